@@ -1,0 +1,10 @@
+package io.quire.router.map;
+
+/**
+ * Home or one shard.
+ *
+ * @param label the shard's name in the map, or {@code home}
+ * @param name the database's name on its server
+ * @param line where the map declares it
+ */
+public record Database(String label, Server server, String name, Line line) {}

@@ -1,0 +1,33 @@
+package io.quire.router.map;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * A whole shard map. Its collections keep the order of the file.
+ *
+ * @param listings the names under {@code listings}
+ * @param notices what the user should hear at start, such as a key that has no effect yet
+ */
+public record ShardMap(
+    Endpoint listen,
+    Map<String, User> users,
+    Database home,
+    Map<String, Database> shards,
+    Map<String, TableRule> tables,
+    Set<String> listings,
+    Limits limits,
+    List<String> notices) {
+
+  /** Home, then the shards. */
+  public List<Database> databases() {
+    return Stream.concat(Stream.of(home), shards.values().stream()).toList();
+  }
+
+  /** Each server once, home's first. Whoever needs several takes them in this order. */
+  public List<Server> servers() {
+    return databases().stream().map(Database::server).distinct().toList();
+  }
+}

@@ -1,0 +1,50 @@
+package io.quire.router.map;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One entry under {@code tables}.
+ *
+ * @param shardKey present exactly for hash, mod and range
+ * @param physical in the map's order, which is the order of table numbers; empty for broadcast
+ * @param bounds as written; only the key's type tells how to read and order them
+ * @param pageKey empty when the map leaves it to the default
+ * @param ids null when the map leaves it to the default
+ * @param keyLines the line of each key that the entry has
+ */
+public record TableRule(
+    String name,
+    Method method,
+    @Nullable String shardKey,
+    List<PhysicalTable> physical,
+    List<String> bounds,
+    List<String> pageKey,
+    List<String> countBy,
+    @Nullable Ids ids,
+    boolean counter,
+    @Nullable String sourceColumn,
+    Line line,
+    Map<String, Line> keyLines) {
+
+  /** How rows are spread over the physical tables. */
+  public enum Method {
+    HASH,
+    MOD,
+    RANGE,
+    UNION,
+    BROADCAST
+  }
+
+  /** Where AUTO_INCREMENT values come from. */
+  public enum Ids {
+    GLOBAL,
+    SHARD
+  }
+
+  /** The line of one of this entry's keys, or of the entry when it leaves that key out. */
+  public Line lineOf(String key) {
+    return keyLines.getOrDefault(key, line);
+  }
+}
