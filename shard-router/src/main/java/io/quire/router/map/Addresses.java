@@ -1,0 +1,113 @@
+package io.quire.router.map;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.net.URLDecoder;
+import java.net.URLEncoder;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Reads {@code host:port} and database URLs. A malformed URL can have its password anywhere, so no
+ * message quotes any part of one.
+ */
+final class Addresses {
+  private static final int MYSQL_PORT = 3306;
+  private static final int MAX_PORT = 65_535;
+  private static final Set<String> LOOPBACK = Set.of("localhost", "127.0.0.1", "::1");
+  private static final String URL_FORM = "Write mysql://user:password@host:port/database.";
+  private static final Pattern HOST_AND_PORT =
+      Pattern.compile(
+          "(?:\\[(?<ipv6>[0-9a-f.]*:[0-9a-f:.]*)]|(?<host>[\\w.-]+))(?::(?<port>[0-9]{1,9}))?");
+
+  // java.net.URI would refuse a host with an underscore and a password with @, # or /. Here the
+  // password runs to the last @.
+  private static final Pattern URL =
+      Pattern.compile(
+          "(?i)mysql://(?<user>[^:/]+)(?::(?<password>.*))?@(?<server>[^@/]+)/(?<name>[^@/?#]+)");
+
+  private Addresses() {}
+
+  /** An address to listen on, where port 0 means any free port. */
+  static Endpoint listener(Value value) {
+    String text = value.text();
+    if (!text.matches(".+:[0-9]+")) {
+      throw value.refuse("This is not a host and a port.", "Write both, as in 127.0.0.1:3307.");
+    }
+    return endpoint(text, 0, value.line());
+  }
+
+  static Database database(String label, Value value) {
+    // A leading variable holds the URL or its start. Any other is one part, and stays mere text.
+    String text = value.text((before, variable) -> before.isEmpty() ? variable : encode(variable));
+    Line line = value.line();
+    Matcher url = URL.matcher(text);
+    if (!url.matches()) {
+      throw line.refuse(faultOf(text), URL_FORM);
+    }
+    Server server =
+        new Server(
+            endpoint(decode(url.group("server"), line), 1, line),
+            decode(url.group("user"), line),
+            decode(Objects.requireNonNullElse(url.group("password"), ""), line));
+    return new Database(
+        label, server, Value.checkName(decode(url.group("name"), line), line), line);
+  }
+
+  /** Whether two may be one database, as far as their URLs tell. Some servers ignore case. */
+  static boolean same(Database one, Database other) {
+    Endpoint a = one.server().endpoint();
+    Endpoint b = other.server().endpoint();
+    return one.name().equalsIgnoreCase(other.name())
+        && a.port() == b.port()
+        && (a.host().equals(b.host())
+            || (LOOPBACK.contains(a.host()) && LOOPBACK.contains(b.host())));
+  }
+
+  private static String faultOf(String url) {
+    if (!url.toLowerCase(Locale.ROOT).startsWith("mysql://")) {
+      return "The URL does not start with mysql://.";
+    }
+    String afterAccount = url.substring(url.lastIndexOf('@') + 1);
+    if (afterAccount.contains("?")) {
+      return "The URL has options after a ?, and none is supported.";
+    }
+    if (!url.contains("@")) {
+      return "The URL names no user.";
+    }
+    return afterAccount.matches("[^/]*/?") ? "The URL names no database." : "The URL is malformed.";
+  }
+
+  private static Endpoint endpoint(String text, int lowestPort, Line line) {
+    Matcher address = HOST_AND_PORT.matcher(text.toLowerCase(Locale.ROOT));
+    if (!address.matches()) {
+      throw line.refuse(
+          "The host or the port is malformed.", "Write them as in 127.0.0.1:3306 or [::1]:3306.");
+    }
+    String digits = address.group("port");
+    int port = digits == null ? MYSQL_PORT : Integer.parseInt(digits);
+    if (port < lowestPort || port > MAX_PORT) {
+      throw line.refuse("The port is out of range.", "Use " + lowestPort + " to " + MAX_PORT + ".");
+    }
+    return new Endpoint(
+        Objects.requireNonNullElse(address.group("ipv6"), address.group("host")), port);
+  }
+
+  // The JDK's codec is for forms, where + is a space. In a URL it is a plus.
+  private static String encode(String text) {
+    return URLEncoder.encode(text, UTF_8).replace("+", "%20");
+  }
+
+  private static String decode(String part, Line line) {
+    try {
+      return URLDecoder.decode(part.replace("+", "%2B"), UTF_8);
+    } catch (IllegalArgumentException e) {
+      throw line.refuse(
+          "A % in the URL is not followed by two hexadecimal digits.",
+          "Write a percent sign as %25.");
+    }
+  }
+}

@@ -1,0 +1,139 @@
+package io.quire.router.map;
+
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Reads a shard map, and refuses whatever can be seen to be wrong without asking a server. */
+public final class MapReader {
+  private static final Endpoint DEFAULT_LISTEN = new Endpoint("127.0.0.1", 3307);
+  private static final String HOME = "home";
+  private static final List<String> KEYS =
+      List.of(
+          "listen",
+          "admin",
+          "tls",
+          "users",
+          HOME,
+          "shards",
+          "tables",
+          "listings",
+          "redis",
+          "cluster",
+          "limits");
+
+  private MapReader() {}
+
+  /**
+   * Reads the map in {@code file}.
+   *
+   * @param environment the variables that values may refer to
+   * @throws MapException at the first mistake, or if the file cannot be read
+   */
+  public static ShardMap read(Path file, Map<String, String> environment) {
+    Line start = new Line(file.toString(), 1, Section.ROOT);
+    Section map =
+        Section.of(new Value(MapFile.parse(file), start, new Variables(environment)), KEYS);
+    Optional<Value> tls = map.find("tls");
+    if (tls.isPresent()) {
+      throw tls.get()
+          .refuse(
+              "TLS is not supported yet.",
+              "Remove the key to serve in plain text, on a network that you trust.");
+    }
+    DormantKeys dormant = new DormantKeys();
+    Endpoint listen = map.find("listen").map(Addresses::listener).orElse(DEFAULT_LISTEN);
+    map.find("admin").ifPresent(dormant::admin);
+    Map<String, User> users =
+        users(map.require("users", "Add one, as in users: { app: { password: secret } }."));
+    Database home =
+        Addresses.database(
+            HOME, map.require(HOME, "Add home: mysql://user:password@host:port/database."));
+    Map<String, Database> shards = map.find("shards").map(MapReader::shards).orElse(Map.of());
+    TablesReader tablesReader = new TablesReader(home, shards, dormant);
+    Map<String, TableRule> tables = map.find("tables").map(tablesReader::read).orElse(Map.of());
+    Map<String, Value> listings =
+        map.find("listings").map(Section::ofNames).map(Section::entries).orElse(Map.of());
+    listings.forEach(
+        (name, listing) -> {
+          tablesReader.declare(name, listing.line());
+          dormant.listing(listing);
+        });
+    map.find("redis").ifPresent(dormant::redis);
+    map.find("cluster").ifPresent(dormant::cluster);
+    Limits limits = map.find("limits").map(MapReader::limits).orElse(Limits.DEFAULT);
+    return new ShardMap(
+        listen, users, home, shards, tables, listings.keySet(), limits, dormant.notices());
+  }
+
+  private static Map<String, User> users(Value value) {
+    Map<String, User> users = new LinkedHashMap<>();
+    Section.ofNames(value).entries().forEach((name, entry) -> users.put(name, user(name, entry)));
+    if (users.isEmpty()) {
+      throw value.refuse(
+          "There are no users, so nobody could log in.",
+          "Add one, as in app: { password: secret }.");
+    }
+    return Collections.unmodifiableMap(users);
+  }
+
+  private static User user(String name, Value value) {
+    Section entry = Section.ofSecrets(value, List.of("password", "read_only"));
+    Value password = entry.require("password", "Add one, or password: \"\" for none.");
+    // A secret that failed to reach the environment must not open the gateway to everyone.
+    if (password.text().isEmpty() && !password.written().isEmpty()) {
+      throw password.refuse(
+          "The environment gives an empty password.",
+          "Set the variable, or write password: \"\" to allow logins without one.");
+    }
+    return new User(name, password.text(), entry.find("read_only").map(Value::flag).orElse(false));
+  }
+
+  private static Map<String, Database> shards(Value value) {
+    Map<String, Database> shards = new LinkedHashMap<>();
+    for (Map.Entry<String, Value> entry : Section.ofNames(value).entries().entrySet()) {
+      String label = entry.getKey();
+      Value url = entry.getValue();
+      if (!Value.checkName(label, url.line()).matches("[\\p{L}\\p{N}_-]+") || label.equals(HOME)) {
+        throw url.refuse(
+            "A shard cannot have this name.",
+            "Use letters, digits, _ and -, and not the name home.");
+      }
+      Database shard = Addresses.database(label, url);
+      for (Database earlier : shards.values()) {
+        if (Addresses.same(shard, earlier)) {
+          throw url.refuse(
+              "This is the same database as the shard " + earlier.label() + ".",
+              "Declare it once; one shard can hold many physical tables.");
+        }
+      }
+      shards.put(label, shard);
+    }
+    return Collections.unmodifiableMap(shards);
+  }
+
+  private static Limits limits(Value value) {
+    Section limits =
+        Section.of(
+            value,
+            List.of("server_connections", "client_connections", "packet_bytes", "spill_bytes"));
+    Limits usual = Limits.DEFAULT;
+    return new Limits(
+        limits
+            .find("server_connections")
+            .map(count -> (int) count.number(1, 100_000))
+            .orElse(usual.serverConnections()),
+        limits
+            .find("client_connections")
+            .map(count -> (int) count.number(1, 1_000_000))
+            .orElse(usual.clientConnections()),
+        limits
+            .find("packet_bytes")
+            .map(size -> (int) size.bytes(1024, 1 << 30))
+            .orElse(usual.packetBytes()),
+        limits.find("spill_bytes").map(size -> size.bytes(0, 1L << 50)).orElse(usual.spillBytes()));
+  }
+}
