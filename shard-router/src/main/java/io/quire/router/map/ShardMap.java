@@ -3,6 +3,7 @@ package io.quire.router.map;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -29,5 +30,13 @@ public record ShardMap(
   /** Each server once, home's first. Whoever needs several takes them in this order. */
   public List<Server> servers() {
     return databases().stream().map(Database::server).distinct().toList();
+  }
+
+  /** A server as messages name it, such as {@code home, s0 (127.0.0.1:3401)}. */
+  public String describe(Server server) {
+    return databases().stream()
+        .filter(database -> database.server().equals(server))
+        .map(Database::label)
+        .collect(Collectors.joining(", ", "", " (" + server + ")"));
   }
 }
