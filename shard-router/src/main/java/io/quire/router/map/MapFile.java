@@ -11,6 +11,7 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.regex.Pattern;
 import org.yaml.snakeyaml.LoaderOptions;
 import org.yaml.snakeyaml.Yaml;
@@ -29,7 +30,7 @@ final class MapFile {
   private static final int MAX_DEPTH = 16;
   private static final int MAX_ALIASES = 1_000;
   private static final Pattern UNQUOTED_BRACE = Pattern.compile("[^\\s\\[,:]\\{");
-  private static final Pattern QUOTED = Pattern.compile("\"[^\"]*\"|'[^']*'");
+  private static final Pattern FREE_TEXT = Pattern.compile("\"[^\"]*\"|'[^']*'|(?<!\\S)#.*");
   private static final Pattern TIGHT_COLON = Pattern.compile("^\\s*\\w+:\\S");
 
   private MapFile() {}
@@ -93,17 +94,27 @@ final class MapFile {
         unfinished && failure.getContextMark() != null
             ? failure.getContextMark()
             : failure.getProblemMark();
-    String source = text.lines().skip(mark.getLine()).findFirst().orElse("");
-    String cause = cause(problem, QUOTED.matcher(source).replaceAll("''"));
-    return refuse(file, mark.getLine() + 1, cause);
+    List<String> lines =
+        text.lines().map(line -> FREE_TEXT.matcher(line).replaceAll("''")).toList();
+    // A no-break space looks like any other, and may trip the parser only some lines further on.
+    for (int index = 0; index < lines.size() && index <= mark.getLine(); index++) {
+      if (lines.get(index).indexOf('\u00a0') >= 0) {
+        return refuse(
+            file,
+            index + 1,
+            "This line holds a no-break space. Replace it with an ordinary space.");
+      }
+    }
+    String source = mark.getLine() < lines.size() ? lines.get(mark.getLine()) : "";
+    return refuse(file, mark.getLine() + 1, cause(problem, source));
   }
 
   private static String cause(String problem, String source) {
     if (problem.contains("(TAB)")) {
       return "YAML does not allow a tab here. Indent with spaces.";
     }
-    if (source.indexOf('\u00a0') >= 0) {
-      return "This line holds a no-break space. Replace it with an ordinary space.";
+    if (source.startsWith("```")) {
+      return "This is a Markdown fence, not YAML. Remove the line.";
     }
     if (problem.contains("another document")) {
       return "A second YAML document starts here. Remove the --- line.";

@@ -160,6 +160,8 @@ class WrongMapTest {
   void namesTheCauseOfCommonSlips() {
     assertRefused(() -> maps.read(START.replace("  s1", "\ts1")), "line 5:", "Indent with spaces");
     assertRefused(() -> maps.read(START.replace("  s", "\u00a0 s")), "line 4", "no-break space");
+    assertRefused(() -> maps.read("listen:\u00a0h:1\n\n" + START), "line 1:", "no-break space");
+    assertRefused(() -> maps.read("```yaml\n" + START), "line 1:", "Markdown fence");
     assertRefused(
         () -> maps.read(START + "tables:\n t:\n  physical: [s0.t_{0..3}]"),
         "line 8:",
