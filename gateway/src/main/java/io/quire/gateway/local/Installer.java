@@ -55,8 +55,8 @@ public final class Installer {
     return Files.exists(complete) ? Optional.of(prefix.resolve("bin")) : Optional.empty();
   }
 
-  /** Installs a Debian package as root or through a sudo that asks no password; true if done. */
-  public boolean fromDebian(String name) {
+  /** Installs Debian packages as root or through a sudo that asks no password; true if done. */
+  public boolean fromDebian(String... packages) {
     Optional<Path> apt = onPath("apt-get");
     Optional<Path> sudo = onPath("sudo");
     if (apt.isEmpty() || (!isRoot() && sudo.isEmpty())) {
@@ -69,9 +69,10 @@ public final class Installer {
     aptGet.addAll(List.of("env", "DEBIAN_FRONTEND=noninteractive", apt.get().toString()));
     aptGet.addAll(List.of("--yes", "-o", "DPkg::Lock::Timeout=300"));
     try {
-      System.err.println("Installing " + name + " with apt-get (once)");
+      System.err.println("Installing " + String.join(", ", packages) + " with apt-get (once)");
       Command.run(concat(aptGet, List.of("update")));
-      Command.run(concat(aptGet, List.of("install", "--no-install-recommends", name)));
+      aptGet.addAll(List.of("install", "--no-install-recommends"));
+      Command.run(concat(aptGet, List.of(packages)));
       return true;
     } catch (IOException e) {
       System.err.println("Could not install with apt-get: " + e.getMessage());

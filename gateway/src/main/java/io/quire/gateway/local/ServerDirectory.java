@@ -98,6 +98,9 @@ final class ServerDirectory implements Closeable {
     command.addAll(optionsFor(unfinished));
     // Neither leaves root open: MySQL gives it a random password, MariaDB ties it to the socket.
     command.add(mariaDb ? "--skip-test-db" : "--initialize");
+    if (mariaDb) {
+      command.add("--basedir=" + program.toRealPath().resolveSibling("..").normalize());
+    }
     Command.run(command);
     Files.move(unfinished, data());
   }
