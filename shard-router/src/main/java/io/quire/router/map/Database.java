@@ -7,4 +7,9 @@ package io.quire.router.map;
  * @param name the database's name on its server
  * @param line where the map declares it
  */
-public record Database(String label, Server server, String name, Line line) {}
+public record Database(String label, Server server, String name, Line line) {
+  /** Whether both name one database, as a shard and home may. */
+  public boolean isSameAs(Database other) {
+    return name.equals(other.name) && server.endpoint().equals(other.server.endpoint());
+  }
+}

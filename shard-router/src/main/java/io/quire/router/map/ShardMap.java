@@ -32,6 +32,14 @@ public record ShardMap(
     return databases().stream().map(Database::server).distinct().toList();
   }
 
+  /** The entry itself, and every other that has one of its physical tables. */
+  public List<TableRule> sharing(TableRule rule) {
+    Set<PhysicalTable> own = Set.copyOf(rule.physical());
+    return tables.values().stream()
+        .filter(other -> other.physical().stream().anyMatch(own::contains))
+        .toList();
+  }
+
   /** A server as messages name it, such as {@code home, s0 (127.0.0.1:3401)}. */
   public String describe(Server server) {
     return databases().stream()

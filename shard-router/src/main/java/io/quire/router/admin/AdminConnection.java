@@ -1,0 +1,199 @@
+package io.quire.router.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.map.Database;
+import io.quire.router.map.Server;
+import io.quire.router.sql.SqlBuilder;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import io.vertx.mysqlclient.MySQLConnectOptions;
+import io.vertx.mysqlclient.MySQLConnection;
+import io.vertx.mysqlclient.MySQLException;
+import io.vertx.sqlclient.RowSet;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/** A blocking connection to one database. Its errors name the shard and keep MySQL's number. */
+public final class AdminConnection implements AutoCloseable {
+  /** How long a statement waits for a table that others are using. */
+  public static final int LOCK_WAIT_SECONDS = 30;
+
+  private static final Duration CONNECT_TIME = Duration.ofSeconds(10);
+  private static final Duration STATEMENT_TIME = Duration.ofMinutes(2);
+  private static final Duration SCAN_TIME = Duration.ofHours(12);
+
+  /** Triggers keep the mode that they were made in, and theirs must not refuse a zero date. */
+  private static final String SETTINGS =
+      "SET NAMES utf8mb4, SESSION sql_mode = 'NO_ENGINE_SUBSTITUTION', time_zone = '+00:00',"
+          + " autocommit = 1, lock_wait_timeout = "
+          + LOCK_WAIT_SECONDS
+          + ", sql_select_limit = 18446744073709551615,"
+          + " sql_safe_updates = 0, sql_quote_show_create = 1";
+
+  /** One row, with every value as text. */
+  public record Row(List<@Nullable String> values) {
+    public @Nullable String textOrNull(int column) {
+      return values.get(column);
+    }
+
+    public String text(int column) {
+      return Objects.requireNonNullElse(values.get(column), "");
+    }
+
+    public long number(int column) {
+      return Long.parseLong(text(column));
+    }
+  }
+
+  private final Database database;
+  private final MySQLConnection connection;
+
+  private AdminConnection(Database database, MySQLConnection connection) {
+    this.database = database;
+    this.connection = connection;
+  }
+
+  public static AdminConnection open(Vertx vertx, Database database) {
+    Server server = database.server();
+    MySQLConnectOptions options =
+        new MySQLConnectOptions()
+            .setHost(server.endpoint().host())
+            .setPort(server.endpoint().port())
+            .setUser(server.user())
+            .setPassword(server.password())
+            .setDatabase(database.name());
+    Future<MySQLConnection> opening = MySQLConnection.connect(vertx, options);
+    AdminConnection opened;
+    try {
+      opened = new AdminConnection(database, await(opening, CONNECT_TIME));
+    } catch (ExecutionException e) {
+      opening.onSuccess(MySQLConnection::close);
+      throw Errors.unreachable(describe(database), reason(e));
+    }
+    opened.execute(SETTINGS);
+    return opened;
+  }
+
+  public Database database() {
+    return database;
+  }
+
+  /** This same connection, moved to another database of its server. */
+  public AdminConnection using(Database other) {
+    if (!other.equals(database)) {
+      execute("USE " + SqlBuilder.quoted(other.name()));
+    }
+    return new AdminConnection(other, connection);
+  }
+
+  public void execute(String sql) {
+    rows(sql);
+  }
+
+  public List<Row> rows(String sql) {
+    return run(sql, STATEMENT_TIME);
+  }
+
+  /** As {@link #rows}, for a statement that reads a whole table. */
+  public List<Row> scan(String sql) {
+    return run(sql, SCAN_TIME);
+  }
+
+  /** The first value of a statement that always gives a row. */
+  public String value(String sql) {
+    return rows(sql).get(0).text(0);
+  }
+
+  public boolean has(String table) {
+    return !rows("SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = "
+            + SqlBuilder.literal(table))
+        .isEmpty();
+  }
+
+  /** Takes a lock of this database that lasts until {@link #unlock} or the connection's end. */
+  public boolean tryLock(String purpose, int waitSeconds) {
+    return value("SELECT GET_LOCK(%s, %d)".formatted(lockName(purpose), waitSeconds)).equals("1");
+  }
+
+  public void unlock(String purpose) {
+    execute("DO RELEASE_LOCK(" + lockName(purpose) + ")");
+  }
+
+  /** Waits a little for the server to see it, so that its locks are free for whoever comes next. */
+  @Override
+  public void close() {
+    try {
+      await(connection.close(), CONNECT_TIME);
+    } catch (ExecutionException e) {
+      LoggerFactory.getLogger(AdminConnection.class)
+          .debug("{} was gone already", database.label(), e);
+    }
+  }
+
+  private static String lockName(String purpose) {
+    // Hashed, since a lock's name may have only 64 characters.
+    return "CONCAT('quire.', SHA2(CONCAT(DATABASE(), '/', %s), 224))"
+        .formatted(SqlBuilder.literal(purpose));
+  }
+
+  private List<Row> run(String sql, Duration patience) {
+    try {
+      RowSet<Row> rows =
+          await(connection.query(sql).mapping(AdminConnection::asText).execute(), patience);
+      List<Row> list = new ArrayList<>(rows.size());
+      rows.forEach(list::add);
+      return list;
+    } catch (ExecutionException e) {
+      if (e.getCause() instanceof MySQLException refusal) {
+        throw new SqlError(
+            refusal.getErrorCode(), refusal.getSqlState(), describe(database) + ": " + reason(e));
+      }
+      throw Errors.unreachable(describe(database), reason(e));
+    }
+  }
+
+  private static Row asText(io.vertx.sqlclient.Row row) {
+    List<@Nullable String> values = new ArrayList<>(row.size());
+    for (int i = 0; i < row.size(); i++) {
+      values.add(Objects.toString(row.getValue(i), null));
+    }
+    return new Row(values);
+  }
+
+  private static <T> T await(Future<T> future, Duration patience) throws ExecutionException {
+    try {
+      return future
+          .toCompletionStage()
+          .toCompletableFuture()
+          .get(patience.toSeconds(), TimeUnit.SECONDS);
+    } catch (TimeoutException e) {
+      throw new ExecutionException(
+          new IOException("no answer in " + patience.toSeconds() + " s", e));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new ExecutionException(e);
+    }
+  }
+
+  private static String reason(ExecutionException failure) {
+    Throwable cause = requireNonNull(failure.getCause());
+    // The client offers a server's message only wrapped up with its number.
+    return Objects.requireNonNullElse(cause.getMessage(), cause.toString())
+        .replaceFirst("(?s)^\\{errorMessage=(.*), errorCode=.*", "$1");
+  }
+
+  private static String describe(Database database) {
+    return database.label() + " (" + database.server() + ")";
+  }
+}

@@ -1,0 +1,24 @@
+package io.quire.router.admin;
+
+import java.util.HexFormat;
+
+/** The names of what the gateway adds to users' databases. */
+public final class OwnNames {
+  public static final String PREFIX = "_quire";
+
+  private static final int LONGEST = 64;
+
+  private OwnNames() {}
+
+  public static boolean isOwn(String name) {
+    return name.regionMatches(true, 0, PREFIX, 0, PREFIX.length());
+  }
+
+  /** A table's trigger. A name that would be too long ends in a hash of the table's name. */
+  public static String trigger(String purpose, String table) {
+    String name = PREFIX + "_" + purpose + "_" + table;
+    return name.length() <= LONGEST
+        ? name
+        : name.substring(0, LONGEST - 9) + "_" + HexFormat.of().toHexDigits(table.hashCode());
+  }
+}

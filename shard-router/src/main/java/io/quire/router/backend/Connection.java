@@ -1,0 +1,210 @@
+package io.quire.router.backend;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.map.Server;
+import io.quire.router.wire.CommandCode;
+import io.quire.router.wire.ErrorPacket;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.PacketChannel;
+import io.quire.router.wire.PayloadWriter;
+import io.quire.router.wire.RowSink;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.net.NetSocket;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One connection to a server. Statements are pipelined: those sent in one turn of the event loop
+ * leave together, and their replies come in order.
+ */
+public final class Connection {
+  /** Errors with which a server says goodbye: shutdown, killed, idle for too long. */
+  private static final int[] FAREWELLS = {1053, 1927, 4031};
+
+  private static final String UNKNOWN_VALUE = "?";
+
+  private final Context context;
+  private final Pool pool;
+  private final boolean foundRows;
+  private final PacketChannel channel;
+  private final Deque<Exchange> pending = new ArrayDeque<>();
+  private Variables variables = Variables.NONE;
+  private boolean inTransaction;
+  private boolean flushScheduled;
+  private @Nullable Throwable closedBy;
+
+  Connection(Context context, Pool pool, NetSocket socket, boolean foundRows) {
+    this.context = context;
+    this.pool = pool;
+    this.foundRows = foundRows;
+    this.channel = new PacketChannel(socket, Integer.MAX_VALUE, new Replies());
+  }
+
+  Future<Void> logIn(Server server, @Nullable String database) {
+    LoginExchange login =
+        new LoginExchange(
+            server,
+            database,
+            foundRows,
+            payload -> {
+              channel.write(payload);
+              channel.flush();
+            });
+    pending.add(login);
+    return login.result();
+  }
+
+  /** The shards on this connection's server, and its address, for messages. */
+  public String shards() {
+    return pool.shards();
+  }
+
+  public boolean isOpen() {
+    return closedBy == null;
+  }
+
+  /** What the server said in its latest OK. An error says nothing. */
+  public boolean inTransaction() {
+    return inTransaction;
+  }
+
+  boolean foundRows() {
+    return foundRows;
+  }
+
+  public Future<Ok> query(byte[] sql, RowSink sink) {
+    QueryExchange exchange =
+        new QueryExchange(sink, ok -> inTransaction = (ok.status() & Ok.IN_TRANSACTION) != 0);
+    send(CommandCode.QUERY, sql, exchange);
+    return exchange.result();
+  }
+
+  /** Runs a statement of the gateway's own, written in ASCII. */
+  public Future<Ok> execute(String sql) {
+    return query(sql.getBytes(UTF_8), RowSink.DISCARD);
+  }
+
+  /** All rows of a statement that is known to give few. */
+  public Future<List<TextRow>> rows(byte[] sql) {
+    List<TextRow> rows = new ArrayList<>();
+    return query(sql, row -> rows.add(new TextRow(row))).map(rows);
+  }
+
+  /** Sends a statement that later ones rely on: if it fails, they all do. */
+  public Future<Ok> require(String sql) {
+    return execute(sql).onFailure(this::close);
+  }
+
+  /** Has the server parse a statement and resolve its names, without running it. */
+  public Future<Void> validate(byte[] sql) {
+    PrepareExchange exchange = new PrepareExchange();
+    send(CommandCode.STMT_PREPARE, sql, exchange);
+    return exchange
+        .result()
+        .onSuccess(id -> write(CommandCode.STMT_CLOSE, new PayloadWriter().fixed(4, id).build()))
+        .mapEmpty();
+  }
+
+  /** Gives the connection a client's variables. */
+  public Future<Connection> assume(Variables wanted) {
+    if (variables.equals(wanted)) {
+      return Future.succeededFuture(this);
+    }
+    String change = variables.changeTo(wanted);
+    variables = wanted;
+    return require(change).map(this);
+  }
+
+  /** Notes that a client's own SET changed a variable, so that it is set again before next use. */
+  public void forget(String variable) {
+    variables = variables.with(variable, UNKNOWN_VALUE);
+  }
+
+  /** Whether the server may still hold something of its user's: a transaction or a reply. */
+  public boolean isInUse() {
+    return inTransaction || !pending.isEmpty();
+  }
+
+  /** Returns the connection to its pool. */
+  public void release() {
+    pool.giveBack(this);
+  }
+
+  /** Ends the connection and fails whatever it still owes. The server rolls back. */
+  public void close(Throwable cause) {
+    if (closedBy != null) {
+      return;
+    }
+    closedBy = cause;
+    if (pending.isEmpty()) {
+      channel.writeCommand(new byte[] {CommandCode.QUIT});
+    }
+    channel.close();
+    pool.closed(this);
+    while (!pending.isEmpty()) {
+      pending.remove().fail(cause);
+    }
+  }
+
+  private void send(int command, byte[] body, Exchange exchange) {
+    if (closedBy != null) {
+      exchange.fail(closedBy);
+      return;
+    }
+    pending.add(exchange);
+    write(command, body);
+  }
+
+  private void write(int command, byte[] body) {
+    channel.writeCommand(
+        ByteBuffer.allocate(body.length + 1).put((byte) command).put(body).array());
+    if (!flushScheduled) {
+      flushScheduled = true;
+      context.runOnContext(
+          ignored -> {
+            flushScheduled = false;
+            channel.flush();
+          });
+    }
+  }
+
+  private final class Replies implements PacketChannel.Listener {
+    @Override
+    public void packet(byte[] payload) {
+      Exchange exchange = pending.peek();
+      SqlError error = ErrorPacket.matches(payload) ? ErrorPacket.parse(payload) : null;
+      if (exchange == null || (error != null && SqlError.is(error, FAREWELLS))) {
+        closed();
+      } else if (error != null) {
+        pending.remove().fail(error);
+      } else if (exchange.accept(payload)) {
+        pending.remove().finish();
+      } else {
+        Future<Void> congestion = exchange.congestion();
+        if (congestion != null) {
+          channel.hold();
+          congestion.onComplete(ignored -> channel.release());
+        }
+      }
+    }
+
+    @Override
+    public void refused(SqlError error) {
+      close(error);
+    }
+
+    @Override
+    public void closed() {
+      close(Errors.connectionLost(shards()));
+    }
+  }
+}

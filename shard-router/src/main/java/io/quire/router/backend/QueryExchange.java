@@ -1,0 +1,93 @@
+package io.quire.router.backend;
+
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.PayloadReader;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The reply to COM_QUERY: an OK, or columns and rows. */
+final class QueryExchange implements Exchange {
+  private enum State {
+    FIRST,
+    COLUMNS,
+    ROWS
+  }
+
+  private final Promise<Ok> result = Promise.promise();
+  private final List<byte[]> columns = new ArrayList<>();
+  private final Consumer<Ok> ended;
+  private RowSink sink;
+  private State state = State.FIRST;
+  private long columnCount;
+  private Ok ok = Ok.NOTHING;
+  private @Nullable RuntimeException sinkFailure;
+
+  QueryExchange(RowSink sink, Consumer<Ok> ended) {
+    this.sink = sink;
+    this.ended = ended;
+  }
+
+  Future<Ok> result() {
+    return result.future();
+  }
+
+  @Override
+  public boolean accept(byte[] payload) {
+    if (state == State.FIRST
+        ? payload[0] == Ok.HEADER
+        : state == State.ROWS && Ok.endsRows(payload)) {
+      ok = Ok.parse(payload);
+      return true;
+    }
+    try {
+      pass(payload);
+    } catch (RuntimeException e) {
+      // The rest must still be read, or the next statement would take it for its own reply.
+      sinkFailure = e;
+      sink = RowSink.DISCARD;
+    }
+    return false;
+  }
+
+  private void pass(byte[] payload) {
+    switch (state) {
+      case FIRST -> {
+        columnCount = new PayloadReader(payload).lengthEncoded();
+        state = State.COLUMNS;
+      }
+      case COLUMNS -> {
+        columns.add(payload);
+        if (columns.size() == columnCount) {
+          state = State.ROWS;
+          sink.columns(columns);
+        }
+      }
+      case ROWS -> sink.row(payload);
+    }
+  }
+
+  @Override
+  public void finish() {
+    ended.accept(ok);
+    if (sinkFailure == null) {
+      result.complete(ok);
+    } else {
+      result.fail(sinkFailure);
+    }
+  }
+
+  @Override
+  public void fail(Throwable cause) {
+    result.fail(cause);
+  }
+
+  @Override
+  public @Nullable Future<Void> congestion() {
+    return sink.congestion();
+  }
+}

@@ -1,0 +1,64 @@
+package io.quire.router.backend;
+
+import io.quire.router.error.Errors;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The session variables that follow a client from one server connection to the next.
+ *
+ * @param values by lower-case name; each is {@code NULL}, a number, or text that needs no escaping
+ */
+public record Variables(Map<String, String> values) {
+  public static final String NULL = "NULL";
+  static final Variables NONE = new Variables(Map.of());
+
+  private static final Pattern BARE = Pattern.compile("NULL|-?\\d+(\\.\\d+)?");
+  private static final Pattern PLAIN = Pattern.compile("[ -~&&[^'\\\\]]*");
+
+  public Variables {
+    values = Map.copyOf(values);
+  }
+
+  public @Nullable String get(String name) {
+    return values.get(name);
+  }
+
+  public Variables with(String name, String value) {
+    if (!PLAIN.matcher(value).matches()) {
+      throw Errors.unsupported("quotes or non-ASCII characters in the value of " + name);
+    }
+    Map<String, String> changed = new HashMap<>(values);
+    changed.put(name, value);
+    return new Variables(changed);
+  }
+
+  public Variables without(String name) {
+    if (!values.containsKey(name)) {
+      return this;
+    }
+    Map<String, String> changed = new HashMap<>(values);
+    changed.remove(name);
+    return new Variables(changed);
+  }
+
+  /** The statement that turns a connection with these variables into one with the others. */
+  String changeTo(Variables wanted) {
+    StringJoiner set = new StringJoiner(", SESSION ", "SET SESSION ", "");
+    for (String name : values.keySet()) {
+      if (wanted.get(name) == null) {
+        set.add(name + " = DEFAULT");
+      }
+    }
+    wanted.values.forEach(
+        (name, value) -> {
+          if (!value.equals(get(name))) {
+            set.add(name + " = " + (BARE.matcher(value).matches() ? value : "'" + value + "'"));
+          }
+        });
+    return set.toString();
+  }
+}

@@ -1,0 +1,126 @@
+package io.quire.router.catalog;
+
+import io.quire.router.admin.OwnNames;
+import io.quire.router.error.Errors;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.TableRule;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** The tables at one moment. A statement is planned against one catalog from start to end. */
+public final class Catalog {
+  private final ShardMap map;
+  private final ServerFacts facts;
+  private final Map<String, ShardedTable> tables;
+  private final Map<String, String> unavailable;
+  private final HomeObjects homeObjects;
+  private final Map<String, TableRule> rules = new HashMap<>();
+  private final Set<String> reserved = new HashSet<>();
+  private final Set<String> physicalInHome = new HashSet<>();
+
+  /** Takes tables, and the reasons why others are not served, by their names in the map. */
+  Catalog(
+      ShardMap map,
+      ServerFacts facts,
+      Map<String, ShardedTable> tables,
+      Map<String, String> unavailable,
+      HomeObjects homeObjects) {
+    this.map = map;
+    this.facts = facts;
+    this.tables = new LinkedHashMap<>(tables);
+    this.unavailable = Map.copyOf(unavailable);
+    this.homeObjects = homeObjects;
+    map.listings().forEach(name -> reserved.add(facts.fold(name)));
+    for (TableRule rule : map.tables().values()) {
+      rules.put(facts.fold(rule.name()), rule);
+      reserved.add(facts.fold(rule.name()));
+      rule.physical().stream()
+          .filter(table -> table.database().isSameAs(map.home()))
+          .forEach(table -> physicalInHome.add(facts.fold(table.name())));
+    }
+  }
+
+  public ShardMap map() {
+    return map;
+  }
+
+  public ServerFacts facts() {
+    return facts;
+  }
+
+  /** Those that exist and are served, in the map's order. */
+  public Collection<ShardedTable> tables() {
+    return tables.values();
+  }
+
+  public HomeObjects homeObjects() {
+    return homeObjects;
+  }
+
+  public boolean isHome(String database) {
+    return facts.fold(database).equals(facts.fold(map.home().name()));
+  }
+
+  /** Whether the map gives this name a meaning, so that it is no plain table. */
+  public boolean isMapped(String name) {
+    return reserved.contains(facts.fold(name));
+  }
+
+  /** Whether this is a table in home that clients may not name. */
+  public boolean isHidden(String name) {
+    return OwnNames.isOwn(name) || physicalInHome.contains(facts.fold(name));
+  }
+
+  /** The entry of a mapped name. */
+  public TableRule rule(String name) {
+    TableRule rule = rules.get(facts.fold(name));
+    if (rule == null || rule.method() == TableRule.Method.BROADCAST) {
+      throw Errors.unsupported(
+          (rule == null ? "listings" : "broadcast tables") + ", such as " + name);
+    }
+    return rule;
+  }
+
+  /** Whether a mapped name has a table, served or not. */
+  public boolean exists(String name) {
+    String mapped = rule(name).name();
+    return tables.containsKey(mapped) || unavailable.containsKey(mapped);
+  }
+
+  /** The table of a mapped name, or the error that says why there is none. */
+  public ShardedTable table(String name) {
+    String mapped = rule(name).name();
+    String reason = unavailable.get(mapped);
+    if (reason != null) {
+      throw Errors.tableUnavailable(name, reason);
+    }
+    ShardedTable table = tables.get(mapped);
+    if (table == null) {
+      throw Errors.noSuchTable(map.home().name(), name);
+    }
+    return table;
+  }
+
+  /** This catalog with some tables out of service. */
+  Catalog withholding(Collection<TableRule> withheld, String reason) {
+    Map<String, String> reasons = new HashMap<>(unavailable);
+    withheld.forEach(rule -> reasons.put(rule.name(), reason));
+    return new Catalog(map, facts, tables, reasons, homeObjects);
+  }
+
+  /** This catalog with what a new survey of some tables found. */
+  Catalog with(List<Survey.Finding> findings, HomeObjects found) {
+    Map<String, ShardedTable> served = new LinkedHashMap<>(tables);
+    Map<String, String> reasons = new HashMap<>(unavailable);
+    for (Survey.Finding finding : findings) {
+      served.compute(finding.rule().name(), (name, old) -> finding.table());
+      reasons.compute(finding.rule().name(), (name, old) -> finding.obstacle());
+    }
+    return new Catalog(map, facts, served, reasons, found);
+  }
+}

@@ -1,0 +1,148 @@
+package io.quire.router.catalog;
+
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.map.MapException;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.TableRule;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The current catalog of a running gateway, and the one thread that changes it. */
+public final class LiveCatalog implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(LiveCatalog.class);
+  private static final int MOST_WAITING_CHANGES = 100;
+
+  private final Vertx vertx;
+  private final ShardMap map;
+  private final TableUpkeep upkeep;
+  private final ExecutorService worker =
+      new ThreadPoolExecutor(
+          1,
+          1,
+          0,
+          TimeUnit.SECONDS,
+          new ArrayBlockingQueue<>(MOST_WAITING_CHANGES),
+          task -> new Thread(task, "quire-schema"));
+  private volatile Catalog current;
+
+  /** Blocks while it checks the map against the servers and makes the shells. */
+  public LiveCatalog(Vertx vertx, ShardMap map, TableUpkeep upkeep) {
+    this.vertx = vertx;
+    this.map = map;
+    this.upkeep = upkeep;
+    try (AdminConnections connections = new AdminConnections(vertx)) {
+      Survey survey = Survey.of(map, connections);
+      Catalog empty = new Catalog(map, survey.servers(), Map.of(), Map.of(), HomeObjects.NONE);
+      survey.excludeOthers();
+      current = surveyed(empty, survey, map.tables().values());
+    }
+  }
+
+  public Catalog current() {
+    return current;
+  }
+
+  /** Says whether it made the table, which it does not if one of that name exists. */
+  public Future<Boolean> create(TableRule rule, SchemaChanges.Definition definition) {
+    return change(rule, false, changes -> changes.create(rule, definition));
+  }
+
+  /** Truncates or drops a table. It is out of service meanwhile, so no one reads a part of it. */
+  public Future<Void> empty(TableRule rule, Consumer<SchemaChanges> emptying) {
+    return change(
+            rule,
+            true,
+            changes -> {
+              emptying.accept(changes);
+              return rule;
+            })
+        .mapEmpty();
+  }
+
+  private <T> Future<T> change(
+      TableRule rule, boolean withhold, Function<SchemaChanges, T> change) {
+    return onWorker(
+        connections -> {
+          Survey survey = Survey.of(map, connections);
+          survey.excludeOthers();
+          rule.physical().forEach(table -> connections.to(table.database()));
+          List<TableRule> affected = map.sharing(rule);
+          if (withhold) {
+            current = current.withholding(affected, "it is being truncated or dropped. Try again.");
+          }
+          try {
+            return change.apply(new SchemaChanges(map, connections, upkeep));
+          } finally {
+            resurvey(survey, affected);
+          }
+        });
+  }
+
+  /** Looks again at home's views and routines, after a client has changed some. */
+  public Future<Catalog> refreshHomeObjects() {
+    return onWorker(
+        connections ->
+            current = current.with(List.of(), Survey.of(map, connections).homeObjects()));
+  }
+
+  private void resurvey(Survey survey, List<TableRule> affected) {
+    for (TableRule rule : affected) {
+      try {
+        current = surveyed(current, survey, List.of(rule));
+      } catch (SqlError | MapException failure) {
+        LOG.warn("{} is not served: {}", rule.name(), failure.getMessage());
+        current =
+            current.withholding(
+                List.of(rule),
+                failure.getMessage() + " Then send the statement again, or restart the gateway.");
+      }
+    }
+  }
+
+  private static Catalog surveyed(Catalog base, Survey survey, Collection<TableRule> rules) {
+    List<Survey.Finding> findings = survey.examine(rules);
+    survey.settle(findings);
+    return base.with(findings, survey.homeObjects());
+  }
+
+  private <T> Future<T> onWorker(Function<AdminConnections, T> job) {
+    Supplier<T> task =
+        () -> {
+          try (AdminConnections connections = new AdminConnections(vertx)) {
+            return job.apply(connections);
+          }
+        };
+    try {
+      return Future.fromCompletionStage(
+              CompletableFuture.supplyAsync(task, worker), vertx.getOrCreateContext())
+          .recover(
+              wrapped ->
+                  Future.failedFuture(Objects.requireNonNullElse(wrapped.getCause(), wrapped)));
+    } catch (RejectedExecutionException e) {
+      return Future.failedFuture(
+          Errors.busy(MOST_WAITING_CHANGES + " schema changes are waiting already"));
+    }
+  }
+
+  @Override
+  public void close() {
+    worker.shutdownNow();
+  }
+}

@@ -1,0 +1,86 @@
+package io.quire.router.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.placement.KeyType;
+import io.quire.router.placement.Placement;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.SqlBuilder;
+import java.util.List;
+import java.util.Locale;
+import java.util.UUID;
+import java.util.stream.Stream;
+
+/** Checks some rows of each physical table against the map, before the map is believed. */
+final class RowSampler {
+  private static final int ROWS_FROM_EACH_END = 500;
+
+  private RowSampler() {}
+
+  /** A digest of all that decides where the table's rows are looked for. */
+  static String layout(ShardedTable table) {
+    Placement placement = table.placement();
+    Column key = placement == null ? null : placement.keyType().column();
+    String layout =
+        List.of(
+                table.rule().method(),
+                key == null ? "" : key.name() + " " + key.definition(),
+                table.rule().bounds(),
+                table.parts().stream().map(part -> part + "=" + part.sql()).toList())
+            .toString();
+    return UUID.nameUUIDFromBytes(layout.getBytes(UTF_8)).toString();
+  }
+
+  static void requireWellPlaced(ShardedTable table, AdminConnections connections) {
+    Placement placement = table.placement();
+    if (placement == null) {
+      return;
+    }
+    KeyType type = placement.keyType();
+    String name = SqlBuilder.quoted(type.column().name());
+    String readable = type.column().kind() == TypeKind.BYTES ? "HEX(%s)" : "QUOTE(%s)";
+    for (Part part : table.parts()) {
+      for (String order : orders(part, type.column())) {
+        String sql =
+            "SELECT %s, %s FROM %s%s LIMIT %d"
+                .formatted(
+                    type.shownSql(),
+                    readable.formatted(name),
+                    part.sql(),
+                    order,
+                    ROWS_FROM_EACH_END);
+        for (AdminConnection.Row row : connections.to(part.table().database()).rows(sql)) {
+          Part expected = table.parts().get(placement.tableOf(type.ofShown(row.textOrNull(0))));
+          if (expected.position() != part.position()) {
+            throw table
+                .rule()
+                .lineOf("method")
+                .refuse(
+                    "%s holds a misplaced row: this map looks for %s = %s in %s."
+                        .formatted(part, type.column().name(), row.text(1), expected),
+                    "Correct the method, the key or the order of physical, or read the tables as a union.");
+          }
+        }
+      }
+    }
+  }
+
+  /** Both ends of the primary key, and of the shard key where an index makes that cheap. */
+  private static List<String> orders(Part part, Column key) {
+    Stream<String> first = part.schema().primaryKey().stream().limit(1);
+    Stream<String> indexed =
+        part.indexOrderedBy(List.of(key)) == null
+            ? Stream.of()
+            : Stream.of(key.name().toLowerCase(Locale.ROOT));
+    List<String> orders =
+        Stream.concat(first, indexed)
+            .distinct()
+            .map(name -> " ORDER BY " + SqlBuilder.quoted(name))
+            .flatMap(order -> Stream.of(order, order + " DESC"))
+            .toList();
+    return orders.isEmpty() ? List.of("") : orders;
+  }
+}

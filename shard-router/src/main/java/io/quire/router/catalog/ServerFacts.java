@@ -1,0 +1,109 @@
+package io.quire.router.catalog;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.AdminConnection.Row;
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.backend.Variables;
+import io.quire.router.map.Database;
+import io.quire.router.map.ShardMap;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * What home's server says of itself. Every server connection is made to behave like it.
+ *
+ * @param defaults the variables that a client starts with
+ * @param charsetsByCollationId for the collation that a client names at login
+ */
+public record ServerFacts(
+    String version,
+    boolean namesIgnoreCase,
+    Variables defaults,
+    String isolationVariable,
+    String readOnlyVariable,
+    Map<Integer, List<String>> charsetsByCollationId) {
+
+  private static final Pattern VERSION = Pattern.compile("(\\d+)\\.(\\d+)\\.(\\d+)");
+
+  /** A winter and a summer instant, which tell zones apart better than their names do. */
+  private static final String ZONE_SAMPLE =
+      "SELECT CONCAT(FROM_UNIXTIME(1705000000), FROM_UNIXTIME(1720000000))";
+
+  static ServerFacts read(ShardMap map, AdminConnections connections) {
+    AdminConnection home = connections.to(map.home());
+    Row basics = home.rows("SELECT @@version, @@lower_case_table_names").get(0);
+    String prefix = basics.text(0).contains("MariaDB") ? "tx_" : "transaction_";
+    // A merge may leave a server's last table unread for as long as the others take.
+    Variables defaults =
+        new Variables(
+            Map.of("autocommit", "1", "net_write_timeout", "86400", prefix + "read_only", "0"));
+    for (String name :
+        List.of(
+            "sql_mode",
+            "time_zone",
+            prefix + "isolation",
+            "character_set_client",
+            "character_set_results",
+            "collation_connection",
+            "div_precision_increment",
+            "max_sort_length",
+            "lc_time_names",
+            "default_week_format")) {
+      defaults = defaults.with(name, home.value("SELECT @@global." + name));
+    }
+    Map<Integer, List<String>> collations = new HashMap<>();
+    for (Row row :
+        home.rows(
+            "SELECT id, character_set_name, collation_name FROM information_schema.collations WHERE id < 256")) {
+      collations.put((int) row.number(0), List.of(row.text(1), row.text(2)));
+    }
+    requireOneZone(map, connections, requireNonNull(defaults.get("time_zone")));
+    return new ServerFacts(
+        basics.text(0),
+        basics.number(1) != 0,
+        defaults,
+        prefix + "isolation",
+        prefix + "read_only",
+        collations);
+  }
+
+  private static void requireOneZone(ShardMap map, AdminConnections connections, String zone) {
+    Set<String> samples = new HashSet<>();
+    for (Database database : map.databases()) {
+      AdminConnection connection = connections.to(database);
+      connection.execute("SET time_zone = '" + zone + "'");
+      samples.add(connection.value(ZONE_SAMPLE));
+      connection.execute("SET time_zone = '+00:00'");
+      if (samples.size() > 1) {
+        throw database
+            .line()
+            .refuse(
+                "This server's system time zone differs from home's, so TIMESTAMP values would too.",
+                "Give home a fixed zone, such as default_time_zone = '+00:00'.");
+      }
+    }
+  }
+
+  /** The version as executable comments write it. */
+  public int versionNumber() {
+    Matcher parts = VERSION.matcher(version);
+    int number = 0;
+    for (int i = 1; i <= 3 && parts.lookingAt(); i++) {
+      number = number * 100 + Integer.parseInt(parts.group(i));
+    }
+    return number;
+  }
+
+  /** A database's or table's name in the form in which MySQL compares it. */
+  public String fold(String name) {
+    return namesIgnoreCase ? name.toLowerCase(Locale.ROOT) : name;
+  }
+}

@@ -1,0 +1,43 @@
+package io.quire.router.catalog;
+
+import io.quire.router.map.TableRule;
+import io.quire.router.placement.Placement;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TableSchema;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A logical table that is ready to be served.
+ *
+ * @param schema what clients see
+ * @param placement null for a union
+ * @param pageKey the map's page key completed with the primary key, or empty
+ * @param adopted whether its physical tables were there before the gateway
+ */
+public record ShardedTable(
+    TableRule rule,
+    TableSchema schema,
+    List<Part> parts,
+    @Nullable Placement placement,
+    List<Column> pageKey,
+    boolean adopted) {
+
+  public String name() {
+    return rule.name();
+  }
+
+  public boolean isUnion() {
+    return placement == null;
+  }
+
+  /** Whether each physical table may generate its own AUTO_INCREMENT values. */
+  public boolean hasShardIds() {
+    return rule.ids() == null ? adopted : rule.ids() == TableRule.Ids.SHARD;
+  }
+
+  /** The column by which rows are counted in time buckets, if there is one. */
+  public @Nullable Column timeColumn() {
+    return pageKey.isEmpty() || !pageKey.get(0).kind().isDated() ? null : pageKey.get(0);
+  }
+}

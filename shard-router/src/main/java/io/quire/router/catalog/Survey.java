@@ -1,0 +1,226 @@
+package io.quire.router.catalog;
+
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.catalog.Registry.Entry;
+import io.quire.router.catalog.Registry.State;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.map.Database;
+import io.quire.router.map.PhysicalTable;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.TableRule;
+import io.quire.router.schema.TableSchema;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Finds out how each table of the map stands on the servers, and what serving it would take. */
+public final class Survey {
+  private static final String LOCK = "schema";
+  private static final int LOCK_SECONDS = 60;
+
+  /**
+   * How one table stands. With neither a table nor an obstacle, it has yet to be created.
+   *
+   * @param obstacle why it cannot be served
+   * @param needsShell whether its shell is missing or out of date
+   */
+  public record Finding(
+      TableRule rule,
+      @Nullable ShardedTable table,
+      @Nullable String obstacle,
+      boolean needsShell) {}
+
+  private final ShardMap map;
+  private final AdminConnections connections;
+  private final TableReader reader;
+  private final Shells shells;
+  private final Registry registry;
+
+  /** Refuses the map if home cannot be reached. */
+  public static Survey of(ShardMap map, AdminConnections connections) {
+    reach(connections, map.home());
+    return new Survey(map, connections);
+  }
+
+  private Survey(ShardMap map, AdminConnections connections) {
+    this.map = map;
+    this.connections = connections;
+    this.reader = new TableReader(map, connections);
+    this.shells = new Shells(map, connections);
+    this.registry = new Registry(connections.to(map.home()));
+  }
+
+  /** Keeps other gateways and commands from changing tables until these connections close. */
+  public void excludeOthers() {
+    if (!connections.to(map.home()).tryLock(LOCK, LOCK_SECONDS)) {
+      throw Errors.busy("Another gateway or command is changing the sharded tables");
+    }
+  }
+
+  /** Reaches every database of the map, and checks that they can work as one. */
+  public ServerFacts servers() {
+    for (Database database : map.databases()) {
+      reach(connections, database);
+    }
+    return ServerFacts.read(map, connections);
+  }
+
+  /** Opens a database, or refuses the line of the map that names it. */
+  private static void reach(AdminConnections connections, Database database) {
+    try {
+      connections.to(database);
+    } catch (SqlError error) {
+      throw database.line().refuse(error.getMessage(), "The database must exist.");
+    }
+  }
+
+  public HomeObjects homeObjects() {
+    return HomeObjects.find(connections.to(map.home()), map.tables().keySet());
+  }
+
+  /** Changes nothing, and refuses a map that disagrees with the servers. */
+  public List<Finding> examine(Collection<TableRule> rules) {
+    Map<String, Entry> entries = registry.read();
+    return rules.stream()
+        .filter(rule -> rule.method() != TableRule.Method.BROADCAST)
+        .map(rule -> examine(rule, entries))
+        .toList();
+  }
+
+  /** Makes the shells and records that the findings lack. */
+  void settle(List<Finding> findings) {
+    Map<String, Entry> entries = registry.read();
+    for (Finding finding : findings) {
+      String name = finding.rule().name();
+      ShardedTable table = finding.table();
+      Entry old = entries.get(name);
+      if (table != null) {
+        boolean ownsShell = finding.needsShell() || (old != null && old.ownsShell());
+        Entry entry = new Entry(State.READY, table.adopted(), ownsShell, RowSampler.layout(table));
+        if (!entry.equals(old)) {
+          registry.write(name, entry);
+        }
+        if (finding.needsShell()) {
+          shells.replace(table);
+        }
+      } else if (finding.obstacle() == null && old != null) {
+        forget(name, old);
+      }
+    }
+  }
+
+  /** Removes what home holds for these tables, and no table that a user made or filled. */
+  public void uninstall(Collection<TableRule> rules) {
+    Map<String, Entry> entries = registry.read();
+    for (TableRule rule : rules) {
+      Entry entry = entries.get(rule.name());
+      if (entry != null) {
+        forget(rule.name(), entry);
+      }
+    }
+    registry.dropIfEmpty();
+  }
+
+  private void forget(String name, Entry entry) {
+    if (entry.ownsShell() && reader.shell(name) != null && !shells.holdsRows(name)) {
+      shells.drop(name);
+    }
+    registry.remove(name);
+  }
+
+  private Finding examine(TableRule rule, Map<String, Entry> entries) {
+    for (TableRule sharer : map.sharing(rule)) {
+      Entry entry = entries.get(sharer.name());
+      if (entry != null && entry.state() != State.READY) {
+        String remedy =
+            entry.state() == State.TRUNCATE
+                ? "Send it again."
+                : "Send DROP TABLE to clear it away.";
+        return new Finding(
+            rule,
+            null,
+            "%s TABLE %s stopped half way. %s".formatted(entry.state(), sharer.name(), remedy),
+            false);
+      }
+    }
+    Entry entry = entries.get(rule.name());
+    TableSchema shell = examineShell(rule);
+    Map<PhysicalTable, TableSchema> found = reader.existing(rule);
+    if (found.size() < rule.physical().size()) {
+      requireAbsent(rule, found.keySet(), entry, shell);
+      return new Finding(rule, null, null, false);
+    }
+    ShardedTable table = reader.describe(rule, found, entry == null || entry.adopted());
+    if (entry == null || !entry.layout().equals(RowSampler.layout(table))) {
+      RowSampler.requireWellPlaced(table, connections);
+    }
+    if (shell == null || (entry != null && entry.ownsShell())) {
+      return new Finding(rule, table, null, shell == null || !shells.matches(table, shell));
+    }
+    if (!Shells.definitions(shell).equals(Shells.definitions(table.schema()))) {
+      throw rule.line()
+          .refuse(
+              "Home has an empty table of this name with other columns.",
+              "Drop it there; the gateway makes its own.");
+    }
+    return new Finding(rule, table, null, false);
+  }
+
+  private @Nullable TableSchema examineShell(TableRule rule) {
+    for (PhysicalTable table : rule.physical()) {
+      if (table.database().isSameAs(map.home()) && map.tables().containsKey(table.name())) {
+        throw rule.lineOf("physical")
+            .refuse(
+                table + " is in home, where its name is needed for a logical table.",
+                "Rename one of the two, or give home a database of its own.");
+      }
+    }
+    TableSchema shell = reader.shell(rule.name());
+    if (shell != null && (shell.engine().isEmpty() || shells.holdsRows(rule.name()))) {
+      throw rule.line()
+          .refuse(
+              "Home has "
+                  + (shell.engine().isEmpty() ? "a view" : "a table that holds rows")
+                  + " under this name, which the sharded table would hide.",
+              "Rename it in home, or take this entry out of the map.");
+    }
+    return shell;
+  }
+
+  /** Physical tables may be missing only if they have yet to be created through the gateway. */
+  private void requireAbsent(
+      TableRule rule,
+      Set<PhysicalTable> found,
+      @Nullable Entry entry,
+      @Nullable TableSchema shell) {
+    boolean union = rule.method() == TableRule.Method.UNION;
+    List<PhysicalTable> missing = new ArrayList<>(rule.physical());
+    missing.removeAll(found);
+    if (union) {
+      map.sharing(rule).stream()
+          .filter(other -> other.method() != TableRule.Method.UNION)
+          .forEach(other -> missing.removeAll(other.physical()));
+    }
+    if (union ? !missing.isEmpty() : !found.isEmpty() || entry != null) {
+      throw rule.lineOf("physical")
+          .refuse(
+              missing.get(0)
+                  + (missing.size() == 1
+                      ? " does not exist."
+                      : " and " + (missing.size() - 1) + " more do not exist."),
+              found.isEmpty() && entry != null
+                  ? "Correct the map, or run uninstall for this table if it was dropped on purpose."
+                  : "Create what is missing on its shard, or correct the list.");
+    }
+    if (shell != null && entry == null) {
+      throw rule.line()
+          .refuse(
+              "Home has an empty table of this name, but the shards have none.",
+              "Drop it in home, then send CREATE TABLE through the gateway.");
+    }
+  }
+}

@@ -1,0 +1,108 @@
+package io.quire.router.exec;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.PayloadWriter;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a statement leaves for later ones to ask about: its warnings and the id that it generated.
+ * Both must be fetched before the connection goes to another client.
+ */
+public final class Diagnostics {
+  private static final int MOST_KEPT = 1024;
+  private static final byte[] SHOW_WARNINGS = "SHOW WARNINGS".getBytes(US_ASCII);
+  private static final byte[] TAKE_ID =
+      "SELECT LAST_INSERT_ID(), LAST_INSERT_ID(0) LIMIT 1".getBytes(US_ASCII);
+
+  private final List<byte[]> rows = new ArrayList<>();
+  private int fetched;
+  private int raised;
+  private @Nullable String generatedId;
+
+  /** Fetches a statement's warnings. Their text is reworded with one character for each byte. */
+  public Future<Ok> noteWarnings(Connection connection, Ok ok, UnaryOperator<String> reword) {
+    if (ok.warnings() == 0) {
+      return Future.succeededFuture(ok);
+    }
+    fetched += ok.warnings();
+    return connection
+        .rows(SHOW_WARNINGS)
+        .map(
+            found -> {
+              for (TextRow row : found) {
+                String text = reword.apply(new String(requireNonNull(row.bytes(2)), ISO_8859_1));
+                add(row.text(0), row.text(1), text.getBytes(ISO_8859_1));
+              }
+              return ok;
+            });
+  }
+
+  /**
+   * Fetches LAST_INSERT_ID() and clears it. An OK's id will not do, since it may be an explicit
+   * one.
+   *
+   * @param assigned whether the statement gave the function an argument
+   */
+  public Future<Ok> noteId(Connection connection, Ok ok, boolean assigned) {
+    if (ok.insertId() == 0 && !assigned) {
+      return Future.succeededFuture(ok);
+    }
+    return connection
+        .rows(TAKE_ID)
+        .map(
+            found -> {
+              String id = found.get(0).text(0);
+              if (assigned ? !id.equals("0") : id.equals(Long.toUnsignedString(ok.insertId()))) {
+                generatedId = id;
+              }
+              return ok;
+            });
+  }
+
+  public void noteOutcome(Ok ok) {
+    raised = ok.warnings();
+  }
+
+  public void noteError(SqlError error) {
+    add("Error", Integer.toString(error.code()), error.text());
+    raised = ++fetched;
+  }
+
+  public @Nullable String generatedId() {
+    return generatedId;
+  }
+
+  public int count() {
+    return raised;
+  }
+
+  /** The rows of SHOW WARNINGS. */
+  public List<byte[]> rows() {
+    if (raised > fetched) {
+      throw Errors.unsupported("SHOW WARNINGS after a read of several physical tables");
+    }
+    return rows;
+  }
+
+  private void add(String level, String code, byte[] text) {
+    if (rows.size() < MOST_KEPT) {
+      rows.add(
+          new PayloadWriter()
+              .bytes(TextRow.encode(List.of(level, code)))
+              .lengthEncodedBytes(text)
+              .build());
+    }
+  }
+}

@@ -1,0 +1,99 @@
+package io.quire.router.exec;
+
+import io.quire.router.catalog.Part;
+import io.quire.router.error.SqlError;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.txn.Connections;
+import io.quire.router.txn.Visibility;
+import io.quire.router.wire.ColumnDefinition;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Passes on the results of many physical tables as one result of the logical table. */
+public final class LogicalResult implements RowSink {
+  private final Scan scan;
+  private final RowSink sink;
+  private final byte[] database;
+  private boolean described;
+
+  LogicalResult(Scan scan, Execution execution, RowSink sink) {
+    this.scan = scan;
+    this.sink = sink;
+    this.database =
+        execution
+            .catalog()
+            .map()
+            .home()
+            .name()
+            .getBytes(scan.select().tokens().dialect().charset());
+  }
+
+  /**
+   * A result whose columns are described by the first reply, where that reply has the true types.
+   */
+  static Future<LogicalResult> open(
+      Scan scan, Execution execution, Connections connections, RowSink sink) {
+    return scan.table().isUnion() || scan.visibility() == Visibility.PER_STATEMENT
+        ? described(scan, execution, connections, sink)
+        : Future.succeededFuture(new LogicalResult(scan, execution, sink));
+  }
+
+  /** A result whose columns have been sent, by asking MySQL for none of its rows. */
+  public static Future<LogicalResult> described(
+      Scan scan, Execution execution, Connections connections, RowSink sink) {
+    LogicalResult result = new LogicalResult(scan, execution, sink);
+    Part first = scan.parts().get(0);
+    Supplier<Future<Ok>> byFirstTable =
+        () ->
+            connections
+                .to(first.server())
+                .query(
+                    scan.from(scan.selectList(), first, "", false).add(" LIMIT 0").build(), result);
+    if (!scan.table().isUnion()) {
+      return byFirstTable.get().map(result);
+    }
+    // Only the shell has a union's widths. It is gone if uninstall has run beside this gateway.
+    String shell =
+        SqlBuilder.quoted(scan.table().name()) + " AS " + SqlBuilder.quoted(scan.select().alias());
+    return connections
+        .to(execution.home())
+        .query(scan.selectList().add(" FROM " + shell + " LIMIT 0").build(), result)
+        .recover(
+            failure ->
+                SqlError.is(failure, SqlError.NO_SUCH_TABLE)
+                    ? byFirstTable.get()
+                    : Future.failedFuture(failure))
+        .map(result);
+  }
+
+  @Override
+  public void columns(List<byte[]> definitions) {
+    if (!described) {
+      described = true;
+      byte[] table = scan.table().name().getBytes(scan.select().tokens().dialect().charset());
+      sink.columns(
+          definitions.stream()
+              .map(each -> ColumnDefinition.relocated(each, database, table))
+              .toList());
+    }
+  }
+
+  @Override
+  public void row(byte[] row) {
+    sink.row(row);
+  }
+
+  @Override
+  public @Nullable Future<Void> congestion() {
+    return sink.congestion();
+  }
+
+  /** The end of a read that took these statements. */
+  static Ok end(List<Ok> statements) {
+    return Ok.withWarnings(statements.stream().mapToInt(Ok::warnings).sum());
+  }
+}

@@ -1,0 +1,149 @@
+package io.quire.router.exec;
+
+import io.quire.router.catalog.Part;
+import io.quire.router.error.Errors;
+import io.quire.router.map.Server;
+import io.quire.router.sql.Limit;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.txn.Connections;
+import io.quire.router.txn.Visibility;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A sorted or limited read of several tables. Each is asked for its rows up to the end of the page,
+ * and they are merged as they stream in.
+ *
+ * @param start a condition that all rows of the page and none of those already skipped meet
+ * @param rowsNeeded the most rows of each table, from the start, that can reach into the page
+ */
+public record Merge(Scan scan, String start, Limit page, ToLongFunction<Part> rowsNeeded)
+    implements Operator {
+  private static final int MEMORY_BYTES = 1 << 20;
+  private static final int LEAST_RUN_BYTES = 8 << 10;
+
+  public Merge(Scan scan) {
+    this(scan, "", scan.limit(), part -> scan.limit().count() == 0 ? 0 : scan.limit().end());
+  }
+
+  @Override
+  public Future<Ok> run(Execution execution, RowSink sink) {
+    return execution.read(scan, connections -> runOn(connections, execution, sink));
+  }
+
+  /** Runs inside a read that is already under way. */
+  public Future<Ok> runOn(Connections connections, Execution execution, RowSink sink) {
+    SpillFile spill =
+        new SpillFile(execution.context(), execution.catalog().map().limits().spillBytes());
+    return LogicalResult.open(scan, execution, connections, sink)
+        .compose(result -> merge(connections, spill, result))
+        .andThen(ignored -> spill.close());
+  }
+
+  private Future<Ok> merge(Connections connections, SpillFile spill, LogicalResult result) {
+    int visible = scan.visibleColumns();
+    Merger merger = new Merger(scan.order(), visible, page, result);
+    Map<Server, Part> lastOnServer = new HashMap<>();
+    scan.parts().forEach(part -> lastOnServer.put(part.server(), part));
+    int memory = Math.max(LEAST_RUN_BYTES, MEMORY_BYTES / scan.parts().size());
+    List<Future<Ok>> replies = new ArrayList<>();
+    for (Scan.Statement statement : scan.statements(this::query)) {
+      Feed feed = new Feed(statement.parts(), visible, merger, result);
+      for (Part part : statement.parts()) {
+        Run run = new Run(spill, part.equals(lastOnServer.get(part.server())), memory);
+        feed.runs.add(run);
+        merger.add(part, run);
+      }
+      replies.add(
+          connections
+              .to(statement.server())
+              .query(statement.sql(), feed)
+              .onComplete(ok -> feed.runs.forEach(Run::complete), merger::fail));
+    }
+    merger.pump();
+    return Future.join(merger.done(), Future.join(replies))
+        .map(ignored -> LogicalResult.end(replies.stream().map(Future::result).toList()));
+  }
+
+  private SqlBuilder query(Part part) {
+    SqlBuilder sql =
+        scan.selectList().add(scan.order().isEmpty() ? "" : ", " + scan.orderValuesSql());
+    if (scan.visibility() == Visibility.PER_STATEMENT) {
+      sql.add(", " + part.position());
+    }
+    // Even a read of all rows has a LIMIT, without which a UNION would drop the ORDER BY.
+    return scan.from(sql, part, start, !scan.order().isEmpty() && page.count() < Long.MAX_VALUE)
+        .add(scan.orderSql() + " LIMIT " + rowsNeeded.applyAsLong(part));
+  }
+
+  @Override
+  public Future<Description> describe(Execution execution) {
+    String strategy = scan.order().isEmpty() ? "Concatenate " : "Merge ";
+    return Future.succeededFuture(Description.of(strategy + scan.summary(), scan.parts()));
+  }
+
+  /** Takes one statement's rows to their runs. Rows of a UNION end with their table's position. */
+  private final class Feed implements RowSink {
+    private final List<Part> parts;
+    private final int visible;
+    private final Merger merger;
+    private final LogicalResult result;
+    private final List<Run> runs = new ArrayList<>();
+    private int current;
+
+    Feed(List<Part> parts, int visible, Merger merger, LogicalResult result) {
+      this.parts = parts;
+      this.visible = visible;
+      this.merger = merger;
+      this.result = result;
+    }
+
+    @Override
+    public void columns(List<byte[]> definitions) {
+      int hidden = scan.order().size() + (scan.visibility() == Visibility.PER_STATEMENT ? 1 : 0);
+      if (definitions.size() == visible + hidden) {
+        result.columns(definitions.subList(0, visible));
+      } else {
+        merger.fail(
+            Errors.tableUnavailable(
+                scan.table().name(),
+                parts.get(0)
+                    + " has been altered. Restart the gateway once its tables are alike."));
+      }
+    }
+
+    @Override
+    public void row(byte[] row) {
+      try {
+        if (parts.size() > 1) {
+          moveTo(new TextRow(row).number(visible + scan.order().size()));
+        }
+        runs.get(current).add(row);
+      } catch (RuntimeException e) {
+        merger.fail(e);
+      }
+    }
+
+    private void moveTo(long position) {
+      if (position < parts.get(current).position()) {
+        throw Errors.outOfOrder(parts.get(current).toString());
+      }
+      while (parts.get(current).position() < position) {
+        runs.get(current++).complete();
+      }
+    }
+
+    @Override
+    public @Nullable Future<Void> congestion() {
+      return runs.get(current).congestion();
+    }
+  }
+}

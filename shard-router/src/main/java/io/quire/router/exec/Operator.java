@@ -1,0 +1,13 @@
+package io.quire.router.exec;
+
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+
+/** A plan, or a part of one. */
+public interface Operator {
+  Future<Ok> run(Execution execution, RowSink sink);
+
+  /** What a run would do now. That may depend on the servers, as on which counters are ready. */
+  Future<Description> describe(Execution execution);
+}

@@ -1,0 +1,196 @@
+package io.quire.router.exec;
+
+import io.quire.router.admin.OwnNames;
+import io.quire.router.catalog.Part;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.map.Server;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.Index;
+import io.quire.router.schema.SortKey;
+import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.Limit;
+import io.quire.router.sql.Select;
+import io.quire.router.sql.SelectItem;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
+import io.quire.router.txn.Visibility;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A query over some physical tables of one logical table, and the SQL for each of them.
+ *
+ * @param order completed with the page key where it starts like it
+ */
+public record Scan(
+    Select select,
+    ShardedTable table,
+    List<Part> parts,
+    List<SortKey> order,
+    Limit limit,
+    Visibility visibility) {
+
+  /** One statement, and the tables that it reads, in the order in which their rows come. */
+  record Statement(List<Part> parts, SqlBuilder text) {
+    byte[] sql() {
+      return text.build();
+    }
+
+    Server server() {
+      return parts.get(0).server();
+    }
+  }
+
+  /** The sort key for a column as this query names it, or null if it cannot be merged. */
+  public static @Nullable SortKey sortKey(
+      Select select, ShardedTable table, Column column, boolean descending) {
+    String prefix = SqlBuilder.quoted(select.alias()) + ".";
+    String sql = prefix + SqlBuilder.quoted(column.name());
+    return SortKey.of(
+        column,
+        descending,
+        sql,
+        table.isUnion() ? prefix + epochName(table, column) : "UNIX_TIMESTAMP(" + sql + ")");
+  }
+
+  public boolean isFiltered() {
+    return !select.where().isEmpty();
+  }
+
+  public Scan over(List<Part> fewer) {
+    return new Scan(select, table, fewer, order, limit, visibility);
+  }
+
+  /** The table, order and limit, for EXPLAIN. */
+  public String summary() {
+    String keys =
+        order.stream()
+            .map(key -> key.column().name() + (key.descending() ? " DESC" : ""))
+            .collect(Collectors.joining(", "));
+    return table.name() + (keys.isEmpty() ? "" : " ORDER BY " + keys) + limit.sql();
+  }
+
+  /** How many columns the client's select list gives. */
+  int visibleColumns() {
+    int star = table.schema().visibleColumns().size();
+    return select.items().stream().mapToInt(item -> item.isStar(select.tokens()) ? star : 1).sum();
+  }
+
+  /** The client's SELECT and select list, with which a statement starts. */
+  public SqlBuilder selectList() {
+    Tokens tokens = select.tokens();
+    SqlBuilder sql = new SqlBuilder(tokens).addAllBefore(select.items().get(0).whole().from());
+    String separator = "";
+    for (SelectItem item : select.items()) {
+      sql.add(separator);
+      separator = ", ";
+      // A union's tables come with helper columns that a star must not show.
+      Span span = item.whole();
+      if (table.isUnion()
+          && item.isStar(tokens)
+          && (span.size() == 1 || tokens.name(span.from()).equals(select.alias()))) {
+        sql.add(
+            table.schema().columns().stream()
+                .map(column -> SqlBuilder.quoted(column.name()))
+                .collect(Collectors.joining(", ")));
+      } else {
+        sql.add(span);
+      }
+    }
+    return sql;
+  }
+
+  /** A statement's start that selects the gateway's own expressions. */
+  public SqlBuilder selecting(String expressions) {
+    return new SqlBuilder(select.tokens()).add("SELECT " + expressions);
+  }
+
+  /**
+   * Adds FROM and WHERE.
+   *
+   * @param condition the gateway's own, beside the client's; may be empty
+   * @param inKeyOrder whether to insist on the index that gives the sort order, if no filter could
+   *     use a better one; left alone, MySQL may scan and sort instead
+   */
+  public SqlBuilder from(SqlBuilder sql, Part part, String condition, boolean inKeyOrder) {
+    Index index =
+        inKeyOrder && !isFiltered() && select.hints().isEmpty()
+            ? part.indexOrderedBy(order.stream().map(SortKey::column).toList())
+            : null;
+    String hint = index == null ? " " : " FORCE INDEX (" + SqlBuilder.quoted(index.name()) + ")";
+    String alias = " AS " + SqlBuilder.quoted(select.alias());
+    sql.add(
+            " FROM "
+                + (table.isUnion()
+                    ? "(" + projection(part) + hint + ")" + alias
+                    : part.sql() + alias + hint))
+        .add(select.hints());
+    if (isFiltered()) {
+      sql.add(" WHERE (").add(select.where()).add(")");
+    }
+    return condition.isEmpty() ? sql : sql.add((isFiltered() ? " AND " : " WHERE ") + condition);
+  }
+
+  public String orderSql() {
+    return order.isEmpty()
+        ? ""
+        : order.stream().map(SortKey::orderSql).collect(Collectors.joining(", ", " ORDER BY ", ""));
+  }
+
+  /** The sort key's values, as a select list. */
+  public String orderValuesSql() {
+    return order.stream().map(SortKey::valueSql).collect(Collectors.joining(", "));
+  }
+
+  /**
+   * A statement for each table, or one for each server where its statements would not share a
+   * snapshot.
+   */
+  List<Statement> statements(Function<Part, SqlBuilder> query) {
+    if (visibility != Visibility.PER_STATEMENT) {
+      return parts.stream()
+          .map(
+              part ->
+                  new Statement(List.of(part), query.apply(part).add(" ").add(select.locking())))
+          .toList();
+    }
+    List<Statement> statements = new ArrayList<>();
+    for (List<Part> together :
+        parts.stream()
+            .collect(Collectors.groupingBy(Part::server, LinkedHashMap::new, Collectors.toList()))
+            .values()) {
+      SqlBuilder sql = new SqlBuilder(select.tokens());
+      together.forEach(
+          part ->
+              sql.add(part.equals(together.get(0)) ? "(" : " UNION ALL (")
+                  .add(query.apply(part).build())
+                  .add(")"));
+      statements.add(new Statement(together, sql));
+    }
+    return statements;
+  }
+
+  /** The table with the union's columns and types. MySQL merges it into the query around it. */
+  private String projection(Part part) {
+    StringJoiner columns = new StringJoiner(", ", "SELECT ", " FROM " + part.sql());
+    for (Column column : table.schema().columns()) {
+      String name = SqlBuilder.quoted(column.name());
+      columns.add(part.casts().getOrDefault(column.name(), name) + " AS " + name);
+      if (column.kind() == TypeKind.TIMESTAMP) {
+        // From outside a derived table, UNIX_TIMESTAMP sees only the ambiguous local time.
+        columns.add("UNIX_TIMESTAMP(" + name + ") AS " + epochName(table, column));
+      }
+    }
+    return columns.toString();
+  }
+
+  private static String epochName(ShardedTable table, Column column) {
+    return OwnNames.PREFIX + "_epoch_" + table.schema().columns().indexOf(column);
+  }
+}

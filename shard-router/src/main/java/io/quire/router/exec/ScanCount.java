@@ -1,0 +1,67 @@
+package io.quire.router.exec;
+
+import io.quire.router.sql.Span;
+import io.quire.router.txn.Connections;
+import io.quire.router.txn.Steps;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import java.util.Arrays;
+import java.util.List;
+
+/** A select list of COUNTs, counted by each physical table and added up. */
+public record ScanCount(Scan scan) implements Operator {
+  @Override
+  public Future<Ok> run(Execution execution, RowSink sink) {
+    long[] totals = new long[scan.select().items().size()];
+    return execution.read(
+        scan,
+        connections ->
+            LogicalResult.open(scan, execution, connections, sink)
+                .compose(
+                    result ->
+                        addTo(totals, connections, result).map(ok -> emit(totals, result, ok))));
+  }
+
+  /** Adds these tables' counts to the totals, one for each item of the select list. */
+  public Future<Ok> addTo(long[] totals, Connections connections, LogicalResult result) {
+    RowSink adder =
+        new RowSink() {
+          @Override
+          public void columns(List<byte[]> definitions) {
+            result.columns(definitions);
+          }
+
+          @Override
+          public void row(byte[] payload) {
+            TextRow row = new TextRow(payload);
+            Arrays.setAll(totals, column -> totals[column] + row.number(column));
+          }
+        };
+    Span orderBy = scan.select().orderBy();
+    // The order of one row is idle, but a mistake in it must still get its error.
+    List<Scan.Statement> statements =
+        scan.statements(
+            part ->
+                scan.from(scan.selectList(), part, "", false)
+                    .add(orderBy.isEmpty() ? "" : " ORDER BY ")
+                    .add(orderBy));
+    return Steps.together(
+            statements, each -> connections.to(each.server()).query(each.sql(), adder))
+        .map(LogicalResult::end);
+  }
+
+  /** Sends the totals as the one row, unless the LIMIT leaves it out. */
+  public Ok emit(long[] totals, LogicalResult result, Ok ok) {
+    if (scan.limit().offset() == 0 && scan.limit().count() > 0) {
+      result.row(TextRow.encode(Arrays.stream(totals).boxed().toList()));
+    }
+    return ok;
+  }
+
+  @Override
+  public Future<Description> describe(Execution execution) {
+    return Future.succeededFuture(Description.of("ScanCount " + scan.table().name(), scan.parts()));
+  }
+}

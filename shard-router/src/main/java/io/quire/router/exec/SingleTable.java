@@ -1,0 +1,46 @@
+package io.quire.router.exec;
+
+import io.quire.router.catalog.Part;
+import io.quire.router.schema.SortKey;
+import io.quire.router.sql.Select;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.List;
+
+/**
+ * A query that only one physical table can answer. That table is sent all of it, so it may also
+ * group, aggregate and sort by expressions.
+ *
+ * @param completion what the page key adds to the client's ORDER BY
+ */
+public record SingleTable(Scan scan, List<SortKey> completion) implements Operator {
+  @Override
+  public Future<Ok> run(Execution execution, RowSink sink) {
+    Part part = scan.parts().get(0);
+    Select select = scan.select();
+    SqlBuilder sql = scan.from(scan.selectList(), part, "", false).add(" ").add(select.grouping());
+    if (!select.orderBy().isEmpty()) {
+      sql.add(" ORDER BY ").add(select.orderBy());
+      completion.forEach(key -> sql.add(", " + key.orderSql()));
+    }
+    sql.add(scan.limit().sql() + " ").add(select.locking());
+    return execution
+        .transactions()
+        .readOne(
+            part.server(),
+            execution.settings(),
+            connection ->
+                connection
+                    .query(sql.build(), new LogicalResult(scan, execution, sink))
+                    .compose(
+                        ok -> execution.diagnostics().noteWarnings(connection, ok, text -> text)));
+  }
+
+  @Override
+  public Future<Description> describe(Execution execution) {
+    return Future.succeededFuture(
+        Description.of("SingleTable " + scan.table().name(), scan.parts()));
+  }
+}

@@ -1,0 +1,160 @@
+package io.quire.router.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.catalog.Part;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.error.Errors;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.Operator;
+import io.quire.router.exec.Tally;
+import io.quire.router.exec.Write;
+import io.quire.router.placement.Placement;
+import io.quire.router.schema.Column;
+import io.quire.router.sql.Assignment;
+import io.quire.router.sql.Change;
+import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.Literal;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.TableName;
+import io.quire.router.sql.Tokens;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+
+/** Sends an UPDATE or DELETE to the physical tables in which it can find rows. */
+final class ChangePlanner {
+  private final TextWeights weights;
+
+  ChangePlanner(TextWeights weights) {
+    this.weights = weights;
+  }
+
+  Future<Operator> plan(Change change, ShardedTable table, Execution execution) {
+    return weights
+        .prune(change.tokens(), change.where(), table, execution)
+        .compose(
+            parts ->
+                destination(change, table, execution)
+                    .map(home -> write(change, table, parts, home, execution)));
+  }
+
+  /** The table in which the rows would belong afterwards, or none if their key stays as it is. */
+  private Future<Optional<Part>> destination(
+      Change change, ShardedTable table, Execution execution) {
+    Tokens tokens = change.tokens();
+    Placement placement = requireNonNull(table.placement());
+    Column key = placement.keyType().column();
+    List<Span> values = new ArrayList<>();
+    for (Assignment assignment : change.assignments()) {
+      ColumnName source = ColumnName.parse(tokens, assignment.value());
+      if (assigns(assignment, key, table) && (source == null || !key.isNamed(source.name()))) {
+        values.add(assignment.value());
+      }
+    }
+    if (values.isEmpty()) {
+      return Future.succeededFuture(Optional.empty());
+    }
+    if (values.size() > 1 || Literal.parse(tokens, values.get(0)) == null) {
+      throw Errors.unsupported(
+          "setting the shard key " + key.name() + " to an expression, which could move a row",
+          "Delete the row and insert it again.");
+    }
+    // With IGNORE a bad value gives the key that it would be cut to, and the real statement its
+    // error.
+    return new StoredKeys(tokens, table, weights, execution, true)
+        .of(values)
+        .map(stored -> Optional.of(table.parts().get(placement.tableOf(stored.get(0).key()))));
+  }
+
+  private static Operator write(
+      Change change,
+      ShardedTable table,
+      List<Part> found,
+      Optional<Part> destination,
+      Execution execution) {
+    Long limit = change.limit();
+    List<Part> parts = limit != null && limit == 0 ? found.subList(0, 1) : found;
+    if (limit != null && parts.size() > 1) {
+      throw Errors.unsupported(
+          "UPDATE or DELETE with LIMIT over several physical tables of " + table.name(),
+          "Fix the shard key in the WHERE clause, or leave the LIMIT out.");
+    }
+    List<Part> targets = destination.map(List::of).orElse(parts);
+    List<Write.Step> guards =
+        parts.stream()
+            .filter(part -> destination.isPresent() && !targets.contains(part))
+            .map(part -> new Write.Step(part, () -> anyRow(change, part), List.of()))
+            .toList();
+    List<Write.Step> steps =
+        targets.stream()
+            .map(part -> new Write.Step(part, () -> sql(change, part), List.of()))
+            .toList();
+    if (guards.size() + steps.size() > 1) {
+      Planner.shareClock(change.tokens(), table, execution);
+    }
+    return new Write(
+        change.assignments().isEmpty() ? "Delete" : "Update",
+        table,
+        guards,
+        steps,
+        Tally::ofChanges,
+        -1);
+  }
+
+  private static byte[] sql(Change change, Part part) {
+    Tokens tokens = change.tokens();
+    Span rest = new Span(change.table().span().to(), tokens.size());
+    return new SqlBuilder(tokens)
+        .addAllBefore(change.table().span().from())
+        .add(part.sql() + " ")
+        .add(
+            rest,
+            change.alias() == null ? requalified(tokens, rest, change.table(), part) : Map.of())
+        .build();
+  }
+
+  private static byte[] anyRow(Change change, Part part) {
+    String alias = Objects.requireNonNullElse(change.alias(), change.table().name());
+    return new SqlBuilder(change.tokens())
+        .add(
+            "SELECT 1 FROM "
+                + part.sql()
+                + " AS "
+                + SqlBuilder.quoted(alias)
+                + (change.where().isEmpty() ? "" : " WHERE "))
+        .add(change.where())
+        .add(" LIMIT 1 FOR UPDATE")
+        .build();
+  }
+
+  /** Refuses a column that it does not know, since MySQL might yet take it for the key. */
+  static boolean assigns(Assignment assignment, Column key, ShardedTable table) {
+    Column column = table.schema().column(assignment.column().name());
+    if (column == null) {
+      throw Errors.unsupported(
+          "setting "
+              + assignment.column().name()
+              + ", which "
+              + table.name()
+              + " did not have when the gateway started");
+    }
+    return column.equals(key);
+  }
+
+  /** Replacements that turn {@code logical.column} into {@code physical.column}. */
+  static Map<Span, String> requalified(Tokens tokens, Span span, TableName logical, Part part) {
+    Map<Span, String> replacements = new HashMap<>();
+    for (int i = span.from(); i < span.to(); i++) {
+      if (tokens.isName(i) && tokens.is(i + 1, ".") && tokens.name(i).equals(logical.name())) {
+        replacements.put(Span.at(i), SqlBuilder.quoted(part.table().name()));
+      }
+    }
+    return replacements;
+  }
+}

@@ -1,0 +1,117 @@
+package io.quire.router.plan;
+
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.exec.Scan;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.SortKey;
+import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.Select;
+import io.quire.router.sql.SelectItem;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.TokenKind;
+import io.quire.router.sql.Tokens;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the columns that an ORDER BY means, through aliases and positions, as MySQL does. */
+final class OrderResolver {
+  /** One column of the result, and the table's column if it is no more than that. */
+  private record Output(String label, @Nullable Column column) {}
+
+  private final Select select;
+  private final ShardedTable table;
+  private final Tokens tokens;
+
+  OrderResolver(Select select, ShardedTable table) {
+    this.select = select;
+    this.table = table;
+    this.tokens = select.tokens();
+  }
+
+  /** Null if the order has an expression, or a type that cannot be merged. */
+  @Nullable List<SortKey> resolve() {
+    List<Output> outputs = select.orderBy().isEmpty() ? List.of() : outputs();
+    Map<Column, SortKey> keys = new LinkedHashMap<>();
+    for (Span term : tokens.split(select.orderBy())) {
+      boolean descending = tokens.is(term.to() - 1, "DESC");
+      boolean directed = descending || tokens.is(term.to() - 1, "ASC");
+      Column column = column(new Span(term.from(), term.to() - (directed ? 1 : 0)), outputs);
+      SortKey key = column == null ? null : Scan.sortKey(select, table, column, descending);
+      if (key == null) {
+        return null;
+      }
+      keys.putIfAbsent(key.column(), key);
+    }
+    return List.copyOf(keys.values());
+  }
+
+  /** The rest of the page key, if the order is its start. Without it, ties could differ by page. */
+  List<SortKey> completion(List<SortKey> order) {
+    List<Column> key = table.pageKey();
+    List<Column> columns = order.stream().map(SortKey::column).toList();
+    if (order.isEmpty() || Collections.indexOfSubList(key, columns) != 0) {
+      return List.of();
+    }
+    boolean descending = order.get(order.size() - 1).descending();
+    return key.stream()
+        .skip(order.size())
+        .map(column -> Scan.sortKey(select, table, column, descending))
+        .takeWhile(Objects::nonNull)
+        .toList();
+  }
+
+  private @Nullable Column column(Span term, List<Output> outputs) {
+    if (term.size() == 1 && tokens.kind(term.from()) == TokenKind.NUMBER) {
+      String digits = tokens.latin1(term.from());
+      int position = digits.matches("\\d{1,9}") ? Integer.parseInt(digits) : 0;
+      return position >= 1 && position <= outputs.size() ? outputs.get(position - 1).column : null;
+    }
+    ColumnName name = ColumnName.parse(tokens, term);
+    if (name == null || name.table() != null) {
+      return own(name);
+    }
+    List<Output> labelled =
+        outputs.stream().filter(output -> output.label.equalsIgnoreCase(name.name())).toList();
+    if (labelled.isEmpty()) {
+      return own(name);
+    }
+    Column first = labelled.get(0).column;
+    return labelled.stream().allMatch(output -> Objects.equals(output.column, first))
+        ? first
+        : null;
+  }
+
+  private List<Output> outputs() {
+    List<Output> outputs = new ArrayList<>();
+    for (SelectItem item : select.items()) {
+      if (item.isStar(tokens)) {
+        table
+            .schema()
+            .visibleColumns()
+            .forEach(column -> outputs.add(new Output(column.name(), column)));
+      } else {
+        Span expression = item.expression();
+        ColumnName name = ColumnName.parse(tokens, expression);
+        boolean string =
+            tokens.kind(expression.from()) == TokenKind.STRING && expression.size() == 1;
+        String label =
+            name != null
+                ? name.name()
+                : string ? tokens.name(expression.from()) : tokens.text(expression);
+        outputs.add(new Output(Objects.requireNonNullElse(item.alias(), label).strip(), own(name)));
+      }
+    }
+    return outputs;
+  }
+
+  private @Nullable Column own(@Nullable ColumnName name) {
+    return name == null || !name.belongsTo(select.alias())
+        ? null
+        : table.schema().column(name.name());
+  }
+}

@@ -1,0 +1,175 @@
+package io.quire.router.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.admin.OwnNames;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.exec.Execution;
+import io.quire.router.placement.Key;
+import io.quire.router.placement.KeyType;
+import io.quire.router.schema.Collation;
+import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.Literal;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import io.quire.router.wire.RowSink;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Works out the shard key that each inserted row will be stored with. Plain constants are read
+ * here. For all else MySQL stores the keys in a temporary table, so that rounding, truncation,
+ * defaults and errors are exactly its own.
+ */
+final class StoredKeys {
+  private static final String SCRATCH = OwnNames.PREFIX + "_keys";
+
+  /**
+   * One row's key.
+   *
+   * @param constant SQL to send in place of an expression, which might give another value next time
+   */
+  record Stored(Key key, @Nullable String constant) {}
+
+  private final Tokens tokens;
+  private final ShardedTable table;
+  private final KeyType type;
+  private final TextWeights weights;
+  private final Execution execution;
+  private final boolean ignore;
+
+  StoredKeys(
+      Tokens tokens, ShardedTable table, TextWeights weights, Execution execution, boolean ignore) {
+    this.tokens = tokens;
+    this.table = table;
+    this.type = requireNonNull(table.placement()).keyType();
+    this.weights = weights;
+    this.execution = execution;
+    this.ignore = ignore;
+  }
+
+  /** Takes each row's expression for the key; an empty span stands for its default. */
+  Future<List<Stored>> of(List<Span> expressions) {
+    List<Literal> literals = new ArrayList<>();
+    for (Span expression : expressions) {
+      Literal literal = Literal.parse(tokens, expression);
+      if (literal == null) {
+        return evaluated(expressions);
+      }
+      literals.add(literal);
+    }
+    boolean strict =
+        !ignore
+            && (execution.hasMode("STRICT_TRANS_TABLES") || execution.hasMode("STRICT_ALL_TABLES"));
+    return weights
+        .weigh(
+            tokens,
+            literals.stream().filter(literal -> isStoredWhole(literal, strict)).toList(),
+            type,
+            execution)
+        .compose(
+            weighed -> {
+              List<Stored> stored = new ArrayList<>();
+              for (Literal literal : literals) {
+                Key key =
+                    weighed.containsKey(literal) ? weighed.get(literal) : type.stored(literal);
+                if (key == null) {
+                  return evaluated(expressions);
+                }
+                stored.add(new Stored(key, null));
+              }
+              return Future.succeededFuture(stored);
+            });
+  }
+
+  /**
+   * Outside strict mode, a character that the column cannot hold is dropped rather than refused.
+   */
+  private boolean isStoredWhole(Literal text, boolean strict) {
+    return type.goesByWeights(text)
+        && text.text().length() <= type.column().length()
+        && (strict || text.text().chars().allMatch(c -> c < 0x80));
+  }
+
+  private Future<List<Stored>> evaluated(List<Span> expressions) {
+    execution.stopClock();
+    String key = SqlBuilder.quoted(type.column().name());
+    String create =
+        "CREATE TEMPORARY TABLE %s (%s INT NOT NULL PRIMARY KEY) SELECT 0 AS %2$s, %s FROM %s LIMIT 0"
+            .formatted(SCRATCH, SCRATCH, key, SqlBuilder.quoted(table.name()));
+    SqlBuilder insert =
+        new SqlBuilder(tokens).add("INSERT " + (ignore ? "IGNORE " : "") + SCRATCH + " VALUES ");
+    for (int row = 0; row < expressions.size(); row++) {
+      Span expression = expressions.get(row);
+      insert
+          .add((row == 0 ? "(" : ", (") + row + ", " + (expression.isEmpty() ? "DEFAULT" : ""))
+          .add(expression)
+          .add(")");
+    }
+    String select =
+        "SELECT %s, %s FROM %s ORDER BY %3$s LIMIT %d"
+            .formatted(type.shownSql(), constantSql(key), SCRATCH, expressions.size());
+    return execution
+        .transactions()
+        .aside(
+            execution.home(),
+            execution.settings(),
+            connection ->
+                connection
+                    .query(new SqlBuilder(tokens).add(create).build(), RowSink.DISCARD)
+                    .compose(ignored -> connection.query(insert.build(), RowSink.DISCARD))
+                    .compose(ignored -> connection.rows(new SqlBuilder(tokens).add(select).build()))
+                    .eventually(
+                        () -> connection.require("DROP TEMPORARY TABLE IF EXISTS " + SCRATCH)))
+        .recover(
+            failure ->
+                Future.failedFuture(
+                    SqlError.is(failure, SqlError.UNKNOWN_COLUMN)
+                        ? Errors.unsupported(
+                            "a shard key computed from other columns", "Give its value.")
+                        : failure))
+        .map(
+            rows ->
+                IntStream.range(0, rows.size())
+                    .mapToObj(row -> stored(expressions.get(row), rows.get(row)))
+                    .toList());
+  }
+
+  private Stored stored(Span expression, TextRow row) {
+    Key key = type.ofShown(row.textOrNull(0));
+    if (type.column().kind() == TypeKind.TIMESTAMP) {
+      // As text it could be read as another instant. The clock is stopped, so it will come out the
+      // same.
+      if (IntStream.range(expression.from(), expression.to())
+          .anyMatch(i -> Words.VOLATILE.contains(tokens.function(i)))) {
+        throw Errors.unsupported(
+            "a TIMESTAMP shard key from a function such as SYSDATE()", "Use NOW().");
+      }
+      return new Stored(key, null);
+    }
+    return new Stored(
+        key,
+        Literal.parse(tokens, expression) != null
+            ? null
+            : Objects.requireNonNullElse(row.textOrNull(1), "NULL"));
+  }
+
+  /** SQL that writes the stored value as a constant, in ASCII. */
+  private String constantSql(String key) {
+    Collation collation = type.column().collation();
+    if (collation != null || type.column().kind() == TypeKind.BYTES) {
+      return "CONCAT('_%s X''', HEX(%s), '''')"
+          .formatted(collation == null ? "binary" : collation.characterSet(), key);
+    }
+    return type.column().kind() == TypeKind.INTEGER ? key : "CONCAT('''', " + key + ", '''')";
+  }
+}

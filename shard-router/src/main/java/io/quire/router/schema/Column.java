@@ -1,0 +1,56 @@
+package io.quire.router.schema;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One column.
+ *
+ * @param dataType such as {@code int}
+ * @param columnType such as {@code int unsigned} or {@code varchar(20)}
+ * @param length the most characters or bytes of a string, or the digits of a decimal
+ * @param scale the digits after the point, of a number or of seconds
+ * @param extra in lower case, as {@code information_schema} gives it
+ */
+public record Column(
+    String name,
+    String dataType,
+    String columnType,
+    long length,
+    int scale,
+    @Nullable Collation collation,
+    boolean nullable,
+    String extra) {
+
+  public TypeKind kind() {
+    return TypeKind.of(dataType);
+  }
+
+  public boolean isNamed(String other) {
+    return name.equalsIgnoreCase(other);
+  }
+
+  public boolean isUnsigned() {
+    return kind() == TypeKind.INTEGER && columnType.contains("unsigned");
+  }
+
+  public boolean isAutoIncrement() {
+    return extra.contains("auto_increment");
+  }
+
+  public boolean isInvisible() {
+    return extra.contains("invisible");
+  }
+
+  /** Whether MySQL may change its value without a statement naming it. */
+  public boolean changesByItself() {
+    return extra.contains("on update") || extra.contains(" generated");
+  }
+
+  /** Its type, collation and nullability as CREATE TABLE writes them. */
+  public String definition() {
+    boolean widthIsIdle = kind() == TypeKind.INTEGER && !columnType.contains("zerofill");
+    return (widthIsIdle ? columnType.replaceAll("\\(\\d+\\)", "") : columnType)
+        + (collation == null ? "" : " COLLATE " + collation.name())
+        + (nullable ? " NULL" : " NOT NULL");
+  }
+}

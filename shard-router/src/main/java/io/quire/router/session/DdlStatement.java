@@ -1,0 +1,128 @@
+package io.quire.router.session;
+
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.error.Errors;
+import io.quire.router.exec.Execution;
+import io.quire.router.sql.Cursor;
+import io.quire.router.sql.TableName;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/**
+ * CREATE, ALTER, DROP and their kin: finds what they name, and sends them to home or the shards.
+ */
+final class DdlStatement {
+  static final Set<String> VERBS = Words.of("CREATE ALTER DROP TRUNCATE RENAME ANALYZE OPTIMIZE");
+
+  private static final Set<String> OBJECTS = Words.of("TABLE TABLES INDEX VIEW");
+  private static final Set<String> PROGRAMS = Words.of("FUNCTION PROCEDURE TRIGGER EVENT");
+  private static final Set<String> MODIFIERS =
+      Words.of(
+          "TEMPORARY UNIQUE FULLTEXT SPATIAL OR REPLACE ALGORITHM UNDEFINED MERGE TEMPTABLE SQL SECURITY DEFINER INVOKER LOCAL NO_WRITE_TO_BINLOG");
+
+  private final Tokens tokens;
+  private final LiveCatalog live;
+  private final Execution execution;
+  private final Catalog catalog;
+
+  DdlStatement(Tokens tokens, LiveCatalog live, Execution execution) {
+    this.tokens = tokens;
+    this.live = live;
+    this.execution = execution;
+    this.catalog = execution.catalog();
+  }
+
+  Future<Ok> run(RowSink sink) {
+    String verb = tokens.keyword(0);
+    Cursor in = new Cursor(tokens, 1);
+    String object = verb.equals("TRUNCATE") ? truncatedObject(in) : object(in, verb);
+    boolean conditional = in.accept("IF", "EXISTS") || in.accept("IF", "NOT", "EXISTS");
+    List<TableName> targets = new ArrayList<>();
+    do {
+      targets.add(in.tableName());
+    } while (in.accept(","));
+    List<TableName> others = otherTables(in.at(), object, targets);
+    boolean isTable = object.startsWith("TABLE");
+    Stream.concat(targets.stream(), others.stream())
+        .forEach(table -> NameGuard.check(table, catalog));
+    NameGuard.requireNoneSharded(others, catalog, verb + " " + object);
+    boolean temporary = tokens.is(1, "TEMPORARY");
+    if (isTable
+        && !temporary
+        && Set.of("CREATE", "DROP", "TRUNCATE").contains(verb)
+        && targets.stream().anyMatch(table -> catalog.isMapped(table.name()))) {
+      Supplier<Future<Ok>> change =
+          new ShardedDdl(tokens, live, execution).prepare(targets, conditional, in);
+      return commitFirst().compose(ignored -> change.get());
+    }
+    if (isTable || object.equals("VIEW")) {
+      NameGuard.requireNoneSharded(
+          targets, catalog, verb + (temporary ? " TEMPORARY " : " ") + object);
+    }
+    HomeStatement statement = new HomeStatement(tokens, true);
+    if (temporary) {
+      return statement.run(execution, sink);
+    }
+    boolean mayClear = !catalog.homeObjects().misled().isEmpty() || PROGRAMS.contains(object);
+    return commitFirst()
+        .compose(
+            ignored ->
+                execution
+                    .transactions()
+                    .onHome(execution.settings(), home -> statement.send(home, execution, sink)))
+        .compose(ok -> mayClear ? live.refreshHomeObjects().map(ok) : Future.succeededFuture(ok));
+  }
+
+  private Future<Void> commitFirst() {
+    if (execution.transactions().isReadOnly(execution.settings())) {
+      throw Errors.readOnlyTransaction();
+    }
+    return execution.transactions().commit();
+  }
+
+  private static String truncatedObject(Cursor in) {
+    in.accept("TABLE");
+    return "TABLE";
+  }
+
+  /** A stored program's body could reach anything, so they may only be dropped. */
+  private String object(Cursor in, String verb) {
+    while (!in.acceptAny(MODIFIERS).isEmpty() && in.accept("=")) {}
+    String object = tokens.keyword(in.at());
+    if (!OBJECTS.contains(object) && !(verb.equals("DROP") && PROGRAMS.contains(object))) {
+      throw new Cursor(tokens, 0).unexpected();
+    }
+    in.accept(object);
+    return object;
+  }
+
+  /** The tables that the statement names after its targets. */
+  private List<TableName> otherTables(int from, String object, List<TableName> targets) {
+    List<TableName> found = new ArrayList<>(NameGuard.check(tokens, catalog));
+    found.removeAll(targets);
+    boolean renames = tokens.is(0, "RENAME") || tokens.is(0, "ALTER");
+    for (int i = from; i < tokens.size(); i++) {
+      boolean precedesTable =
+          switch (tokens.keyword(i)) {
+            case "LIKE" -> i == from || (i == from + 1 && tokens.is(from, "("));
+            case "ON" -> object.equals("INDEX");
+            case "RENAME" -> renames;
+            case "TO", "AS" -> tokens.is(0, "RENAME") || tokens.is(i - 1, "RENAME");
+            default -> false;
+          };
+      if (precedesTable && tokens.isName(i + 1)) {
+        found.add(new Cursor(tokens, i + 1).tableName());
+      }
+    }
+    return found;
+  }
+}

@@ -1,0 +1,169 @@
+package io.quire.router.session;
+
+import io.quire.router.backend.Pools;
+import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.exec.Execution;
+import io.quire.router.plan.Planner;
+import io.quire.router.sql.Cursor;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import io.quire.router.txn.Steps;
+import io.quire.router.txn.Transactions;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One client's session. It runs one statement at a time, always on the same event loop. */
+public final class Session {
+  private static final Logger LOG = LoggerFactory.getLogger(Session.class);
+
+  /** With these, home says that it could not judge a statement, and not that it is wrong. */
+  private static final int[] NO_VERDICT = {1295, 1429, 1430, 1461, 1390, 1317, 1792};
+
+  private final Context context;
+  private final LiveCatalog live;
+  private final SessionState state;
+  private final Transactions transactions;
+  private final TransactionStatements transactionStatements;
+  private final DataStatements dataStatements;
+
+  /** Refuses a client whose character set cannot be served. */
+  public Session(Context context, LiveCatalog live, Planner planner, Pools pools, Client client) {
+    this.context = context;
+    this.live = live;
+    this.state = new SessionState(client, live.current().facts());
+    this.transactions = new Transactions(pools, client.foundRows());
+    this.transactionStatements = new TransactionStatements(transactions, state);
+    this.dataStatements = new DataStatements(planner, state);
+  }
+
+  /** Runs one statement. Any rows go to the sink, and a failure is always a {@link SqlError}. */
+  public Future<Ok> execute(byte[] sql, RowSink sink) {
+    Execution execution = new Execution(context, live.current(), transactions, state.settings());
+    Tokens tokens;
+    try {
+      tokens = Lexer.lex(sql, state.dialect());
+    } catch (SqlError error) {
+      return fail(sql, false, error, execution);
+    }
+    if (ShowStatement.asksForWarnings(tokens)) {
+      return Steps.attempt(() -> ShowStatement.warnings(state.diagnostics(), sink));
+    }
+    boolean data = DataStatements.VERBS.contains(tokens.keyword(0)) || tokens.is(0, "(");
+    return Steps.attempt(
+            () ->
+                data
+                    ? dataStatements.run(tokens, execution, sink)
+                    : dispatch(tokens, execution, sink))
+        .compose(
+            ok -> {
+              boolean gaveRows =
+                  tokens.is(0, "SHOW")
+                      || (data
+                          && ok.affectedRows() == 0
+                          && !Words.WRITES.contains(tokens.keyword(0))
+                          && !tokens.is(0, "DO"));
+              execution.diagnostics().noteOutcome(ok);
+              state.finished(execution.diagnostics(), gaveRows ? -1 : ok.affectedRows());
+              return Future.succeededFuture(ok);
+            },
+            failure -> fail(sql, data, failure, execution));
+  }
+
+  /** Every client is in home, so this only refuses another database. */
+  public void use(String database) {
+    NameGuard.checkDatabase(database, live.current());
+  }
+
+  /** The status flags for the client's OK and EOF packets. */
+  public int status() {
+    boolean open = transactions.isOpen();
+    return (open ? Ok.IN_TRANSACTION : 0)
+        | (open && transactions.isReadOnly(state.settings()) ? Ok.IN_READ_ONLY_TRANSACTION : 0)
+        | (state.settings().autocommit() ? Ok.AUTOCOMMIT : 0)
+        | (state.dialect().backslashEscapes() ? 0 : Ok.NO_BACKSLASH_ESCAPES);
+  }
+
+  /** The client has gone: its work stops and its transaction is rolled back. */
+  public void close() {
+    transactions.abandon();
+  }
+
+  private Future<Ok> dispatch(Tokens tokens, Execution execution, RowSink sink) {
+    String verb = tokens.keyword(0);
+    Cursor in = new Cursor(tokens, 1);
+    if (tokens.size() == 0) {
+      return new HomeStatement(tokens, false).run(execution, sink);
+    }
+    if (TransactionStatements.VERBS.contains(verb)) {
+      return transactionStatements.run(tokens).map(Ok.NOTHING);
+    }
+    if (DdlStatement.VERBS.contains(verb)) {
+      state.requireWriter();
+      return new DdlStatement(tokens, live, execution).run(sink);
+    }
+    return switch (verb) {
+      case "SET" -> set(tokens, in, execution);
+      case "SHOW" -> new ShowStatement(tokens, execution).show(sink);
+      case "EXPLAIN", "DESCRIBE", "DESC" ->
+          tokens.any(i -> DataStatements.VERBS.contains(tokens.keyword(i))) || tokens.is(1, "FOR")
+              ? dataStatements.explain(tokens, execution, sink)
+              : new ShowStatement(tokens, execution).describe(sink);
+      case "USE" -> {
+        String database = in.name();
+        in.expectEnd();
+        use(database);
+        yield Future.succeededFuture(Ok.NOTHING);
+      }
+      default -> throw new Cursor(tokens, 0).unexpected();
+    };
+  }
+
+  private Future<Ok> set(Tokens tokens, Cursor in, Execution execution) {
+    boolean session = in.accept("SESSION") || in.accept("LOCAL");
+    if (!in.accept("TRANSACTION")) {
+      return new SetStatement(tokens, state, execution).run();
+    }
+    transactionStatements.characterize(in, session);
+    return Future.succeededFuture(Ok.NOTHING);
+  }
+
+  private Future<Ok> fail(byte[] sql, boolean data, Throwable failure, Execution execution) {
+    if (!(failure instanceof SqlError)) {
+      LOG.error("A statement of client {} failed inside the gateway", state.client().id(), failure);
+    }
+    SqlError error = failure instanceof SqlError known ? known : Errors.internal(failure);
+    return inMySqlsWords(sql, data, error)
+        .compose(
+            verdict -> {
+              execution.diagnostics().noteError(verdict);
+              state.finished(execution.diagnostics(), -1);
+              return Future.failedFuture(verdict);
+            });
+  }
+
+  /**
+   * What the gateway cannot follow, or a shard cannot parse, may simply be bad SQL. Home then
+   * prepares the client's own text against the shells, which runs nothing and gives MySQL's error.
+   */
+  private Future<SqlError> inMySqlsWords(byte[] sql, boolean data, SqlError error) {
+    if (!SqlError.is(error, SqlError.UNSUPPORTED, SqlError.SYNTAX, SqlError.UNKNOWN_COLUMN)) {
+      return Future.succeededFuture(error);
+    }
+    return transactions
+        .onHome(state.settings(), home -> home.validate(sql))
+        .map(error)
+        .otherwise(
+            verdict ->
+                verdict instanceof SqlError own
+                        && (data ? !SqlError.is(own, NO_VERDICT) : own.code() == SqlError.SYNTAX)
+                    ? own
+                    : error);
+  }
+}

@@ -1,0 +1,81 @@
+package io.quire.router.session;
+
+import io.quire.router.catalog.Catalog;
+import io.quire.router.error.Errors;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Substitution;
+import io.quire.router.sql.TokenKind;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes into a statement what only the gateway knows of its client. A pooled connection would
+ * answer for itself, or for whoever used it last.
+ */
+final class SessionFunctions {
+  private static final Set<String> USERS = Words.of("USER SESSION_USER SYSTEM_USER");
+
+  private SessionFunctions() {}
+
+  static Tokens resolve(Tokens tokens, SessionState state, Catalog catalog) {
+    Map<Span, String> replacements = new HashMap<>();
+    for (int i = 0; i < tokens.size(); i++) {
+      boolean noArguments = tokens.is(i + 1, "(") && tokens.is(i + 2, ")");
+      String value = null;
+      if (tokens.kind(i) == TokenKind.SYSTEM_VARIABLE) {
+        value = variable(SetStatement.variableName(tokens, i), state);
+      } else if ((noArguments && !tokens.is(i - 1, "INTO") && !tokens.is(i - 1, "."))
+          || tokens.is(i, "CURRENT_USER")) {
+        value = function(noArguments ? tokens.function(i) : "CURRENT_USER", state, catalog);
+      } else if (tokens.isName(i)
+          && tokens.is(i + 1, ".")
+          && tokens.is(i + 3, ".")
+          && catalog.isHome(tokens.name(i))) {
+        // The shards know this table only by its alias, which belongs to no database.
+        if (catalog.isMapped(tokens.name(i + 2))) {
+          replacements.put(new Span(i, i + 2), "");
+        }
+      }
+      if (value != null) {
+        replacements.put(new Span(i, noArguments ? i + 3 : i + 1), value);
+      }
+    }
+    return Substitution.apply(tokens, replacements);
+  }
+
+  private static @Nullable String function(String name, SessionState state, Catalog catalog) {
+    Client client = state.client();
+    return switch (name) {
+      case "DATABASE", "SCHEMA" -> text(catalog.map().home().name());
+      case "CURRENT_USER" -> text(client.user().name() + "@%");
+      case "CONNECTION_ID" -> unsigned(client.id());
+      case "LAST_INSERT_ID" -> unsigned(state.lastInsertId());
+      case "ROW_COUNT" -> " CAST(" + state.rowCount() + " AS SIGNED) ";
+      default -> USERS.contains(name) ? text(client.user().name() + "@" + client.host()) : null;
+    };
+  }
+
+  private static @Nullable String variable(String name, SessionState state) {
+    return switch (name) {
+      case "last_insert_id", "identity" -> unsigned(state.lastInsertId());
+      case "pseudo_thread_id" -> unsigned(state.client().id());
+      case "warning_count" -> unsigned(state.diagnostics().count());
+      case "error_count" -> throw Errors.unsupported("@@error_count");
+      default -> null;
+    };
+  }
+
+  private static String text(String value) {
+    return "(" + SqlBuilder.literal(value) + ")";
+  }
+
+  /** A bare number would be a position in ORDER BY. */
+  private static String unsigned(Object number) {
+    return " CAST(" + number + " AS UNSIGNED) ";
+  }
+}

@@ -1,0 +1,134 @@
+package io.quire.router.session;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.backend.Variables;
+import io.quire.router.catalog.ServerFacts;
+import io.quire.router.error.Errors;
+import io.quire.router.exec.Diagnostics;
+import io.quire.router.sql.Dialect;
+import io.quire.router.sql.Words;
+import io.quire.router.txn.Characteristics;
+import io.quire.router.txn.Isolation;
+import io.quire.router.txn.Settings;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+
+/** What a client has set, and what its last statement left. */
+final class SessionState {
+  private static final Set<String> WIDE_CHARSETS = Words.of("ucs2 utf16 utf16le utf32");
+
+  private final Client client;
+  private final ServerFacts facts;
+  private Settings settings;
+  private Dialect dialect;
+  private Diagnostics diagnostics = new Diagnostics();
+  private String lastInsertId = "0";
+  private long rowCount = -1;
+
+  SessionState(Client client, ServerFacts facts) {
+    this.client = client;
+    this.facts = facts;
+    Variables variables =
+        facts.defaults().with(facts.readOnlyVariable(), client.user().readOnly() ? "1" : "0");
+    List<String> named = facts.charsetsByCollationId().get(client.collationId());
+    if (named != null) {
+      variables =
+          variables
+              .with("character_set_client", named.get(0))
+              .with("character_set_results", named.get(0))
+              .with("collation_connection", named.get(1));
+    }
+    this.dialect = dialectOf(variables);
+    this.settings = settingsOf(variables);
+  }
+
+  Client client() {
+    return client;
+  }
+
+  Settings settings() {
+    return settings;
+  }
+
+  Dialect dialect() {
+    return dialect;
+  }
+
+  Diagnostics diagnostics() {
+    return diagnostics;
+  }
+
+  String lastInsertId() {
+    return lastInsertId;
+  }
+
+  long rowCount() {
+    return rowCount;
+  }
+
+  /** Takes new variables, or refuses them all. */
+  void adopt(Variables variables) {
+    Dialect newDialect = dialectOf(variables);
+    Settings newSettings = settingsOf(variables);
+    if (Boolean.FALSE.equals(newSettings.characteristics().readOnly())) {
+      requireWriter();
+    }
+    dialect = newDialect;
+    settings = newSettings;
+  }
+
+  void adopt(Characteristics session) {
+    Characteristics all = session.over(settings.characteristics());
+    adopt(
+        settings
+            .variables()
+            .with(facts.isolationVariable(), requireNonNull(all.isolation()).variableValue())
+            .with(facts.readOnlyVariable(), requireNonNull(all.readOnly()) ? "1" : "0"));
+  }
+
+  void requireWriter() {
+    if (client.user().readOnly()) {
+      throw Errors.readOnlyUser(client.user().name());
+    }
+  }
+
+  void finished(Diagnostics left, long rows) {
+    diagnostics = left;
+    rowCount = rows;
+    lastInsertId = Objects.requireNonNullElse(left.generatedId(), lastInsertId);
+  }
+
+  private Dialect dialectOf(Variables variables) {
+    String mode = value(variables, "sql_mode");
+    for (String name : List.of("character_set_results", "collation_connection")) {
+      if (WIDE_CHARSETS.contains(value(variables, name).replaceFirst("_.*", ""))) {
+        throw Errors.unsupported(name + " = " + value(variables, name), "Use utf8mb4.");
+      }
+    }
+    // These change what a stored key or a constant is, and so where a row is looked for.
+    for (String harmful : List.of("PAD_CHAR_TO_FULL_LENGTH", "EMPTY_STRING_IS_NULL", "ORACLE")) {
+      if (mode.contains(harmful)) {
+        throw Errors.unsupported("the SQL mode " + harmful);
+      }
+    }
+    if ("1".equals(variables.get("sql_auto_is_null"))) {
+      throw Errors.unsupported("sql_auto_is_null");
+    }
+    return Dialect.of(value(variables, "character_set_client"), mode, facts.versionNumber());
+  }
+
+  private Settings settingsOf(Variables variables) {
+    return new Settings(
+        variables,
+        value(variables, "autocommit").equals("1"),
+        new Characteristics(
+            Isolation.ofVariable(value(variables, facts.isolationVariable())),
+            value(variables, facts.readOnlyVariable()).equals("1")));
+  }
+
+  private static String value(Variables variables, String name) {
+    return requireNonNull(variables.get(name));
+  }
+}

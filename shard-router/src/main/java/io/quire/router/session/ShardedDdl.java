@@ -1,0 +1,203 @@
+package io.quire.router.session;
+
+import io.quire.router.catalog.Advice;
+import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.catalog.SchemaChanges;
+import io.quire.router.error.Errors;
+import io.quire.router.exec.Execution;
+import io.quire.router.map.PhysicalTable;
+import io.quire.router.map.TableRule;
+import io.quire.router.sql.Cursor;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.TableName;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import io.quire.router.txn.Steps;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** CREATE, TRUNCATE and DROP TABLE on sharded tables, as the client's statement asks for them. */
+final class ShardedDdl {
+  private static final Logger LOG = LoggerFactory.getLogger(ShardedDdl.class);
+  private static final Set<String> NOT_ON_SHARDS = Words.of("SELECT REFERENCES TABLE VALUES");
+  private static final int LONGEST_WAIT_MINUTES = 10;
+
+  private final Tokens tokens;
+  private final LiveCatalog live;
+  private final Execution execution;
+
+  ShardedDdl(Tokens tokens, LiveCatalog live, Execution execution) {
+    this.tokens = tokens;
+    this.live = live;
+    this.execution = execution;
+  }
+
+  /**
+   * Checks the rest of the statement, and gives the change to run once the client has committed.
+   */
+  Supplier<Future<Ok>> prepare(List<TableName> targets, boolean conditional, Cursor in) {
+    if (tokens.is(0, "DROP")) {
+      in.acceptAny(Words.of("RESTRICT CASCADE"));
+      in.expectEnd();
+      targets.stream().filter(this::isMapped).forEach(this::rule);
+      return () -> drop(targets, conditional);
+    }
+    TableRule rule = rule(targets.get(0));
+    if (targets.size() > 1
+        || (conditional && tokens.is(0, "TRUNCATE"))
+        || !(tokens.is(1, "TABLE") || tokens.is(0, "TRUNCATE"))) {
+      throw new Cursor(tokens, 0).unexpected();
+    }
+    if (tokens.is(0, "TRUNCATE")) {
+      in.expectEnd();
+      return () ->
+          execution.catalog().exists(rule.name())
+              ? live.empty(rule, changes -> changes.truncate(rule)).map(Ok.NOTHING)
+              : Future.failedFuture(
+                  Errors.noSuchTable(execution.catalog().map().home().name(), rule.name()));
+    }
+    Span columns = in.bracketed();
+    // VALUES is also a word of partitioning, which may stay.
+    boolean copies =
+        tokens.is(columns.from(), "LIKE")
+            || tokens.any(
+                i ->
+                    i >= columns.from()
+                        && NOT_ON_SHARDS.contains(tokens.keyword(i))
+                        && (!tokens.is(i, "VALUES") || tokens.is(i + 1, "ROW")));
+    if (copies) {
+      throw Errors.unsupported(
+          "LIKE, AS SELECT or a foreign key in the sharded table " + rule.name());
+    }
+    return () -> create(rule, targets.get(0), columns);
+  }
+
+  private Future<Ok> create(TableRule rule, TableName name, Span columns) {
+    AtomicReference<Ok> reply = new AtomicReference<>(Ok.NOTHING);
+    SchemaChanges.Definition definition =
+        new SchemaChanges.Definition() {
+          @Override
+          public void createShell() {
+            reply.set(await(ShardedDdl.this::sendToHome));
+          }
+
+          @Override
+          public void createPhysical(PhysicalTable table, String collation) {
+            byte[] sql = physicalSql(name, columns, table, collation);
+            await(
+                () ->
+                    execution
+                        .transactions()
+                        .aside(
+                            table.server(),
+                            execution.settings(),
+                            connection -> connection.query(sql, RowSink.DISCARD)));
+          }
+        };
+    // If the table exists, home says so in its own words.
+    return live.create(rule, definition)
+        .compose(created -> created ? Future.succeededFuture(reply.get()) : sendToHome())
+        .onSuccess(
+            ignored ->
+                live.current().tables().stream()
+                    .filter(table -> table.rule().equals(rule))
+                    .flatMap(table -> Advice.on(table).stream())
+                    .forEach(LOG::warn));
+  }
+
+  private byte[] physicalSql(TableName name, Span columns, PhysicalTable table, String collation) {
+    Map<Span, String> replacements = new HashMap<>();
+    replacements.put(
+        name.span(),
+        SqlBuilder.quoted(table.database().name()) + "." + SqlBuilder.quoted(table.name()));
+    replacements.put(Span.at(columns.to()), ") COLLATE = " + collation + " ");
+    for (int i = columns.from(); i < columns.to(); i++) {
+      // The name of a check is unique in its database.
+      if (tokens.is(i, "CONSTRAINT") && tokens.is(i + 2, "CHECK")) {
+        replacements.put(
+            Span.at(i + 1), SqlBuilder.quoted(tokens.name(i + 1) + "_" + table.name()));
+      }
+    }
+    return new SqlBuilder(tokens).add(new Span(0, tokens.size()), replacements).build();
+  }
+
+  private Future<Ok> sendToHome() {
+    return execution
+        .transactions()
+        .aside(
+            execution.home(),
+            execution.settings(),
+            home -> new HomeStatement(tokens, true).send(home, execution, RowSink.DISCARD));
+  }
+
+  /** Has home refuse or note the missing tables first, so that a refusal drops nothing. */
+  private Future<Ok> drop(List<TableName> targets, boolean conditional) {
+    List<TableName> sharded =
+        targets.stream()
+            .filter(table -> isMapped(table) && execution.catalog().exists(table.name()))
+            .toList();
+    String rest =
+        targets.stream()
+            .filter(table -> !sharded.contains(table))
+            .map(table -> SqlBuilder.quoted(table.name()))
+            .collect(Collectors.joining(", "));
+
+    Future<Ok> others =
+        rest.isEmpty()
+            ? Future.succeededFuture(Ok.NOTHING)
+            : dropInHome("DROP TABLE " + (conditional ? "IF EXISTS " : "") + rest);
+    return others.compose(
+        ok ->
+            Steps.inTurn(
+                    sharded, table -> live.empty(rule(table), changes -> changes.drop(rule(table))))
+                .map(ok));
+  }
+
+  private Future<Ok> dropInHome(String sql) {
+    HomeStatement statement =
+        new HomeStatement(
+            Lexer.lex(new SqlBuilder(tokens).add(sql).build(), tokens.dialect()), true);
+    return execution
+        .transactions()
+        .onHome(execution.settings(), home -> statement.send(home, execution, RowSink.DISCARD));
+  }
+
+  private boolean isMapped(TableName table) {
+    return execution.catalog().isMapped(table.name());
+  }
+
+  private TableRule rule(TableName table) {
+    TableRule rule = execution.catalog().rule(table.name());
+    if (rule.method() == TableRule.Method.UNION) {
+      throw Errors.readOnlyUnion(rule.name());
+    }
+    return rule;
+  }
+
+  /** From the schema thread, runs a step on the client's event loop and waits for it. */
+  private Ok await(Supplier<Future<Ok>> step) {
+    Promise<Ok> result = Promise.promise();
+    execution.context().runOnContext(ignored -> Steps.attempt(step).onComplete(result));
+    try {
+      return result.future().await(LONGEST_WAIT_MINUTES, TimeUnit.MINUTES);
+    } catch (TimeoutException e) {
+      throw Errors.busy(
+          "A server took over " + LONGEST_WAIT_MINUTES + " minutes to create a table");
+    }
+  }
+}

@@ -1,0 +1,125 @@
+package io.quire.router.sql;
+
+import io.quire.router.sql.Condition.Comparison;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Finds the ANDs, ORs and plain comparisons of a WHERE clause. All else is opaque. */
+public final class ConditionParser {
+  private static final Map<String, Comparison> SYMBOLS =
+      Map.of(
+          "=", Comparison.IN,
+          "<=>", Comparison.IN,
+          "<", Comparison.LESS,
+          "<=", Comparison.AT_MOST,
+          ">", Comparison.GREATER,
+          ">=", Comparison.AT_LEAST);
+
+  private final Tokens tokens;
+
+  private ConditionParser(Tokens tokens) {
+    this.tokens = tokens;
+  }
+
+  public static Condition parse(Tokens tokens, Span where) {
+    return new ConditionParser(tokens).disjunction(where);
+  }
+
+  private Condition disjunction(Span span) {
+    List<Condition> parts = new ArrayList<>();
+    int from = span.from();
+    for (int i = from; i < span.to(); i = tokens.after(i)) {
+      if (swallowsConnectives(i)) {
+        return Condition.OPAQUE;
+      }
+      if (tokens.is(i, "OR") || (tokens.is(i, "||") && !tokens.dialect().pipesAsConcat())) {
+        parts.add(conjunction(new Span(from, i)));
+        from = i + 1;
+      }
+    }
+    parts.add(conjunction(new Span(from, span.to())));
+    return parts.size() == 1 ? parts.get(0) : new Condition.Any(parts);
+  }
+
+  /** Whether an AND or OR after this token may belong to something other than the clause. */
+  private boolean swallowsConnectives(int index) {
+    if (tokens.is(index, "INTERVAL")) {
+      int amount = tokens.is(index + 1, "-") ? index + 2 : index + 1;
+      return !Words.TIME_UNITS.contains(tokens.keyword(tokens.after(amount)));
+    }
+    return tokens.is(index, "CASE") || tokens.is(index, "XOR") || tokens.is(index, ":=");
+  }
+
+  private Condition conjunction(Span span) {
+    List<Condition> parts = new ArrayList<>();
+    int from = span.from();
+    int openBetweens = 0;
+    for (int i = from; i < span.to(); i = tokens.after(i)) {
+      if (tokens.is(i, "BETWEEN")) {
+        openBetweens++;
+      } else if (tokens.is(i, "AND") || tokens.is(i, "&&")) {
+        if (openBetweens > 0) {
+          openBetweens--;
+        } else {
+          parts.add(leaf(new Span(from, i)));
+          from = i + 1;
+        }
+      }
+    }
+    parts.add(leaf(new Span(from, span.to())));
+    return parts.size() == 1 ? parts.get(0) : new Condition.All(parts);
+  }
+
+  private Condition leaf(Span span) {
+    if (tokens.is(span.from(), "(") && tokens.after(span.from()) == span.to()) {
+      return disjunction(tokens.inside(span.from()));
+    }
+    for (int i = span.from(); i < span.to(); i = tokens.after(i)) {
+      Span left = new Span(span.from(), i);
+      Span right = new Span(i + 1, span.to());
+      Comparison symbol = tokens.kind(i) == TokenKind.SYMBOL ? SYMBOLS.get(tokens.latin1(i)) : null;
+      if (symbol != null) {
+        return ColumnName.parse(tokens, left) != null
+            ? test(left, symbol, List.of(right))
+            : test(right, mirrored(symbol), List.of(left));
+      }
+      if (tokens.is(i, "IN") && tokens.is(i + 1, "(") && tokens.after(i + 1) == span.to()) {
+        return test(left, Comparison.IN, tokens.split(tokens.inside(i + 1)));
+      }
+      if (tokens.is(i, "BETWEEN")) {
+        int and = tokens.find(right, Set.of("AND"));
+        return test(
+            left, Comparison.BETWEEN, List.of(new Span(i + 1, and), new Span(and + 1, span.to())));
+      }
+      if (tokens.is(i, "IS") && tokens.is(i + 1, "NULL") && right.size() == 1) {
+        return test(left, Comparison.IS_NULL, List.of());
+      }
+    }
+    return Condition.OPAQUE;
+  }
+
+  private Condition test(Span operand, Comparison comparison, List<Span> constants) {
+    ColumnName column = ColumnName.parse(tokens, operand);
+    List<Literal> values = new ArrayList<>();
+    for (Span constant : constants) {
+      Literal value = Literal.parse(tokens, constant);
+      if (value == null) {
+        return Condition.OPAQUE;
+      }
+      values.add(value);
+    }
+    return column == null ? Condition.OPAQUE : new Condition.Test(column, comparison, values);
+  }
+
+  private static Comparison mirrored(Comparison comparison) {
+    return switch (comparison) {
+      case LESS -> Comparison.GREATER;
+      case AT_MOST -> Comparison.AT_LEAST;
+      case GREATER -> Comparison.LESS;
+      case AT_LEAST -> Comparison.AT_MOST;
+      default -> comparison;
+    };
+  }
+}

@@ -1,0 +1,15 @@
+package io.quire.router.sql;
+
+/** The rows to skip and the rows to give. */
+public record Limit(long offset, long count) {
+  public static final Limit NONE = new Limit(0, Long.MAX_VALUE);
+
+  /** How many rows reach to the end of the page. */
+  public long end() {
+    return offset + count < 0 ? Long.MAX_VALUE : offset + count;
+  }
+
+  public String sql() {
+    return equals(NONE) ? "" : " LIMIT " + (offset == 0 ? "" : offset + ", ") + count;
+  }
+}

@@ -1,0 +1,73 @@
+package io.quire.router.sql;
+
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** One entry of a select list. */
+public record SelectItem(Span whole, Span expression, @Nullable String alias) {
+  private static final Set<String> LITERAL_PREFIXES = Words.of("DATE TIME TIMESTAMP N");
+  private static final Set<String> NEVER_ALIASES = Words.of("NULL TRUE FALSE");
+
+  static SelectItem parse(Tokens tokens, Span span) {
+    int last = span.to() - 1;
+    boolean namesSomething = tokens.isName(last) || tokens.kind(last) == TokenKind.STRING;
+    if (span.size() > 2 && namesSomething && tokens.is(last - 1, "AS")) {
+      return new SelectItem(span, new Span(span.from(), last - 1), tokens.name(last));
+    }
+    return span.size() > 1
+            && namesSomething
+            && endsOperand(tokens, last - 1)
+            && !continues(tokens, span)
+        ? new SelectItem(span, new Span(span.from(), last), tokens.name(last))
+        : new SelectItem(span, span, null);
+  }
+
+  /** Whether this is {@code *} or {@code t.*}. */
+  public boolean isStar(Tokens tokens) {
+    return tokens.is(whole.to() - 1, "*")
+        && (whole.size() == 1 || (whole.size() == 3 && tokens.is(whole.from() + 1, ".")));
+  }
+
+  /** The argument, if this is a COUNT without DISTINCT. */
+  public @Nullable Span counted(Tokens tokens) {
+    int from = expression.from();
+    boolean count =
+        tokens.is(from, "COUNT")
+            && tokens.is(from + 1, "(")
+            && tokens.after(from + 1) == expression.to();
+    return count && !tokens.is(from + 2, "DISTINCT") ? tokens.inside(from + 1) : null;
+  }
+
+  private static boolean endsOperand(Tokens tokens, int index) {
+    return tokens.kind(index) == TokenKind.SYMBOL
+        ? tokens.is(index, ")") || tokens.is(index, "}")
+        : !Words.OPERATORS.contains(tokens.keyword(index));
+  }
+
+  /** Whether the last token belongs to the expression although an operand ends before it. */
+  private static boolean continues(Tokens tokens, Span span) {
+    int last = span.to() - 1;
+    if (tokens.kind(last) == TokenKind.STRING) {
+      String before = tokens.keyword(last - 1);
+      return tokens.kind(last - 1) == TokenKind.STRING
+          || LITERAL_PREFIXES.contains(before)
+          || before.startsWith("_");
+    }
+    String word = tokens.keyword(last);
+    if (word.equals("END")) {
+      return count(tokens, span, Set.of("CASE")) >= count(tokens, span, Set.of("END"));
+    }
+    return NEVER_ALIASES.contains(word)
+        || (Words.TIME_UNITS.contains(word)
+            && count(tokens, span, Set.of("INTERVAL")) > 0
+            && !Words.TIME_UNITS.contains(tokens.keyword(last - 1)));
+  }
+
+  private static int count(Tokens tokens, Span span, Set<String> keywords) {
+    int count = 0;
+    for (int i = span.from(); i < span.to(); i = tokens.after(i)) {
+      count += keywords.contains(tokens.keyword(i)) ? 1 : 0;
+    }
+    return count;
+  }
+}

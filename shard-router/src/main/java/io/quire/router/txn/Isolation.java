@@ -1,0 +1,21 @@
+package io.quire.router.txn;
+
+/** MySQL's isolation levels. */
+public enum Isolation {
+  READ_UNCOMMITTED,
+  READ_COMMITTED,
+  REPEATABLE_READ,
+  SERIALIZABLE;
+
+  public static Isolation ofVariable(String value) {
+    return valueOf(value.replace('-', '_'));
+  }
+
+  public String variableValue() {
+    return name().replace('_', '-');
+  }
+
+  public String sql() {
+    return name().replace('_', ' ');
+  }
+}

@@ -1,0 +1,254 @@
+package io.quire.router.txn;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.backend.Pools;
+import io.quire.router.error.Errors;
+import io.quire.router.map.PhysicalTable;
+import io.quire.router.map.Server;
+import io.vertx.core.Future;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** One client's transaction, if it has one, and the connections for each of its statements. */
+public final class Transactions {
+  private static final Characteristics SNAPSHOT =
+      new Characteristics(Isolation.REPEATABLE_READ, true);
+
+  private final Borrower borrower;
+  private @Nullable Transaction open;
+  private Characteristics next = Characteristics.UNSET;
+
+  public Transactions(Pools pools, boolean foundRows) {
+    this.borrower = new Borrower(pools, foundRows);
+  }
+
+  public boolean isOpen() {
+    return current() != null;
+  }
+
+  public boolean isReadOnly(Settings settings) {
+    return requireNonNull(characteristics(settings).readOnly());
+  }
+
+  /** What a read of these tables would see now. */
+  public Visibility visibility(
+      Settings settings, Collection<PhysicalTable> tables, boolean locking) {
+    Transaction transaction = current();
+    Set<PhysicalTable> written = transaction == null ? Set.of() : transaction.written();
+    boolean alone = transaction == null && settings.autocommit();
+    return locking
+        ? Visibility.LATEST
+        : switch (requireNonNull(characteristics(settings).isolation())) {
+          case READ_UNCOMMITTED -> Visibility.LATEST;
+          case SERIALIZABLE -> alone ? Visibility.SNAPSHOT : Visibility.LATEST;
+          case READ_COMMITTED -> written.isEmpty() ? Visibility.SNAPSHOT : Visibility.PER_STATEMENT;
+          case REPEATABLE_READ ->
+              Collections.disjoint(tables, written) ? Visibility.SNAPSHOT : Visibility.OWN_WRITES;
+        };
+  }
+
+  /** Runs a read of several statements so that it has the visibility that was promised for it. */
+  public <T> Future<T> read(
+      Collection<Server> servers,
+      Settings settings,
+      Visibility visibility,
+      Function<Connections, Future<T>> work) {
+    Characteristics wanted = characteristics(settings);
+    Transaction transaction = currentOrImplied(settings);
+    boolean ownSnapshot =
+        visibility == Visibility.SNAPSHOT
+            && (transaction == null || wanted.isolation() == Isolation.READ_COMMITTED);
+    if (transaction != null && !ownSnapshot) {
+      return transaction.read(servers, settings, work);
+    }
+    next = Characteristics.UNSET;
+    Transaction own =
+        new Transaction(borrower, ownSnapshot ? SNAPSHOT : wanted, transaction != null);
+    return (transaction == null ? Future.succeededFuture() : transaction.requireIntact())
+        .compose(ignored -> own.read(servers, settings, work))
+        .andThen(ignored -> own.giveBackAll());
+  }
+
+  /** Runs one statement that reads one server. */
+  public <T> Future<T> readOne(
+      Server server, Settings settings, Function<Connection, Future<T>> work) {
+    return isPlainAutocommit(settings)
+        ? alone(borrower.borrow(server, settings.variables()), settings, work)
+        : read(
+            List.of(server),
+            settings,
+            Visibility.LATEST,
+            connections -> work.apply(connections.to(server)));
+  }
+
+  /**
+   * Runs statements that change rows: all of them or none.
+   *
+   * @param several false for a single statement, which MySQL undoes by itself
+   */
+  public <T> Future<T> write(
+      Collection<Server> servers,
+      Collection<PhysicalTable> tables,
+      Settings settings,
+      boolean several,
+      Function<Connections, Future<T>> work) {
+    if (!several && isPlainAutocommit(settings)) {
+      Server server = servers.iterator().next();
+      return alone(
+          borrower.borrow(server, settings.variables()),
+          settings,
+          connection -> work.apply(new Connections(Map.of(server, connection))));
+    }
+    Transaction transaction = currentOrImplied(settings);
+    if (transaction != null) {
+      transaction.written().addAll(tables);
+      return transaction.write(servers, settings, several, work);
+    }
+    Transaction own = start(Characteristics.UNSET, settings);
+    return own.write(servers, settings, false, work)
+        .compose(
+            result -> own.commit().map(result),
+            failure -> own.rollback().compose(ignored -> Future.failedFuture(failure)));
+  }
+
+  /** Runs a statement that reads no table, or DDL, on home. It starts no transaction. */
+  public <T> Future<T> onHome(Settings settings, Function<Connection, Future<T>> work) {
+    Transaction transaction = current();
+    Server home = borrower.home();
+    return transaction != null && transaction.hasBranch(home)
+        ? transaction.read(List.of(home), settings, connections -> work.apply(connections.to(home)))
+        : alone(borrower.borrow(home, settings.variables()), settings, work);
+  }
+
+  /** Runs work outside the client's transaction, on a connection that has only its variables. */
+  public <T> Future<T> aside(
+      Server server, Settings settings, Function<Connection, Future<T>> work) {
+    Settings autocommit =
+        new Settings(
+            settings.variables().with("autocommit", "1"), true, settings.characteristics());
+    return alone(borrower.borrowAnother(server, autocommit.variables()), autocommit, work);
+  }
+
+  /** Keeps a connection to home with this client, for state that lives in a connection. */
+  public void pin(Connection connection) {
+    borrower.pin(connection);
+  }
+
+  public void characterizeNext(Characteristics characteristics) {
+    if (isOpen()) {
+      throw Errors.transactionInProgress();
+    }
+    next = characteristics.over(next);
+  }
+
+  public Future<Void> begin(
+      Characteristics characteristics, boolean withSnapshot, Settings settings) {
+    Characteristics wanted = characteristics.over(next);
+    return commit()
+        .compose(
+            ignored -> {
+              Transaction transaction = start(wanted, settings);
+              Future<?> ready =
+                  withSnapshot ? transaction.openSnapshots(settings) : Future.succeededFuture();
+              return ready.andThen(
+                  result -> {
+                    if (result.succeeded()) {
+                      open = transaction;
+                    } else {
+                      transaction.giveBackAll();
+                    }
+                  });
+            })
+        .mapEmpty();
+  }
+
+  public Future<Void> commit() {
+    return end(Transaction::commit);
+  }
+
+  public Future<Void> rollback() {
+    return end(Transaction::rollback);
+  }
+
+  /** The characteristics of the open transaction, or of the one that would start now. */
+  public Characteristics characteristics(Settings settings) {
+    Transaction transaction = current();
+    return transaction != null
+        ? transaction.characteristics()
+        : next.over(settings.characteristics());
+  }
+
+  public Future<Void> savepoint(String name, Settings settings) {
+    Transaction transaction = currentOrImplied(settings);
+    return transaction == null ? Future.succeededFuture() : transaction.savepoint(name);
+  }
+
+  public Future<Void> rollBackTo(String name) {
+    return holding(name).rollBackTo(name);
+  }
+
+  public Future<Void> release(String name) {
+    return holding(name).release(name);
+  }
+
+  /** The client has gone. */
+  public void abandon() {
+    borrower.abandon();
+  }
+
+  private Transaction holding(String savepoint) {
+    Transaction transaction = current();
+    if (transaction == null) {
+      throw Errors.noSuchSavepoint(savepoint);
+    }
+    return transaction;
+  }
+
+  private Future<Void> end(Function<Transaction, Future<Void>> ending) {
+    Transaction transaction = current();
+    open = null;
+    next = Characteristics.UNSET;
+    return transaction == null ? Future.succeededFuture() : ending.apply(transaction);
+  }
+
+  private <T> Future<T> alone(
+      Future<Connection> borrowed, Settings settings, Function<Connection, Future<T>> work) {
+    return borrowed.compose(
+        connection ->
+            Steps.attempt(() -> work.apply(connection))
+                .andThen(
+                    result ->
+                        borrower.giveBack(connection, result.failed() && !settings.autocommit())));
+  }
+
+  private boolean isPlainAutocommit(Settings settings) {
+    return current() == null && settings.autocommit() && next.equals(Characteristics.UNSET);
+  }
+
+  private @Nullable Transaction current() {
+    if (open != null && open.hasEnded()) {
+      open = null;
+    }
+    return open;
+  }
+
+  private @Nullable Transaction currentOrImplied(Settings settings) {
+    if (current() == null && !settings.autocommit()) {
+      open = start(Characteristics.UNSET, settings);
+    }
+    return open;
+  }
+
+  private Transaction start(Characteristics given, Settings settings) {
+    Characteristics characteristics = given.over(next).over(settings.characteristics());
+    next = Characteristics.UNSET;
+    return new Transaction(borrower, characteristics, false);
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * A client's transactions over several servers. This is the one place that takes server connections
+ * from the pools and gives them back.
+ */
+@NullMarked
+package io.quire.router.txn;
+
+import org.jspecify.annotations.NullMarked;

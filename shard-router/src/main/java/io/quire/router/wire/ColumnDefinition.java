@@ -1,0 +1,54 @@
+package io.quire.router.wire;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** The packet that describes one column of a result. */
+public final class ColumnDefinition {
+  private static final int UTF8MB4 = 45;
+  private static final int BINARY = 63;
+  private static final int LONG = 3;
+  private static final int VAR_STRING = 253;
+  private static final int NOT_NULL = 1;
+  private static final int UNSIGNED = 32;
+
+  private ColumnDefinition() {}
+
+  public static byte[] text(String label) {
+    return of(label, UTF8MB4, 2048, VAR_STRING, NOT_NULL);
+  }
+
+  public static byte[] number(String label) {
+    return of(label, BINARY, 5, LONG, NOT_NULL | UNSIGNED);
+  }
+
+  /** The same column, said to come from another database and table if it comes from any. */
+  public static byte[] relocated(byte[] definition, byte[] database, byte[] table) {
+    PayloadReader in = new PayloadReader(definition);
+    byte[] catalog = in.lengthEncodedBytes();
+    byte[] oldDatabase = in.lengthEncodedBytes();
+    byte[] alias = in.lengthEncodedBytes();
+    byte[] oldTable = in.lengthEncodedBytes();
+    return new PayloadWriter()
+        .lengthEncodedBytes(catalog)
+        .lengthEncodedBytes(oldDatabase.length == 0 ? oldDatabase : database)
+        .lengthEncodedBytes(alias)
+        .lengthEncodedBytes(oldTable.length == 0 ? oldTable : table)
+        .bytes(in.rest())
+        .build();
+  }
+
+  private static byte[] of(String label, int collation, int length, int type, int flags) {
+    return new PayloadWriter()
+        .lengthEncodedBytes("def".getBytes(UTF_8))
+        .bytes(new byte[3])
+        .lengthEncodedBytes(label.getBytes(UTF_8))
+        .fixed(1, 0)
+        .fixed(1, 12)
+        .fixed(2, collation)
+        .fixed(4, length)
+        .fixed(1, type)
+        .fixed(2, flags)
+        .bytes(new byte[3])
+        .build();
+  }
+}

@@ -1,0 +1,207 @@
+package io.quire.router.wire;
+
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.net.NetSocket;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a socket into whole packets and back. Used only on the socket's event loop. */
+public final class PacketChannel {
+  /** Receives what happens on the channel. */
+  public interface Listener {
+    void packet(byte[] payload);
+
+    /** The peer broke the protocol or a limit; nothing more will be delivered. */
+    void refused(SqlError error);
+
+    void closed();
+  }
+
+  private static final int LARGEST_PART = 0xffffff;
+  private static final int HEADER = 4;
+  private static final int BATCH_BYTES = 32 << 10;
+  private static final byte[] NOTHING = {};
+
+  private final NetSocket socket;
+  private final Listener listener;
+  private final List<byte[]> parts = new ArrayList<>();
+  private int largestPayload;
+  private byte[] input = NOTHING;
+  private int start;
+  private int end;
+  private @Nullable Buffer output;
+  private int sequence;
+  private boolean held;
+  private boolean paused;
+  private boolean delivering;
+  private boolean closed;
+  private @Nullable Promise<Void> drained;
+
+  public PacketChannel(NetSocket socket, int largestPayload, Listener listener) {
+    this.socket = socket;
+    this.largestPayload = largestPayload;
+    this.listener = listener;
+    socket.handler(this::received);
+    socket.drainHandler(ignored -> signalDrained());
+    socket.exceptionHandler(ignored -> close());
+    socket.closeHandler(
+        ignored -> {
+          closed = true;
+          listener.closed();
+          signalDrained();
+        });
+  }
+
+  public void allowPayloadsUpTo(int bytes) {
+    largestPayload = bytes;
+  }
+
+  /** Delivers nothing until {@link #release}. A little is still read, so that a close is seen. */
+  public void hold() {
+    held = true;
+  }
+
+  public void release() {
+    held = false;
+    deliver();
+  }
+
+  /** Queues a packet that starts a new exchange. */
+  public void writeCommand(byte[] payload) {
+    sequence = 0;
+    write(payload);
+  }
+
+  /** Queues a packet. It leaves with the next {@link #flush}, or when enough have gathered. */
+  public void write(byte[] payload) {
+    Buffer buffer = output == null ? Buffer.buffer(Math.max(512, payload.length + HEADER)) : output;
+    output = buffer;
+    int offset = 0;
+    int length;
+    do {
+      length = Math.min(LARGEST_PART, payload.length - offset);
+      buffer.appendIntLE(length | sequence++ << 24).appendBytes(payload, offset, length);
+      offset += length;
+    } while (length == LARGEST_PART);
+    if (buffer.length() >= BATCH_BYTES) {
+      flush();
+    }
+  }
+
+  public void flush() {
+    Buffer buffer = output;
+    output = null;
+    if (buffer != null && !closed) {
+      socket.write(buffer);
+    }
+  }
+
+  /** Null while the peer keeps up; otherwise completes once it has caught up or gone. */
+  public @Nullable Future<Void> congestion() {
+    if (closed || !socket.writeQueueFull()) {
+      return null;
+    }
+    if (drained == null) {
+      drained = Promise.promise();
+    }
+    return drained.future();
+  }
+
+  public void close() {
+    flush();
+    closed = true;
+    socket.close();
+  }
+
+  private void signalDrained() {
+    Promise<Void> waiting = drained;
+    drained = null;
+    if (waiting != null) {
+      waiting.complete();
+    }
+  }
+
+  private void received(Buffer buffer) {
+    if (closed) {
+      return;
+    }
+    int length = buffer.length();
+    if (length > input.length - end) {
+      int kept = end - start;
+      byte[] room = kept + length > input.length ? new byte[2 * kept + length] : input;
+      System.arraycopy(input, start, room, 0, kept);
+      input = room;
+      start = 0;
+      end = kept;
+    }
+    buffer.getBytes(input, end);
+    end += length;
+    deliver();
+  }
+
+  private void deliver() {
+    if (delivering) {
+      return;
+    }
+    delivering = true;
+    try {
+      while (!held && !closed && end - start >= HEADER && takePart()) {}
+    } catch (SqlError error) {
+      held = true;
+      listener.refused(error);
+    } finally {
+      delivering = false;
+    }
+    if (start == end) {
+      start = 0;
+      end = 0;
+      input = input.length > 8 * BATCH_BYTES ? NOTHING : input;
+    }
+    pauseIf(held && end - start > BATCH_BYTES);
+  }
+
+  private void pauseIf(boolean full) {
+    if (full != paused) {
+      paused = full;
+      if (full) {
+        socket.pause();
+      } else {
+        socket.resume();
+      }
+    }
+  }
+
+  private boolean takePart() {
+    int length =
+        (input[start] & 0xff) | (input[start + 1] & 0xff) << 8 | (input[start + 2] & 0xff) << 16;
+    sequence = input[start + 3] + 1;
+    if ((long) parts.size() * LARGEST_PART + length > largestPayload) {
+      throw Errors.packetTooLarge(largestPayload);
+    }
+    if (end - start - HEADER < length) {
+      return false;
+    }
+    byte[] part = Arrays.copyOfRange(input, start + HEADER, start + HEADER + length);
+    start += HEADER + length;
+    if (length == LARGEST_PART) {
+      parts.add(part);
+    } else {
+      listener.packet(parts.isEmpty() ? part : joinedWith(part));
+    }
+    return true;
+  }
+
+  private byte[] joinedWith(byte[] last) {
+    ByteBuffer whole = ByteBuffer.allocate(parts.size() * LARGEST_PART + last.length);
+    parts.forEach(whole::put);
+    parts.clear();
+    return whole.put(last).array();
+  }
+}
