@@ -1,0 +1,90 @@
+package io.quire.counter;
+
+import io.quire.router.catalog.Part;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.SqlBuilder;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How one physical table's rows fall into numbered buckets. Numbers follow the column's order, and
+ * bucket 0 holds NULL.
+ *
+ * @param column the time column, or empty if all rows are in bucket 0
+ * @param utc whether the column is a TIMESTAMP, whose bucket must not depend on a writer's zone
+ * @param seconds the width of a bucket, which divides a day
+ */
+record Buckets(String column, boolean utc, int seconds) {
+  /** Each level of the rank index gathers 2^6 buckets of the level below. */
+  static final int LEVEL_BITS = 6;
+
+  static final int TOP_LEVEL = 3;
+  static final int HOUR = 3600;
+
+  private static final int DAY = 86_400;
+
+  // Room for month 0 and day 0, which MySQL allows and sorts among the real dates.
+  private static final int MONTHS = 13;
+  private static final int DAYS = 32;
+
+  static Buckets of(ShardedTable table, Part part, int seconds) {
+    Column logical = table.timeColumn();
+    Column own = logical == null ? null : part.schema().column(logical.name());
+    return own == null
+        ? new Buckets("", false, HOUR)
+        : new Buckets(own.name(), own.kind() == TypeKind.TIMESTAMP, seconds);
+  }
+
+  /** SQL for a row's bucket. The prefix is {@code NEW.}, {@code OLD.} or empty. */
+  String sql(String prefix) {
+    if (column.isEmpty()) {
+      return "(0 + 0)";
+    }
+    String second =
+        utc
+            ? "UNIX_TIMESTAMP(%1$s)"
+            : "(((YEAR(%1$s) * "
+                + MONTHS
+                + " + MONTH(%1$s)) * "
+                + DAYS
+                + " + DAYOFMONTH(%1$s)) * "
+                + DAY
+                + " + HOUR(%1$s) * 3600 + MINUTE(%1$s) * 60 + SECOND(%1$s))";
+    return "COALESCE("
+        + second.formatted(prefix + SqlBuilder.quoted(column))
+        + " DIV "
+        + seconds
+        + " + 1, 0)";
+  }
+
+  /**
+   * The least or greatest value of a bucket as MySQL prints it for this column, a TIMESTAMP's as
+   * seconds since 1970. Null for the bucket of NULL.
+   */
+  @Nullable String edge(long bucket, boolean greatest, Column as) {
+    if (bucket == 0) {
+      return null;
+    }
+    long second = (bucket - 1) * seconds + (greatest ? seconds - 1 : 0);
+    String fraction = greatest && as.scale() > 0 ? "." + "9".repeat(as.scale()) : "";
+    if (utc) {
+      return second + fraction;
+    }
+    long day = second / DAY;
+    String date =
+        String.format(
+            Locale.ROOT, "%04d-%02d-%02d", day / DAYS / MONTHS, day / DAYS % MONTHS, day % DAYS);
+    return as.kind() == TypeKind.DATE
+        ? date
+        : String.format(
+            Locale.ROOT,
+            "%s %02d:%02d:%02d%s",
+            date,
+            second % DAY / HOUR,
+            second % HOUR / 60,
+            second % 60,
+            fraction);
+  }
+}

@@ -1,0 +1,63 @@
+package io.quire.counter;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.exec.Operator;
+import io.quire.router.exec.Scan;
+import io.quire.router.exec.ScanCount;
+import io.quire.router.plan.SelectRule;
+import io.quire.router.schema.Column;
+import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.Literal;
+import io.quire.router.sql.Select;
+import io.quire.router.sql.SelectItem;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.Tokens;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Answers an unfiltered count of rows from the counters.
+ *
+ * <pre>ScanCount of COUNT(*), COUNT(1) or COUNT(not_null_column)  becomes  CounterCount</pre>
+ */
+public final class CountRule implements SelectRule {
+  @Override
+  public @Nullable Operator count(ScanCount plain) {
+    Scan scan = plain.scan();
+    Select select = scan.select();
+    boolean plainOrder =
+        select.tokens().split(select.orderBy()).stream()
+            .allMatch(term -> isKnownColumn(scan, term));
+    return SnapshotCounts.applyTo(scan)
+            && plainOrder
+            && select.items().stream().allMatch(item -> countsEveryRow(scan, item))
+        ? new CounterCount(scan)
+        : null;
+  }
+
+  private static boolean countsEveryRow(Scan scan, SelectItem item) {
+    Tokens tokens = scan.select().tokens();
+    Span argument = requireNonNull(item.counted(tokens));
+    Literal constant = Literal.parse(tokens, argument);
+    Column column = column(scan, argument);
+    return (argument.size() == 1 && tokens.is(argument.from(), "*"))
+        || (constant != null && constant.kind() != Literal.Kind.NULL)
+        || (column != null && !column.nullable());
+  }
+
+  /**
+   * Paginators leave their ORDER BY in the count. Any but a plain one is left for MySQL to judge.
+   */
+  private static boolean isKnownColumn(Scan scan, Span term) {
+    Tokens tokens = scan.select().tokens();
+    boolean directed = tokens.is(term.to() - 1, "ASC") || tokens.is(term.to() - 1, "DESC");
+    return column(scan, new Span(term.from(), term.to() - (directed ? 1 : 0))) != null;
+  }
+
+  private static @Nullable Column column(Scan scan, Span span) {
+    ColumnName name = ColumnName.parse(scan.select().tokens(), span);
+    return name == null || !name.belongsTo(scan.select().alias())
+        ? null
+        : scan.table().schema().column(name.name());
+  }
+}

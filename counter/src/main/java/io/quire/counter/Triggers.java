@@ -1,0 +1,158 @@
+package io.quire.counter;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.OwnNames;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.sql.SqlBuilder;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/**
+ * The triggers that count one physical table.
+ *
+ * <p>No two writers share a delta row, since its key has their connection in it. It also has the
+ * current second, so the folder deletes only keys that no one will write again: deleting any other
+ * would leave gap locks on which users' writes deadlock.
+ */
+final class Triggers {
+  private static final List<String> EVENTS = List.of("INSERT", "UPDATE", "DELETE");
+  private static final int LOCK_WAIT_TIMEOUT = 1205;
+  private static final int ATTEMPTS = 60;
+
+  /** UNIX_TIMESTAMP() alone stands still through a statement, and SYSDATE() alone is local time. */
+  private static final String NOW = "UNIX_TIMESTAMP() + TIMESTAMPDIFF(SECOND, NOW(), SYSDATE())";
+
+  private final AdminConnection shard;
+  private final String table;
+
+  Triggers(AdminConnection shard, String table) {
+    this.shard = shard;
+    this.table = table;
+  }
+
+  /** Whether any trigger in the database still writes to the counter tables. */
+  static boolean anyIn(AdminConnection shard) {
+    return !shard
+        .rows(
+            "SELECT 1 FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND LOCATE('"
+                + CounterTables.DELTAS
+                + "', action_statement) > 0")
+        .isEmpty();
+  }
+
+  boolean exist() {
+    return !bodies().isEmpty();
+  }
+
+  boolean areExactly(Buckets buckets) {
+    return bodies()
+        .equals(
+            EVENTS.stream()
+                .collect(Collectors.toMap(event -> event, event -> body(event, buckets))));
+  }
+
+  /** Whether a foreign key changes this table's rows, which MySQL does without firing triggers. */
+  boolean wouldMissCascades() {
+    return !shard
+        .rows(
+            "SELECT 1 FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE() AND table_name = "
+                + SqlBuilder.literal(table)
+                + " AND (update_rule NOT IN ('RESTRICT', 'NO ACTION') OR delete_rule NOT IN ('RESTRICT', 'NO ACTION'))")
+        .isEmpty();
+  }
+
+  void create(Buckets buckets) {
+    for (String event : EVENTS) {
+      patiently(
+          "CREATE TRIGGER %s AFTER %s ON %s FOR EACH ROW %s"
+              .formatted(
+                  SqlBuilder.quoted(name(event)),
+                  event,
+                  SqlBuilder.quoted(table),
+                  body(event, buckets)));
+    }
+  }
+
+  void drop() {
+    EVENTS.forEach(event -> patiently("DROP TRIGGER IF EXISTS " + SqlBuilder.quoted(name(event))));
+  }
+
+  private Map<String, String> bodies() {
+    Map<String, String> bodies = new HashMap<>();
+    for (AdminConnection.Row row :
+        shard.rows(
+            "SELECT trigger_name, event_manipulation, action_statement FROM information_schema.triggers"
+                + " WHERE trigger_schema = DATABASE() AND event_object_table = "
+                + SqlBuilder.literal(table))) {
+      if (row.text(0).equals(name(row.text(1)))) {
+        bodies.put(row.text(1), row.text(2));
+      }
+    }
+    return bodies;
+  }
+
+  private String name(String event) {
+    return OwnNames.trigger(event.toLowerCase(Locale.ROOT), table);
+  }
+
+  private String body(String event, Buckets buckets) {
+    String arrive = change(buckets.sql("NEW."), 1);
+    String leave = change(buckets.sql("OLD."), -1);
+    return switch (event) {
+      case "INSERT" -> arrive;
+      case "DELETE" -> leave;
+      default ->
+          "IF "
+              + buckets.sql("OLD.")
+              + " <> "
+              + buckets.sql("NEW.")
+              + " THEN "
+              + leave
+              + "; "
+              + arrive
+              + "; END IF";
+    };
+  }
+
+  private String change(String bucket, int rows) {
+    return "INSERT INTO %s (table_name, written_at, connection_id, bucket, delta) VALUES (X'%s', %s, CONNECTION_ID(), %s, %s) ON DUPLICATE KEY UPDATE delta = delta + %5$s"
+        .formatted(
+            CounterTables.DELTAS,
+            HexFormat.of().formatHex(table.getBytes(UTF_8)),
+            NOW,
+            bucket,
+            rows);
+  }
+
+  /** Writers queue behind DDL that waits for a lock, so it waits only briefly and tries again. */
+  private void patiently(String ddl) {
+    shard.execute("SET lock_wait_timeout = 1");
+    for (int attempt = 1; ; attempt++) {
+      try {
+        shard.execute(ddl);
+        shard.execute("SET lock_wait_timeout = " + AdminConnection.LOCK_WAIT_SECONDS);
+        return;
+      } catch (SqlError error) {
+        if (error.code() != LOCK_WAIT_TIMEOUT) {
+          throw error;
+        }
+        if (attempt == ATTEMPTS) {
+          throw Errors.busy(
+              "A transaction has kept "
+                  + shard.database().label()
+                  + "."
+                  + table
+                  + " in use for over a minute");
+        }
+        shard.execute("DO SLEEP(0.2)");
+      }
+    }
+  }
+}
