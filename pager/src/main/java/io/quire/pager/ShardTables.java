@@ -1,0 +1,105 @@
+package io.quire.pager;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.catalog.Part;
+import io.quire.router.exec.RowKey;
+import io.quire.router.exec.Scan;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.SortKey;
+import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.Limit;
+import io.quire.router.txn.Connections;
+import io.quire.router.wire.PayloadReader;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** A query's physical tables as {@link SortedTables}, through the connections of its snapshot. */
+final class ShardTables implements SortedTables<ShardTables.PageKey> {
+  /**
+   * A row's key, or the first columns of one.
+   *
+   * @param constants each column's value, as {@link KeyConditions} takes it
+   * @param sortValues null for the edge of a time bucket, which is no row's and is never compared
+   */
+  record PageKey(List<@Nullable String> constants, @Nullable RowKey sortValues) {}
+
+  private final Scan scan;
+  private final Connections connections;
+  private final KeyConditions conditions;
+  private final List<Column> columns;
+  private final String keySql;
+
+  ShardTables(Scan scan, Connections connections) {
+    this.scan = scan;
+    this.connections = connections;
+    this.conditions = new KeyConditions(scan.order());
+    this.columns = scan.order().stream().map(SortKey::column).toList();
+    this.keySql =
+        scan.orderValuesSql()
+            + scan.order().stream()
+                .filter(ShardTables::needsHex)
+                .map(key -> ", HEX(" + key.columnSql() + ")")
+                .collect(Collectors.joining());
+  }
+
+  /** The condition for rows from a key on; empty for all. */
+  String from(@Nullable PageKey key) {
+    return key == null ? "" : conditions.from(key.constants);
+  }
+
+  @Override
+  public int size() {
+    return scan.parts().size();
+  }
+
+  @Override
+  public int compare(PageKey left, PageKey right) {
+    return requireNonNull(left.sortValues)
+        .compareTo(requireNonNull(right.sortValues), scan.order());
+  }
+
+  @Override
+  public boolean isUnique(int table) {
+    return scan.parts().get(table).isUnique(columns);
+  }
+
+  @Override
+  public Future<List<PageKey>> keys(int table, @Nullable PageKey from, long skip, long count) {
+    Part part = scan.parts().get(table);
+    byte[] sql =
+        scan.from(scan.selecting(keySql), part, from(from), true)
+            .add(scan.orderSql() + new Limit(skip, count).sql())
+            .build();
+    List<PageKey> keys = new ArrayList<>();
+    return connections.to(part.server()).query(sql, row -> keys.add(key(row))).map(keys);
+  }
+
+  @Override
+  public Future<Long> count(int table, @Nullable PageKey from, PageKey before) {
+    Part part = scan.parts().get(table);
+    String range = (from == null ? "" : from(from) + " AND ") + conditions.before(before.constants);
+    return connections
+        .to(part.server())
+        .rows(scan.from(scan.selecting("COUNT(*)"), part, range, true).build())
+        .map(rows -> rows.get(0).number(0));
+  }
+
+  private PageKey key(byte[] payload) {
+    TextRow row = new TextRow(payload);
+    List<@Nullable String> constants = new ArrayList<>(columns.size());
+    int nextHex = columns.size();
+    for (int i = 0; i < columns.size(); i++) {
+      constants.add(row.textOrNull(needsHex(scan.order().get(i)) ? nextHex++ : i));
+    }
+    return new PageKey(constants, new RowKey(new PayloadReader(payload), columns.size()));
+  }
+
+  private static boolean needsHex(SortKey key) {
+    return key.column().kind() == TypeKind.TEXT || key.column().kind() == TypeKind.BYTES;
+  }
+}

@@ -1,0 +1,9 @@
+/**
+ * Deep pages in two phases: locate where the page starts, by the rank index and by probing, and
+ * then fetch its rows alone. The locating is apart from SQL, so that it can be tested against plain
+ * lists.
+ */
+@NullMarked
+package io.quire.pager;
+
+import org.jspecify.annotations.NullMarked;
