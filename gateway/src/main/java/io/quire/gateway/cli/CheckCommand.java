@@ -1,0 +1,84 @@
+package io.quire.gateway.cli;
+
+import io.quire.counter.Counters;
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.catalog.Advice;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.Survey;
+import io.quire.router.map.PhysicalTable;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.TableRule;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Command;
+
+@Command(
+    name = "check",
+    description =
+        "Hold the map against the servers and say what serve would create. Changes nothing.")
+final class CheckCommand extends MapCommand {
+  @Override
+  public Integer call() {
+    ShardMap map = readMap();
+    map.notices().forEach(this::print);
+    return connected(
+        connections -> {
+          Survey survey = Survey.of(map, connections);
+          print(
+              "Reached all "
+                  + map.databases().size()
+                  + " databases. Home runs "
+                  + survey.servers().version()
+                  + ".");
+          List<Survey.Finding> findings = survey.examine(map.tables().values());
+          findings.forEach(finding -> describe(finding, connections));
+          survey
+              .homeObjects()
+              .misled()
+              .forEach(
+                  object ->
+                      print(
+                          "Home has "
+                              + object
+                              + ". It would find only an empty shell, so the gateway refuses statements that use it."));
+          boolean sound = findings.stream().allMatch(finding -> finding.obstacle() == null);
+          print(sound ? "The map is sound." : "Some tables cannot be served; see above.");
+          return sound ? 0 : 1;
+        });
+  }
+
+  private void describe(Survey.Finding finding, AdminConnections connections) {
+    TableRule rule = finding.rule();
+    ShardedTable table = finding.table();
+    if (table == null) {
+      String physical =
+          rule.physical().stream().map(PhysicalTable::toString).collect(Collectors.joining(", "));
+      print(
+          rule.name()
+              + ": "
+              + Objects.requireNonNullElse(
+                  finding.obstacle(),
+                  "not created yet. CREATE TABLE through the gateway makes " + physical + "."));
+      return;
+    }
+    long counted = Counters.countedParts(table, connections);
+    print(
+        rule.name()
+            + ": "
+            + table.parts().size()
+            + (table.adopted() ? " adopted" : "")
+            + " physical tables, "
+            + counted
+            + " with a counter."
+            + (rule.counter() && counted < table.parts().size()
+                ? " The others are scanned until you run install."
+                : ""));
+    if (finding.needsShell()) {
+      print(
+          rule.name()
+              + ": serve would create an empty table of this name in home, and a row for it in _quire_tables.");
+    }
+    Advice.on(table).forEach(this::print);
+  }
+}

@@ -1,0 +1,49 @@
+package io.quire.gateway.cli;
+
+import io.quire.router.error.SqlError;
+import io.quire.router.map.MapException;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ScopeType;
+
+/** The entry point of {@code quire.jar}. */
+@Command(
+    name = "quire",
+    description = "A MySQL sharding gateway with exact pages and counts.",
+    mixinStandardHelpOptions = true,
+    scope = ScopeType.INHERIT,
+    versionProvider = Quire.Version.class,
+    subcommands = {
+      ServeCommand.class,
+      CheckCommand.class,
+      InstallCommand.class,
+      RecountCommand.class,
+      UninstallCommand.class
+    })
+public final class Quire {
+  private Quire() {}
+
+  public static void main(String[] arguments) {
+    System.exit(
+        new CommandLine(new Quire())
+            .setExecutionExceptionHandler(Quire::explain)
+            .execute(arguments));
+  }
+
+  /** Errors that were written for the user need no stack trace. */
+  private static int explain(Exception failure, CommandLine command, CommandLine.ParseResult parsed)
+      throws Exception {
+    if (!(failure instanceof MapException || failure instanceof SqlError)) {
+      throw failure;
+    }
+    command.getErr().println("quire: " + failure.getMessage());
+    return CommandLine.ExitCode.SOFTWARE;
+  }
+
+  static final class Version implements CommandLine.IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      return new String[] {"Quire " + Quire.class.getPackage().getImplementationVersion()};
+    }
+  }
+}

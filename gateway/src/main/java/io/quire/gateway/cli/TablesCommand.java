@@ -1,0 +1,61 @@
+package io.quire.gateway.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.Survey;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.TableRule;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+
+/** A command that works on one table of a map, or on all. */
+abstract class TablesCommand extends MapCommand {
+  @Parameters(
+      index = "1",
+      arity = "0..1",
+      paramLabel = "TABLE",
+      description = "One table of the map. The default is all.")
+  @Nullable String table;
+
+  List<TableRule> chosen(ShardMap map) {
+    if (table == null) {
+      return List.copyOf(map.tables().values());
+    }
+    TableRule rule = map.tables().get(table);
+    if (rule == null) {
+      throw new ParameterException(
+          requireNonNull(spec).commandLine(),
+          "The map has no table "
+              + table
+              + ". Its tables are: "
+              + String.join(", ", map.tables().keySet()));
+    }
+    return List.of(rule);
+  }
+
+  /** The chosen tables that exist and have counters turned on. It says why it leaves out others. */
+  List<ShardedTable> countable(ShardMap map, AdminConnections connections) {
+    List<ShardedTable> tables = new ArrayList<>();
+    for (Survey.Finding finding : Survey.of(map, connections).examine(chosen(map))) {
+      String name = finding.rule().name();
+      ShardedTable found = finding.table();
+      if (found == null) {
+        print(
+            name
+                + ": skipped: "
+                + Objects.requireNonNullElse(finding.obstacle(), "it has not been created yet."));
+      } else if (!finding.rule().counter()) {
+        print(name + ": skipped: the map says counter: false.");
+      } else {
+        tables.add(found);
+      }
+    }
+    return tables;
+  }
+}

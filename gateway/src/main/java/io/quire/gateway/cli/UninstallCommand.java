@@ -1,0 +1,32 @@
+package io.quire.gateway.cli;
+
+import io.quire.counter.Counters;
+import io.quire.router.catalog.Survey;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.TableRule;
+import java.util.List;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Command;
+
+@Command(
+    name = "uninstall",
+    description = "Remove the triggers and tables that Quire added, and no user data.")
+final class UninstallCommand extends TablesCommand {
+  @Override
+  public Integer call() {
+    ShardMap map = readMap();
+    List<TableRule> rules = chosen(map);
+    return connected(
+        connections -> {
+          Survey survey = Survey.of(map, connections);
+          survey.excludeOthers();
+          rules.forEach(rule -> new Counters(map, this::print).uninstall(rule, connections));
+          survey.uninstall(rules);
+          print(
+              "Removed what Quire kept for "
+                  + rules.stream().map(TableRule::name).collect(Collectors.joining(", "))
+                  + ".");
+          return 0;
+        });
+  }
+}
