@@ -66,7 +66,7 @@ final class Prober<K> {
               for (int table : all) {
                 long move = moves.get(table);
                 moved += move;
-                weights[table] = probes.get(table).isEmpty() ? 0 : (double) move;
+                weights[table] = (double) move;
                 keepsPace[table] = move >= steps[table] / 2;
               }
               Position<K> next = new Position<>(pivot, position.skip() - moved);
