@@ -1,5 +1,6 @@
 package io.quire.gateway.cli;
 
+import io.quire.gateway.demo.DemoCommand;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.MapException;
 import picocli.CommandLine;
@@ -14,6 +15,7 @@ import picocli.CommandLine.ScopeType;
     scope = ScopeType.INHERIT,
     versionProvider = Quire.Version.class,
     subcommands = {
+      DemoCommand.class,
       ServeCommand.class,
       CheckCommand.class,
       InstallCommand.class,

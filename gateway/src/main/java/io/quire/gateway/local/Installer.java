@@ -88,7 +88,8 @@ public final class Installer {
     return "root".equals(System.getProperty("user.name"));
   }
 
-  private Path cache() {
+  /** Quire's folder in the user's cache. */
+  public Path cache() {
     String base = environment.getOrDefault("XDG_CACHE_HOME", "");
     return base.isEmpty()
         ? Path.of(System.getProperty("user.home"), ".cache", "quire")

@@ -1,0 +1,47 @@
+package io.quire.gateway.demo;
+
+import io.quire.gateway.local.LocalServer;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import io.vertx.mysqlclient.MySQLBuilder;
+import io.vertx.mysqlclient.MySQLConnectOptions;
+import io.vertx.sqlclient.Pool;
+import io.vertx.sqlclient.PoolOptions;
+import io.vertx.sqlclient.Row;
+import io.vertx.sqlclient.RowSet;
+
+/** An ordinary MySQL client, which sends text queries over a few connections. */
+final class Client implements AutoCloseable {
+  static final int CONNECTIONS = 3;
+
+  private final Vertx vertx = Vertx.vertx();
+  private final Pool pool;
+
+  Client(Account account) {
+    pool =
+        MySQLBuilder.pool()
+            .with(new PoolOptions().setMaxSize(CONNECTIONS))
+            .connectingTo(
+                new MySQLConnectOptions()
+                    .setHost(LocalServer.HOST)
+                    .setPort(account.port())
+                    .setUser(account.user())
+                    .setPassword(account.password())
+                    .setDatabase(account.database()))
+            .using(vertx)
+            .build();
+  }
+
+  Future<RowSet<Row>> send(String sql) {
+    return pool.query(sql).execute();
+  }
+
+  RowSet<Row> query(String sql) {
+    return send(sql).await();
+  }
+
+  @Override
+  public void close() {
+    vertx.close().await();
+  }
+}
