@@ -1,0 +1,27 @@
+package io.quire.bench;
+
+import java.util.Locale;
+
+/** Something that Quire aims for, and how this run did. */
+record Target(String aim, Outcome outcome, String evidence) {
+  /** The size for which the targets are set. */
+  static final long FULL_ROWS = 4_000_000;
+
+  enum Outcome {
+    MET,
+    MISSED,
+    UNTESTED
+  }
+
+  static Target ofRatio(String work, int wanted, String rival, double reached) {
+    return new Target(
+        work + ", " + wanted + " times as fast as " + rival,
+        reached >= wanted ? Outcome.MET : Outcome.MISSED,
+        String.format(Locale.ROOT, "%,.1f times", reached));
+  }
+
+  @Override
+  public String toString() {
+    return "%-9s %s: %s".formatted(outcome, aim, evidence);
+  }
+}
