@@ -19,8 +19,7 @@ import java.util.List;
  */
 record Stage(Account quire, Account single, long rows) {
   static Stage prepare(SampleShop shop, Account quire, SampleServer server, long rows)
-      throws IOException, InterruptedException, SQLException {
-    shop.fill(quire);
+      throws IOException, SQLException {
     Account single = server.account(DATABASE);
     if (!server.isLoaded()) {
       server.reset(DATABASE);

@@ -1,15 +1,24 @@
 package io.quire.gateway.cli;
 
 import io.quire.gateway.server.Gateway;
+import io.quire.router.map.Endpoint;
+import io.quire.router.map.ShardMap;
 import java.util.concurrent.CountDownLatch;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
 
 @Command(name = "serve", description = "Run the gateway until it is stopped.")
 final class ServeCommand extends MapCommand {
+  private static final Logger LOG = LoggerFactory.getLogger(ServeCommand.class);
+
   @Override
   public Integer call() throws InterruptedException {
-    Gateway gateway = Gateway.start(readMap());
+    ShardMap map = readMap();
+    Gateway gateway = Gateway.start(map);
     Runtime.getRuntime().addShutdownHook(new Thread(gateway::close, "quire-stop"));
+    LOG.info(
+        "Serving {} on {}", map.home().name(), new Endpoint(map.listen().host(), gateway.port()));
     new CountDownLatch(1).await();
     return 0;
   }

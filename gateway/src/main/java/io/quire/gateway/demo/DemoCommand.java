@@ -74,7 +74,6 @@ public final class DemoCommand implements Callable<Integer> {
       Path map = shop.writeMap(port);
       try (Gateway gateway = Gateway.start(MapReader.read(map, Map.of()))) {
         Account account = SampleShop.gatewayAccount(gateway.port());
-        shop.fill(account);
         Tour.show(account);
         System.out.printf(
             "%nThe orders lie in 8 tables, as %s says. Connect with:%n%n  %s%n%n",

@@ -1,13 +1,22 @@
 package io.quire.gateway.demo;
 
+import static java.util.Objects.requireNonNull;
+
+import io.quire.counter.Counters;
 import io.quire.gateway.local.LocalServer;
+import io.quire.gateway.server.Gateway;
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.catalog.Survey;
+import io.quire.router.map.MapReader;
+import io.quire.router.map.ShardMap;
+import io.vertx.core.Vertx;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.stream.IntStream;
 
 /** Two local servers that hold sample orders in eight tables, and the shard map for them. */
@@ -17,7 +26,6 @@ public final class SampleShop implements AutoCloseable {
   private static final String USER = "demo";
   private static final String PASSWORD = "demo";
   private static final int TABLES_PER_SHARD = 4;
-  private static final Duration FOLDING_LIMIT = Duration.ofMinutes(1);
   private static final String MAP =
       """
       # Written anew at each start, since the servers' ports change.
@@ -33,33 +41,33 @@ public final class SampleShop implements AutoCloseable {
           method: hash
           shard_key: id
           physical: ["s0.orders_{0..3}", "s1.orders_{4..7}"]
+          counter: %s
       """;
 
   /** One shard's database, reached without the gateway, and its physical tables. */
   public record Shard(Account account, List<String> tables) {}
 
   private final Path directory;
-  private final long rows;
   private final SampleServer first;
   private final SampleServer second;
 
-  private SampleShop(Path directory, long rows, SampleServer first, SampleServer second) {
+  private SampleShop(Path directory, SampleServer first, SampleServer second) {
     this.directory = directory;
-    this.rows = rows;
     this.first = first;
     this.second = second;
   }
 
-  /** Starts the servers. Unless they hold a whole load of {@code rows}, they start empty. */
+  /** Starts the servers, and loads them anew unless they hold a whole load of {@code rows}. */
   public static SampleShop start(Path directory, long rows) throws IOException {
     SampleServer first = SampleServer.start(directory.resolve("server-0"), rows);
     SampleServer second = null;
     try {
       second = SampleServer.start(directory.resolve("server-1"), rows);
-      SampleShop shop = new SampleShop(directory, rows, first, second);
-      if (!shop.isLoaded()) {
-        first.reset(DATABASE, shardDatabase(0));
-        second.reset(shardDatabase(1));
+      SampleShop shop = new SampleShop(directory, first, second);
+      if (first.isLoaded() && second.isLoaded()) {
+        System.out.printf(Locale.ROOT, "Reusing the %,d orders of an earlier run%n", rows);
+      } else {
+        shop.load(rows);
       }
       return shop;
     } catch (IOException | RuntimeException e) {
@@ -82,6 +90,10 @@ public final class SampleShop implements AutoCloseable {
 
   /** Writes the map of a gateway on this port, for its owner's eyes only: it has passwords. */
   public Path writeMap(int port) throws IOException {
+    return writeMap(port, /* counter= */ true);
+  }
+
+  private Path writeMap(int port, boolean counter) throws IOException {
     Path file = directory.resolve("map.yaml");
     Files.deleteIfExists(file);
     Files.createFile(
@@ -94,19 +106,8 @@ public final class SampleShop implements AutoCloseable {
             PASSWORD,
             first.url(DATABASE),
             first.url(shardDatabase(0)),
-            second.url(shardDatabase(1))));
-  }
-
-  /** Loads the orders through the gateway unless they are there, and lets the counters settle. */
-  public void fill(Account gateway) throws IOException, InterruptedException {
-    if (isLoaded()) {
-      System.out.printf(Locale.ROOT, "Reusing the %,d orders of an earlier run%n", rows);
-    } else {
-      OrderLoader.load(gateway, rows, "Loading orders through the gateway");
-      first.markLoaded();
-      second.markLoaded();
-    }
-    awaitFolding();
+            second.url(shardDatabase(1)),
+            counter));
   }
 
   @Override
@@ -115,23 +116,30 @@ public final class SampleShop implements AutoCloseable {
     second.close();
   }
 
-  private boolean isLoaded() throws IOException {
-    return first.isLoaded() && second.isLoaded();
+  /** Counting once afterwards is several times as fast as a trigger for each row. */
+  private void load(long rows) throws IOException {
+    first.reset(DATABASE, shardDatabase(0));
+    second.reset(shardDatabase(1));
+    try (Gateway gateway =
+        Gateway.start(MapReader.read(writeMap(0, /* counter= */ false), Map.of()))) {
+      OrderLoader.load(gatewayAccount(gateway.port()), rows, "Loading orders through the gateway");
+    }
+    System.out.println("Installing the counters");
+    installCounters(MapReader.read(writeMap(0), Map.of()));
+    first.markLoaded();
+    second.markLoaded();
   }
 
-  /** Answers are exact before this too, but slower than they will be from then on. */
-  private void awaitFolding() throws InterruptedException {
-    long deadline = System.nanoTime() + FOLDING_LIMIT.toNanos();
-    for (Shard shard : shards()) {
-      try (Client client = new Client(shard.account())) {
-        while (client.query("SELECT 1 FROM _quire_deltas LIMIT 1").size() > 0) {
-          if (System.nanoTime() - deadline > 0) {
-            System.out.println("The counters are still being folded, so times will be longer.");
-            return;
-          }
-          Thread.sleep(200);
-        }
+  private static void installCounters(ShardMap map) {
+    Vertx vertx = Vertx.vertx();
+    try (AdminConnections connections = new AdminConnections(vertx)) {
+      Counters counters = new Counters(map, line -> {});
+      for (Survey.Finding finding :
+          Survey.of(map, connections).examine(List.copyOf(map.tables().values()))) {
+        counters.install(requireNonNull(finding.table()), connections);
       }
+    } finally {
+      vertx.close().await();
     }
   }
 

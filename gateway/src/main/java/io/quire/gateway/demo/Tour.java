@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
 
 /** Shows the count and a deep page as a client gets them, with their times. */
 final class Tour {
-  private static final int RUNS = 21;
+  private static final int RUNS = 101;
 
   private Tour() {}
 

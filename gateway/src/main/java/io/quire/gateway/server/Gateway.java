@@ -7,7 +7,6 @@ import io.quire.pager.PageRule;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
-import io.quire.router.map.Endpoint;
 import io.quire.router.map.ShardMap;
 import io.quire.router.plan.Planner;
 import io.vertx.core.DeploymentOptions;
@@ -73,7 +72,6 @@ public final class Gateway implements AutoCloseable {
         .forEach(object -> LOG.warn("Home has {}; statements that use it are refused.", object));
     closers.push(new Folder(vertx, map)::close);
     listen(vertx, map, catalog);
-    LOG.info("Serving {} on {}", map.home().name(), new Endpoint(map.listen().host(), port()));
   }
 
   private void listen(Vertx vertx, ShardMap map, LiveCatalog catalog) {
