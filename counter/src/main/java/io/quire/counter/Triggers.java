@@ -80,8 +80,16 @@ final class Triggers {
     }
   }
 
+  /** Asks first, since an account that may not make triggers may not even try to drop one. */
   void drop() {
-    EVENTS.forEach(event -> patiently("DROP TRIGGER IF EXISTS " + SqlBuilder.quoted(name(event))));
+    for (String event : EVENTS) {
+      String named =
+          "SELECT 1 FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND trigger_name = "
+              + SqlBuilder.literal(name(event));
+      if (!shard.rows(named).isEmpty()) {
+        patiently("DROP TRIGGER IF EXISTS " + SqlBuilder.quoted(name(event)));
+      }
+    }
   }
 
   private Map<String, String> bodies() {

@@ -40,6 +40,8 @@ public final class Connection {
   private Variables variables = Variables.NONE;
   private boolean inTransaction;
   private boolean flushScheduled;
+  private boolean congested;
+  private boolean active;
   private @Nullable Throwable closedBy;
 
   Connection(Context context, Pool pool, NetSocket socket, boolean foundRows) {
@@ -79,6 +81,13 @@ public final class Connection {
 
   boolean foundRows() {
     return foundRows;
+  }
+
+  /** Whether it has waited for the server, and heard nothing, since this was last asked. */
+  boolean hasBeenSilent() {
+    boolean silent = !active && !congested && !pending.isEmpty();
+    active = false;
+    return silent;
   }
 
   public Future<Ok> query(byte[] sql, RowSink sink) {
@@ -160,6 +169,7 @@ public final class Connection {
       exchange.fail(closedBy);
       return;
     }
+    active |= pending.isEmpty();
     pending.add(exchange);
     write(command, body);
   }
@@ -180,6 +190,7 @@ public final class Connection {
   private final class Replies implements PacketChannel.Listener {
     @Override
     public void packet(byte[] payload) {
+      active = true;
       Exchange exchange = pending.peek();
       SqlError error = ErrorPacket.matches(payload) ? ErrorPacket.parse(payload) : null;
       if (exchange == null || (error != null && SqlError.is(error, FAREWELLS))) {
@@ -191,8 +202,13 @@ public final class Connection {
       } else {
         Future<Void> congestion = exchange.congestion();
         if (congestion != null) {
+          congested = true;
           channel.hold();
-          congestion.onComplete(ignored -> channel.release());
+          congestion.onComplete(
+              ignored -> {
+                congested = false;
+                channel.release();
+              });
         }
       }
     }

@@ -1,6 +1,7 @@
 package io.quire.router.backend;
 
 import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
 import io.quire.router.map.Server;
 import io.quire.router.map.ShardMap;
 import io.vertx.core.Context;
@@ -9,7 +10,10 @@ import io.vertx.core.Promise;
 import io.vertx.core.net.NetClient;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.Iterator;
+import java.util.List;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +40,7 @@ public final class Pool {
   // A client waits for one connection at a time, so the limit on clients bounds these.
   private final Deque<Waiter> holders = new ArrayDeque<>();
   private final Deque<Waiter> newcomers = new ArrayDeque<>();
+  private final Set<Connection> open = new HashSet<>();
   private int lent;
 
   Pool(Context context, NetClient network, ShardMap map, Server server, int size) {
@@ -81,6 +86,27 @@ public final class Pool {
 
   void closed(Connection connection) {
     idle.remove(connection);
+    open.remove(connection);
+  }
+
+  /**
+   * A statement may rightly take hours, so silence proves nothing. But a server that does not
+   * answer a new login either has stalled or been cut off, and no socket will ever say so.
+   */
+  void checkSilence() {
+    List<Connection> silent = open.stream().filter(Connection::hasBeenSilent).toList();
+    if (!silent.isEmpty()) {
+      connect(false)
+          .onComplete(
+              probe -> probe.close(Errors.interrupted()),
+              failure -> {
+                if (!(failure instanceof SqlError)) {
+                  silent.stream()
+                      .filter(Connection::hasBeenSilent)
+                      .forEach(each -> each.close(Errors.connectionLost(shards)));
+                }
+              });
+    }
   }
 
   private boolean hasRoom(boolean holdsOthers) {
@@ -127,6 +153,7 @@ public final class Pool {
                   .logIn(server, database)
                   .timeout(CONNECT_MILLIS, TimeUnit.MILLISECONDS)
                   .onFailure(connection::close)
+                  .onSuccess(ignored -> open.add(connection))
                   .map(connection);
             });
   }

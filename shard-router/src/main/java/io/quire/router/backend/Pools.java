@@ -29,6 +29,9 @@ public final class Pools {
     for (Server server : servers) {
       pools.put(server, new Pool(context, network, map, server, connectionsEach));
     }
+    context
+        .owner()
+        .setPeriodic(Pool.CONNECT_MILLIS, ignored -> pools.values().forEach(Pool::checkSilence));
   }
 
   /** Home's server and then the others: the order in which connections are taken. */

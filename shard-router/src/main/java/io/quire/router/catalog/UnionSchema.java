@@ -125,7 +125,7 @@ final class UnionSchema {
     return column.kind() == wanted.kind()
         && column.scale() == wanted.scale()
         && column.isUnsigned() == wanted.isUnsigned()
-        && column.columnType().contains("zerofill") == wanted.columnType().contains("zerofill")
+        && column.isZeroFilled() == wanted.isZeroFilled()
         && Objects.equals(column.collation(), wanted.collation())
         && switch (column.kind()) {
           case FLOATING, ORDINAL, OTHER -> column.columnType().equals(wanted.columnType());

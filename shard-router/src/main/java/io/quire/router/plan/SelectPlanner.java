@@ -12,6 +12,7 @@ import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
 import io.quire.router.exec.ScanCount;
 import io.quire.router.exec.SingleTable;
+import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import io.quire.router.sql.Limit;
 import io.quire.router.sql.Select;
@@ -81,6 +82,13 @@ final class SelectPlanner {
           table.isUnion()
               ? "Sort by plain columns."
               : "It works once the WHERE clause fixes the shard key.");
+    }
+    // Such a read is one UNION for each server, and a UNION drops leading zeros.
+    if (visibility == Visibility.PER_STATEMENT
+        && table.schema().columns().stream().anyMatch(Column::isZeroFilled)) {
+      throw Errors.unsupported(
+          "reading ZEROFILL columns of several physical tables after a write under READ COMMITTED",
+          "Commit first, or use REPEATABLE READ.");
     }
     return order.isEmpty() && limit.equals(Limit.NONE) ? new Concatenate(scan) : new Merge(scan);
   }

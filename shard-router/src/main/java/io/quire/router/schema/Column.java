@@ -33,6 +33,10 @@ public record Column(
     return kind() == TypeKind.INTEGER && columnType.contains("unsigned");
   }
 
+  public boolean isZeroFilled() {
+    return kind() != TypeKind.ORDINAL && columnType.contains("zerofill");
+  }
+
   public boolean isAutoIncrement() {
     return extra.contains("auto_increment");
   }
@@ -48,7 +52,7 @@ public record Column(
 
   /** Its type, collation and nullability as CREATE TABLE writes them. */
   public String definition() {
-    boolean widthIsIdle = kind() == TypeKind.INTEGER && !columnType.contains("zerofill");
+    boolean widthIsIdle = kind() == TypeKind.INTEGER && !isZeroFilled();
     return (widthIsIdle ? columnType.replaceAll("\\(\\d+\\)", "") : columnType)
         + (collation == null ? "" : " COLLATE " + collation.name())
         + (nullable ? " NULL" : " NOT NULL");

@@ -83,7 +83,7 @@ final class DdlStatement {
   }
 
   private Future<Void> commitFirst() {
-    if (execution.transactions().isReadOnly(execution.settings())) {
+    if (Boolean.TRUE.equals(execution.settings().characteristics().readOnly())) {
       throw Errors.readOnlyTransaction();
     }
     return execution.transactions().commit();

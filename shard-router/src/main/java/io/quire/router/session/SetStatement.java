@@ -84,12 +84,10 @@ final class SetStatement {
             SessionFunctions.resolve(tokens, state, execution.catalog()), !tables.isEmpty());
     return statement.withConnection(
         execution,
-        connection -> {
-          names.forEach(connection::forget);
-          return statement
-              .send(connection, execution, RowSink.DISCARD)
-              .compose(ok -> readBack(connection).map(ok));
-        });
+        connection ->
+            statement
+                .send(connection, execution, RowSink.DISCARD)
+                .compose(ok -> readBack(connection).map(ok)));
   }
 
   private void noteTarget(Span assignment) {
@@ -122,6 +120,7 @@ final class SetStatement {
     if (names.isEmpty()) {
       return Future.succeededFuture();
     }
+    names.forEach(connection::forget);
     // As binary, so that a new character_set_results cannot change the bytes.
     String sql =
         names.stream()

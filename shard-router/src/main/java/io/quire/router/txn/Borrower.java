@@ -19,6 +19,7 @@ final class Borrower {
   private final Set<Connection> held = new HashSet<>();
   private @Nullable Connection pinned;
   private boolean abandoned;
+  private Future<?> commit = Future.succeededFuture();
 
   Borrower(Pools pools, boolean foundRows) {
     this.pools = pools;
@@ -80,9 +81,19 @@ final class Borrower {
     }
   }
 
+  /** Lets a commit reach all its servers even if the client leaves meanwhile. */
+  <T> Future<T> finishing(Future<T> started) {
+    commit = started;
+    return started;
+  }
+
   /** The client has gone: stops what it was doing and frees what it held. */
   void abandon() {
     abandoned = true;
+    commit.onComplete(ignored -> closeAll());
+  }
+
+  private void closeAll() {
     pinned = null;
     for (Connection connection : List.copyOf(held)) {
       connection.close(Errors.interrupted());

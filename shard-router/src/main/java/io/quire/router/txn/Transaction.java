@@ -221,13 +221,10 @@ final class Transaction {
     List<Server> order = new ArrayList<>(branches.keySet());
     order.sort(Comparator.comparing(changedServers::contains));
     List<String> committed = new ArrayList<>();
-    return requireIntact()
-        .compose(ignored -> Steps.inTurn(order, server -> commit(server, committed)))
-        .eventually(
-            () -> {
-              giveBackAll();
-              return Future.succeededFuture();
-            });
+    return borrower.finishing(
+        requireIntact()
+            .compose(ignored -> Steps.inTurn(order, server -> commit(server, committed)))
+            .andThen(ignored -> giveBackAll()));
   }
 
   private Future<Ok> commit(Server server, List<String> committed) {
