@@ -15,6 +15,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -139,7 +140,11 @@ public final class Pool {
             cause -> {
               vacate();
               return Future.failedFuture(
-                  Errors.unreachable(shards, String.valueOf(cause.getMessage())));
+                  Errors.unreachable(
+                      shards,
+                      cause instanceof TimeoutException
+                          ? "no answer to a login"
+                          : String.valueOf(cause.getMessage())));
             });
   }
 
