@@ -16,7 +16,7 @@ import io.quire.router.wire.PayloadReader;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.net.NetSocket;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /** One client's socket, from greeting to close. */
@@ -29,11 +29,12 @@ public final class ClientConnection {
 
   private final Vertx vertx;
   private final ShardMap map;
-  private final Function<Client, Session> sessions;
+  private final BiFunction<Client, Runnable, Session> sessions;
   private final Runnable onClose;
   private final PacketChannel channel;
   private final Login login;
   private @Nullable Session session;
+  private @Nullable Reply lastReply;
   private boolean deprecatesEof;
   private @Nullable Future<Void> stall;
   private long timer = -1;
@@ -44,7 +45,7 @@ public final class ClientConnection {
       NetSocket socket,
       long id,
       ShardMap map,
-      Function<Client, Session> sessions,
+      BiFunction<Client, Runnable, Session> sessions,
       Runnable onClose) {
     this.vertx = vertx;
     this.map = map;
@@ -69,11 +70,11 @@ public final class ClientConnection {
   private void logIn(byte[] payload) {
     Login.Admitted admitted = login.accept(payload);
     if (admitted != null) {
-      Session opened = sessions.apply(admitted.client());
+      Session opened = sessions.apply(admitted.client(), channel::close);
+      session = opened;
       if (!admitted.database().isEmpty()) {
         opened.use(admitted.database());
       }
-      session = opened;
       deprecatesEof = admitted.deprecatesEof();
       channel.allowPayloadsUpTo(map.limits().packetBytes());
       vertx.cancelTimer(timer);
@@ -98,8 +99,10 @@ public final class ClientConnection {
       channel.close();
     } else if (command != CommandCode.STMT_CLOSE && command != CommandCode.STMT_SEND_LONG_DATA) {
       Reply reply = new Reply(channel, client, deprecatesEof);
+      lastReply = reply;
       channel.hold();
       Steps.attempt(() -> run(client, command, in, reply))
+          .eventually(reply::listening)
           .onComplete(
               reply::end,
               failure ->
@@ -139,7 +142,10 @@ public final class ClientConnection {
   private final class Packets implements PacketChannel.Listener {
     @Override
     public void packet(byte[] payload) {
-      if (session == null) {
+      Upload upload = lastReply == null ? null : lastReply.upload();
+      if (upload != null) {
+        upload.accept(payload);
+      } else if (session == null) {
         logIn(payload);
       } else {
         serve(session, payload);

@@ -118,7 +118,8 @@ final class Login {
       channel.write(new byte[] {AuthPlugin.MORE_DATA_HEADER, AuthPlugin.FAST_PATH_SUCCEEDED});
     }
     return new Admitted(
-        new Client(id, user, host, collation, asks(Capability.FOUND_ROWS)),
+        new Client(
+            id, user, host, collation, asks(Capability.FOUND_ROWS), asks(Capability.LOCAL_FILES)),
         database,
         asks(Capability.DEPRECATE_EOF));
   }

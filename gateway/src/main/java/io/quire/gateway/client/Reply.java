@@ -15,6 +15,7 @@ final class Reply implements RowSink {
   private final Session session;
   private final boolean deprecatesEof;
   private boolean hasRows;
+  private @Nullable Upload upload;
 
   Reply(PacketChannel channel, Session session, boolean deprecatesEof) {
     this.channel = channel;
@@ -40,6 +41,24 @@ final class Reply implements RowSink {
   @Override
   public @Nullable Future<Void> congestion() {
     return channel.congestion();
+  }
+
+  @Override
+  public Future<Void> upload(byte[] name, RowSink target) {
+    Upload started = new Upload(channel, name, target);
+    upload = started;
+    channel.release();
+    return started.done();
+  }
+
+  /** The file that the client is sending now, if it is. */
+  @Nullable Upload upload() {
+    return upload == null || upload.done().isComplete() ? null : upload;
+  }
+
+  /** Completes once the client is listening again: it sends a file to the end whatever happens. */
+  Future<Void> listening() {
+    return upload == null ? Future.succeededFuture() : upload.done();
   }
 
   void end(Ok ok) {

@@ -9,6 +9,7 @@ import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
 import io.quire.router.map.ShardMap;
 import io.quire.router.plan.Planner;
+import io.quire.router.session.Sessions;
 import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -86,6 +87,7 @@ public final class Gateway implements AutoCloseable {
         new Listener.Shared(
             catalog,
             new Planner(List.of(new CountRule(), new PageRule())),
+            new Sessions(),
             new AtomicLong(),
             new AtomicInteger(),
             port);

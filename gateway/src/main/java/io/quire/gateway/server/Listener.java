@@ -8,6 +8,7 @@ import io.quire.router.map.Endpoint;
 import io.quire.router.map.ShardMap;
 import io.quire.router.plan.Planner;
 import io.quire.router.session.Session;
+import io.quire.router.session.Sessions;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
 import io.vertx.core.net.NetServerOptions;
@@ -25,6 +26,7 @@ final class Listener extends VerticleBase {
   record Shared(
       LiveCatalog catalog,
       Planner planner,
+      Sessions sessions,
       AtomicLong lastId,
       AtomicInteger clients,
       AtomicInteger port) {}
@@ -65,7 +67,15 @@ final class Listener extends VerticleBase {
             socket,
             shared.lastId.incrementAndGet() & 0xffffffffL,
             map,
-            client -> new Session(context, shared.catalog, shared.planner, pools, client),
+            (client, disconnect) ->
+                new Session(
+                    context,
+                    shared.catalog,
+                    shared.planner,
+                    shared.sessions,
+                    pools,
+                    client,
+                    disconnect),
             shared.clients::decrementAndGet);
     if (shared.clients.incrementAndGet() > map.limits().clientConnections()) {
       connection.refuse(Errors.tooManyClients());

@@ -9,6 +9,7 @@ import io.quire.router.wire.CommandCode;
 import io.quire.router.wire.ErrorPacket;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.PacketChannel;
+import io.quire.router.wire.PayloadReader;
 import io.quire.router.wire.PayloadWriter;
 import io.quire.router.wire.RowSink;
 import io.quire.router.wire.TextRow;
@@ -20,6 +21,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,6 +44,15 @@ public final class Connection {
   private boolean flushScheduled;
   private boolean congested;
   private boolean active;
+  private long threadId;
+  private boolean retired;
+
+  /** Commands kept back while a KILL QUERY is on its way, which must not hit them. */
+  private @Nullable List<byte[]> heldBack;
+
+  /** Where the file comes from, while a LOAD DATA LOCAL has yet to ask for it. */
+  private @Nullable RowSink fileSource;
+
   private @Nullable Throwable closedBy;
 
   Connection(Context context, Pool pool, NetSocket socket, boolean foundRows) {
@@ -62,12 +73,17 @@ public final class Connection {
               channel.flush();
             });
     pending.add(login);
-    return login.result();
+    return login.result().onSuccess(ignored -> threadId = login.threadId());
   }
 
   /** The shards on this connection's server, and its address, for messages. */
   public String shards() {
     return pool.shards();
+  }
+
+  /** The id under which its server knows it. */
+  public long threadId() {
+    return threadId;
   }
 
   public boolean isOpen() {
@@ -91,21 +107,38 @@ public final class Connection {
   }
 
   public Future<Ok> query(byte[] sql, RowSink sink) {
+    return query(sql, sink, true);
+  }
+
+  /** Runs a LOAD DATA LOCAL. Nothing may be sent behind it until it has ended. */
+  public Future<Ok> load(byte[] sql, RowSink client) {
+    fileSource = client;
+    return query(sql, RowSink.DISCARD).andThen(ignored -> fileSource = null);
+  }
+
+  private Future<Ok> query(byte[] sql, RowSink sink, boolean interruptible) {
     QueryExchange exchange =
-        new QueryExchange(sink, ok -> inTransaction = (ok.status() & Ok.IN_TRANSACTION) != 0);
+        new QueryExchange(
+            sink, interruptible, ok -> inTransaction = (ok.status() & Ok.IN_TRANSACTION) != 0);
     send(CommandCode.QUERY, sql, exchange);
     return exchange.result();
   }
 
   /** Runs a statement of the gateway's own, written in ASCII. */
   public Future<Ok> execute(String sql) {
-    return query(sql.getBytes(UTF_8), RowSink.DISCARD);
+    return query(sql.getBytes(UTF_8), RowSink.DISCARD, false);
   }
 
   /** All rows of a statement that is known to give few. */
   public Future<List<TextRow>> rows(byte[] sql) {
     List<TextRow> rows = new ArrayList<>();
     return query(sql, row -> rows.add(new TextRow(row))).map(rows);
+  }
+
+  /** As {@link #rows}, for what the gateway must learn even if the client's statement is killed. */
+  public Future<List<TextRow>> ask(String sql) {
+    List<TextRow> rows = new ArrayList<>();
+    return query(sql.getBytes(UTF_8), row -> rows.add(new TextRow(row)), false).map(rows);
   }
 
   /** Sends a statement that later ones rely on: if it fails, they all do. */
@@ -143,8 +176,40 @@ public final class Connection {
     return inTransaction || !pending.isEmpty();
   }
 
+  /** Has the server stop the client's statement that it is running now, if there is one. */
+  public void interrupt() {
+    Exchange running = pending.peek();
+    if (heldBack == null && running != null && running.isInterruptible()) {
+      List<byte[]> kept = new ArrayList<>();
+      heldBack = kept;
+      pool.kill("QUERY " + threadId)
+          .onComplete(
+              ignored -> {
+                heldBack = null;
+                kept.forEach(channel::writeCommand);
+                channel.flush();
+              });
+    }
+  }
+
+  /** Closes it for a client that has gone. A busy server would not notice that by itself. */
+  public void abandon() {
+    if (!pending.isEmpty()) {
+      pool.kill("CONNECTION " + threadId);
+    }
+    close(Errors.interrupted());
+  }
+
+  /** Keeps it from ever serving another client, since it may hold state that nobody tracks. */
+  public void retire() {
+    retired = true;
+  }
+
   /** Returns the connection to its pool. */
   public void release() {
+    if (retired) {
+      close(Errors.interrupted());
+    }
     pool.giveBack(this);
   }
 
@@ -175,8 +240,12 @@ public final class Connection {
   }
 
   private void write(int command, byte[] body) {
-    channel.writeCommand(
-        ByteBuffer.allocate(body.length + 1).put((byte) command).put(body).array());
+    byte[] payload = ByteBuffer.allocate(body.length + 1).put((byte) command).put(body).array();
+    if (heldBack != null) {
+      heldBack.add(payload);
+      return;
+    }
+    channel.writeCommand(payload);
     if (!flushScheduled) {
       flushScheduled = true;
       context.runOnContext(
@@ -185,6 +254,32 @@ public final class Connection {
             channel.flush();
           });
     }
+  }
+
+  /** A file that was cut short must not look complete, so then the connection is closed. */
+  private void relayFile(byte[] request) {
+    RowSink source = Objects.requireNonNullElse(fileSource, RowSink.DISCARD);
+    fileSource = null;
+    RowSink target =
+        new RowSink() {
+          @Override
+          public void row(byte[] chunk) {
+            channel.write(chunk);
+          }
+
+          @Override
+          public @Nullable Future<Void> congestion() {
+            return channel.congestion();
+          }
+        };
+    source
+        .upload(new PayloadReader(request).skip(1).rest(), target)
+        .onComplete(
+            ignored -> {
+              channel.write(new byte[0]);
+              channel.flush();
+            },
+            this::close);
   }
 
   private final class Replies implements PacketChannel.Listener {
@@ -197,6 +292,8 @@ public final class Connection {
         closed();
       } else if (error != null) {
         pending.remove().fail(error);
+      } else if (exchange instanceof QueryExchange query && query.isFileRequest(payload)) {
+        relayFile(payload);
       } else if (exchange.accept(payload)) {
         pending.remove().finish();
       } else {

@@ -13,6 +13,11 @@ interface Exchange {
 
   void fail(Throwable cause);
 
+  /** Whether KILL QUERY may end it. The gateway's own statements must run to their end. */
+  default boolean isInterruptible() {
+    return false;
+  }
+
   /** Null unless the reply's reader wants a pause. */
   default @Nullable Future<Void> congestion() {
     return null;

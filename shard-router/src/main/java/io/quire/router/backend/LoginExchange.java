@@ -36,6 +36,7 @@ final class LoginExchange implements Exchange {
   private final Consumer<byte[]> send;
   private State state = State.GREETING;
   private byte[] nonce = {};
+  private long threadId;
 
   LoginExchange(
       Server server, @Nullable String database, boolean foundRows, Consumer<byte[]> send) {
@@ -43,6 +44,10 @@ final class LoginExchange implements Exchange {
     this.database = database;
     this.foundRows = foundRows;
     this.send = send;
+  }
+
+  long threadId() {
+    return threadId;
   }
 
   Future<Void> result() {
@@ -76,7 +81,8 @@ final class LoginExchange implements Exchange {
 
   private void answerGreeting(PayloadReader in) {
     String version = in.terminated();
-    PayloadWriter nonceParts = new PayloadWriter().bytes(in.skip(4).bytes(8));
+    threadId = Integer.toUnsignedLong(in.fixed(4));
+    PayloadWriter nonceParts = new PayloadWriter().bytes(in.bytes(8));
     int offered = in.skip(1).fixed(2) | in.skip(3).fixed(2) << 16;
     if ((offered & Capability.DEPRECATE_EOF) == 0) {
       throw Errors.unsupported("servers as old as " + version);

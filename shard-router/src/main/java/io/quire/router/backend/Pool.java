@@ -4,6 +4,7 @@ import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.Server;
 import io.quire.router.map.ShardMap;
+import io.quire.router.wire.Ok;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -108,6 +109,16 @@ public final class Pool {
                 }
               });
     }
+  }
+
+  /** Sends a KILL over a connection of its own, so that it gets through when the pool is full. */
+  Future<Ok> kill(String what) {
+    return connect(false)
+        .compose(
+            killer ->
+                killer
+                    .execute("KILL " + what)
+                    .andThen(ignored -> killer.close(Errors.interrupted())));
   }
 
   private boolean hasRoom(boolean holdsOthers) {

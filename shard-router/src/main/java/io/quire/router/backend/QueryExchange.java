@@ -21,19 +21,31 @@ final class QueryExchange implements Exchange {
   private final Promise<Ok> result = Promise.promise();
   private final List<byte[]> columns = new ArrayList<>();
   private final Consumer<Ok> ended;
+  private final boolean interruptible;
   private RowSink sink;
   private State state = State.FIRST;
   private long columnCount;
   private Ok ok = Ok.NOTHING;
   private @Nullable RuntimeException sinkFailure;
 
-  QueryExchange(RowSink sink, Consumer<Ok> ended) {
+  QueryExchange(RowSink sink, boolean interruptible, Consumer<Ok> ended) {
+    this.interruptible = interruptible;
     this.sink = sink;
     this.ended = ended;
   }
 
   Future<Ok> result() {
     return result.future();
+  }
+
+  @Override
+  public boolean isInterruptible() {
+    return interruptible;
+  }
+
+  /** Whether this packet, were it next, would be the server asking for a file. */
+  boolean isFileRequest(byte[] payload) {
+    return state == State.FIRST && (payload[0] & 0xff) == 0xfb;
   }
 
   @Override

@@ -36,6 +36,13 @@ public record Variables(Map<String, String> values) {
     return new Variables(changed);
   }
 
+  /** Takes a user variable's name in lower case, with its {@code @}, and its value as SQL. */
+  public Variables withUserVariable(String name, String constant) {
+    Map<String, String> changed = new HashMap<>(values);
+    changed.put(name, constant);
+    return new Variables(changed);
+  }
+
   public Variables without(String name) {
     if (!values.containsKey(name)) {
       return this;
@@ -47,18 +54,26 @@ public record Variables(Map<String, String> values) {
 
   /** The statement that turns a connection with these variables into one with the others. */
   String changeTo(Variables wanted) {
-    StringJoiner set = new StringJoiner(", SESSION ", "SET SESSION ", "");
+    StringJoiner set = new StringJoiner(", ", "SET ", "");
     for (String name : values.keySet()) {
       if (wanted.get(name) == null) {
-        set.add(name + " = DEFAULT");
+        set.add(target(name) + (name.startsWith("@") ? " = NULL" : " = DEFAULT"));
       }
     }
     wanted.values.forEach(
         (name, value) -> {
           if (!value.equals(get(name))) {
-            set.add(name + " = " + (BARE.matcher(value).matches() ? value : "'" + value + "'"));
+            boolean bare = name.startsWith("@") || BARE.matcher(value).matches();
+            set.add(target(name) + " = " + (bare ? value : "'" + value + "'"));
           }
         });
     return set.toString();
+  }
+
+  /** A variable as SET and SELECT name it. */
+  public static String target(String name) {
+    return name.startsWith("@")
+        ? "@`" + name.substring(1).replace("`", "``") + "`"
+        : "@@session." + name;
   }
 }

@@ -186,6 +186,21 @@ public final class Errors {
     return new SqlError(1043, "08S01", "Bad handshake: " + reason);
   }
 
+  public static SqlError unknownClient(long id) {
+    return new SqlError(1094, GENERAL, "Unknown thread id: " + id);
+  }
+
+  public static SqlError notOwnClient(long id) {
+    return new SqlError(1095, GENERAL, "You are not owner of thread " + id);
+  }
+
+  public static SqlError noLocalFiles() {
+    return new SqlError(
+        3948,
+        "42000",
+        "Loading local data is disabled; this must be enabled on both the client and server sides");
+  }
+
   public static SqlError interrupted() {
     return new SqlError(1317, "70100", "Query execution was interrupted");
   }

@@ -1,7 +1,6 @@
 package io.quire.router.exec;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
@@ -22,9 +21,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Diagnostics {
   private static final int MOST_KEPT = 1024;
-  private static final byte[] SHOW_WARNINGS = "SHOW WARNINGS".getBytes(US_ASCII);
-  private static final byte[] TAKE_ID =
-      "SELECT LAST_INSERT_ID(), LAST_INSERT_ID(0) LIMIT 1".getBytes(US_ASCII);
 
   private final List<byte[]> rows = new ArrayList<>();
   private int fetched;
@@ -38,7 +34,7 @@ public final class Diagnostics {
     }
     fetched += ok.warnings();
     return connection
-        .rows(SHOW_WARNINGS)
+        .ask("SHOW WARNINGS")
         .map(
             found -> {
               for (TextRow row : found) {
@@ -60,7 +56,7 @@ public final class Diagnostics {
       return Future.succeededFuture(ok);
     }
     return connection
-        .rows(TAKE_ID)
+        .ask("SELECT LAST_INSERT_ID(), LAST_INSERT_ID(0) LIMIT 1")
         .map(
             found -> {
               String id = found.get(0).text(0);

@@ -8,4 +8,5 @@ import io.quire.router.map.User;
  * @param collationId the collation that the client named
  * @param foundRows whether UPDATE reports matched rows rather than changed ones
  */
-public record Client(long id, User user, String host, int collationId, boolean foundRows) {}
+public record Client(
+    long id, User user, String host, int collationId, boolean foundRows, boolean sendsFiles) {}

@@ -16,6 +16,7 @@ import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import java.util.OptionalLong;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -26,25 +27,46 @@ public final class Session {
   /** With these, home says that it could not judge a statement, and not that it is wrong. */
   private static final int[] NO_VERDICT = {1295, 1429, 1430, 1461, 1390, 1317, 1792};
 
+  private static final int INTERRUPT_MILLIS = 50;
+
   private final Context context;
   private final LiveCatalog live;
+  private final Sessions sessions;
+  private final Runnable disconnect;
   private final SessionState state;
   private final Transactions transactions;
   private final TransactionStatements transactionStatements;
   private final DataStatements dataStatements;
+  private Future<?> running = Future.succeededFuture();
 
   /** Refuses a client whose character set cannot be served. */
-  public Session(Context context, LiveCatalog live, Planner planner, Pools pools, Client client) {
+  public Session(
+      Context context,
+      LiveCatalog live,
+      Planner planner,
+      Sessions sessions,
+      Pools pools,
+      Client client,
+      Runnable disconnect) {
+    this.sessions = sessions;
+    this.disconnect = disconnect;
     this.context = context;
     this.live = live;
     this.state = new SessionState(client, live.current().facts());
     this.transactions = new Transactions(pools, client.foundRows());
     this.transactionStatements = new TransactionStatements(transactions, state);
     this.dataStatements = new DataStatements(planner, state);
+    sessions.add(this);
   }
 
   /** Runs one statement. Any rows go to the sink, and a failure is always a {@link SqlError}. */
   public Future<Ok> execute(byte[] sql, RowSink sink) {
+    Future<Ok> result = run(sql, sink);
+    running = result;
+    return result;
+  }
+
+  private Future<Ok> run(byte[] sql, RowSink sink) {
     Execution execution = new Execution(context, live.current(), transactions, state.settings());
     Tokens tokens;
     try {
@@ -92,7 +114,37 @@ public final class Session {
 
   /** The client has gone: its work stops and its transaction is rolled back. */
   public void close() {
+    sessions.remove(this);
     transactions.abandon();
+  }
+
+  Client client() {
+    return state.client();
+  }
+
+  OptionalLong pinnedThread() {
+    return transactions.pinnedThread();
+  }
+
+  /** May be called from any event loop. */
+  void kill(boolean queryOnly) {
+    context.runOnContext(
+        ignored -> {
+          if (queryOnly) {
+            interrupt(running);
+          } else {
+            disconnect.run();
+            close();
+          }
+        });
+  }
+
+  /** One statement of a client is many on the servers, and each has to be stopped in its turn. */
+  private void interrupt(Future<?> statement) {
+    if (!statement.isComplete()) {
+      transactions.interrupt();
+      context.owner().setTimer(INTERRUPT_MILLIS, ignored -> interrupt(statement));
+    }
   }
 
   private Future<Ok> dispatch(Tokens tokens, Execution execution, RowSink sink) {
@@ -115,6 +167,10 @@ public final class Session {
           tokens.any(i -> DataStatements.VERBS.contains(tokens.keyword(i))) || tokens.is(1, "FOR")
               ? dataStatements.explain(tokens, execution, sink)
               : new ShowStatement(tokens, execution).describe(sink);
+      case "KILL" -> {
+        sessions.kill(tokens, state.client());
+        yield Future.succeededFuture(Ok.NOTHING);
+      }
       case "USE" -> {
         String database = in.name();
         in.expectEnd();

@@ -1,7 +1,5 @@
 package io.quire.router.session;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
 import io.quire.router.error.Errors;
@@ -127,7 +125,7 @@ final class SetStatement {
             .map(name -> "CAST(@@session." + name + " AS BINARY)")
             .collect(Collectors.joining(", ", "SELECT ", " LIMIT 1"));
     return connection
-        .rows(sql.getBytes(US_ASCII))
+        .ask(sql)
         .map(
             rows -> {
               Variables variables = state.settings().variables();

@@ -17,7 +17,10 @@ final class Borrower {
   private final Pools pools;
   private final boolean foundRows;
   private final Set<Connection> held = new HashSet<>();
-  private @Nullable Connection pinned;
+
+  /** Other event loops read this, to tell whose a named lock is. */
+  private volatile @Nullable Connection pinned;
+
   private boolean abandoned;
   private Future<?> commit = Future.succeededFuture();
 
@@ -81,6 +84,14 @@ final class Borrower {
     }
   }
 
+  @Nullable Connection pinned() {
+    return pinned;
+  }
+
+  void interrupt() {
+    held.forEach(Connection::interrupt);
+  }
+
   /** Lets a commit reach all its servers even if the client leaves meanwhile. */
   <T> Future<T> finishing(Future<T> started) {
     commit = started;
@@ -96,7 +107,7 @@ final class Borrower {
   private void closeAll() {
     pinned = null;
     for (Connection connection : List.copyOf(held)) {
-      connection.close(Errors.interrupted());
+      connection.abandon();
       giveBack(connection, false);
     }
   }

@@ -12,6 +12,7 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -196,6 +197,17 @@ public final class Transactions {
 
   public Future<Void> release(String name) {
     return holding(name).release(name);
+  }
+
+  /** Stops what the servers are running for the client now. Its transaction goes on. */
+  public void interrupt() {
+    borrower.interrupt();
+  }
+
+  /** The id under which home knows the pinned connection. May be called from any event loop. */
+  public OptionalLong pinnedThread() {
+    Connection pinned = borrower.pinned();
+    return pinned == null ? OptionalLong.empty() : OptionalLong.of(pinned.threadId());
   }
 
   /** The client has gone. */

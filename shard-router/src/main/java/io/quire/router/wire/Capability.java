@@ -6,6 +6,7 @@ public final class Capability {
   public static final int FOUND_ROWS = 1 << 1;
   public static final int LONG_FLAG = 1 << 2;
   public static final int CONNECT_WITH_DB = 1 << 3;
+  public static final int LOCAL_FILES = 1 << 7;
   public static final int PROTOCOL_41 = 1 << 9;
   public static final int SSL = 1 << 11;
   public static final int TRANSACTIONS = 1 << 13;
@@ -18,6 +19,7 @@ public final class Capability {
   public static final int BASE =
       LONG_PASSWORD
           | LONG_FLAG
+          | LOCAL_FILES
           | PROTOCOL_41
           | TRANSACTIONS
           | SECURE_CONNECTION

@@ -1,5 +1,6 @@
 package io.quire.router.wire;
 
+import io.quire.router.error.Errors;
 import io.vertx.core.Future;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -12,6 +13,11 @@ public interface RowSink {
   default void columns(List<byte[]> definitions) {}
 
   void row(byte[] row);
+
+  /** Has the client send a file, in pieces as the target's rows. Only LOAD DATA LOCAL may ask. */
+  default Future<Void> upload(byte[] name, RowSink target) {
+    return Future.failedFuture(Errors.noLocalFiles());
+  }
 
   /** Null while more rows are welcome; otherwise completes when they are again. */
   default @Nullable Future<Void> congestion() {
