@@ -40,10 +40,18 @@ record CounterCount(Scan scan) implements Operator {
   }
 
   @Override
+  public Future<Boolean> isInstant(Execution execution) {
+    return ready(execution).map(ready -> ready.size() == scan.parts().size());
+  }
+
+  private Future<Map<Integer, SnapshotCounts.Ready>> ready(Execution execution) {
+    return execution.read(scan, connections -> new SnapshotCounts(scan, connections).ready());
+  }
+
+  @Override
   public Future<Description> describe(Execution execution) {
     String name = scan.table().name();
-    return execution
-        .read(scan, connections -> new SnapshotCounts(scan, connections).ready())
+ return ready(execution)
         .map(
             ready -> {
               Description scanned = Description.of("ScanCount " + name, parts(ready, false));

@@ -138,7 +138,11 @@ public final class Connection {
   /** As {@link #rows}, for what the gateway must learn even if the client's statement is killed. */
   public Future<List<TextRow>> ask(String sql) {
     List<TextRow> rows = new ArrayList<>();
-    return query(sql.getBytes(UTF_8), row -> rows.add(new TextRow(row)), false).map(rows);
+    return ask(sql, row -> rows.add(new TextRow(row))).map(rows);
+  }
+
+  public Future<Ok> ask(String sql, RowSink sink) {
+    return query(sql.getBytes(UTF_8), sink, false);
   }
 
   /** Sends a statement that later ones rely on: if it fails, they all do. */

@@ -76,6 +76,11 @@ public final class Catalog {
     return OwnNames.isOwn(name) || physicalInHome.contains(facts.fold(name));
   }
 
+  /** The physical tables that lie in home itself, because a shard is the same database. */
+  public Set<String> physicalInHome() {
+    return physicalInHome;
+  }
+
   /** The entry of a mapped name. */
   public TableRule rule(String name) {
     TableRule rule = rules.get(facts.fold(name));

@@ -19,9 +19,12 @@ import java.util.stream.Collectors;
  * @param misled the views, routines, triggers, events and foreign keys that would take a shell for
  *     the data, because they name a sharded table or something that does
  * @param routines the names of all routines, in capitals; no shard has them
+ * @param userVariables those that stored programs name, and so may set unseen; in lower case
  */
-public record HomeObjects(List<Misled> misled, Set<String> routines) {
-  static final HomeObjects NONE = new HomeObjects(List.of(), Set.of());
+public record HomeObjects(List<Misled> misled, Set<String> routines, Set<String> userVariables) {
+  static final HomeObjects NONE = new HomeObjects(List.of(), Set.of(), Set.of());
+
+ private static final Pattern USER_VARIABLE = Pattern.compile("(?<![@\\w])@[`'\"]?([\\w.$]+)");
 
   private static final Pattern WORD = Pattern.compile("[\\p{L}\\p{N}_$]+");
   private static final List<String> QUERIES =
@@ -57,6 +60,8 @@ public record HomeObjects(List<Misled> misled, Set<String> routines) {
             .filter(row -> row.text(0).equals("routine"))
             .map(row -> row.text(1).toUpperCase(Locale.ROOT))
             .collect(Collectors.toSet());
+    Set<String> userVariables =
+        objects.stream().flatMap(row -> USER_VARIABLE.matcher(row.text(3)).results()).map(each -> "@" + each.group(1).toLowerCase(Locale.ROOT)).collect(Collectors.toSet());
     List<Misled> found = new ArrayList<>();
     Deque<String> names = new ArrayDeque<>(sharded);
     while (!names.isEmpty()) {
@@ -72,7 +77,7 @@ public record HomeObjects(List<Misled> misled, Set<String> routines) {
         }
       }
     }
-    return new HomeObjects(found, routines);
+    return new HomeObjects(found, routines, userVariables);
   }
 
   private static boolean mentions(String kind, String definition, String name) {

@@ -194,6 +194,14 @@ public final class Errors {
     return new SqlError(1095, GENERAL, "You are not owner of thread " + id);
   }
 
+  public static SqlError unknownStatement(String name, String verb) {
+    return new SqlError(1243, GENERAL, "Unknown prepared statement handler (%s) given to %s".formatted(name, verb));
+  }
+
+  public static SqlError wrongArguments(String verb) {
+    return new SqlError(1210, GENERAL, "Incorrect arguments to " + verb);
+  }
+
   public static SqlError noLocalFiles() {
     return new SqlError(
         3948,

@@ -20,7 +20,7 @@ public record Concatenate(Scan scan) implements Operator {
                     result ->
                         Steps.together(
                             statements,
-                            each -> connections.to(each.server()).query(each.sql(), result)))
+                            each -> result.send(each, connections, result)))
                 .map(LogicalResult::end));
   }
 

@@ -32,11 +32,18 @@ public final class Diagnostics {
     if (ok.warnings() == 0) {
       return Future.succeededFuture(ok);
     }
-    fetched += ok.warnings();
-    return connection
-        .ask("SHOW WARNINGS")
+    return withWarnings(Future.succeededFuture(ok), connection, reword);
+  }
+
+  /** For a statement with others pipelined behind it, which would clear its warnings. */
+  Future<Ok> withWarnings(Future<Ok> statement, Connection connection, UnaryOperator<String> reword) {
+    Future<List<TextRow>> shown = connection.ask("SHOW WARNINGS");
+    return Future.join(statement, shown)
+        .transform(ignored -> statement.compose(ok -> shown))
         .map(
             found -> {
+              Ok ok = statement.result();
+              fetched += ok.warnings();
               for (TextRow row : found) {
                 String text = reword.apply(new String(requireNonNull(row.bytes(2)), ISO_8859_1));
                 add(row.text(0), row.text(1), text.getBytes(ISO_8859_1));
@@ -67,6 +74,13 @@ public final class Diagnostics {
             });
   }
 
+  /** Takes over what a statement left that did a part of this one's work. */
+  public void absorb(Diagnostics part) {
+    part.rows.stream().limit(MOST_KEPT - rows.size()).forEach(rows::add);
+    fetched += part.fetched;
+    generatedId = generatedId == null ? part.generatedId : generatedId;
+  }
+
   public void noteOutcome(Ok ok) {
     raised = ok.warnings();
   }
@@ -90,6 +104,11 @@ public final class Diagnostics {
       throw Errors.unsupported("SHOW WARNINGS after a read of several physical tables");
     }
     return rows;
+  }
+
+  /** The rows of SHOW ERRORS. */
+  public List<byte[]> errors() {
+    return rows.stream().filter(row -> new TextRow(row).text(0).equals("Error")).toList();
   }
 
   private void add(String level, String code, byte[] text) {

@@ -1,5 +1,7 @@
 package io.quire.router.exec;
 
+import io.quire.router.txn.Characteristics;
+import io.quire.router.txn.Isolation;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.catalog.Catalog;
@@ -23,14 +25,31 @@ public final class Execution {
   private final Context context;
   private final Catalog catalog;
   private final Transactions transactions;
+  private final Belongings belongings;
   private final Diagnostics diagnostics = new Diagnostics();
   private Settings settings;
 
-  public Execution(Context context, Catalog catalog, Transactions transactions, Settings settings) {
+  public Execution(Context context, Catalog catalog, Transactions transactions, Belongings belongings, Settings settings) {
+ this.belongings = belongings;
     this.context = context;
     this.catalog = catalog;
     this.transactions = transactions;
     this.settings = settings;
+  }
+
+  /** For another statement that does a part of this one's work, in the same transaction. */
+  public Execution with(Settings others) {
+    return new Execution(context, catalog, transactions, belongings, others);
+  }
+
+  /** For a read of the gateway's own, in UTF-8 and outside the client's transaction. */
+  public Execution apart() {
+    Settings own = new Settings(catalog.facts().defaults().with("character_set_client", "utf8mb4").with(catalog.facts().isolationVariable(), Isolation.REPEATABLE_READ.variableValue()), true, new Characteristics(Isolation.REPEATABLE_READ, false));
+    return new Execution(context, catalog, transactions.apart(), belongings, own);
+  }
+
+  public Belongings belongings() {
+    return belongings;
   }
 
   public Context context() {

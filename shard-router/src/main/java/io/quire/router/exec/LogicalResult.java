@@ -1,5 +1,8 @@
 package io.quire.router.exec;
 
+import io.quire.router.sql.ColumnName;
+import io.quire.router.backend.Connection;
+import io.quire.router.sql.Tokens;
 import io.quire.router.catalog.Part;
 import io.quire.router.error.SqlError;
 import io.quire.router.sql.SqlBuilder;
@@ -18,11 +21,13 @@ public final class LogicalResult implements RowSink {
   private final Scan scan;
   private final RowSink sink;
   private final byte[] database;
+  private final Diagnostics diagnostics;
   private boolean described;
 
   LogicalResult(Scan scan, Execution execution, RowSink sink) {
     this.scan = scan;
     this.sink = sink;
+ this.diagnostics = execution.diagnostics();
     this.database =
         execution
             .catalog()
@@ -90,6 +95,16 @@ public final class LogicalResult implements RowSink {
   @Override
   public @Nullable Future<Void> congestion() {
     return sink.congestion();
+  }
+
+  /** Sends one of the read's statements. Plain columns raise no warnings, so none are asked for. */
+  Future<Ok> send(Scan.Statement statement, Connections connections, RowSink reader) {
+    Connection connection = connections.to(statement.server());
+    Future<Ok> reply = connection.query(statement.sql(), reader);
+    Tokens tokens = scan.select().tokens();
+    boolean plain =
+        !scan.isFiltered() && scan.select().items().stream().allMatch(item -> item.isStar(tokens) || ColumnName.parse(tokens, item.expression()) != null);
+    return plain ? reply : diagnostics.withWarnings(reply, connection, text -> text);
   }
 
   /** The end of a read that took these statements. */

@@ -63,9 +63,7 @@ public record Merge(Scan scan, String start, Limit page, ToLongFunction<Part> ro
         merger.add(part, run);
       }
       replies.add(
-          connections
-              .to(statement.server())
-              .query(statement.sql(), feed)
+          result.send(statement, connections, feed)
               .onComplete(ok -> feed.runs.forEach(Run::complete), merger::fail));
     }
     merger.pump();

@@ -48,7 +48,7 @@ public record ScanCount(Scan scan) implements Operator {
                     .add(orderBy.isEmpty() ? "" : " ORDER BY ")
                     .add(orderBy));
     return Steps.together(
-            statements, each -> connections.to(each.server()).query(each.sql(), adder))
+            statements, each -> result.send(each, connections, adder))
         .map(LogicalResult::end);
   }
 

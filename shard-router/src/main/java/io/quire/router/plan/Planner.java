@@ -53,7 +53,7 @@ public final class Planner {
     }
     for (int i = 0; i < tokens.size(); i++) {
       String function = tokens.function(i);
-      if (tokens.kind(i) == TokenKind.USER_VARIABLE
+      if ((tokens.kind(i) == TokenKind.USER_VARIABLE && tokens.is(i + 1, ":="))
           || tokens.is(i, ";")
           || Words.NAMED_LOCKS.contains(function)
           || function.equals("LAST_INSERT_ID")

@@ -47,7 +47,11 @@ public record Column(
 
   /** Whether MySQL may change its value without a statement naming it. */
   public boolean changesByItself() {
-    return extra.contains("on update") || extra.contains(" generated");
+    return extra.contains("on update") || isGenerated();
+  }
+
+  public boolean isGenerated() {
+    return extra.contains(" generated");
   }
 
   /** Its type, collation and nullability as CREATE TABLE writes them. */

@@ -35,21 +35,25 @@ final class DataStatements {
     this.state = state;
   }
 
-  Future<Ok> run(Tokens written, Execution execution, RowSink sink) {
+  static boolean takes(Tokens tokens) {
+ return VERBS.contains(tokens.keyword(0)) || tokens.is(0, "(");
+}
+
+Future<Ok> run(Tokens written, Execution execution, RowSink sink) {
     Catalog catalog = execution.catalog();
     if (Words.WRITES.contains(written.keyword(0))) {
       state.requireWriter();
     }
-    List<TableName> tables = NameGuard.check(written, catalog);
+    List<TableName> tables = NameGuard.checkQuery(written, catalog);
     Tokens tokens = resolved(written, catalog);
     return tables.stream().anyMatch(table -> catalog.isMapped(table.name()))
         ? plan(tokens, tables, execution).compose(plan -> plan.run(execution, sink))
-        : new HomeStatement(tokens, !tables.isEmpty()).run(execution, sink);
+        : InformationSchema.narrow(tokens, new TableSizes(planner), execution).compose(narrowed -> new HomeStatement(narrowed, !tables.isEmpty()).run(execution, sink));
   }
 
   Future<Ok> explain(Tokens written, Execution execution, RowSink sink) {
     Catalog catalog = execution.catalog();
-    List<TableName> tables = NameGuard.check(written, catalog);
+    List<TableName> tables = NameGuard.checkQuery(written, catalog);
     if (tables.stream().noneMatch(table -> catalog.isMapped(table.name()))) {
       return run(written, execution, sink);
     }

@@ -1,5 +1,6 @@
 package io.quire.router.session;
 
+import io.quire.router.exec.Belongings;
 import io.quire.router.backend.Connection;
 import io.quire.router.exec.Execution;
 import io.quire.router.map.Server;
@@ -37,29 +38,25 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
   /** Runs work in the client's transaction if the statement belongs in one. */
   <T> Future<T> withConnection(Execution execution, Function<Connection, Future<T>> work) {
     Transactions transactions = execution.transactions();
-    Server home = execution.home();
+    
     boolean callsUnknown =
         tokens.any(i -> !tokens.function(i).isEmpty() && !HARMLESS.contains(tokens.function(i)));
     return namesTables || callsUnknown
-        ? transactions.write(
-            List.of(home),
-            List.of(),
-            execution.settings(),
-            false,
-            connections -> work.apply(connections.to(home)))
+        ? transactions.onHomeTables(execution.settings(), work)
         : transactions.onHome(execution.settings(), work);
   }
 
   Future<Ok> send(Connection connection, Execution execution, RowSink sink) {
-    if (tokens.is(1, "TEMPORARY")
-        || tokens.any(
-            i ->
-                tokens.kind(i) == TokenKind.USER_VARIABLE
-                    || Words.NAMED_LOCKS.contains(tokens.function(i)))) {
-      execution.transactions().pin(connection);
-    }
-    return connection
-        .query(tokens.sql(), sink)
-        .compose(ok -> execution.diagnostics().noteWarnings(connection, ok, text -> text));
+    return finish(connection.query(tokens.sql(), sink), connection, execution);
+  }
+
+  /** Collects what the statement left in the connection, even if it failed part way. */
+  Future<Ok> finish(Future<Ok> reply, Connection connection, Execution execution) {
+    Belongings belongings = execution.belongings();
+    return reply
+        .compose(ok -> execution.diagnostics().noteWarnings(connection, ok, text -> text))
+        .compose(
+            ok -> belongings.collect(tokens, true, connection).map(ok),
+            failure -> belongings.collect(tokens, false, connection).transform(ignored -> Future.failedFuture(failure)));
   }
 }

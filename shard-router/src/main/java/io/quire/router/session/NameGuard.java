@@ -1,5 +1,8 @@
 package io.quire.router.session;
 
+import java.util.stream.Collectors;
+import java.util.Map;
+import static java.util.Objects.requireNonNull;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.error.Errors;
@@ -24,7 +27,21 @@ final class NameGuard {
 
   /** Checks all that a statement uses, and gives its tables. */
   static List<TableName> check(Tokens tokens, Catalog catalog) {
-    List<TableName> tables = TableReferences.in(tokens);
+    return check(tokens, TableReferences.in(tokens), catalog);
+  }
+
+  /** The same for a statement that may read {@code information_schema}, whose tables it leaves out. */
+  static List<TableName> checkQuery(Tokens tokens, Catalog catalog) {
+    Map<Boolean, List<TableName>> tables = TableReferences.in(tokens).stream().collect(Collectors.partitioningBy(table -> InformationSchema.isNamedBy(table.database())));
+    requireNonNull(tables.get(true)).forEach(InformationSchema::requireVisible);
+    List<TableName> own = check(tokens, requireNonNull(tables.get(false)), catalog);
+    if (!requireNonNull(tables.get(true)).isEmpty()) {
+      requireNoneSharded(own, catalog, "one statement with information_schema");
+    }
+    return own;
+  }
+
+  private static List<TableName> check(Tokens tokens, List<TableName> tables, Catalog catalog) {
     tables.forEach(table -> check(table, catalog));
     Set<String> used = new HashSet<>();
     tables.forEach(table -> used.add(table.name().toUpperCase(Locale.ROOT)));
@@ -48,15 +65,19 @@ final class NameGuard {
                 Words.WRITES.contains(tokens.keyword(i))
                     && !tokens.is(i - 1, "FOR")
                     && !tokens.is(i + 1, "("));
-    for (HomeObjects.Misled object : catalog.homeObjects().misled()) {
-      if (used.contains(object.usedAs().toUpperCase(Locale.ROOT))
-          && (writes || !object.isSetOffByWritesOnly())
-          && !tokens.is(0, "DROP")) {
-        throw Errors.unsupported(
-            object.toString(), "Inside home it would find only an empty shell.");
-      }
+    if (!tokens.is(0, "DROP")) {
+      checkUse(used, writes, catalog);
     }
     return tables;
+  }
+
+  /** Refuses tables, views and routines, named in capitals, that would be misled by a shell. */
+  static void checkUse(Set<String> used, boolean writes, Catalog catalog) {
+    for (HomeObjects.Misled object : catalog.homeObjects().misled()) {
+      if (used.contains(object.usedAs().toUpperCase(Locale.ROOT)) && (writes || !object.isSetOffByWritesOnly())) {
+        throw Errors.unsupported(object.toString(), "Inside home it would find only an empty shell.");
+      }
+    }
   }
 
   static void check(TableName table, Catalog catalog) {
@@ -69,8 +90,8 @@ final class NameGuard {
   }
 
   static void checkDatabase(String database, Catalog catalog) {
-    if (database.equalsIgnoreCase("information_schema")) {
-      throw Errors.unsupported("information_schema", "Use SHOW or DESCRIBE.");
+    if (InformationSchema.isNamedBy(database)) {
+      throw Errors.unsupported("information_schema here", "Queries can read its tables by their full names.");
     }
     if (!catalog.isHome(database)) {
       throw Errors.otherDatabase(database, catalog.map().home().name());

@@ -1,5 +1,8 @@
 package io.quire.router.session;
 
+import io.quire.router.backend.Connection;
+import java.util.LinkedHashSet;
+import java.util.Set;
 import io.quire.router.backend.Pools;
 import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
@@ -31,12 +34,15 @@ public final class Session {
 
   private final Context context;
   private final LiveCatalog live;
-  private final Sessions sessions;
+  private final Planner planner;
+ private final Sessions sessions;
   private final Runnable disconnect;
   private final SessionState state;
   private final Transactions transactions;
   private final TransactionStatements transactionStatements;
   private final DataStatements dataStatements;
+ private final NamedStatements namedStatements;
+ private final Pins pins;
   private Future<?> running = Future.succeededFuture();
 
   /** Refuses a client whose character set cannot be served. */
@@ -52,11 +58,14 @@ public final class Session {
     this.disconnect = disconnect;
     this.context = context;
     this.live = live;
-    this.state = new SessionState(client, live.current().facts());
+    this.state = new SessionState(client, sessions, live.current().facts());
     this.transactions = new Transactions(pools, client.foundRows());
     this.transactionStatements = new TransactionStatements(transactions, state);
     this.dataStatements = new DataStatements(planner, state);
-    sessions.add(this);
+    this.planner = planner;
+ this.namedStatements = new NamedStatements(state);
+ this.pins = new Pins(transactions);
+ sessions.add(this);
   }
 
   /** Runs one statement. Any rows go to the sink, and a failure is always a {@link SqlError}. */
@@ -67,7 +76,7 @@ public final class Session {
   }
 
   private Future<Ok> run(byte[] sql, RowSink sink) {
-    Execution execution = new Execution(context, live.current(), transactions, state.settings());
+    Execution execution = new Execution(context, live.current(), transactions, this::collect, state.settings());
     Tokens tokens;
     try {
       tokens = Lexer.lex(sql, state.dialect());
@@ -75,14 +84,10 @@ public final class Session {
       return fail(sql, false, error, execution);
     }
     if (ShowStatement.asksForWarnings(tokens)) {
-      return Steps.attempt(() -> ShowStatement.warnings(state.diagnostics(), sink));
+      return Steps.attempt(() -> ShowStatement.warnings(tokens, state.diagnostics(), sink));
     }
-    boolean data = DataStatements.VERBS.contains(tokens.keyword(0)) || tokens.is(0, "(");
-    return Steps.attempt(
-            () ->
-                data
-                    ? dataStatements.run(tokens, execution, sink)
-                    : dispatch(tokens, execution, sink))
+    boolean data = DataStatements.takes(tokens);
+    return Steps.attempt(() -> dispatch(tokens, execution, sink))
         .compose(
             ok -> {
               boolean gaveRows =
@@ -150,6 +155,12 @@ public final class Session {
   private Future<Ok> dispatch(Tokens tokens, Execution execution, RowSink sink) {
     String verb = tokens.keyword(0);
     Cursor in = new Cursor(tokens, 1);
+    if (DataStatements.takes(tokens)) {
+      return dataStatements.run(tokens, execution, sink);
+    }
+    if (NamedStatements.VERBS.contains(verb) || (verb.equals("DROP") && in.sees("PREPARE"))) {
+      return namedStatements.run(tokens, execution, bound -> dispatch(bound, execution, sink));
+    }
     if (tokens.size() == 0) {
       return new HomeStatement(tokens, false).run(execution, sink);
     }
@@ -157,12 +168,14 @@ public final class Session {
       return transactionStatements.run(tokens).map(Ok.NOTHING);
     }
     if (DdlStatement.VERBS.contains(verb)) {
-      state.requireWriter();
-      return new DdlStatement(tokens, live, execution).run(sink);
+      return define(StoredPrograms.withoutDefiner(tokens), execution, sink);
     }
     return switch (verb) {
       case "SET" -> set(tokens, in, execution);
-      case "SHOW" -> new ShowStatement(tokens, execution).show(sink);
+      case "SHOW" -> new ShowStatement(tokens, execution).show(new TableSizes(planner), sink);
+ case "LOCK", "UNLOCK" -> LockStatements.run(tokens, state, execution);
+ case "LOAD" -> load(tokens, execution, sink);
+ case "CALL" -> new StoredPrograms(tokens, execution).call(SessionFunctions.resolve(tokens, state, execution.catalog()), sink);
       case "EXPLAIN", "DESCRIBE", "DESC" ->
           tokens.any(i -> DataStatements.VERBS.contains(tokens.keyword(i))) || tokens.is(1, "FOR")
               ? dataStatements.explain(tokens, execution, sink)
@@ -181,10 +194,41 @@ public final class Session {
     };
   }
 
+  private Future<Ok> define(Tokens tokens, Execution execution, RowSink sink) {
+    state.requireWriter();
+    Cursor in = new Cursor(tokens, 0);
+    if (in.accept("CREATE", "DATABASE", "IF", "NOT", "EXISTS") || in.accept("CREATE", "SCHEMA", "IF", "NOT", "EXISTS")) {
+      use(in.name());
+      return transactions.commit().map(Ok.NOTHING);
+    }
+    LockStatements.refuseShardedDdl(tokens, execution);
+    return StoredPrograms.creates(tokens) ? new StoredPrograms(tokens, execution).create(live) : new DdlStatement(tokens, live, execution).run(sink);
+  }
+
+  private Future<Ok> load(Tokens tokens, Execution execution, RowSink sink) {
+    state.requireWriter();
+    LoadStatement statement = new LoadStatement(SessionFunctions.resolve(tokens, state, execution.catalog()), planner, execution);
+    if (!state.client().sendsFiles()) {
+      throw Errors.noLocalFiles();
+    }
+    return statement.run(sink);
+  }
+
+  private Future<?> collect(Tokens statement, boolean succeeded, Connection connection) {
+    return pins.update(statement, succeeded, connection)
+        .compose(
+            ignored -> {
+              Set<String> names = new LinkedHashSet<>(live.current().homeObjects().userVariables());
+              names.addAll(UserVariables.in(statement));
+              return new UserVariables(state).collect(names, connection);
+            })
+        .onFailure(ignored -> connection.retire());
+  }
+
   private Future<Ok> set(Tokens tokens, Cursor in, Execution execution) {
     boolean session = in.accept("SESSION") || in.accept("LOCAL");
     if (!in.accept("TRANSACTION")) {
-      return new SetStatement(tokens, state, execution).run();
+      return new SetStatement(tokens, state, execution).run(new TableSizes(planner));
     }
     transactionStatements.characterize(in, session);
     return Future.succeededFuture(Ok.NOTHING);

@@ -22,6 +22,11 @@ final class SessionFunctions {
 
   private SessionFunctions() {}
 
+  /** The gateway's own value for a server variable. With GTIDs on, mysqldump would lock the server. */
+  static @Nullable String fixedVariable(String name) {
+    return name.equals("gtid_mode") ? "OFF" : null;
+  }
+
   static Tokens resolve(Tokens tokens, SessionState state, Catalog catalog) {
     Map<Span, String> replacements = new HashMap<>();
     for (int i = 0; i < tokens.size(); i++) {
@@ -29,6 +34,9 @@ final class SessionFunctions {
       String value = null;
       if (tokens.kind(i) == TokenKind.SYSTEM_VARIABLE) {
         value = variable(SetStatement.variableName(tokens, i), state);
+      } else if (tokens.function(i).equals("IS_USED_LOCK") && !noArguments) {
+        replacements.put(Span.at(i), "CAST(CASE IS_USED_LOCK");
+        replacements.put(Span.at(tokens.after(i + 1) - 1), lockHolders(tokens.text(new Span(i, tokens.after(i + 1))), state));
       } else if ((noArguments && !tokens.is(i - 1, "INTO") && !tokens.is(i - 1, "."))
           || tokens.is(i, "CURRENT_USER")) {
         value = function(noArguments ? tokens.function(i) : "CURRENT_USER", state, catalog);
@@ -65,9 +73,19 @@ final class SessionFunctions {
       case "last_insert_id", "identity" -> unsigned(state.lastInsertId());
       case "pseudo_thread_id" -> unsigned(state.client().id());
       case "warning_count" -> unsigned(state.diagnostics().count());
-      case "error_count" -> throw Errors.unsupported("@@error_count");
-      default -> null;
+      case "error_count" -> unsigned(state.diagnostics().errors().size());
+      default -> {
+        String fixed = fixedVariable(name.replaceFirst("^global\\.", ""));
+        yield fixed == null ? null : text(fixed);
+      }
     };
+  }
+
+  /** Turns home's id of a lock's holder into its client's. Any other's gets one that no client has. */
+  private static String lockHolders(String call, SessionState state) {
+    StringBuilder cases = new StringBuilder(") WHEN CONNECTION_ID() THEN " + state.client().id());
+    state.sessions().pinned().forEach((thread, client) -> cases.append(" WHEN ").append(thread).append(" THEN ").append(client));
+    return cases + " ELSE " + call + " + " + (1L << 32) + " END AS UNSIGNED)";
   }
 
   private static String text(String value) {

@@ -20,14 +20,16 @@ final class SessionState {
   private static final Set<String> WIDE_CHARSETS = Words.of("ucs2 utf16 utf16le utf32");
 
   private final Client client;
-  private final ServerFacts facts;
+  private final Sessions sessions;
+ private final ServerFacts facts;
   private Settings settings;
   private Dialect dialect;
   private Diagnostics diagnostics = new Diagnostics();
   private String lastInsertId = "0";
   private long rowCount = -1;
 
-  SessionState(Client client, ServerFacts facts) {
+  SessionState(Client client, Sessions sessions, ServerFacts facts) {
+ this.sessions = sessions;
     this.client = client;
     this.facts = facts;
     Variables variables =
@@ -48,7 +50,11 @@ final class SessionState {
     return client;
   }
 
-  Settings settings() {
+  Sessions sessions() {
+ return sessions;
+}
+
+Settings settings() {
     return settings;
   }
 

@@ -56,7 +56,7 @@ final class SetStatement {
         .replaceFirst("^@@((session|local)\\.)?", "");
   }
 
-  Future<Ok> run() {
+  Future<Ok> run(TableSizes sizes) {
     List<Span> assignments = tokens.split(new Span(1, tokens.size()));
     assignments.forEach(this::noteTarget);
     int last = tokens.size() - 1;
@@ -75,11 +75,13 @@ final class SetStatement {
           "this way of setting autocommit inside a transaction",
           "Send SET autocommit = 0 or 1 by itself.");
     }
-    List<TableName> tables = NameGuard.check(tokens, execution.catalog());
+    List<TableName> tables = NameGuard.checkQuery(tokens, execution.catalog());
     NameGuard.requireNoneSharded(tables, execution.catalog(), "SET");
-    HomeStatement statement =
-        new HomeStatement(
-            SessionFunctions.resolve(tokens, state, execution.catalog()), !tables.isEmpty());
+    return InformationSchema.narrow(SessionFunctions.resolve(tokens, state, execution.catalog()), sizes, execution)
+        .compose(narrowed -> send(new HomeStatement(narrowed, !tables.isEmpty())));
+  }
+
+  private Future<Ok> send(HomeStatement statement) {
     return statement.withConnection(
         execution,
         connection ->

@@ -1,27 +1,40 @@
 package io.quire.router.session;
 
+import java.util.Arrays;
 import io.quire.router.catalog.Catalog;
-import io.quire.router.exec.Diagnostics;
-import io.quire.router.exec.Execution;
-import io.quire.router.sql.Cursor;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
 import io.quire.router.wire.ColumnDefinition;
+import io.quire.router.sql.Cursor;
+import io.quire.router.exec.Diagnostics;
+import io.quire.router.error.Errors;
+import io.quire.router.exec.Execution;
+import java.util.function.Function;
+import io.vertx.core.Future;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.Limit;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.PayloadReader;
+import io.quire.router.wire.PayloadWriter;
 import io.quire.router.wire.RowSink;
-import io.vertx.core.Future;
-import java.util.List;
 import java.util.Set;
-import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
-
-/** SHOW and DESCRIBE. Home answers from its shells, less what is the gateway's own. */
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.wire.TextRow;
+import io.quire.router.sql.Tokens;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import io.quire.router.sql.Words;
+import static java.util.Objects.requireNonNull;
+/** SHOW and DESCRIBE. Home answers from its shells, and what is not the client's is taken out. */
 final class ShowStatement {
-  private static final Set<String> ABOUT_THE_SERVER =
-      Words.of("VARIABLES COLLATION CHARACTER CHARSET ENGINES");
+  private static final Set<String> ABOUT_THE_SERVER = Words.of("COLLATION CHARACTER CHARSET ENGINES STORAGE STATUS PLUGINS PRIVILEGES");
   private static final Set<String> ABOUT_A_TABLE = Words.of("COLUMNS FIELDS INDEX INDEXES KEYS");
+  private static final Set<String> DEFINITIONS = Words.of("TABLE VIEW TRIGGER FUNCTION PROCEDURE EVENT");
   private static final Set<String> MODIFIERS = Words.of("FULL EXTENDED GLOBAL SESSION LOCAL");
+  private static final Set<String> SIZE_COLUMNS = Words.of("ROWS AVG_ROW_LENGTH DATA_LENGTH INDEX_LENGTH");
 
   private final Tokens tokens;
   private final Execution execution;
@@ -33,41 +46,57 @@ final class ShowStatement {
     this.catalog = execution.catalog();
   }
 
+  /** Whether it asks about the statement before it, and so must leave that one's diagnostics. */
   static boolean asksForWarnings(Tokens tokens) {
-    return tokens.size() == 2 && tokens.is(0, "SHOW") && tokens.is(1, "WARNINGS");
+    int kind = tokens.is(1, "COUNT") ? 5 : 1;
+    return tokens.is(0, "SHOW") && (tokens.is(kind, "WARNINGS") || tokens.is(kind, "ERRORS"));
   }
 
-  static Future<Ok> warnings(Diagnostics diagnostics, RowSink sink) {
-    List<byte[]> rows = diagnostics.rows();
-    sink.columns(
-        List.of(
-            ColumnDefinition.text("Level"),
-            ColumnDefinition.number("Code"),
-            ColumnDefinition.text("Message")));
-    rows.forEach(sink::row);
+  static Future<Ok> warnings(Tokens tokens, Diagnostics diagnostics, RowSink sink) {
+    Cursor in = new Cursor(tokens, 1);
+    boolean counts = in.accept("COUNT", "(", "*", ")");
+    boolean errorsOnly = !in.accept("WARNINGS") && in.accept("ERRORS");
+    Limit limit = !counts && in.accept("LIMIT") ? Limit.parse(in) : Limit.NONE;
+    in.expectEnd();
+    if (counts) {
+      sink.columns(List.of(ColumnDefinition.number(errorsOnly ? "@@session.error_count" : "@@session.warning_count")));
+      sink.row(TextRow.encode(List.of(errorsOnly ? diagnostics.errors().size() : diagnostics.count())));
+    } else {
+      List<byte[]> rows = errorsOnly ? diagnostics.errors() : diagnostics.rows();
+      sink.columns(List.of(ColumnDefinition.text("Level"), ColumnDefinition.number("Code"), ColumnDefinition.text("Message")));
+      rows.stream().skip(limit.offset()).limit(limit.count()).forEach(sink::row);
+    }
     return Future.succeededFuture(Ok.NOTHING);
   }
 
   Future<Ok> describe(RowSink sink) {
     NameGuard.check(new Cursor(tokens, 1).tableName(), catalog);
-    return relay(sink, name -> true);
+    return relay(sink, row -> row);
   }
 
-  Future<Ok> show(RowSink sink) {
+  Future<Ok> show(TableSizes sizes, RowSink sink) {
     Cursor in = new Cursor(tokens, 1);
     in.acceptAny(MODIFIERS);
-    if (in.accept("CREATE", "TABLE") || in.accept("CREATE", "VIEW")) {
-      NameGuard.check(in.tableName(), catalog);
-      in.expectEnd();
-      return relay(sink, name -> true);
+    if (in.accept("CREATE")) {
+      checkDefinition(in);
+      return relay(sink, row -> row);
     }
-    NameGuard.requireNoneSharded(NameGuard.check(tokens, catalog), catalog, "SHOW");
-    if (in.accept("DATABASES") || in.accept("SCHEMAS")) {
-      return relay(sink, catalog::isHome);
-    }
-    if (in.accept("TABLES")) {
+    boolean tableStatus = in.accept("TABLE", "STATUS");
+    checkFilter(in.at());
+    if (tableStatus) {
       checkDatabase(in);
-      return relay(sink, name -> !catalog.isHidden(name));
+      return tableStatus(sizes, sink);
+    }
+    if (in.accept("DATABASES") || in.accept("SCHEMAS") || in.accept("FUNCTION", "STATUS") || in.accept("PROCEDURE", "STATUS")) {
+      return relay(sink, row -> catalog.isHome(text(row, 0)) ? row : null);
+    }
+    boolean triggers = in.accept("TRIGGERS");
+    if (triggers || in.accept("TABLES") || in.accept("EVENTS")) {
+      checkDatabase(in);
+      return relay(sink, row -> catalog.isHidden(text(row, 0)) || (triggers && catalog.isHidden(text(row, 2))) ? null : row);
+    }
+    if (in.accept("VARIABLES")) {
+      return relay(sink, this::withOwnValue);
     }
     if (!in.acceptAny(ABOUT_A_TABLE).isEmpty() && (in.accept("FROM") || in.accept("IN"))) {
       NameGuard.check(in.tableName(), catalog);
@@ -75,7 +104,27 @@ final class ShowStatement {
     } else if (in.acceptAny(ABOUT_THE_SERVER).isEmpty()) {
       throw new Cursor(tokens, 0).unexpected();
     }
-    return relay(sink, name -> true);
+    return relay(sink, row -> row);
+  }
+
+  private void checkDefinition(Cursor in) {
+    if (in.accept("DATABASE") || in.accept("SCHEMA")) {
+      in.accept("IF", "NOT", "EXISTS");
+      NameGuard.checkDatabase(in.name(), catalog);
+    } else if (DEFINITIONS.contains(tokens.keyword(in.at())) && in.accept(tokens.keyword(in.at()))) {
+      NameGuard.check(in.tableName(), catalog);
+    } else {
+      throw new Cursor(tokens, 0).unexpected();
+    }
+    in.expectEnd();
+  }
+
+  /** A WHERE clause may hold subqueries and calls. */
+  private void checkFilter(int from) {
+    Span rest = new Span(from, tokens.size());
+    Span where = new Span(tokens.find(rest, Set.of("WHERE")), tokens.size());
+    Tokens filter = Lexer.lex(new SqlBuilder(tokens).add(where).build(), tokens.dialect());
+    NameGuard.requireNoneSharded(NameGuard.check(filter, catalog), catalog, "SHOW");
   }
 
   private void checkDatabase(Cursor in) {
@@ -84,9 +133,60 @@ final class ShowStatement {
     }
   }
 
-  /** Relays the rows whose first value passes the test. */
-  private Future<Ok> relay(RowSink sink, Predicate<String> visible) {
-    RowSink filter =
+  /** The rows are few, one for each table, and wait for the sizes of the sharded ones among them. */
+  private Future<Ok> tableStatus(TableSizes sizes, RowSink sink) {
+    if (tokens.any(i -> tokens.isName(i) && SIZE_COLUMNS.contains(tokens.name(i).toUpperCase(Locale.ROOT)))) {
+      throw Errors.unsupported("filtering SHOW TABLE STATUS by size", "Query information_schema.TABLES.");
+    }
+    Map<String, byte[]> rows = new LinkedHashMap<>();
+    return relay(
+            sink,
+            row -> {
+              rows.put(text(row, 0), row);
+              return null;
+            })
+        .compose(
+            ok ->
+                sizes
+                    .of(catalog.tables().stream().filter(table -> rows.containsKey(table.name())).toList(), execution)
+                    .map(
+                        found -> {
+                          found.forEach(
+                              (name, size) ->
+                                  rows.computeIfPresent(name, (same, row) -> replaced(row, Map.of(4, size.rows(), 5, size.averageRowBytes(), 6, size.dataBytes(), 8, size.indexBytes()))));
+                          rows.keySet().removeIf(catalog::isHidden);
+                          rows.values().forEach(sink::row);
+                          return ok;
+                        }));
+  }
+
+  private byte[] withOwnValue(byte[] row) {
+    String value = SessionFunctions.fixedVariable(text(row, 0));
+    return value == null ? row : replaced(row, Map.of(1, value));
+  }
+
+  private static byte[] replaced(byte[] row, Map<Integer, ?> values) {
+    PayloadReader in = new PayloadReader(row);
+    PayloadWriter out = new PayloadWriter();
+    for (int column = 0; in.hasMore(); column++) {
+      int start = in.position();
+      int end = in.skipValues(1).position();
+      Object value = values.get(column);
+      out.bytes(value == null ? Arrays.copyOfRange(row, start, end) : TextRow.encode(List.of(value)));
+    }
+    return out.build();
+  }
+
+  private String text(byte[] row, int column) {
+    // Without a character set for results, MySQL sends names in UTF-8.
+    String results = requireNonNull(execution.settings().variables().get("character_set_results"));
+    boolean asClient = results.equals(execution.settings().variables().get("character_set_client"));
+    return new String(new PayloadReader(row).skipValues(column).lengthEncodedBytes(), asClient ? tokens.dialect().charset() : UTF_8);
+  }
+
+  /** Relays home's rows, each changed as needed, or left out for null. */
+  private Future<Ok> relay(RowSink sink, Function<byte[], byte @Nullable []> change) {
+    RowSink changing =
         new RowSink() {
           @Override
           public void columns(List<byte[]> definitions) {
@@ -95,10 +195,9 @@ final class ShowStatement {
 
           @Override
           public void row(byte[] row) {
-            if (visible.test(
-                new String(
-                    new PayloadReader(row).lengthEncodedBytes(), tokens.dialect().charset()))) {
-              sink.row(row);
+            byte[] changed = change.apply(row);
+            if (changed != null) {
+              sink.row(changed);
             }
           }
 
@@ -107,6 +206,6 @@ final class ShowStatement {
             return sink.congestion();
           }
         };
-    return new HomeStatement(tokens, false).run(execution, filter);
+    return new HomeStatement(tokens, false).run(execution, changing);
   }
 }

@@ -33,7 +33,7 @@ public record Select(
       Words.of("JOIN INNER CROSS LEFT RIGHT NATURAL STRAIGHT_JOIN");
   private static final Set<String> AFTER_GROUPING =
       Words.of("ORDER LIMIT FOR LOCK INTO UNION EXCEPT INTERSECT");
-  private static final Set<String> NOT_ALIASES = Words.of("USE FORCE IGNORE SET USING PARTITION");
+  private static final Set<String> NOT_ALIASES = Words.of("USE FORCE IGNORE SET USING PARTITION ON");
 
   public static Select parse(Tokens tokens) {
     Cursor in = new Cursor(tokens, 0);
@@ -54,7 +54,7 @@ public record Select(
     boolean grouped = in.sees("GROUP") || in.sees("HAVING") || in.sees("WINDOW");
     Span grouping = grouped ? in.until(AFTER_GROUPING) : Span.EMPTY;
     Span orderBy = in.accept("ORDER", "BY") ? in.until(Words.CLAUSES) : Span.EMPTY;
-    Limit limit = in.accept("LIMIT") ? limit(in) : null;
+    Limit limit = in.accept("LIMIT") ? Limit.parse(in) : null;
     int lockingFrom = in.at();
     if ((in.sees("FOR") || in.sees("LOCK"))
         && !in.acceptAny(LOCKING).isEmpty()
@@ -79,7 +79,7 @@ public record Select(
   }
 
   /** Steps over the alias after a table's name, if one stands there. */
-  static @Nullable String alias(Tokens tokens, Cursor in) {
+  public static @Nullable String alias(Tokens tokens, Cursor in) {
     String word = tokens.keyword(in.at());
     boolean reserved =
         Words.CLAUSES.contains(word) || JOINS.contains(word) || NOT_ALIASES.contains(word);
@@ -96,13 +96,7 @@ public record Select(
     return new Span(from, in.at());
   }
 
-  private static Limit limit(Cursor in) {
-    long first = in.rowCount();
-    if (in.accept(",")) {
-      return new Limit(first, in.rowCount());
-    }
-    return new Limit(in.accept("OFFSET") ? in.rowCount() : 0, first);
-  }
+  
 
   /** Whether each row of the result comes from one row of the table, and from that alone. */
   public boolean isRowByRow() {

@@ -14,7 +14,7 @@ public final class TableReferences {
           "LOW_PRIORITY DELAYED HIGH_PRIORITY QUICK IGNORE INTO FROM TABLE IF NOT EXISTS LATERAL");
   private static final Set<String> QUERIES = Words.of("SELECT WITH VALUES TABLE");
   private static final Set<String> ENDS_LIST =
-      Words.of("WHERE GROUP HAVING WINDOW ORDER LIMIT UNION EXCEPT INTERSECT SELECT SET UPDATE");
+      Words.of("WHERE GROUP HAVING WINDOW ORDER LIMIT UNION EXCEPT INTERSECT SELECT SET UPDATE INTO");
 
   private final Tokens tokens;
   private final List<TableName> found = new ArrayList<>();
@@ -35,7 +35,7 @@ public final class TableReferences {
     int i = startsWithTable ? table(span.from()) : span.from();
     while (i < span.to()) {
       String word = tokens.keyword(i);
-      boolean afterFor = tokens.is(i - 1, "FOR");
+      boolean afterFor = tokens.is(i - 1, "FOR") && !QUERIES.contains(word);
       if (tokens.after(i) > i + 1) {
         scan(tokens.inside(i), false);
       } else if (!afterFor && startsList(i, word, inQuery)) {
@@ -46,7 +46,7 @@ public final class TableReferences {
       } else if ((inList && tokens.is(i, ",")) || (!afterFor && precedesOne(i, word, inList))) {
         i = table(i + 1);
         continue;
-      } else if (!afterFor && ENDS_LIST.contains(word)) {
+      } else if (tokens.is(i, ";") || (!afterFor && ENDS_LIST.contains(word))) {
         inList = false;
         inQuery |= word.equals("SELECT");
       }
@@ -60,14 +60,15 @@ public final class TableReferences {
       case "FROM" -> inQuery;
       case "USING" -> inQuery && !tokens.is(index + 1, "(");
       case "UPDATE", "DELETE" -> !tokens.is(index - 1, "KEY") && !tokens.is(index - 1, "ON");
-      case "TABLE" -> true;
+      // What follows the table in LOAD DATA is no list.
+ case "TABLE" -> !tokens.is(index - 1, "INTO");
       default -> false;
     };
   }
 
   private boolean precedesOne(int index, String word, boolean inList) {
     return switch (word) {
-      case "JOIN", "REFERENCES" -> true;
+      case "JOIN", "REFERENCES", "TABLE" -> true;
       case "STRAIGHT_JOIN" -> inList;
       case "INSERT", "REPLACE" -> !tokens.is(index + 1, "(");
       default -> false;

@@ -16,17 +16,29 @@ import org.jspecify.annotations.Nullable;
 final class Borrower {
   private final Pools pools;
   private final boolean foundRows;
+ private final boolean besideAnother;
   private final Set<Connection> held = new HashSet<>();
 
   /** Other event loops read this, to tell whose a named lock is. */
   private volatile @Nullable Connection pinned;
 
-  private boolean abandoned;
+  private boolean pinnedIsLocked;
+ private boolean abandoned;
   private Future<?> commit = Future.succeededFuture();
 
   Borrower(Pools pools, boolean foundRows) {
+    this(pools, foundRows, false);
+  }
+
+  private Borrower(Pools pools, boolean foundRows, boolean besideAnother) {
+    this.besideAnother = besideAnother;
     this.pools = pools;
     this.foundRows = foundRows;
+  }
+
+  /** A second borrower for the same client, which shares no connection with this one. */
+  Borrower beside() {
+    return new Borrower(pools, foundRows, !held.isEmpty());
   }
 
   Server home() {
@@ -48,7 +60,7 @@ final class Borrower {
 
   /** The client's pinned connection to that server if it has one, or else any. */
   Future<Connection> borrow(Server server, Variables variables) {
-    if (pinned == null || !server.equals(home())) {
+    if (pinned == null || pinnedIsLocked || !server.equals(home())) {
       return borrowAnother(server, variables);
     }
     return pinned.isOpen()
@@ -59,7 +71,7 @@ final class Borrower {
   Future<Connection> borrowAnother(Server server, Variables variables) {
     return pools
         .of(server)
-        .borrow(foundRows, !held.isEmpty())
+        .borrow(foundRows, besideAnother || !held.isEmpty())
         .compose(
             connection -> {
               held.add(connection);
@@ -70,8 +82,14 @@ final class Borrower {
             });
   }
 
-  /** Keeps a connection to home for this client alone, and closes it when the client leaves. */
-  void pin(Connection connection) {
+  /**
+   * Keeps a connection to home for this client alone, or none. One that is let go returns to the pool
+   * when it is next given back.
+   *
+   * @param locked whether it holds LOCK TABLES, and so cannot serve the shards on its server
+   */
+  void pin(@Nullable Connection connection, boolean locked) {
+    pinnedIsLocked = locked;
     pinned = connection;
   }
 
@@ -94,7 +112,7 @@ final class Borrower {
 
   /** Lets a commit reach all its servers even if the client leaves meanwhile. */
   <T> Future<T> finishing(Future<T> started) {
-    commit = started;
+    commit = commit.isComplete() ? started : Future.join(commit, started);
     return started;
   }
 

@@ -1,5 +1,8 @@
 package io.quire.router.txn;
 
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import java.util.function.Supplier;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
@@ -22,12 +25,35 @@ public final class Transactions {
   private static final Characteristics SNAPSHOT =
       new Characteristics(Isolation.REPEATABLE_READ, true);
 
-  private final Borrower borrower;
+  /** No client can name it, since a name holds no zero byte. */
+ private static final String OWN_SAVEPOINT = "\0";
+
+ private final Borrower borrower;
   private @Nullable Transaction open;
+ private @Nullable TableLock lock;
+ private boolean keepsConnection;
   private Characteristics next = Characteristics.UNSET;
 
   public Transactions(Pools pools, boolean foundRows) {
-    this.borrower = new Borrower(pools, foundRows);
+    this(new Borrower(pools, foundRows));
+  }
+
+  private Transactions(Borrower borrower) {
+    this.borrower = borrower;
+  }
+
+  /** For reads that must neither see nor start this client's transaction. */
+  public Transactions apart() {
+    return new Transactions(borrower.beside());
+  }
+
+  public boolean hasWrittenShards() {
+    Transaction transaction = current();
+    return transaction != null && !transaction.written().isEmpty();
+  }
+
+  public boolean hasLockedTables() {
+    return lock != null;
   }
 
   public boolean isOpen() {
@@ -119,8 +145,37 @@ public final class Transactions {
             failure -> own.rollback().compose(ignored -> Future.failedFuture(failure)));
   }
 
+  /** Runs the writes of several statements as if they were one. */
+  public Future<Void> atomically(Settings settings, Supplier<Future<Void>> statements) {
+    Transaction outer = currentOrImplied(settings);
+    if (outer == null) {
+      open = start(Characteristics.UNSET, settings);
+      return Steps.attempt(statements).compose(ignored -> commit(), failure -> rollback().compose(ignored -> Future.failedFuture(failure)));
+    }
+    return outer
+        .savepoint(OWN_SAVEPOINT)
+        .compose(ignored -> statements.get())
+        .compose(
+            ignored -> outer.release(OWN_SAVEPOINT),
+            failure -> Steps.attempt(() -> outer.rollBackTo(OWN_SAVEPOINT)).transform(ignored -> Future.failedFuture(failure)));
+  }
+
+  /** Runs a statement on home's plain tables. */
+  public <T> Future<T> onHomeTables(Settings settings, Function<Connection, Future<T>> work) {
+    Server home = borrower.home();
+    TableLock held = lock;
+    if (held == null) {
+      return write(List.of(home), List.of(), settings, false, connections -> work.apply(connections.to(home)));
+    }
+    Transaction transaction = currentOrImplied(settings);
+    return (transaction == null ? Future.succeededFuture() : transaction.requireIntact()).compose(ignored -> held.run(settings, work));
+  }
+
   /** Runs a statement that reads no table, or DDL, on home. It starts no transaction. */
   public <T> Future<T> onHome(Settings settings, Function<Connection, Future<T>> work) {
+    if (lock != null) {
+      return lock.run(settings, work);
+    }
     Transaction transaction = current();
     Server home = borrower.home();
     return transaction != null && transaction.hasBranch(home)
@@ -137,9 +192,46 @@ public final class Transactions {
     return alone(borrower.borrowAnother(server, autocommit.variables()), autocommit, work);
   }
 
-  /** Keeps a connection to home with this client, for state that lives in a connection. */
-  public void pin(Connection connection) {
-    borrower.pin(connection);
+  /** Says whether the connection to home that is in use holds what must stay with this client. */
+  public void keep(Connection connection, boolean needed) {
+    if (needed != keepsConnection) {
+      keepsConnection = needed;
+      borrower.pin(needed || lock != null ? connection : null, lock != null);
+    }
+  }
+
+  /** Like MySQL, it first commits and lets go of any earlier locks. */
+  public Future<Ok> lockTables(byte[] sql, Settings settings) {
+    return unlockTables()
+        .compose(ignored -> commit())
+        .compose(
+            ignored ->
+                onHome(
+                    settings,
+                    connection ->
+                        connection
+                            .query(sql, RowSink.DISCARD)
+                            .onSuccess(
+                                ok -> {
+                                  lock = new TableLock(connection);
+                                  borrower.pin(connection, true);
+                                })));
+  }
+
+  /** Commits, but only if tables were locked. */
+  public Future<Void> unlockTables() {
+    TableLock held = lock;
+    if (held == null) {
+      return Future.succeededFuture();
+    }
+    return commit()
+        .eventually(
+            () -> {
+              lock = null;
+              Connection connection = held.connection();
+              borrower.pin(keepsConnection ? connection : null, false);
+              return connection.require("UNLOCK TABLES").andThen(ignored -> borrower.giveBack(connection, false));
+            });
   }
 
   public void characterizeNext(Characteristics characteristics) {
@@ -152,7 +244,7 @@ public final class Transactions {
   public Future<Void> begin(
       Characteristics characteristics, boolean withSnapshot, Settings settings) {
     Characteristics wanted = characteristics.over(next);
-    return commit()
+    return unlockTables().compose(ignored -> commit())
         .compose(
             ignored -> {
               Transaction transaction = start(wanted, settings);
@@ -171,12 +263,13 @@ public final class Transactions {
   }
 
   public Future<Void> commit() {
-    return end(Transaction::commit);
+    TableLock held = lock;
+    return held == null ? end(Transaction::commit) : borrower.finishing(held.commitAfter(() -> end(Transaction::commit))).eventually(() -> end(Transaction::rollback));
   }
 
   public Future<Void> rollback() {
-    return end(Transaction::rollback);
-  }
+    TableLock held = lock;
+ return end(Transaction::rollback).compose(ignored -> held == null ? Future.succeededFuture() : held.rollback()); }
 
   /** The characteristics of the open transaction, or of the one that would start now. */
   public Characteristics characteristics(Settings settings) {
@@ -187,6 +280,9 @@ public final class Transactions {
   }
 
   public Future<Void> savepoint(String name, Settings settings) {
+    if (lock != null) {
+      throw Errors.unsupported("savepoints under LOCK TABLES");
+    }
     Transaction transaction = currentOrImplied(settings);
     return transaction == null ? Future.succeededFuture() : transaction.savepoint(name);
   }
@@ -245,8 +341,8 @@ public final class Transactions {
   }
 
   private @Nullable Transaction current() {
-    if (open != null && open.hasEnded()) {
-      open = null;
+    if (open != null && open.hasEnded()) { open = null;
+ if (lock != null) { lock.rollback(); }
     }
     return open;
   }

@@ -1,0 +1,10 @@
+package io.quire.router.exec;
+
+import io.quire.router.backend.Connection;
+import io.vertx.core.Future;
+import io.quire.router.sql.Tokens;
+/** What a statement on home may leave in its connection that belongs to the client. */
+public interface Belongings {
+  /** Takes it along, or keeps the connection. Called before the connection is given back. */
+  Future<?> collect(Tokens statement, boolean succeeded, Connection connection);
+}

@@ -1,0 +1,42 @@
+package io.quire.router.schema;
+
+import java.util.HexFormat;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import org.jspecify.annotations.Nullable;
+import java.util.regex.Pattern;
+import java.util.Set;
+import io.quire.router.sql.SqlBuilder;
+/** Writes stored values back as SQL constants that give the very same values. */
+public final class Constants {
+  private static final Pattern PLAIN = Pattern.compile("[ -~&&[^'\"\\\\]]*");
+  private static final Set<String> WIDE = Set.of("ucs2", "utf16", "utf16le", "utf32", "swe7");
+
+  private Constants() {}
+
+  /** What to select for {@link #of}, with no character set for results. */
+  public static String selectSql(Column column) {
+    String name = SqlBuilder.quoted(column.name());
+    return switch (column.kind()) {
+      case FLOATING -> name + " + 0e0";
+      case ORDINAL -> "CAST(" + name + " AS UNSIGNED)";
+      default -> name;
+    };
+  }
+
+  public static String of(Column column, byte @Nullable [] value) {
+    if (value == null) {
+      return "NULL";
+    }
+    String text = new String(value, ISO_8859_1);
+    Collation collation = column.collation();
+    String charset = collation != null ? collation.characterSet() : column.dataType().equals("json") ? "utf8mb4" : "binary";
+    return switch (column.kind()) {
+      case INTEGER, DECIMAL, ORDINAL -> text;
+      case FLOATING -> text.contains("e") ? text : text + "e0";
+      case DATE, DATETIME, TIMESTAMP, TIME -> "'" + text + "'";
+      case BYTES -> "X'" + HexFormat.of().formatHex(value) + "'";
+      case TEXT, OTHER ->
+          collation != null && !WIDE.contains(charset) && PLAIN.matcher(text).matches() ? "'" + text + "'" : "_" + charset + " X'" + HexFormat.of().formatHex(value) + "'";
+    };
+  }
+}
