@@ -60,7 +60,12 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
+          <!-- Each JVM has servers of its own, so the other's work stays out of its figures. -->
+          <forkCount>2</forkCount>
+          <runOrder>alphabetical</runOrder>
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <systemPropertyVariables>
+            <quire.run>run-${surefire.forkNumber}</quire.run>
             <quire.root>${maven.multiModuleProjectDirectory}</quire.root>
           </systemPropertyVariables>
         </configuration>

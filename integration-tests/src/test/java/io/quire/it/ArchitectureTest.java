@@ -1,0 +1,69 @@
+package io.quire.it;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import org.jspecify.annotations.NullMarked;
+import org.junit.jupiter.api.Test;
+
+/** The structure of the main code of all modules. */
+class ArchitectureTest {
+  private static final JavaClasses MAIN =
+      new ClassFileImporter()
+          .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
+          .importPackages("io.quire");
+
+  @Test
+  void packagesFormNoCycle() {
+    slices().matching("io.quire.(**)").should().beFreeOfCycles().check(MAIN);
+  }
+
+  @Test
+  void modulesDependOnlyOnThoseBelowThem() {
+    layeredArchitecture()
+        .consideringOnlyDependenciesInLayers()
+        .ensureAllClassesAreContainedInArchitecture()
+        .layer("router")
+        .definedBy("io.quire.router..")
+        .layer("counter")
+        .definedBy("io.quire.counter..")
+        .layer("pager")
+        .definedBy("io.quire.pager..")
+        .layer("gateway")
+        .definedBy("io.quire.gateway..")
+        .layer("bench")
+        .definedBy("io.quire.bench..")
+        .whereLayer("router")
+        .mayNotAccessAnyLayer()
+        .whereLayer("counter")
+        .mayOnlyAccessLayers("router")
+        .whereLayer("pager")
+        .mayOnlyAccessLayers("router", "counter")
+        .whereLayer("gateway")
+        .mayOnlyAccessLayers("router", "counter", "pager")
+        .check(MAIN);
+  }
+
+  @Test
+  void namesSayWhatThingsDo() {
+    noClasses()
+        .should()
+        .resideInAnyPackage("..util..", "..utils..", "..common..", "..impl..")
+        .orShould()
+        .haveNameMatching(".*(Manager|Helper|Utils?|Impl)")
+        .check(MAIN);
+  }
+
+  @Test
+  void everyPackageHasAPackageInfoThatMarksItsNullness() {
+    assertThat(MAIN.stream().map(JavaClass::getPackage).distinct())
+        .isNotEmpty()
+        .allMatch(each -> each.isAnnotatedWith(NullMarked.class), "has a @NullMarked package-info");
+  }
+}

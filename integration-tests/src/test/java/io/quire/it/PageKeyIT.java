@@ -1,0 +1,201 @@
+package io.quire.it;
+
+import static io.quire.it.rig.Deployment.eightTables;
+import static io.quire.it.rig.Samples.scatter;
+import static io.quire.it.rig.Samples.time;
+
+import io.quire.it.rig.Client;
+import io.quire.it.rig.Deployment;
+import io.quire.it.rig.MySql;
+import io.quire.it.rig.Servers;
+import io.quire.it.rig.Twin;
+import java.time.Instant;
+import java.util.List;
+import java.util.function.IntFunction;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Page keys whose values are hard to put in buckets, or to write back into a query. */
+class PageKeyIT {
+  private static final int ROWS = 8000;
+
+  /** When the clocks of the test's own time zone go back from +02:00 to +01:00. */
+  private static final long CLOCKS_GO_BACK = Instant.parse("2024-10-27T01:00:00Z").getEpochSecond();
+
+  @AutoClose private static Deployment deployment;
+
+  @AutoClose private final Twin twin = deployment.twin();
+
+  @BeforeAll
+  static void serve() {
+    Servers.shared().all().forEach(PageKeyIT::addTimeZone);
+    deployment =
+        new Deployment(
+            "page_key",
+            eightTables("t", "hash", "k")
+                + eightTables("scored", "hash", "k", "page_key: [score, id]"));
+    deployment.serve();
+  }
+
+  /** A fresh server knows no named zones, and only those have an hour that happens twice. */
+  private static void addTimeZone(MySql server) {
+    try (Client client = server.connect("mysql")) {
+      client.run(
+          "INSERT INTO time_zone VALUES (90001, 'N')",
+          "INSERT INTO time_zone_name VALUES ('Test/Autumn', 90001)",
+          "INSERT INTO time_zone_transition_type VALUES (90001, 0, 3600, 0, 'W'), (90001, 1, 7200, 1, 'S')",
+          "INSERT INTO time_zone_transition VALUES (90001, %d, 1), (90001, %d, 0)"
+              .formatted(CLOCKS_GO_BACK - 200 * 86_400, CLOCKS_GO_BACK));
+    }
+  }
+
+  private void load(String timeType, IntFunction<String> time) {
+    twin.create(
+        "t",
+        "id BIGINT PRIMARY KEY, k INT, create_time %s NULL, KEY (create_time, id)"
+            .formatted(timeType));
+    twin.fill("t", ROWS, i -> i + ", " + scatter(i, 9) * scatter(i, 4) + ", " + time.apply(i));
+  }
+
+  private void pagesAgree() {
+    Pages.agree(twin, "SELECT * FROM t", "create_time", "id");
+    twin.agree("SELECT COUNT(*), COUNT(create_time) FROM t");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"DATE", "DATETIME", "TIMESTAMP"})
+  void timesOfEachTypeWithNulls(String type) {
+    load(type, i -> i % 5 == 0 ? "NULL" : time(3600L * scatter(i, 20_000)));
+    pagesAgree();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"DATETIME(6)", "TIMESTAMP(3)"})
+  void fractionsOnBothSidesOfAnHour(String type) {
+    load(type, i -> time(3599) + " + INTERVAL " + 999 * scatter(i, 2000) + " MICROSECOND");
+    pagesAgree();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"DATE", "DATETIME"})
+  void zeroAndImpossibleDatesSortAmongRealOnes(String type) {
+    List<String> dates =
+        List.of(
+            "0000-00-00",
+            "0000-01-01",
+            "0001-01-01",
+            "2019-12-31",
+            "2020-00-00",
+            "2020-00-15",
+            "2020-01-00",
+            "2020-01-01",
+            "2020-02-29",
+            "2020-02-31",
+            "2020-03-01",
+            "9999-12-31");
+    twin.agree("SET sql_mode = 'ALLOW_INVALID_DATES'");
+    load(
+        type,
+        i ->
+            i % 13 == 0
+                ? "NULL"
+                : "'%s %02d:00:00'".formatted(dates.get(scatter(i, dates.size())), i % 3 * 11));
+    pagesAgree();
+    // A strict reader may not write such dates, yet must be able to page past them.
+    twin.agree("SET sql_mode = DEFAULT");
+    pagesAgree();
+  }
+
+  @Test
+  void zeroTimestampsComeBetweenNullAndTheEpoch() {
+    List<String> times =
+        List.of("NULL", "'0000-00-00 00:00:00'", "'1970-01-01 00:00:01'", "'2038-01-19 03:14:07'");
+    twin.agree("SET sql_mode = ''");
+    load("TIMESTAMP", i -> times.get(scatter(i, times.size())));
+    twin.agree("SET sql_mode = DEFAULT");
+    pagesAgree();
+    twin.agree("SET time_zone = '-08:00'");
+    pagesAgree();
+  }
+
+  @Test
+  void timestampsWrittenAndReadInDifferentZones() {
+    twin.agree("SET time_zone = '+05:45'");
+    load("TIMESTAMP", i -> time(60L * scatter(i, 3000)));
+    twin.agree("SET time_zone = '-03:30'", "DELETE FROM t WHERE id % 4 = 0");
+    twin.agree("UPDATE t SET create_time = '2024-01-01 12:10:00' WHERE id % 4 = 1");
+    for (String zone : List.of("+00:00", "+13:00", "-03:30")) {
+      twin.agree("SET time_zone = '" + zone + "'");
+      pagesAgree();
+      Pages.agree(
+          twin, "SELECT * FROM t WHERE create_time > '2024-01-01 09:20'", "create_time", "id");
+    }
+  }
+
+  @Test
+  void timestampsInTheHourThatHappensTwice() {
+    load("TIMESTAMP", i -> "FROM_UNIXTIME(" + (CLOCKS_GO_BACK - 4000 + scatter(i, 8000)) + ")");
+    twin.agree("SET time_zone = 'Test/Autumn'");
+    pagesAgree();
+    Pages.agree(twin, "SELECT * FROM t WHERE id % 3 > 0", "create_time", "id");
+    twin.agree("SELECT * FROM t ORDER BY create_time, k, id", "DELETE FROM t WHERE id % 2 = 0");
+    pagesAgree();
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "VARCHAR(20)",
+        "VARCHAR(20) COLLATE utf8mb4_bin",
+        "VARCHAR(20) CHARACTER SET latin1",
+        "VARBINARY(20)"
+      })
+  void stringIdsBreakTiesByTheirCollation(String type) {
+    List<String> starts = List.of("a", "B", "é", "Z", "o''", "\\\\", "_", "Å", " ");
+    twin.create(
+        "t", "id " + type + " PRIMARY KEY, k INT, create_time DATETIME, KEY (create_time, id)");
+    twin.fill(
+        "t",
+        ROWS,
+        i -> "'%s%d', %d, %s".formatted(starts.get(scatter(i, 9)), i, scatter(i, 5), time(i % 2)));
+    pagesAgree();
+    twin.agree("SET sql_mode = 'NO_BACKSLASH_ESCAPES,ANSI_QUOTES'");
+    pagesAgree();
+  }
+
+  @Test
+  void idsBeyondTheRangeOfALong() {
+    twin.create(
+        "t", "id BIGINT UNSIGNED PRIMARY KEY, k INT, create_time DATETIME, KEY (create_time, id)");
+    twin.fill(
+        "t",
+        ROWS,
+        i ->
+            Long.toUnsignedString(Long.MAX_VALUE - ROWS / 2 + i)
+                + ", "
+                + scatter(i, 5)
+                + ", "
+                + time(0));
+    pagesAgree();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"BIGINT", "DECIMAL(12,3)", "DOUBLE", "FLOAT", "VARCHAR(20)"})
+  void pageKeysThatAreNotTimes(String type) {
+    twin.create("scored", "id INT PRIMARY KEY, k INT, score " + type + ", KEY (score, id)");
+    twin.fill(
+        "scored",
+        ROWS,
+        i ->
+            i
+                + ", "
+                + scatter(i, 20)
+                + ", "
+                + (i % 9 == 0 ? "NULL" : (scatter(i, 999) - 500) * 3701 + " / 7"));
+    Pages.agree(twin, "SELECT * FROM scored", "score", "id");
+    twin.agree("SELECT COUNT(*) FROM scored");
+  }
+}

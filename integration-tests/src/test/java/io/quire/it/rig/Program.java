@@ -1,0 +1,70 @@
+package io.quire.it.rig;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+
+/** A process that a test started, with its output in files of the workspace. */
+public final class Program implements AutoCloseable {
+  /** How a program ended. */
+  public record Outcome(int status, String out, String err) {}
+
+  private final Process process;
+  private final Path out;
+  private final Path err;
+  private final Thread stopWithJvm = new Thread(this::kill);
+
+  Program(String name, List<String> command, Map<String, String> environment) {
+    try {
+      out = Files.createTempFile(Workspace.path(""), name + "-", ".out");
+      err = Path.of(out.toString().replaceFirst("out$", "err"));
+      ProcessBuilder builder = new ProcessBuilder(command);
+      builder.environment().putAll(environment);
+      process = builder.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
+      process.getOutputStream().close();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    Runtime.getRuntime().addShutdownHook(stopWithJvm);
+  }
+
+  static Outcome run(String name, List<String> command, Map<String, String> environment) {
+    try (Program program = new Program(name, command, environment)) {
+      return program.outcome();
+    }
+  }
+
+  boolean isAlive() {
+    return process.isAlive();
+  }
+
+  Outcome outcome() {
+    Await.until("the program that writes " + out + " ends", () -> !process.isAlive());
+    return new Outcome(process.exitValue(), read(out), read(err));
+  }
+
+  /** Ends the process with SIGKILL. */
+  void kill() {
+    process.destroyForcibly().onExit().join();
+  }
+
+  @Override
+  public void close() {
+    process.destroy();
+    Await.until("the program that writes " + out + " stops", () -> !process.isAlive());
+    Runtime.getRuntime().removeShutdownHook(stopWithJvm);
+  }
+
+  private static String read(Path file) {
+    try {
+      return new String(Files.readAllBytes(file), UTF_8);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

@@ -1,0 +1,59 @@
+package io.quire.it.rig;
+
+import io.quire.gateway.local.LocalServer;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * The servers that all tests in one JVM share; they stop with it. The oracle is apart from the
+ * shards so that the shards' status counters show the gateway's work alone.
+ */
+public record Servers(MySql first, MySql second, MySql oracle) {
+  /** Set for speed: commits still survive a killed server, though not a power cut. */
+  private static final String[] OPTIONS = {
+    "--innodb-flush-log-at-trx-commit=2",
+    "--sync-binlog=0",
+    "--innodb-doublewrite=0",
+    "--innodb-flush-method=nosync",
+    "--innodb-file-per-table=OFF",
+    "--loose-innodb-log-writer-threads=OFF",
+    "--innodb-buffer-pool-size=256M",
+    "--performance-schema=OFF",
+    "--max-connections=500",
+    "--max-allowed-packet=64M",
+    "--default-time-zone=+00:00"
+  };
+
+  private static CompletableFuture<Servers> shared;
+
+  public static synchronized Servers shared() {
+    if (shared == null) {
+      CompletableFuture<MySql> first = start("first");
+      CompletableFuture<MySql> second = start("second");
+      shared =
+          start("oracle").thenApply(oracle -> new Servers(first.join(), second.join(), oracle));
+    }
+    return shared.join();
+  }
+
+  /** A server for a test to kill. */
+  public static LocalServer local(String name) {
+    try {
+      return LocalServer.start(Workspace.path(name), OPTIONS);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public List<MySql> all() {
+    return List.of(first, second, oracle);
+  }
+
+  private static CompletableFuture<MySql> start(String name) {
+    return CompletableFuture.supplyAsync(
+        () -> Docker.isPreferred() ? Docker.start(OPTIONS) : MySql.of(local(name)),
+        task -> new Thread(task).start());
+  }
+}

@@ -1,0 +1,78 @@
+package io.quire.it.rig;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** A deployment's databases, seen without the gateway. */
+public record Shards(Client home, Client s0, Client s1) implements AutoCloseable {
+  /** The shard of one of the tables that {@link Deployment#eightTables} lays out. */
+  public Client of(int number) {
+    return number < 4 ? s0 : s1;
+  }
+
+  /** Runs a statement on each of eight tables, with {@code %d} for the table's number. */
+  public void onEachTable(String statement) {
+    for (int i = 0; i < 8; i++) {
+      of(i).run(statement.replace("%d", Integer.toString(i)));
+    }
+  }
+
+  /** How many rows each of eight tables really holds that meet the condition. */
+  public List<Long> sizes(String table, String condition) {
+    return IntStream.range(0, 8)
+        .mapToObj(
+            i -> of(i).number("SELECT COUNT(*) FROM %s_%d WHERE %s".formatted(table, i, condition)))
+        .toList();
+  }
+
+  /** How many rows eight tables really hold together. */
+  public long scan(String table) {
+    return sizes(table, "TRUE").stream().mapToLong(Long::longValue).sum();
+  }
+
+  /** The sum of a value over both shards. */
+  public long sum(String query) {
+    return s0.number(query) + s1.number(query);
+  }
+
+  public long status(String name) {
+    return sum("SHOW GLOBAL STATUS LIKE '" + name + "'");
+  }
+
+  /** How many rows the servers read while the action runs. */
+  public long rowsReadBy(Runnable action) {
+    long before = status("Innodb_rows_read");
+    action.run();
+    return status("Innodb_rows_read") - before;
+  }
+
+  public boolean folded() {
+    return sum("SELECT EXISTS (SELECT 1 FROM _quire_deltas)") == 0;
+  }
+
+  public void awaitFolding() {
+    Await.until("the deltas are folded", this::folded);
+  }
+
+  /** Every table and trigger, as {@code s0.name}, {@code s1.name} or {@code home.name}. */
+  public List<String> objects() {
+    List<String> names = new ArrayList<>();
+    addObjects(names, "home", home);
+    addObjects(names, "s0", s0);
+    addObjects(names, "s1", s1);
+    return names;
+  }
+
+  private static void addObjects(List<String> names, String label, Client database) {
+    database.column("SHOW TABLES").forEach(name -> names.add(label + "." + name));
+    database.column("SHOW TRIGGERS").forEach(name -> names.add(label + "." + name));
+  }
+
+  @Override
+  public void close() {
+    home.close();
+    s0.close();
+    s1.close();
+  }
+}

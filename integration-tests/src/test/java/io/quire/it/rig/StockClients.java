@@ -1,0 +1,100 @@
+package io.quire.it.rig;
+
+import io.quire.gateway.local.Installer;
+import io.quire.gateway.local.Programs;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The {@code mysql} program and PyMySQL, installed on first use if the machine lacks them. */
+public final class StockClients {
+  private static final Installer INSTALLER = new Installer(System.getenv());
+  private static final Path DEBIAN_PYTHON = Path.of("/usr/bin/python3");
+
+  /** PyMySQL turns autocommit off, so all of these statements run in one transaction. */
+  private static final String PYTHON_CLIENT =
+      """
+      import os, sys, pymysql
+      port, user, database, *statements = sys.argv[1:]
+      with pymysql.connect(host="127.0.0.1", port=int(port), user=user, database=database,
+                           password=os.environ["MYSQL_PWD"]) as connection:
+          connection.ping(reconnect=False)
+          connection.select_db(database)
+          with connection.cursor() as cursor:
+              for statement in statements:
+                  print(cursor.execute(statement), [c[0] for c in cursor.description or []])
+                  for row in cursor.fetchall():
+                      print(ascii(row))
+          connection.commit()
+      """;
+
+  private StockClients() {}
+
+  public static Program.Outcome mysql(MySql server, String database, List<String> statements) {
+    List<String> command =
+        List.of(
+            mysqlProgram().toString(),
+            "--no-defaults",
+            "--host=127.0.0.1",
+            "--port=" + server.port(),
+            "--user=" + server.user(),
+            "--database=" + database,
+            "--table",
+            "--execute=" + String.join(";\n", statements));
+    return Program.run("mysql", command, Map.of("MYSQL_PWD", server.password()));
+  }
+
+  public static Program.Outcome pyMySql(MySql server, String database, List<String> statements) {
+    List<String> command = new ArrayList<>(List.of(python().toString(), "-c", PYTHON_CLIENT));
+    command.addAll(List.of(Integer.toString(server.port()), server.user(), database));
+    command.addAll(statements);
+    return Program.run("pymysql", command, Map.of("MYSQL_PWD", server.password()));
+  }
+
+  private static Path mysqlProgram() {
+    return Programs.ofThisProcess()
+        .client()
+        .or(
+            () ->
+                INSTALLER
+                    .fromCondaForge("mysql-client-8.4", "mysql-client=8.4")
+                    .map(bin -> bin.resolve("mysql")))
+        .or(
+            () ->
+                INSTALLER.fromDebian("mariadb-client")
+                    ? INSTALLER.onPath("mariadb")
+                    : Optional.empty())
+        .orElseThrow(() -> missing("mariadb-client"));
+  }
+
+  private static Path python() {
+    return INSTALLER
+        .onPath("python3")
+        .filter(StockClients::hasPyMySql)
+        .or(() -> Optional.of(DEBIAN_PYTHON).filter(StockClients::hasPyMySql))
+        .or(
+            () ->
+                INSTALLER
+                    .fromCondaForge("pymysql", "pymysql", "cryptography")
+                    .map(bin -> bin.resolve("python")))
+        .or(
+            () ->
+                INSTALLER.fromDebian("python3-pymysql", "python3-cryptography")
+                    ? Optional.of(DEBIAN_PYTHON)
+                    : Optional.empty())
+        .orElseThrow(() -> missing("python3-pymysql python3-cryptography"));
+  }
+
+  /** Without TLS, PyMySQL needs {@code cryptography} for MySQL's default way of logging in. */
+  private static boolean hasPyMySql(Path python) {
+    List<String> command = List.of(python.toString(), "-c", "import pymysql, cryptography");
+    return Files.isExecutable(python) && Program.run("python", command, Map.of()).status() == 0;
+  }
+
+  private static AssertionError missing(String packages) {
+    return new AssertionError("A client is missing. Run: sudo apt-get install " + packages);
+  }
+}
