@@ -2,130 +2,184 @@ package io.quire.gateway.client;
 
 import static java.util.Objects.requireNonNull;
 
+import io.netty.handler.ssl.SslContext;
 import io.quire.router.error.Errors;
+import io.quire.router.error.ProtocolErrors;
 import io.quire.router.error.SqlError;
-import io.quire.router.map.ShardMap;
 import io.quire.router.session.Client;
 import io.quire.router.session.Session;
 import io.quire.router.txn.Steps;
+import io.quire.router.wire.Capability;
 import io.quire.router.wire.CommandCode;
 import io.quire.router.wire.ErrorPacket;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.PacketChannel;
 import io.quire.router.wire.PayloadReader;
+import io.quire.router.wire.TlsSwitch;
+import io.vertx.core.Context;
 import io.vertx.core.Future;
-import io.vertx.core.Vertx;
 import io.vertx.core.net.NetSocket;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One client's socket, from greeting to close. */
 public final class ClientConnection {
-  private static final int LOGIN_MILLIS = 10_000;
+  private static final Logger LOG = LoggerFactory.getLogger(ClientConnection.class);
   private static final int LOGIN_BYTES = 1 << 17;
 
   /** How long a client may leave a result unread while it holds server connections. */
   private static final int STALL_MILLIS = 600_000;
 
-  private final Vertx vertx;
-  private final ShardMap map;
+  /** How long a client may go on sending a refused packet before it reads the error. */
+  private static final int LINGER_MILLIS = 2_000;
+
+  private final Context context;
+  private final Reception reception;
   private final BiFunction<Client, Runnable, Session> sessions;
-  private final Runnable onClose;
   private final PacketChannel channel;
+  private final @Nullable TlsSwitch tls;
   private final Login login;
-  private @Nullable Session session;
+  private Login.@Nullable Admitted admitted;
+  private @Nullable Commands commands;
   private @Nullable Reply lastReply;
-  private boolean deprecatesEof;
   private @Nullable Future<Void> stall;
   private long timer = -1;
+  private boolean closed;
 
   /** Must be called on the socket's event loop. */
   public ClientConnection(
-      Vertx vertx,
+      Context context,
       NetSocket socket,
-      long id,
-      ShardMap map,
-      BiFunction<Client, Runnable, Session> sessions,
-      Runnable onClose) {
-    this.vertx = vertx;
-    this.map = map;
+      Reception reception,
+      BiFunction<Client, Runnable, Session> sessions) {
+    this.context = context;
+    this.reception = reception;
     this.sessions = sessions;
-    this.onClose = onClose;
     this.channel = new PacketChannel(socket, LOGIN_BYTES, new Packets());
-    this.login = new Login(channel, map.users(), id, socket.remoteAddress().hostAddress());
+    SslContext offered = reception.tls();
+    this.tls = offered == null ? null : TlsSwitch.watch(socket, offered);
+    this.login = new Login(channel, reception, socket.remoteAddress().hostAddress());
+    channel.keepLittle();
   }
 
   public void greet(String version) {
-    timer = vertx.setTimer(LOGIN_MILLIS, ignored -> channel.close());
-    login.greet(version);
-    channel.flush();
+    if (reception.enter()) {
+      limitLoginTime();
+      login.greet(version);
+      channel.flush();
+    } else {
+      refuse(Errors.tooManyClients());
+    }
   }
 
-  /** Sends an error and closes. */
-  public void refuse(SqlError error) {
+  private void refuse(SqlError error) {
     channel.write(ErrorPacket.encode(error));
-    channel.close();
+    if (commands == null) {
+      channel.close();
+    } else {
+      commands.close();
+      channel.finish();
+      replaceTimer(context.owner().setTimer(LINGER_MILLIS, ignored -> channel.close()));
+    }
   }
 
-  private void logIn(byte[] payload) {
-    Login.Admitted admitted = login.accept(payload);
-    if (admitted != null) {
-      Session opened = sessions.apply(admitted.client(), channel::close);
-      session = opened;
-      if (!admitted.database().isEmpty()) {
-        opened.use(admitted.database());
-      }
-      deprecatesEof = admitted.deprecatesEof();
-      channel.allowPayloadsUpTo(map.limits().packetBytes());
-      vertx.cancelTimer(timer);
-      timer = vertx.setPeriodic(STALL_MILLIS, ignored -> closeIfStalled());
-      new Reply(channel, opened, deprecatesEof).end(Ok.NOTHING);
+  private void limitLoginTime() {
+    int seconds = reception.map().limits().client().loginSeconds();
+    replaceTimer(
+        context
+            .owner()
+            .setTimer(1000L * seconds, ignored -> refuse(ProtocolErrors.loginTooSlow(seconds))));
+  }
+
+  private void replaceTimer(long started) {
+    context.owner().cancelTimer(timer);
+    timer = started;
+  }
+
+  private void proceed(Login.@Nullable Admitted proven) {
+    if (proven != null) {
+      admitted = proven;
+      open(proven);
+      channel.allowPayloadsUpTo(reception.map().limits().packetBytes());
+      replaceTimer(context.owner().setPeriodic(STALL_MILLIS, ignored -> closeIfStalled()));
+      newReply().end(Ok.NOTHING);
     }
     channel.flush();
   }
 
+  private Commands open(Login.Admitted proven) {
+    Session session = sessions.apply(proven.client(), channel::close);
+    try {
+      if (!proven.database().isEmpty()) {
+        session.use(proven.database());
+      }
+    } catch (SqlError refusal) {
+      session.close();
+      throw refusal;
+    }
+    commands = new Commands(context, reception, session, proven);
+    return commands;
+  }
+
   private void closeIfStalled() {
     if (stall != null && !stall.isComplete()) {
-      requireNonNull(session).close();
+      requireNonNull(commands).close();
       channel.close();
     }
     stall = channel.congestion();
   }
 
-  private void serve(Session client, byte[] payload) {
-    PayloadReader in = new PayloadReader(payload);
+  private void serve(Commands current, PayloadReader in) {
     int command = in.fixed(1);
     if (command == CommandCode.QUIT) {
       channel.close();
-    } else if (command != CommandCode.STMT_CLOSE && command != CommandCode.STMT_SEND_LONG_DATA) {
-      Reply reply = new Reply(channel, client, deprecatesEof);
-      lastReply = reply;
-      channel.hold();
-      Steps.attempt(() -> run(client, command, in, reply))
-          .eventually(reply::listening)
-          .onComplete(
-              reply::end,
-              failure ->
-                  channel.write(
-                      ErrorPacket.encode(
-                          failure instanceof SqlError error ? error : Errors.internal(failure))))
-          .onComplete(ignored -> takeNext());
+    } else if (command == CommandCode.CHANGE_USER) {
+      current.close();
+      commands = null;
+      channel.allowPayloadsUpTo(LOGIN_BYTES);
+      limitLoginTime();
+      proceed(login.changeUser(in));
+    } else if (command == CommandCode.RESET_CONNECTION) {
+      answer(reply -> current.retire().map(ignored -> reopen(current)));
+    } else if (!current.runSilently(command, in)) {
+      answer(reply -> current.run(command, in, reply));
     }
   }
 
-  private static Future<Ok> run(Session client, int command, PayloadReader in, Reply reply) {
-    switch (command) {
-      case CommandCode.QUERY -> {
-        return client.execute(in.rest(), reply);
-      }
-      case CommandCode.INIT_DB -> client.use(in.terminated());
-      case CommandCode.PING -> {}
-      case CommandCode.STMT_PREPARE ->
-          throw Errors.unsupported(
-              "server-side prepared statements", "Let the driver prepare them.");
-      default -> throw Errors.unsupported("protocol command " + command);
+  private Ok reopen(Commands earlier) {
+    if (!closed) {
+      open(requireNonNull(admitted)).succeed(earlier);
     }
-    return Future.succeededFuture(Ok.NOTHING);
+    return Ok.NOTHING;
+  }
+
+  /** Holds back the client's later commands until this one has its whole reply. */
+  private void answer(Function<Reply, Future<Ok>> command) {
+    Reply reply = newReply();
+    lastReply = reply;
+    channel.hold();
+    Steps.attempt(() -> command.apply(reply))
+        .eventually(reply::listening)
+        .onComplete(reply::end, failure -> channel.write(ErrorPacket.encode(asError(failure))))
+        .onComplete(ignored -> takeNext());
+  }
+
+  private Reply newReply() {
+    return new Reply(
+        channel,
+        () -> requireNonNull(commands).status(),
+        requireNonNull(admitted).asks(Capability.DEPRECATE_EOF));
+  }
+
+  private static SqlError asError(Throwable failure) {
+    if (failure instanceof SqlError error) {
+      return error;
+    }
+    LOG.error("A command failed inside the gateway", failure);
+    return Errors.internal(failure);
   }
 
   /** A client that sends commands without reading replies must not fill the gateway's memory. */
@@ -145,10 +199,10 @@ public final class ClientConnection {
       Upload upload = lastReply == null ? null : lastReply.upload();
       if (upload != null) {
         upload.accept(payload);
-      } else if (session == null) {
-        logIn(payload);
+      } else if (commands == null) {
+        proceed(login.accept(payload, tls != null && tls.isOn()));
       } else {
-        serve(session, payload);
+        serve(commands, new PayloadReader(payload));
       }
     }
 
@@ -159,11 +213,12 @@ public final class ClientConnection {
 
     @Override
     public void closed() {
-      vertx.cancelTimer(timer);
-      if (session != null) {
-        session.close();
+      closed = true;
+      context.owner().cancelTimer(timer);
+      if (commands != null) {
+        commands.close();
       }
-      onClose.run();
+      reception.leave();
     }
   }
 }

@@ -1,36 +1,45 @@
 package io.quire.gateway.client;
 
-import io.quire.router.session.Session;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.quire.gateway.prepared.StatementReply;
+import io.quire.router.backend.Signature;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.PacketChannel;
 import io.quire.router.wire.PayloadWriter;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.List;
+import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the reply to one command, in the style of EOF that the client speaks. */
-final class Reply implements RowSink {
+final class Reply implements StatementReply {
+  private enum Ending {
+    OK,
+    EOF,
+    NONE
+  }
+
   private final PacketChannel channel;
-  private final Session session;
+  private final IntSupplier status;
   private final boolean deprecatesEof;
-  private boolean hasRows;
+  private Ending ending = Ending.OK;
+  private int flags;
   private @Nullable Upload upload;
 
-  Reply(PacketChannel channel, Session session, boolean deprecatesEof) {
+  /** The status is that of the client's session at the time. */
+  Reply(PacketChannel channel, IntSupplier status, boolean deprecatesEof) {
     this.channel = channel;
-    this.session = session;
+    this.status = status;
     this.deprecatesEof = deprecatesEof;
   }
 
   @Override
   public void columns(List<byte[]> definitions) {
-    hasRows = true;
+    endWithEof();
     channel.write(new PayloadWriter().lengthEncoded(definitions.size()).build());
-    definitions.forEach(channel::write);
-    if (!deprecatesEof) {
-      channel.write(Ok.NOTHING.encodeAsEof(session.status()));
-    }
+    define(definitions);
   }
 
   @Override
@@ -41,6 +50,34 @@ final class Reply implements RowSink {
   @Override
   public @Nullable Future<Void> congestion() {
     return channel.congestion();
+  }
+
+  @Override
+  public void prepared(int id, Signature signature) {
+    ending = Ending.NONE;
+    channel.write(
+        new PayloadWriter()
+            .fixed(1, Ok.HEADER)
+            .fixed(4, id)
+            .fixed(2, signature.columns().size())
+            .fixed(2, signature.parameters().size())
+            .fixed(3, 0)
+            .build());
+    define(signature.parameters());
+    define(signature.columns());
+  }
+
+  @Override
+  public void cursorOpened(List<byte[]> columns) {
+    flags = Ok.CURSOR_EXISTS;
+    channel.write(new PayloadWriter().lengthEncoded(columns.size()).build());
+    fields(columns);
+  }
+
+  @Override
+  public void fetched(boolean all) {
+    flags = all ? Ok.LAST_ROW_SENT : Ok.CURSOR_EXISTS;
+    endWithEof();
   }
 
   @Override
@@ -61,11 +98,45 @@ final class Reply implements RowSink {
     return upload == null ? Future.succeededFuture() : upload.done();
   }
 
+  /** Definitions that no rows follow. */
+  void fields(List<byte[]> definitions) {
+    definitions.forEach(channel::write);
+    endWithEof();
+  }
+
+  /** A reply that is nothing but this text. */
+  void text(String text) {
+    ending = Ending.NONE;
+    channel.write(text.getBytes(US_ASCII));
+  }
+
+  void endWithEof() {
+    ending = Ending.EOF;
+  }
+
+  /** Ends one result and makes ready for the next. */
+  void endOneOfSeveral(Ok ok) {
+    flags = Ok.MORE_RESULTS;
+    end(ok);
+    flags = 0;
+    ending = Ending.OK;
+  }
+
   void end(Ok ok) {
-    int status = session.status();
-    channel.write(
-        !hasRows
-            ? ok.encode(Ok.HEADER, status)
-            : deprecatesEof ? ok.encode(Ok.END_OF_ROWS_HEADER, status) : ok.encodeAsEof(status));
+    int all = status.getAsInt() | flags;
+    switch (ending) {
+      case OK -> channel.write(ok.encode(Ok.HEADER, all));
+      case EOF ->
+          channel.write(
+              deprecatesEof ? ok.encode(Ok.END_OF_ROWS_HEADER, all) : ok.encodeAsEof(all));
+      case NONE -> {}
+    }
+  }
+
+  private void define(List<byte[]> definitions) {
+    definitions.forEach(channel::write);
+    if (!deprecatesEof && !definitions.isEmpty()) {
+      channel.write(Ok.NOTHING.encodeAsEof(status.getAsInt()));
+    }
   }
 }

@@ -3,6 +3,7 @@ package io.quire.gateway.server;
 import io.quire.counter.CountRule;
 import io.quire.counter.Counters;
 import io.quire.counter.Folder;
+import io.quire.gateway.client.Reception;
 import io.quire.pager.PageRule;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.catalog.LiveCatalog;
@@ -17,7 +18,6 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -60,6 +60,7 @@ public final class Gateway implements AutoCloseable {
   private void open(ShardMap map) {
     Vertx vertx = Vertx.vertx();
     closers.push(() -> vertx.close().await());
+    Reception reception = new Reception(vertx, map);
     map.notices().forEach(LOG::warn);
     LiveCatalog catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug));
     closers.push(catalog::close);
@@ -72,10 +73,10 @@ public final class Gateway implements AutoCloseable {
         .misled()
         .forEach(object -> LOG.warn("Home has {}; statements that use it are refused.", object));
     closers.push(new Folder(vertx, map)::close);
-    listen(vertx, map, catalog);
+    listen(vertx, map, catalog, reception);
   }
 
-  private void listen(Vertx vertx, ShardMap map, LiveCatalog catalog) {
+  private void listen(Vertx vertx, ShardMap map, LiveCatalog catalog, Reception reception) {
     int connections = map.limits().serverConnections();
     int loops =
         Math.max(
@@ -88,8 +89,7 @@ public final class Gateway implements AutoCloseable {
             catalog,
             new Planner(List.of(new CountRule(), new PageRule())),
             new Sessions(),
-            new AtomicLong(),
-            new AtomicInteger(),
+            reception,
             port);
     vertx
         .deployVerticle(

@@ -1,9 +1,9 @@
 package io.quire.gateway.server;
 
 import io.quire.gateway.client.ClientConnection;
+import io.quire.gateway.client.Reception;
 import io.quire.router.backend.Pools;
 import io.quire.router.catalog.LiveCatalog;
-import io.quire.router.error.Errors;
 import io.quire.router.map.Endpoint;
 import io.quire.router.map.ShardMap;
 import io.quire.router.plan.Planner;
@@ -16,7 +16,6 @@ import io.vertx.core.net.NetSocket;
 import io.vertx.core.net.SocketAddress;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
 
 /** One event loop's share of the clients, with its own connections to the servers. */
 final class Listener extends VerticleBase {
@@ -27,8 +26,7 @@ final class Listener extends VerticleBase {
       LiveCatalog catalog,
       Planner planner,
       Sessions sessions,
-      AtomicLong lastId,
-      AtomicInteger clients,
+      Reception reception,
       AtomicInteger port) {}
 
   private final Shared shared;
@@ -61,12 +59,10 @@ final class Listener extends VerticleBase {
   }
 
   private void accept(NetSocket socket, Pools pools) {
-    ClientConnection connection =
-        new ClientConnection(
-            vertx,
+    new ClientConnection(
+            context,
             socket,
-            shared.lastId.incrementAndGet() & 0xffffffffL,
-            map,
+            shared.reception,
             (client, disconnect) ->
                 new Session(
                     context,
@@ -75,12 +71,7 @@ final class Listener extends VerticleBase {
                     shared.sessions,
                     pools,
                     client,
-                    disconnect),
-            shared.clients::decrementAndGet);
-    if (shared.clients.incrementAndGet() > map.limits().clientConnections()) {
-      connection.refuse(Errors.tooManyClients());
-    } else {
-      connection.greet(shared.catalog.current().facts().version() + "-Quire");
-    }
+                    disconnect))
+        .greet(shared.catalog.current().facts().version() + "-Quire");
   }
 }

@@ -2,16 +2,19 @@ package io.quire.router.admin;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.router.backend.TlsOptions;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.Database;
 import io.quire.router.map.Server;
+import io.quire.router.map.ServerTls;
 import io.quire.router.sql.SqlBuilder;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.mysqlclient.MySQLConnectOptions;
 import io.vertx.mysqlclient.MySQLConnection;
 import io.vertx.mysqlclient.MySQLException;
+import io.vertx.mysqlclient.SslMode;
 import io.vertx.sqlclient.RowSet;
 import java.io.IOException;
 import java.time.Duration;
@@ -73,6 +76,11 @@ public final class AdminConnection implements AutoCloseable {
             .setUser(server.user())
             .setPassword(server.password())
             .setDatabase(database.name());
+    if (server.tls().mode() != ServerTls.Mode.DISABLED) {
+      options
+          .setSslMode(SslMode.valueOf(server.tls().mode().name()))
+          .setSslOptions(TlsOptions.of(server.tls()));
+    }
     Future<MySQLConnection> opening = MySQLConnection.connect(vertx, options);
     AdminConnection opened;
     try {

@@ -37,11 +37,14 @@ public final class Connection {
   private final Context context;
   private final Pool pool;
   private final boolean foundRows;
+  private final NetSocket socket;
   private final PacketChannel channel;
   private final Deque<Exchange> pending = new ArrayDeque<>();
+  private final Deque<Runnable> postponed = new ArrayDeque<>();
   private Variables variables = Variables.NONE;
   private boolean inTransaction;
   private boolean flushScheduled;
+  private boolean preparing;
   private boolean congested;
   private boolean active;
   private long threadId;
@@ -59,6 +62,7 @@ public final class Connection {
     this.context = context;
     this.pool = pool;
     this.foundRows = foundRows;
+    this.socket = socket;
     this.channel = new PacketChannel(socket, Integer.MAX_VALUE, new Replies());
   }
 
@@ -71,7 +75,8 @@ public final class Connection {
             payload -> {
               channel.write(payload);
               channel.flush();
-            });
+            },
+            () -> socket.upgradeToSsl(TlsOptions.of(server.tls())).onFailure(this::close));
     pending.add(login);
     return login.result().onSuccess(ignored -> threadId = login.threadId());
   }
@@ -107,7 +112,9 @@ public final class Connection {
   }
 
   public Future<Ok> query(byte[] sql, RowSink sink) {
-    return query(sql, sink, true);
+    return variables.exactFloats() && !sink.equals(RowSink.DISCARD)
+        ? queryExactly(sql, sink)
+        : query(sql, sink, true);
   }
 
   /** Runs a LOAD DATA LOCAL. Nothing may be sent behind it until it has ended. */
@@ -117,9 +124,7 @@ public final class Connection {
   }
 
   private Future<Ok> query(byte[] sql, RowSink sink, boolean interruptible) {
-    QueryExchange exchange =
-        new QueryExchange(
-            sink, interruptible, ok -> inTransaction = (ok.status() & Ok.IN_TRANSACTION) != 0);
+    QueryExchange exchange = exchangeFor(sink, interruptible);
     send(CommandCode.QUERY, sql, exchange);
     return exchange.result();
   }
@@ -132,7 +137,7 @@ public final class Connection {
   /** All rows of a statement that is known to give few. */
   public Future<List<TextRow>> rows(byte[] sql) {
     List<TextRow> rows = new ArrayList<>();
-    return query(sql, row -> rows.add(new TextRow(row))).map(rows);
+    return query(sql, row -> rows.add(new TextRow(row)), true).map(rows);
   }
 
   /** As {@link #rows}, for what the gateway must learn even if the client's statement is killed. */
@@ -152,17 +157,37 @@ public final class Connection {
 
   /** Has the server parse a statement and resolve its names, without running it. */
   public Future<Void> validate(byte[] sql) {
+    return describe(sql).mapEmpty();
+  }
+
+  /** As {@link #validate}, and gives the statement's parameters and columns. */
+  public Future<Signature> describe(byte[] sql) {
     PrepareExchange exchange = new PrepareExchange();
     send(CommandCode.STMT_PREPARE, sql, exchange);
     return exchange
         .result()
-        .onSuccess(id -> write(CommandCode.STMT_CLOSE, new PayloadWriter().fixed(4, id).build()))
-        .mapEmpty();
+        .andThen(
+            result -> {
+              if (result.succeeded()) {
+                write(CommandCode.STMT_CLOSE, exchange.statementId());
+              }
+            });
+  }
+
+  /** The definitions of a table's columns whose names match a LIKE pattern, or of all. */
+  public Future<List<byte[]>> fields(byte[] table, byte[] pattern) {
+    FieldListExchange exchange = new FieldListExchange();
+    send(
+        CommandCode.FIELD_LIST,
+        new PayloadWriter().bytes(table).fixed(1, 0).bytes(pattern).build(),
+        exchange);
+    return exchange.result();
   }
 
   /** Gives the connection a client's variables. */
   public Future<Connection> assume(Variables wanted) {
-    if (variables.equals(wanted)) {
+    if (variables.values().equals(wanted.values())) {
+      variables = wanted;
       return Future.succeededFuture(this);
     }
     String change = variables.changeTo(wanted);
@@ -228,12 +253,61 @@ public final class Connection {
     }
     channel.close();
     pool.closed(this);
+    List<Runnable> unsent = List.copyOf(postponed);
+    postponed.clear();
     while (!pending.isEmpty()) {
       pending.remove().fail(cause);
     }
+    unsent.forEach(Runnable::run);
+  }
+
+  /** The statement cannot be executed before its id is known, and later ones must not overtake. */
+  private Future<Ok> queryExactly(byte[] sql, RowSink sink) {
+    QueryExchange rows = exchangeFor(new ExactRows(sink), true);
+    PrepareExchange prepare = new PrepareExchange();
+    prepare
+        .result()
+        .onComplete(
+            result -> {
+              if (result.succeeded()) {
+                PayloadWriter once = new PayloadWriter().bytes(prepare.statementId());
+                transmit(CommandCode.STMT_EXECUTE, once.fixed(1, 0).fixed(4, 1).build(), rows);
+                write(CommandCode.STMT_CLOSE, prepare.statementId());
+              }
+              preparing = false;
+              while (!preparing && !postponed.isEmpty()) {
+                postponed.remove().run();
+              }
+              if (result.failed()) {
+                rows.fail(result.cause());
+              }
+            });
+    inTurn(
+        () -> {
+          preparing = true;
+          transmit(CommandCode.STMT_PREPARE, sql, prepare);
+        });
+    return rows.result();
+  }
+
+  private QueryExchange exchangeFor(RowSink sink, boolean interruptible) {
+    return new QueryExchange(
+        sink, interruptible, ok -> inTransaction = (ok.status() & Ok.IN_TRANSACTION) != 0);
   }
 
   private void send(int command, byte[] body, Exchange exchange) {
+    inTurn(() -> transmit(command, body, exchange));
+  }
+
+  private void inTurn(Runnable sending) {
+    if (preparing) {
+      postponed.add(sending);
+    } else {
+      sending.run();
+    }
+  }
+
+  private void transmit(int command, byte[] body, Exchange exchange) {
     if (closedBy != null) {
       exchange.fail(closedBy);
       return;

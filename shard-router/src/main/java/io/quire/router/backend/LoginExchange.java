@@ -1,7 +1,9 @@
 package io.quire.router.backend;
 
 import io.quire.router.error.Errors;
+import io.quire.router.error.ProtocolErrors;
 import io.quire.router.map.Server;
+import io.quire.router.map.ServerTls;
 import io.quire.router.wire.AuthPlugin;
 import io.quire.router.wire.Capability;
 import io.quire.router.wire.Ok;
@@ -15,6 +17,7 @@ import java.security.PublicKey;
 import java.security.spec.X509EncodedKeySpec;
 import java.util.Base64;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import javax.crypto.Cipher;
 import org.jspecify.annotations.Nullable;
 
@@ -34,16 +37,22 @@ final class LoginExchange implements Exchange {
   private final @Nullable String database;
   private final boolean foundRows;
   private final Consumer<byte[]> send;
+  private final Supplier<Future<Void>> startTls;
   private State state = State.GREETING;
   private byte[] nonce = {};
   private long threadId;
 
   LoginExchange(
-      Server server, @Nullable String database, boolean foundRows, Consumer<byte[]> send) {
+      Server server,
+      @Nullable String database,
+      boolean foundRows,
+      Consumer<byte[]> send,
+      Supplier<Future<Void>> startTls) {
     this.server = server;
     this.database = database;
     this.foundRows = foundRows;
     this.send = send;
+    this.startTls = startTls;
   }
 
   long threadId() {
@@ -73,8 +82,8 @@ final class LoginExchange implements Exchange {
       state = State.VERDICT;
       send.accept(encryptedPassword(in.terminated()));
     } else if (in.fixed(1) != AuthPlugin.FAST_PATH_SUCCEEDED) {
-      state = State.PUBLIC_KEY;
-      send.accept(SEND_PUBLIC_KEY);
+      state = usesTls() ? State.VERDICT : State.PUBLIC_KEY;
+      send.accept(usesTls() ? password() : SEND_PUBLIC_KEY);
     }
     return false;
   }
@@ -87,10 +96,14 @@ final class LoginExchange implements Exchange {
     if ((offered & Capability.DEPRECATE_EOF) == 0) {
       throw Errors.unsupported("servers as old as " + version);
     }
+    if (usesTls() && (offered & Capability.SSL) == 0) {
+      throw ProtocolErrors.serverLacksTls();
+    }
     nonce = nonceParts.bytes(in.skip(11).bytes(12)).build();
     AuthPlugin plugin = AuthPlugin.named(in.skip(1).terminated()).orElse(AuthPlugin.CACHING_SHA2);
     int capabilities =
         Capability.BASE
+            | (usesTls() ? Capability.SSL : 0)
             | (foundRows ? Capability.FOUND_ROWS : 0)
             | (database == null ? 0 : Capability.CONNECT_WITH_DB);
     PayloadWriter out =
@@ -98,13 +111,27 @@ final class LoginExchange implements Exchange {
             .fixed(4, capabilities)
             .fixed(4, 1 << 30)
             .fixed(1, UTF8MB4)
-            .bytes(new byte[23])
-            .terminated(server.user())
-            .lengthEncodedBytes(plugin.proof(server.password(), nonce));
+            .bytes(new byte[23]);
+    byte[] tlsRequest = out.build();
+    out.terminated(server.user()).lengthEncodedBytes(plugin.proof(server.password(), nonce));
     if (database != null) {
       out.terminated(database);
     }
-    send.accept(out.terminated(plugin.wireName()).build());
+    byte[] answer = out.terminated(plugin.wireName()).build();
+    if (usesTls()) {
+      send.accept(tlsRequest);
+      startTls.get().onSuccess(ignored -> send.accept(answer));
+    } else {
+      send.accept(answer);
+    }
+  }
+
+  private boolean usesTls() {
+    return server.tls().mode() != ServerTls.Mode.DISABLED;
+  }
+
+  private byte[] password() {
+    return new PayloadWriter().terminated(server.password()).build();
   }
 
   private byte[] encryptedPassword(String pem) {
@@ -113,8 +140,7 @@ final class LoginExchange implements Exchange {
       PublicKey key = KeyFactory.getInstance("RSA").generatePublic(new X509EncodedKeySpec(encoded));
       Cipher cipher = Cipher.getInstance("RSA/ECB/OAEPWithSHA-1AndMGF1Padding");
       cipher.init(Cipher.ENCRYPT_MODE, key);
-      byte[] password = new PayloadWriter().terminated(server.password()).build();
-      return cipher.doFinal(AuthPlugin.masked(password, nonce));
+      return cipher.doFinal(AuthPlugin.masked(password(), nonce));
     } catch (GeneralSecurityException e) {
       throw Errors.badHandshake("the server's RSA key is unusable: " + e.getMessage());
     }

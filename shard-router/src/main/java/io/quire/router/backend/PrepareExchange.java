@@ -3,32 +3,45 @@ package io.quire.router.backend;
 import io.quire.router.wire.PayloadReader;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
+import java.util.ArrayList;
+import java.util.List;
 
-/** The reply to COM_STMT_PREPARE, of which only the statement's id is kept. */
+/** The reply to COM_STMT_PREPARE. */
 final class PrepareExchange implements Exchange {
-  private final Promise<Integer> result = Promise.promise();
-  private int statementId;
-  private int definitionsLeft = -1;
+  private final Promise<Signature> result = Promise.promise();
+  private final List<byte[]> definitions = new ArrayList<>();
+  private byte[] statementId = {};
+  private int columns;
+  private int parameters;
 
-  Future<Integer> result() {
+  Future<Signature> result() {
     return result.future();
+  }
+
+  /** As later commands write it. */
+  byte[] statementId() {
+    return statementId;
   }
 
   @Override
   public boolean accept(byte[] payload) {
-    if (definitionsLeft < 0) {
+    if (statementId.length == 0) {
       PayloadReader in = new PayloadReader(payload).skip(1);
-      statementId = in.fixed(4);
-      definitionsLeft = in.fixed(2) + in.fixed(2);
+      statementId = in.bytes(4);
+      columns = in.fixed(2);
+      parameters = in.fixed(2);
     } else {
-      definitionsLeft--;
+      definitions.add(payload);
     }
-    return definitionsLeft == 0;
+    return definitions.size() == parameters + columns;
   }
 
   @Override
   public void finish() {
-    result.complete(statementId);
+    result.complete(
+        new Signature(
+            List.copyOf(definitions.subList(0, parameters)),
+            List.copyOf(definitions.subList(parameters, definitions.size()))));
   }
 
   @Override

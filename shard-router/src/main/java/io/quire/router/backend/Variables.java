@@ -11,8 +11,9 @@ import org.jspecify.annotations.Nullable;
  * The session variables that follow a client from one server connection to the next.
  *
  * @param values by lower-case name; each is {@code NULL}, a number, or text that needs no escaping
+ * @param exactFloats whether rows are read in the binary protocol, which does not round a FLOAT
  */
-public record Variables(Map<String, String> values) {
+public record Variables(Map<String, String> values, boolean exactFloats) {
   public static final String NULL = "NULL";
   static final Variables NONE = new Variables(Map.of());
 
@@ -21,6 +22,14 @@ public record Variables(Map<String, String> values) {
 
   public Variables {
     values = Map.copyOf(values);
+  }
+
+  public Variables(Map<String, String> values) {
+    this(values, false);
+  }
+
+  public Variables withExactFloats(boolean exact) {
+    return exact == exactFloats ? this : new Variables(values, exact);
   }
 
   public @Nullable String get(String name) {
@@ -33,14 +42,14 @@ public record Variables(Map<String, String> values) {
     }
     Map<String, String> changed = new HashMap<>(values);
     changed.put(name, value);
-    return new Variables(changed);
+    return new Variables(changed, exactFloats);
   }
 
   /** Takes a user variable's name in lower case, with its {@code @}, and its value as SQL. */
   public Variables withUserVariable(String name, String constant) {
     Map<String, String> changed = new HashMap<>(values);
     changed.put(name, constant);
-    return new Variables(changed);
+    return new Variables(changed, exactFloats);
   }
 
   public Variables without(String name) {
@@ -49,7 +58,7 @@ public record Variables(Map<String, String> values) {
     }
     Map<String, String> changed = new HashMap<>(values);
     changed.remove(name);
-    return new Variables(changed);
+    return new Variables(changed, exactFloats);
   }
 
   /** The statement that turns a connection with these variables into one with the others. */

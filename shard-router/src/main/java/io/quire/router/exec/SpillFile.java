@@ -12,12 +12,15 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import org.jspecify.annotations.Nullable;
 
-/** A temporary file for the rows that one merge cannot use yet. Its I/O runs on worker threads. */
-final class SpillFile {
+/**
+ * A temporary file for the rows that one merge or cursor cannot use yet. Its I/O runs on worker
+ * threads.
+ */
+public final class SpillFile {
   private static final int MOST_UNWRITTEN_BLOCKS = 16;
 
   /** Where a block lies, once {@code written} has completed. */
-  record Block(long offset, int length, Future<Void> written) {}
+  public record Block(long offset, int length, Future<Void> written) {}
 
   private final Context context;
   private final long largest;
@@ -25,12 +28,12 @@ final class SpillFile {
   private @Nullable Future<FileChannel> file;
   private long size;
 
-  SpillFile(Context context, long largest) {
+  public SpillFile(Context context, long largest) {
     this.context = context;
     this.largest = largest;
   }
 
-  Block write(byte[] bytes) {
+  public Block write(byte[] bytes) {
     long offset = size;
     size += bytes.length;
     if (size > largest) {
@@ -52,7 +55,7 @@ final class SpillFile {
     return new Block(offset, bytes.length, written);
   }
 
-  Future<ByteBuffer> read(Block block) {
+  public Future<ByteBuffer> read(Block block) {
     return block.written.compose(
         ignored ->
             withFile(
@@ -68,14 +71,14 @@ final class SpillFile {
   }
 
   /** Null while the disk keeps up. */
-  @Nullable Future<Void> congestion() {
+  public @Nullable Future<Void> congestion() {
     while (!unwritten.isEmpty() && unwritten.getFirst().isComplete()) {
       unwritten.removeFirst();
     }
     return unwritten.size() > MOST_UNWRITTEN_BLOCKS ? unwritten.getFirst() : null;
   }
 
-  void close() {
+  public void close() {
     if (file != null) {
       withFile(
           channel -> {

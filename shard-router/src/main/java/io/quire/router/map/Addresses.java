@@ -4,11 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.net.URLDecoder;
 import java.net.URLEncoder;
+import java.util.HashMap;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads {@code host:port} and database URLs. A malformed URL can have its password anywhere, so no
@@ -27,7 +30,8 @@ final class Addresses {
   // password runs to the last @.
   private static final Pattern URL =
       Pattern.compile(
-          "(?i)mysql://(?<user>[^:/]+)(?::(?<password>.*))?@(?<server>[^@/]+)/(?<name>[^@/?#]+)");
+          "(?i)mysql://(?<user>[^:/]+)(?::(?<password>.*))?@(?<server>[^@/]+)/(?<name>[^@/?#]+)"
+              + "(?:\\?(?<options>[^@#]*))?");
 
   private Addresses() {}
 
@@ -52,7 +56,8 @@ final class Addresses {
         new Server(
             endpoint(decode(url.group("server"), line), 1, line),
             decode(url.group("user"), line),
-            decode(Objects.requireNonNullElse(url.group("password"), ""), line));
+            decode(Objects.requireNonNullElse(url.group("password"), ""), line),
+            ServerTls.of(options(url.group("options"), line), line));
     return new Database(
         label, server, Value.checkName(decode(url.group("name"), line), line), line);
   }
@@ -67,18 +72,33 @@ final class Addresses {
             || (LOOPBACK.contains(a.host()) && LOOPBACK.contains(b.host())));
   }
 
+  private static Map<String, String> options(@Nullable String text, Line line) {
+    Map<String, String> options = new HashMap<>();
+    for (String option : text == null ? new String[0] : text.split("&", -1)) {
+      String[] parts = option.split("=", 2);
+      String name = parts[0].toLowerCase(Locale.ROOT).replace('_', '-');
+      if (parts.length < 2
+          || !Set.of(ServerTls.MODE, ServerTls.AUTHORITY).contains(name)
+          || options.put(name, decode(parts[1], line)) != null) {
+        throw line.refuse(
+            "The URL has unknown or repeated options.",
+            "It can have ssl-mode and ssl-ca, as in ?ssl-mode=verify_identity&ssl-ca=ca.pem.");
+      }
+    }
+    return options;
+  }
+
   private static String faultOf(String url) {
     if (!url.toLowerCase(Locale.ROOT).startsWith("mysql://")) {
       return "The URL does not start with mysql://.";
     }
     String afterAccount = url.substring(url.lastIndexOf('@') + 1);
-    if (afterAccount.contains("?")) {
-      return "The URL has options after a ?, and none is supported.";
-    }
     if (!url.contains("@")) {
       return "The URL names no user.";
     }
-    return afterAccount.matches("[^/]*/?") ? "The URL names no database." : "The URL is malformed.";
+    return afterAccount.matches("[^/]*/?(\\?.*)?")
+        ? "The URL names no database."
+        : "The URL is malformed.";
   }
 
   private static Endpoint endpoint(String text, int lowestPort, Line line) {

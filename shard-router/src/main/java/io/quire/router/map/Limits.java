@@ -9,6 +9,11 @@ package io.quire.router.map;
  * @param spillBytes how much of one sorted result may wait in a temporary file
  */
 public record Limits(
-    int serverConnections, int clientConnections, int packetBytes, long spillBytes) {
-  public static final Limits DEFAULT = new Limits(64, 10_000, 64 << 20, 16L << 30);
+    int serverConnections,
+    int clientConnections,
+    int packetBytes,
+    long spillBytes,
+    ClientLimits client) {
+  public static final Limits DEFAULT =
+      new Limits(64, 10_000, 64 << 20, 16L << 30, ClientLimits.DEFAULT);
 }

@@ -5,7 +5,6 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 
 /** Reads a shard map, and refuses whatever can be seen to be wrong without asking a server. */
 public final class MapReader {
@@ -37,13 +36,7 @@ public final class MapReader {
     Line start = new Line(file.toString(), 1, Section.ROOT);
     Section map =
         Section.of(new Value(MapFile.parse(file), start, new Variables(environment)), KEYS);
-    Optional<Value> tls = map.find("tls");
-    if (tls.isPresent()) {
-      throw tls.get()
-          .refuse(
-              "TLS is not supported yet.",
-              "Remove the key to serve in plain text, on a network that you trust.");
-    }
+    ClientTls tls = map.find("tls").map(ClientTls::read).orElse(null);
     DormantKeys dormant = new DormantKeys();
     Endpoint listen = map.find("listen").map(Addresses::listener).orElse(DEFAULT_LISTEN);
     map.find("admin").ifPresent(dormant::admin);
@@ -64,9 +57,9 @@ public final class MapReader {
         });
     map.find("redis").ifPresent(dormant::redis);
     map.find("cluster").ifPresent(dormant::cluster);
-    Limits limits = map.find("limits").map(MapReader::limits).orElse(Limits.DEFAULT);
+    Limits limits = map.find("limits").map(LimitsReader::read).orElse(Limits.DEFAULT);
     return new ShardMap(
-        listen, users, home, shards, tables, listings.keySet(), limits, dormant.notices());
+        listen, tls, users, home, shards, tables, listings.keySet(), limits, dormant.notices());
   }
 
   private static Map<String, User> users(Value value) {
@@ -113,27 +106,5 @@ public final class MapReader {
       shards.put(label, shard);
     }
     return Collections.unmodifiableMap(shards);
-  }
-
-  private static Limits limits(Value value) {
-    Section limits =
-        Section.of(
-            value,
-            List.of("server_connections", "client_connections", "packet_bytes", "spill_bytes"));
-    Limits usual = Limits.DEFAULT;
-    return new Limits(
-        limits
-            .find("server_connections")
-            .map(count -> (int) count.number(1, 100_000))
-            .orElse(usual.serverConnections()),
-        limits
-            .find("client_connections")
-            .map(count -> (int) count.number(1, 1_000_000))
-            .orElse(usual.clientConnections()),
-        limits
-            .find("packet_bytes")
-            .map(size -> (int) size.bytes(1024, 1 << 30))
-            .orElse(usual.packetBytes()),
-        limits.find("spill_bytes").map(size -> size.bytes(0, 1L << 50)).orElse(usual.spillBytes()));
   }
 }

@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A whole shard map. Its collections keep the order of the file.
@@ -14,6 +15,7 @@ import java.util.stream.Stream;
  */
 public record ShardMap(
     Endpoint listen,
+    @Nullable ClientTls tls,
     Map<String, User> users,
     Database home,
     Map<String, Database> shards,

@@ -10,9 +10,11 @@ import io.quire.router.error.SqlError;
 import io.quire.router.exec.Execution;
 import io.quire.router.plan.Planner;
 import io.quire.router.sql.Cursor;
+import io.quire.router.sql.Dialect;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
+import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Transactions;
 import io.quire.router.wire.Ok;
@@ -76,10 +78,10 @@ public final class Session {
   }
 
   private Future<Ok> run(byte[] sql, RowSink sink) {
-    Execution execution = new Execution(context, live.current(), transactions, this::collect, state.settings());
+    Execution execution = execution(sink.wantsExactFloats());
     Tokens tokens;
     try {
-      tokens = Lexer.lex(sql, state.dialect());
+      tokens = lex(sql);
     } catch (SqlError error) {
       return fail(sql, false, error, execution);
     }
@@ -101,6 +103,26 @@ public final class Session {
               return Future.succeededFuture(ok);
             },
             failure -> fail(sql, data, failure, execution));
+  }
+
+  /** The tokens of a client's text, as this session reads it now. */
+  public Tokens lex(byte[] sql) {
+    return Lexer.lex(sql, state.dialect(), live.current().map().limits().client().nesting());
+  }
+
+  public Dialect dialect() {
+    return state.dialect();
+  }
+
+  public Preparation preparation() {
+    return new Preparation(state, execution(false));
+  }
+
+  /**
+   * Notes an error that arose outside {@link #execute}, and gives it as the client is to see it.
+   */
+  public <T> Future<T> refuse(byte[] sql, Throwable failure) {
+    return fail(sql, false, failure, execution(false)).mapEmpty();
   }
 
   /** Every client is in home, so this only refuses another database. */
@@ -150,6 +172,16 @@ public final class Session {
       transactions.interrupt();
       context.owner().setTimer(INTERRUPT_MILLIS, ignored -> interrupt(statement));
     }
+  }
+
+  private Execution execution(boolean exactFloats) {
+    Settings settings = state.settings();
+    return new Execution(
+        context,
+        live.current(),
+        transactions,
+ this::collect,
+        settings.with(settings.variables().withExactFloats(exactFloats)));
   }
 
   private Future<Ok> dispatch(Tokens tokens, Execution execution, RowSink sink) {

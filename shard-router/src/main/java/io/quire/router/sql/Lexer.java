@@ -9,10 +9,15 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.IntPredicate;
+import org.jspecify.annotations.Nullable;
 
 /** Splits a statement's bytes into tokens, as MySQL does. */
 public final class Lexer {
   private static final int MOST_TOKENS = 8_000_000;
+
+  /** The most that a map can allow a client, and room for the brackets that the gateway adds. */
+  private static final int DEEPEST_NESTING = 1050;
+
   private static final List<String> LONG_SYMBOLS =
       List.of("<=>", "->>", "<=", ">=", "<>", "!=", "<<", ">>", "&&", "||", ":=", "->");
 
@@ -37,10 +42,44 @@ public final class Lexer {
 
   /** The tokens of a statement, without its closing semicolons. */
   public static Tokens lex(byte[] sql, Dialect dialect) {
-    return new Lexer(sql, dialect).run();
+    return lex(sql, dialect, DEEPEST_NESTING);
   }
 
-  private Tokens run() {
+  /** As above, for a client's own text, whose brackets may go only so deep. */
+  public static Tokens lex(byte[] sql, Dialect dialect, int nesting) {
+    return new Lexer(sql, dialect).run(nesting);
+  }
+
+  /** A lexer for {@link #nextToken}. */
+  static Lexer from(byte[] sql, int start, Dialect dialect) {
+    Lexer lexer = new Lexer(sql, dialect);
+    lexer.at = start;
+    lexer.resolvedUpTo = start;
+    return lexer;
+  }
+
+  /** The next word in capitals or symbol, "" for any other token, or null at the end. */
+  @Nullable String nextToken() {
+    while (at < sql.length) {
+      if (!skipBlankOrComment()) {
+        int start = at;
+        TokenKind kind = scan();
+        // Scanning looks back by one token, so no others need be kept.
+        count = 0;
+        add(kind, start);
+        return kind == TokenKind.WORD || kind == TokenKind.SYMBOL
+            ? new String(sql, start, at - start, ISO_8859_1).toUpperCase(Locale.ROOT)
+            : "";
+      }
+    }
+    return null;
+  }
+
+  int position() {
+    return at;
+  }
+
+  private Tokens run(int nesting) {
     while (at < sql.length) {
       if (!skipBlankOrComment()) {
         int start = at;
@@ -52,12 +91,12 @@ public final class Lexer {
     }
     if (resolvedUpTo > 0) {
       resolved.write(sql, resolvedUpTo, sql.length - resolvedUpTo);
-      return lex(resolved.toByteArray(), dialect);
+      return lex(resolved.toByteArray(), dialect, nesting);
     }
     while (count > 0 && sql[starts[count - 1]] == ';') {
       count--;
     }
-    return new Tokens(sql, dialect, kinds, starts, ends, count, setsVariable);
+    return new Tokens(sql, dialect, kinds, starts, ends, count, setsVariable, nesting);
   }
 
   private boolean skipBlankOrComment() {
@@ -259,7 +298,7 @@ public final class Lexer {
     return position >= 0 && position < sql.length ? sql[position] & 0xff : -1;
   }
 
-  private static boolean isBlank(int c) {
+  static boolean isBlank(int c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
   }
 

@@ -40,7 +40,7 @@ public record SelectItem(Span whole, Span expression, @Nullable String alias) {
 
   private static boolean endsOperand(Tokens tokens, int index) {
     return tokens.kind(index) == TokenKind.SYMBOL
-        ? tokens.is(index, ")") || tokens.is(index, "}")
+        ? tokens.is(index, ")") || tokens.is(index, "}") || tokens.is(index, "?")
         : !Words.OPERATORS.contains(tokens.keyword(index));
   }
 

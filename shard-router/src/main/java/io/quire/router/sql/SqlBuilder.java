@@ -67,6 +67,11 @@ public final class SqlBuilder {
     return copy(0, tokens.start(index));
   }
 
+  /** Adds the text between two tokens, without them. Either may lie outside the statement. */
+  public SqlBuilder addBetween(int before, int after) {
+    return copy(before < 0 ? 0 : tokens.end(before), tokens.start(after));
+  }
+
   public byte[] build() {
     return out.toByteArray();
   }

@@ -11,8 +11,6 @@ import java.util.function.IntPredicate;
 
 /** A statement's bytes and tokens. An index outside them reads as {@link TokenKind#END}. */
 public final class Tokens {
-  private static final int DEEPEST_NESTING = 500;
-
   private final byte[] sql;
   private final Dialect dialect;
   private final TokenKind[] kinds;
@@ -29,7 +27,8 @@ public final class Tokens {
       int[] starts,
       int[] ends,
       int count,
-      boolean setsVariable) {
+      boolean setsVariable,
+      int nesting) {
     this.sql = sql;
     this.dialect = dialect;
     this.kinds = kinds;
@@ -38,17 +37,18 @@ public final class Tokens {
     this.count = count;
     this.setsVariable = setsVariable;
     this.closers = new int[count];
-    pairBrackets();
+    pairBrackets(nesting);
   }
 
-  private void pairBrackets() {
+  private void pairBrackets(int nesting) {
     int open = -1;
     int depth = 0;
     for (int i = 0; i < count && depth >= 0; i++) {
       int symbol = kinds[i] == TokenKind.SYMBOL ? sql[starts[i]] : 0;
       if (symbol == '(' || symbol == '{') {
-        if (++depth > DEEPEST_NESTING) {
-          throw Errors.overLimit(DEEPEST_NESTING + " nested brackets", "Flatten the expression.");
+        if (++depth > nesting) {
+          throw Errors.overLimit(
+              nesting + " nested brackets", "Flatten the expression, or raise limits.nesting.");
         }
         // Until a bracket is closed, its slot remembers the one around it.
         closers[i] = open;

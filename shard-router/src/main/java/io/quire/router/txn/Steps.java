@@ -5,8 +5,10 @@ import io.vertx.core.Promise;
 import java.util.Collection;
 import java.util.Iterator;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** Runs asynchronous steps in turn or together. */
 public final class Steps {
@@ -16,6 +18,15 @@ public final class Steps {
   public static <T> Future<Void> inTurn(Iterable<T> items, Function<T, Future<?>> step) {
     Promise<Void> done = Promise.promise();
     resume(items.iterator(), step, done);
+    return done.future();
+  }
+
+  /** Runs a step again and again while a condition holds, each time after it has succeeded. */
+  public static Future<Void> repeat(BooleanSupplier condition, Supplier<Future<?>> step) {
+    Iterator<Boolean> rounds =
+        Stream.generate(condition::getAsBoolean).takeWhile(go -> go).iterator();
+    Promise<Void> done = Promise.promise();
+    resume(rounds, ignored -> step.get(), done);
     return done.future();
   }
 

@@ -11,9 +11,13 @@ public final class Capability {
   public static final int SSL = 1 << 11;
   public static final int TRANSACTIONS = 1 << 13;
   public static final int SECURE_CONNECTION = 1 << 15;
+  public static final int MULTI_STATEMENTS = 1 << 16;
+  public static final int MULTI_RESULTS = 1 << 17;
+  public static final int PS_MULTI_RESULTS = 1 << 18;
   public static final int PLUGIN_AUTH = 1 << 19;
   public static final int PLUGIN_AUTH_LENGTH_ENCODED = 1 << 21;
   public static final int DEPRECATE_EOF = 1 << 24;
+  public static final int QUERY_ATTRIBUTES = 1 << 27;
 
   /** What the gateway speaks on both sides. */
   public static final int BASE =

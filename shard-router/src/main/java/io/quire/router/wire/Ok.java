@@ -10,6 +10,9 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 public record Ok(long affectedRows, long insertId, int status, int warnings, String info) {
   public static final int IN_TRANSACTION = 1;
   public static final int AUTOCOMMIT = 1 << 1;
+  public static final int MORE_RESULTS = 1 << 3;
+  public static final int CURSOR_EXISTS = 1 << 6;
+  public static final int LAST_ROW_SENT = 1 << 7;
   public static final int NO_BACKSLASH_ESCAPES = 1 << 9;
   public static final int IN_READ_ONLY_TRANSACTION = 1 << 13;
 

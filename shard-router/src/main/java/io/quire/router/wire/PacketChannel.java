@@ -25,6 +25,7 @@ public final class PacketChannel {
   }
 
   private static final int LARGEST_PART = 0xffffff;
+  private static final int LARGEST_PACKET = 1 << 30;
   private static final int HEADER = 4;
   private static final int BATCH_BYTES = 32 << 10;
   private static final byte[] NOTHING = {};
@@ -33,6 +34,9 @@ public final class PacketChannel {
   private final Listener listener;
   private final List<byte[]> parts = new ArrayList<>();
   private int largestPayload;
+  private int keptBytes = 8 * BATCH_BYTES;
+  private long oversize;
+  private int skipped;
   private byte[] input = NOTHING;
   private int start;
   private int end;
@@ -61,6 +65,11 @@ public final class PacketChannel {
 
   public void allowPayloadsUpTo(int bytes) {
     largestPayload = bytes;
+  }
+
+  /** Keeps no large buffer between packets, for a channel that is one of very many. */
+  public void keepLittle() {
+    keptBytes = 1024;
   }
 
   /** Delivers nothing until {@link #release}. A little is still read, so that a close is seen. */
@@ -120,6 +129,13 @@ public final class PacketChannel {
     socket.close();
   }
 
+  /** Sends what is queued and ignores the peer from now on. Closing at once could reset it. */
+  public void finish() {
+    flush();
+    closed = true;
+    pauseIf(false);
+  }
+
   private void signalDrained() {
     Promise<Void> waiting = drained;
     drained = null;
@@ -152,7 +168,7 @@ public final class PacketChannel {
     }
     delivering = true;
     try {
-      while (!held && !closed && end - start >= HEADER && takePart()) {}
+      while (!held && !closed && skipOversize() && end - start >= HEADER && takePart()) {}
     } catch (SqlError error) {
       held = true;
       listener.refused(error);
@@ -162,9 +178,9 @@ public final class PacketChannel {
     if (start == end) {
       start = 0;
       end = 0;
-      input = input.length > 8 * BATCH_BYTES ? NOTHING : input;
+      input = input.length > keptBytes ? NOTHING : input;
     }
-    pauseIf(held && end - start > BATCH_BYTES);
+    pauseIf(held && !closed && end - start > BATCH_BYTES);
   }
 
   private void pauseIf(boolean full) {
@@ -182,8 +198,9 @@ public final class PacketChannel {
     int length =
         (input[start] & 0xff) | (input[start + 1] & 0xff) << 8 | (input[start + 2] & 0xff) << 16;
     sequence = input[start + 3] + 1;
-    if ((long) parts.size() * LARGEST_PART + length > largestPayload) {
-      throw Errors.packetTooLarge(largestPayload);
+    if (oversize > 0 || (long) parts.size() * LARGEST_PART + length > largestPayload) {
+      refuseOrSkip(length);
+      return true;
     }
     if (end - start - HEADER < length) {
       return false;
@@ -196,6 +213,23 @@ public final class PacketChannel {
       listener.packet(parts.isEmpty() ? part : joinedWith(part));
     }
     return true;
+  }
+
+  /** The error must be numbered after the packet's last part, or clients take it for garbage. */
+  private void refuseOrSkip(int length) {
+    parts.clear();
+    oversize += length;
+    if (length < LARGEST_PART || oversize > LARGEST_PACKET) {
+      throw Errors.packetTooLarge(largestPayload);
+    }
+    skipped = HEADER + length;
+  }
+
+  private boolean skipOversize() {
+    int here = Math.min(skipped, end - start);
+    start += here;
+    skipped -= here;
+    return skipped == 0;
   }
 
   private byte[] joinedWith(byte[] last) {

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the fields of one packet in order. Reading past its end is a protocol error. */
 public final class PayloadReader {
-  private static final int NULL = 0xfb;
+  static final int NULL = 0xfb;
 
   private final byte[] payload;
   private int position;
@@ -36,6 +36,16 @@ public final class PayloadReader {
   /** A little-endian integer of up to four bytes. */
   public int fixed(int width) {
     return (int) wide(width);
+  }
+
+  /** A little-endian integer of up to eight bytes, without a sign. */
+  public long wide(int width) {
+    skip(width);
+    long value = 0;
+    for (int i = 1; i <= width; i++) {
+      value = value << 8 | (payload[position - i] & 0xff);
+    }
+    return value;
   }
 
   public long lengthEncoded() {
@@ -74,11 +84,15 @@ public final class PayloadReader {
 
   /** Text up to a zero byte or the end of the packet. */
   public String terminated() {
+    return new String(terminatedBytes(), UTF_8);
+  }
+
+  public byte[] terminatedBytes() {
     int start = position;
     while (hasMore() && payload[position] != 0) {
       position++;
     }
-    String text = new String(payload, start, position - start, UTF_8);
+    byte[] text = Arrays.copyOfRange(payload, start, position);
     skip(hasMore() ? 1 : 0);
     return text;
   }
@@ -91,14 +105,5 @@ public final class PayloadReader {
     boolean isNull = hasMore() && (payload[position] & 0xff) == NULL;
     position += isNull ? 1 : 0;
     return isNull;
-  }
-
-  private long wide(int width) {
-    skip(width);
-    long value = 0;
-    for (int i = 1; i <= width; i++) {
-      value = value << 8 | (payload[position - i] & 0xff);
-    }
-    return value;
   }
 }

@@ -19,6 +19,11 @@ public interface RowSink {
     return Future.failedFuture(Errors.noLocalFiles());
   }
 
+  /** Whether floating-point values must come with all their digits, at the cost of a round trip. */
+  default boolean wantsExactFloats() {
+    return false;
+  }
+
   /** Null while more rows are welcome; otherwise completes when they are again. */
   default @Nullable Future<Void> congestion() {
     return null;

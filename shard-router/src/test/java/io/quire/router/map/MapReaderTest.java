@@ -119,7 +119,8 @@ class MapReaderTest {
   void readsUrls(String url, String host, int port, String user, String password, String name) {
     Database home = maps.read("users: {a: {password: b}}\nhome: " + url).home();
 
-    assertThat(home.server()).isEqualTo(new Server(new Endpoint(host, port), user, password));
+    assertThat(home.server())
+        .isEqualTo(new Server(new Endpoint(host, port), user, password, ServerTls.DISABLED));
     assertThat(home.name()).isEqualTo(name);
   }
 
@@ -149,7 +150,7 @@ class MapReaderTest {
                 """);
 
     assertThat(map.listen()).isEqualTo(new Endpoint("::1", 0));
-    assertThat(map.limits()).isEqualTo(new Limits(8, 10_000, 16 << 20, 4096));
+    assertThat(map.limits()).isEqualTo(new Limits(8, 10_000, 16 << 20, 4096, ClientLimits.DEFAULT));
   }
 
   @Test

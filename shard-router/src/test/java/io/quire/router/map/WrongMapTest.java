@@ -29,7 +29,7 @@ class WrongMapTest {
           tabels: {}                     | line 6, tabels: | Did you mean tables?
           colour: red                    | line 6, colour: | Use one of: listen, admin
           home: x                        | line 6, home:   | also on line 2
-          tls: {cert: a, key: b}         | line 6, tls:    | not supported yet
+          tls: {cert: a, key: b}         | line 6, tls.cert | cannot be read
           listen: 3307                   | line 6, listen: | as in 127.0.0.1:3307
           listen: localhost:70000        | line 6, listen: | out of range
           listen: [a, b]                 | line 6, listen: | where one value belongs
@@ -92,7 +92,10 @@ class WrongMapTest {
           jdbc:mysql://u:hunter@h/d               | does not start with mysql://
           mysql://u:hunter/d                      | names no user
           mysql://u:hunter@h:3306                 | names no database
-          mysql://u:hunter@h/d?ssl-mode=REQUIRED  | options
+          mysql://u:hunter@h/d?useSSL=hunter      | options
+          mysql://u:hunter@h/d?ssl-mode=hunter    | ssl-mode is unknown
+          mysql://u:hunter@h/d?ssl-mode=verify_ca | needs ssl-ca
+          mysql://u:hunter@h/d?ssl-ca=hunter.pem  | cannot be read
           mysql://u:hunter%zz@h/d                 | %25
           mysql://u:x@h:hunter/d                  | host or the port is malformed
           mysql://u:hunter@h:0/d                  | out of range

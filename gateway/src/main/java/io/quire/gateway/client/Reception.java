@@ -1,0 +1,93 @@
+package io.quire.gateway.client;
+
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.quire.router.map.ClientTls;
+import io.quire.router.map.ShardMap;
+import io.vertx.core.Vertx;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.net.PemKeyCertOptions;
+import java.util.Locale;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
+import org.jspecify.annotations.Nullable;
+
+/** What the client connections of all event loops have in common. */
+public final class Reception {
+  private final ShardMap map;
+  private final @Nullable SslContext tls;
+  private final LoginFailures failures;
+  private final long started = System.nanoTime();
+  private final AtomicLong lastId = new AtomicLong();
+  private final AtomicInteger clients = new AtomicInteger();
+  private final LongAdder commands = new LongAdder();
+
+  /** Refuses a certificate or key that cannot be used. */
+  public Reception(Vertx vertx, ShardMap map) {
+    this.map = map;
+    ClientTls files = map.tls();
+    this.tls = files == null ? null : load(vertx, files);
+    this.failures = new LoginFailures(map.limits().client());
+  }
+
+  ShardMap map() {
+    return map;
+  }
+
+  @Nullable SslContext tls() {
+    return tls;
+  }
+
+  LoginFailures failures() {
+    return failures;
+  }
+
+  long nextId() {
+    return lastId.incrementAndGet() & 0xffffffffL;
+  }
+
+  /** Counts a client until {@link #leave}, and says whether there is room for it. */
+  boolean enter() {
+    return clients.incrementAndGet() <= map.limits().clientConnections();
+  }
+
+  void leave() {
+    clients.decrementAndGet();
+  }
+
+  void countCommand() {
+    commands.increment();
+  }
+
+  /** The answer to COM_STATISTICS, about the gateway. Tools expect all of MySQL's fields. */
+  String statistics() {
+    long seconds = TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - started);
+    long questions = commands.sum();
+    return String.format(
+        Locale.ROOT,
+        "Uptime: %d  Threads: %d  Questions: %d  Slow queries: 0  Opens: 0  Flush tables: 0"
+            + "  Open tables: 0  Queries per second avg: %.3f",
+        seconds,
+        clients.get(),
+        questions,
+        (double) questions / Math.max(1, seconds));
+  }
+
+  private static SslContext load(Vertx vertx, ClientTls files) {
+    PemKeyCertOptions pem =
+        new PemKeyCertOptions()
+            .setCertValue(Buffer.buffer(files.certificate()))
+            .setKeyValue(Buffer.buffer(files.key()));
+    try {
+      return SslContextBuilder.forServer(pem.getKeyManagerFactory(vertx)).build();
+    } catch (Exception e) {
+      throw files
+          .line()
+          .refuse(
+              "The certificate and key cannot be used (" + e.getMessage() + ").",
+              "Give an RSA or EC key, and its certificate first in the chain.");
+    }
+  }
+}

@@ -1,0 +1,87 @@
+package io.quire.gateway.prepared;
+
+import io.quire.router.error.Errors;
+import io.quire.router.error.ProtocolErrors;
+import io.quire.router.error.SqlError;
+import io.quire.router.wire.PayloadReader;
+import java.io.ByteArrayOutputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What a client has said of one statement's parameters: their types, and any long data. */
+final class Bindings {
+  /** As many parameters as a statement can have, and as many attributes again. */
+  private static final int MOST_VALUES = 1 << 17;
+
+  private final Map<Integer, ByteArrayOutputStream> longData = new HashMap<>();
+  private int[] types = {};
+  private long longDataBytes;
+  private @Nullable SqlError refusal;
+
+  long longDataBytes() {
+    return longDataBytes;
+  }
+
+  void append(int parameter, byte[] part) {
+    if (refusal == null) {
+      longData.computeIfAbsent(parameter, ignored -> new ByteArrayOutputStream()).writeBytes(part);
+      longDataBytes += part.length;
+    }
+  }
+
+  /** Long data has no reply, so its error waits for the execution. */
+  void refuse(SqlError error) {
+    clear();
+    refusal = error;
+  }
+
+  /** Forgets long data. The types stay, since a later execution may leave them out. */
+  void clear() {
+    longData.clear();
+    longDataBytes = 0;
+    refusal = null;
+  }
+
+  /**
+   * Reads a bitmap of NULLs, the types if they are sent, and the values.
+   *
+   * @param named whether each type is followed by a name, as query attributes have
+   */
+  List<Value> read(PayloadReader in, long count, boolean named) {
+    if (count < 0 || count > MOST_VALUES) {
+      throw Errors.malformedPacket();
+    }
+    byte[] nulls = in.bytes((count + 7) / 8);
+    if (count > 0 && in.fixed(1) != 0) {
+      types = readTypes(in, (int) count, named);
+    }
+    if (refusal != null) {
+      throw refusal;
+    }
+    if (count > types.length) {
+      throw ProtocolErrors.wrongArguments("the types of the parameters were never sent");
+    }
+    List<Value> values = new ArrayList<>();
+    for (int i = 0; i < count; i++) {
+      ByteArrayOutputStream sent = longData.get(i);
+      boolean isNull = (nulls[i / 8] & (1 << (i % 8))) != 0;
+      values.add(
+          sent != null
+              ? Value.of(sent.toByteArray(), types[i])
+              : isNull ? Value.NULL : Value.read(in, types[i]));
+    }
+    return values;
+  }
+
+  private static int[] readTypes(PayloadReader in, int count, boolean named) {
+    int[] types = new int[count];
+    for (int i = 0; i < count; i++) {
+      types[i] = in.fixed(2);
+      in.skip(named ? in.lengthEncoded() : 0);
+    }
+    return types;
+  }
+}

@@ -1,0 +1,201 @@
+package io.quire.gateway.prepared;
+
+import io.quire.router.backend.Signature;
+import io.quire.router.error.ProtocolErrors;
+import io.quire.router.exec.SpillFile;
+import io.quire.router.map.ClientLimits;
+import io.quire.router.map.Limits;
+import io.quire.router.session.Session;
+import io.quire.router.sql.Tokens;
+import io.quire.router.txn.Steps;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.PayloadReader;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** One client's prepared statements and cursors. Each command's reader stands after its code. */
+public final class PreparedStatements {
+  private static final int READ_ONLY_CURSOR = 1;
+  private static final int PARAMETER_COUNT_AVAILABLE = 8;
+
+  private final Context context;
+  private final Session session;
+  private final ClientLimits limits;
+  private final long spillBytes;
+  private final boolean hasAttributes;
+  private final Map<Integer, Statement> statements = new HashMap<>();
+  private final Map<Integer, RowCursor> cursors = new HashMap<>();
+  private int lastId;
+  private long preparedBytes;
+  private long longDataBytes;
+
+  /** With {@code hasAttributes}, the client has agreed to send query attributes. */
+  public PreparedStatements(
+      Context context, Session session, Limits limits, boolean hasAttributes) {
+    this.context = context;
+    this.session = session;
+    this.limits = limits.client();
+    this.spillBytes = limits.spillBytes();
+    this.hasAttributes = hasAttributes;
+  }
+
+  public Future<Ok> prepare(byte[] sql, StatementReply reply) {
+    return Steps.attempt(
+            () -> {
+              if (statements.size() >= limits.preparedStatements()) {
+                throw ProtocolErrors.tooManyStatements(limits.preparedStatements());
+              }
+              Tokens tokens = session.lex(sql);
+              return session
+                  .preparation()
+                  .signature(tokens)
+                  .map(signature -> keep(tokens, signature, reply));
+            })
+        .recover(failure -> session.refuse(sql, failure));
+  }
+
+  public Future<Ok> execute(PayloadReader in, StatementReply reply) {
+    int id = in.fixed(4);
+    Statement statement = find(id, "execute");
+    int flags = in.fixed(1);
+    List<Value> values;
+    try {
+      values = values(statement, flags, in.skip(4));
+    } finally {
+      reset(id, statement);
+    }
+    byte[] sql = statement.template().fill(values, session.dialect());
+    if (values.size() > statement.template().parameters()) {
+      QueryAttributes.requireUnread(sql);
+    }
+    if ((flags & READ_ONLY_CURSOR) == 0) {
+      return statement.run(session, sql, values, reply);
+    }
+    if (cursors.size() >= limits.openCursors()) {
+      throw ProtocolErrors.tooManyCursors(limits.openCursors());
+    }
+    RowCursor cursor = new RowCursor(new SpillFile(context, spillBytes));
+    cursors.put(id, cursor);
+    return statement
+        .run(session, sql, values, cursor)
+        .andThen(
+            result -> {
+              if (result.failed() || cursor.definitions().isEmpty() || !cursors.containsKey(id)) {
+                cursors.remove(id);
+                cursor.close();
+              } else {
+                reply.cursorOpened(cursor.definitions());
+              }
+            });
+  }
+
+  public Future<Ok> fetch(PayloadReader in, StatementReply reply) {
+    int id = in.fixed(4);
+    find(id, "fetch");
+    RowCursor cursor = cursors.get(id);
+    if (cursor == null) {
+      throw ProtocolErrors.noOpenCursor(id);
+    }
+    return cursor
+        .fetch(in.wide(4), reply)
+        .andThen(
+            all -> {
+              if (all.failed() || all.result()) {
+                closeCursor(id);
+              }
+            })
+        .map(
+            all -> {
+              reply.fetched(all);
+              return Ok.NOTHING;
+            });
+  }
+
+  /** Has no reply. */
+  public void takeLongData(PayloadReader in) {
+    Statement statement = statements.get(in.fixed(4));
+    if (statement == null) {
+      return;
+    }
+    int parameter = in.fixed(2);
+    byte[] part = in.rest();
+    Bindings bindings = statement.bindings();
+    long others = longDataBytes - bindings.longDataBytes();
+    if (parameter >= statement.template().parameters()) {
+      bindings.refuse(ProtocolErrors.wrongArguments("long data was sent for no parameter"));
+    } else if (longDataBytes + part.length > limits.longDataBytes()) {
+      bindings.refuse(ProtocolErrors.tooMuchLongData(limits.longDataBytes()));
+    } else {
+      bindings.append(parameter, part);
+    }
+    longDataBytes = others + bindings.longDataBytes();
+  }
+
+  public void reset(PayloadReader in) {
+    int id = in.fixed(4);
+    reset(id, find(id, "reset"));
+  }
+
+  /** Has no reply. */
+  public void close(PayloadReader in) {
+    int id = in.fixed(4);
+    Statement statement = statements.remove(id);
+    if (statement != null) {
+      reset(id, statement);
+      preparedBytes -= statement.template().weight();
+    }
+  }
+
+  /** The session has ended. */
+  public void closeAll() {
+    List.copyOf(cursors.keySet()).forEach(this::closeCursor);
+  }
+
+  private Ok keep(Tokens tokens, Signature signature, StatementReply reply) {
+    Statement statement = new Statement(tokens, signature);
+    if (preparedBytes + statement.template().weight() > limits.preparedBytes()) {
+      throw ProtocolErrors.tooMuchPrepared(limits.preparedBytes());
+    }
+    preparedBytes += statement.template().weight();
+    do {
+      lastId = lastId % Integer.MAX_VALUE + 1;
+    } while (statements.putIfAbsent(lastId, statement) != null);
+    reply.prepared(lastId, signature);
+    return Ok.NOTHING;
+  }
+
+  /** The parameters, and after them any attributes. */
+  private List<Value> values(Statement statement, int flags, PayloadReader in) {
+    int parameters = statement.template().parameters();
+    boolean counted = hasAttributes && (parameters > 0 || (flags & PARAMETER_COUNT_AVAILABLE) != 0);
+    long count = counted && in.hasMore() ? in.lengthEncoded() : parameters;
+    if (count < parameters) {
+      throw ProtocolErrors.wrongArguments("there are too few parameters");
+    }
+    return statement.bindings().read(in, count, hasAttributes);
+  }
+
+  private void reset(int id, Statement statement) {
+    longDataBytes -= statement.bindings().longDataBytes();
+    statement.bindings().clear();
+    closeCursor(id);
+  }
+
+  private void closeCursor(int id) {
+    RowCursor cursor = cursors.remove(id);
+    if (cursor != null) {
+      cursor.close();
+    }
+  }
+
+  private Statement find(int id, String command) {
+    Statement statement = statements.get(id);
+    if (statement == null) {
+      throw ProtocolErrors.unknownStatement(id, command);
+    }
+    return statement;
+  }
+}

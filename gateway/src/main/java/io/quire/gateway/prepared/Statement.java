@@ -1,0 +1,79 @@
+package io.quire.gateway.prepared;
+
+import io.quire.router.backend.Signature;
+import io.quire.router.error.ProtocolErrors;
+import io.quire.router.session.Session;
+import io.quire.router.sql.TokenKind;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import io.quire.router.wire.ColumnType;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.Set;
+
+/** One prepared statement. */
+final class Statement {
+  private static final Set<String> QUERIES = Words.of("SELECT TABLE SHOW");
+  private static final Set<String> BEFORE_BRACKETS =
+      Words.of("SELECT FROM JOIN ON WHERE AND OR NOT IN AS USING EXISTS");
+
+  private final Template template;
+  private final Bindings bindings = new Bindings();
+  private final boolean computesColumns;
+  private final boolean repeatable;
+  private boolean exact;
+
+  Statement(Tokens tokens, Signature signature) {
+    this.template = new Template(tokens, signature.parameters());
+    List<ColumnType> columns = signature.columns().stream().map(ColumnType::of).toList();
+    this.computesColumns = columns.stream().anyMatch(ColumnType::computed);
+    // A literal can fix the decimals of a DOUBLE that a parameter leaves open.
+    this.exact =
+        tokens.is(0, "CALL")
+            || columns.stream()
+                .anyMatch(
+                    column ->
+                        column.isRoundedInText()
+                            || (column.code() == ColumnType.DOUBLE
+                                && column.computed()
+                                && template.parameters() > 0));
+    this.repeatable =
+        QUERIES.contains(tokens.keyword(0))
+            && !tokens.any(
+                i ->
+                    tokens.kind(i) == TokenKind.USER_VARIABLE
+                        || (!tokens.function(i).isEmpty()
+                            && !BEFORE_BRACKETS.contains(tokens.keyword(i))));
+  }
+
+  Template template() {
+    return template;
+  }
+
+  Bindings bindings() {
+    return bindings;
+  }
+
+  /** Runs the text that the template gave for these values. The sink gets binary rows. */
+  Future<Ok> run(Session session, byte[] sql, List<Value> values, RowSink sink) {
+    boolean computesReals =
+        computesColumns && values.stream().anyMatch(value -> value.kind() == Value.Kind.REAL);
+    BinaryResult result = new BinaryResult(sink, exact || computesReals);
+    return session
+        .execute(sql, result)
+        .compose(
+            ok ->
+                result.wasRounded() ? runExactly(session, sql, sink) : Future.succeededFuture(ok));
+  }
+
+  /** The columns are not those that were prepared, as after ALTER TABLE. */
+  private Future<Ok> runExactly(Session session, byte[] sql, RowSink sink) {
+    exact = true;
+    return repeatable
+        ? session.execute(sql, new BinaryResult(sink, true))
+        : session.refuse(
+            sql, ProtocolErrors.needsPreparingAgain("it has run, but its columns have changed"));
+  }
+}

@@ -1,0 +1,88 @@
+package io.quire.gateway.prepared;
+
+import io.quire.router.error.Errors;
+import io.quire.router.error.ProtocolErrors;
+import io.quire.router.sql.Dialect;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Substitution;
+import io.quire.router.sql.Tokens;
+import java.io.ByteArrayOutputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** A statement's text, cut at its markers. */
+final class Template {
+  private static final int BYTES_PER_MARKER = 100;
+
+  private final Dialect dialect;
+  private final List<Marker> markers;
+  private final List<byte[]> pieces = new ArrayList<>();
+  private final int length;
+
+  /** Takes the definitions that MySQL gave for the parameters. */
+  Template(Tokens written, List<byte[]> parameters) {
+    Map<Span, String> unchanged = new HashMap<>();
+    for (int i = 0; i < written.size(); i++) {
+      if (written.is(i, "?")) {
+        unchanged.put(Span.at(i), "?");
+      }
+    }
+    if (unchanged.size() != parameters.size()) {
+      throw Errors.unsupported("a question mark in this place");
+    }
+    // This gives an alias to each column that would otherwise be labelled with a value.
+    Tokens tokens = Substitution.apply(written, unchanged);
+    this.dialect = tokens.dialect();
+    this.markers = Marker.in(tokens, parameters);
+    this.length = tokens.sql().length;
+    int before = -1;
+    for (Marker marker : markers) {
+      pieces.add(new SqlBuilder(tokens).addBetween(before, marker.token()).build());
+      before = marker.token();
+    }
+    pieces.add(new SqlBuilder(tokens).addBetween(before, tokens.size()).build());
+  }
+
+  int parameters() {
+    return markers.size();
+  }
+
+  /** About how much memory it takes. */
+  long weight() {
+    return length + (long) BYTES_PER_MARKER * markers.size();
+  }
+
+  /** The statement with these values, for a session that now reads SQL in this dialect. */
+  byte[] fill(List<Value> values, Dialect now) {
+    if (!now.equals(dialect) && !pieces.stream().allMatch(piece -> readsAlike(piece, now))) {
+      throw ProtocolErrors.needsPreparingAgain(
+          "the SQL mode or character set has changed, and its text would be read differently");
+    }
+    long room = length + values.stream().mapToLong(value -> value.bytes().length + 16L).sum();
+    ByteArrayOutputStream out = new ByteArrayOutputStream((int) Math.min(room, 1 << 30));
+    Literals literals = new Literals(now, out);
+    for (int i = 0; i < markers.size(); i++) {
+      out.writeBytes(pieces.get(i));
+      out.write(' ');
+      literals.write(values.get(i), markers.get(i));
+      out.write(' ');
+    }
+    out.writeBytes(pieces.get(markers.size()));
+    return out.toByteArray();
+  }
+
+  private boolean readsAlike(byte[] piece, Dialect now) {
+    for (byte c : piece) {
+      if ((c < 0 && !now.charset().equals(dialect.charset()))
+          || (c == '"' && now.ansiQuotes() != dialect.ansiQuotes())
+          || (c == '\\' && now.backslashEscapes() != dialect.backslashEscapes())
+          || (c == '|' && now.pipesAsConcat() != dialect.pipesAsConcat())) {
+        return false;
+      }
+    }
+    return true;
+  }
+}

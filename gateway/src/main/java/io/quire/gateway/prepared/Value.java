@@ -1,0 +1,115 @@
+package io.quire.gateway.prepared;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.quire.router.error.ProtocolErrors;
+import io.quire.router.wire.BinaryRows;
+import io.quire.router.wire.BinaryTimes;
+import io.quire.router.wire.ColumnType;
+import io.quire.router.wire.PayloadReader;
+import java.time.ZoneOffset;
+
+/** The value of one parameter. Numbers and times are held as their text. */
+final class Value {
+  static final Value NULL = new Value(Kind.NULL, "");
+
+  private static final int UNSIGNED = 0x8000;
+  private static final int WITH_ZONE_BYTES = 13;
+  private static final int LARGEST_OFFSET_MINUTES = 14 * 60;
+
+  enum Kind {
+    NULL,
+    INTEGER,
+    DECIMAL,
+    REAL,
+    DATE,
+    TIME,
+    TIMESTAMP,
+    TEXT,
+    BYTES
+  }
+
+  private final Kind kind;
+  private final byte[] bytes;
+
+  private Value(Kind kind, byte[] bytes) {
+    this.kind = kind;
+    this.bytes = bytes;
+  }
+
+  private Value(Kind kind, String text) {
+    this(kind, text.getBytes(US_ASCII));
+  }
+
+  /** Reads a value whose type is a code and flags, as COM_STMT_EXECUTE gives them. */
+  static Value read(PayloadReader in, int type) {
+    int code = type & 0xff;
+    int width = ColumnType.integerWidth(code);
+    if (width > 0) {
+      return new Value(Kind.INTEGER, BinaryRows.readInteger(in, width, (type & UNSIGNED) != 0));
+    }
+    return switch (code) {
+      case ColumnType.NULL -> NULL;
+      case ColumnType.FLOAT, ColumnType.DOUBLE ->
+          new Value(Kind.REAL, Double.toString(BinaryRows.readReal(in, code)));
+      case ColumnType.DATE -> time(Kind.DATE, in, code);
+      case ColumnType.TIME -> time(Kind.TIME, in, code);
+      case ColumnType.DATETIME, ColumnType.TIMESTAMP -> time(Kind.TIMESTAMP, in, code);
+      default -> of(in.lengthEncodedBytes(), type);
+    };
+  }
+
+  /** A value that travels as a string. */
+  static Value of(byte[] bytes, int type) {
+    Kind kind =
+        switch (type & 0xff) {
+          case ColumnType.DECIMAL, ColumnType.NEW_DECIMAL -> Kind.DECIMAL;
+          case ColumnType.VARCHAR,
+              ColumnType.VAR_STRING,
+              ColumnType.STRING,
+              ColumnType.ENUM,
+              ColumnType.SET,
+              ColumnType.JSON ->
+              Kind.TEXT;
+          case ColumnType.TINY_BLOB,
+              ColumnType.MEDIUM_BLOB,
+              ColumnType.LONG_BLOB,
+              ColumnType.BLOB,
+              ColumnType.BIT,
+              ColumnType.VECTOR,
+              ColumnType.GEOMETRY ->
+              Kind.BYTES;
+          default -> throw ProtocolErrors.wrongArguments("a string has the type " + (type & 0xff));
+        };
+    return new Value(kind, bytes);
+  }
+
+  Kind kind() {
+    return kind;
+  }
+
+  byte[] bytes() {
+    return bytes;
+  }
+
+  /** One character for each byte. */
+  String text() {
+    return new String(bytes, ISO_8859_1);
+  }
+
+  private static Value time(Kind kind, PayloadReader in, int code) {
+    byte[] packed = in.lengthEncodedBytes();
+    PayloadReader fields = new PayloadReader(packed);
+    String text = BinaryTimes.read(fields, code, BinaryTimes.MICROS);
+    if (kind != Kind.TIMESTAMP || packed.length != WITH_ZONE_BYTES) {
+      return new Value(kind, text);
+    }
+    int minutes = (short) fields.fixed(2);
+    if (Math.abs(minutes) > LARGEST_OFFSET_MINUTES) {
+      throw ProtocolErrors.wrongArguments("a time zone is out of range");
+    }
+    return new Value(
+        kind, text + ZoneOffset.ofTotalSeconds(60 * minutes).getId().replace("Z", "+00:00"));
+  }
+}

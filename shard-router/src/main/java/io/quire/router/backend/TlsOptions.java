@@ -1,0 +1,22 @@
+package io.quire.router.backend;
+
+import io.quire.router.map.ServerTls;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.net.ClientSSLOptions;
+import io.vertx.core.net.PemTrustOptions;
+
+/** A server's TLS settings in the form that Vert.x takes. */
+public final class TlsOptions {
+  private TlsOptions() {}
+
+  public static ClientSSLOptions of(ServerTls tls) {
+    ClientSSLOptions options =
+        new ClientSSLOptions()
+            .setHostnameVerificationAlgorithm(
+                tls.mode() == ServerTls.Mode.VERIFY_IDENTITY ? "HTTPS" : "");
+    return tls.authorities().isEmpty()
+        ? options.setTrustAll(true)
+        : options.setTrustOptions(
+            new PemTrustOptions().addCertValue(Buffer.buffer(tls.authorities())));
+  }
+}
