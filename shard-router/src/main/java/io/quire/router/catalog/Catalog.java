@@ -2,6 +2,7 @@ package io.quire.router.catalog;
 
 import io.quire.router.admin.OwnNames;
 import io.quire.router.error.Errors;
+import io.quire.router.ids.Sequences;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
 import java.util.Collection;
@@ -16,6 +17,7 @@ import java.util.Set;
 public final class Catalog {
   private final ShardMap map;
   private final ServerFacts facts;
+  private final Sequences sequences;
   private final Map<String, ShardedTable> tables;
   private final Map<String, String> unavailable;
   private final HomeObjects homeObjects;
@@ -27,11 +29,13 @@ public final class Catalog {
   Catalog(
       ShardMap map,
       ServerFacts facts,
+      Sequences sequences,
       Map<String, ShardedTable> tables,
       Map<String, String> unavailable,
       HomeObjects homeObjects) {
     this.map = map;
     this.facts = facts;
+    this.sequences = sequences;
     this.tables = new LinkedHashMap<>(tables);
     this.unavailable = Map.copyOf(unavailable);
     this.homeObjects = homeObjects;
@@ -51,6 +55,10 @@ public final class Catalog {
 
   public ServerFacts facts() {
     return facts;
+  }
+
+  public Sequences sequences() {
+    return sequences;
   }
 
   /** Those that exist and are served, in the map's order. */
@@ -115,7 +123,7 @@ public final class Catalog {
   Catalog withholding(Collection<TableRule> withheld, String reason) {
     Map<String, String> reasons = new HashMap<>(unavailable);
     withheld.forEach(rule -> reasons.put(rule.name(), reason));
-    return new Catalog(map, facts, tables, reasons, homeObjects);
+    return new Catalog(map, facts, sequences, tables, reasons, homeObjects);
   }
 
   /** This catalog with what a new survey of some tables found. */
@@ -126,6 +134,6 @@ public final class Catalog {
       served.compute(finding.rule().name(), (name, old) -> finding.table());
       reasons.compute(finding.rule().name(), (name, old) -> finding.obstacle());
     }
-    return new Catalog(map, facts, served, reasons, found);
+    return new Catalog(map, facts, sequences, served, reasons, found);
   }
 }

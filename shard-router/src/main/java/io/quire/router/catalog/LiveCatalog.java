@@ -3,6 +3,7 @@ package io.quire.router.catalog;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
+import io.quire.router.ids.Sequences;
 import io.quire.router.map.MapException;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
@@ -32,6 +33,7 @@ public final class LiveCatalog implements AutoCloseable {
   private final Vertx vertx;
   private final ShardMap map;
   private final TableUpkeep upkeep;
+  private final Sequences sequences;
   private final ExecutorService worker =
       new ThreadPoolExecutor(
           1,
@@ -49,9 +51,14 @@ public final class LiveCatalog implements AutoCloseable {
     this.upkeep = upkeep;
     try (AdminConnections connections = new AdminConnections(vertx)) {
       Survey survey = Survey.of(map, connections);
-      Catalog empty = new Catalog(map, survey.servers(), Map.of(), Map.of(), HomeObjects.NONE);
+      this.sequences = new Sequences(vertx, map, connections.to(map.home()));
+      Catalog empty =
+          new Catalog(map, survey.servers(), sequences, Map.of(), Map.of(), HomeObjects.NONE);
       survey.excludeOthers();
       current = surveyed(empty, survey, map.tables().values());
+      current.tables().stream()
+          .filter(table -> table.globalId() != null)
+          .forEach(table -> sequences.catchUp(table.rule(), connections));
     }
   }
 
@@ -88,7 +95,7 @@ public final class LiveCatalog implements AutoCloseable {
             current = current.withholding(affected, "it is being truncated or dropped. Try again.");
           }
           try {
-            return change.apply(new SchemaChanges(map, connections, upkeep));
+            return change.apply(new SchemaChanges(map, connections, upkeep, sequences));
           } finally {
             resurvey(survey, affected);
           }
@@ -144,5 +151,6 @@ public final class LiveCatalog implements AutoCloseable {
   @Override
   public void close() {
     worker.shutdownNow();
+    sequences.close();
   }
 }

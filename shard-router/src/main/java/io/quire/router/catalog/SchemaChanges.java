@@ -7,6 +7,7 @@ import io.quire.router.catalog.Registry.Entry;
 import io.quire.router.catalog.Registry.State;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
+import io.quire.router.ids.Sequences;
 import io.quire.router.map.MapException;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
@@ -34,14 +35,17 @@ public final class SchemaChanges {
   private final ShardMap map;
   private final AdminConnections connections;
   private final TableUpkeep upkeep;
+  private final Sequences sequences;
   private final TableReader reader;
   private final Shells shells;
   private final Registry registry;
 
-  SchemaChanges(ShardMap map, AdminConnections connections, TableUpkeep upkeep) {
+  SchemaChanges(
+      ShardMap map, AdminConnections connections, TableUpkeep upkeep, Sequences sequences) {
     this.map = map;
     this.connections = connections;
     this.upkeep = upkeep;
+    this.sequences = sequences;
     this.reader = new TableReader(map, connections);
     this.shells = new Shells(map, connections);
     this.registry = new Registry(connections.to(map.home()));
@@ -70,6 +74,7 @@ public final class SchemaChanges {
       rule.physical().forEach(table -> definition.createPhysical(table, shell.collation()));
       ShardedTable table = reader.describe(rule, reader.existing(rule), false);
       upkeep.created(table, connections);
+      restartIds(table);
       registry.write(rule.name(), new Entry(State.READY, false, true, RowSampler.layout(table)));
       return true;
     } catch (RuntimeException failure) {
@@ -88,12 +93,19 @@ public final class SchemaChanges {
     ShardedTable table = describe(rule, entry);
     empty(rule, entry, State.TRUNCATE, "TRUNCATE TABLE ");
     upkeep.resumed(table, connections);
+    restartIds(table);
     registry.write(rule.name(), entry.in(State.READY));
   }
 
   public void drop(TableRule rule) {
     empty(rule, entryOf(rule), State.DROP, "DROP TABLE IF EXISTS ");
     dropEverything(rule);
+  }
+
+  private void restartIds(ShardedTable table) {
+    if (table.globalId() != null) {
+      sequences.restart(table.rule(), connections);
+    }
   }
 
   /** A table that is still served after uninstall has no record, and counts as adopted. */
@@ -137,6 +149,7 @@ public final class SchemaChanges {
       upkeep.dropped(table, connections);
     }
     shells.drop(rule.name());
+    sequences.forget(rule, connections);
     registry.remove(rule.name());
   }
 }

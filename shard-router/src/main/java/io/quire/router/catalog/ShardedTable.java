@@ -4,6 +4,7 @@ import io.quire.router.map.TableRule;
 import io.quire.router.placement.Placement;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TableSchema;
+import io.quire.router.schema.TypeKind;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +35,21 @@ public record ShardedTable(
   /** Whether each physical table may generate its own AUTO_INCREMENT values. */
   public boolean hasShardIds() {
     return rule.ids() == null ? adopted : rule.ids() == TableRule.Ids.SHARD;
+  }
+
+  public @Nullable Column autoIncrement() {
+    for (Column column : schema.columns()) {
+      if (column.isAutoIncrement()) {
+        return column;
+      }
+    }
+    return null;
+  }
+
+  /** The column for which the gateway generates ids, if there is one. */
+  public @Nullable Column globalId() {
+    Column id = isUnion() || hasShardIds() ? null : autoIncrement();
+    return id != null && id.kind() == TypeKind.INTEGER ? id : null;
   }
 
   /** The column by which rows are counted in time buckets, if there is one. */

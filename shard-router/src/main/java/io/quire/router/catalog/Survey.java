@@ -5,6 +5,7 @@ import io.quire.router.catalog.Registry.Entry;
 import io.quire.router.catalog.Registry.State;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
+import io.quire.router.ids.IdRecords;
 import io.quire.router.map.Database;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
@@ -123,6 +124,8 @@ public final class Survey {
       }
     }
     registry.dropIfEmpty();
+    new IdRecords(connections.to(map.home()))
+        .uninstall(rules.stream().map(TableRule::name).toList());
   }
 
   private void forget(String name, Entry entry) {

@@ -81,6 +81,23 @@ public final class Diagnostics {
     generatedId = generatedId == null ? part.generatedId : generatedId;
   }
 
+  /** An id that the gateway generated itself. */
+  public void noteGeneratedId(String id) {
+    generatedId = id;
+  }
+
+  /** A warning that is the gateway's own, or that it has fetched by itself. */
+  public void noteWarning(String level, String code, byte[] text) {
+    add(level, code, text);
+    fetched++;
+  }
+
+  /** What was sent so far has been undone, and will be sent again. */
+  public void forgetWarnings() {
+    rows.clear();
+    fetched = 0;
+  }
+
   public void noteOutcome(Ok ok) {
     raised = ok.warnings();
   }

@@ -34,6 +34,11 @@ public final class Tally {
         "Records: " + rows + "  Duplicates: " + duplicates + "  Warnings: " + warnings);
   }
 
+  /** Whether the reply to an INSERT of several rows says that each became a new row. */
+  public static boolean insertedAll(Ok reply, int rows) {
+    return reply.affectedRows() == rows && number(reply, 1) == 0;
+  }
+
   private static Ok total(List<Ok> replies, long insertId, String info) {
     return new Ok(
         replies.stream().mapToLong(Ok::affectedRows).sum(),

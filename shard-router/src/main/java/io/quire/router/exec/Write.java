@@ -1,17 +1,15 @@
 package io.quire.router.exec;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import io.quire.router.backend.Connection;
 import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
-import io.quire.router.error.SqlError;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
+import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -19,6 +17,7 @@ import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An INSERT, UPDATE or DELETE as one statement for each physical table. They run in turn, in the
@@ -26,7 +25,6 @@ import java.util.stream.Stream;
  *
  * @param guards queries that must find nothing, or the write would leave a row in the wrong table
  * @param tally joins the replies into the one that a single MySQL would give
- * @param idStep the step whose generated id is the statement's, or -1 if none can be generated
  */
 public record Write(
     String verb,
@@ -34,17 +32,79 @@ public record Write(
     List<Step> guards,
     List<Step> steps,
     Function<List<Ok>, Ok> tally,
-    int idStep)
+    @Nullable Sequel sequel)
     implements Operator {
-
   private static final Pattern ROW_NUMBER = Pattern.compile("(?<= at row )\\d{1,9}$");
+
+  /** Runs after the steps and before any commit. If it fails, they are undone. */
+  public interface Sequel {
+    Future<?> run(List<Step> steps, List<Ok> replies, Connections connections);
+  }
+
+  /** What a step may do to its connection's LAST_INSERT_ID(). */
+  public enum LastId {
+    NOTHING,
+    /** It may generate the id that the client is told. */
+    GENERATES,
+    /** It may generate an id, but an earlier row's counts. */
+    GENERATES_LATER,
+    /** It may call the function with an argument. */
+    ASSIGNS
+  }
 
   /**
    * One table's statement.
    *
+   * @param charset the client's, in which the server words its messages
    * @param rows for an INSERT, where its rows stood in the client's statement, from 0
    */
-  public record Step(Part part, Supplier<byte[]> sql, List<Integer> rows) {}
+  public record Step(
+      Part part, Supplier<byte[]> sql, Charset charset, List<Integer> rows, LastId lastId) {
+
+    /** Sends it, and keeps what it leaves for the client to ask about. */
+    public Future<Ok> send(ShardedTable table, Connections connections, Execution execution) {
+      Connection connection = connections.to(part.server());
+      Diagnostics left = execution.diagnostics();
+      return connection
+          .query(sql.get(), RowSink.DISCARD)
+          .compose(
+              ok -> left.noteWarnings(connection, ok, text -> reworded(text, table, execution)),
+              failure ->
+                  Future.failedFuture(
+                      LogicalNames.reworded(failure, text -> reworded(text, table, execution))))
+          .compose(
+              ok ->
+                  switch (lastId) {
+                    case NOTHING -> Future.succeededFuture(ok);
+                    case GENERATES -> left.noteId(connection, ok, false);
+                    case GENERATES_LATER -> new Diagnostics().noteId(connection, ok, false);
+                    case ASSIGNS ->
+                        left.noteId(connection, ok, true).map(same -> withAssignedId(ok, left));
+                  });
+    }
+
+    /** MySQL's reply forgets the function's argument once a trigger has run. */
+    private static Ok withAssignedId(Ok ok, Diagnostics left) {
+      String id = left.generatedId();
+      return id == null || ok.insertId() != 0
+          ? ok
+          : new Ok(
+              ok.affectedRows(), Long.parseUnsignedLong(id), ok.status(), ok.warnings(), ok.info());
+    }
+
+    /** A message about the physical table's statement, made into one about the client's. */
+    private String reworded(String text, ShardedTable table, Execution execution) {
+      String home = execution.catalog().map().home().name();
+      return ROW_NUMBER
+          .matcher(new LogicalNames(part.table(), home, table.name(), charset).apply(text))
+          .replaceFirst(
+              found -> {
+                int row = Integer.parseInt(found.group());
+                return Integer.toString(
+                    row >= 1 && row <= rows.size() ? rows.get(row - 1) + 1 : row);
+              });
+    }
+  }
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
@@ -56,16 +116,19 @@ public record Write(
             all.stream().map(step -> step.part.server()).collect(Collectors.toSet()),
             all.stream().map(step -> step.part.table()).toList(),
             execution.settings(),
-            all.size() > 1,
+            all.size() > 1 || sequel != null,
             connections ->
                 Steps.inTurn(guards, guard -> requireNoRows(guard, connections))
                     .compose(
                         ignored ->
                             Steps.inTurn(
                                 steps,
-                                step ->
-                                    send(step, replies.size() == idStep, connections, execution)
-                                        .map(replies::add))))
+                                step -> step.send(table, connections, execution).map(replies::add)))
+                    .compose(
+                        ignored ->
+                            sequel == null
+                                ? Future.succeededFuture()
+                                : sequel.run(steps, replies, connections).mapEmpty()))
         .map(ignored -> replies.size() == 1 ? replies.get(0) : tally.apply(replies));
   }
 
@@ -81,43 +144,6 @@ public record Write(
                         Errors.unsupported(
                             "moving a row of " + table.name() + " to another physical table",
                             "Delete it and insert it again.")));
-  }
-
-  private Future<Ok> send(
-      Step step, boolean givesId, Connections connections, Execution execution) {
-    Connection connection = connections.to(step.part.server());
-    Diagnostics ids = givesId ? execution.diagnostics() : new Diagnostics();
-    return connection
-        .query(step.sql.get(), RowSink.DISCARD)
-        .compose(
-            ok ->
-                execution.diagnostics().noteWarnings(connection, ok, text -> reworded(text, step)),
-            failure ->
-                Future.failedFuture(
-                    failure instanceof SqlError error ? reworded(error, step) : failure))
-        .compose(ok -> idStep < 0 ? Future.succeededFuture(ok) : ids.noteId(connection, ok, false));
-  }
-
-  private SqlError reworded(SqlError error, Step step) {
-    return new SqlError(
-        error.code(),
-        error.state(),
-        reworded(new String(error.text(), ISO_8859_1), step).getBytes(ISO_8859_1));
-  }
-
-  /** A message about the physical table's statement, made into one about the client's. */
-  private String reworded(String text, Step step) {
-    String named =
-        text.replace(
-            "for key '" + step.part.table().name() + ".", "for key '" + table.name() + ".");
-    return ROW_NUMBER
-        .matcher(named)
-        .replaceFirst(
-            found -> {
-              int row = Integer.parseInt(found.group());
-              return Integer.toString(
-                  row >= 1 && row <= step.rows.size() ? step.rows.get(row - 1) + 1 : row);
-            });
   }
 
   @Override

@@ -30,7 +30,7 @@ public final class Key {
   }
 
   /** The bytes as text, for integers and dates. */
-  String text() {
+  public String text() {
     return new String(bytes(), US_ASCII);
   }
 }

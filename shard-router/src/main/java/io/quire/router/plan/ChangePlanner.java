@@ -20,6 +20,7 @@ import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.Tokens;
 import io.vertx.core.Future;
+import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -67,7 +68,7 @@ final class ChangePlanner {
     }
     // With IGNORE a bad value gives the key that it would be cut to, and the real statement its
     // error.
-    return new StoredKeys(tokens, table, weights, execution, true)
+    return new StoredKeys(tokens, table, key, weights, execution, true)
         .of(values)
         .map(stored -> Optional.of(table.parts().get(placement.tableOf(stored.get(0).key()))));
   }
@@ -86,25 +87,39 @@ final class ChangePlanner {
           "Fix the shard key in the WHERE clause, or leave the LIMIT out.");
     }
     List<Part> targets = destination.map(List::of).orElse(parts);
+    Tokens tokens = change.tokens();
+    boolean assignsLastId = Planner.assignsLastId(tokens, new Span(0, tokens.size()));
+    if (assignsLastId && parts.size() > 1) {
+      throw Errors.unsupported(
+          "LAST_INSERT_ID(value) over several physical tables of " + table.name(),
+          "Fix the shard key in the WHERE clause.");
+    }
+    Charset charset = tokens.dialect().charset();
+    Write.LastId lastId = assignsLastId ? Write.LastId.ASSIGNS : Write.LastId.NOTHING;
     List<Write.Step> guards =
         parts.stream()
             .filter(part -> destination.isPresent() && !targets.contains(part))
-            .map(part -> new Write.Step(part, () -> anyRow(change, part), List.of()))
+            .map(
+                part ->
+                    new Write.Step(part, () -> anyRow(change, part), charset, List.of(), lastId))
             .toList();
     List<Write.Step> steps =
         targets.stream()
-            .map(part -> new Write.Step(part, () -> sql(change, part), List.of()))
+            .map(part -> new Write.Step(part, () -> sql(change, part), charset, List.of(), lastId))
             .toList();
     if (guards.size() + steps.size() > 1) {
       Planner.shareClock(change.tokens(), table, execution);
     }
+    Column id = table.globalId();
+    boolean setsId =
+        id != null && change.assignments().stream().anyMatch(each -> assigns(each, id, table));
     return new Write(
         change.assignments().isEmpty() ? "Delete" : "Update",
         table,
         guards,
         steps,
         Tally::ofChanges,
-        -1);
+        id != null && setsId ? new GlobalIds(tokens, table, id, execution)::passHighest : null);
   }
 
   private static byte[] sql(Change change, Part part) {

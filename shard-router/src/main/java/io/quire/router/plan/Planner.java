@@ -16,6 +16,7 @@ import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
 import io.vertx.core.Future;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** Plans SELECT, INSERT, REPLACE, UPDATE and DELETE on one sharded table. */
 public final class Planner {
@@ -56,13 +57,19 @@ public final class Planner {
       if ((tokens.kind(i) == TokenKind.USER_VARIABLE && tokens.is(i + 1, ":="))
           || tokens.is(i, ";")
           || Words.NAMED_LOCKS.contains(function)
-          || function.equals("LAST_INSERT_ID")
+          || (function.equals("LAST_INSERT_ID") && !Words.WRITES.contains(tokens.keyword(0)))
           || function.equals("AGAINST")
           || catalog.homeObjects().routines().contains(function)) {
         throw Errors.unsupported(
             "'" + tokens.text(Span.at(i)) + "' in a statement on a sharded table");
       }
     }
+  }
+
+  /** Calls without an argument have been replaced by their value before planning. */
+  static boolean assignsLastId(Tokens tokens, Span span) {
+    return IntStream.range(span.from(), span.to())
+        .anyMatch(i -> tokens.function(i).equals("LAST_INSERT_ID"));
   }
 
   /** Makes the time one value for all physical tables, if the statement can observe it. */

@@ -1,7 +1,5 @@
 package io.quire.router.plan;
 
-import static java.util.Objects.requireNonNull;
-
 import io.quire.router.admin.OwnNames;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
@@ -10,6 +8,7 @@ import io.quire.router.exec.Execution;
 import io.quire.router.placement.Key;
 import io.quire.router.placement.KeyType;
 import io.quire.router.schema.Collation;
+import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Literal;
 import io.quire.router.sql.Span;
@@ -26,8 +25,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Works out the shard key that each inserted row will be stored with. Plain constants are read
- * here. For all else MySQL stores the keys in a temporary table, so that rounding, truncation,
+ * Works out the shard key or the id that each inserted row will be stored with. Plain constants are
+ * read here. For all else MySQL stores the keys in a temporary table, so that rounding, truncation,
  * defaults and errors are exactly its own.
  */
 final class StoredKeys {
@@ -48,10 +47,15 @@ final class StoredKeys {
   private final boolean ignore;
 
   StoredKeys(
-      Tokens tokens, ShardedTable table, TextWeights weights, Execution execution, boolean ignore) {
+      Tokens tokens,
+      ShardedTable table,
+      Column column,
+      TextWeights weights,
+      Execution execution,
+      boolean ignore) {
     this.tokens = tokens;
     this.table = table;
-    this.type = requireNonNull(table.placement()).keyType();
+    this.type = new KeyType(column);
     this.weights = weights;
     this.execution = execution;
     this.ignore = ignore;
@@ -59,11 +63,12 @@ final class StoredKeys {
 
   /** Takes each row's expression for the key; an empty span stands for its default. */
   Future<List<Stored>> of(List<Span> expressions) {
+
     List<Literal> literals = new ArrayList<>();
     for (Span expression : expressions) {
       Literal literal = Literal.parse(tokens, expression);
       if (literal == null) {
-        return evaluated(expressions);
+        return evaluated(expressions, false);
       }
       literals.add(literal);
     }
@@ -83,12 +88,31 @@ final class StoredKeys {
                 Key key =
                     weighed.containsKey(literal) ? weighed.get(literal) : type.stored(literal);
                 if (key == null) {
-                  return evaluated(expressions);
+                  return evaluated(expressions, false);
                 }
                 stored.add(new Stored(key, null));
               }
               return Future.succeededFuture(stored);
             });
+  }
+
+  /** An id that is left out is NULL, which asks for a new one. DEFAULT is 0. */
+  Future<List<Stored>> ofIds(List<Span> expressions) {
+    List<Stored> stored = new ArrayList<>();
+    for (Span expression : expressions) {
+      Literal literal = Literal.parse(tokens, expression);
+      Key key =
+          expression.isEmpty() || (literal != null && literal.kind() == Literal.Kind.NULL)
+              ? Key.NULL
+              : expression.size() == 1 && tokens.is(expression.from(), "DEFAULT")
+                  ? type.ofShown("0")
+                  : literal == null ? null : type.stored(literal);
+      if (key == null) {
+        return evaluated(expressions, true);
+      }
+      stored.add(new Stored(key, null));
+    }
+    return Future.succeededFuture(stored);
   }
 
   /**
@@ -100,12 +124,15 @@ final class StoredKeys {
         && (strict || text.text().chars().allMatch(c -> c < 0x80));
   }
 
-  private Future<List<Stored>> evaluated(List<Span> expressions) {
+  private Future<List<Stored>> evaluated(List<Span> expressions, boolean ids) {
     execution.stopClock();
     String key = SqlBuilder.quoted(type.column().name());
     String create =
-        "CREATE TEMPORARY TABLE %s (%s INT NOT NULL PRIMARY KEY) SELECT 0 AS %2$s, %s FROM %s LIMIT 0"
-            .formatted(SCRATCH, SCRATCH, key, SqlBuilder.quoted(table.name()));
+        "CREATE TEMPORARY TABLE %1$s (%1$s INT NOT NULL PRIMARY KEY".formatted(SCRATCH)
+            + (ids
+                ? ", %s %s NULL DEFAULT 0)".formatted(key, type.column().columnType())
+                : ") SELECT 0 AS %s, %s FROM %s LIMIT 0"
+                    .formatted(SCRATCH, key, SqlBuilder.quoted(table.name())));
     SqlBuilder insert =
         new SqlBuilder(tokens).add("INSERT " + (ignore ? "IGNORE " : "") + SCRATCH + " VALUES ");
     for (int row = 0; row < expressions.size(); row++) {
@@ -135,7 +162,7 @@ final class StoredKeys {
                 Future.failedFuture(
                     SqlError.is(failure, SqlError.UNKNOWN_COLUMN)
                         ? Errors.unsupported(
-                            "a shard key computed from other columns", "Give its value.")
+                            "a shard key or id computed from other columns", "Give its value.")
                         : failure))
         .map(
             rows ->

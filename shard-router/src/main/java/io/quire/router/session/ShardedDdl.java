@@ -1,6 +1,7 @@
 package io.quire.router.session;
 
 import io.quire.router.catalog.Advice;
+import io.quire.router.catalog.CheckNames;
 import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.catalog.SchemaChanges;
 import io.quire.router.error.Errors;
@@ -130,7 +131,9 @@ final class ShardedDdl {
       // The name of a check is unique in its database.
       if (tokens.is(i, "CONSTRAINT") && tokens.is(i + 2, "CHECK")) {
         replacements.put(
-            Span.at(i + 1), SqlBuilder.quoted(tokens.name(i + 1) + "_" + table.name()));
+            Span.at(i + 1),
+            SqlBuilder.quoted(
+                new CheckNames(name.name(), table.name()).physical(tokens.name(i + 1))));
       }
     }
     return new SqlBuilder(tokens).add(new Span(0, tokens.size()), replacements).build();

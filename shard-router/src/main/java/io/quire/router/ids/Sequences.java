@@ -1,0 +1,240 @@
+package io.quire.router.ids;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.TableRule;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
+import java.math.BigInteger;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The global ids of all tables. A statement that its table's block can serve never leaves its event
+ * loop; any other waits for the one thread that fetches blocks.
+ */
+public final class Sequences implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Sequences.class);
+  private static final int MOST_WAITING = 10_000;
+  private static final int SEAT_CHECK_MILLIS = 1000;
+
+  private final Vertx vertx;
+  private final ShardMap map;
+  private final Stride defaultStride;
+  private final Map<String, Sequence> sequences = new ConcurrentHashMap<>();
+  private final AtomicBoolean checking = new AtomicBoolean();
+  private final long timer;
+  private final ExecutorService fetcher =
+      new ThreadPoolExecutor(
+          1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(MOST_WAITING), Sequences::daemon);
+
+  // Guarded by this object, which no event loop locks.
+  private @Nullable AdminConnection seated;
+  private boolean holdsBlocks;
+  private @Nullable SqlError lastFailure;
+  private long lastFailureAt;
+
+  /** Blocks while it asks home for its defaults. */
+  public Sequences(Vertx vertx, ShardMap map, AdminConnection home) {
+    this.vertx = vertx;
+    this.map = map;
+    AdminConnection.Row row =
+        home.rows("SELECT @@auto_increment_increment, @@auto_increment_offset").get(0);
+    this.defaultStride = new Stride((int) row.number(0), (int) row.number(1));
+    this.timer = vertx.setPeriodic(SEAT_CHECK_MILLIS, ignored -> checkSeatSoon());
+  }
+
+  /** For a client that has set neither variable. It is what home would tell that client. */
+  public Stride defaultStride() {
+    return defaultStride;
+  }
+
+  /** Runs a write with the ids of its rows. No later id is at or below any of them. */
+  public <T> Future<T> with(
+      TableRule rule, Demand demand, Context context, Function<List<BigInteger>, Future<T>> write) {
+    Sequence sequence = sequence(rule);
+    List<BigInteger> atHand = sequence.take(demand);
+    return (atHand != null ? Future.succeededFuture(atHand) : fetchSoon(rule, demand, context))
+        .compose(
+            ids -> Future.succeededFuture(ids).compose(write).andThen(done -> sequence.release()));
+  }
+
+  /** Blocks. Puts all later blocks past the ids that the physical tables have seen. */
+  public void catchUp(TableRule rule, AdminConnections connections) {
+    new IdRecords(connections.to(map.home()))
+        .raise(rule.name(), IdRecords.highestCounter(rule, connections));
+  }
+
+  /**
+   * Blocks. Has ids go on from the physical tables' own counters, which DDL has just set. They go
+   * back only if no other gateway and no running statement can still hold a higher one.
+   */
+  public synchronized void restart(TableRule rule, AdminConnections connections) {
+    boolean idle = sequence(rule).forfeit();
+    catchUp(rule, connections);
+    if (idle) {
+      rewind(rule, connections, false);
+    }
+  }
+
+  /** Blocks. The record of a dropped table stays while its ids may be held, for its successor. */
+  public synchronized void forget(TableRule rule, AdminConnections connections) {
+    if (sequence(rule).forfeit() && new IdRecords(connections.to(map.home())).has(rule.name())) {
+      rewind(rule, connections, true);
+    }
+  }
+
+  @Override
+  public void close() {
+    vertx.cancelTimer(timer);
+    fetcher.shutdownNow();
+  }
+
+  private void rewind(TableRule rule, AdminConnections connections, boolean dropped) {
+    // Whoever takes a seat after this look waits for the record, and finds the new value.
+    IdRecords records = new IdRecords(connections.to(map.home()));
+    BigInteger next = records.lock(rule.name());
+    try {
+      if (Seat.isAlone(holdsBlocks ? checkedSeat() : connections.to(map.home()))) {
+        next = dropped ? null : IdRecords.highestCounter(rule, connections);
+      }
+    } finally {
+      records.commit(rule.name(), next);
+    }
+  }
+
+  private Future<List<BigInteger>> fetchSoon(TableRule rule, Demand demand, Context context) {
+    Promise<List<BigInteger>> result = Promise.promise();
+    long askedAt = System.nanoTime();
+    try {
+      fetcher.execute(
+          () -> {
+            try {
+              List<BigInteger> ids = fetch(rule, demand, askedAt);
+              context.runOnContext(ignored -> result.complete(ids));
+            } catch (RuntimeException failure) {
+              context.runOnContext(ignored -> result.fail(failure));
+            }
+          });
+    } catch (RejectedExecutionException e) {
+      result.fail(Errors.busy(MOST_WAITING + " statements are waiting for ids already"));
+    }
+    return result.future();
+  }
+
+  private synchronized List<BigInteger> fetch(TableRule rule, Demand demand, long askedAt) {
+    Sequence sequence = sequence(rule);
+    List<BigInteger> ids = sequence.take(demand);
+    // Those who queued behind a failed attempt share its fate, rather than each wait as long again.
+    if (ids == null && lastFailure != null && lastFailureAt - askedAt > 0) {
+      throw lastFailure;
+    }
+    try {
+      while (ids == null) {
+        fetchBlock(rule, demand, sequence);
+        ids = sequence.take(demand);
+      }
+      return ids;
+    } catch (RuntimeException failure) {
+      leaveSeat();
+      lastFailure = failure instanceof SqlError error ? error : null;
+      lastFailureAt = System.nanoTime();
+      throw failure;
+    }
+  }
+
+  private void fetchBlock(TableRule rule, Demand demand, Sequence sequence) {
+    IdRecords records = new IdRecords(checkedSeat());
+    if (!records.has(rule.name())) {
+      // Uninstall has run beside this gateway.
+      try (AdminConnections connections = new AdminConnections(vertx)) {
+        records.raise(rule.name(), IdRecords.highestCounter(rule, connections).max(sequence.end()));
+      }
+    }
+    BigInteger start = records.lock(rule.name());
+    if (start == null) {
+      throw Errors.busy("The ids of " + rule.name() + " are being removed");
+    }
+    BigInteger end = sequence.endFor(demand, start);
+    records.commit(rule.name(), end);
+    sequence.receive(start, end);
+  }
+
+  /** The connection that has this gateway's seat. Blocks from before a lost seat are void. */
+  private AdminConnection checkedSeat() {
+    if (seated != null) {
+      try {
+        seated.execute("DO 0");
+        return seated;
+      } catch (SqlError lost) {
+        leaveSeat();
+      }
+    }
+    AdminConnection home = AdminConnection.open(vertx, map.home());
+    try {
+      Seat.take(home);
+    } catch (SqlError refused) {
+      home.close();
+      throw refused;
+    }
+    sequences.values().forEach(Sequence::forfeit);
+    seated = home;
+    holdsBlocks = true;
+    return home;
+  }
+
+  private void leaveSeat() {
+    if (seated != null) {
+      seated.close();
+      seated = null;
+    }
+  }
+
+  private void checkSeatSoon() {
+    if (!sequences.isEmpty() && checking.compareAndSet(false, true)) {
+      try {
+        fetcher.execute(this::checkSeat);
+      } catch (RejectedExecutionException e) {
+        checking.set(false);
+      }
+    }
+  }
+
+  private synchronized void checkSeat() {
+    try {
+      if (holdsBlocks) {
+        checkedSeat();
+      }
+    } catch (SqlError failure) {
+      LOG.debug("Ids come from the blocks in hand until home is back", failure);
+    } finally {
+      checking.set(false);
+    }
+  }
+
+  private Sequence sequence(TableRule rule) {
+    return sequences.computeIfAbsent(rule.name(), name -> new Sequence());
+  }
+
+  private static Thread daemon(Runnable task) {
+    Thread thread = new Thread(task, "quire-ids");
+    thread.setDaemon(true);
+    return thread;
+  }
+}
