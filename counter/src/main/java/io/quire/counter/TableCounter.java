@@ -47,7 +47,10 @@ final class TableCounter {
     tables.markUnready(table.name());
   }
 
-  /** Starts counting, while the table is being written. Gives the number of its rows. */
+  /** Gives a counter that is ready a new incarnation. */
+void renew(Buckets buckets) { tables.markReady(table.name(), buckets); }
+
+/** Starts counting, while the table is being written. Gives the number of its rows. */
   long install(Buckets buckets) {
     tables.create();
     distrust();

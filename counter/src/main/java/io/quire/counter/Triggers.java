@@ -51,7 +51,11 @@ final class Triggers {
     return !bodies().isEmpty();
   }
 
-  boolean areExactly(Buckets buckets) {
+  boolean readAnyOf(List<String> columns) {
+String all = String.join(" ", bodies().values()).toLowerCase(Locale.ROOT);
+return columns.stream().anyMatch(column -> all.contains(SqlBuilder.quoted(column).toLowerCase(Locale.ROOT))); }
+
+boolean areExactly(Buckets buckets) {
     return bodies()
         .equals(
             EVENTS.stream()

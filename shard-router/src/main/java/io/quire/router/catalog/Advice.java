@@ -8,13 +8,29 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** What a user should know about a table that is served rightly, but slowly or with a limit. */
 public final class Advice {
   private Advice() {}
 
   public static List<String> on(ShardedTable table) {
-    List<String> advice = new ArrayList<>(missingIndexes(table));
+    return Stream.of(onChange(table), missingIndexes(table), onUniqueKeys(table))
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  static List<String> onChange(ShardedTable table) {
+    ShardedTable.Change change = table.change();
+    return change == null
+        ? List.of()
+        : List.of(
+            "%s: \"%s\" is under way or stopped half way, so only the columns common to all physical tables are served. Send it again to finish it, or send its reverse to undo it."
+                .formatted(table.name(), change.statement()));
+  }
+
+  public static List<String> onUniqueKeys(ShardedTable table) {
+    List<String> advice = new ArrayList<>();
     Placement placement = table.placement();
     if (placement != null) {
       String key = placement.keyType().column().name();

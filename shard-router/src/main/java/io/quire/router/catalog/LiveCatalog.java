@@ -83,6 +83,43 @@ public final class LiveCatalog implements AutoCloseable {
         .mapEmpty();
   }
 
+  /** Alters a table. Meanwhile it is served with what its old and new definitions share. */
+  public Future<Void> alter(TableRule rule, Alteration alteration, Alteration.Sender sender) {
+    return onWorker(
+            connections -> {
+              Survey survey = Survey.of(map, connections);
+              survey.excludeOthers();
+              try {
+                new Alterations(map, connections, upkeep, sequences, rule, alteration, sender)
+                    .run(findings -> current = current.with(findings, current.homeObjects()));
+                return rule;
+              } catch (MapException unlike) {
+                throw Errors.tableUnavailable(rule.name(), String.valueOf(unlike.getMessage()));
+              } finally {
+                for (TableRule affected : map.sharing(rule)) {
+                  resurveyAltered(survey, affected);
+                }
+              }
+            })
+        .mapEmpty();
+  }
+
+  /**
+   * If a server is gone, what was served during the change stays right, whatever that server did.
+   */
+  private void resurveyAltered(Survey survey, TableRule rule) {
+    try {
+      current = surveyed(current, survey, List.of(rule));
+    } catch (SqlError unreachable) {
+      LOG.warn(
+          "{} keeps the columns that it had during its change: {}",
+          rule.name(),
+          unreachable.getMessage());
+    } catch (MapException unfit) {
+      current = current.withholding(List.of(rule), String.valueOf(unfit.getMessage()));
+    }
+  }
+
   private <T> Future<T> change(
       TableRule rule, boolean withhold, Function<SchemaChanges, T> change) {
     return onWorker(
@@ -126,6 +163,11 @@ public final class LiveCatalog implements AutoCloseable {
   private static Catalog surveyed(Catalog base, Survey survey, Collection<TableRule> rules) {
     List<Survey.Finding> findings = survey.examine(rules);
     survey.settle(findings);
+    findings.stream()
+        .map(Survey.Finding::table)
+        .filter(Objects::nonNull)
+        .flatMap(table -> Advice.onChange(table).stream())
+        .forEach(LOG::warn);
     return base.with(findings, survey.homeObjects());
   }
 

@@ -138,7 +138,7 @@ public final class SchemaChanges {
       throw Errors.tableUnavailable(
           rule.name(), "some of its physical tables are gone. Restore them, or send DROP TABLE.");
     }
-    return reader.describe(rule, found, entry.adopted());
+    return reader.describeAsRecorded(rule, found, entry.adopted());
   }
 
   private void dropEverything(TableRule rule) {
@@ -150,6 +150,7 @@ public final class SchemaChanges {
     }
     shells.drop(rule.name());
     sequences.forget(rule, connections);
+    new ChangeRecords(connections.to(map.home())).remove(rule.name());
     registry.remove(rule.name());
   }
 }

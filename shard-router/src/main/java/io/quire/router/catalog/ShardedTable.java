@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param placement null for a union
  * @param pageKey the map's page key completed with the primary key, or empty
  * @param adopted whether its physical tables were there before the gateway
+ * @param change null unless it is being altered; the schema is then what its tables have in common
  */
 public record ShardedTable(
     TableRule rule,
@@ -22,7 +23,15 @@ public record ShardedTable(
     List<Part> parts,
     @Nullable Placement placement,
     List<Column> pageKey,
-    boolean adopted) {
+    boolean adopted,
+    @Nullable Change change) {
+
+  /**
+   * An alteration that is under way or stopped half way.
+   *
+   * @param hidesId whether a table has an AUTO_INCREMENT column that is not among the common ones
+   */
+  public record Change(String statement, boolean hidesId) {}
 
   public String name() {
     return rule.name();

@@ -116,14 +116,21 @@ public final class Survey {
 
   /** Removes what home holds for these tables, and no table that a user made or filled. */
   public void uninstall(Collection<TableRule> rules) {
+    ChangeRecords changes = new ChangeRecords(connections.to(map.home()));
     Map<String, Entry> entries = registry.read();
     for (TableRule rule : rules) {
       Entry entry = entries.get(rule.name());
       if (entry != null) {
         forget(rule.name(), entry);
       }
+      changes.remove(rule.name());
+      rule.physical().stream()
+          .map(PhysicalTable::database)
+          .distinct()
+          .forEach(database -> Trial.clear(connections.to(database)));
     }
     registry.dropIfEmpty();
+    changes.dropIfEmpty();
     new IdRecords(connections.to(map.home()))
         .uninstall(rules.stream().map(TableRule::name).toList());
   }
@@ -157,9 +164,13 @@ public final class Survey {
       requireAbsent(rule, found.keySet(), entry, shell);
       return new Finding(rule, null, null, false);
     }
-    ShardedTable table = reader.describe(rule, found, entry == null || entry.adopted());
+    ShardedTable table = reader.describeAsRecorded(rule, found, entry == null || entry.adopted());
     if (entry == null || !entry.layout().equals(RowSampler.layout(table))) {
       RowSampler.requireWellPlaced(table, connections);
+    }
+    if (shell != null && table.change() != null) {
+      // The shell is altered last, and until then shows what a way back must restore.
+      return new Finding(rule, table, null, false);
     }
     if (shell == null || (entry != null && entry.ownsShell())) {
       return new Finding(rule, table, null, shell == null || !shells.matches(table, shell));

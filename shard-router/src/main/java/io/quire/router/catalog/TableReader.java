@@ -16,9 +16,11 @@ import io.quire.router.schema.TableSchema;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.SqlBuilder;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -78,7 +80,45 @@ final class TableReader {
         parts,
         union ? null : placement(rule, schema),
         pageKey(rule, schema, all),
-        adopted);
+        adopted,
+        null);
+  }
+
+  /** The logical table while its physical tables may have any of these schemas. */
+  ShardedTable describeChanging(
+      TableRule rule,
+      TableSchema old,
+      Collection<TableSchema> schemas,
+      boolean adopted,
+      String statement) {
+    TableSchema common = CommonSchema.of(old, schemas);
+    Map<PhysicalTable, TableSchema> alike = new LinkedHashMap<>();
+    rule.physical().forEach(table -> alike.put(table, common));
+    ShardedTable table = describe(rule, alike, adopted);
+    boolean hidesId =
+        schemas.stream()
+            .flatMap(schema -> schema.columns().stream())
+            .anyMatch(column -> column.isAutoIncrement() && common.column(column.name()) == null);
+    return new ShardedTable(
+        rule,
+        common,
+        table.parts(),
+        table.placement(),
+        table.pageKey(),
+        adopted,
+        new ShardedTable.Change(statement, hidesId));
+  }
+
+  /** As {@link #describe}, with regard to an alteration that home has on record. */
+  ShardedTable describeAsRecorded(
+      TableRule rule, Map<PhysicalTable, TableSchema> found, boolean adopted) {
+    ChangeRecords.Pending pending = new ChangeRecords(connections.to(map.home())).read(rule.name());
+    if (pending == null) {
+      return describe(rule, found, adopted);
+    }
+    TableSchema old =
+        Objects.requireNonNullElse(shell(rule.name()), found.values().iterator().next());
+    return describeChanging(rule, old, found.values(), adopted, pending.statement());
   }
 
   /** Refuses a new table's definition before any physical table is made from it. */

@@ -1,5 +1,9 @@
 package io.quire.router.error;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.ByteArrayOutputStream;
+
 /** The errors of generating ids and of changing a sharded table's definition. */
 public final class TableErrors {
   private TableErrors() {}
@@ -11,6 +15,43 @@ public final class TableErrors {
         "23000",
         "Duplicate entry '%s' for key '%s.PRIMARY': %s has no higher id left. Widen the column."
             .formatted(greatest, table, column));
+  }
+
+  public static SqlError unsafeAlteration(String table, String flaw, String remedy) {
+    return Errors.unsupported("this change of the sharded table " + table + ": it " + flaw, remedy);
+  }
+
+  /** The cause, with its own number, and what is to be done about the table. */
+  public static SqlError stoppedHalfWay(SqlError cause, String table) {
+    String advice =
+        (cause.getMessage().endsWith(".") ? "" : ".")
+            + " The change of %s stopped half way. Send it again to finish it, or send its reverse to undo it."
+                .formatted(table);
+    ByteArrayOutputStream text = new ByteArrayOutputStream();
+    text.writeBytes(cause.text());
+    text.writeBytes(advice.getBytes(UTF_8));
+    return new SqlError(cause.code(), cause.state(), text.toByteArray());
+  }
+
+  public static SqlError otherChangePending(String table, String statement) {
+    return new SqlError(
+        1412,
+        "HY000",
+        "Table '%s' takes no other change, since \"%s\" stopped half way. Send that again, or a statement that restores what SHOW CREATE TABLE shows."
+            .formatted(table, statement));
+  }
+
+  public static SqlError duringChange(String table, String statement, String what) {
+    return new SqlError(
+        1412,
+        "HY000",
+        "Table '%s' does not allow %s while \"%s\" is under way or stopped half way."
+            .formatted(table, what, statement));
+  }
+
+  public static SqlError maintenanceFailed(String verb, String physical, String cause) {
+    return new SqlError(
+        1105, "HY000", "%s TABLE failed on %s: %s".formatted(verb, physical, cause));
   }
 
   /** Undoes a statement that will be tried again in another way. It reaches no client. */

@@ -1,4 +1,8 @@
 package io.quire.router.exec;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.Locale;
+import io.quire.router.wire.PayloadReader;
+import io.quire.router.error.Errors;
 
 import io.quire.router.sql.ColumnName;
 import io.quire.router.backend.Connection;
@@ -18,11 +22,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Passes on the results of many physical tables as one result of the logical table. */
 public final class LogicalResult implements RowSink {
-  private final Scan scan;
+  private static final int FIELDS_BEFORE_LABEL = 4;
+
+private final Scan scan;
   private final RowSink sink;
   private final byte[] database;
   private final Diagnostics diagnostics;
-  private boolean described;
+  private @Nullable List<String> labels;
 
   LogicalResult(Scan scan, Execution execution, RowSink sink) {
     this.scan = scan;
@@ -77,8 +83,10 @@ public final class LogicalResult implements RowSink {
 
   @Override
   public void columns(List<byte[]> definitions) {
-    if (!described) {
-      described = true;
+    List<String> own = definitions.stream().map(LogicalResult::label).toList();
+if (labels != null && !labels.equals(own)) {
+throw Errors.tableUnavailable(scan.table().name(), "its physical tables have different columns. Restart the gateway once they are alike."); }
+if (labels == null) { labels = own;
       byte[] table = scan.table().name().getBytes(scan.select().tokens().dialect().charset());
       sink.columns(
           definitions.stream()
@@ -107,7 +115,13 @@ public final class LogicalResult implements RowSink {
     return plain ? reply : diagnostics.withWarnings(reply, connection, text -> text);
   }
 
-  /** The end of a read that took these statements. */
+  /** In lower case, as MySQL compares the names of columns. */
+private static String label(byte[] definition) {
+PayloadReader in = new PayloadReader(definition);
+for (int i = 0; i < FIELDS_BEFORE_LABEL; i++) { in.lengthEncodedBytes(); }
+return new String(in.lengthEncodedBytes(), UTF_8).toLowerCase(Locale.ROOT); }
+
+/** The end of a read that took these statements. */
   static Ok end(List<Ok> statements) {
     return Ok.withWarnings(statements.stream().mapToInt(Ok::warnings).sum());
   }

@@ -90,13 +90,13 @@ public record Scan(
     for (SelectItem item : select.items()) {
       sql.add(separator);
       separator = ", ";
-      // A union's tables come with helper columns that a star must not show.
+      // A star must show neither a union's helper columns nor those that only some tables have.
       Span span = item.whole();
-      if (table.isUnion()
+      if ((table.isUnion() || table.change() != null)
           && item.isStar(tokens)
           && (span.size() == 1 || tokens.name(span.from()).equals(select.alias()))) {
         sql.add(
-            table.schema().columns().stream()
+            table.schema().visibleColumns().stream()
                 .map(column -> SqlBuilder.quoted(column.name()))
                 .collect(Collectors.joining(", ")));
       } else {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
+import io.quire.router.error.TableErrors;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Tally;
@@ -70,7 +71,15 @@ final class ChangePlanner {
     // error.
     return new StoredKeys(tokens, table, key, weights, execution, true)
         .of(values)
-        .map(stored -> Optional.of(table.parts().get(placement.tableOf(stored.get(0).key()))));
+        .map(
+            stored -> {
+              ShardedTable.Change altering = table.change();
+              if (altering != null && stored.get(0).constant() != null) {
+                throw TableErrors.duringChange(
+                    table.name(), altering.statement(), "this value for its shard key");
+              }
+              return Optional.of(table.parts().get(placement.tableOf(stored.get(0).key())));
+            });
   }
 
   private static Operator write(
@@ -151,6 +160,11 @@ final class ChangePlanner {
   /** Refuses a column that it does not know, since MySQL might yet take it for the key. */
   static boolean assigns(Assignment assignment, Column key, ShardedTable table) {
     Column column = table.schema().column(assignment.column().name());
+    ShardedTable.Change altering = table.change();
+    if (column == null && altering != null) {
+      throw TableErrors.duringChange(
+          table.name(), altering.statement(), "setting " + assignment.column().name());
+    }
     if (column == null) {
       throw Errors.unsupported(
           "setting "

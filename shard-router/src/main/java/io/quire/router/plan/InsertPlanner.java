@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
+import io.quire.router.error.TableErrors;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.placement.Key;
@@ -40,6 +41,10 @@ final class InsertPlanner {
         || (insert.rows().size() > 1 && Planner.assignsLastId(insert.tokens(), insert.tail()))) {
       throw Errors.unsupported(
           "LAST_INSERT_ID(value) in an INSERT, outside the ON DUPLICATE KEY UPDATE of one row");
+    }
+    ShardedTable.Change altering = table.change();
+    if (altering != null && altering.hidesId() && !table.hasShardIds()) {
+      throw TableErrors.duringChange(table.name(), altering.statement(), "inserts");
     }
     InsertRows rows = new InsertRows(insert, table);
     Column id = table.globalId();

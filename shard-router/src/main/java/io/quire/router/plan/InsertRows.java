@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
+import io.quire.router.error.TableErrors;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Tally;
 import io.quire.router.exec.Write;
@@ -54,7 +55,11 @@ final class InsertRows {
     for (int row = 0; row < size(); row++) {
       List<Span> values = insert.values(row);
       if (values.size() != given || values.stream().anyMatch(Span::isEmpty)) {
-        throw Errors.unsupported("a row whose values do not match its columns");
+        ShardedTable.Change altering = table.change();
+        throw altering != null && listed == null
+            ? TableErrors.duringChange(
+                table.name(), altering.statement(), "values for other than its common columns")
+            : Errors.unsupported("a row whose values do not match its columns");
       }
     }
   }

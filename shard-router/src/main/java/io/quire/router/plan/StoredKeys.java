@@ -183,9 +183,10 @@ final class StoredKeys {
       }
       return new Stored(key, null);
     }
+    // While a key is being widened, only some tables would cut a constant as the shell does.
     return new Stored(
         key,
-        Literal.parse(tokens, expression) != null
+        Literal.parse(tokens, expression) != null && table.change() == null
             ? null
             : Objects.requireNonNullElse(row.textOrNull(1), "NULL"));
   }

@@ -5,6 +5,7 @@ import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
 import io.quire.router.sql.Cursor;
+import io.quire.router.sql.Span;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
@@ -16,6 +17,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * CREATE, ALTER, DROP and their kin: finds what they name, and sends them to home or the shards.
@@ -24,6 +26,7 @@ final class DdlStatement {
   static final Set<String> VERBS = Words.of("CREATE ALTER DROP TRUNCATE RENAME ANALYZE OPTIMIZE");
 
   private static final Set<String> OBJECTS = Words.of("TABLE TABLES INDEX VIEW");
+  private static final Set<String> MAINTENANCE = Words.of("ANALYZE OPTIMIZE");
   private static final Set<String> PROGRAMS = Words.of("FUNCTION PROCEDURE TRIGGER EVENT");
   private static final Set<String> MODIFIERS =
       Words.of(
@@ -54,7 +57,24 @@ final class DdlStatement {
     boolean isTable = object.startsWith("TABLE");
     Stream.concat(targets.stream(), others.stream())
         .forEach(table -> NameGuard.check(table, catalog));
+    TableName altered = alteredTable(object, targets.get(0), in.at());
+    if (altered != null && catalog.isMapped(altered.name())) {
+      Supplier<Future<Ok>> change =
+          new ShardedAlter(new AlterStatement(tokens, altered), live, execution).prepare();
+      return commitFirst().compose(ignored -> change.get());
+    }
     NameGuard.requireNoneSharded(others, catalog, verb + " " + object);
+    if (isTable && MAINTENANCE.contains(verb) && in.atEnd()) {
+      return commitFirst()
+          .compose(ignored -> new ShardedMaintenance(tokens, execution).run(targets))
+          .compose(
+              ignored ->
+                  execution
+                      .transactions()
+                      .onHome(
+                          execution.settings(),
+                          home -> new HomeStatement(tokens, true).send(home, execution, sink)));
+    }
     boolean temporary = tokens.is(1, "TEMPORARY");
     if (isTable
         && !temporary
@@ -80,6 +100,17 @@ final class DdlStatement {
                     .transactions()
                     .onHome(execution.settings(), home -> statement.send(home, execution, sink)))
         .compose(ok -> mayClear ? live.refreshHomeObjects().map(ok) : Future.succeededFuture(ok));
+  }
+
+  /** The table of an ALTER TABLE, CREATE INDEX or DROP INDEX. */
+  private @Nullable TableName alteredTable(String object, TableName target, int rest) {
+    if (tokens.is(0, "ALTER")) {
+      return tokens.is(1, "TABLE") ? target : null;
+    }
+    int on = tokens.find(new Span(rest, tokens.size()), Set.of("ON"));
+    return object.equals("INDEX") && tokens.isName(on + 1)
+        ? new Cursor(tokens, on + 1).tableName()
+        : null;
   }
 
   private Future<Void> commitFirst() {

@@ -1,4 +1,5 @@
 package io.quire.router.session;
+import static java.util.Objects.requireNonNull;
 
 import io.quire.router.catalog.Advice;
 import io.quire.router.catalog.CheckNames;
@@ -6,6 +7,7 @@ import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.catalog.SchemaChanges;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
+import io.quire.router.exec.LogicalNames;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.TableRule;
 import io.quire.router.sql.Cursor;
@@ -19,13 +21,10 @@ import io.quire.router.txn.Steps;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
-import io.vertx.core.Promise;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -36,16 +35,17 @@ import org.slf4j.LoggerFactory;
 final class ShardedDdl {
   private static final Logger LOG = LoggerFactory.getLogger(ShardedDdl.class);
   private static final Set<String> NOT_ON_SHARDS = Words.of("SELECT REFERENCES TABLE VALUES");
-  private static final int LONGEST_WAIT_MINUTES = 10;
 
   private final Tokens tokens;
   private final LiveCatalog live;
   private final Execution execution;
+  private final DdlSteps steps;
 
   ShardedDdl(Tokens tokens, LiveCatalog live, Execution execution) {
     this.tokens = tokens;
     this.live = live;
     this.execution = execution;
+    this.steps = new DdlSteps(tokens, live, execution);
   }
 
   /**
@@ -55,10 +55,10 @@ final class ShardedDdl {
     if (tokens.is(0, "DROP")) {
       in.acceptAny(Words.of("RESTRICT CASCADE"));
       in.expectEnd();
-      targets.stream().filter(this::isMapped).forEach(this::rule);
+      targets.stream().filter(this::isMapped).forEach(steps::rule);
       return () -> drop(targets, conditional);
     }
-    TableRule rule = rule(targets.get(0));
+    TableRule rule = steps.rule(targets.get(0));
     if (targets.size() > 1
         || (conditional && tokens.is(0, "TRUNCATE"))
         || !(tokens.is(1, "TABLE") || tokens.is(0, "TRUNCATE"))) {
@@ -94,31 +94,40 @@ final class ShardedDdl {
         new SchemaChanges.Definition() {
           @Override
           public void createShell() {
-            reply.set(await(ShardedDdl.this::sendToHome));
+            reply.set(steps.await(ShardedDdl.this::sendToHome));
           }
 
           @Override
           public void createPhysical(PhysicalTable table, String collation) {
             byte[] sql = physicalSql(name, columns, table, collation);
-            await(
+            steps.await(
                 () ->
                     execution
                         .transactions()
                         .aside(
                             table.server(),
                             execution.settings(),
-                            connection -> connection.query(sql, RowSink.DISCARD)));
+                            connection -> connection.query(sql, RowSink.DISCARD))
+                        .recover(
+                            failure ->
+                                Future.failedFuture(
+                                    LogicalNames.reworded(failure, steps.names(table, name)))));
           }
         };
     // If the table exists, home says so in its own words.
     return live.create(rule, definition)
-        .compose(created -> created ? Future.succeededFuture(reply.get()) : sendToHome())
+        .compose(
+            created -> created ? Future.succeededFuture(warned(requireNonNull(reply.get()), rule)) : sendToHome())
         .onSuccess(
             ignored ->
                 live.current().tables().stream()
                     .filter(table -> table.rule().equals(rule))
                     .flatMap(table -> Advice.on(table).stream())
                     .forEach(LOG::warn));
+  }
+
+  private Ok warned(Ok ok, TableRule rule) {
+    return Ok.withWarnings(ok.warnings() + steps.warnOfNewUniqueKeys(rule));
   }
 
   private byte[] physicalSql(TableName name, Span columns, PhysicalTable table, String collation) {
@@ -167,7 +176,9 @@ final class ShardedDdl {
     return others.compose(
         ok ->
             Steps.inTurn(
-                    sharded, table -> live.empty(rule(table), changes -> changes.drop(rule(table))))
+                    sharded,
+                    table ->
+                        live.empty(steps.rule(table), changes -> changes.drop(steps.rule(table))))
                 .map(ok));
   }
 
@@ -182,25 +193,5 @@ final class ShardedDdl {
 
   private boolean isMapped(TableName table) {
     return execution.catalog().isMapped(table.name());
-  }
-
-  private TableRule rule(TableName table) {
-    TableRule rule = execution.catalog().rule(table.name());
-    if (rule.method() == TableRule.Method.UNION) {
-      throw Errors.readOnlyUnion(rule.name());
-    }
-    return rule;
-  }
-
-  /** From the schema thread, runs a step on the client's event loop and waits for it. */
-  private Ok await(Supplier<Future<Ok>> step) {
-    Promise<Ok> result = Promise.promise();
-    execution.context().runOnContext(ignored -> Steps.attempt(step).onComplete(result));
-    try {
-      return result.future().await(LONGEST_WAIT_MINUTES, TimeUnit.MINUTES);
-    } catch (TimeoutException e) {
-      throw Errors.busy(
-          "A server took over " + LONGEST_WAIT_MINUTES + " minutes to create a table");
-    }
   }
 }

@@ -1,0 +1,75 @@
+package io.quire.router.session;
+
+import io.quire.router.catalog.Advice;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.error.Errors;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.LogicalNames;
+import io.quire.router.map.PhysicalTable;
+import io.quire.router.map.TableRule;
+import io.quire.router.sql.TableName;
+import io.quire.router.sql.Tokens;
+import io.quire.router.txn.Steps;
+import io.quire.router.wire.Ok;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
+
+/** The steps that all DDL on sharded tables has in common. */
+record DdlSteps(Tokens tokens, LiveCatalog live, Execution execution) {
+  private static final int LONGEST_WAIT_HOURS = 7;
+  private static final int GENERAL_WARNING = 1105;
+
+  TableRule rule(TableName table) {
+    TableRule rule = execution.catalog().rule(table.name());
+    if (rule.method() == TableRule.Method.UNION) {
+      throw Errors.readOnlyUnion(rule.name());
+    }
+    return rule;
+  }
+
+  LogicalNames names(PhysicalTable physical, TableName logical) {
+    return new LogicalNames(
+        physical,
+        execution.catalog().map().home().name(),
+        logical.name(),
+        tokens.dialect().charset());
+  }
+
+  /** From the schema thread, runs a step on the client's event loop and waits for it. */
+  Ok await(Supplier<Future<Ok>> step) {
+    Promise<Ok> result = Promise.promise();
+    execution.context().runOnContext(ignored -> Steps.attempt(step).onComplete(result));
+    try {
+      return result.future().await(LONGEST_WAIT_HOURS, TimeUnit.HOURS);
+    } catch (TimeoutException e) {
+      throw Errors.busy("A server took over " + LONGEST_WAIT_HOURS + " hours for one table");
+    }
+  }
+
+  void warn(String level, int code, String text) {
+    execution
+        .diagnostics()
+        .noteWarning(level, Integer.toString(code), text.getBytes(tokens.dialect().charset()));
+  }
+
+  /** Gives the number of warnings. */
+  int warnOfNewUniqueKeys(TableRule rule) {
+    List<String> added = new ArrayList<>(looseKeys(live.current(), rule));
+    added.removeAll(looseKeys(execution.catalog(), rule));
+    added.forEach(text -> warn("Warning", GENERAL_WARNING, text));
+    return added.size();
+  }
+
+  private static List<String> looseKeys(Catalog catalog, TableRule rule) {
+    return catalog.tables().stream()
+        .filter(table -> table.name().equals(rule.name()))
+        .flatMap(table -> Advice.onUniqueKeys(table).stream())
+        .toList();
+  }
+}

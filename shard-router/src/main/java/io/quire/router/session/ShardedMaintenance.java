@@ -1,0 +1,49 @@
+package io.quire.router.session;
+
+import io.quire.router.catalog.Part;
+import io.quire.router.error.TableErrors;
+import io.quire.router.exec.Execution;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.TableName;
+import io.quire.router.sql.Tokens;
+import io.quire.router.txn.Steps;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import java.util.List;
+
+/** ANALYZE and OPTIMIZE TABLE on physical tables. Home then answers for the shells. */
+record ShardedMaintenance(Tokens tokens, Execution execution) {
+  private static final int MESSAGE_TYPE = 2;
+  private static final int MESSAGE = 3;
+
+  Future<Void> run(List<TableName> targets) {
+    Span verb = new Span(0, targets.get(0).span().from());
+    return Steps.inTurn(
+        targets.stream()
+            .filter(table -> execution.catalog().isMapped(table.name()))
+            .filter(table -> execution.catalog().exists(table.name()))
+            .flatMap(table -> execution.catalog().table(table.name()).parts().stream())
+            .toList(),
+        part ->
+            execution
+                .transactions()
+                .aside(
+                    part.server(),
+                    execution.settings(),
+                    connection ->
+                        connection.rows(
+                            new SqlBuilder(tokens).add(verb).add(" " + part.sql()).build()))
+                .compose(rows -> requireSuccess(part, rows)));
+  }
+
+  private Future<Void> requireSuccess(Part part, List<TextRow> rows) {
+    for (TextRow row : rows) {
+      if (row.text(MESSAGE_TYPE).equalsIgnoreCase("error")) {
+        return Future.failedFuture(
+            TableErrors.maintenanceFailed(tokens.keyword(0), part.toString(), row.text(MESSAGE)));
+      }
+    }
+    return Future.succeededFuture();
+  }
+}
