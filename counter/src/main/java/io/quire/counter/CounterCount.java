@@ -51,7 +51,7 @@ record CounterCount(Scan scan) implements Operator {
   @Override
   public Future<Description> describe(Execution execution) {
     String name = scan.table().name();
- return ready(execution)
+    return ready(execution)
         .map(
             ready -> {
               Description scanned = Description.of("ScanCount " + name, parts(ready, false));

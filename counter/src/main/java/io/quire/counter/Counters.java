@@ -144,25 +144,42 @@ public final class Counters implements TableUpkeep {
   }
 
   @Override
-public boolean counts(PhysicalTable table, AdminConnections connections) { return new TableCounter(table, connections).triggers().exist(); }
+  public boolean counts(PhysicalTable table, AdminConnections connections) {
+    return new TableCounter(table, connections).triggers().exist();
+  }
 
-/** The triggers go first, since a writer would fail on one that names a missing column. */
-@Override
-public void altering(PhysicalTable table, List<String> columns, boolean removesRows, AdminConnections connections) {
-TableCounter counter = new TableCounter(table, connections).locked();
-if (removesRows ? counter.triggers().exist() : counter.triggers().readAnyOf(columns)) { counter.remove(); } }
+  /** The triggers go first, since a writer would fail on one that names a missing column. */
+  @Override
+  public void altering(
+      PhysicalTable table,
+      List<String> columns,
+      boolean removesRows,
+      AdminConnections connections) {
+    TableCounter counter = new TableCounter(table, connections).locked();
+    if (removesRows ? counter.triggers().exist() : counter.triggers().readAnyOf(columns)) {
+      counter.remove();
+    }
+  }
 
-@Override
-public void altered(ShardedTable table, AdminConnections connections) {
-boolean intact = true;
-for (Part part : table.parts()) {
-TableCounter counter = new TableCounter(part.table(), connections).locked();
-Buckets ready = counter.ready();
-if (ready != null && ready.equals(Buckets.of(table, part, ready.seconds()))) { counter.renew(ready); } else { intact = false; } }
-if (!intact) { install(table, connections); } }
+  @Override
+  public void altered(ShardedTable table, AdminConnections connections) {
+    boolean intact = true;
+    for (Part part : table.parts()) {
+      TableCounter counter = new TableCounter(part.table(), connections).locked();
+      Buckets ready = counter.ready();
+      if (ready != null && ready.equals(Buckets.of(table, part, ready.seconds()))) {
+        counter.renew(ready);
+      } else {
+        intact = false;
+      }
+    }
+    if (!intact) {
+      install(table, connections);
+    }
+  }
 
-@Override
-public void dropped(PhysicalTable table, AdminConnections connections) {
+  @Override
+  public void dropped(PhysicalTable table, AdminConnections connections) {
     new TableCounter(table, connections).locked().remove();
   }
 

@@ -48,9 +48,11 @@ final class TableCounter {
   }
 
   /** Gives a counter that is ready a new incarnation. */
-void renew(Buckets buckets) { tables.markReady(table.name(), buckets); }
+  void renew(Buckets buckets) {
+    tables.markReady(table.name(), buckets);
+  }
 
-/** Starts counting, while the table is being written. Gives the number of its rows. */
+  /** Starts counting, while the table is being written. Gives the number of its rows. */
   long install(Buckets buckets) {
     tables.create();
     distrust();

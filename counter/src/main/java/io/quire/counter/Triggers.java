@@ -52,10 +52,12 @@ final class Triggers {
   }
 
   boolean readAnyOf(List<String> columns) {
-String all = String.join(" ", bodies().values()).toLowerCase(Locale.ROOT);
-return columns.stream().anyMatch(column -> all.contains(SqlBuilder.quoted(column).toLowerCase(Locale.ROOT))); }
+    String all = String.join(" ", bodies().values()).toLowerCase(Locale.ROOT);
+    return columns.stream()
+        .anyMatch(column -> all.contains(SqlBuilder.quoted(column).toLowerCase(Locale.ROOT)));
+  }
 
-boolean areExactly(Buckets buckets) {
+  boolean areExactly(Buckets buckets) {
     return bodies()
         .equals(
             EVENTS.stream()

@@ -43,8 +43,15 @@ final class CheckCommand extends MapCommand {
                               + object
                               + ". It would find only an empty shell, so the gateway refuses statements that use it."));
           boolean sound = findings.stream().allMatch(finding -> finding.obstacle() == null);
-          boolean settled = findings.stream().map(Survey.Finding::table).allMatch(table -> table == null || table.change() == null);
-print(!sound ? "Some tables cannot be served; see above." : settled ? "The map is sound." : "A change is unfinished; see above."); return sound && settled ? 0 : 1;
+          boolean settled =
+              findings.stream()
+                  .map(Survey.Finding::table)
+                  .allMatch(table -> table == null || table.change() == null);
+          print(
+              !sound
+                  ? "Some tables cannot be served; see above."
+                  : settled ? "The map is sound." : "A change is unfinished; see above.");
+          return sound && settled ? 0 : 1;
         });
   }
 

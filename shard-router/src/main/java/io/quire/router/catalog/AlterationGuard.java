@@ -29,11 +29,12 @@ record AlterationGuard(ShardMap map, AdminConnections connections, ShardedTable 
             "Send it as two statements.");
       }
     }
-    }
+  }
 
-/** Judges by definitions alone. */
-void requireSafe(TableSchema after) {
-Column key = key(); Column newKey = after.column(key.name());
+  /** Judges by definitions alone. */
+  void requireSafe(TableSchema after) {
+    Column key = key();
+    Column newKey = after.column(key.name());
     if (newKey == null || !placesAlike(key, newKey)) {
       throw TableErrors.unsafeAlteration(
           table.name(),

@@ -84,16 +84,19 @@ final class Alterations {
     Pending stopped = records.read(rule.name());
     boolean resumes = stopped != null && !altered(stopped).isEmpty();
     if (!resumes) {
-// Tables that someone has made unlike behind the gateway would stay so.
-reader.describe(rule, reader.existing(rule), adopted); }
-// Statements that were planned with a bare star get the time of the trial to end.
+      // Tables that someone has made unlike behind the gateway would stay so.
+      reader.describe(rule, reader.existing(rule), adopted);
+    }
+    // Statements that were planned with a bare star get the time of the trial to end.
     ShardedTable table = interim(List.of());
     serve.accept(List.of(new Survey.Finding(rule, table, null, false)));
     AlterationGuard guard = new AlterationGuard(map, connections, table);
     Course course = stopped != null && resumes ? resumed(stopped) : tried(all());
     TableSchema after = course.after.schema();
     guard.requireNamesKept(alteration, after);
-if (!resumes) { guard.requireSafe(after); }
+    if (!resumes) {
+      guard.requireSafe(after);
+    }
     serve.accept(findings(after));
     if (!resumes) {
       guard.requireNoRowsToNumber(alteration, after);

@@ -24,7 +24,7 @@ import java.util.stream.Collectors;
 public record HomeObjects(List<Misled> misled, Set<String> routines, Set<String> userVariables) {
   static final HomeObjects NONE = new HomeObjects(List.of(), Set.of(), Set.of());
 
- private static final Pattern USER_VARIABLE = Pattern.compile("(?<![@\\w])@[`'\"]?([\\w.$]+)");
+  private static final Pattern USER_VARIABLE = Pattern.compile("(?<![@\\w])@[`'\"]?([\\w.$]+)");
 
   private static final Pattern WORD = Pattern.compile("[\\p{L}\\p{N}_$]+");
   private static final List<String> QUERIES =
@@ -61,7 +61,10 @@ public record HomeObjects(List<Misled> misled, Set<String> routines, Set<String>
             .map(row -> row.text(1).toUpperCase(Locale.ROOT))
             .collect(Collectors.toSet());
     Set<String> userVariables =
-        objects.stream().flatMap(row -> USER_VARIABLE.matcher(row.text(3)).results()).map(each -> "@" + each.group(1).toLowerCase(Locale.ROOT)).collect(Collectors.toSet());
+        objects.stream()
+            .flatMap(row -> USER_VARIABLE.matcher(row.text(3)).results())
+            .map(each -> "@" + each.group(1).toLowerCase(Locale.ROOT))
+            .collect(Collectors.toSet());
     List<Misled> found = new ArrayList<>();
     Deque<String> names = new ArrayDeque<>(sharded);
     while (!names.isEmpty()) {

@@ -195,7 +195,8 @@ public final class Errors {
   }
 
   public static SqlError unknownStatement(String name, String verb) {
-    return new SqlError(1243, GENERAL, "Unknown prepared statement handler (%s) given to %s".formatted(name, verb));
+    return new SqlError(
+        1243, GENERAL, "Unknown prepared statement handler (%s) given to %s".formatted(name, verb));
   }
 
   public static SqlError wrongArguments(String verb) {

@@ -1,8 +1,9 @@
 package io.quire.router.exec;
 
 import io.quire.router.backend.Connection;
-import io.vertx.core.Future;
 import io.quire.router.sql.Tokens;
+import io.vertx.core.Future;
+
 /** What a statement on home may leave in its connection that belongs to the client. */
 public interface Belongings {
   /** Takes it along, or keeps the connection. Called before the connection is given back. */

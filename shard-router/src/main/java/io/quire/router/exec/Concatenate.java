@@ -18,9 +18,7 @@ public record Concatenate(Scan scan) implements Operator {
             LogicalResult.open(scan, execution, connections, sink)
                 .compose(
                     result ->
-                        Steps.together(
-                            statements,
-                            each -> result.send(each, connections, result)))
+                        Steps.together(statements, each -> result.send(each, connections, result)))
                 .map(LogicalResult::end));
   }
 

@@ -1,13 +1,13 @@
 package io.quire.router.exec;
 
-import io.quire.router.txn.Characteristics;
-import io.quire.router.txn.Isolation;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.catalog.Catalog;
 import io.quire.router.map.Server;
 import io.quire.router.sql.Limit;
+import io.quire.router.txn.Characteristics;
 import io.quire.router.txn.Connections;
+import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Transactions;
 import io.vertx.core.Context;
@@ -29,8 +29,13 @@ public final class Execution {
   private final Diagnostics diagnostics = new Diagnostics();
   private Settings settings;
 
-  public Execution(Context context, Catalog catalog, Transactions transactions, Belongings belongings, Settings settings) {
- this.belongings = belongings;
+  public Execution(
+      Context context,
+      Catalog catalog,
+      Transactions transactions,
+      Belongings belongings,
+      Settings settings) {
+    this.belongings = belongings;
     this.context = context;
     this.catalog = catalog;
     this.transactions = transactions;
@@ -44,7 +49,16 @@ public final class Execution {
 
   /** For a read of the gateway's own, in UTF-8 and outside the client's transaction. */
   public Execution apart() {
-    Settings own = new Settings(catalog.facts().defaults().with("character_set_client", "utf8mb4").with(catalog.facts().isolationVariable(), Isolation.REPEATABLE_READ.variableValue()), true, new Characteristics(Isolation.REPEATABLE_READ, false));
+    Settings own =
+        new Settings(
+            catalog
+                .facts()
+                .defaults()
+                .with("character_set_client", "utf8mb4")
+                .with(
+                    catalog.facts().isolationVariable(), Isolation.REPEATABLE_READ.variableValue()),
+            true,
+            new Characteristics(Isolation.REPEATABLE_READ, false));
     return new Execution(context, catalog, transactions.apart(), belongings, own);
   }
 

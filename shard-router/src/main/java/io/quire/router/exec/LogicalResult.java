@@ -1,22 +1,23 @@
 package io.quire.router.exec;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.util.Locale;
-import io.quire.router.wire.PayloadReader;
-import io.quire.router.error.Errors;
 
-import io.quire.router.sql.ColumnName;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.quire.router.backend.Connection;
-import io.quire.router.sql.Tokens;
 import io.quire.router.catalog.Part;
+import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
+import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Visibility;
 import io.quire.router.wire.ColumnDefinition;
 import io.quire.router.wire.Ok;
+import io.quire.router.wire.PayloadReader;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.List;
+import java.util.Locale;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class LogicalResult implements RowSink {
   private static final int FIELDS_BEFORE_LABEL = 4;
 
-private final Scan scan;
+  private final Scan scan;
   private final RowSink sink;
   private final byte[] database;
   private final Diagnostics diagnostics;
@@ -33,7 +34,7 @@ private final Scan scan;
   LogicalResult(Scan scan, Execution execution, RowSink sink) {
     this.scan = scan;
     this.sink = sink;
- this.diagnostics = execution.diagnostics();
+    this.diagnostics = execution.diagnostics();
     this.database =
         execution
             .catalog()
@@ -84,9 +85,13 @@ private final Scan scan;
   @Override
   public void columns(List<byte[]> definitions) {
     List<String> own = definitions.stream().map(LogicalResult::label).toList();
-if (labels != null && !labels.equals(own)) {
-throw Errors.tableUnavailable(scan.table().name(), "its physical tables have different columns. Restart the gateway once they are alike."); }
-if (labels == null) { labels = own;
+    if (labels != null && !labels.equals(own)) {
+      throw Errors.tableUnavailable(
+          scan.table().name(),
+          "its physical tables have different columns. Restart the gateway once they are alike.");
+    }
+    if (labels == null) {
+      labels = own;
       byte[] table = scan.table().name().getBytes(scan.select().tokens().dialect().charset());
       sink.columns(
           definitions.stream()
@@ -111,17 +116,24 @@ if (labels == null) { labels = own;
     Future<Ok> reply = connection.query(statement.sql(), reader);
     Tokens tokens = scan.select().tokens();
     boolean plain =
-        !scan.isFiltered() && scan.select().items().stream().allMatch(item -> item.isStar(tokens) || ColumnName.parse(tokens, item.expression()) != null);
+        !scan.isFiltered()
+            && scan.select().items().stream()
+                .allMatch(
+                    item ->
+                        item.isStar(tokens) || ColumnName.parse(tokens, item.expression()) != null);
     return plain ? reply : diagnostics.withWarnings(reply, connection, text -> text);
   }
 
   /** In lower case, as MySQL compares the names of columns. */
-private static String label(byte[] definition) {
-PayloadReader in = new PayloadReader(definition);
-for (int i = 0; i < FIELDS_BEFORE_LABEL; i++) { in.lengthEncodedBytes(); }
-return new String(in.lengthEncodedBytes(), UTF_8).toLowerCase(Locale.ROOT); }
+  private static String label(byte[] definition) {
+    PayloadReader in = new PayloadReader(definition);
+    for (int i = 0; i < FIELDS_BEFORE_LABEL; i++) {
+      in.lengthEncodedBytes();
+    }
+    return new String(in.lengthEncodedBytes(), UTF_8).toLowerCase(Locale.ROOT);
+  }
 
-/** The end of a read that took these statements. */
+  /** The end of a read that took these statements. */
   static Ok end(List<Ok> statements) {
     return Ok.withWarnings(statements.stream().mapToInt(Ok::warnings).sum());
   }

@@ -63,7 +63,8 @@ public record Merge(Scan scan, String start, Limit page, ToLongFunction<Part> ro
         merger.add(part, run);
       }
       replies.add(
-          result.send(statement, connections, feed)
+          result
+              .send(statement, connections, feed)
               .onComplete(ok -> feed.runs.forEach(Run::complete), merger::fail));
     }
     merger.pump();

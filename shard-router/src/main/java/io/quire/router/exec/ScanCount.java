@@ -47,8 +47,7 @@ public record ScanCount(Scan scan) implements Operator {
                 scan.from(scan.selectList(), part, "", false)
                     .add(orderBy.isEmpty() ? "" : " ORDER BY ")
                     .add(orderBy));
-    return Steps.together(
-            statements, each -> result.send(each, connections, adder))
+    return Steps.together(statements, each -> result.send(each, connections, adder))
         .map(LogicalResult::end);
   }
 

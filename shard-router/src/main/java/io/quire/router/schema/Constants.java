@@ -1,11 +1,13 @@
 package io.quire.router.schema;
 
-import java.util.HexFormat;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import org.jspecify.annotations.Nullable;
-import java.util.regex.Pattern;
-import java.util.Set;
+
 import io.quire.router.sql.SqlBuilder;
+import java.util.HexFormat;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
 /** Writes stored values back as SQL constants that give the very same values. */
 public final class Constants {
   private static final Pattern PLAIN = Pattern.compile("[ -~&&[^'\"\\\\]]*");
@@ -29,14 +31,19 @@ public final class Constants {
     }
     String text = new String(value, ISO_8859_1);
     Collation collation = column.collation();
-    String charset = collation != null ? collation.characterSet() : column.dataType().equals("json") ? "utf8mb4" : "binary";
+    String charset =
+        collation != null
+            ? collation.characterSet()
+            : column.dataType().equals("json") ? "utf8mb4" : "binary";
     return switch (column.kind()) {
       case INTEGER, DECIMAL, ORDINAL -> text;
       case FLOATING -> text.contains("e") ? text : text + "e0";
       case DATE, DATETIME, TIMESTAMP, TIME -> "'" + text + "'";
       case BYTES -> "X'" + HexFormat.of().formatHex(value) + "'";
       case TEXT, OTHER ->
-          collation != null && !WIDE.contains(charset) && PLAIN.matcher(text).matches() ? "'" + text + "'" : "_" + charset + " X'" + HexFormat.of().formatHex(value) + "'";
+          collation != null && !WIDE.contains(charset) && PLAIN.matcher(text).matches()
+              ? "'" + text + "'"
+              : "_" + charset + " X'" + HexFormat.of().formatHex(value) + "'";
     };
   }
 }

@@ -36,10 +36,10 @@ final class DataStatements {
   }
 
   static boolean takes(Tokens tokens) {
- return VERBS.contains(tokens.keyword(0)) || tokens.is(0, "(");
-}
+    return VERBS.contains(tokens.keyword(0)) || tokens.is(0, "(");
+  }
 
-Future<Ok> run(Tokens written, Execution execution, RowSink sink) {
+  Future<Ok> run(Tokens written, Execution execution, RowSink sink) {
     Catalog catalog = execution.catalog();
     if (Words.WRITES.contains(written.keyword(0))) {
       state.requireWriter();
@@ -48,7 +48,9 @@ Future<Ok> run(Tokens written, Execution execution, RowSink sink) {
     Tokens tokens = resolved(written, catalog);
     return tables.stream().anyMatch(table -> catalog.isMapped(table.name()))
         ? plan(tokens, tables, execution).compose(plan -> plan.run(execution, sink))
-        : InformationSchema.narrow(tokens, new TableSizes(planner), execution).compose(narrowed -> new HomeStatement(narrowed, !tables.isEmpty()).run(execution, sink));
+        : InformationSchema.narrow(tokens, new TableSizes(planner), execution)
+            .compose(
+                narrowed -> new HomeStatement(narrowed, !tables.isEmpty()).run(execution, sink));
   }
 
   Future<Ok> explain(Tokens written, Execution execution, RowSink sink) {

@@ -1,17 +1,14 @@
 package io.quire.router.session;
 
-import io.quire.router.exec.Belongings;
 import io.quire.router.backend.Connection;
+import io.quire.router.exec.Belongings;
 import io.quire.router.exec.Execution;
-import io.quire.router.map.Server;
-import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
 import io.quire.router.txn.Transactions;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
-import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
 
@@ -38,7 +35,7 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
   /** Runs work in the client's transaction if the statement belongs in one. */
   <T> Future<T> withConnection(Execution execution, Function<Connection, Future<T>> work) {
     Transactions transactions = execution.transactions();
-    
+
     boolean callsUnknown =
         tokens.any(i -> !tokens.function(i).isEmpty() && !HARMLESS.contains(tokens.function(i)));
     return namesTables || callsUnknown
@@ -57,6 +54,9 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
         .compose(ok -> execution.diagnostics().noteWarnings(connection, ok, text -> text))
         .compose(
             ok -> belongings.collect(tokens, true, connection).map(ok),
-            failure -> belongings.collect(tokens, false, connection).transform(ignored -> Future.failedFuture(failure)));
+            failure ->
+                belongings
+                    .collect(tokens, false, connection)
+                    .transform(ignored -> Future.failedFuture(failure)));
   }
 }

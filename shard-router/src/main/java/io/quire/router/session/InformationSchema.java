@@ -1,28 +1,29 @@
 package io.quire.router.session;
 
-import java.util.function.BiConsumer;
+import io.quire.router.admin.OwnNames;
 import io.quire.router.catalog.Catalog;
-import java.util.stream.Collectors;
-import io.quire.router.sql.Cursor;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
-import io.vertx.core.Future;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import io.quire.router.admin.OwnNames;
+import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Select;
-import java.util.Set;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Substitution;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.TableReferences;
-import java.util.function.ToLongFunction;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
+import io.vertx.core.Future;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Narrows {@code information_schema} to what a client may see. Each of its tables in a statement
  * becomes a derived table with a filter, and home's own SQL engine does the rest.
@@ -32,10 +33,12 @@ final class InformationSchema {
   private record Scope(String database, String table) {}
 
   private static final Set<String> ABOUT_THE_SERVER =
-      Words.of("CHARACTER_SETS COLLATIONS COLLATION_CHARACTER_SET_APPLICABILITY ENGINES KEYWORDS ST_SPATIAL_REFERENCE_SYSTEMS ST_UNITS_OF_MEASURE");
+      Words.of(
+          "CHARACTER_SETS COLLATIONS COLLATION_CHARACTER_SET_APPLICABILITY ENGINES KEYWORDS ST_SPATIAL_REFERENCE_SYSTEMS ST_UNITS_OF_MEASURE");
 
   /** About the server's files or the gateway's own account. Tools expect them to exist. */
-  private static final Set<String> EMPTY = Words.of("FILES COLUMN_PRIVILEGES TABLE_PRIVILEGES SCHEMA_PRIVILEGES USER_PRIVILEGES");
+  private static final Set<String> EMPTY =
+      Words.of("FILES COLUMN_PRIVILEGES TABLE_PRIVILEGES SCHEMA_PRIVILEGES USER_PRIVILEGES");
 
   private static final Map<String, Scope> SCOPES = scopes();
   private static final List<String> COLUMNS_OF_TABLES =
@@ -44,7 +47,15 @@ final class InformationSchema {
                   + " DATA_FREE AUTO_INCREMENT CREATE_TIME UPDATE_TIME CHECK_TIME TABLE_COLLATION CHECKSUM CREATE_OPTIONS TABLE_COMMENT")
               .split(" ", -1));
   private static final Map<String, ToLongFunction<TableSizes.Size>> SIZES =
-      Map.of("TABLE_ROWS", TableSizes.Size::rows, "AVG_ROW_LENGTH", TableSizes.Size::averageRowBytes, "DATA_LENGTH", TableSizes.Size::dataBytes, "INDEX_LENGTH", TableSizes.Size::indexBytes);
+      Map.of(
+          "TABLE_ROWS",
+          TableSizes.Size::rows,
+          "AVG_ROW_LENGTH",
+          TableSizes.Size::averageRowBytes,
+          "DATA_LENGTH",
+          TableSizes.Size::dataBytes,
+          "INDEX_LENGTH",
+          TableSizes.Size::indexBytes);
 
   private InformationSchema() {}
 
@@ -64,21 +75,35 @@ final class InformationSchema {
     if (!tokens.any(i -> tokens.is(i + 1, ".") && tokens.isName(i) && isNamedBy(tokens.name(i)))) {
       return Future.succeededFuture(tokens);
     }
-    List<TableName> tables = TableReferences.in(tokens).stream().filter(table -> isNamedBy(table.database())).toList();
+    List<TableName> tables =
+        TableReferences.in(tokens).stream().filter(table -> isNamedBy(table.database())).toList();
     boolean showsSizes =
         tables.stream().anyMatch(table -> table.name().equalsIgnoreCase("TABLES"))
-            && tokens.any(i -> tokens.isName(i) ? SIZES.containsKey(tokens.name(i).toUpperCase(Locale.ROOT)) : tokens.is(i, "*") && !tokens.is(i - 1, "("));
-    return sizes.of(showsSizes ? execution.catalog().tables() : List.of(), execution).map(found -> narrow(tokens, tables, found, execution.catalog()));
+            && tokens.any(
+                i ->
+                    tokens.isName(i)
+                        ? SIZES.containsKey(tokens.name(i).toUpperCase(Locale.ROOT))
+                        : tokens.is(i, "*") && !tokens.is(i - 1, "("));
+    return sizes
+        .of(showsSizes ? execution.catalog().tables() : List.of(), execution)
+        .map(found -> narrow(tokens, tables, found, execution.catalog()));
   }
 
-  private static Tokens narrow(Tokens tokens, List<TableName> tables, Map<String, TableSizes.Size> sizes, Catalog catalog) {
+  private static Tokens narrow(
+      Tokens tokens, List<TableName> tables, Map<String, TableSizes.Size> sizes, Catalog catalog) {
     Map<Span, String> replacements = new HashMap<>();
     for (TableName table : tables) {
       boolean aliased = Select.alias(tokens, new Cursor(tokens, table.span().to())) != null;
-      replacements.put(table.span(), derived(table.name().toUpperCase(Locale.ROOT), sizes, catalog) + (aliased ? " " : " AS " + SqlBuilder.quoted(table.name()) + " "));
+      replacements.put(
+          table.span(),
+          derived(table.name().toUpperCase(Locale.ROOT), sizes, catalog)
+              + (aliased ? " " : " AS " + SqlBuilder.quoted(table.name()) + " "));
     }
     for (int i = 0; i < tokens.size(); i++) {
-      if (tokens.is(i + 1, ".") && tokens.is(i + 3, ".") && tokens.isName(i) && isNamedBy(tokens.name(i))) {
+      if (tokens.is(i + 1, ".")
+          && tokens.is(i + 3, ".")
+          && tokens.isName(i)
+          && isNamedBy(tokens.name(i))) {
         replacements.put(new Span(i, i + 2), "");
       }
     }
@@ -87,20 +112,38 @@ final class InformationSchema {
 
   private static String derived(String name, Map<String, TableSizes.Size> sizes, Catalog catalog) {
     Scope scope = SCOPES.get(name);
-    String filter = scope == null ? Boolean.toString(!EMPTY.contains(name)) : filter(name, scope, catalog);
+    String filter =
+        scope == null ? Boolean.toString(!EMPTY.contains(name)) : filter(name, scope, catalog);
     String columns =
-        name.equals("TABLES") && !sizes.isEmpty() ? COLUMNS_OF_TABLES.stream().map(column -> sized(column, sizes)).collect(Collectors.joining(", ")) : "*";
+        name.equals("TABLES") && !sizes.isEmpty()
+            ? COLUMNS_OF_TABLES.stream()
+                .map(column -> sized(column, sizes))
+                .collect(Collectors.joining(", "))
+            : "*";
     return "(SELECT " + columns + " FROM information_schema." + name + " WHERE " + filter + ")";
   }
 
   private static String filter(String name, Scope scope, Catalog catalog) {
     String home = SqlBuilder.literal(catalog.map().home().name());
-    StringBuilder filter = new StringBuilder(scope.database + (name.startsWith("SCHEMATA") ? " IN ('information_schema', " + home + ")" : " = " + home));
-    for (String column : name.equals("TRIGGERS") ? List.of(scope.table, "TRIGGER_NAME") : scope.table.isEmpty() ? List.<String>of() : List.of(scope.table)) {
-      filter.append(" AND LOWER(LEFT(%s, %s)) <> '%s'".formatted(column, OwnNames.PREFIX.length(), OwnNames.PREFIX));
+    StringBuilder filter =
+        new StringBuilder(
+            scope.database
+                + (name.startsWith("SCHEMATA")
+                    ? " IN ('information_schema', " + home + ")"
+                    : " = " + home));
+    for (String column :
+        name.equals("TRIGGERS")
+            ? List.of(scope.table, "TRIGGER_NAME")
+            : scope.table.isEmpty() ? List.<String>of() : List.of(scope.table)) {
+      filter.append(
+          " AND LOWER(LEFT(%s, %s)) <> '%s'"
+              .formatted(column, OwnNames.PREFIX.length(), OwnNames.PREFIX));
     }
     if (!scope.table.isEmpty() && !catalog.physicalInHome().isEmpty()) {
-      filter.append(catalog.physicalInHome().stream().map(SqlBuilder::literal).collect(Collectors.joining(", ", " AND " + scope.table + " NOT IN (", ")")));
+      filter.append(
+          catalog.physicalInHome().stream()
+              .map(SqlBuilder::literal)
+              .collect(Collectors.joining(", ", " AND " + scope.table + " NOT IN (", ")")));
     }
     return filter.toString();
   }
@@ -111,17 +154,26 @@ final class InformationSchema {
       return column;
     }
     StringBuilder cases = new StringBuilder("CAST(CASE TABLE_NAME");
-    sizes.forEach((table, size) -> cases.append(" WHEN ").append(SqlBuilder.literal(table)).append(" THEN ").append(figure.applyAsLong(size)));
+    sizes.forEach(
+        (table, size) ->
+            cases
+                .append(" WHEN ")
+                .append(SqlBuilder.literal(table))
+                .append(" THEN ")
+                .append(figure.applyAsLong(size)));
     return cases + " ELSE " + column + " END AS UNSIGNED) AS " + column;
   }
 
   private static Map<String, Scope> scopes() {
     Map<String, Scope> scopes = new HashMap<>();
-    BiConsumer<String, Scope> add = (names, scope) -> Words.of(names).forEach(name -> scopes.put(name, scope));
+    BiConsumer<String, Scope> add =
+        (names, scope) -> Words.of(names).forEach(name -> scopes.put(name, scope));
     add.accept(
         "TABLES TABLES_EXTENSIONS COLUMNS COLUMNS_EXTENSIONS STATISTICS KEY_COLUMN_USAGE TABLE_CONSTRAINTS PARTITIONS VIEWS VIEW_TABLE_USAGE VIEW_ROUTINE_USAGE ST_GEOMETRY_COLUMNS",
         new Scope("TABLE_SCHEMA", "TABLE_NAME"));
-    add.accept("REFERENTIAL_CONSTRAINTS TABLE_CONSTRAINTS_EXTENSIONS", new Scope("CONSTRAINT_SCHEMA", "TABLE_NAME"));
+    add.accept(
+        "REFERENTIAL_CONSTRAINTS TABLE_CONSTRAINTS_EXTENSIONS",
+        new Scope("CONSTRAINT_SCHEMA", "TABLE_NAME"));
     add.accept("CHECK_CONSTRAINTS", new Scope("CONSTRAINT_SCHEMA", ""));
     add.accept("COLUMN_STATISTICS", new Scope("SCHEMA_NAME", "TABLE_NAME"));
     add.accept("SCHEMATA SCHEMATA_EXTENSIONS", new Scope("SCHEMA_NAME", ""));

@@ -1,37 +1,38 @@
 package io.quire.router.session;
 
-import java.util.ArrayList;
-import io.quire.router.catalog.Catalog;
-import java.util.stream.Collectors;
-import io.quire.router.schema.Column;
+import io.quire.router.admin.OwnNames;
 import io.quire.router.backend.Connection;
-import io.quire.router.schema.Constants;
+import io.quire.router.backend.Variables;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.Part;
+import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
-import io.vertx.core.Future;
-import io.quire.router.sql.Lexer;
-import java.util.List;
-import io.quire.router.sql.Load;
-import java.util.Locale;
-import io.quire.router.wire.Ok;
-import io.quire.router.admin.OwnNames;
-import io.quire.router.catalog.Part;
 import io.quire.router.plan.Planner;
-import io.vertx.core.Promise;
-import io.quire.router.wire.RowSink;
-import java.util.Set;
-import io.quire.router.txn.Settings;
-import io.quire.router.catalog.ShardedTable;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.Constants;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.Load;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
-import java.util.StringJoiner;
 import io.quire.router.sql.TableName;
-import io.quire.router.wire.TextRow;
 import io.quire.router.sql.Tokens;
-import io.quire.router.backend.Variables;
+import io.quire.router.txn.Settings;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.stream.Collectors;
+
 /**
- * LOAD DATA LOCAL. For a sharded table MySQL parses the file into a temporary table on home, and its
- * rows are then inserted like any others, as one statement that is all done or all undone.
+ * LOAD DATA LOCAL. For a sharded table MySQL parses the file into a temporary table on home, and
+ * its rows are then inserted like any others, as one statement that is all done or all undone.
  */
 final class LoadStatement {
   private static final String STAGING = OwnNames.PREFIX + "_load";
@@ -61,21 +62,39 @@ final class LoadStatement {
     NameGuard.checkUse(Set.of(load.table().name().toUpperCase(Locale.ROOT)), true, catalog);
     others.remove(load.table());
     if (!catalog.isMapped(load.table().name())) {
-      NameGuard.requireNoneSharded(others.stream().filter(table -> table.span().from() >= load.columns().to()).toList(), catalog, "LOAD DATA");
+      NameGuard.requireNoneSharded(
+          others.stream().filter(table -> table.span().from() >= load.columns().to()).toList(),
+          catalog,
+          "LOAD DATA");
       HomeStatement statement = new HomeStatement(tokens, true);
-      return statement.withConnection(execution, home -> statement.finish(home.load(tokens.sql(), client), home, execution).compose(ok -> execution.diagnostics().noteId(home, ok, false)));
+      return statement.withConnection(
+          execution,
+          home ->
+              statement
+                  .finish(home.load(tokens.sql(), client), home, execution)
+                  .compose(ok -> execution.diagnostics().noteId(home, ok, false)));
     }
     ShardedTable table = catalog.table(load.table().name());
     if (table.isUnion()) {
       throw Errors.readOnlyUnion(table.name());
     }
-    if (tokens.any(i -> tokens.is(i, "SELECT") || (tokens.is(i, "TABLE") && i > load.table().span().from()) || catalog.homeObjects().routines().contains(tokens.function(i)))) {
+    if (tokens.any(
+        i ->
+            tokens.is(i, "SELECT")
+                || (tokens.is(i, "TABLE") && i > load.table().span().from())
+                || catalog.homeObjects().routines().contains(tokens.function(i)))) {
       throw Errors.unsupported("subqueries and stored functions in LOAD DATA into a sharded table");
     }
     Part first = table.parts().get(0);
     return execution
         .transactions()
-        .aside(first.server(), execution.settings(), staging -> stage(table, staging, client).compose(ok -> copy(table, staging, ok)).andThen(ignored -> staging.retire()));
+        .aside(
+            first.server(),
+            execution.settings(),
+            staging ->
+                stage(table, staging, client)
+                    .compose(ok -> copy(table, staging, ok))
+                    .andThen(ignored -> staging.retire()));
   }
 
   /** Closing the connection afterwards drops the table, with any variables that the load set. */
@@ -83,11 +102,24 @@ final class LoadStatement {
     Tokens tokens = load.tokens();
     // An id that the file leaves out stays NULL here, to be generated when the row is inserted.
     String nullableId =
-        table.schema().columns().stream().filter(Column::isAutoIncrement).map(id -> ", " + SqlBuilder.quoted(id.name()) + " " + id.columnType() + " NULL").collect(Collectors.joining());
+        table.schema().columns().stream()
+            .filter(Column::isAutoIncrement)
+            .map(id -> ", " + SqlBuilder.quoted(id.name()) + " " + id.columnType() + " NULL")
+            .collect(Collectors.joining());
     String create =
         "CREATE TEMPORARY TABLE %s (%s BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY%s) SELECT %s FROM %s LIMIT 0"
-            .formatted(stagingName(table), STAGING, nullableId, names(table.schema().columns()), table.parts().get(0).sql());
-    SqlBuilder statement = new SqlBuilder(tokens).addAllBefore(load.table().span().from()).add(stagingName(table) + " ").add(load.format()).add(" ");
+            .formatted(
+                stagingName(table),
+                STAGING,
+                nullableId,
+                names(table.schema().columns()),
+                table.parts().get(0).sql());
+    SqlBuilder statement =
+        new SqlBuilder(tokens)
+            .addAllBefore(load.table().span().from())
+            .add(stagingName(table) + " ")
+            .add(load.format())
+            .add(" ");
     if (load.columns().size() > 2) {
       statement.add(load.columns());
     } else {
@@ -102,37 +134,74 @@ final class LoadStatement {
 
   private Future<Ok> copy(ShardedTable table, Connection staging, Ok staged) {
     // The values are MySQL's own by now, so no mode may refuse them and no zone may shift them.
-    String mode = "ALLOW_INVALID_DATES" + (execution.hasMode("NO_AUTO_VALUE_ON_ZERO") ? ",NO_AUTO_VALUE_ON_ZERO" : "");
-    Variables exact = execution.settings().variables().with("sql_mode", mode).with("time_zone", "+00:00").with("character_set_results", Variables.NULL);
+    String mode =
+        "ALLOW_INVALID_DATES"
+            + (execution.hasMode("NO_AUTO_VALUE_ON_ZERO") ? ",NO_AUTO_VALUE_ON_ZERO" : "");
+    Variables exact =
+        execution
+            .settings()
+            .variables()
+            .with("sql_mode", mode)
+            .with("time_zone", "+00:00")
+            .with("character_set_results", Variables.NULL);
     Settings settings = execution.settings().with(exact);
     Promise<Void> done = Promise.promise();
     return staging
         .assume(exact.with("autocommit", "1"))
         .compose(
             ignored ->
-                execution.transactions().atomically(settings, () -> {
-                  copyRest(table, staging, settings, done);
-                  return done.future();
-                }))
+                execution
+                    .transactions()
+                    .atomically(
+                        settings,
+                        () -> {
+                          copyRest(table, staging, settings, done);
+                          return done.future();
+                        }))
         .map(
             ignored -> {
               int all = warnings + staged.warnings();
               long deleted = load.replaces() ? affected - copied : 0;
               long skipped = load.replaces() ? 0 : copied - affected;
-              return new Ok(affected, insertId, 0, all, "Records: " + copied + "  Deleted: " + deleted + "  Skipped: " + skipped + "  Warnings: " + all);
+              return new Ok(
+                  affected,
+                  insertId,
+                  0,
+                  all,
+                  "Records: "
+                      + copied
+                      + "  Deleted: "
+                      + deleted
+                      + "  Skipped: "
+                      + skipped
+                      + "  Warnings: "
+                      + all);
             });
   }
 
-  private void copyRest(ShardedTable table, Connection staging, Settings settings, Promise<Void> done) {
-    List<Column> columns = table.schema().columns().stream().filter(column -> !column.isGenerated()).toList();
+  private void copyRest(
+      ShardedTable table, Connection staging, Settings settings, Promise<Void> done) {
+    List<Column> columns =
+        table.schema().columns().stream().filter(column -> !column.isGenerated()).toList();
     String select =
         "SELECT %s, %s FROM %s WHERE %1$s > %s ORDER BY %1$s LIMIT %s"
-            .formatted(STAGING, columns.stream().map(Constants::selectSql).collect(Collectors.joining(", ")), stagingName(table), lastRow, batchRows);
+            .formatted(
+                STAGING,
+                columns.stream().map(Constants::selectSql).collect(Collectors.joining(", ")),
+                stagingName(table),
+                lastRow,
+                batchRows);
     StringBuilder values = new StringBuilder();
     long before = copied;
     staging
-        .query(new SqlBuilder(load.tokens()).add(select).build(), row -> take(new TextRow(row), columns, values))
-        .compose(ignored -> values.isEmpty() ? Future.succeededFuture() : insert(table, columns, values, execution.with(settings)))
+        .query(
+            new SqlBuilder(load.tokens()).add(select).build(),
+            row -> take(new TextRow(row), columns, values))
+        .compose(
+            ignored ->
+                values.isEmpty()
+                    ? Future.succeededFuture()
+                    : insert(table, columns, values, execution.with(settings)))
         .onComplete(
             ignored -> {
               batchRows = (int) Math.min(MOST_BATCH_ROWS, 2 * (copied - before));
@@ -158,10 +227,18 @@ final class LoadStatement {
     }
   }
 
-  private Future<?> insert(ShardedTable table, List<Column> columns, CharSequence values, Execution batch) {
+  private Future<?> insert(
+      ShardedTable table, List<Column> columns, CharSequence values, Execution batch) {
     // Without REPLACE, a local file's duplicates are skipped.
-    String sql = (load.replaces() ? "REPLACE " : "INSERT IGNORE ") + SqlBuilder.quoted(table.name()) + " (" + names(columns) + ") VALUES " + values;
-    Tokens tokens = Lexer.lex(new SqlBuilder(load.tokens()).add(sql).build(), load.tokens().dialect());
+    String sql =
+        (load.replaces() ? "REPLACE " : "INSERT IGNORE ")
+            + SqlBuilder.quoted(table.name())
+            + " ("
+            + names(columns)
+            + ") VALUES "
+            + values;
+    Tokens tokens =
+        Lexer.lex(new SqlBuilder(load.tokens()).add(sql).build(), load.tokens().dialect());
     return planner
         .plan(tokens, table, batch)
         .compose(plan -> plan.run(batch, RowSink.DISCARD))
@@ -169,7 +246,10 @@ final class LoadStatement {
             ok -> {
               affected += ok.affectedRows();
               warnings += ok.warnings();
-              insertId = insertId == 0 && batch.diagnostics().generatedId() != null ? ok.insertId() : insertId;
+              insertId =
+                  insertId == 0 && batch.diagnostics().generatedId() != null
+                      ? ok.insertId()
+                      : insertId;
               execution.diagnostics().absorb(batch.diagnostics());
             });
   }
@@ -179,6 +259,8 @@ final class LoadStatement {
   }
 
   private static String names(List<Column> columns) {
-    return columns.stream().map(column -> SqlBuilder.quoted(column.name())).collect(Collectors.joining(", "));
+    return columns.stream()
+        .map(column -> SqlBuilder.quoted(column.name()))
+        .collect(Collectors.joining(", "));
   }
 }

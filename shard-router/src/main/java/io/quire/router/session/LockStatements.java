@@ -1,18 +1,19 @@
 package io.quire.router.session;
 
-import java.util.ArrayList;
 import io.quire.router.catalog.Catalog;
-import io.quire.router.sql.Cursor;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
-import io.vertx.core.Future;
-import java.util.stream.IntStream;
-import java.util.List;
-import io.quire.router.wire.Ok;
+import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.TableReferences;
 import io.quire.router.sql.Tokens;
+import io.quire.router.wire.Ok;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
 /**
  * LOCK TABLES and UNLOCK TABLES. A sharded table's shell is locked, which keeps out other clients
  * that lock it but no other reader or writer.
@@ -48,7 +49,9 @@ final class LockStatements {
     boolean keysOnly = tokens.is(tokens.size() - 1, "KEYS");
     if (execution.transactions().hasLockedTables() && !keysOnly) {
       List<TableName> tables = new ArrayList<>(TableReferences.in(tokens));
-      IntStream.range(1, tokens.size()).filter(i -> tokens.isName(i) && (tokens.is(i - 1, "TRUNCATE") || tokens.is(i - 1, "ON"))).forEach(i -> tables.add(new Cursor(tokens, i).tableName()));
+      IntStream.range(1, tokens.size())
+          .filter(i -> tokens.isName(i) && (tokens.is(i - 1, "TRUNCATE") || tokens.is(i - 1, "ON")))
+          .forEach(i -> tables.add(new Cursor(tokens, i).tableName()));
       NameGuard.requireNoneSharded(tables, execution.catalog(), "DDL under LOCK TABLES");
     }
   }

@@ -1,8 +1,7 @@
 package io.quire.router.session;
 
-import java.util.stream.Collectors;
-import java.util.Map;
 import static java.util.Objects.requireNonNull;
+
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.error.Errors;
@@ -14,7 +13,9 @@ import io.quire.router.sql.Words;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * Keeps clients to home's plain tables and the logical ones, and shells from being taken for data.
@@ -30,9 +31,14 @@ final class NameGuard {
     return check(tokens, TableReferences.in(tokens), catalog);
   }
 
-  /** The same for a statement that may read {@code information_schema}, whose tables it leaves out. */
+  /**
+   * The same for a statement that may read {@code information_schema}, whose tables it leaves out.
+   */
   static List<TableName> checkQuery(Tokens tokens, Catalog catalog) {
-    Map<Boolean, List<TableName>> tables = TableReferences.in(tokens).stream().collect(Collectors.partitioningBy(table -> InformationSchema.isNamedBy(table.database())));
+    Map<Boolean, List<TableName>> tables =
+        TableReferences.in(tokens).stream()
+            .collect(
+                Collectors.partitioningBy(table -> InformationSchema.isNamedBy(table.database())));
     requireNonNull(tables.get(true)).forEach(InformationSchema::requireVisible);
     List<TableName> own = check(tokens, requireNonNull(tables.get(false)), catalog);
     if (!requireNonNull(tables.get(true)).isEmpty()) {
@@ -74,8 +80,10 @@ final class NameGuard {
   /** Refuses tables, views and routines, named in capitals, that would be misled by a shell. */
   static void checkUse(Set<String> used, boolean writes, Catalog catalog) {
     for (HomeObjects.Misled object : catalog.homeObjects().misled()) {
-      if (used.contains(object.usedAs().toUpperCase(Locale.ROOT)) && (writes || !object.isSetOffByWritesOnly())) {
-        throw Errors.unsupported(object.toString(), "Inside home it would find only an empty shell.");
+      if (used.contains(object.usedAs().toUpperCase(Locale.ROOT))
+          && (writes || !object.isSetOffByWritesOnly())) {
+        throw Errors.unsupported(
+            object.toString(), "Inside home it would find only an empty shell.");
       }
     }
   }
@@ -91,7 +99,8 @@ final class NameGuard {
 
   static void checkDatabase(String database, Catalog catalog) {
     if (InformationSchema.isNamedBy(database)) {
-      throw Errors.unsupported("information_schema here", "Queries can read its tables by their full names.");
+      throw Errors.unsupported(
+          "information_schema here", "Queries can read its tables by their full names.");
     }
     if (!catalog.isHome(database)) {
       throw Errors.otherDatabase(database, catalog.map().home().name());

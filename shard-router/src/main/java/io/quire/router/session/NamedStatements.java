@@ -1,28 +1,30 @@
 package io.quire.router.session;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.router.backend.Connection;
-import io.quire.router.sql.Cursor;
+import io.quire.router.backend.Variables;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
-import java.util.function.Function;
-import io.vertx.core.Future;
-import java.util.HashMap;
-import java.util.stream.IntStream;
+import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Lexer;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import java.util.Objects;
-import io.quire.router.wire.Ok;
-import java.util.Set;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Substitution;
 import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
-import io.quire.router.backend.Variables;
 import io.quire.router.sql.Words;
-import static java.util.Objects.requireNonNull;
+import io.quire.router.wire.Ok;
+import io.vertx.core.Future;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
 /** PREPARE, EXECUTE and DEALLOCATE. The text stays here, and each run passes every guard anew. */
 final class NamedStatements {
   static final Set<String> VERBS = Words.of("PREPARE EXECUTE DEALLOCATE");
@@ -55,27 +57,43 @@ final class NamedStatements {
     if (text == null) {
       throw Errors.unknownStatement(name, executes ? "EXECUTE" : "DEALLOCATE PREPARE");
     }
-    return executes ? runner.apply(bound(Lexer.lex(text, tokens.dialect()), tokens, arguments)) : Future.succeededFuture(Ok.NOTHING);
+    return executes
+        ? runner.apply(bound(Lexer.lex(text, tokens.dialect()), tokens, arguments))
+        : Future.succeededFuture(Ok.NOTHING);
   }
 
   private Future<Ok> prepare(Tokens tokens, Cursor in, Execution execution) {
     String key = in.name().toLowerCase(Locale.ROOT);
     in.expect("FROM");
     Span source = in.rest();
-    if (source.size() != 1 || !(tokens.kind(source.from()) == TokenKind.STRING || tokens.kind(source.from()) == TokenKind.USER_VARIABLE)) {
+    if (source.size() != 1
+        || !(tokens.kind(source.from()) == TokenKind.STRING
+            || tokens.kind(source.from()) == TokenKind.USER_VARIABLE)) {
       throw new Cursor(tokens, source.from()).unexpected();
     }
     texts.remove(key);
     String charset = state.settings().variables().get("character_set_client");
-    byte[] read = new SqlBuilder(tokens).add("SELECT CAST(CONVERT(IFNULL(").add(source).add(", 'NULL') USING " + charset + ") AS BINARY) LIMIT 1").build();
+    byte[] read =
+        new SqlBuilder(tokens)
+            .add("SELECT CAST(CONVERT(IFNULL(")
+            .add(source)
+            .add(", 'NULL') USING " + charset + ") AS BINARY) LIMIT 1")
+            .build();
     return execution
         .transactions()
-        .onHome(execution.settings(), home -> home.rows(read).compose(rows -> keep(key, requireNonNull(rows.get(0).bytes(0)), home, execution)));
+        .onHome(
+            execution.settings(),
+            home ->
+                home.rows(read)
+                    .compose(
+                        rows -> keep(key, requireNonNull(rows.get(0).bytes(0)), home, execution)));
   }
 
   private Future<Ok> keep(String key, byte[] text, Connection home, Execution execution) {
-    if (texts.values().stream().mapToLong(each -> each.length + OVERHEAD_BYTES).sum() + text.length > MOST_BYTES) {
-      throw Errors.overLimit(MOST_BYTES + " bytes in a client's named statements", "DEALLOCATE some.");
+    if (texts.values().stream().mapToLong(each -> each.length + OVERHEAD_BYTES).sum() + text.length
+        > MOST_BYTES) {
+      throw Errors.overLimit(
+          MOST_BYTES + " bytes in a client's named statements", "DEALLOCATE some.");
     }
     Tokens statement = Lexer.lex(text, state.dialect());
     NameGuard.checkQuery(statement, execution.catalog());
@@ -89,14 +107,20 @@ final class NamedStatements {
 
   private Tokens bound(Tokens statement, Tokens execute, List<Span> arguments) {
     int[] marks = IntStream.range(0, statement.size()).filter(i -> statement.is(i, "?")).toArray();
-    if (marks.length != arguments.size() || !arguments.stream().allMatch(each -> each.size() == 1 && execute.kind(each.from()) == TokenKind.USER_VARIABLE)) {
+    if (marks.length != arguments.size()
+        || !arguments.stream()
+            .allMatch(
+                each -> each.size() == 1 && execute.kind(each.from()) == TokenKind.USER_VARIABLE)) {
       throw Errors.wrongArguments("EXECUTE");
     }
     Map<Span, String> values = new HashMap<>();
     for (int i = 0; i < marks.length; i++) {
       int mark = marks[i];
       String name = UserVariables.name(execute, arguments.get(i).from());
-      boolean rowCount = statement.is(mark - 1, "LIMIT") || statement.is(mark - 1, "OFFSET") || (statement.is(mark - 1, ",") && statement.is(mark - 3, "LIMIT"));
+      boolean rowCount =
+          statement.is(mark - 1, "LIMIT")
+              || statement.is(mark - 1, "OFFSET")
+              || (statement.is(mark - 1, ",") && statement.is(mark - 3, "LIMIT"));
       String value = Objects.toString(state.settings().variables().get(name));
       if (rowCount && !value.matches("\\d+")) {
         throw Errors.wrongArguments("EXECUTE");

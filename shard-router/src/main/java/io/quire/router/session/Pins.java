@@ -1,21 +1,23 @@
 package io.quire.router.session;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import io.quire.router.backend.Connection;
+import io.quire.router.error.SqlError;
 import io.quire.router.sql.Cursor;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.TokenKind;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import io.quire.router.txn.Steps;
+import io.quire.router.txn.Transactions;
 import io.vertx.core.Future;
-import java.util.stream.IntStream;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.error.SqlError;
-import io.quire.router.txn.Steps;
-import io.quire.router.sql.TokenKind;
-import io.quire.router.sql.Tokens;
-import io.quire.router.txn.Transactions;
-import static java.nio.charset.StandardCharsets.US_ASCII;
-import io.quire.router.sql.Words;
+import java.util.stream.IntStream;
+
 /**
  * Keeps a connection to home with its client for as long as it holds named locks or temporary
  * tables of that client. MySQL cannot list either, so those that statements named are asked after.
@@ -49,7 +51,13 @@ final class Pins {
       checked = forgetDroppedTables(connection);
     }
     return checked.andThen(
-        ignored -> transactions.keep(connection, untrackedLocks || untrackedTables || !locks.isEmpty() || !temporaryTables.isEmpty()));
+        ignored ->
+            transactions.keep(
+                connection,
+                untrackedLocks
+                    || untrackedTables
+                    || !locks.isEmpty()
+                    || !temporaryTables.isEmpty()));
   }
 
   private void noteTables(Tokens tokens) {
@@ -110,7 +118,10 @@ final class Pins {
                 i ->
                     switch (tokens.kind(i)) {
                       case STRING, BINARY, NUMBER, SYMBOL -> true;
-                      case WORD -> tokens.is(i, "CONCAT") || (tokens.keyword(i).startsWith("_") && tokens.kind(i + 1) == TokenKind.BINARY);
+                      case WORD ->
+                          tokens.is(i, "CONCAT")
+                              || (tokens.keyword(i).startsWith("_")
+                                  && tokens.kind(i + 1) == TokenKind.BINARY);
                       default -> false;
                     });
   }

@@ -1,8 +1,6 @@
 package io.quire.router.session;
 
 import io.quire.router.backend.Connection;
-import java.util.LinkedHashSet;
-import java.util.Set;
 import io.quire.router.backend.Pools;
 import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
@@ -21,7 +19,9 @@ import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import java.util.LinkedHashSet;
 import java.util.OptionalLong;
+import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -37,14 +37,14 @@ public final class Session {
   private final Context context;
   private final LiveCatalog live;
   private final Planner planner;
- private final Sessions sessions;
+  private final Sessions sessions;
   private final Runnable disconnect;
   private final SessionState state;
   private final Transactions transactions;
   private final TransactionStatements transactionStatements;
   private final DataStatements dataStatements;
- private final NamedStatements namedStatements;
- private final Pins pins;
+  private final NamedStatements namedStatements;
+  private final Pins pins;
   private Future<?> running = Future.succeededFuture();
 
   /** Refuses a client whose character set cannot be served. */
@@ -65,9 +65,9 @@ public final class Session {
     this.transactionStatements = new TransactionStatements(transactions, state);
     this.dataStatements = new DataStatements(planner, state);
     this.planner = planner;
- this.namedStatements = new NamedStatements(state);
- this.pins = new Pins(transactions);
- sessions.add(this);
+    this.namedStatements = new NamedStatements(state);
+    this.pins = new Pins(transactions);
+    sessions.add(this);
   }
 
   /** Runs one statement. Any rows go to the sink, and a failure is always a {@link SqlError}. */
@@ -180,7 +180,7 @@ public final class Session {
         context,
         live.current(),
         transactions,
- this::collect,
+        this::collect,
         settings.with(settings.variables().withExactFloats(exactFloats)));
   }
 
@@ -205,9 +205,11 @@ public final class Session {
     return switch (verb) {
       case "SET" -> set(tokens, in, execution);
       case "SHOW" -> new ShowStatement(tokens, execution).show(new TableSizes(planner), sink);
- case "LOCK", "UNLOCK" -> LockStatements.run(tokens, state, execution);
- case "LOAD" -> load(tokens, execution, sink);
- case "CALL" -> new StoredPrograms(tokens, execution).call(SessionFunctions.resolve(tokens, state, execution.catalog()), sink);
+      case "LOCK", "UNLOCK" -> LockStatements.run(tokens, state, execution);
+      case "LOAD" -> load(tokens, execution, sink);
+      case "CALL" ->
+          new StoredPrograms(tokens, execution)
+              .call(SessionFunctions.resolve(tokens, state, execution.catalog()), sink);
       case "EXPLAIN", "DESCRIBE", "DESC" ->
           tokens.any(i -> DataStatements.VERBS.contains(tokens.keyword(i))) || tokens.is(1, "FOR")
               ? dataStatements.explain(tokens, execution, sink)
@@ -229,17 +231,22 @@ public final class Session {
   private Future<Ok> define(Tokens tokens, Execution execution, RowSink sink) {
     state.requireWriter();
     Cursor in = new Cursor(tokens, 0);
-    if (in.accept("CREATE", "DATABASE", "IF", "NOT", "EXISTS") || in.accept("CREATE", "SCHEMA", "IF", "NOT", "EXISTS")) {
+    if (in.accept("CREATE", "DATABASE", "IF", "NOT", "EXISTS")
+        || in.accept("CREATE", "SCHEMA", "IF", "NOT", "EXISTS")) {
       use(in.name());
       return transactions.commit().map(Ok.NOTHING);
     }
     LockStatements.refuseShardedDdl(tokens, execution);
-    return StoredPrograms.creates(tokens) ? new StoredPrograms(tokens, execution).create(live) : new DdlStatement(tokens, live, execution).run(sink);
+    return StoredPrograms.creates(tokens)
+        ? new StoredPrograms(tokens, execution).create(live)
+        : new DdlStatement(tokens, live, execution).run(sink);
   }
 
   private Future<Ok> load(Tokens tokens, Execution execution, RowSink sink) {
     state.requireWriter();
-    LoadStatement statement = new LoadStatement(SessionFunctions.resolve(tokens, state, execution.catalog()), planner, execution);
+    LoadStatement statement =
+        new LoadStatement(
+            SessionFunctions.resolve(tokens, state, execution.catalog()), planner, execution);
     if (!state.client().sendsFiles()) {
       throw Errors.noLocalFiles();
     }

@@ -1,7 +1,6 @@
 package io.quire.router.session;
 
 import io.quire.router.catalog.Catalog;
-import io.quire.router.error.Errors;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Substitution;
@@ -22,7 +21,9 @@ final class SessionFunctions {
 
   private SessionFunctions() {}
 
-  /** The gateway's own value for a server variable. With GTIDs on, mysqldump would lock the server. */
+  /**
+   * The gateway's own value for a server variable. With GTIDs on, mysqldump would lock the server.
+   */
   static @Nullable String fixedVariable(String name) {
     return name.equals("gtid_mode") ? "OFF" : null;
   }
@@ -36,7 +37,9 @@ final class SessionFunctions {
         value = variable(SetStatement.variableName(tokens, i), state);
       } else if (tokens.function(i).equals("IS_USED_LOCK") && !noArguments) {
         replacements.put(Span.at(i), "CAST(CASE IS_USED_LOCK");
-        replacements.put(Span.at(tokens.after(i + 1) - 1), lockHolders(tokens.text(new Span(i, tokens.after(i + 1))), state));
+        replacements.put(
+            Span.at(tokens.after(i + 1) - 1),
+            lockHolders(tokens.text(new Span(i, tokens.after(i + 1))), state));
       } else if ((noArguments && !tokens.is(i - 1, "INTO") && !tokens.is(i - 1, "."))
           || tokens.is(i, "CURRENT_USER")) {
         value = function(noArguments ? tokens.function(i) : "CURRENT_USER", state, catalog);
@@ -81,10 +84,17 @@ final class SessionFunctions {
     };
   }
 
-  /** Turns home's id of a lock's holder into its client's. Any other's gets one that no client has. */
+  /**
+   * Turns home's id of a lock's holder into its client's. Any other's gets one that no client has.
+   */
   private static String lockHolders(String call, SessionState state) {
     StringBuilder cases = new StringBuilder(") WHEN CONNECTION_ID() THEN " + state.client().id());
-    state.sessions().pinned().forEach((thread, client) -> cases.append(" WHEN ").append(thread).append(" THEN ").append(client));
+    state
+        .sessions()
+        .pinned()
+        .forEach(
+            (thread, client) ->
+                cases.append(" WHEN ").append(thread).append(" THEN ").append(client));
     return cases + " ELSE " + call + " + " + (1L << 32) + " END AS UNSIGNED)";
   }
 

@@ -21,7 +21,7 @@ final class SessionState {
 
   private final Client client;
   private final Sessions sessions;
- private final ServerFacts facts;
+  private final ServerFacts facts;
   private Settings settings;
   private Dialect dialect;
   private Diagnostics diagnostics = new Diagnostics();
@@ -29,7 +29,7 @@ final class SessionState {
   private long rowCount = -1;
 
   SessionState(Client client, Sessions sessions, ServerFacts facts) {
- this.sessions = sessions;
+    this.sessions = sessions;
     this.client = client;
     this.facts = facts;
     Variables variables =
@@ -51,10 +51,10 @@ final class SessionState {
   }
 
   Sessions sessions() {
- return sessions;
-}
+    return sessions;
+  }
 
-Settings settings() {
+  Settings settings() {
     return settings;
   }
 

@@ -77,7 +77,8 @@ final class SetStatement {
     }
     List<TableName> tables = NameGuard.checkQuery(tokens, execution.catalog());
     NameGuard.requireNoneSharded(tables, execution.catalog(), "SET");
-    return InformationSchema.narrow(SessionFunctions.resolve(tokens, state, execution.catalog()), sizes, execution)
+    return InformationSchema.narrow(
+            SessionFunctions.resolve(tokens, state, execution.catalog()), sizes, execution)
         .compose(narrowed -> send(new HomeStatement(narrowed, !tables.isEmpty())));
   }
 

@@ -1,4 +1,5 @@
 package io.quire.router.session;
+
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.catalog.Advice;
@@ -117,7 +118,10 @@ final class ShardedDdl {
     // If the table exists, home says so in its own words.
     return live.create(rule, definition)
         .compose(
-            created -> created ? Future.succeededFuture(warned(requireNonNull(reply.get()), rule)) : sendToHome())
+            created ->
+                created
+                    ? Future.succeededFuture(warned(requireNonNull(reply.get()), rule))
+                    : sendToHome())
         .onSuccess(
             ignored ->
                 live.current().tables().stream()

@@ -1,40 +1,45 @@
 package io.quire.router.session;
 
-import java.util.Arrays;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import io.quire.router.catalog.Catalog;
-import io.quire.router.wire.ColumnDefinition;
-import io.quire.router.sql.Cursor;
-import io.quire.router.exec.Diagnostics;
 import io.quire.router.error.Errors;
+import io.quire.router.exec.Diagnostics;
 import io.quire.router.exec.Execution;
-import java.util.function.Function;
-import io.vertx.core.Future;
+import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Limit;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import io.quire.router.wire.ColumnDefinition;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.PayloadReader;
 import io.quire.router.wire.PayloadWriter;
 import io.quire.router.wire.RowSink;
-import java.util.Set;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
 import io.quire.router.wire.TextRow;
-import io.quire.router.sql.Tokens;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import io.quire.router.sql.Words;
-import static java.util.Objects.requireNonNull;
+import io.vertx.core.Future;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
 /** SHOW and DESCRIBE. Home answers from its shells, and what is not the client's is taken out. */
 final class ShowStatement {
-  private static final Set<String> ABOUT_THE_SERVER = Words.of("COLLATION CHARACTER CHARSET ENGINES STORAGE STATUS PLUGINS PRIVILEGES");
+  private static final Set<String> ABOUT_THE_SERVER =
+      Words.of("COLLATION CHARACTER CHARSET ENGINES STORAGE STATUS PLUGINS PRIVILEGES");
   private static final Set<String> ABOUT_A_TABLE = Words.of("COLUMNS FIELDS INDEX INDEXES KEYS");
-  private static final Set<String> DEFINITIONS = Words.of("TABLE VIEW TRIGGER FUNCTION PROCEDURE EVENT");
+  private static final Set<String> DEFINITIONS =
+      Words.of("TABLE VIEW TRIGGER FUNCTION PROCEDURE EVENT");
   private static final Set<String> MODIFIERS = Words.of("FULL EXTENDED GLOBAL SESSION LOCAL");
-  private static final Set<String> SIZE_COLUMNS = Words.of("ROWS AVG_ROW_LENGTH DATA_LENGTH INDEX_LENGTH");
+  private static final Set<String> SIZE_COLUMNS =
+      Words.of("ROWS AVG_ROW_LENGTH DATA_LENGTH INDEX_LENGTH");
 
   private final Tokens tokens;
   private final Execution execution;
@@ -59,11 +64,19 @@ final class ShowStatement {
     Limit limit = !counts && in.accept("LIMIT") ? Limit.parse(in) : Limit.NONE;
     in.expectEnd();
     if (counts) {
-      sink.columns(List.of(ColumnDefinition.number(errorsOnly ? "@@session.error_count" : "@@session.warning_count")));
-      sink.row(TextRow.encode(List.of(errorsOnly ? diagnostics.errors().size() : diagnostics.count())));
+      sink.columns(
+          List.of(
+              ColumnDefinition.number(
+                  errorsOnly ? "@@session.error_count" : "@@session.warning_count")));
+      sink.row(
+          TextRow.encode(List.of(errorsOnly ? diagnostics.errors().size() : diagnostics.count())));
     } else {
       List<byte[]> rows = errorsOnly ? diagnostics.errors() : diagnostics.rows();
-      sink.columns(List.of(ColumnDefinition.text("Level"), ColumnDefinition.number("Code"), ColumnDefinition.text("Message")));
+      sink.columns(
+          List.of(
+              ColumnDefinition.text("Level"),
+              ColumnDefinition.number("Code"),
+              ColumnDefinition.text("Message")));
       rows.stream().skip(limit.offset()).limit(limit.count()).forEach(sink::row);
     }
     return Future.succeededFuture(Ok.NOTHING);
@@ -87,13 +100,21 @@ final class ShowStatement {
       checkDatabase(in);
       return tableStatus(sizes, sink);
     }
-    if (in.accept("DATABASES") || in.accept("SCHEMAS") || in.accept("FUNCTION", "STATUS") || in.accept("PROCEDURE", "STATUS")) {
+    if (in.accept("DATABASES")
+        || in.accept("SCHEMAS")
+        || in.accept("FUNCTION", "STATUS")
+        || in.accept("PROCEDURE", "STATUS")) {
       return relay(sink, row -> catalog.isHome(text(row, 0)) ? row : null);
     }
     boolean triggers = in.accept("TRIGGERS");
     if (triggers || in.accept("TABLES") || in.accept("EVENTS")) {
       checkDatabase(in);
-      return relay(sink, row -> catalog.isHidden(text(row, 0)) || (triggers && catalog.isHidden(text(row, 2))) ? null : row);
+      return relay(
+          sink,
+          row ->
+              catalog.isHidden(text(row, 0)) || (triggers && catalog.isHidden(text(row, 2)))
+                  ? null
+                  : row);
     }
     if (in.accept("VARIABLES")) {
       return relay(sink, this::withOwnValue);
@@ -111,7 +132,8 @@ final class ShowStatement {
     if (in.accept("DATABASE") || in.accept("SCHEMA")) {
       in.accept("IF", "NOT", "EXISTS");
       NameGuard.checkDatabase(in.name(), catalog);
-    } else if (DEFINITIONS.contains(tokens.keyword(in.at())) && in.accept(tokens.keyword(in.at()))) {
+    } else if (DEFINITIONS.contains(tokens.keyword(in.at()))
+        && in.accept(tokens.keyword(in.at()))) {
       NameGuard.check(in.tableName(), catalog);
     } else {
       throw new Cursor(tokens, 0).unexpected();
@@ -133,10 +155,14 @@ final class ShowStatement {
     }
   }
 
-  /** The rows are few, one for each table, and wait for the sizes of the sharded ones among them. */
+  /**
+   * The rows are few, one for each table, and wait for the sizes of the sharded ones among them.
+   */
   private Future<Ok> tableStatus(TableSizes sizes, RowSink sink) {
-    if (tokens.any(i -> tokens.isName(i) && SIZE_COLUMNS.contains(tokens.name(i).toUpperCase(Locale.ROOT)))) {
-      throw Errors.unsupported("filtering SHOW TABLE STATUS by size", "Query information_schema.TABLES.");
+    if (tokens.any(
+        i -> tokens.isName(i) && SIZE_COLUMNS.contains(tokens.name(i).toUpperCase(Locale.ROOT)))) {
+      throw Errors.unsupported(
+          "filtering SHOW TABLE STATUS by size", "Query information_schema.TABLES.");
     }
     Map<String, byte[]> rows = new LinkedHashMap<>();
     return relay(
@@ -148,12 +174,29 @@ final class ShowStatement {
         .compose(
             ok ->
                 sizes
-                    .of(catalog.tables().stream().filter(table -> rows.containsKey(table.name())).toList(), execution)
+                    .of(
+                        catalog.tables().stream()
+                            .filter(table -> rows.containsKey(table.name()))
+                            .toList(),
+                        execution)
                     .map(
                         found -> {
                           found.forEach(
                               (name, size) ->
-                                  rows.computeIfPresent(name, (same, row) -> replaced(row, Map.of(4, size.rows(), 5, size.averageRowBytes(), 6, size.dataBytes(), 8, size.indexBytes()))));
+                                  rows.computeIfPresent(
+                                      name,
+                                      (same, row) ->
+                                          replaced(
+                                              row,
+                                              Map.of(
+                                                  4,
+                                                  size.rows(),
+                                                  5,
+                                                  size.averageRowBytes(),
+                                                  6,
+                                                  size.dataBytes(),
+                                                  8,
+                                                  size.indexBytes()))));
                           rows.keySet().removeIf(catalog::isHidden);
                           rows.values().forEach(sink::row);
                           return ok;
@@ -172,7 +215,8 @@ final class ShowStatement {
       int start = in.position();
       int end = in.skipValues(1).position();
       Object value = values.get(column);
-      out.bytes(value == null ? Arrays.copyOfRange(row, start, end) : TextRow.encode(List.of(value)));
+      out.bytes(
+          value == null ? Arrays.copyOfRange(row, start, end) : TextRow.encode(List.of(value)));
     }
     return out.build();
   }
@@ -181,7 +225,9 @@ final class ShowStatement {
     // Without a character set for results, MySQL sends names in UTF-8.
     String results = requireNonNull(execution.settings().variables().get("character_set_results"));
     boolean asClient = results.equals(execution.settings().variables().get("character_set_client"));
-    return new String(new PayloadReader(row).skipValues(column).lengthEncodedBytes(), asClient ? tokens.dialect().charset() : UTF_8);
+    return new String(
+        new PayloadReader(row).skipValues(column).lengthEncodedBytes(),
+        asClient ? tokens.dialect().charset() : UTF_8);
   }
 
   /** Relays home's rows, each changed as needed, or left out for null. */

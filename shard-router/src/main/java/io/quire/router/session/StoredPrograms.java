@@ -1,25 +1,26 @@
 package io.quire.router.session;
 
 import io.quire.router.catalog.Catalog;
-import io.quire.router.sql.Cursor;
-import io.quire.router.error.Errors;
-import io.quire.router.exec.Execution;
-import io.vertx.core.Future;
-import java.util.HashSet;
 import io.quire.router.catalog.LiveCatalog;
-import java.util.Locale;
-import java.util.Map;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
-import java.util.Set;
-import io.quire.router.sql.Span;
+import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
+import io.quire.router.exec.Execution;
+import io.quire.router.sql.Cursor;
+import io.quire.router.sql.Span;
 import io.quire.router.sql.Substitution;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
-import io.quire.router.txn.Transactions;
 import io.quire.router.sql.Words;
+import io.quire.router.txn.Transactions;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.HashSet;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+
 /**
  * Creating and calling triggers, routines and events in home. Their bodies run there with the
  * gateway's account and out of its sight, so they may do no more than read and write plain tables.
@@ -32,7 +33,8 @@ final class StoredPrograms {
               + " TRUNCATE RENAME ANALYZE OPTIMIZE REPAIR CHECK CHECKSUM LOAD UNLOCK COMMIT ROLLBACK START STOP CHANGE PURGE XA SAVEPOINT BINLOG"
               + " CLONE IMPORT CACHE DESCRIBE EXPLAIN SONAME HELP");
   private static final Set<String> BEFORE_A_STATEMENT = Words.of("BEGIN THEN ELSE DO LOOP REPEAT");
-  private static final Set<String> WITH_THEIR_OWN_SET = Words.of("UPDATE INSERT REPLACE SIGNAL RESIGNAL");
+  private static final Set<String> WITH_THEIR_OWN_SET =
+      Words.of("UPDATE INSERT REPLACE SIGNAL RESIGNAL");
   private static final int NEEDS_MULTIPLE_RESULTS = 1312;
   private static final int LATEST_DEFINER = 8;
 
@@ -50,8 +52,15 @@ final class StoredPrograms {
   static Tokens withoutDefiner(Tokens tokens) {
     for (int i = 1; i < LATEST_DEFINER; i++) {
       if (tokens.is(i, "DEFINER") && tokens.is(i + 1, "=")) {
-        int end = i + 3 + (tokens.is(i + 3, "(") ? 2 : tokens.kind(i + 3) == TokenKind.USER_VARIABLE ? 1 : 0);
-        return end < tokens.size() ? Substitution.apply(tokens, Map.of(new Span(i, end), " ")) : tokens;
+        int end =
+            i
+                + 3
+                + (tokens.is(i + 3, "(")
+                    ? 2
+                    : tokens.kind(i + 3) == TokenKind.USER_VARIABLE ? 1 : 0);
+        return end < tokens.size()
+            ? Substitution.apply(tokens, Map.of(new Span(i, end), " "))
+            : tokens;
       }
     }
     return tokens;
@@ -73,7 +82,15 @@ final class StoredPrograms {
     Transactions transactions = execution.transactions();
     return transactions
         .commit()
-        .compose(ignored -> transactions.onHome(execution.settings(), home -> home.query(tokens.sql(), RowSink.DISCARD).compose(ok -> execution.diagnostics().noteWarnings(home, ok, text -> text))))
+        .compose(
+            ignored ->
+                transactions.onHome(
+                    execution.settings(),
+                    home ->
+                        home.query(tokens.sql(), RowSink.DISCARD)
+                            .compose(
+                                ok ->
+                                    execution.diagnostics().noteWarnings(home, ok, text -> text))))
         .compose(ok -> live.refreshHomeObjects().map(ok));
   }
 
@@ -97,11 +114,19 @@ final class StoredPrograms {
             execution,
             home -> {
               home.retire();
-              return statement.send(home, execution, sink).onSuccess(ignored -> stillOpen[0] = home.inTransaction()).compose(ok -> execution.diagnostics().noteId(home, ok, true));
+              return statement
+                  .send(home, execution, sink)
+                  .onSuccess(ignored -> stillOpen[0] = home.inTransaction())
+                  .compose(ok -> execution.diagnostics().noteId(home, ok, true));
             })
         .compose(
             ok -> stillOpen[0] ? Future.succeededFuture(ok) : transactions.commit().map(ok),
-            failure -> Future.failedFuture(SqlError.is(failure, NEEDS_MULTIPLE_RESULTS) ? Errors.unsupported("procedures that return result sets", "Use OUT parameters.") : failure));
+            failure ->
+                Future.failedFuture(
+                    SqlError.is(failure, NEEDS_MULTIPLE_RESULTS)
+                        ? Errors.unsupported(
+                            "procedures that return result sets", "Use OUT parameters.")
+                        : failure));
   }
 
   private void checkBody(int from) {
@@ -119,7 +144,11 @@ final class StoredPrograms {
         setIsAClause = false;
       }
       setIsAClause |= WITH_THEIR_OWN_SET.contains(word) && !tokens.is(i + 1, "(");
-      if (word.equals("SET") && !setIsAClause && !tokens.is(i + 1, "(") && !tokens.is(i - 1, "CHARACTER") && !tokens.is(i - 1, "CHAR")) {
+      if (word.equals("SET")
+          && !setIsAClause
+          && !tokens.is(i + 1, "(")
+          && !tokens.is(i - 1, "CHARACTER")
+          && !tokens.is(i - 1, "CHAR")) {
         requireOwnTargets(i + 1, locals);
       }
     }
@@ -132,9 +161,12 @@ final class StoredPrograms {
             || (word.equals("HANDLER") && !tokens.is(index + 1, "FOR"))
             || (word.equals("LOCK") && !tokens.is(index + 1, "IN"))
             || Words.NAMED_LOCKS.contains(tokens.function(index))
-            || (tokens.isName(index) && (catalog.isMapped(tokens.name(index)) || catalog.isHidden(tokens.name(index))));
+            || (tokens.isName(index)
+                && (catalog.isMapped(tokens.name(index)) || catalog.isHidden(tokens.name(index))));
     if (forbidden) {
-      throw Errors.unsupported("'" + tokens.text(Span.at(index)) + "' in a stored program", "One may only read and write plain tables.");
+      throw Errors.unsupported(
+          "'" + tokens.text(Span.at(index)) + "' in a stored program",
+          "One may only read and write plain tables.");
     }
     if (word.equals("CALL")) {
       TableName called = new Cursor(tokens, index + 1).tableName();
@@ -153,7 +185,9 @@ final class StoredPrograms {
       int target = assignment.from();
       String name = tokens.isName(target) ? tokens.name(target).toUpperCase(Locale.ROOT) : "";
       boolean assigns = tokens.is(target + 1, "=") || tokens.is(target + 1, ":=");
-      if (tokens.kind(target) != TokenKind.USER_VARIABLE && !(name.equals("NEW") && tokens.is(target + 1, ".")) && !(assigns && locals.contains(name))) {
+      if (tokens.kind(target) != TokenKind.USER_VARIABLE
+          && !(name.equals("NEW") && tokens.is(target + 1, "."))
+          && !(assigns && locals.contains(name))) {
         throw Errors.unsupported("setting a system variable in a stored program");
       }
     }

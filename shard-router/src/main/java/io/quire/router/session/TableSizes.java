@@ -1,27 +1,29 @@
 package io.quire.router.session;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.quire.router.catalog.Part;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.exec.Execution;
+import io.quire.router.map.Database;
+import io.quire.router.plan.Planner;
+import io.quire.router.sql.Dialect;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
+import io.quire.router.txn.Steps;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.stream.Collectors;
-import io.quire.router.map.Database;
-import io.quire.router.sql.Dialect;
-import io.quire.router.exec.Execution;
-import io.vertx.core.Future;
-import io.quire.router.sql.Lexer;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import io.quire.router.wire.Ok;
-import io.quire.router.catalog.Part;
-import io.quire.router.plan.Planner;
-import io.quire.router.wire.RowSink;
-import io.quire.router.catalog.ShardedTable;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.txn.Steps;
-import io.quire.router.wire.TextRow;
-import io.quire.router.sql.Tokens;
-import static java.nio.charset.StandardCharsets.US_ASCII;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.stream.Collectors;
+
 /** How big sharded tables are, for where MySQL would report their empty shells. */
 final class TableSizes {
   /**
@@ -44,7 +46,10 @@ final class TableSizes {
   /** Reads outside the client's transaction, whose snapshot must not start here. */
   Future<Map<String, Size>> of(Collection<ShardedTable> tables, Execution execution) {
     Map<String, Size> sizes = new LinkedHashMap<>();
-    return Steps.inTurn(tables, table -> of(table, execution.apart()).onSuccess(size -> sizes.put(table.name(), size))).map(sizes);
+    return Steps.inTurn(
+            tables,
+            table -> of(table, execution.apart()).onSuccess(size -> sizes.put(table.name(), size)))
+        .map(sizes);
   }
 
   private Future<Size> of(ShardedTable table, Execution execution) {
@@ -54,22 +59,45 @@ final class TableSizes {
           TextRow row = new TextRow(payload);
           Arrays.setAll(sums, column -> sums[column] + row.number(column));
         };
-    Map<Database, List<Part>> shards = table.parts().stream().collect(Collectors.groupingBy(part -> part.table().database()));
-    return Steps.inTurn(shards.values(), parts -> execution.transactions().readOne(parts.get(0).server(), execution.settings(), connection -> connection.query(estimatesSql(parts), adder)))
-        .compose(ignored -> countExactly(table, execution, row -> sums[0] = new TextRow(row).number(0)))
+    Map<Database, List<Part>> shards =
+        table.parts().stream().collect(Collectors.groupingBy(part -> part.table().database()));
+    return Steps.inTurn(
+            shards.values(),
+            parts ->
+                execution
+                    .transactions()
+                    .readOne(
+                        parts.get(0).server(),
+                        execution.settings(),
+                        connection -> connection.query(estimatesSql(parts), adder)))
+        .compose(
+            ignored -> countExactly(table, execution, row -> sums[0] = new TextRow(row).number(0)))
         .map(ignored -> new Size(sums[0], sums[1], sums[2]));
   }
 
   private Future<Ok> countExactly(ShardedTable table, Execution execution, RowSink sink) {
     Dialect utf8 = Dialect.of("utf8mb4", "", 0);
-    Tokens count = Lexer.lex(("SELECT COUNT(*) FROM " + SqlBuilder.quoted(table.name())).getBytes(UTF_8), utf8);
-    return planner.plan(count, table, execution).compose(plan -> plan.isInstant(execution).compose(instant -> instant ? plan.run(execution, sink) : Future.succeededFuture(Ok.NOTHING)));
+    Tokens count =
+        Lexer.lex(
+            ("SELECT COUNT(*) FROM " + SqlBuilder.quoted(table.name())).getBytes(UTF_8), utf8);
+    return planner
+        .plan(count, table, execution)
+        .compose(
+            plan ->
+                plan.isInstant(execution)
+                    .compose(
+                        instant ->
+                            instant
+                                ? plan.run(execution, sink)
+                                : Future.succeededFuture(Ok.NOTHING)));
   }
 
   private static byte[] estimatesSql(List<Part> parts) {
     return ("SELECT IFNULL(SUM(table_rows), 0), IFNULL(SUM(data_length), 0), IFNULL(SUM(index_length), 0) FROM information_schema.tables WHERE table_schema = "
             + SqlBuilder.literal(parts.get(0).table().database().name())
-            + parts.stream().map(part -> SqlBuilder.literal(part.table().name())).collect(Collectors.joining(", ", " AND table_name IN (", ")")))
+            + parts.stream()
+                .map(part -> SqlBuilder.literal(part.table().name()))
+                .collect(Collectors.joining(", ", " AND table_name IN (", ")")))
         .getBytes(US_ASCII);
   }
 }

@@ -1,24 +1,26 @@
 package io.quire.router.session;
 
-import java.util.ArrayList;
-import java.util.stream.Collectors;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import io.quire.router.backend.Connection;
+import io.quire.router.backend.Variables;
 import io.quire.router.error.Errors;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.TokenKind;
+import io.quire.router.sql.Tokens;
+import io.quire.router.wire.PayloadReader;
+import io.quire.router.wire.RowSink;
+import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
+import java.util.ArrayList;
 import java.util.HexFormat;
-import java.util.stream.IntStream;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
-import io.quire.router.wire.PayloadReader;
-import io.quire.router.wire.RowSink;
 import java.util.Set;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.wire.TextRow;
-import io.quire.router.sql.TokenKind;
-import io.quire.router.sql.Tokens;
-import static java.nio.charset.StandardCharsets.US_ASCII;
-import io.quire.router.backend.Variables;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
 /** Reads a client's user variables out of a connection, so that they can follow it to the next. */
 final class UserVariables {
   private static final int MOST_BYTES = 1 << 20;
@@ -38,9 +40,13 @@ final class UserVariables {
   static String name(Tokens tokens, int index) {
     String written = tokens.latin1(index).substring(1);
     String quote = written.isEmpty() ? "`" : written.substring(0, 1);
-    String name = written.length() > 1 && "`\"'".contains(quote) ? written.substring(1, written.length() - 1).replace(quote + quote, quote) : written;
+    String name =
+        written.length() > 1 && "`\"'".contains(quote)
+            ? written.substring(1, written.length() - 1).replace(quote + quote, quote)
+            : written;
     if (!name.matches("[ -~&&[^\\\\]]*")) {
-      throw Errors.unsupported("user variables with backslashes or non-ASCII characters in their names");
+      throw Errors.unsupported(
+          "user variables with backslashes or non-ASCII characters in their names");
     }
     return "@" + name.toLowerCase(Locale.ROOT);
   }
@@ -48,8 +54,16 @@ final class UserVariables {
   /** The variables that a statement may have set. */
   static Set<String> in(Tokens tokens) {
     Set<String> names = new LinkedHashSet<>();
-    if (tokens.is(0, "SET") || tokens.is(0, "CALL") || tokens.is(0, "LOAD") || tokens.any(i -> tokens.is(i, ":=") || (tokens.is(i, "INTO") && tokens.kind(i + 1) == TokenKind.USER_VARIABLE))) {
-      IntStream.range(0, tokens.size()).filter(i -> tokens.kind(i) == TokenKind.USER_VARIABLE).forEach(i -> names.add(name(tokens, i)));
+    if (tokens.is(0, "SET")
+        || tokens.is(0, "CALL")
+        || tokens.is(0, "LOAD")
+        || tokens.any(
+            i ->
+                tokens.is(i, ":=")
+                    || (tokens.is(i, "INTO") && tokens.kind(i + 1) == TokenKind.USER_VARIABLE))) {
+      IntStream.range(0, tokens.size())
+          .filter(i -> tokens.kind(i) == TokenKind.USER_VARIABLE)
+          .forEach(i -> names.add(name(tokens, i)));
     }
     return names;
   }
@@ -62,7 +76,10 @@ final class UserVariables {
     // The first column is there for its type. The rest are binary, so that nothing converts them.
     String sql =
         names.stream()
-            .map(name -> "IF(FALSE, %1$s, NULL), LEFT(CAST(%1$s AS BINARY), %2$s), CAST(CHARSET(%1$s) AS BINARY), CAST(COLLATION(%1$s) AS BINARY)".formatted(Variables.target(name), MOST_BYTES + 1))
+            .map(
+                name ->
+                    "IF(FALSE, %1$s, NULL), LEFT(CAST(%1$s AS BINARY), %2$s), CAST(CHARSET(%1$s) AS BINARY), CAST(COLLATION(%1$s) AS BINARY)"
+                        .formatted(Variables.target(name), MOST_BYTES + 1))
             .collect(Collectors.joining(", ", "SELECT ", " LIMIT 1"));
     List<byte[]> types = new ArrayList<>();
     return connection.ask(
@@ -85,17 +102,28 @@ final class UserVariables {
     int column = 0;
     for (String name : names) {
       byte[] value = row.bytes(column + 1);
-      variables = value == null ? variables.without(name) : variables.withUserVariable(name, constant(types.get(column), value, row.text(column + 2), row.text(column + 3)));
+      variables =
+          value == null
+              ? variables.without(name)
+              : variables.withUserVariable(
+                  name,
+                  constant(types.get(column), value, row.text(column + 2), row.text(column + 3)));
       column += COLUMNS_EACH;
     }
     // Strings are kept in hex, which is twice their length.
-    if (variables.values().entrySet().stream().mapToLong(each -> each.getKey().length() + each.getValue().length()).sum() > 2L * MOST_BYTES) {
-      throw Errors.overLimit(MOST_BYTES + " bytes in a client's user variables", "The statement ran, but they keep their old values. Set some to NULL.");
+    if (variables.values().entrySet().stream()
+            .mapToLong(each -> each.getKey().length() + each.getValue().length())
+            .sum()
+        > 2L * MOST_BYTES) {
+      throw Errors.overLimit(
+          MOST_BYTES + " bytes in a client's user variables",
+          "The statement ran, but they keep their old values. Set some to NULL.");
     }
     state.adopt(variables);
   }
 
-  private static String constant(byte[] definition, byte[] value, String charset, String collation) {
+  private static String constant(
+      byte[] definition, byte[] value, String charset, String collation) {
     PayloadReader in = new PayloadReader(definition).skipValues(6).skip(7);
     int type = in.fixed(1);
     String number = new String(value, US_ASCII);
@@ -103,7 +131,13 @@ final class UserVariables {
       case LONGLONG -> (in.fixed(2) & UNSIGNED) == 0 ? number : "CAST(" + number + " AS UNSIGNED)";
       case DECIMAL -> number.contains(".") ? number : "CAST(" + number + " AS DECIMAL(65))";
       case DOUBLE -> number.contains("e") ? number : number + "e0";
-      default -> "_" + charset + " X'" + HexFormat.of().formatHex(value) + "' COLLATE " + SqlBuilder.quoted(collation);
+      default ->
+          "_"
+              + charset
+              + " X'"
+              + HexFormat.of().formatHex(value)
+              + "' COLLATE "
+              + SqlBuilder.quoted(collation);
     };
   }
 }

@@ -2,6 +2,7 @@ package io.quire.router.sql;
 
 import io.quire.router.error.Errors;
 import java.util.Set;
+
 /**
  * A LOAD DATA LOCAL statement.
  *
@@ -23,9 +24,18 @@ public record Load(Tokens tokens, boolean replaces, TableName table, Span format
       throw in.unexpected();
     }
     int end = in.at();
-    while (end < tokens.size() && !tokens.is(end, "(") && !(tokens.is(end, "SET") && !tokens.is(end - 1, "CHARACTER") && !tokens.is(end - 1, "CHAR"))) {
+    while (end < tokens.size()
+        && !tokens.is(end, "(")
+        && !(tokens.is(end, "SET")
+            && !tokens.is(end - 1, "CHARACTER")
+            && !tokens.is(end - 1, "CHAR"))) {
       end++;
     }
-    return new Load(tokens, tokens.is(file.to() - 1, "REPLACE"), table, new Span(in.at(), end), new Span(end, tokens.is(end, "(") ? tokens.after(end) : end));
+    return new Load(
+        tokens,
+        tokens.is(file.to() - 1, "REPLACE"),
+        table,
+        new Span(in.at(), end),
+        new Span(end, tokens.is(end, "(") ? tokens.after(end) : end));
   }
 }

@@ -33,7 +33,8 @@ public record Select(
       Words.of("JOIN INNER CROSS LEFT RIGHT NATURAL STRAIGHT_JOIN");
   private static final Set<String> AFTER_GROUPING =
       Words.of("ORDER LIMIT FOR LOCK INTO UNION EXCEPT INTERSECT");
-  private static final Set<String> NOT_ALIASES = Words.of("USE FORCE IGNORE SET USING PARTITION ON");
+  private static final Set<String> NOT_ALIASES =
+      Words.of("USE FORCE IGNORE SET USING PARTITION ON");
 
   public static Select parse(Tokens tokens) {
     Cursor in = new Cursor(tokens, 0);
@@ -95,8 +96,6 @@ public record Select(
     }
     return new Span(from, in.at());
   }
-
-  
 
   /** Whether each row of the result comes from one row of the table, and from that alone. */
   public boolean isRowByRow() {

@@ -14,7 +14,8 @@ public final class TableReferences {
           "LOW_PRIORITY DELAYED HIGH_PRIORITY QUICK IGNORE INTO FROM TABLE IF NOT EXISTS LATERAL");
   private static final Set<String> QUERIES = Words.of("SELECT WITH VALUES TABLE");
   private static final Set<String> ENDS_LIST =
-      Words.of("WHERE GROUP HAVING WINDOW ORDER LIMIT UNION EXCEPT INTERSECT SELECT SET UPDATE INTO");
+      Words.of(
+          "WHERE GROUP HAVING WINDOW ORDER LIMIT UNION EXCEPT INTERSECT SELECT SET UPDATE INTO");
 
   private final Tokens tokens;
   private final List<TableName> found = new ArrayList<>();
@@ -61,7 +62,7 @@ public final class TableReferences {
       case "USING" -> inQuery && !tokens.is(index + 1, "(");
       case "UPDATE", "DELETE" -> !tokens.is(index - 1, "KEY") && !tokens.is(index - 1, "ON");
       // What follows the table in LOAD DATA is no list.
- case "TABLE" -> !tokens.is(index - 1, "INTO");
+      case "TABLE" -> !tokens.is(index - 1, "INTO");
       default -> false;
     };
   }

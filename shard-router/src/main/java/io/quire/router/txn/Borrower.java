@@ -16,14 +16,14 @@ import org.jspecify.annotations.Nullable;
 final class Borrower {
   private final Pools pools;
   private final boolean foundRows;
- private final boolean besideAnother;
+  private final boolean besideAnother;
   private final Set<Connection> held = new HashSet<>();
 
   /** Other event loops read this, to tell whose a named lock is. */
   private volatile @Nullable Connection pinned;
 
   private boolean pinnedIsLocked;
- private boolean abandoned;
+  private boolean abandoned;
   private Future<?> commit = Future.succeededFuture();
 
   Borrower(Pools pools, boolean foundRows) {
@@ -83,8 +83,8 @@ final class Borrower {
   }
 
   /**
-   * Keeps a connection to home for this client alone, or none. One that is let go returns to the pool
-   * when it is next given back.
+   * Keeps a connection to home for this client alone, or none. One that is let go returns to the
+   * pool when it is next given back.
    *
    * @param locked whether it holds LOCK TABLES, and so cannot serve the shards on its server
    */

@@ -2,12 +2,13 @@ package io.quire.router.txn;
 
 import io.quire.router.backend.Connection;
 import io.quire.router.error.Errors;
-import java.util.function.Function;
 import io.vertx.core.Future;
+import java.util.function.Function;
 import java.util.function.Supplier;
+
 /**
- * The connection on which a client holds LOCK TABLES. It can reach only the locked tables, and BEGIN
- * would unlock them. So it runs home's statements beside the transaction, and ends with it.
+ * The connection on which a client holds LOCK TABLES. It can reach only the locked tables, and
+ * BEGIN would unlock them. So it runs home's statements beside the transaction, and ends with it.
  */
 record TableLock(Connection connection) {
   <T> Future<T> run(Settings settings, Function<Connection, Future<T>> work) {
@@ -18,7 +19,9 @@ record TableLock(Connection connection) {
   Future<Void> commitAfter(Supplier<Future<Void>> rest) {
     return requireHeld()
         .compose(ignored -> rest.get())
-        .compose(ignored -> connection.require("COMMIT").mapEmpty(), failure -> rollback().compose(ignored -> Future.failedFuture(failure)));
+        .compose(
+            ignored -> connection.require("COMMIT").mapEmpty(),
+            failure -> rollback().compose(ignored -> Future.failedFuture(failure)));
   }
 
   Future<Void> rollback() {
@@ -26,6 +29,8 @@ record TableLock(Connection connection) {
   }
 
   private Future<Void> requireHeld() {
-    return connection.isOpen() ? Future.succeededFuture() : Future.failedFuture(Errors.sessionLost(connection.shards()));
+    return connection.isOpen()
+        ? Future.succeededFuture()
+        : Future.failedFuture(Errors.sessionLost(connection.shards()));
   }
 }

@@ -1,8 +1,5 @@
 package io.quire.router.txn;
 
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
-import java.util.function.Supplier;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
@@ -10,6 +7,8 @@ import io.quire.router.backend.Pools;
 import io.quire.router.error.Errors;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.Server;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.Collection;
 import java.util.Collections;
@@ -18,6 +17,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One client's transaction, if it has one, and the connections for each of its statements. */
@@ -26,12 +26,12 @@ public final class Transactions {
       new Characteristics(Isolation.REPEATABLE_READ, true);
 
   /** No client can name it, since a name holds no zero byte. */
- private static final String OWN_SAVEPOINT = "\0";
+  private static final String OWN_SAVEPOINT = "\0";
 
- private final Borrower borrower;
+  private final Borrower borrower;
   private @Nullable Transaction open;
- private @Nullable TableLock lock;
- private boolean keepsConnection;
+  private @Nullable TableLock lock;
+  private boolean keepsConnection;
   private Characteristics next = Characteristics.UNSET;
 
   public Transactions(Pools pools, boolean foundRows) {
@@ -150,14 +150,19 @@ public final class Transactions {
     Transaction outer = currentOrImplied(settings);
     if (outer == null) {
       open = start(Characteristics.UNSET, settings);
-      return Steps.attempt(statements).compose(ignored -> commit(), failure -> rollback().compose(ignored -> Future.failedFuture(failure)));
+      return Steps.attempt(statements)
+          .compose(
+              ignored -> commit(),
+              failure -> rollback().compose(ignored -> Future.failedFuture(failure)));
     }
     return outer
         .savepoint(OWN_SAVEPOINT)
         .compose(ignored -> statements.get())
         .compose(
             ignored -> outer.release(OWN_SAVEPOINT),
-            failure -> Steps.attempt(() -> outer.rollBackTo(OWN_SAVEPOINT)).transform(ignored -> Future.failedFuture(failure)));
+            failure ->
+                Steps.attempt(() -> outer.rollBackTo(OWN_SAVEPOINT))
+                    .transform(ignored -> Future.failedFuture(failure)));
   }
 
   /** Runs a statement on home's plain tables. */
@@ -165,10 +170,16 @@ public final class Transactions {
     Server home = borrower.home();
     TableLock held = lock;
     if (held == null) {
-      return write(List.of(home), List.of(), settings, false, connections -> work.apply(connections.to(home)));
+      return write(
+          List.of(home),
+          List.of(),
+          settings,
+          false,
+          connections -> work.apply(connections.to(home)));
     }
     Transaction transaction = currentOrImplied(settings);
-    return (transaction == null ? Future.succeededFuture() : transaction.requireIntact()).compose(ignored -> held.run(settings, work));
+    return (transaction == null ? Future.succeededFuture() : transaction.requireIntact())
+        .compose(ignored -> held.run(settings, work));
   }
 
   /** Runs a statement that reads no table, or DDL, on home. It starts no transaction. */
@@ -230,7 +241,9 @@ public final class Transactions {
               lock = null;
               Connection connection = held.connection();
               borrower.pin(keepsConnection ? connection : null, false);
-              return connection.require("UNLOCK TABLES").andThen(ignored -> borrower.giveBack(connection, false));
+              return connection
+                  .require("UNLOCK TABLES")
+                  .andThen(ignored -> borrower.giveBack(connection, false));
             });
   }
 
@@ -244,7 +257,8 @@ public final class Transactions {
   public Future<Void> begin(
       Characteristics characteristics, boolean withSnapshot, Settings settings) {
     Characteristics wanted = characteristics.over(next);
-    return unlockTables().compose(ignored -> commit())
+    return unlockTables()
+        .compose(ignored -> commit())
         .compose(
             ignored -> {
               Transaction transaction = start(wanted, settings);
@@ -264,12 +278,18 @@ public final class Transactions {
 
   public Future<Void> commit() {
     TableLock held = lock;
-    return held == null ? end(Transaction::commit) : borrower.finishing(held.commitAfter(() -> end(Transaction::commit))).eventually(() -> end(Transaction::rollback));
+    return held == null
+        ? end(Transaction::commit)
+        : borrower
+            .finishing(held.commitAfter(() -> end(Transaction::commit)))
+            .eventually(() -> end(Transaction::rollback));
   }
 
   public Future<Void> rollback() {
     TableLock held = lock;
- return end(Transaction::rollback).compose(ignored -> held == null ? Future.succeededFuture() : held.rollback()); }
+    return end(Transaction::rollback)
+        .compose(ignored -> held == null ? Future.succeededFuture() : held.rollback());
+  }
 
   /** The characteristics of the open transaction, or of the one that would start now. */
   public Characteristics characteristics(Settings settings) {
@@ -341,8 +361,11 @@ public final class Transactions {
   }
 
   private @Nullable Transaction current() {
-    if (open != null && open.hasEnded()) { open = null;
- if (lock != null) { lock.rollback(); }
+    if (open != null && open.hasEnded()) {
+      open = null;
+      if (lock != null) {
+        lock.rollback();
+      }
     }
     return open;
   }
