@@ -38,6 +38,7 @@ public final class LocalServer implements AutoCloseable {
     words.add("--skip-name-resolve");
     words.add("--loose-mysqlx=OFF");
     words.add("--character-set-server=utf8mb4");
+    words.add("--local-infile=1");
     words.addAll(options);
     this.command = List.copyOf(words);
     this.directory = directory;
