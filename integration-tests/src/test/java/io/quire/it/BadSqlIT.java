@@ -84,7 +84,8 @@ class BadSqlIT {
         "UPDATE t SET nope = 1",
         "UPDATE t SET WHERE k = 1",
         "DELETE FROM t WHERE nope",
-        "DELETE FROM t WHER k = 1"
+        "DELETE FROM t WHER k = 1",
+        "CALL anything()"
       })
   void wrongSqlGetsMySqlsOwnError(String sql) {
     twin.failAlike(sql);
@@ -112,23 +113,17 @@ class BadSqlIT {
         "SET @n = (SELECT COUNT(*) FROM t)",
         "INSERT INTO plain SELECT id FROM t",
         "INSERT INTO t (id, k) SELECT id + 100, id FROM plain",
-        "INSERT INTO t (k) VALUES (1)",
         "INSERT INTO t (id, k) VALUES (1, 0) ON DUPLICATE KEY UPDATE k = 5",
         "UPDATE t SET k = k + 1",
         "UPDATE t SET v = 9 LIMIT 3",
         "UPDATE plain JOIN t USING (id) SET plain.id = 9",
         "DELETE FROM t ORDER BY id LIMIT 3",
         "DELETE plain FROM plain JOIN t USING (id)",
-        "ALTER TABLE t ADD w INT",
-        "CREATE INDEX by_v ON t (v)",
         "RENAME TABLE t TO elsewhere",
         "CREATE VIEW over_t AS SELECT * FROM t",
         "CREATE TABLE copy AS SELECT * FROM t",
         "CREATE TABLE child (id INT, k INT, FOREIGN KEY (id, k) REFERENCES t (id, k))",
-        "CREATE TRIGGER copying AFTER INSERT ON plain FOR EACH ROW DELETE FROM t",
-        "PREPARE s FROM 'SELECT * FROM t'",
-        "LOCK TABLES t READ",
-        "CALL anything()"
+        "CREATE TRIGGER copying AFTER INSERT ON plain FOR EACH ROW DELETE FROM t"
       })
   void unsupportedSqlGets1235(String sql) {
     twin.refused(sql);

@@ -8,6 +8,8 @@ import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
 import io.quire.router.schema.SortKey;
 import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.Condition;
+import io.quire.router.sql.ConditionParser;
 import io.quire.router.sql.Limit;
 import io.quire.router.sql.Select;
 import io.quire.router.sql.SelectItem;
@@ -61,6 +63,11 @@ public record Scan(
 
   public boolean isFiltered() {
     return !select.where().isEmpty();
+  }
+
+  /** All that a row must meet to count. What cannot be followed is an opaque part of it. */
+  public Condition condition() {
+    return ConditionParser.parse(select.tokens(), select.where());
   }
 
   public Scan over(List<Part> fewer) {

@@ -68,9 +68,11 @@ record Value(Node node, Line line, Variables variables) {
           "The name is empty or too long.", "Use 1 to " + MAX_NAME_LENGTH + " characters.");
     }
     if (!name.equals(name.strip())
-        || name.chars().anyMatch(c -> c == '`' || Character.isISOControl(c))) {
+        || name.startsWith("`")
+        || name.endsWith("`")
+        || name.chars().anyMatch(Character::isISOControl)) {
       throw line.refuse(
-          "The name has a backtick, a control character or a space at one end.",
+          "The name has a control character, or a backtick or a space at one end.",
           "Write the bare name.");
     }
     if (name.toLowerCase(Locale.ROOT).startsWith("_quire")) {

@@ -3,6 +3,9 @@ package io.quire.router.plan;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
 import io.quire.router.exec.ScanCount;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.Constants;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A faster way to answer some queries. It must decline wherever it is not provably right. */
@@ -14,6 +17,16 @@ public interface SelectRule {
 
   /** For a query that gives a row for each row that it finds. */
   default @Nullable Operator rows(Scan scan) {
+    return null;
+  }
+
+  /**
+   * For counts of rows by group that MySQL will add up, so a group may come in several rows. Each
+   * has the columns' values as {@link Constants#of} takes them, and then a count above zero.
+   *
+   * @param plain gives such rows by scanning
+   */
+  default @Nullable Operator groupCounts(Scan scan, List<Column> by, Operator plain) {
     return null;
   }
 }
