@@ -44,7 +44,7 @@ public final class Catalog {
       rules.put(facts.fold(rule.name()), rule);
       reserved.add(facts.fold(rule.name()));
       rule.physical().stream()
-          .filter(table -> table.database().isSameAs(map.home()))
+          .filter(table -> !rule.isBroadcast() && table.database().isSameAs(map.home()))
           .forEach(table -> physicalInHome.add(facts.fold(table.name())));
     }
   }
@@ -79,6 +79,12 @@ public final class Catalog {
     return reserved.contains(facts.fold(name));
   }
 
+  /** Whether home and every shard have all rows of this table, under this name. */
+  public boolean isBroadcast(String name) {
+    TableRule rule = rules.get(facts.fold(name));
+    return rule != null && rule.isBroadcast();
+  }
+
   /** Whether this is a table in home that clients may not name. */
   public boolean isHidden(String name) {
     return OwnNames.isOwn(name) || physicalInHome.contains(facts.fold(name));
@@ -92,9 +98,8 @@ public final class Catalog {
   /** The entry of a mapped name. */
   public TableRule rule(String name) {
     TableRule rule = rules.get(facts.fold(name));
-    if (rule == null || rule.method() == TableRule.Method.BROADCAST) {
-      throw Errors.unsupported(
-          (rule == null ? "listings" : "broadcast tables") + ", such as " + name);
+    if (rule == null) {
+      throw Errors.unsupported("listings, such as " + name);
     }
     return rule;
   }

@@ -12,6 +12,9 @@ public record CheckNames(String logicalTable, String physicalTable) {
   private static final Pattern GENERATED = Pattern.compile("_chk_\\d+");
 
   public String physical(String name) {
+    if (logicalTable.equals(physicalTable)) {
+      return name;
+    }
     String own =
         isGenerated(name, logicalTable)
             ? physicalTable + name.substring(logicalTable.length())
@@ -23,6 +26,9 @@ public record CheckNames(String logicalTable, String physicalTable) {
 
   /** A name that Quire did not choose, or had to cut, stays as it is. */
   public String logical(String name) {
+    if (logicalTable.equals(physicalTable)) {
+      return name;
+    }
     if (isGenerated(name, physicalTable)) {
       return logicalTable + name.substring(physicalTable.length());
     }

@@ -65,17 +65,24 @@ public final class SchemaChanges {
     if (!existing.isEmpty()) {
       throw Errors.physicalTableExists(existing.iterator().next().toString());
     }
-    registry.write(rule.name(), new Entry(State.CREATE, false, true, ""));
+    registry.write(rule.name(), new Entry(State.CREATE, false, !rule.isBroadcast(), ""));
     try {
       definition.createShell();
       TableSchema shell = requireNonNull(reader.shell(rule.name()));
       reader.validate(rule, shell);
-      shells.guard(rule.name());
-      rule.physical().forEach(table -> definition.createPhysical(table, shell.collation()));
+      if (!rule.isBroadcast()) {
+        shells.guard(rule.name());
+      }
+      // In place of a shell, the statement has made home's copy of a broadcast table.
+      rule.physical().stream()
+          .skip(rule.isBroadcast() ? 1 : 0)
+          .forEach(table -> definition.createPhysical(table, shell.collation()));
       ShardedTable table = reader.describe(rule, reader.existing(rule), false);
       upkeep.created(table, connections);
       restartIds(table);
-      registry.write(rule.name(), new Entry(State.READY, false, true, RowSampler.layout(table)));
+      registry.write(
+          rule.name(),
+          new Entry(State.READY, false, !rule.isBroadcast(), RowSampler.layout(table)));
       return true;
     } catch (RuntimeException failure) {
       dropEverything(rule);
@@ -110,7 +117,9 @@ public final class SchemaChanges {
 
   /** A table that is still served after uninstall has no record, and counts as adopted. */
   private Entry entryOf(TableRule rule) {
-    return registry.read().getOrDefault(rule.name(), new Entry(State.READY, true, true, ""));
+    return registry
+        .read()
+        .getOrDefault(rule.name(), new Entry(State.READY, true, !rule.isBroadcast(), ""));
   }
 
   private void empty(TableRule rule, Entry entry, State state, String verb) {

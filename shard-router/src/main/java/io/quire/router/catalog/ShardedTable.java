@@ -1,5 +1,6 @@
 package io.quire.router.catalog;
 
+import io.quire.router.map.Database;
 import io.quire.router.map.TableRule;
 import io.quire.router.placement.Placement;
 import io.quire.router.schema.Column;
@@ -12,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * A logical table that is ready to be served.
  *
  * @param schema what clients see
- * @param placement null for a union
+ * @param placement null for a union or a broadcast table
  * @param pageKey the map's page key completed with the primary key, or empty
  * @param adopted whether its physical tables were there before the gateway
  * @param change null unless it is being altered; the schema is then what its tables have in common
@@ -38,7 +39,20 @@ public record ShardedTable(
   }
 
   public boolean isUnion() {
-    return placement == null;
+    return rule.method() == TableRule.Method.UNION;
+  }
+
+  /** Whether each part is a copy of the whole table. Home's is the first. */
+  public boolean isBroadcast() {
+    return rule.isBroadcast();
+  }
+
+  /** A broadcast table's copy in home or in a shard. */
+  public Part copyIn(Database shard) {
+    return parts.stream()
+        .filter(part -> part.table().database().equals(shard))
+        .findFirst()
+        .orElse(parts.get(0));
   }
 
   /** Whether each physical table may generate its own AUTO_INCREMENT values. */
@@ -57,7 +71,7 @@ public record ShardedTable(
 
   /** The column for which the gateway generates ids, if there is one. */
   public @Nullable Column globalId() {
-    Column id = isUnion() || hasShardIds() ? null : autoIncrement();
+    Column id = placement == null || hasShardIds() ? null : autoIncrement();
     return id != null && id.kind() == TypeKind.INTEGER ? id : null;
   }
 

@@ -16,6 +16,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Finds out how each table of the map stands on the servers, and what serving it would take. */
@@ -80,16 +81,18 @@ public final class Survey {
   }
 
   public HomeObjects homeObjects() {
-    return HomeObjects.find(connections.to(map.home()), map.tables().keySet());
+    return HomeObjects.find(
+        connections.to(map.home()),
+        map.tables().values().stream()
+            .filter(rule -> !rule.isBroadcast())
+            .map(TableRule::name)
+            .collect(Collectors.toSet()));
   }
 
   /** Changes nothing, and refuses a map that disagrees with the servers. */
   public List<Finding> examine(Collection<TableRule> rules) {
     Map<String, Entry> entries = registry.read();
-    return rules.stream()
-        .filter(rule -> rule.method() != TableRule.Method.BROADCAST)
-        .map(rule -> examine(rule, entries))
-        .toList();
+    return rules.stream().map(rule -> examine(rule, entries)).toList();
   }
 
   /** Makes the shells and records that the findings lack. */
@@ -100,7 +103,8 @@ public final class Survey {
       ShardedTable table = finding.table();
       Entry old = entries.get(name);
       if (table != null) {
-        boolean ownsShell = finding.needsShell() || (old != null && old.ownsShell());
+        boolean ownsShell =
+            finding.needsShell() || (old != null && old.ownsShell() && !table.isBroadcast());
         Entry entry = new Entry(State.READY, table.adopted(), ownsShell, RowSampler.layout(table));
         if (!entry.equals(old)) {
           registry.write(name, entry);
@@ -158,13 +162,16 @@ public final class Survey {
       }
     }
     Entry entry = entries.get(rule.name());
-    TableSchema shell = examineShell(rule);
+    TableSchema shell = rule.isBroadcast() ? null : examineShell(rule);
     Map<PhysicalTable, TableSchema> found = reader.existing(rule);
     if (found.size() < rule.physical().size()) {
       requireAbsent(rule, found.keySet(), entry, shell);
       return new Finding(rule, null, null, false);
     }
     ShardedTable table = reader.describeAsRecorded(rule, found, entry == null || entry.adopted());
+    if (rule.isBroadcast()) {
+      return new Finding(rule, table, null, false);
+    }
     if (entry == null || !entry.layout().equals(RowSampler.layout(table))) {
       RowSampler.requireWellPlaced(table, connections);
     }

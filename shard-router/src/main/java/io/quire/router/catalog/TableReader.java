@@ -78,7 +78,7 @@ final class TableReader {
         rule,
         schema,
         parts,
-        union ? null : placement(rule, schema),
+        rule.shardKey() == null ? null : placement(rule, schema),
         pageKey(rule, schema, all),
         adopted,
         null);
@@ -124,7 +124,9 @@ final class TableReader {
   /** Refuses a new table's definition before any physical table is made from it. */
   void validate(TableRule rule, TableSchema schema) {
     requireInnoDb(rule, rule.name(), schema);
-    placement(rule, schema);
+    if (!rule.isBroadcast()) {
+      placement(rule, schema);
+    }
     pageKey(rule, schema, List.of(schema));
   }
 
@@ -144,7 +146,9 @@ final class TableReader {
                 "Column %d is %s in %s, but %s in %s."
                     .formatted(
                         i + 1, shown(own, i), table, shown(first, i), rule.physical().get(0)),
-                "Make the tables alike, or read them as a union.");
+                rule.isBroadcast()
+                    ? "Make the copies alike."
+                    : "Make the tables alike, or read them as a union.");
       }
     }
   }
@@ -214,6 +218,9 @@ final class TableReader {
 
   private static List<Column> pageKey(
       TableRule rule, TableSchema schema, List<TableSchema> physical) {
+    if (rule.isBroadcast()) {
+      return List.of();
+    }
     boolean hasDefault = DEFAULT_PAGE_KEY.stream().allMatch(name -> schema.column(name) != null);
     List<String> names = rule.pageKey().isEmpty() && hasDefault ? DEFAULT_PAGE_KEY : rule.pageKey();
     List<Column> key =

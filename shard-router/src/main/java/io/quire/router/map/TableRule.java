@@ -8,7 +8,8 @@ import org.jspecify.annotations.Nullable;
  * One entry under {@code tables}.
  *
  * @param shardKey present exactly for hash, mod and range
- * @param physical in the map's order, which is the order of table numbers; empty for broadcast
+ * @param physical in the map's order, which is the order of table numbers; for broadcast, the
+ *     copies, home's first
  * @param bounds as written; only the key's type tells how to read and order them
  * @param pageKey empty when the map leaves it to the default
  * @param ids null when the map leaves it to the default
@@ -41,6 +42,10 @@ public record TableRule(
   public enum Ids {
     GLOBAL,
     SHARD
+  }
+
+  public boolean isBroadcast() {
+    return method == Method.BROADCAST;
   }
 
   /** The line of one of this entry's keys, or of the entry when it leaves that key out. */

@@ -4,6 +4,7 @@ import io.quire.router.map.PhysicalNames.Listed;
 import io.quire.router.map.TableRule.Ids;
 import io.quire.router.map.TableRule.Method;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -33,6 +34,7 @@ final class TablesReader {
   private static final Set<Method> KEYED = Set.of(Method.HASH, Method.MOD, Method.RANGE);
 
   private final Database home;
+  private final Collection<Database> shards;
   private final PhysicalNames physicalNames;
   private final DormantKeys dormant;
   private final Map<String, Line> logicalNames = new HashMap<>();
@@ -40,6 +42,7 @@ final class TablesReader {
 
   TablesReader(Database home, Map<String, Database> shards, DormantKeys dormant) {
     this.home = home;
+    this.shards = shards.values();
     this.physicalNames = new PhysicalNames(shards);
     this.dormant = dormant;
   }
@@ -67,7 +70,8 @@ final class TablesReader {
 
   private TableRule rule(String name, Value value) {
     Section entry = Section.of(value, KEYS);
-    Value methodValue = entry.require("method", "Add method: hash, mod, range or union.");
+    Value methodValue =
+        entry.require("method", "Add method: hash, mod, range, union or broadcast.");
     Method method = methodValue.choice(Method.class);
     refuseUnless(KEYED.contains(method), entry, "shard_key", method);
     refuseUnless(method == Method.RANGE, entry, "bounds", method);
@@ -78,10 +82,7 @@ final class TablesReader {
             ? entry.require("shard_key", "Name the column that decides where a row lives.").name()
             : null;
     List<PhysicalTable> physical =
-        method == Method.BROADCAST ? List.of() : physical(name, method, entry);
-    if (method == Method.BROADCAST) {
-      dormant.note(methodValue, "The method broadcast");
-    }
+        method == Method.BROADCAST ? copies(name, methodValue) : physical(name, method, entry);
     entry.find("count_by").ifPresent(countBy -> dormant.note(countBy, "This key"));
     entry.find("cache").filter(Value::flag).ifPresent(cache -> dormant.note(cache, "This key"));
     Map<String, Line> keyLines = new HashMap<>();
@@ -95,7 +96,7 @@ final class TablesReader {
         entry.find("page_key").map(TablesReader::columns).orElse(List.of()),
         entry.find("count_by").map(TablesReader::columns).orElse(List.of()),
         entry.find("ids").map(ids -> ids.choice(Ids.class)).orElse(null),
-        entry.find("counter").map(Value::flag).orElse(true),
+        entry.find("counter").map(Value::flag).orElse(true) && method != Method.BROADCAST,
         entry.find("source_column").map(Value::name).orElse(null),
         value.line(),
         Map.copyOf(keyLines));
@@ -140,6 +141,23 @@ final class TablesReader {
       }
     }
     return all.stream().map(Listed::table).toList();
+  }
+
+  /** A shard that is home's own database shares home's copy. */
+  private List<PhysicalTable> copies(String name, Value method) {
+    List<PhysicalTable> copies = new ArrayList<>(List.of(new PhysicalTable(home, name)));
+    for (Database shard : shards) {
+      String owner = owners.put(shard.label() + "." + folded(name), name);
+      if (owner != null) {
+        throw method.refuse(
+            "The copy in " + shard.label() + " has the name of a physical table of " + owner + ".",
+            "Rename one of the two.");
+      }
+      if (!Addresses.same(shard, home)) {
+        copies.add(new PhysicalTable(shard, name));
+      }
+    }
+    return List.copyOf(copies);
   }
 
   private static List<String> bounds(Section entry, int tables) {

@@ -40,6 +40,9 @@ public final class Planner {
     if (table.isUnion() && Words.WRITES.contains(verb)) {
       throw Errors.readOnlyUnion(table.name());
     }
+    if (table.isBroadcast()) {
+      throw Errors.unsupported("writing the broadcast table " + table.name());
+    }
     return switch (verb) {
       case "INSERT", "REPLACE" -> inserts.plan(Insert.parse(tokens), table, execution);
       case "UPDATE", "DELETE" -> changes.plan(Change.parse(tokens), table, execution);

@@ -46,7 +46,7 @@ final class DataStatements {
     }
     List<TableName> tables = NameGuard.checkQuery(written, catalog);
     Tokens tokens = resolved(written, catalog);
-    return tables.stream().anyMatch(table -> catalog.isMapped(table.name()))
+    return !NameGuard.isForHome(tokens, tables, catalog)
         ? plan(tokens, tables, execution).compose(plan -> plan.run(execution, sink))
         : InformationSchema.narrow(tokens, new TableSizes(planner), execution)
             .compose(
@@ -56,7 +56,7 @@ final class DataStatements {
   Future<Ok> explain(Tokens written, Execution execution, RowSink sink) {
     Catalog catalog = execution.catalog();
     List<TableName> tables = NameGuard.checkQuery(written, catalog);
-    if (tables.stream().noneMatch(table -> catalog.isMapped(table.name()))) {
+    if (NameGuard.isForHome(written, tables, catalog)) {
       return run(written, execution, sink);
     }
     if (!VERBS.contains(written.keyword(1))) {
@@ -92,7 +92,7 @@ final class DataStatements {
 
   private Future<Operator> plan(Tokens tokens, List<TableName> tables, Execution execution) {
     if (tables.size() > 1) {
-      NameGuard.requireNoneSharded(
+      NameGuard.requireNoneMapped(
           tables, execution.catalog(), "a join, subquery or other statement on several tables");
     }
     return planner.plan(tokens, execution.catalog().table(tables.get(0).name()), execution);

@@ -64,6 +64,14 @@ final class DdlStatement {
       return commitFirst().compose(ignored -> change.get());
     }
     NameGuard.requireNoneSharded(others, catalog, verb + " " + object);
+    if (!verb.equals("CREATE") && !object.equals("VIEW")) {
+      NameGuard.requireNoneMapped(
+          others.stream()
+              .filter(table -> !tokens.is(table.span().from() - 1, "REFERENCES"))
+              .toList(),
+          catalog,
+          verb + " " + object);
+    }
     if (isTable && MAINTENANCE.contains(verb) && in.atEnd()) {
       return commitFirst()
           .compose(ignored -> new ShardedMaintenance(tokens, execution).run(targets))
@@ -85,7 +93,7 @@ final class DdlStatement {
       return commitFirst().compose(ignored -> change.get());
     }
     if (isTable || object.equals("VIEW")) {
-      NameGuard.requireNoneSharded(
+      NameGuard.requireNoneMapped(
           targets, catalog, verb + (temporary ? " TEMPORARY " : " ") + object);
     }
     HomeStatement statement = new HomeStatement(tokens, true);

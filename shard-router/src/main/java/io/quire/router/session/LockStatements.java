@@ -52,7 +52,7 @@ final class LockStatements {
       IntStream.range(1, tokens.size())
           .filter(i -> tokens.isName(i) && (tokens.is(i - 1, "TRUNCATE") || tokens.is(i - 1, "ON")))
           .forEach(i -> tables.add(new Cursor(tokens, i).tableName()));
-      NameGuard.requireNoneSharded(tables, execution.catalog(), "DDL under LOCK TABLES");
+      NameGuard.requireNoneMapped(tables, execution.catalog(), "DDL under LOCK TABLES");
     }
   }
 }

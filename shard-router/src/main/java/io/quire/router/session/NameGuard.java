@@ -10,6 +10,7 @@ import io.quire.router.sql.TableName;
 import io.quire.router.sql.TableReferences;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -65,14 +66,8 @@ final class NameGuard {
         }
       }
     }
-    boolean writes =
-        tokens.any(
-            i ->
-                Words.WRITES.contains(tokens.keyword(i))
-                    && !tokens.is(i - 1, "FOR")
-                    && !tokens.is(i + 1, "("));
     if (!tokens.is(0, "DROP")) {
-      checkUse(used, writes, catalog);
+      checkUse(used, writes(tokens), catalog);
     }
     return tables;
   }
@@ -107,12 +102,45 @@ final class NameGuard {
     }
   }
 
-  /** For statements that only home can run. */
+  /** For tables that a statement reads which only home can run. */
   static void requireNoneSharded(List<TableName> tables, Catalog catalog, String where) {
+    requireNoneMapped(notReadInHome(tables, catalog), catalog, where);
+  }
+
+  /** For tables that such a statement may change. */
+  static void requireNoneMapped(List<TableName> tables, Catalog catalog, String where) {
     for (TableName table : tables) {
       if (catalog.isMapped(table.name())) {
-        throw Errors.unsupported("the sharded table " + table.name() + " in " + where);
+        String kind = catalog.isBroadcast(table.name()) ? "broadcast" : "sharded";
+        throw Errors.unsupported("the " + kind + " table " + table.name() + " in " + where);
       }
     }
+  }
+
+  /** Whether home can run the statement: it has all the rows, and changes no copy. */
+  static boolean isForHome(Tokens tokens, List<TableName> tables, Catalog catalog) {
+    return writes(tokens)
+        ? tables.stream().noneMatch(table -> catalog.isMapped(table.name()))
+        : notReadInHome(tables, catalog).isEmpty();
+  }
+
+  /** Leaves out plain and broadcast tables, and refuses one of the latter that is not served. */
+  private static List<TableName> notReadInHome(List<TableName> tables, Catalog catalog) {
+    List<TableName> others = new ArrayList<>();
+    for (TableName table : tables) {
+      if (catalog.isMapped(table.name())
+          && !(catalog.isBroadcast(table.name()) && catalog.table(table.name()).isBroadcast())) {
+        others.add(table);
+      }
+    }
+    return others;
+  }
+
+  private static boolean writes(Tokens tokens) {
+    return tokens.any(
+        i ->
+            Words.WRITES.contains(tokens.keyword(i))
+                && !tokens.is(i - 1, "FOR")
+                && !(tokens.is(i + 1, "(") && (tokens.is(i, "INSERT") || tokens.is(i, "REPLACE"))));
   }
 }

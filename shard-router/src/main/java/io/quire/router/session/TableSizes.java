@@ -47,7 +47,7 @@ final class TableSizes {
   Future<Map<String, Size>> of(Collection<ShardedTable> tables, Execution execution) {
     Map<String, Size> sizes = new LinkedHashMap<>();
     return Steps.inTurn(
-            tables,
+            tables.stream().filter(table -> !table.isBroadcast()).toList(),
             table -> of(table, execution.apart()).onSuccess(size -> sizes.put(table.name(), size)))
         .map(sizes);
   }

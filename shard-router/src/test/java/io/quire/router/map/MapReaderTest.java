@@ -170,17 +170,12 @@ class MapReaderTest {
                 """);
 
     assertThat(map.listings()).containsExactly("top");
+    assertThat(map.tables().get("countries").physical().get(0)).hasToString("home.countries");
     assertThat(map.tables().get("t").countBy()).isEqualTo(List.of("status"));
     assertThat(map.notices())
         .allMatch(notice -> notice.endsWith("has no effect yet."))
         .map(notice -> notice.replaceAll(".*, (\\S+): .*", "$1"))
         .containsExactly(
-            "admin",
-            "tables.t.count_by",
-            "tables.t.cache",
-            "tables.countries.method",
-            "listings.top",
-            "redis",
-            "cluster");
+            "admin", "tables.t.count_by", "tables.t.cache", "listings.top", "redis", "cluster");
   }
 }
