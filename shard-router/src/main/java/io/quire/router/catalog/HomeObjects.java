@@ -20,9 +20,11 @@ import java.util.stream.Collectors;
  *     the data, because they name a sharded table or something that does
  * @param routines the names of all routines, in capitals; no shard has them
  * @param userVariables those that stored programs name, and so may set unseen; in lower case
+ * @param useLastId whether any of them reads LAST_INSERT_ID()
  */
-public record HomeObjects(List<Misled> misled, Set<String> routines, Set<String> userVariables) {
-  static final HomeObjects NONE = new HomeObjects(List.of(), Set.of(), Set.of());
+public record HomeObjects(
+    List<Misled> misled, Set<String> routines, Set<String> userVariables, boolean useLastId) {
+  static final HomeObjects NONE = new HomeObjects(List.of(), Set.of(), Set.of(), false);
 
   private static final Pattern USER_VARIABLE = Pattern.compile("(?<![@\\w])@[`'\"]?([\\w.$]+)");
 
@@ -65,6 +67,8 @@ public record HomeObjects(List<Misled> misled, Set<String> routines, Set<String>
             .flatMap(row -> USER_VARIABLE.matcher(row.text(3)).results())
             .map(each -> "@" + each.group(1).toLowerCase(Locale.ROOT))
             .collect(Collectors.toSet());
+    boolean useLastId =
+        objects.stream().anyMatch(row -> mentions(row.text(0), row.text(3), "LAST_INSERT_ID"));
     List<Misled> found = new ArrayList<>();
     Deque<String> names = new ArrayDeque<>(sharded);
     while (!names.isEmpty()) {
@@ -80,7 +84,7 @@ public record HomeObjects(List<Misled> misled, Set<String> routines, Set<String>
         }
       }
     }
-    return new HomeObjects(found, routines, userVariables);
+    return new HomeObjects(found, routines, userVariables, useLastId);
   }
 
   private static boolean mentions(String kind, String definition, String name) {

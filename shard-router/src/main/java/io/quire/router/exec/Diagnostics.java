@@ -26,6 +26,7 @@ public final class Diagnostics {
   private int fetched;
   private int raised;
   private @Nullable String generatedId;
+  private String plantedId = "0";
 
   /** Fetches a statement's warnings. Their text is reworded with one character for each byte. */
   public Future<Ok> noteWarnings(Connection connection, Ok ok, UnaryOperator<String> reword) {
@@ -54,6 +55,15 @@ public final class Diagnostics {
   }
 
   /**
+   * Sets LAST_INSERT_ID() for the next statement. {@link #noteId} then notes any other value, even
+   * 0.
+   */
+  public void plantId(Connection connection, String id) {
+    plantedId = id;
+    connection.require("SET last_insert_id = " + id);
+  }
+
+  /**
    * Fetches LAST_INSERT_ID() and clears it. An OK's id will not do, since it may be an explicit
    * one.
    *
@@ -68,7 +78,9 @@ public final class Diagnostics {
         .map(
             found -> {
               String id = found.get(0).text(0);
-              if (assigned ? !id.equals("0") : id.equals(Long.toUnsignedString(ok.insertId()))) {
+              if (assigned
+                  ? !id.equals(plantedId)
+                  : id.equals(Long.toUnsignedString(ok.insertId()))) {
                 generatedId = id;
               }
               return ok;

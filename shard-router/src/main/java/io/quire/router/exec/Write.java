@@ -12,6 +12,7 @@ import io.vertx.core.Future;
 import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
@@ -65,6 +66,13 @@ public record Write(
     public Future<Ok> send(ShardedTable table, Connections connections, Execution execution) {
       Connection connection = connections.to(part.server());
       Diagnostics left = execution.diagnostics();
+      if (lastId == LastId.ASSIGNS) {
+        // The reply must show whether the function was called at all, so its value starts as none
+        // that the statement could give it.
+        left.plantId(
+            connection,
+            Long.toString(ThreadLocalRandom.current().nextLong(1L << 62, Long.MAX_VALUE)));
+      }
       return connection
           .query(sql.get(), RowSink.DISCARD)
           .compose(

@@ -1,6 +1,7 @@
 package io.quire.router.plan;
 
 import io.quire.router.admin.OwnNames;
+import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
@@ -127,14 +128,23 @@ final class StoredKeys {
   private Future<List<Stored>> evaluated(List<Span> expressions, boolean ids) {
     execution.stopClock();
     String key = SqlBuilder.quoted(type.column().name());
+    // Another connection would wait for a shell that this same client has locked.
+    Part model = execution.transactions().hasLockedTables() ? table.parts().get(0) : null;
+    String scratch =
+        model == null
+            ? SCRATCH
+            : SqlBuilder.quoted(model.table().database().name()) + "." + SCRATCH;
     String create =
-        "CREATE TEMPORARY TABLE %1$s (%1$s INT NOT NULL PRIMARY KEY".formatted(SCRATCH)
+        "CREATE TEMPORARY TABLE %s (%s INT NOT NULL PRIMARY KEY".formatted(scratch, SCRATCH)
             + (ids
                 ? ", %s %s NULL DEFAULT 0)".formatted(key, type.column().columnType())
                 : ") SELECT 0 AS %s, %s FROM %s LIMIT 0"
-                    .formatted(SCRATCH, key, SqlBuilder.quoted(table.name())));
+                    .formatted(
+                        SCRATCH,
+                        key,
+                        model == null ? SqlBuilder.quoted(table.name()) : model.sql()));
     SqlBuilder insert =
-        new SqlBuilder(tokens).add("INSERT " + (ignore ? "IGNORE " : "") + SCRATCH + " VALUES ");
+        new SqlBuilder(tokens).add("INSERT " + (ignore ? "IGNORE " : "") + scratch + " VALUES ");
     for (int row = 0; row < expressions.size(); row++) {
       Span expression = expressions.get(row);
       insert
@@ -143,12 +153,12 @@ final class StoredKeys {
           .add(")");
     }
     String select =
-        "SELECT %s, %s FROM %s ORDER BY %3$s LIMIT %d"
-            .formatted(type.shownSql(), constantSql(key), SCRATCH, expressions.size());
+        "SELECT %s, %s FROM %s ORDER BY %s LIMIT %d"
+            .formatted(type.shownSql(), constantSql(key), scratch, SCRATCH, expressions.size());
     return execution
         .transactions()
         .aside(
-            execution.home(),
+            model == null ? execution.home() : model.server(),
             execution.settings(),
             connection ->
                 connection
@@ -156,7 +166,7 @@ final class StoredKeys {
                     .compose(ignored -> connection.query(insert.build(), RowSink.DISCARD))
                     .compose(ignored -> connection.rows(new SqlBuilder(tokens).add(select).build()))
                     .eventually(
-                        () -> connection.require("DROP TEMPORARY TABLE IF EXISTS " + SCRATCH)))
+                        () -> connection.require("DROP TEMPORARY TABLE IF EXISTS " + scratch)))
         .recover(
             failure ->
                 Future.failedFuture(

@@ -2,6 +2,7 @@ package io.quire.router.session;
 
 import io.quire.router.backend.Connection;
 import io.quire.router.exec.Belongings;
+import io.quire.router.exec.Diagnostics;
 import io.quire.router.exec.Execution;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
@@ -24,12 +25,7 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
               + " CURRENT_TIMESTAMP UTC_TIMESTAMP UNIX_TIMESTAMP TIMEDIFF CONVERT_TZ");
 
   Future<Ok> run(Execution execution, RowSink sink) {
-    boolean assignsId = tokens.any(i -> tokens.function(i).equals("LAST_INSERT_ID"));
-    return withConnection(
-        execution,
-        connection ->
-            send(connection, execution, sink)
-                .compose(ok -> execution.diagnostics().noteId(connection, ok, assignsId)));
+    return withConnection(execution, connection -> send(connection, execution, sink));
   }
 
   /** Runs work in the client's transaction if the statement belongs in one. */
@@ -43,20 +39,41 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
         : transactions.onHome(execution.settings(), work);
   }
 
+  /** Sends it, and collects what it left in the connection, even if it failed part way. */
   Future<Ok> send(Connection connection, Execution execution, RowSink sink) {
-    return finish(connection.query(tokens.sql(), sink), connection, execution);
+    UserVariables.requireTrackable(tokens);
+    Belongings belongings = execution.belongings();
+    Diagnostics left = execution.diagnostics();
+    boolean usesId = mayUseLastId(execution);
+    if (usesId) {
+      left.plantId(connection, belongings.lastInsertId());
+    }
+    Future<Ok> reply =
+        (tokens.is(0, "LOAD")
+                ? connection.load(tokens.sql(), sink)
+                : connection.query(tokens.sql(), sink))
+            .compose(ok -> left.noteWarnings(connection, ok, text -> text));
+    return reply
+        .otherwise(Ok.NOTHING)
+        .compose(ok -> left.noteId(connection, ok, usesId))
+        .onFailure(ignored -> connection.retire())
+        .compose(ignored -> belongings.collect(tokens, reply.succeeded(), connection))
+        .transform(
+            collected ->
+                reply.failed() || collected.succeeded()
+                    ? reply
+                    : Future.failedFuture(collected.cause()));
   }
 
-  /** Collects what the statement left in the connection, even if it failed part way. */
-  Future<Ok> finish(Future<Ok> reply, Connection connection, Execution execution) {
-    Belongings belongings = execution.belongings();
-    return reply
-        .compose(ok -> execution.diagnostics().noteWarnings(connection, ok, text -> text))
-        .compose(
-            ok -> belongings.collect(tokens, true, connection).map(ok),
-            failure ->
-                belongings
-                    .collect(tokens, false, connection)
-                    .transform(ignored -> Future.failedFuture(failure)));
+  /**
+   * Whether LAST_INSERT_ID() may be read out of the gateway's sight, or change with no sign in the
+   * reply.
+   */
+  private boolean mayUseLastId(Execution execution) {
+    return tokens.is(0, "CALL")
+        || tokens.is(0, "LOAD")
+        || (tokens.is(0, "CREATE") && tokens.any(i -> tokens.is(i, "SELECT")))
+        || execution.catalog().homeObjects().useLastId()
+        || tokens.any(i -> tokens.function(i).equals("LAST_INSERT_ID"));
   }
 }

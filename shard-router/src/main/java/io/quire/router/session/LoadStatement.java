@@ -17,6 +17,7 @@ import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
 import io.quire.router.txn.Settings;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
@@ -31,11 +32,11 @@ import java.util.StringJoiner;
 import java.util.stream.Collectors;
 
 /**
- * LOAD DATA LOCAL. For a sharded table MySQL parses the file into a temporary table on home, and
+ * LOAD DATA LOCAL. For a sharded table MySQL parses the file into a temporary table on a shard, and
  * its rows are then inserted like any others, as one statement that is all done or all undone.
  */
 final class LoadStatement {
-  private static final String STAGING = OwnNames.PREFIX + "_load";
+  private static final String ROW_NUMBER = OwnNames.PREFIX + "_row";
   private static final int BATCH_BYTES = 1 << 20;
   private static final int MOST_BATCH_ROWS = 5_000;
 
@@ -47,7 +48,6 @@ final class LoadStatement {
   private int batchRows = 100;
   private long affected;
   private int warnings;
-  private long insertId;
 
   LoadStatement(Tokens tokens, Planner planner, Execution execution) {
     this.load = Load.parse(tokens);
@@ -67,12 +67,7 @@ final class LoadStatement {
           catalog,
           "LOAD DATA");
       HomeStatement statement = new HomeStatement(tokens, true);
-      return statement.withConnection(
-          execution,
-          home ->
-              statement
-                  .finish(home.load(tokens.sql(), client), home, execution)
-                  .compose(ok -> execution.diagnostics().noteId(home, ok, false)));
+      return statement.withConnection(execution, home -> statement.send(home, execution, client));
     }
     ShardedTable table = catalog.table(load.table().name());
     if (table.isUnion()) {
@@ -82,9 +77,13 @@ final class LoadStatement {
         i ->
             tokens.is(i, "SELECT")
                 || (tokens.is(i, "TABLE") && i > load.table().span().from())
+                || tokens.function(i).equals("LAST_INSERT_ID")
+                || Words.NAMED_LOCKS.contains(tokens.function(i))
                 || catalog.homeObjects().routines().contains(tokens.function(i)))) {
-      throw Errors.unsupported("subqueries and stored functions in LOAD DATA into a sharded table");
+      throw Errors.unsupported(
+          "subqueries, stored functions, named locks and LAST_INSERT_ID(value) in LOAD DATA into a sharded table");
     }
+    UserVariables.requireTrackable(tokens);
     Part first = table.parts().get(0);
     return execution
         .transactions()
@@ -94,10 +93,11 @@ final class LoadStatement {
             staging ->
                 stage(table, staging, client)
                     .compose(ok -> copy(table, staging, ok))
+                    .compose(ok -> execution.belongings().collect(tokens, true, staging).map(ok))
                     .andThen(ignored -> staging.retire()));
   }
 
-  /** Closing the connection afterwards drops the table, with any variables that the load set. */
+  /** Closing the connection afterwards drops the table. */
   private Future<Ok> stage(ShardedTable table, Connection staging, RowSink client) {
     Tokens tokens = load.tokens();
     // An id that the file leaves out stays NULL here, to be generated when the row is inserted.
@@ -110,7 +110,7 @@ final class LoadStatement {
         "CREATE TEMPORARY TABLE %s (%s BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY%s) SELECT %s FROM %s LIMIT 0"
             .formatted(
                 stagingName(table),
-                STAGING,
+                ROW_NUMBER,
                 nullableId,
                 names(table.schema().columns()),
                 table.parts().get(0).sql());
@@ -127,13 +127,21 @@ final class LoadStatement {
     }
     statement.add(" ").add(new Span(load.columns().to(), tokens.size()));
     return staging
-        .query(new SqlBuilder(tokens).add(create).build(), RowSink.DISCARD)
+        .assume(exact(table).with("autocommit", "1"))
+        .compose(
+            ignored -> staging.query(new SqlBuilder(tokens).add(create).build(), RowSink.DISCARD))
+        .compose(
+            ignored -> staging.assume(execution.settings().variables().with("autocommit", "1")))
         .compose(ignored -> staging.load(statement.build(), client))
         .compose(ok -> execution.diagnostics().noteWarnings(staging, ok, text -> text));
   }
 
-  private Future<Ok> copy(ShardedTable table, Connection staging, Ok staged) {
-    // The values are MySQL's own by now, so no mode may refuse them and no zone may shift them.
+  /**
+   * For values that are MySQL's own already: no mode may refuse them, and no zone may make an hour
+   * ambiguous. But a generated column may read a TIMESTAMP as local time, and then the client's
+   * zone must stay.
+   */
+  private Variables exact(ShardedTable table) {
     String mode =
         "ALLOW_INVALID_DATES"
             + (execution.hasMode("NO_AUTO_VALUE_ON_ZERO") ? ",NO_AUTO_VALUE_ON_ZERO" : "");
@@ -142,8 +150,14 @@ final class LoadStatement {
             .settings()
             .variables()
             .with("sql_mode", mode)
-            .with("time_zone", "+00:00")
             .with("character_set_results", Variables.NULL);
+    return table.schema().columns().stream().anyMatch(Column::isGenerated)
+        ? exact
+        : exact.with("time_zone", "+00:00");
+  }
+
+  private Future<Ok> copy(ShardedTable table, Connection staging, Ok staged) {
+    Variables exact = exact(table);
     Settings settings = execution.settings().with(exact);
     Promise<Void> done = Promise.promise();
     return staging
@@ -165,7 +179,7 @@ final class LoadStatement {
               long skipped = load.replaces() ? 0 : copied - affected;
               return new Ok(
                   affected,
-                  insertId,
+                  0,
                   0,
                   all,
                   "Records: "
@@ -186,7 +200,7 @@ final class LoadStatement {
     String select =
         "SELECT %s, %s FROM %s WHERE %1$s > %s ORDER BY %1$s LIMIT %s"
             .formatted(
-                STAGING,
+                ROW_NUMBER,
                 columns.stream().map(Constants::selectSql).collect(Collectors.joining(", ")),
                 stagingName(table),
                 lastRow,
@@ -246,16 +260,16 @@ final class LoadStatement {
             ok -> {
               affected += ok.affectedRows();
               warnings += ok.warnings();
-              insertId =
-                  insertId == 0 && batch.diagnostics().generatedId() != null
-                      ? ok.insertId()
-                      : insertId;
+
               execution.diagnostics().absorb(batch.diagnostics());
             });
   }
 
+  /** It has the logical name, which messages show and the SET clause may use. */
   private static String stagingName(ShardedTable table) {
-    return SqlBuilder.quoted(table.parts().get(0).table().database().name()) + "." + STAGING;
+    return SqlBuilder.quoted(table.parts().get(0).table().database().name())
+        + "."
+        + SqlBuilder.quoted(table.name());
   }
 
   private static String names(List<Column> columns) {

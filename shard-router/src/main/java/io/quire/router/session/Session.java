@@ -1,6 +1,5 @@
 package io.quire.router.session;
 
-import io.quire.router.backend.Connection;
 import io.quire.router.backend.Pools;
 import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
@@ -19,9 +18,7 @@ import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
-import java.util.LinkedHashSet;
 import java.util.OptionalLong;
-import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -44,7 +41,7 @@ public final class Session {
   private final TransactionStatements transactionStatements;
   private final DataStatements dataStatements;
   private final NamedStatements namedStatements;
-  private final Pins pins;
+  private final SessionBelongings belongings;
   private Future<?> running = Future.succeededFuture();
 
   /** Refuses a client whose character set cannot be served. */
@@ -66,7 +63,7 @@ public final class Session {
     this.dataStatements = new DataStatements(planner, state);
     this.planner = planner;
     this.namedStatements = new NamedStatements(state);
-    this.pins = new Pins(transactions);
+    this.belongings = new SessionBelongings(state, new Pins(transactions), live);
     sessions.add(this);
   }
 
@@ -180,7 +177,7 @@ public final class Session {
         context,
         live.current(),
         transactions,
-        this::collect,
+        belongings,
         settings.with(settings.variables().withExactFloats(exactFloats)));
   }
 
@@ -251,17 +248,6 @@ public final class Session {
       throw Errors.noLocalFiles();
     }
     return statement.run(sink);
-  }
-
-  private Future<?> collect(Tokens statement, boolean succeeded, Connection connection) {
-    return pins.update(statement, succeeded, connection)
-        .compose(
-            ignored -> {
-              Set<String> names = new LinkedHashSet<>(live.current().homeObjects().userVariables());
-              names.addAll(UserVariables.in(statement));
-              return new UserVariables(state).collect(names, connection);
-            })
-        .onFailure(ignored -> connection.retire());
   }
 
   private Future<Ok> set(Tokens tokens, Cursor in, Execution execution) {

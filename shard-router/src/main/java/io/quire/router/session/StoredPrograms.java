@@ -116,8 +116,7 @@ final class StoredPrograms {
               home.retire();
               return statement
                   .send(home, execution, sink)
-                  .onSuccess(ignored -> stillOpen[0] = home.inTransaction())
-                  .compose(ok -> execution.diagnostics().noteId(home, ok, true));
+                  .onSuccess(ignored -> stillOpen[0] = home.inTransaction());
             })
         .compose(
             ok -> stillOpen[0] ? Future.succeededFuture(ok) : transactions.commit().map(ok),

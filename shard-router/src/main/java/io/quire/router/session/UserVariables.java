@@ -51,6 +51,11 @@ final class UserVariables {
     return "@" + name.toLowerCase(Locale.ROOT);
   }
 
+  /** Refuses, before it runs, a statement whose variables could not be collected afterwards. */
+  static void requireTrackable(Tokens tokens) {
+    in(tokens);
+  }
+
   /** The variables that a statement may have set. */
   static Set<String> in(Tokens tokens) {
     Set<String> names = new LinkedHashSet<>();

@@ -1,0 +1,29 @@
+package io.quire.router.session;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.exec.Belongings;
+import io.quire.router.sql.Tokens;
+import io.vertx.core.Future;
+import java.util.LinkedHashSet;
+import java.util.Set;
+
+/** One client's user variables, named locks and temporary tables. */
+record SessionBelongings(SessionState state, Pins pins, LiveCatalog live) implements Belongings {
+  @Override
+  public String lastInsertId() {
+    return state.lastInsertId();
+  }
+
+  @Override
+  public Future<?> collect(Tokens statement, boolean succeeded, Connection connection) {
+    return pins.update(statement, succeeded, connection)
+        .compose(
+            ignored -> {
+              Set<String> names = new LinkedHashSet<>(live.current().homeObjects().userVariables());
+              names.addAll(UserVariables.in(statement));
+              return new UserVariables(state).collect(names, connection);
+            })
+        .onFailure(ignored -> connection.retire());
+  }
+}
