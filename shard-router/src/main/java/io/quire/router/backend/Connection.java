@@ -16,7 +16,6 @@ import io.quire.router.wire.TextRow;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.net.NetSocket;
-import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -34,24 +33,21 @@ public final class Connection {
 
   private static final String UNKNOWN_VALUE = "?";
 
-  private final Context context;
   private final Pool pool;
   private final boolean foundRows;
   private final NetSocket socket;
   private final PacketChannel channel;
+  private final Outbox outbox;
   private final Deque<Exchange> pending = new ArrayDeque<>();
   private final Deque<Runnable> postponed = new ArrayDeque<>();
   private Variables variables = Variables.NONE;
   private boolean inTransaction;
-  private boolean flushScheduled;
+
   private boolean preparing;
   private boolean congested;
   private boolean active;
   private long threadId;
   private boolean retired;
-
-  /** Commands kept back while a KILL QUERY is on its way, which must not hit them. */
-  private @Nullable List<byte[]> heldBack;
 
   /** Where the file comes from, while a LOAD DATA LOCAL has yet to ask for it. */
   private @Nullable RowSink fileSource;
@@ -59,11 +55,12 @@ public final class Connection {
   private @Nullable Throwable closedBy;
 
   Connection(Context context, Pool pool, NetSocket socket, boolean foundRows) {
-    this.context = context;
+
     this.pool = pool;
     this.foundRows = foundRows;
     this.socket = socket;
     this.channel = new PacketChannel(socket, Integer.MAX_VALUE, new Replies());
+    this.outbox = new Outbox(context, channel);
   }
 
   Future<Void> logIn(Server server, @Nullable String database) {
@@ -169,7 +166,7 @@ public final class Connection {
         .andThen(
             result -> {
               if (result.succeeded()) {
-                write(CommandCode.STMT_CLOSE, exchange.statementId());
+                outbox.write(CommandCode.STMT_CLOSE, exchange.statementId());
               }
             });
   }
@@ -182,6 +179,21 @@ public final class Connection {
         new PayloadWriter().bytes(table).fixed(1, 0).bytes(pattern).build(),
         exchange);
     return exchange.result();
+  }
+
+  /**
+   * As {@link #assume}, when it comes from the pool. Only a reset is sure to undo what an earlier
+   * client set: a user variable keeps its type even as NULL, and DEFAULT turns foreign_key_checks
+   * off.
+   */
+  public Future<Connection> startWith(Variables wanted) {
+    if (variables.outlast(wanted)) {
+      QueryExchange reset = exchangeFor(RowSink.DISCARD, false);
+      reset.result().onFailure(this::close);
+      send(CommandCode.RESET_CONNECTION, new byte[0], reset);
+      variables = Variables.NONE;
+    }
+    return assume(wanted);
   }
 
   /** Gives the connection a client's variables. */
@@ -208,16 +220,8 @@ public final class Connection {
   /** Has the server stop the client's statement that it is running now, if there is one. */
   public void interrupt() {
     Exchange running = pending.peek();
-    if (heldBack == null && running != null && running.isInterruptible()) {
-      List<byte[]> kept = new ArrayList<>();
-      heldBack = kept;
-      pool.kill("QUERY " + threadId)
-          .onComplete(
-              ignored -> {
-                heldBack = null;
-                kept.forEach(channel::writeCommand);
-                channel.flush();
-              });
+    if (!outbox.isHolding() && running != null && running.isInterruptible()) {
+      outbox.holdDuring(pool.kill("QUERY " + threadId));
     }
   }
 
@@ -272,7 +276,7 @@ public final class Connection {
               if (result.succeeded()) {
                 PayloadWriter once = new PayloadWriter().bytes(prepare.statementId());
                 transmit(CommandCode.STMT_EXECUTE, once.fixed(1, 0).fixed(4, 1).build(), rows);
-                write(CommandCode.STMT_CLOSE, prepare.statementId());
+                outbox.write(CommandCode.STMT_CLOSE, prepare.statementId());
               }
               preparing = false;
               while (!preparing && !postponed.isEmpty()) {
@@ -314,50 +318,13 @@ public final class Connection {
     }
     active |= pending.isEmpty();
     pending.add(exchange);
-    write(command, body);
+    outbox.write(command, body);
   }
 
-  private void write(int command, byte[] body) {
-    byte[] payload = ByteBuffer.allocate(body.length + 1).put((byte) command).put(body).array();
-    if (heldBack != null) {
-      heldBack.add(payload);
-      return;
-    }
-    channel.writeCommand(payload);
-    if (!flushScheduled) {
-      flushScheduled = true;
-      context.runOnContext(
-          ignored -> {
-            flushScheduled = false;
-            channel.flush();
-          });
-    }
-  }
-
-  /** A file that was cut short must not look complete, so then the connection is closed. */
   private void relayFile(byte[] request) {
     RowSink source = Objects.requireNonNullElse(fileSource, RowSink.DISCARD);
     fileSource = null;
-    RowSink target =
-        new RowSink() {
-          @Override
-          public void row(byte[] chunk) {
-            channel.write(chunk);
-          }
-
-          @Override
-          public @Nullable Future<Void> congestion() {
-            return channel.congestion();
-          }
-        };
-    source
-        .upload(new PayloadReader(request).skip(1).rest(), target)
-        .onComplete(
-            ignored -> {
-              channel.write(new byte[0]);
-              channel.flush();
-            },
-            this::close);
+    outbox.relayFile(new PayloadReader(request).skip(1).rest(), source).onFailure(this::close);
   }
 
   private final class Replies implements PacketChannel.Listener {

@@ -10,6 +10,7 @@ import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.net.NetClient;
 import java.util.ArrayDeque;
+import java.util.Collection;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.Iterator;
@@ -17,19 +18,23 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One event loop's connections to one server.
  *
  * <p>Clients that hold a connection and wait for another could starve each other. So a quarter of
- * the pool is kept for them, and they go first.
+ * the pool is kept for them, and they go first. Transactions can still fill it, and then all need
+ * one more for a moment. So a client may overdraw the pool by as many as it holds in it: whoever
+ * was served last can then always go on.
  */
 public final class Pool {
   static final int CONNECT_MILLIS = 5_000;
   private static final int WAIT_MILLIS = 10_000;
+  private static final int MOST_OVERDRAWN = 3;
 
-  private record Waiter(boolean foundRows, Promise<Connection> promise, long timer) {}
+  private record Waiter(boolean foundRows, Promise<Connection> loan) {}
 
   private final Context context;
   private final NetClient network;
@@ -39,9 +44,9 @@ public final class Pool {
   private final int size;
   private final Deque<Connection> idle = new ArrayDeque<>();
 
-  // A client waits for one connection at a time, so the limit on clients bounds these.
-  private final Deque<Waiter> holders = new ArrayDeque<>();
-  private final Deque<Waiter> newcomers = new ArrayDeque<>();
+  // By rank. A client waits for one connection at a time, so the limit on clients bounds these.
+  private final List<Deque<Waiter>> waiting =
+      Stream.<Deque<Waiter>>generate(ArrayDeque::new).limit(MOST_OVERDRAWN + 2).toList();
   private final Set<Connection> open = new HashSet<>();
   private int lent;
 
@@ -62,21 +67,28 @@ public final class Pool {
    * Lends a connection until its {@link Connection#release}.
    *
    * @param foundRows whether UPDATE counts matched rows, which is fixed at login
-   * @param holdsOthers whether the client keeps other connections while it waits
+   * @param held the connections, to any server, that the client keeps while it waits
+   * @param loan is completed with the connection; failing it ends the wait
    */
-  public Future<Connection> borrow(boolean foundRows, boolean holdsOthers) {
-    if (hasRoom(holdsOthers)) {
-      return lend(foundRows);
+  public void borrow(boolean foundRows, Collection<Connection> held, Promise<Connection> loan) {
+    long here = held.stream().filter(open::contains).count();
+    int rank = held.isEmpty() ? 0 : 1 + (int) Math.min(here, MOST_OVERDRAWN);
+    Waiter waiter = new Waiter(foundRows, loan);
+    if (hasRoom(rank)) {
+      serve(waiter);
+      return;
     }
-    Deque<Waiter> queue = holdsOthers ? holders : newcomers;
-    Promise<Connection> promise = Promise.promise();
-    // All wait equally long, so the one whose time is up is first in its queue.
-    long timer =
-        context
-            .owner()
-            .setTimer(WAIT_MILLIS, id -> queue.remove().promise.fail(Errors.poolExhausted(shards)));
-    queue.add(new Waiter(foundRows, promise, timer));
-    return promise.future();
+    waiting.get(rank).add(waiter);
+    long timer = context.owner().setTimer(WAIT_MILLIS, id -> giveUp(waiter, rank));
+    loan.future()
+        .onComplete(ignored -> context.owner().cancelTimer(timer))
+        .onFailure(ignored -> waiting.get(rank).remove(waiter));
+  }
+
+  private void giveUp(Waiter waiter, int rank) {
+    if (waiting.get(rank).remove(waiter)) {
+      waiter.loan.fail(Errors.poolExhausted(shards));
+    }
   }
 
   void giveBack(Connection connection) {
@@ -121,17 +133,30 @@ public final class Pool {
                     .andThen(ignored -> killer.close(Errors.interrupted())));
   }
 
-  private boolean hasRoom(boolean holdsOthers) {
-    return lent < (holdsOthers ? size : size - size / 4);
+  private boolean hasRoom(int rank) {
+    return lent < (rank == 0 ? size - size / 4 : size + rank - 1);
   }
 
   private void vacate() {
     lent--;
-    Waiter next = !holders.isEmpty() ? holders.poll() : hasRoom(false) ? newcomers.poll() : null;
-    if (next != null) {
-      context.owner().cancelTimer(next.timer);
-      lend(next.foundRows).onComplete(next.promise);
+    for (int rank = waiting.size() - 1; rank >= 0 && hasRoom(rank); rank--) {
+      Waiter next = waiting.get(rank).poll();
+      if (next != null) {
+        serve(next);
+        return;
+      }
     }
+  }
+
+  private void serve(Waiter waiter) {
+    lend(waiter.foundRows)
+        .onComplete(
+            connection -> {
+              if (!waiter.loan.tryComplete(connection)) {
+                giveBack(connection);
+              }
+            },
+            waiter.loan::tryFail);
   }
 
   private Future<Connection> lend(boolean foundRows) {
@@ -143,7 +168,7 @@ public final class Pool {
         return Future.succeededFuture(connection);
       }
     }
-    if (lent + idle.size() > size) {
+    if (!idle.isEmpty() && lent + idle.size() > size) {
       idle.getLast().close(Errors.interrupted());
     }
     return connect(foundRows)

@@ -3,7 +3,10 @@ package io.quire.router.backend;
 import io.quire.router.error.Errors;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.StringJoiner;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -17,8 +20,18 @@ public record Variables(Map<String, String> values, boolean exactFloats) {
   public static final String NULL = "NULL";
   static final Variables NONE = new Variables(Map.of());
 
+  private static final Set<String> PASSING = Set.of("timestamp", "sql_select_limit");
   private static final Pattern BARE = Pattern.compile("NULL|-?\\d+(\\.\\d+)?");
   private static final Pattern PLAIN = Pattern.compile("[ -~&&[^'\\\\]]*");
+
+  private static final Map<String, String> OVERWRITTEN_BY =
+      Map.of(
+          "collation_connection",
+          "character_set_connection",
+          "collation_server",
+          "character_set_server",
+          "sql_big_selects",
+          "max_join_size");
 
   public Variables {
     values = Map.copyOf(values);
@@ -61,6 +74,16 @@ public record Variables(Map<String, String> values, boolean exactFloats) {
     return new Variables(changed, exactFloats);
   }
 
+  /**
+   * Whether these have a variable that the others lack, apart from those that come and go with each
+   * statement.
+   */
+  boolean outlast(Variables others) {
+    return !values.equals(others.values)
+        && values.keySet().stream()
+            .anyMatch(name -> others.get(name) == null && !PASSING.contains(name));
+  }
+
   /** The statement that turns a connection with these variables into one with the others. */
   String changeTo(Variables wanted) {
     StringJoiner set = new StringJoiner(", ", "SET ", "");
@@ -69,14 +92,20 @@ public record Variables(Map<String, String> values, boolean exactFloats) {
         set.add(target(name) + (name.startsWith("@") ? " = NULL" : " = DEFAULT"));
       }
     }
-    wanted.values.forEach(
-        (name, value) -> {
-          if (!value.equals(get(name))) {
-            boolean bare = name.startsWith("@") || BARE.matcher(value).matches();
-            set.add(target(name) + " = " + (bare ? value : "'" + value + "'"));
-          }
-        });
+    // By name, which puts each variable before one that it would overwrite.
+    for (Map.Entry<String, String> each : new TreeMap<>(wanted.values).entrySet()) {
+      String name = each.getKey();
+      String value = each.getValue();
+      if (differs(wanted, name) || differs(wanted, OVERWRITTEN_BY.getOrDefault(name, name))) {
+        boolean bare = name.startsWith("@") || BARE.matcher(value).matches();
+        set.add(target(name) + " = " + (bare ? value : "'" + value + "'"));
+      }
+    }
     return set.toString();
+  }
+
+  private boolean differs(Variables other, String name) {
+    return !Objects.equals(get(name), other.get(name));
   }
 
   /** A variable as SET and SELECT name it. */

@@ -21,7 +21,7 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
    */
   private static final Set<String> HARMLESS =
       Words.of(
-          "SELECT CAST CONVERT CONCAT IF IFNULL REPLACE LOCATE FIND_IN_SET SUBSTRING_INDEX VERSION NOW"
+          "SELECT CAST CONVERT CONCAT LEFT IF IFNULL REPLACE LOCATE FIND_IN_SET SUBSTRING_INDEX VERSION NOW"
               + " CURRENT_TIMESTAMP UTC_TIMESTAMP UNIX_TIMESTAMP TIMEDIFF CONVERT_TZ");
 
   Future<Ok> run(Execution execution, RowSink sink) {

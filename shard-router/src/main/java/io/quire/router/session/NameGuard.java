@@ -8,6 +8,7 @@ import io.quire.router.error.Errors;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.TableReferences;
+import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
 import java.util.ArrayList;
@@ -16,6 +17,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
@@ -24,6 +26,11 @@ import java.util.stream.Collectors;
 final class NameGuard {
   private static final Set<String> BEYOND_THE_DATABASE =
       Words.of("OUTFILE DUMPFILE LOAD_FILE SQL_CALC_FOUND_ROWS");
+
+  /** Functions that InnoDB and MySQL's own plugins add to administer the server. */
+  private static final Pattern ADMINISTERS =
+      Pattern.compile(
+          "(INNODB_REDO_LOG|INNODB_SET|GROUP_REPLICATION|ASYNCHRONOUS_CONNECTION|KEYRING_KEY|VERSION_TOKENS)_.*");
 
   private NameGuard() {}
 
@@ -60,6 +67,9 @@ final class NameGuard {
         throw Errors.unsupported(tokens.text(Span.at(i)));
       }
       if (!function.isEmpty()) {
+        if (ADMINISTERS.matcher(function).matches()) {
+          throw Errors.unsupported(tokens.text(Span.at(i)));
+        }
         used.add(function);
         if (tokens.is(i - 1, ".") && tokens.isName(i - 2)) {
           checkDatabase(tokens.name(i - 2), catalog);
@@ -70,6 +80,32 @@ final class NameGuard {
       checkUse(used, writes(tokens), catalog);
     }
     return tables;
+  }
+
+  /** Refuses the options with which a table would lie in a chosen file or on another server. */
+  static void checkStorage(Tokens tokens) {
+    for (int i = 1; i < tokens.size(); i++) {
+      boolean place =
+          (tokens.is(i, "DIRECTORY") && (tokens.is(i - 1, "DATA") || tokens.is(i - 1, "INDEX")))
+              || (tokens.is(i, "CONNECTION")
+                  && tokens.find(new Span(0, i), Set.of("SELECT")) == i
+                  && isOutermost(tokens, i));
+      if ((place && tokens.kind(tokens.is(i + 1, "=") ? i + 2 : i + 1) == TokenKind.STRING)
+          || (tokens.is(i, "TABLESPACE")
+              && (tokens.is(i - 1, "IMPORT") || tokens.is(i - 1, "DISCARD")))) {
+        throw Errors.unsupported(
+            "options that reach the server's files or another server, such as "
+                + tokens.text(Span.at(i)));
+      }
+    }
+  }
+
+  private static boolean isOutermost(Tokens tokens, int index) {
+    int i = 0;
+    while (i < index) {
+      i = tokens.after(i);
+    }
+    return i == index;
   }
 
   /** Refuses tables, views and routines, named in capitals, that would be misled by a shell. */

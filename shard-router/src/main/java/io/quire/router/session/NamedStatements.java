@@ -125,7 +125,9 @@ final class NamedStatements {
       if (rowCount && !value.matches("\\d+")) {
         throw Errors.wrongArguments("EXECUTE");
       }
-      values.put(Span.at(mark), " " + (rowCount ? value : Variables.target(name)) + " ");
+      // A number that is written out can prune tables.
+      boolean written = rowCount || (statement.is(mark - 1, "=") && value.matches("\\d+"));
+      values.put(Span.at(mark), " " + (written ? value : Variables.target(name)) + " ");
     }
     return Substitution.apply(statement, values);
   }

@@ -17,6 +17,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps a connection to home with its client for as long as it holds named locks or temporary
@@ -26,6 +27,7 @@ final class Pins {
   private static final int MOST_TRACKED = 1_000;
 
   private final Transactions transactions;
+  private final SessionState state;
 
   // Names as SQL. With any that cannot be tracked, the connection stays pinned.
   private final Set<String> locks = new LinkedHashSet<>();
@@ -33,7 +35,8 @@ final class Pins {
   private boolean untrackedLocks;
   private boolean untrackedTables;
 
-  Pins(Transactions transactions) {
+  Pins(Transactions transactions, SessionState state) {
+    this.state = state;
     this.transactions = transactions;
   }
 
@@ -77,7 +80,8 @@ final class Pins {
     for (int i = 0; i < tokens.size(); i++) {
       if (tokens.function(i).equals("GET_LOCK") && !tokens.inside(i + 1).isEmpty()) {
         Span name = tokens.split(tokens.inside(i + 1)).get(0);
-        untrackedLocks |= !isConstant(tokens, name) || !track(locks, tokens.text(name));
+        String constant = constant(tokens, name);
+        untrackedLocks |= constant == null || !track(locks, constant);
       }
     }
   }
@@ -107,6 +111,20 @@ final class Pins {
 
   private static boolean track(Set<String> names, String name) {
     return names.contains(name) || (names.size() < MOST_TRACKED && names.add(name));
+  }
+
+  /**
+   * User variables are collected after this, so they still have the values that the statement began
+   * with.
+   */
+  private @Nullable String constant(Tokens tokens, Span span) {
+    if (span.size() == 1
+        && tokens.kind(span.from()) == TokenKind.USER_VARIABLE
+        && !tokens.any(i -> tokens.is(i, ":="))
+        && isAscii(tokens.text(span))) {
+      return state.settings().variables().get(UserVariables.name(tokens, span.from()));
+    }
+    return isConstant(tokens, span) ? tokens.text(span) : null;
   }
 
   /** Whether the same text will mean the same name later, whatever is set meanwhile. */

@@ -44,7 +44,7 @@ public final class Preparation {
     if (Words.WRITES.contains(tokens.keyword(0))) {
       state.requireWriter();
     }
-    NameGuard.check(tokens, execution.catalog());
+    NameGuard.checkQuery(tokens, execution.catalog());
     return askHome(tokens);
   }
 

@@ -9,6 +9,7 @@ import io.quire.router.plan.Planner;
 import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Dialect;
 import io.quire.router.sql.Lexer;
+import io.quire.router.sql.Span;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
 import io.quire.router.txn.Settings;
@@ -19,6 +20,7 @@ import io.quire.router.wire.RowSink;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.OptionalLong;
+import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,6 +31,12 @@ public final class Session {
   /** With these, home says that it could not judge a statement, and not that it is wrong. */
   private static final int[] NO_VERDICT = {1295, 1429, 1430, 1461, 1390, 1317, 1792};
 
+  /** Errors about grouping, in which a shard would name its own database. */
+  private static final int[] NAME_A_DATABASE = {1055, 1056, 1140, 3065};
+
+  private static final Set<String> EXPLAINED_ELSEWHERE = Words.of("CONNECTION SCHEMA DATABASE");
+  private static final Set<String> GIVE_ROWS =
+      Words.of("SHOW EXPLAIN DESCRIBE DESC ANALYZE OPTIMIZE");
   private static final int INTERRUPT_MILLIS = 50;
 
   private final Context context;
@@ -63,7 +71,7 @@ public final class Session {
     this.dataStatements = new DataStatements(planner, state);
     this.planner = planner;
     this.namedStatements = new NamedStatements(state);
-    this.belongings = new SessionBelongings(state, new Pins(transactions), live);
+    this.belongings = new SessionBelongings(state, new Pins(transactions, state), live);
     sessions.add(this);
   }
 
@@ -83,23 +91,30 @@ public final class Session {
       return fail(sql, false, error, execution);
     }
     if (ShowStatement.asksForWarnings(tokens)) {
+      state.finished(state.diagnostics(), -1);
       return Steps.attempt(() -> ShowStatement.warnings(tokens, state.diagnostics(), sink));
     }
     boolean data = DataStatements.takes(tokens);
     return Steps.attempt(() -> dispatch(tokens, execution, sink))
         .compose(
             ok -> {
-              boolean gaveRows =
-                  tokens.is(0, "SHOW")
-                      || (data
-                          && ok.affectedRows() == 0
-                          && !Words.WRITES.contains(tokens.keyword(0))
-                          && !tokens.is(0, "DO"));
               execution.diagnostics().noteOutcome(ok);
-              state.finished(execution.diagnostics(), gaveRows ? -1 : ok.affectedRows());
+              state.finished(execution.diagnostics(), givesRows(tokens) ? -1 : ok.affectedRows());
               return Future.succeededFuture(ok);
             },
             failure -> fail(sql, data, failure, execution));
+  }
+
+  private boolean givesRows(Tokens tokens) {
+    if (!DataStatements.takes(tokens)) {
+      return GIVE_ROWS.contains(tokens.keyword(0));
+    }
+    int verb = tokens.is(0, "WITH") ? tokens.find(new Span(1, tokens.size()), Words.WRITES) : 0;
+    return !(Words.WRITES.contains(tokens.keyword(verb))
+            && !tokens.is(verb - 1, "FOR")
+            && !tokens.is(verb + 1, "("))
+        && !tokens.is(0, "DO")
+        && !tokens.any(i -> tokens.is(i, "INTO"));
   }
 
   /** The tokens of a client's text, as this session reads it now. */
@@ -204,13 +219,8 @@ public final class Session {
       case "SHOW" -> new ShowStatement(tokens, execution).show(new TableSizes(planner), sink);
       case "LOCK", "UNLOCK" -> LockStatements.run(tokens, state, execution);
       case "LOAD" -> load(tokens, execution, sink);
-      case "CALL" ->
-          new StoredPrograms(tokens, execution)
-              .call(SessionFunctions.resolve(tokens, state, execution.catalog()), sink);
-      case "EXPLAIN", "DESCRIBE", "DESC" ->
-          tokens.any(i -> DataStatements.VERBS.contains(tokens.keyword(i))) || tokens.is(1, "FOR")
-              ? dataStatements.explain(tokens, execution, sink)
-              : new ShowStatement(tokens, execution).describe(sink);
+      case "CALL" -> call(tokens, execution, sink);
+      case "EXPLAIN", "DESCRIBE", "DESC" -> explain(tokens, execution, sink);
       case "KILL" -> {
         sessions.kill(tokens, state.client());
         yield Future.succeededFuture(Ok.NOTHING);
@@ -225,6 +235,23 @@ public final class Session {
     };
   }
 
+  /** A procedure that was made directly on home could lift a read-only user's restriction. */
+  private Future<Ok> call(Tokens tokens, Execution execution, RowSink sink) {
+    state.requireWriter();
+    return new StoredPrograms(tokens, execution)
+        .call(SessionFunctions.resolve(tokens, state, execution.catalog()), sink);
+  }
+
+  private Future<Ok> explain(Tokens tokens, Execution execution, RowSink sink) {
+    if (tokens.any(
+        i -> tokens.is(i, "FOR") && EXPLAINED_ELSEWHERE.contains(tokens.keyword(i + 1)))) {
+      throw Errors.unsupported("EXPLAIN for another connection or database");
+    }
+    return tokens.any(i -> DataStatements.VERBS.contains(tokens.keyword(i)))
+        ? dataStatements.explain(tokens, execution, sink)
+        : new ShowStatement(tokens, execution).describe(sink);
+  }
+
   private Future<Ok> define(Tokens tokens, Execution execution, RowSink sink) {
     state.requireWriter();
     Cursor in = new Cursor(tokens, 0);
@@ -234,9 +261,11 @@ public final class Session {
       return transactions.commit().map(Ok.NOTHING);
     }
     LockStatements.refuseShardedDdl(tokens, execution);
-    return StoredPrograms.creates(tokens)
-        ? new StoredPrograms(tokens, execution).create(live)
-        : new DdlStatement(tokens, live, execution).run(sink);
+    if (StoredPrograms.creates(tokens)) {
+      return new StoredPrograms(tokens, execution).create(live);
+    }
+    NameGuard.checkStorage(tokens);
+    return new DdlStatement(tokens, live, execution).run(sink);
   }
 
   private Future<Ok> load(Tokens tokens, Execution execution, RowSink sink) {
@@ -278,7 +307,8 @@ public final class Session {
    * prepares the client's own text against the shells, which runs nothing and gives MySQL's error.
    */
   private Future<SqlError> inMySqlsWords(byte[] sql, boolean data, SqlError error) {
-    if (!SqlError.is(error, SqlError.UNSUPPORTED, SqlError.SYNTAX, SqlError.UNKNOWN_COLUMN)) {
+    if (!SqlError.is(error, SqlError.UNSUPPORTED, SqlError.SYNTAX, SqlError.UNKNOWN_COLUMN)
+        && !SqlError.is(error, NAME_A_DATABASE)) {
       return Future.succeededFuture(error);
     }
     return transactions

@@ -98,8 +98,12 @@ final class SessionFunctions {
     return cases + " ELSE " + call + " + " + (1L << 32) + " END AS UNSIGNED)";
   }
 
+  /**
+   * VERSION() lends it the collation and coercibility of MySQL's own names. A literal's could
+   * clash.
+   */
   private static String text(String value) {
-    return "(" + SqlBuilder.literal(value) + ")";
+    return " CONCAT(LEFT(VERSION(), 0), " + SqlBuilder.literal(value) + ") ";
   }
 
   /** A bare number would be a position in ORDER BY. */

@@ -24,11 +24,12 @@ import java.util.stream.Collectors;
 
 /** SET. Home works the values out once, and they then follow the client to every connection. */
 final class SetStatement {
-  /** These belong to one server connection or one statement, so they cannot follow a client. */
+  /** These belong to one server connection or one statement, or reach beyond the database. */
   private static final Pattern UNFIT =
       Pattern.compile(
           "timestamp|insert_id|last_insert_id|identity|rand_seed.|pseudo_.*|gtid_.*|sql_log_bin|binlog_.*"
-              + "|completion_type|resultset_metadata|(character_set|collation)_database|password|.*\\W.*");
+              + "|completion_type|resultset_metadata|(character_set|collation)_database|password|.*\\W.*"
+              + "|sql_log_off|debug.*|innodb_tmpdir|innodb_ft_user_stopword_table|original_.*|immediate_server_version|require_row_format");
 
   private static final Set<String> SCOPES = Words.of("SESSION LOCAL");
   private static final Map<String, String> SWITCHES =
@@ -88,7 +89,22 @@ final class SetStatement {
         connection ->
             statement
                 .send(connection, execution, RowSink.DISCARD)
+                .onFailure(ignored -> undo(connection))
                 .compose(ok -> readBack(connection).map(ok)));
+  }
+
+  /**
+   * A SET that fails may have made its first assignments, and the client is to have none of them.
+   */
+  private void undo(Connection connection) {
+    for (String name : names) {
+      if (state.settings().variables().get(name) == null) {
+        // It may be no variable at all, so it cannot be set back.
+        connection.retire();
+      } else {
+        connection.forget(name);
+      }
+    }
   }
 
   private void noteTarget(Span assignment) {
@@ -109,11 +125,14 @@ final class SetStatement {
       String name = variableName(tokens, target);
       // Without a scope, @@transaction_isolation is set for the next transaction alone.
       boolean nextOnly =
-          tokens.latin1(target).matches("(?i)@@(transaction|tx)_(isolation|read_only)");
+          tokens.latin1(target).matches("(?i)@@`?(transaction|tx)_(isolation|read_only)`?");
       if (UNFIT.matcher(name).matches() || nextOnly) {
         throw Errors.unsupported("setting " + tokens.text(Span.at(target)));
       }
       names.add(name.replaceFirst("^character_set_(connection|server)$", "collation_$1"));
+      if (name.equals("max_join_size")) {
+        names.add("sql_big_selects");
+      }
     }
   }
 

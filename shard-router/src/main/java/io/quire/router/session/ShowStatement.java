@@ -45,10 +45,14 @@ final class ShowStatement {
   private final Execution execution;
   private final Catalog catalog;
 
+  /** What is left of sql_select_limit, which must not count the rows that are taken out. */
+  private long room;
+
   ShowStatement(Tokens tokens, Execution execution) {
     this.tokens = tokens;
     this.execution = execution;
     this.catalog = execution.catalog();
+    this.room = execution.takeSelectLimit().count();
   }
 
   /** Whether it asks about the statement before it, and so must leave that one's diagnostics. */
@@ -66,7 +70,7 @@ final class ShowStatement {
     if (counts) {
       sink.columns(
           List.of(
-              ColumnDefinition.number(
+              ColumnDefinition.count(
                   errorsOnly ? "@@session.error_count" : "@@session.warning_count")));
       sink.row(
           TextRow.encode(List.of(errorsOnly ? diagnostics.errors().size() : diagnostics.count())));
@@ -92,6 +96,7 @@ final class ShowStatement {
     in.acceptAny(MODIFIERS);
     if (in.accept("CREATE")) {
       checkDefinition(in);
+      room = Long.MAX_VALUE;
       return relay(sink, row -> row);
     }
     boolean tableStatus = in.accept("TABLE", "STATUS");
@@ -198,7 +203,7 @@ final class ShowStatement {
                                                   8,
                                                   size.indexBytes()))));
                           rows.keySet().removeIf(catalog::isHidden);
-                          rows.values().forEach(sink::row);
+                          rows.values().stream().limit(room).forEach(sink::row);
                           return ok;
                         }));
   }
@@ -242,7 +247,7 @@ final class ShowStatement {
           @Override
           public void row(byte[] row) {
             byte[] changed = change.apply(row);
-            if (changed != null) {
+            if (changed != null && room-- > 0) {
               sink.row(changed);
             }
           }

@@ -16,7 +16,6 @@ import io.quire.router.txn.Transactions;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
-import java.util.HashSet;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -32,9 +31,6 @@ final class StoredPrograms {
           "PREPARE EXECUTE GLOBAL PERSIST PERSIST_ONLY GRANT REVOKE KILL FLUSH RESET SHUTDOWN RESTART INSTALL UNINSTALL SHOW CREATE ALTER DROP"
               + " TRUNCATE RENAME ANALYZE OPTIMIZE REPAIR CHECK CHECKSUM LOAD UNLOCK COMMIT ROLLBACK START STOP CHANGE PURGE XA SAVEPOINT BINLOG"
               + " CLONE IMPORT CACHE DESCRIBE EXPLAIN SONAME HELP");
-  private static final Set<String> BEFORE_A_STATEMENT = Words.of("BEGIN THEN ELSE DO LOOP REPEAT");
-  private static final Set<String> WITH_THEIR_OWN_SET =
-      Words.of("UPDATE INSERT REPLACE SIGNAL RESIGNAL");
   private static final int NEEDS_MULTIPLE_RESULTS = 1312;
   private static final int LATEST_DEFINER = 8;
 
@@ -129,34 +125,29 @@ final class StoredPrograms {
   }
 
   private void checkBody(int from) {
-    Set<String> locals = new HashSet<>();
-    boolean declaring = false;
-    boolean setIsAClause = false;
     for (int i = from; i < tokens.size(); i++) {
-      String word = tokens.keyword(i);
-      refuseIfForbidden(i, word);
-      declaring = word.equals("DECLARE") || (declaring && !tokens.is(i, ";"));
-      if (tokens.isName(i) && (declaring || (tokens.is(from, "(") && i < tokens.after(from)))) {
-        locals.add(tokens.name(i).toUpperCase(Locale.ROOT));
-      }
-      if (tokens.is(i, ";") || tokens.is(i - 1, "EACH") || BEFORE_A_STATEMENT.contains(word)) {
-        setIsAClause = false;
-      }
-      setIsAClause |= WITH_THEIR_OWN_SET.contains(word) && !tokens.is(i + 1, "(");
-      if (word.equals("SET")
-          && !setIsAClause
-          && !tokens.is(i + 1, "(")
-          && !tokens.is(i - 1, "CHARACTER")
-          && !tokens.is(i - 1, "CHAR")) {
-        requireOwnTargets(i + 1, locals);
-      }
+      refuseIfForbidden(i, tokens.keyword(i));
     }
+    ProgramVariables.check(tokens, from);
+  }
+
+  /**
+   * Whether the statement has a BY before this token, so that DESC is an order and not DESCRIBE.
+   */
+  private boolean followsBy(int index) {
+    int i = index - 1;
+    while (i > 0 && !tokens.is(i, ";") && !tokens.is(i, "BY") && !tokens.is(i, "DESC")) {
+      i--;
+    }
+    return i > 0 && !tokens.is(i, ";");
   }
 
   private void refuseIfForbidden(int index, String word) {
     boolean isKeyword = tokens.kind(index + 1) != TokenKind.SYMBOL || tokens.is(index + 1, ";");
     boolean forbidden =
         (FORBIDDEN.contains(word) && isKeyword)
+            || word.equals("KILL")
+            || (word.equals("DESC") && !followsBy(index))
             || (word.equals("HANDLER") && !tokens.is(index + 1, "FOR"))
             || (word.equals("LOCK") && !tokens.is(index + 1, "IN"))
             || Words.NAMED_LOCKS.contains(tokens.function(index))
@@ -171,24 +162,6 @@ final class StoredPrograms {
       TableName called = new Cursor(tokens, index + 1).tableName();
       NameGuard.check(called, catalog);
       NameGuard.checkUse(Set.of(called.name().toUpperCase(Locale.ROOT)), true, catalog);
-    }
-  }
-
-  /** A system variable that a program set would stay behind in a connection that others share. */
-  private void requireOwnTargets(int from, Set<String> locals) {
-    int end = from;
-    while (end < tokens.size() && !tokens.is(end, ";")) {
-      end = tokens.after(end);
-    }
-    for (Span assignment : tokens.split(new Span(from, end))) {
-      int target = assignment.from();
-      String name = tokens.isName(target) ? tokens.name(target).toUpperCase(Locale.ROOT) : "";
-      boolean assigns = tokens.is(target + 1, "=") || tokens.is(target + 1, ":=");
-      if (tokens.kind(target) != TokenKind.USER_VARIABLE
-          && !(name.equals("NEW") && tokens.is(target + 1, "."))
-          && !(assigns && locals.contains(name))) {
-        throw Errors.unsupported("setting a system variable in a stored program");
-      }
     }
   }
 }

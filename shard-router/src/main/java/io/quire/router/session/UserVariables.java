@@ -25,6 +25,7 @@ import java.util.stream.IntStream;
 final class UserVariables {
   private static final int MOST_BYTES = 1 << 20;
   private static final int COLUMNS_EACH = 4;
+  private static final int LONG = 3;
   private static final int DOUBLE = 5;
   private static final int LONGLONG = 8;
   private static final int DECIMAL = 246;
@@ -77,7 +78,7 @@ final class UserVariables {
     if (names.isEmpty()) {
       return Future.succeededFuture();
     }
-    names.forEach(connection::forget);
+
     // The first column is there for its type. The rest are binary, so that nothing converts them.
     String sql =
         names.stream()
@@ -97,16 +98,19 @@ final class UserVariables {
 
           @Override
           public void row(byte[] row) {
-            adopt(names, types, new TextRow(row));
+            adopt(names, types, new TextRow(row), connection);
           }
         });
   }
 
-  private void adopt(Set<String> names, List<byte[]> types, TextRow row) {
+  private void adopt(Set<String> names, List<byte[]> types, TextRow row, Connection connection) {
     Variables variables = state.settings().variables();
     int column = 0;
     for (String name : names) {
       byte[] value = row.bytes(column + 1);
+      if (value != null || variables.get(name) != null) {
+        connection.forget(name);
+      }
       variables =
           value == null
               ? variables.without(name)
@@ -133,7 +137,8 @@ final class UserVariables {
     int type = in.fixed(1);
     String number = new String(value, US_ASCII);
     return switch (type) {
-      case LONGLONG -> (in.fixed(2) & UNSIGNED) == 0 ? number : "CAST(" + number + " AS UNSIGNED)";
+      case LONG, LONGLONG ->
+          (in.fixed(2) & UNSIGNED) == 0 ? number : "CAST(" + number + " AS UNSIGNED)";
       case DECIMAL -> number.contains(".") ? number : "CAST(" + number + " AS DECIMAL(65))";
       case DOUBLE -> number.contains("e") ? number : number + "e0";
       default ->

@@ -33,16 +33,19 @@ public final class TableReferences {
   private void scan(Span span, boolean startsWithTable) {
     boolean inList = startsWithTable;
     boolean inQuery = false;
+    boolean inDeleteTargets = false;
     int i = startsWithTable ? table(span.from()) : span.from();
     while (i < span.to()) {
       String word = tokens.keyword(i);
       boolean afterFor = tokens.is(i - 1, "FOR") && !QUERIES.contains(word);
+      inDeleteTargets &= !word.endsWith("JOIN");
       if (tokens.after(i) > i + 1) {
         scan(tokens.inside(i), false);
-      } else if (!afterFor && startsList(i, word, inQuery)) {
+      } else if (!afterFor && startsList(i, word, inQuery, inDeleteTargets)) {
+        inDeleteTargets = word.equals("DELETE");
         inList = true;
         inQuery |= word.equals("DELETE");
-        i = table(i + 1);
+        i = table(tokens.is(i + 1, "=") ? i + 2 : i + 1);
         continue;
       } else if ((inList && tokens.is(i, ",")) || (!afterFor && precedesOne(i, word, inList))) {
         i = table(i + 1);
@@ -55,11 +58,14 @@ public final class TableReferences {
     }
   }
 
-  private boolean startsList(int index, String word, boolean inQuery) {
+  private boolean startsList(int index, String word, boolean inQuery, boolean inDeleteTargets) {
     return switch (word) {
       // Elsewhere FROM belongs to a function such as EXTRACT.
       case "FROM" -> inQuery;
-      case "USING" -> inQuery && !tokens.is(index + 1, "(");
+      // After a join it lists columns.
+      case "USING" -> inDeleteTargets;
+      // The tables of a MERGE table.
+      case "UNION" -> !inQuery && (tokens.is(index + 1, "=") || tokens.is(index + 1, "("));
       case "UPDATE", "DELETE" -> !tokens.is(index - 1, "KEY") && !tokens.is(index - 1, "ON");
       // What follows the table in LOAD DATA is no list.
       case "TABLE" -> !tokens.is(index - 1, "INTO");

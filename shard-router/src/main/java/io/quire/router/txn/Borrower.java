@@ -6,6 +6,7 @@ import io.quire.router.backend.Variables;
 import io.quire.router.error.Errors;
 import io.quire.router.map.Server;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -16,8 +17,11 @@ import org.jspecify.annotations.Nullable;
 final class Borrower {
   private final Pools pools;
   private final boolean foundRows;
-  private final boolean besideAnother;
-  private final Set<Connection> held = new HashSet<>();
+  private final Set<Connection> held;
+  private final Set<Promise<Connection>> awaited;
+
+  /** The client's own borrower, which is this one unless this one stands beside it. */
+  private final Borrower first;
 
   /** Other event loops read this, to tell whose a named lock is. */
   private volatile @Nullable Connection pinned;
@@ -27,18 +31,27 @@ final class Borrower {
   private Future<?> commit = Future.succeededFuture();
 
   Borrower(Pools pools, boolean foundRows) {
-    this(pools, foundRows, false);
-  }
-
-  private Borrower(Pools pools, boolean foundRows, boolean besideAnother) {
-    this.besideAnother = besideAnother;
     this.pools = pools;
     this.foundRows = foundRows;
+    this.held = new HashSet<>();
+    this.awaited = new HashSet<>();
+    this.first = this;
   }
 
-  /** A second borrower for the same client, which shares no connection with this one. */
+  private Borrower(Borrower first) {
+    this.pools = first.pools;
+    this.foundRows = first.foundRows;
+    this.held = first.held;
+    this.awaited = first.awaited;
+    this.first = first;
+  }
+
+  /**
+   * A second borrower for the same client. It never uses the pinned connection, but KILL and a
+   * disconnect reach it.
+   */
   Borrower beside() {
-    return new Borrower(pools, foundRows, !held.isEmpty());
+    return new Borrower(first);
   }
 
   Server home() {
@@ -69,16 +82,20 @@ final class Borrower {
   }
 
   Future<Connection> borrowAnother(Server server, Variables variables) {
-    return pools
-        .of(server)
-        .borrow(foundRows, besideAnother || !held.isEmpty())
+    if (first.abandoned) {
+      return Future.failedFuture(Errors.interrupted());
+    }
+    Promise<Connection> loan = Promise.promise();
+    awaited.add(loan);
+    pools.of(server).borrow(foundRows, held, loan);
+    return loan.future()
+        .andThen(ignored -> awaited.remove(loan))
         .compose(
             connection -> {
               held.add(connection);
-              if (abandoned) {
-                connection.close(Errors.interrupted());
-              }
-              return connection.assume(variables).onFailure(ignored -> giveBack(connection, false));
+              return connection
+                  .startWith(variables)
+                  .onFailure(ignored -> giveBack(connection, false));
             });
   }
 
@@ -108,6 +125,11 @@ final class Borrower {
 
   void interrupt() {
     held.forEach(Connection::interrupt);
+    stopWaiting();
+  }
+
+  private void stopWaiting() {
+    List.copyOf(awaited).forEach(loan -> loan.tryFail(Errors.interrupted()));
   }
 
   /** Lets a commit reach all its servers even if the client leaves meanwhile. */
@@ -119,6 +141,7 @@ final class Borrower {
   /** The client has gone: stops what it was doing and frees what it held. */
   void abandon() {
     abandoned = true;
+    stopWaiting();
     commit.onComplete(ignored -> closeAll());
   }
 

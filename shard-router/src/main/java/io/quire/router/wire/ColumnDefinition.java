@@ -7,6 +7,7 @@ public final class ColumnDefinition {
   private static final int UTF8MB4 = 45;
   private static final int BINARY = 63;
   private static final int LONG = 3;
+  private static final int LONGLONG = 8;
   private static final int VAR_STRING = 253;
   private static final int NOT_NULL = 1;
   private static final int UNSIGNED = 32;
@@ -19,6 +20,10 @@ public final class ColumnDefinition {
 
   public static byte[] number(String label) {
     return of(label, BINARY, 5, LONG, NOT_NULL | UNSIGNED);
+  }
+
+  public static byte[] count(String label) {
+    return of(label, BINARY, 21, LONGLONG, UNSIGNED);
   }
 
   /** The same column, said to come from another database and table if it comes from any. */

@@ -27,6 +27,11 @@ class TableReferencesTest {
           INSERT IGNORE a (x) SELECT 1 FROM b ON DUPLICATE KEY UPDATE x = 1, y = 2 → a b
           REPLACE INTO a VALUES (REPLACE(x, 1, 2)), (2) → a
           DELETE QUICK FROM a USING a, b → a a b
+          DELETE FROM a USING (a JOIN b USING (x)) → a a b
+          DELETE FROM a, b USING (a), b JOIN c USING (x, y) → a b a b c
+          DELETE a FROM a JOIN b USING (x) → a a b
+          CREATE TABLE a (x INT) ENGINE = MERGE UNION = (d.b, c) → a b c
+          (SELECT 1 FROM a) UNION (SELECT x, y FROM b) ORDER BY x, y → a b
           DELETE a.* FROM a JOIN b → a a b
           SET @x = (SELECT 1 /*!80000 FROM a */) → a
           """)

@@ -1,0 +1,79 @@
+package io.quire.router.backend;
+
+import io.quire.router.wire.PacketChannel;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What a connection sends. Commands written in one turn of the event loop leave together. */
+final class Outbox {
+  private final Context context;
+  private final PacketChannel channel;
+  private boolean flushScheduled;
+  private @Nullable List<byte[]> heldBack;
+
+  Outbox(Context context, PacketChannel channel) {
+    this.context = context;
+    this.channel = channel;
+  }
+
+  void write(int command, byte[] body) {
+    byte[] payload = ByteBuffer.allocate(body.length + 1).put((byte) command).put(body).array();
+    if (heldBack != null) {
+      heldBack.add(payload);
+      return;
+    }
+    channel.writeCommand(payload);
+    if (!flushScheduled) {
+      flushScheduled = true;
+      context.runOnContext(
+          ignored -> {
+            flushScheduled = false;
+            channel.flush();
+          });
+    }
+  }
+
+  boolean isHolding() {
+    return heldBack != null;
+  }
+
+  /** Keeps later commands back while a KILL QUERY is on its way, which must not hit them. */
+  void holdDuring(Future<?> kill) {
+    List<byte[]> kept = new ArrayList<>();
+    heldBack = kept;
+    kill.onComplete(
+        ignored -> {
+          heldBack = null;
+          kept.forEach(channel::writeCommand);
+          channel.flush();
+        });
+  }
+
+  /** Passes on a client's file. The server is told of its end only if all of it came. */
+  Future<Void> relayFile(byte[] name, RowSink client) {
+    RowSink server =
+        new RowSink() {
+          @Override
+          public void row(byte[] chunk) {
+            channel.write(chunk);
+          }
+
+          @Override
+          public @Nullable Future<Void> congestion() {
+            return channel.congestion();
+          }
+        };
+    return client
+        .upload(name, server)
+        .onSuccess(
+            ignored -> {
+              channel.write(new byte[0]);
+              channel.flush();
+            });
+  }
+}
