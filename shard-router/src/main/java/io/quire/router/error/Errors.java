@@ -215,6 +215,9 @@ public final class Errors {
   }
 
   public static SqlError internal(Throwable cause) {
+    if (cause instanceof OutOfMemoryError) {
+      return ProtocolErrors.outOfMemory();
+    }
     return new SqlError(1105, GENERAL, "Quire failed: " + cause + ". See the gateway's log.");
   }
 }

@@ -1,6 +1,6 @@
 package io.quire.router.error;
 
-/** The errors of logging in and of prepared statements. */
+/** The errors of connections, logins and prepared statements. */
 public final class ProtocolErrors {
   private static final String GENERAL = "HY000";
 
@@ -20,6 +20,13 @@ public final class ProtocolErrors {
         GENERAL,
         "'%s'@'%s' is blocked for up to %d s after too many wrong passwords. Correct the password, or raise limits.login_failures."
             .formatted(user, host, seconds));
+  }
+
+  public static SqlError outOfMemory() {
+    return new SqlError(
+        1037,
+        "HY001",
+        "The gateway ran out of memory. Send or read smaller rows, or give it a larger heap (-Xmx).");
   }
 
   public static SqlError tlsRequired() {
@@ -43,6 +50,11 @@ public final class ProtocolErrors {
 
   public static SqlError wrongArguments(String reason) {
     return new SqlError(1210, GENERAL, "Incorrect arguments to mysqld_stmt_execute: " + reason);
+  }
+
+  public static SqlError negativeRowCount() {
+    return new SqlError(
+        1690, "22003", "unsigned integer value is out of range in 'mysqld_stmt_execute'");
   }
 
   public static SqlError noOpenCursor(int id) {

@@ -85,7 +85,7 @@ final class Merger {
       while (!blocked && !done.future().isComplete()) {
         step();
       }
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | OutOfMemoryError e) {
       fail(e);
     } finally {
       pumping = false;

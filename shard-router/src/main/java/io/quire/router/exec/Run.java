@@ -2,7 +2,6 @@ package io.quire.router.exec;
 
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
-import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -22,8 +21,9 @@ final class Run {
   private final int memory;
   private final Deque<byte[]> ready = new ArrayDeque<>();
   private final Deque<SpillFile.Block> onDisk = new ArrayDeque<>();
-  private final ByteArrayOutputStream newest = new ByteArrayOutputStream(0);
+  private final Deque<byte[]> newest = new ArrayDeque<>();
   private long readyBytes;
+  private long newestBytes;
   private boolean loading;
   private boolean complete;
   private boolean discarding;
@@ -41,13 +41,13 @@ final class Run {
     if (discarding) {
       return;
     }
-    if (pausable || (readyBytes < memory && !loading && onDisk.isEmpty() && newest.size() == 0)) {
+    if (pausable || (hasRoomFor(row) && !loading && onDisk.isEmpty() && newest.isEmpty())) {
       keep(row);
     } else {
-      newest.writeBytes(ByteBuffer.allocate(Integer.BYTES).putInt(row.length).array());
-      newest.writeBytes(row);
-      if (newest.size() >= memory) {
-        onDisk.add(spill.write(takeNewest()));
+      newest.add(row);
+      newestBytes += row.length + ROW_OVERHEAD;
+      if (newestBytes >= memory) {
+        onDisk.add(spill.write(packNewest()));
       }
     }
     signalArrival();
@@ -73,13 +73,15 @@ final class Run {
     discarding = true;
     ready.clear();
     readyBytes = 0;
+    clearNewest();
     signalRoom();
   }
 
   /** The next row if it is at hand. Otherwise the run is exhausted, or {@link #more} will tell. */
   byte @Nullable [] poll() {
-    if (ready.isEmpty() && onDisk.isEmpty() && newest.size() > 0) {
-      unpack(ByteBuffer.wrap(takeNewest()));
+    if (ready.isEmpty() && onDisk.isEmpty()) {
+      newest.forEach(this::keep);
+      clearNewest();
     }
     byte[] row = ready.poll();
     if (row != null) {
@@ -89,7 +91,7 @@ final class Run {
   }
 
   boolean isExhausted() {
-    return complete && ready.isEmpty() && onDisk.isEmpty() && newest.size() == 0;
+    return complete && ready.isEmpty() && onDisk.isEmpty() && newest.isEmpty();
   }
 
   /** Completes when it is worth polling again. */
@@ -116,10 +118,25 @@ final class Run {
     readyBytes += row.length + ROW_OVERHEAD;
   }
 
-  private byte[] takeNewest() {
-    byte[] block = newest.toByteArray();
-    newest.reset();
-    return block;
+  /**
+   * A row larger than the run's share of memory stays there only if the merge is waiting for it.
+   */
+  private boolean hasRoomFor(byte[] row) {
+    return readyBytes + row.length < memory || arrival != null;
+  }
+
+  private byte[] packNewest() {
+    ByteBuffer block =
+        ByteBuffer.allocate(
+            Math.toIntExact(newestBytes - (long) newest.size() * (ROW_OVERHEAD - Integer.BYTES)));
+    newest.forEach(row -> block.putInt(row.length).put(row));
+    clearNewest();
+    return block.array();
+  }
+
+  private void clearNewest() {
+    newest.clear();
+    newestBytes = 0;
   }
 
   private void unpack(ByteBuffer block) {

@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,16 +18,20 @@ import org.jspecify.annotations.Nullable;
  * threads.
  */
 public final class SpillFile {
-  private static final int MOST_UNWRITTEN_BLOCKS = 16;
+  private static final int MOST_UNWRITTEN_BYTES = 2 << 20;
+
+  /** Each worker thread keeps a native buffer as large as the largest transfer that it has made. */
+  private static final int TRANSFER_BYTES = 256 << 10;
 
   /** Where a block lies, once {@code written} has completed. */
   public record Block(long offset, int length, Future<Void> written) {}
 
   private final Context context;
   private final long largest;
-  private final Deque<Future<Void>> unwritten = new ArrayDeque<>();
+  private final Deque<Block> unwritten = new ArrayDeque<>();
   private @Nullable Future<FileChannel> file;
   private long size;
+  private long unwrittenBytes;
 
   public SpillFile(Context context, long largest) {
     this.context = context;
@@ -38,21 +43,23 @@ public final class SpillFile {
     size += bytes.length;
     if (size > largest) {
       throw Errors.overLimit(
-          largest + " bytes of sorted rows waiting on disk",
+          largest + " bytes of rows waiting on disk",
           "Read fewer rows at once, or raise limits.spill_bytes.");
     }
     Future<Void> written =
         withFile(
                 channel -> {
                   ByteBuffer buffer = ByteBuffer.wrap(bytes);
-                  while (buffer.hasRemaining()) {
+                  while (nextTransfer(buffer)) {
                     channel.write(buffer, offset + buffer.position());
                   }
                   return buffer;
                 })
             .mapEmpty();
-    unwritten.add(written);
-    return new Block(offset, bytes.length, written);
+    Block block = new Block(offset, bytes.length, written);
+    unwritten.add(block);
+    unwrittenBytes += bytes.length;
+    return block;
   }
 
   public Future<ByteBuffer> read(Block block) {
@@ -61,7 +68,7 @@ public final class SpillFile {
             withFile(
                 channel -> {
                   ByteBuffer buffer = ByteBuffer.allocate(block.length);
-                  while (buffer.hasRemaining()) {
+                  while (nextTransfer(buffer)) {
                     if (channel.read(buffer, block.offset + buffer.position()) < 0) {
                       throw new IOException("it was cut short");
                     }
@@ -72,10 +79,15 @@ public final class SpillFile {
 
   /** Null while the disk keeps up. */
   public @Nullable Future<Void> congestion() {
-    while (!unwritten.isEmpty() && unwritten.getFirst().isComplete()) {
-      unwritten.removeFirst();
+    while (!unwritten.isEmpty() && unwritten.getFirst().written.isComplete()) {
+      unwrittenBytes -= unwritten.removeFirst().length;
     }
-    return unwritten.size() > MOST_UNWRITTEN_BLOCKS ? unwritten.getFirst() : null;
+    return unwrittenBytes <= MOST_UNWRITTEN_BYTES
+        ? null
+        : unwritten
+            .getFirst()
+            .written
+            .compose(ignored -> Objects.requireNonNullElse(congestion(), Future.succeededFuture()));
   }
 
   public void close() {
@@ -86,6 +98,12 @@ public final class SpillFile {
             return ByteBuffer.allocate(0);
           });
     }
+  }
+
+  /** Opens the buffer's next stretch, and says whether there is one. */
+  private static boolean nextTransfer(ByteBuffer buffer) {
+    int length = Math.min(TRANSFER_BYTES, buffer.capacity() - buffer.position());
+    return buffer.limit(buffer.position() + length).hasRemaining();
   }
 
   private interface Transfer {
@@ -105,6 +123,11 @@ public final class SpillFile {
               false);
     }
     return file.compose(channel -> context.executeBlocking(() -> transfer.on(channel), false))
-        .recover(cause -> Future.failedFuture(Errors.spillFailed(cause)));
+        .recover(
+            cause ->
+                Future.failedFuture(
+                    cause instanceof OutOfMemoryError
+                        ? Errors.internal(cause)
+                        : Errors.spillFailed(cause)));
   }
 }

@@ -11,6 +11,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Turns a socket into whole packets and back. Used only on the socket's event loop. */
 public final class PacketChannel {
@@ -18,23 +20,27 @@ public final class PacketChannel {
   public interface Listener {
     void packet(byte[] payload);
 
-    /** The peer broke the protocol or a limit; nothing more will be delivered. */
+    /**
+     * The peer broke the protocol or a limit, or a packet was lost; nothing more will be delivered.
+     */
     void refused(SqlError error);
 
     void closed();
   }
 
+  private static final Logger LOG = LoggerFactory.getLogger(PacketChannel.class);
   private static final int LARGEST_PART = 0xffffff;
   private static final int LARGEST_PACKET = 1 << 30;
   private static final int HEADER = 4;
   private static final int BATCH_BYTES = 32 << 10;
+  private static final int ROOMY_BYTES = 8 * BATCH_BYTES;
   private static final byte[] NOTHING = {};
 
   private final NetSocket socket;
   private final Listener listener;
   private final List<byte[]> parts = new ArrayList<>();
   private int largestPayload;
-  private int keptBytes = 8 * BATCH_BYTES;
+  private int keptBytes = ROOMY_BYTES;
   private long oversize;
   private int skipped;
   private byte[] input = NOTHING;
@@ -90,8 +96,26 @@ public final class PacketChannel {
 
   /** Queues a packet. It leaves with the next {@link #flush}, or when enough have gathered. */
   public void write(byte[] payload) {
-    Buffer buffer = output == null ? Buffer.buffer(Math.max(512, payload.length + HEADER)) : output;
+    if (payload.length >= BATCH_BYTES) {
+      flush();
+    }
+    int size = payload.length + HEADER * (1 + payload.length / LARGEST_PART);
+    Buffer buffer = output == null ? Buffer.buffer(Math.max(512, size)) : output;
     output = buffer;
+    try {
+      append(payload, buffer);
+    } catch (OutOfMemoryError e) {
+      // After half a packet, the peer would take whatever follows for its rest.
+      output = null;
+      close();
+      throw e;
+    }
+    if (buffer.length() >= BATCH_BYTES) {
+      flush();
+    }
+  }
+
+  private void append(byte[] payload, Buffer buffer) {
     int offset = 0;
     int length;
     do {
@@ -99,16 +123,14 @@ public final class PacketChannel {
       buffer.appendIntLE(length | sequence++ << 24).appendBytes(payload, offset, length);
       offset += length;
     } while (length == LARGEST_PART);
-    if (buffer.length() >= BATCH_BYTES) {
-      flush();
-    }
   }
 
   public void flush() {
     Buffer buffer = output;
     output = null;
     if (buffer != null && !closed) {
-      socket.write(buffer);
+      // A write can fail for want of memory, and leave the socket open with a hole in its stream.
+      socket.write(buffer).onFailure(ignored -> close());
     }
   }
 
@@ -148,6 +170,15 @@ public final class PacketChannel {
     if (closed) {
       return;
     }
+    try {
+      store(buffer);
+    } catch (OutOfMemoryError e) {
+      giveUp(e);
+    }
+    deliver();
+  }
+
+  private void store(Buffer buffer) {
     int length = buffer.length();
     if (length > input.length - end) {
       int kept = end - start;
@@ -159,7 +190,6 @@ public final class PacketChannel {
     }
     buffer.getBytes(input, end);
     end += length;
-    deliver();
   }
 
   private void deliver() {
@@ -169,18 +199,39 @@ public final class PacketChannel {
     delivering = true;
     try {
       while (!held && !closed && skipOversize() && end - start >= HEADER && takePart()) {}
-    } catch (SqlError error) {
-      held = true;
-      listener.refused(error);
+    } catch (RuntimeException | OutOfMemoryError | StackOverflowError failure) {
+      giveUp(failure);
     } finally {
       delivering = false;
     }
-    if (start == end) {
-      start = 0;
-      end = 0;
-      input = input.length > keptBytes ? NOTHING : input;
-    }
     pauseIf(held && !closed && end - start > BATCH_BYTES);
+  }
+
+  /** A packet has been lost, so whoever waits for it must be told, and nothing may follow it. */
+  private void giveUp(Throwable failure) {
+    held = true;
+    parts.clear();
+    input = NOTHING;
+    start = 0;
+    end = 0;
+    if (failure instanceof SqlError error) {
+      listener.refused(error);
+    } else {
+      LOG.error("A packet could not be handled, so its connection is closed", failure);
+      listener.refused(Errors.internal(failure));
+    }
+  }
+
+  /** Gives up the room that a large packet needed, even while the next has begun to arrive. */
+  private void shrinkInput() {
+    int kept = end - start;
+    if (kept == 0 ? input.length > keptBytes : input.length > ROOMY_BYTES + 4L * kept) {
+      input = Arrays.copyOfRange(input, start, end);
+    } else if (kept > 0) {
+      return;
+    }
+    start = 0;
+    end = kept;
   }
 
   private void pauseIf(boolean full) {
@@ -207,6 +258,7 @@ public final class PacketChannel {
     }
     byte[] part = Arrays.copyOfRange(input, start + HEADER, start + HEADER + length);
     start += HEADER + length;
+    shrinkInput();
     if (length == LARGEST_PART) {
       parts.add(part);
     } else {
