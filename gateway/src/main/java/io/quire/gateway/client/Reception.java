@@ -7,11 +7,17 @@ import io.quire.router.map.ShardMap;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.net.PemKeyCertOptions;
+import java.security.GeneralSecurityException;
+import java.security.PrivateKey;
+import java.security.Signature;
+import java.security.SignatureException;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.X509KeyManager;
 import org.jspecify.annotations.Nullable;
 
 /** What the client connections of all event loops have in common. */
@@ -75,13 +81,31 @@ public final class Reception {
         (double) questions / Math.max(1, seconds));
   }
 
+  /** With another certificate's key the gateway would start, and every handshake would fail. */
+  private static void requireOnePair(X509KeyManager keys) throws GeneralSecurityException {
+    String alias = keys.chooseServerAlias("RSA", null, null);
+    alias = alias == null ? keys.chooseServerAlias("EC", null, null) : alias;
+    PrivateKey key = keys.getPrivateKey(alias);
+    Signature signature =
+        Signature.getInstance(
+            key.getAlgorithm().equals("RSA") ? "SHA256withRSA" : "SHA256withECDSA");
+    signature.initSign(key);
+    byte[] signed = signature.sign();
+    signature.initVerify(keys.getCertificateChain(alias)[0].getPublicKey());
+    if (!signature.verify(signed)) {
+      throw new SignatureException("the key belongs to another certificate");
+    }
+  }
+
   private static SslContext load(Vertx vertx, ClientTls files) {
     PemKeyCertOptions pem =
         new PemKeyCertOptions()
             .setCertValue(Buffer.buffer(files.certificate()))
             .setKeyValue(Buffer.buffer(files.key()));
     try {
-      return SslContextBuilder.forServer(pem.getKeyManagerFactory(vertx)).build();
+      KeyManagerFactory keys = pem.getKeyManagerFactory(vertx);
+      requireOnePair((X509KeyManager) keys.getKeyManagers()[0]);
+      return SslContextBuilder.forServer(keys).build();
     } catch (Exception e) {
       throw files
           .line()

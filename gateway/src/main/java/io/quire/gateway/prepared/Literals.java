@@ -36,6 +36,7 @@ final class Literals {
       Pattern.compile(
           "(\\d{4})-(0[1-9]|1[0-2])-(\\d\\d)( ([01]\\d|2[0-3]):[0-5]\\d:[0-5]\\d"
               + "(\\.\\d{1,6})?([-+]\\d\\d:\\d\\d)?)?");
+  private static final Pattern ZERO_DATE = Pattern.compile("0000-00-00( 00:00:00(\\.0+)?)?");
   private static final Pattern TIME =
       Pattern.compile("-?([0-7]?\\d\\d|8[0-2]\\d|83[0-8]):[0-5]\\d:[0-5]\\d(\\.\\d+)?");
 
@@ -52,7 +53,19 @@ final class Literals {
       case ROW_COUNT -> add(rowCount(value));
       case SORT_TERM -> wrap("COALESCE(", value, marker);
       case BEFORE_STRING -> wrap("(", value, marker);
-      case ALONE, OPERAND -> plain(value, marker);
+      case ALONE -> alone(value, marker);
+      case OPERAND -> plain(value, marker);
+    }
+  }
+
+  /** NO_ZERO_DATE forbids comparing with the zero date as a string, but not as a parameter or 0. */
+  private void alone(Value value, Marker marker) {
+    if (isDated(marker.declared())
+        && value.bytes().length <= LONGEST_NUMBER
+        && ZERO_DATE.matcher(value.text()).matches()) {
+      add("0");
+    } else {
+      plain(value, marker);
     }
   }
 
@@ -120,11 +133,18 @@ final class Literals {
       // Beside a column, a binary string is taken to be in that column's character set.
       return !alone && declared.code() == ColumnType.VAR_STRING && isText(value) ? "" : "_binary";
     }
-    boolean dated = declared.code() == ColumnType.DATE || declared.code() == ColumnType.DATETIME;
-    if (alone || !dated || value.bytes().length > LONGEST_NUMBER || !isValidTime(value)) {
+
+    if (alone
+        || !isDated(declared)
+        || value.bytes().length > LONGEST_NUMBER
+        || !isValidTime(value)) {
       return "";
     }
     return value.text().contains(" ") ? "TIMESTAMP" : "DATE";
+  }
+
+  private static boolean isDated(ColumnType type) {
+    return type.code() == ColumnType.DATE || type.code() == ColumnType.DATETIME;
   }
 
   private boolean isText(Value value) {
@@ -171,6 +191,9 @@ final class Literals {
   private static String rowCount(Value value) {
     if (value.kind() == Kind.NULL) {
       return "0";
+    }
+    if (value.kind() == Kind.INTEGER && value.text().startsWith("-")) {
+      throw ProtocolErrors.negativeRowCount();
     }
     if (isNumber(value)) {
       BigDecimal count = new BigDecimal(value.text()).stripTrailingZeros();

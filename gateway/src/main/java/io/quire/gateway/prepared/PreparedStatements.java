@@ -86,7 +86,9 @@ public final class PreparedStatements {
               if (result.failed() || cursor.definitions().isEmpty() || !cursors.containsKey(id)) {
                 cursors.remove(id);
                 cursor.close();
-              } else {
+              }
+              // Also before an error, as MySQL does: only then does Connector/J report a timeout.
+              if (!cursor.definitions().isEmpty()) {
                 reply.cursorOpened(cursor.definitions());
               }
             });

@@ -15,6 +15,7 @@ import java.util.stream.IntStream;
 
 /** Describes a client's statements and tables without running anything, from home's shells. */
 public final class Preparation {
+  private static final int EMPTY_QUERY = 1065;
   private static final int NOT_PREPARABLE = 1295;
 
   private final SessionState state;
@@ -57,7 +58,7 @@ public final class Preparation {
         .map(Signature::parameters)
         .recover(
             failure ->
-                SqlError.is(failure, SqlError.SYNTAX, NOT_PREPARABLE)
+                SqlError.is(failure, SqlError.SYNTAX, EMPTY_QUERY, NOT_PREPARABLE)
                     ? Future.failedFuture(failure)
                     : Future.succeededFuture(untypedParameters(tokens)))
         .map(parameters -> new Signature(parameters, List.of()));
