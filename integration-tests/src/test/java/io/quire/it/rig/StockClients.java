@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** The {@code mysql} program and PyMySQL, installed on first use if the machine lacks them. */
+/** The {@code mysql} programs and PyMySQL, installed on first use if the machine lacks them. */
 public final class StockClients {
   private static final Installer INSTALLER = new Installer(System.getenv());
   private static final Path DEBIAN_PYTHON = Path.of("/usr/bin/python3");
@@ -34,24 +34,52 @@ public final class StockClients {
   private StockClients() {}
 
   public static Program.Outcome mysql(MySql server, String database, List<String> statements) {
+    return mysqlWith(
+        server, "--database=" + database, "--table", "--execute=" + String.join(";\n", statements));
+  }
+
+  public static Program.Outcome mysqlWith(MySql server, String... options) {
+    return Program.run("mysql", command(mysqlProgram(), server, options), password(server));
+  }
+
+  /** Runs {@code mysql database < script}. */
+  public static Program.Outcome source(
+      MySql server, String database, Path script, String... options) {
     List<String> command =
-        List.of(
-            mysqlProgram().toString(),
-            "--no-defaults",
-            "--host=127.0.0.1",
-            "--port=" + server.port(),
-            "--user=" + server.user(),
-            "--database=" + database,
-            "--table",
-            "--execute=" + String.join(";\n", statements));
-    return Program.run("mysql", command, Map.of("MYSQL_PWD", server.password()));
+        new ArrayList<>(List.of("sh", "-c", "exec \"$@\" < \"$0\"", script.toString()));
+    command.addAll(command(mysqlProgram(), server, options));
+    command.add(database);
+    return Program.run("mysql", command, password(server));
+  }
+
+  /** Runs the {@code mysqldump} that came with the {@code mysql} program. */
+  public static Program.Outcome mysqldump(MySql server, String... options) {
+    Path program = mysqlProgram().resolveSibling("mysqldump");
+    return Program.run("mysqldump", command(program, server, options), password(server));
+  }
+
+  private static List<String> command(Path program, MySql server, String... options) {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                program.toString(),
+                "--no-defaults",
+                "--host=127.0.0.1",
+                "--port=" + server.port(),
+                "--user=" + server.user()));
+    command.addAll(List.of(options));
+    return command;
+  }
+
+  private static Map<String, String> password(MySql server) {
+    return Map.of("MYSQL_PWD", server.password());
   }
 
   public static Program.Outcome pyMySql(MySql server, String database, List<String> statements) {
     List<String> command = new ArrayList<>(List.of(python().toString(), "-c", PYTHON_CLIENT));
     command.addAll(List.of(Integer.toString(server.port()), server.user(), database));
     command.addAll(statements);
-    return Program.run("pymysql", command, Map.of("MYSQL_PWD", server.password()));
+    return Program.run("pymysql", command, password(server));
   }
 
   private static Path mysqlProgram() {
