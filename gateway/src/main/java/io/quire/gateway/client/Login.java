@@ -61,6 +61,8 @@ final class Login {
   }
 
   void greet(String version) {
+    // Connector/J misreads caching_sha2_password from a server of MariaDB's version.
+    AuthPlugin plugin = version.contains("MariaDB") ? AuthPlugin.NATIVE : AuthPlugin.CACHING_SHA2;
     int offered = OFFERED | (reception.tls() == null ? 0 : Capability.SSL);
     channel.write(
         new PayloadWriter()
@@ -76,7 +78,7 @@ final class Login {
             .fixed(1, nonce.length + 1L)
             .bytes(new byte[10])
             .bytes(Arrays.copyOfRange(nonce, 8, nonce.length + 1))
-            .terminated(AuthPlugin.CACHING_SHA2.wireName())
+            .terminated(plugin.wireName())
             .build());
   }
 

@@ -72,6 +72,6 @@ final class Listener extends VerticleBase {
                     pools,
                     client,
                     disconnect))
-        .greet(shared.catalog.current().facts().version() + "-Quire");
+        .greet(shared.catalog.current().facts().greetingVersion() + "-Quire");
   }
 }

@@ -92,6 +92,11 @@ public record ServerFacts(
     }
   }
 
+  /** The version as a handshake gives it. Drivers know MariaDB 10 by the prefix that it sends. */
+  public String greetingVersion() {
+    return version.startsWith("10.") && version.contains("MariaDB") ? "5.5.5-" + version : version;
+  }
+
   /** The version as executable comments write it. */
   public int versionNumber() {
     Matcher parts = VERSION.matcher(version);
