@@ -8,6 +8,7 @@ import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableUpkeep;
 import io.quire.router.error.SqlError;
+import io.quire.router.error.TableErrors;
 import io.quire.router.map.Database;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
@@ -112,14 +113,16 @@ public final class Counters implements TableUpkeep {
   /** Takes a map's entry rather than a served table, so that it works whatever state that is in. */
   public void uninstall(TableRule rule, AdminConnections connections) {
     for (PhysicalTable table : rule.physical()) {
-      new TableCounter(table, connections).locked().remove();
+      TableCounter counter = new TableCounter(table, connections).locked();
+      if (counter.triggers().anyHidden()) {
+        throw TableErrors.triggersOutOfReach(table.toString());
+      }
+      counter.remove();
       report.accept(table + ": no counter left");
     }
     for (Database database :
         rule.physical().stream().map(PhysicalTable::database).distinct().toList()) {
-      if (!Triggers.anyIn(connections.to(database))) {
-        new CounterTables(connections.to(database)).drop();
-      }
+      Triggers.dropTablesIfUnused(connections.to(database));
     }
   }
 

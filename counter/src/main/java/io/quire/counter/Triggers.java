@@ -24,7 +24,11 @@ import java.util.stream.Collectors;
 final class Triggers {
   private static final List<String> EVENTS = List.of("INSERT", "UPDATE", "DELETE");
   private static final int LOCK_WAIT_TIMEOUT = 1205;
+  private static final int NO_SUCH_TRIGGER = 1360;
   private static final int ATTEMPTS = 60;
+
+  /** Held to make triggers, and to drop the tables that they write. */
+  private static final String TABLES_LOCK = "counter tables";
 
   /** UNIX_TIMESTAMP() alone stands still through a statement, and SYSDATE() alone is local time. */
   private static final String NOW = "UNIX_TIMESTAMP() + TIMESTAMPDIFF(SECOND, NOW(), SYSDATE())";
@@ -37,8 +41,43 @@ final class Triggers {
     this.table = table;
   }
 
-  /** Whether any trigger in the database still writes to the counter tables. */
-  static boolean anyIn(AdminConnection shard) {
+  /**
+   * Drops the counter tables unless a trigger may write to them, which would then fail its writer.
+   */
+  static void dropTablesIfUnused(AdminConnection shard) {
+    lockTables(shard);
+    if (!anyIn(shard)
+        && shard.rows("SHOW TABLES").stream()
+            .noneMatch(row -> new Triggers(shard, row.text(0)).anyHidden())) {
+      new CounterTables(shard).drop();
+    }
+    shard.unlock(TABLES_LOCK);
+  }
+
+  private static void lockTables(AdminConnection shard) {
+    if (!shard.tryLock(TABLES_LOCK, ATTEMPTS * 2)) {
+      throw Errors.busy("Another install or uninstall is at work on " + shard.database().label());
+    }
+  }
+
+  /**
+   * An account without the TRIGGER privilege is listed none, and learns of one only by asking for
+   * it.
+   */
+  boolean anyHidden() {
+    for (String event : EVENTS) {
+      try {
+        shard.rows("SHOW CREATE TRIGGER " + SqlBuilder.quoted(name(event)));
+      } catch (SqlError error) {
+        if (error.code() != NO_SUCH_TRIGGER) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  private static boolean anyIn(AdminConnection shard) {
     return !shard
         .rows(
             "SELECT 1 FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND LOCATE('"
@@ -75,6 +114,8 @@ final class Triggers {
   }
 
   void create(Buckets buckets) {
+    lockTables(shard);
+    new CounterTables(shard).create();
     for (String event : EVENTS) {
       patiently(
           "CREATE TRIGGER %s AFTER %s ON %s FOR EACH ROW %s"
@@ -84,6 +125,7 @@ final class Triggers {
                   SqlBuilder.quoted(table),
                   body(event, buckets)));
     }
+    shard.unlock(TABLES_LOCK);
   }
 
   /** Asks first, since an account that may not make triggers may not even try to drop one. */

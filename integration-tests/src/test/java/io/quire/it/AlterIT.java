@@ -12,6 +12,7 @@ import io.quire.it.rig.Twin;
 import io.quire.it.rig.Writers;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -67,6 +68,23 @@ class AlterIT {
 
   @Test
   void changesReachEveryTableAndKeepTheCounters() {
+    // MySQL partitions only tables that have files of their own, which the shared servers spare.
+    filePerTable("ON");
+    try {
+      twin.agree("DROP TABLE t");
+      load();
+      changeInManyWays();
+    } finally {
+      filePerTable("OFF");
+    }
+  }
+
+  private void filePerTable(String state) {
+    Stream.of(twin.oracle(), shards.s0(), shards.s1())
+        .forEach(server -> server.run("SET GLOBAL innodb_file_per_table = " + state));
+  }
+
+  private void changeInManyWays() {
     String page = "SELECT * FROM t ORDER BY create_time, id LIMIT 2500, 5";
     for (String sql :
         List.of(

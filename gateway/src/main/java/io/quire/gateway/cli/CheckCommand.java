@@ -41,7 +41,9 @@ final class CheckCommand extends MapCommand {
                       print(
                           "Home has "
                               + object
-                              + ". It would find only an empty shell, so the gateway refuses statements that use it."));
+                              + ". "
+                              + object.danger()
+                              + " The gateway refuses statements that would do so."));
           boolean sound = findings.stream().allMatch(finding -> finding.obstacle() == null);
           boolean settled =
               findings.stream()
@@ -67,6 +69,16 @@ final class CheckCommand extends MapCommand {
               + Objects.requireNonNullElse(
                   finding.obstacle(),
                   "not created yet. CREATE TABLE through the gateway makes " + physical + "."));
+      return;
+    }
+    if (table.isBroadcast()) {
+      print(
+          rule.name()
+              + ": "
+              + table.parts().size()
+              + (table.adopted() ? " adopted" : "")
+              + (table.change() == null ? " identical copies." : " copies."));
+      Advice.on(table).forEach(this::print);
       return;
     }
     long counted = Counters.countedParts(table, connections);

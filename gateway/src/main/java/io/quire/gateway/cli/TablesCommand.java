@@ -50,6 +50,8 @@ abstract class TablesCommand extends MapCommand {
             name
                 + ": skipped: "
                 + Objects.requireNonNullElse(finding.obstacle(), "it has not been created yet."));
+      } else if (found.isBroadcast()) {
+        print(name + ": skipped: a broadcast table needs no counter.");
       } else if (!finding.rule().counter()) {
         print(name + ": skipped: the map says counter: false.");
       } else {

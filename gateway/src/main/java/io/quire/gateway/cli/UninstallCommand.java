@@ -20,8 +20,10 @@ final class UninstallCommand extends TablesCommand {
         connections -> {
           Survey survey = Survey.of(map, connections);
           survey.excludeOthers();
-          rules.forEach(rule -> new Counters(map, this::print).uninstall(rule, connections));
-          survey.uninstall(rules);
+          rules.stream()
+              .filter(rule -> !rule.isBroadcast())
+              .forEach(rule -> new Counters(map, this::print).uninstall(rule, connections));
+          survey.uninstall(rules, this::print);
           print(
               "Removed what Quire kept for "
                   + rules.stream().map(TableRule::name).collect(Collectors.joining(", "))

@@ -24,6 +24,11 @@ public record Alteration(
   /** Sends the statement for one table, under the client's variables. Calls block. */
   public interface Sender {
     void send(Target target);
+
+    /**
+     * Gives a broadcast table's copies home's rows, since a change may fill each in its own way.
+     */
+    void level(ShardedTable table);
   }
 
   /** What a table is to the statement. */

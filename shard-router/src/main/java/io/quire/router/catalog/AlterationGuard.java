@@ -33,6 +33,18 @@ record AlterationGuard(ShardMap map, AdminConnections connections, ShardedTable 
 
   /** Judges by definitions alone. */
   void requireSafe(TableSchema after) {
+    if (!table.isBroadcast()) {
+      requireKeyKept(after);
+    }
+    try {
+      requireServable(after);
+    } catch (MapException disagreement) {
+      throw TableErrors.unsafeAlteration(
+          table.name(), "disagrees with the map", requireNonNull(disagreement.getMessage()));
+    }
+  }
+
+  private void requireKeyKept(TableSchema after) {
     Column key = key();
     Column newKey = after.column(key.name());
     if (newKey == null || !placesAlike(key, newKey)) {
@@ -43,18 +55,12 @@ record AlterationGuard(ShardMap map, AdminConnections connections, ShardedTable 
                   key.name(), key.definition(), newKey == null ? "nothing" : newKey.definition()),
           "A key may only be widened. For anything else, copy the rows to a new table.");
     }
-    try {
-      requireServable(after);
-    } catch (MapException disagreement) {
-      throw TableErrors.unsafeAlteration(
-          table.name(), "disagrees with the map", requireNonNull(disagreement.getMessage()));
-    }
   }
 
   /** Each physical table would number its own rows from 1. Ask once no insert can do so too. */
   void requireNoRowsToNumber(Alteration alteration, TableSchema after) {
     Column id = after.columns().stream().filter(Column::isAutoIncrement).findFirst().orElse(null);
-    if (id == null || (table.hasShardIds() && !key().isNamed(id.name()))) {
+    if (id == null || table.isBroadcast() || (table.hasShardIds() && !key().isNamed(id.name()))) {
       return;
     }
     Column old =
@@ -84,7 +90,8 @@ record AlterationGuard(ShardMap map, AdminConnections connections, ShardedTable 
 
   /** Whether the key's values could be converted, which must then fail instead. */
   boolean touchesKey(TableSchema before, TableSchema after) {
-    return !Objects.equals(before.column(key().name()), after.column(key().name()));
+    return !table.isBroadcast()
+        && !Objects.equals(before.column(key().name()), after.column(key().name()));
   }
 
   private void requireServable(TableSchema after) {

@@ -27,7 +27,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The steps of one ALTER TABLE on a sharded table: try it on a copy, record every table's shape in
- * home, alter the physical tables in turn and the shell last, and remove the record.
+ * home, alter the physical tables in turn and the shell last, and remove the record. A broadcast
+ * table has no shell, and home's copy goes first, since only home has tables that refer to it.
  *
  * <p>A table whose shape differs from the record has been altered. So a change that stopped is
  * finished by sending it to the others, and undone by a statement that gives these their old shape.
@@ -87,6 +88,9 @@ final class Alterations {
       // Tables that someone has made unlike behind the gateway would stay so.
       reader.describe(rule, reader.existing(rule), adopted);
     }
+    if (rule.isBroadcast()) {
+      new Registry(connections.to(map.home())).closeGate(rule.name());
+    }
     // Statements that were planned with a bare star get the time of the trial to end.
     ShardedTable table = interim(List.of());
     serve.accept(List.of(new Survey.Finding(rule, table, null, false)));
@@ -118,7 +122,7 @@ final class Alterations {
     if (entry != null && entry.state() != Registry.State.READY) {
       throw Errors.tableUnavailable(rule.name(), entry.state() + " TABLE stopped half way.");
     }
-    adopted = entry == null || entry.adopted();
+    adopted = entry == null ? OriginMark.isAbsent(rule, connections) : entry.adopted();
     all().forEach(table -> shapes.put(table, shapeOf(table)));
   }
 
@@ -185,7 +189,7 @@ final class Alterations {
   }
 
   private void alter(PhysicalTable table, Course course, boolean strict) {
-    if (table.equals(shell)) {
+    if (table.equals(shell) && !rule.isBroadcast()) {
       alterShell();
       return;
     }
@@ -213,6 +217,9 @@ final class Alterations {
 
   private void finish(Pending pending, ShardedTable old) {
     ShardedTable table = reader.describe(rule, reader.existing(rule), adopted);
+    if (table.isBroadcast()) {
+      sender.level(table);
+    }
     if (pending.counted()) {
       upkeep.altered(table, connections);
     }
@@ -302,7 +309,9 @@ final class Alterations {
 
   private List<PhysicalTable> all() {
     List<PhysicalTable> tables = new ArrayList<>(rule.physical());
-    tables.add(shell);
+    if (!rule.isBroadcast()) {
+      tables.add(shell);
+    }
     return tables;
   }
 }

@@ -124,6 +124,10 @@ public final class Catalog {
     return table;
   }
 
+  boolean isWithheld(TableRule rule) {
+    return unavailable.containsKey(rule.name());
+  }
+
   /** This catalog with some tables out of service. */
   Catalog withholding(Collection<TableRule> withheld, String reason) {
     Map<String, String> reasons = new HashMap<>(unavailable);

@@ -19,9 +19,11 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -42,6 +44,8 @@ public final class LiveCatalog implements AutoCloseable {
           TimeUnit.SECONDS,
           new ArrayBlockingQueue<>(MOST_WAITING_CHANGES),
           task -> new Thread(task, "quire-schema"));
+  private final HomeWatch homeWatch;
+  private final AtomicInteger unfinished = new AtomicInteger();
   private volatile Catalog current;
 
   /** Blocks while it checks the map against the servers and makes the shells. */
@@ -55,20 +59,57 @@ public final class LiveCatalog implements AutoCloseable {
       Catalog empty =
           new Catalog(map, survey.servers(), sequences, Map.of(), Map.of(), HomeObjects.NONE);
       survey.excludeOthers();
-      current = surveyed(empty, survey, map.tables().values());
+      current = empty.with(surveyed(survey, map.tables().values()), survey.homeObjects());
       current.tables().stream()
           .filter(table -> table.globalId() != null)
           .forEach(table -> sequences.catchUp(table.rule(), connections));
     }
+    this.homeWatch =
+        new HomeWatch(
+            vertx,
+            map,
+            found ->
+                update(old -> old.homeObjects().equals(found) ? old : old.with(List.of(), found)));
   }
 
   public Catalog current() {
     return current;
   }
 
+  public HomeWatch homeWatch() {
+    return homeWatch;
+  }
+
+  /** Whether this gateway is creating, altering or emptying any table. */
+  public boolean isChanging() {
+    return unfinished.get() > 0;
+  }
+
+  private synchronized void update(UnaryOperator<Catalog> change) {
+    current = change.apply(current);
+  }
+
+  private void serve(List<Survey.Finding> findings) {
+    update(old -> old.with(findings, old.homeObjects()));
+  }
+
+  private void withhold(List<TableRule> rules, String reason) {
+    update(old -> old.withholding(rules, reason));
+  }
+
   /** Says whether it made the table, which it does not if one of that name exists. */
   public Future<Boolean> create(TableRule rule, SchemaChanges.Definition definition) {
     return change(rule, false, changes -> changes.create(rule, definition));
+  }
+
+  /** Lets the transactions that use these tables end, while they can still be served. */
+  public Future<Void> clearWay(List<TableRule> rules, Clearance clearance) {
+    return onWorker(
+            connections -> {
+              rules.forEach(rule -> clearance.obtain(rule, map, connections));
+              return rules;
+            })
+        .mapEmpty();
   }
 
   /** Truncates or drops a table. It is out of service meanwhile, so no one reads a part of it. */
@@ -89,9 +130,11 @@ public final class LiveCatalog implements AutoCloseable {
             connections -> {
               Survey survey = Survey.of(map, connections);
               survey.excludeOthers();
+              // Copies that differ must stay out of service until the change has levelled them.
+              boolean hidden = rule.isBroadcast() && current.isWithheld(rule);
               try {
                 new Alterations(map, connections, upkeep, sequences, rule, alteration, sender)
-                    .run(findings -> current = current.with(findings, current.homeObjects()));
+                    .run(findings -> serve(hidden ? List.of() : findings));
                 return rule;
               } catch (MapException unlike) {
                 throw Errors.tableUnavailable(rule.name(), String.valueOf(unlike.getMessage()));
@@ -109,14 +152,14 @@ public final class LiveCatalog implements AutoCloseable {
    */
   private void resurveyAltered(Survey survey, TableRule rule) {
     try {
-      current = surveyed(current, survey, List.of(rule));
+      serve(surveyed(survey, List.of(rule)));
     } catch (SqlError unreachable) {
       LOG.warn(
           "{} keeps the columns that it had during its change: {}",
           rule.name(),
           unreachable.getMessage());
     } catch (MapException unfit) {
-      current = current.withholding(List.of(rule), String.valueOf(unfit.getMessage()));
+      withhold(List.of(rule), String.valueOf(unfit.getMessage()));
     }
   }
 
@@ -129,7 +172,7 @@ public final class LiveCatalog implements AutoCloseable {
           rule.physical().forEach(table -> connections.to(table.database()));
           List<TableRule> affected = map.sharing(rule);
           if (withhold) {
-            current = current.withholding(affected, "it is being truncated or dropped. Try again.");
+            withhold(affected, "it is being truncated or dropped. Try again.");
           }
           try {
             return change.apply(new SchemaChanges(map, connections, upkeep, sequences));
@@ -141,26 +184,23 @@ public final class LiveCatalog implements AutoCloseable {
 
   /** Looks again at home's views and routines, after a client has changed some. */
   public Future<Catalog> refreshHomeObjects() {
-    return onWorker(
-        connections ->
-            current = current.with(List.of(), Survey.of(map, connections).homeObjects()));
+    return homeWatch.look().map(ignored -> current);
   }
 
   private void resurvey(Survey survey, List<TableRule> affected) {
     for (TableRule rule : affected) {
       try {
-        current = surveyed(current, survey, List.of(rule));
+        serve(surveyed(survey, List.of(rule)));
       } catch (SqlError | MapException failure) {
         LOG.warn("{} is not served: {}", rule.name(), failure.getMessage());
-        current =
-            current.withholding(
-                List.of(rule),
-                failure.getMessage() + " Then send the statement again, or restart the gateway.");
+        withhold(
+            List.of(rule),
+            failure.getMessage() + " Then send the statement again, or restart the gateway.");
       }
     }
   }
 
-  private static Catalog surveyed(Catalog base, Survey survey, Collection<TableRule> rules) {
+  private static List<Survey.Finding> surveyed(Survey survey, Collection<TableRule> rules) {
     List<Survey.Finding> findings = survey.examine(rules);
     survey.settle(findings);
     findings.stream()
@@ -168,7 +208,7 @@ public final class LiveCatalog implements AutoCloseable {
         .filter(Objects::nonNull)
         .flatMap(table -> Advice.onChange(table).stream())
         .forEach(LOG::warn);
-    return base.with(findings, survey.homeObjects());
+    return findings;
   }
 
   private <T> Future<T> onWorker(Function<AdminConnections, T> job) {
@@ -176,8 +216,11 @@ public final class LiveCatalog implements AutoCloseable {
         () -> {
           try (AdminConnections connections = new AdminConnections(vertx)) {
             return job.apply(connections);
+          } finally {
+            unfinished.decrementAndGet();
           }
         };
+    unfinished.incrementAndGet();
     try {
       return Future.fromCompletionStage(
               CompletableFuture.supplyAsync(task, worker), vertx.getOrCreateContext())
@@ -185,6 +228,7 @@ public final class LiveCatalog implements AutoCloseable {
               wrapped ->
                   Future.failedFuture(Objects.requireNonNullElse(wrapped.getCause(), wrapped)));
     } catch (RejectedExecutionException e) {
+      unfinished.decrementAndGet();
       return Future.failedFuture(
           Errors.busy(MOST_WAITING_CHANGES + " schema changes are waiting already"));
     }
@@ -193,6 +237,7 @@ public final class LiveCatalog implements AutoCloseable {
   @Override
   public void close() {
     worker.shutdownNow();
+    homeWatch.close();
     sequences.close();
   }
 }

@@ -5,6 +5,8 @@ import io.quire.router.admin.OwnNames;
 import io.quire.router.sql.SqlBuilder;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Home's record of each sharded table. Its layout is a stored format. */
 final class Registry {
@@ -82,6 +84,30 @@ final class Registry {
                 entry.adopted,
                 entry.ownsShell,
                 entry.layout));
+  }
+
+  /** Waits for those who are writing a broadcast table, and turns away any more. */
+  void closeGate(String table) {
+    if (home.has(TABLE)) {
+      home.execute(
+          "UPDATE " + TABLE + " SET layout = '' WHERE table_name = " + SqlBuilder.literal(table));
+    }
+  }
+
+  /** Looks at a broadcast table while its writers wait. */
+  <T> @Nullable T holding(String table, Supplier<@Nullable T> look) {
+    home.execute("START TRANSACTION");
+    try {
+      home.execute(
+          "SELECT 1 FROM "
+              + TABLE
+              + " WHERE table_name = "
+              + SqlBuilder.literal(table)
+              + " FOR UPDATE");
+      return look.get();
+    } finally {
+      home.execute("ROLLBACK");
+    }
   }
 
   void remove(String table) {

@@ -22,6 +22,9 @@ final class RowSampler {
 
   /** A digest of all that decides where the table's rows are looked for. */
   static String layout(ShardedTable table) {
+    if (table.isBroadcast()) {
+      return table.change() == null ? broadcastLayout(table) : "";
+    }
     Placement placement = table.placement();
     Column key = placement == null ? null : placement.keyType().column();
     String layout =
@@ -29,6 +32,19 @@ final class RowSampler {
                 table.rule().method(),
                 key == null ? "" : key.name() + " " + key.definition(),
                 table.rule().bounds(),
+                table.parts().stream().map(part -> part + "=" + part.sql()).toList())
+            .toString();
+    return UUID.nameUUIDFromBytes(layout.getBytes(UTF_8)).toString();
+  }
+
+  /** All that a writer relies on to keep the copies identical. */
+  private static String broadcastLayout(ShardedTable table) {
+    String layout =
+        List.of(
+                table.schema().columns().stream()
+                    .map(column -> column.name() + " " + column.definition() + " " + column.extra())
+                    .toList(),
+                table.unsteadyDefaults(),
                 table.parts().stream().map(part -> part + "=" + part.sql()).toList())
             .toString();
     return UUID.nameUUIDFromBytes(layout.getBytes(UTF_8)).toString();

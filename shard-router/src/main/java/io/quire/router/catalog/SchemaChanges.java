@@ -92,20 +92,20 @@ public final class SchemaChanges {
     }
   }
 
-  public void truncate(TableRule rule) {
+  public void truncate(TableRule rule, Clearance clearance) {
     Entry entry = entryOf(rule);
     if (entry.state() == State.CREATE || entry.state() == State.DROP) {
       throw Errors.noSuchTable(map.home().name(), rule.name());
     }
     ShardedTable table = describe(rule, entry);
-    empty(rule, entry, State.TRUNCATE, "TRUNCATE TABLE ");
+    empty(rule, entry, clearance);
     upkeep.resumed(table, connections);
     restartIds(table);
     registry.write(rule.name(), entry.in(State.READY));
   }
 
-  public void drop(TableRule rule) {
-    empty(rule, entryOf(rule), State.DROP, "DROP TABLE IF EXISTS ");
+  public void drop(TableRule rule, Clearance clearance) {
+    empty(rule, entryOf(rule), clearance);
     dropEverything(rule);
   }
 
@@ -115,17 +115,20 @@ public final class SchemaChanges {
     }
   }
 
-  /** A table that is still served after uninstall has no record, and counts as adopted. */
+  /** A table that is still served after uninstall has no record. */
   private Entry entryOf(TableRule rule) {
-    return registry
-        .read()
-        .getOrDefault(rule.name(), new Entry(State.READY, true, !rule.isBroadcast(), ""));
+    Entry entry = registry.read().get(rule.name());
+    return entry != null
+        ? entry
+        : new Entry(State.READY, OriginMark.isAbsent(rule, connections), !rule.isBroadcast(), "");
   }
 
-  private void empty(TableRule rule, Entry entry, State state, String verb) {
-    // A server that is down should stop the statement before it has changed anything.
-    rule.physical().forEach(table -> connections.to(table.database()));
-    registry.write(rule.name(), entry.in(state));
+  private void empty(TableRule rule, Entry entry, Clearance clearance) {
+    // Again, for those who came before the table went out of service.
+    clearance.obtain(rule, map, connections);
+    clearance.requireUnreferenced(rule, connections);
+    String verb = clearance.drops() ? "DROP TABLE IF EXISTS " : "TRUNCATE TABLE ";
+    registry.write(rule.name(), entry.in(clearance.drops() ? State.DROP : State.TRUNCATE));
     rule.physical().forEach(table -> upkeep.emptying(table, connections));
     for (PhysicalTable table : rule.physical()) {
       try {

@@ -21,6 +21,8 @@ import org.jspecify.annotations.Nullable;
 /** Reads tables' schemas. It uses SHOW, which also sees temporary tables. */
 final class SchemaReader {
   private static final Pattern TYPE = Pattern.compile("([a-z]+)(?:\\((\\d+)(?:,(\\d+))?\\))?");
+  private static final Pattern CLOCK =
+      Pattern.compile("(?i)(current_timestamp|now|curdate)\\(\\d?\\)");
   private static final long SHORTEST_TEXT_TYPE = 255;
 
   private final Map<String, Collation> collations = new HashMap<>();
@@ -70,6 +72,14 @@ final class SchemaReader {
               row.text(6).toLowerCase(Locale.ROOT)));
     }
     return columns;
+  }
+
+  /** The columns whose default calls any function but the clock, which a session can stop. */
+  List<String> unsteadyDefaults(AdminConnection connection, String table) {
+    return connection.rows("SHOW FULL COLUMNS FROM " + SqlBuilder.quoted(table)).stream()
+        .filter(row -> row.text(5).contains("(") && !CLOCK.matcher(row.text(5)).matches())
+        .map(row -> row.text(0))
+        .toList();
   }
 
   /** Asks MySQL how the collation pads, rather than keeping a list of collations. */

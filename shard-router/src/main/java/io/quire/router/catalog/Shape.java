@@ -27,6 +27,10 @@ record Shape(
   private static final Pattern CONSTRAINT =
       Pattern.compile("  CONSTRAINT `((?:[^`]|``)++)` (.*)", Pattern.DOTALL);
 
+  /** MySQL starts to print where a table always lay once any ALTER has rebuilt it. */
+  private static final Pattern OWN_TABLESPACE =
+      Pattern.compile("^\\) /\\*!\\d+ TABLESPACE `innodb_(system|file_per_table)` \\*/");
+
   static Shape read(AdminConnection connection, CheckNames names, TableSchema schema) {
     String definition =
         connection
@@ -43,7 +47,11 @@ record Shape(
         // MySQL prints these or not by how the column was declared. The schema has them anyway.
         columns.add(line.replaceAll(" (CHARACTER SET|COLLATE) \\w+", ""));
       } else if (!constraint.matches()) {
-        others.add(line.replaceFirst("^(\\) ENGINE=\\w+) AUTO_INCREMENT=\\d+", "$1"));
+        others.add(
+            OWN_TABLESPACE
+                .matcher(line)
+                .replaceFirst(")")
+                .replaceFirst("^(\\) ENGINE=\\w+) AUTO_INCREMENT=\\d+", "$1"));
       } else if (constraint.group(2).startsWith("CHECK")) {
         String name = constraint.group(1).replace("``", "`");
         checks.put(name, constraint.group(2));

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param pageKey the map's page key completed with the primary key, or empty
  * @param adopted whether its physical tables were there before the gateway
  * @param change null unless it is being altered; the schema is then what its tables have in common
+ * @param unsteadyDefaults a broadcast table's columns whose default may differ between its copies
  */
 public record ShardedTable(
     TableRule rule,
@@ -25,7 +26,18 @@ public record ShardedTable(
     @Nullable Placement placement,
     List<Column> pageKey,
     boolean adopted,
-    @Nullable Change change) {
+    @Nullable Change change,
+    List<String> unsteadyDefaults) {
+  public ShardedTable(
+      TableRule rule,
+      TableSchema schema,
+      List<Part> parts,
+      @Nullable Placement placement,
+      List<Column> pageKey,
+      boolean adopted,
+      @Nullable Change change) {
+    this(rule, schema, parts, placement, pageKey, adopted, change, List.of());
+  }
 
   /**
    * An alteration that is under way or stopped half way.

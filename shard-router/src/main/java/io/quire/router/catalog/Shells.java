@@ -38,9 +38,14 @@ final class Shells {
 
   void replace(ShardedTable table) {
     drop(table.name());
+    boolean needsKey =
+        table.schema().primaryKey().isEmpty()
+            && home.rows("SHOW VARIABLES LIKE 'sql_require_primary_key'").stream()
+                .anyMatch(row -> row.text(1).equals("ON"));
+    String body = body(table) + (needsKey ? ", " + UnionSchema.KEY + " INVISIBLE" : "");
     home.execute(
         "CREATE TABLE %s (%s) ENGINE=InnoDB COLLATE=%s"
-            .formatted(SqlBuilder.quoted(table.name()), body(table), table.schema().collation()));
+            .formatted(SqlBuilder.quoted(table.name()), body, table.schema().collation()));
     guard(table.name());
   }
 
@@ -62,7 +67,9 @@ final class Shells {
   }
 
   static String definitions(TableSchema schema) {
-    return UnionSchema.definitions(schema, schema.columns().stream().map(Column::name).toList());
+    return UnionSchema.definitions(
+        schema,
+        schema.columns().stream().map(Column::name).filter(name -> !OwnNames.isOwn(name)).toList());
   }
 
   private String body(ShardedTable table) {

@@ -10,13 +10,14 @@ import io.quire.router.map.Database;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
+import io.quire.router.schema.Column;
 import io.quire.router.schema.TableSchema;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Finds out how each table of the map stands on the servers, and what serving it would take. */
@@ -81,12 +82,7 @@ public final class Survey {
   }
 
   public HomeObjects homeObjects() {
-    return HomeObjects.find(
-        connections.to(map.home()),
-        map.tables().values().stream()
-            .filter(rule -> !rule.isBroadcast())
-            .map(TableRule::name)
-            .collect(Collectors.toSet()));
+    return HomeObjects.find(connections.to(map.home()), map);
   }
 
   /** Changes nothing, and refuses a map that disagrees with the servers. */
@@ -119,12 +115,18 @@ public final class Survey {
   }
 
   /** Removes what home holds for these tables, and no table that a user made or filled. */
-  public void uninstall(Collection<TableRule> rules) {
+  public void uninstall(Collection<TableRule> rules, Consumer<String> report) {
     ChangeRecords changes = new ChangeRecords(connections.to(map.home()));
     Map<String, Entry> entries = registry.read();
     for (TableRule rule : rules) {
       Entry entry = entries.get(rule.name());
       if (entry != null) {
+        if (!entry.adopted() && hasDefaultIds(rule)) {
+          OriginMark.leave(rule, connections);
+          report.accept(
+              "%s: its comment keeps %s, so that ids stay unique if %s is served again."
+                  .formatted(rule.physical().get(0), OriginMark.TEXT, rule.name()));
+        }
         forget(rule.name(), entry);
       }
       changes.remove(rule.name());
@@ -137,6 +139,15 @@ public final class Survey {
     changes.dropIfEmpty();
     new IdRecords(connections.to(map.home()))
         .uninstall(rules.stream().map(TableRule::name).toList());
+  }
+
+  private boolean hasDefaultIds(TableRule rule) {
+    return rule.ids() == null
+        && rule.shardKey() != null
+        && reader.existing(rule).entrySet().stream()
+            .filter(found -> found.getKey().equals(rule.physical().get(0)))
+            .anyMatch(
+                found -> found.getValue().columns().stream().anyMatch(Column::isAutoIncrement));
   }
 
   private void forget(String name, Entry entry) {
@@ -168,9 +179,11 @@ public final class Survey {
       requireAbsent(rule, found.keySet(), entry, shell);
       return new Finding(rule, null, null, false);
     }
-    ShardedTable table = reader.describeAsRecorded(rule, found, entry == null || entry.adopted());
+    ShardedTable table =
+        reader.describeAsRecorded(
+            rule, found, entry == null ? OriginMark.isAbsent(rule, connections) : entry.adopted());
     if (rule.isBroadcast()) {
-      return new Finding(rule, table, null, false);
+      return examineCopies(table, entry);
     }
     if (entry == null || !entry.layout().equals(RowSampler.layout(table))) {
       RowSampler.requireWellPlaced(table, connections);
@@ -189,6 +202,23 @@ public final class Survey {
               "Drop it there; the gateway makes its own.");
     }
     return new Finding(rule, table, null, false);
+  }
+
+  private Finding examineCopies(ShardedTable table, @Nullable Entry entry) {
+    TableRule rule = table.rule();
+    Copies copies = new Copies(table, connections);
+    copies.requireFit(homeObjects());
+    Part differing =
+        table.change() == null ? copies.differing(entry == null ? null : registry) : null;
+    if (differing == null) {
+      return new Finding(rule, table, null, false);
+    }
+    String flaw = differing + " has other rows than home's copy.";
+    if (entry == null) {
+      throw rule.lineOf("method").refuse(flaw, "Give all copies the same rows.");
+    }
+    return new Finding(
+        rule, null, flaw + " Send ALTER TABLE " + rule.name() + " FORCE to give it home's.", false);
   }
 
   private @Nullable TableSchema examineShell(TableRule rule) {

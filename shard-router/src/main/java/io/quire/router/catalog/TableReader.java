@@ -72,7 +72,10 @@ final class TableReader {
                   parts.size(),
                   table,
                   own,
-                  union ? UnionSchema.casts(rule, schema, table, own) : Map.of()));
+                  union
+                      ? UnionSchema.casts(
+                          rule, schema, table, own, connections.to(table.database()))
+                      : Map.of()));
         });
     return new ShardedTable(
         rule,
@@ -81,7 +84,10 @@ final class TableReader {
         rule.shardKey() == null ? null : placement(rule, schema),
         pageKey(rule, schema, all),
         adopted,
-        null);
+        null,
+        rule.isBroadcast()
+            ? schemas.unsteadyDefaults(connections.to(map.home()), rule.name())
+            : List.of());
   }
 
   /** The logical table while its physical tables may have any of these schemas. */

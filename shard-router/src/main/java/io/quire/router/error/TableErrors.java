@@ -49,6 +49,43 @@ public final class TableErrors {
             .formatted(table, what, statement));
   }
 
+  public static SqlError copiesChanged(String table) {
+    return Errors.tableUnavailable(
+        table,
+        "it is being changed, or was changed or uninstalled behind this gateway. Try again, and then restart the gateway.");
+  }
+
+  public static SqlError copyDiffers(String table, String copy) {
+    return new SqlError(
+        1105,
+        "HY000",
+        "%s has other rows than home's copy, so the statement was undone. Send ALTER TABLE %s FORCE to give it home's."
+            .formatted(copy, table));
+  }
+
+  /** The connection that holds the lock could not take back home's part of earlier batches. */
+  public static SqlError batchesUnderLock(String table) {
+    return Errors.unsupported(
+        "loading or copying rows into the broadcast table " + table + " under LOCK TABLES",
+        "Send UNLOCK TABLES first.");
+  }
+
+  public static SqlError stillReferenced(int code, String physical, String key) {
+    return new SqlError(
+        code,
+        code == 1701 ? "42000" : "HY000",
+        "Cannot empty %s, which the foreign key %s refers to. Drop that first."
+            .formatted(physical, key));
+  }
+
+  public static SqlError triggersOutOfReach(String physical) {
+    return new SqlError(
+        1142,
+        "42000",
+        "%s has counter triggers that this account may not drop. Grant it TRIGGER, and run uninstall again."
+            .formatted(physical));
+  }
+
   public static SqlError maintenanceFailed(String verb, String physical, String cause) {
     return new SqlError(
         1105, "HY000", "%s TABLE failed on %s: %s".formatted(verb, physical, cause));

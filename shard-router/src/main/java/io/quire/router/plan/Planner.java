@@ -1,5 +1,6 @@
 package io.quire.router.plan;
 
+import io.quire.router.broadcast.BroadcastWrite;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
@@ -41,7 +42,7 @@ public final class Planner {
       throw Errors.readOnlyUnion(table.name());
     }
     if (table.isBroadcast()) {
-      throw Errors.unsupported("writing the broadcast table " + table.name());
+      return Future.succeededFuture(BroadcastWrite.plan(tokens, table, execution));
     }
     return switch (verb) {
       case "INSERT", "REPLACE" -> inserts.plan(Insert.parse(tokens), table, execution);

@@ -100,14 +100,17 @@ final class DdlStatement {
     if (temporary) {
       return statement.run(execution, sink);
     }
-    boolean mayClear = !catalog.homeObjects().misled().isEmpty() || PROGRAMS.contains(object);
+    boolean mayMatter =
+        !catalog.homeObjects().misled().isEmpty()
+            || PROGRAMS.contains(object)
+            || object.equals("VIEW");
     return commitFirst()
         .compose(
             ignored ->
                 execution
                     .transactions()
                     .onHome(execution.settings(), home -> statement.send(home, execution, sink)))
-        .compose(ok -> mayClear ? live.refreshHomeObjects().map(ok) : Future.succeededFuture(ok));
+        .compose(ok -> mayMatter ? live.refreshHomeObjects().map(ok) : Future.succeededFuture(ok));
   }
 
   /** The table of an ALTER TABLE, CREATE INDEX or DROP INDEX. */

@@ -113,8 +113,7 @@ final class NameGuard {
     for (HomeObjects.Misled object : catalog.homeObjects().misled()) {
       if (used.contains(object.usedAs().toUpperCase(Locale.ROOT))
           && (writes || !object.isSetOffByWritesOnly())) {
-        throw Errors.unsupported(
-            object.toString(), "Inside home it would find only an empty shell.");
+        throw Errors.unsupported(object.toString(), object.danger());
       }
     }
   }

@@ -83,26 +83,38 @@ public final class Session {
   }
 
   private Future<Ok> run(byte[] sql, RowSink sink) {
-    Execution execution = execution(sink.wantsExactFloats());
     Tokens tokens;
     try {
       tokens = lex(sql);
     } catch (SqlError error) {
-      return fail(sql, false, error, execution);
+      return fail(sql, false, error, execution(false));
     }
     if (ShowStatement.asksForWarnings(tokens)) {
       state.finished(state.diagnostics(), -1);
       return Steps.attempt(() -> ShowStatement.warnings(tokens, state.diagnostics(), sink));
     }
+    boolean repeatable =
+        (DataStatements.takes(tokens) || tokens.is(0, "EXECUTE"))
+            && transactions.isPlainAutocommit(state.settings());
+    return HomeNames.catchUp(tokens, live)
+        .compose(ignored -> attempt(sql, tokens, new Retry(sink, repeatable)));
+  }
+
+  private Future<Ok> attempt(byte[] sql, Tokens tokens, Retry sink) {
+    Execution execution = execution(sink.wantsExactFloats());
     boolean data = DataStatements.takes(tokens);
     return Steps.attempt(() -> dispatch(tokens, execution, sink))
+        .map(sink::complete)
         .compose(
             ok -> {
               execution.diagnostics().noteOutcome(ok);
               state.finished(execution.diagnostics(), givesRows(tokens) ? -1 : ok.affectedRows());
               return Future.succeededFuture(ok);
             },
-            failure -> fail(sql, data, failure, execution));
+            failure ->
+                sink.isWorthIt(failure, execution.catalog(), live)
+                    ? sink.pause(context).compose(ignored -> attempt(sql, tokens, sink))
+                    : fail(sql, data, failure, execution));
   }
 
   private boolean givesRows(Tokens tokens) {

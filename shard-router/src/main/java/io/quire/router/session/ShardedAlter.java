@@ -6,8 +6,10 @@ import static java.util.Objects.requireNonNull;
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
+import io.quire.router.broadcast.Mirror;
 import io.quire.router.catalog.Alteration;
 import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.catalog.ShardedTable;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.LogicalNames;
 import io.quire.router.map.TableRule;
@@ -22,7 +24,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 
 /** Sends a client's alteration to the tables that the catalog names, and adds up their replies. */
-final class ShardedAlter {
+final class ShardedAlter implements Alteration.Sender {
   private static final int MOST_WARNINGS = 1024;
 
   /** Its text has one character for each byte. */
@@ -58,12 +60,28 @@ final class ShardedAlter {
       };
     }
     Alteration alteration = statement.alteration();
-    return () ->
-        live.alter(rule, alteration, target -> steps.await(() -> send(target)))
-            .map(ignored -> reply(rule));
+    execution.stopClock();
+    return () -> live.alter(rule, alteration, this).map(ignored -> reply(rule));
   }
 
-  private Future<Ok> send(Alteration.Target target) {
+  @Override
+  public void send(Alteration.Target target) {
+    steps.await(() -> alter(target));
+  }
+
+  @Override
+  public void level(ShardedTable table) {
+    steps.await(() -> new Mirror(table).runAlone(execution).map(Ok.NOTHING));
+  }
+
+  /** Home's copy answers for a broadcast table. */
+  private boolean countsForReply(Alteration.Target target) {
+    TableRule rule = steps.rule(statement.table());
+    return target.role() == Alteration.Role.PHYSICAL
+        && (!rule.isBroadcast() || target.table().equals(rule.physical().get(0)));
+  }
+
+  private Future<Ok> alter(Alteration.Target target) {
     LogicalNames names = steps.names(target.table(), statement.table());
     String lock = Alteration.lockName(target.table());
     return execution
@@ -77,7 +95,7 @@ final class ShardedAlter {
                     .compose(ignored -> connection.query(statement.sqlFor(target), RowSink.DISCARD))
                     .compose(
                         ok ->
-                            target.role() == Alteration.Role.PHYSICAL
+                            countsForReply(target)
                                 ? note(ok, connection, names)
                                 : Future.succeededFuture(ok))
                     .eventually(() -> connection.require("DO RELEASE_LOCK(" + lock + ")")))

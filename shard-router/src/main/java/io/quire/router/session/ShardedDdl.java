@@ -2,8 +2,11 @@ package io.quire.router.session;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.backend.Variables;
 import io.quire.router.catalog.Advice;
 import io.quire.router.catalog.CheckNames;
+import io.quire.router.catalog.Clearance;
 import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.catalog.SchemaChanges;
 import io.quire.router.error.Errors;
@@ -69,7 +72,10 @@ final class ShardedDdl {
       in.expectEnd();
       return () ->
           execution.catalog().exists(rule.name())
-              ? live.empty(rule, changes -> changes.truncate(rule)).map(Ok.NOTHING)
+              ? live.clearWay(List.of(rule), clearance())
+                  .compose(
+                      ignored -> live.empty(rule, changes -> changes.truncate(rule, clearance())))
+                  .map(Ok.NOTHING)
               : Future.failedFuture(
                   Errors.noSuchTable(execution.catalog().map().home().name(), rule.name()));
     }
@@ -174,16 +180,34 @@ final class ShardedDdl {
             .collect(Collectors.joining(", "));
 
     Future<Ok> others =
-        rest.isEmpty()
-            ? Future.succeededFuture(Ok.NOTHING)
-            : dropInHome("DROP TABLE " + (conditional ? "IF EXISTS " : "") + rest);
+        live.clearWay(sharded.stream().map(steps::rule).toList(), clearance())
+            .compose(
+                ignored ->
+                    rest.isEmpty()
+                        ? Future.succeededFuture(Ok.NOTHING)
+                        : dropInHome("DROP TABLE " + (conditional ? "IF EXISTS " : "") + rest));
     return others.compose(
         ok ->
             Steps.inTurn(
                     sharded,
                     table ->
-                        live.empty(steps.rule(table), changes -> changes.drop(steps.rule(table))))
+                        live.empty(
+                            steps.rule(table),
+                            changes -> changes.drop(steps.rule(table), clearance())))
                 .map(ok));
+  }
+
+  /** MySQL's own wait for a table is a year, with all its other users queued behind. */
+  private Clearance clearance() {
+    Variables variables = execution.settings().variables();
+    String wait = variables.get("lock_wait_timeout");
+    String checks = variables.get("foreign_key_checks");
+    return new Clearance(
+        tokens.is(0, "DROP"),
+        Math.min(
+            AdminConnection.LOCK_WAIT_SECONDS,
+            wait == null ? Long.MAX_VALUE : Long.parseLong(wait)),
+        !"0".equals(checks) && !"OFF".equals(checks));
   }
 
   private Future<Ok> dropInHome(String sql) {

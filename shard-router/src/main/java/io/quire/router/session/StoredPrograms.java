@@ -151,8 +151,7 @@ final class StoredPrograms {
             || (word.equals("HANDLER") && !tokens.is(index + 1, "FOR"))
             || (word.equals("LOCK") && !tokens.is(index + 1, "IN"))
             || Words.NAMED_LOCKS.contains(tokens.function(index))
-            || (tokens.isName(index)
-                && (catalog.isMapped(tokens.name(index)) || catalog.isHidden(tokens.name(index))));
+            || (tokens.isName(index) && isOutOfReach(tokens.name(index)));
     if (forbidden) {
       throw Errors.unsupported(
           "'" + tokens.text(Span.at(index)) + "' in a stored program",
@@ -163,5 +162,12 @@ final class StoredPrograms {
       NameGuard.check(called, catalog);
       NameGuard.checkUse(Set.of(called.name().toUpperCase(Locale.ROOT)), true, catalog);
     }
+  }
+
+  /** Home has all rows of a broadcast table, but a write there would reach no other copy. */
+  private boolean isOutOfReach(String name) {
+    return catalog.isBroadcast(name)
+        ? tokens.any(i -> Words.WRITES.contains(tokens.keyword(i)))
+        : catalog.isMapped(name) || catalog.isHidden(name);
   }
 }

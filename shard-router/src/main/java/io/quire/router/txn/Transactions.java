@@ -32,6 +32,7 @@ public final class Transactions {
   private @Nullable Transaction open;
   private @Nullable TableLock lock;
   private boolean keepsConnection;
+  private boolean inBatches;
   private Characteristics next = Characteristics.UNSET;
 
   public Transactions(Pools pools, boolean foundRows) {
@@ -147,6 +148,16 @@ public final class Transactions {
 
   /** Runs the writes of several statements as if they were one. */
   public Future<Void> atomically(Settings settings, Supplier<Future<Void>> statements) {
+    inBatches = true;
+    return Steps.attempt(() -> asOne(settings, statements)).andThen(ignored -> inBatches = false);
+  }
+
+  /** Whether {@link #atomically} is under way. */
+  public boolean isInBatches() {
+    return inBatches;
+  }
+
+  private Future<Void> asOne(Settings settings, Supplier<Future<Void>> statements) {
     Transaction outer = currentOrImplied(settings);
     if (outer == null) {
       open = start(Characteristics.UNSET, settings);
@@ -356,7 +367,8 @@ public final class Transactions {
                         borrower.giveBack(connection, result.failed() && !settings.autocommit())));
   }
 
-  private boolean isPlainAutocommit(Settings settings) {
+  /** Whether the next statement is a transaction by itself, with the session's characteristics. */
+  public boolean isPlainAutocommit(Settings settings) {
     return current() == null && settings.autocommit() && next.equals(Characteristics.UNSET);
   }
 

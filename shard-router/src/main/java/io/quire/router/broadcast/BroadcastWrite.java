@@ -1,0 +1,210 @@
+package io.quire.router.broadcast;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.Part;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.WriteGate;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.error.TableErrors;
+import io.quire.router.exec.Description;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.Operator;
+import io.quire.router.exec.Write;
+import io.quire.router.sql.Cursor;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.TableName;
+import io.quire.router.sql.TableReferences;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import io.quire.router.txn.Connections;
+import io.quire.router.txn.Isolation;
+import io.quire.router.txn.Settings;
+import io.quire.router.txn.Steps;
+import io.quire.router.txn.Transactions;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An INSERT, REPLACE, UPDATE or DELETE of one broadcast table: home first, then each copy, in one
+ * transaction.
+ *
+ * <p>Under REPEATABLE READ, home's row and gap locks put any two writes that do not commute into
+ * one order, which the copies then follow. So replayed writes share the table's gate. Every other
+ * write holds it alone.
+ */
+public final class BroadcastWrite implements Operator {
+  private static final String SAVEPOINT = "SAVEPOINT quire_copy";
+
+  private final Tokens tokens;
+  private final ShardedTable table;
+  private final @Nullable Replay replay;
+  private final boolean locksGaps;
+
+  private BroadcastWrite(Tokens tokens, ShardedTable table, @Nullable Isolation isolation) {
+    this.locksGaps = isolation == Isolation.REPEATABLE_READ || isolation == Isolation.SERIALIZABLE;
+    this.tokens = tokens;
+    this.table = table;
+    this.replay = Replay.of(tokens, table);
+  }
+
+  /** The statement may have subqueries on plain and broadcast tables. */
+  public static Operator plan(Tokens tokens, ShardedTable table, Execution execution) {
+    if (!Words.WRITES.contains(tokens.keyword(0))) {
+      throw new Cursor(tokens, 0).unexpected();
+    }
+    Catalog catalog = execution.catalog();
+    for (TableName other : TableReferences.in(tokens)) {
+      if (catalog.isMapped(other.name()) && !catalog.table(other.name()).isBroadcast()) {
+        throw Errors.unsupported(
+            "reading " + other.name() + " in a write to the broadcast table " + table.name());
+      }
+    }
+    ShardedTable.Change altering = table.change();
+    if (altering != null) {
+      throw TableErrors.duringChange(table.name(), altering.statement(), "writes");
+    }
+    execution.stopClock();
+    return new BroadcastWrite(
+        tokens, table, execution.transactions().characteristics(execution.settings()).isolation());
+  }
+
+  @Override
+  public Future<Ok> run(Execution execution, RowSink sink) {
+    Settings settings = execution.settings();
+    return execution.transactions().hasLockedTables()
+        ? underTableLock(execution)
+        : onAllServers(
+            execution, settings, all -> write(all.to(execution.home()), all, execution, settings));
+  }
+
+  private Future<Ok> onAllServers(
+      Execution execution, Settings settings, Function<Connections, Future<Ok>> work) {
+    return execution
+        .transactions()
+        .write(
+            table.parts().stream().map(Part::server).collect(Collectors.toSet()),
+            table.rule().physical(),
+            settings,
+            true,
+            work);
+  }
+
+  /**
+   * Only the connection that holds LOCK TABLES can reach home's copy. Without autocommit, its work
+   * ends together with the transaction.
+   */
+  private Future<Ok> underTableLock(Execution execution) {
+    Transactions transactions = execution.transactions();
+    if (transactions.isInBatches()) {
+      throw TableErrors.batchesUnderLock(table.name());
+    }
+    Settings client = execution.settings();
+    Settings held = client.with(client.variables().with("autocommit", "0"));
+    AtomicReference<Ok> reply = new AtomicReference<>(Ok.NOTHING);
+    Function<Connections, Future<Ok>> work =
+        all -> transactions.onHomeTables(held, home -> undoably(home, all, execution, held));
+    return transactions
+        .atomically(
+            client, () -> onAllServers(execution, held, work).onSuccess(reply::set).mapEmpty())
+        .map(ignored -> reply.get());
+  }
+
+  private Future<Ok> undoably(
+      Connection home, Connections all, Execution execution, Settings settings) {
+    return home.require(SAVEPOINT)
+        .compose(ignored -> write(home, all, execution, settings))
+        .recover(
+            failure ->
+                home.execute("ROLLBACK TO " + SAVEPOINT)
+                    .transform(ignored -> Future.failedFuture(failure)));
+  }
+
+  private Future<Ok> write(
+      Connection home, Connections all, Execution execution, Settings settings) {
+    boolean assignsId = tokens.any(i -> tokens.function(i).equals("LAST_INSERT_ID"));
+    Write.Step first =
+        new Write.Step(
+            table.parts().get(0),
+            tokens::sql,
+            tokens.dialect().charset(),
+            List.of(),
+            assignsId ? Write.LastId.ASSIGNS : Write.LastId.GENERATES);
+    return passGate(all.to(execution.home()), execution)
+        .compose(
+            idStep ->
+                first
+                    .send(table, new Connections(Map.of(execution.home(), home)), execution)
+                    .compose(
+                        ok -> {
+                          if (ok.affectedRows() == 0) {
+                            return Future.succeededFuture(ok);
+                          }
+                          return replay != null && replay.follows(ok)
+                              ? replayAll(replay, ok, idStep, all).map(ok)
+                              : new Mirror(table).run(home, all, settings.variables()).map(ok);
+                        }));
+  }
+
+  /** Gives the distance between generated ids. LOCK TABLES keeps other writers out by itself. */
+  private Future<Long> passGate(Connection connection, Execution execution) {
+    boolean shares = replay != null && replay.isCertain() && locksGaps;
+    String lock =
+        execution.transactions().hasLockedTables()
+            ? ""
+            : shares ? " LOCK IN SHARE MODE" : " FOR UPDATE";
+    String sql =
+        WriteGate.sql(table, "CAST(@@auto_increment_increment AS BINARY)") + " LIMIT 1" + lock;
+    return connection
+        .rows(new SqlBuilder(tokens).add(sql).build())
+        .recover(
+            failure ->
+                SqlError.is(failure, SqlError.NO_SUCH_TABLE)
+                    ? Future.succeededFuture(List.of())
+                    : Future.failedFuture(failure))
+        .map(
+            rows -> {
+              if (rows.isEmpty()) {
+                throw TableErrors.copiesChanged(table.name());
+              }
+              return rows.get(0).number(0);
+            });
+  }
+
+  private Future<Void> replayAll(Replay statement, Ok expected, long idStep, Connections all) {
+    return Steps.inTurn(
+        table.parts().subList(1, table.parts().size()),
+        copy -> {
+          Connection connection = all.to(copy.server());
+          // Without gap locks an UPDATE would skip rows whose commit has yet to reach this copy.
+          byte[] locking = locksGaps ? null : statement.lockingSql(copy);
+          return (locking == null
+                  ? Future.succeededFuture()
+                  : connection.query(locking, RowSink.DISCARD))
+              .compose(
+                  ignored ->
+                      connection.query(statement.sql(copy, expected, idStep), RowSink.DISCARD))
+              .compose(
+                  ok ->
+                      ok.affectedRows() == expected.affectedRows()
+                          ? Future.succeededFuture()
+                          : Future.failedFuture(
+                              TableErrors.copyDiffers(table.name(), copy.toString())));
+        });
+  }
+
+  @Override
+  public Future<Description> describe(Execution execution) {
+    return Future.succeededFuture(
+        Description.of(
+            (replay == null ? "MirrorWrite " : "ReplayWrite ") + table.name(), table.parts()));
+  }
+}

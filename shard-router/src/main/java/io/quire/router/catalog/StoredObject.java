@@ -1,0 +1,125 @@
+package io.quire.router.catalog;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.OwnNames;
+import io.quire.router.sql.SqlBuilder;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * A view, routine, trigger, event or foreign key on home's server. A cascade is a foreign key seen
+ * from its parent, whose changes it passes on.
+ *
+ * @param usedAs the name by which a statement sets it off, or empty if none does
+ * @param text empty if the gateway's account may not read it
+ * @param words those of the text, in lower case
+ */
+record StoredObject(
+    String kind, String database, String name, String usedAs, String text, Set<String> words) {
+  private static final Pattern WORD = Pattern.compile("[\\p{L}\\p{N}_$]+");
+  private static final Set<String> SYSTEM =
+      Set.of("information_schema", "performance_schema", "mysql", "sys");
+  private static final List<String> QUERIES =
+      List.of(
+          "SELECT 'view', table_name, table_name, view_definition FROM information_schema.views WHERE table_schema = ",
+          "SELECT 'routine', routine_name, routine_name, routine_definition FROM information_schema.routines WHERE routine_schema = ",
+          "SELECT 'trigger', trigger_name, event_object_table, action_statement FROM information_schema.triggers WHERE trigger_schema = ",
+          "SELECT 'event', event_name, '', event_definition FROM information_schema.events WHERE event_schema = ",
+          "SELECT 'foreign key', constraint_name, '', referenced_table_name FROM information_schema.referential_constraints WHERE constraint_schema = ",
+          "SELECT 'cascade', constraint_name, referenced_table_name, table_name FROM information_schema.referential_constraints WHERE "
+              + Copies.CASCADES
+              + " AND constraint_schema = ");
+
+  /** Home's, and those of every database that they lead to. */
+  static List<StoredObject> readAll(AdminConnection home) {
+    List<StoredObject> all = in(home.database().name(), home);
+    if (all.isEmpty()) {
+      return all;
+    }
+    Set<String> unread = new HashSet<>();
+    home.rows("SHOW DATABASES").forEach(row -> unread.add(row.text(0)));
+    unread.removeAll(SYSTEM);
+    unread.remove(home.database().name());
+    Deque<StoredObject> unfollowed = new ArrayDeque<>(all);
+    while (!unfollowed.isEmpty()) {
+      StoredObject object = unfollowed.remove();
+      for (String database : unread.stream().filter(object::mentions).toList()) {
+        unread.remove(database);
+        List<StoredObject> more = in(database, home);
+        all.addAll(more);
+        unfollowed.addAll(more);
+      }
+    }
+    return all;
+  }
+
+  private static List<StoredObject> in(String database, AdminConnection home) {
+    List<StoredObject> objects = new ArrayList<>();
+    for (String query : QUERIES) {
+      for (AdminConnection.Row row : home.rows(query + SqlBuilder.literal(database))) {
+        if (!OwnNames.isOwn(row.text(1))) {
+          objects.add(
+              new StoredObject(
+                  row.text(0),
+                  database,
+                  row.text(1),
+                  row.text(2),
+                  row.text(3),
+                  wordsOf(row.text(3))));
+        }
+      }
+    }
+    return objects;
+  }
+
+  private static Set<String> wordsOf(String text) {
+    return WORD.matcher(text.toLowerCase(Locale.ROOT))
+        .results()
+        .map(MatchResult::group)
+        .collect(Collectors.toSet());
+  }
+
+  boolean is(String other) {
+    return kind.equals(other);
+  }
+
+  /** Whether it may name this table, view or routine. */
+  boolean names(String otherDatabase, String other) {
+    // MySQL stores a view with every label after AS, and a label is no table.
+    return mentions(other)
+        && (database.equals(otherDatabase) || mentions(otherDatabase))
+        && !(is("view") && isOnlyALabel(other));
+  }
+
+  private boolean isOnlyALabel(String other) {
+    String rest = text.replace(" AS " + SqlBuilder.quoted(other), "");
+    return !new StoredObject(kind, database, name, usedAs, rest, wordsOf(rest)).mentions(other);
+  }
+
+  boolean mentions(String other) {
+    String wanted = other.toLowerCase(Locale.ROOT);
+    return WORD.matcher(wanted).matches()
+        ? words.contains(wanted)
+        : Stream.of(wanted, wanted.replace("`", "``"), wanted.replace("\"", "\"\""))
+            .anyMatch(text.toLowerCase(Locale.ROOT)::contains);
+  }
+
+  /** Whether a program has any statement that changes a table. */
+  boolean mayWrite() {
+    return Stream.of("insert", "replace", "update", "delete", "truncate", "alter", "drop", "rename")
+        .anyMatch(words::contains);
+  }
+
+  boolean buildsSql() {
+    return (is("routine") || is("event")) && words.contains("execute");
+  }
+}
