@@ -15,6 +15,7 @@ import io.quire.it.rig.Replies;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import io.quire.it.rig.Wire;
+import io.quire.router.wire.AuthPlugin;
 import io.quire.router.wire.Capability;
 import io.quire.router.wire.ColumnType;
 import io.quire.router.wire.CommandCode;
@@ -219,6 +220,31 @@ class ProtocolIT {
       assertThat(victim.query("SELECT COUNT(*) FROM t")).contains("row \\0216");
       killer.send(CommandCode.PROCESS_KILL, (int) victim.id()).replies().results();
       assertThat(victim.readToEnd()).isEmpty();
+    }
+  }
+
+  @Test
+  void damagedLoginsAreRefusedCleanly() throws IOException {
+    Random random = new Random(3);
+    byte[] login =
+        Wire.loginHead(Wire.USUAL)
+            .terminated("nobody")
+            .lengthEncodedBytes(new byte[32])
+            .terminated(DATABASE)
+            .terminated(AuthPlugin.CACHING_SHA2.wireName())
+            .build();
+    for (int round = 0; round < 300; round++) {
+      byte[] damaged = Arrays.copyOf(login, 1 + random.nextInt(2 * login.length));
+      damaged[random.nextInt(damaged.length)] = (byte) random.nextInt(256);
+      try (Wire wire = new Wire(deployment.gateway())) {
+        byte[] reply;
+        do {
+          wire.write(damaged);
+          reply = wire.read();
+        } while ((reply[0] & 0xff) == AuthPlugin.SWITCH_HEADER);
+        assertThat(Replies.ending(reply))
+            .isIn("error 1043", "error 1045", "error 1129", "error 1835");
+      }
     }
   }
 
