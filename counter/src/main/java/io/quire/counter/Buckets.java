@@ -5,6 +5,8 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.SqlBuilder;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -57,6 +59,14 @@ record Buckets(String column, boolean utc, int seconds) {
         + " DIV "
         + seconds
         + " + 1, 0)";
+  }
+
+  /** The bucket of a time in seconds since 1970, for a DATE or DATETIME as if its zone were UTC. */
+  long at(long epochSecond) {
+    LocalDateTime time = LocalDateTime.ofEpochSecond(epochSecond, 0, ZoneOffset.UTC);
+    long day =
+        ((long) time.getYear() * MONTHS + time.getMonthValue()) * DAYS + time.getDayOfMonth();
+    return (utc ? epochSecond : day * DAY + time.toLocalTime().toSecondOfDay()) / seconds + 1;
   }
 
   /**

@@ -13,12 +13,14 @@ import io.quire.router.sql.Select;
 import io.quire.router.sql.SelectItem;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.Tokens;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Answers an unfiltered count of rows from the counters.
+ * Answers counts of rows from the counters, where those cover the filter exactly.
  *
- * <pre>ScanCount of COUNT(*), COUNT(1) or COUNT(not_null_column)  becomes  CounterCount</pre>
+ * <pre>ScanCount of COUNT(*), COUNT(1) or COUNT(not_null_column)  becomes  CounterCount
+ * counts grouped by count_by columns                         become   CounterGroups</pre>
  */
 public final class CountRule implements SelectRule {
   @Override
@@ -28,10 +30,19 @@ public final class CountRule implements SelectRule {
     boolean plainOrder =
         select.tokens().split(select.orderBy()).stream()
             .allMatch(term -> isKnownColumn(scan, term));
-    return SnapshotCounts.applyTo(scan)
+    Coverage coverage = Coverage.of(scan);
+    return coverage != null
             && plainOrder
             && select.items().stream().allMatch(item -> countsEveryRow(scan, item))
-        ? new CounterCount(scan)
+        ? new CounterCount(scan, coverage)
+        : null;
+  }
+
+  @Override
+  public @Nullable Operator groupCounts(Scan scan, List<Column> by, Operator plain) {
+    Coverage coverage = Coverage.of(scan);
+    return coverage != null && by.stream().allMatch(column -> GroupFilter.isCounted(scan, column))
+        ? new CounterGroups(scan, coverage, by, plain)
         : null;
   }
 

@@ -1,5 +1,6 @@
 package io.quire.counter;
 
+import io.quire.counter.SnapshotCounts.Usable;
 import io.quire.router.catalog.Part;
 import io.quire.router.exec.Description;
 import io.quire.router.exec.Execution;
@@ -14,58 +15,70 @@ import io.vertx.core.Future;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 
-/** A count of all rows, from the counters. A table whose counter is not ready is scanned. */
-record CounterCount(Scan scan) implements Operator {
+/** A count of rows, from the counters. A table whose counter cannot answer is scanned. */
+record CounterCount(Scan scan, Coverage coverage) implements Operator {
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
     return execution.read(
         scan,
         connections -> {
+          SnapshotCounts counts = new SnapshotCounts(scan, coverage, connections);
           Future<LogicalResult> result =
               LogicalResult.described(scan, execution, connections, sink);
-          Future<Map<Integer, SnapshotCounts.Ready>> ready =
-              new SnapshotCounts(scan, connections).ready();
-          return Future.join(result, ready)
-              .compose(ignored -> add(ready.result(), connections, result.result()));
+          Future<Usable> usable = counts.usable(false);
+          return Future.join(result, usable)
+              .compose(ignored -> add(usable.result(), counts, connections, result.result()));
         });
   }
 
   private Future<Ok> add(
-      Map<Integer, SnapshotCounts.Ready> ready, Connections connections, LogicalResult result) {
+      Usable usable, SnapshotCounts counts, Connections connections, LogicalResult result) {
     long[] totals = new long[scan.select().items().size()];
-    Arrays.fill(totals, ready.values().stream().mapToLong(SnapshotCounts.Ready::rows).sum());
-    ScanCount rest = new ScanCount(scan.over(parts(ready, false)));
-    return rest.addTo(totals, connections, result).map(ok -> rest.emit(totals, result, ok));
+    ScanCount rest = new ScanCount(scan.over(parts(usable, false)));
+    Future<Map<String, Long>> counted = counts.count(usable, "");
+    Future<Ok> scanned = rest.addTo(totals, connections, result);
+    return Future.join(counted, scanned)
+        .map(
+            ignored -> {
+              long rows = counted.result().values().stream().mapToLong(Long::longValue).sum();
+              Arrays.setAll(totals, item -> totals[item] + rows);
+              return rest.emit(totals, result, scanned.result());
+            });
   }
 
   @Override
   public Future<Boolean> isInstant(Execution execution) {
-    return ready(execution).map(ready -> ready.size() == scan.parts().size());
+    return usable(execution).map(usable -> usable.parts().size() == scan.parts().size());
   }
 
-  private Future<Map<Integer, SnapshotCounts.Ready>> ready(Execution execution) {
-    return execution.read(scan, connections -> new SnapshotCounts(scan, connections).ready());
+  private Future<Usable> usable(Execution execution) {
+    return execution.read(
+        scan, connections -> new SnapshotCounts(scan, coverage, connections).usable(false));
   }
 
   @Override
   public Future<Description> describe(Execution execution) {
     String name = scan.table().name();
-    return ready(execution)
+    return usable(execution)
         .map(
-            ready -> {
-              Description scanned = Description.of("ScanCount " + name, parts(ready, false));
-              Description counted = Description.of("CounterCount " + name, parts(ready, true));
-              if (ready.isEmpty() || scanned.children().isEmpty()) {
-                return ready.isEmpty() ? scanned : counted;
+            usable -> {
+              Description scanned = Description.of("ScanCount " + name, parts(usable, false));
+              Description counted = Description.of("CounterCount " + name, parts(usable, true));
+              if (usable.parts().isEmpty() || scanned.children().isEmpty()) {
+                return usable.parts().isEmpty() ? scanned : counted;
               }
               return new Description("Sum", List.of(counted, scanned));
             });
   }
 
-  private List<Part> parts(Map<Integer, SnapshotCounts.Ready> ready, boolean counted) {
+  private List<Part> parts(Usable usable, boolean counted) {
+    Set<Integer> positions =
+        usable.parts().stream().map(Part::position).collect(Collectors.toSet());
     return scan.parts().stream()
-        .filter(part -> ready.containsKey(part.position()) == counted)
+        .filter(part -> positions.contains(part.position()) == counted)
         .toList();
   }
 }

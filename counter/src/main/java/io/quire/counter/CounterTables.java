@@ -20,24 +20,33 @@ final class CounterTables {
   /** Whoever changes base counts holds this, so that two such changes cannot deadlock. */
   static final String BASE_LOCK = "counts";
 
-  private static final int ROWS_PER_STATEMENT = 5_000;
+  private static final int ROWS_PER_STATEMENT = 2_000;
   private static final String NAME =
       "table_name VARCHAR(64) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL";
+  private static final String COMBINATION =
+      "combination VARBINARY(" + CountBy.CUT_LENGTH + ") NOT NULL, ";
   private static final Map<String, String> COLUMNS =
       Map.of(
           READY,
           """
           format_version INT NOT NULL, incarnation BIGINT NOT NULL,
           time_column VARCHAR(64) CHARACTER SET utf8mb4 NOT NULL, time_is_utc INT NOT NULL,
-          bucket_seconds INT NOT NULL, PRIMARY KEY (table_name)""",
+          bucket_seconds INT NOT NULL,
+          count_by MEDIUMTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL,
+          counts_writes INT NOT NULL DEFAULT 0, writes BIGINT NOT NULL DEFAULT 0,
+          PRIMARY KEY (table_name)""",
           COUNTS,
-          """
-          level TINYINT UNSIGNED NOT NULL, bucket BIGINT NOT NULL, row_count BIGINT NOT NULL,
-          PRIMARY KEY (table_name, level, bucket)""",
+          "level TINYINT UNSIGNED NOT NULL, "
+              + COMBINATION
+              + """
+              bucket BIGINT NOT NULL, row_count BIGINT NOT NULL,
+              PRIMARY KEY (table_name, level, combination, bucket)""",
           DELTAS,
-          """
-          written_at BIGINT NOT NULL, connection_id BIGINT UNSIGNED NOT NULL, bucket BIGINT NOT NULL,
-          delta BIGINT NOT NULL, PRIMARY KEY (table_name, written_at, connection_id, bucket)""");
+          "written_at BIGINT NOT NULL, connection_id BIGINT UNSIGNED NOT NULL, "
+              + COMBINATION
+              + """
+              bucket BIGINT NOT NULL, delta BIGINT NOT NULL, writes BIGINT NOT NULL DEFAULT 0,
+              PRIMARY KEY (table_name, written_at, connection_id, combination, bucket)""");
 
   private final AdminConnection shard;
 
@@ -50,7 +59,7 @@ final class CounterTables {
     for (String table : List.of(DELTAS, COUNTS, READY)) {
       if (!shard.has(table)) {
         shard.execute(
-            "CREATE TABLE IF NOT EXISTS %s (%s, %s) ENGINE=InnoDB"
+            "CREATE TABLE IF NOT EXISTS %s (%s, %s) ENGINE=InnoDB ROW_FORMAT=DYNAMIC"
                 .formatted(table, NAME, COLUMNS.get(table)));
       }
     }
@@ -61,11 +70,11 @@ final class CounterTables {
   }
 
   /** How a table is counted, or null if its counter is not ready. */
-  @Nullable Buckets ready(String table) {
+  @Nullable Layout ready(String table) {
     List<AdminConnection.Row> rows =
         shard.has(READY)
             ? shard.rows(
-                "SELECT format_version, time_column, time_is_utc, bucket_seconds FROM "
+                "SELECT format_version, time_column, time_is_utc, bucket_seconds, count_by FROM "
                     + READY
                     + of(table))
             : List.of();
@@ -80,21 +89,25 @@ final class CounterTables {
           .refuse(
               "The counter of " + table + " was written by a newer Quire.", "Upgrade this one.");
     }
-    return new Buckets(row.text(1), row.number(2) != 0, (int) row.number(3));
+    return new Layout(
+        new Buckets(row.text(1), row.number(2) != 0, (int) row.number(3)),
+        CountBy.parse(row.text(4)));
   }
 
-  void markReady(String table, Buckets buckets) {
+  void markReady(String table, Layout layout) {
+    Buckets buckets = layout.buckets();
     shard.execute(
         String.format(
             Locale.ROOT,
-            "REPLACE INTO %s VALUES (%s, %d, %d, %s, %b, %d)",
+            "REPLACE INTO %s (table_name, format_version, incarnation, time_column, time_is_utc, bucket_seconds, count_by) VALUES (%s, %d, %d, %s, %b, %d, %s)",
             READY,
             SqlBuilder.literal(table),
             FORMAT,
             ThreadLocalRandom.current().nextLong(Long.MAX_VALUE),
             SqlBuilder.literal(buckets.column()),
             buckets.utc(),
-            buckets.seconds()));
+            buckets.seconds(),
+            SqlBuilder.literal(layout.countBy().stored())));
   }
 
   void markUnready(String table) {
@@ -110,56 +123,60 @@ final class CounterTables {
     }
   }
 
+  long baseRows(String table) {
+    return shard.scan("SELECT COUNT(*) FROM " + COUNTS + of(table)).get(0).number(0);
+  }
+
   /** Takes from the sums what the base rows and the deltas say, in the caller's snapshot. */
-  void subtractCounted(String table, LevelSums sums) {
+  void subtractCounted(String table, Share share, LevelSums sums) {
+    String key = share.keySql("combination");
     for (AdminConnection.Row row :
-        shard.scan("SELECT level, bucket, row_count FROM " + COUNTS + of(table))) {
-      sums.addAt((int) row.number(0), row.number(1), -row.number(2));
+        shard.scan(
+            "SELECT level, combination, bucket, row_count FROM %s%s AND combination = %s AND %s"
+                .formatted(COUNTS, of(table), key, share.condition("combination")))) {
+      sums.addAt(
+          new LevelSums.Cell((int) row.number(0), row.text(1), row.number(2)), -row.number(3));
     }
     for (AdminConnection.Row row :
         shard.scan(
-            "SELECT bucket, CAST(SUM(delta) AS SIGNED) FROM "
-                + DELTAS
-                + of(table)
-                + " GROUP BY bucket")) {
-      sums.add(row.number(0), -row.number(1));
+            "SELECT %s, bucket, CAST(SUM(delta) AS SIGNED) FROM %s%s AND %s GROUP BY 1, 2"
+                .formatted(key, DELTAS, of(table), share.condition("combination")))) {
+      sums.add(row.text(0), row.number(1), -row.number(2));
     }
   }
 
   /** Adds to the base counts, in the caller's transaction and under {@link #BASE_LOCK}. */
   void add(String table, LevelSums sums) {
     String name = SqlBuilder.literal(table);
-    for (int level = 0; level <= Buckets.TOP_LEVEL; level++) {
-      List<Map.Entry<Long, Long>> changes = List.copyOf(sums.at(level).entrySet());
-      for (int from = 0; from < changes.size(); from += ROWS_PER_STATEMENT) {
-        StringJoiner rows = new StringJoiner(",");
-        StringJoiner lessened = new StringJoiner(",");
-        for (Map.Entry<Long, Long> change :
-            changes.subList(from, Math.min(changes.size(), from + ROWS_PER_STATEMENT))) {
-          rows.add(
-              "(" + name + "," + level + "," + change.getKey() + "," + change.getValue() + ")");
-          if (change.getValue() < 0) {
-            lessened.add(change.getKey().toString());
-          }
-        }
-        shard.execute(
-            "INSERT INTO "
-                + COUNTS
-                + " VALUES "
-                + rows
-                + " ON DUPLICATE KEY UPDATE row_count = row_count + VALUES(row_count)");
-        if (lessened.length() > 0) {
-          shard.execute(
-              "DELETE FROM "
-                  + COUNTS
-                  + of(table)
-                  + " AND level = "
-                  + level
-                  + " AND bucket IN ("
-                  + lessened
-                  + ") AND row_count = 0");
+    List<Map.Entry<LevelSums.Cell, Long>> changes = List.copyOf(sums.cells().entrySet());
+    for (int from = 0; from < changes.size(); from += ROWS_PER_STATEMENT) {
+      StringJoiner rows = new StringJoiner(",");
+      StringJoiner lessened = new StringJoiner(",");
+      for (Map.Entry<LevelSums.Cell, Long> change :
+          changes.subList(from, Math.min(changes.size(), from + ROWS_PER_STATEMENT))) {
+        LevelSums.Cell cell = change.getKey();
+        String key =
+            cell.level() + "," + CountBy.constant(cell.combination()) + "," + cell.bucket();
+        rows.add("(" + name + "," + key + "," + change.getValue() + ")");
+        if (change.getValue() < 0) {
+          lessened.add("(" + key + ")");
         }
       }
+      shard.execute(
+          "INSERT INTO %s (table_name, level, combination, bucket, row_count) VALUES %s ON DUPLICATE KEY UPDATE row_count = row_count + VALUES(row_count)"
+              .formatted(COUNTS, rows));
+      if (lessened.length() > 0) {
+        shard.execute(
+            "DELETE FROM %s%s AND (level, combination, bucket) IN (%s) AND row_count = 0"
+                .formatted(COUNTS, of(table), lessened));
+      }
+    }
+  }
+
+  /** Keeps the sum of a table's writes whole while the deltas that held some of it go. */
+  void addWrites(String table, long writes) {
+    if (writes != 0) {
+      shard.execute("UPDATE " + READY + " SET writes = writes + " + writes + of(table));
     }
   }
 

@@ -13,6 +13,7 @@ import io.quire.router.map.Database;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
@@ -40,6 +41,26 @@ public final class Counters implements TableUpkeep {
         .count();
   }
 
+  /** A notice for each physical table whose counter is kept by other columns than the map lists. */
+  public static List<String> outdated(ShardedTable table, AdminConnections connections) {
+    List<String> notices = new ArrayList<>();
+    for (Part part : table.rule().counter() ? table.parts() : List.<Part>of()) {
+      Layout ready = new TableCounter(part.table(), connections).ready();
+      boolean needed = !table.isUnion() || !table.countBy().isEmpty();
+      if (needed && ready != null && !ready.countBy().equals(CountBy.of(table, part))) {
+        notices.add(
+            "%s: the counter of %s is not kept by the columns that count_by lists now, so filters on them scan. Run install%s."
+                .formatted(
+                    table.name(),
+                    part,
+                    table.isUnion()
+                        ? ", with the same count_by for all tables that share it"
+                        : ""));
+      }
+    }
+    return notices;
+  }
+
   /** Stops readers from believing any counter whose triggers were changed behind the gateway. */
   public static void distrustBroken(ShardedTable table, AdminConnections connections) {
     for (Part part : table.parts()) {
@@ -50,6 +71,7 @@ public final class Counters implements TableUpkeep {
             "The triggers of {} no longer count its rows, so it is scanned. Run install.", part);
       }
     }
+    outdated(table, connections).forEach(LOG::warn);
   }
 
   /** Says whether the servers allowed it. Where they do not, the table is scanned. */
@@ -57,8 +79,8 @@ public final class Counters implements TableUpkeep {
     int seconds = bucketSeconds(table, connections);
     for (Part part : table.parts()) {
       TableCounter counter = new TableCounter(part.table(), connections).locked();
-      Buckets wanted = Buckets.of(table, part, seconds);
-      Buckets ready = counter.isBroken() ? null : counter.ready();
+      Layout wanted = Layout.of(table, part, seconds);
+      Layout ready = counter.isBroken() ? null : counter.ready();
       if (counter.triggers().wouldMissCascades()) {
         counter.remove();
         say(
@@ -88,14 +110,14 @@ public final class Counters implements TableUpkeep {
   public void recount(ShardedTable table, AdminConnections connections) {
     for (Part part : table.parts()) {
       TableCounter counter = new TableCounter(part.table(), connections).locked();
-      Buckets buckets = counter.ready();
-      if (buckets == null || counter.triggers().wouldMissCascades()) {
+      Layout layout = counter.ready();
+      if (layout == null || counter.triggers().wouldMissCascades()) {
         counter.distrust();
         say(table, part, "has no counter; install adds one");
       } else if (counter.isBroken()) {
-        say(table, part, "repaired its triggers and counted " + counter.install(buckets) + " rows");
+        say(table, part, "repaired its triggers and counted " + counter.install(layout) + " rows");
       } else {
-        TableCounter.Tally tally = counter.reconcile(buckets);
+        TableCounter.Tally tally = counter.reconcile(layout);
         say(
             table,
             part,
@@ -105,9 +127,10 @@ public final class Counters implements TableUpkeep {
                     ? "as counted"
                     : "repaired: the counter had "
                         + (tally.rows() - tally.missed())
-                        + (tally.missed() == 0 ? ", some under the wrong time" : "")));
+                        + (tally.missed() == 0 ? ", some under the wrong time or value" : "")));
       }
     }
+    outdated(table, connections).forEach(report);
   }
 
   /** Takes a map's entry rather than a served table, so that it works whatever state that is in. */
@@ -169,8 +192,8 @@ public final class Counters implements TableUpkeep {
     boolean intact = true;
     for (Part part : table.parts()) {
       TableCounter counter = new TableCounter(part.table(), connections).locked();
-      Buckets ready = counter.ready();
-      if (ready != null && ready.equals(Buckets.of(table, part, ready.seconds()))) {
+      Layout ready = counter.ready();
+      if (ready != null && ready.equals(Layout.of(table, part, ready.buckets().seconds()))) {
         counter.renew(ready);
       } else {
         intact = false;
@@ -186,7 +209,7 @@ public final class Counters implements TableUpkeep {
     new TableCounter(table, connections).locked().remove();
   }
 
-  /** A union shares a counter with the table that writes there, and that table's page key wins. */
+  /** A union shares a counter with the table that writes there, and that table's columns win. */
   private boolean isCountedForAnother(ShardedTable table, Part part) {
     return table.isUnion()
         && map.sharing(table.rule()).stream()

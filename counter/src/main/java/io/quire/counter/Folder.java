@@ -36,11 +36,11 @@ public final class Folder implements AutoCloseable {
 
   /** The join order makes MySQL go by primary key. A scan would wait on writers' rows. */
   private static final String DELETE =
-      "DELETE d FROM JSON_TABLE('%s', '$[*]' COLUMNS (w BIGINT PATH '$[0]', c BIGINT UNSIGNED PATH '$[1]', b BIGINT PATH '$[2]')) AS k"
+      "DELETE d FROM JSON_TABLE('%s', '$[*]' COLUMNS (w BIGINT PATH '$[0]', c BIGINT UNSIGNED PATH '$[1]', b BIGINT PATH '$[2]', g VARCHAR(1000) CHARACTER SET ascii PATH '$[3]')) AS k"
           + " STRAIGHT_JOIN "
           + CounterTables.DELTAS
           + " AS d FORCE INDEX (PRIMARY)"
-          + " ON d.table_name = %s AND d.written_at = k.w AND d.connection_id = k.c AND d.bucket = k.b";
+          + " ON d.table_name = %s AND d.written_at = k.w AND d.connection_id = k.c AND d.combination = UNHEX(k.g) AND d.bucket = k.b";
 
   private final List<ScheduledExecutorService> threads = new ArrayList<>();
   private final List<java.util.concurrent.Future<?>> jobs = new ArrayList<>();
@@ -123,7 +123,7 @@ public final class Folder implements AutoCloseable {
     shard.execute("START TRANSACTION");
     List<AdminConnection.Row> deltas =
         shard.rows(
-            "SELECT table_name, written_at, connection_id, bucket, delta"
+            "SELECT table_name, written_at, connection_id, bucket, delta, combination, writes"
                 + DUE
                 + BATCH
                 + " FOR UPDATE SKIP LOCKED");
@@ -150,10 +150,18 @@ public final class Folder implements AutoCloseable {
     LevelSums sums = new LevelSums();
     StringJoiner keys = new StringJoiner(",", "[", "]");
     for (AdminConnection.Row delta : deltas) {
-      sums.add(delta.number(3), delta.number(4));
-      keys.add("[" + delta.text(1) + "," + delta.text(2) + "," + delta.text(3) + "]");
+      String combination = delta.text(5);
+      sums.add(CountBy.ALL, delta.number(3), delta.number(4));
+      if (!combination.equals(CountBy.ALL)) {
+        sums.add(combination, delta.number(3), delta.number(4));
+      }
+      keys.add(
+          "[%s,%s,%s,\"%s\"]"
+              .formatted(delta.text(1), delta.text(2), delta.text(3), CountBy.hex(combination)));
     }
-    new CounterTables(shard).add(table, sums);
+    CounterTables tables = new CounterTables(shard);
+    tables.add(table, sums);
+    tables.addWrites(table, deltas.stream().mapToLong(delta -> delta.number(6)).sum());
     shard.execute(DELETE.formatted(keys, SqlBuilder.literal(table)));
   }
 }

@@ -1,37 +1,44 @@
 package io.quire.counter;
 
-import java.util.List;
-import java.util.Map;
+import java.util.Comparator;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 
 /** Changes to a table's counts, on every level of the rank index. It keeps no zeros. */
 final class LevelSums {
-  private final List<SortedMap<Long, Long>> levels =
-      Stream.<SortedMap<Long, Long>>generate(TreeMap::new).limit(Buckets.TOP_LEVEL + 1L).toList();
+  /** The key of a base row. */
+  record Cell(int level, String combination, long bucket) {}
+
+  private final SortedMap<Cell, Long> cells =
+      new TreeMap<>(
+          Comparator.comparingInt(Cell::level)
+              .thenComparing(Cell::combination)
+              .thenComparingLong(Cell::bucket));
 
   /** Adds rows to one of the finest buckets and to each above it. */
-  void add(long bucket, long rows) {
-    for (int level = 0; level < levels.size(); level++) {
-      addAt(level, bucket >> (level * Buckets.LEVEL_BITS), rows);
+  void add(String combination, long bucket, long rows) {
+    for (int level = 0; level <= Buckets.TOP_LEVEL; level++) {
+      addAt(new Cell(level, combination, bucket >> (level * Buckets.LEVEL_BITS)), rows);
     }
   }
 
-  void addAt(int level, long bucket, long rows) {
-    levels.get(level).merge(bucket, rows, Long::sum);
-    levels.get(level).remove(bucket, 0L);
+  void addAt(Cell cell, long rows) {
+    cells.merge(cell, rows, Long::sum);
+    cells.remove(cell, 0L);
   }
 
-  SortedMap<Long, Long> at(int level) {
-    return levels.get(level);
+  /** In the order of the primary key. */
+  SortedMap<Cell, Long> cells() {
+    return cells;
   }
 
   long total() {
-    return at(Buckets.TOP_LEVEL).values().stream().mapToLong(Long::longValue).sum();
+    return cells.tailMap(new Cell(Buckets.TOP_LEVEL, CountBy.ALL, 0)).values().stream()
+        .mapToLong(Long::longValue)
+        .sum();
   }
 
   boolean isEmpty() {
-    return levels.stream().allMatch(Map::isEmpty);
+    return cells.isEmpty();
   }
 }

@@ -1,101 +1,130 @@
 package io.quire.counter;
 
+import static java.util.Objects.requireNonNull;
+
+import io.quire.counter.SnapshotCounts.Usable;
 import io.quire.router.exec.Scan;
-import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
-import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Connections;
 import io.vertx.core.Future;
-import java.util.List;
-import java.util.Map;
-import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the time bucket that holds an offset, by descending the counters' levels. */
+/** Finds the times between which a page lies, by descending the counters' levels. */
 public final class RankIndex {
   /** What the descent found. */
   public sealed interface Rank {
-    /** Some table has no counter that follows this order. */
+    /** The counters cannot tell, or the page starts before the first whole bucket. */
     record Unknown() implements Rank {}
 
     /** There are no more rows than the offset. */
     record PastTheEnd() implements Rank {}
 
     /**
-     * The offset lies among the rows from this time on.
+     * The page lies among the rows from one time on.
      *
-     * @param time as MySQL prints the column, a TIMESTAMP as seconds since 1970; null for NULL
+     * @param until if known, the last time that it can reach. Without it, a table with few rows
+     *     that meet the filter would be searched to its end for more.
      */
-    record Found(@Nullable String time, long rowsBefore) implements Rank {}
+    record Found(Time from, long rowsBefore, @Nullable Time until) implements Rank {}
   }
 
+  /**
+   * A value of the time column.
+   *
+   * @param text as MySQL prints it, a TIMESTAMP as seconds since 1970; null for NULL
+   */
+  public record Time(@Nullable String text) {}
+
   private final Scan scan;
+  private final SortKey time;
+  private final Coverage coverage;
   private final SnapshotCounts counts;
 
+  /** For a query that {@link #mayCover} has accepted. */
   public RankIndex(Scan scan, Connections connections) {
     this.scan = scan;
-    this.counts = new SnapshotCounts(scan, connections);
+    this.time = scan.order().get(0);
+    this.coverage = requireNonNull(Coverage.of(scan));
+    this.counts = new SnapshotCounts(scan, coverage, connections);
   }
 
   /** Whether counters, if they are there, say anything about this query's rows in its order. */
   public static boolean mayCover(Scan scan) {
-    return SnapshotCounts.applyTo(scan)
-        && scan.order().get(0).column().equals(scan.table().timeColumn());
+    return scan.order().get(0).column().equals(scan.table().timeColumn())
+        && Coverage.of(scan) != null;
   }
 
   public Future<Boolean> isReady() {
-    return counts.ready().map(ready -> buckets(ready) != null);
+    return counts.usable(false).map(this::isComplete);
   }
 
-  public Future<Rank> locate(long offset) {
-    Future<Map<Integer, SnapshotCounts.Ready>> ready = counts.ready();
-    Future<NavigableMap<Long, Long>> top = counts.level(Buckets.TOP_LEVEL, 0, Long.MAX_VALUE);
-    return Future.join(ready, top)
-        .transform(ignored -> ready)
+  public Future<Rank> locate() {
+    Future<Usable> usable = counts.usable(false);
+    // Without a filter the top level is known beforehand, and is read in the same round.
+    Descent early = scan.isFiltered() ? null : descent(Set.of(CountBy.ALL), Window.WHOLE);
+    return Future.join(usable, early == null ? usable : early.rows())
+        .transform(ignored -> usable)
         .compose(
-            found -> {
-              Buckets buckets = buckets(found);
-              return buckets == null
-                  ? Future.succeededFuture(new Rank.Unknown())
-                  : top.compose(level -> descend(buckets, Buckets.TOP_LEVEL, level, offset, 0));
+            found ->
+                isComplete(found)
+                    ? locate(
+                        found,
+                        early == null ? descent(found.totals().keySet(), found.window()) : early)
+                    : Future.succeededFuture(new Rank.Unknown()));
+  }
+
+  private Future<Rank> locate(Usable usable, Descent descent) {
+    Future<Long> leading = counts.countOutside(usable, !time.descending());
+    Future<Long> inside = descent.rows();
+    return Future.join(leading, inside)
+        .compose(ignored -> locate(usable, descent, leading.result(), inside.result()));
+  }
+
+  private Future<Rank> locate(Usable usable, Descent descent, long leading, long inside) {
+    boolean moreFollow = (time.descending() ? coverage.from() : coverage.before()) != null;
+    long first = scan.limit().offset() - leading;
+    long end = scan.limit().end() - leading;
+    if (first >= inside && !moreFollow) {
+      return Future.succeededFuture(new Rank.PastTheEnd());
+    }
+    if (first < 0 || inside <= 0) {
+      return Future.succeededFuture(new Rank.Unknown());
+    }
+    Future<Optional<Descent.Place>> start = descent.find(Math.min(first, inside - 1));
+    Future<Optional<Descent.Place>> stop =
+        coverage.groups().isEmpty() || (end > inside && moreFollow)
+            ? Future.succeededFuture(Optional.empty())
+            : descent.find(Math.min(end, inside) - 1);
+    Buckets buckets = requireNonNull(usable.buckets());
+    return Future.join(start, stop)
+        .map(
+            ignored -> {
+              Time until = stop.result().map(place -> edge(buckets, place, true)).orElse(null);
+              return start
+                  .result()
+                  .<Rank>map(
+                      place ->
+                          new Rank.Found(
+                              edge(buckets, place, false), leading + place.rowsBefore(), until))
+                  .orElseGet(Rank.Unknown::new);
             });
   }
 
-  private Future<Rank> descend(
-      Buckets buckets, int level, NavigableMap<Long, Long> rows, long offset, long before) {
-    SortKey time = scan.order().get(0);
-    long passed = before;
-    for (Map.Entry<Long, Long> bucket :
-        (time.descending() ? rows.descendingMap() : rows).entrySet()) {
-      if (offset - passed < bucket.getValue()) {
-        long rowsBefore = passed;
-        long first = bucket.getKey() << Buckets.LEVEL_BITS;
-        return level == 0
-            ? Future.succeededFuture(
-                new Rank.Found(
-                    buckets.edge(bucket.getKey(), time.descending(), time.column()), rowsBefore))
-            : counts
-                .level(level - 1, first, first + (1 << Buckets.LEVEL_BITS) - 1)
-                .compose(finer -> descend(buckets, level - 1, finer, offset, rowsBefore));
-      }
-      passed += bucket.getValue();
-    }
-    // Below the top this means that the levels disagree, and then the rows must decide.
-    return Future.succeededFuture(
-        level == Buckets.TOP_LEVEL ? new Rank.PastTheEnd() : new Rank.Unknown());
+  private Time edge(Buckets buckets, Descent.Place place, boolean far) {
+    return new Time(buckets.edge(place.bucket(), far != time.descending(), time.column()));
   }
 
-  /** The buckets that all tables share, or null. */
-  private @Nullable Buckets buckets(Map<Integer, SnapshotCounts.Ready> ready) {
-    Column time = scan.order().get(0).column();
-    List<Integer> widths =
-        ready.values().stream()
-            .filter(SnapshotCounts.Ready::byTime)
-            .map(SnapshotCounts.Ready::bucketSeconds)
-            .toList();
-    return widths.size() == scan.parts().size() && Set.copyOf(widths).size() == 1
-        ? new Buckets(time.name(), time.kind() == TypeKind.TIMESTAMP, widths.get(0))
-        : null;
+  private Descent descent(Set<String> combinations, Window window) {
+    return new Descent(
+        counts.levels(scan.parts(), combinations),
+        window.first(),
+        window.last(),
+        time.descending());
+  }
+
+  private boolean isComplete(Usable usable) {
+    return usable.parts().size() == scan.parts().size() && usable.buckets() != null;
   }
 }

@@ -1,5 +1,8 @@
 package io.quire.counter;
 
+import static java.util.Objects.requireNonNull;
+
+import io.quire.counter.Descent.Stretch;
 import io.quire.router.catalog.Part;
 import io.quire.router.error.SqlError;
 import io.quire.router.exec.Scan;
@@ -8,147 +11,217 @@ import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
-import io.quire.router.txn.Visibility;
 import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.BiConsumer;
-import java.util.function.Function;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the counters of a query's tables through the query's own connections, and so in its
  * snapshot.
  */
 final class SnapshotCounts {
-  /** No counter tables, tables newer than the snapshot, or no right to read them. */
-  private static final int[] NOT_INSTALLED = {SqlError.NO_SUCH_TABLE, 1412, 1142};
+  /**
+   * No counter tables, tables newer than the snapshot, or no right to read them. Or a constant that
+   * does not go with its column's collation, which the real statement must be left to say.
+   */
+  private static final int[] UNUSABLE = {
+    SqlError.NO_SUCH_TABLE, 1412, 1142, 1267, 1270, 1271, 3854, 3988
+  };
 
   /**
-   * A counter that is ready in this snapshot.
+   * The counters that can answer for the query in this snapshot.
    *
-   * @param byTime whether its buckets follow the logical table's time column
+   * @param totals their rows at any time, by each combination that meets the filter
+   * @param buckets null unless all of them have the same, which follow the logical time column
    */
-  record Ready(long rows, boolean byTime, int bucketSeconds) {}
+  record Usable(
+      List<Part> parts, Map<String, Long> totals, @Nullable Buckets buckets, Window window) {
+    static final Usable NONE = new Usable(List.of(), Map.of(), null, Window.WHOLE);
+  }
+
+  /** How a counter that is ready divides time, as far as the query cares. */
+  private record Timing(@Nullable Long seconds, @Nullable Long from, @Nullable Long before) {}
+
+  private record Ready(Part part, Map<String, Long> totals, Timing timing) {}
 
   private final Scan scan;
+  private final Coverage coverage;
   private final Connections connections;
-  private final Collection<List<Part>> shards;
 
-  SnapshotCounts(Scan scan, Connections connections) {
+  SnapshotCounts(Scan scan, Coverage coverage, Connections connections) {
     this.scan = scan;
+    this.coverage = coverage;
     this.connections = connections;
-    this.shards =
-        scan.parts().stream()
-            .collect(Collectors.groupingBy(part -> part.table().database()))
-            .values();
   }
 
-  /** Whether counters can stand for the rows that this query would see. */
-  static boolean applyTo(Scan scan) {
-    return scan.table().rule().counter()
-        && !scan.isFiltered()
-        && scan.visibility() == Visibility.SNAPSHOT;
+  /** One round. Unless combinations are asked for or filtered, there is only that of all rows. */
+  Future<Usable> usable(boolean byCombination) {
+    boolean grouped = byCombination || !coverage.groups().isEmpty();
+    return Steps.together(shards(scan.parts()), shard -> ready(shard, grouped))
+        .map(found -> usable(found.stream().flatMap(List::stream).toList()));
   }
 
-  /** By position, the tables whose counters are ready. */
-  Future<Map<Integer, Ready>> ready() {
-    Column time = scan.table().timeColumn();
-    String byTime =
-        time == null
-            ? "0"
-            : "time_column = "
-                + SqlBuilder.literal(time.name())
-                + " AND time_is_utc = "
-                + (time.kind() == TypeKind.TIMESTAMP);
-    String sum = "COALESCE((SELECT SUM(%s) FROM %s AS x WHERE x.table_name = r.table_name%s), 0)";
-    Map<Integer, Ready> found = new HashMap<>();
-    return onEachShard(
-            parts ->
-                "SELECT FIELD(table_name, "
-                    + names(parts)
-                    + "), "
-                    + sum.formatted(
-                        "row_count",
-                        in(parts, CounterTables.COUNTS),
-                        " AND level = " + Buckets.TOP_LEVEL)
-                    + " + "
-                    + sum.formatted("delta", in(parts, CounterTables.DELTAS), "")
-                    + ", "
-                    + byTime
-                    + ", bucket_seconds FROM "
-                    + in(parts, CounterTables.READY)
-                    + " AS r"
-                    + where(parts)
-                    + " AND format_version = "
-                    + CounterTables.FORMAT,
-            (parts, row) ->
-                found.put(
-                    parts.get((int) row.number(0) - 1).position(),
-                    new Ready(row.number(1), row.number(2) == 1, (int) row.number(3))))
-        .map(found)
+  private Future<List<Ready>> ready(ShardQueries shard, boolean grouped) {
+    Future<List<TextRow>> counters = rows(shard, shard.ready(coverage, grouped));
+    Future<List<TextRow>> groups =
+        grouped
+            ? rows(shard, shard.combinations(coverage.groups()))
+            : Future.succeededFuture(List.of());
+    return Future.join(counters, groups)
+        .map(ignored -> ready(shard, counters.result(), grouped ? groups.result() : null))
         .recover(
             failure ->
-                SqlError.is(failure, NOT_INSTALLED)
-                    ? Future.succeededFuture(found)
+                SqlError.is(failure, UNUSABLE)
+                    ? Future.succeededFuture(List.of())
                     : Future.failedFuture(failure));
   }
 
-  /** The rows of all tables together in each bucket of a level, from one number to another. */
-  Future<NavigableMap<Long, Long>> level(int level, long first, long last) {
-    String coarse = "(bucket >> " + level * Buckets.LEVEL_BITS + ")";
-    String range = " BETWEEN " + first + " AND " + last;
-    NavigableMap<Long, Long> counts = new TreeMap<>();
-    return onEachShard(
-            parts ->
-                "SELECT bucket, row_count FROM "
-                    + in(parts, CounterTables.COUNTS)
-                    + where(parts)
-                    + " AND level = "
-                    + level
-                    + " AND bucket"
-                    + range
-                    + " UNION ALL SELECT "
-                    + coarse
-                    + ", SUM(delta) FROM "
-                    + in(parts, CounterTables.DELTAS)
-                    + where(parts)
-                    + " AND "
-                    + coarse
-                    + range
-                    + " GROUP BY 1",
-            (parts, row) -> counts.merge(row.number(0), row.number(1), Long::sum))
+  private static List<Ready> ready(
+      ShardQueries shard, List<TextRow> counters, @Nullable List<TextRow> groups) {
+    if (groups != null && groups.size() > shard.mostRows()) {
+      return List.of();
+    }
+    Map<Long, Map<String, Long>> totals = new HashMap<>();
+    for (TextRow row : groups == null ? counters : groups) {
+      totals
+          .computeIfAbsent(row.number(0), table -> new HashMap<>())
+          .put(groups == null ? CountBy.ALL : row.text(1), row.number(groups == null ? 1 : 2));
+    }
+    List<Ready> ready = new ArrayList<>();
+    for (TextRow row : counters) {
+      Map<String, Long> own = totals.getOrDefault(row.number(0), Map.of());
+      if (own.keySet().stream().allMatch(each -> each.length() < CountBy.CUT_LENGTH)) {
+        Timing timing = new Timing(number(row, 2), number(row, 3), number(row, 4));
+        ready.add(new Ready(shard.part(row.number(0)), own, timing));
+      }
+    }
+    return ready;
+  }
+
+  private Usable usable(List<Ready> ready) {
+    Set<Timing> timings = ready.stream().map(Ready::timing).collect(Collectors.toSet());
+    Timing timing = timings.size() == 1 ? ready.get(0).timing : new Timing(null, null, null);
+    Column time = scan.table().timeColumn();
+    Buckets buckets =
+        time == null || timing.seconds == null
+            ? null
+            : new Buckets(
+                time.name(), time.kind() == TypeKind.TIMESTAMP, timing.seconds.intValue());
+    Window window = Window.WHOLE;
+    if (coverage.isTimed()) {
+      boolean placed =
+          (timing.from == null) == (coverage.from() == null)
+              && (timing.before == null) == (coverage.before() == null);
+      window =
+          buckets == null || !placed
+              ? null
+              : Window.of(buckets, requireNonNull(time).kind(), timing.from, timing.before);
+    }
+    Map<String, Long> totals = new HashMap<>();
+    ready.forEach(each -> each.totals.forEach((key, rows) -> totals.merge(key, rows, Long::sum)));
+    return window == null || totals.size() > ShardQueries.MOST_COMBINATIONS
+        ? Usable.NONE
+        : new Usable(ready.stream().map(Ready::part).toList(), totals, buckets, window);
+  }
+
+  /** The levels of these tables together, for rows of these combinations. */
+  Descent.Levels levels(List<Part> parts, Set<String> combinations) {
+    return stretches -> {
+      NavigableMap<Long, Long> counts = new TreeMap<>();
+      return sums(
+              parts,
+              stretches,
+              combinations,
+              true,
+              row -> counts.merge(row.number(0), row.number(1), Long::sum))
+          .map(counts);
+    };
+  }
+
+  /**
+   * By combination, the rows of the usable tables that meet the filter.
+   *
+   * @param keySql a row's combination, for those that are counted one by one
+   */
+  Future<Map<String, Long>> count(Usable usable, String keySql) {
+    if (!coverage.isTimed()) {
+      return Future.succeededFuture(usable.totals);
+    }
+    Map<String, Long> counts = new HashMap<>();
+    Consumer<TextRow> adder = row -> counts.merge(row.text(0), row.number(1), Long::sum);
+    Window window = usable.window;
+    List<Stretch> inside = Descent.cover(window.first(), window.last());
+    return Future.join(
+            sums(usable.parts, inside, usable.totals.keySet(), false, adder),
+            outside(usable, true, true, keySql, adder))
         .map(counts);
   }
 
-  private Future<?> onEachShard(
-      Function<List<Part>, String> query, BiConsumer<List<Part>, TextRow> reader) {
+  /** The rows that meet the filter on one side of the window. */
+  Future<Long> countOutside(Usable usable, boolean below) {
+    long[] rows = {0};
+    return outside(usable, below, !below, "", row -> rows[0] += row.number(1))
+        .map(ignored -> rows[0]);
+  }
+
+  private Future<?> outside(
+      Usable usable, boolean below, boolean above, String keySql, Consumer<TextRow> reader) {
+    Column time = requireNonNull(scan.table().timeColumn());
+    String column = SqlBuilder.quoted(scan.select().alias()) + "." + SqlBuilder.quoted(time.name());
+    String condition = usable.window.outside(column, below, above);
+    String items = (keySql.isEmpty() ? "X''" : keySql) + ", COUNT(*)";
     return Steps.together(
-        shards,
-        parts ->
+        condition.isEmpty() ? List.<Part>of() : usable.parts,
+        part ->
             connections
-                .to(parts.get(0).server())
+                .to(part.server())
                 .query(
-                    new SqlBuilder(scan.select().tokens()).add(query.apply(parts)).build(),
-                    row -> reader.accept(parts, new TextRow(row))));
+                    scan.from(scan.selecting(items), part, condition, false)
+                        .add(keySql.isEmpty() ? "" : " GROUP BY 1")
+                        .build(),
+                    row -> reader.accept(new TextRow(row))));
   }
 
-  private static String in(List<Part> parts, String counterTable) {
-    return SqlBuilder.quoted(parts.get(0).table().database().name()) + "." + counterTable;
+  private Future<?> sums(
+      List<Part> parts,
+      List<Stretch> stretches,
+      Set<String> combinations,
+      boolean byBucket,
+      Consumer<TextRow> reader) {
+    return Steps.together(
+        combinations.isEmpty() ? List.<ShardQueries>of() : shards(parts),
+        shard ->
+            connections
+                .to(shard.parts().get(0).server())
+                .query(
+                    shard.sums(stretches, combinations, byBucket),
+                    row -> reader.accept(new TextRow(row))));
   }
 
-  private static String where(List<Part> parts) {
-    return " WHERE table_name IN (" + names(parts) + ")";
+  private Future<List<TextRow>> rows(ShardQueries shard, byte[] sql) {
+    return connections.to(shard.parts().get(0).server()).rows(sql);
   }
 
-  private static String names(List<Part> parts) {
+  private Collection<ShardQueries> shards(List<Part> parts) {
     return parts.stream()
-        .map(part -> SqlBuilder.literal(part.table().name()))
-        .collect(Collectors.joining(", "));
+        .collect(Collectors.groupingBy(part -> part.table().database()))
+        .values()
+        .stream()
+        .map(together -> new ShardQueries(scan, together))
+        .toList();
+  }
+
+  private static @Nullable Long number(TextRow row, int column) {
+    return row.bytes(column) == null ? null : row.number(column);
   }
 }

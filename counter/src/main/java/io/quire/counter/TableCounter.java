@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** The upkeep of one physical table's counter. Only one gateway or command has it at a time. */
 final class TableCounter {
   private static final int LOCK_SECONDS = 60;
+  private static final int MOST_COUNTS_IN_MEMORY = 100_000;
 
   private final PhysicalTable table;
   private final AdminConnection shard;
@@ -29,7 +30,7 @@ final class TableCounter {
     return this;
   }
 
-  @Nullable Buckets ready() {
+  @Nullable Layout ready() {
     return tables.ready(table.name());
   }
 
@@ -39,8 +40,8 @@ final class TableCounter {
 
   /** Whether it says that it is ready although its triggers no longer count every row. */
   boolean isBroken() {
-    Buckets buckets = ready();
-    return buckets != null && (!triggers.areExactly(buckets) || triggers.wouldMissCascades());
+    Layout layout = ready();
+    return layout != null && (!triggers.areExactly(layout) || triggers.wouldMissCascades());
   }
 
   void distrust() {
@@ -48,19 +49,19 @@ final class TableCounter {
   }
 
   /** Gives a counter that is ready a new incarnation. */
-  void renew(Buckets buckets) {
-    tables.markReady(table.name(), buckets);
+  void renew(Layout layout) {
+    tables.markReady(table.name(), layout);
   }
 
   /** Starts counting, while the table is being written. Gives the number of its rows. */
-  long install(Buckets buckets) {
+  long install(Layout layout) {
     tables.create();
     distrust();
-    if (!triggers.areExactly(buckets)) {
+    if (!triggers.areExactly(layout)) {
       triggers.drop();
-      triggers.create(buckets);
+      triggers.create(layout);
     }
-    return reconcile(buckets).rows;
+    return reconcile(layout).rows;
   }
 
   /**
@@ -75,27 +76,57 @@ final class TableCounter {
    * Adds to the base counts what one snapshot shows them to lack. Whatever commits later brings its
    * own deltas, so nothing has to stand still.
    */
-  Tally reconcile(Buckets buckets) {
+  Tally reconcile(Layout layout) {
+    Tally totals = reconcile(layout, Share.TOTALS);
+    boolean agreed = totals.agreed;
+    int shares = (int) (counts(layout, totals.rows) / MOST_COUNTS_IN_MEMORY) + 1;
+    for (int share = 0; share < shares; share++) {
+      agreed &= reconcile(layout, new Share(share, shares)).agreed;
+    }
+    changeBase(() -> tables.markReady(table.name(), layout));
+    return new Tally(totals.rows, totals.missed, agreed);
+  }
+
+  /** No fewer than the counts by combination that the table has, or should have on one level. */
+  private long counts(Layout layout, long rows) {
+    long needed = layout.countBy().isEmpty() ? 0 : rows;
+    if (needed > MOST_COUNTS_IN_MEMORY) {
+      needed =
+          shard
+              .scan(
+                  "SELECT COUNT(DISTINCT %s, CRC32(%s)) FROM %s"
+                      .formatted(
+                          layout.buckets().sql(""),
+                          layout.countBy().sql(""),
+                          SqlBuilder.quoted(table.name())))
+              .get(0)
+              .number(0);
+    }
+    return Math.max(needed, tables.baseRows(table.name()));
+  }
+
+  /** No share's counts depend on another's, so each may have a snapshot of its own. */
+  private Tally reconcile(Layout layout, Share share) {
     LevelSums lacking = new LevelSums();
+    String combination = layout.countBy().sql("");
     shard.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
     shard.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
     for (AdminConnection.Row row :
         shard.scan(
-            "SELECT "
-                + buckets.sql("")
-                + ", COUNT(*) FROM "
-                + SqlBuilder.quoted(table.name())
-                + " GROUP BY 1")) {
-      lacking.add(row.number(0), row.number(1));
+            "SELECT %s, %s, COUNT(*) FROM %s WHERE %s GROUP BY 1, 2"
+                .formatted(
+                    share.keySql(combination),
+                    layout.buckets().sql(""),
+                    SqlBuilder.quoted(table.name()),
+                    share.condition(combination)))) {
+      lacking.add(row.text(0), row.number(1), row.number(2));
     }
     long rows = lacking.total();
-    tables.subtractCounted(table.name(), lacking);
+    tables.subtractCounted(table.name(), share, lacking);
     shard.execute("COMMIT");
-    changeBase(
-        () -> {
-          tables.add(table.name(), lacking);
-          tables.markReady(table.name(), buckets);
-        });
+    if (!lacking.isEmpty()) {
+      changeBase(() -> tables.add(table.name(), lacking));
+    }
     return new Tally(rows, lacking.total(), lacking.isEmpty());
   }
 

@@ -96,11 +96,11 @@ final class Triggers {
         .anyMatch(column -> all.contains(SqlBuilder.quoted(column).toLowerCase(Locale.ROOT)));
   }
 
-  boolean areExactly(Buckets buckets) {
+  boolean areExactly(Layout layout) {
     return bodies()
         .equals(
             EVENTS.stream()
-                .collect(Collectors.toMap(event -> event, event -> body(event, buckets))));
+                .collect(Collectors.toMap(event -> event, event -> body(event, layout))));
   }
 
   /** Whether a foreign key changes this table's rows, which MySQL does without firing triggers. */
@@ -113,7 +113,7 @@ final class Triggers {
         .isEmpty();
   }
 
-  void create(Buckets buckets) {
+  void create(Layout layout) {
     lockTables(shard);
     new CounterTables(shard).create();
     for (String event : EVENTS) {
@@ -123,7 +123,7 @@ final class Triggers {
                   SqlBuilder.quoted(name(event)),
                   event,
                   SqlBuilder.quoted(table),
-                  body(event, buckets)));
+                  body(event, layout)));
     }
     shard.unlock(TABLES_LOCK);
   }
@@ -158,33 +158,26 @@ final class Triggers {
     return OwnNames.trigger(event.toLowerCase(Locale.ROOT), table);
   }
 
-  private String body(String event, Buckets buckets) {
-    String arrive = change(buckets.sql("NEW."), 1);
-    String leave = change(buckets.sql("OLD."), -1);
+  private String body(String event, Layout layout) {
+    String arrive = change(key(layout, "NEW."), 1);
+    String leave = change(key(layout, "OLD."), -1);
     return switch (event) {
       case "INSERT" -> arrive;
       case "DELETE" -> leave;
       default ->
-          "IF "
-              + buckets.sql("OLD.")
-              + " <> "
-              + buckets.sql("NEW.")
-              + " THEN "
-              + leave
-              + "; "
-              + arrive
-              + "; END IF";
+          "IF (%s) <> (%s) THEN %s; %s; END IF"
+              .formatted(key(layout, "OLD."), key(layout, "NEW."), leave, arrive);
     };
   }
 
-  private String change(String bucket, int rows) {
-    return "INSERT INTO %s (table_name, written_at, connection_id, bucket, delta) VALUES (X'%s', %s, CONNECTION_ID(), %s, %s) ON DUPLICATE KEY UPDATE delta = delta + %5$s"
+  private static String key(Layout layout, String row) {
+    return layout.countBy().sql(row) + ", " + layout.buckets().sql(row);
+  }
+
+  private String change(String key, int rows) {
+    return "INSERT INTO %s (table_name, written_at, connection_id, combination, bucket, delta) VALUES (X'%s', %s, CONNECTION_ID(), %s, %s) ON DUPLICATE KEY UPDATE delta = delta + %5$s"
         .formatted(
-            CounterTables.DELTAS,
-            HexFormat.of().formatHex(table.getBytes(UTF_8)),
-            NOW,
-            bucket,
-            rows);
+            CounterTables.DELTAS, HexFormat.of().formatHex(table.getBytes(UTF_8)), NOW, key, rows);
   }
 
   /** Writers queue behind DDL that waits for a lock, so it waits only briefly and tries again. */

@@ -29,6 +29,16 @@ class FlightsIT {
   private static final String ASCENDING = " ORDER BY create_time, id";
   private static final String DESCENDING = " ORDER BY create_time DESC, id DESC";
   private static final int PAGE = 20;
+  private static final String COUNT_BY = "count_by: [origin]";
+  private static final String SPRING_AND_SUMMER =
+      "create_time >= '2013-03-10 07:30:00' AND create_time < '2013-09-01'";
+  static final List<String> COVERED =
+      List.of(
+          "origin = 'JFK'",
+          "origin IN ('ewr', 'LGA')",
+          SPRING_AND_SUMMER,
+          "origin = 'LGA' AND " + SPRING_AND_SUMMER,
+          "origin IN ('EWR', 'JFK') AND create_time BETWEEN '2013-01-20 12:10:00' AND '2013-12-02 17:45:00'");
 
   @AutoClose private static Deployment deployment;
   private static int size;
@@ -45,9 +55,9 @@ class FlightsIT {
     deployment =
         new Deployment(
             "flights",
-            eightTables("by_flight", "hash", "flight")
-                + eightTables("by_carrier", "hash", "carrier")
-                + eightTables("by_time", "range", "create_time", bounds));
+            eightTables("by_flight", "hash", "flight", COUNT_BY)
+                + eightTables("by_carrier", "hash", "carrier", COUNT_BY)
+                + eightTables("by_time", "range", "create_time", bounds, COUNT_BY));
     deployment.serve();
     List<String> rows = Flights.rows();
     size = rows.size();
@@ -142,6 +152,50 @@ class FlightsIT {
     }
     System.out.printf("Rows read by a count of %s: %,d%n", layout, most);
     twin.agree("SELECT COUNT(dep_delay), COUNT(*), COUNT(tailnum) FROM " + layout);
+  }
+
+  @ParameterizedTest
+  @FieldSource("COVERED")
+  void aCountOrDeepPageByOriginAndTimeReadsAtMost20000Rows(String filter) {
+    String where = " WHERE " + filter;
+    List<String> ids =
+        new ArrayList<>(twin.oracle().column("SELECT id FROM flights" + where + ASCENDING));
+    List<Long> counts = new ArrayList<>();
+    List<Long> pages = new ArrayList<>();
+    for (String layout : LAYOUTS) {
+      counts.add(rowsRead("SELECT COUNT(*) FROM " + layout + where, List.of("" + ids.size())));
+    }
+    for (String order : List.of(ASCENDING, DESCENDING)) {
+      List<Integer> offsets = offsets(ids.size(), 8);
+      offsets.removeIf(offset -> offset < 1000);
+      offsets.add(1000);
+      for (int offset : offsets) {
+        for (String layout : LAYOUTS) {
+          pages.add(
+              rowsRead(
+                  "SELECT * FROM " + layout + where + order + " LIMIT " + offset + ", " + PAGE,
+                  ids.subList(offset, Math.min(ids.size(), offset + PAGE))));
+        }
+      }
+      Collections.reverse(ids);
+    }
+    Collections.sort(pages);
+    System.out.printf(
+        "Rows read where %s (%,d rows): a count at most %,d; %d pages, median %,d, most %,d%n",
+        filter,
+        ids.size(),
+        Collections.max(counts),
+        pages.size(),
+        pages.get(pages.size() / 2),
+        Collections.max(pages));
+  }
+
+  private long rowsRead(String sql, List<String> firstColumn) {
+    long read =
+        shards.rowsReadBy(
+            () -> assertThat(twin.gateway().column(sql)).as(sql).isEqualTo(firstColumn));
+    assertThat(read).as("rows read by %s", sql).isBetween(1L, 20_000L);
+    return read;
   }
 
   @Test

@@ -5,12 +5,14 @@ import static java.util.Objects.requireNonNull;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
-import io.quire.router.schema.TypeKind;
 import java.math.BigDecimal;
 import java.time.YearMonth;
 import java.util.List;
-import java.util.Set;
+import java.util.Locale;
 import java.util.function.IntFunction;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,15 +20,10 @@ import org.jspecify.annotations.Nullable;
  * reads an index from its start for {@code (a, b) > (x, y)}. NULL sorts first.
  */
 final class KeyConditions {
-  private static final Set<TypeKind> WRITABLE =
-      Set.of(
-          TypeKind.INTEGER,
-          TypeKind.DECIMAL,
-          TypeKind.DATE,
-          TypeKind.DATETIME,
-          TypeKind.TIMESTAMP,
-          TypeKind.TEXT,
-          TypeKind.BYTES);
+  private static final Pattern ENUM_MEMBER = Pattern.compile("'(?:[^']|'')*+'");
+
+  /** More would make each statement long, and its ranges many. */
+  private static final int MOST_ENUM_MEMBERS = 256;
 
   /** No change of a zone's offset moves the clock by more than this. */
   private static final BigDecimal SHIFT = BigDecimal.valueOf(2 * 3600);
@@ -43,24 +40,34 @@ final class KeyConditions {
 
   /** Whether a value of this column can be written back as a constant without loss. */
   static boolean canWrite(Column column) {
-    return WRITABLE.contains(column.kind());
+    return switch (column.kind()) {
+      // MySQL rounds what is compared with a FLOAT(M, D), and has no ranges on a SET.
+      case FLOATING -> !column.columnType().contains("(");
+      case ORDINAL -> !column.dataType().equals("set") && members(column) <= MOST_ENUM_MEMBERS;
+      case OTHER -> false;
+      default -> true;
+    };
   }
 
   /** Rows at or after a key, which may give only its first columns. */
   String from(List<@Nullable String> key) {
-    return beyond(key, 0, true);
+    return beyond(key, 0, true, true);
   }
 
   String before(List<@Nullable String> key) {
-    return beyond(key, 0, false);
+    return beyond(key, 0, false, false);
   }
 
-  private String beyond(List<@Nullable String> key, int index, boolean onward) {
+  String upTo(List<@Nullable String> key) {
+    return beyond(key, 0, false, true);
+  }
+
+  private String beyond(List<@Nullable String> key, int index, boolean onward, boolean orEqual) {
     SortKey column = order.get(index);
     String value = key.get(index);
     boolean greater = onward != column.descending();
     if (index == key.size() - 1) {
-      return side(column, greater, onward, value);
+      return side(column, greater, orEqual, value);
     }
     String equal = value == null ? isNull(column) : compared(column, "=", value);
     return "("
@@ -68,7 +75,7 @@ final class KeyConditions {
         + " OR "
         + equal
         + " AND "
-        + beyond(key, index + 1, onward)
+        + beyond(key, index + 1, onward, orEqual)
         + ")";
   }
 
@@ -109,8 +116,41 @@ final class KeyConditions {
           isRealDate(value)
               ? start + "'" + value + "'"
               : key.columnSql() + " + 0 " + operator + " " + value.replaceAll("[- :]", "");
+      case FLOATING -> start + value + (value.contains("e") ? "" : "e0");
+      case TIME -> start + time(new BigDecimal(value));
+      case ORDINAL ->
+          key.column().dataType().equals("enum")
+              ? comparedPosition(key, operator, Long.parseLong(value))
+              : start + value;
       default -> start + value;
     };
+  }
+
+  /** An index takes an ENUM only in equalities, so a range lists its positions. */
+  private static String comparedPosition(SortKey key, String operator, long position) {
+    String listed =
+        LongStream.rangeClosed(0, members(key.column()))
+            .filter(each -> operator.contains(each < position ? "<" : each > position ? ">" : "="))
+            .mapToObj(Long::toString)
+            .collect(Collectors.joining(", "));
+    return listed.isEmpty() ? "FALSE" : key.columnSql() + " IN (" + listed + ")";
+  }
+
+  private static long members(Column column) {
+    return ENUM_MEMBER.matcher(column.columnType()).results().count();
+  }
+
+  /** From a number such as -8385959.5. */
+  private static String time(BigDecimal digits) {
+    long whole = digits.abs().longValue();
+    return String.format(
+        Locale.ROOT,
+        "TIME '%s%02d:%02d:%02d.%06d'",
+        digits.signum() < 0 ? "-" : "",
+        whole / 10_000,
+        whole / 100 % 100,
+        whole % 100,
+        digits.abs().remainder(BigDecimal.ONE).movePointRight(6).longValue());
   }
 
   /**
@@ -153,7 +193,7 @@ final class KeyConditions {
         + ")";
   }
 
-  private static boolean isRealDate(String text) {
+  static boolean isRealDate(String text) {
     int year = Integer.parseInt(text, 0, 4, 10);
     int month = Integer.parseInt(text, 5, 7, 10);
     return year > 0

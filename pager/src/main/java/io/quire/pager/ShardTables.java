@@ -34,10 +34,16 @@ final class ShardTables implements SortedTables<ShardTables.PageKey> {
   private final List<Column> columns;
   private final String keySql;
 
-  ShardTables(Scan scan, Connections connections) {
+  /** What all rows that can matter meet, beside the filter. May be empty. */
+  private final String within;
+
+  /** No row after {@code until} is read. It may give only the first columns of a key. */
+  ShardTables(Scan scan, Connections connections, @Nullable List<@Nullable String> until) {
     this.scan = scan;
     this.connections = connections;
     this.conditions = new KeyConditions(scan.order());
+    this.within =
+        Filter.and(new Filter(scan).rangeSql(), until == null ? "" : conditions.upTo(until));
     this.columns = scan.order().stream().map(SortKey::column).toList();
     this.keySql =
         scan.orderValuesSql()
@@ -47,9 +53,9 @@ final class ShardTables implements SortedTables<ShardTables.PageKey> {
                 .collect(Collectors.joining());
   }
 
-  /** The condition for rows from a key on; empty for all. */
+  /** The condition for rows from a key on, or from the start. May be empty. */
   String from(@Nullable PageKey key) {
-    return key == null ? "" : conditions.from(key.constants);
+    return Filter.and(within, key == null ? "" : conditions.from(key.constants));
   }
 
   @Override
@@ -82,7 +88,7 @@ final class ShardTables implements SortedTables<ShardTables.PageKey> {
   @Override
   public Future<Long> count(int table, @Nullable PageKey from, PageKey before) {
     Part part = scan.parts().get(table);
-    String range = (from == null ? "" : from(from) + " AND ") + conditions.before(before.constants);
+    String range = Filter.and(from(from), conditions.before(before.constants));
     return connections
         .to(part.server())
         .rows(scan.from(scan.selecting("COUNT(*)"), part, range, true).build())

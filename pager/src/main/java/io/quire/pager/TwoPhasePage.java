@@ -13,7 +13,6 @@ import io.quire.router.exec.Merge;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
 import io.quire.router.schema.Column;
-import io.quire.router.schema.SortKey;
 import io.quire.router.sql.Limit;
 import io.quire.router.txn.Connections;
 import io.quire.router.wire.Ok;
@@ -24,8 +23,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /** A deep page: located by the rank index and by probing, then fetched, all in one snapshot. */
 record TwoPhasePage(Scan scan) implements Operator {
@@ -37,58 +36,86 @@ record TwoPhasePage(Scan scan) implements Operator {
 
   private static final int MOST_KEYS_IN_MEMORY = 20_000;
 
+  static boolean isWorthLocating(Scan scan) {
+    long offset = scan.limit().offset();
+    return offset > fewEnough(true, scan.parts().size())
+        && offset > fewEnough(isIndexed(scan), scan.parts().size());
+  }
+
   /** The rows to skip below which merging is cheaper than another round. */
-  long fewEnough() {
-    return (isIndexed() ? FEW_KEYS : FEW_KEYS_WITHOUT_INDEX) / scan.parts().size();
+  static long fewEnough(boolean indexed, int tables) {
+    return (indexed ? FEW_KEYS : FEW_KEYS_WITHOUT_INDEX) / tables;
+  }
+
+  /** Whether the keys up to the end of a page are few enough to be merged in memory. */
+  static boolean fitsMemory(Limit page, int tables) {
+    return page.end() <= MOST_KEYS_IN_MEMORY / tables;
+  }
+
+  static boolean isIndexed(Scan scan) {
+    List<Column> fixed = new Filter(scan).fixedColumns();
+    return scan.parts().stream()
+        .allMatch(
+            part ->
+                part.indexFor(scan.order(), List.of()) != null
+                    || part.indexFor(scan.order(), fixed) != null);
   }
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
     return execution.read(
         scan,
-        connections -> {
-          ShardTables tables = new ShardTables(scan, connections);
-          return rank(connections)
-              .compose(start -> ifPresent(start, new Prober<>(tables, fewEnough())::advance))
-              .compose(position -> ifPresent(position, near -> fetchFrom(near, tables)))
-              .compose(
-                  fetch ->
-                      fetch.isPresent()
-                          ? fetch.get().runOn(connections, execution, sink)
-                          : LogicalResult.described(scan, execution, connections, sink)
-                              .map(Ok.NOTHING));
-        });
+        connections ->
+            rank(connections)
+                .compose(rank -> locate(rank, connections))
+                .compose(
+                    fetch ->
+                        fetch.isPresent()
+                            ? fetch.get().runOn(connections, execution, sink)
+                            : LogicalResult.described(scan, execution, connections, sink)
+                                .map(Ok.NOTHING)));
   }
 
-  private Future<Optional<Position<PageKey>>> rank(Connections connections) {
+  private Future<Rank> rank(Connections connections) {
+    return RankIndex.mayCover(scan)
+        ? new RankIndex(scan, connections).locate()
+        : Future.succeededFuture(new Rank.Unknown());
+  }
+
+  private Future<Optional<Merge>> locate(Rank rank, Connections connections) {
+    if (rank instanceof Rank.PastTheEnd) {
+      return Future.succeededFuture(Optional.empty());
+    }
     long offset = scan.limit().offset();
-    Future<Rank> rank =
-        RankIndex.mayCover(scan)
-            ? new RankIndex(scan, connections).locate(offset)
-            : Future.succeededFuture(new Rank.Unknown());
-    return rank.map(
-        result -> {
-          if (result instanceof Rank.Found found) {
-            return Optional.of(
-                new Position<>(
-                    new PageKey(Collections.singletonList(found.time()), null),
-                    offset - found.rowsBefore()));
-          }
-          return result instanceof Rank.Unknown
-              ? Optional.of(new Position<>(null, offset))
-              : Optional.empty();
-        });
+    Position<PageKey> start = new Position<>(null, offset);
+    RankIndex.Time until = null;
+    if (rank instanceof Rank.Found found) {
+      start = new Position<>(new PageKey(key(found.from()), null), offset - found.rowsBefore());
+      until = found.until();
+    }
+    ShardTables tables = new ShardTables(scan, connections, until == null ? null : key(until));
+    return new Prober<>(tables, fewEnough(isIndexed(scan), tables.size()))
+        .advance(start)
+        .compose(
+            near ->
+                near.isPresent()
+                    ? fetchFrom(near.get(), tables)
+                    : Future.succeededFuture(Optional.empty()));
+  }
+
+  private static List<@Nullable String> key(RankIndex.Time time) {
+    return Collections.singletonList(time.text());
   }
 
   /** Narrows the fetch to the page's own rows, where keys can be had cheaply and fit in memory. */
   private Future<Optional<Merge>> fetchFrom(Position<PageKey> near, ShardTables tables) {
     long count = scan.limit().count();
     Limit rest = new Limit(near.skip(), count);
-    if (!isIndexed() || tables.size() == 1 || rest.end() > MOST_KEYS_IN_MEMORY / tables.size()) {
+    if (!isIndexed(scan) || tables.size() == 1 || !fitsMemory(rest, tables.size())) {
       return Future.succeededFuture(
           Optional.of(new Merge(scan, tables.from(near.from()), rest, part -> rest.end())));
     }
-    return Cut.find(tables, near, count, scan.order().get(0).descending())
+    return Cut.find(tables, near, count, scan.order().get(scan.order().size() - 1).descending())
         .map(found -> found.map(cut -> fetch(cut, tables)));
   }
 
@@ -105,16 +132,6 @@ record TwoPhasePage(Scan scan) implements Operator {
         tables.from(cut.start().from()),
         new Limit(cut.start().skip(), scan.limit().count()),
         needed);
-  }
-
-  private boolean isIndexed() {
-    List<Column> key = scan.order().stream().map(SortKey::column).toList();
-    return scan.parts().stream().allMatch(part -> part.indexOrderedBy(key) != null);
-  }
-
-  private static <A, B> Future<Optional<B>> ifPresent(
-      Optional<A> value, Function<A, Future<Optional<B>>> next) {
-    return value.map(next).orElseGet(() -> Future.succeededFuture(Optional.empty()));
   }
 
   @Override

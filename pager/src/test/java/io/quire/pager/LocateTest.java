@@ -2,6 +2,7 @@ package io.quire.pager;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.counter.Descent;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -57,6 +58,60 @@ class LocateTest {
             .orElse(List.of());
 
     assertThat(page).isEqualTo(rows.stream().skip(offset).limit(count).toList());
+  }
+
+  /** Keys are numbers of buckets here. The run's ends fall on and beside those of wider buckets. */
+  @Property(seed = "20130102", tries = 1500)
+  void theRankIndexFindsBothEndsOfThePage(
+      @ForAll long seed,
+      @ForAll Layout layout,
+      @ForAll @IntRange(min = 1, max = 12) int tables,
+      @ForAll @IntRange(max = 1500) int size,
+      @ForAll @IntRange(min = 1, max = 40) int count,
+      @ForAll boolean descending) {
+    Random random = new Random(seed);
+    int spread = List.of(1, 7, 64, 4096).get(random.nextInt(4));
+    int first = edge(random, size * spread / 4);
+    long last =
+        random.nextBoolean() ? Descent.LAST_BUCKET : first + edge(random, size * spread / 2);
+    List<Row> all =
+        rows(random, layout, tables, size, 1 + random.nextInt(3)).stream()
+            .map(row -> new Row(row.key * spread, row.table))
+            .toList();
+    ListLevels levels = new ListLevels(all.stream().map(Row::key).toList());
+    Descent descent = new Descent(levels, first, last, descending);
+    int sign = descending ? -1 : 1;
+    Comparator<Row> order =
+        Comparator.comparingInt(Row::key).thenComparingInt(row -> sign * row.table);
+    List<Row> run =
+        all.stream()
+            .filter(row -> row.key >= first && row.key <= last)
+            .map(row -> new Row(sign * row.key, row.table))
+            .sorted(order)
+            .toList();
+    int offset = random.nextInt(run.size() + 1);
+
+    assertThat(descent.rows().result()).isEqualTo(run.size());
+    assertThat(descent.find(run.size()).result()).isEmpty();
+    if (offset < run.size()) {
+      Descent.Place start = descent.find(offset).result().orElseThrow();
+      Descent.Place stop =
+          descent.find(Math.min(run.size(), offset + count) - 1).result().orElseThrow();
+      ListTables lists =
+          lists(run.stream().filter(row -> row.key <= sign * stop.bucket()).toList(), tables);
+      Position<Integer> near =
+          new Position<>(sign * (int) start.bucket(), offset - start.rowsBefore());
+      Cut<Integer> cut = Cut.find(lists, near, count, descending).result().orElseThrow();
+      assertThat(near.from()).isEqualTo(run.get(offset).key);
+      assertThat(fetch(lists, cut, order))
+          .isEqualTo(run.stream().skip(offset).limit(count).toList());
+    }
+    assertThat(levels.reads()).isLessThanOrEqualTo(7);
+  }
+
+  private static int edge(Random random, int most) {
+    int width = 1 << (6 * random.nextInt(4));
+    return Math.max(0, random.nextInt(most + 1) / width * width + random.nextInt(3) - 1);
   }
 
   @Example

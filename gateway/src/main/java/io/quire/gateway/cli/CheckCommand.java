@@ -98,6 +98,7 @@ final class CheckCommand extends MapCommand {
           rule.name()
               + ": serve would create an empty table of this name in home, and a row for it in _quire_tables.");
     }
+    Counters.outdated(table, connections).forEach(this::print);
     Advice.on(table).forEach(this::print);
   }
 }

@@ -4,6 +4,7 @@ import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.Server;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
+import io.quire.router.schema.SortKey;
 import io.quire.router.schema.TableSchema;
 import io.quire.router.sql.SqlBuilder;
 import java.util.List;
@@ -30,6 +31,13 @@ public record Part(
   /** The index that gives its rows in the order of these columns of the logical table. */
   public @Nullable Index indexOrderedBy(List<Column> key) {
     return isCast(key) ? null : schema.indexOrderedBy(key);
+  }
+
+  /** As {@link TableSchema#indexFor}, for columns of the logical table. */
+  public @Nullable Index indexFor(List<SortKey> order, List<Column> fixed) {
+    return isCast(order.stream().map(SortKey::column).toList()) || isCast(fixed)
+        ? null
+        : schema.indexFor(order, fixed);
   }
 
   public boolean isUnique(List<Column> key) {

@@ -103,6 +103,12 @@ final class SchemaReader {
         : new Collation(name, characterSet, row.text(1), oneLevel);
   }
 
+  private static Index.Key key(Row part) {
+    return new Index.Key(
+        part.textOrNull(7) == null ? part.text(4).toLowerCase(Locale.ROOT) : "",
+        part.text(5).equals("D"));
+  }
+
   private static List<Index> indexes(AdminConnection connection, String table) {
     Map<String, List<Row>> parts = new LinkedHashMap<>();
     for (Row row : connection.rows("SHOW INDEX FROM " + SqlBuilder.quoted(table))) {
@@ -127,7 +133,10 @@ final class SchemaReader {
                   .toList();
           indexes.add(
               new Index(
-                  name, columns, rows.get(0).number(1) == 0 && columns.size() == rows.size()));
+                  name,
+                  columns,
+                  rows.get(0).number(1) == 0 && columns.size() == rows.size(),
+                  rows.stream().map(SchemaReader::key).toList()));
         });
     return indexes;
   }

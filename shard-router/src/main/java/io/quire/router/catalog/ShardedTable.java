@@ -7,6 +7,7 @@ import io.quire.router.schema.Column;
 import io.quire.router.schema.TableSchema;
 import io.quire.router.schema.TypeKind;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -85,6 +86,11 @@ public record ShardedTable(
   public @Nullable Column globalId() {
     Column id = placement == null || hasShardIds() ? null : autoIncrement();
     return id != null && id.kind() == TypeKind.INTEGER ? id : null;
+  }
+
+  /** The columns by whose values rows are counted, in the map's order. */
+  public List<Column> countBy() {
+    return rule.countBy().stream().map(schema::column).filter(Objects::nonNull).toList();
   }
 
   /** The column by which rows are counted in time buckets, if there is one. */

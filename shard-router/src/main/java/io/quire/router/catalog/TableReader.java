@@ -60,6 +60,7 @@ final class TableReader {
     List<TableSchema> all = List.copyOf(found.values());
     TableSchema schema =
         union ? UnionSchema.of(rule, all, connections.to(map.home()), schemas) : all.get(0);
+    requireCountable(rule, schema);
     List<Part> parts = new ArrayList<>();
     found.forEach(
         (table, own) -> {
@@ -134,6 +135,25 @@ final class TableReader {
       placement(rule, schema);
     }
     pageKey(rule, schema, List.of(schema));
+    requireCountable(rule, schema);
+  }
+
+  private static void requireCountable(TableRule rule, TableSchema schema) {
+    for (String name : rule.countBy()) {
+      Line line = rule.lineOf("count_by");
+      Column column = column(line, schema, name);
+      boolean countable =
+          switch (column.kind()) {
+            case INTEGER, DECIMAL, ORDINAL, DATE, TEXT, BYTES -> !column.isGenerated();
+            default -> CommonSchema.isUnsettled(column);
+          };
+      if (!countable) {
+        throw line.refuse(
+            "Rows cannot be counted by %s, which is %s."
+                .formatted(name, column.isGenerated() ? "generated" : column.columnType()),
+            "List stored integers, decimals, strings, ENUMs or DATEs.");
+      }
+    }
   }
 
   private static void requireInnoDb(TableRule rule, String table, TableSchema schema) {

@@ -83,7 +83,6 @@ final class TablesReader {
             : null;
     List<PhysicalTable> physical =
         method == Method.BROADCAST ? copies(name, methodValue) : physical(name, method, entry);
-    entry.find("count_by").ifPresent(countBy -> dormant.note(countBy, "This key"));
     entry.find("cache").filter(Value::flag).ifPresent(cache -> dormant.note(cache, "This key"));
     Map<String, Line> keyLines = new HashMap<>();
     entry.entries().forEach((key, inner) -> keyLines.put(key, inner.line()));

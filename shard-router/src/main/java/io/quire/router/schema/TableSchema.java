@@ -3,6 +3,7 @@ package io.quire.router.schema;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +50,43 @@ public record TableSchema(
       }
     }
     return null;
+  }
+
+  /**
+   * An index that gives rows in this order, read forwards or backwards.
+   *
+   * @param fixed columns in which all those rows agree, so that the index may start with them
+   */
+  public @Nullable Index indexFor(List<SortKey> order, List<Column> fixed) {
+    List<String> idle = names(fixed);
+    List<SortKey> wanted = order.stream().filter(key -> !fixed.contains(key.column())).toList();
+    for (Index index : indexes) {
+      List<Index.Key> keys =
+          keysWithPrimary(index).filter(key -> !idle.contains(key.column())).toList();
+      if (startsWith(keys, wanted, false) || startsWith(keys, wanted, true)) {
+        return index;
+      }
+    }
+    return null;
+  }
+
+  private Stream<Index.Key> keysWithPrimary(Index index) {
+    return Stream.concat(
+        index.keys().stream(),
+        indexes.stream()
+            .filter(Index::isPrimary)
+            .flatMap(primary -> primary.keys().stream())
+            .filter(
+                key -> index.keys().stream().noneMatch(own -> own.column().equals(key.column()))));
+  }
+
+  private static boolean startsWith(List<Index.Key> keys, List<SortKey> order, boolean backwards) {
+    return keys.size() >= order.size()
+        && IntStream.range(0, order.size())
+            .allMatch(
+                i ->
+                    order.get(i).column().isNamed(keys.get(i).column())
+                        && order.get(i).descending() == (keys.get(i).descending() != backwards));
   }
 
   private boolean refusesNull(Column column) {

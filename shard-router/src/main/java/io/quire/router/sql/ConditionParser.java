@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the ANDs, ORs and plain comparisons of a WHERE clause. All else is opaque. */
 public final class ConditionParser {
@@ -16,6 +17,9 @@ public final class ConditionParser {
           "<=", Comparison.AT_MOST,
           ">", Comparison.GREATER,
           ">=", Comparison.AT_LEAST);
+
+  /** No index has more columns. */
+  private static final int WIDEST_KEY = 16;
 
   private final Tokens tokens;
 
@@ -80,6 +84,10 @@ public final class ConditionParser {
       Span left = new Span(span.from(), i);
       Span right = new Span(i + 1, span.to());
       Comparison symbol = tokens.kind(i) == TokenKind.SYMBOL ? SYMBOLS.get(tokens.latin1(i)) : null;
+      if (symbol != null && symbol != Comparison.IN && isRow(left) && isRow(right)) {
+        Condition row = row(left, symbol, right);
+        return row instanceof Condition.Row ? row : row(right, mirrored(symbol), left);
+      }
       if (symbol != null) {
         return ColumnName.parse(tokens, left) != null
             ? test(left, symbol, List.of(right))
@@ -104,13 +112,51 @@ public final class ConditionParser {
     ColumnName column = ColumnName.parse(tokens, operand);
     List<Literal> values = new ArrayList<>();
     for (Span constant : constants) {
-      Literal value = Literal.parse(tokens, constant);
+      Literal value = literal(constant);
       if (value == null) {
         return Condition.OPAQUE;
       }
       values.add(value);
     }
     return column == null ? Condition.OPAQUE : new Condition.Test(column, comparison, values);
+  }
+
+  private @Nullable Literal literal(Span span) {
+    boolean truth = tokens.is(span.from(), "TRUE");
+    return span.size() == 1 && (truth || tokens.is(span.from(), "FALSE"))
+        ? new Literal(Literal.Kind.NUMBER, truth ? "1" : "0", span)
+        : Literal.parse(tokens, span);
+  }
+
+  private boolean isRow(Span span) {
+    int bracket = span.from() + (tokens.is(span.from(), "ROW") ? 1 : 0);
+    return tokens.is(bracket, "(")
+        && tokens.after(bracket) == span.to()
+        && members(span).size() > 1;
+  }
+
+  private List<Span> members(Span row) {
+    return tokens.split(tokens.inside(row.from() + (tokens.is(row.from(), "ROW") ? 1 : 0)));
+  }
+
+  private Condition row(Span operand, Comparison comparison, Span constant) {
+    List<Span> operands = members(operand);
+    List<Span> constants = members(constant);
+    if (operands.size() != constants.size() || operands.size() > WIDEST_KEY) {
+      return Condition.OPAQUE;
+    }
+    List<ColumnName> columns = new ArrayList<>();
+    List<Literal> values = new ArrayList<>();
+    for (int i = 0; i < operands.size(); i++) {
+      ColumnName column = ColumnName.parse(tokens, operands.get(i));
+      Literal value = literal(constants.get(i));
+      if (column == null || value == null) {
+        return Condition.OPAQUE;
+      }
+      columns.add(column);
+      values.add(value);
+    }
+    return new Condition.Row(columns, comparison, values);
   }
 
   private static Comparison mirrored(Comparison comparison) {

@@ -1,0 +1,179 @@
+package io.quire.counter;
+
+import io.quire.counter.Descent.Stretch;
+import io.quire.router.catalog.Part;
+import io.quire.router.exec.Scan;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.Condition;
+import io.quire.router.sql.SqlBuilder;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
+import java.util.Collection;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The SQL with which a query reads the counters of its tables in one shard. */
+record ShardQueries(Scan scan, List<Part> parts) {
+  /** With more than this for each table, a filter or grouping is left to the rows. */
+  static final int MOST_COMBINATIONS = 1_000;
+
+  /** A change of a zone's offset makes local times ambiguous for less than this around it. */
+  private static final int UNSTEADY_SECONDS = 3 * 3600;
+
+  /** The table that a row's first value stands for. */
+  Part part(long number) {
+    return parts.get((int) number - 1);
+  }
+
+  /**
+   * For each counter that is ready: its table, its rows, the width of its buckets if they follow
+   * the logical time column, and the ends of the filter's range as {@link Window#of} takes them.
+   *
+   * @param grouped whether to pass over counters that are kept by other columns than the map's
+   */
+  byte[] ready(Coverage coverage, boolean grouped) {
+    Column time = scan.table().timeColumn();
+    boolean utc = time != null && time.kind() == TypeKind.TIMESTAMP;
+    String width =
+        time == null
+            ? "NULL"
+            : "IF(time_column = %s AND time_is_utc = %s, bucket_seconds, NULL)"
+                .formatted(SqlBuilder.literal(time.name()), utc);
+    String sum = "COALESCE((SELECT SUM(%s) FROM %s AS x WHERE x.table_name = r.table_name%s), 0)";
+    String top = " AND level = " + Buckets.TOP_LEVEL + " AND combination = X''";
+    return text(
+        "SELECT %s, %s + %s, %s, %s, %s FROM %s AS r%s AND format_version = %s%s"
+            .formatted(
+                number(),
+                sum.formatted("row_count", table(CounterTables.COUNTS), top),
+                sum.formatted("delta", table(CounterTables.DELTAS), ""),
+                width,
+                seconds(coverage.from(), utc),
+                seconds(coverage.before(), utc),
+                table(CounterTables.READY),
+                where(),
+                CounterTables.FORMAT,
+                grouped ? " AND " + isKeptAsMapped() : ""));
+  }
+
+  /** Each table, combination and count that meets the conditions, or has been cut. */
+  byte[] combinations(List<Condition> conditions) {
+    String grouped = where() + " AND combination > X''";
+    SqlBuilder sql =
+        new SqlBuilder(scan.select().tokens())
+            .add(
+                """
+                SELECT %s, combination, total FROM (SELECT table_name, combination, SUM(n) AS total \
+                FROM (SELECT table_name, combination, row_count AS n FROM %s%s AND level = %s \
+                UNION ALL SELECT table_name, combination, delta FROM %s%s) AS u GROUP BY 1, 2) AS g \
+                WHERE total <> 0\
+                """
+                    .formatted(
+                        number(),
+                        table(CounterTables.COUNTS),
+                        grouped,
+                        Buckets.TOP_LEVEL,
+                        table(CounterTables.DELTAS),
+                        grouped));
+    if (!conditions.isEmpty()) {
+      sql.add(" AND (LENGTH(combination) = " + CountBy.CUT_LENGTH + " OR ");
+      new GroupFilter(scan).add(sql, new Condition.All(conditions)).add(")");
+    }
+    return sql.add(" LIMIT " + (mostRows() + 1)).build();
+  }
+
+  long mostRows() {
+    return (long) MOST_COMBINATIONS * parts.size();
+  }
+
+  /**
+   * Sums over these stretches and combinations. A key may come twice.
+   *
+   * @param byBucket whether the key is the first finest bucket of each, or else the combination
+   */
+  byte[] sums(List<Stretch> stretches, Collection<String> combinations, boolean byBucket) {
+    String among =
+        combinations.stream()
+            .map(CountBy::constant)
+            .collect(Collectors.joining(", ", " AND combination IN (", ")"));
+    StringJoiner base = new StringJoiner(" OR ", " AND (", ")");
+    StringJoiner coarse = new StringJoiner(" ", "CASE ", " END");
+    for (Stretch each : stretches) {
+      int shift = each.shift();
+      base.add(
+          "level = %s AND bucket BETWEEN %s AND %s"
+              .formatted(each.level(), each.first() >> shift, each.last() >> shift));
+      coarse.add(
+          "WHEN bucket BETWEEN %s AND %s THEN bucket >> %3$s << %3$s"
+              .formatted(each.first(), each.last(), shift));
+    }
+    return text(
+        """
+        SELECT %s, SUM(row_count) FROM %s FORCE INDEX (PRIMARY)%s%s%s GROUP BY 1 UNION ALL \
+        SELECT %s, SUM(delta) FROM %s%s%s AND bucket BETWEEN %s AND %s GROUP BY 1\
+        """
+            .formatted(
+                byBucket ? "bucket << level * " + Buckets.LEVEL_BITS : "combination",
+                table(CounterTables.COUNTS),
+                where(),
+                among,
+                base,
+                byBucket ? coarse : "combination",
+                table(CounterTables.DELTAS),
+                where(),
+                combinations.contains(CountBy.ALL) ? "" : among,
+                stretches.stream().mapToLong(Stretch::first).min().orElseThrow(),
+                stretches.stream().mapToLong(Stretch::last).max().orElseThrow()));
+  }
+
+  private String isKeptAsMapped() {
+    StringJoiner kept = new StringJoiner(" OR ", "(", ")");
+    parts.stream()
+        .collect(Collectors.groupingBy(part -> CountBy.of(scan.table(), part)))
+        .forEach(
+            (countBy, alike) ->
+                kept.add(
+                    "table_name IN (%s) AND count_by = %s"
+                        .formatted(names(alike), SqlBuilder.literal(countBy.stored()))));
+    return kept.toString();
+  }
+
+  /**
+   * Only MySQL knows the client's zone. It gives NULL near a change of offset, and out of range.
+   */
+  private static String seconds(@Nullable LocalDateTime time, boolean utc) {
+    if (time == null || !utc) {
+      return time == null ? "NULL" : Long.toString(time.toEpochSecond(ZoneOffset.UTC));
+    }
+    return """
+    IF(UNIX_TIMESTAMP(%1$s + INTERVAL %2$s SECOND) - UNIX_TIMESTAMP(%1$s - INTERVAL %2$s SECOND) \
+    = 2 * %2$s, CAST(UNIX_TIMESTAMP(%1$s) AS SIGNED), NULL)\
+    """
+        .formatted(TimeBound.sql(time), "(bucket_seconds + " + UNSTEADY_SECONDS + ")");
+  }
+
+  private byte[] text(String sql) {
+    return new SqlBuilder(scan.select().tokens()).add(sql).build();
+  }
+
+  private String number() {
+    return "FIELD(table_name, " + names(parts) + ")";
+  }
+
+  private String table(String counterTable) {
+    return SqlBuilder.quoted(parts.get(0).table().database().name()) + "." + counterTable;
+  }
+
+  private String where() {
+    return " WHERE table_name IN (" + names(parts) + ")";
+  }
+
+  private static String names(List<Part> parts) {
+    return parts.stream()
+        .map(part -> SqlBuilder.literal(part.table().name()))
+        .collect(Collectors.joining(", "));
+  }
+}

@@ -1,0 +1,44 @@
+package io.quire.pager;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.quire.counter.Descent;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+
+/** A list of rows' buckets in place of the counter tables. It counts how often it is read. */
+final class ListLevels implements Descent.Levels {
+  private static final int TOP_LEVEL = 3;
+
+  private final List<Integer> buckets;
+  private int reads;
+
+  ListLevels(List<Integer> buckets) {
+    this.buckets = buckets;
+  }
+
+  int reads() {
+    return reads;
+  }
+
+  @Override
+  public Future<NavigableMap<Long, Long>> read(List<Descent.Stretch> stretches) {
+    reads++;
+    NavigableMap<Long, Long> counts = new TreeMap<>();
+    for (Descent.Stretch stretch : stretches) {
+      // As in the tables, only whole buckets of a level can be had.
+      int shift = stretch.shift();
+      long first = stretch.first() >> shift;
+      long last = stretch.last() >> shift;
+      assertThat(stretch.level() == TOP_LEVEL || last - first < 126).isTrue();
+      for (long bucket : buckets) {
+        if (bucket >> shift >= first && bucket >> shift <= last) {
+          counts.merge(bucket >> shift << shift, 1L, Long::sum);
+        }
+      }
+    }
+    return Future.succeededFuture(counts);
+  }
+}
