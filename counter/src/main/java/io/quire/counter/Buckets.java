@@ -3,6 +3,7 @@ package io.quire.counter;
 import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.SortKey;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.SqlBuilder;
 import java.time.LocalDateTime;
@@ -46,7 +47,7 @@ record Buckets(String column, boolean utc, int seconds) {
     }
     String second =
         utc
-            ? "UNIX_TIMESTAMP(%1$s)"
+            ? SortKey.epochOf("%1$s")
             : "(((YEAR(%1$s) * "
                 + MONTHS
                 + " + MONTH(%1$s)) * "

@@ -40,6 +40,7 @@ final class ServerDirectory implements Closeable {
       }
       ServerDirectory opened = new ServerDirectory(root, lock, keptPassword(root));
       opened.writeAccount();
+      Files.createDirectories(root.resolve("tmp"));
       if (!Files.isDirectory(opened.data())) {
         opened.initialize(program);
       }
@@ -117,6 +118,8 @@ final class ServerDirectory implements Closeable {
   private static List<String> optionsFor(Path data) {
     // The server accepts --no-defaults only as its first option.
     List<String> options = new ArrayList<>(List.of("--no-defaults", "--datadir=" + data));
+    // A MariaDB that starts deletes every temporary table in its tmpdir, even another server's.
+    options.add("--tmpdir=" + data.resolveSibling("tmp"));
     if (Installer.isRoot()) {
       options.add("--user=root");
     }

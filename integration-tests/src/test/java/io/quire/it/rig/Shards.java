@@ -42,9 +42,14 @@ public record Shards(Client home, Client s0, Client s1) implements AutoCloseable
 
   /** How many rows the servers read while the action runs. */
   public long rowsReadBy(Runnable action) {
-    long before = status("Innodb_rows_read");
+    long before = rowsRead();
     action.run();
-    return status("Innodb_rows_read") - before;
+    return rowsRead() - before;
+  }
+
+  /** MySQL has the first of these counters, and MariaDB the second. */
+  public long rowsRead() {
+    return sum("SHOW GLOBAL STATUS WHERE Variable_name IN ('Innodb_rows_read', 'Rows_read')");
   }
 
   public boolean folded() {

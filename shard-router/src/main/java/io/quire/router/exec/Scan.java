@@ -58,7 +58,7 @@ public record Scan(
         column,
         descending,
         sql,
-        table.isUnion() ? prefix + epochName(table, column) : "UNIX_TIMESTAMP(" + sql + ")");
+        table.isUnion() ? prefix + epochName(table, column) : SortKey.epochOf(sql));
   }
 
   public boolean isFiltered() {
@@ -191,7 +191,7 @@ public record Scan(
       columns.add(part.casts().getOrDefault(column.name(), name) + " AS " + name);
       if (column.kind() == TypeKind.TIMESTAMP) {
         // From outside a derived table, UNIX_TIMESTAMP sees only the ambiguous local time.
-        columns.add("UNIX_TIMESTAMP(" + name + ") AS " + epochName(table, column));
+        columns.add(SortKey.epochOf(name) + " AS " + epochName(table, column));
       }
     }
     return columns.toString();

@@ -44,6 +44,11 @@ public record SortKey(
     };
   }
 
+  /** SQL for a TIMESTAMP's seconds since 1970. MariaDB alone would give NULL for the zero one. */
+  public static String epochOf(String sql) {
+    return "COALESCE(UNIX_TIMESTAMP(" + sql + "), IF(" + sql + " IS NULL, NULL, 0))";
+  }
+
   public String orderSql() {
     return columnSql + (descending ? " DESC" : "");
   }
