@@ -187,6 +187,19 @@ class BroadcastIT {
   }
 
   @Test
+  void aChangeThatStopsHalfWayKeepsWritersOutUntilItIsFinished() {
+    twin.create("b", CODES);
+    write("INSERT INTO b (code) VALUES ('a'), ('b')", "SET lock_wait_timeout = 1");
+    String change = "ALTER TABLE b ADD made DATETIME(6) DEFAULT NOW(6)";
+    shards.s1().run("BEGIN", ALL);
+    assertThat(twin.gateway().failure(change).message()).contains("stopped half way");
+    shards.s1().run("COMMIT");
+    assertThat(twin.gateway().failure("DELETE FROM b").code()).isEqualTo(1412);
+    twin.agree("SELECT id, code FROM b");
+    writeByChance(change, "INSERT INTO b (code) VALUES ('c')");
+  }
+
+  @Test
   void dumpsAndFilesLoad() throws IOException {
     twin.create("b", CODES);
     for (String autocommit : List.of("1", "0")) {
@@ -252,6 +265,9 @@ class BroadcastIT {
         "CREATE VIEW shown AS SELECT id, v FROM b",
         "CREATE FUNCTION total() RETURNS INT READS SQL DATA RETURN (SELECT SUM(v) FROM shown)",
         "CREATE TABLE parent (id INT KEY)",
+        "CREATE TRIGGER reader BEFORE INSERT ON parent FOR EACH ROW SET NEW.id = (SELECT MAX(id) FROM b)",
+        "INSERT INTO parent VALUES (7)",
+        "SELECT * FROM parent",
         "SELECT total(), shown.* FROM shown");
     Stream.of(
             "UPDATE shown SET v = 2",
@@ -264,7 +280,6 @@ class BroadcastIT {
     shards
         .home()
         .run(
-            "INSERT INTO parent VALUES (1)",
             "ALTER TABLE b DROP CHECK c, ADD CONSTRAINT f FOREIGN KEY (v) REFERENCES parent (id) ON DELETE CASCADE",
             "CREATE PROCEDURE wipe() DELETE FROM shown");
     twin.refused("CALL wipe");

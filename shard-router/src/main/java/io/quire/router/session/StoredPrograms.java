@@ -167,7 +167,15 @@ final class StoredPrograms {
   /** Home has all rows of a broadcast table, but a write there would reach no other copy. */
   private boolean isOutOfReach(String name) {
     return catalog.isBroadcast(name)
-        ? tokens.any(i -> Words.WRITES.contains(tokens.keyword(i)))
+        ? tokens.any(this::startsAWrite)
         : catalog.isMapped(name) || catalog.isHidden(name);
+  }
+
+  /** A trigger's event is none, unless it is on the broadcast table itself. */
+  private boolean startsAWrite(int index) {
+    boolean event =
+        tokens.is(1, "TRIGGER") && tokens.is(index + 1, "ON") && tokens.isName(index + 2);
+    return Words.WRITES.contains(tokens.keyword(index))
+        && (!event || catalog.isBroadcast(new Cursor(tokens, index + 2).tableName().name()));
   }
 }
