@@ -250,6 +250,7 @@ class JdbcIT {
         (pooled, notes) -> {
           // The pool would discard a connection whose timeout it saw.
           Connection connection = pooled.unwrap(Connection.class);
+          notes.add(query(connection, PAGE, 0, 1));
           try (PreparedStatement slow =
               connection.prepareStatement("SELECT id FROM orders WHERE SLEEP(?) ORDER BY id")) {
             slow.setQueryTimeout(1);

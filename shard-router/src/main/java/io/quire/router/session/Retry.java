@@ -62,6 +62,12 @@ final class Retry implements RowSink {
     return ok;
   }
 
+  /** The error follows the columns, as in MySQL. Only then does Connector/J report a timeout. */
+  void giveUp() {
+    rows.clear();
+    commit();
+  }
+
   /** From here on the client sees this attempt. */
   private void commit() {
     possible = false;

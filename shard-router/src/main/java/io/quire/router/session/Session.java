@@ -111,10 +111,13 @@ public final class Session {
               state.finished(execution.diagnostics(), givesRows(tokens) ? -1 : ok.affectedRows());
               return Future.succeededFuture(ok);
             },
-            failure ->
-                sink.isWorthIt(failure, execution.catalog(), live)
-                    ? sink.pause(context).compose(ignored -> attempt(sql, tokens, sink))
-                    : fail(sql, data, failure, execution));
+            failure -> {
+              if (sink.isWorthIt(failure, execution.catalog(), live)) {
+                return sink.pause(context).compose(ignored -> attempt(sql, tokens, sink));
+              }
+              sink.giveUp();
+              return fail(sql, data, failure, execution);
+            });
   }
 
   private boolean givesRows(Tokens tokens) {
