@@ -137,6 +137,20 @@ class ProgramsIT {
         .contains("-Quire", "app@127.0.0.1", "Threads: ");
   }
 
+  @Test
+  void compressionIsDeclinedAndAnUnsafeCharacterSetRefused() {
+    assertThat(
+            succeed(
+                StockClients.mysqlWith(
+                    deployment.gateway(), "--compress", "--execute=SELECT COUNT(*) FROM orders")))
+        .contains("6000");
+    assertThat(
+            StockClients.mysqlWith(
+                    deployment.gateway(), "--default-character-set=gbk", "--execute=DO 1")
+                .err())
+        .contains("ERROR 1235", "utf8mb4");
+  }
+
   private static Path dump(MySql server, String name, String... options) {
     Path file = Workspace.path(name);
     succeed(
