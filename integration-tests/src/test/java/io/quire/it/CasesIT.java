@@ -2,10 +2,10 @@ package io.quire.it;
 
 import static io.quire.it.rig.Deployment.eightTables;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import io.quire.it.rig.Answer;
+import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Twin;
 import java.io.IOException;
@@ -14,24 +14,28 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.DynamicTest;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 
 /**
- * Faults that users of other sharding proxies have reported. Each statement of {@code cases.sql}
- * gets the oracle's answer, or error 1235 if {@code cases-refused.sql} lists it under its case.
+ * Faults that users of other sharding proxies have reported. Each statement gets the oracle's
+ * answer, in the text and the binary protocol.
  */
 class CasesIT {
   private static final String CASE = "-- case: ";
 
+  /** The only statements that may be refused. */
+  private static final Pattern MOVES_A_ROW =
+      Pattern.compile("UPDATE (t SET k|r SET create_time) = ");
+
   @AutoClose private Deployment deployment;
 
   @TestFactory
-  Stream<DynamicTest> eachStatementGetsTheOraclesAnswerOrAListedRefusal() throws IOException {
-    // The cases' table b is a plain table here, until there are broadcast tables.
+  Stream<DynamicTest> eachStatementGetsTheOraclesAnswer() throws IOException {
+
     deployment =
         new Deployment(
             "cases",
@@ -43,26 +47,24 @@ class CasesIT {
                   shard_key: create_time
                   bounds: ["2024-01-01", "2024-07-01", "2025-01-01"]
                   physical: [s0.r_0, s1.r_1, s0.r_2, s1.r_3]
+                b: { method: broadcast }
                 """);
     deployment.serve();
-    Map<String, List<String>> refused = read("cases-refused.sql");
-    return read("cases.sql").entrySet().stream()
-        .map(
+    Map<String, List<String>> cases = read("cases.sql");
+    cases.putAll(read("more-cases.sql"));
+    cases.keySet().removeIf(name -> !name.matches(System.getProperty("quire.cases", ".*")));
+    return cases.entrySet().stream()
+        .flatMap(
             each ->
-                dynamicTest(
-                    each.getKey(),
-                    () -> run(each.getValue(), refused.getOrDefault(each.getKey(), List.of()))));
+                Stream.of(
+                    dynamicTest(each.getKey() + ", text", () -> run(each.getValue())),
+                    dynamicTest(
+                        each.getKey() + ", binary", () -> run(each.getValue(), Client.BINARY))));
   }
 
-  @Test
-  void refusalsAreListedOnlyForCasesThatExist() throws IOException {
-    assertThat(read("cases.sql").keySet()).containsAll(read("cases-refused.sql").keySet());
-  }
-
-  private void run(List<String> statements, List<String> listed) {
-    List<String> refused = new ArrayList<>();
-    try (Twin twin = deployment.twin()) {
-      for (String table : List.of("t", "u", "r", "b")) {
+  private void run(List<String> statements, String... options) {
+    try (Twin twin = deployment.twin(options)) {
+      for (String table : List.of("t", "u", "r", "b", "p")) {
         twin.agree("DROP TABLE IF EXISTS " + table);
       }
       for (String sql : statements) {
@@ -73,14 +75,15 @@ class CasesIT {
               .run("CREATE TRIGGER IF NOT EXISTS idle AFTER DELETE ON t FOR EACH ROW DO 0");
         }
         Answer answer = twin.gateway().answer(sql);
-        if (answer instanceof Answer.Failure failure && failure.code() == Twin.NOT_SUPPORTED) {
-          refused.add(sql);
-        } else {
+        boolean movesRow =
+            answer instanceof Answer.Failure failure
+                && failure.code() == Twin.NOT_SUPPORTED
+                && MOVES_A_ROW.matcher(sql).lookingAt();
+        if (!movesRow) {
           Twin.assertSame(sql, answer, twin.oracle().answer(sql));
         }
       }
     }
-    assertThat(refused).as("statements refused with 1235").containsExactlyElementsOf(listed);
   }
 
   private static Map<String, List<String>> read(String resource) throws IOException {

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import java.sql.Connection;
 import java.sql.DriverManager;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
@@ -21,14 +22,20 @@ public final class Client implements AutoCloseable {
   private static final String OPTIONS =
       "allowPublicKeyRetrieval=true&useAffectedRows=true&jdbcCompliantTruncation=false"
           + "&tinyInt1isBit=false&socketTimeout=120000";
+
+  /** The option with which every statement is prepared on the server, and rows come in binary. */
+  public static final String BINARY = "useServerPrepStmts=true";
+
   private static final int ROWS_PER_INSERT = 4000;
 
   private final Connection connection;
+  private final boolean binary;
 
   Client(MySql server, String database, String... options) {
     String url =
         "jdbc:mysql://127.0.0.1:%d/%s?%s&%s"
             .formatted(server.port(), database, OPTIONS, String.join("&", options));
+    binary = List.of(options).contains(BINARY);
     try {
       connection = DriverManager.getConnection(url, server.user(), server.password());
     } catch (SQLException e) {
@@ -42,9 +49,12 @@ public final class Client implements AutoCloseable {
 
   /** Sends a statement that may fail. */
   public Answer answer(String sql) {
-    try (Statement statement = connection.createStatement()) {
+    try (Statement statement =
+        binary ? connection.prepareStatement(sql) : connection.createStatement()) {
       statement.setEscapeProcessing(false);
-      return statement.execute(sql)
+      return (statement instanceof PreparedStatement prepared
+              ? prepared.execute()
+              : statement.execute(sql))
           ? read(statement.getResultSet())
           : new Answer.Affected(statement.getLargeUpdateCount());
     } catch (SQLException e) {
@@ -123,7 +133,7 @@ public final class Client implements AutoCloseable {
     return new AssertionError(shorten(sql) + "\n  gave " + shorten(answer));
   }
 
-  private static Answer.Rows read(ResultSet result) throws SQLException {
+  private Answer.Rows read(ResultSet result) throws SQLException {
     ResultSetMetaData metadata = result.getMetaData();
     List<String> columns = new ArrayList<>();
     for (int i = 1; i <= metadata.getColumnCount(); i++) {
@@ -133,11 +143,21 @@ public final class Client implements AutoCloseable {
     while (result.next()) {
       List<String> row = new ArrayList<>(columns.size());
       for (int i = 1; i <= columns.size(); i++) {
-        row.add(text(result.getBytes(i)));
+        row.add(text(binary ? binaryValue(result, i) : result.getBytes(i)));
       }
       rows.add(row);
     }
     return new Answer.Rows(columns, rows);
+  }
+
+  /** An integer as its digits, so that only its type tells how many bytes it came in. */
+  private static byte[] binaryValue(ResultSet result, int column) throws SQLException {
+    byte[] raw = result.getBytes(column);
+    String type = result.getMetaData().getColumnTypeName(column);
+    if (raw == null || !type.matches("(TINY|SMALL|MEDIUM|BIG)?INT( UNSIGNED)?|YEAR")) {
+      return raw;
+    }
+    return (type.equals("YEAR") ? Long.toString(result.getLong(column)) : result.getBigDecimal(column).toString()).getBytes(UTF_8);
   }
 
   private static String text(byte[] value) {

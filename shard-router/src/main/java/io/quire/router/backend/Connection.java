@@ -40,6 +40,7 @@ public final class Connection {
   private final Outbox outbox;
   private final Deque<Exchange> pending = new ArrayDeque<>();
   private final Deque<Runnable> postponed = new ArrayDeque<>();
+  private final Traffic traffic = new Traffic();
   private Variables variables = Variables.NONE;
   private boolean inTransaction;
 
@@ -86,6 +87,10 @@ public final class Connection {
   /** The id under which its server knows it. */
   public long threadId() {
     return threadId;
+  }
+
+  public Traffic traffic() {
+    return traffic;
   }
 
   public boolean isOpen() {
@@ -316,7 +321,10 @@ public final class Connection {
       exchange.fail(closedBy);
       return;
     }
-    active |= pending.isEmpty();
+    if (pending.isEmpty()) {
+      active = true;
+      traffic.noteRound();
+    }
     pending.add(exchange);
     outbox.write(command, body);
   }
@@ -342,6 +350,7 @@ public final class Connection {
       } else if (exchange.accept(payload)) {
         pending.remove().finish();
       } else {
+        traffic.noteRows(exchange.isAtRows() ? 1 : 0);
         Future<Void> congestion = exchange.congestion();
         if (congestion != null) {
           congested = true;

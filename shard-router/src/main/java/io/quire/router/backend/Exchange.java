@@ -18,6 +18,11 @@ interface Exchange {
     return false;
   }
 
+  /** Whether the packet that it took last was a row. */
+  default boolean isAtRows() {
+    return false;
+  }
+
   /** Null unless the reply's reader wants a pause. */
   default @Nullable Future<Void> congestion() {
     return null;

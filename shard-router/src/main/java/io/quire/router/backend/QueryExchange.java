@@ -25,6 +25,7 @@ final class QueryExchange implements Exchange {
   private RowSink sink;
   private State state = State.FIRST;
   private long columnCount;
+  private boolean atRows;
   private Ok ok = Ok.NOTHING;
   private @Nullable RuntimeException sinkFailure;
 
@@ -79,8 +80,16 @@ final class QueryExchange implements Exchange {
           sink.columns(columns);
         }
       }
-      case ROWS -> sink.row(payload);
+      case ROWS -> {
+        atRows = true;
+        sink.row(payload);
+      }
     }
+  }
+
+  @Override
+  public boolean isAtRows() {
+    return atRows;
   }
 
   @Override

@@ -1,5 +1,7 @@
 package io.quire.router.exec;
 
+import io.quire.router.catalog.Part;
+import io.quire.router.sql.SqlBuilder;
 import io.quire.router.txn.Steps;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
@@ -10,8 +12,7 @@ import java.util.List;
 public record Concatenate(Scan scan) implements Operator {
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
-    List<Scan.Statement> statements =
-        scan.statements(part -> scan.from(scan.selectList(), part, "", false));
+    List<Scan.Statement> statements = scan.statements(this::query);
     return execution.read(
         scan,
         connections ->
@@ -25,6 +26,10 @@ public record Concatenate(Scan scan) implements Operator {
   @Override
   public Future<Description> describe(Execution execution) {
     return Future.succeededFuture(
-        Description.of("Concatenate " + scan.table().name(), scan.parts()));
+        Description.of("Concatenate " + scan.table().name(), scan, part -> query(part).build()));
+  }
+
+  private SqlBuilder query(Part part) {
+    return scan.from(scan.selectList(), part, "", false);
   }
 }

@@ -1,14 +1,35 @@
 package io.quire.router.exec;
 
 import io.quire.router.catalog.Part;
+import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 
 /** A node of the tree that EXPLAIN prints. */
 public record Description(String text, List<Description> children) {
+  private static final int LONGEST_SQL = 4000;
+
   /** A strategy over physical tables. */
   public static Description of(String text, List<Part> parts) {
     return new Description(text, parts.stream().map(part -> leaf(part.toString())).toList());
+  }
+
+  /** A strategy over physical tables, with the statement for each. */
+  public static Description of(String text, Scan scan, Function<Part, byte[]> sql) {
+    Charset charset = scan.select().tokens().dialect().charset();
+    return new Description(
+        text,
+        scan.parts().stream().map(part -> sql(part + ": ", sql.apply(part), charset)).toList());
+  }
+
+  /** A statement on one line, cut if it is long. */
+  public static Description sql(String label, byte[] sql, Charset charset) {
+    String text =
+        new String(sql, 0, Math.min(sql.length, LONGEST_SQL), charset)
+            .replaceAll("\\s+", " ")
+            .strip();
+    return leaf(label + text + (sql.length > LONGEST_SQL ? "..." : ""));
   }
 
   public static Description leaf(String text) {

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import io.quire.router.backend.Connection;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
+import io.quire.router.sql.Tokens;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.PayloadWriter;
 import io.quire.router.wire.TextRow;
@@ -25,6 +26,7 @@ public final class Diagnostics {
   private final List<byte[]> rows = new ArrayList<>();
   private int fetched;
   private int raised;
+  private @Nullable Long foundRows;
   private @Nullable String generatedId;
   private String plantedId = "0";
 
@@ -92,6 +94,24 @@ public final class Diagnostics {
     part.rows.stream().limit(MOST_KEPT - rows.size()).forEach(rows::add);
     fetched += part.fetched;
     generatedId = generatedId == null ? part.generatedId : generatedId;
+  }
+
+  /** Fetches what SQL_CALC_FOUND_ROWS has counted, if the statement asked for that. */
+  public Future<?> noteFoundRows(Tokens statement, Connection connection) {
+    return statement.any(i -> statement.is(i, "SQL_CALC_FOUND_ROWS"))
+        ? connection
+            .ask("SELECT FOUND_ROWS() LIMIT 1")
+            .onSuccess(found -> foundRows = found.get(0).number(0))
+        : Future.succeededFuture();
+  }
+
+  public void noteFoundRows(long rows) {
+    foundRows = rows;
+  }
+
+  /** Null unless the statement had SQL_CALC_FOUND_ROWS. */
+  public @Nullable Long foundRows() {
+    return foundRows;
   }
 
   /** An id that the gateway generated itself. */

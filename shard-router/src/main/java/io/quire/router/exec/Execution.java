@@ -2,7 +2,9 @@ package io.quire.router.exec;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.router.backend.Connection;
 import io.quire.router.catalog.Catalog;
+import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.Server;
 import io.quire.router.sql.Limit;
 import io.quire.router.txn.Characteristics;
@@ -10,15 +12,22 @@ import io.quire.router.txn.Connections;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Transactions;
+import io.quire.router.txn.Visibility;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.Instant;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** What one statement runs with. */
 public final class Execution {
@@ -28,6 +37,11 @@ public final class Execution {
   private final Belongings belongings;
   private final Diagnostics diagnostics = new Diagnostics();
   private Settings settings;
+  private @Nullable Meter meter;
+
+  // Set for the parts of a statement that has decided what it sees, and has begun to read.
+  private @Nullable Visibility visibility;
+  private @Nullable Connections connections;
 
   public Execution(
       Context context,
@@ -44,7 +58,69 @@ public final class Execution {
 
   /** For another statement that does a part of this one's work, in the same transaction. */
   public Execution with(Settings others) {
-    return new Execution(context, catalog, transactions, belongings, others);
+    Execution part = new Execution(context, catalog, transactions, belongings, others);
+    part.meter = meter;
+    part.visibility = visibility;
+    return part;
+  }
+
+  /** For the sources of a gather, which must all see the same. */
+  public Execution seeing(Visibility shared) {
+    Execution part = with(settings);
+    part.visibility = shared;
+    return part;
+  }
+
+  /** For a part of a read that is already under way on these connections. */
+  public Execution on(Connections taken) {
+    Execution part = with(settings);
+    part.connections = taken;
+    return part;
+  }
+
+  /** Whether rows go to a gather, which has no use for their columns' definitions. */
+  boolean isGathering() {
+    return visibility != null;
+  }
+
+  /** What a read of these tables would see now. */
+  public Visibility visibility(Collection<PhysicalTable> tables, boolean locking) {
+    return visibility != null ? visibility : transactions.visibility(settings, tables, locking);
+  }
+
+  /** From here on, operators that run have figures in their descriptions. */
+  public void startMeter() {
+    meter = new Meter();
+  }
+
+  public Future<Ok> run(Operator operator, RowSink sink) {
+    CountedRows counted = new CountedRows(sink);
+    return measure(operator, counted::rows, () -> operator.run(this, counted));
+  }
+
+  /** Runs what stands for an operator. The supplier tells how many rows that gave. */
+  public Future<Ok> measure(Operator operator, LongSupplier rows, Supplier<Future<Ok>> run) {
+    return meter == null ? run.get() : meter.time(operator, rows, run);
+  }
+
+  /** Has the meter count what these connections do during some work. */
+  public <T> Future<T> watching(Collection<Connection> used, Supplier<Future<T>> work) {
+    return meter == null ? work.get() : meter.watch(used, work);
+  }
+
+  public Future<Description> describe(Operator operator) {
+    Meter figures = meter;
+    return operator
+        .describe(this)
+        .map(plain -> figures == null ? plain : figures.annotate(operator, plain));
+  }
+
+  /** Runs one statement that reads one server. */
+  <T> Future<T> readOne(Server server, Function<Connection, Future<T>> work) {
+    Function<Connection, Future<T>> watched = one -> watching(List.of(one), () -> work.apply(one));
+    return connections != null
+        ? watched.apply(connections.to(server))
+        : transactions.readOne(server, settings, watched);
   }
 
   /** For a read of the gateway's own, in UTF-8 and outside the client's transaction. */
@@ -118,11 +194,16 @@ public final class Execution {
 
   /** Runs the statements of one read, with the visibility that it was planned for. */
   public <T> Future<T> read(Scan scan, Function<Connections, Future<T>> work) {
+    Function<Connections, Future<T>> watched =
+        all -> watching(all.byServer().values(), () -> work.apply(all));
+    if (connections != null) {
+      return watched.apply(connections);
+    }
     Set<Server> servers = new HashSet<>();
     scan.parts().forEach(part -> servers.add(part.server()));
     if (scan.table().isUnion()) {
       servers.add(home());
     }
-    return transactions.read(servers, settings, scan.visibility(), work);
+    return transactions.read(servers, settings, scan.visibility(), watched);
   }
 }

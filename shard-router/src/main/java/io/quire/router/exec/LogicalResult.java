@@ -16,6 +16,7 @@ import io.quire.router.wire.Ok;
 import io.quire.router.wire.PayloadReader;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
+import java.nio.charset.Charset;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Supplier;
@@ -65,7 +66,7 @@ public final class LogicalResult implements RowSink {
                 .to(first.server())
                 .query(
                     scan.from(scan.selectList(), first, "", false).add(" LIMIT 0").build(), result);
-    if (!scan.table().isUnion()) {
+    if (!scan.table().isUnion() || execution.isGathering()) {
       return byFirstTable.get().map(result);
     }
     // Only the shell has a union's widths. It is gone if uninstall has run beside this gateway.
@@ -92,10 +93,10 @@ public final class LogicalResult implements RowSink {
     }
     if (labels == null) {
       labels = own;
-      byte[] table = scan.table().name().getBytes(scan.select().tokens().dialect().charset());
+
       sink.columns(
           definitions.stream()
-              .map(each -> ColumnDefinition.relocated(each, database, table))
+              .map(each -> ColumnDefinition.relocated(each, database, tableOf(each)))
               .toList());
     }
   }
@@ -122,6 +123,18 @@ public final class LogicalResult implements RowSink {
                     item ->
                         item.isStar(tokens) || ColumnName.parse(tokens, item.expression()) != null);
     return plain ? reply : diagnostics.withWarnings(reply, connection, text -> text);
+  }
+
+  private byte[] tableOf(byte[] definition) {
+    Charset charset = scan.select().tokens().dialect().charset();
+    String alias = new String(ColumnDefinition.alias(definition), charset);
+    return scan.joins().members().stream()
+        .filter(member -> member.reference().alias().equals(alias))
+        .map(Joins.Member::table)
+        .findFirst()
+        .orElse(scan.table())
+        .name()
+        .getBytes(charset);
   }
 
   /** In lower case, as MySQL compares the names of columns. */

@@ -86,7 +86,8 @@ public record Merge(Scan scan, String start, Limit page, ToLongFunction<Part> ro
   @Override
   public Future<Description> describe(Execution execution) {
     String strategy = scan.order().isEmpty() ? "Concatenate " : "Merge ";
-    return Future.succeededFuture(Description.of(strategy + scan.summary(), scan.parts()));
+    return Future.succeededFuture(
+        Description.of(strategy + scan.summary(), scan, part -> query(part).build()));
   }
 
   /** Takes one statement's rows to their runs. Rows of a UNION end with their table's position. */

@@ -3,6 +3,7 @@ package io.quire.router.exec;
 import io.quire.router.admin.OwnNames;
 import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.Server;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
@@ -10,6 +11,7 @@ import io.quire.router.schema.SortKey;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Condition;
 import io.quire.router.sql.ConditionParser;
+import io.quire.router.sql.Expressions;
 import io.quire.router.sql.Limit;
 import io.quire.router.sql.Select;
 import io.quire.router.sql.SelectItem;
@@ -18,8 +20,10 @@ import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Visibility;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.StringJoiner;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -36,7 +40,18 @@ public record Scan(
     List<Part> parts,
     List<SortKey> order,
     Limit limit,
-    Visibility visibility) {
+    Visibility visibility,
+    Joins joins) {
+  /** A query of one table. */
+  public Scan(
+      Select select,
+      ShardedTable table,
+      List<Part> parts,
+      List<SortKey> order,
+      Limit limit,
+      Visibility visibility) {
+    this(select, table, parts, order, limit, visibility, Joins.NONE);
+  }
 
   /** One statement, and the tables that it reads, in the order in which their rows come. */
   record Statement(List<Part> parts, SqlBuilder text) {
@@ -61,17 +76,62 @@ public record Scan(
         table.isUnion() ? prefix + epochName(table, column) : SortKey.epochOf(sql));
   }
 
+  /** Whether it may find other rows than all those of its table. */
   public boolean isFiltered() {
-    return !select.where().isEmpty();
+    return !select.where().isEmpty() || joins.effect() != Joins.Effect.KEEPS_ROWS;
   }
 
   /** All that a row must meet to count. What cannot be followed is an opaque part of it. */
   public Condition condition() {
-    return ConditionParser.parse(select.tokens(), select.where());
+    Tokens tokens = select.tokens();
+    if (joins.isEmpty()) {
+      return ConditionParser.parse(tokens, select.where());
+    }
+    List<Condition> parts = new ArrayList<>();
+    for (Span conjunct : Expressions.conjuncts(tokens, select.where())) {
+      boolean own =
+          Expressions.uses(tokens, conjunct).stream()
+              .allMatch(use -> use.column().belongsTo(select.alias()));
+      parts.add(own ? ConditionParser.parse(tokens, conjunct) : Condition.OPAQUE);
+    }
+    if (joins.effect() != Joins.Effect.KEEPS_ROWS) {
+      parts.add(Condition.OPAQUE);
+    }
+    return new Condition.All(parts);
   }
 
   public Scan over(List<Part> fewer) {
-    return new Scan(select, table, fewer, order, limit, visibility);
+    return new Scan(select, table, fewer, order, limit, visibility, joins);
+  }
+
+  /** Over those of its tables that are among these, and at least one of them. */
+  public Scan within(List<Part> allowed) {
+    List<Part> both = parts.stream().filter(allowed::contains).toList();
+    return over(both.isEmpty() ? allowed.subList(0, 1) : both);
+  }
+
+  /** All that it reads, with those that are joined. */
+  public List<PhysicalTable> physicalTables() {
+    List<PhysicalTable> tables = new ArrayList<>();
+    for (Part part : parts) {
+      tables.add(part.table());
+      joins.members().forEach(member -> tables.add(member.beside(part).table()));
+    }
+    return tables;
+  }
+
+  /** What {@code *} stands for, or with an alias {@code alias.*}. */
+  public List<Joins.Field> star(@Nullable String alias) {
+    return joins.isEmpty()
+        ? table.schema().visibleColumns().stream()
+            .map(column -> new Joins.Field(select.alias(), column))
+            .toList()
+        : joins.star(alias);
+  }
+
+  /** What a star of the select list stands for. */
+  public List<Joins.Field> starOf(SelectItem item) {
+    return star(item.whole().size() == 1 ? null : select.tokens().name(item.whole().from()));
   }
 
   /** The table, order and limit, for EXPLAIN. */
@@ -85,8 +145,10 @@ public record Scan(
 
   /** How many columns the client's select list gives. */
   int visibleColumns() {
-    int star = table.schema().visibleColumns().size();
-    return select.items().stream().mapToInt(item -> item.isStar(select.tokens()) ? star : 1).sum();
+
+    return select.items().stream()
+        .mapToInt(item -> item.isStar(select.tokens()) ? starOf(item).size() : 1)
+        .sum();
   }
 
   /** The client's SELECT and select list, with which a statement starts. */
@@ -127,21 +189,44 @@ public record Scan(
    */
   public SqlBuilder from(SqlBuilder sql, Part part, String condition, boolean inKeyOrder) {
     Index index =
-        inKeyOrder && !isFiltered() && select.hints().isEmpty()
+        inKeyOrder
+                && select.where().isEmpty()
+                && joins.effect() != Joins.Effect.REPEATS_ROWS
+                && select.hints().isEmpty()
             ? part.indexOrderedBy(order.stream().map(SortKey::column).toList())
             : null;
     String hint = index == null ? " " : " FORCE INDEX (" + SqlBuilder.quoted(index.name()) + ")";
     String alias = " AS " + SqlBuilder.quoted(select.alias());
-    sql.add(
-            " FROM "
-                + (table.isUnion()
-                    ? "(" + projection(part) + hint + ")" + alias
-                    : part.sql() + alias + hint))
-        .add(select.hints());
-    if (isFiltered()) {
+    if (!joins.isEmpty()) {
+      sql.add(" FROM ").add(select.from().span(), joined(part, hint));
+    } else {
+      sql.add(
+              " FROM "
+                  + (table.isUnion()
+                      ? "(" + projection(part) + hint + ")" + alias
+                      : part.sql() + alias + hint))
+          .add(select.hints());
+    }
+    boolean where = !select.where().isEmpty();
+    if (where) {
       sql.add(" WHERE (").add(select.where()).add(")");
     }
-    return condition.isEmpty() ? sql : sql.add((isFiltered() ? " AND " : " WHERE ") + condition);
+    return condition.isEmpty() ? sql : sql.add((where ? " AND " : " WHERE ") + condition);
+  }
+
+  private Map<Span, String> joined(Part part, String hint) {
+    Map<Span, String> names = new HashMap<>();
+    for (Joins.Member member : joins.members()) {
+      String alias = member.reference().alias();
+      names.put(
+          member.reference().named(),
+          " "
+              + member.beside(part).sql()
+              + " AS "
+              + SqlBuilder.quoted(alias)
+              + (alias.equals(select.alias()) ? hint : " "));
+    }
+    return names;
   }
 
   public String orderSql() {
@@ -197,7 +282,8 @@ public record Scan(
     return columns.toString();
   }
 
-  private static String epochName(ShardedTable table, Column column) {
+  /** The column of a union that holds a TIMESTAMP's seconds since 1970. */
+  public static String epochName(ShardedTable table, Column column) {
     return OwnNames.PREFIX + "_epoch_" + table.schema().columns().indexOf(column);
   }
 }

@@ -1,6 +1,8 @@
 package io.quire.router.exec;
 
+import io.quire.router.catalog.Part;
 import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.quire.router.wire.Ok;
@@ -39,14 +41,7 @@ public record ScanCount(Scan scan) implements Operator {
             Arrays.setAll(totals, column -> totals[column] + row.number(column));
           }
         };
-    Span orderBy = scan.select().orderBy();
-    // The order of one row is idle, but a mistake in it must still get its error.
-    List<Scan.Statement> statements =
-        scan.statements(
-            part ->
-                scan.from(scan.selectList(), part, "", false)
-                    .add(orderBy.isEmpty() ? "" : " ORDER BY ")
-                    .add(orderBy));
+    List<Scan.Statement> statements = scan.statements(this::query);
     return Steps.together(statements, each -> result.send(each, connections, adder))
         .map(LogicalResult::end);
   }
@@ -61,6 +56,15 @@ public record ScanCount(Scan scan) implements Operator {
 
   @Override
   public Future<Description> describe(Execution execution) {
-    return Future.succeededFuture(Description.of("ScanCount " + scan.table().name(), scan.parts()));
+    return Future.succeededFuture(
+        Description.of("ScanCount " + scan.table().name(), scan, part -> query(part).build()));
+  }
+
+  private SqlBuilder query(Part part) {
+    Span orderBy = scan.select().orderBy();
+    // The order of one row is idle, but a mistake in it must still get its error.
+    return scan.from(scan.selectList(), part, "", false)
+        .add(orderBy.isEmpty() ? "" : " ORDER BY ")
+        .add(orderBy);
   }
 }

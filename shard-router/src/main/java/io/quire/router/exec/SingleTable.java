@@ -19,28 +19,28 @@ public record SingleTable(Scan scan, List<SortKey> completion) implements Operat
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
     Part part = scan.parts().get(0);
+
+    return execution.readOne(
+        part.server(),
+        connection ->
+            connection
+                .query(sql(part), new LogicalResult(scan, execution, sink))
+                .compose(ok -> execution.diagnostics().noteWarnings(connection, ok, text -> text)));
+  }
+
+  @Override
+  public Future<Description> describe(Execution execution) {
+    return Future.succeededFuture(
+        Description.of("SingleTable " + scan.table().name(), scan, this::sql));
+  }
+
+  private byte[] sql(Part part) {
     Select select = scan.select();
     SqlBuilder sql = scan.from(scan.selectList(), part, "", false).add(" ").add(select.grouping());
     if (!select.orderBy().isEmpty()) {
       sql.add(" ORDER BY ").add(select.orderBy());
       completion.forEach(key -> sql.add(", " + key.orderSql()));
     }
-    sql.add(scan.limit().sql() + " ").add(select.locking());
-    return execution
-        .transactions()
-        .readOne(
-            part.server(),
-            execution.settings(),
-            connection ->
-                connection
-                    .query(sql.build(), new LogicalResult(scan, execution, sink))
-                    .compose(
-                        ok -> execution.diagnostics().noteWarnings(connection, ok, text -> text)));
-  }
-
-  @Override
-  public Future<Description> describe(Execution execution) {
-    return Future.succeededFuture(
-        Description.of("SingleTable " + scan.table().name(), scan.parts()));
+    return sql.add(scan.limit().sql() + " ").add(select.locking()).build();
   }
 }

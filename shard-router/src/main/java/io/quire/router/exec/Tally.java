@@ -24,14 +24,19 @@ public final class Tally {
   public static Ok ofInserts(List<Ok> replies, int rows, boolean ignore, int idStep) {
     long duplicates = 0;
     for (Ok reply : replies) {
-      boolean duplicate = ignore ? reply.affectedRows() != 1 : reply.affectedRows() > 1;
-      duplicates += !reply.info().isEmpty() ? number(reply, 1) : duplicate ? 1 : 0;
+      duplicates += duplicates(reply, ignore);
     }
     int warnings = replies.stream().mapToInt(Ok::warnings).sum();
     return total(
         replies,
         replies.get(idStep).insertId(),
         "Records: " + rows + "  Duplicates: " + duplicates + "  Warnings: " + warnings);
+  }
+
+  /** How many rows of an INSERT met a row with the same key. */
+  public static long duplicates(Ok reply, boolean ignore) {
+    boolean duplicate = ignore ? reply.affectedRows() != 1 : reply.affectedRows() > 1;
+    return !reply.info().isEmpty() ? number(reply, 1) : duplicate ? 1 : 0;
   }
 
   /** Whether the reply to an INSERT of several rows says that each became a new row. */

@@ -157,6 +157,10 @@ public record Write(
   @Override
   public Future<Description> describe(Execution execution) {
     return Future.succeededFuture(
-        Description.of(verb + " " + table.name(), steps.stream().map(Step::part).toList()));
+        new Description(
+            verb + " " + table.name(),
+            steps.stream()
+                .map(step -> Description.sql(step.part + ": ", step.sql.get(), step.charset))
+                .toList()));
   }
 }

@@ -10,6 +10,7 @@ final class LimitsReader {
           "client_connections",
           "packet_bytes",
           "spill_bytes",
+          "gather_rows",
           "nesting",
           "prepared_statements",
           "prepared_bytes",
@@ -39,6 +40,7 @@ final class LimitsReader {
         count("client_connections", 1_000_000, usual.clientConnections()),
         (int) size("packet_bytes", 1024, 1 << 30, usual.packetBytes()),
         size("spill_bytes", 0, 1L << 50, usual.spillBytes()),
+        count("gather_rows", 1_000_000_000, (int) usual.gatherRows()),
         clientLimits());
   }
 

@@ -15,6 +15,7 @@ import io.quire.router.schema.Column;
 import io.quire.router.sql.Assignment;
 import io.quire.router.sql.Change;
 import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.ConditionParser;
 import io.quire.router.sql.Literal;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
@@ -38,12 +39,16 @@ final class ChangePlanner {
   }
 
   Future<Operator> plan(Change change, ShardedTable table, Execution execution) {
-    return weights
-        .prune(change.tokens(), change.where(), table, execution)
+    return parts(change, table, execution)
         .compose(
             parts ->
                 destination(change, table, execution)
                     .map(home -> write(change, table, parts, home, execution)));
+  }
+
+  Future<List<Part>> parts(Change change, ShardedTable table, Execution execution) {
+    return weights.prune(
+        change.tokens(), ConditionParser.parse(change.tokens(), change.where()), table, execution);
   }
 
   /** The table in which the rows would belong afterwards, or none if their key stays as it is. */

@@ -1,6 +1,7 @@
 package io.quire.router.plan;
 
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.exec.Joins;
 import io.quire.router.exec.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
@@ -26,10 +27,12 @@ final class OrderResolver {
   private final Select select;
   private final ShardedTable table;
   private final Tokens tokens;
+  private final Scan scan;
 
-  OrderResolver(Select select, ShardedTable table) {
-    this.select = select;
-    this.table = table;
+  OrderResolver(Scan scan) {
+    this.scan = scan;
+    this.select = scan.select();
+    this.table = scan.table();
     this.tokens = select.tokens();
   }
 
@@ -90,27 +93,30 @@ final class OrderResolver {
     List<Output> outputs = new ArrayList<>();
     for (SelectItem item : select.items()) {
       if (item.isStar(tokens)) {
-        table
-            .schema()
-            .visibleColumns()
-            .forEach(column -> outputs.add(new Output(column.name(), column)));
+        for (Joins.Field field : scan.starOf(item)) {
+          outputs.add(
+              new Output(
+                  field.column().name(),
+                  field.alias().equals(select.alias()) ? field.column() : null));
+        }
       } else {
-        Span expression = item.expression();
-        ColumnName name = ColumnName.parse(tokens, expression);
-        boolean string =
-            tokens.kind(expression.from()) == TokenKind.STRING && expression.size() == 1;
-        String label =
-            name != null
-                ? name.name()
-                : string ? tokens.name(expression.from()) : tokens.text(expression);
-        outputs.add(new Output(Objects.requireNonNullElse(item.alias(), label).strip(), own(name)));
+        outputs.add(
+            new Output(item.label(tokens), own(ColumnName.parse(tokens, item.expression()))));
       }
     }
     return outputs;
   }
 
   private @Nullable Column own(@Nullable ColumnName name) {
-    return name == null || !name.belongsTo(select.alias())
+    // A bare name that several tables have is MySQL's to judge.
+    return name == null
+            || !name.belongsTo(select.alias())
+            || (name.table() == null
+                && !select.from().merges(name.name())
+                && scan.joins().members().stream()
+                        .filter(member -> member.table().schema().column(name.name()) != null)
+                        .count()
+                    > 1)
         ? null
         : table.schema().column(name.name());
   }

@@ -6,20 +6,25 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
+import io.quire.router.exec.Scan;
+import io.quire.router.exec.SingleTable;
 import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.Block;
 import io.quire.router.sql.Change;
 import io.quire.router.sql.Insert;
 import io.quire.router.sql.Limit;
-import io.quire.router.sql.Select;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
 import io.vertx.core.Future;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
-/** Plans SELECT, INSERT, REPLACE, UPDATE and DELETE on one sharded table. */
+/** Plans the statements that the shards can run on their own tables. */
 public final class Planner {
   private final SelectPlanner selects;
   private final InsertPlanner inserts;
@@ -35,7 +40,11 @@ public final class Planner {
 
   /** The plan for a statement in which this table is the only one. */
   public Future<Operator> plan(Tokens tokens, ShardedTable table, Execution execution) {
-    refuseWhatShardsLack(tokens, execution.catalog());
+    int homebound = firstHomebound(tokens, execution.catalog());
+    if (homebound >= 0) {
+      throw Errors.unsupported(
+          "'" + tokens.text(Span.at(homebound)) + "' in a write of a sharded table");
+    }
     Limit selectLimit = execution.takeSelectLimit();
     String verb = tokens.keyword(0);
     if (table.isUnion() && Words.WRITES.contains(verb)) {
@@ -47,23 +56,69 @@ public final class Planner {
     return switch (verb) {
       case "INSERT", "REPLACE" -> inserts.plan(Insert.parse(tokens), table, execution);
       case "UPDATE", "DELETE" -> changes.plan(Change.parse(tokens), table, execution);
-      default -> selects.plan(Select.parse(tokens), table, selectLimit, execution);
+      default ->
+          scan(Block.parse(tokens, 0), selectLimit, execution)
+              .map(scan -> scan.map(each -> choose(each, execution)).orElseThrow());
     };
   }
 
+  public SelectPlanner selects() {
+    return selects;
+  }
+
+  /** A whole statement as a read of physical tables. Empty if it needs more than each shard has. */
+  public Future<Optional<Scan>> scan(Block block, Limit selectLimit, Execution execution) {
+    Tokens tokens = block.tokens();
+    boolean local =
+        !block.has(Block.Clause.INTO)
+            && firstHomebound(tokens, execution.catalog()) < 0
+            && !tokens.any(i -> i > 0 && (tokens.is(i, "SELECT") || tokens.is(i, "TABLE")));
+    Colocation.Split split =
+        local ? Colocation.of(tokens, block.from(), execution.catalog()) : null;
+    return split == null
+        ? Future.succeededFuture(Optional.empty())
+        : selects.scan(block, split, selectLimit, execution).map(Optional::of);
+  }
+
+  /** Null if the physical tables' answers must be gathered. */
+  public @Nullable Operator choose(Scan scan, Execution execution) {
+    Operator chosen = selects.choose(scan);
+    if (!(chosen instanceof SingleTable)) {
+      shareClock(scan.select().tokens(), scan.table(), execution);
+    }
+    return chosen;
+  }
+
+  /** Whether an UPDATE or DELETE with LIMIT may find rows in several physical tables. */
+  public Future<Boolean> spansTables(Change change, ShardedTable table, Execution execution) {
+    return changes
+        .parts(change, table, execution)
+        .map(parts -> parts.size() > 1 && !Long.valueOf(0).equals(change.limit()));
+  }
+
+  /** Where a statement first assigns a variable or calls a stored function, or -1. */
+  private static int firstHomebound(Tokens tokens, Catalog catalog) {
+    Set<String> routines = catalog.homeObjects().routines();
+    for (int i = 0; i < tokens.size(); i++) {
+      if ((tokens.kind(i) == TokenKind.USER_VARIABLE && tokens.is(i + 1, ":="))
+          || routines.contains(tokens.function(i))) {
+        return i;
+      }
+    }
+    return -1;
+  }
+
   /** What would mean something else on a shard's connection than on the client's own. */
-  private static void refuseWhatShardsLack(Tokens tokens, Catalog catalog) {
+  public static void refuseWhatShardsLack(Tokens tokens) {
     if (tokens.setsVariable()) {
       throw Errors.unsupported("SET_VAR hints on a sharded table", "Use SET.");
     }
     for (int i = 0; i < tokens.size(); i++) {
       String function = tokens.function(i);
-      if ((tokens.kind(i) == TokenKind.USER_VARIABLE && tokens.is(i + 1, ":="))
-          || tokens.is(i, ";")
+      if (tokens.is(i, ";")
           || Words.NAMED_LOCKS.contains(function)
           || (function.equals("LAST_INSERT_ID") && !Words.WRITES.contains(tokens.keyword(0)))
-          || function.equals("AGAINST")
-          || catalog.homeObjects().routines().contains(function)) {
+          || function.equals("AGAINST")) {
         throw Errors.unsupported(
             "'" + tokens.text(Span.at(i)) + "' in a statement on a sharded table");
       }

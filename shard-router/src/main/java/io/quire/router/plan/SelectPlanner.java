@@ -2,11 +2,11 @@ package io.quire.router.plan;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Concatenate;
 import io.quire.router.exec.Execution;
+import io.quire.router.exec.Joins;
 import io.quire.router.exec.Merge;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
@@ -14,16 +14,20 @@ import io.quire.router.exec.ScanCount;
 import io.quire.router.exec.SingleTable;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
+import io.quire.router.sql.Block;
 import io.quire.router.sql.Limit;
 import io.quire.router.sql.Select;
+import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Visibility;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Chooses how a query of one sharded table is answered. */
-final class SelectPlanner {
+/** Chooses how a query is answered that each shard can run on its own tables. */
+public final class SelectPlanner {
   private final List<SelectRule> rules;
   private final TextWeights weights;
 
@@ -32,64 +36,97 @@ final class SelectPlanner {
     this.weights = weights;
   }
 
-  Future<Operator> plan(Select select, ShardedTable table, Limit selectLimit, Execution execution) {
+  /**
+   * Prunes a query's tables and resolves its order.
+   *
+   * @param selectLimit what applies if it has no LIMIT
+   */
+  public Future<Scan> scan(
+      Block block, Colocation.Split split, Limit selectLimit, Execution execution) {
+    Select select = Select.of(block, split.reference());
+    ShardedTable table = split.table();
     if (table.isUnion() && !(select.hints().isEmpty() && select.locking().isEmpty())) {
       throw Errors.unsupported("index hints and locking reads on a union, such as " + table.name());
     }
     Limit limit = Objects.requireNonNullElse(select.limit(), selectLimit);
+    Scan whole =
+        new Scan(select, table, table.parts(), List.of(), limit, Visibility.LATEST, split.joins());
+    OrderResolver resolver = new OrderResolver(whole);
+    List<SortKey> written = select.isRowByRow() ? resolver.resolve() : null;
+    List<SortKey> order =
+        written == null
+            ? List.of()
+            : Stream.concat(written.stream(), resolver.completion(written).stream()).toList();
     return weights
-        .prune(select.tokens(), select.where(), table, execution)
-        .map(parts -> choose(select, table, parts, limit, execution));
+        .prune(select.tokens(), whole.condition(), table, execution)
+        .map(
+            parts ->
+                new Scan(
+                    select,
+                    table,
+                    parts,
+                    order,
+                    limit,
+                    execution.visibility(
+                        whole.over(parts).physicalTables(), !select.locking().isEmpty()),
+                    split.joins()));
   }
 
-  private Operator choose(
-      Select select, ShardedTable table, List<Part> parts, Limit limit, Execution execution) {
-    Visibility visibility =
-        execution
-            .transactions()
-            .visibility(
-                execution.settings(),
-                parts.stream().map(Part::table).toList(),
-                !select.locking().isEmpty());
-    OrderResolver resolver = new OrderResolver(select, table);
-    List<SortKey> written = select.isRowByRow() ? resolver.resolve() : null;
-    List<SortKey> completion = written == null ? List.of() : resolver.completion(written);
-    List<SortKey> order =
-        written == null ? List.of() : Stream.concat(written.stream(), completion.stream()).toList();
-    Scan scan = new Scan(select, table, parts, order, limit, visibility);
+  /** Null if the gateway cannot put the tables' answers together by itself. */
+  public @Nullable Operator choose(Scan scan) {
+    Select select = scan.select();
+    Tokens tokens = select.tokens();
+    boolean several = scan.parts().size() > 1;
+    // Each table would start the same sequence anew.
+    if (several && tokens.any(i -> tokens.function(i).equals("RAND") && !tokens.is(i + 2, ")"))) {
+      return null;
+    }
+    if (several
+        && !scan.limit().equals(Limit.NONE)
+        && tokens.any(i -> tokens.is(i, "SKIP") && tokens.is(i + 1, "LOCKED"))) {
+      throw Errors.unsupported(
+          "SKIP LOCKED with LIMIT over several physical tables, each of which would lock rows",
+          "Fix the shard key in the WHERE clause.");
+    }
+    boolean merges = select.isRowByRow() && select.orderBy().isEmpty() == scan.order().isEmpty();
     ScanCount count = select.isOnlyCounts() ? new ScanCount(scan) : null;
+    Operator ruled =
+        byRule(scan, rule -> count != null ? rule.count(count) : merges ? rule.rows(scan) : null);
+    if (ruled != null) {
+      return ruled;
+    }
+    if (!several) {
+      int written =
+          scan.order().isEmpty() ? 0 : requireNonNull(new OrderResolver(scan).resolve()).size();
+      return new SingleTable(scan, scan.order().subList(written, scan.order().size()));
+    }
+    if (count != null || !merges || losesLeadingZeros(scan)) {
+      return count;
+    }
+    return scan.order().isEmpty() && scan.limit().equals(Limit.NONE)
+        ? new Concatenate(scan)
+        : new Merge(scan);
+  }
+
+  /** As {@link SelectRule#groupCounts}, by the first rule that applies. */
+  public Operator groupCounts(Scan scan, List<Column> by, Operator plain) {
+    return Objects.requireNonNullElse(
+        byRule(scan, rule -> rule.groupCounts(scan, by, plain)), plain);
+  }
+
+  private @Nullable Operator byRule(Scan scan, Function<SelectRule, @Nullable Operator> attempt) {
     Operator chosen = null;
-    for (int i = 0; i < rules.size() && chosen == null; i++) {
-      chosen =
-          count != null
-              ? rules.get(i).count(count)
-              : written != null ? rules.get(i).rows(scan) : null;
+    if (scan.joins().effect() != Joins.Effect.REPEATS_ROWS) {
+      for (int i = 0; i < rules.size() && chosen == null; i++) {
+        chosen = attempt.apply(rules.get(i));
+      }
     }
-    if (chosen == null && parts.size() == 1) {
-      return new SingleTable(scan, completion);
-    }
-    Planner.shareClock(select.tokens(), table, execution);
-    if (chosen != null || count != null) {
-      return requireNonNull(chosen == null ? count : chosen);
-    }
-    if (written == null) {
-      throw Errors.unsupported(
-          (select.isRowByRow()
-                  ? "ORDER BY an expression, JSON, geometry or a multi-level PAD SPACE collation"
-                  : "GROUP BY, DISTINCT, window functions or aggregates other than COUNT")
-              + " over several physical tables of "
-              + table.name(),
-          table.isUnion()
-              ? "Sort by plain columns."
-              : "It works once the WHERE clause fixes the shard key.");
-    }
-    // Such a read is one UNION for each server, and a UNION drops leading zeros.
-    if (visibility == Visibility.PER_STATEMENT
-        && table.schema().columns().stream().anyMatch(Column::isZeroFilled)) {
-      throw Errors.unsupported(
-          "reading ZEROFILL columns of several physical tables after a write under READ COMMITTED",
-          "Commit first, or use REPEATABLE READ.");
-    }
-    return order.isEmpty() && limit.equals(Limit.NONE) ? new Concatenate(scan) : new Merge(scan);
+    return chosen;
+  }
+
+  /** Such a read is one UNION for each server, and a UNION drops them. */
+  private static boolean losesLeadingZeros(Scan scan) {
+    return scan.visibility() == Visibility.PER_STATEMENT
+        && scan.star(null).stream().anyMatch(field -> field.column().isZeroFilled());
   }
 }

@@ -15,9 +15,8 @@ import io.quire.router.placement.KeyType;
 import io.quire.router.placement.Placement;
 import io.quire.router.placement.Pruner;
 import io.quire.router.schema.Collation;
-import io.quire.router.sql.ConditionParser;
+import io.quire.router.sql.Condition;
 import io.quire.router.sql.Literal;
-import io.quire.router.sql.Span;
 import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Steps;
 import io.quire.router.wire.TextRow;
@@ -48,12 +47,13 @@ final class TextWeights {
           .build();
 
   /** The physical tables in which a WHERE clause can hold: always at least one. */
-  Future<List<Part>> prune(Tokens tokens, Span where, ShardedTable table, Execution execution) {
+  Future<List<Part>> prune(
+      Tokens tokens, Condition where, ShardedTable table, Execution execution) {
     Placement placement = table.placement();
-    if (placement == null || where.isEmpty()) {
+    if (placement == null) {
       return Future.succeededFuture(table.parts());
     }
-    Pruner pruner = new Pruner(placement, ConditionParser.parse(tokens, where));
+    Pruner pruner = new Pruner(placement, where);
     return weigh(tokens, pruner.textsToWeigh(), placement.keyType(), execution)
         .map(pruner::tables)
         .map(

@@ -19,7 +19,7 @@ public final class Constants {
   public static String selectSql(Column column) {
     String name = SqlBuilder.quoted(column.name());
     return switch (column.kind()) {
-      case FLOATING -> name + " + 0e0";
+      case FLOATING -> name + " * 1e0";
       case ORDINAL -> "CAST(" + name + " AS UNSIGNED)";
       default -> name;
     };

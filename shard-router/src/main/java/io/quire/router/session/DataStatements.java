@@ -2,13 +2,18 @@ package io.quire.router.session;
 
 import io.quire.router.catalog.Catalog;
 import io.quire.router.error.Errors;
+import io.quire.router.exec.CountedRows;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
+import io.quire.router.gather.StatementPlanner;
 import io.quire.router.plan.Planner;
+import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Lexer;
+import io.quire.router.sql.Limit;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.TableName;
+import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
 import io.quire.router.wire.ColumnDefinition;
@@ -19,6 +24,7 @@ import io.vertx.core.Future;
 import java.util.List;
 import java.util.Set;
 import java.util.function.IntPredicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Queries and writes, and EXPLAIN of them: to the planner if a table is sharded, or else to home.
@@ -39,18 +45,44 @@ final class DataStatements {
     return VERBS.contains(tokens.keyword(0)) || tokens.is(0, "(");
   }
 
+  /**
+   * Whether a SET gives user variables, and no others, values that it reads from sharded tables.
+   */
+  static boolean takesSet(Tokens tokens, Catalog catalog) {
+    return tokens.any(i -> tokens.is(i, "SELECT"))
+        && tokens.split(new Span(1, tokens.size())).stream()
+            .allMatch(each -> tokens.kind(each.from()) == TokenKind.USER_VARIABLE)
+        && !NameGuard.isForHome(tokens, NameGuard.checkQuery(tokens, catalog), catalog);
+  }
+
   Future<Ok> run(Tokens written, Execution execution, RowSink sink) {
     Catalog catalog = execution.catalog();
-    if (Words.WRITES.contains(written.keyword(0))) {
+    if (StatementPlanner.writes(written)) {
       state.requireWriter();
     }
     List<TableName> tables = NameGuard.checkQuery(written, catalog);
     Tokens tokens = resolved(written, catalog);
-    return !NameGuard.isForHome(tokens, tables, catalog)
-        ? plan(tokens, tables, execution).compose(plan -> plan.run(execution, sink))
-        : InformationSchema.narrow(tokens, new TableSizes(planner), execution)
-            .compose(
-                narrowed -> new HomeStatement(narrowed, !tables.isEmpty()).run(execution, sink));
+    CountedRows counted = new CountedRows(sink);
+    Future<Ok> reply =
+        NameGuard.isForHome(tokens, tables, catalog)
+            ? InformationSchema.narrow(tokens, new TableSizes(planner), execution)
+                .compose(
+                    narrowed ->
+                        new HomeStatement(narrowed, !tables.isEmpty()).run(execution, counted))
+            : plan(tokens, tables, execution).compose(plan -> plan.run(execution, counted));
+    return reply.onSuccess(
+        ignored -> noteFoundRows(tokens, counted, execution.diagnostics().foundRows()));
+  }
+
+  /** Without SQL_CALC_FOUND_ROWS, MySQL counts the rows up to the end of the page. */
+  private void noteFoundRows(Tokens tokens, CountedRows result, @Nullable Long calculated) {
+    if (calculated != null) {
+      state.found(calculated);
+    } else if (result.hasColumns()) {
+      int limit = tokens.find(new Span(0, tokens.size()), Set.of("LIMIT"));
+      long offset = limit < tokens.size() ? Limit.parse(new Cursor(tokens, limit + 1)).offset() : 0;
+      state.found(offset > 0 && result.rows() == 0 ? null : Long.valueOf(offset + result.rows()));
+    }
   }
 
   Future<Ok> explain(Tokens written, Execution execution, RowSink sink) {
@@ -59,20 +91,27 @@ final class DataStatements {
     if (NameGuard.isForHome(written, tables, catalog)) {
       return run(written, execution, sink);
     }
-    if (!VERBS.contains(written.keyword(1))) {
-      throw Errors.unsupported("options of EXPLAIN on a sharded table");
+    Cursor in = new Cursor(written, 1);
+    boolean analyzes = in.accept("ANALYZE");
+    in.accept("FORMAT", "=", "TREE");
+    Tokens tokens = Lexer.lex(new SqlBuilder(written).add(in.rest()).build(), written.dialect());
+    if (!takes(tokens) || (analyzes && StatementPlanner.writes(tokens))) {
+      throw Errors.unsupported(
+          "this form of EXPLAIN on a sharded table", "Use EXPLAIN, or EXPLAIN ANALYZE of a query.");
     }
-    Tokens tokens =
-        Lexer.lex(
-            new SqlBuilder(written).add(new Span(1, written.size())).build(), written.dialect());
-    return plan(resolved(tokens, catalog), tables, execution)
+    if (analyzes) {
+      execution.startMeter();
+    }
+    return execution
+        .transactions()
+        .onHome(execution.settings(), home -> home.validate(tokens.sql()))
+        .compose(ignored -> plan(resolved(tokens, catalog), tables, execution))
         .compose(
             plan ->
-                execution
-                    .transactions()
-                    .onHome(execution.settings(), home -> home.validate(tokens.sql()))
-                    .map(plan))
-        .compose(plan -> plan.describe(execution))
+                analyzes
+                    ? execution.run(plan, RowSink.DISCARD).map(plan)
+                    : Future.succeededFuture(plan))
+        .compose(execution::describe)
         .map(
             description -> {
               sink.columns(List.of(ColumnDefinition.text("EXPLAIN")));
@@ -91,10 +130,6 @@ final class DataStatements {
   }
 
   private Future<Operator> plan(Tokens tokens, List<TableName> tables, Execution execution) {
-    if (tables.size() > 1) {
-      NameGuard.requireNoneMapped(
-          tables, execution.catalog(), "a join, subquery or other statement on several tables");
-    }
-    return planner.plan(tokens, execution.catalog().table(tables.get(0).name()), execution);
+    return new StatementPlanner(planner).plan(tokens, tables, execution);
   }
 }

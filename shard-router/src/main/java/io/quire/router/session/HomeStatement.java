@@ -52,7 +52,8 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
         (tokens.is(0, "LOAD")
                 ? connection.load(tokens.sql(), sink)
                 : connection.query(tokens.sql(), sink))
-            .compose(ok -> left.noteWarnings(connection, ok, text -> text));
+            .compose(ok -> left.noteWarnings(connection, ok, text -> text))
+            .compose(ok -> left.noteFoundRows(tokens, connection).map(ok));
     return reply
         .otherwise(Ok.NOTHING)
         .compose(ok -> left.noteId(connection, ok, usesId))

@@ -24,8 +24,7 @@ import java.util.stream.Collectors;
  * Keeps clients to home's plain tables and the logical ones, and shells from being taken for data.
  */
 final class NameGuard {
-  private static final Set<String> BEYOND_THE_DATABASE =
-      Words.of("OUTFILE DUMPFILE LOAD_FILE SQL_CALC_FOUND_ROWS");
+  private static final Set<String> BEYOND_THE_DATABASE = Words.of("OUTFILE DUMPFILE LOAD_FILE ");
 
   /** Functions that InnoDB and MySQL's own plugins add to administer the server. */
   private static final Pattern ADMINISTERS =
@@ -61,9 +60,7 @@ final class NameGuard {
     tables.forEach(table -> used.add(table.name().toUpperCase(Locale.ROOT)));
     for (int i = 0; i < tokens.size(); i++) {
       String function = tokens.function(i);
-      if (BEYOND_THE_DATABASE.contains(tokens.keyword(i))
-          || function.equals("LOAD_FILE")
-          || function.equals("FOUND_ROWS")) {
+      if (BEYOND_THE_DATABASE.contains(tokens.keyword(i)) || function.equals("LOAD_FILE")) {
         throw Errors.unsupported(tokens.text(Span.at(i)));
       }
       if (!function.isEmpty()) {

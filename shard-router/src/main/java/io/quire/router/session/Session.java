@@ -230,7 +230,10 @@ public final class Session {
       return define(StoredPrograms.withoutDefiner(tokens), execution, sink);
     }
     return switch (verb) {
-      case "SET" -> set(tokens, in, execution);
+      case "SET" ->
+          DataStatements.takesSet(tokens, execution.catalog())
+              ? dataStatements.run(tokens, execution, sink)
+              : set(tokens, in, execution);
       case "SHOW" -> new ShowStatement(tokens, execution).show(new TableSizes(planner), sink);
       case "LOCK", "UNLOCK" -> LockStatements.run(tokens, state, execution);
       case "LOAD" -> load(tokens, execution, sink);

@@ -66,6 +66,7 @@ final class SessionFunctions {
       case "CURRENT_USER" -> text(client.user().name() + "@%");
       case "CONNECTION_ID" -> unsigned(client.id());
       case "LAST_INSERT_ID" -> unsigned(state.lastInsertId());
+      case "FOUND_ROWS" -> " CAST(" + state.foundRows() + " AS SIGNED) ";
       case "ROW_COUNT" -> " CAST(" + state.rowCount() + " AS SIGNED) ";
       default -> USERS.contains(name) ? text(client.user().name() + "@" + client.host()) : null;
     };

@@ -14,6 +14,7 @@ import io.quire.router.txn.Settings;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** What a client has set, and what its last statement left. */
 final class SessionState {
@@ -27,6 +28,7 @@ final class SessionState {
   private Diagnostics diagnostics = new Diagnostics();
   private String lastInsertId = "0";
   private long rowCount = -1;
+  private @Nullable Long foundRows = 0L;
 
   SessionState(Client client, Sessions sessions, ServerFacts facts) {
     this.sessions = sessions;
@@ -72,6 +74,19 @@ final class SessionState {
 
   long rowCount() {
     return rowCount;
+  }
+
+  long foundRows() {
+    if (foundRows == null) {
+      throw Errors.unsupported(
+          "FOUND_ROWS() after a page past the end", "Add SQL_CALC_FOUND_ROWS to that query.");
+    }
+    return foundRows;
+  }
+
+  /** Takes null if the number is not known. */
+  void found(@Nullable Long rows) {
+    foundRows = rows;
   }
 
   /** Takes new variables, or refuses them all. */

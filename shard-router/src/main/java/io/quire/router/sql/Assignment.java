@@ -5,7 +5,7 @@ import java.util.List;
 
 /** {@code column = value}, as in SET or ON DUPLICATE KEY UPDATE. */
 public record Assignment(ColumnName column, Span value) {
-  static List<Assignment> parseAll(Tokens tokens, Span list) {
+  public static List<Assignment> parseAll(Tokens tokens, Span list) {
     List<Assignment> assignments = new ArrayList<>();
     for (Span each : tokens.split(list)) {
       int equals = each.from() + (tokens.is(each.from() + 1, ".") ? 3 : 1);

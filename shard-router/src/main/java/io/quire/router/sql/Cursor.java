@@ -23,6 +23,10 @@ public final class Cursor {
     return at;
   }
 
+  void skipTo(int index) {
+    at = index;
+  }
+
   public boolean atEnd() {
     return at >= tokens.size();
   }

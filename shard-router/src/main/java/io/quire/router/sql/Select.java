@@ -1,14 +1,16 @@
 package io.quire.router.sql;
 
-import java.util.ArrayList;
+import static java.util.Objects.requireNonNull;
+
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A query of one table. Clauses that it lacks are empty spans.
+ * A query that is split by the physical tables of one table. Clauses that it lacks are empty spans.
  *
- * @param hints its index hints
+ * @param from all its tables, that one among them
+ * @param hints that table's index hints
  * @param grouping its GROUP BY, HAVING and WINDOW clauses, with their keywords
  * @param locking its FOR UPDATE or FOR SHARE clause, with its keywords
  */
@@ -23,60 +25,46 @@ public record Select(
     Span grouping,
     Span orderBy,
     @Nullable Limit limit,
-    Span locking) {
+    Span locking,
+    From from) {
 
   private static final Set<String> HINTS = Words.of("USE FORCE IGNORE");
   private static final Set<String> HINT_WORDS = Words.of("INDEX KEY FOR JOIN ORDER GROUP BY");
-  private static final Set<String> LOCKING =
-      Words.of("FOR UPDATE SHARE LOCK IN MODE NOWAIT SKIP LOCKED");
+
   private static final Set<String> JOINS =
       Words.of("JOIN INNER CROSS LEFT RIGHT NATURAL STRAIGHT_JOIN");
-  private static final Set<String> AFTER_GROUPING =
-      Words.of("ORDER LIMIT FOR LOCK INTO UNION EXCEPT INTERSECT");
+
   private static final Set<String> NOT_ALIASES =
       Words.of("USE FORCE IGNORE SET USING PARTITION ON");
 
+  /** A whole statement that reads one table. */
   public static Select parse(Tokens tokens) {
-    Cursor in = new Cursor(tokens, 0);
-    in.expect("SELECT");
-    Set<String> options = in.acceptAny(Words.SELECT_OPTIONS);
-    List<SelectItem> items = new ArrayList<>();
-    for (Span item : tokens.split(in.until(Words.CLAUSES))) {
-      if (item.isEmpty()) {
-        throw in.unexpected();
-      }
-      items.add(SelectItem.parse(tokens, item));
+    Block block = Block.parse(tokens, 0);
+    List<From.Table> tables = block.from().tables();
+    if (block.span().to() < tokens.size()
+        || block.has(Block.Clause.INTO)
+        || tables.size() != 1
+        || tables.get(0).name() == null) {
+      throw new Cursor(tokens, 0).unexpected();
     }
-    in.expect("FROM");
-    TableName table = in.tableName();
-    String alias = alias(tokens, in);
-    Span hints = hints(in);
-    Span where = in.accept("WHERE") ? in.until(Words.CLAUSES) : Span.EMPTY;
-    boolean grouped = in.sees("GROUP") || in.sees("HAVING") || in.sees("WINDOW");
-    Span grouping = grouped ? in.until(AFTER_GROUPING) : Span.EMPTY;
-    Span orderBy = in.accept("ORDER", "BY") ? in.until(Words.CLAUSES) : Span.EMPTY;
-    Limit limit = in.accept("LIMIT") ? Limit.parse(in) : null;
-    int lockingFrom = in.at();
-    if ((in.sees("FOR") || in.sees("LOCK"))
-        && !in.acceptAny(LOCKING).isEmpty()
-        && in.accept("OF")) {
-      in.name();
-      in.acceptAny(LOCKING);
-    }
-    Span locking = new Span(lockingFrom, in.at());
-    in.expectEnd();
+    return of(block, tables.get(0));
+  }
+
+  /** Takes a block that is a whole statement, and the table by which it is split. */
+  public static Select of(Block block, From.Table table) {
     return new Select(
-        tokens,
-        options,
-        items,
-        table,
-        alias == null ? table.name() : alias,
-        hints,
-        where,
-        grouping,
-        orderBy,
-        limit,
-        locking);
+        block.tokens(),
+        block.options(),
+        block.items(),
+        requireNonNull(table.name()),
+        table.alias(),
+        table.hints(),
+        block.body(Block.Clause.WHERE),
+        block.stretch(Block.Clause.GROUP, Block.Clause.WINDOW),
+        block.body(Block.Clause.ORDER),
+        block.limit(),
+        block.clause(Block.Clause.LOCK),
+        block.from());
   }
 
   /** Steps over the alias after a table's name, if one stands there. */

@@ -1,5 +1,6 @@
 package io.quire.router.sql;
 
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,17 @@ public record SelectItem(Span whole, Span expression, @Nullable String alias) {
             && !continues(tokens, span)
         ? new SelectItem(span, new Span(span.from(), last), tokens.name(last))
         : new SelectItem(span, span, null);
+  }
+
+  /** The name of its column in the result. */
+  public String label(Tokens tokens) {
+    ColumnName name = ColumnName.parse(tokens, expression);
+    boolean string = tokens.kind(expression.from()) == TokenKind.STRING && expression.size() == 1;
+    String own =
+        name != null
+            ? name.name()
+            : string ? tokens.name(expression.from()) : tokens.text(expression);
+    return Objects.requireNonNullElse(alias, own).strip();
   }
 
   /** Whether this is {@code *} or {@code t.*}. */

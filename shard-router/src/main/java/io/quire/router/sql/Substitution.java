@@ -14,6 +14,15 @@ public final class Substitution {
     if (replacements.isEmpty()) {
       return tokens;
     }
+    byte[] sql =
+        new SqlBuilder(tokens)
+            .add(new Span(0, tokens.size()), keepingLabels(tokens, replacements))
+            .build();
+    return Lexer.lex(sql, tokens.dialect());
+  }
+
+  /** The replacements, and an alias for each column whose label they would change. */
+  public static Map<Span, String> keepingLabels(Tokens tokens, Map<Span, String> replacements) {
     BitSet touched = new BitSet();
     replacements.keySet().forEach(span -> touched.set(span.from()));
     Map<Span, String> all = new HashMap<>(replacements);
@@ -32,8 +41,7 @@ public final class Substitution {
         }
       }
     }
-    byte[] sql = new SqlBuilder(tokens).add(new Span(0, tokens.size()), all).build();
-    return Lexer.lex(sql, tokens.dialect());
+    return all;
   }
 
   private static Span selectList(Tokens tokens, int select) {

@@ -42,6 +42,27 @@ public final class ColumnDefinition {
         .build();
   }
 
+  /** The name by which the statement knows the column's table. */
+  public static byte[] alias(byte[] definition) {
+    return new PayloadReader(definition).skipValues(2).lengthEncodedBytes();
+  }
+
+  /** The real name of the column's table. */
+  public static byte[] table(byte[] definition) {
+    return new PayloadReader(definition).skipValues(3).lengthEncodedBytes();
+  }
+
+  /** The column's own name, whatever its label. */
+  public static byte[] column(byte[] definition) {
+    return new PayloadReader(definition).skipValues(5).lengthEncodedBytes();
+  }
+
+  /** The same column, said to come from another table of its database if it comes from any. */
+  public static byte[] withTable(byte[] definition, byte[] table) {
+    return relocated(
+        definition, new PayloadReader(definition).skipValues(1).lengthEncodedBytes(), table);
+  }
+
   private static byte[] of(String label, int collation, int length, int type, int flags) {
     return new PayloadWriter()
         .lengthEncodedBytes("def".getBytes(UTF_8))

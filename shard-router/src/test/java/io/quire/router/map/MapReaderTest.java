@@ -150,7 +150,8 @@ class MapReaderTest {
                 """);
 
     assertThat(map.listen()).isEqualTo(new Endpoint("::1", 0));
-    assertThat(map.limits()).isEqualTo(new Limits(8, 10_000, 16 << 20, 4096, ClientLimits.DEFAULT));
+    assertThat(map.limits())
+        .isEqualTo(new Limits(8, 10_000, 16 << 20, 4096, 5_000_000, ClientLimits.DEFAULT));
   }
 
   @Test

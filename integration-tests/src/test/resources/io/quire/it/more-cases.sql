@@ -1,0 +1,134 @@
+-- Neighbours of the faults in cases.sql, and differences that generated statements have shown.
+-- The tables are the same, and p is a plain one.
+
+-- case: common-tables
+CREATE TABLE t (id INT PRIMARY KEY, k INT NOT NULL, parent INT, v DECIMAL(6,2));
+INSERT INTO t VALUES (1,11,NULL,1.5),(2,12,1,2.25),(3,13,1,NULL),(4,14,3,8),(5,15,4,-3),(6,11,9,4);
+WITH RECURSIVE tree AS (SELECT id, 0 AS depth FROM t WHERE parent IS NULL UNION ALL SELECT t.id, depth + 1 FROM t JOIN tree ON t.parent = tree.id) SELECT * FROM tree ORDER BY id;
+WITH RECURSIVE tree AS (SELECT id FROM t WHERE id = 3 UNION ALL SELECT t.id FROM tree JOIN t ON t.parent = tree.id) SELECT a.id, (SELECT COUNT(*) FROM tree) FROM tree a ORDER BY 1;
+WITH t AS (SELECT id * 2 AS id FROM t) SELECT a.id FROM t a JOIN t b ON a.id = b.id + 2 ORDER BY 1;
+WITH t AS (SELECT 7 AS id) SELECT * FROM t;
+WITH w (a, b) AS (SELECT k, SUM(v) FROM t GROUP BY k) SELECT * FROM w WHERE b > (SELECT AVG(b) FROM w) ORDER BY a;
+TABLE t ORDER BY id DESC LIMIT 2;
+(SELECT id FROM t) ORDER BY v DESC, id LIMIT 3;
+(SELECT k FROM t GROUP BY k) ORDER BY k DESC LIMIT 2;
+SELECT COUNT(*) FROM (SELECT DISTINCT k FROM t) d (c0);
+SELECT COUNT(*) FROM (SELECT id, id FROM t) d;
+SELECT j.n, t.id FROM t, JSON_TABLE('[1, 2]', '$[*]' COLUMNS (n INT PATH '$')) j WHERE t.id = j.n ORDER BY 1;
+
+-- case: aggregates-of-other-blocks
+CREATE TABLE t (id INT PRIMARY KEY, k INT NOT NULL, g INT, v INT DEFAULT 42);
+INSERT INTO t VALUES (1,11,1,1),(2,12,1,2),(3,13,2,NULL),(4,14,2,8),(5,15,3,-3),(6,11,3,4),(7,12,3,5);
+SELECT (SELECT SUM(t.v)) FROM t LIMIT 1;
+SELECT g, (SELECT MAX(t.v) + COUNT(*) FROM t x WHERE x.g = 1) FROM t GROUP BY g ORDER BY g;
+SELECT g, COUNT(*) / (SELECT COUNT(*) FROM t) FROM t GROUP BY g ORDER BY g;
+SELECT g, SUM(SUM(v)) OVER (ORDER BY g) FROM t GROUP BY g ORDER BY g;
+SELECT g, SUM(v / 4), AVG(v / 3), SUM(v / 3) * 3 FROM t GROUP BY g ORDER BY g;
+SELECT SUM(v / 3) FROM t;
+SELECT g, SUM(v) AS v FROM t GROUP BY g HAVING SUM(v) > 3 ORDER BY SUM(v), v;
+SELECT k, SUM(v) AS s FROM t GROUP BY k HAVING s > 0 ORDER BY s DESC, k LIMIT 1, 2;
+SELECT -g AS g, COUNT(*) FROM t GROUP BY g ORDER BY g;
+SELECT id, -v AS v FROM t ORDER BY v + 0, id LIMIT 3;
+SELECT id, -v AS w FROM t ORDER BY w + 0, id LIMIT 3;
+SELECT 7 AS c, COUNT(*) FROM t WHERE id > 99 GROUP BY c;
+SELECT g, v FROM t GROUP BY g;
+SELECT id, COUNT(*) FROM t;
+SELECT * FROM t GROUP BY id ORDER BY id LIMIT 2;
+SELECT g, k, COUNT(*), AVG(v), COUNT(DISTINCT v) FROM t GROUP BY g, k WITH ROLLUP;
+SELECT GROUP_CONCAT(id), JSON_ARRAYAGG(v), VAR_POP(g) FROM t;
+SELECT DEFAULT(v), COUNT(*) FROM t GROUP BY v;
+SET sql_mode = '';
+SELECT id, COUNT(*) FROM t WHERE id = 4;
+SELECT id, COUNT(*) FROM t WHERE id = 99;
+
+-- case: variables-and-limits
+CREATE TABLE t (id INT PRIMARY KEY, k INT NOT NULL, v INT);
+INSERT INTO t VALUES (1,11,1),(2,12,2),(3,13,NULL),(4,14,8),(5,15,-3),(6,11,4);
+SET @n = (SELECT COUNT(*) FROM t), @m = 0;
+SELECT SUM(v) INTO @s FROM t;
+SELECT id FROM t ORDER BY id DESC LIMIT 1 INTO @top;
+SELECT id, @m := @m + id AS running FROM t ORDER BY id;
+SELECT @n, @s, @top, @m + 0;
+SELECT id FROM t ORDER BY RAND(7) LIMIT 3;
+SELECT id FROM t ORDER BY id LIMIT 2, 3;
+SELECT FOUND_ROWS();
+SELECT SQL_CALC_FOUND_ROWS id FROM t WHERE v > 0 ORDER BY id LIMIT 9, 3;
+SELECT FOUND_ROWS();
+SELECT COUNT(DISTINCT NOW(6)), COUNT(*) FROM (SELECT NOW(6) AS at FROM t WHERE NOW(6) > '2020-01-01' ORDER BY id LIMIT 5) x WHERE at = NOW(6);
+SET sql_select_limit = 2;
+SELECT k, COUNT(*) FROM t GROUP BY k ORDER BY k DESC;
+SELECT SUM(v) FROM t;
+
+-- case: joins-that-cannot-drop-rows-early
+CREATE TABLE t (id INT PRIMARY KEY, k INT, v INT);
+CREATE TABLE u (id INT PRIMARY KEY, k INT, w INT);
+CREATE TABLE p (id INT PRIMARY KEY, name VARCHAR(9), k INT);
+INSERT INTO t VALUES (1,11,1),(2,12,2),(3,13,NULL),(4,NULL,8),(5,15,-3),(6,11,4);
+INSERT INTO u VALUES (1,11,5),(2,15,NULL),(3,NULL,1),(4,19,2),(5,11,7);
+INSERT INTO p VALUES (1,'one',11),(2,'two',NULL),(7,'seven',15);
+SELECT t.id FROM t LEFT JOIN u ON u.id = t.id AND t.v > 1 WHERE u.w IS NULL ORDER BY 1;
+SELECT t.id, u.id FROM t LEFT JOIN u ON u.k = t.k WHERE u.k IS NULL ORDER BY 1;
+SELECT t.id, u.id FROM t RIGHT JOIN u ON u.k = t.k WHERE t.k IS NULL ORDER BY 2;
+SELECT t.id, u.id, p.id FROM t LEFT JOIN u JOIN p ON p.id = u.id AND p.name = 'one' ON u.k = t.k AND t.v = 1 ORDER BY 1, 2;
+SELECT t.id, u.id, p.id FROM t LEFT JOIN (u, p) ON u.id = t.id AND p.id = u.id AND u.w = 5 ORDER BY 1;
+SELECT * FROM t NATURAL LEFT JOIN u WHERE k > 11 ORDER BY id;
+SELECT * FROM t LEFT JOIN u USING (k) ORDER BY 1, 2, 4 LIMIT 1, 5;
+SELECT k, COUNT(*), SUM(w) FROM t JOIN u USING (k) GROUP BY k ORDER BY k;
+SELECT t.id, u.id FROM t, u WHERE t.k <=> u.k ORDER BY 1, 2;
+SELECT t.id, u.id FROM t JOIN u ON t.k = u.k OR t.id = u.id ORDER BY 1, 2;
+SELECT t.id, name FROM p JOIN t ON t.k = p.k WHERE name <> 'one' ORDER BY 1;
+SELECT t.id, name FROM t LEFT JOIN p ON t.k = p.k ORDER BY t.v DESC, t.id LIMIT 1, 3;
+BEGIN;
+INSERT INTO p VALUES (3,'three',13);
+SELECT t.id, name FROM t JOIN p USING (id) ORDER BY 1;
+ROLLBACK;
+CREATE TEMPORARY TABLE mine (id INT, note ENUM('a','b'));
+INSERT INTO mine VALUES (2,'b'),(5,'a');
+SELECT t.*, note FROM t JOIN mine USING (id) ORDER BY note;
+LOCK TABLES t WRITE, p WRITE;
+SELECT t.id, name FROM t JOIN p USING (id) ORDER BY 1;
+UNLOCK TABLES;
+
+-- case: exact-bits-through-a-gather
+SET sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+05:30';
+CREATE TABLE t (id INT PRIMARY KEY, k INT, f FLOAT, d DOUBLE, at TIMESTAMP(6) NULL, day DATE, e ENUM('😀','it''s','a\\b'), j JSON, spot POINT, wide VARCHAR(4) CHARSET utf16, hidden INT INVISIBLE);
+INSERT INTO t VALUES (1,1,1.0000001,-0e0,'2024-10-27 02:30:00.000001','2020-02-31','😀',JSON_ARRAY(1.10, 0.9999999999999999e0, 1e300, 18446744073709551615, 'é'),POINT(1.5,2),'é😀'),(2,2,16777217,4.9e-324,0,'2020-00-15','a\\b','null',NULL,'a'),(3,3,NULL,0.1,NULL,0,'no',NULL,POINT(0,0),'');
+SELECT *, f + 0e0, e + 0, UNIX_TIMESTAMP(at), hidden, ROW_NUMBER() OVER (ORDER BY id) FROM t ORDER BY id;
+SELECT MIN(f), MAX(f) + 0e0, MIN(at), MAX(at), MIN(day), MAX(day), MAX(wide) FROM t;
+SELECT e, COUNT(*) FROM t GROUP BY e ORDER BY e;
+
+-- case: writes-from-other-tables
+CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, k INT NOT NULL, v TINYINT, note VARCHAR(3) DEFAULT 'x', at TIMESTAMP NULL);
+CREATE TABLE u (k INT PRIMARY KEY, n INT NOT NULL);
+CREATE TABLE p (id INT AUTO_INCREMENT PRIMARY KEY, v INT);
+CREATE TABLE b (id INT PRIMARY KEY, v INT);
+INSERT INTO p VALUES (1,10),(2,20),(3,300),(4,NULL);
+SET time_zone = '-03:00';
+INSERT INTO t (k, v) SELECT id, v FROM p ORDER BY id;
+TRUNCATE t;
+INSERT IGNORE INTO t (k, v, at) SELECT id, v, '2024-01-01' FROM p ORDER BY id;
+SHOW WARNINGS;
+SELECT LAST_INSERT_ID();
+INSERT INTO u SELECT k, v FROM t;
+INSERT INTO u SELECT k % 2, COUNT(*) FROM t GROUP BY 1;
+INSERT INTO u SELECT * FROM (SELECT k, 5 AS more FROM t) s ON DUPLICATE KEY UPDATE n = n + s.more;
+REPLACE INTO u (n, k) WITH w AS (SELECT 9, k + 3 FROM t) SELECT * FROM w;
+INSERT INTO u VALUES (50, (SELECT MAX(v) FROM t));
+INSERT INTO u SET k = 51, n = (SELECT COUNT(*) FROM p);
+INSERT INTO b SELECT * FROM u;
+INSERT INTO p (v) SELECT n FROM u ORDER BY k LIMIT 2;
+SELECT LAST_INSERT_ID();
+UPDATE t JOIN u USING (k) SET t.v = u.n, note = CONCAT(note, 'y');
+UPDATE t JOIN u SET t.v = t.v + 1 WHERE u.k > 4;
+UPDATE t SET v = (SELECT v * 10 FROM p WHERE p.id = t.id);
+UPDATE p JOIN t USING (id) SET p.v = t.v + 1;
+UPDATE b JOIN t ON t.k = b.id SET b.v = t.id * 100;
+UPDATE t SET v = (SELECT MAX(v) FROM t);
+WITH gone AS (SELECT k FROM t WHERE id = 1) DELETE FROM u WHERE k IN (SELECT k FROM gone);
+DELETE t, u FROM t LEFT JOIN u ON u.k = t.k * 2 WHERE t.id > 2;
+DELETE FROM p USING p JOIN t USING (id);
+DELETE FROM u WHERE n = 9 LIMIT 100;
+SELECT * FROM t;
+SELECT * FROM u;
+SELECT * FROM p;
+SELECT * FROM b;

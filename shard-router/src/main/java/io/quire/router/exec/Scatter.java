@@ -1,0 +1,60 @@
+package io.quire.router.exec;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.catalog.Part;
+import io.quire.router.sql.Limit;
+import io.quire.router.sql.Select;
+import io.quire.router.txn.Steps;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.function.IntFunction;
+
+/**
+ * A query that each physical table answers by itself, with its grouping and order, up to the end of
+ * its page. The answers are only parts of a result, which a gather has MySQL finish.
+ */
+public record Scatter(Scan scan) implements Operator {
+  @Override
+  public Future<Ok> run(Execution execution, RowSink sink) {
+    return run(execution, position -> sink);
+  }
+
+  /** Gives each table's rows to the sink for its position. */
+  public Future<Ok> run(Execution execution, IntFunction<RowSink> sinks) {
+    return execution.read(
+        scan,
+        connections ->
+            Steps.together(
+                    scan.parts(),
+                    part -> {
+                      Connection connection = connections.to(part.server());
+                      return execution
+                          .diagnostics()
+                          .withWarnings(
+                              connection.query(sql(part, ""), sinks.apply(part.position())),
+                              connection,
+                              text -> text);
+                    })
+                .map(LogicalResult::end));
+  }
+
+  /** One table's statement, with something added to its select list. */
+  public byte[] sql(Part part, String moreItems) {
+    Select select = scan.select();
+    return scan.from(scan.selectList().add(moreItems), part, "", false)
+        .add(" ")
+        .add(select.grouping())
+        .add(select.orderBy().isEmpty() ? "" : " ORDER BY ")
+        .add(select.orderBy())
+        .add(new Limit(0, scan.limit().end()).sql() + " ")
+        .add(select.locking())
+        .build();
+  }
+
+  @Override
+  public Future<Description> describe(Execution execution) {
+    return Future.succeededFuture(
+        Description.of("Scatter " + scan.table().name(), scan, part -> sql(part, "")));
+  }
+}

@@ -1,0 +1,252 @@
+package io.quire.router.gather;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.backend.Variables;
+import io.quire.router.exec.Description;
+import io.quire.router.exec.Diagnostics;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.Operator;
+import io.quire.router.exec.Scan;
+import io.quire.router.map.Server;
+import io.quire.router.plan.SelectPlanner;
+import io.quire.router.sql.From;
+import io.quire.router.sql.Limit;
+import io.quire.router.sql.Tokens;
+import io.quire.router.txn.Settings;
+import io.quire.router.txn.Steps;
+import io.quire.router.txn.Visibility;
+import io.quire.router.wire.ColumnDefinition;
+import io.quire.router.wire.ColumnType;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Fills temporary tables on home from the shards, and has MySQL run the statement on those.
+ *
+ * @param tokens the statement, on the temporary tables
+ * @param columns the definitions of the result's columns, as the client's own statement has them
+ * @param filteredInHome for tables that home reads in place, their names and WHERE clauses
+ * @param selectLimit the client's sql_select_limit
+ */
+record Gather(
+    Tokens tokens,
+    List<byte[]> columns,
+    List<Feed> feeds,
+    Map<From.Table, Holding> holdings,
+    Map<From.Table, byte[]> filteredInHome,
+    Visibility visibility,
+    Limit selectLimit,
+    SelectPlanner selects)
+    implements Operator {
+
+  @Override
+  public Future<Ok> run(Execution execution, RowSink sink) {
+    return run(execution, Map.of(), sink, (scratch, ok) -> Future.succeededFuture(ok));
+  }
+
+  /**
+   * Runs the statement, and then something more on the same connection.
+   *
+   * @param moreTables by name, the definitions of further temporary tables
+   */
+  Future<Ok> run(
+      Execution execution,
+      Map<String, String> moreTables,
+      RowSink sink,
+      BiFunction<Scratch, Ok, Future<Ok>> sequel) {
+    Map<String, String> tables = new HashMap<>(moreTables);
+    holdings
+        .values()
+        .forEach(holding -> tables.put(holding.name(), holding.createSql("DEFAULT 0")));
+    Execution reading = reading(execution, visibility);
+    Variables clients = lenient(execution.settings().variables());
+    Variables limited =
+        selectLimit.equals(Limit.NONE)
+            ? clients
+            : clients.with("sql_select_limit", Long.toString(selectLimit.count()));
+    Promise<Ok> outcome = Promise.promise();
+    // The scratch connection is taken last and kept longest: the shards are let go once it is
+    // loaded.
+    return execution
+        .transactions()
+        .read(
+            servers(execution),
+            reading.settings(),
+            visibility,
+            connections -> {
+              Promise<Integer> loaded = Promise.promise();
+              Scratch.with(
+                      execution,
+                      limited,
+                      scratch ->
+                          scratch
+                              .create(tables)
+                              .compose(
+                                  ignored ->
+                                      new Loading(this, scratch, connections, execution, reading)
+                                          .run())
+                              .onComplete(loaded)
+                              .compose(warnings -> finish(scratch, warnings, execution, sink))
+                              .compose(ok -> sequel.apply(scratch, ok)))
+                  .onFailure(loaded::tryFail)
+                  .onComplete(outcome);
+              return loaded.future();
+            })
+        .compose(ignored -> outcome.future());
+  }
+
+  /** For the reads of sources. A group's other columns are meant to come from any of its rows. */
+  static Execution reading(Execution execution, Visibility visibility) {
+    Settings settings = execution.settings();
+    return execution
+        .with(settings.with(lenient(settings.variables()).withExactFloats(false)))
+        .seeing(visibility);
+  }
+
+  /** MySQL has checked the client's statement against the real keys, which no holding has. */
+  private static Variables lenient(Variables variables) {
+    String mode =
+        Stream.of(requireNonNull(variables.get("sql_mode")).split(","))
+            .filter(each -> !each.equals("ONLY_FULL_GROUP_BY") && !each.equals("ANSI"))
+            .collect(joining(","));
+    return variables.with("sql_mode", mode);
+  }
+
+  private Set<Server> servers(Execution execution) {
+    Set<Server> servers = new HashSet<>();
+    for (Feed feed : feeds) {
+      Scan scan = feed.scan();
+      if (scan == null) {
+        servers.add(execution.home());
+      } else {
+        scan.parts().forEach(part -> servers.add(part.server()));
+      }
+    }
+    return servers;
+  }
+
+  private Future<Ok> finish(
+      Scratch scratch, int earlierWarnings, Execution execution, RowSink sink) {
+    Connection connection = scratch.connection();
+    Diagnostics left = execution.diagnostics();
+    return execution
+        .watching(List.of(connection), () -> scratch.asClient(tokens.sql(), new Described(sink)))
+        .compose(ok -> left.noteWarnings(connection, ok, text -> text))
+        .compose(ok -> left.noteFoundRows(tokens, connection).map(ok))
+        .transform(
+            result ->
+                execution
+                    .belongings()
+                    .collect(tokens, result.succeeded(), connection)
+                    .compose(
+                        ignored ->
+                            result.succeeded()
+                                ? Future.succeededFuture(result.result())
+                                : Future.<Ok>failedFuture(result.cause())))
+        .map(
+            ok ->
+                new Ok(
+                    ok.affectedRows(), 0, ok.status(), ok.warnings() + earlierWarnings, ok.info()));
+  }
+
+  @Override
+  public Future<Description> describe(Execution execution) {
+    List<Description> children = new ArrayList<>();
+    Execution reading = reading(execution, visibility);
+    return Steps.inTurn(feeds, feed -> describe(feed, reading).map(children::add))
+        .map(
+            ignored -> {
+              children.add(Description.sql("home: ", tokens.sql(), tokens.dialect().charset()));
+              return new Description("Gather", children);
+            });
+  }
+
+  private Future<Description> describe(Feed feed, Execution reading) {
+    Source source = feed.source();
+    Operator operator = feed.operator();
+    Future<Description> read =
+        operator == null
+            ? Future.succeededFuture(
+                Description.sql(
+                    "home: ",
+                    source.query(tokens, List.of(), false).sql(),
+                    tokens.dialect().charset()))
+            : reading.describe(operator);
+    String keys =
+        source.links().stream()
+            .map(
+                link ->
+                    ", "
+                        + link.column().name()
+                        + " narrowed by "
+                        + link.other().reference().alias()
+                        + "."
+                        + link.other().column().name())
+            .collect(joining());
+    String names = source.holdings().stream().map(Holding::name).collect(joining(", "));
+    return read.map(
+        child ->
+            new Description(
+                "Load " + source.kind().name().toLowerCase(Locale.ROOT) + " into " + names + keys,
+                List.of(child)));
+  }
+
+  /** Gives the result's columns the tables, keys and widths that the client's statement has. */
+  private final class Described implements RowSink {
+    private final RowSink sink;
+
+    Described(RowSink sink) {
+      this.sink = sink;
+    }
+
+    @Override
+    public void columns(List<byte[]> definitions) {
+      sink.columns(
+          definitions.size() != columns.size()
+              ? definitions
+              : IntStream.range(0, columns.size())
+                  .mapToObj(i -> truer(columns.get(i), definitions.get(i)))
+                  .toList());
+    }
+
+    /** A run may change a type, as when it sorts in a table of its own. */
+    private byte[] truer(byte[] prepared, byte[] run) {
+      ColumnType expected = ColumnType.of(prepared);
+      ColumnType actual = ColumnType.of(run);
+      // A sum of sums has more digits, so that FLOOR or ROUND of it would not be an integer.
+      boolean widened =
+          expected.code() == ColumnType.LONGLONG && actual.code() == ColumnType.NEW_DECIMAL;
+      boolean same =
+          (expected.code() == actual.code() && expected.unsigned() == actual.unsigned()) || widened;
+      return same && expected.decimals() == actual.decimals()
+          ? prepared
+          : ColumnDefinition.withTable(run, ColumnDefinition.table(prepared));
+    }
+
+    @Override
+    public void row(byte[] row) {
+      sink.row(row);
+    }
+
+    @Override
+    public @Nullable Future<Void> congestion() {
+      return sink.congestion();
+    }
+  }
+}

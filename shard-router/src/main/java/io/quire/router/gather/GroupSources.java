@@ -1,0 +1,252 @@
+package io.quire.router.gather;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.exec.Execution;
+import io.quire.router.placement.Placement;
+import io.quire.router.plan.Colocation;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.Block;
+import io.quire.router.sql.Expressions;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.Limit;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import io.quire.router.wire.ColumnType;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Has each shard group a block's rows. A group arrives as its partial aggregates and the columns of
+ * one of its rows, on which home computes the client's own expressions and groups once more.
+ *
+ * <p>An aggregate that ignores duplicates, such as COUNT(DISTINCT), stays as it is. The shards then
+ * group by its arguments too.
+ */
+final class GroupSources {
+  private static final Set<String> IGNORING_DUPLICATES = Words.of("MIN MAX BIT_AND BIT_OR");
+  private static final Set<String> TYPED_BY_ARGUMENT = Words.of("SUM AVG MIN MAX");
+
+  private final BlockSources sources;
+  private final Scope scope;
+  private final Block block;
+  private final Tokens tokens;
+  private final Terms terms;
+  private final List<Span> calls;
+  private final Partials partials;
+  private final List<Terms.Term> keys = new ArrayList<>();
+  private final Map<Span, String> combined = new LinkedHashMap<>();
+
+  GroupSources(BlockSources sources) {
+    this.sources = sources;
+    this.scope = sources.scope();
+    this.block = sources.block();
+    this.tokens = scope.tokens();
+    this.terms = new Terms(scope, block);
+    this.calls = scope.aggregates(block);
+    this.partials = new Partials(scope, block);
+  }
+
+  /** Empty if the block does not group, or its shards cannot. */
+  Future<Optional<Source>> plan(boolean mayPage, Execution execution) {
+    if (!findKeys() || calls.stream().anyMatch(call -> terms.plain(call) == null)) {
+      return Future.succeededFuture(Optional.empty());
+    }
+    return types(execution)
+        .map(
+            types ->
+                split(types, execution.hasMode("ALLOW_INVALID_DATES"))
+                    ? Optional.of(source(mayPage))
+                    : Optional.empty());
+  }
+
+  private boolean findKeys() {
+    if (!block.has(Block.Clause.GROUP) && calls.isEmpty()) {
+      return block.isDistinct()
+          && !block.has(Block.Clause.HAVING)
+          && IntStream.range(block.span().from(), block.span().to())
+              .noneMatch(i -> tokens.is(i, "OVER"))
+          && block.items().stream()
+              .allMatch(item -> !item.isStar(tokens) && addKey(terms.plain(item.expression())));
+    }
+    Span list = block.body(Block.Clause.GROUP);
+    return tokens.split(rollsUp() ? new Span(list.from(), list.to() - 2) : list).stream()
+        .allMatch(term -> !tokens.is(term.from(), "ROLLUP") && addKey(terms.term(term, false)));
+  }
+
+  private boolean rollsUp() {
+    return tokens.is(block.body(Block.Clause.GROUP).to() - 2, "WITH");
+  }
+
+  private boolean addKey(Terms.@Nullable Term term) {
+    if (term != null && !term.constant()) {
+      keys.add(term);
+    }
+    return term != null;
+  }
+
+  /** Asks home, which has the tables' shells, for the types of the partial results. */
+  private Future<Map<Span, ColumnType>> types(Execution execution) {
+    List<Span> typed =
+        calls.stream()
+            .filter(call -> TYPED_BY_ARGUMENT.contains(tokens.function(call.from())))
+            .toList();
+    Map<Span, ColumnType> types = new HashMap<>();
+    if (typed.isEmpty()) {
+      return Future.succeededFuture(types);
+    }
+    SqlBuilder sql = new SqlBuilder(tokens).add("SELECT 0");
+    for (Span call : typed) {
+      String function = tokens.function(call.from());
+      sql.add(", " + (function.equals("AVG") ? "SUM" : function))
+          .add(new Span(call.from() + 1, call.to()));
+    }
+    byte[] query = sql.add(" ").add(block.clause(Block.Clause.FROM)).build();
+    return execution
+        .transactions()
+        .onHome(execution.settings(), home -> home.describe(query))
+        .map(
+            signature -> {
+              IntStream.range(0, typed.size())
+                  .forEach(
+                      i -> types.put(typed.get(i), ColumnType.of(signature.columns().get(i + 1))));
+              return types;
+            });
+  }
+
+  private boolean split(Map<Span, ColumnType> types, boolean invalidDates) {
+    for (Span call : calls) {
+      ColumnType type = types.get(call);
+      // MAX gives NULL for the 31st of February, which home would then pass over.
+      boolean lossy =
+          invalidDates
+              && type != null
+              && (type.code() == ColumnType.DATE || type.code() == ColumnType.DATETIME);
+      String sql = lossy ? null : partials.combined(call, type);
+      Span arguments = tokens.inside(call.from() + 1);
+      boolean distinct = tokens.is(arguments.from(), "DISTINCT");
+      String function = tokens.function(call.from());
+      if (sql != null) {
+        combined.put(call, sql);
+      } else if ((distinct && !function.equals("GROUP_CONCAT"))
+          || IGNORING_DUPLICATES.contains(function)) {
+        int first = arguments.from() + (distinct || tokens.is(arguments.from(), "ALL") ? 1 : 0);
+        tokens.split(new Span(first, arguments.to())).forEach(this::addArgument);
+      } else {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** Grouping rounds a quotient, and so could take two that the aggregate tells apart for one. */
+  private void addArgument(Span argument) {
+    if (IntStream.range(argument.from(), argument.to()).anyMatch(i -> tokens.is(i, "/"))) {
+      Expressions.uses(tokens, argument).forEach(use -> addKey(terms.plain(use.span())));
+    }
+    addKey(terms.plain(argument));
+  }
+
+  private Source source(boolean mayPage) {
+    List<Span> parts = outsideCombined();
+    List<Column> columns =
+        block.from().tables().stream()
+            .flatMap(each -> scope.needed(block, each, parts).stream())
+            .toList();
+    SqlBuilder rest = new SqlBuilder(tokens);
+    for (int i = 0; i < keys.size(); i++) {
+      rest.add(i == 0 ? " GROUP BY " : ", ").add(keys.get(i).sql());
+    }
+    if (keys.isEmpty()
+        && (!columns.isEmpty() || calls.isEmpty() || block.has(Block.Clause.GROUP))) {
+      // Without GROUP BY an empty table would still give a row.
+      rest.add(" HAVING COUNT(*) > 0");
+    }
+    byte[] paging = mayPage ? paging() : null;
+    combined.forEach(sources.rewrite()::replace);
+    return sources.source(
+        Source.Kind.GROUPS,
+        parts,
+        partials.slots(),
+        rest.add(paging == null ? new byte[0] : paging).build(),
+        paging == null ? Limit.NONE : new Limit(0, requireNonNull(block.limit()).end()),
+        paging == null && onlyCountsBy(columns) ? columns : List.of());
+  }
+
+  private boolean onlyCountsBy(List<Column> columns) {
+    Set<@Nullable Column> grouped = new HashSet<>();
+    keys.stream()
+        .map(Terms.Term::field)
+        .forEach(field -> grouped.add(field == null ? null : field.column()));
+    return block.from().tables().size() == 1
+        && partials.areOnlyRowCounts()
+        && grouped.equals(new HashSet<@Nullable Column>(columns))
+        && columns.stream()
+            .noneMatch(
+                column ->
+                    Set.of(TypeKind.FLOATING, TypeKind.TIMESTAMP, TypeKind.OTHER)
+                        .contains(column.kind()));
+  }
+
+  /** HAVING and ORDER BY, if a group lies in one physical table, so that its first few will do. */
+  private byte @Nullable [] paging() {
+    Colocation.Split split = requireNonNull(Colocation.of(tokens, block.from(), scope.catalog()));
+    Placement placement = split.table().placement();
+    Scope.Field shardKey =
+        placement == null ? null : new Scope.Field(split.reference(), placement.keyType().column());
+    boolean whole =
+        block.limit() != null
+            && block.has(Block.Clause.GROUP)
+            && shardKey != null
+            && keys.stream().anyMatch(key -> shardKey.equals(key.field()))
+            && combined.size() == calls.size()
+            && !rollsUp()
+            && !block.isDistinct()
+            && IntStream.range(block.span().from(), block.span().to())
+                .noneMatch(i -> tokens.is(i, "OVER"));
+    byte[] order = whole ? terms.orderBy() : null;
+    if (order == null || !block.has(Block.Clause.HAVING)) {
+      return order;
+    }
+    Terms.Term having = terms.expanded(block.body(Block.Clause.HAVING));
+    return having == null || readsColumns(having)
+        ? null
+        : new SqlBuilder(tokens).add(" HAVING ").add(having.sql()).add(order).build();
+  }
+
+  /** HAVING sees only the columns of its own select list, and a shard's is another. */
+  private boolean readsColumns(Terms.Term term) {
+    Tokens own = Lexer.lex(term.sql(), tokens.dialect());
+    Span all = new Span(0, own.size());
+    List<Span> aggregates = Expressions.aggregates(own, all);
+    return Expressions.uses(own, all).stream()
+        .anyMatch(use -> aggregates.stream().noneMatch(call -> call.contains(use.span())));
+  }
+
+  private List<Span> outsideCombined() {
+    List<Span> parts = new ArrayList<>();
+    for (Span result : sources.results()) {
+      int from = result.from();
+      for (Span call : combined.keySet()) {
+        if (result.contains(call)) {
+          parts.add(new Span(from, call.from()));
+          from = call.to();
+        }
+      }
+      parts.add(new Span(from, result.to()));
+    }
+    return parts;
+  }
+}

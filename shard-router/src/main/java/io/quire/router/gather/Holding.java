@@ -1,0 +1,143 @@
+package io.quire.router.gather;
+
+import static java.util.stream.Collectors.joining;
+
+import io.quire.router.admin.OwnNames;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.exec.Scan;
+import io.quire.router.schema.Collation;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.From;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
+import java.util.List;
+import java.util.StringJoiner;
+
+/**
+ * A temporary table on home that stands for one table reference.
+ *
+ * @param order the columns by which it keeps its rows, before their numbers
+ * @param indexed the columns by which the statement looks its rows up
+ * @param readsDefaults whether the statement asks for its columns' defaults
+ */
+record Holding(
+    String name,
+    Relation relation,
+    List<Slot> slots,
+    List<Column> order,
+    List<Column> indexed,
+    boolean readsDefaults) {
+  /** Numbers the rows, so that their order does not depend on which server answers first. */
+  static final String ROW = OwnNames.PREFIX + "_row";
+
+  private static final int LONGEST_KEY_PART = 100;
+
+  /** One column, and what a shard selects for it. */
+  record Slot(Column column, byte[] sql) {
+    static Slot of(Tokens tokens, From.Table reference, Relation relation, Column column) {
+      String alias = SqlBuilder.quoted(reference.alias()) + ".";
+      String sql = alias + SqlBuilder.quoted(column.name());
+      if (column.kind() == TypeKind.TIMESTAMP) {
+        ShardedTable table = relation.sharded();
+        sql =
+            table != null && table.isUnion()
+                ? alias + Scan.epochName(table, column)
+                : "UNIX_TIMESTAMP(" + sql + ")";
+      } else {
+        sql = Transport.pattern(column).formatted(sql);
+      }
+      return new Slot(column, new SqlBuilder(tokens).add(sql).build());
+    }
+  }
+
+  static boolean fitsKey(Column column) {
+    return switch (column.kind()) {
+      case TEXT, BYTES ->
+          column.dataType().matches("(var)?(char|binary)") && column.length() <= LONGEST_KEY_PART;
+      case OTHER -> false;
+      default -> true;
+    };
+  }
+
+  static Column nullable(Column column) {
+    return retyped(column, column.name(), true, column.extra());
+  }
+
+  /** A column of the gateway's own, of another's type, that no star shows. */
+  static Column hidden(String name, Column like) {
+    return retyped(like, name, true, "invisible");
+  }
+
+  private static Column retyped(Column column, String name, boolean nullable, String extra) {
+    return new Column(
+        name,
+        column.dataType(),
+        column.columnType(),
+        column.length(),
+        column.scale(),
+        column.collation(),
+        nullable,
+        extra);
+  }
+
+  List<Column> columns() {
+    return slots.stream().map(Slot::column).toList();
+  }
+
+  /** Takes how the row number comes about, as CREATE TABLE writes it. */
+  String createSql(String numbering) {
+    StringJoiner parts =
+        new StringJoiner(", ", "CREATE TEMPORARY TABLE " + name + " (", ") ENGINE=InnoDB");
+    parts.add(ROW + " BIGINT NOT NULL " + numbering + " INVISIBLE");
+    if (columns().stream().allMatch(Column::isInvisible)) {
+      parts.add(OwnNames.PREFIX + "_none TINYINT");
+    }
+    columns().stream()
+        .filter(column -> !isCopied(column))
+        .map(Holding::definition)
+        .forEach(parts::add);
+    parts.add("PRIMARY KEY (" + (order.isEmpty() ? "" : names(order) + ", ") + ROW + ")");
+    indexed.stream()
+        .filter(column -> fitsKey(column) && order.indexOf(column) != 0)
+        .forEach(column -> parts.add("KEY (" + names(List.of(column)) + ")"));
+    List<Column> original =
+        columns().stream().filter(column -> !OwnNames.isOwn(column.name())).toList();
+    return original.stream().noneMatch(this::isCopied)
+        ? parts.toString()
+        : parts
+            + " SELECT "
+            + names(original)
+            + " FROM "
+            + SqlBuilder.quoted(relation.name())
+            + " LIMIT 0";
+  }
+
+  String insertSql() {
+    return "INSERT INTO "
+        + name
+        + " ("
+        + ROW
+        + (slots.isEmpty() ? "" : ", " + names(columns()))
+        + ") VALUES ";
+  }
+
+  static String names(List<Column> columns) {
+    return columns.stream().map(column -> SqlBuilder.quoted(column.name())).collect(joining(", "));
+  }
+
+  /** Whether MySQL must copy its definition. It shows some characters of an ENUM only as "?". */
+  private boolean isCopied(Column column) {
+    return !OwnNames.isOwn(column.name()) && (readsDefaults || column.columnType().contains("?"));
+  }
+
+  private static String definition(Column column) {
+    Collation collation = column.collation();
+    return SqlBuilder.quoted(column.name())
+        + " "
+        + column.columnType()
+        + (collation == null ? "" : " COLLATE " + collation.name())
+        + (column.nullable() ? " NULL" : " NOT NULL")
+        + (column.isInvisible() ? " INVISIBLE" : "");
+  }
+}

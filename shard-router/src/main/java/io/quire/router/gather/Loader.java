@@ -1,0 +1,95 @@
+package io.quire.router.gather;
+
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.PayloadReader;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Writes a source's rows into its temporary tables in batches, no faster than home takes them. */
+final class Loader {
+  private static final int BATCH_BYTES = 128 << 10;
+  private static final int MOST_UNANSWERED = 2;
+  private static final int POSITION_SHIFT = 40;
+
+  private final Scratch scratch;
+  private final List<Holding> holdings;
+  private final List<StringBuilder> batches = new ArrayList<>();
+  private final Deque<Future<Ok>> unanswered = new ArrayDeque<>();
+  private long rows;
+
+  Loader(Scratch scratch, Source source) {
+    this.scratch = scratch;
+    this.holdings = source.holdings();
+    holdings.forEach(holding -> batches.add(new StringBuilder()));
+  }
+
+  long rows() {
+    return rows;
+  }
+
+  /** For the rows of the physical table at a position. */
+  RowSink sink(int position) {
+    return new RowSink() {
+      private long number = (long) position << POSITION_SHIFT;
+
+      @Override
+      public void row(byte[] row) {
+        add(number++, new PayloadReader(row));
+      }
+
+      @Override
+      public @Nullable Future<Void> congestion() {
+        return Loader.this.congestion();
+      }
+    };
+  }
+
+  Future<?> finish() {
+    flush();
+    return Future.join(List.copyOf(unanswered));
+  }
+
+  private void add(long number, PayloadReader row) {
+    while (!unanswered.isEmpty() && unanswered.getFirst().isComplete()) {
+      if (unanswered.getFirst().cause() instanceof RuntimeException failure) {
+        throw failure;
+      }
+      unanswered.removeFirst();
+    }
+    scratch.countRow(holdings.get(0).relation().name());
+    rows++;
+    int bytes = 0;
+    for (int i = 0; i < holdings.size(); i++) {
+      StringBuilder batch = batches.get(i);
+      batch.append(batch.isEmpty() ? holdings.get(i).insertSql() + "(" : ",(").append(number);
+      for (Holding.Slot slot : holdings.get(i).slots()) {
+        batch.append(',').append(Transport.constant(slot.column(), row.value()));
+      }
+      bytes += batch.append(')').length();
+    }
+    if (bytes >= BATCH_BYTES) {
+      flush();
+    }
+  }
+
+  private void flush() {
+    for (int i = 0; i < batches.size() && !batches.get(i).isEmpty(); i++) {
+      unanswered.add(scratch.own(batches.get(i).toString(), RowSink.DISCARD));
+      batches.set(i, new StringBuilder());
+    }
+  }
+
+  private @Nullable Future<Void> congestion() {
+    Future<Ok> oldest = unanswered.peek();
+    return unanswered.size() > MOST_UNANSWERED * holdings.size()
+            && oldest != null
+            && !oldest.isComplete()
+        ? oldest.mapEmpty()
+        : null;
+  }
+}

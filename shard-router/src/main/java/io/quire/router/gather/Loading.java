@@ -1,0 +1,222 @@
+package io.quire.router.gather;
+
+import static io.quire.it.rig.Samples.scatter;
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.catalog.Part;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.Operator;
+import io.quire.router.exec.Scan;
+import io.quire.router.exec.Scatter;
+import io.quire.router.map.Server;
+import io.quire.router.schema.Column;
+import io.quire.router.sql.From;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.txn.Connections;
+import io.quire.router.txn.Steps;
+import io.quire.router.txn.Visibility;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** One run's filling of its temporary tables, from one snapshot on each server. */
+final class Loading {
+  private static final int MOST_KEYS = 10_000;
+
+  private final Gather plan;
+  private final Scratch scratch;
+  private final Connections connections;
+  private final Execution execution;
+  private final Execution reading;
+  private final Set<Holding> loaded = Collections.newSetFromMap(new IdentityHashMap<>());
+  private int warnings;
+
+  Loading(
+      Gather plan,
+      Scratch scratch,
+      Connections connections,
+      Execution execution,
+      Execution reading) {
+    this.plan = plan;
+    this.scratch = scratch;
+    this.connections = connections;
+    this.execution = execution;
+    this.reading = reading;
+  }
+
+  /** Gives the number of warnings that only the shards raised. */
+  Future<Integer> run() {
+    List<Feed> left = new ArrayList<>(plan.feeds());
+    Future<?> together =
+        plan.visibility() == Visibility.PER_STATEMENT
+            ? loadTogether(left)
+            : Future.succeededFuture();
+    return together
+        .compose(
+            ignored -> Steps.repeat(() -> !left.isEmpty(), () -> load(left.remove(next(left)))))
+        .map(ignored -> warnings);
+  }
+
+  /** The source that is likely to be smallest, whose keys may then narrow others. */
+  private int next(List<Feed> left) {
+    Comparator<Source> sooner =
+        Comparator.comparing(Source::kind)
+            .thenComparing(source -> source.links().stream().noneMatch(this::isReady))
+            .thenComparing(source -> source.filters().isEmpty())
+            .thenComparing(source -> !source.isPlain());
+    return IntStream.range(0, left.size())
+        .boxed()
+        .min(Comparator.comparing(i -> left.get(i).source(), sooner))
+        .orElseThrow();
+  }
+
+  private Future<?> load(Feed feed) {
+    List<String> narrowing = new ArrayList<>();
+    Loader loader = new Loader(scratch, feed.source());
+    Execution own = reading.on(connections);
+    return Steps.inTurn(
+            feed.source().links().stream().filter(this::isReady).toList(),
+            link -> condition(link).onSuccess(found -> found.ifPresent(narrowing::add)))
+        .compose(ignored -> read(feed, narrowing, loader, own))
+        .compose(
+            ok -> {
+              // Home evaluates a table's own filters again, and so repeats their warnings.
+              if (feed.source().kind() != Source.Kind.ROWS || feed.source().holdings().size() > 1) {
+                execution.diagnostics().absorb(own.diagnostics());
+                warnings += ok.warnings();
+              }
+              loaded.addAll(feed.source().holdings());
+              return loader.finish();
+            });
+  }
+
+  private Future<Ok> read(Feed feed, List<String> narrowing, Loader loader, Execution own) {
+    Source source = feed.source();
+    Scan planned = feed.scan();
+    if (planned == null) {
+      return readPlain(source.query(plan.tokens(), narrowing, false).sql(), loader.sink(0));
+    }
+    Operator operator = requireNonNull(feed.operator());
+    Future<Operator> narrowed =
+        narrowing.isEmpty()
+            ? Future.succeededFuture(operator)
+            : Feed.of(source, source.query(plan.tokens(), narrowing, false), plan.selects(), own)
+                .map(again -> new Scatter(requireNonNull(again.scan()).within(planned.parts())));
+    return narrowed.compose(
+        chosen ->
+            own.measure(
+                operator,
+                loader::rows,
+                () ->
+                    chosen instanceof Scatter scatter
+                        ? scatter.run(own, loader::sink)
+                        : chosen.run(own, loader.sink(0))));
+  }
+
+  /** Only the client's own connection sees its transaction and its locked tables. */
+  private Future<Ok> readPlain(byte[] sql, RowSink sink) {
+    return GatherPlanner.isInTransaction(execution)
+        ? execution.transactions().onHomeTables(reading.settings(), home -> home.query(sql, sink))
+        : connections.to(execution.home()).query(sql, sink);
+  }
+
+  /** Where each statement has a snapshot of its own, a server gets one for all its tables. */
+  private Future<?> loadTogether(List<Feed> left) {
+    List<Feed> feeds = left.stream().filter(feed -> feed.scan() != null).toList();
+    left.removeIf(feed -> feed.scan() != null);
+    int width = feeds.stream().mapToInt(feed -> feed.source().width()).max().orElse(0) + 1;
+    Map<Server, SqlBuilder> statements = new LinkedHashMap<>();
+    List<Loader> loaders = new ArrayList<>();
+    List<RowSink> sinks = new ArrayList<>();
+    for (Feed feed : feeds) {
+      Scan scan = requireNonNull(feed.scan());
+      Loader loader = new Loader(scratch, feed.source());
+      loaders.add(loader);
+      loaded.addAll(feed.source().holdings());
+      for (Part part : scan.parts()) {
+        String padding = ", NULL".repeat(width - Math.max(1, feed.source().width()));
+        String opening = statements.containsKey(part.server()) ? " UNION ALL (" : "(";
+        statements
+            .computeIfAbsent(part.server(), server -> new SqlBuilder(plan.tokens()))
+            .add(opening)
+            .add(new Scatter(scan).sql(part, padding + ", " + sinks.size()))
+            .add(")");
+        sinks.add(loader.sink(part.position()));
+      }
+    }
+    return Steps.together(
+            statements.entrySet(),
+            each ->
+                connections.to(each.getKey()).query(each.getValue().build(), dealing(sinks, width)))
+        .compose(ignored -> Steps.together(loaders, loader -> loader.finish().mapEmpty()));
+  }
+
+  /** Hands each row to the sink whose number follows its values. */
+  private static RowSink dealing(List<RowSink> sinks, int width) {
+    return new RowSink() {
+      private RowSink latest = RowSink.DISCARD;
+
+      @Override
+      public void row(byte[] row) {
+        latest = sinks.get((int) new TextRow(row).number(width));
+        latest.row(row);
+      }
+
+      @Override
+      public @Nullable Future<Void> congestion() {
+        return latest.congestion();
+      }
+    };
+  }
+
+  private boolean isReady(Source.Link link) {
+    From.Table other = link.other().reference();
+    Holding holding = plan.holdings().get(other);
+    return holding == null
+        ? plan.filteredInHome().containsKey(other)
+        : loaded.contains(holding)
+            && holding.columns().stream()
+                .anyMatch(column -> column.isNamed(link.other().column().name()));
+  }
+
+  /** That the column is among the other table's values, unless those are too many. */
+  private Future<Optional<String>> condition(Source.Link link) {
+    From.Table other = link.other().reference();
+    Column column = link.other().column();
+    Holding holding = plan.holdings().get(other);
+    String value =
+        Transport.pattern(column)
+            .formatted(SqlBuilder.quoted(other.alias()) + "." + SqlBuilder.quoted(column.name()));
+    SqlBuilder sql = new SqlBuilder(plan.tokens()).add("SELECT DISTINCT " + value + " FROM ");
+    if (holding == null) {
+      sql.add(requireNonNull(plan.filteredInHome().get(other)));
+    } else {
+      sql.add(Outline.aliased(holding.name(), other));
+    }
+    List<String> keys = new ArrayList<>();
+    return scratch
+        .asClient(
+            sql.add(" LIMIT " + (MOST_KEYS + 1)).build(),
+            row -> keys.add(Transport.constant(column, new TextRow(row).bytes(0))))
+        .map(
+            ignored ->
+                keys.size() > MOST_KEYS
+                    ? Optional.empty()
+                    : Optional.of(
+                        keys.isEmpty()
+                            ? "FALSE"
+                            : link.columnSql() + " IN (" + String.join(", ", keys) + ")"));
+  }
+}

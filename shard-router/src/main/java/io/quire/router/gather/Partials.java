@@ -1,0 +1,143 @@
+package io.quire.router.gather;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.admin.OwnNames;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.Block;
+import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.Literal;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
+import io.quire.router.wire.ColumnType;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Splits aggregates into what each shard computes and how home puts that together. */
+final class Partials {
+  private static final int MOST_DECIMALS = 30;
+  private static final int NOT_FIXED = 31;
+
+  private final Scope scope;
+  private final Block block;
+  private final Tokens tokens;
+  private final Map<String, Holding.Slot> slots = new LinkedHashMap<>();
+
+  Partials(Scope scope, Block block) {
+    this.scope = scope;
+    this.block = block;
+    this.tokens = scope.tokens();
+  }
+
+  List<Holding.Slot> slots() {
+    return List.copyOf(slots.values());
+  }
+
+  boolean areOnlyRowCounts() {
+    return slots.keySet().equals(Set.of("COUNT(*)"));
+  }
+
+  /**
+   * What stands for a call in home's statement, or null if it cannot be split.
+   *
+   * @param type of the call's SUM for SUM and AVG, and otherwise of the call
+   */
+  @Nullable String combined(Span call, @Nullable ColumnType type) {
+    String function = tokens.function(call.from());
+    Span argument = tokens.inside(call.from() + 1);
+    if (tokens.is(argument.from(), "DISTINCT")) {
+      return null;
+    }
+    return switch (function) {
+      case "COUNT" -> " CAST(COALESCE(SUM(" + count(argument) + "), 0) AS SIGNED) ";
+      case "SUM", "AVG" -> total(call, function.equals("AVG"), requireNonNull(type));
+      case "MIN", "MAX" -> extreme(function, argument, requireNonNull(type));
+      default -> null;
+    };
+  }
+
+  private String count(Span argument) {
+    Literal constant = Literal.parse(tokens, argument);
+    boolean everyRow =
+        tokens.is(argument.to() - 1, "*")
+            || (constant != null && constant.kind() != Literal.Kind.NULL);
+    return slot(typed("bigint", ""), "%1$s", "COUNT", everyRow ? Span.EMPTY : argument);
+  }
+
+  private @Nullable String total(Span call, boolean average, ColumnType type) {
+    Span argument = tokens.inside(call.from() + 1);
+    boolean exact = type.code() == ColumnType.NEW_DECIMAL && type.decimals() < MOST_DECIMALS;
+    if (exact && IntStream.range(argument.from(), argument.to()).anyMatch(i -> tokens.is(i, "/"))) {
+      // A quotient has more digits than its type shows, which only the end result may lose.
+      return average || block.items().stream().noneMatch(item -> item.expression().equals(call))
+          ? null
+          : " CAST(SUM(%s) AS DECIMAL(65, %d)) "
+              .formatted(
+                  slot(
+                      typed("decimal", "(65, 30)"),
+                      "CAST(%1$s AS DECIMAL(65, 30))",
+                      "SUM",
+                      argument),
+                  type.decimals());
+    }
+    Column column = exact || type.code() == ColumnType.DOUBLE ? numeric(type) : null;
+    if (column == null) {
+      return null;
+    }
+    String sum = "SUM(" + slot(column, Transport.pattern(column), "SUM", argument) + ")";
+    return average ? " (" + sum + " / SUM(" + count(argument) + ")) " : " " + sum + " ";
+  }
+
+  private @Nullable String extreme(String function, Span argument, ColumnType type) {
+    Scope.Field field = scope.resolve(block, ColumnName.parse(tokens, argument));
+    boolean divides =
+        IntStream.range(argument.from(), argument.to()).anyMatch(i -> tokens.is(i, "/"));
+    Column column = field != null ? field.column() : divides ? null : numeric(type);
+    // MIN compares an ENUM by its text, which a column of that type would not keep apart from its
+    // number.
+    return column == null || column.kind() == TypeKind.ORDINAL || column.kind() == TypeKind.OTHER
+        ? null
+        : " " + function + "(" + slot(column, Transport.pattern(column), function, argument) + ") ";
+  }
+
+  /** A column that holds any value of a type unchanged, and behaves as that type. */
+  private static @Nullable Column numeric(ColumnType type) {
+    return switch (type.code()) {
+      case ColumnType.LONGLONG -> typed("bigint", type.unsigned() ? " unsigned" : "");
+      case ColumnType.NEW_DECIMAL ->
+          type.decimals() < MOST_DECIMALS
+              ? typed("decimal", "(65, " + type.decimals() + ")")
+              : null;
+      case ColumnType.DOUBLE -> type.decimals() >= NOT_FIXED ? typed("double", "") : null;
+      default -> null;
+    };
+  }
+
+  private static Column typed(String dataType, String more) {
+    return new Column("", dataType, dataType + more, 0, 0, null, true, "");
+  }
+
+  /** The name of the column for a partial result. An empty argument stands for {@code *}. */
+  private String slot(Column type, String pattern, String function, Span argument) {
+    byte[] call =
+        new SqlBuilder(tokens)
+            .add(function + (argument.isEmpty() ? "(*" : "("))
+            .add(argument)
+            .add(")")
+            .build();
+    String sql = pattern.formatted(new String(call, ISO_8859_1));
+    String name = OwnNames.PREFIX + "_partial_" + slots.size();
+    return slots
+        .computeIfAbsent(
+            sql, same -> new Holding.Slot(Holding.hidden(name, type), sql.getBytes(ISO_8859_1)))
+        .column()
+        .name();
+  }
+}

@@ -1,0 +1,100 @@
+package io.quire.router.gather;
+
+import io.quire.router.backend.Variables;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.exec.Execution;
+import io.quire.router.schema.Collation;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.Index;
+import io.quire.router.schema.TableSchema;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.txn.Settings;
+import io.quire.router.txn.Steps;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table that a statement names.
+ *
+ * @param sharded null if all its rows are in home
+ */
+record Relation(String name, TableSchema schema, @Nullable ShardedTable sharded) {
+  boolean isUnion() {
+    return sharded != null && sharded.isUnion();
+  }
+
+  /** The tables of these names. Those that the map does not spread are looked up in home. */
+  static Future<Map<String, Relation>> all(Collection<String> names, Execution execution) {
+    Catalog catalog = execution.catalog();
+    Map<String, Relation> found = new HashMap<>();
+    List<String> plain = new ArrayList<>();
+    for (String name : Set.copyOf(names)) {
+      if (catalog.isMapped(name)) {
+        ShardedTable table = catalog.table(name);
+        found.put(
+            name, new Relation(table.name(), table.schema(), table.isBroadcast() ? null : table));
+      } else {
+        plain.add(name);
+      }
+    }
+    if (plain.isEmpty()) {
+      return Future.succeededFuture(found);
+    }
+    Settings settings = execution.settings();
+    Variables unicode =
+        settings
+            .variables()
+            .with("character_set_results", "utf8mb4")
+            .with("character_set_client", "utf8mb4");
+    // Through the client's own connection, which alone sees its temporary tables.
+    return execution
+        .transactions()
+        .onHome(
+            settings.with(unicode),
+            home ->
+                Steps.together(
+                    plain,
+                    name ->
+                        home.ask("SHOW FULL COLUMNS FROM " + SqlBuilder.quoted(name))
+                            .onSuccess(rows -> found.put(name, plain(name, rows)))))
+        .map(found);
+  }
+
+  private static Relation plain(String name, List<TextRow> shown) {
+    List<Column> columns = new ArrayList<>();
+    List<String> primaryKey = new ArrayList<>();
+    for (TextRow row : shown) {
+      String type = row.text(1);
+      String collation = row.textOrNull(2);
+      String size = type.replaceFirst("(?s)^[a-z]+(?:\\((\\d+)\\))?.*", "$1");
+      columns.add(
+          new Column(
+              row.text(0),
+              type.replaceFirst("(?s)[^a-z].*", ""),
+              type,
+              size.isEmpty() ? Integer.MAX_VALUE : Long.parseLong(size),
+              0,
+              collation == null
+                  ? null
+                  : new Collation(collation, collation.replaceFirst("_.*", ""), "", false),
+              row.text(3).equals("YES"),
+              Objects.toString(row.textOrNull(6), "").toLowerCase(Locale.ROOT)));
+      if ("PRI".equals(row.textOrNull(4))) {
+        primaryKey.add(row.text(0).toLowerCase(Locale.ROOT));
+      }
+    }
+    List<Index> indexes =
+        primaryKey.isEmpty() ? List.of() : List.of(new Index("PRIMARY", primaryKey, true));
+    return new Relation(name, new TableSchema("InnoDB", "", columns, indexes), null);
+  }
+}

@@ -1,0 +1,139 @@
+package io.quire.router.gather;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.admin.OwnNames;
+import io.quire.router.error.Errors;
+import io.quire.router.schema.Column;
+import io.quire.router.sql.Block;
+import io.quire.router.sql.Cursor;
+import io.quire.router.sql.From;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Substitution;
+import io.quire.router.sql.Tokens;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** The statement that home finishes, as it takes shape. */
+final class Rewrite {
+  private final Scope scope;
+  private final String usualLocking;
+  private final Map<Span, String> replacements = new HashMap<>();
+  private final Map<From.Table, Holding> holdings = new HashMap<>();
+
+  /** Takes how a block that has no locking clause is to lock its rows. */
+  Rewrite(Scope scope, String usualLocking) {
+    this.scope = scope;
+    Tokens tokens = scope.tokens();
+    String stray = usualLocking;
+    for (int i = 0; i < tokens.size(); i++) {
+      if (Block.startsLock(tokens, i)) {
+        Span clause = lockClause(i);
+        replacements.put(clause, " ");
+        if (scope.blocks().stream()
+            .noneMatch(block -> block.clause(Block.Clause.LOCK).contains(clause))) {
+          stray = locking(clause);
+        }
+      }
+    }
+    this.usualLocking = stray;
+  }
+
+  /** Whether the statement locks rows. The reads of its sources then do so in its place. */
+  boolean locks() {
+    return !usualLocking.isEmpty()
+        || scope.blocks().stream().anyMatch(block -> block.has(Block.Clause.LOCK));
+  }
+
+  String locking(Block block) {
+    return block.has(Block.Clause.LOCK) ? locking(block.clause(Block.Clause.LOCK)) : usualLocking;
+  }
+
+  /** A new temporary table for a reference. */
+  Holding hold(
+      From.Table reference, List<Holding.Slot> slots, List<Column> order, List<Column> indexed) {
+    Tokens tokens = scope.tokens();
+    Holding holding =
+        new Holding(
+            OwnNames.PREFIX + "_gathered_" + holdings.size(),
+            requireNonNull(scope.relation(reference)),
+            slots,
+            order,
+            indexed,
+            tokens.any(i -> tokens.function(i).equals("DEFAULT")));
+    holdings.put(reference, holding);
+    return holding;
+  }
+
+  Map<From.Table, Holding> holdings() {
+    return holdings;
+  }
+
+  void replace(Span span, String sql) {
+    replacements.put(span, sql);
+  }
+
+  /**
+   * Has a block read rows that the shards have joined and filtered, one in each of its holdings.
+   */
+  void replaceTables(Block block) {
+    List<From.Table> references = block.from().tables();
+    StringBuilder from = new StringBuilder(" FROM");
+    for (From.Table reference : references) {
+      String table = Outline.aliased(requireNonNull(holdings.get(reference)).name(), reference);
+      from.append(
+          reference.equals(references.get(0))
+              ? table
+              : "JOIN" + table + "ON " + rowOf(reference) + " = " + rowOf(references.get(0)) + " ");
+    }
+    replace(block.stretch(Block.Clause.FROM, Block.Clause.WHERE), from.toString());
+  }
+
+  /** Has rows that tie keep the order in which they were merged. */
+  void breakTies(Block block) {
+    if (block.has(Block.Clause.ORDER)) {
+      int end = block.clause(Block.Clause.ORDER).to();
+      replace(new Span(end, end), ", " + rowOf(block.from().tables().get(0)));
+    }
+  }
+
+  Tokens finish() {
+    return Substitution.apply(scope.tokens(), replacements);
+  }
+
+  private static String rowOf(From.Table reference) {
+    return SqlBuilder.quoted(reference.alias()) + "." + Holding.ROW;
+  }
+
+  private Span lockClause(int from) {
+    Tokens tokens = scope.tokens();
+    Cursor in = new Cursor(tokens, from + (tokens.is(from, "LOCK") ? 4 : 2));
+    for (boolean more = in.accept("OF"); more; more = in.accept(",")) {
+      in.tableName();
+    }
+    if (in.sees("SKIP")) {
+      throw Errors.unsupported(
+          "SKIP LOCKED in a statement that is gathered", "Fix the shard key in the WHERE clause.");
+    }
+    in.accept("NOWAIT");
+    return new Span(from, in.at());
+  }
+
+  /** The strongest lock in some clauses, for all tables. */
+  private String locking(Span clauses) {
+    Set<String> words =
+        IntStream.range(clauses.from(), clauses.to())
+            .mapToObj(scope.tokens()::keyword)
+            .collect(Collectors.toSet());
+    String lock =
+        words.contains("UPDATE")
+            ? "FOR UPDATE"
+            : words.contains("FOR") ? "FOR SHARE" : "LOCK IN SHARE MODE";
+    return lock + (words.contains("NOWAIT") ? " NOWAIT" : "");
+  }
+}

@@ -1,0 +1,214 @@
+package io.quire.router.gather;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.catalog.Catalog;
+import io.quire.router.schema.Column;
+import io.quire.router.sql.Block;
+import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.Expressions;
+import io.quire.router.sql.From;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the names in a statement mean, as far as that is certain. MySQL has accepted the statement,
+ * so a name that one table of a block has is that table's column.
+ */
+final class Scope {
+  private static final Set<String> BEYOND_A_ROW = Words.of("SELECT OVER GROUPING VALUES DEFAULT");
+
+  /** A column of one table reference. */
+  record Field(From.Table reference, Column column) {}
+
+  private final Outline outline;
+  private final Tokens tokens;
+  private final Map<From.Table, Relation> relations = new HashMap<>();
+  private final boolean stateful;
+
+  Scope(Outline outline, Map<String, Relation> byName) {
+    this.outline = outline;
+    this.tokens = outline.tokens();
+    outline
+        .tables()
+        .forEach(
+            each ->
+                relations.put(
+                    each, requireNonNull(byName.get(requireNonNull(each.name()).name()))));
+    this.stateful =
+        tokens.any(
+            i ->
+                tokens.is(i, ":=")
+                    || (tokens.function(i).equals("RAND") && !tokens.is(i + 2, ")")));
+  }
+
+  Tokens tokens() {
+    return tokens;
+  }
+
+  List<Block> blocks() {
+    return outline.blocks();
+  }
+
+  Catalog catalog() {
+    return outline.catalog();
+  }
+
+  /** Whether a value may depend on the rows before its own, which only MySQL may then skip. */
+  boolean isStateful() {
+    return stateful;
+  }
+
+  /** Null for a derived table or a common table expression. */
+  @Nullable Relation relation(From.Table reference) {
+    return relations.get(reference);
+  }
+
+  /** The column of this block's own tables that a name means, or null. */
+  @Nullable Field resolve(Block block, @Nullable ColumnName name) {
+    if (name == null || (name.table() == null && block.from().natural())) {
+      return null;
+    }
+    List<Field> found = new ArrayList<>();
+    for (From.Table reference : block.from().tables()) {
+      Relation relation = relations.get(reference);
+      Column column =
+          relation == null || !name.belongsTo(reference.alias())
+              ? null
+              : relation.schema().column(name.name());
+      if (column != null) {
+        found.add(new Field(reference, column));
+      }
+    }
+    return found.size() == 1 && (name.table() != null || !block.from().merges(name.name()))
+        ? found.get(0)
+        : null;
+  }
+
+  /** Whether an expression reads only this table's row, and always gives the same for it. */
+  boolean isAbout(Block block, From.Table reference, Span span) {
+    return runsOnShards(span)
+        && !isVolatile(span)
+        && Expressions.aggregates(tokens, span).isEmpty()
+        && Expressions.uses(tokens, span).stream()
+            .map(use -> resolve(block, use.column()))
+            .allMatch(field -> field != null && field.reference.equals(reference));
+  }
+
+  /** Whether all columns in an expression are of the block's own tables. */
+  boolean isLocal(Block block, Span span) {
+    return Expressions.uses(tokens, span).stream().allMatch(use -> has(block, use.column()));
+  }
+
+  boolean has(Block block, ColumnName name) {
+    return block.from().tables().stream()
+        .filter(reference -> name.belongsTo(reference.alias()))
+        .map(relations::get)
+        .anyMatch(relation -> relation != null && relation.schema().column(name.name()) != null);
+  }
+
+  /** Whether a shard can compute it from its rows. Stored functions exist only in home. */
+  boolean runsOnShards(Span span) {
+    return IntStream.range(span.from(), span.to())
+        .noneMatch(
+            i ->
+                BEYOND_A_ROW.contains(tokens.keyword(i))
+                    || tokens.is(i, ":=")
+                    || catalog().homeObjects().routines().contains(tokens.function(i)));
+  }
+
+  boolean isVolatile(Span span) {
+    return IntStream.range(span.from(), span.to())
+        .anyMatch(i -> Words.VOLATILE.contains(tokens.function(i)));
+  }
+
+  List<Block> inside(Block block) {
+    return blocks().stream()
+        .filter(
+            each -> block.span().contains(each.span()) && each.span().from() > block.span().from())
+        .toList();
+  }
+
+  /** The aggregates that stand in a block itself and not in its subqueries. */
+  List<Span> aggregates(Block block) {
+    List<Block> nested = inside(block);
+    return Expressions.aggregates(tokens, block.span()).stream()
+        .filter(call -> nested.stream().noneMatch(each -> each.span().contains(call)))
+        .toList();
+  }
+
+  /** Whether a subquery may aggregate this block's rows, or an ORDER BY outside may sort them. */
+  boolean isEntangled(Block block) {
+    return isSortedFromOutside(block)
+        || inside(block).stream()
+            .anyMatch(
+                nested ->
+                    aggregates(nested).stream()
+                        .anyMatch(
+                            call ->
+                                Expressions.uses(tokens, call).stream()
+                                    .anyMatch(
+                                        use ->
+                                            has(block, use.column())
+                                                && !has(nested, use.column()))));
+  }
+
+  /** The columns of a table that some parts of a block may read: those named, and a star's. */
+  List<Column> needed(Block block, From.Table reference, List<Span> parts) {
+    boolean star =
+        block.items().stream()
+            .filter(item -> item.isStar(tokens))
+            .anyMatch(
+                item ->
+                    item.whole().size() == 1
+                        || tokens.name(item.whole().to() - 3).equalsIgnoreCase(reference.alias()));
+    Set<String> names = new HashSet<>();
+    for (Span part : parts) {
+      for (int i = part.from(); i < part.to(); i++) {
+        if (tokens.isName(i) && !tokens.is(i + 1, ".") && isOf(reference, i, block)) {
+          names.add(tokens.name(i).toLowerCase(Locale.ROOT));
+        }
+      }
+    }
+    return requireNonNull(relations.get(reference)).schema().columns().stream()
+        .filter(
+            column ->
+                names.contains(column.name().toLowerCase(Locale.ROOT))
+                    || ((star || block.from().natural()) && !column.isInvisible()))
+        .toList();
+  }
+
+  /** The part of the statement in which a block's columns can be named. */
+  Span reach(Block block) {
+    return isSortedFromOutside(block) ? new Span(block.span().from(), tokens.size()) : block.span();
+  }
+
+  /** A bare name in USING means the earlier table's column, but the list itself needs both. */
+  private boolean isOf(From.Table reference, int index, Block block) {
+    return tokens.is(index - 1, ".")
+        ? !tokens.isName(index - 2) || tokens.name(index - 2).equalsIgnoreCase(reference.alias())
+        : block.from().span().contains(Span.at(index))
+            || reference.using().stream().noneMatch(tokens.name(index)::equalsIgnoreCase);
+  }
+
+  private boolean isSortedFromOutside(Block block) {
+    int before = block.span().from() - 1;
+    int after = block.span().to();
+    while (tokens.is(before, "(") && tokens.is(after, ")")) {
+      before--;
+      after++;
+    }
+    boolean startsQuery = before < 0 || tokens.is(before, "(") || tokens.is(before, ")");
+    return startsQuery && after > block.span().to() && tokens.is(after, "ORDER");
+  }
+}

@@ -1,0 +1,298 @@
+package io.quire.router.gather;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.quire.router.admin.OwnNames;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.error.Errors;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.Operator;
+import io.quire.router.plan.Planner;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.Index;
+import io.quire.router.sql.Assignment;
+import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.CommonTable;
+import io.quire.router.sql.Expressions;
+import io.quire.router.sql.From;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.Limit;
+import io.quire.router.sql.Modification;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.TableName;
+import io.quire.router.sql.Tokens;
+import io.quire.router.txn.Steps;
+import io.quire.router.wire.Ok;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * UPDATE and DELETE with joins, subqueries, or a LIMIT over several physical tables. A locking
+ * query finds the keys of the rows, and any new values that come from other tables.
+ */
+record StagedChanges(Planner planner, Modification change, Execution execution) {
+  /** Longer lists of alternatives cost MySQL's optimizer more than they save. */
+  private static final int KEYS_PER_STATEMENT = 200;
+
+  /** A table whose rows change, and the columns that tell them apart over all its shards. */
+  private record Changed(From.Table reference, Relation relation, List<Column> key) {}
+
+  Future<Operator> plan() {
+    execution.stopClock();
+    List<String> names =
+        change.from().tables().stream()
+            .map(From.Table::name)
+            .filter(
+                name ->
+                    name != null
+                        && CommonTable.in(tokens()).stream()
+                            .noneMatch(each -> each.name().equals(name.name())))
+            .map(name -> requireNonNull(name).name())
+            .toList();
+    return Relation.all(names, execution).compose(relations -> plan(changed(relations)));
+  }
+
+  private Future<Operator> plan(List<Changed> tables) {
+    Changed first = tables.get(0);
+    List<Assignment> foreign = foreign(first);
+    List<Column> staged = new ArrayList<>();
+    SqlBuilder query = new SqlBuilder(tokens()).add(new Span(0, change.verb())).add(" SELECT ");
+    List<String> keys = new ArrayList<>();
+    for (Changed table : tables) {
+      for (Column column : table.key) {
+        keys.add(
+            SqlBuilder.quoted(table.reference.alias()) + "." + SqlBuilder.quoted(column.name()));
+        query.add((staged.isEmpty() ? "" : ", ") + keys.get(staged.size()) + " AS _quire");
+        staged.add(Holding.hidden(OwnNames.PREFIX + "_" + staged.size(), column));
+      }
+    }
+    for (Assignment assignment : foreign) {
+      query.add(", ").add(assignment.value()).add(" AS _quire");
+      staged.add(
+          Holding.hidden(
+              OwnNames.PREFIX + "_" + staged.size(),
+              column(first.relation, assignment.column().name())));
+    }
+    query.add(" FROM ").add(change.from().span()).add(" ").add(change.rest());
+    // A join may find a row more than once, and it must change only once.
+    query.add(
+        (change.from().tables().size() > 1 ? " ORDER BY " + String.join(", ", keys) : "")
+            + " FOR UPDATE");
+    SqlBuilder sql =
+        new SqlBuilder(tokens())
+            .add(
+                "INSERT "
+                    + (change.ignore() ? "IGNORE " : "")
+                    + "INTO "
+                    + Staging.TABLE
+                    + " ("
+                    + Holding.names(staged)
+                    + ") ")
+            .add(query.build());
+    return new GatherPlanner(planner.selects(), execution)
+        .plan(
+            Lexer.lex(sql.build(), tokens().dialect()),
+            List.of(),
+            Limit.NONE,
+            Staging.sourceLocking(execution),
+            true)
+        .map(
+            gather ->
+                new Staging(
+                    change.assignments().isEmpty() ? "Delete" : "Update",
+                    gather,
+                    Staging.holding(first.relation, staged),
+                    run -> new Changes(tables, foreign, run)));
+  }
+
+  private List<Changed> changed(Map<String, Relation> relations) {
+    List<From.Table> references = change.from().tables();
+    List<Changed> found = new ArrayList<>();
+    for (From.Table reference : references) {
+      TableName name = reference.name();
+      Relation relation = name == null ? null : relations.get(name.name());
+      if (relation != null
+          && (references.size() == 1
+              || change.targets().contains(reference.alias())
+              || change.assignments().stream()
+                  .anyMatch(each -> isOf(each.column(), reference, relation)))) {
+        found.add(new Changed(reference, relation, key(relation)));
+      }
+    }
+    if (found.isEmpty() || (found.size() > 1 && !change.assignments().isEmpty())) {
+      throw Errors.unsupported(
+          "one UPDATE that changes several tables, with a sharded one",
+          "Send one for each, in a transaction.");
+    }
+    return found;
+  }
+
+  private static boolean isOf(ColumnName name, From.Table reference, Relation relation) {
+    return name.belongsTo(reference.alias()) && relation.schema().column(name.name()) != null;
+  }
+
+  private static List<Column> key(Relation relation) {
+    if (relation.isUnion()) {
+      throw Errors.readOnlyUnion(relation.name());
+    }
+    Index primary =
+        relation.schema().indexes().stream()
+            .filter(index -> index.isPrimary() && index.unique())
+            .findFirst()
+            .orElse(null);
+    if (primary == null) {
+      throw Errors.unsupported(
+          "UPDATE or DELETE with a join, a subquery or a LIMIT on "
+              + relation.name()
+              + ", which has no primary key of whole columns");
+    }
+    ShardedTable table = relation.sharded();
+    Stream<Column> shardKey =
+        table == null
+            ? Stream.of()
+            : Stream.of(requireNonNull(table.placement()).keyType().column());
+    return Stream.concat(primary.columns().stream().map(name -> column(relation, name)), shardKey)
+        .distinct()
+        .toList();
+  }
+
+  private static Column column(Relation relation, String name) {
+    Column column = relation.schema().column(name);
+    if (column == null) {
+      throw Errors.tableUnavailable(
+          relation.name(), "not all its physical tables have the column " + name + " yet.");
+    }
+    return column;
+  }
+
+  /** The assignments whose values the changed row alone cannot give. */
+  private List<Assignment> foreign(Changed table) {
+    List<Assignment> foreign = new ArrayList<>();
+    Set<String> assigned = new HashSet<>();
+    for (Assignment assignment : change.assignments()) {
+      Span value = assignment.value();
+      List<Expressions.Use> uses = Expressions.uses(tokens(), value);
+      if (holdsQuery(value)
+          || uses.stream().anyMatch(use -> !isOf(use.column(), table.reference, table.relation))) {
+        for (Expressions.Use use : uses) {
+          if (isOf(use.column(), table.reference, table.relation)
+              && assigned.contains(use.column().name().toLowerCase(Locale.ROOT))) {
+            throw Errors.unsupported(
+                "a value that reads both another table and "
+                    + use.column().name()
+                    + ", which the same UPDATE has set");
+          }
+        }
+        foreign.add(assignment);
+      }
+      assigned.add(assignment.column().name().toLowerCase(Locale.ROOT));
+    }
+    return foreign;
+  }
+
+  private boolean holdsQuery(Span span) {
+    return IntStream.range(span.from(), span.to()).anyMatch(i -> tokens().is(i, "SELECT"));
+  }
+
+  private Tokens tokens() {
+    return change.tokens();
+  }
+
+  /** The staged rows as statements on their keys. */
+  private final class Changes implements Staging.Batches {
+    private final List<Changed> tables;
+    private final List<Assignment> foreign;
+    private final Execution run;
+    private final List<Ok> replies = new ArrayList<>();
+    private List<String> latest = List.of();
+
+    Changes(List<Changed> tables, List<Assignment> foreign, Execution run) {
+      this.tables = tables;
+      this.foreign = foreign;
+      this.run = run;
+    }
+
+    @Override
+    public Future<?> write(List<List<String>> rows) {
+      int width = tables.stream().mapToInt(table -> table.key.size()).sum();
+      List<List<List<String>>> groups = new ArrayList<>();
+      for (List<String> row : rows) {
+        if (!row.subList(0, width).equals(latest)) {
+          latest = row.subList(0, width);
+          List<List<String>> open = groups.isEmpty() ? List.of() : groups.get(groups.size() - 1);
+          if (open.isEmpty()
+              || open.size() == KEYS_PER_STATEMENT
+              || !open.get(0).subList(width, row.size()).equals(row.subList(width, row.size()))) {
+            groups.add(new ArrayList<>());
+          }
+          groups.get(groups.size() - 1).add(row);
+        }
+      }
+      return Steps.inTurn(
+          groups, group -> Steps.inTurn(tables, table -> send(table, group, width)));
+    }
+
+    private Future<?> send(Changed table, List<List<String>> rows, int width) {
+      int first =
+          tables.subList(0, tables.indexOf(table)).stream().mapToInt(each -> each.key.size()).sum();
+      SqlBuilder sql =
+          new SqlBuilder(tokens())
+              .add(change.assignments().isEmpty() ? "DELETE " : "UPDATE ")
+              .add(change.ignore() ? "IGNORE " : "");
+      if (change.assignments().isEmpty()) {
+        sql.add("FROM " + SqlBuilder.quoted(table.relation.name()));
+      } else {
+        sql.add(table.reference.named());
+      }
+      String separator = " SET ";
+      for (Assignment assignment : change.assignments()) {
+        sql.add(separator + SqlBuilder.quoted(assignment.column().name()) + " = ");
+        separator = ", ";
+        int staged = foreign.indexOf(assignment);
+        sql.add(staged < 0 ? "" : rows.get(0).get(width + staged))
+            .add(staged < 0 ? assignment.value() : Span.EMPTY);
+      }
+      sql.add(
+          rows.stream()
+              .map(row -> condition(table.key, row.subList(first, width)))
+              .collect(joining(" OR ", " WHERE ", " ")));
+      // The order can decide whether a unique key is broken on the way.
+      sql.add(
+          change.assignments().isEmpty() || holdsQuery(change.orderBy())
+              ? Span.EMPTY
+              : change.orderBy());
+      return new Target(planner, table.relation, run, replies).send(sql, tokens().dialect());
+    }
+
+    private static String condition(List<Column> key, List<String> values) {
+      return IntStream.range(0, key.size())
+          .mapToObj(
+              i ->
+                  SqlBuilder.quoted(key.get(i).name())
+                      + (values.get(i).equals("NULL") ? " <=> " : " = ")
+                      + values.get(i))
+          .collect(joining(" AND "));
+    }
+
+    @Override
+    public Ok reply(Ok staged) {
+      Ok total = replies.isEmpty() ? Ok.NOTHING : replies.get(0);
+      int warnings = total.warnings() + staged.warnings();
+      String info =
+          change.assignments().isEmpty()
+              ? ""
+              : (total.info().isEmpty() ? "Rows matched: 0  Changed: 0  Warnings: 0" : total.info())
+                  .replaceFirst("\\d+$", Integer.toString(warnings));
+      return new Ok(total.affectedRows(), 0, 0, warnings, info);
+    }
+  }
+}

@@ -1,0 +1,279 @@
+package io.quire.router.gather;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.quire.router.error.Errors;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.Operator;
+import io.quire.router.exec.Tally;
+import io.quire.router.plan.Planner;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.Assignment;
+import io.quire.router.sql.Cursor;
+import io.quire.router.sql.Expressions;
+import io.quire.router.sql.Insert;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.Limit;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.TableName;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import io.quire.router.txn.Steps;
+import io.quire.router.wire.ColumnDefinition;
+import io.quire.router.wire.ColumnType;
+import io.quire.router.wire.Ok;
+import io.vertx.core.Future;
+import java.nio.charset.Charset;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/** INSERT and REPLACE of a query's rows, or of values that hold subqueries. */
+record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
+  private static final Set<String> OPTIONS = Words.of("LOW_PRIORITY DELAYED HIGH_PRIORITY IGNORE");
+  private static final Set<String> QUERIES = Words.of("SELECT WITH TABLE VALUES");
+
+  /**
+   * The statement in its parts.
+   *
+   * @param columns empty for all
+   * @param rows the query, or VALUES with its rows
+   * @param tail the row alias and ON DUPLICATE KEY UPDATE
+   */
+  private record Parts(
+      boolean ignore,
+      TableName table,
+      List<String> columns,
+      byte[] rows,
+      boolean query,
+      Span tail) {}
+
+  Future<Operator> plan() {
+    Parts parts = parse();
+    execution.stopClock();
+    return Relation.all(List.of(parts.table.name()), execution)
+        .compose(found -> plan(parts, requireNonNull(found.get(parts.table.name()))));
+  }
+
+  private Future<Operator> plan(Parts parts, Relation relation) {
+    if (relation.isUnion()) {
+      throw Errors.readOnlyUnion(relation.name());
+    }
+    List<Column> columns =
+        (parts.columns.isEmpty()
+                ? relation.schema().visibleColumns().stream()
+                : parts.columns.stream().map(name -> column(relation, name)))
+            // An id that is NULL or 0 stays so, to be generated when its row is inserted.
+            .map(column -> column.isAutoIncrement() ? Holding.nullable(column) : column)
+            .toList();
+    String names = " (" + Holding.names(columns) + ") ";
+    SqlBuilder staged =
+        new SqlBuilder(tokens)
+            .add("INSERT " + (parts.ignore ? "IGNORE " : "") + "INTO " + Staging.TABLE + names)
+            .add(parts.rows);
+    GatherPlanner gathers = new GatherPlanner(planner.selects(), execution);
+    return tail(parts, relation, columns, gathers)
+        .compose(
+            tail ->
+                gathers
+                    .plan(
+                        Lexer.lex(staged.build(), tokens.dialect()),
+                        List.of(),
+                        Limit.NONE,
+                        Staging.sourceLocking(execution),
+                        true)
+                    .map(
+                        gather ->
+                            new Staging(
+                                "Insert",
+                                gather,
+                                Staging.holding(relation, columns),
+                                run -> new Inserts(parts, relation, names, tail, run))));
+  }
+
+  private static Column column(Relation relation, String name) {
+    Column column = relation.schema().column(name);
+    if (column == null) {
+      throw Errors.tableUnavailable(
+          relation.name(), "not all its physical tables have the column " + name + " yet.");
+    }
+    return column;
+  }
+
+  private Parts parse() {
+    Cursor in = new Cursor(tokens, 1);
+    boolean ignore = in.acceptAny(OPTIONS).contains("IGNORE");
+    in.accept("INTO");
+    TableName table = in.tableName();
+    List<String> columns = new ArrayList<>();
+    if (in.sees("(")
+        && !QUERIES.contains(tokens.keyword(in.at() + 1))
+        && !tokens.is(in.at() + 1, "(")) {
+      tokens.split(in.bracketed()).forEach(each -> columns.add(tokens.name(each.to() - 1)));
+    }
+    if (in.sees("SET") || in.sees("VALUE") || in.sees("VALUES")) {
+      return values(Insert.parse(tokens));
+    }
+    int end = in.at();
+    while (end < tokens.size() && !(tokens.is(end, "ON") && tokens.is(end + 1, "DUPLICATE"))) {
+      end = tokens.after(end);
+    }
+    return new Parts(
+        ignore,
+        table,
+        columns,
+        new SqlBuilder(tokens).add(new Span(in.at(), end)).build(),
+        true,
+        new Span(end, tokens.size()));
+  }
+
+  private Parts values(Insert insert) {
+    SqlBuilder rows = new SqlBuilder(tokens).add("VALUES ");
+    for (int row = 0; row < insert.rows().size(); row++) {
+      String separator = row == 0 ? "(" : ", (";
+      for (Span value : insert.values(row)) {
+        if (tokens.is(value.from(), "DEFAULT")) {
+          throw Errors.unsupported(
+              "DEFAULT beside a subquery in an INSERT", "Leave that column out.");
+        }
+        rows.add(separator).add(value);
+        separator = ", ";
+      }
+      rows.add(")");
+    }
+    return new Parts(
+        insert.ignore(),
+        insert.table(),
+        Objects.requireNonNullElse(insert.columns(), List.of()),
+        rows.build(),
+        false,
+        insert.tail());
+  }
+
+  /** ON DUPLICATE KEY UPDATE, with VALUES() for the query's columns that it names. */
+  private Future<byte[]> tail(
+      Parts parts, Relation relation, List<Column> columns, GatherPlanner gathers) {
+    Span tail = parts.tail;
+    if (IntStream.range(tail.from(), tail.to()).anyMatch(i -> tokens.is(i, "SELECT"))) {
+      throw Errors.unsupported("a subquery in ON DUPLICATE KEY UPDATE, with a sharded table");
+    }
+    List<Assignment> assignments =
+        parts.query && !tail.isEmpty()
+            ? Assignment.parseAll(tokens, new Span(tail.from() + 4, tail.to()))
+            : List.of();
+    Map<Span, String> replacements = new HashMap<>();
+    return Steps.inTurn(
+            assignments,
+            assignment ->
+                Steps.inTurn(
+                    Expressions.uses(tokens, assignment.value()).stream()
+                        .filter(
+                            use ->
+                                !use.column().belongsTo(parts.table.name())
+                                    || relation.schema().column(use.column().name()) == null)
+                        .toList(),
+                    use ->
+                        gathers
+                            .validate(parts.rows)
+                            .map(
+                                signature ->
+                                    inserted(use, assignment, signature.columns(), columns))
+                            .onSuccess(
+                                column ->
+                                    replacements.put(
+                                        use.span(),
+                                        " VALUES(" + SqlBuilder.quoted(column.name()) + ") "))))
+        .map(ignored -> new SqlBuilder(tokens).add(tail, replacements).build());
+  }
+
+  /** The column into which the query puts what a name means, where storing it changes no result. */
+  private Column inserted(
+      Expressions.Use use, Assignment assignment, List<byte[]> definitions, List<Column> columns) {
+    Charset charset = tokens.dialect().charset();
+    for (int i = 0; i < columns.size(); i++) {
+      byte[] definition = definitions.get(i);
+      Column column = columns.get(i);
+      ColumnType type = ColumnType.of(definition);
+      boolean named =
+          new String(ColumnDefinition.column(definition), charset)
+                  .equalsIgnoreCase(use.column().name())
+              && use.column().belongsTo(new String(ColumnDefinition.alias(definition), charset));
+      boolean storedAlike =
+          use.span().equals(assignment.value()) && column.isNamed(assignment.column().name());
+      boolean exact =
+          (type.isInteger() || type.code() == ColumnType.NEW_DECIMAL)
+              && (column.kind() == TypeKind.INTEGER || column.kind() == TypeKind.DECIMAL)
+              && type.decimals() == column.scale()
+              && !tokens.any(at -> tokens.is(at, "IGNORE"))
+              && execution.hasMode("STRICT_TRANS_TABLES");
+      if (named && !column.isAutoIncrement() && (storedAlike || exact)) {
+        return column;
+      }
+    }
+    throw Errors.unsupported(
+        "the query's column "
+            + use.column().name()
+            + " in ON DUPLICATE KEY UPDATE, with a sharded table",
+        "Use VALUES(column).");
+  }
+
+  /** The staged rows as INSERTs of values. */
+  private final class Inserts implements Staging.Batches {
+    private final Parts parts;
+    private final String names;
+    private final byte[] tail;
+    private final Target target;
+    private final Execution run;
+    private final List<Ok> replies = new ArrayList<>();
+    private long records;
+    private long duplicates;
+    private long affected;
+    private long insertId;
+    private int warnings;
+
+    Inserts(Parts parts, Relation relation, String names, byte[] tail, Execution run) {
+      this.parts = parts;
+      this.names = names;
+      this.tail = tail;
+      this.run = run;
+      this.target = new Target(planner, relation, run, replies);
+    }
+
+    @Override
+    public Future<?> write(List<List<String>> rows) {
+      String values =
+          rows.stream().map(row -> String.join(",", row)).collect(joining("),(", "VALUES (", ") "));
+      boolean generated = run.diagnostics().generatedId() != null;
+      return target
+          .send(
+              new SqlBuilder(tokens)
+                  .add(new Span(0, parts.table.span().to()))
+                  .add(names + values)
+                  .add(tail),
+              tokens.dialect())
+          .onSuccess(
+              ignored -> {
+                Ok ok = replies.remove(0);
+                records += rows.size();
+                duplicates += Tally.duplicates(ok, parts.ignore);
+                affected += ok.affectedRows();
+                warnings += ok.warnings();
+                insertId = generated ? insertId : ok.insertId();
+              });
+    }
+
+    @Override
+    public Ok reply(Ok staged) {
+      int all = warnings + staged.warnings();
+      String info = "Records: " + records + "  Duplicates: " + duplicates + "  Warnings: " + all;
+      return new Ok(affected, insertId, 0, all, parts.query || records > 1 ? info : "");
+    }
+  }
+}

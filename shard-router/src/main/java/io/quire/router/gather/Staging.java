@@ -1,0 +1,154 @@
+package io.quire.router.gather;
+
+import static java.util.stream.Collectors.joining;
+
+import io.quire.router.admin.OwnNames;
+import io.quire.router.catalog.ServerFacts;
+import io.quire.router.exec.Description;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.Operator;
+import io.quire.router.schema.Column;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.txn.Isolation;
+import io.quire.router.txn.Steps;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/**
+ * A write in two steps. A gather fills a temporary table, so that MySQL computes and converts every
+ * value, and its rows then become plain statements on one table. All is done or all undone.
+ *
+ * @param holding the temporary table
+ * @param batches makes what turns one run's rows into statements
+ */
+record Staging(String verb, Gather gather, Holding holding, Function<Execution, Batches> batches)
+    implements Operator {
+  static final String TABLE = OwnNames.PREFIX + "_staged";
+
+  private static final int BATCH_BYTES = 1 << 19;
+  private static final int MOST_BATCH_ROWS = 1_000;
+
+  /** Writes the staged rows. */
+  interface Batches {
+    /** Takes each row's values as constants. */
+    Future<?> write(List<List<String>> rows);
+
+    /** The reply to the client's statement, given that of the staging. */
+    Ok reply(Ok staged);
+  }
+
+  /** A temporary table of these columns. */
+  static Holding holding(Relation relation, List<Column> columns) {
+    return new Holding(
+        TABLE,
+        relation,
+        columns.stream().map(column -> new Holding.Slot(column, new byte[0])).toList(),
+        List.of(),
+        List.of(),
+        false);
+  }
+
+  /** How MySQL locks the rows that a write only reads. */
+  static String sourceLocking(Execution execution) {
+    Isolation isolation =
+        execution.transactions().characteristics(execution.settings()).isolation();
+    return isolation == Isolation.READ_COMMITTED || isolation == Isolation.READ_UNCOMMITTED
+        ? ""
+        : "LOCK IN SHARE MODE";
+  }
+
+  @Override
+  public Future<Ok> run(Execution execution, RowSink sink) {
+    Batches writer = batches.apply(execution);
+    List<Ok> reply = new ArrayList<>();
+    return execution
+        .transactions()
+        .atomically(
+            execution.settings(),
+            () ->
+                gather
+                    .run(
+                        execution,
+                        Map.of(TABLE, holding.createSql("AUTO_INCREMENT")),
+                        RowSink.DISCARD,
+                        (scratch, staged) ->
+                            new Copy(scratch, writer, execution)
+                                .run()
+                                .map(ignored -> writer.reply(staged)))
+                    .onSuccess(reply::add)
+                    .mapEmpty())
+        .map(ignored -> reply.get(0));
+  }
+
+  @Override
+  public Future<Description> describe(Execution execution) {
+    return gather
+        .describe(execution)
+        .map(
+            child ->
+                new Description(
+                    "Staged " + verb + " " + holding.relation().name(), List.of(child)));
+  }
+
+  /** One pass over the staged rows. */
+  private final class Copy {
+    private final Scratch scratch;
+    private final Batches writer;
+    private final ServerFacts server;
+    private long lastRow;
+    private int batchRows = 100;
+    private int bytes;
+
+    Copy(Scratch scratch, Batches writer, Execution execution) {
+      this.scratch = scratch;
+      this.writer = writer;
+      this.server = execution.catalog().facts();
+    }
+
+    Future<Void> run() {
+      return Steps.repeat(() -> batchRows > 0, this::next);
+    }
+
+    private Future<?> next() {
+      String values =
+          holding.columns().stream()
+              .map(
+                  column ->
+                      ", " + Transport.pattern(column).formatted(SqlBuilder.quoted(column.name())))
+              .collect(joining());
+      List<List<String>> rows = new ArrayList<>();
+      bytes = 0;
+      return scratch
+          .own(
+              "SELECT %s%s FROM %s WHERE %1$s > %4$d ORDER BY %1$s LIMIT %5$d"
+                  .formatted(Holding.ROW, values, TABLE, lastRow, batchRows),
+              row -> take(row, rows))
+          .compose(
+              ignored -> {
+                batchRows = Math.min(MOST_BATCH_ROWS, 2 * rows.size());
+                return rows.isEmpty() ? Future.succeededFuture() : writer.write(rows).mapEmpty();
+              });
+    }
+
+    /** Rows beyond a batch's size are left for the next. */
+    private void take(byte[] payload, List<List<String>> rows) {
+      if (bytes < BATCH_BYTES) {
+        TextRow row = new TextRow(payload);
+        List<Column> columns = holding.columns();
+        rows.add(
+            IntStream.range(0, columns.size())
+                .mapToObj(i -> Transport.constant(columns.get(i), row.bytes(i + 1), server))
+                .toList());
+        lastRow = row.number(0);
+        bytes += payload.length;
+      }
+    }
+  }
+}

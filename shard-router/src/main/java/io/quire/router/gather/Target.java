@@ -1,0 +1,56 @@
+package io.quire.router.gather;
+
+import io.quire.router.exec.Diagnostics;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.Tally;
+import io.quire.router.plan.Planner;
+import io.quire.router.sql.Dialect;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.List;
+
+/** The table that a staged write changes, and the statements that it has been sent. */
+final class Target {
+  private final Planner planner;
+  private final Relation relation;
+  private final Execution execution;
+  private final List<Ok> replies;
+
+  /** Adds each statement's reply to a list. */
+  Target(Planner planner, Relation relation, Execution execution, List<Ok> replies) {
+    this.planner = planner;
+    this.relation = relation;
+    this.execution = execution;
+    this.replies = replies;
+  }
+
+  /** Runs a statement that names no other table. */
+  Future<?> send(SqlBuilder sql, Dialect dialect) {
+    Tokens tokens = Lexer.lex(sql.build(), dialect);
+    Execution step = execution.with(execution.settings());
+    Diagnostics left = step.diagnostics();
+    Future<Ok> reply =
+        execution.catalog().isMapped(relation.name())
+            ? planner
+                .plan(tokens, execution.catalog().table(relation.name()), step)
+                .compose(plan -> plan.run(step, RowSink.DISCARD))
+            : execution
+                .transactions()
+                .onHomeTables(
+                    step.settings(),
+                    home ->
+                        home.query(tokens.sql(), RowSink.DISCARD)
+                            .compose(ok -> left.noteWarnings(home, ok, text -> text))
+                            .compose(ok -> left.noteId(home, ok, false)));
+    return reply.onSuccess(
+        ok -> {
+          execution.diagnostics().absorb(left);
+          // Only sums are needed, so a long write keeps no list of replies.
+          replies.add(replies.isEmpty() ? ok : Tally.ofChanges(List.of(replies.remove(0), ok)));
+        });
+  }
+}

@@ -1,0 +1,147 @@
+package io.quire.router.gather;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.schema.Column;
+import io.quire.router.sql.Block;
+import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.Expressions;
+import io.quire.router.sql.From;
+import io.quire.router.sql.Literal;
+import io.quire.router.sql.SelectItem;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Writes a block's GROUP BY, HAVING and ORDER BY for a query that has another select list. */
+record Terms(Scope scope, Block block) {
+  /**
+   * One expression, free of aliases and positions.
+   *
+   * @param field the column, if it is no more than that
+   * @param constant whether it reads no row, so that it neither groups nor sorts
+   */
+  record Term(byte[] sql, Scope.@Nullable Field field, boolean constant) {}
+
+  /** The ORDER BY clause, or null if a shard cannot sort alike. It may be empty. */
+  byte @Nullable [] orderBy() {
+    SqlBuilder sql = new SqlBuilder(tokens());
+    String separator = " ORDER BY ";
+    for (Span written : tokens().split(block.body(Block.Clause.ORDER))) {
+      Term term = term(Expressions.undirected(tokens(), written), true);
+      if (term == null) {
+        return null;
+      }
+      if (!term.constant) {
+        sql.add(separator).add(term.sql).add(tokens().is(written.to() - 1, "DESC") ? " DESC" : "");
+        separator = ", ";
+      }
+    }
+    return sql.build();
+  }
+
+  /** A term of ORDER BY, in which an alias hides a column, or of GROUP BY, in which it does not. */
+  @Nullable Term term(Span span, boolean aliasFirst) {
+    Tokens tokens = tokens();
+    if (tokens.is(span.from(), "(")
+        && tokens.after(span.from()) == span.to()
+        && scope.runsOnShards(span)) {
+      return term(tokens.inside(span.from()), aliasFirst);
+    }
+    Literal literal = Literal.parse(tokens, span);
+    if (literal != null && literal.kind() == Literal.Kind.NUMBER) {
+      return literal.text().matches("\\d{1,9}") ? at(Integer.parseInt(literal.text())) : null;
+    }
+    ColumnName name = ColumnName.parse(tokens, span);
+    SelectItem item = name == null ? null : labelled(name);
+    return item != null && (aliasFirst || scope.resolve(block, name) == null)
+        ? plain(item.expression())
+        : expanded(span);
+  }
+
+  /** An expression of the select list or inside an aggregate, where there are no aliases. */
+  @Nullable Term plain(Span span) {
+    return isFit(span) && scope.isLocal(block, span)
+        ? of(span, new SqlBuilder(tokens()).add(span).build())
+        : null;
+  }
+
+  /** An expression with what its aliases stand for in their places. */
+  @Nullable Term expanded(Span span) {
+    if (!isFit(span)) {
+      return null;
+    }
+    List<Span> calls = Expressions.aggregates(tokens(), span);
+    SqlBuilder sql = new SqlBuilder(tokens());
+    int copied = span.from();
+    for (Expressions.Use use : Expressions.uses(tokens(), span)) {
+      boolean aggregated = calls.stream().anyMatch(call -> call.contains(use.span()));
+      SelectItem item = aggregated ? null : labelled(use.column());
+      Term meant = item == null ? null : plain(item.expression());
+      if (scope.has(block, use.column())) {
+        Scope.Field column = scope.resolve(block, use.column());
+        if (item != null
+            && (meant == null
+                || column == null
+                || (!column.equals(meant.field) && span.size() > 1))) {
+          return null;
+        }
+      } else if (meant == null) {
+        return null;
+      } else {
+        sql.add(new Span(copied, use.span().from())).add(" (").add(meant.sql).add(") ");
+        copied = use.span().to();
+      }
+    }
+    return of(span, sql.add(new Span(copied, span.to())).build());
+  }
+
+  private Term of(Span span, byte[] sql) {
+    boolean constant =
+        Expressions.uses(tokens(), span).isEmpty()
+            && Expressions.aggregates(tokens(), span).isEmpty();
+    return new Term(sql, scope.resolve(block, ColumnName.parse(tokens(), span)), constant);
+  }
+
+  private boolean isFit(Span span) {
+    return scope.runsOnShards(span) && !scope.isVolatile(span);
+  }
+
+  private @Nullable Term at(int position) {
+    int left = position;
+    for (SelectItem item : block.items()) {
+      if (!item.isStar(tokens())) {
+        if (--left == 0) {
+          return plain(item.expression());
+        }
+      } else if (block.from().tables().size() > 1) {
+        return null;
+      } else {
+        From.Table reference = block.from().tables().get(0);
+        for (Column column : requireNonNull(scope.relation(reference)).schema().visibleColumns()) {
+          if (--left == 0) {
+            byte[] sql = new SqlBuilder(tokens()).add(SqlBuilder.quoted(column.name())).build();
+            return new Term(sql, new Scope.Field(reference, column), false);
+          }
+        }
+      }
+    }
+    return null;
+  }
+
+  /** An alias goes before a column that has the same name by itself. */
+  private @Nullable SelectItem labelled(ColumnName name) {
+    return block.items().stream()
+        .filter(item -> name.table() == null && !item.isStar(tokens()))
+        .filter(item -> item.label(tokens()).equalsIgnoreCase(name.name()))
+        .min(Comparator.comparing(item -> item.alias() == null))
+        .orElse(null);
+  }
+
+  private Tokens tokens() {
+    return scope.tokens();
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * The general way to answer a statement. Rows, or partial results where that is provably right, are
+ * gathered from the shards into temporary tables on home, and MySQL runs the statement on those.
+ */
+@NullMarked
+package io.quire.router.gather;
+
+import org.jspecify.annotations.NullMarked;
