@@ -75,6 +75,7 @@ public final class Bench implements Callable<Integer> {
           GatewayProcess.start(shop.writeMap(port), SampleShop.gatewayAccount(port))) {
         Stage stage = Stage.prepare(shop, gateway.account(), single, rows);
         List<Target> targets = new ArrayList<>(PagesAndCounts.measure(stage, rounds));
+        targets.addAll(Reports.measure(stage, rounds));
         targets.addAll(Streaming.measure(stage));
         targets.add(ManyClients.measure(shop, stage));
         return targets;

@@ -1,6 +1,5 @@
 package io.quire.it.fuzz;
 
-import java.util.regex.Pattern;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,6 +10,7 @@ import io.quire.it.rig.Twin;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -23,15 +23,17 @@ class GeneratedSqlIT {
   private static final int STATEMENTS = Integer.getInteger("quire.fuzz.statements", 4_000);
   private static final long FIRST_SEED = Long.getLong("quire.fuzz.seed", 1);
   private static final int PER_ROUND = Integer.getInteger("quire.fuzz.round", 500);
-  private static final Pattern INTEGER = Pattern.compile(" ((TINY|SMALL|MEDIUM|BIG)?INT( UNSIGNED)?|YEAR)$");
-private static final int MOST_REPORTED = Integer.getInteger("quire.fuzz.reported", 10);
+  private static final Pattern INTEGER =
+      Pattern.compile(" ((TINY|SMALL|MEDIUM|BIG)?INT( UNSIGNED)?|YEAR)$");
+  private static final int MOST_REPORTED = Integer.getInteger("quire.fuzz.reported", 10);
 
   @AutoClose
   private final Deployment deployment = new Deployment("generated" + FIRST_SEED, Table.MAP).serve();
 
   private final List<String> differences = new ArrayList<>();
   private int sent;
-  private int failedAlike; private int otherWidths;
+  private int failedAlike;
+  private int otherWidths;
 
   @Test
   void theGatewayAnswersAsOneMySql() {
@@ -40,10 +42,11 @@ private static final int MOST_REPORTED = Integer.getInteger("quire.fuzz.reported
         round(seed, twin);
       }
       System.out.printf(
-          "Seed %d: %,d statements so far, %,d of them errors on both, %,d with other widths, %d differences%n", seed, sent, failedAlike, otherWidths, differences.size());
+          "Seed %d: %,d statements so far, %,d of them errors on both, %,d with other widths, %d differences%n",
+          seed, sent, failedAlike, otherWidths, differences.size());
     }
     assertThat(differences.size()).as("%s", differences.stream().findFirst()).isZero();
-assertThat(otherWidths).isLessThan(sent / 50);
+    assertThat(otherWidths).isLessThan(sent / 50);
     assertThat(failedAlike)
         .as("statements that are errors, and so compare no rows")
         .isLessThan(sent / 10);
@@ -85,7 +88,10 @@ assertThat(otherWidths).isLessThan(sent / 50);
     sent++;
     Answer expected = twin.oracle().answer(sql);
     Answer actual = twin.gateway().answer(sql);
-    if (actual instanceof Answer.Rows got && expected instanceof Answer.Rows wanted && !got.columns().equals(wanted.columns()) && anyWidth(sql, got).equals(anyWidth(sql, wanted))) {
+    if (actual instanceof Answer.Rows got
+        && expected instanceof Answer.Rows wanted
+        && !got.columns().equals(wanted.columns())
+        && anyWidth(sql, got).equals(anyWidth(sql, wanted))) {
       otherWidths++;
       actual = new Answer.Rows(wanted.columns(), got.rows());
     }
@@ -122,7 +128,11 @@ assertThat(otherWidths).isLessThan(sent / 50);
    */
   private static List<String> anyWidth(String sql, Answer.Rows result) {
     return result.columns().stream()
-        .map(column -> sql.contains("ROLLUP") || !column.matches("(id|k|g|[tumrbp]\\d) [A-Z ]+") ? INTEGER.matcher(column).replaceFirst(" INTEGER") : column)
+        .map(
+            column ->
+                sql.contains("ROLLUP") || !column.matches("(id|k|g|[tumrbp]\\d) [A-Z ]+")
+                    ? INTEGER.matcher(column).replaceFirst(" INTEGER")
+                    : column)
         .toList();
   }
 

@@ -157,7 +157,10 @@ public final class Client implements AutoCloseable {
     if (raw == null || !type.matches("(TINY|SMALL|MEDIUM|BIG)?INT( UNSIGNED)?|YEAR")) {
       return raw;
     }
-    return (type.equals("YEAR") ? Long.toString(result.getLong(column)) : result.getBigDecimal(column).toString()).getBytes(UTF_8);
+    return (type.equals("YEAR")
+            ? Long.toString(result.getLong(column))
+            : result.getBigDecimal(column).toString())
+        .getBytes(UTF_8);
   }
 
   private static String text(byte[] value) {

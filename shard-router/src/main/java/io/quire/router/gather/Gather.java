@@ -194,7 +194,7 @@ record Gather(
                 link ->
                     ", "
                         + link.column().name()
-                        + " narrowed by "
+                        + " matched with "
                         + link.other().reference().alias()
                         + "."
                         + link.other().column().name())

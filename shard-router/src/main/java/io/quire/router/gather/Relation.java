@@ -94,7 +94,9 @@ record Relation(String name, TableSchema schema, @Nullable ShardedTable sharded)
       }
     }
     List<Index> indexes =
-        primaryKey.isEmpty() ? List.of() : List.of(new Index("PRIMARY", primaryKey, true));
+        primaryKey.isEmpty()
+            ? List.of()
+            : List.of(new Index("PRIMARY", primaryKey, true, List.of()));
     return new Relation(name, new TableSchema("InnoDB", "", columns, indexes), null);
   }
 }
