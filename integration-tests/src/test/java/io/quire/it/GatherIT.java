@@ -129,7 +129,7 @@ class GatherIT {
     twin.agree("BEGIN", "INSERT INTO u SELECT id + 9000, v FROM t WHERE id < 5000");
     // The duplicate comes in a late batch.
     String failing = "INSERT INTO u SELECT 30000 - id * 3, v FROM t WHERE id < 6000 ORDER BY id";
-Twin.assertSame(failing, twin.gateway().answer(failing), twin.oracle().failure(failing));
+    Twin.assertSame(failing, twin.gateway().answer(failing), twin.oracle().failure(failing));
     twin.agree(
         "UPDATE u JOIN t USING (k) SET w = w + 1 WHERE t.v < 9",
         "DELETE FROM u ORDER BY w DESC, k LIMIT 1500");
@@ -166,7 +166,6 @@ Twin.assertSame(failing, twin.gateway().answer(failing), twin.oracle().failure(f
       assertThat(report.number("SELECT MAX(w + k) FROM u WHERE k = 3999 OR k = 3998"))
           .isEqualTo(4001);
       assertThat(report.failure("SELECT wipe() FROM u LIMIT 1").code()).isEqualTo(1792);
-      
     }
     twin.gateway().run("DROP FUNCTION wipe");
     twin.agree("SELECT COUNT(*) FROM p");

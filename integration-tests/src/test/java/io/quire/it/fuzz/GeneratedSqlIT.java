@@ -118,6 +118,9 @@ class GeneratedSqlIT {
                   schema,
                   difference.getMessage().strip().replaceAll("\\s+", " ")));
       System.out.println(differences.get(differences.size() - 1));
+      if (Boolean.getBoolean("quire.fuzz.explain")) {
+        System.out.println(twin.gateway().answer("EXPLAIN " + sql));
+      }
       return false;
     }
   }

@@ -8,7 +8,6 @@ import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -16,7 +15,7 @@ import java.util.stream.IntStream;
 
 /** Measures operators for EXPLAIN ANALYZE. */
 public final class Meter {
-  private final Map<Operator, String> figures = new IdentityHashMap<>();
+  private final IdentityHashMap<Operator, String> figures = new IdentityHashMap<>();
   private final Set<Connection> inUse = new HashSet<>();
   private long rounds;
   private long received;

@@ -17,11 +17,11 @@ import java.util.function.IntFunction;
 public record Scatter(Scan scan) implements Operator {
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
-    return run(execution, position -> sink);
+    return runEach(execution, position -> sink);
   }
 
   /** Gives each table's rows to the sink for its position. */
-  public Future<Ok> run(Execution execution, IntFunction<RowSink> sinks) {
+  public Future<Ok> runEach(Execution execution, IntFunction<RowSink> sinks) {
     return execution.read(
         scan,
         connections ->
@@ -32,17 +32,17 @@ public record Scatter(Scan scan) implements Operator {
                       return execution
                           .diagnostics()
                           .withWarnings(
-                              connection.query(sql(part, ""), sinks.apply(part.position())),
+                              connection.query(sql(part), sinks.apply(part.position())),
                               connection,
                               text -> text);
                     })
                 .map(LogicalResult::end));
   }
 
-  /** One table's statement, with something added to its select list. */
-  public byte[] sql(Part part, String moreItems) {
+  /** One table's statement. */
+  public byte[] sql(Part part) {
     Select select = scan.select();
-    return scan.from(scan.selectList().add(moreItems), part, "", false)
+    return scan.from(scan.selectList(), part, "", false)
         .add(" ")
         .add(select.grouping())
         .add(select.orderBy().isEmpty() ? "" : " ORDER BY ")
@@ -55,6 +55,6 @@ public record Scatter(Scan scan) implements Operator {
   @Override
   public Future<Description> describe(Execution execution) {
     return Future.succeededFuture(
-        Description.of("Scatter " + scan.table().name(), scan, part -> sql(part, "")));
+        Description.of("Scatter " + scan.table().name(), scan, this::sql));
   }
 }

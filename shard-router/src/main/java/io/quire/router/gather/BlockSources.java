@@ -6,6 +6,7 @@ import io.quire.router.plan.Colocation;
 import io.quire.router.schema.Column;
 import io.quire.router.sql.Block;
 import io.quire.router.sql.Expressions;
+import io.quire.router.sql.Fragment;
 import io.quire.router.sql.From;
 import io.quire.router.sql.Limit;
 import io.quire.router.sql.Span;
@@ -59,7 +60,8 @@ record BlockSources(Scope scope, Rewrite rewrite, Block block) {
 
   /** The block's rows or its page of them. Null if that is no better than its one table's rows. */
   @Nullable Source rows(boolean mayPage) {
-    byte[] order = mayPage && isPageOfRows(scope, block) ? new Terms(scope, block).orderBy() : null;
+    Fragment order =
+        mayPage && isPageOfRows(scope, block) ? new Terms(scope, block).orderBy() : null;
     if (order == null && block.from().tables().size() == 1) {
       return null;
     }
@@ -67,7 +69,7 @@ record BlockSources(Scope scope, Rewrite rewrite, Block block) {
       rewrite.breakTies(block);
     }
     return order == null
-        ? source(Source.Kind.ROWS, results(), List.of(), new byte[0], Limit.NONE, List.of())
+        ? source(Source.Kind.ROWS, results(), List.of(), Fragment.EMPTY, Limit.NONE, List.of())
         : source(
             Source.Kind.PAGE,
             results(),
@@ -90,7 +92,7 @@ record BlockSources(Scope scope, Rewrite rewrite, Block block) {
       Source.Kind kind,
       List<Span> parts,
       List<Holding.Slot> more,
-      byte[] rest,
+      Fragment rest,
       Limit limit,
       List<Column> counted) {
     Tokens tokens = scope.tokens();
@@ -99,7 +101,7 @@ record BlockSources(Scope scope, Rewrite rewrite, Block block) {
       Relation relation = requireNonNull(scope.relation(reference));
       List<Holding.Slot> slots = new ArrayList<>();
       for (Column column : scope.needed(block, reference, parts)) {
-        byte[] sql = Holding.Slot.of(tokens, reference, relation, column).sql();
+        Fragment sql = Holding.Slot.of(tokens, reference, relation, column).sql();
         slots.add(new Holding.Slot(reference.outer() ? Holding.nullable(column) : column, sql));
       }
       slots.addAll(holdings.isEmpty() ? more : List.of());
@@ -110,8 +112,8 @@ record BlockSources(Scope scope, Rewrite rewrite, Block block) {
     return new Source(
         kind,
         holdings,
-        new SqlBuilder(tokens).add(block.clause(Block.Clause.FROM)).build(),
-        where.isEmpty() ? List.of() : List.of(new SqlBuilder(tokens).add(where).build()),
+        new SqlBuilder(tokens).add(block.clause(Block.Clause.FROM)).fragment(),
+        where.isEmpty() ? List.of() : List.of(new SqlBuilder(tokens).add(where).fragment()),
         rest,
         limit,
         holdings.get(0).relation().isUnion() ? "" : rewrite.locking(block),

@@ -184,9 +184,7 @@ record Gather(
         operator == null
             ? Future.succeededFuture(
                 Description.sql(
-                    "home: ",
-                    source.query(tokens, List.of(), false).sql(),
-                    tokens.dialect().charset()))
+                    "home: ", source.query(tokens, List.of()).sql(), tokens.dialect().charset()))
             : reading.describe(operator);
     String keys =
         source.links().stream()

@@ -9,6 +9,7 @@ import io.quire.router.exec.Execution;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.plan.SelectPlanner;
 import io.quire.router.sql.Block;
+import io.quire.router.sql.Fragment;
 import io.quire.router.sql.From;
 import io.quire.router.sql.Limit;
 import io.quire.router.sql.SqlBuilder;
@@ -149,7 +150,8 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
             if (relation != null && (relation.sharded() != null || gathersAll)) {
               return feed(tables.of(block, reference, mayPage));
             }
-            List<byte[]> filters = relation == null ? List.of() : tables.filters(block, reference);
+            List<Fragment> filters =
+                relation == null ? List.of() : tables.filters(block, reference);
             if (!filters.isEmpty()) {
               SqlBuilder sql =
                   new SqlBuilder(scope.tokens()).add(reference.named()).add(" WHERE TRUE");
@@ -161,8 +163,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
     }
 
     private Future<Feed> feed(Source source) {
-      Tokens query =
-          source.query(scope.tokens(), List.of(), visibility == Visibility.PER_STATEMENT);
+      Tokens query = source.query(scope.tokens(), List.of());
       return Feed.of(source, query, selects, reading).onSuccess(feeds::add);
     }
 

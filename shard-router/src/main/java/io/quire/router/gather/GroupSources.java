@@ -9,6 +9,7 @@ import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Block;
 import io.quire.router.sql.Expressions;
+import io.quire.router.sql.Fragment;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Limit;
 import io.quire.router.sql.Span;
@@ -174,13 +175,13 @@ final class GroupSources {
       // Without GROUP BY an empty table would still give a row.
       rest.add(" HAVING COUNT(*) > 0");
     }
-    byte[] paging = mayPage ? paging() : null;
+    Fragment paging = mayPage ? paging() : null;
     combined.forEach(sources.rewrite()::replace);
     return sources.source(
         Source.Kind.GROUPS,
         parts,
         partials.slots(),
-        rest.add(paging == null ? new byte[0] : paging).build(),
+        rest.add(paging == null ? Fragment.EMPTY : paging).fragment(),
         paging == null ? Limit.NONE : new Limit(0, requireNonNull(block.limit()).end()),
         paging == null && onlyCountsBy(columns) ? columns : List.of());
   }
@@ -201,7 +202,7 @@ final class GroupSources {
   }
 
   /** HAVING and ORDER BY, if a group lies in one physical table, so that its first few will do. */
-  private byte @Nullable [] paging() {
+  private @Nullable Fragment paging() {
     Colocation.Split split = requireNonNull(Colocation.of(tokens, block.from(), scope.catalog()));
     Placement placement = split.table().placement();
     Scope.Field shardKey =
@@ -216,19 +217,19 @@ final class GroupSources {
             && !block.isDistinct()
             && IntStream.range(block.span().from(), block.span().to())
                 .noneMatch(i -> tokens.is(i, "OVER"));
-    byte[] order = whole ? terms.orderBy() : null;
+    Fragment order = whole ? terms.orderBy() : null;
     if (order == null || !block.has(Block.Clause.HAVING)) {
       return order;
     }
     Terms.Term having = terms.expanded(block.body(Block.Clause.HAVING));
     return having == null || readsColumns(having)
         ? null
-        : new SqlBuilder(tokens).add(" HAVING ").add(having.sql()).add(order).build();
+        : new SqlBuilder(tokens).add(" HAVING ").add(having.sql()).add(order).fragment();
   }
 
   /** HAVING sees only the columns of its own select list, and a shard's is another. */
   private boolean readsColumns(Terms.Term term) {
-    Tokens own = Lexer.lex(term.sql(), tokens.dialect());
+    Tokens own = Lexer.lex(term.sql().toBytes(), tokens.dialect());
     Span all = new Span(0, own.size());
     List<Span> aggregates = Expressions.aggregates(own, all);
     return Expressions.uses(own, all).stream()

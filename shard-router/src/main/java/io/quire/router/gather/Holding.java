@@ -8,6 +8,7 @@ import io.quire.router.exec.Scan;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.Fragment;
 import io.quire.router.sql.From;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Tokens;
@@ -34,7 +35,7 @@ record Holding(
   private static final int LONGEST_KEY_PART = 100;
 
   /** One column, and what a shard selects for it. */
-  record Slot(Column column, byte[] sql) {
+  record Slot(Column column, Fragment sql) {
     static Slot of(Tokens tokens, From.Table reference, Relation relation, Column column) {
       String alias = SqlBuilder.quoted(reference.alias()) + ".";
       String sql = alias + SqlBuilder.quoted(column.name());
@@ -47,7 +48,7 @@ record Holding(
       } else {
         sql = Transport.pattern(column).formatted(sql);
       }
-      return new Slot(column, new SqlBuilder(tokens).add(sql).build());
+      return new Slot(column, new SqlBuilder(tokens).add(sql).fragment());
     }
   }
 

@@ -2,6 +2,7 @@ package io.quire.router.gather;
 
 import static io.quire.it.rig.Samples.scatter;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import io.quire.router.catalog.Part;
 import io.quire.router.exec.Execution;
@@ -106,13 +107,13 @@ final class Loading {
     Source source = feed.source();
     Scan planned = feed.scan();
     if (planned == null) {
-      return readPlain(source.query(plan.tokens(), narrowing, false).sql(), loader.sink(0));
+      return readPlain(source.query(plan.tokens(), narrowing).sql(), loader.sink(0));
     }
     Operator operator = requireNonNull(feed.operator());
     Future<Operator> narrowed =
         narrowing.isEmpty()
             ? Future.succeededFuture(operator)
-            : Feed.of(source, source.query(plan.tokens(), narrowing, false), plan.selects(), own)
+            : Feed.of(source, source.query(plan.tokens(), narrowing), plan.selects(), own)
                 .map(again -> new Scatter(requireNonNull(again.scan()).within(planned.parts())));
     return narrowed.compose(
         chosen ->
@@ -121,7 +122,7 @@ final class Loading {
                 loader::rows,
                 () ->
                     chosen instanceof Scatter scatter
-                        ? scatter.run(own, loader::sink)
+                        ? scatter.runEach(own, loader::sink)
                         : chosen.run(own, loader.sink(0))));
   }
 
@@ -145,14 +146,23 @@ final class Loading {
       Loader loader = new Loader(scratch, feed.source());
       loaders.add(loader);
       loaded.addAll(feed.source().holdings());
+      // A UNION would otherwise convert unlike values to one type.
+      String values =
+          IntStream.range(0, width)
+              .mapToObj(
+                  i ->
+                      i < feed.source().width()
+                          ? "CAST(" + Source.label(i) + " AS BINARY)"
+                          : "NULL")
+              .collect(joining(", "));
       for (Part part : scan.parts()) {
-        String padding = ", NULL".repeat(width - Math.max(1, feed.source().width()));
-        String opening = statements.containsKey(part.server()) ? " UNION ALL (" : "(";
+
+        String opening = statements.containsKey(part.server()) ? " UNION ALL " : "";
         statements
             .computeIfAbsent(part.server(), server -> new SqlBuilder(plan.tokens()))
-            .add(opening)
-            .add(new Scatter(scan).sql(part, padding + ", " + sinks.size()))
-            .add(")");
+            .add(opening + "SELECT " + values + ", " + sinks.size() + " FROM (")
+            .add(new Scatter(scan).sql(part))
+            .add(") AS part");
         sinks.add(loader.sink(part.position()));
       }
     }

@@ -1,6 +1,5 @@
 package io.quire.router.gather;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.admin.OwnNames;
@@ -8,6 +7,7 @@ import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Block;
 import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.Fragment;
 import io.quire.router.sql.Literal;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
@@ -91,7 +91,7 @@ final class Partials {
     if (column == null) {
       return null;
     }
-    String sum = "SUM(" + slot(column, Transport.pattern(column), "SUM", argument) + ")";
+    String sum = "SUM(" + slot(column, "%1$s", "SUM", argument) + ")";
     return average ? " (" + sum + " / SUM(" + count(argument) + ")) " : " " + sum + " ";
   }
 
@@ -104,7 +104,11 @@ final class Partials {
     // number.
     return column == null || column.kind() == TypeKind.ORDINAL || column.kind() == TypeKind.OTHER
         ? null
-        : " " + function + "(" + slot(column, Transport.pattern(column), function, argument) + ") ";
+        : " "
+            + function
+            + "("
+            + slot(column, field == null ? "%1$s" : Transport.pattern(column), function, argument)
+            + ") ";
   }
 
   /** A column that holds any value of a type unchanged, and behaves as that type. */
@@ -126,17 +130,17 @@ final class Partials {
 
   /** The name of the column for a partial result. An empty argument stands for {@code *}. */
   private String slot(Column type, String pattern, String function, Span argument) {
-    byte[] call =
+    Fragment call =
         new SqlBuilder(tokens)
             .add(function + (argument.isEmpty() ? "(*" : "("))
             .add(argument)
             .add(")")
-            .build();
-    String sql = pattern.formatted(new String(call, ISO_8859_1));
+            .fragment();
+    String sql = pattern.formatted(call.bytes());
     String name = OwnNames.PREFIX + "_partial_" + slots.size();
     return slots
         .computeIfAbsent(
-            sql, same -> new Holding.Slot(Holding.hidden(name, type), sql.getBytes(ISO_8859_1)))
+            sql, same -> new Holding.Slot(Holding.hidden(name, type), new Fragment(sql)))
         .column()
         .name();
   }

@@ -1,6 +1,8 @@
 package io.quire.router.gather;
 
+import io.quire.router.admin.OwnNames;
 import io.quire.router.schema.Column;
+import io.quire.router.sql.Fragment;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Limit;
 import io.quire.router.sql.SqlBuilder;
@@ -18,9 +20,9 @@ import java.util.List;
 record Source(
     Kind kind,
     List<Holding> holdings,
-    byte[] from,
-    List<byte[]> filters,
-    byte[] rest,
+    Fragment from,
+    List<Fragment> filters,
+    Fragment rest,
     Limit limit,
     String locking,
     List<Link> links,
@@ -40,32 +42,29 @@ record Source(
     return holdings.get(0).relation().sharded() == null && holdings.size() == 1;
   }
 
+  static String label(int position) {
+    return OwnNames.PREFIX + "_" + position;
+  }
+
   int width() {
     return holdings.stream().mapToInt(holding -> holding.slots().size()).sum();
   }
 
-  /**
-   * The query, on logical tables.
-   *
-   * @param binary whether all values must have one type, as for a UNION of unlike queries
-   */
-  Tokens query(Tokens tokens, List<String> moreFilters, boolean binary) {
+  /** The query, on logical tables. */
+  Tokens query(Tokens tokens, List<String> moreFilters) {
     SqlBuilder sql = new SqlBuilder(tokens);
     String separator = "SELECT ";
+    int position = 0;
     for (Holding holding : holdings) {
       for (Holding.Slot slot : holding.slots()) {
         // The label keeps a long expression from naming the column, or a sort term from meaning it.
-        sql.add(separator)
-            .add(binary ? "CAST(" : "")
-            .add(slot.sql())
-            .add(binary ? " AS BINARY)" : "")
-            .add(" AS _quire");
+        sql.add(separator).add(slot.sql()).add(" AS " + label(position++));
         separator = ", ";
       }
     }
-    sql.add(width() == 0 ? "SELECT NULL " : " ").add(from);
+    sql.add(width() == 0 ? "SELECT NULL AS " + label(0) + " " : " ").add(from);
     separator = " WHERE (";
-    for (byte[] filter : filters) {
+    for (Fragment filter : filters) {
       sql.add(separator).add(filter).add(")");
       separator = " AND (";
     }

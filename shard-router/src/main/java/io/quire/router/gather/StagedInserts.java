@@ -13,6 +13,7 @@ import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Assignment;
 import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Expressions;
+import io.quire.router.sql.Fragment;
 import io.quire.router.sql.Insert;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Limit;
@@ -51,7 +52,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
       boolean ignore,
       TableName table,
       List<String> columns,
-      byte[] rows,
+      Fragment rows,
       boolean query,
       Span tail) {}
 
@@ -129,7 +130,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
         ignore,
         table,
         columns,
-        new SqlBuilder(tokens).add(new Span(in.at(), end)).build(),
+        new SqlBuilder(tokens).add(new Span(in.at(), end)).fragment(),
         true,
         new Span(end, tokens.size()));
   }
@@ -152,7 +153,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
         insert.ignore(),
         insert.table(),
         Objects.requireNonNullElse(insert.columns(), List.of()),
-        rows.build(),
+        rows.fragment(),
         false,
         insert.tail());
   }
@@ -181,7 +182,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
                         .toList(),
                     use ->
                         gathers
-                            .validate(parts.rows)
+                            .validate(parts.rows.toBytes())
                             .map(
                                 signature ->
                                     inserted(use, assignment, signature.columns(), columns))

@@ -8,6 +8,7 @@ import io.quire.router.exec.Description;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.schema.Column;
+import io.quire.router.sql.Fragment;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Steps;
@@ -49,7 +50,7 @@ record Staging(String verb, Gather gather, Holding holding, Function<Execution, 
     return new Holding(
         TABLE,
         relation,
-        columns.stream().map(column -> new Holding.Slot(column, new byte[0])).toList(),
+        columns.stream().map(column -> new Holding.Slot(column, Fragment.EMPTY)).toList(),
         List.of(),
         List.of(),
         false);

@@ -7,6 +7,7 @@ import io.quire.router.schema.Column;
 import io.quire.router.sql.Block;
 import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.Expressions;
+import io.quire.router.sql.Fragment;
 import io.quire.router.sql.From;
 import io.quire.router.sql.Limit;
 import io.quire.router.sql.SelectItem;
@@ -26,7 +27,7 @@ record TableSources(Scope scope, Rewrite rewrite) {
   Source of(Block block, From.Table reference, boolean mayPage) {
     Tokens tokens = scope.tokens();
     Relation relation = requireNonNull(scope.relation(reference));
-    byte[] order = mayPage ? leadingOrder(block, reference) : null;
+    Fragment order = mayPage ? leadingOrder(block, reference) : null;
     List<Source.Link> links = order == null ? links(block, reference) : List.of();
     // One MySQL mostly reads a table in this order, which shows in GROUP_CONCAT and among ties.
     List<Column> key =
@@ -53,9 +54,9 @@ record TableSources(Scope scope, Rewrite rewrite) {
     return new Source(
         order == null ? Source.Kind.ROWS : Source.Kind.PAGE,
         List.of(holding),
-        new SqlBuilder(tokens).add("FROM ").add(reference.named()).build(),
+        new SqlBuilder(tokens).add("FROM ").add(reference.named()).fragment(),
         filters(block, reference),
-        order == null ? new byte[0] : order,
+        order == null ? Fragment.EMPTY : order,
         order == null ? Limit.NONE : new Limit(0, requireNonNull(block.limit()).end()),
         relation.isUnion() ? "" : rewrite.locking(block),
         scope.isStateful() ? List.of() : links,
@@ -63,10 +64,10 @@ record TableSources(Scope scope, Rewrite rewrite) {
   }
 
   /** The conditions that concern this table alone. */
-  List<byte[]> filters(Block block, From.Table reference) {
+  List<Fragment> filters(Block block, From.Table reference) {
     return conjuncts(reference)
         .filter(conjunct -> !scope.isStateful() && scope.isAbout(block, reference, conjunct))
-        .map(conjunct -> new SqlBuilder(scope.tokens()).add(conjunct).build())
+        .map(conjunct -> new SqlBuilder(scope.tokens()).add(conjunct).fragment())
         .toList();
   }
 
@@ -79,7 +80,7 @@ record TableSources(Scope scope, Rewrite rewrite) {
    * The order in which only a table's first rows can reach the page, or null. That is so when each
    * of its rows gives at least one, as before LEFT JOINs, and it alone is filtered and sorted by.
    */
-  private byte @Nullable [] leadingOrder(Block block, From.Table reference) {
+  private @Nullable Fragment leadingOrder(Block block, From.Table reference) {
     Tokens tokens = scope.tokens();
     List<From.Table> tables = block.from().tables();
     Terms terms = new Terms(scope, block);

@@ -6,6 +6,7 @@ import io.quire.router.schema.Column;
 import io.quire.router.sql.Block;
 import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.Expressions;
+import io.quire.router.sql.Fragment;
 import io.quire.router.sql.From;
 import io.quire.router.sql.Literal;
 import io.quire.router.sql.SelectItem;
@@ -24,10 +25,10 @@ record Terms(Scope scope, Block block) {
    * @param field the column, if it is no more than that
    * @param constant whether it reads no row, so that it neither groups nor sorts
    */
-  record Term(byte[] sql, Scope.@Nullable Field field, boolean constant) {}
+  record Term(Fragment sql, Scope.@Nullable Field field, boolean constant) {}
 
   /** The ORDER BY clause, or null if a shard cannot sort alike. It may be empty. */
-  byte @Nullable [] orderBy() {
+  @Nullable Fragment orderBy() {
     SqlBuilder sql = new SqlBuilder(tokens());
     String separator = " ORDER BY ";
     for (Span written : tokens().split(block.body(Block.Clause.ORDER))) {
@@ -40,7 +41,7 @@ record Terms(Scope scope, Block block) {
         separator = ", ";
       }
     }
-    return sql.build();
+    return sql.fragment();
   }
 
   /** A term of ORDER BY, in which an alias hides a column, or of GROUP BY, in which it does not. */
@@ -65,7 +66,7 @@ record Terms(Scope scope, Block block) {
   /** An expression of the select list or inside an aggregate, where there are no aliases. */
   @Nullable Term plain(Span span) {
     return isFit(span) && scope.isLocal(block, span)
-        ? of(span, new SqlBuilder(tokens()).add(span).build())
+        ? of(span, new SqlBuilder(tokens()).add(span).fragment())
         : null;
   }
 
@@ -96,10 +97,10 @@ record Terms(Scope scope, Block block) {
         copied = use.span().to();
       }
     }
-    return of(span, sql.add(new Span(copied, span.to())).build());
+    return of(span, sql.add(new Span(copied, span.to())).fragment());
   }
 
-  private Term of(Span span, byte[] sql) {
+  private Term of(Span span, Fragment sql) {
     boolean constant =
         Expressions.uses(tokens(), span).isEmpty()
             && Expressions.aggregates(tokens(), span).isEmpty();
@@ -123,7 +124,8 @@ record Terms(Scope scope, Block block) {
         From.Table reference = block.from().tables().get(0);
         for (Column column : requireNonNull(scope.relation(reference)).schema().visibleColumns()) {
           if (--left == 0) {
-            byte[] sql = new SqlBuilder(tokens()).add(SqlBuilder.quoted(column.name())).build();
+            Fragment sql =
+                new SqlBuilder(tokens()).add(SqlBuilder.quoted(column.name())).fragment();
             return new Term(sql, new Scope.Field(reference, column), false);
           }
         }

@@ -1,5 +1,6 @@
 package io.quire.router.sql;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -33,6 +34,10 @@ public final class SqlBuilder {
   public SqlBuilder add(String sql) {
     out.writeBytes(sql.getBytes(tokens.dialect().charset()));
     return this;
+  }
+
+  public SqlBuilder add(Fragment sql) {
+    return add(sql.toBytes());
   }
 
   public SqlBuilder add(byte[] sql) {
@@ -70,6 +75,10 @@ public final class SqlBuilder {
   /** Adds the text between two tokens, without them. Either may lie outside the statement. */
   public SqlBuilder addBetween(int before, int after) {
     return copy(before < 0 ? 0 : tokens.end(before), tokens.start(after));
+  }
+
+  public Fragment fragment() {
+    return new Fragment(out.toString(ISO_8859_1));
   }
 
   public byte[] build() {
