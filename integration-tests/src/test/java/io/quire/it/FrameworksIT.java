@@ -151,6 +151,7 @@ class FrameworksIT {
     for (String hql :
         List.of(
             "from Purchase order by created, id",
+            "from Purchase order by created desc nulls first, id desc",
             "from Purchase where status = 'paid' order by created desc, id desc")) {
       SelectionQuery<Purchase> query = session.createSelectionQuery(hql, Purchase.class);
       notes.add(query.getResultCount());

@@ -246,7 +246,6 @@ class GuardsIT {
             "CREATE FUNCTION mine() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*) FROM t)",
             "CREATE TRIGGER mine AFTER INSERT ON plain FOR EACH ROW DELETE FROM `t`",
             "CREATE TRIGGER mine AFTER INSERT ON t FOR EACH ROW DO 1",
-            "DELETE FROM plain USING (plain JOIN t)",
             "SHOW TABLES WHERE (SELECT COUNT(*) FROM t)")) {
       twin.refused(sql);
     }

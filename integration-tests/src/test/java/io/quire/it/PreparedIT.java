@@ -243,7 +243,7 @@ class PreparedIT {
           notes.add(
               run(wire, "SELECT 1-?, ?+1, ? IS NULL", integer(-5), real(0.5), Parameter.NULL));
           notes.add(values(run(wire, "SELECT CONCAT(?, ?)", text("a"), integer(1))));
-          notes.add(run(wire, "SELECT id FROM plain ORDER BY ?, id DESC", integer(1)));
+          notes.add(run(wire, "SELECT id FROM kinds ORDER BY ?, id DESC", integer(1)));
           notes.add(
               run(
                   wire,

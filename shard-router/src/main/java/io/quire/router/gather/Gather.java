@@ -188,6 +188,10 @@ record Gather(
             : reading.describe(operator);
     String keys =
         source.links().stream()
+            .filter(
+                link ->
+                    holdings.containsKey(link.other().reference())
+                        || filteredInHome.containsKey(link.other().reference()))
             .map(
                 link ->
                     ", "

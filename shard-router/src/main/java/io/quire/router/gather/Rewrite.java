@@ -23,6 +23,7 @@ import java.util.stream.IntStream;
 final class Rewrite {
   private final Scope scope;
   private final String usualLocking;
+  private final boolean readsDefaults;
   private final Map<Span, String> replacements = new HashMap<>();
   private final Map<From.Table, Holding> holdings = new HashMap<>();
 
@@ -42,6 +43,7 @@ final class Rewrite {
       }
     }
     this.usualLocking = stray;
+    this.readsDefaults = tokens.any(i -> tokens.function(i).equals("DEFAULT"));
   }
 
   /** Whether the statement locks rows. The reads of its sources then do so in its place. */
@@ -57,7 +59,6 @@ final class Rewrite {
   /** A new temporary table for a reference. */
   Holding hold(
       From.Table reference, List<Holding.Slot> slots, List<Column> order, List<Column> indexed) {
-    Tokens tokens = scope.tokens();
     Holding holding =
         new Holding(
             OwnNames.PREFIX + "_gathered_" + holdings.size(),
@@ -65,7 +66,7 @@ final class Rewrite {
             slots,
             order,
             indexed,
-            tokens.any(i -> tokens.function(i).equals("DEFAULT")));
+            readsDefaults);
     holdings.put(reference, holding);
     return holding;
   }

@@ -11,6 +11,9 @@ import org.jspecify.annotations.Nullable;
 final class FromParser {
   private static final Set<String> BEFORE_JOIN = Words.of("NATURAL INNER CROSS LEFT RIGHT OUTER");
 
+  /** MySQL itself joins at most 61. */
+  private static final int MOST_TABLES = 200;
+
   private static final Set<String> QUERIES = Words.of("SELECT WITH VALUES TABLE");
 
   /** A reference whose joins are still being read. */
@@ -26,6 +29,7 @@ final class FromParser {
   }
 
   private final Tokens tokens;
+  private int count;
   private boolean flat = true;
   private boolean natural;
 
@@ -134,6 +138,9 @@ final class FromParser {
   }
 
   private List<Open> factor(Cursor in) {
+    if (++count > MOST_TABLES) {
+      throw Errors.unsupported("joining more than " + MOST_TABLES + " tables");
+    }
     int from = in.at();
     if (in.accept("{", "OJ")) {
       flat = false;

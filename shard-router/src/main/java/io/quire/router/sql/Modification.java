@@ -59,7 +59,7 @@ public record Modification(
 
   private static List<String> aliases(Tokens tokens, Span list) {
     return tokens.split(list).stream()
-        .map(each -> tokens.name(each.to() - (tokens.is(each.to() - 1, "*") ? 3 : 1)))
+        .map(each -> new Cursor(tokens, each.to() - (tokens.is(each.to() - 1, "*") ? 3 : 1)).name())
         .toList();
   }
 }

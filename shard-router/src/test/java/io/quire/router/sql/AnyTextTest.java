@@ -126,6 +126,7 @@ class AnyTextTest {
             () -> splitScript(sql, dialect),
             () -> TableReferences.in(Lexer.lex(sql, dialect)),
             () -> substitute(Lexer.lex(sql, dialect)),
+            () -> outline(Lexer.lex(sql, dialect)),
             () -> parse(Lexer.lex(sql, dialect)));
     for (Runnable reader : readers) {
       try {
@@ -150,6 +151,23 @@ class AnyTextTest {
   private static void substitute(Tokens tokens) {
     if (tokens.size() > 1) {
       Substitution.apply(tokens, Map.of(Span.at(1), "?"));
+    }
+  }
+
+  /** What a gather reads of a statement. */
+  private static void outline(Tokens tokens) {
+    if (tokens.is(0, "UPDATE") || tokens.is(0, "DELETE")) {
+      Modification.parse(tokens, 0);
+    }
+    CommonTable.in(tokens);
+    for (Block block : Block.in(tokens)) {
+      Expressions.uses(tokens, block.span());
+      Expressions.aggregates(tokens, block.span());
+      block.items().forEach(item -> item.label(tokens));
+      block.from().tables().stream()
+          .flatMap(table -> table.conditions().stream())
+          .flatMap(condition -> Expressions.conjuncts(tokens, condition).stream())
+          .forEach(conjunct -> Expressions.equated(tokens, conjunct));
     }
   }
 
