@@ -133,7 +133,7 @@ class GeneratedSqlIT {
     return result.columns().stream()
         .map(
             column ->
-                sql.contains("ROLLUP") || !column.matches("(id|k|g|[tumrbp]\\d) [A-Z ]+")
+                sql.contains("ROLLUP") || !column.matches("(id|k|g|[tumrbp]\\d) [A-Z]+( UNSIGNED)?")
                     ? INTEGER.matcher(column).replaceFirst(" INTEGER")
                     : column)
         .toList();

@@ -98,7 +98,8 @@ record Type(String sql, Sort sort, boolean canonical, boolean summable, List<Str
               true,
               "'-100:00:00'|'-00:00:00.5'|'00:00:00'|'09:00:00'|'838:59:59'"),
           of("YEAR", Sort.OTHER, true, "0|1901|2024|2155"),
-          of("BIT(9)", Sort.OTHER, true, "0|1|39|256|511"),
+          // MySQL shows a group's BIT as bytes or as a number, according to its plan.
+          of("BIT(9)", Sort.OTHER, false, "0|1|39|256|511"),
           of("ENUM('new','paid','2','done')", Sort.OTHER, true, "'new'|'paid'|'2'|'done'"),
           of("SET('z','m','a')", Sort.OTHER, true, "''|'z'|'a'|'z,a'|'z,m,a'"),
           of(

@@ -135,7 +135,7 @@ final class GroupSources {
           invalidDates
               && type != null
               && (type.code() == ColumnType.DATE || type.code() == ColumnType.DATETIME);
-      String sql = lossy ? null : partials.combined(call, type);
+      String sql = lossy || isRoundedEarly(call) ? null : partials.combined(call, type);
       Span arguments = tokens.inside(call.from() + 1);
       boolean distinct = tokens.is(arguments.from(), "DISTINCT");
       String function = tokens.function(call.from());
@@ -150,6 +150,14 @@ final class GroupSources {
       }
     }
     return true;
+  }
+
+  /** MySQL groups by sorting for a DISTINCT aggregate, and may then round an AVG before its use. */
+  private boolean isRoundedEarly(Span call) {
+    return tokens.function(call.from()).equals("AVG")
+        && block.has(Block.Clause.GROUP)
+        && calls.stream().anyMatch(each -> tokens.is(each.from() + 2, "DISTINCT"))
+        && block.items().stream().noneMatch(item -> item.expression().equals(call));
   }
 
   /** Grouping rounds a quotient, and so could take two that the aggregate tells apart for one. */

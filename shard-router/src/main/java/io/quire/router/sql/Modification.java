@@ -59,7 +59,12 @@ public record Modification(
 
   private static List<String> aliases(Tokens tokens, Span list) {
     return tokens.split(list).stream()
-        .map(each -> new Cursor(tokens, each.to() - (tokens.is(each.to() - 1, "*") ? 3 : 1)).name())
+        .map(
+            each ->
+                new Cursor(
+                        tokens,
+                        Math.max(each.from(), each.to() - (tokens.is(each.to() - 1, "*") ? 3 : 1)))
+                    .name())
         .toList();
   }
 }
