@@ -42,9 +42,9 @@ record CounterGroups(Scan scan, Coverage coverage, List<Column> by, Operator pla
     String keySql =
         by.isEmpty() && coverage.groups().isEmpty()
             ? ""
-            : "CAST("
+            : "CAST(CONVERT("
                 + countBy().sql(SqlBuilder.quoted(scan.select().alias()) + ".")
-                + " AS BINARY)";
+                + " USING ascii) AS BINARY)";
     return counts
         .usable(!by.isEmpty())
         .compose(

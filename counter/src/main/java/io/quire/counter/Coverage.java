@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.router.exec.Scan;
 import io.quire.router.schema.Column;
+import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.Condition;
 import io.quire.router.sql.Condition.Comparison;
 import io.quire.router.sql.Literal;
@@ -20,24 +21,23 @@ import org.jspecify.annotations.Nullable;
  * beside either time no NULL meets it.
  *
  * @param groups conditions on {@code count_by} columns, all of which must hold
- * @param from included, or null if the filter has no lower end
- * @param before not included, or null if the filter has no upper end
+ * @param from SQL for times in whole seconds, of which the range starts at the latest
+ * @param before likewise, and it ends just before the earliest
  */
-record Coverage(
-    List<Condition> groups, @Nullable LocalDateTime from, @Nullable LocalDateTime before) {
+record Coverage(List<Condition> groups, List<String> from, List<String> before) {
 
   /** Null unless counters, if they are there, stand for the rows that this query would see. */
   static @Nullable Coverage of(Scan scan) {
     if (!scan.table().rule().counter() || scan.visibility() != Visibility.SNAPSHOT) {
       return null;
     }
-    Coverage all = new Coverage(List.of(), null, null);
+    Coverage all = new Coverage(List.of(), List.of(), List.of());
     List<Condition> parts = scan.isFiltered() ? Condition.conjuncts(scan.condition()) : List.of();
     boolean hasTime = parts.stream().anyMatch(part -> ofRange(scan, part) != null);
     for (Condition part : parts) {
       Coverage next =
           new GroupFilter(scan).covers(part)
-              ? new Coverage(List.of(part), null, null)
+              ? new Coverage(List.of(part), List.of(), List.of())
               : ofTime(scan, part instanceof Condition.Row row ? row.spelledOut() : part, hasTime);
       if (next == null) {
         return null;
@@ -47,19 +47,34 @@ record Coverage(
     return all;
   }
 
+  /**
+   * What the row constructors of a covered filter imply for the time, each with AND before it. They
+   * start with that column, but MySQL would not enter its index at them.
+   */
+  static String rowBoundsSql(Scan scan, String timeSql) {
+    StringBuilder bounds = new StringBuilder();
+    for (Condition part : Condition.conjuncts(scan.condition())) {
+      if (part instanceof Condition.Row row) {
+        boolean less =
+            row.comparison() == Comparison.LESS || row.comparison() == Comparison.AT_MOST;
+        bounds.append(
+            " AND %s %s '%s'".formatted(timeSql, less ? "<=" : ">=", row.values().get(0).text()));
+      }
+    }
+    return bounds.toString();
+  }
+
   boolean isTimed() {
-    return from != null || before != null;
+    return !from.isEmpty() || !before.isEmpty();
   }
 
   private Coverage and(Coverage other) {
-    List<Condition> both = new ArrayList<>(groups);
-    both.addAll(other.groups);
     return new Coverage(
-        both,
-        from == null || (other.from != null && other.from.isAfter(from)) ? other.from : from,
-        before == null || (other.before != null && other.before.isBefore(before))
-            ? other.before
-            : before);
+        both(groups, other.groups), both(from, other.from), both(before, other.before));
+  }
+
+  private static <T> List<T> both(List<T> first, List<T> second) {
+    return Stream.concat(first.stream(), second.stream()).toList();
   }
 
   private static @Nullable Coverage ofTime(Scan scan, Condition part, boolean hasTime) {
@@ -69,7 +84,10 @@ record Coverage(
   }
 
   private static @Nullable Coverage ofRange(Scan scan, Condition part) {
-    if (!(part instanceof Condition.Test test) || !isOnTime(scan, test)) {
+    if (part instanceof Condition.ByClock test) {
+      return isOnTime(scan, test.column()) ? ofClock(scan, test) : null;
+    }
+    if (!(part instanceof Condition.Test test) || !isOnTime(scan, test.column())) {
       return null;
     }
     List<Literal> values = test.values();
@@ -92,8 +110,23 @@ record Coverage(
           case LESS, AT_MOST, BETWEEN -> TimeBound.before(values.get(values.size() - 1));
           default -> null;
         };
-    long ends = Stream.of(from != null, before != null).filter(known -> known).count();
-    return ends > 0 && ends == values.size() ? new Coverage(List.of(), from, before) : null;
+    Coverage range = new Coverage(List.of(), sql(from), sql(before));
+    return range.isTimed() && range.from.size() + range.before.size() == values.size()
+        ? range
+        : null;
+  }
+
+  private static List<String> sql(@Nullable LocalDateTime time) {
+    return time == null ? List.of() : List.of(TimeBound.sql(time));
+  }
+
+  private static Coverage ofClock(Scan scan, Condition.ByClock test) {
+    String time = "(" + scan.select().tokens().text(test.time()) + ")";
+    return switch (test.comparison()) {
+      case GREATER -> new Coverage(List.of(), List.of(time + " + INTERVAL 1 SECOND"), List.of());
+      case AT_LEAST -> new Coverage(List.of(), List.of(time), List.of());
+      default -> new Coverage(List.of(), List.of(), List.of(time));
+    };
   }
 
   /**
@@ -120,13 +153,13 @@ record Coverage(
             part ->
                 part instanceof Condition.Test test
                     && test.comparison() == Comparison.IN
-                    && isOnTime(scan, test));
+                    && isOnTime(scan, test.column()));
   }
 
   /** Whether it raises no warning, and so need not be tried on every row. */
   private static boolean isPlain(Scan scan, Condition condition) {
     if (condition instanceof Condition.Test test) {
-      Column column = GroupFilter.column(scan, test);
+      Column column = GroupFilter.column(scan, test.column());
       return column != null
           && test.values().stream()
               .allMatch(
@@ -139,8 +172,8 @@ record Coverage(
         && condition.parts().stream().allMatch(part -> isPlain(scan, part));
   }
 
-  private static boolean isOnTime(Scan scan, Condition.Test test) {
-    Column column = GroupFilter.column(scan, test);
+  private static boolean isOnTime(Scan scan, ColumnName name) {
+    Column column = GroupFilter.column(scan, name);
     return column != null
         && column.equals(scan.table().timeColumn())
         && GroupFilter.isStored(scan, column);

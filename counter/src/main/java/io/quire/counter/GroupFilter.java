@@ -6,6 +6,7 @@ import io.quire.router.exec.Scan;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.Condition;
 import io.quire.router.sql.Condition.Comparison;
 import io.quire.router.sql.Literal;
@@ -28,10 +29,8 @@ record GroupFilter(Scan scan) {
   /** MySQL takes numbers below 100 for years of this century or the last. */
   private static final Pattern YEAR = Pattern.compile("(19|20|21)\\d\\d");
 
-  static @Nullable Column column(Scan scan, Condition.Test test) {
-    return test.column().belongsTo(scan.select().alias())
-        ? scan.table().schema().column(test.column().name())
-        : null;
+  static @Nullable Column column(Scan scan, ColumnName name) {
+    return name.belongsTo(scan.select().alias()) ? scan.table().schema().column(name.name()) : null;
   }
 
   /** Whether the query sees the column's values as triggers do, and not cast for a union. */
@@ -49,7 +48,7 @@ record GroupFilter(Scan scan) {
     if (!(condition instanceof Condition.Test test)) {
       return !condition.parts().isEmpty() && condition.parts().stream().allMatch(this::covers);
     }
-    Column column = column(scan, test);
+    Column column = column(scan, test.column());
     if (column == null || !isCounted(scan, column)) {
       return false;
     }
@@ -109,7 +108,7 @@ record GroupFilter(Scan scan) {
   /** Adds a condition that {@link #covers} has accepted. */
   SqlBuilder add(SqlBuilder sql, Condition condition) {
     if (condition instanceof Condition.Test test) {
-      return add(sql, test, requireNonNull(column(scan, test)));
+      return add(sql, test, requireNonNull(column(scan, test.column())));
     }
     String connective = "(";
     for (Condition part : condition.parts()) {

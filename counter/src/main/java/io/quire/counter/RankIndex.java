@@ -83,7 +83,7 @@ public final class RankIndex {
   }
 
   private Future<Rank> locate(Usable usable, Descent descent, long leading, long inside) {
-    boolean moreFollow = (time.descending() ? coverage.from() : coverage.before()) != null;
+    boolean moreFollow = !(time.descending() ? coverage.from() : coverage.before()).isEmpty();
     long first = scan.limit().offset() - leading;
     long end = scan.limit().end() - leading;
     if (first >= inside && !moreFollow) {

@@ -7,13 +7,10 @@ import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Condition;
 import io.quire.router.sql.SqlBuilder;
-import java.time.LocalDateTime;
-import java.time.ZoneOffset;
 import java.util.Collection;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /** The SQL with which a query reads the counters of its tables in one shard. */
 record ShardQueries(Scan scan, List<Part> parts) {
@@ -42,17 +39,17 @@ record ShardQueries(Scan scan, List<Part> parts) {
             ? "NULL"
             : "IF(time_column = %s AND time_is_utc = %s, bucket_seconds, NULL)"
                 .formatted(SqlBuilder.literal(time.name()), utc);
-    String sum = "COALESCE((SELECT SUM(%s) FROM %s AS x WHERE x.table_name = r.table_name%s), 0)";
+    String sum = "COALESCE((SELECT SUM(%s) FROM %s WHERE x.table_name = r.table_name%s), 0)";
     String top = " AND level = " + Buckets.TOP_LEVEL + " AND combination = X''";
     return text(
         "SELECT %s, %s + %s, %s, %s, %s FROM %s AS r%s AND format_version = %s%s"
             .formatted(
                 number(),
-                sum.formatted("row_count", table(CounterTables.COUNTS), top),
-                sum.formatted("delta", table(CounterTables.DELTAS), ""),
+                sum.formatted("row_count", keyed(CounterTables.COUNTS), top),
+                sum.formatted("delta", keyed(CounterTables.DELTAS), ""),
                 width,
-                seconds(coverage.from(), utc),
-                seconds(coverage.before(), utc),
+                extreme("GREATEST", coverage.from(), utc),
+                extreme("LEAST", coverage.before(), utc),
                 table(CounterTables.READY),
                 where(),
                 CounterTables.FORMAT,
@@ -73,10 +70,10 @@ record ShardQueries(Scan scan, List<Part> parts) {
                 """
                     .formatted(
                         number(),
-                        table(CounterTables.COUNTS),
+                        keyed(CounterTables.COUNTS),
                         grouped,
                         Buckets.TOP_LEVEL,
-                        table(CounterTables.DELTAS),
+                        keyed(CounterTables.DELTAS),
                         grouped));
     if (!conditions.isEmpty()) {
       sql.add(" AND (LENGTH(combination) = " + CountBy.CUT_LENGTH + " OR ");
@@ -112,17 +109,17 @@ record ShardQueries(Scan scan, List<Part> parts) {
     }
     return text(
         """
-        SELECT %s, SUM(row_count) FROM %s FORCE INDEX (PRIMARY)%s%s%s GROUP BY 1 UNION ALL \
+        SELECT %s, SUM(row_count) FROM %s%s%s%s GROUP BY 1 UNION ALL \
         SELECT %s, SUM(delta) FROM %s%s%s AND bucket BETWEEN %s AND %s GROUP BY 1\
         """
             .formatted(
                 byBucket ? "bucket << level * " + Buckets.LEVEL_BITS : "combination",
-                table(CounterTables.COUNTS),
+                keyed(CounterTables.COUNTS),
                 where(),
                 among,
                 base,
                 byBucket ? coarse : "combination",
-                table(CounterTables.DELTAS),
+                keyed(CounterTables.DELTAS),
                 where(),
                 combinations.contains(CountBy.ALL) ? "" : among,
                 stretches.stream().mapToLong(Stretch::first).min().orElseThrow(),
@@ -144,15 +141,20 @@ record ShardQueries(Scan scan, List<Part> parts) {
   /**
    * Only MySQL knows the client's zone. It gives NULL near a change of offset, and out of range.
    */
-  private static String seconds(@Nullable LocalDateTime time, boolean utc) {
-    if (time == null || !utc) {
-      return time == null ? "NULL" : Long.toString(time.toEpochSecond(ZoneOffset.UTC));
+  private static String seconds(String time, boolean utc) {
+    if (!utc) {
+      return "TIMESTAMPDIFF(SECOND, '1970-01-01', " + time + ")";
     }
     return """
     IF(UNIX_TIMESTAMP(%1$s + INTERVAL %2$s SECOND) - UNIX_TIMESTAMP(%1$s - INTERVAL %2$s SECOND) \
     = 2 * %2$s, CAST(UNIX_TIMESTAMP(%1$s) AS SIGNED), NULL)\
     """
-        .formatted(TimeBound.sql(time), "(bucket_seconds + " + UNSTEADY_SECONDS + ")");
+        .formatted(time, "(bucket_seconds + " + UNSTEADY_SECONDS + ")");
+  }
+
+  private static String extreme(String function, List<String> times, boolean utc) {
+    String all = times.stream().map(time -> seconds(time, utc)).collect(Collectors.joining(", "));
+    return times.isEmpty() ? "NULL" : times.size() == 1 ? all : function + "(" + all + ")";
   }
 
   private byte[] text(String sql) {
@@ -165,6 +167,11 @@ record ShardQueries(Scan scan, List<Part> parts) {
 
   private String table(String counterTable) {
     return SqlBuilder.quoted(parts.get(0).table().database().name()) + "." + counterTable;
+  }
+
+  /** These tables grow and shrink fast, and on stale statistics MySQL would scan them. */
+  private String keyed(String counterTable) {
+    return table(counterTable) + " AS x FORCE INDEX (PRIMARY)";
   }
 
   private String where() {

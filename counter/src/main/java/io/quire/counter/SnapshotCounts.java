@@ -120,8 +120,8 @@ final class SnapshotCounts {
     Window window = Window.WHOLE;
     if (coverage.isTimed()) {
       boolean placed =
-          (timing.from == null) == (coverage.from() == null)
-              && (timing.before == null) == (coverage.before() == null);
+          (timing.from == null) == coverage.from().isEmpty()
+              && (timing.before == null) == coverage.before().isEmpty();
       window =
           buckets == null || !placed
               ? null
@@ -176,9 +176,13 @@ final class SnapshotCounts {
 
   private Future<?> outside(
       Usable usable, boolean below, boolean above, String keySql, Consumer<TextRow> reader) {
+    if (!coverage.isTimed()) {
+      return Future.succeededFuture();
+    }
     Column time = requireNonNull(scan.table().timeColumn());
     String column = SqlBuilder.quoted(scan.select().alias()) + "." + SqlBuilder.quoted(time.name());
     String condition = usable.window.outside(column, below, above);
+    String bounds = Coverage.rowBoundsSql(scan, column);
     String items = (keySql.isEmpty() ? "X''" : keySql) + ", COUNT(*)";
     return Steps.together(
         condition.isEmpty() ? List.<Part>of() : usable.parts,
@@ -186,7 +190,7 @@ final class SnapshotCounts {
             connections
                 .to(part.server())
                 .query(
-                    scan.from(scan.selecting(items), part, condition, false)
+                    scan.from(scan.selecting(items), part, condition + bounds, false)
                         .add(keySql.isEmpty() ? "" : " GROUP BY 1")
                         .build(),
                     row -> reader.accept(new TextRow(row))));

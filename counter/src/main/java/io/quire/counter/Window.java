@@ -26,6 +26,9 @@ record Window(long first, long last, @Nullable String startSql, @Nullable String
     long step = kind == TypeKind.DATE ? DAY : buckets.seconds();
     Long start = from == null ? null : Math.floorDiv(from + step - 1, step) * step;
     Long end = before == null ? null : Math.floorDiv(before, step) * step;
+    if (!isOnTheCalendar(start) || !isOnTheCalendar(end)) {
+      return null;
+    }
     Window window =
         new Window(
             start == null ? 1 : buckets.at(start),
@@ -42,6 +45,12 @@ record Window(long first, long last, @Nullable String startSql, @Nullable String
     String low = below && startSql != null ? column + " < " + startSql : "";
     String high = above && endSql != null ? column + " >= " + endSql : "";
     return low.isEmpty() || high.isEmpty() ? low + high : "(" + low + " OR " + high + ")";
+  }
+
+  private static boolean isOnTheCalendar(@Nullable Long second) {
+    int year =
+        second == null ? 1 : LocalDateTime.ofEpochSecond(second, 0, ZoneOffset.UTC).getYear();
+    return year >= 1 && year <= 9999;
   }
 
   private static String sql(Buckets buckets, long second) {

@@ -93,6 +93,14 @@ class CountByIT {
       agree(filter, !filter.endsWith("AND c IS NULL") || !type.equals("DATE"));
     }
     split(scanned).forEach(filter -> agree(filter, false));
+    // Which of several equal spellings stands for a group is MySQL's choice.
+    String shown = type.endsWith("_ci") ? "c IS NULL" : "c";
+    groupsAgree("SELECT " + shown + ", COUNT(*) FROM t GROUP BY c", true);
+    groupsAgree(
+        "SELECT deleted, "
+            + shown
+            + ", COUNT(*) FROM t WHERE create_time > '2024-02-01 10:30:00' GROUP BY c, deleted",
+        true);
   }
 
   @ParameterizedTest
@@ -136,6 +144,52 @@ class CountByIT {
             "@ < '2024-01-10' OR @ > '2024-02-01'")) {
       agree(range.replace("@", "create_time"), false);
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"DATETIME", "TIMESTAMP NULL"})
+  void rangesMayBeGivenByTheClock(String type) {
+    twin.agree("SET time_zone = '-03:30'");
+    create(type, "INT");
+    // No row lies within half an hour of an end, so the clock may run on meanwhile.
+    long now = twin.oracle().number("SELECT UNIX_TIMESTAMP()");
+    twin.fill(
+        "t",
+        ROWS,
+        i -> row(i, "FROM_UNIXTIME(" + (now + 3600L * (50 - i / 2) + 1800) + ")", "" + i % 3));
+    agree("create_time > NOW() - INTERVAL 20 DAY", true);
+    agree("c = 1 AND NOW() + INTERVAL 1 DAY - INTERVAL 70 HOUR > create_time", true);
+    agree("create_time BETWEEN DATE_SUB(NOW(), INTERVAL 3 WEEK) AND CURRENT_TIMESTAMP", true);
+    agree("create_time >= CURDATE() - INTERVAL 1 YEAR AND create_time >= '2020-01-01'", true);
+    agree("create_time > NOW() - INTERVAL id HOUR", false);
+    agree("create_time > NOW() - INTERVAL 9 DAY IS FALSE", false);
+    agree("create_time < NOW() + INTERVAL 9000 YEAR", false);
+  }
+
+  @Test
+  void groupsComeFromTheCountersWhereTheyCoverTheQuery() {
+    create("DATETIME", "VARCHAR(9)");
+    groupsAgree("SELECT c, COUNT(*) FROM t GROUP BY c", true);
+    twin.fill("t", ROWS, i -> row(i, time(900L * i), i % 7 == 0 ? "NULL" : "'s" + i % 4 + "'"));
+    twin.agree("DELETE FROM t WHERE c = 's3'");
+    shards.awaitFolding();
+    for (String query :
+        List.of(
+            "SELECT c, COUNT(*) AS n FROM t GROUP BY c HAVING n > 400 ORDER BY n DESC, c LIMIT 2",
+            "SELECT c, COUNT(1) FROM t WHERE deleted = 0 GROUP BY 1",
+            "SELECT deleted, COUNT(*) FROM t WHERE c = 'none' GROUP BY deleted",
+            "SELECT c, deleted, COUNT(*) FROM t WHERE create_time < '2024-01-20' GROUP BY c, deleted WITH ROLLUP")) {
+      assertThat(shards.rowsReadBy(() -> groupsAgree(query, true))).as(query).isLessThan(ROWS);
+    }
+    groupsAgree("SELECT c, COUNT(*) FROM t WHERE id > 5 GROUP BY c", false);
+    groupsAgree("SELECT c, COUNT(*), SUM(id) FROM t GROUP BY c", false);
+    groupsAgree("SELECT c, id, COUNT(*) FROM t GROUP BY c, id", false);
+    twin.agree("BEGIN", "DELETE FROM t WHERE id < 99");
+    groupsAgree("SELECT c, COUNT(*) FROM t GROUP BY c", false);
+    twin.agree("ROLLBACK");
+    shards.s1().run("DELETE FROM _quire_counters WHERE table_name = 't_6'");
+    groupsAgree("SELECT c, COUNT(*) FROM t GROUP BY c", false);
+    agree("c = 's1' AND create_time > '2024-01-03'", true);
   }
 
   @Test
@@ -249,6 +303,13 @@ class CountByIT {
             "SELECT id FROM t WHERE %s ORDER BY %s LIMIT %d, 20".formatted(filter, order, offset));
       }
     }
+  }
+
+  private void groupsAgree(String query, boolean counted) {
+    twin.agree(query);
+    assertThat(twin.gateway().plan(query).contains("CounterGroups"))
+        .as("counters answer %s", query)
+        .isEqualTo(counted);
   }
 
   private static List<String> split(String list) {

@@ -34,7 +34,8 @@ class IndexedOrderIT {
           """
           id INT PRIMARY KEY, create_time DATETIME NOT NULL, status INT, amount DECIMAL(8, 2),
           name VARCHAR(9), f FLOAT, span TIME(1), e ENUM('z', 'it''s', 'a,b'), y YEAR, b BIT(9),
-          plain INT, KEY (create_time, id), KEY (status, amount, id), KEY (amount DESC, name, id DESC),
+          plain INT, stamp TIMESTAMP NULL, KEY (stamp),
+          KEY (create_time, id), KEY (status, amount, id), KEY (amount DESC, name, id DESC),
           KEY (create_time DESC, id), KEY (name), KEY (f), KEY (span), KEY (e), KEY (y), KEY (b)""");
       twin.fill("t", ROWS, IndexedOrderIT::row);
       shards.onEachTable("ANALYZE TABLE t_%d");
@@ -55,7 +56,8 @@ class IndexedOrderIT {
         pick(i, "NULL", "'no member'", "1", "2", "3"),
         pick(i + 1, "NULL", "0", "1901", "2000", "2155"),
         pick(i + 2, "NULL", "0", "1", "300"),
-        "" + scatter(i, 77));
+        "" + scatter(i, 77),
+        time(900L * scatter(i, 3000)));
   }
 
   private static String pick(int row, String... values) {
@@ -116,12 +118,25 @@ class IndexedOrderIT {
         "ROW(@, '7000') >= ROW(t.create_time, t.id) ORDER BY create_time DESC, id DESC",
         "status = 1 AND (amount, id) >= (60.25, 7000) ORDER BY amount, id",
         "(status, amount, id) < (1, 60.25, 7000) ORDER BY status DESC, amount DESC, id DESC",
+        "(stamp, id) > (@, 7000) ORDER BY stamp, id",
         "(name, id) > ('É', 7000) ORDER BY name, id"
       })
   void aPageAfterAKeyReadsFewRows(String clauses) {
     String query = "SELECT * FROM t WHERE " + clauses.replace("@", time(600L * 2000));
     assertThat(shards.rowsReadBy(() -> twin.agree(query + " LIMIT 20"))).isLessThanOrEqualTo(400);
     twin.agree(query + " LIMIT 1500, 20", query + " LIMIT 5000, 20");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "(create_time, id) > (@, 7000)",
+        "(create_time, id) <= (@, 7000)",
+        "create_time > @ OR id > 7000 AND create_time = @"
+      })
+  void aCountAfterAKeyReadsFewRows(String filter) {
+    String count = "SELECT COUNT(*) FROM t WHERE " + filter.replace("@", time(600L * 2000));
+    assertThat(shards.rowsReadBy(() -> twin.agree(count))).isLessThanOrEqualTo(1500);
   }
 
   private static String mirrored(String clauses) {

@@ -3,6 +3,7 @@ package io.quire.it;
 import static io.quire.it.rig.Deployment.eightTables;
 import static io.quire.it.rig.Samples.scatter;
 import static io.quire.it.rig.Samples.time;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
@@ -44,10 +45,10 @@ class PageKeyIT {
   private static void addTimeZone(MySql server) {
     try (Client client = server.connect("mysql")) {
       client.run(
-          "INSERT INTO time_zone VALUES (90001, 'N')",
-          "INSERT INTO time_zone_name VALUES ('Test/Autumn', 90001)",
-          "INSERT INTO time_zone_transition_type VALUES (90001, 0, 3600, 0, 'W'), (90001, 1, 7200, 1, 'S')",
-          "INSERT INTO time_zone_transition VALUES (90001, %d, 1), (90001, %d, 0)"
+          "REPLACE INTO time_zone VALUES (90001, 'N')",
+          "REPLACE INTO time_zone_name VALUES ('Test/Autumn', 90001)",
+          "REPLACE INTO time_zone_transition_type VALUES (90001, 0, 3600, 0, 'W'), (90001, 1, 7200, 1, 'S')",
+          "REPLACE INTO time_zone_transition VALUES (90001, %d, 1), (90001, %d, 0)"
               .formatted(CLOCKS_GO_BACK - 200 * 86_400, CLOCKS_GO_BACK));
     }
   }
@@ -141,6 +142,13 @@ class PageKeyIT {
     twin.agree("SET time_zone = 'Test/Autumn'");
     pagesAgree();
     Pages.agree(twin, "SELECT * FROM t WHERE id % 3 > 0", "create_time", "id");
+    twin.agree(
+        "SELECT * FROM t WHERE (create_time, id) < ('2024-10-27 02:30:00', 0) ORDER BY create_time DESC, id DESC LIMIT 9",
+        "SELECT * FROM t WHERE (create_time, id) > ('2024-10-27 02:30:00', 0) ORDER BY create_time, id LIMIT 9");
+    String since = "SELECT COUNT(*) FROM t WHERE create_time >= ";
+    twin.agree(since + "'2024-10-26 20:00:00'", since + "'2024-10-27 09:00:00'");
+    assertThat(twin.gateway().plan(since + "'2024-10-26 20:00:00'")).contains("CounterCount");
+    assertThat(twin.gateway().plan(since + "'2024-10-27 02:30:00'")).doesNotContain("CounterCount");
     twin.agree("SELECT * FROM t ORDER BY create_time, k, id", "DELETE FROM t WHERE id % 2 = 0");
     pagesAgree();
   }

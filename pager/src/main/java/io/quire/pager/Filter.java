@@ -1,7 +1,10 @@
 package io.quire.pager;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.router.exec.Scan;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.Condition;
 import io.quire.router.sql.Condition.Comparison;
@@ -9,14 +12,24 @@ import io.quire.router.sql.Literal;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
+import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.StringJoiner;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What a query's filter means for paging. */
 record Filter(Scan scan) {
+  private static final String DATE = "[1-8]\\d{3}-(0\\d|1[0-2])-\\d\\d";
+  private static final String TIME = "[ T]([01]\\d|2[0-3])(:[0-5]\\d){2}";
+  private static final int LONGEST_TIME = "2024-01-31 23:59:59.999999".length();
+
+  /** MySQL folds it away, so elsewhere the index is still used. */
+  private static final String NEAR_A_CHANGE_OF_OFFSET =
+      "UNIX_TIMESTAMP(%1$s + INTERVAL 3 HOUR) - UNIX_TIMESTAMP(%1$s - INTERVAL 3 HOUR) <> 21600";
+
   /** Joins conditions, of which any may be empty. */
   static String and(String... conditions) {
     return Stream.of(conditions)
@@ -55,7 +68,7 @@ record Filter(Scan scan) {
     return and(
         conjuncts().stream()
             .filter(part -> part instanceof Condition.Row row && canSpell(row))
-            .map(row -> sql(((Condition.Row) row).spelledOut()))
+            .map(row -> spelled((Condition.Row) row))
             .toArray(String[]::new));
   }
 
@@ -69,22 +82,39 @@ record Filter(Scan scan) {
     return true;
   }
 
-  /** Outside a row MySQL converts some constants, and a second warning would be one too many. */
+  /** An index takes a TIMESTAMP for one instant, where a row compares local times. */
+  private String spelled(Condition.Row row) {
+    StringJoiner alternatives = new StringJoiner(" OR ", "(", ")").add(sql(row.spelledOut()));
+    for (int i = 0; i < row.columns().size(); i++) {
+      if (requireNonNull(column(row.columns().get(i))).kind() == TypeKind.TIMESTAMP) {
+        alternatives.add(NEAR_A_CHANGE_OF_OFFSET.formatted(written(row.values().get(i))));
+      }
+    }
+    return alternatives.toString();
+  }
+
+  /** Outside a row MySQL rounds some constants, and a second warning would be one too many. */
   private boolean meansTheSameAlone(Column column, Literal value) {
     String text = value.text();
-    boolean quoted = value.kind() == Literal.Kind.STRING || value.kind() == Literal.Kind.TEMPORAL;
+    boolean number = value.kind() == Literal.Kind.NUMBER;
+    boolean string = value.kind() == Literal.Kind.STRING;
+    String fraction = "(\\.\\d{0," + column.scale() + "}0*)?";
     return switch (column.kind()) {
-      case INTEGER, DECIMAL ->
-          value.kind() == Literal.Kind.NUMBER
-              ? text.matches("-?\\d{1,30}(\\.\\d{1,30})?")
-              : value.kind() == Literal.Kind.STRING && text.matches("-?\\d{1,15}");
-      case DATE, DATETIME, TIMESTAMP ->
-          quoted
+      case INTEGER ->
+          (number || string)
               && text.matches(
-                  "\\d{4}-(0\\d|1[0-2])-\\d\\d([ T]([01]\\d|2[0-3])(:[0-5]\\d){2}(\\.\\d{1,6})?)?")
+                  (column.isUnsigned() ? "" : "-?") + "\\d{1," + (string ? 15 : 19) + "}")
+              && new BigInteger(text).bitLength() < Long.SIZE;
+      case DECIMAL -> number && text.matches("-?\\d{1,30}" + fraction);
+      case DATE, DATETIME, TIMESTAMP ->
+          (string || value.kind() == Literal.Kind.TEMPORAL)
+              && text.length() <= LONGEST_TIME
+              && text.matches(
+                  column.kind() == TypeKind.DATE ? DATE : DATE + "(" + TIME + fraction + ")?")
               && KeyConditions.isRealDate(text);
       case TEXT, BYTES ->
-          (value.kind() == Literal.Kind.STRING || value.kind() == Literal.Kind.HEX)
+          (string || value.kind() == Literal.Kind.HEX)
+              && !text.endsWith(" ")
               && written(value).indexOf(0xfffd) < 0;
       default -> false;
     };

@@ -4,6 +4,7 @@ import io.quire.counter.RankIndex;
 import io.quire.router.exec.Merge;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
+import io.quire.router.exec.UnionAll;
 import io.quire.router.plan.SelectRule;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * <pre>
  * Merge with a large offset, in page key order or a unique order of an index  becomes  TwoPhasePage
  * Merge after a row constructor  becomes  Merge that starts in the index at that row
+ * a page of a UNION ALL, which would be gathered  becomes  UnionPage
  * </pre>
  */
 public final class PageRule implements SelectRule {
@@ -39,6 +41,13 @@ public final class PageRule implements SelectRule {
     return range.isEmpty()
         ? null
         : new Merge(scan, range, scan.limit(), part -> scan.limit().end());
+  }
+
+  @Override
+  public @Nullable Operator unionRows(UnionAll union) {
+    return union.arms().stream().allMatch(arm -> new Filter(arm.scan()).isSteady())
+        ? new UnionPage(union)
+        : null;
   }
 
   private static boolean followsPageKey(Scan scan) {

@@ -15,6 +15,10 @@ final class ListTables implements SortedTables<Integer> {
     this.lists = lists;
   }
 
+  ListTables slice(int from, int to) {
+    return new ListTables(lists.subList(from, to));
+  }
+
   int rounds() {
     return probes / lists.size();
   }

@@ -49,11 +49,16 @@ class LocateTest {
     long before = rows.stream().filter(row -> row.key < from).count();
     Position<Integer> start = new Position<>(from < 0 ? null : from, offset - before);
 
+    // As the arms of a UNION ALL, of which one may have all the tables.
+    int split = 1 + random.nextInt(tables);
+    SortedTables<Integer> arms =
+        new ChainedTables<>(List.of(lists.slice(0, split), lists.slice(split, tables)));
+
     List<Row> page =
-        new Prober<>(lists, random.nextInt(30))
+        new Prober<>(arms, random.nextInt(30))
             .advance(start)
             .result()
-            .flatMap(near -> Cut.find(lists, near, count, reversed).result())
+            .flatMap(near -> Cut.find(arms, near, count, reversed).result())
             .map(cut -> fetch(lists, cut, order))
             .orElse(List.of());
 

@@ -193,7 +193,7 @@ public record Scan(
                 && select.where().isEmpty()
                 && joins.effect() != Joins.Effect.REPEATS_ROWS
                 && select.hints().isEmpty()
-            ? part.indexOrderedBy(order.stream().map(SortKey::column).toList())
+            ? part.indexFor(order, List.of())
             : null;
     String hint = index == null ? " " : " FORCE INDEX (" + SqlBuilder.quoted(index.name()) + ")";
     String alias = " AS " + SqlBuilder.quoted(select.alias());

@@ -4,6 +4,7 @@ import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
 import io.quire.router.plan.Planner;
+import io.quire.router.plan.UnionPlanner;
 import io.quire.router.sql.Block;
 import io.quire.router.sql.Expressions;
 import io.quire.router.sql.From;
@@ -65,8 +66,17 @@ final class Queries {
   private Future<Operator> gather(Tokens tokens) {
     return gathers
         .validate(tokens.sql())
-        .compose(signature -> gathers.plan(tokens, signature.columns(), selectLimit, "", false))
-        .map(gather -> gather);
+        .compose(signature -> mergeOrGather(tokens, signature.columns()));
+  }
+
+  private Future<Operator> mergeOrGather(Tokens tokens, List<byte[]> columns) {
+    return new UnionPlanner(planner, execution)
+        .plan(tokens, columns)
+        .compose(
+            page ->
+                page.isPresent()
+                    ? Future.succeededFuture(page.get())
+                    : gathers.plan(tokens, columns, selectLimit, "", false).map(gather -> gather));
   }
 
   /** For {@code SELECT COUNT(*) FROM (SELECT ... FROM t WHERE ...) x}, the count of t itself. */

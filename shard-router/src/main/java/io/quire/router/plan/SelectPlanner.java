@@ -12,6 +12,7 @@ import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
 import io.quire.router.exec.ScanCount;
 import io.quire.router.exec.SingleTable;
+import io.quire.router.exec.UnionAll;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import io.quire.router.sql.Block;
@@ -112,6 +113,10 @@ public final class SelectPlanner {
   public Operator groupCounts(Scan scan, List<Column> by, Operator plain) {
     return Objects.requireNonNullElse(
         byRule(scan, rule -> rule.groupCounts(scan, by, plain)), plain);
+  }
+
+  @Nullable Operator unionRows(UnionAll union) {
+    return byRule(union.arms().get(0).scan(), rule -> rule.unionRows(union));
   }
 
   private @Nullable Operator byRule(Scan scan, Function<SelectRule, @Nullable Operator> attempt) {

@@ -3,6 +3,7 @@ package io.quire.router.plan;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
 import io.quire.router.exec.ScanCount;
+import io.quire.router.exec.UnionAll;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Constants;
 import java.util.List;
@@ -27,6 +28,11 @@ public interface SelectRule {
    * @param plain gives such rows by scanning
    */
   default @Nullable Operator groupCounts(Scan scan, List<Column> by, Operator plain) {
+    return null;
+  }
+
+  /** For a page of a UNION ALL. A rule takes it at every offset or at none, so that ties hold. */
+  default @Nullable Operator unionRows(UnionAll union) {
     return null;
   }
 }

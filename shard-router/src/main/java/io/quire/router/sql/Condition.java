@@ -34,6 +34,14 @@ public sealed interface Condition {
     }
   }
 
+  /** A column before or after a time in whole seconds, such as {@code NOW() - INTERVAL 7 DAY}. */
+  record ByClock(ColumnName column, Comparison comparison, Span time) implements Condition {
+    @Override
+    public List<Condition> parts() {
+      return List.of();
+    }
+  }
+
   /** Columns before or after as many constants, as in {@code (a, b) > (1, 2)}. */
   record Row(List<ColumnName> columns, Comparison comparison, List<Literal> values)
       implements Condition {

@@ -110,6 +110,17 @@ public final class ConditionParser {
 
   private Condition test(Span operand, Comparison comparison, List<Span> constants) {
     ColumnName column = ColumnName.parse(tokens, operand);
+    if (column != null
+        && comparison != Comparison.IN
+        && !constants.isEmpty()
+        && constants.stream().allMatch(constant -> ClockTimes.matches(tokens, constant))) {
+      return comparison == Comparison.BETWEEN
+          ? new Condition.All(
+              List.of(
+                  new Condition.ByClock(column, Comparison.AT_LEAST, constants.get(0)),
+                  new Condition.ByClock(column, Comparison.AT_MOST, constants.get(1))))
+          : new Condition.ByClock(column, comparison, constants.get(0));
+    }
     List<Literal> values = new ArrayList<>();
     for (Span constant : constants) {
       Literal value = literal(constant);

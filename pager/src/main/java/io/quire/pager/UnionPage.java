@@ -1,0 +1,108 @@
+package io.quire.pager;
+
+import io.quire.pager.ShardTables.PageKey;
+import io.quire.router.exec.Description;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.Operator;
+import io.quire.router.exec.Scan;
+import io.quire.router.exec.UnionAll;
+import io.quire.router.exec.UnionMerge;
+import io.quire.router.sql.Limit;
+import io.quire.router.txn.Connections;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * A page of a UNION ALL, located by probing the tables of all its arms together. It also takes
+ * shallow pages, which need no probing, so that ties fall alike on every page.
+ */
+record UnionPage(UnionAll union) implements Operator {
+  @Override
+  public Future<Ok> run(Execution execution, RowSink sink) {
+    return union.read(
+        execution,
+        connections ->
+            locate(connections).compose(merge -> merge.runOn(connections, execution, sink)));
+  }
+
+  private Future<UnionMerge> locate(Connections connections) {
+    List<ShardTables> arms =
+        union.arms().stream().map(arm -> new ShardTables(arm.scan(), connections, null)).toList();
+    Position<PageKey> start = new Position<>(null, union.limit().offset());
+    if (!isProbed()) {
+      return Future.succeededFuture(merge(arms, uncut(start)));
+    }
+    SortedTables<PageKey> tables = new ChainedTables<>(arms);
+    return new Prober<>(tables, fewEnough())
+        .advance(start)
+        .compose(
+            near ->
+                near.isPresent()
+                    ? cut(tables, near.get())
+                    : Future.succeededFuture(Optional.empty()))
+        .map(
+            cut ->
+                cut.map(found -> merge(arms, found))
+                    .orElseGet(() -> new UnionMerge(union, List.of(), union.limit())));
+  }
+
+  private Future<Optional<Cut<PageKey>>> cut(SortedTables<PageKey> tables, Position<PageKey> near) {
+    long count = union.limit().count();
+    return isIndexed() && TwoPhasePage.fitsMemory(new Limit(near.skip(), count), tables.size())
+        ? Cut.find(tables, near, count, union.order().get(union.order().size() - 1).descending())
+        : Future.succeededFuture(Optional.of(uncut(near)));
+  }
+
+  /** Any table may hold all rows up to the end of the page. */
+  private Cut<PageKey> uncut(Position<PageKey> start) {
+    long rows = new Limit(start.skip(), union.limit().count()).end();
+    return new Cut<>(start, Collections.nCopies(union.tables().size(), rows));
+  }
+
+  private UnionMerge merge(List<ShardTables> arms, Cut<PageKey> cut) {
+    List<UnionMerge.Read> reads = new ArrayList<>();
+    List<UnionAll.Table> tables = union.tables();
+    int table = 0;
+    for (ShardTables arm : arms) {
+      String start = arm.from(cut.start().from());
+      for (int end = table + arm.size(); table < end; table++) {
+        if (cut.rows().get(table) > 0) {
+          reads.add(new UnionMerge.Read(tables.get(table), start, cut.rows().get(table)));
+        }
+      }
+    }
+    return new UnionMerge(union, reads, new Limit(cut.start().skip(), union.limit().count()));
+  }
+
+  private boolean isProbed() {
+    return union.limit().offset() > fewEnough()
+        && union.limit().count() > 0
+        && union.order().stream().allMatch(key -> KeyConditions.canWrite(key.column()));
+  }
+
+  private long fewEnough() {
+    return TwoPhasePage.fewEnough(isIndexed(), union.tables().size());
+  }
+
+  private boolean isIndexed() {
+    return union.arms().stream().allMatch(arm -> TwoPhasePage.isIndexed(arm.scan()));
+  }
+
+  @Override
+  public Future<Description> describe(Execution execution) {
+    List<Description> steps = new ArrayList<>();
+    if (isProbed()) {
+      steps.add(Description.leaf("locate: probing"));
+    }
+    for (UnionAll.Arm arm : union.arms()) {
+      Scan scan = arm.scan();
+      steps.add(Description.of("fetch " + scan.summary(), scan.parts()));
+    }
+    return Future.succeededFuture(new Description("UnionPage" + union.limit().sql(), steps));
+  }
+}
