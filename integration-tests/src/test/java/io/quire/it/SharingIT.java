@@ -2,29 +2,15 @@ package io.quire.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.quire.it.rig.Answer;
-import io.quire.it.rig.Await;
-import io.quire.it.rig.Client;
-import io.quire.it.rig.Deployment;
-import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import io.quire.it.rig.Writers;
-import java.sql.SQLException;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Clients share two connections a server, and each still seems to have one of its own. */
-class SharingIT {
-  private static final int INTERRUPTED = 1317;
-  private static final String TABLES =
-      "t: { method: mod, shard_key: id, physical: [s0.t_0, s1.t_1] }\n"
-          + "n: { method: mod, shard_key: k, physical: [s0.n_0, s1.n_1] }";
+class SharingIT extends TwoConnections {
   private static final String[] PROBES = {
     "SELECT @@time_zone, @@sql_mode, @@transaction_isolation, @@autocommit, @@character_set_client,"
         + " @@character_set_results, @@collation_connection, @@collation_server, @@foreign_key_checks,"
@@ -33,60 +19,6 @@ class SharingIT {
     "SELECT id FROM plain ORDER BY id",
     "SHOW TABLES"
   };
-
-  @AutoClose private static Deployment deployment;
-  @AutoClose private static Shards shards;
-
-  @AutoClose private final Twin twin = deployment.twin();
-  @AutoClose private final Twin other = deployment.twin();
-
-  @BeforeAll
-  static void serve() {
-    deployment = new Deployment("sharing", TABLES);
-    deployment.setMap(deployment.map() + "limits: { server_connections: 2 }\n");
-    shards = deployment.shards();
-    try (Twin twin = deployment.serve().twin()) {
-      twin.create("t", "id INT PRIMARY KEY, at TIMESTAMP NULL, v INT");
-      twin.create("n", "id INT AUTO_INCREMENT PRIMARY KEY, k INT");
-      twin.create("plain", "id INT AUTO_INCREMENT PRIMARY KEY, v INT");
-    }
-  }
-
-  @BeforeEach
-  void refill() {
-    twin.agree(
-        "DELETE FROM t", "TRUNCATE plain", "INSERT INTO plain VALUES (1, 1), (2, 2), (3, 3)");
-    twin.fill("t", 4, i -> i + ", '2024-01-01 00:00:00', 1");
-  }
-
-  private void bothAgree(String... statements) {
-    for (String sql : statements) {
-      twin.agree(sql);
-      other.agree(sql);
-    }
-  }
-
-  private static CompletableFuture<Answer> inBackground(Client client, String sql) {
-    return CompletableFuture.supplyAsync(
-        () -> client.answer(sql), task -> new Thread(task).start());
-  }
-
-  private static long running(String marker) {
-    return shards.sum(
-        "SELECT COUNT(*) FROM information_schema.processlist WHERE id <> CONNECTION_ID() AND info LIKE '%"
-            + marker
-            + "%'");
-  }
-
-  /** Both of home's connections can be had at once only if nobody keeps one. */
-  private static void assertNothingIsPinned() {
-    try (Client first = deployment.connect();
-        Client second = deployment.connect()) {
-      first.run("BEGIN", "SELECT * FROM plain");
-      second.run("BEGIN", "SELECT * FROM plain", "COMMIT");
-      first.run("COMMIT");
-    }
-  }
 
   @ParameterizedTest
   @ValueSource(
@@ -216,6 +148,50 @@ class SharingIT {
   }
 
   @Test
+  void aGatherLeavesNoSettingBehind() {
+    twin.agree("SET foreign_key_checks = 1, unique_checks = 1", "SELECT SUM(v) FROM t");
+    // Both of home's connections, whichever one gathered.
+    try (Twin third = deployment.twin()) {
+      for (Twin each : List.of(other, third)) {
+        each.agree("BEGIN", "SELECT @@foreign_key_checks, @@unique_checks FROM plain");
+      }
+    }
+  }
+
+  @Test
+  void rowsAreCountedAfterShowAndExecute() {
+    twin.agree("PREPARE ids FROM 'SELECT id FROM t'");
+    for (String sql :
+        List.of("SHOW TABLES", "SHOW COLUMNS FROM t", "SHOW CREATE TABLE plain", "EXECUTE ids")) {
+      twin.agree(sql, "SELECT FOUND_ROWS(), ROW_COUNT() /* after " + sql + " */");
+    }
+  }
+
+  @Test
+  void aDefinitionCannotAskASharedConnectionAboutItsClient() {
+    for (String sql :
+        List.of(
+            "CREATE VIEW mine AS SELECT GET_LOCK('a', 0) AS v",
+            "CREATE VIEW mine AS SELECT FOUND_ROWS() AS v",
+            "CREATE TABLE mine (SELECT ROW_COUNT() AS v)",
+            "CREATE TABLE mine SELECT CURRENT_USER AS v",
+            "CREATE TEMPORARY TABLE mine SELECT CONNECTION_ID() AS v")) {
+      twin.refused(sql);
+    }
+  }
+
+  @Test
+  void aNamedStatementIsNeverReadInAnotherMode() {
+    twin.agree(
+        "PREPARE quotes FROM 'SELECT \"v\" FROM t'",
+        "PREPARE ids FROM 'SELECT id FROM t'",
+        "SET sql_mode = 'ANSI_QUOTES'",
+        "EXECUTE ids");
+    assertThat(twin.gateway().failure("EXECUTE quotes").code()).isEqualTo(1615);
+    twin.agree("SET sql_mode = ''", "EXECUTE quotes");
+  }
+
+  @Test
   void namesOfTheSessionCompareWithAnyCollation() {
     twin.create(
         "texts",
@@ -252,158 +228,6 @@ class SharingIT {
     bothAgree("SELECT * FROM t");
     twin.agree("SET autocommit = 1", "DROP TABLE commits");
     bothAgree("SELECT * FROM t");
-    assertNothingIsPinned();
-  }
-
-  @Test
-  void aNamedLockKeepsAConnectionUntilItIsReleased() {
-    twin.agree(
-        "SELECT GET_LOCK('a', 0), GET_LOCK('a', 0)",
-        "BEGIN",
-        "SELECT GET_LOCK('b', 0)",
-        "DELETE FROM t WHERE id < 2",
-        "COMMIT");
-    for (String release :
-        List.of("SELECT RELEASE_LOCK('a')", "DO RELEASE_LOCK('b')", "SELECT RELEASE_LOCK('a')")) {
-      other.agree("SELECT GET_LOCK('a', 0), RELEASE_LOCK('a'), IS_FREE_LOCK('b')");
-      assertThat(other.gateway().number("SELECT IS_USED_LOCK('a')"))
-          .isEqualTo(twin.gateway().number("SELECT CONNECTION_ID()"));
-      twin.agree("SELECT IS_USED_LOCK('a') = CONNECTION_ID()", "SELECT * FROM t", release);
-    }
-    assertNothingIsPinned();
-    twin.agree("SELECT GET_LOCK(id, 0) FROM plain", "SELECT RELEASE_ALL_LOCKS()");
-    assertNothingIsPinned();
-    twin.agree("SET @name = 'c'", "DO GET_LOCK(@name, 0)", "SELECT RELEASE_LOCK(@name)");
-    assertNothingIsPinned();
-    twin.agree(
-        "DO GET_LOCK(@name, 0)",
-        "SET @name = 'd'",
-        "DO RELEASE_LOCK(@name)",
-        "SELECT RELEASE_LOCK('c')",
-        "DO GET_LOCK('a', 0)");
-    twin.close();
-    other.agree("SELECT GET_LOCK('a', 60)", "SELECT RELEASE_LOCK('a')");
-    assertNothingIsPinned();
-  }
-
-  @Test
-  void aTemporaryTableKeepsAConnectionUntilItIsDropped() {
-    twin.agree(
-        "CREATE TEMPORARY TABLE `my``own` (id INT)",
-        "CREATE TEMPORARY TABLE plain (id INT)",
-        "INSERT INTO `my``own` VALUES (1)");
-    other.failAlike("SELECT * FROM `my``own`");
-    bothAgree("SELECT * FROM plain", "SELECT * FROM t ORDER BY id");
-    twin.agree(
-        "DROP TABLE plain",
-        "BEGIN",
-        "DELETE FROM `my``own`",
-        "DELETE FROM t",
-        "ROLLBACK",
-        "SELECT * FROM `my``own`",
-        "DROP TEMPORARY TABLE `my``own`");
-    assertNothingIsPinned();
-    twin.agree("CREATE TEMPORARY TABLE plain (id INT)");
-    twin.close();
-    assertNothingIsPinned();
-    other.agree("SELECT * FROM plain");
-  }
-
-  @Test
-  void lockedTablesServeTheirClientUntilUnlocked() {
-    twin.agree(
-        "LOCK TABLES t WRITE, plain WRITE",
-        "/*!40000 ALTER TABLE t DISABLE KEYS */",
-        "INSERT INTO t (id) VALUES (10), (5 + 6)",
-        "INSERT INTO plain (v) VALUES (9)",
-        "ALTER TABLE t ENABLE KEYS",
-        "SELECT * FROM t",
-        "SHOW CREATE TABLE plain",
-        "SHOW FIELDS FROM t");
-    CompletableFuture<Answer> waiting =
-        inBackground(other.gateway(), "LOCK TABLES t READ /* waits */");
-    Await.until("the other client waits", () -> running("waits") > 0);
-    twin.agree("UNLOCK TABLES");
-    assertThat(waiting.join()).isEqualTo(new Answer.Affected(0));
-    other.close();
-    twin.agree(
-        "SET autocommit = 0",
-        "LOCK TABLES t WRITE, plain WRITE",
-        "DELETE FROM t",
-        "DELETE FROM plain",
-        "ROLLBACK",
-        "DELETE FROM t WHERE id < 2",
-        "DELETE FROM plain WHERE id < 2",
-        "BEGIN",
-        "ROLLBACK",
-        "SELECT * FROM t",
-        "SELECT * FROM plain",
-        "COMMIT");
-    assertNothingIsPinned();
-  }
-
-  @ParameterizedTest
-  @ValueSource(
-      strings = {
-        "SELECT id FROM t WHERE SLEEP(600) ORDER BY id",
-        "SELECT COUNT(*) FROM t WHERE SLEEP(600)",
-        "SELECT id FROM plain WHERE SLEEP(600)",
-        "UPDATE t SET v = 9 + IF(id = 1, SLEEP(600), 0)"
-      })
-  void killQueryStopsTheStatementAndKeepsTheTransaction(String slow) {
-    Client victim = twin.gateway();
-    long id = victim.number("SELECT CONNECTION_ID()");
-    twin.agree("BEGIN", "DELETE FROM t WHERE id = 2");
-    CompletableFuture<Answer> answer = inBackground(victim, slow);
-    Await.until("it runs", () -> running("SLEEP(600)") > 0);
-    other.gateway().run("KILL QUERY " + id);
-    assertThat(answer.join())
-        .isInstanceOfSatisfying(
-            Answer.Failure.class, e -> assertThat(e.code()).isEqualTo(INTERRUPTED));
-    assertThat(running("SLEEP(600)")).isZero();
-    other.gateway().run("KILL QUERY " + id);
-    twin.agree("COMMIT", "SELECT * FROM t");
-  }
-
-  @Test
-  void killQueryGetsThroughWhileThePoolIsFull() {
-    twin.gateway().run("SET @a = 1");
-    try (Client victim = deployment.connect();
-        Client killer = deployment.connect()) {
-      long id = victim.number("SELECT CONNECTION_ID()");
-      bothAgree("BEGIN", "SELECT * FROM t WHERE id = 1");
-      CompletableFuture<Answer> answer = inBackground(victim, "DELETE FROM t WHERE id = 3");
-      Await.until(
-          "it ends",
-          () -> {
-            killer.run("KILL QUERY " + id);
-            return answer.isDone();
-          });
-      assertThat(answer.join())
-          .isInstanceOfSatisfying(
-              Answer.Failure.class, e -> assertThat(e.code()).isEqualTo(INTERRUPTED));
-      bothAgree("COMMIT", "SELECT * FROM t");
-      assertThat(killer.failure("KILL 999999").code()).isEqualTo(1094);
-    }
-  }
-
-  @ParameterizedTest
-  @ValueSource(booleans = {true, false})
-  void aClientThatEndsLeavesNoWorkBehind(boolean killed) throws SQLException {
-    Client victim = twin.gateway();
-    long id = victim.number("SELECT CONNECTION_ID()");
-    victim.run("DO GET_LOCK('a', 0)", "BEGIN", "DELETE FROM t WHERE id > 1");
-    CompletableFuture<Answer> answer =
-        inBackground(victim, "SELECT * FROM t WHERE SLEEP(600) ORDER BY id");
-    Await.until("it runs on both servers", () -> running("SLEEP(600)") == 2);
-    if (killed) {
-      other.gateway().run("KILL " + id);
-    } else {
-      victim.jdbc().abort(Runnable::run);
-    }
-    assertThat(answer.join()).isInstanceOf(Answer.Failure.class);
-    Await.until("the servers stop", () -> running("SLEEP(600)") == 0);
-    other.agree("SELECT GET_LOCK('a', 60), RELEASE_LOCK('a')", "UPDATE t SET v = 5");
     assertNothingIsPinned();
   }
 

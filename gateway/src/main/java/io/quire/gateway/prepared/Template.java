@@ -1,7 +1,6 @@
 package io.quire.gateway.prepared;
 
 import io.quire.router.error.Errors;
-import io.quire.router.error.ProtocolErrors;
 import io.quire.router.sql.Dialect;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
@@ -57,10 +56,7 @@ final class Template {
 
   /** The statement with these values, for a session that now reads SQL in this dialect. */
   byte[] fill(List<Value> values, Dialect now) {
-    if (!now.equals(dialect) && !pieces.stream().allMatch(piece -> readsAlike(piece, now))) {
-      throw ProtocolErrors.needsPreparingAgain(
-          "the SQL mode or character set has changed, and its text would be read differently");
-    }
+    pieces.forEach(piece -> dialect.requireReadAlike(piece, now));
     long room = length + values.stream().mapToLong(value -> value.bytes().length + 16L).sum();
     ByteArrayOutputStream out = new ByteArrayOutputStream((int) Math.min(room, 1 << 30));
     Literals literals = new Literals(now, out);
@@ -72,17 +68,5 @@ final class Template {
     }
     out.writeBytes(pieces.get(markers.size()));
     return out.toByteArray();
-  }
-
-  private boolean readsAlike(byte[] piece, Dialect now) {
-    for (byte c : piece) {
-      if ((c < 0 && !now.charset().equals(dialect.charset()))
-          || (c == '"' && now.ansiQuotes() != dialect.ansiQuotes())
-          || (c == '\\' && now.backslashEscapes() != dialect.backslashEscapes())
-          || (c == '|' && now.pipesAsConcat() != dialect.pipesAsConcat())) {
-        return false;
-      }
-    }
-    return true;
   }
 }

@@ -50,6 +50,9 @@ public final class Connection {
   private long threadId;
   private boolean retired;
 
+  /** Whether a variable was taken away by SET, which may have left it unlike a new session's. */
+  private boolean needsReset;
+
   /** Where the file comes from, while a LOAD DATA LOCAL has yet to ask for it. */
   private @Nullable RowSink fileSource;
 
@@ -192,11 +195,12 @@ public final class Connection {
    * off.
    */
   public Future<Connection> startWith(Variables wanted) {
-    if (variables.outlast(wanted)) {
+    if (needsReset || variables.outlast(wanted)) {
       QueryExchange reset = exchangeFor(RowSink.DISCARD, false);
       reset.result().onFailure(this::close);
       send(CommandCode.RESET_CONNECTION, new byte[0], reset);
       variables = Variables.NONE;
+      needsReset = false;
     }
     return assume(wanted);
   }
@@ -207,6 +211,7 @@ public final class Connection {
       variables = wanted;
       return Future.succeededFuture(this);
     }
+    needsReset |= variables.outlast(wanted);
     String change = variables.changeTo(wanted);
     variables = wanted;
     return require(change).map(this);

@@ -7,6 +7,7 @@ import io.quire.router.backend.Variables;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
 import io.quire.router.sql.Cursor;
+import io.quire.router.sql.Dialect;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
@@ -32,8 +33,10 @@ final class NamedStatements {
   private static final int MOST_BYTES = 1 << 22;
   private static final int OVERHEAD_BYTES = 256;
 
+  private record Text(byte[] sql, Dialect dialect) {}
+
   private final SessionState state;
-  private final Map<String, byte[]> texts = new HashMap<>();
+  private final Map<String, Text> texts = new HashMap<>();
 
   NamedStatements(SessionState state) {
     this.state = state;
@@ -53,13 +56,15 @@ final class NamedStatements {
     List<Span> arguments = executes && in.accept("USING") ? tokens.split(in.rest()) : List.of();
     in.expectEnd();
     String key = name.toLowerCase(Locale.ROOT);
-    byte[] text = executes ? texts.get(key) : texts.remove(key);
+    Text text = executes ? texts.get(key) : texts.remove(key);
     if (text == null) {
       throw Errors.unknownStatement(name, executes ? "EXECUTE" : "DEALLOCATE PREPARE");
     }
-    return executes
-        ? runner.apply(bound(Lexer.lex(text, tokens.dialect()), tokens, arguments))
-        : Future.succeededFuture(Ok.NOTHING);
+    if (!executes) {
+      return Future.succeededFuture(Ok.NOTHING);
+    }
+    text.dialect.requireReadAlike(text.sql, tokens.dialect());
+    return runner.apply(bound(Lexer.lex(text.sql, tokens.dialect()), tokens, arguments));
   }
 
   private Future<Ok> prepare(Tokens tokens, Cursor in, Execution execution) {
@@ -90,7 +95,8 @@ final class NamedStatements {
   }
 
   private Future<Ok> keep(String key, byte[] text, Connection home, Execution execution) {
-    if (texts.values().stream().mapToLong(each -> each.length + OVERHEAD_BYTES).sum() + text.length
+    if (texts.values().stream().mapToLong(each -> each.sql.length + OVERHEAD_BYTES).sum()
+            + text.length
         > MOST_BYTES) {
       throw Errors.overLimit(
           MOST_BYTES + " bytes in a client's named statements", "DEALLOCATE some.");
@@ -100,7 +106,7 @@ final class NamedStatements {
     return home.validate(statement.sql())
         .map(
             ignored -> {
-              texts.put(key, text);
+              texts.put(key, new Text(text, statement.dialect()));
               return new Ok(0, 0, 0, 0, "Statement prepared");
             });
   }

@@ -36,6 +36,7 @@ final class Retry implements RowSink {
       System.nanoTime() + TimeUnit.SECONDS.toNanos(AdminConnection.LOCK_WAIT_SECONDS);
   private @Nullable List<byte[]> keptBack;
   private boolean possible;
+  private boolean hasColumns;
   private int attempts;
 
   Retry(RowSink client, boolean possible) {
@@ -55,6 +56,11 @@ final class Retry implements RowSink {
     rows.clear();
     bytes = 0;
     return context.owner().timer(Math.min(LONGEST_PAUSE_MILLIS, (long) attempts * PAUSE_MILLIS));
+  }
+
+  /** Whether the statement answers with rows, rather than with a number of them. */
+  boolean hasColumns() {
+    return hasColumns;
   }
 
   Ok complete(Ok ok) {
@@ -83,6 +89,7 @@ final class Retry implements RowSink {
   @Override
   public void columns(List<byte[]> definitions) {
     keptBack = definitions;
+    hasColumns = true;
     if (!possible) {
       commit();
     }

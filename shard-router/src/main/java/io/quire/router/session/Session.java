@@ -4,12 +4,12 @@ import io.quire.router.backend.Pools;
 import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
+import io.quire.router.exec.CountedRows;
 import io.quire.router.exec.Execution;
 import io.quire.router.plan.Planner;
 import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Dialect;
 import io.quire.router.sql.Lexer;
-import io.quire.router.sql.Span;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
 import io.quire.router.txn.Settings;
@@ -35,8 +35,6 @@ public final class Session {
   private static final int[] NAME_A_DATABASE = {1055, 1056, 1140, 3065};
 
   private static final Set<String> EXPLAINED_ELSEWHERE = Words.of("CONNECTION SCHEMA DATABASE");
-  private static final Set<String> GIVE_ROWS =
-      Words.of("SHOW EXPLAIN DESCRIBE DESC ANALYZE OPTIMIZE");
   private static final int INTERRUPT_MILLIS = 50;
 
   private final Context context;
@@ -108,7 +106,7 @@ public final class Session {
         .compose(
             ok -> {
               execution.diagnostics().noteOutcome(ok);
-              state.finished(execution.diagnostics(), givesRows(tokens) ? -1 : ok.affectedRows());
+              state.finished(execution.diagnostics(), sink.hasColumns() ? -1 : ok.affectedRows());
               return Future.succeededFuture(ok);
             },
             failure -> {
@@ -118,18 +116,6 @@ public final class Session {
               sink.giveUp();
               return fail(sql, data, failure, execution);
             });
-  }
-
-  private boolean givesRows(Tokens tokens) {
-    if (!DataStatements.takes(tokens)) {
-      return GIVE_ROWS.contains(tokens.keyword(0));
-    }
-    int verb = tokens.is(0, "WITH") ? tokens.find(new Span(1, tokens.size()), Words.WRITES) : 0;
-    return !(Words.WRITES.contains(tokens.keyword(verb))
-            && !tokens.is(verb - 1, "FOR")
-            && !tokens.is(verb + 1, "("))
-        && !tokens.is(0, "DO")
-        && !tokens.any(i -> tokens.is(i, "INTO"));
   }
 
   /** The tokens of a client's text, as this session reads it now. */
@@ -234,7 +220,7 @@ public final class Session {
           DataStatements.takesSet(tokens, execution.catalog())
               ? dataStatements.run(tokens, execution, sink)
               : set(tokens, in, execution);
-      case "SHOW" -> new ShowStatement(tokens, execution).show(new TableSizes(planner), sink);
+      case "SHOW" -> show(tokens, execution, sink);
       case "LOCK", "UNLOCK" -> LockStatements.run(tokens, state, execution);
       case "LOAD" -> load(tokens, execution, sink);
       case "CALL" -> call(tokens, execution, sink);
@@ -251,6 +237,12 @@ public final class Session {
       }
       default -> throw new Cursor(tokens, 0).unexpected();
     };
+  }
+
+  private Future<Ok> show(Tokens tokens, Execution execution, RowSink sink) {
+    CountedRows counted = new CountedRows(sink);
+    Future<Ok> shown = new ShowStatement(tokens, execution).show(new TableSizes(planner), counted);
+    return tokens.is(1, "CREATE") ? shown : shown.onSuccess(ignored -> state.found(counted.rows()));
   }
 
   /** A procedure that was made directly on home could lift a read-only user's restriction. */
@@ -283,6 +275,7 @@ public final class Session {
       return new StoredPrograms(tokens, execution).create(live);
     }
     NameGuard.checkStorage(tokens);
+    SessionFunctions.refuseInDefinition(tokens);
     return new DdlStatement(tokens, live, execution).run(sink);
   }
 

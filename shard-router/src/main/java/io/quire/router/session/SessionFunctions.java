@@ -1,6 +1,7 @@
 package io.quire.router.session;
 
 import io.quire.router.catalog.Catalog;
+import io.quire.router.error.Errors;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Substitution;
@@ -18,6 +19,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class SessionFunctions {
   private static final Set<String> USERS = Words.of("USER SESSION_USER SYSTEM_USER");
+  private static final Set<String> OF_THE_LAST_STATEMENT = Words.of("FOUND_ROWS ROW_COUNT");
+  private static final Set<String> OF_THE_CLIENT = Words.of("CONNECTION_ID IS_USED_LOCK");
 
   private SessionFunctions() {}
 
@@ -57,6 +60,29 @@ final class SessionFunctions {
       }
     }
     return Substitution.apply(tokens, replacements);
+  }
+
+  /**
+   * For the query of a view or of CREATE TABLE, where a value cannot stand in for a call: it would
+   * be kept in the view, or change a column's type. Nor would a lock that a view takes be noticed.
+   */
+  static void refuseInDefinition(Tokens tokens) {
+    int query = 0;
+    while (query < tokens.size() && !tokens.is(query, "SELECT") && !tokens.is(query, "VALUES")) {
+      query++;
+    }
+    boolean table = tokens.is(1, "TABLE") || tokens.is(1, "TEMPORARY");
+    for (int i = query; i < tokens.size(); i++) {
+      String name = tokens.is(i, "CURRENT_USER") ? "USER" : tokens.function(i);
+      if (OF_THE_LAST_STATEMENT.contains(name)
+          || (table
+              ? USERS.contains(name) || OF_THE_CLIENT.contains(name)
+              : Words.NAMED_LOCKS.contains(name))) {
+        throw Errors.unsupported(
+            "'" + tokens.text(Span.at(i)) + "' in " + (table ? "CREATE TABLE" : "a view"),
+            "Call it in a statement of its own.");
+      }
+    }
   }
 
   private static @Nullable String function(String name, SessionState state, Catalog catalog) {

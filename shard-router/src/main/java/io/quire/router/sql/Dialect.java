@@ -1,6 +1,7 @@
 package io.quire.router.sql;
 
 import io.quire.router.error.Errors;
+import io.quire.router.error.ProtocolErrors;
 import java.nio.charset.Charset;
 import java.util.List;
 import java.util.Map;
@@ -47,5 +48,21 @@ public record Dialect(
         !modes.contains("NO_BACKSLASH_ESCAPES"),
         modes.contains("PIPES_AS_CONCAT"),
         serverVersion);
+  }
+
+  /** Refuses text that was prepared in this dialect, if the other may read it differently. */
+  public void requireReadAlike(byte[] text, Dialect now) {
+    if (equals(now)) {
+      return;
+    }
+    for (byte c : text) {
+      if ((c < 0 && !now.charset.equals(charset))
+          || (c == '"' && now.ansiQuotes != ansiQuotes)
+          || (c == '\\' && now.backslashEscapes != backslashEscapes)
+          || (c == '|' && now.pipesAsConcat != pipesAsConcat)) {
+        throw ProtocolErrors.needsPreparingAgain(
+            "the SQL mode or character set has changed, and its text would be read differently");
+      }
+    }
   }
 }
