@@ -198,4 +198,11 @@ class MetadataIT {
       return columns;
     }
   }
+
+  @Test
+  void theTableStatementReadsInformationSchema() {
+    assertThat(twin.gateway().rows("TABLE information_schema.schemata ORDER BY schema_name"))
+        .extracting(row -> row.get(1))
+        .containsExactly("information_schema", deployment.database());
+  }
 }

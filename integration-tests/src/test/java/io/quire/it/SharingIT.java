@@ -159,10 +159,19 @@ class SharingIT extends TwoConnections {
   }
 
   @Test
+  void aQueryOfShardsReadsItsClientsVariables() {
+    twin.agree("SET sql_select_limit = 3");
+    for (String from : List.of("t WHERE id = 1", "t JOIN plain USING (id)")) {
+      String sql = "SELECT @@sql_select_limit, @@session.sql_mode FROM " + from;
+      assertThat(twin.gateway().rows(sql)).as(sql).isEqualTo(twin.oracle().rows(sql));
+    }
+  }
+
+  @Test
   void rowsAreCountedAfterShowAndExecute() {
     twin.agree("PREPARE ids FROM 'SELECT id FROM t'");
     for (String sql :
-        List.of("SHOW TABLES", "SHOW COLUMNS FROM t", "SHOW CREATE TABLE plain", "EXECUTE ids")) {
+        List.of("SHOW TABLES", "DESCRIBE t", "SHOW CREATE TABLE plain", "EXECUTE ids")) {
       twin.agree(sql, "SELECT FOUND_ROWS(), ROW_COUNT() /* after " + sql + " */");
     }
   }

@@ -94,6 +94,10 @@ final class InformationSchema {
     Map<Span, String> replacements = new HashMap<>();
     for (TableName table : tables) {
       boolean aliased = Select.alias(tokens, new Cursor(tokens, table.span().to())) != null;
+      // The TABLE statement takes no derived table.
+      if (tokens.is(table.span().from() - 1, "TABLE")) {
+        replacements.put(Span.at(table.span().from() - 1), "SELECT * FROM");
+      }
       replacements.put(
           table.span(),
           derived(table.name().toUpperCase(Locale.ROOT), sizes, catalog)

@@ -33,7 +33,15 @@ final class NamedStatements {
   private static final int MOST_BYTES = 1 << 22;
   private static final int OVERHEAD_BYTES = 256;
 
-  private record Text(byte[] sql, Dialect dialect) {}
+  private static final class Text {
+    final byte[] sql;
+    final Dialect dialect;
+
+    Text(byte[] sql, Dialect dialect) {
+      this.sql = sql;
+      this.dialect = dialect;
+    }
+  }
 
   private final SessionState state;
   private final Map<String, Text> texts = new HashMap<>();

@@ -241,7 +241,11 @@ public final class Session {
 
   private Future<Ok> show(Tokens tokens, Execution execution, RowSink sink) {
     CountedRows counted = new CountedRows(sink);
-    Future<Ok> shown = new ShowStatement(tokens, execution).show(new TableSizes(planner), counted);
+    ShowStatement statement = new ShowStatement(tokens, execution);
+    Future<Ok> shown =
+        tokens.is(0, "SHOW")
+            ? statement.show(new TableSizes(planner), counted)
+            : statement.describe(counted);
     return tokens.is(1, "CREATE") ? shown : shown.onSuccess(ignored -> state.found(counted.rows()));
   }
 
@@ -259,7 +263,7 @@ public final class Session {
     }
     return tokens.any(i -> DataStatements.VERBS.contains(tokens.keyword(i)))
         ? dataStatements.explain(tokens, execution, sink)
-        : new ShowStatement(tokens, execution).describe(sink);
+        : show(tokens, execution, sink);
   }
 
   private Future<Ok> define(Tokens tokens, Execution execution, RowSink sink) {

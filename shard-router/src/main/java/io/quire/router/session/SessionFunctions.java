@@ -22,6 +22,9 @@ final class SessionFunctions {
   private static final Set<String> OF_THE_LAST_STATEMENT = Words.of("FOUND_ROWS ROW_COUNT");
   private static final Set<String> OF_THE_CLIENT = Words.of("CONNECTION_ID IS_USED_LOCK");
 
+  /** The gateway runs the parts of a statement on sharded tables with other values of these. */
+  private static final Set<String> CHANGED_FOR_SHARDS = Set.of("sql_mode", "sql_select_limit");
+
   private SessionFunctions() {}
 
   /**
@@ -37,7 +40,11 @@ final class SessionFunctions {
       boolean noArguments = tokens.is(i + 1, "(") && tokens.is(i + 2, ")");
       String value = null;
       if (tokens.kind(i) == TokenKind.SYSTEM_VARIABLE) {
-        value = variable(SetStatement.variableName(tokens, i), state);
+        String name = SetStatement.variableName(tokens, i);
+        value =
+            CHANGED_FOR_SHARDS.contains(name) && mayUseShards(tokens, catalog)
+                ? asSet(name, state)
+                : variable(name, state);
       } else if (tokens.function(i).equals("IS_USED_LOCK") && !noArguments) {
         replacements.put(Span.at(i), "CAST(CASE IS_USED_LOCK");
         replacements.put(
@@ -96,6 +103,15 @@ final class SessionFunctions {
       case "ROW_COUNT" -> " CAST(" + state.rowCount() + " AS SIGNED) ";
       default -> USERS.contains(name) ? text(client.user().name() + "@" + client.host()) : null;
     };
+  }
+
+  private static boolean mayUseShards(Tokens tokens, Catalog catalog) {
+    return tokens.any(i -> tokens.isName(i) && catalog.isMapped(tokens.name(i)));
+  }
+
+  private static @Nullable String asSet(String name, SessionState state) {
+    String value = state.settings().variables().get(name);
+    return value == null ? null : name.equals("sql_mode") ? text(value) : unsigned(value);
   }
 
   private static @Nullable String variable(String name, SessionState state) {
