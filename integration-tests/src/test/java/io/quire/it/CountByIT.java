@@ -5,7 +5,9 @@ import static io.quire.it.rig.Samples.scatter;
 import static io.quire.it.rig.Samples.time;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import java.util.List;
@@ -38,7 +40,7 @@ class CountByIT {
   static Stream<Arguments> types() {
     return Stream.of(
         Arguments.of(
-            "VARCHAR(300) COLLATE utf8mb4_0900_ai_ci",
+            "VARCHAR(300) COLLATE " + noPadCollation(),
             "'paid' | 'PAID' | 'paid ' | 'päid' | '' | '7' | '7.0' | 'N' | 'a,b' | '😀'",
             "c = 'Paid' | 'paid ' = c | c IN ('', 'n', 'a,b') | c = '7' | c <=> '😀' | c = 'none'"
                 + " | c = 'paid' AND c = 'PAID' | t.c = 'n' OR c IS NULL AND deleted = TRUE",
@@ -76,6 +78,14 @@ class CountByIT {
             "'2024-01-31' | '0000-00-00' | '2024-00-15'",
             "c = '2024-01-31' | c IN (DATE '2024-01-31', DATE '2020-01-01')",
             "c = 20240131 | c = '2024-1-31' | c = '0000-00-00'"));
+  }
+
+  private static String noPadCollation() {
+    try (Client server = Servers.shared().oracle().connect("")) {
+      return server.column("SELECT VERSION()").get(0).contains("MariaDB")
+          ? "utf8mb4_unicode_nopad_ci"
+          : "utf8mb4_0900_ai_ci";
+    }
   }
 
   @ParameterizedTest(name = "{0}")
@@ -218,9 +228,11 @@ class CountByIT {
     twin.fill("t", ROWS, i -> row(i, time(i), "'a'"));
     twin.failAlike(COUNT + "c = 'é'");
     twin.failAlike(COUNT + "x.c = 'a'");
-    twin.failAlike(COUNT + "create_time > '2024-02-30'");
+    // MySQL refuses this date, and MariaDB does not.
+    String impossible = COUNT + "create_time > '2024-02-30'";
+    assertThat(twin.gateway().answer(impossible)).isEqualTo(twin.oracle().answer(impossible));
     twin.failAlike("SELECT id FROM t WHERE c = 'é' ORDER BY create_time, id LIMIT 2000, 5");
-    twin.agree("ALTER TABLE t MODIFY c CHAR(3) COLLATE utf8mb4_0900_ai_ci");
+    twin.agree("ALTER TABLE t MODIFY c CHAR(3) COLLATE " + noPadCollation());
     agree("c = 'a'", true);
   }
 
