@@ -1,5 +1,8 @@
 package io.quire.router.gather;
 
+import io.quire.router.sql.Substitution;
+import io.quire.router.sql.TokenKind;
+import io.quire.router.sql.Span;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Signature;
@@ -48,7 +51,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
    */
   Future<Gather> plan(
       Tokens written, List<byte[]> columns, Limit selectLimit, String locking, boolean ownView) {
-    Outline outline = Outline.of(written, execution.catalog());
+    Outline outline = Outline.of(withOwnMode(written), execution.catalog());
     outline.requireComplete();
     if (written.any(i -> Words.CLOCK.contains(written.keyword(i)))) {
       execution.stopClock();
@@ -74,6 +77,17 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
               return Steps.inTurn(scope.blocks(), draft::add)
                   .map(ignored -> draft.finish(columns, selectLimit));
             });
+  }
+
+  /** The statement will run in a more lenient mode than it must report. */
+  private Tokens withOwnMode(Tokens tokens) {
+    Map<Span, String> replacements = new HashMap<>();
+    for (int i = 0; i < tokens.size(); i++) {
+      if (tokens.kind(i) == TokenKind.SYSTEM_VARIABLE && tokens.latin1(i).matches("(?i)@@(session\\.|local\\.)?`?sql_mode`?")) {
+        replacements.put(Span.at(i), "('" + execution.settings().variables().get("sql_mode") + "')");
+      }
+    }
+    return Substitution.apply(tokens, replacements);
   }
 
   private Visibility visibility(Collection<Relation> relations, boolean locking) {

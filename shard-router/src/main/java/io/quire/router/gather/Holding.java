@@ -32,7 +32,8 @@ record Holding(
   /** Numbers the rows, so that their order does not depend on which server answers first. */
   static final String ROW = OwnNames.PREFIX + "_row";
 
-  private static final int LONGEST_KEY_PART = 100;
+  /** The characters that InnoDB can index, with room for the primary key. */
+private static final int LONGEST_KEY = 400;
 
   /** One column, and what a shard selects for it. */
   record Slot(Column column, Fragment sql) {
@@ -52,10 +53,11 @@ record Holding(
     }
   }
 
-  static boolean fitsKey(Column column) {
+  /** Whether a column can be one of so many in an index. */
+static boolean fitsKey(Column column, int parts) {
     return switch (column.kind()) {
       case TEXT, BYTES ->
-          column.dataType().matches("(var)?(char|binary)") && column.length() <= LONGEST_KEY_PART;
+          column.dataType().matches("(var)?(char|binary)") && column.length() <= LONGEST_KEY / parts;
       case OTHER -> false;
       default -> true;
     };
@@ -100,7 +102,7 @@ record Holding(
         .forEach(parts::add);
     parts.add("PRIMARY KEY (" + (order.isEmpty() ? "" : names(order) + ", ") + ROW + ")");
     indexed.stream()
-        .filter(column -> fitsKey(column) && order.indexOf(column) != 0)
+        .filter(column -> fitsKey(column, 1) && order.indexOf(column) != 0)
         .forEach(column -> parts.add("KEY (" + names(List.of(column)) + ")"));
     List<Column> original =
         columns().stream().filter(column -> !OwnNames.isOwn(column.name())).toList();

@@ -35,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 /** One run's filling of its temporary tables, from one snapshot on each server. */
 final class Loading {
   private static final int MOST_KEYS = 10_000;
+private static final int MOST_KEY_BYTES = 1 << 20;
 
   private final Gather plan;
   private final Scratch scratch;
@@ -216,13 +217,14 @@ final class Loading {
       sql.add(Outline.aliased(holding.name(), other));
     }
     List<String> keys = new ArrayList<>();
+long[] bytes = {0};
     return scratch
         .asClient(
             sql.add(" LIMIT " + (MOST_KEYS + 1)).build(),
-            row -> keys.add(Transport.constant(column, new TextRow(row).bytes(0))))
+            row -> { bytes[0] += row.length; if (bytes[0] <= MOST_KEY_BYTES) { keys.add(Transport.constant(column, new TextRow(row).bytes(0))); } })
         .map(
             ignored ->
-                keys.size() > MOST_KEYS
+                keys.size() > MOST_KEYS || bytes[0] > MOST_KEY_BYTES
                     ? Optional.empty()
                     : Optional.of(
                         keys.isEmpty()

@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
  * statement itself stays as it is, and so tests them again.
  */
 record TableSources(Scope scope, Rewrite rewrite) {
+private static final int MOST_KEY_PARTS = 8;
+
+
   Source of(Block block, From.Table reference, boolean mayPage) {
     Tokens tokens = scope.tokens();
     Relation relation = requireNonNull(scope.relation(reference));
@@ -35,7 +38,7 @@ record TableSources(Scope scope, Rewrite rewrite) {
             .map(name -> requireNonNull(relation.schema().column(name)))
             .toList();
     List<Column> kept =
-        order == null && key.size() <= 4 && key.stream().allMatch(Holding::fitsKey)
+        order == null && key.size() <= MOST_KEY_PARTS && key.stream().allMatch(column -> Holding.fitsKey(column, key.size()))
             ? key
             : List.of();
     List<Column> needed = scope.needed(block, reference, List.of(scope.reach(block)));
