@@ -63,15 +63,25 @@ record CounterCount(Scan scan, Coverage coverage) implements Operator {
   public Future<Description> describe(Execution execution) {
     String name = scan.table().name();
     return usable(execution)
-        .map(
-            usable -> {
-              Description scanned = Description.of("ScanCount " + name, parts(usable, false));
-              Description counted = Description.of("CounterCount " + name, parts(usable, true));
-              if (usable.parts().isEmpty() || scanned.children().isEmpty()) {
-                return usable.parts().isEmpty() ? scanned : counted;
-              }
-              return new Description("Sum", List.of(counted, scanned));
-            });
+        .compose(
+            usable ->
+                new ScanCount(scan.over(parts(usable, false)))
+                    .describe(execution)
+                    .map(
+                        scanned -> {
+                          if (usable.parts().isEmpty()) {
+                            return scanned;
+                          }
+                          Description counted =
+                              SnapshotCounts.describe(
+                                  "CounterCount " + name,
+                                  scan.over(parts(usable, true)),
+                                  coverage,
+                                  false);
+                          return scanned.children().isEmpty()
+                              ? counted
+                              : new Description("Sum", List.of(counted, scanned));
+                        }));
   }
 
   private List<Part> parts(Usable usable, boolean counted) {

@@ -90,7 +90,8 @@ record CounterGroups(Scan scan, Coverage coverage, List<Column> by, Operator pla
             usable ->
                 usable.parts().size() == scan.parts().size()
                     ? Future.succeededFuture(
-                        Description.of("CounterGroups " + scan.table().name(), scan.parts()))
+                        SnapshotCounts.describe(
+                            "CounterGroups " + scan.table().name(), scan, coverage, !by.isEmpty()))
                     : plain.describe(execution));
   }
 }

@@ -1,10 +1,12 @@
 package io.quire.counter;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import io.quire.counter.Descent.Stretch;
 import io.quire.router.catalog.Part;
 import io.quire.router.error.SqlError;
+import io.quire.router.exec.Description;
 import io.quire.router.exec.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
@@ -16,6 +18,7 @@ import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -67,8 +70,22 @@ final class SnapshotCounts {
   /** One round. Unless combinations are asked for or filtered, there is only that of all rows. */
   Future<Usable> usable(boolean byCombination) {
     boolean grouped = byCombination || !coverage.groups().isEmpty();
-    return Steps.together(shards(scan.parts()), shard -> ready(shard, grouped))
+    return Steps.together(shards(scan, scan.parts()), shard -> ready(shard, grouped))
         .map(found -> usable(found.stream().flatMap(List::stream).toList()));
+  }
+
+  /** The first statement that each shard is sent, for EXPLAIN. */
+  static Description describe(String text, Scan scan, Coverage coverage, boolean byCombination) {
+    List<Description> statements = new ArrayList<>();
+    for (ShardQueries shard : shards(scan, scan.parts())) {
+      byte[] sql =
+          byCombination || !coverage.groups().isEmpty()
+              ? shard.combinations(coverage.groups())
+              : shard.ready(coverage, false);
+      String label = shard.parts().stream().map(Part::toString).collect(joining(", ", "", ": "));
+      statements.add(Description.sql(label, sql, scan.select().tokens().dialect().charset()));
+    }
+    return new Description(text, statements);
   }
 
   private Future<List<Ready>> ready(ShardQueries shard, boolean grouped) {
@@ -203,7 +220,7 @@ final class SnapshotCounts {
       boolean byBucket,
       Consumer<TextRow> reader) {
     return Steps.together(
-        combinations.isEmpty() ? List.<ShardQueries>of() : shards(parts),
+        combinations.isEmpty() ? List.<ShardQueries>of() : shards(scan, parts),
         shard ->
             connections
                 .to(shard.parts().get(0).server())
@@ -216,9 +233,11 @@ final class SnapshotCounts {
     return connections.to(shard.parts().get(0).server()).rows(sql);
   }
 
-  private Collection<ShardQueries> shards(List<Part> parts) {
+  private static Collection<ShardQueries> shards(Scan scan, List<Part> parts) {
     return parts.stream()
-        .collect(Collectors.groupingBy(part -> part.table().database()))
+        .collect(
+            Collectors.groupingBy(
+                part -> part.table().database(), LinkedHashMap::new, Collectors.toList()))
         .values()
         .stream()
         .map(together -> new ShardQueries(scan, together))

@@ -106,6 +106,9 @@ class BadSqlIT {
       strings = {
         "SELECT id FROM t LIMIT 1 FOR UPDATE SKIP LOCKED",
         "SELECT GET_LOCK('a', 0) FROM t",
+        "SELECT DEFAULT(v), SUM(k) FROM t GROUP BY v",
+        "INSERT INTO t SET k = (SELECT MIN(id) FROM plain), v = v + 1",
+        "UPDATE t SET v = v + 1, create_time = (SELECT NOW() + INTERVAL v DAY FROM plain LIMIT 1)",
         "WITH w AS (SELECT RAND() FROM t) SELECT * FROM w, w x",
         "SET sql_select_limit = (SELECT COUNT(*) FROM t)",
         "UPDATE t a JOIN t b USING (id) SET a.v = 1, b.create_time = NULL",

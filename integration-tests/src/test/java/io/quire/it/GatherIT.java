@@ -79,7 +79,16 @@ class GatherIT {
         "SELECT id, (SELECT COUNT(*) FROM t o WHERE o.k = t.k) FROM t" + ORDER + " LIMIT 50000, 20",
         "SELECT id, mail FROM t LEFT JOIN p ON p.k = t.k" + ORDER + " LIMIT 20",
         "SELECT id FROM p JOIN t ON t.k = p.k WHERE mail = 'm77' ORDER BY id",
-        "SELECT MIN(create_time), MAX(id) FROM t"
+        "SELECT MIN(create_time), MAX(id) FROM t",
+        "SELECT id FROM t WHERE k IN (SELECT k FROM p WHERE mail = 'm77')",
+        "SELECT * FROM t WHERE id = (SELECT MAX(id) FROM t)",
+        "SELECT * FROM t WHERE id IN (SELECT id FROM (SELECT id FROM t"
+            + ORDER
+            + " LIMIT 50000, 20) x)"
+            + ORDER,
+        "SELECT * FROM (SELECT * FROM t) x WHERE id = 5",
+        "SELECT * FROM (SELECT * FROM t" + ORDER + ") x LIMIT 50000, 20",
+        "SELECT EXISTS (SELECT 1 FROM t), EXISTS (SELECT * FROM u WHERE k < 0)"
       })
   void idiomsReadFewRows(String sql) {
     twin.agree(sql);
@@ -153,6 +162,22 @@ class GatherIT {
     try (Twin other = deployment.twin()) {
       other.failAlike("SELECT * FROM u WHERE k = 2 FOR UPDATE NOWAIT");
       other.failAlike("SELECT * FROM p WHERE k = 2 FOR UPDATE NOWAIT");
+    }
+    twin.agree("ROLLBACK");
+  }
+
+  @Test
+  void onlyTheRowsThatAStatementMeansAreLocked() {
+    twin.agree("BEGIN", "SELECT u.k FROM u JOIN p USING (k) WHERE u.k = 2 FOR UPDATE OF u");
+    twin.agree(
+        "UPDATE u SET w = w WHERE k IN (SELECT k FROM p WHERE k = 7)",
+        "UPDATE u JOIN p USING (k) SET w = w WHERE p.k = 8");
+    try (Twin other = deployment.twin()) {
+      other.agree(
+          "SELECT * FROM p WHERE k = 2 FOR UPDATE NOWAIT",
+          "SELECT * FROM u WHERE k = 900 FOR UPDATE NOWAIT",
+          "SELECT * FROM p WHERE k = 8 FOR SHARE NOWAIT");
+      other.failAlike("SELECT * FROM p WHERE k = 8 FOR UPDATE NOWAIT");
     }
     twin.agree("ROLLBACK");
   }

@@ -147,6 +147,17 @@ record TwoPhasePage(Scan scan) implements Operator {
                 List.of(
                     Description.leaf(
                         byRank ? "locate: rank index, then probing" : "locate: probing"),
-                    Description.of("fetch", scan.parts()))));
+                    describeFetch("fetch", scan))));
+  }
+
+  /** Each table's statement, less what only locating can tell. */
+  static Description describeFetch(String text, Scan scan) {
+    return Description.of(
+        text,
+        scan,
+        part ->
+            scan.from(scan.selectList(), part, "<from the located key>", true)
+                .add(scan.orderSql() + " LIMIT <its rows>")
+                .build());
   }
 }

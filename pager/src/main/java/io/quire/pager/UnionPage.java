@@ -101,7 +101,7 @@ record UnionPage(UnionAll union) implements Operator {
     }
     for (UnionAll.Arm arm : union.arms()) {
       Scan scan = arm.scan();
-      steps.add(Description.of("fetch " + scan.summary(), scan.parts()));
+      steps.add(TwoPhasePage.describeFetch("fetch " + scan.summary(), scan));
     }
     return Future.succeededFuture(new Description("UnionPage" + union.limit().sql(), steps));
   }

@@ -210,7 +210,10 @@ record Expressions(List<Table> all, List<Named> tables, Dice dice) {
           "COUNT(DISTINCT " + String.join(", ", dice.some(2, () -> sortable(false).sql)) + ")";
       case 4, 5 -> "SUM(" + dice.maybe(5, "DISTINCT ") + summed + ")";
       case 6 -> "AVG(" + dice.maybe(5, "DISTINCT ") + summed + ")";
-      case 7 -> dice.pick("MIN(", "MAX(") + value(Type::isNumeric).sql + ")";
+      case 7 ->
+          dice.pick("MIN(", "MAX(")
+              + value(type -> type.isNumeric() && !type.isZeroFilled()).sql
+              + ")";
       default ->
           dice.pick("BIT_OR(", "BIT_XOR(", "BIT_AND(")
               + column(type -> type.sort() == Sort.INTEGER).sql
@@ -221,7 +224,12 @@ record Expressions(List<Table> all, List<Named> tables, Dice dice) {
   String aggregate() {
     String small = column(type -> type.sort() == Sort.INTEGER).sql;
     return switch (dice.below(8)) {
-      case 0, 1 -> dice.pick("MIN(", "MAX(") + sortable(true).sql + ")";
+      // According to its plan, MySQL gives a MAX of the JSON number 1.10 as 1.1, and of 0007 as 7.
+      case 0, 1 ->
+          dice.pick("MIN(", "MAX(")
+              + value(type -> type.canonical() && type.sort() != Sort.JSON && !type.isZeroFilled())
+                  .sql
+              + ")";
       case 2 ->
           dice.pick(
                   "IFNULL(SUM(%s), 0)",

@@ -120,7 +120,12 @@ record Type(String sql, Sort sort, boolean canonical, boolean summable, List<Str
     return sort == Sort.INTEGER || sort == Sort.NUMBER;
   }
 
+  /** With an index, MySQL takes the MIN of an ENUM or SET by position, and otherwise by text. */
   boolean isIndexable() {
-    return sort != Sort.JSON && !sql.equals("TEXT");
+    return sort != Sort.JSON && !sql.matches("(ENUM|SET).*") && !sql.equals("TEXT");
+  }
+
+  boolean isZeroFilled() {
+    return sql.contains("ZEROFILL");
   }
 }

@@ -10,7 +10,7 @@ import java.util.function.Function;
 public record Description(String text, List<Description> children) {
   private static final int LONGEST_SQL = 4000;
 
-  /** A strategy over physical tables. */
+  /** A strategy over physical tables, whose statements only a run can tell. */
   public static Description of(String text, List<Part> parts) {
     return new Description(text, parts.stream().map(part -> leaf(part.toString())).toList());
   }

@@ -49,9 +49,12 @@ record BlockSources(Scope scope, Rewrite rewrite, Block block) {
 
   /** Whether the block gives a limited number of rows, each from one row of its FROM clause. */
   static boolean isPageOfRows(Scope scope, Block block) {
+    return block.limit() != null && isRowByRow(scope, block);
+  }
+
+  private static boolean isRowByRow(Scope scope, Block block) {
     Tokens tokens = scope.tokens();
-    return block.limit() != null
-        && !block.isDistinct()
+    return !block.isDistinct()
         && block.stretch(Block.Clause.GROUP, Block.Clause.WINDOW).isEmpty()
         && scope.aggregates(block).isEmpty()
         && IntStream.range(block.span().from(), block.span().to())
@@ -60,6 +63,14 @@ record BlockSources(Scope scope, Rewrite rewrite, Block block) {
 
   /** The block's rows or its page of them. Null if that is no better than its one table's rows. */
   @Nullable Source rows(boolean mayPage) {
+    Tokens tokens = scope.tokens();
+    if (tokens.is(block.span().from() - 2, "EXISTS")
+        && tokens.is(block.span().to(), ")")
+        && block.limit() == null
+        && isRowByRow(scope, block)) {
+      return source(
+          Source.Kind.PAGE, results(), List.of(), Fragment.EMPTY, new Limit(0, 1), List.of());
+    }
     Fragment order =
         mayPage && isPageOfRows(scope, block) ? new Terms(scope, block).orderBy() : null;
     if (order == null && block.from().tables().size() == 1) {
@@ -102,7 +113,8 @@ record BlockSources(Scope scope, Rewrite rewrite, Block block) {
       List<Holding.Slot> slots = new ArrayList<>();
       for (Column column : scope.needed(block, reference, parts)) {
         Fragment sql = Holding.Slot.of(tokens, reference, relation, column).sql();
-        slots.add(new Holding.Slot(reference.outer() ? Holding.nullable(column) : column, sql));
+        slots.add(
+            new Holding.Slot(reference.outer() ? Holding.nullable(column) : column, sql, column));
       }
       slots.addAll(holdings.isEmpty() ? more : List.of());
       holdings.add(rewrite.hold(reference, slots, List.of(), List.of()));
@@ -116,7 +128,7 @@ record BlockSources(Scope scope, Rewrite rewrite, Block block) {
         where.isEmpty() ? List.of() : List.of(new SqlBuilder(tokens).add(where).fragment()),
         rest,
         limit,
-        holdings.get(0).relation().isUnion() ? "" : rewrite.locking(block),
+        holdings.get(0).relation().isUnion() ? "" : rewrite.jointLocking(block),
         List.of(),
         counted);
   }

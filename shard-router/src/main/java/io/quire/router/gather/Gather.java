@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
+import io.quire.router.error.Errors;
 import io.quire.router.exec.Description;
 import io.quire.router.exec.Diagnostics;
 import io.quire.router.exec.Execution;
@@ -57,23 +58,27 @@ record Gather(
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
-    return run(execution, Map.of(), sink, (scratch, ok) -> Future.succeededFuture(ok));
+    return run(execution, null, sink, (scratch, ok) -> Future.succeededFuture(ok));
   }
 
   /**
    * Runs the statement, and then something more on the same connection.
    *
-   * @param moreTables by name, the definitions of further temporary tables
+   * @param staging a further temporary table, which numbers its own rows
    */
   Future<Ok> run(
       Execution execution,
-      Map<String, String> moreTables,
+      @Nullable Holding staging,
       RowSink sink,
       BiFunction<Scratch, Ok, Future<Ok>> sequel) {
-    Map<String, String> tables = new HashMap<>(moreTables);
+    Map<String, String> tables = new HashMap<>();
     holdings
         .values()
-        .forEach(holding -> tables.put(holding.name(), holding.createSql("DEFAULT 0")));
+        .forEach(
+            holding -> tables.put(holding.name(), definition(holding, "DEFAULT 0", execution)));
+    if (staging != null) {
+      tables.put(staging.name(), definition(staging, "AUTO_INCREMENT", execution));
+    }
     Execution reading = reading(execution, visibility);
     Variables clients = lenient(execution.settings().variables());
     Variables limited =
@@ -109,6 +114,14 @@ record Gather(
               return loaded.future();
             })
         .compose(ignored -> outcome.future());
+  }
+
+  private static String definition(Holding holding, String numbering, Execution execution) {
+    if (holding.copiesDefinitions() && execution.transactions().hasLockedTables()) {
+      throw Errors.unsupported(
+          "gathering an ENUM or SET with \"?\" or emoji among its values under LOCK TABLES");
+    }
+    return holding.createSql(numbering);
   }
 
   /** For the reads of sources. A group's other columns are meant to come from any of its rows. */

@@ -1,8 +1,5 @@
 package io.quire.router.gather;
 
-import io.quire.router.sql.Substitution;
-import io.quire.router.sql.TokenKind;
-import io.quire.router.sql.Span;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Signature;
@@ -15,7 +12,10 @@ import io.quire.router.sql.Block;
 import io.quire.router.sql.Fragment;
 import io.quire.router.sql.From;
 import io.quire.router.sql.Limit;
+import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Substitution;
+import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
 import io.quire.router.txn.Steps;
@@ -53,6 +53,13 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
       Tokens written, List<byte[]> columns, Limit selectLimit, String locking, boolean ownView) {
     Outline outline = Outline.of(withOwnMode(written), execution.catalog());
     outline.requireComplete();
+    if (written.any(
+        i ->
+            written.function(i).equals("DEFAULT")
+                || (written.isName(i) && written.name(i).equalsIgnoreCase("_rowid")))) {
+      throw Errors.unsupported(
+          "DEFAULT() and _rowid in a statement that is gathered", "Write the value or the column.");
+    }
     if (written.any(i -> Words.CLOCK.contains(written.keyword(i)))) {
       execution.stopClock();
     }
@@ -83,8 +90,10 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
   private Tokens withOwnMode(Tokens tokens) {
     Map<Span, String> replacements = new HashMap<>();
     for (int i = 0; i < tokens.size(); i++) {
-      if (tokens.kind(i) == TokenKind.SYSTEM_VARIABLE && tokens.latin1(i).matches("(?i)@@(session\\.|local\\.)?`?sql_mode`?")) {
-        replacements.put(Span.at(i), "('" + execution.settings().variables().get("sql_mode") + "')");
+      if (tokens.kind(i) == TokenKind.SYSTEM_VARIABLE
+          && tokens.latin1(i).matches("(?i)@@(session\\.|local\\.)?`?sql_mode`?")) {
+        replacements.put(
+            Span.at(i), "('" + execution.settings().variables().get("sql_mode") + "')");
       }
     }
     return Substitution.apply(tokens, replacements);
@@ -106,7 +115,8 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
         throw Errors.unsupported(
             "the stored function "
                 + tokens.name(i)
-                + " with sharded tables inside a transaction, which it would not see");
+                + " beside a sharded table, in a transaction, write or locking read, or with temporary tables or locks",
+            "It would run on another connection and not see those.");
       }
     }
   }
@@ -148,7 +158,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
     }
 
     private void skipOffset(Block block, Feed feed) {
-      if (feed.source().kind() == Source.Kind.PAGE && feed.skipsOffset()) {
+      if (block.limit() != null && feed.source().kind() == Source.Kind.PAGE && feed.skipsOffset()) {
         rewrite.replace(
             block.clause(Block.Clause.LIMIT),
             " LIMIT " + requireNonNull(block.limit()).count() + " ");

@@ -14,29 +14,29 @@ import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Tokens;
 import java.util.List;
 import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A temporary table on home that stands for one table reference.
  *
  * @param order the columns by which it keeps its rows, before their numbers
  * @param indexed the columns by which the statement looks its rows up
- * @param readsDefaults whether the statement asks for its columns' defaults
  */
 record Holding(
-    String name,
-    Relation relation,
-    List<Slot> slots,
-    List<Column> order,
-    List<Column> indexed,
-    boolean readsDefaults) {
+    String name, Relation relation, List<Slot> slots, List<Column> order, List<Column> indexed) {
   /** Numbers the rows, so that their order does not depend on which server answers first. */
   static final String ROW = OwnNames.PREFIX + "_row";
 
   /** The characters that InnoDB can index, with room for the primary key. */
-private static final int LONGEST_KEY = 400;
+  private static final int LONGEST_KEY = 400;
 
-  /** One column, and what a shard selects for it. */
-  record Slot(Column column, Fragment sql) {
+  /**
+   * One column.
+   *
+   * @param sql what a shard selects for it
+   * @param origin the table's column whose values it holds, or null if they are computed
+   */
+  record Slot(Column column, Fragment sql, @Nullable Column origin) {
     static Slot of(Tokens tokens, From.Table reference, Relation relation, Column column) {
       String alias = SqlBuilder.quoted(reference.alias()) + ".";
       String sql = alias + SqlBuilder.quoted(column.name());
@@ -49,15 +49,16 @@ private static final int LONGEST_KEY = 400;
       } else {
         sql = Transport.pattern(column).formatted(sql);
       }
-      return new Slot(column, new SqlBuilder(tokens).add(sql).fragment());
+      return new Slot(column, new SqlBuilder(tokens).add(sql).fragment(), column);
     }
   }
 
   /** Whether a column can be one of so many in an index. */
-static boolean fitsKey(Column column, int parts) {
+  static boolean fitsKey(Column column, int parts) {
     return switch (column.kind()) {
       case TEXT, BYTES ->
-          column.dataType().matches("(var)?(char|binary)") && column.length() <= LONGEST_KEY / parts;
+          column.dataType().matches("(var)?(char|binary)")
+              && column.length() <= LONGEST_KEY / parts;
       case OTHER -> false;
       default -> true;
     };
@@ -96,24 +97,39 @@ static boolean fitsKey(Column column, int parts) {
     if (columns().stream().allMatch(Column::isInvisible)) {
       parts.add(OwnNames.PREFIX + "_none TINYINT");
     }
-    columns().stream()
-        .filter(column -> !isCopied(column))
-        .map(Holding::definition)
+    slots.stream()
+        .filter(slot -> !isCopied(slot))
+        .map(slot -> definition(slot.column))
         .forEach(parts::add);
     parts.add("PRIMARY KEY (" + (order.isEmpty() ? "" : names(order) + ", ") + ROW + ")");
     indexed.stream()
         .filter(column -> fitsKey(column, 1) && order.indexOf(column) != 0)
         .forEach(column -> parts.add("KEY (" + names(List.of(column)) + ")"));
-    List<Column> original =
-        columns().stream().filter(column -> !OwnNames.isOwn(column.name())).toList();
-    return original.stream().noneMatch(this::isCopied)
-        ? parts.toString()
-        : parts
-            + " SELECT "
-            + names(original)
-            + " FROM "
-            + SqlBuilder.quoted(relation.name())
-            + " LIMIT 0";
+    if (!copiesDefinitions()) {
+      return parts.toString();
+    }
+    // All are selected, to keep their order. One that must take NULL comes through an outer join.
+    StringJoiner copied =
+        new StringJoiner(
+            ", ",
+            parts + " SELECT ",
+            " FROM %1$s AS own LEFT JOIN %1$s AS any_row ON FALSE LIMIT 0"
+                .formatted(SqlBuilder.quoted(relation.name())));
+    for (Slot slot : slots) {
+      if (slot.origin != null) {
+        copied.add(
+            (slot.column.nullable() ? "any_row." : "own.")
+                + SqlBuilder.quoted(slot.origin.name())
+                + " AS "
+                + SqlBuilder.quoted(slot.column.name()));
+      }
+    }
+    return copied.toString();
+  }
+
+  /** Whether making it opens its table in home. */
+  boolean copiesDefinitions() {
+    return slots.stream().anyMatch(Holding::isCopied);
   }
 
   String insertSql() {
@@ -130,8 +146,8 @@ static boolean fitsKey(Column column, int parts) {
   }
 
   /** Whether MySQL must copy its definition. It shows some characters of an ENUM only as "?". */
-  private boolean isCopied(Column column) {
-    return !OwnNames.isOwn(column.name()) && (readsDefaults || column.columnType().contains("?"));
+  private static boolean isCopied(Slot slot) {
+    return slot.origin != null && slot.column.columnType().contains("?");
   }
 
   private static String definition(Column column) {

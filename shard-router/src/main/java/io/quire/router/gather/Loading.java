@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
 /** One run's filling of its temporary tables, from one snapshot on each server. */
 final class Loading {
   private static final int MOST_KEYS = 10_000;
-private static final int MOST_KEY_BYTES = 1 << 20;
+  private static final int MOST_KEY_BYTES = 1 << 20;
 
   private final Gather plan;
   private final Scratch scratch;
@@ -77,6 +77,7 @@ private static final int MOST_KEY_BYTES = 1 << 20;
         Comparator.comparing(Source::kind)
             .thenComparing(source -> source.links().stream().noneMatch(this::isReady))
             .thenComparing(source -> source.filters().isEmpty())
+            .thenComparing(source -> !source.links().isEmpty())
             .thenComparing(source -> !source.isPlain());
     return IntStream.range(0, left.size())
         .boxed()
@@ -197,9 +198,15 @@ private static final int MOST_KEY_BYTES = 1 << 20;
     Holding holding = plan.holdings().get(other);
     return holding == null
         ? plan.filteredInHome().containsKey(other)
-        : loaded.contains(holding)
-            && holding.columns().stream()
-                .anyMatch(column -> column.isNamed(link.other().column().name()));
+        : loaded.contains(holding) && !carriers(link, holding).isEmpty();
+  }
+
+  /** The columns in which a holding has the other table's values, or their minima and maxima. */
+  private static List<Column> carriers(Source.Link link, Holding holding) {
+    return holding.slots().stream()
+        .filter(slot -> link.other().column().equals(slot.origin()))
+        .map(Holding.Slot::column)
+        .toList();
   }
 
   /** That the column is among the other table's values, unless those are too many. */
@@ -207,9 +214,14 @@ private static final int MOST_KEY_BYTES = 1 << 20;
     From.Table other = link.other().reference();
     Column column = link.other().column();
     Holding holding = plan.holdings().get(other);
+    List<Column> carriers = holding == null ? List.of(column) : carriers(link, holding);
+    if (carriers.size() > 1) {
+      return Future.succeededFuture(Optional.empty());
+    }
     String value =
         Transport.pattern(column)
-            .formatted(SqlBuilder.quoted(other.alias()) + "." + SqlBuilder.quoted(column.name()));
+            .formatted(
+                SqlBuilder.quoted(other.alias()) + "." + SqlBuilder.quoted(carriers.get(0).name()));
     SqlBuilder sql = new SqlBuilder(plan.tokens()).add("SELECT DISTINCT " + value + " FROM ");
     if (holding == null) {
       sql.add(requireNonNull(plan.filteredInHome().get(other)));
@@ -217,11 +229,16 @@ private static final int MOST_KEY_BYTES = 1 << 20;
       sql.add(Outline.aliased(holding.name(), other));
     }
     List<String> keys = new ArrayList<>();
-long[] bytes = {0};
+    long[] bytes = {0};
     return scratch
         .asClient(
             sql.add(" LIMIT " + (MOST_KEYS + 1)).build(),
-            row -> { bytes[0] += row.length; if (bytes[0] <= MOST_KEY_BYTES) { keys.add(Transport.constant(column, new TextRow(row).bytes(0))); } })
+            row -> {
+              bytes[0] += row.length;
+              if (bytes[0] <= MOST_KEY_BYTES) {
+                keys.add(Transport.constant(column, new TextRow(row).bytes(0)));
+              }
+            })
         .map(
             ignored ->
                 keys.size() > MOST_KEYS || bytes[0] > MOST_KEY_BYTES

@@ -35,6 +35,7 @@ record Outline(
     Map<From.Table, CommonTable> meanings,
     Catalog catalog) {
   private static final int MOST_COMMON_TABLES = 100;
+  private static final int LONGEST_COPIED = 1 << 20;
   private static final int MOST_REFERENCES = 500;
 
   /** Rewrites the statement so that each table has a SELECT, and no reference is read twice. */
@@ -137,6 +138,9 @@ record Outline(
   /** Gives one user of a common table expression a copy of its own. */
   private Outline withCopyOf(CommonTable table) {
     Span whole = table.whole();
+    if (tokens.sql().length > LONGEST_COPIED) {
+      throw tooMany(LONGEST_COPIED + " bytes, with a common table expression that is used twice,");
+    }
     if (IntStream.range(whole.from(), whole.to())
         .anyMatch(i -> Words.VOLATILE.contains(tokens.function(i)))) {
       throw Errors.unsupported(

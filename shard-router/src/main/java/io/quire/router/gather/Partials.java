@@ -25,6 +25,9 @@ final class Partials {
   private static final int MOST_DECIMALS = 30;
   private static final int NOT_FIXED = 31;
 
+  /** Several longer ones could make a row longer than MySQL allows. */
+  private static final int LONGEST_EXTREME = 1024;
+
   private final Scope scope;
   private final Block block;
   private final Tokens tokens;
@@ -102,12 +105,20 @@ final class Partials {
     Column column = field != null ? field.column() : divides ? null : numeric(type);
     // MIN compares an ENUM by its text, which a column of that type would not keep apart from its
     // number.
-    return column == null || column.kind() == TypeKind.ORDINAL || column.kind() == TypeKind.OTHER
+    return column == null
+            || column.kind() == TypeKind.ORDINAL
+            || column.kind() == TypeKind.OTHER
+            || (column.dataType().matches("var.*") && column.length() > LONGEST_EXTREME)
         ? null
         : " "
             + function
             + "("
-            + slot(column, field == null ? "%1$s" : Transport.pattern(column), function, argument)
+            + slot(
+                column,
+                field == null ? "%1$s" : Transport.pattern(column),
+                function,
+                argument,
+                field == null ? null : column)
             + ") ";
   }
 
@@ -130,6 +141,11 @@ final class Partials {
 
   /** The name of the column for a partial result. An empty argument stands for {@code *}. */
   private String slot(Column type, String pattern, String function, Span argument) {
+    return slot(type, pattern, function, argument, null);
+  }
+
+  private String slot(
+      Column type, String pattern, String function, Span argument, @Nullable Column origin) {
     Fragment call =
         new SqlBuilder(tokens)
             .add(function + (argument.isEmpty() ? "(*" : "("))
@@ -140,7 +156,7 @@ final class Partials {
     String name = OwnNames.PREFIX + "_partial_" + slots.size();
     return slots
         .computeIfAbsent(
-            sql, same -> new Holding.Slot(Holding.hidden(name, type), new Fragment(sql)))
+            sql, same -> new Holding.Slot(Holding.hidden(name, type), new Fragment(sql), origin))
         .column()
         .name();
   }

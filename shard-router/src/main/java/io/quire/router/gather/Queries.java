@@ -6,23 +6,17 @@ import io.quire.router.exec.Scan;
 import io.quire.router.plan.Planner;
 import io.quire.router.plan.UnionPlanner;
 import io.quire.router.sql.Block;
-import io.quire.router.sql.Expressions;
-import io.quire.router.sql.From;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Limit;
-import io.quire.router.sql.SelectItem;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Substitution;
-import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
 import io.vertx.core.Future;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -49,9 +43,9 @@ final class Queries {
     if (block == null || block.span().to() < tokens.size()) {
       return gather(tokens);
     }
-    Tokens count = unwrappedCount(block);
-    if (count != null) {
-      return gathers.validate(tokens.sql()).compose(ignored -> plan(count));
+    Tokens unwrapped = Unwrapping.of(block);
+    if (unwrapped != null) {
+      return gathers.validate(tokens.sql()).compose(ignored -> plan(unwrapped));
     }
     Future<Optional<Operator>> direct =
         block.options().contains(CALCULATING)
@@ -79,53 +73,9 @@ final class Queries {
                     : gathers.plan(tokens, columns, selectLimit, "", false).map(gather -> gather));
   }
 
-  /** For {@code SELECT COUNT(*) FROM (SELECT ... FROM t WHERE ...) x}, the count of t itself. */
-  private static @Nullable Tokens unwrappedCount(Block outer) {
-    Tokens tokens = outer.tokens();
-    List<From.Table> tables = outer.from().tables();
-    Span body = tables.size() == 1 ? tables.get(0).body() : Span.EMPTY;
-    if (body.isEmpty()
-        || !tokens.is(body.from(), "SELECT")
-        || !Set.of(Block.Clause.FROM, Block.Clause.LIMIT).containsAll(outer.clauses().keySet())
-        || !outer.items().stream().allMatch(item -> countsRows(tokens, item))) {
-      return null;
-    }
-    Block inner = Block.parse(tokens, body.from());
-    return !inner.span().equals(body) || inner.limit() != null || !givesEachRow(inner)
-        ? null
-        : lex(
-            new SqlBuilder(tokens)
-                .addAllBefore(outer.clause(Block.Clause.FROM).from())
-                .add(inner.stretch(Block.Clause.FROM, Block.Clause.WHERE))
-                .add(" ")
-                .add(outer.clause(Block.Clause.LIMIT)),
-            tokens);
-  }
-
-  private static boolean countsRows(Tokens tokens, SelectItem item) {
-    Span argument = item.counted(tokens);
-    return argument != null
-        && argument.size() == 1
-        && (tokens.is(argument.from(), "*") || tokens.kind(argument.from()) == TokenKind.NUMBER);
-  }
-
-  /**
-   * Whether a block gives one row for each that its FROM and WHERE leave, and does nothing else.
-   */
-  private static boolean givesEachRow(Block block) {
-    Tokens tokens = block.tokens();
-    Span source = block.stretch(Block.Clause.FROM, Block.Clause.WHERE);
-    return !block.isDistinct()
-        && block.has(Block.Clause.FROM)
-        && Set.of(Block.Clause.FROM, Block.Clause.WHERE, Block.Clause.ORDER, Block.Clause.LIMIT)
-            .containsAll(block.clauses().keySet())
-        && !tokens.any(i -> tokens.is(i, ":=") || Words.VOLATILE.contains(tokens.function(i)))
-        && Expressions.aggregates(tokens, block.span()).stream().allMatch(source::contains);
-  }
-
   private Future<Optional<Operator>> pageWithTotal(Block block) {
     Tokens tokens = block.tokens();
-    if (!givesEachRow(block)) {
+    if (!Unwrapping.givesEachRow(block)) {
       return Future.succeededFuture(Optional.empty());
     }
     Map<Span, String> without = new HashMap<>();

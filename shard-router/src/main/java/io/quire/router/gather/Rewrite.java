@@ -15,15 +15,13 @@ import io.quire.router.sql.Tokens;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** The statement that home finishes, as it takes shape. */
 final class Rewrite {
   private final Scope scope;
   private final String usualLocking;
-  private final boolean readsDefaults;
+
   private final Map<Span, String> replacements = new HashMap<>();
   private final Map<From.Table, Holding> holdings = new HashMap<>();
 
@@ -38,12 +36,11 @@ final class Rewrite {
         replacements.put(clause, " ");
         if (scope.blocks().stream()
             .noneMatch(block -> block.clause(Block.Clause.LOCK).contains(clause))) {
-          stray = locking(clause);
+          stray = strength(clause);
         }
       }
     }
     this.usualLocking = stray;
-    this.readsDefaults = tokens.any(i -> tokens.function(i).equals("DEFAULT"));
   }
 
   /** Whether the statement locks rows. The reads of its sources then do so in its place. */
@@ -52,8 +49,34 @@ final class Rewrite {
         || scope.blocks().stream().anyMatch(block -> block.has(Block.Clause.LOCK));
   }
 
-  String locking(Block block) {
-    return block.has(Block.Clause.LOCK) ? locking(block.clause(Block.Clause.LOCK)) : usualLocking;
+  /** How one table of a block is to be locked. */
+  String locking(Block block, From.Table reference) {
+    Tokens tokens = scope.tokens();
+    Span all = block.clause(Block.Clause.LOCK);
+    for (int i = all.from(); i < all.to(); i = lockClause(i).to()) {
+      Span clause = lockClause(i);
+      boolean named =
+          IntStream.range(i + 3, clause.to())
+              .anyMatch(
+                  at ->
+                      tokens.isName(at)
+                          && scope
+                              .catalog()
+                              .facts()
+                              .fold(tokens.name(at))
+                              .equals(scope.catalog().facts().fold(reference.alias())));
+      if (named || !tokens.is(i + 2, "OF")) {
+        return strength(clause);
+      }
+    }
+    return usualLocking;
+  }
+
+  /** How the shards are to lock when they read all tables of a block together. */
+  String jointLocking(Block block) {
+    return block.has(Block.Clause.LOCK)
+        ? scope.tokens().text(block.clause(Block.Clause.LOCK))
+        : usualLocking;
   }
 
   /** A new temporary table for a reference. */
@@ -65,8 +88,7 @@ final class Rewrite {
             requireNonNull(scope.relation(reference)),
             slots,
             order,
-            indexed,
-            readsDefaults);
+            indexed);
     holdings.put(reference, holding);
     return holding;
   }
@@ -125,16 +147,13 @@ final class Rewrite {
     return new Span(from, in.at());
   }
 
-  /** The strongest lock in some clauses, for all tables. */
-  private String locking(Span clauses) {
-    Set<String> words =
-        IntStream.range(clauses.from(), clauses.to())
-            .mapToObj(scope.tokens()::keyword)
-            .collect(Collectors.toSet());
+  /** A locking clause without its list of tables. */
+  private String strength(Span clause) {
+    Tokens tokens = scope.tokens();
     String lock =
-        words.contains("UPDATE")
-            ? "FOR UPDATE"
-            : words.contains("FOR") ? "FOR SHARE" : "LOCK IN SHARE MODE";
-    return lock + (words.contains("NOWAIT") ? " NOWAIT" : "");
+        tokens.is(clause.from(), "LOCK")
+            ? "LOCK IN SHARE MODE"
+            : "FOR " + tokens.keyword(clause.from() + 1);
+    return lock + (tokens.is(clause.to() - 1, "NOWAIT") ? " NOWAIT" : "");
   }
 }

@@ -76,11 +76,16 @@ final class Scope {
 
   /** The column of this block's own tables that a name means, or null. */
   @Nullable Field resolve(Block block, @Nullable ColumnName name) {
+    return resolve(block, name, block.span());
+  }
+
+  /** The same for a name at a place that may be in an ON clause. */
+  @Nullable Field resolve(Block block, @Nullable ColumnName name, Span place) {
     if (name == null || (name.table() == null && block.from().natural())) {
       return null;
     }
     List<Field> found = new ArrayList<>();
-    for (From.Table reference : block.from().tables()) {
+    for (From.Table reference : block.from().seenFrom(place)) {
       Relation relation = relations.get(reference);
       Column column =
           relation == null || !name.belongsTo(reference.alias())
@@ -101,17 +106,22 @@ final class Scope {
         && !isVolatile(span)
         && Expressions.aggregates(tokens, span).isEmpty()
         && Expressions.uses(tokens, span).stream()
-            .map(use -> resolve(block, use.column()))
+            .map(use -> resolve(block, use.column(), span))
             .allMatch(field -> field != null && field.reference.equals(reference));
   }
 
   /** Whether all columns in an expression are of the block's own tables. */
   boolean isLocal(Block block, Span span) {
-    return Expressions.uses(tokens, span).stream().allMatch(use -> has(block, use.column()));
+    return Expressions.uses(tokens, span).stream()
+        .allMatch(use -> has(block.from().seenFrom(span), use.column()));
   }
 
   boolean has(Block block, ColumnName name) {
-    return block.from().tables().stream()
+    return has(block.from().tables(), name);
+  }
+
+  private boolean has(List<From.Table> tables, ColumnName name) {
+    return tables.stream()
         .filter(reference -> name.belongsTo(reference.alias()))
         .map(relations::get)
         .anyMatch(relation -> relation != null && relation.schema().column(name.name()) != null);

@@ -3,7 +3,6 @@ package io.quire.router.gather;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.quire.router.admin.OwnNames;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
@@ -11,6 +10,7 @@ import io.quire.router.exec.Operator;
 import io.quire.router.plan.Planner;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
+import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Assignment;
 import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.CommonTable;
@@ -26,11 +26,13 @@ import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Steps;
 import io.quire.router.wire.Ok;
 import io.vertx.core.Future;
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -43,11 +45,20 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
   /** Longer lists of alternatives cost MySQL's optimizer more than they save. */
   private static final int KEYS_PER_STATEMENT = 200;
 
+  private static final Column EPOCH =
+      new Column("", "decimal", "decimal(20, 6)", 20, 6, null, true, "");
+
   /** A table whose rows change, and the columns that tell them apart over all its shards. */
   private record Changed(From.Table reference, Relation relation, List<Column> key) {}
 
   Future<Operator> plan() {
     execution.stopClock();
+    String safe = Objects.toString(execution.settings().variables().get("sql_safe_updates"));
+    if (safe.matches("1|ON") && !tokens().is(tokens().size() - 2, "LIMIT")) {
+      throw Errors.unsupported(
+          "a join or subquery in an UPDATE or DELETE under sql_safe_updates",
+          "Turn that off for it.");
+    }
     List<String> names =
         change.from().tables().stream()
             .map(From.Table::name)
@@ -64,29 +75,33 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
   private Future<Operator> plan(List<Changed> tables) {
     Changed first = tables.get(0);
     List<Assignment> foreign = foreign(first);
-    List<Column> staged = new ArrayList<>();
-    SqlBuilder query = new SqlBuilder(tokens()).add(new Span(0, change.verb())).add(" SELECT ");
+    List<Holding.Slot> staged = new ArrayList<>();
     List<String> keys = new ArrayList<>();
     for (Changed table : tables) {
       for (Column column : table.key) {
-        keys.add(
-            SqlBuilder.quoted(table.reference.alias()) + "." + SqlBuilder.quoted(column.name()));
-        query.add((staged.isEmpty() ? "" : ", ") + keys.get(staged.size()) + " AS _quire");
-        staged.add(Holding.hidden(OwnNames.PREFIX + "_" + staged.size(), column));
+        keys.add(exact(column, SqlBuilder.quoted(table.reference.alias()) + "."));
+        boolean instant = column.kind() == TypeKind.TIMESTAMP;
+        staged.add(
+            Staging.slot(
+                Holding.hidden(Source.label(staged.size()), instant ? EPOCH : column),
+                instant || !table.equals(first) ? null : column));
       }
     }
+    SqlBuilder query =
+        new SqlBuilder(tokens())
+            .add(new Span(0, change.verb()))
+            .add(" SELECT " + String.join(" AS _quire, ", keys) + " AS _quire");
     for (Assignment assignment : foreign) {
       query.add(", ").add(assignment.value()).add(" AS _quire");
+      Column column = column(first.relation, assignment.column().name());
+      // MySQL's messages name the column, so it keeps its name if it can.
+      boolean taken = staged.stream().anyMatch(slot -> slot.column().isNamed(column.name()));
       staged.add(
-          Holding.hidden(
-              OwnNames.PREFIX + "_" + staged.size(),
-              column(first.relation, assignment.column().name())));
+          Staging.slot(
+              Holding.hidden(taken ? Source.label(staged.size()) : column.name(), column), column));
     }
-    query.add(" FROM ").add(change.from().span()).add(" ").add(change.rest());
-    // A join may find a row more than once, and it must change only once.
-    query.add(
-        (change.from().tables().size() > 1 ? " ORDER BY " + String.join(", ", keys) : "")
-            + " FOR UPDATE");
+    addRows(query, tables, keys);
+    Holding holding = Staging.holding(first.relation, staged);
     SqlBuilder sql =
         new SqlBuilder(tokens())
             .add(
@@ -95,7 +110,7 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
                     + "INTO "
                     + Staging.TABLE
                     + " ("
-                    + Holding.names(staged)
+                    + Holding.names(holding.columns())
                     + ") ")
             .add(query.build());
     return new GatherPlanner(planner.selects(), execution)
@@ -110,8 +125,45 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
                 new Staging(
                     change.assignments().isEmpty() ? "Delete" : "Update",
                     gather,
-                    Staging.holding(first.relation, staged),
+                    holding,
                     run -> new Changes(tables, foreign, run)));
+  }
+
+  /** FROM and all that follows it. */
+  private void addRows(SqlBuilder query, List<Changed> tables, List<String> keys) {
+    query.add(" FROM ").add(change.from().span()).add(" ");
+    List<From.Table> references = change.from().tables();
+    if (references.size() == 1) {
+      query.add(change.rest()).add(" FOR UPDATE");
+      return;
+    }
+    Span rest = change.rest();
+    if (tables.size() == 1 && tables.get(0).reference.outer()) {
+      query
+          .add("WHERE NOT " + keys.get(0) + " <=> NULL AND (" + (rest.isEmpty() ? "TRUE" : ""))
+          .add(new Span(rest.from() + 1, rest.to()))
+          .add(")");
+    } else {
+      query.add(rest);
+    }
+    // A join may find a row more than once, and it must change only once.
+    query.add(" ORDER BY " + String.join(", ", keys) + " FOR UPDATE");
+    List<From.Table> changed = tables.stream().map(Changed::reference).toList();
+    List<From.Table> read =
+        references.stream().filter(each -> each.name() != null && !changed.contains(each)).toList();
+    if (!read.isEmpty() && !execution.catalog().facts().version().contains("MariaDB")) {
+      query.add(" OF " + aliases(changed) + " FOR SHARE OF " + aliases(read));
+    }
+  }
+
+  private static String aliases(List<From.Table> references) {
+    return references.stream().map(each -> SqlBuilder.quoted(each.alias())).collect(joining(", "));
+  }
+
+  /** A key column in a form that tells all its values apart, as local time does not. */
+  private static String exact(Column column, String prefix) {
+    String name = prefix + SqlBuilder.quoted(column.name());
+    return column.kind() == TypeKind.TIMESTAMP ? Transport.pattern(column).formatted(name) : name;
   }
 
   private List<Changed> changed(Map<String, Relation> relations) {
@@ -180,16 +232,26 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
     Set<String> assigned = new HashSet<>();
     for (Assignment assignment : change.assignments()) {
       Span value = assignment.value();
-      List<Expressions.Use> uses = Expressions.uses(tokens(), value);
-      if (holdsQuery(value)
-          || uses.stream().anyMatch(use -> !isOf(use.column(), table.reference, table.relation))) {
-        for (Expressions.Use use : uses) {
-          if (isOf(use.column(), table.reference, table.relation)
-              && assigned.contains(use.column().name().toLowerCase(Locale.ROOT))) {
+      boolean own =
+          Expressions.uses(tokens(), value).stream()
+              .map(Expressions.Use::column)
+              .allMatch(
+                  name ->
+                      isOf(name, table.reference, table.relation)
+                          && (name.table() != null || !change.from().merges(name.name())));
+      if (holdsQuery(value) || !own) {
+        for (int i = value.from(); i < value.to(); i++) {
+          boolean qualifiedOtherwise =
+              tokens().is(i - 1, ".")
+                  && !tokens().name(i - 2).equalsIgnoreCase(table.reference.alias());
+          if (tokens().isName(i)
+              && !qualifiedOtherwise
+              && assigned.contains(tokens().name(i).toLowerCase(Locale.ROOT))) {
             throw Errors.unsupported(
-                "a value that reads both another table and "
-                    + use.column().name()
-                    + ", which the same UPDATE has set");
+                "a value that reads another table and names "
+                    + tokens().name(i)
+                    + ", which the same UPDATE has set",
+                "Qualify that name, or set it last.");
           }
         }
         foreign.add(assignment);
@@ -248,11 +310,9 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
           new SqlBuilder(tokens())
               .add(change.assignments().isEmpty() ? "DELETE " : "UPDATE ")
               .add(change.ignore() ? "IGNORE " : "");
-      if (change.assignments().isEmpty()) {
-        sql.add("FROM " + SqlBuilder.quoted(table.relation.name()));
-      } else {
-        sql.add(table.reference.named());
-      }
+      boolean aliased = !change.assignments().isEmpty() || change.from().tables().size() == 1;
+      sql.add(change.assignments().isEmpty() ? "FROM " : "")
+          .add(aliased ? table.reference.named() : requireNonNull(table.reference.name()).span());
       String separator = " SET ";
       for (Assignment assignment : change.assignments()) {
         sql.add(separator + SqlBuilder.quoted(assignment.column().name()) + " = ");
@@ -265,22 +325,27 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
           rows.stream()
               .map(row -> condition(table.key, row.subList(first, width)))
               .collect(joining(" OR ", " WHERE ", " ")));
-      // The order can decide whether a unique key is broken on the way.
-      sql.add(
-          change.assignments().isEmpty() || holdsQuery(change.orderBy())
-              ? Span.EMPTY
-              : change.orderBy());
+      // The order can decide whether a unique or foreign key is broken on the way.
+      sql.add(holdsQuery(change.orderBy()) ? Span.EMPTY : change.orderBy());
       return new Target(planner, table.relation, run, replies).send(sql, tokens().dialect());
     }
 
     private static String condition(List<Column> key, List<String> values) {
       return IntStream.range(0, key.size())
-          .mapToObj(
-              i ->
-                  SqlBuilder.quoted(key.get(i).name())
-                      + (values.get(i).equals("NULL") ? " <=> " : " = ")
-                      + values.get(i))
+          .mapToObj(i -> equality(key.get(i), values.get(i)))
           .collect(joining(" AND "));
+    }
+
+    private static String equality(Column column, String value) {
+      String exact = exact(column, "") + (value.equals("NULL") ? " <=> " : " = ") + value;
+      if (column.kind() != TypeKind.TIMESTAMP
+          || value.equals("NULL")
+          || new BigDecimal(value).signum() == 0) {
+        return exact;
+      }
+      // An index takes only local time, of which a day either way is sure to hold the instant.
+      return "%1$s AND %2$s BETWEEN FROM_UNIXTIME(%3$s) - INTERVAL 1 DAY AND FROM_UNIXTIME(%3$s) + INTERVAL 1 DAY"
+          .formatted(exact, SqlBuilder.quoted(column.name()), value);
     }
 
     @Override

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Tally;
@@ -59,8 +60,30 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
   Future<Operator> plan() {
     Parts parts = parse();
     execution.stopClock();
-    return Relation.all(List.of(parts.table.name()), execution)
+    return requireSelfContained(parts)
+        .compose(ignored -> Relation.all(List.of(parts.table.name()), execution))
         .compose(found -> plan(parts, requireNonNull(found.get(parts.table.name()))));
+  }
+
+  /** Values are computed apart from their table, so they cannot read its columns or defaults. */
+  private Future<?> requireSelfContained(Parts parts) {
+    if (parts.query) {
+      return Future.succeededFuture();
+    }
+    Insert insert = Insert.parse(tokens);
+    SqlBuilder values = new SqlBuilder(tokens).add("DO 0");
+    IntStream.range(0, insert.rows().size())
+        .forEach(row -> insert.values(row).forEach(value -> values.add(", ").add(value)));
+    return new GatherPlanner(planner.selects(), execution)
+        .validate(values.build())
+        .recover(
+            failure ->
+                Future.failedFuture(
+                    SqlError.is(failure, SqlError.SYNTAX, SqlError.UNKNOWN_COLUMN)
+                        ? Errors.unsupported(
+                            "DEFAULT or the row's own columns beside a subquery in an INSERT",
+                            "Give their values.")
+                        : failure));
   }
 
   private Future<Operator> plan(Parts parts, Relation relation) {
@@ -95,7 +118,11 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
                             new Staging(
                                 "Insert",
                                 gather,
-                                Staging.holding(relation, columns),
+                                Staging.holding(
+                                    relation,
+                                    columns.stream()
+                                        .map(column -> Staging.slot(column, column))
+                                        .toList()),
                                 run -> new Inserts(parts, relation, names, tail, run))));
   }
 
@@ -140,10 +167,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
     for (int row = 0; row < insert.rows().size(); row++) {
       String separator = row == 0 ? "(" : ", (";
       for (Span value : insert.values(row)) {
-        if (tokens.is(value.from(), "DEFAULT")) {
-          throw Errors.unsupported(
-              "DEFAULT beside a subquery in an INSERT", "Leave that column out.");
-        }
+
         rows.add(separator).add(value);
         separator = ", ";
       }
@@ -214,7 +238,11 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
               && type.decimals() == column.scale()
               && !tokens.any(at -> tokens.is(at, "IGNORE"))
               && execution.hasMode("STRICT_TRANS_TABLES");
-      if (named && !column.isAutoIncrement() && (storedAlike || exact)) {
+      // A trigger on a plain table could change the value before VALUES() reads it.
+      if (named
+          && execution.catalog().isMapped(parse().table.name())
+          && !column.isAutoIncrement()
+          && (storedAlike || exact)) {
         return column;
       }
     }

@@ -18,9 +18,9 @@ import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A write in two steps. A gather fills a temporary table, so that MySQL computes and converts every
@@ -46,14 +46,12 @@ record Staging(String verb, Gather gather, Holding holding, Function<Execution, 
   }
 
   /** A temporary table of these columns. */
-  static Holding holding(Relation relation, List<Column> columns) {
-    return new Holding(
-        TABLE,
-        relation,
-        columns.stream().map(column -> new Holding.Slot(column, Fragment.EMPTY)).toList(),
-        List.of(),
-        List.of(),
-        false);
+  static Holding holding(Relation relation, List<Holding.Slot> slots) {
+    return new Holding(TABLE, relation, slots, List.of(), List.of());
+  }
+
+  static Holding.Slot slot(Column column, @Nullable Column origin) {
+    return new Holding.Slot(column, Fragment.EMPTY, origin);
   }
 
   /** How MySQL locks the rows that a write only reads. */
@@ -77,7 +75,7 @@ record Staging(String verb, Gather gather, Holding holding, Function<Execution, 
                 gather
                     .run(
                         execution,
-                        Map.of(TABLE, holding.createSql("AUTO_INCREMENT")),
+                        holding,
                         RowSink.DISCARD,
                         (scratch, staged) ->
                             new Copy(scratch, writer, execution)

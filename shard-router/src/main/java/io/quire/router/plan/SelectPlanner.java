@@ -16,6 +16,7 @@ import io.quire.router.exec.UnionAll;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import io.quire.router.sql.Block;
+import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.Limit;
 import io.quire.router.sql.Select;
 import io.quire.router.sql.Tokens;
@@ -91,8 +92,15 @@ public final class SelectPlanner {
     }
     boolean merges = select.isRowByRow() && select.orderBy().isEmpty() == scan.order().isEmpty();
     ScanCount count = select.isOnlyCounts() ? new ScanCount(scan) : null;
+    // A bare name in ORDER BY may be ambiguous, which the shards must get to say.
+    boolean judgesOrder = !scan.joins().isEmpty() && !select.orderBy().isEmpty();
     Operator ruled =
-        byRule(scan, rule -> count != null ? rule.count(count) : merges ? rule.rows(scan) : null);
+        byRule(
+            scan,
+            rule ->
+                count != null
+                    ? (judgesOrder ? null : rule.count(count))
+                    : merges ? rule.rows(scan) : null);
     if (ruled != null) {
       return ruled;
     }
@@ -101,7 +109,7 @@ public final class SelectPlanner {
           scan.order().isEmpty() ? 0 : requireNonNull(new OrderResolver(scan).resolve()).size();
       return new SingleTable(scan, scan.order().subList(written, scan.order().size()));
     }
-    if (count != null || !merges || losesLeadingZeros(scan)) {
+    if (count != null || !merges || changesInUnion(scan)) {
       return count;
     }
     return scan.order().isEmpty() && scan.limit().equals(Limit.NONE)
@@ -129,9 +137,17 @@ public final class SelectPlanner {
     return chosen;
   }
 
-  /** Such a read is one UNION for each server, and a UNION drops them. */
-  private static boolean losesLeadingZeros(Scan scan) {
+  /**
+   * Such a read is one UNION for each server, which drops leading zeros and converts expressions.
+   */
+  private static boolean changesInUnion(Scan scan) {
+    Tokens tokens = scan.select().tokens();
     return scan.visibility() == Visibility.PER_STATEMENT
-        && scan.star(null).stream().anyMatch(field -> field.column().isZeroFilled());
+        && (scan.star(null).stream().anyMatch(field -> field.column().isZeroFilled())
+            || scan.select().items().stream()
+                .anyMatch(
+                    item ->
+                        !item.isStar(tokens)
+                            && ColumnName.parse(tokens, item.expression()) == null));
   }
 }

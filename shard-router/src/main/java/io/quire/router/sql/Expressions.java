@@ -9,7 +9,7 @@ public final class Expressions {
   /** Reserved words that an operand may follow where an operand could stand. */
   private static final Set<String> PREFIXES =
       Words.of(
-          "NOT CASE WHEN INTERVAL BINARY DISTINCT ALL LEADING TRAILING BOTH FROM IN LIKE BETWEEN REGEXP RLIKE BY");
+          "SELECT NOT CASE WHEN INTERVAL BINARY DISTINCT ALL LEADING TRAILING BOTH FROM IN LIKE BETWEEN REGEXP RLIKE BY");
 
   private static final Set<String> BEFORE_OTHER_NAMES =
       Words.of("COLLATE USING AS SET CHARSET OVER IS");

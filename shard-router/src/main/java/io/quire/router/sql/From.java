@@ -1,6 +1,7 @@
 package io.quire.router.sql;
 
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -8,9 +9,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param flat whether each table joins all those before it, with no brackets, RIGHT or NATURAL
  * @param natural whether it has a NATURAL join, which compares columns that it does not name
+ * @param operands for each ON clause, where the tables stand that it joins
  */
-public record From(Span span, List<Table> tables, boolean flat, boolean natural) {
-  static final From NONE = new From(Span.EMPTY, List.of(), true, false);
+public record From(
+    Span span, List<Table> tables, boolean flat, boolean natural, Map<Span, Span> operands) {
+  static final From NONE = new From(Span.EMPTY, List.of(), true, false, Map.of());
 
   /**
    * One table reference.
@@ -41,6 +44,16 @@ public record From(Span span, List<Table> tables, boolean flat, boolean natural)
     return span.size() == 1 && tokens.is(span.from(), "DUAL")
         ? NONE
         : new FromParser(tokens).parse(span, where);
+  }
+
+  /** The tables that can be named at a place. An ON clause sees only those that it joins. */
+  public List<Table> seenFrom(Span place) {
+    for (Map.Entry<Span, Span> on : operands.entrySet()) {
+      if (on.getKey().contains(place)) {
+        return tables.stream().filter(table -> on.getValue().contains(table.named)).toList();
+      }
+    }
+    return tables;
   }
 
   /** Whether a column's bare name may mean the columns of two tables that a join has made one. */

@@ -2,7 +2,9 @@ package io.quire.router.sql;
 
 import io.quire.router.error.Errors;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +31,7 @@ final class FromParser {
   }
 
   private final Tokens tokens;
+  private final Map<Span, Span> operands = new HashMap<>();
   private int count;
   private boolean flat = true;
   private boolean natural;
@@ -57,7 +60,7 @@ final class FromParser {
               tangled || each.outer,
               each.using));
     }
-    return new From(span, tables, flat && !tangled, natural);
+    return new From(span, tables, flat && !tangled, natural, operands);
   }
 
   private List<Open> list(Span span) {
@@ -86,6 +89,7 @@ final class FromParser {
       Span on = Span.EMPTY;
       if (in.accept("ON")) {
         on = new Span(in.at(), nextJoin(in.at(), span.to()));
+        operands.put(on, new Span(span.from(), on.from()));
         in = new Cursor(tokens, on.to());
       } else if (in.accept("USING")) {
         right.get(0).using = tokens.split(in.bracketed()).stream().map(this::name).toList();

@@ -2,6 +2,7 @@ package io.quire.router.sql;
 
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One entry of a select list. */
@@ -26,12 +27,18 @@ public record SelectItem(Span whole, Span expression, @Nullable String alias) {
   /** The name of its column in the result. */
   public String label(Tokens tokens) {
     ColumnName name = ColumnName.parse(tokens, expression);
-    boolean string = tokens.kind(expression.from()) == TokenKind.STRING && expression.size() == 1;
-    String own =
-        name != null
-            ? name.name()
-            : string ? tokens.name(expression.from()) : tokens.text(expression);
-    return Objects.requireNonNullElse(alias, own).strip();
+    int first =
+        expression.from()
+            + (tokens.is(expression.from(), "N")
+                    || tokens.keyword(expression.from()).startsWith("_")
+                ? 1
+                : 0);
+    boolean string =
+        first < expression.to()
+            && IntStream.range(first, expression.to())
+                .allMatch(i -> tokens.kind(i) == TokenKind.STRING);
+    String own = name != null ? name.name() : string ? tokens.name(first) : tokens.text(expression);
+    return Objects.requireNonNullElse(alias, own).stripLeading();
   }
 
   /** Whether this is {@code *} or {@code t.*}. */
