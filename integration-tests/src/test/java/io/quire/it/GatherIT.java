@@ -183,6 +183,24 @@ class GatherIT {
   }
 
   @Test
+  void whatProgramsInHomeSeeAndSetIsTheClients() {
+    twin.create("log", "id INT AUTO_INCREMENT PRIMARY KEY, v BIGINT");
+    twin.agree(
+        "INSERT INTO log VALUES (NULL, 1)",
+        "CREATE TRIGGER noting BEFORE INSERT ON log FOR EACH ROW SET NEW.v = LAST_INSERT_ID(), @seen = NEW.id",
+        "CREATE FUNCTION latest() RETURNS BIGINT NO SQL RETURN LAST_INSERT_ID()",
+        "INSERT INTO log SELECT k, w FROM u WHERE k = 40",
+        "SELECT @seen + 0, LAST_INSERT_ID()",
+        "SELECT * FROM log",
+        "SELECT latest(), COUNT(*) FROM u",
+        "DROP FUNCTION latest",
+        "DROP TABLE log");
+    try (Twin other = deployment.twin()) {
+      other.agree("SELECT @seen IS NULL, COUNT(*) FROM p");
+    }
+  }
+
+  @Test
   void aReadOnlyUserGathersButCannotWriteThatWay() {
     twin.gateway()
         .run("CREATE FUNCTION wipe() RETURNS INT DETERMINISTIC BEGIN DELETE FROM p; RETURN 1; END");

@@ -122,10 +122,10 @@ class PreparedIT {
     try (Wire wire = Wire.to(deployment.gateway(), DATABASE, Wire.USUAL);
         Shards shards = deployment.shards()) {
       shards.awaitFolding();
-      long before = shards.status("Innodb_rows_read");
+      long before = shards.rowsRead();
       assertThat(values(run(wire, PAGE, integer(ROWS - 5000), integer(20)))).hasSize(20);
       assertThat(values(run(wire, "SELECT COUNT(*) FROM orders"))).hasSize(1);
-      assertThat(shards.status("Innodb_rows_read") - before).isLessThan(ROWS / 8);
+      assertThat(shards.rowsRead() - before).isLessThan(ROWS / 8);
       for (Parameter key : List.of(integer(7), real(7), text("7"), decimal("7"))) {
         String plan =
             String.join("\n", run(wire, "EXPLAIN SELECT * FROM orders WHERE id = ?", key));

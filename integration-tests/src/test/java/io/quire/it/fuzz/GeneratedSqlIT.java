@@ -1,18 +1,11 @@
 package io.quire.it.fuzz;
 
-import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.quire.it.rig.Answer;
-import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
-import io.quire.it.rig.Twin;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
-import java.util.regex.Pattern;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
 /**
@@ -23,124 +16,46 @@ class GeneratedSqlIT {
   private static final int STATEMENTS = Integer.getInteger("quire.fuzz.statements", 4_000);
   private static final long FIRST_SEED = Long.getLong("quire.fuzz.seed", 1);
   private static final int PER_ROUND = Integer.getInteger("quire.fuzz.round", 500);
-  private static final Pattern INTEGER =
-      Pattern.compile(" ((TINY|SMALL|MEDIUM|BIG)?INT( UNSIGNED)?|YEAR)$");
-  private static final int MOST_REPORTED = Integer.getInteger("quire.fuzz.reported", 10);
+  private static final int GATEWAYS = Integer.getInteger("quire.fuzz.gateways", 1);
 
-  @AutoClose
-  private final Deployment deployment = new Deployment("generated" + FIRST_SEED, Table.MAP).serve();
-
-  private final List<String> differences = new ArrayList<>();
-  private int sent;
-  private int failedAlike;
-  private int otherWidths;
+  private long nextSeed = FIRST_SEED;
+  private Round.Outcome total = new Round.Outcome(0, 0, 0, List.of());
 
   @Test
   void theGatewayAnswersAsOneMySql() {
-    for (long seed = FIRST_SEED; sent < STATEMENTS && differences.size() < MOST_REPORTED; seed++) {
-      try (Twin twin = seed % 2 == 0 ? deployment.twin(Client.BINARY) : deployment.twin()) {
-        round(seed, twin);
-      }
-      System.out.printf(
-          "Seed %d: %,d statements so far, %,d of them errors on both, %,d with other widths, %d differences%n",
-          seed, sent, failedAlike, otherWidths, differences.size());
-    }
-    assertThat(differences.size()).as("%s", differences.stream().findFirst()).isZero();
-    assertThat(otherWidths).isLessThan(sent / 50);
-    assertThat(failedAlike)
+    CompletableFuture.allOf(
+            IntStream.range(0, GATEWAYS)
+                .mapToObj(
+                    lane ->
+                        CompletableFuture.runAsync(
+                            () -> playRounds("generated" + lane), task -> new Thread(task).start()))
+                .toArray(CompletableFuture<?>[]::new))
+        .join();
+    assertThat(total.differences().stream().limit(3)).isEmpty();
+    assertThat(total.otherWidths()).isLessThan(total.sent() / 50);
+    assertThat(total.failedAlike())
         .as("statements that are errors, and so compare no rows")
-        .isLessThan(sent / 10);
+        .isLessThan(total.sent() / 10);
   }
 
-  private void round(long seed, Twin twin) {
-    Dice dice = new Dice(seed);
-    Type key = dice.pick(Type.KEYS);
-    List<Table> tables = Table.NAMES.stream().map(name -> Table.random(name, key, dice)).toList();
-    for (Table table : tables) {
-      twin.create(table.name(), table.definition());
-      if (!Set.of("b", "p").contains(table.name())) {
-        // With a delete trigger, such as a counter's, REPLACE always reports a deleted row.
-        twin.oracle()
-            .run(
-                "CREATE TRIGGER idle_%1$s AFTER DELETE ON %1$s FOR EACH ROW DO 0"
-                    .formatted(table.name()));
-      }
-      int rows = dice.pick(List.of(2, 15, 40, 40, Table.IDS));
-      twin.agree(
-          IntStream.range(0, rows)
-              .mapToObj(id -> table.row(id, dice))
-              .collect(joining(", ", "INSERT INTO " + table.name() + " VALUES ", "")));
-    }
-    Queries queries = new Queries(tables, dice);
-    Writes writes = new Writes(tables, dice);
-    for (int end = sent + PER_ROUND; sent < end; ) {
-      boolean writing = dice.oneIn(5);
-      for (String sql : writing ? writes.next() : queries.next()) {
-        if (!agree(twin, sql, seed, tables) && writing) {
-          return;
-        }
+  private void playRounds(String name) {
+    try (Deployment deployment = new Deployment(name, Table.MAP).serve()) {
+      for (long seed = takeSeed();
+          (seed - FIRST_SEED) * PER_ROUND < STATEMENTS;
+          seed = takeSeed()) {
+        note(seed, Round.play(deployment, seed, PER_ROUND));
       }
     }
-    tables.forEach(table -> agree(twin, "SELECT * FROM " + table.name(), seed, tables));
   }
 
-  private boolean agree(Twin twin, String sql, long seed, List<Table> tables) {
-    sent++;
-    Answer expected = twin.oracle().answer(sql);
-    Answer actual = twin.gateway().answer(sql);
-    if (actual instanceof Answer.Rows got
-        && expected instanceof Answer.Rows wanted
-        && !got.columns().equals(wanted.columns())
-        && anyWidth(sql, got).equals(anyWidth(sql, wanted))) {
-      otherWidths++;
-      actual = new Answer.Rows(wanted.columns(), got.rows());
-    }
-    try {
-      // Only an ORDER BY outside all brackets orders the result.
-      Twin.assertSame(
-          outermost(sql).contains("ORDER BY") ? "ORDER BY" : "any order", actual, expected);
-      failedAlike += expected instanceof Answer.Failure ? 1 : 0;
-      return true;
-    } catch (AssertionError difference) {
-      String schema =
-          tables.stream()
-              .flatMap(table -> table.columns().stream().skip(1))
-              .filter(column -> sql.matches("(?s).*\\b" + column.name() + "\\b.*"))
-              .map(column -> column.name() + " " + column.type().sql())
-              .distinct()
-              .collect(joining(", "));
-      differences.add(
-          "Seed %d, statement %d: %s%n  with %s%n  %s"
-              .formatted(
-                  seed,
-                  sent,
-                  sql,
-                  schema,
-                  difference.getMessage().strip().replaceAll("\\s+", " ")));
-      System.out.println(differences.get(differences.size() - 1));
-      if (Boolean.getBoolean("quire.fuzz.explain")) {
-        System.out.println(twin.gateway().answer("EXPLAIN " + sql));
-      }
-      return false;
-    }
+  private synchronized long takeSeed() {
+    return nextSeed++;
   }
 
-  /**
-   * The columns, less the width of computed integers. One MySQL calls the same expression INT or
-   * BIGINT according to whether its plan, and so its indexes, take it through a temporary table.
-   */
-  private static List<String> anyWidth(String sql, Answer.Rows result) {
-    return result.columns().stream()
-        .map(
-            column ->
-                sql.contains("ROLLUP") || !column.matches("(id|k|g|[tumrbp]\\d) [A-Z]+( UNSIGNED)?")
-                    ? INTEGER.matcher(column).replaceFirst(" INTEGER")
-                    : column)
-        .toList();
-  }
-
-  private static String outermost(String sql) {
-    String flatter = sql.replaceAll("\\([^()]*\\)", "");
-    return flatter.equals(sql) ? sql : outermost(flatter);
+  private synchronized void note(long seed, Round.Outcome outcome) {
+    total = total.plus(outcome);
+    System.out.printf(
+        "Seed %d: %,d statements so far, %,d of them errors on both, %,d with other widths, %d differences%n",
+        seed, total.sent(), total.failedAlike(), total.otherWidths(), total.differences().size());
   }
 }

@@ -2,6 +2,8 @@ package io.quire.router.exec;
 
 import io.quire.router.backend.Connection;
 import io.quire.router.sql.Tokens;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 
 /** What a statement on home may find or leave in its connection that belongs to the client. */
@@ -11,4 +13,7 @@ public interface Belongings {
 
   /** Takes it along, or keeps the connection. Called before the connection is given back. */
   Future<?> collect(Tokens statement, boolean succeeded, Connection connection);
+
+  /** Runs a statement of the client's on a connection to home, with all that belongs to it. */
+  Future<Ok> send(Tokens statement, Connection connection, Execution execution, RowSink sink);
 }

@@ -91,9 +91,13 @@ public final class Diagnostics {
 
   /** Takes over what a statement left that did a part of this one's work. */
   public void absorb(Diagnostics part) {
+    absorbWarnings(part);
+    generatedId = generatedId == null ? part.generatedId : generatedId;
+  }
+
+  public void absorbWarnings(Diagnostics part) {
     part.rows.stream().limit(MOST_KEPT - rows.size()).forEach(rows::add);
     fetched += part.fetched;
-    generatedId = generatedId == null ? part.generatedId : generatedId;
   }
 
   /** Fetches what SQL_CALC_FOUND_ROWS has counted, if the statement asked for that. */

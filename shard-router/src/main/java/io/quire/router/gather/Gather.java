@@ -3,11 +3,9 @@ package io.quire.router.gather;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Description;
-import io.quire.router.exec.Diagnostics;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
@@ -107,7 +105,9 @@ record Gather(
                                       new Loading(this, scratch, connections, execution, reading)
                                           .run())
                               .onComplete(loaded)
-                              .compose(warnings -> finish(scratch, warnings, execution, sink))
+                              .compose(
+                                  warnings ->
+                                      finish(scratch, warnings, staging != null, execution, sink))
                               .compose(ok -> sequel.apply(scratch, ok)))
                   .onFailure(loaded::tryFail)
                   .onComplete(outcome);
@@ -155,23 +155,21 @@ record Gather(
   }
 
   private Future<Ok> finish(
-      Scratch scratch, int earlierWarnings, Execution execution, RowSink sink) {
-    Connection connection = scratch.connection();
-    Diagnostics left = execution.diagnostics();
+      Scratch scratch, int earlierWarnings, boolean stages, Execution execution, RowSink sink) {
+    // The numbers of staged rows are no ids of the client's.
+    Execution last = stages ? execution.with(execution.settings()) : execution;
     return execution
-        .watching(List.of(connection), () -> scratch.asClient(tokens.sql(), new Described(sink)))
-        .compose(ok -> left.noteWarnings(connection, ok, text -> text))
-        .compose(ok -> left.noteFoundRows(tokens, connection).map(ok))
-        .transform(
-            result ->
-                execution
-                    .belongings()
-                    .collect(tokens, result.succeeded(), connection)
-                    .compose(
-                        ignored ->
-                            result.succeeded()
-                                ? Future.succeededFuture(result.result())
-                                : Future.<Ok>failedFuture(result.cause())))
+        .watching(
+            List.of(scratch.connection()),
+            () ->
+                scratch.asClient(
+                    home -> last.belongings().send(tokens, home, last, new Described(sink))))
+        .onSuccess(
+            ignored -> {
+              if (stages) {
+                execution.diagnostics().absorbWarnings(last.diagnostics());
+              }
+            })
         .map(
             ok ->
                 new Ok(

@@ -12,10 +12,7 @@ import io.quire.router.sql.Block;
 import io.quire.router.sql.Fragment;
 import io.quire.router.sql.From;
 import io.quire.router.sql.Limit;
-import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Substitution;
-import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
 import io.quire.router.txn.Steps;
@@ -51,7 +48,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
    */
   Future<Gather> plan(
       Tokens written, List<byte[]> columns, Limit selectLimit, String locking, boolean ownView) {
-    Outline outline = Outline.of(withOwnMode(written), execution.catalog());
+    Outline outline = Outline.of(written, execution.catalog());
     outline.requireComplete();
     if (written.any(
         i ->
@@ -84,19 +81,6 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
               return Steps.inTurn(scope.blocks(), draft::add)
                   .map(ignored -> draft.finish(columns, selectLimit));
             });
-  }
-
-  /** The statement will run in a more lenient mode than it must report. */
-  private Tokens withOwnMode(Tokens tokens) {
-    Map<Span, String> replacements = new HashMap<>();
-    for (int i = 0; i < tokens.size(); i++) {
-      if (tokens.kind(i) == TokenKind.SYSTEM_VARIABLE
-          && tokens.latin1(i).matches("(?i)@@(session\\.|local\\.)?`?sql_mode`?")) {
-        replacements.put(
-            Span.at(i), "('" + execution.settings().variables().get("sql_mode") + "')");
-      }
-    }
-    return Substitution.apply(tokens, replacements);
   }
 
   private Visibility visibility(Collection<Relation> relations, boolean locking) {

@@ -7,6 +7,7 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.exec.Scan;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.SortKey;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Fragment;
 import io.quire.router.sql.From;
@@ -45,7 +46,7 @@ record Holding(
         sql =
             table != null && table.isUnion()
                 ? alias + Scan.epochName(table, column)
-                : "UNIX_TIMESTAMP(" + sql + ")";
+                : SortKey.epochOf(sql);
       } else {
         sql = Transport.pattern(column).formatted(sql);
       }

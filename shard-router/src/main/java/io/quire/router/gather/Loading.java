@@ -4,6 +4,7 @@ import static io.quire.it.rig.Samples.scatter;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.router.backend.Connection;
 import io.quire.router.catalog.Part;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
@@ -13,6 +14,7 @@ import io.quire.router.map.Server;
 import io.quire.router.schema.Column;
 import io.quire.router.sql.From;
 import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
@@ -29,6 +31,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -109,7 +112,7 @@ final class Loading {
     Source source = feed.source();
     Scan planned = feed.scan();
     if (planned == null) {
-      return readPlain(source.query(plan.tokens(), narrowing).sql(), loader.sink(0));
+      return readPlain(source.query(plan.tokens(), narrowing), loader.sink(0), own);
     }
     Operator operator = requireNonNull(feed.operator());
     Future<Operator> narrowed =
@@ -129,10 +132,12 @@ final class Loading {
   }
 
   /** Only the client's own connection sees its transaction and its locked tables. */
-  private Future<Ok> readPlain(byte[] sql, RowSink sink) {
+  private Future<Ok> readPlain(Tokens query, RowSink sink, Execution own) {
+    // A view may call a stored function that reads or sets the client's variables.
+    Function<Connection, Future<Ok>> read = home -> own.belongings().send(query, home, own, sink);
     return GatherPlanner.isInTransaction(execution)
-        ? execution.transactions().onHomeTables(reading.settings(), home -> home.query(sql, sink))
-        : connections.to(execution.home()).query(sql, sink);
+        ? execution.transactions().onHomeTables(reading.settings(), read)
+        : read.apply(connections.to(execution.home()));
   }
 
   /** Where each statement has a snapshot of its own, a server gets one for all its tables. */
@@ -230,15 +235,15 @@ final class Loading {
     }
     List<String> keys = new ArrayList<>();
     long[] bytes = {0};
+    RowSink reader =
+        row -> {
+          bytes[0] += row.length;
+          if (bytes[0] <= MOST_KEY_BYTES) {
+            keys.add(Transport.constant(column, new TextRow(row).bytes(0)));
+          }
+        };
     return scratch
-        .asClient(
-            sql.add(" LIMIT " + (MOST_KEYS + 1)).build(),
-            row -> {
-              bytes[0] += row.length;
-              if (bytes[0] <= MOST_KEY_BYTES) {
-                keys.add(Transport.constant(column, new TextRow(row).bytes(0)));
-              }
-            })
+        .asClient(home -> home.query(sql.add(" LIMIT " + (MOST_KEYS + 1)).build(), reader))
         .map(
             ignored ->
                 keys.size() > MOST_KEYS || bytes[0] > MOST_KEY_BYTES

@@ -78,12 +78,12 @@ final class Scratch {
 
   /** Runs SQL that the gateway wrote. */
   Future<Ok> own(String sql, RowSink sink) {
-    return run(own, sql.getBytes(UTF_8), sink);
+    return run(own, same -> same.query(sql.getBytes(UTF_8), sink));
   }
 
   /** Runs SQL that holds the client's text, under the client's variables. */
-  Future<Ok> asClient(byte[] sql, RowSink sink) {
-    return run(clients, sql, sink);
+  Future<Ok> asClient(Function<Connection, Future<Ok>> statement) {
+    return run(clients, statement);
   }
 
   void countRow(String table) {
@@ -94,9 +94,9 @@ final class Scratch {
     }
   }
 
-  private Future<Ok> run(Variables variables, byte[] sql, RowSink sink) {
+  private Future<Ok> run(Variables variables, Function<Connection, Future<Ok>> statement) {
     Future<Connection> ready = connection.assume(variables);
-    Future<Ok> reply = connection.query(sql, sink);
+    Future<Ok> reply = Steps.attempt(() -> statement.apply(connection));
     return Future.join(ready, reply).map(ignored -> reply.result());
   }
 

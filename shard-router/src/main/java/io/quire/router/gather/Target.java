@@ -42,10 +42,7 @@ final class Target {
                 .transactions()
                 .onHomeTables(
                     step.settings(),
-                    home ->
-                        home.query(tokens.sql(), RowSink.DISCARD)
-                            .compose(ok -> left.noteWarnings(home, ok, text -> text))
-                            .compose(ok -> left.noteId(home, ok, false)));
+                    home -> step.belongings().send(tokens, home, step, RowSink.DISCARD));
     return reply.onSuccess(
         ok -> {
           execution.diagnostics().absorb(left);

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import io.quire.router.catalog.ServerFacts;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Constants;
+import io.quire.router.schema.SortKey;
 import io.quire.router.schema.TypeKind;
 import java.math.BigDecimal;
 import java.time.LocalDateTime;
@@ -27,7 +28,7 @@ final class Transport {
       case FLOATING -> "%1$s * 1e0";
       case ORDINAL -> "CAST(%1$s AS UNSIGNED)";
       // Local time repeats an hour each autumn.
-      case TIMESTAMP -> "IF(%1$s IS NULL, NULL, COALESCE(UNIX_TIMESTAMP(%1$s), 0))";
+      case TIMESTAMP -> SortKey.epochOf("%1$s");
       case TEXT -> "CAST(%1$s AS BINARY)";
       case OTHER ->
           isJson(column)

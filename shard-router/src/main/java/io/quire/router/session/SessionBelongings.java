@@ -3,7 +3,10 @@ package io.quire.router.session;
 import io.quire.router.backend.Connection;
 import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.exec.Belongings;
+import io.quire.router.exec.Execution;
 import io.quire.router.sql.Tokens;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.LinkedHashSet;
 import java.util.Set;
@@ -25,5 +28,11 @@ record SessionBelongings(SessionState state, Pins pins, LiveCatalog live) implem
               return new UserVariables(state).collect(names, connection);
             })
         .onFailure(ignored -> connection.retire());
+  }
+
+  @Override
+  public Future<Ok> send(
+      Tokens statement, Connection connection, Execution execution, RowSink sink) {
+    return new HomeStatement(statement, true).send(connection, execution, sink);
   }
 }
