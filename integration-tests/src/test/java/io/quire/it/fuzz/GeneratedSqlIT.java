@@ -19,7 +19,7 @@ class GeneratedSqlIT {
   private static final int GATEWAYS = Integer.getInteger("quire.fuzz.gateways", 1);
 
   private long nextSeed = FIRST_SEED;
-  private Round.Outcome total = new Round.Outcome(0, 0, 0, List.of());
+  private Round.Outcome total = new Round.Outcome(0, 0, 0, 0, List.of());
 
   @Test
   void theGatewayAnswersAsOneMySql() {
@@ -32,7 +32,7 @@ class GeneratedSqlIT {
                 .toArray(CompletableFuture<?>[]::new))
         .join();
     assertThat(total.differences().stream().limit(3)).isEmpty();
-    assertThat(total.otherWidths()).isLessThan(total.sent() / 50);
+    assertThat(total.otherWidths() + total.otherPlans()).isLessThan(total.sent() / 50);
     assertThat(total.failedAlike())
         .as("statements that are errors, and so compare no rows")
         .isLessThan(total.sent() / 10);
@@ -55,7 +55,12 @@ class GeneratedSqlIT {
   private synchronized void note(long seed, Round.Outcome outcome) {
     total = total.plus(outcome);
     System.out.printf(
-        "Seed %d: %,d statements so far, %,d of them errors on both, %,d with other widths, %d differences%n",
-        seed, total.sent(), total.failedAlike(), total.otherWidths(), total.differences().size());
+        "Seed %d: %,d statements so far, %,d of them errors on both, %,d with other widths, %d as without indexes, %d differences%n",
+        seed,
+        total.sent(),
+        total.failedAlike(),
+        total.otherWidths(),
+        total.otherPlans(),
+        total.differences().size());
   }
 }

@@ -18,18 +18,24 @@ final class Round {
   private static final Pattern INTEGER =
       Pattern.compile(" ((TINY|SMALL|MEDIUM|BIG)?INT( UNSIGNED)?|YEAR)$");
 
+  private static final Pattern TABLE =
+      Pattern.compile("(FROM|JOIN) [tumrbp]( (a\\d|s\\d+|z))?(?= )");
+
   private final List<String> differences = new ArrayList<>();
   private int sent;
   private int failedAlike;
   private int otherWidths;
+  private int otherPlans;
 
   /** How it went. A write that differs ends a round early. */
-  record Outcome(int sent, int failedAlike, int otherWidths, List<String> differences) {
+  record Outcome(
+      int sent, int failedAlike, int otherWidths, int otherPlans, List<String> differences) {
     Outcome plus(Outcome other) {
       return new Outcome(
           sent + other.sent,
           failedAlike + other.failedAlike,
           otherWidths + other.otherWidths,
+          otherPlans + other.otherPlans,
           Stream.concat(differences.stream(), other.differences.stream()).toList());
     }
   }
@@ -41,7 +47,8 @@ final class Round {
     try (Twin twin = seed % 2 == 0 ? deployment.twin(Client.BINARY) : deployment.twin()) {
       round.run(seed, statements, twin);
     }
-    return new Outcome(round.sent, round.failedAlike, round.otherWidths, round.differences);
+    return new Outcome(
+        round.sent, round.failedAlike, round.otherWidths, round.otherPlans, round.differences);
   }
 
   private void run(long seed, int statements, Twin twin) {
@@ -80,55 +87,70 @@ final class Round {
     sent++;
     Answer expected = twin.oracle().answer(sql);
     Answer actual = twin.gateway().answer(sql);
-    if (actual instanceof Answer.Rows got
-        && expected instanceof Answer.Rows wanted
-        && !got.columns().equals(wanted.columns())
-        && anyWidth(sql, got).equals(anyWidth(sql, wanted))) {
-      otherWidths++;
-      actual = new Answer.Rows(wanted.columns(), got.rows());
-    }
-    try {
-      // Only an ORDER BY outside all brackets orders the result.
-      Twin.assertSame(
-          outermost(sql).contains("ORDER BY") ? "ORDER BY" : "any order", actual, expected);
+    String difference = difference(sql, actual, expected);
+    if (difference.isEmpty()) {
       failedAlike += expected instanceof Answer.Failure ? 1 : 0;
       return true;
-    } catch (AssertionError difference) {
-      String schema =
-          tables.stream()
-              .flatMap(table -> table.columns().stream().skip(1))
-              .filter(column -> sql.matches("(?s).*\\b" + column.name() + "\\b.*"))
-              .map(column -> column.name() + " " + column.type().sql())
-              .distinct()
-              .collect(joining(", "));
-      differences.add(
-          "Seed %d, statement %d: %s%n  with %s%n  %s"
-              .formatted(
-                  seed,
-                  sent,
-                  sql,
-                  schema,
-                  difference.getMessage().strip().replaceAll("\\s+", " ")));
-      System.out.println(differences.get(differences.size() - 1));
-      if (Boolean.getBoolean("quire.fuzz.explain")) {
-        System.out.println(twin.gateway().answer("EXPLAIN " + sql));
+    }
+    if (actual instanceof Answer.Rows got && expected instanceof Answer.Rows wanted) {
+      if (difference(sql, anyWidth(sql, got), anyWidth(sql, wanted)).isEmpty()) {
+        otherWidths++;
+        return true;
       }
-      return false;
+      // With an index, MySQL groups in another way, and rounds and pads some aggregates otherwise.
+      String unindexed = TABLE.matcher(sql).replaceAll("$0 USE INDEX ()");
+      if (sql.contains("GROUP BY")
+          && difference(sql, got, twin.oracle().answer(unindexed)).isEmpty()) {
+        otherPlans++;
+        return true;
+      }
+    }
+    String schema =
+        tables.stream()
+            .flatMap(table -> table.columns().stream().skip(1))
+            .filter(column -> sql.matches("(?s).*\\b" + column.name() + "\\b.*"))
+            .map(column -> column.name() + " " + column.type().sql())
+            .distinct()
+            .collect(joining(", "));
+    differences.add(
+        "Seed %d, statement %d: %s%n  with %s%n  %s"
+            .formatted(seed, sent, sql, schema, difference));
+    System.out.println(differences.get(differences.size() - 1));
+    if (Boolean.getBoolean("quire.fuzz.explain")) {
+      System.out.println(twin.gateway().answer("EXPLAIN " + sql));
+    }
+    return false;
+  }
+
+  /** Empty if there is none. Only an ORDER BY outside all brackets orders the result. */
+  private static String difference(String sql, Answer actual, Answer expected) {
+    try {
+      Twin.assertSame(
+          outermost(sql).contains("ORDER BY") ? "ORDER BY" : "any order", actual, expected);
+      return "";
+    } catch (AssertionError difference) {
+      return difference.getMessage().strip().replaceAll("\\s+", " ");
     }
   }
 
   /**
-   * The columns, less the width of computed integers. One MySQL calls the same expression INT or
-   * BIGINT according to whether its plan, and so its indexes, take it through a temporary table.
+   * A result less the widths of its computed columns. One MySQL calls the same expression INT or
+   * BIGINT, and TEXT or LONGTEXT, according to whether its plan takes it through a temporary table.
    */
-  private static List<String> anyWidth(String sql, Answer.Rows result) {
-    return result.columns().stream()
-        .map(
-            column ->
-                sql.contains("ROLLUP") || !column.matches("(id|k|g|[tumrbp]\\d) [A-Z]+( UNSIGNED)?")
-                    ? INTEGER.matcher(column).replaceFirst(" INTEGER")
-                    : column)
-        .toList();
+  private static Answer anyWidth(String sql, Answer.Rows result) {
+    List<String> columns = new ArrayList<>();
+    for (String column : result.columns()) {
+      boolean computed =
+          sql.contains("ROLLUP") || !column.matches("(id|k|g|[tumrbp]\\d) [A-Z]+( UNSIGNED)?");
+      columns.add(
+          computed
+              ? INTEGER
+                  .matcher(column)
+                  .replaceFirst(" INTEGER")
+                  .replaceFirst(" (MEDIUM|LONG)TEXT$", " TEXT")
+              : column);
+    }
+    return new Answer.Rows(columns, result.rows());
   }
 
   private static String outermost(String sql) {

@@ -134,7 +134,7 @@ public final class Mirror {
                     ? Future.succeededFuture()
                     : Future.failedFuture(
                         refusal(
-                            "a value that does not survive being copied, such as a DECIMAL or a date inside JSON")));
+                            "a value that does not survive being copied, such as a date inside JSON")));
   }
 
   private List<List<String>> batches(Set<String> unlike, Map<String, Bucket> wanted) {

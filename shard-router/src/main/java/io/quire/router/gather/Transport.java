@@ -24,17 +24,14 @@ final class Transport {
   /** What to select for an expression of a column's type, with {@code %1$s} for the expression. */
   static String pattern(Column column) {
     return switch (column.kind()) {
-      // A FLOAT's own text has too few digits, and a sum would lose the sign of a zero.
-      case FLOATING -> "%1$s * 1e0";
-      case ORDINAL -> "CAST(%1$s AS UNSIGNED)";
+
       // Local time repeats an hour each autumn.
       case TIMESTAMP -> SortKey.epochOf("%1$s");
       case TEXT -> "CAST(%1$s AS BINARY)";
-      case OTHER ->
-          isJson(column)
-              ? JsonConstants.PATTERN
-              : column.dataType().matches("uuid|inet.") ? "CAST(%1$s AS BINARY)" : "%1$s";
-      default -> "%1$s";
+      default ->
+          column.dataType().matches("uuid|inet.")
+              ? "CAST(%1$s AS BINARY)"
+              : Constants.pattern(column);
     };
   }
 
@@ -43,9 +40,7 @@ final class Transport {
     if (value != null && column.kind() == TypeKind.TIMESTAMP) {
       return instant(new BigDecimal(new String(value, US_ASCII)), "");
     }
-    return value != null && isJson(column)
-        ? JsonConstants.of(column, value)
-        : Constants.of(column, value);
+    return Constants.of(column, value);
   }
 
   /** The same for a connection in any time zone. MariaDB reads no offset in a time. */
@@ -67,9 +62,5 @@ final class Transport {
             + TIME.format(LocalDateTime.ofEpochSecond(epoch.longValue(), nanos, ZoneOffset.UTC))
             + offset
             + "'";
-  }
-
-  private static boolean isJson(Column column) {
-    return column.dataType().equals("json");
   }
 }

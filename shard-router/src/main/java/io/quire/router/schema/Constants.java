@@ -17,11 +17,16 @@ public final class Constants {
 
   /** What to select for {@link #of}, with no character set for results. */
   public static String selectSql(Column column) {
-    String name = SqlBuilder.quoted(column.name());
+    return pattern(column).formatted(SqlBuilder.quoted(column.name()));
+  }
+
+  /** The same for any expression of a column's type, with {@code %1$s} in its place. */
+  public static String pattern(Column column) {
     return switch (column.kind()) {
-      case FLOATING -> name + " * 1e0";
-      case ORDINAL -> "CAST(" + name + " AS UNSIGNED)";
-      default -> name;
+      // A FLOAT's own text has too few digits, and a sum would lose the sign of a zero.
+      case FLOATING -> "%1$s * 1e0";
+      case ORDINAL -> "CAST(%1$s AS UNSIGNED)";
+      default -> isJson(column) ? JsonConstants.PATTERN : "%1$s";
     };
   }
 
@@ -29,12 +34,12 @@ public final class Constants {
     if (value == null) {
       return "NULL";
     }
+    if (isJson(column)) {
+      return JsonConstants.of(column, value);
+    }
     String text = new String(value, ISO_8859_1);
     Collation collation = column.collation();
-    String charset =
-        collation != null
-            ? collation.characterSet()
-            : column.dataType().equals("json") ? "utf8mb4" : "binary";
+    String charset = collation != null ? collation.characterSet() : "binary";
     return switch (column.kind()) {
       case INTEGER, DECIMAL, ORDINAL -> text;
       case FLOATING -> text.contains("e") ? text : text + "e0";
@@ -45,5 +50,9 @@ public final class Constants {
               ? "'" + text + "'"
               : "_" + charset + " X'" + HexFormat.of().formatHex(value) + "'";
     };
+  }
+
+  private static boolean isJson(Column column) {
+    return column.dataType().equals("json");
   }
 }

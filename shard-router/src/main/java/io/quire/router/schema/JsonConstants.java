@@ -1,16 +1,15 @@
-package io.quire.router.gather;
+package io.quire.router.schema;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
-import io.quire.router.schema.Column;
-import io.quire.router.schema.Constants;
 import io.quire.router.sql.SqlBuilder;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.StringJoiner;
 import java.util.regex.Pattern;
 
@@ -42,7 +41,7 @@ final class JsonConstants {
   static String of(Column column, byte[] marked) {
     byte[] text = Arrays.copyOfRange(marked, 1, marked.length);
     if (marked[0] == '1') {
-      return Constants.of(column, text);
+      return "_utf8mb4 X'" + HexFormat.of().formatHex(text) + "'";
     }
     try (JsonParser parser = JSON.createParser(text)) {
       return "JSON_EXTRACT(JSON_ARRAY(" + built(parser, parser.nextToken(), column) + "), '$[0]')";
@@ -82,7 +81,7 @@ final class JsonConstants {
 
   private static SqlError refusal(Column column) {
     return Errors.unsupported(
-        "gathering the JSON column "
+        "copying the JSON column "
             + column.name()
             + ": it holds dates, times or binary values, whose types would be lost",
         "Store them as strings, or leave that column out.");
