@@ -1,6 +1,5 @@
 package io.quire.router.gather;
 
-import static io.quire.it.rig.Samples.scatter;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.exec.Execution;

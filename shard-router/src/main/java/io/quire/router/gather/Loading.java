@@ -1,6 +1,5 @@
 package io.quire.router.gather;
 
-import static io.quire.it.rig.Samples.scatter;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
