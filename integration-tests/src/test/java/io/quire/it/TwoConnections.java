@@ -1,6 +1,5 @@
 package io.quire.it;
 
-
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
