@@ -53,8 +53,10 @@ class JdbcIT {
         "mysql",
         "useServerPrepStmts=true&emulateUnsupportedPstmts=false&cachePrepStmts=true&useInformationSchema=false"),
     CURSORS("mysql", "useCursorFetch=true&defaultFetchSize=7&rewriteBatchedStatements=true"),
-    MARIADB("mariadb", "useServerPrepStmts=false"),
-    MARIADB_SERVER_PREPARES("mariadb", "useServerPrepStmts=true");
+    // Left alone, this driver picks its way to exported keys by how many databases it sees.
+    MARIADB("mariadb", "useServerPrepStmts=false&metaExportedKeys=UseShowCreate"),
+    MARIADB_SERVER_PREPARES(
+        "mariadb", "useServerPrepStmts=true&metaExportedKeys=UseInformationSchema");
 
     private final String scheme;
     private final String options;

@@ -3,6 +3,7 @@ package io.quire.router.gather;
 import io.quire.router.backend.Variables;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
@@ -31,6 +32,16 @@ import org.jspecify.annotations.Nullable;
 record Relation(String name, TableSchema schema, @Nullable ShardedTable sharded) {
   boolean isUnion() {
     return sharded != null && sharded.isUnion();
+  }
+
+  /** A column that MySQL has accepted for it. */
+  Column column(String columnName) {
+    Column column = schema.column(columnName);
+    if (column == null) {
+      throw Errors.tableUnavailable(
+          name, "not all its physical tables have the column " + columnName + " yet.");
+    }
+    return column;
   }
 
   /** The tables of these names. Those that the map does not spread are looked up in home. */

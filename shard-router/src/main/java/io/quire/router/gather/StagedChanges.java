@@ -93,7 +93,7 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
             .add(" SELECT " + String.join(" AS _quire, ", keys) + " AS _quire");
     for (Assignment assignment : foreign) {
       query.add(", ").add(assignment.value()).add(" AS _quire");
-      Column column = column(first.relation, assignment.column().name());
+      Column column = first.relation.column(assignment.column().name());
       // MySQL's messages name the column, so it keeps its name if it can.
       boolean taken = staged.stream().anyMatch(slot -> slot.column().isNamed(column.name()));
       staged.add(
@@ -212,18 +212,9 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
         table == null
             ? Stream.of()
             : Stream.of(requireNonNull(table.placement()).keyType().column());
-    return Stream.concat(primary.columns().stream().map(name -> column(relation, name)), shardKey)
+    return Stream.concat(primary.columns().stream().map(relation::column), shardKey)
         .distinct()
         .toList();
-  }
-
-  private static Column column(Relation relation, String name) {
-    Column column = relation.schema().column(name);
-    if (column == null) {
-      throw Errors.tableUnavailable(
-          relation.name(), "not all its physical tables have the column " + name + " yet.");
-    }
-    return column;
   }
 
   /** The assignments whose values the changed row alone cannot give. */

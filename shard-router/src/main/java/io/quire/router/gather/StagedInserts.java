@@ -93,7 +93,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
     List<Column> columns =
         (parts.columns.isEmpty()
                 ? relation.schema().visibleColumns().stream()
-                : parts.columns.stream().map(name -> column(relation, name)))
+                : parts.columns.stream().map(relation::column))
             // An id that is NULL or 0 stays so, to be generated when its row is inserted.
             .map(column -> column.isAutoIncrement() ? Holding.nullable(column) : column)
             .toList();
@@ -124,15 +124,6 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
                                         .map(column -> Staging.slot(column, column))
                                         .toList()),
                                 run -> new Inserts(parts, relation, names, tail, run))));
-  }
-
-  private static Column column(Relation relation, String name) {
-    Column column = relation.schema().column(name);
-    if (column == null) {
-      throw Errors.tableUnavailable(
-          relation.name(), "not all its physical tables have the column " + name + " yet.");
-    }
-    return column;
   }
 
   private Parts parse() {
