@@ -88,7 +88,7 @@ public final class Gateway implements AutoCloseable {
         new Listener.Shared(
             catalog,
             new Planner(List.of(new CountRule(), new PageRule())),
-            new Sessions(),
+            new Sessions(List.of()),
             reception,
             port);
     vertx

@@ -48,6 +48,18 @@ public final class Deployment implements AutoCloseable {
     setTables(tables);
   }
 
+  private Deployment(Deployment original) {
+    this.name = original.name;
+    this.shardServers = original.shardServers;
+    this.map = Workspace.path(name + "-" + gateway.port() + ".yaml");
+    setMap(original.map().replaceFirst("(?m)^listen: .*", "listen: 127.0.0.1:" + gateway.port()));
+  }
+
+  /** Another gateway for the same databases, with its own port and its own copy of the map. */
+  public Deployment sibling() {
+    return new Deployment(this);
+  }
+
   /** The map's entry for a table spread over {@code s0.table_0..3} and {@code s1.table_4..7}. */
   public static String eightTables(String table, String method, String key, String... moreKeys) {
     return """
@@ -128,6 +140,11 @@ public final class Deployment implements AutoCloseable {
   /** Ends the gateway with SIGKILL. */
   public void kill() {
     serving.kill();
+  }
+
+  /** The gateway's process. */
+  public Program process() {
+    return serving;
   }
 
   public String database() {

@@ -39,11 +39,25 @@ public final class Program implements AutoCloseable {
     }
   }
 
-  boolean isAlive() {
+  /** Sends a signal by its name, such as STOP, CONT, HUP or TERM. */
+  public void signal(String name) {
+    Outcome sent =
+        run("signal", List.of("/bin/sh", "-c", "kill -" + name + " " + process.pid()), Map.of());
+    if (sent.status() != 0) {
+      throw new AssertionError("Could not send " + name + ": " + sent);
+    }
+  }
+
+  /** What it has written to standard error so far. */
+  public String log() {
+    return read(err);
+  }
+
+  public boolean isAlive() {
     return process.isAlive();
   }
 
-  Outcome outcome() {
+  public Outcome outcome() {
     Await.until("the program that writes " + out + " ends", () -> !process.isAlive());
     return new Outcome(process.exitValue(), read(out), read(err));
   }

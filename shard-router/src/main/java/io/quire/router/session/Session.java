@@ -6,6 +6,7 @@ import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.exec.CountedRows;
 import io.quire.router.exec.Execution;
+import io.quire.router.exec.OwnStatement;
 import io.quire.router.plan.Planner;
 import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Dialect;
@@ -211,6 +212,12 @@ public final class Session {
     }
     if (TransactionStatements.VERBS.contains(verb)) {
       return transactionStatements.run(tokens).map(Ok.NOTHING);
+    }
+    for (OwnStatement own : sessions.ownStatements()) {
+      Future<Ok> reply = own.run(tokens, state.client().user(), execution, sink);
+      if (reply != null) {
+        return reply;
+      }
     }
     if (DdlStatement.VERBS.contains(verb)) {
       return define(StoredPrograms.withoutDefiner(tokens), execution, sink);

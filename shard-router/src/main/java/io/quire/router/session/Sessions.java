@@ -1,8 +1,10 @@
 package io.quire.router.session;
 
 import io.quire.router.error.Errors;
+import io.quire.router.exec.OwnStatement;
 import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Tokens;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -10,6 +12,16 @@ import java.util.concurrent.ConcurrentHashMap;
 /** The sessions of one gateway by connection id, across its event loops. */
 public final class Sessions {
   private final Map<Long, Session> byId = new ConcurrentHashMap<>();
+
+  private final List<OwnStatement> ownStatements;
+
+  public Sessions(List<OwnStatement> ownStatements) {
+    this.ownStatements = List.copyOf(ownStatements);
+  }
+
+  List<OwnStatement> ownStatements() {
+    return ownStatements;
+  }
 
   void add(Session session) {
     byId.put(session.client().id(), session);

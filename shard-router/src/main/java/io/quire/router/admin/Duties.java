@@ -1,0 +1,13 @@
+package io.quire.router.admin;
+
+/**
+ * Which background jobs fall to this gateway. That only saves work: every job must also be right
+ * when two gateways do it at once.
+ */
+public interface Duties {
+  /** For a gateway that knows of no others. */
+  Duties ALL = job -> true;
+
+  /** Answers at once, on any thread. A job has the same name on every gateway. */
+  boolean isMine(String job);
+}
