@@ -22,7 +22,11 @@ abstract class MapCommand implements Callable<Integer> {
   @Spec @Nullable CommandSpec spec;
 
   ShardMap readMap() {
-    return MapReader.read(requireNonNull(file), System.getenv());
+    return MapReader.read(requireNonNull(file), System.getenv(), forcesReadOnly());
+  }
+
+  boolean forcesReadOnly() {
+    return false;
   }
 
   void print(String line) {

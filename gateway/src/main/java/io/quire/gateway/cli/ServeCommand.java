@@ -7,10 +7,19 @@ import java.util.concurrent.CountDownLatch;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
 
 @Command(name = "serve", description = "Run the gateway until it is stopped.")
 final class ServeCommand extends MapCommand {
   private static final Logger LOG = LoggerFactory.getLogger(ServeCommand.class);
+
+  @Option(names = "--read-only", description = "Refuse writes, and create nothing on the shards.")
+  boolean readOnly;
+
+  @Override
+  boolean forcesReadOnly() {
+    return readOnly;
+  }
 
   @Override
   public Integer call() throws InterruptedException {

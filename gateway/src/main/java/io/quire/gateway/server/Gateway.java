@@ -64,15 +64,19 @@ public final class Gateway implements AutoCloseable {
     map.notices().forEach(LOG::warn);
     LiveCatalog catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug));
     closers.push(catalog::close);
-    try (AdminConnections connections = new AdminConnections(vertx)) {
-      catalog.current().tables().forEach(table -> Counters.distrustBroken(table, connections));
+    if (!map.readOnly()) {
+      try (AdminConnections connections = new AdminConnections(vertx)) {
+        catalog.current().tables().forEach(table -> Counters.distrustBroken(table, connections));
+      }
     }
     catalog
         .current()
         .homeObjects()
         .misled()
         .forEach(object -> LOG.warn("Home has {}; statements that use it are refused.", object));
-    closers.push(new Folder(vertx, map)::close);
+    if (!map.readOnly()) {
+      closers.push(new Folder(vertx, map)::close);
+    }
     listen(vertx, map, catalog, reception);
   }
 

@@ -14,6 +14,7 @@ public final class MapReader {
       List.of(
           "listen",
           "admin",
+          "read_only",
           "tls",
           "users",
           HOME,
@@ -33,15 +34,22 @@ public final class MapReader {
    * @throws MapException at the first mistake, or if the file cannot be read
    */
   public static ShardMap read(Path file, Map<String, String> environment) {
+    return read(file, environment, /* forceReadOnly= */ false);
+  }
+
+  /** As {@link #read(Path, Map)}, for a command line that may overrule {@code read_only}. */
+  public static ShardMap read(Path file, Map<String, String> environment, boolean forceReadOnly) {
     Line start = new Line(file.toString(), 1, Section.ROOT);
     Section map =
         Section.of(new Value(MapFile.parse(file), start, new Variables(environment)), KEYS);
+    boolean readOnly = map.find("read_only").map(Value::flag).orElse(false) || forceReadOnly;
     ClientTls tls = map.find("tls").map(ClientTls::read).orElse(null);
     DormantKeys dormant = new DormantKeys();
     Endpoint listen = map.find("listen").map(Addresses::listener).orElse(DEFAULT_LISTEN);
     map.find("admin").ifPresent(dormant::admin);
     Map<String, User> users =
-        users(map.require("users", "Add one, as in users: { app: { password: secret } }."));
+        users(
+            map.require("users", "Add one, as in users: { app: { password: secret } }."), readOnly);
     Database home =
         Addresses.database(
             HOME, map.require(HOME, "Add home: mysql://user:password@host:port/database."));
@@ -59,12 +67,23 @@ public final class MapReader {
     map.find("cluster").ifPresent(dormant::cluster);
     Limits limits = map.find("limits").map(LimitsReader::read).orElse(Limits.DEFAULT);
     return new ShardMap(
-        listen, tls, users, home, shards, tables, listings.keySet(), limits, dormant.notices());
+        readOnly,
+        listen,
+        tls,
+        users,
+        home,
+        shards,
+        tables,
+        listings.keySet(),
+        limits,
+        dormant.notices());
   }
 
-  private static Map<String, User> users(Value value) {
+  private static Map<String, User> users(Value value, boolean readOnly) {
     Map<String, User> users = new LinkedHashMap<>();
-    Section.ofNames(value).entries().forEach((name, entry) -> users.put(name, user(name, entry)));
+    Section.ofNames(value)
+        .entries()
+        .forEach((name, entry) -> users.put(name, user(name, entry, readOnly)));
     if (users.isEmpty()) {
       throw value.refuse(
           "There are no users, so nobody could log in.",
@@ -73,7 +92,7 @@ public final class MapReader {
     return Collections.unmodifiableMap(users);
   }
 
-  private static User user(String name, Value value) {
+  private static User user(String name, Value value, boolean readOnly) {
     Section entry = Section.ofSecrets(value, List.of("password", "read_only"));
     Value password = entry.require("password", "Add one, or password: \"\" for none.");
     // A secret that failed to reach the environment must not open the gateway to everyone.
@@ -82,7 +101,8 @@ public final class MapReader {
           "The environment gives an empty password.",
           "Set the variable, or write password: \"\" to allow logins without one.");
     }
-    return new User(name, password.text(), entry.find("read_only").map(Value::flag).orElse(false));
+    return new User(
+        name, password.text(), entry.find("read_only").map(Value::flag).orElse(false) || readOnly);
   }
 
   private static Map<String, Database> shards(Value value) {

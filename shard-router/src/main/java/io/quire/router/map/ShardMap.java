@@ -10,10 +10,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * A whole shard map. Its collections keep the order of the file.
  *
+ * @param readOnly whether the gateway only reads the shards. It then creates and changes nothing
+ *     there, so a background job that writes to a shard must not run. Home still gets shells and
+ *     records, and every user is read-only.
  * @param listings the names under {@code listings}
  * @param notices what the user should hear at start, such as a key that has no effect yet
  */
 public record ShardMap(
+    boolean readOnly,
     Endpoint listen,
     @Nullable ClientTls tls,
     Map<String, User> users,
