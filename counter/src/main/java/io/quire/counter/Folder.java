@@ -1,6 +1,7 @@
 package io.quire.counter;
 
 import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.Duties;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.Database;
 import io.quire.router.map.ShardMap;
@@ -46,13 +47,15 @@ public final class Folder implements AutoCloseable {
   private final List<java.util.concurrent.Future<?>> jobs = new ArrayList<>();
 
   /** Starts a thread for each server, so that a dead one does not hold up the others. */
-  public Folder(Vertx vertx, ShardMap map) {
+  public Folder(Vertx vertx, ShardMap map, Duties duties) {
     for (List<Database> shards :
         map.shards().values().stream().collect(Collectors.groupingBy(Database::server)).values()) {
       ScheduledExecutorService thread =
           Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "quire-folder"));
       threads.add(thread);
-      jobs.add(thread.scheduleWithFixedDelay(new ServerJob(vertx, shards), 1, 1, TimeUnit.SECONDS));
+      jobs.add(
+          thread.scheduleWithFixedDelay(
+              new ServerJob(vertx, shards, duties), 1, 1, TimeUnit.SECONDS));
     }
   }
 
@@ -66,10 +69,12 @@ public final class Folder implements AutoCloseable {
   private static final class ServerJob implements Runnable {
     private final Vertx vertx;
     private final List<Database> shards;
+    private final Duties duties;
     private final Set<Database> failing = new HashSet<>();
     private @Nullable AdminConnection connection;
 
-    ServerJob(Vertx vertx, List<Database> shards) {
+    ServerJob(Vertx vertx, List<Database> shards, Duties duties) {
+      this.duties = duties;
       this.vertx = vertx;
       this.shards = shards;
     }
@@ -79,7 +84,13 @@ public final class Folder implements AutoCloseable {
       boolean more = true;
       while (more && !Thread.currentThread().isInterrupted()) {
         // One batch each in turn, so that a busy shard does not starve its neighbours.
-        more = shards.stream().filter(this::foldBatchOf).toList().size() > 0;
+        more =
+            shards.stream()
+                    .filter(shard -> duties.isMine("fold " + shard.label()))
+                    .filter(this::foldBatchOf)
+                    .toList()
+                    .size()
+                > 0;
       }
     }
 

@@ -59,6 +59,10 @@ public final class Reception {
     return clients.incrementAndGet() <= map.limits().clientConnections();
   }
 
+  public int clients() {
+    return clients.get();
+  }
+
   void leave() {
     clients.decrementAndGet();
   }

@@ -1,16 +1,11 @@
 package io.quire.gateway.server;
 
-import io.quire.counter.CountRule;
-import io.quire.counter.Counters;
-import io.quire.counter.Folder;
 import io.quire.gateway.client.Reception;
-import io.quire.pager.PageRule;
-import io.quire.router.admin.AdminConnections;
-import io.quire.router.catalog.LiveCatalog;
+import io.quire.gateway.cluster.Member;
+import io.quire.router.admin.Duties;
 import io.quire.router.error.Errors;
+import io.quire.router.map.Endpoint;
 import io.quire.router.map.ShardMap;
-import io.quire.router.plan.Planner;
-import io.quire.router.session.Sessions;
 import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -18,18 +13,18 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.function.Supplier;
 
 /** A gateway in this process. */
 public final class Gateway implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
 
   /** Pools are not shared between event loops, so fewer loops keep each pool worth having. */
   private static final int LEAST_CONNECTIONS_FOR_A_LOOP = 16;
 
   private final Deque<Runnable> closers = new ArrayDeque<>();
   private final AtomicInteger port = new AtomicInteger();
+
+  private volatile Supplier<List<Member>> members = List::of;
 
   private Gateway() {}
 
@@ -49,6 +44,11 @@ public final class Gateway implements AutoCloseable {
     return port.get();
   }
 
+  /** This gateway and the others of its cluster. It answers at once, on any thread. */
+  public List<Member> members() {
+    return members.get();
+  }
+
   /** Closes all connections. Open transactions are rolled back. */
   @Override
   public synchronized void close() {
@@ -61,26 +61,21 @@ public final class Gateway implements AutoCloseable {
     Vertx vertx = Vertx.vertx();
     closers.push(() -> vertx.close().await());
     Reception reception = new Reception(vertx, map);
-    map.notices().forEach(LOG::warn);
-    LiveCatalog catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug));
-    closers.push(catalog::close);
-    if (!map.readOnly()) {
-      try (AdminConnections connections = new AdminConnections(vertx)) {
-        catalog.current().tables().forEach(table -> Counters.distrustBroken(table, connections));
-      }
-    }
-    catalog
-        .current()
-        .homeObjects()
-        .misled()
-        .forEach(object -> LOG.warn("Home has {}; statements that use it are refused.", object));
-    if (!map.readOnly()) {
-      closers.push(new Folder(vertx, map)::close);
-    }
-    listen(vertx, map, catalog, reception);
+    Generation generation = new Generation(vertx, map, Duties.ALL);
+    closers.push(generation::close);
+    members =
+        () ->
+            List.of(
+                new Member(
+                    "",
+                    new Endpoint(map.listen().host(), port()).toString(),
+                    true,
+                    Member.Health.SERVING,
+                    reception.clients()));
+    listen(vertx, map, generation, reception);
   }
 
-  private void listen(Vertx vertx, ShardMap map, LiveCatalog catalog, Reception reception) {
+  private void listen(Vertx vertx, ShardMap map, Generation generation, Reception reception) {
     int connections = map.limits().serverConnections();
     int loops =
         Math.max(
@@ -90,11 +85,7 @@ public final class Gateway implements AutoCloseable {
                 connections / LEAST_CONNECTIONS_FOR_A_LOOP));
     Listener.Shared shared =
         new Listener.Shared(
-            catalog,
-            new Planner(List.of(new CountRule(), new PageRule())),
-            new Sessions(List.of()),
-            reception,
-            port);
+            generation.catalog(), generation.planner(), generation.sessions(), reception, port);
     vertx
         .deployVerticle(
             () -> new Listener(shared, connections / loops),

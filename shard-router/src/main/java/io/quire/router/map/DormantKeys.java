@@ -39,14 +39,6 @@ final class DormantKeys {
     note(value, "This key");
   }
 
-  void cluster(Value value) {
-    Section cluster = Section.of(value, List.of("name", "bind", "members"));
-    cluster.find("name").ifPresent(Value::name);
-    cluster.find("bind").ifPresent(Addresses::listener);
-    cluster.find("members").ifPresent(members -> members.items().forEach(Addresses::listener));
-    note(value, "This key");
-  }
-
   void listing(Value value) {
     Section listing = Section.of(value, List.of("query", "refresh", "max_rows"));
     listing.require("query", "Give the SELECT whose result is stored.").text();

@@ -64,7 +64,7 @@ public final class MapReader {
           dormant.listing(listing);
         });
     map.find("redis").ifPresent(dormant::redis);
-    map.find("cluster").ifPresent(dormant::cluster);
+
     Limits limits = map.find("limits").map(LimitsReader::read).orElse(Limits.DEFAULT);
     return new ShardMap(
         readOnly,
@@ -75,6 +75,7 @@ public final class MapReader {
         shards,
         tables,
         listings.keySet(),
+        map.find("cluster").map(ClusterRule::read).orElse(null),
         limits,
         dormant.notices());
   }

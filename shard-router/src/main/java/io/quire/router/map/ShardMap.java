@@ -25,6 +25,7 @@ public record ShardMap(
     Map<String, Database> shards,
     Map<String, TableRule> tables,
     Set<String> listings,
+    @Nullable ClusterRule cluster,
     Limits limits,
     List<String> notices) {
 

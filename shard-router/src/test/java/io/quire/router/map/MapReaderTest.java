@@ -176,6 +176,6 @@ class MapReaderTest {
     assertThat(map.notices())
         .allMatch(notice -> notice.endsWith("has no effect yet."))
         .map(notice -> notice.replaceAll(".*, (\\S+): .*", "$1"))
-        .containsExactly("admin", "tables.t.cache", "listings.top", "redis", "cluster");
+        .containsExactly("admin", "tables.t.cache", "listings.top", "redis");
   }
 }
