@@ -39,7 +39,7 @@ public final class Catalog {
     this.tables = new LinkedHashMap<>(tables);
     this.unavailable = Map.copyOf(unavailable);
     this.homeObjects = homeObjects;
-    map.listings().forEach(name -> reserved.add(facts.fold(name)));
+    map.listings().keySet().forEach(name -> reserved.add(facts.fold(name)));
     for (TableRule rule : map.tables().values()) {
       rules.put(facts.fold(rule.name()), rule);
       reserved.add(facts.fold(rule.name()));

@@ -38,18 +38,4 @@ final class DormantKeys {
     }
     note(value, "This key");
   }
-
-  void listing(Value value) {
-    Section listing = Section.of(value, List.of("query", "refresh", "max_rows"));
-    listing.require("query", "Give the SELECT whose result is stored.").text();
-    listing.find("max_rows").ifPresent(rows -> rows.number(1, Integer.MAX_VALUE));
-    listing.find("refresh").ifPresent(DormantKeys::checkDuration);
-    note(value, "This listing");
-  }
-
-  private static void checkDuration(Value value) {
-    if (!value.text().matches("[0-9]+ ?(ms|s|m|h|d)")) {
-      throw value.refuse("This is not a length of time.", "Write it as in 30s, 5m or 1h.");
-    }
-  }
 }

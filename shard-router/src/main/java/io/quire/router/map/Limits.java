@@ -15,7 +15,9 @@ public record Limits(
     int packetBytes,
     long spillBytes,
     long gatherRows,
+    ScanLimits scans,
     ClientLimits client) {
   public static final Limits DEFAULT =
-      new Limits(64, 10_000, 64 << 20, 16L << 30, 5_000_000, ClientLimits.DEFAULT);
+      new Limits(
+          64, 10_000, 64 << 20, 16L << 30, 5_000_000, ScanLimits.DEFAULT, ClientLimits.DEFAULT);
 }

@@ -11,6 +11,8 @@ final class LimitsReader {
           "packet_bytes",
           "spill_bytes",
           "gather_rows",
+          "concurrent_scans",
+          "scan_wait_seconds",
           "nesting",
           "prepared_statements",
           "prepared_bytes",
@@ -41,6 +43,9 @@ final class LimitsReader {
         (int) size("packet_bytes", 1024, 1 << 30, usual.packetBytes()),
         size("spill_bytes", 0, 1L << 50, usual.spillBytes()),
         count("gather_rows", 1_000_000_000, (int) usual.gatherRows()),
+        new ScanLimits(
+            count("concurrent_scans", 100_000, usual.scans().concurrent()),
+            count("scan_wait_seconds", 3600, usual.scans().waitSeconds())),
         clientLimits());
   }
 

@@ -56,13 +56,16 @@ public final class MapReader {
     Map<String, Database> shards = map.find("shards").map(MapReader::shards).orElse(Map.of());
     TablesReader tablesReader = new TablesReader(home, shards, dormant);
     Map<String, TableRule> tables = map.find("tables").map(tablesReader::read).orElse(Map.of());
-    Map<String, Value> listings =
-        map.find("listings").map(Section::ofNames).map(Section::entries).orElse(Map.of());
-    listings.forEach(
-        (name, listing) -> {
-          tablesReader.declare(name, listing.line());
-          dormant.listing(listing);
-        });
+    Map<String, ListingRule> listings = new LinkedHashMap<>();
+    map.find("listings")
+        .map(Section::ofNames)
+        .map(Section::entries)
+        .orElse(Map.of())
+        .forEach(
+            (name, listing) -> {
+              tablesReader.declare(name, listing.line());
+              listings.put(name, ListingRule.read(name, listing));
+            });
     map.find("redis").ifPresent(dormant::redis);
 
     Limits limits = map.find("limits").map(LimitsReader::read).orElse(Limits.DEFAULT);
@@ -74,7 +77,7 @@ public final class MapReader {
         home,
         shards,
         tables,
-        listings.keySet(),
+        Collections.unmodifiableMap(listings),
         map.find("cluster").map(ClusterRule::read).orElse(null),
         limits,
         dormant.notices());
@@ -94,7 +97,7 @@ public final class MapReader {
   }
 
   private static User user(String name, Value value, boolean readOnly) {
-    Section entry = Section.ofSecrets(value, List.of("password", "read_only"));
+    Section entry = Section.ofSecrets(value, List.of("password", "read_only", "statement_timeout"));
     Value password = entry.require("password", "Add one, or password: \"\" for none.");
     // A secret that failed to reach the environment must not open the gateway to everyone.
     if (password.text().isEmpty() && !password.written().isEmpty()) {
@@ -103,7 +106,10 @@ public final class MapReader {
           "Set the variable, or write password: \"\" to allow logins without one.");
     }
     return new User(
-        name, password.text(), entry.find("read_only").map(Value::flag).orElse(false) || readOnly);
+        name,
+        password.text(),
+        entry.find("read_only").map(Value::flag).orElse(false) || readOnly,
+        entry.find("statement_timeout").map(Durations::read).orElse(null));
   }
 
   private static Map<String, Database> shards(Value value) {

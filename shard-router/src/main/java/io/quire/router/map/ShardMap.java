@@ -13,7 +13,6 @@ import org.jspecify.annotations.Nullable;
  * @param readOnly whether the gateway only reads the shards. It then creates and changes nothing
  *     there, so a background job that writes to a shard must not run. Home still gets shells and
  *     records, and every user is read-only.
- * @param listings the names under {@code listings}
  * @param notices what the user should hear at start, such as a key that has no effect yet
  */
 public record ShardMap(
@@ -24,7 +23,7 @@ public record ShardMap(
     Database home,
     Map<String, Database> shards,
     Map<String, TableRule> tables,
-    Set<String> listings,
+    Map<String, ListingRule> listings,
     @Nullable ClusterRule cluster,
     Limits limits,
     List<String> notices) {

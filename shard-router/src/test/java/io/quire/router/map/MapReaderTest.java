@@ -49,7 +49,7 @@ class MapReaderTest {
     ShardMap map = maps.read(START);
 
     assertThat(map.listen()).isEqualTo(new Endpoint("127.0.0.1", 3307));
-    assertThat(map.users().values()).containsExactly(new User("app", "hunter1", false));
+    assertThat(map.users().values()).containsExactly(new User("app", "hunter1", false, null));
     assertThat(map.servers()).hasToString("[127.0.0.1:3401, 127.0.0.1:3402]");
     assertThat(map.tables()).isEmpty();
     assertThat(map.limits()).isEqualTo(Limits.DEFAULT);
@@ -151,7 +151,9 @@ class MapReaderTest {
 
     assertThat(map.listen()).isEqualTo(new Endpoint("::1", 0));
     assertThat(map.limits())
-        .isEqualTo(new Limits(8, 10_000, 16 << 20, 4096, 5_000_000, ClientLimits.DEFAULT));
+        .isEqualTo(
+            new Limits(
+                8, 10_000, 16 << 20, 4096, 5_000_000, ScanLimits.DEFAULT, ClientLimits.DEFAULT));
   }
 
   @Test
@@ -170,12 +172,12 @@ class MapReaderTest {
                 cluster: { name: shop, bind: "127.0.0.1:5701", members: ["127.0.0.1:5701"] }
                 """);
 
-    assertThat(map.listings()).containsExactly("top");
+    assertThat(map.listings()).containsOnlyKeys("top");
     assertThat(map.tables().get("countries").physical().get(0)).hasToString("home.countries");
     assertThat(map.tables().get("t").countBy()).isEqualTo(List.of("status"));
     assertThat(map.notices())
         .allMatch(notice -> notice.endsWith("has no effect yet."))
         .map(notice -> notice.replaceAll(".*, (\\S+): .*", "$1"))
-        .containsExactly("admin", "tables.t.cache", "listings.top", "redis");
+        .containsExactly("admin", "tables.t.cache", "redis");
   }
 }
