@@ -8,6 +8,10 @@
   </parent>
   <artifactId>integration-tests</artifactId>
 
+  <properties>
+    <quire.forks>3</quire.forks>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.quire</groupId>
@@ -85,7 +89,8 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <!-- Each JVM has servers of its own, so the other's work stays out of its figures. -->
-          <forkCount>2</forkCount>
+          <!-- Many tests wait for folding or for a timeout, so a third keeps two cores busy. -->
+          <forkCount>${quire.forks}</forkCount>
           <runOrder>alphabetical</runOrder>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <systemPropertyVariables>

@@ -2,6 +2,7 @@ package io.quire.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.it.rig.Jvm;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -23,8 +24,7 @@ import org.junit.jupiter.api.io.TempDir;
 // The limit only ends a run that hangs.
 @Timeout(value = 10, unit = TimeUnit.MINUTES)
 class DemoIT {
-  private static final Path JAR =
-      Path.of(System.getProperty("quire.root", ".."), "gateway/target/quire.jar");
+
   private static final int ROWS = 80_000;
   private static final Pattern MYSQL_COMMAND =
       Pattern.compile("-h (\\S+) -P (\\d+) -u (\\S+) -p(\\S+) (\\S+)");
@@ -70,15 +70,10 @@ class DemoIT {
 
     Demo(Path data, int port) throws IOException {
       log = Files.createTempFile(data.getParent(), "demo-", ".out");
+      List<String> command = Jvm.quire();
+      command.addAll(List.of("demo", "--rows=" + ROWS, "--port=" + port, "--data=" + data));
       process =
-          new ProcessBuilder(
-                  Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                  "-jar",
-                  JAR.toString(),
-                  "demo",
-                  "--rows=" + ROWS,
-                  "--port=" + port,
-                  "--data=" + data)
+          new ProcessBuilder(command)
               .redirectErrorStream(true)
               .redirectOutput(log.toFile())
               .start();

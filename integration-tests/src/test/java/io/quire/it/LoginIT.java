@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.quire.gateway.local.LocalServer;
 import io.quire.gateway.server.Gateway;
+import io.quire.it.rig.BlankData;
 import io.quire.it.rig.Certificate;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
@@ -55,7 +56,7 @@ class LoginIT {
     stranger = Certificate.create("stranger");
     server =
         LocalServer.start(
-            Workspace.path("tls-server"),
+            BlankData.in(Workspace.path("tls-server")),
             "--performance-schema=OFF",
             "--innodb-flush-method=nosync",
             "--skip-log-bin",
@@ -67,7 +68,7 @@ class LoginIT {
           "CREATE USER secure IDENTIFIED BY '" + SERVER_PASSWORD + "' REQUIRE SSL",
           "GRANT ALL ON *.* TO secure");
     }
-    MySql secure = new MySql(server.port(), "secure", SERVER_PASSWORD);
+    MySql secure = new MySql(server.port(), "secure", SERVER_PASSWORD, /* needsTls= */ true);
     deployment = new Deployment(DATABASE, eightTables("t", "mod", "id"), secure, secure);
     plainMap = deployment.map();
     deployment.setMap(
@@ -200,7 +201,7 @@ class LoginIT {
     try (Gateway gateway =
         start(
             map("?ssl-mode=required") + "tls: { cert: ours.pem, key: ours.key, required: true }")) {
-      MySql account = new MySql(gateway.port(), "app", "hunter");
+      MySql account = new MySql(gateway.port(), "app", "hunter", /* needsTls= */ true);
       try (Wire plain = new Wire(account);
           Client client = account.connect(DATABASE)) {
         assertThat(plain.logIn(DATABASE, Wire.USUAL, SHA2)).isEqualTo("error 3159");

@@ -69,6 +69,11 @@ public final class LocalServer implements AutoCloseable {
     }
   }
 
+  /** Makes a server's first data, in {@code data} under the directory, and starts nothing. */
+  public static void initialize(Path directory) throws IOException {
+    ServerDirectory.open(directory, Programs.ofThisProcess().server()).close();
+  }
+
   /**
    * A loopback port that nothing listens on. It lies below the range that the kernel gives to
    * outgoing connections, so none of those takes it while its server is down.

@@ -33,8 +33,13 @@ public final class Client implements AutoCloseable {
 
   Client(MySql server, String database, String... options) {
     String url =
-        "jdbc:mysql://127.0.0.1:%d/%s?%s&%s"
-            .formatted(server.port(), database, OPTIONS, String.join("&", options));
+        "jdbc:mysql://127.0.0.1:%d/%s?%s&sslMode=%s&%s"
+            .formatted(
+                server.port(),
+                database,
+                OPTIONS,
+                server.needsTls() ? "REQUIRED" : "DISABLED",
+                String.join("&", options));
     binary = List.of(options).contains(BINARY);
     try {
       connection = DriverManager.getConnection(url, server.user(), server.password());

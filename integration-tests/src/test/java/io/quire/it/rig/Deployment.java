@@ -9,7 +9,6 @@ import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
@@ -23,7 +22,6 @@ public final class Deployment implements AutoCloseable {
   public static final int HEAP_MEGABYTES = 128;
 
   private static final String PASSWORD = "s3cret pass";
-  private static final Path JAR = Workspace.ROOT.resolve("gateway/target/quire.jar");
 
   private final String name;
   private final List<MySql> shardServers;
@@ -200,12 +198,8 @@ public final class Deployment implements AutoCloseable {
   }
 
   private List<String> commandLine(String command, String... arguments) {
-    List<String> words = new ArrayList<>();
-    words.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    // These processes live too briefly to repay the optimizing compiler.
-    words.addAll(
-        List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx" + HEAP_MEGABYTES + "m"));
-    words.addAll(List.of("-jar", JAR.toString(), command, map.toString()));
+    List<String> words = Jvm.quire("-Xmx" + HEAP_MEGABYTES + "m");
+    words.addAll(List.of(command, map.toString()));
     words.addAll(List.of(arguments));
     return words;
   }

@@ -2,8 +2,16 @@ package io.quire.it.rig;
 
 import io.quire.gateway.local.LocalServer;
 
-/** Something on loopback that speaks the MySQL protocol, and an account for it. */
-public record MySql(int port, String user, String password) {
+/**
+ * Something on loopback that speaks the MySQL protocol, and an account for it.
+ *
+ * @param needsTls without it clients use none, since it is slow in a JVM that does not optimize
+ */
+public record MySql(int port, String user, String password, boolean needsTls) {
+  public MySql(int port, String user, String password) {
+    this(port, user, password, /* needsTls= */ false);
+  }
+
   public static MySql of(LocalServer server) {
     return new MySql(server.port(), server.user(), server.password());
   }

@@ -41,7 +41,7 @@ public record Servers(MySql first, MySql second, MySql oracle) {
   /** A server for a test to kill. */
   public static LocalServer local(String name) {
     try {
-      return LocalServer.start(Workspace.path(name), OPTIONS);
+      return LocalServer.start(BlankData.in(Workspace.path(name)), OPTIONS);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

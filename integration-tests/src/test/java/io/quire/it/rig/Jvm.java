@@ -1,0 +1,65 @@
+package io.quire.it.rig;
+
+import static io.quire.it.rig.Deployment.eightTables;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.zip.ZipFile;
+
+/** Starts the packaged gateway cheaply, since the tests start it some hundred times. */
+public final class Jvm {
+  private static final Path JAR = Workspace.ROOT.resolve("gateway/target/quire.jar");
+  private static final Path ARCHIVE = Workspace.path("classes.jsa");
+
+  private static List<String> sharing;
+
+  private Jvm() {}
+
+  /** The words that come before Quire's own arguments. The caller may add to the list. */
+  public static synchronized List<String> quire(String... options) {
+    if (sharing == null) {
+      shareClasses();
+    }
+    List<String> words = new ArrayList<>();
+    words.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    // These processes live too briefly to repay the optimizing compiler.
+    words.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
+    words.addAll(sharing);
+    words.addAll(List.of(options));
+    words.addAll(List.of("-jar", JAR.toString()));
+    return words;
+  }
+
+  /** Has one gateway do some usual work, and keeps the classes that it loaded for all others. */
+  private static void shareClasses() {
+    if (isSelfContained()) {
+      sharing = List.of("-XX:ArchiveClassesAtExit=" + ARCHIVE);
+      try (Deployment training = new Deployment("class_archive", eightTables("t", "hash", "id"));
+          Client client = training.serve().connect()) {
+        client.run(
+            "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, create_time DATETIME)",
+            "INSERT INTO t (create_time) VALUES (NOW()), (NOW()), (NOW())",
+            "SELECT * FROM t ORDER BY create_time, id LIMIT 5000, 5",
+            "SELECT COUNT(*) FROM t",
+            "SELECT create_time, SUM(id) FROM t GROUP BY 1",
+            "DROP TABLE t");
+      } finally {
+        sharing = List.of();
+      }
+    }
+    sharing = Files.exists(ARCHIVE) ? List.of("-XX:SharedArchiveFile=" + ARCHIVE) : List.of();
+  }
+
+  /** The JVM archives no classes that it found in a folder. */
+  private static boolean isSelfContained() {
+    try (ZipFile jar = new ZipFile(JAR.toFile())) {
+      return jar.getEntry("io/quire/gateway/cli/Quire.class") != null;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}
