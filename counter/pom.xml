@@ -14,5 +14,9 @@
       <artifactId>shard-router</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>io.vertx</groupId>
+      <artifactId>vertx-redis-client</artifactId>
+    </dependency>
   </dependencies>
 </project>

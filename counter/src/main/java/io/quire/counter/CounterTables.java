@@ -20,6 +20,9 @@ final class CounterTables {
   /** Whoever changes base counts holds this, so that two such changes cannot deadlock. */
   static final String BASE_LOCK = "counts";
 
+  /** A version is a sum of writes modulo this, so that adding to it never overflows. */
+  static final long VERSIONS = 1L << 62;
+
   private static final int ROWS_PER_STATEMENT = 2_000;
   private static final String NAME =
       "table_name VARCHAR(64) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL";
@@ -74,7 +77,7 @@ final class CounterTables {
     List<AdminConnection.Row> rows =
         shard.has(READY)
             ? shard.rows(
-                "SELECT format_version, time_column, time_is_utc, bucket_seconds, count_by FROM "
+                "SELECT format_version, time_column, time_is_utc, bucket_seconds, count_by, counts_writes FROM "
                     + READY
                     + of(table))
             : List.of();
@@ -91,7 +94,8 @@ final class CounterTables {
     }
     return new Layout(
         new Buckets(row.text(1), row.number(2) != 0, (int) row.number(3)),
-        CountBy.parse(row.text(4)));
+        CountBy.parse(row.text(4)),
+        row.number(5) != 0);
   }
 
   void markReady(String table, Layout layout) {
@@ -99,7 +103,7 @@ final class CounterTables {
     shard.execute(
         String.format(
             Locale.ROOT,
-            "REPLACE INTO %s (table_name, format_version, incarnation, time_column, time_is_utc, bucket_seconds, count_by) VALUES (%s, %d, %d, %s, %b, %d, %s)",
+            "REPLACE INTO %s (table_name, format_version, incarnation, time_column, time_is_utc, bucket_seconds, count_by, counts_writes) VALUES (%s, %d, %d, %s, %b, %d, %s, %b)",
             READY,
             SqlBuilder.literal(table),
             FORMAT,
@@ -107,7 +111,8 @@ final class CounterTables {
             SqlBuilder.literal(buckets.column()),
             buckets.utc(),
             buckets.seconds(),
-            SqlBuilder.literal(layout.countBy().stored())));
+            SqlBuilder.literal(layout.countBy().stored()),
+            layout.countsWrites()));
   }
 
   void markUnready(String table) {
@@ -176,7 +181,9 @@ final class CounterTables {
   /** Keeps the sum of a table's writes whole while the deltas that held some of it go. */
   void addWrites(String table, long writes) {
     if (writes != 0) {
-      shard.execute("UPDATE " + READY + " SET writes = writes + " + writes + of(table));
+      shard.execute(
+          "UPDATE %s SET writes = (writes + %s) MOD %s%s"
+              .formatted(READY, writes, VERSIONS, of(table)));
     }
   }
 

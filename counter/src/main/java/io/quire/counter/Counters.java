@@ -44,6 +44,9 @@ public final class Counters implements TableUpkeep {
   /** A notice for each physical table whose counter is kept by other columns than the map lists. */
   public static List<String> outdated(ShardedTable table, AdminConnections connections) {
     List<String> notices = new ArrayList<>();
+    if (table.rule().cache() && !table.rule().counter()) {
+      notices.add(table.name() + ": cache: true has no effect on a table without counters.");
+    }
     for (Part part : table.rule().counter() ? table.parts() : List.<Part>of()) {
       Layout ready = new TableCounter(part.table(), connections).ready();
       boolean needed = !table.isUnion() || !table.countBy().isEmpty();
@@ -56,6 +59,11 @@ public final class Counters implements TableUpkeep {
                     table.isUnion()
                         ? ", with the same count_by for all tables that share it"
                         : ""));
+      }
+      if (table.rule().cache() && ready != null && !ready.countsWrites()) {
+        notices.add(
+            "%s: the triggers of %s were made without cache: true, so nothing of it is cached. Run install."
+                .formatted(table.name(), part));
       }
     }
     return notices;
@@ -79,15 +87,19 @@ public final class Counters implements TableUpkeep {
     int seconds = bucketSeconds(table, connections);
     for (Part part : table.parts()) {
       TableCounter counter = new TableCounter(part.table(), connections).locked();
-      Layout wanted = Layout.of(table, part, seconds);
       Layout ready = counter.isBroken() ? null : counter.ready();
+      Layout mapped = Layout.of(map, table, part, seconds);
+      Layout wanted =
+          ready != null && isCountedForAnother(table, part)
+              ? ready.countingWritesAs(mapped)
+              : mapped;
       if (counter.triggers().wouldMissCascades()) {
         counter.remove();
         say(
             table,
             part,
             "left to be scanned, since a foreign key changes its rows without firing triggers");
-      } else if (wanted.equals(ready) || (ready != null && isCountedForAnother(table, part))) {
+      } else if (wanted.equals(ready)) {
         say(table, part, "already counted");
       } else {
         try {
@@ -193,7 +205,7 @@ public final class Counters implements TableUpkeep {
     for (Part part : table.parts()) {
       TableCounter counter = new TableCounter(part.table(), connections).locked();
       Layout ready = counter.ready();
-      if (ready != null && ready.equals(Layout.of(table, part, ready.buckets().seconds()))) {
+      if (ready != null && ready.equals(Layout.of(map, table, part, ready.buckets().seconds()))) {
         counter.renew(ready);
       } else {
         intact = false;

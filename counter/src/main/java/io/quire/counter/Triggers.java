@@ -33,6 +33,15 @@ final class Triggers {
   /** UNIX_TIMESTAMP() alone stands still through a statement, and SYSDATE() alone is local time. */
   private static final String NOW = "UNIX_TIMESTAMP() + TIMESTAMPDIFF(SECOND, NOW(), SYSDATE())";
 
+  /**
+   * What one written row adds to the table's version. With 1 for each, a table that lost commits
+   * would come to the same version again with other rows.
+   */
+  private static final String WEIGHT = "CAST(1 + RAND() * 1073741823 AS SIGNED)";
+
+  /** The combination and bucket under which an update is noted that moves no count. */
+  private static final String NO_KEY = "'', 0";
+
   private final AdminConnection shard;
   private final String table;
 
@@ -159,14 +168,15 @@ final class Triggers {
   }
 
   private String body(String event, Layout layout) {
-    String arrive = change(key(layout, "NEW."), 1);
-    String leave = change(key(layout, "OLD."), -1);
+    String arrive = change(key(layout, "NEW."), 1, layout);
+    String leave = change(key(layout, "OLD."), -1, layout);
+    String stay = layout.countsWrites() ? " ELSE " + change(NO_KEY, 0, layout) + ";" : "";
     return switch (event) {
       case "INSERT" -> arrive;
       case "DELETE" -> leave;
       default ->
-          "IF (%s) <> (%s) THEN %s; %s; END IF"
-              .formatted(key(layout, "OLD."), key(layout, "NEW."), leave, arrive);
+          "IF (%s) <> (%s) THEN %s; %s;%s END IF"
+              .formatted(key(layout, "OLD."), key(layout, "NEW."), leave, arrive, stay);
     };
   }
 
@@ -174,10 +184,21 @@ final class Triggers {
     return layout.countBy().sql(row) + ", " + layout.buckets().sql(row);
   }
 
-  private String change(String key, int rows) {
-    return "INSERT INTO %s (table_name, written_at, connection_id, combination, bucket, delta) VALUES (X'%s', %s, CONNECTION_ID(), %s, %s) ON DUPLICATE KEY UPDATE delta = delta + %5$s"
+  private String change(String key, int rows, Layout layout) {
+    String insert =
+        layout.countsWrites()
+            ? "delta, writes) VALUES (X'%2$s', %3$s, CONNECTION_ID(), %4$s, %5$s, %6$s) ON DUPLICATE KEY UPDATE writes = writes + %6$s, "
+            : "delta) VALUES (X'%2$s', %3$s, CONNECTION_ID(), %4$s, %5$s) ON DUPLICATE KEY UPDATE ";
+    return ("INSERT INTO %1$s (table_name, written_at, connection_id, combination, bucket, "
+            + insert
+            + "delta = delta + %5$s")
         .formatted(
-            CounterTables.DELTAS, HexFormat.of().formatHex(table.getBytes(UTF_8)), NOW, key, rows);
+            CounterTables.DELTAS,
+            HexFormat.of().formatHex(table.getBytes(UTF_8)),
+            NOW,
+            key,
+            rows,
+            WEIGHT);
   }
 
   /** Writers queue behind DDL that waits for a lock, so it waits only briefly and tries again. */

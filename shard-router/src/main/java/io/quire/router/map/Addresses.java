@@ -41,12 +41,16 @@ final class Addresses {
     if (!text.matches(".+:[0-9]+")) {
       throw value.refuse("This is not a host and a port.", "Write both, as in 127.0.0.1:3307.");
     }
-    return endpoint(text, 0, value.line());
+    return endpoint(text, MYSQL_PORT, 0, value.line());
+  }
+
+  /** A leading variable holds the URL or its start. Any other is one part, and stays mere text. */
+  static String urlText(Value value) {
+    return value.text((before, variable) -> before.isEmpty() ? variable : encode(variable));
   }
 
   static Database database(String label, Value value) {
-    // A leading variable holds the URL or its start. Any other is one part, and stays mere text.
-    String text = value.text((before, variable) -> before.isEmpty() ? variable : encode(variable));
+    String text = urlText(value);
     Line line = value.line();
     Matcher url = URL.matcher(text);
     if (!url.matches()) {
@@ -54,7 +58,7 @@ final class Addresses {
     }
     Server server =
         new Server(
-            endpoint(decode(url.group("server"), line), 1, line),
+            endpoint(decode(url.group("server"), line), MYSQL_PORT, 1, line),
             decode(url.group("user"), line),
             decode(Objects.requireNonNullElse(url.group("password"), ""), line),
             ServerTls.of(options(url.group("options"), line), line));
@@ -72,7 +76,7 @@ final class Addresses {
             || (LOOPBACK.contains(a.host()) && LOOPBACK.contains(b.host())));
   }
 
-  private static Map<String, String> options(@Nullable String text, Line line) {
+  static Map<String, String> options(@Nullable String text, Line line) {
     Map<String, String> options = new HashMap<>();
     for (String option : text == null ? new String[0] : text.split("&", -1)) {
       String[] parts = option.split("=", 2);
@@ -101,14 +105,14 @@ final class Addresses {
         : "The URL is malformed.";
   }
 
-  private static Endpoint endpoint(String text, int lowestPort, Line line) {
+  static Endpoint endpoint(String text, int usualPort, int lowestPort, Line line) {
     Matcher address = HOST_AND_PORT.matcher(text.toLowerCase(Locale.ROOT));
     if (!address.matches()) {
       throw line.refuse(
           "The host or the port is malformed.", "Write them as in 127.0.0.1:3306 or [::1]:3306.");
     }
     String digits = address.group("port");
-    int port = digits == null ? MYSQL_PORT : Integer.parseInt(digits);
+    int port = digits == null ? usualPort : Integer.parseInt(digits);
     if (port < lowestPort || port > MAX_PORT) {
       throw line.refuse("The port is out of range.", "Use " + lowestPort + " to " + MAX_PORT + ".");
     }
@@ -121,7 +125,7 @@ final class Addresses {
     return URLEncoder.encode(text, UTF_8).replace("+", "%20");
   }
 
-  private static String decode(String part, Line line) {
+  static String decode(String part, Line line) {
     try {
       return URLDecoder.decode(part.replace("+", "%2B"), UTF_8);
     } catch (IllegalArgumentException e) {

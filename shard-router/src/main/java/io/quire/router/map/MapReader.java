@@ -54,7 +54,7 @@ public final class MapReader {
         Addresses.database(
             HOME, map.require(HOME, "Add home: mysql://user:password@host:port/database."));
     Map<String, Database> shards = map.find("shards").map(MapReader::shards).orElse(Map.of());
-    TablesReader tablesReader = new TablesReader(home, shards, dormant);
+    TablesReader tablesReader = new TablesReader(home, shards);
     Map<String, TableRule> tables = map.find("tables").map(tablesReader::read).orElse(Map.of());
     Map<String, ListingRule> listings = new LinkedHashMap<>();
     map.find("listings")
@@ -66,7 +66,6 @@ public final class MapReader {
               tablesReader.declare(name, listing.line());
               listings.put(name, ListingRule.read(name, listing));
             });
-    map.find("redis").ifPresent(dormant::redis);
 
     Limits limits = map.find("limits").map(LimitsReader::read).orElse(Limits.DEFAULT);
     return new ShardMap(
@@ -79,6 +78,7 @@ public final class MapReader {
         tables,
         Collections.unmodifiableMap(listings),
         map.find("cluster").map(ClusterRule::read).orElse(null),
+        map.find("redis").map(RedisServers::read).orElse(null),
         limits,
         dormant.notices());
   }

@@ -25,6 +25,7 @@ public record ShardMap(
     Map<String, TableRule> tables,
     Map<String, ListingRule> listings,
     @Nullable ClusterRule cluster,
+    @Nullable RedisServers redis,
     Limits limits,
     List<String> notices) {
 

@@ -25,6 +25,7 @@ public record TableRule(
     List<String> countBy,
     @Nullable Ids ids,
     boolean counter,
+    boolean cache,
     @Nullable String sourceColumn,
     Line line,
     Map<String, Line> keyLines) {

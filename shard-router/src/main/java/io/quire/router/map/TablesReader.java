@@ -36,15 +36,14 @@ final class TablesReader {
   private final Database home;
   private final Collection<Database> shards;
   private final PhysicalNames physicalNames;
-  private final DormantKeys dormant;
+
   private final Map<String, Line> logicalNames = new HashMap<>();
   private final Map<String, String> owners = new HashMap<>();
 
-  TablesReader(Database home, Map<String, Database> shards, DormantKeys dormant) {
+  TablesReader(Database home, Map<String, Database> shards) {
     this.home = home;
     this.shards = shards.values();
     this.physicalNames = new PhysicalNames(shards);
-    this.dormant = dormant;
   }
 
   Map<String, TableRule> read(Value tables) {
@@ -83,7 +82,7 @@ final class TablesReader {
             : null;
     List<PhysicalTable> physical =
         method == Method.BROADCAST ? copies(name, methodValue) : physical(name, method, entry);
-    entry.find("cache").filter(Value::flag).ifPresent(cache -> dormant.note(cache, "This key"));
+
     Map<String, Line> keyLines = new HashMap<>();
     entry.entries().forEach((key, inner) -> keyLines.put(key, inner.line()));
     return new TableRule(
@@ -96,6 +95,7 @@ final class TablesReader {
         entry.find("count_by").map(TablesReader::columns).orElse(List.of()),
         entry.find("ids").map(ids -> ids.choice(Ids.class)).orElse(null),
         entry.find("counter").map(Value::flag).orElse(true) && method != Method.BROADCAST,
+        entry.find("cache").map(Value::flag).orElse(false),
         entry.find("source_column").map(Value::name).orElse(null),
         value.line(),
         Map.copyOf(keyLines));

@@ -178,6 +178,24 @@ class MapReaderTest {
     assertThat(map.notices())
         .allMatch(notice -> notice.endsWith("has no effect yet."))
         .map(notice -> notice.replaceAll(".*, (\\S+): .*", "$1"))
-        .containsExactly("admin", "tables.t.cache", "redis");
+        .containsExactly("admin");
+  }
+
+  @Test
+  void readsRedisWithItsAccountAndEncryption() {
+    RedisServers one = maps.read(START + "redis: redis://:p%40ss@cache/2\n").redis();
+    assertThat(one).hasToString("cache:6379");
+    assertThat(List.of(one.user(), one.password(), one.database(), one.cluster()))
+        .isEqualTo(List.of("", "p@ss", 2, false));
+
+    RedisServers many =
+        maps.read(
+                START
+                    + "redis: { cluster: ['rediss://u:p@a:1', 'rediss://u:p@b:2'], replica_reads: no, timeout_ms: 7 }\n")
+            .redis();
+    assertThat(many).hasToString("a:1, b:2");
+    assertThat(many.tls().mode()).isEqualTo(ServerTls.Mode.VERIFY_IDENTITY);
+    assertThat(List.of(many.user(), many.cluster(), many.replicaReads(), many.timeout().toMillis()))
+        .isEqualTo(List.of("u", true, false, 7L));
   }
 }

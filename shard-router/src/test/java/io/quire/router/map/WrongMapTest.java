@@ -43,6 +43,9 @@ class WrongMapTest {
           limits: {packet_bytes: 2G}     | packet_bytes:   | 1024 to 1073741824
           limits: {server_connections: 0}| _connections:   | from 1 to
           redis: localhost               | line 6, redis:  | redis://host:port
+          redis: {timeout_ms: 5}         | line 6, redis:  | either url or cluster
+          redis: {cluster: ["redis://a", "rediss://b"]} | redis.cluster: | differ only in host
+          redis: redis://a?ssl-mode=required | line 6, redis: | rediss://
           listings: {top: {refresh: 5m}} | listings.top:   | query is missing
           listen:127.0.0.1:1             | line 6:         | space after the colon
           ---                            | line 6:         | second YAML document
