@@ -21,7 +21,7 @@ final class CheckCommand extends MapCommand {
   @Override
   public Integer call() {
     ShardMap map = readMap();
-    map.notices().forEach(this::print);
+
     return connected(
         connections -> {
           Survey survey = Survey.of(map, connections);

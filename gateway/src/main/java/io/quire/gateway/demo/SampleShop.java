@@ -30,6 +30,7 @@ public final class SampleShop implements AutoCloseable {
       """
       # Written anew at each start, since the servers' ports change.
       listen: %s
+      admin: 127.0.0.1:0
       users:
         %s: { password: %s }
       home: %s

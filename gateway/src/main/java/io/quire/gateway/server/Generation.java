@@ -34,7 +34,6 @@ final class Generation implements AutoCloseable {
   Generation(Vertx vertx, ShardMap map, Duties duties) {
     this.map = map;
     try {
-      map.notices().forEach(LOG::warn);
       catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug));
       closers.push(catalog::close);
       catalog

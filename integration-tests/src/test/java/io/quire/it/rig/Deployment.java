@@ -73,6 +73,7 @@ public final class Deployment implements AutoCloseable {
     setMap(
         """
         listen: 127.0.0.1:%d
+        admin: 127.0.0.1:0
         users:
           app: { password: "${APP_PASSWORD}" }
           report: { password: secret, read_only: true }

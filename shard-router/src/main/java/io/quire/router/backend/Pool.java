@@ -48,6 +48,7 @@ public final class Pool {
   private final List<Deque<Waiter>> waiting =
       Stream.<Deque<Waiter>>generate(ArrayDeque::new).limit(MOST_OVERDRAWN + 2).toList();
   private final Set<Connection> open = new HashSet<>();
+  private final PoolMeters meters;
   private int lent;
 
   Pool(Context context, NetClient network, ShardMap map, Server server, int size) {
@@ -57,6 +58,19 @@ public final class Pool {
     this.database = server.equals(map.home().server()) ? map.home().name() : null;
     this.shards = map.describe(server);
     this.size = size;
+    this.meters = PoolMeters.including(this, server);
+  }
+
+  int openCount() {
+    return open.size();
+  }
+
+  int lentCount() {
+    return lent;
+  }
+
+  int waitingCount() {
+    return waiting.stream().mapToInt(Deque::size).sum();
   }
 
   String shards() {
@@ -87,6 +101,7 @@ public final class Pool {
 
   private void giveUp(Waiter waiter, int rank) {
     if (waiting.get(rank).remove(waiter)) {
+      meters.timedOut();
       waiter.loan.fail(Errors.poolExhausted(shards));
     }
   }

@@ -14,6 +14,7 @@ public final class MapReader {
       List.of(
           "listen",
           "admin",
+          "slow_millis",
           "read_only",
           "tls",
           "users",
@@ -44,9 +45,9 @@ public final class MapReader {
         Section.of(new Value(MapFile.parse(file), start, new Variables(environment)), KEYS);
     boolean readOnly = map.find("read_only").map(Value::flag).orElse(false) || forceReadOnly;
     ClientTls tls = map.find("tls").map(ClientTls::read).orElse(null);
-    DormantKeys dormant = new DormantKeys();
+
     Endpoint listen = map.find("listen").map(Addresses::listener).orElse(DEFAULT_LISTEN);
-    map.find("admin").ifPresent(dormant::admin);
+
     Map<String, User> users =
         users(
             map.require("users", "Add one, as in users: { app: { password: secret } }."), readOnly);
@@ -71,6 +72,7 @@ public final class MapReader {
     return new ShardMap(
         readOnly,
         listen,
+        Admin.read(map),
         tls,
         users,
         home,
@@ -79,8 +81,7 @@ public final class MapReader {
         Collections.unmodifiableMap(listings),
         map.find("cluster").map(ClusterRule::read).orElse(null),
         map.find("redis").map(RedisServers::read).orElse(null),
-        limits,
-        dormant.notices());
+        limits);
   }
 
   private static Map<String, User> users(Value value, boolean readOnly) {

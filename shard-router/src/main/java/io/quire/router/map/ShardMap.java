@@ -13,11 +13,11 @@ import org.jspecify.annotations.Nullable;
  * @param readOnly whether the gateway only reads the shards. It then creates and changes nothing
  *     there, so a background job that writes to a shard must not run. Home still gets shells and
  *     records, and every user is read-only.
- * @param notices what the user should hear at start, such as a key that has no effect yet
  */
 public record ShardMap(
     boolean readOnly,
     Endpoint listen,
+    Admin admin,
     @Nullable ClientTls tls,
     Map<String, User> users,
     Database home,
@@ -26,8 +26,7 @@ public record ShardMap(
     Map<String, ListingRule> listings,
     @Nullable ClusterRule cluster,
     @Nullable RedisServers redis,
-    Limits limits,
-    List<String> notices) {
+    Limits limits) {
 
   /** Home, then the shards. */
   public List<Database> databases() {

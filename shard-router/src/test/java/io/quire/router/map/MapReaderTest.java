@@ -53,7 +53,6 @@ class MapReaderTest {
     assertThat(map.servers()).hasToString("[127.0.0.1:3401, 127.0.0.1:3402]");
     assertThat(map.tables()).isEmpty();
     assertThat(map.limits()).isEqualTo(Limits.DEFAULT);
-    assertThat(map.notices()).isEmpty();
     assertThat(map.toString()).doesNotContain("hunter");
   }
 
@@ -157,12 +156,19 @@ class MapReaderTest {
   }
 
   @Test
-  void givesNoticeOfKeysWithoutEffect() {
+  void knowsWhetherTheAdminAddressWasNamed() {
+    assertThat(maps.read(START).admin())
+        .isEqualTo(new Admin(new Endpoint("127.0.0.1", 9307), false, 1000));
+    assertThat(maps.read(START + "admin: 127.0.0.1:9307\nslow_millis: 0\n").admin())
+        .isEqualTo(new Admin(new Endpoint("127.0.0.1", 9307), true, 0));
+  }
+
+  @Test
+  void readsTheOptionalParts() {
     ShardMap map =
         maps.read(
             START
                 + """
-                admin: 127.0.0.1:9307
                 tables:
                   t: { method: mod, shard_key: id, physical: s0.t, count_by: [status], cache: true }
                   countries: { method: broadcast }
@@ -175,10 +181,6 @@ class MapReaderTest {
     assertThat(map.listings()).containsOnlyKeys("top");
     assertThat(map.tables().get("countries").physical().get(0)).hasToString("home.countries");
     assertThat(map.tables().get("t").countBy()).isEqualTo(List.of("status"));
-    assertThat(map.notices())
-        .allMatch(notice -> notice.endsWith("has no effect yet."))
-        .map(notice -> notice.replaceAll(".*, (\\S+): .*", "$1"))
-        .containsExactly("admin");
   }
 
   @Test
