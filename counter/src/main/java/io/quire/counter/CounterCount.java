@@ -28,10 +28,15 @@ record CounterCount(Scan scan, Coverage coverage) implements Operator {
           SnapshotCounts counts = new SnapshotCounts(scan, coverage, connections);
           Future<LogicalResult> result =
               LogicalResult.described(scan, execution, connections, sink);
-          Future<Usable> usable = counts.usable(false);
+          Future<Usable> usable = counts.usable(false).map(found -> admitted(found, execution));
           return Future.join(result, usable)
               .compose(ignored -> add(usable.result(), counts, connections, result.result()));
         });
+  }
+
+  private Usable admitted(Usable usable, Execution execution) {
+    execution.admit(scan.over(parts(usable, false)));
+    return usable;
   }
 
   private Future<Ok> add(

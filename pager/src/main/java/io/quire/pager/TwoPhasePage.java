@@ -67,6 +67,7 @@ record TwoPhasePage(Scan scan) implements Operator {
         scan,
         connections ->
             rank(connections)
+                .map(rank -> admitted(rank, execution))
                 .compose(rank -> locate(rank, connections))
                 .compose(
                     fetch ->
@@ -74,6 +75,14 @@ record TwoPhasePage(Scan scan) implements Operator {
                             ? fetch.get().runOn(connections, execution, sink)
                             : LogicalResult.described(scan, execution, connections, sink)
                                 .map(Ok.NOTHING)));
+  }
+
+  /** Without the rank index, probing reads a key for every row before the page. */
+  private Rank admitted(Rank rank, Execution execution) {
+    if (rank instanceof Rank.Unknown) {
+      execution.admit(scan);
+    }
+    return rank;
   }
 
   private Future<Rank> rank(Connections connections) {

@@ -24,6 +24,18 @@ import java.util.Optional;
 record UnionPage(UnionAll union) implements Operator {
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
+    union
+        .arms()
+        .forEach(
+            arm ->
+                execution.admit(
+                    new Scan(
+                        arm.scan().select(),
+                        arm.scan().table(),
+                        arm.scan().parts(),
+                        arm.scan().order(),
+                        union.limit(),
+                        arm.scan().visibility())));
     return union.read(
         execution,
         connections ->

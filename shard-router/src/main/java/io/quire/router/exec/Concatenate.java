@@ -12,6 +12,7 @@ import java.util.List;
 public record Concatenate(Scan scan) implements Operator {
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
+    execution.admit(scan);
     List<Scan.Statement> statements = scan.statements(this::query);
     return execution.read(
         scan,

@@ -38,6 +38,7 @@ public final class Execution {
   private final Diagnostics diagnostics = new Diagnostics();
   private Settings settings;
   private @Nullable Meter meter;
+  private @Nullable ScanTurn turn;
 
   // Set for the parts of a statement that has decided what it sees, and has begun to read.
   private @Nullable Visibility visibility;
@@ -60,6 +61,7 @@ public final class Execution {
   public Execution with(Settings others) {
     Execution part = new Execution(context, catalog, transactions, belongings, others);
     part.meter = meter;
+    part.turn = turn;
     part.visibility = visibility;
     return part;
   }
@@ -86,6 +88,20 @@ public final class Execution {
   /** What a read of these tables would see now. */
   public Visibility visibility(Collection<PhysicalTable> tables, boolean locking) {
     return visibility != null ? visibility : transactions.visibility(settings, tables, locking);
+  }
+
+  void takeTurns(ScanTurn shared) {
+    turn = shared;
+  }
+
+  /**
+   * To be called before reading the rows that a query asks of its tables. If those may be many and
+   * it is not the query's turn to scan, this throws, and the query is run again when it is.
+   */
+  public void admit(Scan scan) {
+    if (turn != null && !scan.parts().isEmpty() && !new ShortReads(scan).isShort()) {
+      turn.require(scan.parts());
+    }
   }
 
   /** From here on, operators that run have figures in their descriptions. */

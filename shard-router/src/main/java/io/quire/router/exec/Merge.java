@@ -36,6 +36,7 @@ public record Merge(Scan scan, String start, Limit page, ToLongFunction<Part> ro
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
+    execution.admit(scan);
     return execution.read(scan, connections -> runOn(connections, execution, sink));
   }
 

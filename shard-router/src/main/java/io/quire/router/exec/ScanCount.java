@@ -16,6 +16,7 @@ import java.util.List;
 public record ScanCount(Scan scan) implements Operator {
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
+    execution.admit(scan);
     long[] totals = new long[scan.select().items().size()];
     return execution.read(
         scan,

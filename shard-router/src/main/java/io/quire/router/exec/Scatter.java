@@ -22,6 +22,7 @@ public record Scatter(Scan scan) implements Operator {
 
   /** Gives each table's rows to the sink for its position. */
   public Future<Ok> runEach(Execution execution, IntFunction<RowSink> sinks) {
+    execution.admit(scan);
     return execution.read(
         scan,
         connections ->

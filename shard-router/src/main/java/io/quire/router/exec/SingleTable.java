@@ -18,6 +18,7 @@ import java.util.List;
 public record SingleTable(Scan scan, List<SortKey> completion) implements Operator {
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
+    execution.admit(scan);
     Part part = scan.parts().get(0);
 
     return execution.readOne(

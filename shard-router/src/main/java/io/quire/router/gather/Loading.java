@@ -149,6 +149,7 @@ final class Loading {
     List<RowSink> sinks = new ArrayList<>();
     for (Feed feed : feeds) {
       Scan scan = requireNonNull(feed.scan());
+      execution.admit(scan);
       Loader loader = new Loader(scratch, feed.source());
       loaders.add(loader);
       loaded.addAll(feed.source().holdings());

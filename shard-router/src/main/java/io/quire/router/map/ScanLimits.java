@@ -8,4 +8,8 @@ package io.quire.router.map;
  */
 public record ScanLimits(int concurrent, int waitSeconds) {
   public static final ScanLimits DEFAULT = new ScanLimits(Integer.MAX_VALUE, 10);
+
+  public boolean isCapped() {
+    return concurrent < Integer.MAX_VALUE;
+  }
 }

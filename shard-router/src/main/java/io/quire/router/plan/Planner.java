@@ -7,6 +7,7 @@ import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
+import io.quire.router.exec.ScanQueue;
 import io.quire.router.exec.SingleTable;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Block;
@@ -29,6 +30,7 @@ public final class Planner {
   private final SelectPlanner selects;
   private final InsertPlanner inserts;
   private final ChangePlanner changes;
+  private final ScanQueue scans = new ScanQueue();
 
   /** The rules are tried in order. */
   public Planner(List<SelectRule> rules) {
@@ -60,6 +62,11 @@ public final class Planner {
           scan(Block.parse(tokens, 0), selectLimit, execution)
               .map(scan -> scan.map(each -> choose(each, execution)).orElseThrow());
     };
+  }
+
+  /** Where the plans of one gateway wait for their turn to scan. */
+  public ScanQueue scans() {
+    return scans;
   }
 
   public SelectPlanner selects() {

@@ -5,6 +5,7 @@ import io.quire.router.error.Errors;
 import io.quire.router.exec.CountedRows;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
+import io.quire.router.exec.ScanTurn;
 import io.quire.router.gather.StatementPlanner;
 import io.quire.router.plan.Planner;
 import io.quire.router.sql.Cursor;
@@ -69,7 +70,16 @@ final class DataStatements {
                 .compose(
                     narrowed ->
                         new HomeStatement(narrowed, !tables.isEmpty()).run(execution, counted))
-            : plan(tokens, tables, execution).compose(plan -> plan.run(execution, counted));
+            : plan(tokens, tables, execution)
+                .compose(
+                    plan ->
+                        StatementPlanner.writes(tokens)
+                            ? plan.run(execution, counted)
+                            : ScanTurn.run(
+                                planner.scans(),
+                                execution,
+                                counted,
+                                rows -> plan.run(execution, rows)));
     return reply.onSuccess(
         ignored -> noteFoundRows(tokens, counted, execution.diagnostics().foundRows()));
   }
@@ -109,7 +119,12 @@ final class DataStatements {
         .compose(
             plan ->
                 analyzes
-                    ? execution.run(plan, RowSink.DISCARD).map(plan)
+                    ? ScanTurn.run(
+                            planner.scans(),
+                            execution,
+                            RowSink.DISCARD,
+                            rows -> execution.run(plan, rows))
+                        .map(plan)
                     : Future.succeededFuture(plan))
         .compose(execution::describe)
         .map(

@@ -36,7 +36,7 @@ public final class Session {
   private static final int[] NAME_A_DATABASE = {1055, 1056, 1140, 3065};
 
   private static final Set<String> EXPLAINED_ELSEWHERE = Words.of("CONNECTION SCHEMA DATABASE");
-  private static final int INTERRUPT_MILLIS = 50;
+  private static final int INTERRUPT_MILLIS = 10;
 
   private final Context context;
   private final LiveCatalog live;
@@ -49,6 +49,7 @@ public final class Session {
   private final DataStatements dataStatements;
   private final NamedStatements namedStatements;
   private final SessionBelongings belongings;
+  private final StatementTimer timer;
   private Future<?> running = Future.succeededFuture();
 
   /** Refuses a client whose character set cannot be served. */
@@ -71,6 +72,7 @@ public final class Session {
     this.planner = planner;
     this.namedStatements = new NamedStatements(state);
     this.belongings = new SessionBelongings(state, new Pins(transactions, state), live);
+    this.timer = new StatementTimer(context, () -> interrupt(running));
     sessions.add(this);
   }
 
@@ -95,8 +97,12 @@ public final class Session {
     boolean repeatable =
         (DataStatements.takes(tokens) || tokens.is(0, "EXECUTE"))
             && transactions.isPlainAutocommit(state.settings());
-    return HomeNames.catchUp(tokens, live)
-        .compose(ignored -> attempt(sql, tokens, new Retry(sink, repeatable)));
+    return timer.watch(
+        tokens,
+        client().user(),
+        () ->
+            HomeNames.catchUp(tokens, live)
+                .compose(ignored -> attempt(sql, tokens, new Retry(sink, repeatable))));
   }
 
   private Future<Ok> attempt(byte[] sql, Tokens tokens, Retry sink) {
@@ -115,7 +121,7 @@ public final class Session {
                 return sink.pause(context).compose(ignored -> attempt(sql, tokens, sink));
               }
               sink.giveUp();
-              return fail(sql, data, failure, execution);
+              return fail(sql, data, timer.explain(failure), execution);
             });
   }
 

@@ -18,7 +18,7 @@ final class Borrower {
   private final Pools pools;
   private final boolean foundRows;
   private final Set<Connection> held;
-  private final Set<Promise<Connection>> awaited;
+  private final Set<Promise<?>> awaited;
 
   /** The client's own borrower, which is this one unless this one stands beside it. */
   private final Borrower first;
@@ -126,6 +126,19 @@ final class Borrower {
   void interrupt() {
     held.forEach(Connection::interrupt);
     stopWaiting();
+  }
+
+  /** Lets KILL and a disconnect fail a wait. */
+  <T> Future<T> awaiting(Promise<T> wait) {
+    if (first.abandoned) {
+      wait.tryFail(Errors.interrupted());
+    }
+    awaited.add(wait);
+    return wait.future().andThen(ignored -> awaited.remove(wait));
+  }
+
+  boolean holdsConnections() {
+    return !held.isEmpty();
   }
 
   private void stopWaiting() {

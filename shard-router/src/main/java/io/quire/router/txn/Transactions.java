@@ -10,6 +10,7 @@ import io.quire.router.map.Server;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -335,6 +336,15 @@ public final class Transactions {
   public OptionalLong pinnedThread() {
     Connection pinned = borrower.pinned();
     return pinned == null ? OptionalLong.empty() : OptionalLong.of(pinned.threadId());
+  }
+
+  /** A wait of the client's statement, which {@link #interrupt} and {@link #abandon} fail. */
+  public <T> Future<T> awaiting(Promise<T> wait) {
+    return borrower.awaiting(wait);
+  }
+
+  public boolean holdsConnections() {
+    return borrower.holdsConnections();
   }
 
   /** The client has gone. */
