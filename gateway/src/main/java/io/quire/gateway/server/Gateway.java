@@ -4,6 +4,7 @@ import io.quire.gateway.client.Reception;
 import io.quire.gateway.cluster.Member;
 import io.quire.router.admin.Duties;
 import io.quire.router.error.Errors;
+import io.quire.router.lease.Presence;
 import io.quire.router.map.Endpoint;
 import io.quire.router.map.ShardMap;
 import io.vertx.core.DeploymentOptions;
@@ -61,7 +62,7 @@ public final class Gateway implements AutoCloseable {
     Vertx vertx = Vertx.vertx();
     closers.push(() -> vertx.close().await());
     Reception reception = new Reception(vertx, map);
-    Generation generation = new Generation(vertx, map, Duties.ALL);
+    Generation generation = new Generation(vertx, map, new Presence(), Duties.ALL);
     closers.push(generation::close);
     members =
         () ->

@@ -7,6 +7,7 @@ import io.quire.pager.PageRule;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.admin.Duties;
 import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.lease.Presence;
 import io.quire.router.map.ShardMap;
 import io.quire.router.plan.Planner;
 import io.quire.router.session.Sessions;
@@ -31,10 +32,10 @@ final class Generation implements AutoCloseable {
   private final Sessions sessions;
 
   /** Blocks. A map that disagrees with the servers is refused. */
-  Generation(Vertx vertx, ShardMap map, Duties duties) {
+  Generation(Vertx vertx, ShardMap map, Presence presence, Duties duties) {
     this.map = map;
     try {
-      catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug));
+      catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug), presence);
       closers.push(catalog::close);
       catalog
           .current()

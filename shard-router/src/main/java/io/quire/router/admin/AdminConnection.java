@@ -113,6 +113,11 @@ public final class AdminConnection implements AutoCloseable {
     return run(sql, STATEMENT_TIME);
   }
 
+  /** As {@link #rows}, for a caller that would rather give up soon. */
+  public List<Row> rows(String sql, Duration patience) {
+    return run(sql, patience);
+  }
+
   /** As {@link #rows}, for a statement that reads a whole table. */
   public List<Row> scan(String sql) {
     return run(sql, SCAN_TIME);
@@ -146,6 +151,10 @@ public final class AdminConnection implements AutoCloseable {
   /** Takes a lock of this database that lasts until {@link #unlock} or the connection's end. */
   public boolean tryLock(String purpose, int waitSeconds) {
     return value("SELECT GET_LOCK(%s, %d)".formatted(lockName(purpose), waitSeconds)).equals("1");
+  }
+
+  public boolean isLocked(String purpose) {
+    return !value("SELECT IS_FREE_LOCK(" + lockName(purpose) + ")").equals("1");
   }
 
   public void unlock(String purpose) {

@@ -260,14 +260,15 @@ final class Alterations {
     findings.add(new Survey.Finding(rule, table, null, false));
     for (TableRule union : map.sharing(rule)) {
       if (union.method() == TableRule.Method.UNION) {
-        findings.add(unionOver(table, union));
+        findings.add(unionOver(table, union, reader));
       }
     }
     return findings;
   }
 
   /** A union converts its tables' values by their types, so it must know them. */
-  private Survey.Finding unionOver(ShardedTable table, TableRule union) {
+  static Survey.Finding unionOver(ShardedTable table, TableRule union, TableReader reader) {
+    TableRule rule = table.rule();
     Map<PhysicalTable, TableSchema> found = reader.existing(union);
     if (found.size() < union.physical().size()) {
       return new Survey.Finding(union, null, null, false);

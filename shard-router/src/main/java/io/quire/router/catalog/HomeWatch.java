@@ -40,6 +40,7 @@ public final class HomeWatch implements AutoCloseable {
   private @Nullable AdminConnection home;
   private volatile boolean looking;
   private volatile long lookedAt = System.nanoTime();
+  private volatile long forgottenAt = lookedAt;
 
   HomeWatch(Vertx vertx, ShardMap map, Consumer<HomeObjects> publish) {
     this.vertx = vertx;
@@ -54,7 +55,8 @@ public final class HomeWatch implements AutoCloseable {
    */
   public Future<?> catchUp(Collection<String> names, boolean runsInHome) {
     long age = runsInHome ? System.nanoTime() - lookedAt : 0;
-    if (age > STALE_NANOS || !lookedFor.containsAll(names)) {
+    boolean outdated = forgottenAt - lookedAt > 0 && (runsInHome || !names.isEmpty());
+    if (outdated || age > STALE_NANOS || !lookedFor.containsAll(names)) {
       if (lookedFor.size() > MOST_NAMES) {
         lookedFor.clear();
       }
@@ -71,6 +73,11 @@ public final class HomeWatch implements AutoCloseable {
     return Future.fromCompletionStage(
         nextLook().copy().completeOnTimeout(false, PATIENCE_SECONDS, TimeUnit.SECONDS),
         vertx.getOrCreateContext());
+  }
+
+  /** Another gateway has changed something, so the next statement that could care looks again. */
+  void forget() {
+    forgottenAt = System.nanoTime();
   }
 
   /** Spares a busy gateway's statements the wait. */

@@ -1,9 +1,15 @@
 package io.quire.router.catalog;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.ids.Sequences;
+import io.quire.router.lease.Herald;
+import io.quire.router.lease.Lease;
+import io.quire.router.lease.Notice.Phase;
+import io.quire.router.lease.Presence;
 import io.quire.router.map.MapException;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
@@ -45,31 +51,80 @@ public final class LiveCatalog implements AutoCloseable {
           new ArrayBlockingQueue<>(MOST_WAITING_CHANGES),
           task -> new Thread(task, "quire-schema"));
   private final HomeWatch homeWatch;
+  private final Lease lease;
+  private final Follower follower;
   private final AtomicInteger unfinished = new AtomicInteger();
   private volatile Catalog current;
 
   /** Blocks while it checks the map against the servers and makes the shells. */
-  public LiveCatalog(Vertx vertx, ShardMap map, TableUpkeep upkeep) {
+  public LiveCatalog(Vertx vertx, ShardMap map, TableUpkeep upkeep, Presence presence) {
     this.vertx = vertx;
     this.map = map;
     this.upkeep = upkeep;
     try (AdminConnections connections = new AdminConnections(vertx)) {
       Survey survey = Survey.of(map, connections);
+      ServerFacts facts = survey.servers();
       this.sequences = new Sequences(vertx, map, connections.to(map.home()));
-      Catalog empty =
-          new Catalog(map, survey.servers(), sequences, Map.of(), Map.of(), HomeObjects.NONE);
-      survey.excludeOthers();
-      current = empty.with(surveyed(survey, map.tables().values()), survey.homeObjects());
-      current.tables().stream()
-          .filter(table -> table.globalId() != null)
-          .forEach(table -> sequences.catchUp(table.rule(), connections));
+      this.current = new Catalog(map, facts, sequences, Map.of(), Map.of(), HomeObjects.NONE);
+      this.homeWatch =
+          new HomeWatch(
+              vertx,
+              map,
+              found ->
+                  update(
+                      old -> old.homeObjects().equals(found) ? old : old.with(List.of(), found)));
+      this.follower = new Follower(vertx, map, this::update, homeWatch, sequences);
+      this.lease = new Lease(vertx, map, presence);
+      try {
+        open(survey, connections);
+      } catch (RuntimeException failure) {
+        close();
+        throw failure;
+      }
     }
-    this.homeWatch =
-        new HomeWatch(
-            vertx,
-            map,
-            found ->
-                update(old -> old.homeObjects().equals(found) ? old : old.with(List.of(), found)));
+  }
+
+  private void open(Survey survey, AdminConnections connections) {
+    survey.excludeOthers();
+    List<Survey.Finding> findings = survey.examine(map.tables().values());
+    Herald herald = lease.firstHerald(connections);
+    Layouts layouts = new Layouts(map, connections);
+    List<TableRule> existing =
+        findings.stream()
+            .filter(finding -> herald.hasAudience() && finding.table() != null)
+            .map(Survey.Finding::rule)
+            .toList();
+    List<TableRule> moved = existing.stream().filter(layouts::differs).toList();
+    List<TableRule> news =
+        findings.stream()
+            .filter(
+                finding ->
+                    existing.contains(finding.rule())
+                        && (finding.needsShell()
+                            || moved.contains(finding.rule())
+                            || !layouts.isRecorded(finding.rule())))
+            .map(Survey.Finding::rule)
+            .toList();
+    // Gateways with the old map must stop writing before the rows are checked for the last time.
+    herald.announce(moved, Phase.WITHHELD);
+    survey.examine(moved);
+    settle(survey, findings);
+    herald.announce(news, Phase.SETTLED);
+    HomeObjects objects = survey.homeObjects();
+    update(old -> old.with(findings, objects));
+    current.tables().stream()
+        .filter(table -> table.globalId() != null)
+        .forEach(table -> sequences.catchUp(table.rule(), connections));
+    follower.findUnlisted(connections.to(map.home()));
+    lease.begin(connections, follower);
+  }
+
+  public Lease lease() {
+    return lease;
+  }
+
+  public Follower follower() {
+    return follower;
   }
 
   public Catalog current() {
@@ -80,9 +135,9 @@ public final class LiveCatalog implements AutoCloseable {
     return homeWatch;
   }
 
-  /** Whether this gateway is creating, altering or emptying any table. */
+  /** Whether any gateway is creating, altering or emptying any table. */
   public boolean isChanging() {
-    return unfinished.get() > 0;
+    return unfinished.get() > 0 || follower.seesChange();
   }
 
   private synchronized void update(UnaryOperator<Catalog> change) {
@@ -90,11 +145,13 @@ public final class LiveCatalog implements AutoCloseable {
   }
 
   private void serve(List<Survey.Finding> findings) {
-    update(old -> old.with(findings, old.homeObjects()));
+    follower.overrule(
+        findings.stream().map(Survey.Finding::rule).toList(),
+        old -> old.with(findings, old.homeObjects()));
   }
 
   private void withhold(List<TableRule> rules, String reason) {
-    update(old -> old.withholding(rules, reason));
+    follower.overrule(rules, old -> old.withholding(rules, reason));
   }
 
   /** Says whether it made the table, which it does not if one of that name exists. */
@@ -129,18 +186,33 @@ public final class LiveCatalog implements AutoCloseable {
     return onWorker(
             connections -> {
               Survey survey = Survey.of(map, connections);
-              survey.excludeOthers();
+              Herald herald = takeTurn(survey, rule, connections);
               // Copies that differ must stay out of service until the change has levelled them.
               boolean hidden = rule.isBroadcast() && current.isWithheld(rule);
               try {
+                if (rule.isBroadcast()) {
+                  // Its writers are turned away before anything else, and must know to wait.
+                  herald.announce(List.of(rule), Phase.BEGUN);
+                }
                 new Alterations(map, connections, upkeep, sequences, rule, alteration, sender)
-                    .run(findings -> serve(hidden ? List.of() : findings));
+                    .run(
+                        findings -> {
+                          serve(hidden ? List.of() : findings);
+                          herald.announce(
+                              List.of(rule),
+                              hidden ? Phase.WITHHELD : Phase.ALTERING,
+                              Interim.write(requireNonNull(findings.get(0).table())));
+                        });
                 return rule;
               } catch (MapException unlike) {
                 throw Errors.tableUnavailable(rule.name(), String.valueOf(unlike.getMessage()));
               } finally {
+                boolean known = true;
                 for (TableRule affected : map.sharing(rule)) {
-                  resurveyAltered(survey, affected);
+                  known &= resurveyAltered(survey, affected);
+                }
+                if (known) {
+                  herald.announce(List.of(rule), Phase.SETTLED);
                 }
               }
             })
@@ -149,8 +221,9 @@ public final class LiveCatalog implements AutoCloseable {
 
   /**
    * If a server is gone, what was served during the change stays right, whatever that server did.
+   * Says whether that is over.
    */
-  private void resurveyAltered(Survey survey, TableRule rule) {
+  private boolean resurveyAltered(Survey survey, TableRule rule) {
     try {
       serve(surveyed(survey, List.of(rule)));
     } catch (SqlError unreachable) {
@@ -158,9 +231,11 @@ public final class LiveCatalog implements AutoCloseable {
           "{} keeps the columns that it had during its change: {}",
           rule.name(),
           unreachable.getMessage());
+      return false;
     } catch (MapException unfit) {
       withhold(List.of(rule), String.valueOf(unfit.getMessage()));
     }
+    return true;
   }
 
   private <T> Future<T> change(
@@ -168,23 +243,46 @@ public final class LiveCatalog implements AutoCloseable {
     return onWorker(
         connections -> {
           Survey survey = Survey.of(map, connections);
-          survey.excludeOthers();
+          Herald herald = takeTurn(survey, rule, connections);
           rule.physical().forEach(table -> connections.to(table.database()));
           List<TableRule> affected = map.sharing(rule);
           if (withhold) {
             withhold(affected, "it is being truncated or dropped. Try again.");
           }
+          boolean matters = withhold || !current.exists(rule.name()) || current.isWithheld(rule);
+          List<TableRule> announced = matters ? List.of(rule) : List.of();
           try {
+            herald.announce(announced, Phase.WITHHELD);
             return change.apply(new SchemaChanges(map, connections, upkeep, sequences));
           } finally {
             resurvey(survey, affected);
+            herald.announce(announced, Phase.SETTLED);
           }
         });
   }
 
-  /** Looks again at home's views and routines, after a client has changed some. */
+  /** Excludes other changes, and takes in those that came before. */
+  private Herald takeTurn(Survey survey, TableRule rule, AdminConnections connections) {
+    survey.excludeOthers();
+    lease.catchUp(connections);
+    if (new Layouts(map, connections).differs(rule)) {
+      throw Errors.tableUnavailable(rule.name(), Layouts.OUTDATED);
+    }
+    return lease.herald(connections);
+  }
+
+  /** Has every gateway look again at home's views and routines, after a client has changed some. */
   public Future<Catalog> refreshHomeObjects() {
-    return homeWatch.look().map(ignored -> current);
+    Future<?> announced =
+        vertx.executeBlocking(
+            () -> {
+              try (AdminConnections connections = new AdminConnections(vertx)) {
+                lease.herald(connections).announceHomeObjects();
+                return true;
+              }
+            },
+            false);
+    return Future.all(announced, homeWatch.look()).map(ignored -> current);
   }
 
   private void resurvey(Survey survey, List<TableRule> affected) {
@@ -202,13 +300,17 @@ public final class LiveCatalog implements AutoCloseable {
 
   private static List<Survey.Finding> surveyed(Survey survey, Collection<TableRule> rules) {
     List<Survey.Finding> findings = survey.examine(rules);
+    settle(survey, findings);
+    return findings;
+  }
+
+  private static void settle(Survey survey, List<Survey.Finding> findings) {
     survey.settle(findings);
     findings.stream()
         .map(Survey.Finding::table)
         .filter(Objects::nonNull)
         .flatMap(table -> Advice.onChange(table).stream())
         .forEach(LOG::warn);
-    return findings;
   }
 
   private <T> Future<T> onWorker(Function<AdminConnections, T> job) {
@@ -237,6 +339,8 @@ public final class LiveCatalog implements AutoCloseable {
   @Override
   public void close() {
     worker.shutdownNow();
+    lease.close();
+    follower.close();
     homeWatch.close();
     sequences.close();
   }

@@ -1,9 +1,11 @@
 package io.quire.router.catalog;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnections;
+import io.quire.router.map.TableRule;
 import io.quire.router.placement.KeyType;
 import io.quire.router.placement.Placement;
 import io.quire.router.schema.Column;
@@ -55,33 +57,67 @@ final class RowSampler {
     if (placement == null) {
       return;
     }
-    KeyType type = placement.keyType();
-    String name = SqlBuilder.quoted(type.column().name());
-    String readable = type.column().kind() == TypeKind.BYTES ? "HEX(%s)" : "QUOTE(%s)";
     for (Part part : table.parts()) {
-      for (String order : orders(part, type.column())) {
-        String sql =
-            "SELECT %s, %s FROM %s%s LIMIT %d"
-                .formatted(
-                    type.shownSql(),
-                    readable.formatted(name),
-                    part.sql(),
-                    order,
-                    ROWS_FROM_EACH_END);
-        for (AdminConnection.Row row : connections.to(part.table().database()).rows(sql)) {
-          Part expected = table.parts().get(placement.tableOf(type.ofShown(row.textOrNull(0))));
-          if (expected.position() != part.position()) {
-            throw table
-                .rule()
-                .lineOf("method")
-                .refuse(
-                    "%s holds a misplaced row: this map looks for %s = %s in %s."
-                        .formatted(part, type.column().name(), row.text(1), expected),
-                    "Correct the method, the key or the order of physical, or read the tables as a union.");
-          }
+      for (String order : orders(part, placement.keyType().column())) {
+        check(table, part, order + " LIMIT " + ROWS_FROM_EACH_END, connections);
+      }
+    }
+  }
+
+  /**
+   * Refuses the map if any row is misplaced, and says whether that many rows were enough to tell.
+   * The locks wait for writers that began under another map.
+   */
+  static boolean checkAll(ShardedTable table, int mostRows, AdminConnections connections) {
+    String byKey =
+        " ORDER BY "
+            + SqlBuilder.quoted(requireNonNull(table.placement()).keyType().column().name());
+    int left = mostRows;
+    for (Part part : table.parts()) {
+      if (table.rule().method() == TableRule.Method.RANGE) {
+        boolean indexed =
+            part.indexOrderedBy(List.of(requireNonNull(table.placement()).keyType().column()))
+                != null;
+        // Without an index the locks would cover the whole table.
+        String first = indexed ? " LIMIT 1 LOCK IN SHARE MODE" : " LIMIT 1";
+        check(table, part, byKey + first, connections);
+        check(table, part, byKey + " DESC" + first, connections);
+      } else {
+        left -= check(table, part, " LIMIT " + (left + 1) + " LOCK IN SHARE MODE", connections);
+        if (left < 0) {
+          return false;
         }
       }
     }
+    return true;
+  }
+
+  /** Gives the number of rows that it saw. */
+  private static int check(
+      ShardedTable table, Part part, String which, AdminConnections connections) {
+    Placement placement = requireNonNull(table.placement());
+    KeyType type = placement.keyType();
+    String name = SqlBuilder.quoted(type.column().name());
+    String readable = type.column().kind() == TypeKind.BYTES ? "HEX(%s)" : "QUOTE(%s)";
+    List<AdminConnection.Row> rows =
+        connections
+            .to(part.table().database())
+            .rows(
+                "SELECT %s, %s FROM %s%s"
+                    .formatted(type.shownSql(), readable.formatted(name), part.sql(), which));
+    for (AdminConnection.Row row : rows) {
+      Part expected = table.parts().get(placement.tableOf(type.ofShown(row.textOrNull(0))));
+      if (expected.position() != part.position()) {
+        throw table
+            .rule()
+            .lineOf("method")
+            .refuse(
+                "%s holds a misplaced row: this map looks for %s = %s in %s."
+                    .formatted(part, type.column().name(), row.text(1), expected),
+                "Correct the method, the key or the order of physical, or read the tables as a union.");
+      }
+    }
+    return rows.size();
   }
 
   /** Both ends of the primary key, and of the shard key where an index makes that cheap. */

@@ -163,6 +163,7 @@ public final class SchemaChanges {
     shells.drop(rule.name());
     sequences.forget(rule, connections);
     new ChangeRecords(connections.to(map.home())).remove(rule.name());
+    new Layouts(map, connections).remove(rule);
     registry.remove(rule.name());
   }
 }

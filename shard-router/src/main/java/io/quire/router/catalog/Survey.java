@@ -6,6 +6,8 @@ import io.quire.router.catalog.Registry.State;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.ids.IdRecords;
+import io.quire.router.lease.Lease;
+import io.quire.router.lease.Roll;
 import io.quire.router.map.Database;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
@@ -22,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds out how each table of the map stands on the servers, and what serving it would take. */
 public final class Survey {
-  private static final String LOCK = "schema";
+
   private static final int LOCK_SECONDS = 60;
 
   /**
@@ -42,6 +44,7 @@ public final class Survey {
   private final TableReader reader;
   private final Shells shells;
   private final Registry registry;
+  private final Layouts layouts;
 
   /** Refuses the map if home cannot be reached. */
   public static Survey of(ShardMap map, AdminConnections connections) {
@@ -54,12 +57,13 @@ public final class Survey {
     this.connections = connections;
     this.reader = new TableReader(map, connections);
     this.shells = new Shells(map, connections);
+    this.layouts = new Layouts(map, connections);
     this.registry = new Registry(connections.to(map.home()));
   }
 
   /** Keeps other gateways and commands from changing tables until these connections close. */
   public void excludeOthers() {
-    if (!connections.to(map.home()).tryLock(LOCK, LOCK_SECONDS)) {
+    if (!connections.to(map.home()).tryLock(Lease.SCHEMA_LOCK, LOCK_SECONDS)) {
       throw Errors.busy("Another gateway or command is changing the sharded tables");
     }
   }
@@ -105,11 +109,15 @@ public final class Survey {
         if (!entry.equals(old)) {
           registry.write(name, entry);
         }
+        layouts.record(finding.rule());
         if (finding.needsShell()) {
           shells.replace(table);
         }
-      } else if (finding.obstacle() == null && old != null) {
-        forget(name, old);
+      } else if (finding.obstacle() == null) {
+        layouts.remove(finding.rule());
+        if (old != null) {
+          forget(name, old);
+        }
       }
     }
   }
@@ -130,6 +138,7 @@ public final class Survey {
         forget(rule.name(), entry);
       }
       changes.remove(rule.name());
+      layouts.remove(rule);
       rule.physical().stream()
           .map(PhysicalTable::database)
           .distinct()
@@ -137,6 +146,10 @@ public final class Survey {
     }
     registry.dropIfEmpty();
     changes.dropIfEmpty();
+    layouts.dropIfEmpty();
+    if (registry.read().isEmpty()) {
+      Roll.uninstall(connections.to(map.home()));
+    }
     new IdRecords(connections.to(map.home()))
         .uninstall(rules.stream().map(TableRule::name).toList());
   }
@@ -182,6 +195,7 @@ public final class Survey {
     ShardedTable table =
         reader.describeAsRecorded(
             rule, found, entry == null ? OriginMark.isAbsent(rule, connections) : entry.adopted());
+    layouts.requireRowsFound(table);
     if (rule.isBroadcast()) {
       return examineCopies(table, entry);
     }

@@ -100,6 +100,14 @@ public final class Sequences implements AutoCloseable {
     }
   }
 
+  /** Gives up the block in hand, since another gateway may have set the table's next id. */
+  public void forfeit(TableRule rule) {
+    Sequence sequence = sequences.get(rule.name());
+    if (sequence != null) {
+      sequence.forfeit();
+    }
+  }
+
   @Override
   public void close() {
     vertx.cancelTimer(timer);

@@ -75,6 +75,15 @@ final class NamedStatements {
     return runner.apply(bound(Lexer.lex(text.sql, tokens.dialect()), tokens, arguments));
   }
 
+  /** The statement that an EXECUTE would run, or else the statement itself. */
+  Tokens subjectOf(Tokens tokens) {
+    Text text =
+        tokens.is(0, "EXECUTE") && tokens.isName(1)
+            ? texts.get(tokens.name(1).toLowerCase(Locale.ROOT))
+            : null;
+    return text == null ? tokens : Lexer.lex(text.sql, text.dialect);
+  }
+
   private Future<Ok> prepare(Tokens tokens, Cursor in, Execution execution) {
     String key = in.name().toLowerCase(Locale.ROOT);
     in.expect("FROM");

@@ -102,7 +102,15 @@ public final class Session {
         client().user(),
         () ->
             HomeNames.catchUp(tokens, live)
-                .compose(ignored -> attempt(sql, tokens, new Retry(sink, repeatable))));
+                .compose(ignored -> admit(sql, tokens, new Retry(sink, repeatable))));
+  }
+
+  private Future<Ok> admit(byte[] sql, Tokens tokens, Retry sink) {
+    return Steps.attempt(
+            () -> new SchemaGate(namedStatements.subjectOf(tokens), live, context).pass())
+        .compose(
+            ignored -> attempt(sql, tokens, sink),
+            refusal -> fail(sql, false, refusal, execution(false)));
   }
 
   private Future<Ok> attempt(byte[] sql, Tokens tokens, Retry sink) {
@@ -118,7 +126,7 @@ public final class Session {
             },
             failure -> {
               if (sink.isWorthIt(failure, execution.catalog(), live)) {
-                return sink.pause(context).compose(ignored -> attempt(sql, tokens, sink));
+                return sink.pause(context).compose(ignored -> admit(sql, tokens, sink));
               }
               sink.giveUp();
               return fail(sql, data, timer.explain(failure), execution);

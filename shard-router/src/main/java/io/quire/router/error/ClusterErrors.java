@@ -1,0 +1,36 @@
+package io.quire.router.error;
+
+import org.jspecify.annotations.Nullable;
+
+/** The errors that come of there being several gateways, or several versions of the map. */
+public final class ClusterErrors {
+  private static final String GENERAL = "HY000";
+
+  private ClusterErrors() {}
+
+  public static SqlError schemaUnknown(String home, @Nullable SqlError cause) {
+    return new SqlError(
+        1429,
+        GENERAL,
+        "This gateway cannot tell whether the schema has changed, since %s does not confirm it. %s"
+            .formatted(home, cause == null ? "Check that server." : cause.getMessage()));
+  }
+
+  public static SqlError unlisted(String table) {
+    return Errors.tableUnavailable(
+        table,
+        "home records it as sharded or broadcast, and this connection's map does not list it. Add it to the map and reload, or run uninstall with a map that lists it.");
+  }
+
+  public static SqlError mapRefused(String reason) {
+    return new SqlError(1105, GENERAL, "The old map stays in force. " + reason);
+  }
+
+  public static SqlError memberSilent(String address) {
+    return new SqlError(
+        1429,
+        GENERAL,
+        "The gateway at %s may have that connection, and does not answer. Try again."
+            .formatted(address));
+  }
+}

@@ -1,0 +1,313 @@
+package io.quire.router.lease;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.error.ClusterErrors;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.map.Database;
+import io.quire.router.map.Server;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.TableRule;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The right to plan statements without asking home. Each look at home that finds no unread notice
+ * gives it for one more term.
+ */
+public final class Lease implements AutoCloseable {
+  /** The named lock in home under which tables are changed, and gateways join. */
+  public static final String SCHEMA_LOCK = "schema";
+
+  /** All gateways of a deployment must agree on this, so it is a stored format. */
+  static final Duration TERM = Duration.ofSeconds(5);
+
+  static final Duration RENEWAL = Duration.ofMillis(500);
+
+  private static final Logger LOG = LoggerFactory.getLogger(Lease.class);
+  private static final int PATIENCE_SECONDS = 10;
+  private static final int LEAVING_SECONDS = 2;
+
+  /** Told of others' changes. It must return at once, and from then on serve nothing stale. */
+  public interface Reader {
+    void read(Notice notice);
+
+    /** Any table may have changed without a notice. None is changing now. */
+    void doubtEverything();
+  }
+
+  private final ShardMap map;
+  private final Presence presence;
+  private final long instance = new SecureRandom().nextLong() >>> 1;
+  private final Term term = new Term();
+  private final KeptConnection connection;
+  private final Map<Server, Witness> witnesses = new HashMap<>();
+  private final ScheduledExecutorService witnessThreads;
+  private final List<java.util.concurrent.Future<?>> rounds = new ArrayList<>();
+
+  /** It has at most one look waiting besides the regular one, which all who ask meanwhile share. */
+  private final ScheduledExecutorService thread =
+      Executors.newSingleThreadScheduledExecutor(Lease::daemon);
+
+  private final AtomicReference<@Nullable CompletableFuture<Boolean>> next =
+      new AtomicReference<>();
+
+  // Guarded by this object, which no event loop locks.
+  private final Map<String, Long> versions = new HashMap<>();
+  private volatile @Nullable Reader reader;
+  private volatile @Nullable SqlError trouble;
+
+  public Lease(Vertx vertx, ShardMap map, Presence presence) {
+    this.map = map;
+    this.presence = presence;
+    this.connection = new KeptConnection(vertx, map.home());
+    map.shards().values().stream()
+        .collect(Collectors.groupingBy(Database::server))
+        .forEach((server, shards) -> witnesses.put(server, new Witness(vertx, shards, term)));
+    this.witnessThreads = Executors.newScheduledThreadPool(witnesses.size(), Lease::daemon);
+  }
+
+  /** For a gateway that is starting, and has the schema lock. */
+  public Herald firstHerald(AdminConnections connections) {
+    new Roll(connections.to(map.home()), instance).removeEnded();
+    return herald(connections);
+  }
+
+  /** Blocks. The caller has had the schema lock since it read the tables. */
+  public void begin(AdminConnections connections, Reader told) {
+    AdminConnection home = connections.to(map.home());
+    Roll roll = new Roll(home, instance);
+    roll.create();
+    if (presence.number() < 0 && roll.freeNumber() < 0) {
+      herald(connections).announceHomeObjects();
+      roll.removeFenced();
+    }
+    reader = told;
+    join(home, presence.number());
+    renew(home);
+    presence.add(this);
+    long every = RENEWAL.toMillis();
+    rounds.add(thread.scheduleWithFixedDelay(this::look, every, every, TimeUnit.MILLISECONDS));
+    for (Witness witness : witnesses.values()) {
+      rounds.add(
+          witnessThreads.scheduleWithFixedDelay(witness, every, every, TimeUnit.MILLISECONDS));
+    }
+  }
+
+  /** Blocks. Reads what others changed, for a caller that has just got the schema lock. */
+  public void catchUp(AdminConnections connections) {
+    AdminConnection home = connections.to(map.home());
+    if (!renew(home)) {
+      new Roll(home, instance).create();
+      renew(home);
+    }
+  }
+
+  public Herald herald(AdminConnections connections) {
+    return new Herald(map, connections, presence, instance);
+  }
+
+  public boolean isHeld() {
+    return term.lasts();
+  }
+
+  /** Whether the last look at home succeeded. */
+  public boolean reachesHome() {
+    return trouble == null;
+  }
+
+  /** Whether a server of this table shows that it has not changed since home last answered. */
+  public boolean isVouchedFor(TableRule rule) {
+    return rule.physical().stream()
+        .map(table -> witnesses.get(table.server()))
+        .anyMatch(witness -> witness != null && witness.vouches());
+  }
+
+  /** Succeeds once a look that began after this call has found every notice read. */
+  public Future<?> confirm(Context context) {
+    return Future.fromCompletionStage(
+            nextLook().copy().completeOnTimeout(false, PATIENCE_SECONDS, TimeUnit.SECONDS), context)
+        .compose(
+            confirmed ->
+                confirmed
+                    ? Future.succeededFuture()
+                    : Future.failedFuture(
+                        ClusterErrors.schemaUnknown(map.describe(map.home().server()), trouble)));
+  }
+
+  void lookSoon() {
+    nextLook().getNow(false);
+  }
+
+  /** Only for a gateway that plans no more statements. */
+  @Override
+  public void close() {
+    presence.remove(this);
+    rounds.forEach(round -> round.cancel(false));
+    witnessThreads.execute(() -> witnesses.values().forEach(Witness::close));
+    witnessThreads.shutdown();
+    thread.execute(this::leave);
+    thread.shutdown();
+    try {
+      thread.awaitTermination(LEAVING_SECONDS, TimeUnit.SECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private CompletableFuture<Boolean> nextLook() {
+    CompletableFuture<Boolean> fresh = new CompletableFuture<>();
+    CompletableFuture<Boolean> waiting = next.compareAndExchange(null, fresh);
+    if (waiting != null) {
+      return waiting;
+    }
+    try {
+      thread.execute(
+          () -> {
+            next.set(null);
+            fresh.complete(look());
+          });
+    } catch (RejectedExecutionException closed) {
+      fresh.complete(false);
+    }
+    return fresh;
+  }
+
+  private boolean look() {
+    if (reader == null) {
+      return false;
+    }
+    try {
+      connection.use(this::renew);
+      if (trouble != null) {
+        LOG.info("Home confirms the schema again");
+      }
+      trouble = null;
+      return true;
+    } catch (RuntimeException failure) {
+      if (trouble == null) {
+        LOG.warn("Home does not confirm the schema. {}", failure.getMessage());
+      }
+      trouble = failure instanceof SqlError error ? error : Errors.internal(failure);
+      return false;
+    }
+  }
+
+  /**
+   * Says whether there is a roll. After uninstall there is none, and a change makes it anew before
+   * it begins: so all is well at this moment, but nothing can be promised for the next.
+   */
+  private boolean renew(AdminConnection home) {
+    Roll roll = new Roll(home, instance);
+    try {
+      while (true) {
+        long began = System.nanoTime();
+        Roll.Standing standing = roll.standing();
+        if (standing == null) {
+          rejoin(home);
+        } else if (standing.fenced() || standing.seen() != standing.total()) {
+          roll.acknowledge(readNotices(home));
+        } else {
+          term.renew(began);
+          return true;
+        }
+      }
+    } catch (SqlError error) {
+      if (error.code() == SqlError.NO_SUCH_TABLE) {
+        return false;
+      }
+      throw error;
+    }
+  }
+
+  private synchronized long readNotices(AdminConnection home) {
+    List<Notice> notices = new ArrayList<>(new Notices(home).read());
+    // A union takes the last word of any of its tables, so a change under way must come last.
+    notices.sort(Comparator.comparing(Notice::phase));
+    for (Notice notice : notices) {
+      Long known = versions.put(notice.table(), notice.version());
+      if (!Long.valueOf(notice.version()).equals(known) && notice.author() != instance) {
+        requireNonNull(reader).read(notice);
+      }
+    }
+    return notices.stream().mapToLong(Notice::version).sum();
+  }
+
+  /** Takes a free number if given -1. */
+  private synchronized void join(AdminConnection home, int number) {
+    Roll roll = new Roll(home, instance);
+    int taken = number >= 0 ? number : roll.freeNumber();
+    if (taken < 0) {
+      throw Errors.overLimit(Roll.NUMBERS + " gateways", "Stop some of them.");
+    }
+    roll.join(taken);
+    presence.take(taken);
+    versions.clear();
+    new Notices(home)
+        .read().stream()
+            .filter(notice -> !notice.table().equals(Notice.HOME_OBJECTS))
+            .forEach(notice -> versions.put(notice.table(), notice.version()));
+  }
+
+  /**
+   * Others took this gateway for gone, so its number may be taken and changes were not announced.
+   */
+  private void rejoin(AdminConnection home) {
+    if (!home.tryLock(SCHEMA_LOCK, 1)) {
+      throw Errors.busy(
+          "This gateway can join the others once the schema change under way has ended");
+    }
+    try {
+      if (new Roll(home, instance).standing() == null) {
+        requireNonNull(reader).doubtEverything();
+        join(home, -1);
+      }
+    } finally {
+      home.unlock(SCHEMA_LOCK);
+    }
+  }
+
+  private void leave() {
+    try {
+      if (reader != null) {
+        reader = null;
+        connection.use(
+            home -> {
+              new Roll(home, instance).leave();
+              return instance;
+            });
+      }
+    } catch (SqlError failure) {
+      LOG.debug("The next schema change will wait for this lease to run out", failure);
+    } finally {
+      connection.close();
+    }
+  }
+
+  private static Thread daemon(Runnable task) {
+    Thread thread = new Thread(task, "quire-lease");
+    thread.setDaemon(true);
+    return thread;
+  }
+}

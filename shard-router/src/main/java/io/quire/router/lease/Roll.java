@@ -1,0 +1,139 @@
+package io.quire.router.lease;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.OwnNames;
+import io.quire.router.error.SqlError;
+import java.time.Duration;
+import java.util.BitSet;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Home's list of the gateways that may hold a lease. Its layout is a stored format. A gateway that
+ * reloads its map is two instances for a while, with one number.
+ */
+public final class Roll {
+  /** How many gateways can have a number at once. */
+  public static final int NUMBERS = 512;
+
+  private static final String TABLE = OwnNames.PREFIX + "_gateways";
+  private static final Duration PATIENCE = Lease.TERM;
+  private static final String DEFINITION =
+      """
+      CREATE TABLE IF NOT EXISTS _quire_gateways (
+        instance BIGINT NOT NULL PRIMARY KEY,
+        number INT NOT NULL,
+        process VARCHAR(128) CHARACTER SET ascii NOT NULL,
+        joined_at BIGINT NOT NULL,
+        seen BIGINT NOT NULL,
+        fenced VARCHAR(64) CHARACTER SET ascii NOT NULL
+      ) ENGINE=InnoDB""";
+
+  /** One instance's row, and the total of the notices at the same moment. */
+  record Standing(long total, long seen, boolean fenced) {}
+
+  private final AdminConnection home;
+  private final long instance;
+
+  Roll(AdminConnection home, long instance) {
+    this.home = home;
+    this.instance = instance;
+  }
+
+  /** Gateways that still run then look at home before each statement. */
+  public static void uninstall(AdminConnection home) {
+    home.execute("DROP TABLE IF EXISTS " + TABLE + ", " + Notices.TABLE + ", " + ClusterKey.TABLE);
+  }
+
+  boolean hasOthers() {
+    try {
+      return !home.rows("SELECT 1 FROM " + TABLE + " WHERE instance <> " + instance + " LIMIT 1")
+          .isEmpty();
+    } catch (SqlError error) {
+      if (error.code() == SqlError.NO_SUCH_TABLE) {
+        return false;
+      }
+      throw error;
+    }
+  }
+
+  /** Spares the next change the wait for a gateway that was killed on this machine. */
+  void removeEnded() {
+    if (hasOthers()) {
+      for (AdminConnection.Row row : home.rows("SELECT instance, process FROM " + TABLE)) {
+        if (ProcessName.hasEnded(row.text(1))) {
+          new Roll(home, row.number(0)).leave();
+        }
+      }
+    }
+  }
+
+  void create() {
+    if (!home.has(TABLE) || !home.has(Notices.TABLE)) {
+      home.execute(Notices.DEFINITION);
+      home.execute(DEFINITION);
+    }
+  }
+
+  /** The lowest number that no gateway has, or -1. */
+  int freeNumber() {
+    BitSet taken = new BitSet();
+    home.rows("SELECT number FROM " + TABLE).forEach(row -> taken.set((int) row.number(0)));
+    return taken.nextClearBit(0) < NUMBERS ? taken.nextClearBit(0) : -1;
+  }
+
+  /** Frees the numbers of the older half of those who hold no lease. */
+  void removeFenced() {
+    home.execute(
+        "DELETE FROM %s WHERE fenced <> '' ORDER BY joined_at LIMIT %s"
+            .formatted(TABLE, NUMBERS / 2));
+  }
+
+  void join(int number) {
+    home.execute(
+        "INSERT INTO %s (instance, number, process, joined_at, seen, fenced) VALUES (%s, %s, '%s', UNIX_TIMESTAMP(), -1, '')"
+            .formatted(TABLE, instance, number, ProcessName.own()));
+  }
+
+  void leave() {
+    home.rows("DELETE FROM " + TABLE + " WHERE instance = " + instance, PATIENCE);
+  }
+
+  /** Null if this instance is not on the roll. */
+  @Nullable Standing standing() {
+    List<AdminConnection.Row> rows =
+        home.rows(
+            "SELECT (%s), seen, fenced FROM %s WHERE instance = %s"
+                .formatted(Notices.TOTAL, TABLE, instance),
+            PATIENCE);
+    return rows.isEmpty()
+        ? null
+        : new Standing(
+            rows.get(0).number(0), rows.get(0).number(1), !rows.get(0).text(2).isEmpty());
+  }
+
+  void acknowledge(long total) {
+    home.rows(
+        "UPDATE %s SET seen = %s, fenced = '' WHERE instance = %s"
+            .formatted(TABLE, total, instance),
+        PATIENCE);
+  }
+
+  /** The numbers of the others that have not read this far, and may still hold a lease. */
+  List<String> behind(long total, String fence) {
+    return home
+        .rows("SELECT number FROM " + TABLE + whereBehind(total) + " AND fenced <> '" + fence + "'")
+        .stream()
+        .map(row -> row.text(0))
+        .toList();
+  }
+
+  /** Records that those who have not read this far have lost their leases. */
+  void markFenced(long total, String fence) {
+    home.execute("UPDATE " + TABLE + " SET fenced = '" + fence + "'" + whereBehind(total));
+  }
+
+  private String whereBehind(long total) {
+    return " WHERE instance <> " + instance + " AND seen < " + total;
+  }
+}
