@@ -3,6 +3,7 @@ package io.quire.gateway.cli;
 import io.quire.gateway.server.Gateway;
 import io.quire.router.map.Endpoint;
 import io.quire.router.map.ShardMap;
+import io.vertx.core.Promise;
 import java.util.concurrent.CountDownLatch;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,8 +24,12 @@ final class ServeCommand extends MapCommand {
 
   @Override
   public Integer call() throws InterruptedException {
+    Promise<Gateway> started = Promise.promise();
+    // Before the start, or an early SIGHUP would end the process.
+    Hangup.handle(() -> started.future().onSuccess(Gateway::reloadSoon));
     ShardMap map = readMap();
-    Gateway gateway = Gateway.start(map);
+    Gateway gateway = Gateway.start(map, this::readMap);
+    started.complete(gateway);
     Runtime.getRuntime().addShutdownHook(new Thread(gateway::close, "quire-stop"));
     LOG.info(
         "Serving {} on {}", map.home().name(), new Endpoint(map.listen().host(), gateway.port()));

@@ -14,36 +14,54 @@ import java.security.SignatureException;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.LongSupplier;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.X509KeyManager;
 import org.jspecify.annotations.Nullable;
 
 /** What the client connections of all event loops have in common. */
 public final class Reception {
-  private final ShardMap map;
-  private final @Nullable SslContext tls;
-  private final LoginFailures failures;
+  /** What comes from the map. */
+  public static final class Rules {
+    private final ShardMap map;
+    private final @Nullable SslContext tls;
+
+    /** Refuses a certificate or key that cannot be used. */
+    public Rules(Vertx vertx, ShardMap map) {
+      ClientTls files = map.tls();
+      this.map = map;
+      this.tls = files == null ? null : load(vertx, files);
+    }
+  }
+
+  private final LongSupplier ids;
   private final long started = System.nanoTime();
-  private final AtomicLong lastId = new AtomicLong();
+  private volatile Rules rules;
+  private volatile LoginFailures failures;
   private final AtomicInteger clients = new AtomicInteger();
   private final LongAdder commands = new LongAdder();
 
-  /** Refuses a certificate or key that cannot be used. */
-  public Reception(Vertx vertx, ShardMap map) {
-    this.map = map;
-    ClientTls files = map.tls();
-    this.tls = files == null ? null : load(vertx, files);
-    this.failures = new LoginFailures(map.limits().client());
+  public Reception(Rules rules, LongSupplier ids) {
+    this.rules = rules;
+    this.ids = ids;
+    this.failures = new LoginFailures(rules.map.limits().client());
+  }
+
+  /** Admits clients by a new map from now on. */
+  public void follow(Rules newer) {
+    if (!newer.map.limits().client().equals(map().limits().client())) {
+      failures = new LoginFailures(newer.map.limits().client());
+    }
+    rules = newer;
   }
 
   ShardMap map() {
-    return map;
+    return rules.map;
   }
 
   @Nullable SslContext tls() {
-    return tls;
+    return rules.tls;
   }
 
   LoginFailures failures() {
@@ -51,12 +69,12 @@ public final class Reception {
   }
 
   long nextId() {
-    return lastId.incrementAndGet() & 0xffffffffL;
+    return ids.getAsLong();
   }
 
   /** Counts a client until {@link #leave}, and says whether there is room for it. */
   boolean enter() {
-    return clients.incrementAndGet() <= map.limits().clientConnections();
+    return clients.incrementAndGet() <= map().limits().clientConnections();
   }
 
   public int clients() {

@@ -1,42 +1,70 @@
 package io.quire.gateway.server;
 
 import io.quire.gateway.client.Reception;
+import io.quire.gateway.cluster.Cluster;
 import io.quire.gateway.cluster.Member;
-import io.quire.router.admin.Duties;
 import io.quire.router.error.Errors;
+import io.quire.router.exec.OwnStatement;
 import io.quire.router.lease.Presence;
 import io.quire.router.map.Endpoint;
 import io.quire.router.map.ShardMap;
+import io.quire.router.session.ProcessStatements;
+import io.quire.router.session.Sessions;
 import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 
-/** A gateway in this process. */
+/** A gateway in this process: what outlasts a reload. The rest is in its {@link Generation}. */
 public final class Gateway implements AutoCloseable {
-
   /** Pools are not shared between event loops, so fewer loops keep each pool worth having. */
   private static final int LEAST_CONNECTIONS_FOR_A_LOOP = 16;
 
   private final Deque<Runnable> closers = new ArrayDeque<>();
   private final AtomicInteger port = new AtomicInteger();
-
-  private volatile Supplier<List<Member>> members = List::of;
-
-  private Gateway() {}
+  private final List<Listener> listeners = new CopyOnWriteArrayList<>();
+  private final Presence presence = new Presence();
+  private final Sessions sessions = new Sessions();
+  private final Vertx vertx = Vertx.vertx();
+  private final Endpoint listen;
+  private final Reception reception;
+  private final Cluster cluster;
+  private final Reloads reloads;
+  private volatile Generation generation;
+  private volatile boolean stopping;
 
   /** Blocks until clients can be answered. A map that disagrees with the servers is refused. */
   public static Gateway start(ShardMap map) {
-    Gateway gateway = new Gateway();
+    return start(map, () -> map);
+  }
+
+  /** As {@link #start(ShardMap)}, with a way to read the map anew for a reload. */
+  public static Gateway start(ShardMap map, Supplier<ShardMap> source) {
+    return new Gateway(map, source);
+  }
+
+  private Gateway(ShardMap map, Supplier<ShardMap> source) {
+    closers.push(() -> vertx.close().await());
+    listen = map.listen();
     try {
-      gateway.open(map);
-      return gateway;
+      reception =
+          new Reception(
+              new Reception.Rules(vertx, map), new ConnectionIds(presence::number, sessions::has));
+      cluster = new Cluster(map.cluster(), new Own());
+      closers.push(cluster::close);
+      generation = new Generation(vertx, map, presence, cluster);
+      closers.push(this::closeGeneration);
+      reloads = new Reloads(map, source, sessions, new Own());
+      closers.push(reloads::close);
+      cluster.join(vertx, map.home(), sessions, presence);
+      listen(map);
     } catch (RuntimeException e) {
-      gateway.close();
+      close();
       throw e;
     }
   }
@@ -47,51 +75,88 @@ public final class Gateway implements AutoCloseable {
 
   /** This gateway and the others of its cluster. It answers at once, on any thread. */
   public List<Member> members() {
-    return members.get();
+    return cluster.members();
+  }
+
+  /** Reads the map anew in the background, and logs the outcome. */
+  public void reloadSoon() {
+    reloads.reload();
   }
 
   /** Closes all connections. Open transactions are rolled back. */
   @Override
   public synchronized void close() {
+    stopping = true;
     while (!closers.isEmpty()) {
       closers.pop().run();
     }
   }
 
-  private void open(ShardMap map) {
-    Vertx vertx = Vertx.vertx();
-    closers.push(() -> vertx.close().await());
-    Reception reception = new Reception(vertx, map);
-    Generation generation = new Generation(vertx, map, new Presence(), Duties.ALL);
-    closers.push(generation::close);
-    members =
-        () ->
-            List.of(
-                new Member(
-                    "",
-                    new Endpoint(map.listen().host(), port()).toString(),
-                    true,
-                    Member.Health.SERVING,
-                    reception.clients()));
-    listen(vertx, map, generation, reception);
+  private void closeGeneration() {
+    generation.close();
   }
 
-  private void listen(Vertx vertx, ShardMap map, Generation generation, Reception reception) {
-    int connections = map.limits().serverConnections();
+  private void listen(ShardMap map) {
     int loops =
         Math.max(
             1,
             Math.min(
                 Runtime.getRuntime().availableProcessors(),
-                connections / LEAST_CONNECTIONS_FOR_A_LOOP));
+                map.limits().serverConnections() / LEAST_CONNECTIONS_FOR_A_LOOP));
+    List<OwnStatement> statements =
+        List.of(new ProcessStatements(sessions, cluster), new ReloadStatement(reloads::reload));
     Listener.Shared shared =
-        new Listener.Shared(
-            generation.catalog(), generation.planner(), generation.sessions(), reception, port);
-    vertx
-        .deployVerticle(
-            () -> new Listener(shared, connections / loops),
-            new DeploymentOptions().setInstances(loops))
-        .recover(cause -> Future.failedFuture(Errors.cannotListen(map.listen().toString(), cause)))
-        .await();
+        new Listener.Shared(sessions, statements, reception, listen, loops, port);
+    Supplier<Listener> maker =
+        () -> {
+          Listener listener = new Listener(shared, generation);
+          listeners.add(listener);
+          return listener;
+        };
+    String deployment =
+        vertx
+            .deployVerticle(maker, new DeploymentOptions().setInstances(loops))
+            .recover(cause -> Future.failedFuture(Errors.cannotListen(listen.toString(), cause)))
+            .await();
+    // Clients must be gone before the lease is given up.
+    closers.push(() -> vertx.undeploy(deployment).await());
+  }
+
+  /** This gateway, as its cluster and its reloads see it. */
+  private final class Own implements Cluster.Self, Reloads.Target {
+    @Override
+    public String listen() {
+      return new Endpoint(listen.host(), port()).toString();
+    }
+
+    @Override
+    public boolean isWell() {
+      return !stopping && generation.catalog().lease().reachesHome();
+    }
+
+    @Override
+    public int clients() {
+      return reception.clients();
+    }
+
+    @Override
+    public Generation replace(ShardMap map) {
+      Reception.Rules rules = new Reception.Rules(vertx, map);
+      Generation next = new Generation(vertx, map, presence, cluster);
+      Generation old = generation;
+      generation = next;
+      old.retire();
+      cluster.forgetJobs();
+      listeners.forEach(listener -> listener.adopt(next).await());
+      reception.follow(rules);
+      return old;
+    }
+
+    @Override
+    public void discard(Generation retired) {
+      try (retired) {
+        listeners.forEach(listener -> listener.discard(retired).await());
+      }
+    }
   }
 }

@@ -6,15 +6,21 @@ import io.quire.counter.Folder;
 import io.quire.pager.PageRule;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.admin.Duties;
+import io.quire.router.backend.Pools;
 import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.exec.OwnStatement;
 import io.quire.router.lease.Presence;
 import io.quire.router.map.ShardMap;
 import io.quire.router.plan.Planner;
-import io.quire.router.session.Sessions;
+import io.quire.router.session.Footing;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,10 +35,12 @@ final class Generation implements AutoCloseable {
   private final ShardMap map;
   private final LiveCatalog catalog;
   private final Planner planner;
-  private final Sessions sessions;
+  private volatile boolean retired;
+  private final List<OwnStatement> ownStatements = new ArrayList<>();
 
   /** Blocks. A map that disagrees with the servers is refused. */
-  Generation(Vertx vertx, ShardMap map, Presence presence, Duties duties) {
+  Generation(Vertx vertx, ShardMap map, Presence presence, Duties shared) {
+    Duties duties = job -> !retired && shared.isMine(job);
     this.map = map;
     try {
       catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug), presence);
@@ -49,11 +57,16 @@ final class Generation implements AutoCloseable {
         closers.push(new Folder(vertx, map, duties)::close);
       }
       planner = new Planner(List.of(new CountRule(), new PageRule()));
-      sessions = new Sessions(List.of());
+
     } catch (RuntimeException failure) {
       close();
       throw failure;
     }
+  }
+
+  /** Leaves the background jobs to its successor. */
+  void retire() {
+    retired = true;
   }
 
   ShardMap map() {
@@ -64,12 +77,18 @@ final class Generation implements AutoCloseable {
     return catalog;
   }
 
-  Planner planner() {
-    return planner;
+  /** Must be called on the event loop that it is for. */
+  Footing footing(Context context, int connectionsEach, List<OwnStatement> more) {
+    return new Footing(
+        catalog,
+        planner,
+        Stream.concat(ownStatements.stream(), more.stream()).toList(),
+        new Pools(context, map, connectionsEach));
   }
 
-  Sessions sessions() {
-    return sessions;
+  /** Closes what {@link #footing} made, on the same event loop. */
+  static Future<?> close(Footing footing) {
+    return footing.pools().close();
   }
 
   @Override

@@ -1,21 +1,27 @@
 package io.quire.gateway.server;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.gateway.client.ClientConnection;
 import io.quire.gateway.client.Reception;
-import io.quire.router.backend.Pools;
-import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.exec.OwnStatement;
 import io.quire.router.map.Endpoint;
-import io.quire.router.map.ShardMap;
-import io.quire.router.plan.Planner;
+import io.quire.router.session.Footing;
 import io.quire.router.session.Session;
 import io.quire.router.session.Sessions;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
 import io.vertx.core.net.NetServerOptions;
 import io.vertx.core.net.NetSocket;
 import io.vertx.core.net.SocketAddress;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** One event loop's share of the clients, with its own connections to the servers. */
 final class Listener extends VerticleBase {
@@ -23,26 +29,53 @@ final class Listener extends VerticleBase {
 
   /** What all event loops have in common. */
   record Shared(
-      LiveCatalog catalog,
-      Planner planner,
       Sessions sessions,
+      List<OwnStatement> ownStatements,
       Reception reception,
+      Endpoint listen,
+      int loops,
       AtomicInteger port) {}
 
   private final Shared shared;
-  private final ShardMap map;
-  private final int connectionsEach;
+  private final Map<Generation, Footing> footings = new HashMap<>();
+  private Generation generation;
+  private @Nullable Footing newest;
 
-  Listener(Shared shared, int connectionsEach) {
+  Listener(Shared shared, Generation first) {
     this.shared = shared;
-    this.map = shared.catalog.current().map();
-    this.connectionsEach = connectionsEach;
+    this.generation = first;
+  }
+
+  /** From any thread. Sessions go over to this generation as they can. */
+  Future<?> adopt(Generation next) {
+    return onLoop(() -> Future.succeededFuture(build(next)));
+  }
+
+  /** From any thread, once no session uses that generation. */
+  Future<?> discard(Generation retired) {
+    return onLoop(() -> Generation.close(requireNonNull(footings.remove(retired))));
+  }
+
+  private Footing build(Generation next) {
+    int connectionsEach = Math.max(1, next.map().limits().serverConnections() / shared.loops);
+    Footing footing = next.footing(context, connectionsEach, shared.ownStatements);
+    footings.put(next, footing);
+    generation = next;
+    newest = footing;
+    return footing;
+  }
+
+  private Future<?> onLoop(Supplier<Future<?>> work) {
+    Promise<Void> turn = Promise.promise();
+    Future<?> done = turn.future().compose(ignored -> work.get());
+    context.runOnContext(ignored -> turn.complete());
+    return done;
   }
 
   @Override
   public Future<?> start() {
-    Pools pools = new Pools(context, map, connectionsEach);
-    Endpoint listen = map.listen();
+    build(generation);
+    Endpoint listen = shared.listen;
     SocketAddress address =
         listen.port() == 0
             ? SocketAddress.sharedRandomPort(1, listen.host())
@@ -53,25 +86,19 @@ final class Listener extends VerticleBase {
                 .setTcpKeepAlive(true)
                 .setIdleTimeout(IDLE_HOURS)
                 .setIdleTimeoutUnit(TimeUnit.HOURS))
-        .connectHandler(socket -> accept(socket, pools))
+        .connectHandler(this::accept)
         .listen(address)
         .onSuccess(server -> shared.port.set(server.actualPort()));
   }
 
-  private void accept(NetSocket socket, Pools pools) {
+  private void accept(NetSocket socket) {
     new ClientConnection(
             context,
             socket,
             shared.reception,
             (client, disconnect) ->
                 new Session(
-                    context,
-                    shared.catalog,
-                    shared.planner,
-                    shared.sessions,
-                    pools,
-                    client,
-                    disconnect))
-        .greet(shared.catalog.current().facts().greetingVersion() + "-Quire");
+                    context, () -> requireNonNull(newest), shared.sessions, client, disconnect))
+        .greet(generation.catalog().current().facts().greetingVersion() + "-Quire");
   }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.quire.router.map.Server;
 import io.quire.router.map.ShardMap;
 import io.vertx.core.Context;
+import io.vertx.core.Future;
 import io.vertx.core.net.NetClient;
 import io.vertx.core.net.NetClientOptions;
 import java.util.LinkedHashMap;
@@ -15,10 +16,14 @@ import java.util.Map;
 public final class Pools {
   private final Map<Server, Pool> pools = new LinkedHashMap<>();
   private final List<Server> servers;
+  private final Context context;
+  private final NetClient network;
+  private final long timer;
 
   /** Must be called on the event loop, whose end also closes the connections. */
   public Pools(Context context, ShardMap map, int connectionsEach) {
-    NetClient network =
+    this.context = context;
+    network =
         context
             .owner()
             .createNetClient(
@@ -29,9 +34,11 @@ public final class Pools {
     for (Server server : servers) {
       pools.put(server, new Pool(context, network, map, server, connectionsEach));
     }
-    context
-        .owner()
-        .setPeriodic(Pool.CONNECT_MILLIS, ignored -> pools.values().forEach(Pool::checkSilence));
+    timer =
+        context
+            .owner()
+            .setPeriodic(
+                Pool.CONNECT_MILLIS, ignored -> pools.values().forEach(Pool::checkSilence));
   }
 
   /** Home's server and then the others: the order in which connections are taken. */
@@ -41,5 +48,11 @@ public final class Pools {
 
   public Pool of(Server server) {
     return requireNonNull(pools.get(server));
+  }
+
+  /** Closes every connection. */
+  public Future<Void> close() {
+    context.owner().cancelTimer(timer);
+    return network.close();
   }
 }

@@ -137,7 +137,12 @@ public final class LiveCatalog implements AutoCloseable {
 
   /** Whether any gateway is creating, altering or emptying any table. */
   public boolean isChanging() {
-    return unfinished.get() > 0 || follower.seesChange();
+    return isAtWork() || follower.seesChange();
+  }
+
+  /** Whether this gateway itself has a change to finish. */
+  public boolean isAtWork() {
+    return unfinished.get() > 0;
   }
 
   private synchronized void update(UnaryOperator<Catalog> change) {

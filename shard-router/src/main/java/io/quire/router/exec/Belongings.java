@@ -11,6 +11,8 @@ public interface Belongings {
   /** The client's LAST_INSERT_ID(). */
   String lastInsertId();
 
+  long connectionId();
+
   /** Takes it along, or keeps the connection. Called before the connection is given back. */
   Future<?> collect(Tokens statement, boolean succeeded, Connection connection);
 

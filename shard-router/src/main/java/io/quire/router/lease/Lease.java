@@ -13,6 +13,7 @@ import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import java.security.SecureRandom;
 import java.time.Duration;
@@ -21,7 +22,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
@@ -70,8 +70,7 @@ public final class Lease implements AutoCloseable {
   private final ScheduledExecutorService thread =
       Executors.newSingleThreadScheduledExecutor(Lease::daemon);
 
-  private final AtomicReference<@Nullable CompletableFuture<Boolean>> next =
-      new AtomicReference<>();
+  private final AtomicReference<@Nullable Promise<Boolean>> next = new AtomicReference<>();
 
   // Guarded by this object, which no event loop locks.
   private final Map<String, Long> versions = new HashMap<>();
@@ -147,7 +146,11 @@ public final class Lease implements AutoCloseable {
   /** Succeeds once a look that began after this call has found every notice read. */
   public Future<?> confirm(Context context) {
     return Future.fromCompletionStage(
-            nextLook().copy().completeOnTimeout(false, PATIENCE_SECONDS, TimeUnit.SECONDS), context)
+            nextLook()
+                .toCompletionStage()
+                .toCompletableFuture()
+                .completeOnTimeout(false, PATIENCE_SECONDS, TimeUnit.SECONDS),
+            context)
         .compose(
             confirmed ->
                 confirmed
@@ -157,7 +160,7 @@ public final class Lease implements AutoCloseable {
   }
 
   void lookSoon() {
-    nextLook().getNow(false);
+    nextLook();
   }
 
   /** Only for a gateway that plans no more statements. */
@@ -176,11 +179,11 @@ public final class Lease implements AutoCloseable {
     }
   }
 
-  private CompletableFuture<Boolean> nextLook() {
-    CompletableFuture<Boolean> fresh = new CompletableFuture<>();
-    CompletableFuture<Boolean> waiting = next.compareAndExchange(null, fresh);
+  private Future<Boolean> nextLook() {
+    Promise<Boolean> fresh = Promise.promise();
+    Promise<Boolean> waiting = next.compareAndExchange(null, fresh);
     if (waiting != null) {
-      return waiting;
+      return waiting.future();
     }
     try {
       thread.execute(
@@ -191,7 +194,7 @@ public final class Lease implements AutoCloseable {
     } catch (RejectedExecutionException closed) {
       fresh.complete(false);
     }
-    return fresh;
+    return fresh.future();
   }
 
   private boolean look() {

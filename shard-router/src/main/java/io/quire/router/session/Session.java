@@ -1,6 +1,5 @@
 package io.quire.router.session;
 
-import io.quire.router.backend.Pools;
 import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
@@ -22,6 +21,7 @@ import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -39,46 +39,84 @@ public final class Session {
   private static final int INTERRUPT_MILLIS = 10;
 
   private final Context context;
-  private final LiveCatalog live;
-  private final Planner planner;
+  private final Supplier<Footing> newest;
   private final Sessions sessions;
   private final Runnable disconnect;
   private final SessionState state;
-  private final Transactions transactions;
-  private final TransactionStatements transactionStatements;
-  private final DataStatements dataStatements;
   private final NamedStatements namedStatements;
-  private final SessionBelongings belongings;
   private final StatementTimer timer;
+  private final Activity activity = new Activity();
   private Future<?> running = Future.succeededFuture();
+  private boolean closed;
+
+  // These are replaced together after a reload. Other threads read the first two.
+  private volatile Footing footing;
+  private volatile Transactions transactions;
+  private LiveCatalog live;
+  private Planner planner;
+  private TransactionStatements transactionStatements;
+  private DataStatements dataStatements;
+  private SessionBelongings belongings;
 
   /** Refuses a client whose character set cannot be served. */
   public Session(
       Context context,
-      LiveCatalog live,
-      Planner planner,
+      Supplier<Footing> newest,
       Sessions sessions,
-      Pools pools,
       Client client,
       Runnable disconnect) {
     this.sessions = sessions;
     this.disconnect = disconnect;
     this.context = context;
-    this.live = live;
-    this.state = new SessionState(client, sessions, live.current().facts());
-    this.transactions = new Transactions(pools, client.foundRows());
-    this.transactionStatements = new TransactionStatements(transactions, state);
-    this.dataStatements = new DataStatements(planner, state);
-    this.planner = planner;
+    this.newest = newest;
+    this.state = new SessionState(client, sessions, newest.get().live().current().facts());
     this.namedStatements = new NamedStatements(state);
-    this.belongings = new SessionBelongings(state, new Pins(transactions, state), live);
     this.timer = new StatementTimer(context, () -> interrupt(running));
+    standOn(newest.get());
     sessions.add(this);
+  }
+
+  private void standOn(Footing given) {
+    live = given.live();
+    planner = given.planner();
+    state.follow(live.current().map());
+    transactions = new Transactions(given.pools(), state.client().foundRows());
+    transactionStatements = new TransactionStatements(transactions, state);
+    dataStatements = new DataStatements(planner, state);
+    belongings = new SessionBelongings(state, new Pins(transactions, state), live);
+    footing = given;
+  }
+
+  /** Goes over to the newest map, unless a transaction, a lock or the like keeps it on its own. */
+  private void move() {
+    if (!live.equals(newest.get().live()) && !closed && transactions.holdsNothing()) {
+      standOn(newest.get());
+    }
+  }
+
+  /** May be called from any thread. */
+  void moveSoon() {
+    context.runOnContext(
+        ignored -> {
+          if (running.isComplete()) {
+            move();
+          }
+        });
+  }
+
+  boolean uses(LiveCatalog catalog) {
+    return footing.live().equals(catalog);
+  }
+
+  Activity activity() {
+    return activity;
   }
 
   /** Runs one statement. Any rows go to the sink, and a failure is always a {@link SqlError}. */
   public Future<Ok> execute(byte[] sql, RowSink sink) {
-    Future<Ok> result = run(sql, sink);
+    move();
+    activity.began(sql, state.dialect());
+    Future<Ok> result = Steps.attempt(() -> run(sql, sink)).andThen(ignored -> activity.ended());
     running = result;
     return result;
   }
@@ -126,7 +164,9 @@ public final class Session {
             },
             failure -> {
               if (sink.isWorthIt(failure, execution.catalog(), live)) {
-                return sink.pause(context).compose(ignored -> admit(sql, tokens, sink));
+                return sink.pause(context)
+                    .andThen(ignored -> move())
+                    .compose(ignored -> admit(sql, tokens, sink));
               }
               sink.giveUp();
               return fail(sql, data, timer.explain(failure), execution);
@@ -143,6 +183,7 @@ public final class Session {
   }
 
   public Preparation preparation() {
+    move();
     return new Preparation(state, execution(false));
   }
 
@@ -169,6 +210,7 @@ public final class Session {
 
   /** The client has gone: its work stops and its transaction is rolled back. */
   public void close() {
+    closed = true;
     sessions.remove(this);
     transactions.abandon();
   }
@@ -227,7 +269,7 @@ public final class Session {
     if (TransactionStatements.VERBS.contains(verb)) {
       return transactionStatements.run(tokens).map(Ok.NOTHING);
     }
-    for (OwnStatement own : sessions.ownStatements()) {
+    for (OwnStatement own : footing.ownStatements()) {
       Future<Ok> reply = own.run(tokens, state.client().user(), execution, sink);
       if (reply != null) {
         return reply;
@@ -246,10 +288,7 @@ public final class Session {
       case "LOAD" -> load(tokens, execution, sink);
       case "CALL" -> call(tokens, execution, sink);
       case "EXPLAIN", "DESCRIBE", "DESC" -> explain(tokens, execution, sink);
-      case "KILL" -> {
-        sessions.kill(tokens, state.client());
-        yield Future.succeededFuture(Ok.NOTHING);
-      }
+
       case "USE" -> {
         String database = in.name();
         in.expectEnd();

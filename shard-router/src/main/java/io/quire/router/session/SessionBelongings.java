@@ -19,6 +19,11 @@ record SessionBelongings(SessionState state, Pins pins, LiveCatalog live) implem
   }
 
   @Override
+  public long connectionId() {
+    return state.client().id();
+  }
+
+  @Override
   public Future<?> collect(Tokens statement, boolean succeeded, Connection connection) {
     return pins.update(statement, succeeded, connection)
         .compose(

@@ -6,6 +6,8 @@ import io.quire.router.backend.Variables;
 import io.quire.router.catalog.ServerFacts;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Diagnostics;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.User;
 import io.quire.router.sql.Dialect;
 import io.quire.router.sql.Words;
 import io.quire.router.txn.Characteristics;
@@ -20,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 final class SessionState {
   private static final Set<String> WIDE_CHARSETS = Words.of("ucs2 utf16 utf16le utf32");
 
-  private final Client client;
+  private volatile Client client;
   private final Sessions sessions;
   private final ServerFacts facts;
   private Settings settings;
@@ -50,6 +52,25 @@ final class SessionState {
 
   Client client() {
     return client;
+  }
+
+  /**
+   * Takes what a new map says of the user. One that it no longer has stays as it was, as in MySQL.
+   */
+  void follow(ShardMap map) {
+    User old = client.user();
+    User user = map.users().getOrDefault(old.name(), old);
+    client =
+        new Client(
+            client.id(),
+            user,
+            client.host(),
+            client.collationId(),
+            client.foundRows(),
+            client.sendsFiles());
+    if (user.readOnly() != old.readOnly()) {
+      adopt(settings.variables().with(facts.readOnlyVariable(), user.readOnly() ? "1" : "0"));
+    }
   }
 
   Sessions sessions() {

@@ -1,26 +1,61 @@
 package io.quire.router.session;
 
-import io.quire.router.error.Errors;
-import io.quire.router.exec.OwnStatement;
-import io.quire.router.sql.Cursor;
-import io.quire.router.sql.Tokens;
+import io.quire.router.catalog.LiveCatalog;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
-/** The sessions of one gateway by connection id, across its event loops. */
+/** The sessions of one gateway by connection id, across its event loops and versions of its map. */
 public final class Sessions {
-  private final Map<Long, Session> byId = new ConcurrentHashMap<>();
+  /**
+   * One line of SHOW PROCESSLIST.
+   *
+   * @param statement null while the client sleeps
+   */
+  public record Listed(long id, String host, long seconds, @Nullable String statement) {}
 
-  private final List<OwnStatement> ownStatements;
-
-  public Sessions(List<OwnStatement> ownStatements) {
-    this.ownStatements = List.copyOf(ownStatements);
+  /** What came of a KILL. */
+  public enum Verdict {
+    KILLED,
+    NOT_OWNER,
+    UNKNOWN
   }
 
-  List<OwnStatement> ownStatements() {
-    return ownStatements;
+  private final Map<Long, Session> byId = new ConcurrentHashMap<>();
+
+  public boolean has(long id) {
+    return byId.containsKey(id);
+  }
+
+  /** A user sees only its own connections. */
+  public List<Listed> processes(String user, int longestText) {
+    return byId.values().stream()
+        .filter(session -> session.client().user().name().equals(user))
+        .map(session -> session.activity().of(session.client(), longestText))
+        .toList();
+  }
+
+  /** A user may kill only its own connections. */
+  public Verdict kill(long id, String user, boolean queryOnly) {
+    Session victim = byId.get(id);
+    if (victim == null) {
+      return Verdict.UNKNOWN;
+    }
+    if (!victim.client().user().name().equals(user)) {
+      return Verdict.NOT_OWNER;
+    }
+    victim.kill(queryOnly);
+    return Verdict.KILLED;
+  }
+
+  /** Says whether any session still works with this catalog, and asks those to move on. */
+  public boolean urgeOff(LiveCatalog retired) {
+    List<Session> staying =
+        byId.values().stream().filter(session -> session.uses(retired)).toList();
+    staying.forEach(Session::moveSoon);
+    return !staying.isEmpty();
   }
 
   void add(Session session) {
@@ -29,25 +64,6 @@ public final class Sessions {
 
   void remove(Session session) {
     byId.remove(session.client().id(), session);
-  }
-
-  /** KILL [CONNECTION | QUERY] id. A user may kill only its own connections. */
-  void kill(Tokens tokens, Client killer) {
-    Cursor in = new Cursor(tokens, 1);
-    boolean queryOnly = !in.accept("CONNECTION") && in.accept("QUERY");
-    long id = in.accept("CONNECTION_ID", "(", ")") ? killer.id() : in.rowCount();
-    in.expectEnd();
-    Session victim = byId.get(id);
-    if (victim == null) {
-      throw Errors.unknownClient(id);
-    }
-    if (!victim.client().user().equals(killer.user())) {
-      throw Errors.notOwnClient(id);
-    }
-    victim.kill(queryOnly);
-    if (id == killer.id()) {
-      throw Errors.interrupted();
-    }
   }
 
   /** By the id that home knows it under, the client of each connection that is pinned to one. */

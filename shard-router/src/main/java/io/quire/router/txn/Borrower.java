@@ -123,6 +123,10 @@ final class Borrower {
     return pinned;
   }
 
+  boolean isIdle() {
+    return held.isEmpty() && awaited.isEmpty() && commit.isComplete();
+  }
+
   void interrupt() {
     held.forEach(Connection::interrupt);
     stopWaiting();

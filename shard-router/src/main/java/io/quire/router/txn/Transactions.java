@@ -347,6 +347,15 @@ public final class Transactions {
     return borrower.holdsConnections();
   }
 
+  /** Whether a new object could take this one's place without the client noticing. */
+  public boolean holdsNothing() {
+    return current() == null
+        && lock == null
+        && next.equals(Characteristics.UNSET)
+        && borrower.pinned() == null
+        && borrower.isIdle();
+  }
+
   /** The client has gone. */
   public void abandon() {
     borrower.abandon();

@@ -18,6 +18,10 @@ public final class ColumnDefinition {
     return of(label, UTF8MB4, 2048, VAR_STRING, NOT_NULL);
   }
 
+  public static byte[] textOrNull(String label) {
+    return of(label, UTF8MB4, 16_384, VAR_STRING, 0);
+  }
+
   public static byte[] number(String label) {
     return of(label, BINARY, 5, LONG, NOT_NULL | UNSIGNED);
   }

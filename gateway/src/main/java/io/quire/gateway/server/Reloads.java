@@ -1,0 +1,136 @@
+package io.quire.gateway.server;
+
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Metrics;
+import io.quire.router.error.ClusterErrors;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.map.MapException;
+import io.quire.router.map.ShardMap;
+import io.quire.router.session.Sessions;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Runs reloads one at a time, and closes each old generation once nothing uses it. */
+final class Reloads implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Reloads.class);
+
+  /** Each keeps its own connections to the servers. */
+  private static final int MOST_RETIRED = 8;
+
+  private static final int SWEEP_MILLIS = 250;
+
+  /** The gateway's side of a reload. Calls block. */
+  interface Target {
+    /** Serves the map from now on and gives the generation before, or changes nothing. */
+    Generation replace(ShardMap map);
+
+    void discard(Generation retired);
+  }
+
+  private final ShardMap started;
+  private final Supplier<ShardMap> source;
+  private final Sessions sessions;
+  private final Target target;
+  private final List<Generation> retired = new CopyOnWriteArrayList<>();
+  private final Counter done = counter("done");
+  private final Counter refused = counter("refused");
+
+  /** It has at most one reload waiting, which all who ask meanwhile share. */
+  private final ScheduledExecutorService thread =
+      Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "quire-reload"));
+
+  private final AtomicReference<@Nullable Promise<List<String>>> next = new AtomicReference<>();
+  private final java.util.concurrent.Future<?> sweeps;
+
+  Reloads(ShardMap started, Supplier<ShardMap> source, Sessions sessions, Target target) {
+    this.started = started;
+    this.source = source;
+    this.sessions = sessions;
+    this.target = target;
+    this.sweeps =
+        thread.scheduleWithFixedDelay(
+            this::sweep, SWEEP_MILLIS, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
+  }
+
+  /** Reads the map anew, and gives what the operator should hear. The outcome is logged. */
+  Future<List<String>> reload() {
+    Promise<List<String>> fresh = Promise.promise();
+    Promise<List<String>> waiting = next.compareAndExchange(null, fresh);
+    if (waiting != null) {
+      return waiting.future();
+    }
+    try {
+      thread.execute(() -> run(fresh));
+    } catch (RejectedExecutionException stopping) {
+      fresh.fail(Errors.interrupted());
+    }
+    return fresh.future();
+  }
+
+  @Override
+  public void close() {
+    sweeps.cancel(false);
+    thread.shutdownNow();
+    retired.forEach(Generation::close);
+  }
+
+  private void run(Promise<List<String>> outcome) {
+    next.set(null);
+    try {
+      sweep();
+      if (retired.size() >= MOST_RETIRED) {
+        throw Errors.overLimit(
+            MOST_RETIRED + " earlier maps in use",
+            "End the connections that keep transactions, locks or temporary tables.");
+      }
+      ShardMap map = source.get();
+      MapChange change = new MapChange(started, map);
+      change.requirePossible();
+      retired.add(target.replace(map));
+      done.increment();
+      change.notices().forEach(LOG::warn);
+      LOG.info("Reloaded the map");
+      outcome.complete(change.notices());
+    } catch (RuntimeException failure) {
+      boolean explained = failure instanceof MapException || failure instanceof SqlError;
+      SqlError error =
+          ClusterErrors.mapRefused(
+              explained ? String.valueOf(failure.getMessage()) : failure.toString());
+      refused.increment();
+      LOG.atWarn().setCause(explained ? null : failure).log("{}", error.getMessage());
+      outcome.fail(error);
+    }
+  }
+
+  private void sweep() {
+    for (Generation old : List.copyOf(retired)) {
+      // A change goes on when its client has left.
+      if (!sessions.urgeOff(old.catalog()) && !old.catalog().isAtWork() && retired.remove(old)) {
+        try {
+          target.discard(old);
+        } catch (RuntimeException failure) {
+          LOG.warn("Could not close all that an earlier map had opened", failure);
+        }
+      }
+    }
+  }
+
+  private static Counter counter(String outcome) {
+    return Counter.builder("quire.map.reloads")
+        .description("Reloads of the map")
+        .tag("outcome", outcome)
+        .register(Metrics.globalRegistry);
+  }
+}

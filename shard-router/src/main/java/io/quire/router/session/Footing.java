@@ -1,0 +1,11 @@
+package io.quire.router.session;
+
+import io.quire.router.backend.Pools;
+import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.exec.OwnStatement;
+import io.quire.router.plan.Planner;
+import java.util.List;
+
+/** What sessions on one event loop work with, all built from one version of the map. */
+public record Footing(
+    LiveCatalog live, Planner planner, List<OwnStatement> ownStatements, Pools pools) {}
