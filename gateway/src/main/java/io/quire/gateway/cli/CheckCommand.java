@@ -1,6 +1,7 @@
 package io.quire.gateway.cli;
 
 import io.quire.counter.Counters;
+import io.quire.pager.listing.StoredListings;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.catalog.Advice;
 import io.quire.router.catalog.ShardedTable;
@@ -33,6 +34,9 @@ final class CheckCommand extends MapCommand {
                   + ".");
           List<Survey.Finding> findings = survey.examine(map.tables().values());
           findings.forEach(finding -> describe(finding, connections));
+          StoredListings listings = new StoredListings(map, connections.to(map.home()));
+          listings.check(survey.servers());
+          listings.describe().forEach(this::print);
           survey
               .homeObjects()
               .misled()

@@ -1,6 +1,7 @@
 package io.quire.gateway.cli;
 
 import io.quire.counter.Counters;
+import io.quire.pager.listing.StoredListings;
 import io.quire.router.catalog.Survey;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
@@ -15,11 +16,22 @@ final class UninstallCommand extends TablesCommand {
   @Override
   public Integer call() {
     ShardMap map = readMap();
+    String listing = table;
+    if (listing != null && map.listings().containsKey(listing)) {
+      return connected(
+          connections -> {
+            new StoredListings(map, connections.to(map.home())).uninstall(listing, this::print);
+            return 0;
+          });
+    }
     List<TableRule> rules = chosen(map);
     return connected(
         connections -> {
           Survey survey = Survey.of(map, connections);
           survey.excludeOthers();
+          if (table == null) {
+            new StoredListings(map, connections.to(map.home())).uninstall(this::print);
+          }
           rules.stream()
               .filter(rule -> !rule.isBroadcast())
               .forEach(rule -> new Counters(map, this::print).uninstall(rule, connections));

@@ -4,6 +4,10 @@ import io.quire.counter.CountRule;
 import io.quire.counter.Counters;
 import io.quire.counter.Folder;
 import io.quire.pager.PageRule;
+import io.quire.pager.listing.ListingReads;
+import io.quire.pager.listing.ListingSchedule;
+import io.quire.pager.listing.ListingStatements;
+import io.quire.pager.listing.StoredListings;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.admin.Duties;
 import io.quire.router.backend.Pools;
@@ -13,6 +17,7 @@ import io.quire.router.lease.Presence;
 import io.quire.router.map.ShardMap;
 import io.quire.router.plan.Planner;
 import io.quire.router.session.Footing;
+import io.quire.router.txn.Transactions;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -37,6 +42,7 @@ final class Generation implements AutoCloseable {
   private final Planner planner;
   private volatile boolean retired;
   private final List<OwnStatement> ownStatements = new ArrayList<>();
+  private final ListingSchedule listings;
 
   /** Blocks. A map that disagrees with the servers is refused. */
   Generation(Vertx vertx, ShardMap map, Presence presence, Duties shared) {
@@ -45,6 +51,7 @@ final class Generation implements AutoCloseable {
     try {
       catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug), presence);
       closers.push(catalog::close);
+      StoredListings.check(vertx, catalog.current());
       catalog
           .current()
           .homeObjects()
@@ -56,8 +63,10 @@ final class Generation implements AutoCloseable {
         }
         closers.push(new Folder(vertx, map, duties)::close);
       }
-      planner = new Planner(List.of(new CountRule(), new PageRule()));
-
+      planner = new Planner(List.of(new CountRule(), new PageRule()), new ListingReads());
+      ownStatements.add(new ListingStatements(catalog, planner));
+      listings = new ListingSchedule(catalog, planner, duties);
+      closers.push(listings::close);
     } catch (RuntimeException failure) {
       close();
       throw failure;
@@ -67,6 +76,7 @@ final class Generation implements AutoCloseable {
   /** Leaves the background jobs to its successor. */
   void retire() {
     retired = true;
+    listings.close();
   }
 
   ShardMap map() {
@@ -79,11 +89,10 @@ final class Generation implements AutoCloseable {
 
   /** Must be called on the event loop that it is for. */
   Footing footing(Context context, int connectionsEach, List<OwnStatement> more) {
+    Pools pools = new Pools(context, map, connectionsEach);
+    listings.start(context, () -> new Transactions(pools, false));
     return new Footing(
-        catalog,
-        planner,
-        Stream.concat(ownStatements.stream(), more.stream()).toList(),
-        new Pools(context, map, connectionsEach));
+        catalog, planner, Stream.concat(ownStatements.stream(), more.stream()).toList(), pools);
   }
 
   /** Closes what {@link #footing} made, on the same event loop. */

@@ -172,7 +172,8 @@ public final class AdminConnection implements AutoCloseable {
     }
   }
 
-  private static String lockName(String purpose) {
+  /** SQL for the name of the current database's lock for a purpose. */
+  public static String lockName(String purpose) {
     // Hashed, since a lock's name may have only 64 characters.
     return "CONCAT('quire.', SHA2(CONCAT(DATABASE(), '/', %s), 224))"
         .formatted(SqlBuilder.literal(purpose));

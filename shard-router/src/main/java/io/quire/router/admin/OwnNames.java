@@ -6,12 +6,19 @@ import java.util.HexFormat;
 public final class OwnNames {
   public static final String PREFIX = "_quire";
 
+  /** How the name of the invisible column starts that numbers a listing's rows. */
+  public static final String LISTING_POSITION = PREFIX + "_position_";
+
   private static final int LONGEST = 64;
 
   private OwnNames() {}
 
   public static boolean isOwn(String name) {
     return name.regionMatches(true, 0, PREFIX, 0, PREFIX.length());
+  }
+
+  public static boolean isListingPosition(String column) {
+    return column.startsWith(LISTING_POSITION);
   }
 
   /** A table's trigger. A name that would be too long ends in a hash of the table's name. */

@@ -3,6 +3,7 @@ package io.quire.router.catalog;
 import io.quire.router.admin.OwnNames;
 import io.quire.router.error.Errors;
 import io.quire.router.ids.Sequences;
+import io.quire.router.map.ListingRule;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
 import java.util.Collection;
@@ -12,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** The tables at one moment. A statement is planned against one catalog from start to end. */
 public final class Catalog {
@@ -22,7 +24,7 @@ public final class Catalog {
   private final Map<String, String> unavailable;
   private final HomeObjects homeObjects;
   private final Map<String, TableRule> rules = new HashMap<>();
-  private final Set<String> reserved = new HashSet<>();
+  private final Map<String, ListingRule> listings = new HashMap<>();
   private final Set<String> physicalInHome = new HashSet<>();
 
   /** Takes tables, and the reasons why others are not served, by their names in the map. */
@@ -39,10 +41,10 @@ public final class Catalog {
     this.tables = new LinkedHashMap<>(tables);
     this.unavailable = Map.copyOf(unavailable);
     this.homeObjects = homeObjects;
-    map.listings().keySet().forEach(name -> reserved.add(facts.fold(name)));
+    map.listings().forEach((name, rule) -> listings.put(facts.fold(name), rule));
     for (TableRule rule : map.tables().values()) {
       rules.put(facts.fold(rule.name()), rule);
-      reserved.add(facts.fold(rule.name()));
+
       rule.physical().stream()
           .filter(table -> !rule.isBroadcast() && table.database().isSameAs(map.home()))
           .forEach(table -> physicalInHome.add(facts.fold(table.name())));
@@ -74,9 +76,14 @@ public final class Catalog {
     return facts.fold(database).equals(facts.fold(map.home().name()));
   }
 
-  /** Whether the map gives this name a meaning, so that it is no plain table. */
+  /** The listing of this name, if there is one. It is read as a plain table is. */
+  public @Nullable ListingRule listing(String name) {
+    return listings.get(facts.fold(name));
+  }
+
+  /** Whether the map has this name under {@code tables}, so that it is no plain table. */
   public boolean isMapped(String name) {
-    return reserved.contains(facts.fold(name));
+    return rules.containsKey(facts.fold(name));
   }
 
   /** Whether home and every shard have all rows of this table, under this name. */
@@ -99,7 +106,7 @@ public final class Catalog {
   public TableRule rule(String name) {
     TableRule rule = rules.get(facts.fold(name));
     if (rule == null) {
-      throw Errors.unsupported("listings, such as " + name);
+      throw Errors.noSuchTable(map.home().name(), name);
     }
     return rule;
   }

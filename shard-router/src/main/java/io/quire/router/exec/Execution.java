@@ -187,6 +187,17 @@ public final class Execution {
         .contains(sqlMode);
   }
 
+  /** Sets the level of a statement that is a transaction by itself. */
+  public void isolate(Isolation isolation) {
+    settings =
+        new Settings(
+            settings
+                .variables()
+                .with(catalog.facts().isolationVariable(), isolation.variableValue()),
+            settings.autocommit(),
+            new Characteristics(isolation, settings.characteristics().readOnly()));
+  }
+
   /** Makes NOW() one value in everything that is sent from here on. */
   public void stopClock() {
     if (settings.variables().get("timestamp") == null) {

@@ -15,7 +15,10 @@ import java.util.Set;
  * The scans that one gateway runs on each server, and those that wait for their turn, across its
  * event loops. A scan gets all its servers at once or none, so no two wait for each other.
  */
-public final class ScanQueue {
+final class ScanQueue {
+  /** One for the process, since it must outlast every reload of the map. */
+  static final ScanQueue SHARED = new ScanQueue();
+
   /** One that waits. It is told of its turn on whichever thread made room. */
   static final class Waiter {
     private final Set<Endpoint> servers;
@@ -36,7 +39,7 @@ public final class ScanQueue {
   /** Oldest first. A client waits for one turn at a time, so the limit on clients bounds it. */
   private final Set<Waiter> waiting = new LinkedHashSet<>();
 
-  public ScanQueue() {
+  private ScanQueue() {
     Gauge.builder("quire.scans.waiting", this, ScanQueue::length)
         .description("Scans that wait for their turn under limits.concurrent_scans")
         .register(Metrics.globalRegistry);

@@ -43,26 +43,25 @@ public final class ScanTurn {
   /** The share of a server's connections that transactions may keep while they wait. */
   private static final int HOLDING_SHARE = 4;
 
-  private final ScanQueue queue;
+  private final ScanQueue queue = ScanQueue.SHARED;
   private final Execution execution;
   private final Limits limits;
   private final Set<Endpoint> held = new HashSet<>();
   private final Set<Server> needed = new LinkedHashSet<>();
   private boolean mustWait;
 
-  private ScanTurn(ScanQueue queue, Execution execution) {
-    this.queue = queue;
+  private ScanTurn(Execution execution) {
     this.execution = execution;
     this.limits = execution.catalog().map().limits();
   }
 
   /** Runs work that changes no rows before its last scan has begun, once or more. */
   public static Future<Ok> run(
-      ScanQueue queue, Execution execution, RowSink sink, Function<RowSink, Future<Ok>> work) {
+      Execution execution, RowSink sink, Function<RowSink, Future<Ok>> work) {
     if (!execution.catalog().map().limits().scans().isCapped()) {
       return work.apply(sink);
     }
-    ScanTurn turn = new ScanTurn(queue, execution);
+    ScanTurn turn = new ScanTurn(execution);
     execution.takeTurns(turn);
     RowSink once = new ColumnsOnce(sink);
     return turn.attempt(() -> work.apply(once)).andThen(ignored -> turn.giveBack());

@@ -31,6 +31,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -62,11 +63,11 @@ record Gather(
   /**
    * Runs the statement, and then something more on the same connection.
    *
-   * @param staging a further temporary table, which numbers its own rows
+   * @param staging makes a further temporary table, which numbers its own rows
    */
   Future<Ok> run(
       Execution execution,
-      @Nullable Holding staging,
+      @Nullable Function<Scratch, Future<?>> staging,
       RowSink sink,
       BiFunction<Scratch, Ok, Future<Ok>> sequel) {
     Map<String, String> tables = new HashMap<>();
@@ -74,9 +75,7 @@ record Gather(
         .values()
         .forEach(
             holding -> tables.put(holding.name(), definition(holding, "DEFAULT 0", execution)));
-    if (staging != null) {
-      tables.put(staging.name(), definition(staging, "AUTO_INCREMENT", execution));
-    }
+
     Execution reading = reading(execution, visibility);
     Variables clients = lenient(execution.settings().variables());
     Variables limited =
@@ -98,8 +97,8 @@ record Gather(
                       execution,
                       limited,
                       scratch ->
-                          scratch
-                              .create(tables)
+                          (staging == null ? Future.succeededFuture() : staging.apply(scratch))
+                              .compose(ignored -> scratch.create(tables))
                               .compose(
                                   ignored ->
                                       new Loading(this, scratch, connections, execution, reading)
@@ -116,7 +115,7 @@ record Gather(
         .compose(ignored -> outcome.future());
   }
 
-  private static String definition(Holding holding, String numbering, Execution execution) {
+  static String definition(Holding holding, String numbering, Execution execution) {
     if (holding.copiesDefinitions() && execution.transactions().hasLockedTables()) {
       throw Errors.unsupported(
           "gathering an ENUM or SET with \"?\" or emoji among its values under LOCK TABLES");

@@ -67,7 +67,13 @@ final class Scratch {
     return connection;
   }
 
-  /** Makes all temporary tables, by their names, and then takes the right to write away. */
+  /** Makes one temporary table, before {@link #create} makes the rest. */
+  Future<Ok> add(String table, String definition) {
+    tables.add(table);
+    return own(definition, RowSink.DISCARD);
+  }
+
+  /** Makes temporary tables, by their names, and then takes the right to write away. */
   Future<?> create(Map<String, String> definitions) {
     tables.addAll(definitions.keySet());
     List<Future<Ok>> steps = new ArrayList<>();

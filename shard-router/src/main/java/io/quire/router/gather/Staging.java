@@ -75,7 +75,9 @@ record Staging(String verb, Gather gather, Holding holding, Function<Execution, 
                 gather
                     .run(
                         execution,
-                        holding,
+                        scratch ->
+                            scratch.add(
+                                TABLE, Gather.definition(holding, "AUTO_INCREMENT", execution)),
                         RowSink.DISCARD,
                         (scratch, staged) ->
                             new Copy(scratch, writer, execution)

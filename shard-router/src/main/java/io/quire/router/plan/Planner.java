@@ -7,7 +7,6 @@ import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
-import io.quire.router.exec.ScanQueue;
 import io.quire.router.exec.SingleTable;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Block;
@@ -30,10 +29,11 @@ public final class Planner {
   private final SelectPlanner selects;
   private final InsertPlanner inserts;
   private final ChangePlanner changes;
-  private final ScanQueue scans = new ScanQueue();
+  private final ListingReader listings;
 
   /** The rules are tried in order. */
-  public Planner(List<SelectRule> rules) {
+  public Planner(List<SelectRule> rules, ListingReader listings) {
+    this.listings = listings;
     TextWeights weights = new TextWeights();
     this.selects = new SelectPlanner(rules, weights);
     this.inserts = new InsertPlanner(weights);
@@ -64,9 +64,8 @@ public final class Planner {
     };
   }
 
-  /** Where the plans of one gateway wait for their turn to scan. */
-  public ScanQueue scans() {
-    return scans;
+  public ListingReader listings() {
+    return listings;
   }
 
   public SelectPlanner selects() {

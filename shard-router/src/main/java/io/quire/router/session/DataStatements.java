@@ -53,7 +53,12 @@ final class DataStatements {
     return tokens.any(i -> tokens.is(i, "SELECT"))
         && tokens.split(new Span(1, tokens.size())).stream()
             .allMatch(each -> tokens.kind(each.from()) == TokenKind.USER_VARIABLE)
-        && !NameGuard.isForHome(tokens, NameGuard.checkQuery(tokens, catalog), catalog);
+        && readsMoreThanPlainTables(tokens, NameGuard.checkQuery(tokens, catalog), catalog);
+  }
+
+  private static boolean readsMoreThanPlainTables(
+      Tokens tokens, List<TableName> tables, Catalog catalog) {
+    return !NameGuard.isForHome(tokens, tables, catalog) || ListingGuard.anyIn(tables, catalog);
   }
 
   Future<Ok> run(Tokens written, Execution execution, RowSink sink) {
@@ -65,23 +70,27 @@ final class DataStatements {
     Tokens tokens = resolved(written, catalog);
     CountedRows counted = new CountedRows(sink);
     Future<Ok> reply =
-        NameGuard.isForHome(tokens, tables, catalog)
-            ? InformationSchema.narrow(tokens, new TableSizes(planner), execution)
-                .compose(
-                    narrowed ->
-                        new HomeStatement(narrowed, !tables.isEmpty()).run(execution, counted))
-            : plan(tokens, tables, execution)
-                .compose(
-                    plan ->
-                        StatementPlanner.writes(tokens)
-                            ? plan.run(execution, counted)
-                            : ScanTurn.run(
-                                planner.scans(),
-                                execution,
-                                counted,
-                                rows -> plan.run(execution, rows)));
+        ListingGuard.anyIn(tables, catalog)
+            ? ListingGuard.admit(
+                    tokens, NameGuard.checkQuery(tokens, catalog), planner.listings(), execution)
+                .compose(admitted -> send(admitted, tables, execution, counted))
+            : send(tokens, tables, execution, counted);
     return reply.onSuccess(
         ignored -> noteFoundRows(tokens, counted, execution.diagnostics().foundRows()));
+  }
+
+  private Future<Ok> send(
+      Tokens tokens, List<TableName> tables, Execution execution, RowSink sink) {
+    if (NameGuard.isForHome(tokens, tables, execution.catalog())) {
+      return InformationSchema.narrow(tokens, new TableSizes(planner), execution)
+          .compose(narrowed -> new HomeStatement(narrowed, !tables.isEmpty()).run(execution, sink));
+    }
+    return plan(tokens, tables, execution)
+        .compose(
+            plan ->
+                StatementPlanner.writes(tokens)
+                    ? plan.run(execution, sink)
+                    : ScanTurn.run(execution, sink, rows -> plan.run(execution, rows)));
   }
 
   /** Without SQL_CALC_FOUND_ROWS, MySQL counts the rows up to the end of the page. */
@@ -119,11 +128,7 @@ final class DataStatements {
         .compose(
             plan ->
                 analyzes
-                    ? ScanTurn.run(
-                            planner.scans(),
-                            execution,
-                            RowSink.DISCARD,
-                            rows -> execution.run(plan, rows))
+                    ? ScanTurn.run(execution, RowSink.DISCARD, rows -> execution.run(plan, rows))
                         .map(plan)
                     : Future.succeededFuture(plan))
         .compose(execution::describe)

@@ -57,6 +57,7 @@ final class DdlStatement {
     boolean isTable = object.startsWith("TABLE");
     Stream.concat(targets.stream(), others.stream())
         .forEach(table -> NameGuard.check(table, catalog));
+    targets.forEach(table -> ListingGuard.refuseChange(table, catalog));
     TableName altered = alteredTable(object, targets.get(0), in.at());
     if (altered != null && catalog.isMapped(altered.name())) {
       Supplier<Future<Ok>> change =

@@ -40,6 +40,9 @@ final class InformationSchema {
   private static final Set<String> EMPTY =
       Words.of("FILES COLUMN_PRIVILEGES TABLE_PRIVILEGES SCHEMA_PRIVILEGES USER_PRIVILEGES");
 
+  private static final Set<String> ABOUT_COLUMNS =
+      Words.of("COLUMNS COLUMNS_EXTENSIONS STATISTICS KEY_COLUMN_USAGE");
+
   private static final Map<String, Scope> SCOPES = scopes();
   private static final List<String> COLUMNS_OF_TABLES =
       List.of(
@@ -142,6 +145,11 @@ final class InformationSchema {
       filter.append(
           " AND LOWER(LEFT(%s, %s)) <> '%s'"
               .formatted(column, OwnNames.PREFIX.length(), OwnNames.PREFIX));
+    }
+    if (ABOUT_COLUMNS.contains(name)) {
+      filter.append(
+          " AND NOT LEFT(COLUMN_NAME, %s) <=> '%s'"
+              .formatted(OwnNames.LISTING_POSITION.length(), OwnNames.LISTING_POSITION));
     }
     if (!scope.table.isEmpty() && !catalog.physicalInHome().isEmpty()) {
       filter.append(

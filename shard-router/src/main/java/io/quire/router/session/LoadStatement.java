@@ -62,6 +62,7 @@ final class LoadStatement {
     List<TableName> others = new ArrayList<>(NameGuard.check(tokens, catalog));
     NameGuard.checkUse(Set.of(load.table().name().toUpperCase(Locale.ROOT)), true, catalog);
     others.remove(load.table());
+    ListingGuard.refuseChange(load.table(), catalog);
     if (!catalog.isMapped(load.table().name())) {
       NameGuard.requireNoneSharded(
           others.stream().filter(table -> table.span().from() >= load.columns().to()).toList(),

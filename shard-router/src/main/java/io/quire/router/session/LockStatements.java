@@ -36,6 +36,7 @@ final class LockStatements {
       NameGuard.check(table, catalog);
       if (tokens.is(lock.to() - 1, "WRITE")) {
         state.requireWriter();
+        ListingGuard.refuseChange(table, catalog);
         if (catalog.isMapped(table.name()) && catalog.table(table.name()).isUnion()) {
           throw Errors.readOnlyUnion(table.name());
         }

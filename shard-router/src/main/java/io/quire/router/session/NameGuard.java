@@ -137,6 +137,9 @@ final class NameGuard {
   /** For tables that a statement reads which only home can run. */
   static void requireNoneSharded(List<TableName> tables, Catalog catalog, String where) {
     requireNoneMapped(notReadInHome(tables, catalog), catalog, where);
+    if (ListingGuard.anyIn(tables, catalog)) {
+      throw Errors.unsupported("a listing in " + where);
+    }
   }
 
   /** For tables that such a statement may change. */

@@ -3,6 +3,7 @@ package io.quire.router.session;
 import io.quire.router.backend.Signature;
 import io.quire.router.error.SqlError;
 import io.quire.router.exec.Execution;
+import io.quire.router.plan.ListingReader;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.Tokens;
@@ -20,8 +21,10 @@ public final class Preparation {
 
   private final SessionState state;
   private final Execution execution;
+  private final ListingReader listings;
 
-  Preparation(SessionState state, Execution execution) {
+  Preparation(SessionState state, Execution execution, ListingReader listings) {
+    this.listings = listings;
     this.state = state;
     this.execution = execution;
   }
@@ -45,8 +48,9 @@ public final class Preparation {
     if (Words.WRITES.contains(tokens.keyword(0))) {
       state.requireWriter();
     }
-    NameGuard.checkQuery(tokens, execution.catalog());
-    return askHome(tokens);
+    return listings
+        .requireFilled(NameGuard.checkQuery(tokens, execution.catalog()), execution)
+        .compose(ignored -> askHome(tokens));
   }
 
   /**

@@ -184,7 +184,7 @@ public final class Session {
 
   public Preparation preparation() {
     move();
-    return new Preparation(state, execution(false));
+    return new Preparation(state, execution(false), footing.planner().listings());
   }
 
   /**

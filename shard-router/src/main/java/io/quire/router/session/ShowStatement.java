@@ -3,6 +3,7 @@ package io.quire.router.session;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.quire.router.admin.OwnNames;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Diagnostics;
@@ -26,6 +27,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -40,6 +42,8 @@ final class ShowStatement {
   private static final Set<String> MODIFIERS = Words.of("FULL EXTENDED GLOBAL SESSION LOCAL");
   private static final Set<String> SIZE_COLUMNS =
       Words.of("ROWS AVG_ROW_LENGTH DATA_LENGTH INDEX_LENGTH");
+
+  private static final int INDEXED_COLUMN = 4;
 
   private final Tokens tokens;
   private final Execution execution;
@@ -88,7 +92,7 @@ final class ShowStatement {
 
   Future<Ok> describe(RowSink sink) {
     NameGuard.check(new Cursor(tokens, 1).tableName(), catalog);
-    return relay(sink, row -> row);
+    return relay(sink, row -> unlessPosition(row, 0));
   }
 
   Future<Ok> show(TableSizes sizes, RowSink sink) {
@@ -124,13 +128,23 @@ final class ShowStatement {
     if (in.accept("VARIABLES")) {
       return relay(sink, this::withOwnValue);
     }
+    boolean columns = in.sees("COLUMNS") || in.sees("FIELDS");
     if (!in.acceptAny(ABOUT_A_TABLE).isEmpty() && (in.accept("FROM") || in.accept("IN"))) {
       NameGuard.check(in.tableName(), catalog);
       checkDatabase(in);
-    } else if (in.acceptAny(ABOUT_THE_SERVER).isEmpty()) {
+      return relay(sink, row -> unlessPosition(row, columns ? 0 : INDEXED_COLUMN));
+    }
+    if (in.acceptAny(ABOUT_THE_SERVER).isEmpty()) {
       throw new Cursor(tokens, 0).unexpected();
     }
     return relay(sink, row -> row);
+  }
+
+  /** Leaves out the row that tells of the column by which a listing is kept in order. */
+  private byte @Nullable [] unlessPosition(byte[] row, int column) {
+    return OwnNames.isListingPosition(Objects.toString(new TextRow(row).textOrNull(column)))
+        ? null
+        : row;
   }
 
   private void checkDefinition(Cursor in) {

@@ -168,7 +168,7 @@ final class StoredPrograms {
   private boolean isOutOfReach(String name) {
     return catalog.isBroadcast(name)
         ? tokens.any(this::startsAWrite)
-        : catalog.isMapped(name) || catalog.isHidden(name);
+        : catalog.isMapped(name) || catalog.listing(name) != null || catalog.isHidden(name);
   }
 
   /** A trigger's event is none, unless it is on the broadcast table itself. */

@@ -1,0 +1,86 @@
+package io.quire.pager.listing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.OwnNames;
+import io.quire.router.catalog.ServerFacts;
+import io.quire.router.map.ListingRule;
+import io.quire.router.session.OwnQueries;
+import io.quire.router.sql.Cursor;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.Limit;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HexFormat;
+import java.util.Set;
+
+/** A listing of the map, and the names under which it is stored. Those are a stored format. */
+record Listing(ListingRule rule) {
+  private static final int DIGEST_LENGTH = 32;
+
+  String name() {
+    return rule.name();
+  }
+
+  String tableSql() {
+    return SqlBuilder.quoted(rule.name());
+  }
+
+  String digest() {
+    return digestOf(rule.query().strip());
+  }
+
+  /**
+   * The invisible primary key, which numbers the rows from 1. Its name holds the query's digest, so
+   * a statement that uses it can never be answered from the result of another query.
+   */
+  String position() {
+    return OwnNames.LISTING_POSITION + digest();
+  }
+
+  /** How the tables start that a refresh makes for a moment. */
+  static String draftPrefix(String name) {
+    return OwnNames.PREFIX + "_draft_" + digestOf(name);
+  }
+
+  /** The purpose for which {@link AdminConnection#tryLock} takes its lock. */
+  static String lock(String name) {
+    return "listing " + name;
+  }
+
+  String lockSql() {
+    return AdminConnection.lockName(lock(name()));
+  }
+
+  /** Its query, which stops one row past {@code max_rows} unless it has a lower limit. */
+  Tokens boundedQuery(ServerFacts facts) {
+    Tokens query = OwnQueries.parse(rule.query(), facts);
+    // Before 8.0.31, a limit outside brackets replaces one inside.
+    if (query.after(0) == query.size()) {
+      return query;
+    }
+    int at = query.find(new Span(0, query.size()), Set.of("LIMIT"));
+    Limit written = Limit.NONE;
+    if (at < query.size()) {
+      Cursor in = new Cursor(query, at + 1);
+      written = Limit.parse(in);
+      in.expectEnd();
+    }
+    Limit limit = new Limit(written.offset(), Math.min(written.count(), rule.maxRows() + 1));
+    return Lexer.lex(
+        new SqlBuilder(query).add(new Span(0, at)).add(limit.sql()).build(), query.dialect());
+  }
+
+  private static String digestOf(String text) {
+    try {
+      byte[] hash = MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8));
+      return HexFormat.of().formatHex(hash).substring(0, DIGEST_LENGTH);
+    } catch (NoSuchAlgorithmException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+}

@@ -1,0 +1,108 @@
+package io.quire.pager.listing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.error.Errors;
+import io.quire.router.error.ListingErrors;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.OwnStatement;
+import io.quire.router.map.ListingRule;
+import io.quire.router.map.User;
+import io.quire.router.plan.Planner;
+import io.quire.router.sql.Cursor;
+import io.quire.router.sql.Tokens;
+import io.quire.router.txn.Steps;
+import io.quire.router.wire.ColumnDefinition;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.PayloadWriter;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** REFRESH LISTING and SHOW QUIRE LISTINGS. */
+public record ListingStatements(LiveCatalog live, Planner planner) implements OwnStatement {
+  private static final int NULL_VALUE = 0xfb;
+  private static final List<byte[]> COLUMNS =
+      List.of(
+          ColumnDefinition.text("Listing"),
+          ColumnDefinition.text("State"),
+          ColumnDefinition.count("Age_seconds"),
+          ColumnDefinition.count("Rows"),
+          ColumnDefinition.count("Bytes"),
+          ColumnDefinition.count("Refresh_ms"),
+          ColumnDefinition.text("Last_error"));
+
+  @Override
+  public @Nullable Future<Ok> run(Tokens tokens, User user, Execution execution, RowSink sink) {
+    Cursor in = new Cursor(tokens, 0);
+    if (in.accept("SHOW", "QUIRE", "LISTINGS")) {
+      in.expectEnd();
+      return show(execution, sink);
+    }
+    return in.accept("REFRESH", "LISTING") ? refresh(in, user, execution) : null;
+  }
+
+  private Future<Ok> refresh(Cursor in, User user, Execution execution) {
+    String name = in.name();
+    in.expectEnd();
+    if (user.readOnly()) {
+      throw Errors.readOnlyUser(user.name());
+    }
+    ListingRule rule = execution.catalog().listing(name);
+    if (rule == null) {
+      throw ListingErrors.unknown(name);
+    }
+    if (execution.transactions().hasLockedTables()) {
+      throw Errors.unsupported("REFRESH LISTING under LOCK TABLES");
+    }
+    return new Refresh(
+            new Listing(rule), live, planner, execution.context(), execution.transactions())
+        .now();
+  }
+
+  private static Future<Ok> show(Execution execution, RowSink sink) {
+    List<byte[]> rows = new ArrayList<>();
+    return Steps.inTurn(
+            execution.catalog().map().listings().values(),
+            rule -> row(new Listing(rule), execution).onSuccess(rows::add))
+        .map(
+            ignored -> {
+              sink.columns(COLUMNS);
+              rows.forEach(sink::row);
+              return Ok.NOTHING;
+            });
+  }
+
+  private static Future<byte[]> row(Listing listing, Execution execution) {
+    return ListingRecords.read(listing, execution)
+        .compose(
+            state ->
+                ListingReads.isFilled(listing, execution)
+                    .map(filled -> row(listing, state, filled)));
+  }
+
+  private static byte[] row(Listing listing, ListingRecords.State state, boolean filled) {
+    boolean own = state.isOf(listing);
+    ListingRecords.Result result = own && filled ? state.result() : null;
+    PayloadWriter row = new PayloadWriter();
+    add(row, listing.name());
+    add(row, state.running() ? "refreshing" : filled ? "ready" : "unfilled");
+    add(row, result == null ? null : Long.valueOf(Math.max(0, result.ageMillis() / 1000)));
+    add(row, result == null ? null : Long.valueOf(result.rows()));
+    add(row, result == null ? null : Long.valueOf(result.bytes()));
+    add(row, own ? state.tookMillis() : null);
+    add(row, own ? state.error() : "");
+    return row.build();
+  }
+
+  private static void add(PayloadWriter row, @Nullable Object value) {
+    if (value == null) {
+      row.fixed(1, NULL_VALUE);
+    } else {
+      row.lengthEncodedBytes(value.toString().getBytes(UTF_8));
+    }
+  }
+}

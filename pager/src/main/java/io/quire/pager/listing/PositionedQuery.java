@@ -1,0 +1,146 @@
+package io.quire.pager.listing;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.catalog.ServerFacts;
+import io.quire.router.session.OwnQueries;
+import io.quire.router.sql.Block;
+import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.From;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.Limit;
+import io.quire.router.sql.Select;
+import io.quire.router.sql.SelectItem;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Substitution;
+import io.quire.router.sql.TokenKind;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A query of one listing, said in its rows' positions. It stays one statement, and so sees one
+ * result.
+ *
+ * <pre>
+ * ORDER BY the stored order LIMIT m, n  becomes  WHERE position > m ORDER BY position LIMIT n
+ * COUNT(*)                              becomes  MAX(position)
+ * </pre>
+ *
+ * @param mayNameTwice false under LOCK TABLES, which wants a lock for each mention of a table
+ */
+record PositionedQuery(Block block, Listing listing, ServerFacts facts, boolean mayNameTwice) {
+  private static final Set<Block.Clause> CLAUSES =
+      Set.of(Block.Clause.FROM, Block.Clause.WHERE, Block.Clause.ORDER, Block.Clause.LIMIT);
+
+  /** Null if home must run the query as it is. */
+  @Nullable Tokens rewritten() {
+    From.Table table = block.from().tables().get(0);
+    if (!CLAUSES.containsAll(block.clauses().keySet()) || !table.hints().isEmpty()) {
+      return null;
+    }
+    Select select = Select.of(block, table);
+    return select.isOnlyCounts() ? count() : select.isRowByRow() ? page() : null;
+  }
+
+  private @Nullable Tokens count() {
+    Tokens tokens = block.tokens();
+    if (block.has(Block.Clause.WHERE) || block.has(Block.Clause.ORDER)) {
+      return null;
+    }
+    Map<Span, String> replacements = new HashMap<>();
+    for (SelectItem item : block.items()) {
+      Span argument = requireNonNull(item.counted(tokens));
+      if (argument.size() != 1
+          || !(tokens.is(argument.from(), "*")
+              || tokens.kind(argument.from()) == TokenKind.NUMBER)) {
+        return null;
+      }
+      replacements.put(item.expression(), " IFNULL(MAX(" + listing.position() + "), 0) ");
+    }
+    return Substitution.apply(tokens, replacements);
+  }
+
+  private @Nullable Tokens page() {
+    List<StoredOrder.Term> wanted = wantedOrder();
+    if (wanted == null) {
+      return null;
+    }
+    StoredOrder stored =
+        wanted.isEmpty()
+            ? new StoredOrder(List.of())
+            : StoredOrder.of(OwnQueries.parse(listing.rule().query(), facts));
+    if (stored.startsWith(wanted)) {
+      return page(false);
+    }
+    return stored.startsWith(wanted.stream().map(StoredOrder.Term::reversed).toList())
+        ? page(true)
+        : null;
+  }
+
+  private Tokens page(boolean backwards) {
+    Tokens tokens = block.tokens();
+    String position = listing.position();
+    Limit limit = Objects.requireNonNullElse(block.limit(), Limit.NONE);
+    SqlBuilder sql =
+        new SqlBuilder(tokens)
+            .add(new Span(0, block.stretch(Block.Clause.FROM, Block.Clause.WHERE).to()));
+    if (limit.offset() > 0 && skipsNothingThatMatters() && (mayNameTwice || !backwards)) {
+      sql.add(
+          backwards
+              ? " WHERE %s <= (SELECT MAX(%1$s) - %s FROM %s)"
+                  .formatted(position, limit.offset(), listing.tableSql())
+              : " WHERE " + position + " > " + limit.offset());
+      limit = new Limit(0, limit.count());
+    }
+    sql.add(" ORDER BY " + position + (backwards ? " DESC" : ""));
+    if (block.limit() != null) {
+      sql.add(" LIMIT " + limit.offset() + ", " + limit.count());
+    }
+    return Lexer.lex(sql.build(), tokens.dialect());
+  }
+
+  /** Whether the rows before the page are the first positions, and need not be looked at. */
+  private boolean skipsNothingThatMatters() {
+    Tokens tokens = block.tokens();
+    return !block.has(Block.Clause.WHERE)
+        && !block.options().contains("SQL_CALC_FOUND_ROWS")
+        && !tokens.any(i -> tokens.is(i, ":=") || Words.VOLATILE.contains(tokens.function(i)));
+  }
+
+  /** Null unless each term of its ORDER BY is a column of the listing. */
+  private @Nullable List<StoredOrder.Term> wantedOrder() {
+    Tokens tokens = block.tokens();
+    List<StoredOrder.Term> terms = new ArrayList<>();
+    for (Span term : tokens.split(block.body(Block.Clause.ORDER))) {
+      ColumnName column = column(StoredOrder.expression(tokens, term));
+      if (column == null) {
+        return null;
+      }
+      terms.add(new StoredOrder.Term(column.name(), StoredOrder.isDescending(tokens, term)));
+    }
+    return terms;
+  }
+
+  /** A bare name means an item of the select list before it means a column. */
+  private @Nullable ColumnName column(Span expression) {
+    Tokens tokens = block.tokens();
+    ColumnName name = ColumnName.parse(tokens, expression);
+    SelectItem item =
+        name == null
+            ? StoredOrder.numbered(block, expression)
+            : block.items().stream()
+                .filter(each -> name.table() == null && !each.isStar(tokens))
+                .filter(each -> each.label(tokens).equalsIgnoreCase(name.name()))
+                .findFirst()
+                .orElse(null);
+    return item == null ? name : ColumnName.parse(tokens, item.expression());
+  }
+}

@@ -1,0 +1,121 @@
+package io.quire.pager.listing;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.OwnNames;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ServerFacts;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.map.ListingRule;
+import io.quire.router.map.ShardMap;
+import io.quire.router.sql.SqlBuilder;
+import io.vertx.core.Vertx;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** What home holds of listings, for the commands and for a gateway that starts. It blocks. */
+public record StoredListings(ShardMap map, AdminConnection home) {
+  /** As {@link #check(ServerFacts)}, for a gateway that starts. */
+  public static void check(Vertx vertx, Catalog catalog) {
+    if (!catalog.map().listings().isEmpty()) {
+      try (AdminConnection home = AdminConnection.open(vertx, catalog.map().home())) {
+        new StoredListings(catalog.map(), home).check(catalog.facts());
+      }
+    }
+  }
+
+  /** Refuses a map in which a listing's query is none, or its name is that of a user's table. */
+  public void check(ServerFacts facts) {
+    for (ListingRule rule : map.listings().values()) {
+      try {
+        StoredOrder.of(new Listing(rule).boundedQuery(facts));
+      } catch (SqlError error) {
+        throw rule.line().refuse(error.getMessage() + ".", "Give one SELECT that only reads.");
+      }
+      if (home.has(rule.name()) && !isListing(rule.name())) {
+        throw rule.line()
+            .refuse(
+                "Home has a table or view " + rule.name() + " that is no listing.",
+                "Give the listing another name.");
+      }
+    }
+  }
+
+  /** What {@code check} says of each listing. */
+  public List<String> describe() {
+    List<String> lines = new ArrayList<>();
+    for (ListingRule rule : map.listings().values()) {
+      lines.add(
+          rule.name()
+              + (columns(rule.name()).contains(new Listing(rule).position())
+                  ? ": a listing, with a result of its query."
+                  : ": a listing. serve would run its query, and store the result under this name in home."));
+    }
+    recorded().stream()
+        .filter(name -> !map.listings().containsKey(name) && isListing(name))
+        .map(
+            name ->
+                name
+                    + ": a listing that the map no longer has. Drop the table, since nothing refreshes it.")
+        .forEach(lines::add);
+    return lines;
+  }
+
+  /** Removes every listing, also those that have left the map. */
+  public void uninstall(Consumer<String> report) {
+    Stream.concat(map.listings().keySet().stream(), recorded().stream())
+        .distinct()
+        .forEach(name -> uninstall(name, report));
+  }
+
+  /** Waits for a refresh that is under way. A user's table of that name stays. */
+  public void uninstall(String name, Consumer<String> report) {
+    if (!home.tryLock(Listing.lock(name), AdminConnection.LOCK_WAIT_SECONDS)) {
+      throw Errors.busy("Listing '" + name + "' is being refreshed");
+    }
+    try {
+      home.rows(draftsSql(name))
+          .forEach(
+              draft -> home.execute("DROP TABLE IF EXISTS " + SqlBuilder.quoted(draft.text(0))));
+      if (isListing(name)) {
+        home.execute("DROP TABLE " + SqlBuilder.quoted(name));
+        report.accept("Removed the listing " + name + ".");
+      }
+      if (home.has(ListingRecords.TABLE)) {
+        home.execute("DELETE FROM " + ListingRecords.TABLE + ListingRecords.where(name));
+        if (recorded().isEmpty()) {
+          home.execute("DROP TABLE " + ListingRecords.TABLE);
+        }
+      }
+    } finally {
+      home.unlock(Listing.lock(name));
+    }
+  }
+
+  /** Finds the tables that a killed refresh may have left. */
+  static String draftsSql(String name) {
+    String prefix = Listing.draftPrefix(name);
+    return "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND LEFT(table_name, %s) = '%s'"
+        .formatted(prefix.length(), prefix);
+  }
+
+  private List<String> recorded() {
+    return home.has(ListingRecords.TABLE)
+        ? names("SELECT listing_name FROM " + ListingRecords.TABLE)
+        : List.of();
+  }
+
+  private boolean isListing(String table) {
+    return columns(table).stream().anyMatch(OwnNames::isListingPosition);
+  }
+
+  private List<String> columns(String table) {
+    return home.has(table) ? names("SHOW COLUMNS FROM " + SqlBuilder.quoted(table)) : List.of();
+  }
+
+  private List<String> names(String sql) {
+    return home.rows(sql).stream().map(row -> row.text(0)).toList();
+  }
+}

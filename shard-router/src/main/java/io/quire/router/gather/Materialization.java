@@ -1,0 +1,113 @@
+package io.quire.router.gather;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.backend.Variables;
+import io.quire.router.error.ListingErrors;
+import io.quire.router.exec.Diagnostics;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.ScanTurn;
+import io.quire.router.plan.Planner;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.Limit;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * A query's result in a temporary table on home. MySQL picks the columns' types and stores the
+ * values itself, so they are what CREATE TABLE ... SELECT would give on one server.
+ */
+public final class Materialization {
+  public static final String TABLE = Staging.TABLE;
+
+  /** An invisible column that rises in the order of the result. */
+  public static final String ROW = Holding.ROW;
+
+  /** With these, storing would fail where the query alone only warns, or would change a date. */
+  private static final Set<String> REFUSING_MODES =
+      Words.of("STRICT_TRANS_TABLES STRICT_ALL_TABLES TRADITIONAL NO_ZERO_DATE NO_ZERO_IN_DATE");
+
+  /** Warnings that a stored value is not the computed one. */
+  private static final Set<String> LOSSES = Words.of("1048 1263 1264 1265 1406");
+
+  private Materialization() {}
+
+  /**
+   * Runs the query apart from any client's transaction and settings.
+   *
+   * @param sequel gets the connection that has the table, in UTC and outside any transaction. The
+   *     connection is closed afterwards.
+   */
+  public static Future<Ok> run(
+      Tokens query, Planner planner, Execution owner, Function<Connection, Future<Ok>> sequel) {
+    Planner.refuseWhatShardsLack(query);
+    Execution execution = owner.with(owner.settings().with(storing(owner.settings().variables())));
+    GatherPlanner gathers = new GatherPlanner(planner.selects(), execution);
+    Span whole = new Span(0, query.size());
+    byte[] insert = new SqlBuilder(query).add("INSERT INTO " + TABLE + " ").add(whole).build();
+    byte[] create =
+        new SqlBuilder(query)
+            .add(
+                "CREATE TEMPORARY TABLE %s (%s BIGINT NOT NULL AUTO_INCREMENT INVISIBLE PRIMARY KEY) ENGINE=InnoDB SELECT * FROM ("
+                    .formatted(TABLE, ROW))
+            .add(whole)
+            .add(") AS result LIMIT 0")
+            .build();
+    return gathers
+        .validate(query.sql())
+        // Plain tables are gathered too, since INSERT ... SELECT would lock their rows.
+        .compose(
+            ignored ->
+                gathers.plan(Lexer.lex(insert, query.dialect()), List.of(), Limit.NONE, "", true))
+        .compose(
+            gather ->
+                ScanTurn.run(
+                    execution, RowSink.DISCARD, sink -> fill(gather, create, execution, sequel)));
+  }
+
+  private static Future<Ok> fill(
+      Gather gather, byte[] create, Execution execution, Function<Connection, Future<Ok>> sequel) {
+    return gather.run(
+        execution,
+        scratch -> {
+          scratch.connection().retire();
+          return scratch.asClient(home -> home.query(create, RowSink.DISCARD));
+        },
+        RowSink.DISCARD,
+        (scratch, ok) -> {
+          requireNoLoss(execution.diagnostics());
+          return scratch
+              .own("COMMIT", RowSink.DISCARD)
+              .compose(ignored -> sequel.apply(scratch.connection()));
+        });
+  }
+
+  private static void requireNoLoss(Diagnostics diagnostics) {
+    for (byte[] payload : diagnostics.rows()) {
+      TextRow warning = new TextRow(payload);
+      if (warning.text(0).equals("Warning") && LOSSES.contains(warning.text(1))) {
+        throw ListingErrors.valueChanged(warning.text(2));
+      }
+    }
+  }
+
+  private static Variables storing(Variables usual) {
+    return usual.with(
+        "sql_mode",
+        Stream.of(requireNonNull(usual.get("sql_mode")).split(","))
+            .filter(mode -> !REFUSING_MODES.contains(mode))
+            .collect(joining(",")));
+  }
+}

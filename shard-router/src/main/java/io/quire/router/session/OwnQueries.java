@@ -1,0 +1,110 @@
+package io.quire.router.session;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.backend.Variables;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.catalog.ServerFacts;
+import io.quire.router.error.Errors;
+import io.quire.router.exec.Belongings;
+import io.quire.router.exec.Execution;
+import io.quire.router.gather.StatementPlanner;
+import io.quire.router.sql.Block;
+import io.quire.router.sql.Dialect;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.TableName;
+import io.quire.router.sql.TokenKind;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import io.quire.router.txn.Characteristics;
+import io.quire.router.txn.Isolation;
+import io.quire.router.txn.Settings;
+import io.quire.router.txn.Transactions;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.Set;
+
+/** Queries that the map holds. They pass the guards that a client's would, but have no client. */
+public final class OwnQueries {
+  private static final Set<String> OF_A_SESSION =
+      Words.of(
+          "DATABASE SCHEMA USER SESSION_USER SYSTEM_USER CURRENT_USER CONNECTION_ID LAST_INSERT_ID FOUND_ROWS ROW_COUNT");
+
+  private static final Belongings NONE =
+      new Belongings() {
+        @Override
+        public long connectionId() {
+          return 0;
+        }
+
+        @Override
+        public String lastInsertId() {
+          return "0";
+        }
+
+        @Override
+        public Future<?> collect(Tokens statement, boolean succeeded, Connection connection) {
+          return Future.succeededFuture();
+        }
+
+        @Override
+        public Future<Ok> send(
+            Tokens statement, Connection connection, Execution execution, RowSink sink) {
+          return new HomeStatement(statement, true).send(connection, execution, sink);
+        }
+      };
+
+  private OwnQueries() {}
+
+  /** Refuses all but one query that only reads and depends on no session. */
+  public static Tokens parse(String sql, ServerFacts facts) {
+    String mode = requireNonNull(facts.defaults().get("sql_mode"));
+    Tokens tokens =
+        Lexer.lex(sql.getBytes(UTF_8), Dialect.of("utf8mb4", mode, facts.versionNumber()));
+    if (!(tokens.is(0, "SELECT") || tokens.is(0, "WITH") || tokens.is(0, "("))
+        || StatementPlanner.writes(tokens)) {
+      throw Errors.unsupported("any statement but SELECT in a listing");
+    }
+    for (int i = 0; i < tokens.size(); i++) {
+      if (tokens.is(i, "INTO")
+          || tokens.is(i, "?")
+          || tokens.is(i, ";")
+          || tokens.is(i, "CURRENT_USER")
+          || tokens.kind(i) == TokenKind.USER_VARIABLE
+          || OF_A_SESSION.contains(tokens.function(i))
+          || Block.startsLock(tokens, i)) {
+        throw Errors.unsupported("'" + tokens.text(Span.at(i)) + "' in a listing's query");
+      }
+    }
+    return tokens;
+  }
+
+  /** Checks what a query names, and gives its tables. */
+  public static Future<List<TableName>> check(Tokens query, LiveCatalog live) {
+    return HomeNames.catchUp(query, live).map(ignored -> NameGuard.check(query, live.current()));
+  }
+
+  /** With home's default settings, in Unicode and outside any transaction of the one given. */
+  public static Execution execution(Context context, Catalog catalog, Transactions transactions) {
+    Variables usual = catalog.facts().defaults();
+    String collation = requireNonNull(usual.get("collation_connection"));
+    Variables variables =
+        usual
+            .with("character_set_client", "utf8mb4")
+            .with("character_set_results", "utf8mb4")
+            .with(
+                "collation_connection",
+                collation.startsWith("utf8mb4") ? collation : "utf8mb4_general_ci")
+            .with(catalog.facts().isolationVariable(), Isolation.REPEATABLE_READ.variableValue());
+    Settings settings =
+        new Settings(variables, true, new Characteristics(Isolation.REPEATABLE_READ, false));
+    return new Execution(context, catalog, transactions.apart(), NONE, settings);
+  }
+}
