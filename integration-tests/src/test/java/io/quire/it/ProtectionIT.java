@@ -42,6 +42,7 @@ class ProtectionIT {
   static void load() {
     SHOP.setMap(
         SHOP.map().replace("users:\n", "users:\n  hasty: { password: x, statement_timeout: 2s }\n")
+            + "listings: { sums: { query: SELECT SUM(n) AS n FROM halves } }\n"
             + "limits: { concurrent_scans: 1, scan_wait_seconds: 2, server_connections: 32 }\n");
     shards = SHOP.shards();
     twin = SHOP.serve().twin();
@@ -54,6 +55,7 @@ class ProtectionIT {
                 .formatted(i, i % 100, i % 3, i % 7));
     twin.create("halves", "id INT PRIMARY KEY, n INT NOT NULL");
     twin.agree("INSERT INTO halves VALUES (0, 0), (1, 0)");
+    twin.gateway().run("REFRESH LISTING sums");
   }
 
   @Test
@@ -92,6 +94,25 @@ class ProtectionIT {
       assertThat(hasty.number("SELECT COUNT(*) FROM orders")).isEqualTo(ROWS);
     }
     assertThat(patient.join()).isInstanceOf(Answer.Rows.class);
+  }
+
+  @Test
+  void aRefreshIsAScanAndCanTimeOut() {
+    whileScanning(
+        () -> {
+          assertThat(twin.gateway().failure("REFRESH LISTING sums").code())
+              .isEqualTo(TOO_MANY_SCANS);
+          assertThat(twin.gateway().number("SELECT * FROM sums")).isZero();
+        });
+    shards.home().run("BEGIN", "SELECT * FROM sums LOCK IN SHARE MODE");
+    try (Client hasty = hasty()) {
+      assertThat(hasty.failure("REFRESH LISTING sums").code()).isEqualTo(TIMED_OUT);
+      assertThat(running("INSERT INTO `sums`%")).isZero();
+      assertThat(hasty.rows("SHOW QUIRE LISTINGS").get(0).get(6)).contains("interrupted");
+      assertThat(hasty.number("SELECT * FROM sums")).isZero();
+    } finally {
+      shards.home().run("ROLLBACK");
+    }
   }
 
   @Test

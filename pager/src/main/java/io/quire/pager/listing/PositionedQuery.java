@@ -6,6 +6,7 @@ import io.quire.router.catalog.ServerFacts;
 import io.quire.router.session.OwnQueries;
 import io.quire.router.sql.Block;
 import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.ConditionParser;
 import io.quire.router.sql.From;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Limit;
@@ -52,7 +53,7 @@ record PositionedQuery(Block block, Listing listing, ServerFacts facts, boolean 
 
   private @Nullable Tokens count() {
     Tokens tokens = block.tokens();
-    if (block.has(Block.Clause.WHERE) || block.has(Block.Clause.ORDER)) {
+    if (isFiltered() || block.has(Block.Clause.ORDER)) {
       return null;
     }
     Map<Span, String> replacements = new HashMap<>();
@@ -91,7 +92,14 @@ record PositionedQuery(Block block, Listing listing, ServerFacts facts, boolean 
     Limit limit = Objects.requireNonNullElse(block.limit(), Limit.NONE);
     SqlBuilder sql =
         new SqlBuilder(tokens)
-            .add(new Span(0, block.stretch(Block.Clause.FROM, Block.Clause.WHERE).to()));
+            .add(
+                new Span(
+                    0,
+                    block
+                        .stretch(
+                            Block.Clause.FROM,
+                            isFiltered() ? Block.Clause.WHERE : Block.Clause.FROM)
+                        .to()));
     if (limit.offset() > 0 && skipsNothingThatMatters() && (mayNameTwice || !backwards)) {
       sql.add(
           backwards
@@ -107,10 +115,14 @@ record PositionedQuery(Block block, Listing listing, ServerFacts facts, boolean 
     return Lexer.lex(sql.build(), tokens.dialect());
   }
 
+  private boolean isFiltered() {
+    return !ConditionParser.isIdle(block.tokens(), block.body(Block.Clause.WHERE));
+  }
+
   /** Whether the rows before the page are the first positions, and need not be looked at. */
   private boolean skipsNothingThatMatters() {
     Tokens tokens = block.tokens();
-    return !block.has(Block.Clause.WHERE)
+    return !isFiltered()
         && !block.options().contains("SQL_CALC_FOUND_ROWS")
         && !tokens.any(i -> tokens.is(i, ":=") || Words.VOLATILE.contains(tokens.function(i)));
   }

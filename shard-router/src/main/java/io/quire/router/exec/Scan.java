@@ -78,7 +78,8 @@ public record Scan(
 
   /** Whether it may find other rows than all those of its table. */
   public boolean isFiltered() {
-    return !select.where().isEmpty() || joins.effect() != Joins.Effect.KEEPS_ROWS;
+    return !ConditionParser.isIdle(select.tokens(), select.where())
+        || joins.effect() != Joins.Effect.KEEPS_ROWS;
   }
 
   /** All that a row must meet to count. What cannot be followed is an opaque part of it. */
@@ -92,7 +93,9 @@ public record Scan(
       boolean own =
           Expressions.uses(tokens, conjunct).stream()
               .allMatch(use -> use.column().belongsTo(select.alias()));
-      parts.add(own ? ConditionParser.parse(tokens, conjunct) : Condition.OPAQUE);
+      if (!ConditionParser.isIdle(tokens, conjunct)) {
+        parts.add(own ? ConditionParser.parse(tokens, conjunct) : Condition.OPAQUE);
+      }
     }
     if (joins.effect() != Joins.Effect.KEEPS_ROWS) {
       parts.add(Condition.OPAQUE);
@@ -190,7 +193,7 @@ public record Scan(
   public SqlBuilder from(SqlBuilder sql, Part part, String condition, boolean inKeyOrder) {
     Index index =
         inKeyOrder
-                && select.where().isEmpty()
+                && ConditionParser.isIdle(select.tokens(), select.where())
                 && joins.effect() != Joins.Effect.REPEATS_ROWS
                 && select.hints().isEmpty()
             ? part.indexFor(order, List.of())

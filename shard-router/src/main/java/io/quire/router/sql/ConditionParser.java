@@ -31,6 +31,37 @@ public final class ConditionParser {
     return new ConditionParser(tokens).disjunction(where);
   }
 
+  /**
+   * Whether a clause is absent, or no more than the {@code 1 = 1} that templates start one with.
+   */
+  public static boolean isIdle(Tokens tokens, Span where) {
+    int from = where.from();
+    for (int i = from; i < where.to(); i = tokens.after(i)) {
+      if (tokens.is(i, "AND")) {
+        if (!isTruism(tokens, new Span(from, i))) {
+          return false;
+        }
+        from = i + 1;
+      }
+    }
+    return where.isEmpty() || isTruism(tokens, new Span(from, where.to()));
+  }
+
+  private static boolean isTruism(Tokens tokens, Span span) {
+    int from = span.from();
+    if (tokens.is(from, "(") && tokens.after(from) == span.to()) {
+      return span.size() > 2 && isIdle(tokens, tokens.inside(from));
+    }
+    boolean number =
+        tokens.kind(from) == TokenKind.NUMBER && tokens.latin1(from).matches("\\d{1,9}");
+    return span.size() == 1
+        ? tokens.is(from, "TRUE") || (number && tokens.latin1(from).equals("1"))
+        : span.size() == 3
+            && number
+            && tokens.is(from + 1, "=")
+            && tokens.latin1(from).equals(tokens.latin1(from + 2));
+  }
+
   private Condition disjunction(Span span) {
     List<Condition> parts = new ArrayList<>();
     int from = span.from();
@@ -67,13 +98,20 @@ public final class ConditionParser {
         if (openBetweens > 0) {
           openBetweens--;
         } else {
-          parts.add(leaf(new Span(from, i)));
+          addLeaf(parts, new Span(from, i));
           from = i + 1;
         }
       }
     }
-    parts.add(leaf(new Span(from, span.to())));
+    addLeaf(parts, new Span(from, span.to()));
     return parts.size() == 1 ? parts.get(0) : new Condition.All(parts);
+  }
+
+  /** If all of an AND is left out, what remains is opaque. */
+  private void addLeaf(List<Condition> parts, Span span) {
+    if (!isTruism(tokens, span)) {
+      parts.add(leaf(span));
+    }
   }
 
   private Condition leaf(Span span) {
