@@ -4,6 +4,7 @@ import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.quire.router.map.ClientTls;
 import io.quire.router.map.ShardMap;
+import io.quire.router.slow.SlowLog;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.net.PemKeyCertOptions;
@@ -95,11 +96,12 @@ public final class Reception {
     long questions = commands.sum();
     return String.format(
         Locale.ROOT,
-        "Uptime: %d  Threads: %d  Questions: %d  Slow queries: 0  Opens: 0  Flush tables: 0"
+        "Uptime: %d  Threads: %d  Questions: %d  Slow queries: %d  Opens: 0  Flush tables: 0"
             + "  Open tables: 0  Queries per second avg: %.3f",
         seconds,
         clients.get(),
         questions,
+        SlowLog.count(),
         (double) questions / Math.max(1, seconds));
   }
 

@@ -10,6 +10,8 @@ import io.quire.router.map.Endpoint;
 import io.quire.router.map.ShardMap;
 import io.quire.router.session.ProcessStatements;
 import io.quire.router.session.Sessions;
+import io.quire.router.slow.LocalSlowStore;
+import io.quire.router.slow.SlowLog;
 import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -31,6 +33,7 @@ public final class Gateway implements AutoCloseable {
   private final Presence presence = new Presence();
   private final Sessions sessions = new Sessions();
   private final Vertx vertx = Vertx.vertx();
+  private final SlowLog.Origin origin = new SlowLog.Origin(new LocalSlowStore(), new Own()::listen);
   private final Endpoint listen;
   private final Reception reception;
   private final Cluster cluster;
@@ -57,7 +60,7 @@ public final class Gateway implements AutoCloseable {
               new Reception.Rules(vertx, map), new ConnectionIds(presence::number, sessions::has));
       cluster = new Cluster(map.cluster(), new Own());
       closers.push(cluster::close);
-      generation = new Generation(vertx, map, presence, cluster);
+      generation = new Generation(vertx, map, presence, cluster, origin);
       closers.push(this::closeGeneration);
       reloads = new Reloads(map, source, sessions, new Own());
       closers.push(reloads::close);
@@ -142,7 +145,7 @@ public final class Gateway implements AutoCloseable {
     @Override
     public Generation replace(ShardMap map) {
       Reception.Rules rules = new Reception.Rules(vertx, map);
-      Generation next = new Generation(vertx, map, presence, cluster);
+      Generation next = new Generation(vertx, map, presence, cluster, origin);
       Generation old = generation;
       generation = next;
       old.retire();

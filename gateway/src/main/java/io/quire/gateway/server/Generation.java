@@ -17,6 +17,7 @@ import io.quire.router.lease.Presence;
 import io.quire.router.map.ShardMap;
 import io.quire.router.plan.Planner;
 import io.quire.router.session.Footing;
+import io.quire.router.slow.SlowLog;
 import io.quire.router.txn.Transactions;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -40,12 +41,13 @@ final class Generation implements AutoCloseable {
   private final ShardMap map;
   private final LiveCatalog catalog;
   private final Planner planner;
+  private final SlowLog slowLog;
   private volatile boolean retired;
   private final List<OwnStatement> ownStatements = new ArrayList<>();
   private final ListingSchedule listings;
 
   /** Blocks. A map that disagrees with the servers is refused. */
-  Generation(Vertx vertx, ShardMap map, Presence presence, Duties shared) {
+  Generation(Vertx vertx, ShardMap map, Presence presence, Duties shared, SlowLog.Origin origin) {
     Duties duties = job -> !retired && shared.isMine(job);
     this.map = map;
     try {
@@ -65,6 +67,8 @@ final class Generation implements AutoCloseable {
       }
       planner = new Planner(List.of(new CountRule(), new PageRule()), new ListingReads());
       ownStatements.add(new ListingStatements(catalog, planner));
+      slowLog = new SlowLog(map, origin.address(), origin.store());
+      ownStatements.add(slowLog);
       listings = new ListingSchedule(catalog, planner, duties);
       closers.push(listings::close);
     } catch (RuntimeException failure) {
@@ -92,7 +96,11 @@ final class Generation implements AutoCloseable {
     Pools pools = new Pools(context, map, connectionsEach);
     listings.start(context, () -> new Transactions(pools, false));
     return new Footing(
-        catalog, planner, Stream.concat(ownStatements.stream(), more.stream()).toList(), pools);
+        catalog,
+        planner,
+        Stream.concat(ownStatements.stream(), more.stream()).toList(),
+        pools,
+        slowLog);
   }
 
   /** Closes what {@link #footing} made, on the same event loop. */

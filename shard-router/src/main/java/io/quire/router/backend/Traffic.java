@@ -1,7 +1,19 @@
 package io.quire.router.backend;
 
-/** What has gone over one connection, for EXPLAIN ANALYZE. */
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Metrics;
+import java.util.concurrent.atomic.LongAdder;
+
+/** What has gone over one connection, for EXPLAIN ANALYZE and the metrics. */
 public final class Traffic {
+  private static final LongAdder ALL_ROWS = new LongAdder();
+
+  static {
+    FunctionCounter.builder("quire.rows.read", ALL_ROWS, LongAdder::doubleValue)
+        .description("Rows received from the servers for clients' statements")
+        .register(Metrics.globalRegistry);
+  }
+
   private long rounds;
   private long rows;
 
@@ -20,5 +32,6 @@ public final class Traffic {
 
   void noteRows(long more) {
     rows += more;
+    ALL_ROWS.add(more);
   }
 }

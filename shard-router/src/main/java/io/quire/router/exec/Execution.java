@@ -31,12 +31,16 @@ import org.jspecify.annotations.Nullable;
 
 /** What one statement runs with. */
 public final class Execution {
+  /** The strategy of a statement that no plan was made for. */
+  public static final String NO_STRATEGY = "None";
+
   private final Context context;
   private final Catalog catalog;
   private final Transactions transactions;
   private final Belongings belongings;
   private final Diagnostics diagnostics = new Diagnostics();
   private Settings settings;
+  private String strategy = NO_STRATEGY;
   private @Nullable Meter meter;
   private @Nullable ScanTurn turn;
 
@@ -152,6 +156,15 @@ public final class Execution {
             true,
             new Characteristics(Isolation.REPEATABLE_READ, false));
     return new Execution(context, catalog, transactions.apart(), belongings, own);
+  }
+
+  /** How the statement is answered, for metrics: its top operator's class, or Home. */
+  public String strategy() {
+    return strategy;
+  }
+
+  public void noteStrategy(String name) {
+    strategy = name;
   }
 
   public Belongings belongings() {

@@ -150,6 +150,11 @@ final class DataStatements {
   }
 
   private Future<Operator> plan(Tokens tokens, List<TableName> tables, Execution execution) {
-    return new StatementPlanner(planner).plan(tokens, tables, execution);
+    return new StatementPlanner(planner)
+        .plan(tokens, tables, execution)
+        .andThen(
+            (plan, failure) ->
+                execution.noteStrategy(
+                    plan == null ? Execution.NO_STRATEGY : plan.getClass().getSimpleName()));
   }
 }

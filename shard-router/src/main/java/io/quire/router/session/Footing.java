@@ -4,8 +4,13 @@ import io.quire.router.backend.Pools;
 import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.exec.OwnStatement;
 import io.quire.router.plan.Planner;
+import io.quire.router.slow.SlowLog;
 import java.util.List;
 
 /** What sessions on one event loop work with, all built from one version of the map. */
 public record Footing(
-    LiveCatalog live, Planner planner, List<OwnStatement> ownStatements, Pools pools) {}
+    LiveCatalog live,
+    Planner planner,
+    List<OwnStatement> ownStatements,
+    Pools pools,
+    SlowLog slowLog) {}

@@ -25,6 +25,7 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
               + " CURRENT_TIMESTAMP UTC_TIMESTAMP UNIX_TIMESTAMP TIMEDIFF CONVERT_TZ");
 
   Future<Ok> run(Execution execution, RowSink sink) {
+    execution.noteStrategy("Home");
     return withConnection(execution, connection -> send(connection, execution, sink));
   }
 

@@ -38,6 +38,7 @@ final class Retry implements RowSink {
   private boolean possible;
   private boolean hasColumns;
   private int attempts;
+  private long rowsGiven;
 
   Retry(RowSink client, boolean possible) {
     this.client = client;
@@ -63,6 +64,10 @@ final class Retry implements RowSink {
     return hasColumns;
   }
 
+  long rowsGiven() {
+    return rowsGiven;
+  }
+
   Ok complete(Ok ok) {
     commit();
     return ok;
@@ -82,6 +87,7 @@ final class Retry implements RowSink {
       keptBack = null;
       client.columns(definitions);
     }
+    rowsGiven += rows.size();
     rows.forEach(client::row);
     rows.clear();
   }
@@ -98,6 +104,7 @@ final class Retry implements RowSink {
   @Override
   public void row(byte[] row) {
     if (!possible) {
+      rowsGiven++;
       client.row(row);
       return;
     }

@@ -46,6 +46,7 @@ public final class Session {
   private final NamedStatements namedStatements;
   private final StatementTimer timer;
   private final Activity activity = new Activity();
+  private final StatementRecorder recorder;
   private Future<?> running = Future.succeededFuture();
   private boolean closed;
 
@@ -72,6 +73,7 @@ public final class Session {
     this.state = new SessionState(client, sessions, newest.get().live().current().facts());
     this.namedStatements = new NamedStatements(state);
     this.timer = new StatementTimer(context, () -> interrupt(running));
+    this.recorder = new StatementRecorder(client.user());
     standOn(newest.get());
     sessions.add(this);
   }
@@ -116,7 +118,9 @@ public final class Session {
   public Future<Ok> execute(byte[] sql, RowSink sink) {
     move();
     activity.began(sql, state.dialect());
-    Future<Ok> result = Steps.attempt(() -> run(sql, sink)).andThen(ignored -> activity.ended());
+    recorder.start(footing.slowLog());
+    Future<Ok> result =
+        Steps.attempt(() -> run(sql, sink)).andThen(ignored -> activity.ended()).andThen(recorder);
     running = result;
     return result;
   }
@@ -153,6 +157,7 @@ public final class Session {
 
   private Future<Ok> attempt(byte[] sql, Tokens tokens, Retry sink) {
     Execution execution = execution(sink.wantsExactFloats());
+    recorder.attempting(tokens, execution, sink);
     boolean data = DataStatements.takes(tokens);
     return Steps.attempt(() -> dispatch(tokens, execution, sink))
         .map(sink::complete)
