@@ -1,11 +1,15 @@
 package io.quire.gateway.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.counter.Counters;
 import io.quire.pager.listing.StoredListings;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.catalog.Advice;
+import io.quire.router.catalog.RowAudit;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.Survey;
+import io.quire.router.fitness.Shortcoming;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
@@ -13,14 +17,37 @@ import java.util.List;
 import java.util.Objects;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
 
 @Command(
     name = "check",
     description =
-        "Hold the map against the servers and say what serve would create. Changes nothing.")
+        "Hold the map against the servers, their grants and their settings, and say what serve would create. Changes nothing.")
 final class CheckCommand extends MapCommand {
+  @Option(names = "--read-only", description = "Ask only for what serve --read-only needs.")
+  boolean readOnly;
+
+  @Option(names = "--rows", description = "Also read every row, to find those in the wrong table.")
+  boolean rows;
+
+  @Option(
+      names = "--rows-per-second",
+      paramLabel = "N",
+      description = "The pace of --rows. The default is ${DEFAULT-VALUE}.")
+  int rowsPerSecond = 20_000;
+
+  @Override
+  boolean forcesReadOnly() {
+    return readOnly;
+  }
+
   @Override
   public Integer call() {
+    if (rowsPerSecond < 1) {
+      throw new ParameterException(
+          requireNonNull(spec).commandLine(), "--rows-per-second must be at least 1.");
+    }
     ShardMap map = readMap();
 
     return connected(
@@ -32,11 +59,15 @@ final class CheckCommand extends MapCommand {
                   + " databases. Home runs "
                   + survey.servers().version()
                   + ".");
+          if (!accountsWillDo(map, connections) || (rows && !rowsAreInPlace(map, connections))) {
+            return 1;
+          }
           List<Survey.Finding> findings = survey.examine(map.tables().values());
           findings.forEach(finding -> describe(finding, connections));
           StoredListings listings = new StoredListings(map, connections.to(map.home()));
           listings.check(survey.servers());
           listings.describe().forEach(this::print);
+          new Footprint(map, connections).describe(findings).forEach(this::print);
           survey
               .homeObjects()
               .misled()
@@ -59,6 +90,32 @@ final class CheckCommand extends MapCommand {
                   : settled ? "The map is sound." : "A change is unfinished; see above.");
           return sound && settled ? 0 : 1;
         });
+  }
+
+  private boolean accountsWillDo(ShardMap map, AdminConnections connections) {
+    List<Shortcoming> shortcomings = Shortcoming.of(map, connections);
+    shortcomings.forEach(each -> print(each.toString()));
+    boolean fatal = shortcomings.stream().anyMatch(Shortcoming::fatal);
+    if (fatal) {
+      print("The gateway cannot serve this map with these grants; see above.");
+    }
+    return !fatal;
+  }
+
+  private boolean rowsAreInPlace(ShardMap map, AdminConnections connections) {
+    long misplaced =
+        new RowAudit(
+                map,
+                connections,
+                rowsPerSecond,
+                this::print,
+                requireNonNull(spec).commandLine().getErr()::println)
+            .run();
+    if (misplaced > 0) {
+      print(
+          "Queries by shard key would miss misplaced rows. Move them, correct the map, or read the tables as a union.");
+    }
+    return misplaced == 0;
   }
 
   private void describe(Survey.Finding finding, AdminConnections connections) {
@@ -85,6 +142,16 @@ final class CheckCommand extends MapCommand {
       Advice.on(table).forEach(this::print);
       return;
     }
+    if (!rule.counter()) {
+      print(
+          rule.name()
+              + ": "
+              + table.parts().size()
+              + (table.adopted() ? " adopted" : "")
+              + " physical tables, which are scanned for counts.");
+      Advice.on(table).forEach(this::print);
+      return;
+    }
     long counted = Counters.countedParts(table, connections);
     print(
         rule.name()
@@ -94,14 +161,10 @@ final class CheckCommand extends MapCommand {
             + " physical tables, "
             + counted
             + " with a counter."
-            + (rule.counter() && counted < table.parts().size()
+            + (counted < table.parts().size()
                 ? " The others are scanned until you run install."
                 : ""));
-    if (finding.needsShell()) {
-      print(
-          rule.name()
-              + ": serve would create an empty table of this name in home, and a row for it in _quire_tables.");
-    }
+
     Counters.outdated(table, connections).forEach(this::print);
     Advice.on(table).forEach(this::print);
   }

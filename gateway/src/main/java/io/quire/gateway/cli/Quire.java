@@ -16,6 +16,7 @@ import picocli.CommandLine.ScopeType;
     versionProvider = Quire.Version.class,
     subcommands = {
       DemoCommand.class,
+      InitCommand.class,
       ServeCommand.class,
       CheckCommand.class,
       InstallCommand.class,

@@ -108,8 +108,8 @@ public final class Deployment implements AutoCloseable {
   }
 
   /** Starts the gateway, or starts it anew, and returns as soon as its port is open. */
-  public Deployment serve() {
-    if (!tryServe()) {
+  public Deployment serve(String... arguments) {
+    if (!tryServe(arguments)) {
       throw new AssertionError("The gateway did not start: " + serving.outcome());
     }
     return this;
@@ -183,9 +183,9 @@ public final class Deployment implements AutoCloseable {
     stop();
   }
 
-  private boolean tryServe() {
+  private boolean tryServe(String... arguments) {
     stop();
-    serving = new Program(name + "-serve", commandLine("serve"), environment());
+    serving = new Program(name + "-serve", commandLine("serve", arguments), environment());
     Await.until("the gateway listens or ends", () -> !serving.isAlive() || listens());
     return serving.isAlive();
   }

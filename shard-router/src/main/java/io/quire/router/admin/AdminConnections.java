@@ -14,6 +14,11 @@ public final class AdminConnections implements AutoCloseable {
     this.vertx = vertx;
   }
 
+  /** A set of its own, for a job within this one. */
+  public AdminConnections another() {
+    return new AdminConnections(vertx);
+  }
+
   public AdminConnection to(Database database) {
     return open.computeIfAbsent(database, each -> AdminConnection.open(vertx, each));
   }

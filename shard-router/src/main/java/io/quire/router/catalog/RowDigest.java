@@ -26,7 +26,7 @@ public record RowDigest(TableSchema schema) {
     return "LEFT(" + hashSql() + ", 3)";
   }
 
-  private String hashSql() {
+  public String hashSql() {
     return stored().stream()
         .map(column -> "IFNULL(" + valueSql(column) + ", '-')")
         .collect(Collectors.joining(", ", "SHA2(CONCAT_WS(',', ", "), 256)"));

@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads tables' schemas. It uses SHOW, which also sees temporary tables. */
-final class SchemaReader {
+public final class SchemaReader {
   private static final Pattern TYPE = Pattern.compile("([a-z]+)(?:\\((\\d+)(?:,(\\d+))?\\))?");
   private static final Pattern CLOCK =
       Pattern.compile("(?i)(current_timestamp|now|curdate)\\(\\d?\\)");
@@ -28,7 +28,7 @@ final class SchemaReader {
   private final Map<String, Collation> collations = new HashMap<>();
 
   /** Null if the database has no table or view of that name. */
-  @Nullable TableSchema read(AdminConnection connection, String table) {
+  public @Nullable TableSchema read(AdminConnection connection, String table) {
     try {
       List<Column> columns = columns(connection, table);
       Row about =

@@ -38,6 +38,7 @@ public record ServerFacts(
       "SELECT CONCAT(FROM_UNIXTIME(1705000000), FROM_UNIXTIME(1720000000))";
 
   static ServerFacts read(ShardMap map, AdminConnections connections) {
+    SupportedVersions.require(map, connections);
     AdminConnection home = connections.to(map.home());
     Row basics = home.rows("SELECT @@version, @@lower_case_table_names").get(0);
     String prefix = basics.text(0).contains("MariaDB") ? "tx_" : "transaction_";

@@ -44,6 +44,13 @@ public final class Errors {
         1142, "42000", "User '%s' is read_only in the shard map and cannot write".formatted(user));
   }
 
+  public static SqlError readOnlyGateway() {
+    return new SqlError(
+        1290,
+        GENERAL,
+        "Quire is running with --read-only, or read_only: true in its map, so it cannot execute this statement. Write to the servers directly.");
+  }
+
   public static SqlError readOnlyUnion(String table) {
     return new SqlError(
         1288,

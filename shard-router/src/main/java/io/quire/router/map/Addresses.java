@@ -46,7 +46,7 @@ final class Addresses {
 
   /** A leading variable holds the URL or its start. Any other is one part, and stays mere text. */
   static String urlText(Value value) {
-    return value.text((before, variable) -> before.isEmpty() ? variable : encode(variable));
+    return value.text(Addresses::escaped);
   }
 
   static Database database(String label, Value value) {
@@ -64,6 +64,11 @@ final class Addresses {
             ServerTls.of(options(url.group("options"), line), line));
     return new Database(
         label, server, Value.checkName(decode(url.group("name"), line), line), line);
+  }
+
+  /** A leading variable holds the URL or its start. Any other is one part, and stays mere text. */
+  static String escaped(String before, String variable) {
+    return before.isEmpty() ? variable : encode(variable);
   }
 
   /** Whether two may be one database, as far as their URLs tell. Some servers ignore case. */
@@ -121,7 +126,7 @@ final class Addresses {
   }
 
   // The JDK's codec is for forms, where + is a space. In a URL it is a plus.
-  private static String encode(String text) {
+  static String encode(String text) {
     return URLEncoder.encode(text, UTF_8).replace("+", "%20");
   }
 

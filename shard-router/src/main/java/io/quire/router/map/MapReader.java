@@ -1,6 +1,7 @@
 package io.quire.router.map;
 
 import java.nio.file.Path;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -55,7 +56,10 @@ public final class MapReader {
         Addresses.database(
             HOME, map.require(HOME, "Add home: mysql://user:password@host:port/database."));
     Map<String, Database> shards = map.find("shards").map(MapReader::shards).orElse(Map.of());
-    TablesReader tablesReader = new TablesReader(home, shards);
+    if (readOnly) {
+      requireApart(home, shards.values());
+    }
+    TablesReader tablesReader = new TablesReader(readOnly, home, shards);
     Map<String, TableRule> tables = map.find("tables").map(tablesReader::read).orElse(Map.of());
     Map<String, ListingRule> listings = new LinkedHashMap<>();
     map.find("listings")
@@ -82,6 +86,19 @@ public final class MapReader {
         map.find("cluster").map(ClusterRule::read).orElse(null),
         map.find("redis").map(RedisServers::read).orElse(null),
         limits);
+  }
+
+  private static void requireApart(Database home, Collection<Database> shards) {
+    for (Database shard : shards) {
+      if (Addresses.same(shard, home)) {
+        throw home.line()
+            .refuse(
+                "Home is also the shard "
+                    + shard.label()
+                    + ", where a read-only gateway creates nothing.",
+                "Give home a database of its own for Quire's shells and records; an empty one will do.");
+      }
+    }
   }
 
   private static Map<String, User> users(Value value, boolean readOnly) {

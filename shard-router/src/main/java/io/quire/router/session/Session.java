@@ -70,7 +70,7 @@ public final class Session {
     this.disconnect = disconnect;
     this.context = context;
     this.newest = newest;
-    this.state = new SessionState(client, sessions, newest.get().live().current().facts());
+    this.state = new SessionState(client, sessions, newest.get().live().current());
     this.namedStatements = new NamedStatements(state);
     this.timer = new StatementTimer(context, () -> interrupt(running));
     this.recorder = new StatementRecorder(client.user());

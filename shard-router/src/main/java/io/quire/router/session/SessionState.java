@@ -3,6 +3,7 @@ package io.quire.router.session;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Variables;
+import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ServerFacts;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Diagnostics;
@@ -25,6 +26,7 @@ final class SessionState {
   private volatile Client client;
   private final Sessions sessions;
   private final ServerFacts facts;
+  private final boolean gatewayIsReadOnly;
   private Settings settings;
   private Dialect dialect;
   private Diagnostics diagnostics = new Diagnostics();
@@ -32,10 +34,11 @@ final class SessionState {
   private long rowCount = -1;
   private @Nullable Long foundRows = 0L;
 
-  SessionState(Client client, Sessions sessions, ServerFacts facts) {
+  SessionState(Client client, Sessions sessions, Catalog catalog) {
     this.sessions = sessions;
     this.client = client;
-    this.facts = facts;
+    this.facts = catalog.facts();
+    this.gatewayIsReadOnly = catalog.map().readOnly();
     Variables variables =
         facts.defaults().with(facts.readOnlyVariable(), client.user().readOnly() ? "1" : "0");
     List<String> named = facts.charsetsByCollationId().get(client.collationId());
@@ -131,6 +134,9 @@ final class SessionState {
   }
 
   void requireWriter() {
+    if (gatewayIsReadOnly) {
+      throw Errors.readOnlyGateway();
+    }
     if (client.user().readOnly()) {
       throw Errors.readOnlyUser(client.user().name());
     }

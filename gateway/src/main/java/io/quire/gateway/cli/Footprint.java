@@ -1,0 +1,67 @@
+package io.quire.gateway.cli;
+
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.admin.OwnNames;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.Survey;
+import io.quire.router.map.Database;
+import io.quire.router.map.ShardMap;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+
+/** What {@code serve} would create on the servers, for {@code check} to announce. */
+final class Footprint {
+  private final ShardMap map;
+  private final AdminConnections connections;
+  private final List<String> lines = new ArrayList<>();
+
+  Footprint(ShardMap map, AdminConnections connections) {
+    this.map = map;
+    this.connections = connections;
+  }
+
+  List<String> describe(List<Survey.Finding> findings) {
+    List<ShardedTable> tables =
+        findings.stream().map(Survey.Finding::table).filter(Objects::nonNull).toList();
+    findings.stream()
+        .filter(Survey.Finding::needsShell)
+        .map(finding -> finding.rule().name())
+        .forEach(this::shell);
+    if (!tables.isEmpty()) {
+      own(map.home(), OwnNames.PREFIX + "_tables", "a row for each table of the map");
+      own(map.home(), OwnNames.PREFIX + "_layouts", "where each table's rows lie");
+    }
+    own(map.home(), OwnNames.PREFIX + "_gateways", "a row for each running gateway");
+    own(map.home(), OwnNames.PREFIX + "_notices", "notices of schema changes, for other gateways");
+    if (map.cluster() != null) {
+      own(map.home(), OwnNames.PREFIX + "_cluster_key", "the secret that the gateways share");
+    }
+    if (!map.listings().isEmpty() && !map.readOnly()) {
+      own(map.home(), OwnNames.PREFIX + "_listings", "when each listing was refreshed");
+    }
+    if (tables.stream().anyMatch(table -> table.globalId() != null)) {
+      own(map.home(), OwnNames.PREFIX + "_ids", "where each table's next global ids start");
+    }
+    lines.add(0, lines.isEmpty() ? "serve would create nothing." : "serve would create:");
+    return lines;
+  }
+
+  private void shell(String table) {
+    add(map.home(), table, "an empty table that stands for the sharded one");
+    add(
+        map.home(),
+        OwnNames.trigger("shell", table),
+        "a trigger that refuses inserts into it, if the account may make one");
+  }
+
+  private void own(Database database, String table, String purpose) {
+    if (!connections.to(database).has(table)) {
+      add(database, table, purpose);
+    }
+  }
+
+  private void add(Database database, String name, String purpose) {
+    lines.add("  " + database.label() + "." + name + ": " + purpose);
+  }
+}
