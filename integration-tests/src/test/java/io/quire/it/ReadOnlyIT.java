@@ -15,16 +15,22 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 
 /**
  * A read-only gateway answers with SELECT alone, and leaves the shards alone whatever it may do.
  */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class ReadOnlyIT {
   private static final int ROWS = 4000;
   private static final String COLUMNS =
       " (id BIGINT AUTO_INCREMENT PRIMARY KEY, create_time DATETIME, status INT, KEY (create_time, id))";
   private static final int READ_ONLY = 1290;
+  private static final String TALLY =
+      "SELECT status, COUNT(*) AS n FROM t GROUP BY status ORDER BY status";
 
   @AutoClose private static Deployment deployment;
   @AutoClose private static Shards shards;
@@ -37,7 +43,7 @@ class ReadOnlyIT {
             "read_only",
             eightTables("t", "mod", "id", "count_by: [status]")
                 + "u: { method: union, physical: [s0.t_1, s1.t_5] }\nb: { method: broadcast }\n");
-    ownersMap = deployment.map();
+    ownersMap = deployment.map() + "listings:\n  tally: { query: '" + TALLY + "' }\n";
     shards = deployment.shards();
     shards.onEachTable("CREATE TABLE t_%d" + COLUMNS);
     IntStream.range(0, 8)
@@ -57,8 +63,7 @@ class ReadOnlyIT {
     return id + ", " + time(300L * scatter(id, 5000)) + ", " + id % 3;
   }
 
-  @Test
-  void needsOnlySelectOnTheShards() {
+  private static String readersMap() {
     for (Client server : List.of(shards.s0(), shards.s1())) {
       server.run(
           "DROP USER IF EXISTS reader",
@@ -69,12 +74,43 @@ class ReadOnlyIT {
         .home()
         .run(
             "GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, CREATE TEMPORARY TABLES ON `read\\_only`.* TO reader");
-    deployment.setMap(ownersMap.replaceAll("mysql://[^@]*@", "mysql://reader:pw@"));
+    return ownersMap.replaceAll("mysql://[^@]*@", "mysql://reader:pw@");
+  }
+
+  private static void assertNoTrouble() {
+    assertThat(deployment.process().log())
+        .doesNotContain("ERROR", "\tat ", "denied", "read_only_0", "read_only_1");
+  }
+
+  @Test
+  void needsOnlySelectOnTheShards() {
+    deployment.setMap(readersMap());
     try (Twin twin = deployment.serve("--read-only").twin()) {
       readsAgree(twin);
     }
-    assertThat(deployment.process().log())
-        .doesNotContain("ERROR", "\tat ", "read_only_0", "read_only_1");
+    assertNoTrouble();
+  }
+
+  /** Last, since the other gateway leaves its own tables on the shards. */
+  @Test
+  @Order(Integer.MAX_VALUE)
+  void followsAGatewayThatWrites() {
+    deployment.stop();
+    deployment.setMap(ownersMap);
+    try (Deployment writer = deployment.sibling().serve();
+        Twin writing = writer.twin()) {
+      deployment.setMap(readersMap());
+      try (Twin twin = deployment.serve("--read-only").twin()) {
+        writing.agree("UPDATE t SET status = 1 WHERE id < 100");
+        readsAgree(twin);
+        writing.agree("ALTER TABLE t ADD note INT DEFAULT 7");
+        twin.agree("SELECT * FROM t ORDER BY create_time, id LIMIT 900, 20");
+        writing.gateway().run("REFRESH LISTING tally");
+        assertThat(twin.gateway().rows("SELECT * FROM tally"))
+            .isEqualTo(twin.gateway().rows(TALLY));
+      }
+    }
+    assertNoTrouble();
   }
 
   @Test
@@ -126,7 +162,9 @@ class ReadOnlyIT {
         "SELECT COUNT(*) FROM t",
         "SELECT MAX(id) FROM t",
         "COMMIT");
-    assertThat(twin.gateway().column("SHOW TABLES")).containsExactly("b", "t", "u");
+    assertThat(twin.gateway().column("SHOW TABLES"))
+        .filteredOn(name -> !name.equals("tally"))
+        .containsExactly("b", "t", "u");
   }
 
   private static List<Object> shardsState() {
