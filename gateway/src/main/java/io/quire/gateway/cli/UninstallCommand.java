@@ -5,6 +5,7 @@ import io.quire.pager.listing.StoredListings;
 import io.quire.router.catalog.Survey;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
+import io.quire.router.txn.Leftovers;
 import java.util.List;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
@@ -29,6 +30,8 @@ final class UninstallCommand extends TablesCommand {
         connections -> {
           Survey survey = Survey.of(map, connections);
           survey.excludeOthers();
+          Leftovers leftovers = new Leftovers(map, connections, this::print);
+          leftovers.resolve();
           if (table == null) {
             new StoredListings(map, connections.to(map.home())).uninstall(this::print);
           }
@@ -36,6 +39,9 @@ final class UninstallCommand extends TablesCommand {
               .filter(rule -> !rule.isBroadcast())
               .forEach(rule -> new Counters(map, this::print).uninstall(rule, connections));
           survey.uninstall(rules, this::print);
+          if (table == null) {
+            leftovers.remove();
+          }
           print(
               "Removed what Quire kept for "
                   + rules.stream().map(TableRule::name).collect(Collectors.joining(", "))

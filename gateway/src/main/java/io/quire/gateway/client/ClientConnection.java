@@ -48,6 +48,8 @@ public final class ClientConnection {
   private @Nullable Future<Void> stall;
   private long timer = -1;
   private boolean closed;
+  private boolean answering;
+  private boolean stopping;
 
   /** Must be called on the socket's event loop. */
   public ClientConnection(
@@ -63,6 +65,11 @@ public final class ClientConnection {
     this.tls = offered == null ? null : TlsSwitch.watch(socket, offered);
     this.login = new Login(channel, reception, socket.remoteAddress().hostAddress());
     channel.keepLittle();
+    socket.shutdownHandler(
+        ignored -> {
+          stopping = true;
+          closeIfDone();
+        });
   }
 
   public void greet(String version) {
@@ -73,6 +80,21 @@ public final class ClientConnection {
     } else {
       refuse(Errors.tooManyClients());
     }
+  }
+
+  /**
+   * While the gateway stops, a client may finish its statement and its transaction, and nothing
+   * more.
+   */
+  private boolean closeIfDone() {
+    boolean done =
+        stopping
+            && !answering
+            && (commands == null || (commands.status() & Ok.IN_TRANSACTION) == 0);
+    if (done) {
+      channel.close();
+    }
+    return done;
   }
 
   private void refuse(SqlError error) {
@@ -160,6 +182,7 @@ public final class ClientConnection {
   private void answer(Function<Reply, Future<Ok>> command) {
     Reply reply = newReply();
     lastReply = reply;
+    answering = true;
     channel.hold();
     Steps.attempt(() -> command.apply(reply))
         .eventually(reply::listening)
@@ -185,6 +208,10 @@ public final class ClientConnection {
   /** A client that sends commands without reading replies must not fill the gateway's memory. */
   private void takeNext() {
     channel.flush();
+    answering = false;
+    if (closeIfDone()) {
+      return;
+    }
     Future<Void> congestion = channel.congestion();
     if (congestion == null) {
       channel.release();

@@ -3,6 +3,7 @@ package io.quire.gateway.server;
 import io.quire.gateway.client.Reception;
 import io.quire.gateway.cluster.Cluster;
 import io.quire.gateway.cluster.Member;
+import io.quire.router.backend.Pools;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.OwnStatement;
 import io.quire.router.lease.Presence;
@@ -32,7 +33,7 @@ public final class Gateway implements AutoCloseable {
   private final List<Listener> listeners = new CopyOnWriteArrayList<>();
   private final Presence presence = new Presence();
   private final Sessions sessions = new Sessions();
-  private final Vertx vertx = Vertx.vertx();
+  private final Vertx vertx = Vertx.vertx(Pools.resolvingAfresh());
   private final SlowLog.Origin origin = new SlowLog.Origin(new LocalSlowStore(), new Own()::listen);
   private final Endpoint listen;
   private final Reception reception;
@@ -86,7 +87,7 @@ public final class Gateway implements AutoCloseable {
     reloads.reload();
   }
 
-  /** Closes all connections. Open transactions are rolled back. */
+  /** Lets open transactions finish, up to a deadline, and then rolls back the rest. */
   @Override
   public synchronized void close() {
     stopping = true;

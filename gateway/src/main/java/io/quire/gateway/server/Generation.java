@@ -18,7 +18,9 @@ import io.quire.router.map.ShardMap;
 import io.quire.router.plan.Planner;
 import io.quire.router.session.Footing;
 import io.quire.router.slow.SlowLog;
+import io.quire.router.txn.Coordinator;
 import io.quire.router.txn.Transactions;
+import io.quire.router.xa.SiteWatch;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -40,6 +42,8 @@ final class Generation implements AutoCloseable {
   private final Deque<Runnable> closers = new ArrayDeque<>();
   private final ShardMap map;
   private final LiveCatalog catalog;
+  private final SiteWatch sites;
+  private final Duties duties;
   private final Planner planner;
   private final SlowLog slowLog;
   private volatile boolean retired;
@@ -48,7 +52,7 @@ final class Generation implements AutoCloseable {
 
   /** Blocks. A map that disagrees with the servers is refused. */
   Generation(Vertx vertx, ShardMap map, Presence presence, Duties shared, SlowLog.Origin origin) {
-    Duties duties = job -> !retired && shared.isMine(job);
+    duties = job -> !retired && shared.isMine(job);
     this.map = map;
     try {
       catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug), presence);
@@ -65,6 +69,7 @@ final class Generation implements AutoCloseable {
         }
         closers.push(new Folder(vertx, map, duties)::close);
       }
+      sites = new SiteWatch(vertx, map);
       planner = new Planner(List.of(new CountRule(), new PageRule()), new ListingReads());
       ownStatements.add(new ListingStatements(catalog, planner));
       slowLog = new SlowLog(map, origin.address(), origin.store());
@@ -93,19 +98,20 @@ final class Generation implements AutoCloseable {
 
   /** Must be called on the event loop that it is for. */
   Footing footing(Context context, int connectionsEach, List<OwnStatement> more) {
-    Pools pools = new Pools(context, map, connectionsEach);
-    listings.start(context, () -> new Transactions(pools, false));
+    Coordinator coordinator =
+        new Coordinator(context, new Pools(context, map, connectionsEach), sites, duties);
+    listings.start(context, () -> new Transactions(coordinator, false));
     return new Footing(
         catalog,
         planner,
         Stream.concat(ownStatements.stream(), more.stream()).toList(),
-        pools,
+        coordinator,
         slowLog);
   }
 
   /** Closes what {@link #footing} made, on the same event loop. */
   static Future<?> close(Footing footing) {
-    return footing.pools().close();
+    return footing.coordinator().close();
   }
 
   @Override

@@ -9,9 +9,11 @@ import io.quire.router.map.Endpoint;
 import io.quire.router.session.Footing;
 import io.quire.router.session.Session;
 import io.quire.router.session.Sessions;
+import io.quire.router.txn.Coordinator;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
+import io.vertx.core.net.NetServer;
 import io.vertx.core.net.NetServerOptions;
 import io.vertx.core.net.NetSocket;
 import io.vertx.core.net.SocketAddress;
@@ -40,6 +42,7 @@ final class Listener extends VerticleBase {
   private final Map<Generation, Footing> footings = new HashMap<>();
   private Generation generation;
   private @Nullable Footing newest;
+  private @Nullable NetServer server;
 
   Listener(Shared shared, Generation first) {
     this.shared = shared;
@@ -74,21 +77,33 @@ final class Listener extends VerticleBase {
 
   @Override
   public Future<?> start() {
-    build(generation);
+    Coordinator coordinator = build(generation).coordinator();
     Endpoint listen = shared.listen;
     SocketAddress address =
         listen.port() == 0
             ? SocketAddress.sharedRandomPort(1, listen.host())
             : SocketAddress.inetSocketAddress(listen.port(), listen.host());
-    return vertx
-        .createNetServer(
-            new NetServerOptions()
-                .setTcpKeepAlive(true)
-                .setIdleTimeout(IDLE_HOURS)
-                .setIdleTimeoutUnit(TimeUnit.HOURS))
-        .connectHandler(this::accept)
-        .listen(address)
-        .onSuccess(server -> shared.port.set(server.actualPort()));
+    NetServer made =
+        vertx
+            .createNetServer(
+                new NetServerOptions()
+                    .setTcpKeepAlive(true)
+                    .setIdleTimeout(IDLE_HOURS)
+                    .setIdleTimeoutUnit(TimeUnit.HOURS))
+            .connectHandler(this::accept);
+    server = made;
+    return coordinator
+        .recover()
+        .compose(ignored -> made.listen(address))
+        .onSuccess(ignored -> shared.port.set(made.actualPort()));
+  }
+
+  /** Takes no new work, and lets what has begun finish. */
+  @Override
+  public Future<?> stop() {
+    return requireNonNull(server)
+        .shutdown(generation.map().transactions().shutdownSeconds(), TimeUnit.SECONDS)
+        .eventually(() -> Future.join(footings.values().stream().map(Generation::close).toList()));
   }
 
   private void accept(NetSocket socket) {

@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 
 /**
  * The servers that all tests in one JVM share; they stop with it. The oracle is apart from the
@@ -38,10 +39,12 @@ public record Servers(MySql first, MySql second, MySql oracle) {
     return shared.join();
   }
 
-  /** A server for a test to kill. */
-  public static LocalServer local(String name) {
+  /** A server for a test to kill, or with other options. */
+  public static LocalServer local(String name, String... options) {
     try {
-      return LocalServer.start(BlankData.in(Workspace.path(name)), OPTIONS);
+      return LocalServer.start(
+          BlankData.in(Workspace.path(name)),
+          Stream.concat(Stream.of(OPTIONS), Stream.of(options)).toArray(String[]::new));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -19,6 +19,10 @@ public final class AdminConnections implements AutoCloseable {
     return new AdminConnections(vertx);
   }
 
+  public Vertx vertx() {
+    return vertx;
+  }
+
   public AdminConnection to(Database database) {
     return open.computeIfAbsent(database, each -> AdminConnection.open(vertx, each));
   }

@@ -1,7 +1,5 @@
 package io.quire.router.backend;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.Server;
@@ -45,8 +43,7 @@ public final class Connection {
   private boolean inTransaction;
 
   private boolean preparing;
-  private boolean congested;
-  private boolean active;
+
   private long threadId;
   private boolean retired;
 
@@ -109,13 +106,6 @@ public final class Connection {
     return foundRows;
   }
 
-  /** Whether it has waited for the server, and heard nothing, since this was last asked. */
-  boolean hasBeenSilent() {
-    boolean silent = !active && !congested && !pending.isEmpty();
-    active = false;
-    return silent;
-  }
-
   public Future<Ok> query(byte[] sql, RowSink sink) {
     return variables.exactFloats() && !sink.equals(RowSink.DISCARD)
         ? queryExactly(sql, sink)
@@ -134,9 +124,19 @@ public final class Connection {
     return exchange.result();
   }
 
-  /** Runs a statement of the gateway's own, written in ASCII. */
+  /** Runs a statement of the gateway's own. */
   public Future<Ok> execute(String sql) {
-    return query(sql.getBytes(UTF_8), RowSink.DISCARD, false);
+    return ask(sql, RowSink.DISCARD);
+  }
+
+  /** The gateway's own SQL, in the character set that the connection has now. */
+  public byte[] encode(String sql) {
+    return sql.getBytes(variables.charset());
+  }
+
+  /** Puts a comment before each statement from here on, or none. */
+  public void label(String comment) {
+    outbox.label(comment);
   }
 
   /** All rows of a statement that is known to give few. */
@@ -152,7 +152,7 @@ public final class Connection {
   }
 
   public Future<Ok> ask(String sql, RowSink sink) {
-    return query(sql.getBytes(UTF_8), sink, false);
+    return query(encode(sql), sink, false);
   }
 
   /** Sends a statement that later ones rely on: if it fails, they all do. */
@@ -236,11 +236,11 @@ public final class Connection {
   }
 
   /** Closes it for a client that has gone. A busy server would not notice that by itself. */
-  public void abandon() {
+  public void abandon(Throwable cause) {
     if (!pending.isEmpty()) {
       pool.kill("CONNECTION " + threadId);
     }
-    close(Errors.interrupted());
+    close(cause);
   }
 
   /** Keeps it from ever serving another client, since it may hold state that nobody tracks. */
@@ -266,7 +266,7 @@ public final class Connection {
       channel.writeCommand(new byte[] {CommandCode.QUIT});
     }
     channel.close();
-    pool.closed(this);
+    pool.closed(this, cause);
     List<Runnable> unsent = List.copyOf(postponed);
     postponed.clear();
     while (!pending.isEmpty()) {
@@ -327,7 +327,6 @@ public final class Connection {
       return;
     }
     if (pending.isEmpty()) {
-      active = true;
       traffic.noteRound();
     }
     pending.add(exchange);
@@ -343,7 +342,6 @@ public final class Connection {
   private final class Replies implements PacketChannel.Listener {
     @Override
     public void packet(byte[] payload) {
-      active = true;
       Exchange exchange = pending.peek();
       SqlError error = ErrorPacket.matches(payload) ? ErrorPacket.parse(payload) : null;
       if (exchange == null || (error != null && SqlError.is(error, FAREWELLS))) {
@@ -358,13 +356,9 @@ public final class Connection {
         traffic.noteRows(exchange.isAtRows() ? 1 : 0);
         Future<Void> congestion = exchange.congestion();
         if (congestion != null) {
-          congested = true;
+
           channel.hold();
-          congestion.onComplete(
-              ignored -> {
-                congested = false;
-                channel.release();
-              });
+          congestion.onComplete(ignored -> channel.release());
         }
       }
     }

@@ -1,5 +1,8 @@
 package io.quire.router.backend;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.quire.router.wire.CommandCode;
 import io.quire.router.wire.PacketChannel;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Context;
@@ -13,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class Outbox {
   private final Context context;
   private final PacketChannel channel;
+  private byte[] label = {};
   private boolean flushScheduled;
   private @Nullable List<byte[]> heldBack;
 
@@ -21,8 +25,19 @@ final class Outbox {
     this.channel = channel;
   }
 
+  void label(String comment) {
+    label = comment.getBytes(US_ASCII);
+  }
+
   void write(int command, byte[] body) {
-    byte[] payload = ByteBuffer.allocate(body.length + 1).put((byte) command).put(body).array();
+    int labelled =
+        command == CommandCode.QUERY || command == CommandCode.STMT_PREPARE ? label.length : 0;
+    byte[] payload =
+        ByteBuffer.allocate(1 + labelled + body.length)
+            .put((byte) command)
+            .put(label, 0, labelled)
+            .put(body)
+            .array();
     if (heldBack != null) {
       heldBack.add(payload);
       return;

@@ -30,7 +30,10 @@ import org.jspecify.annotations.Nullable;
  * was served last can then always go on.
  */
 public final class Pool {
+  public static final String READ_ONLY_SQL =
+      "SELECT @@global.read_only + 0 OR @@global.innodb_read_only + 0";
   static final int CONNECT_MILLIS = 5_000;
+  private static final int SLOW_LINE_BEATS = 10;
   private static final int WAIT_MILLIS = 10_000;
   private static final int MOST_OVERDRAWN = 3;
 
@@ -49,6 +52,10 @@ public final class Pool {
       Stream.<Deque<Waiter>>generate(ArrayDeque::new).limit(MOST_OVERDRAWN + 2).toList();
   private final Set<Connection> open = new HashSet<>();
   private final PoolMeters meters;
+  private final Line quickLine = new Line(this::connectApart);
+  private final Line slowLine = new Line(this::connectApart);
+  private final Heartbeat heartbeat = new Heartbeat(this, quickLine);
+  private long losses;
   private int lent;
 
   Pool(Context context, NetClient network, ShardMap map, Server server, int size) {
@@ -73,8 +80,32 @@ public final class Pool {
     return waiting.stream().mapToInt(Deque::size).sum();
   }
 
-  String shards() {
+  public String shards() {
     return shards;
+  }
+
+  /** For questions that the server answers at once. A slow one would pass for a stall. */
+  public Line quickLine() {
+    return quickLine;
+  }
+
+  public Line slowLine() {
+    return slowLine;
+  }
+
+  /** Whether the server has stopped answering without closing anything. */
+  public boolean isStalled() {
+    return heartbeat.isStalled();
+  }
+
+  /** Grows whenever the server may have been restarted or replaced. */
+  public long losses() {
+    return losses;
+  }
+
+  /** A connection that is not the pool's, for its taker to close. */
+  public Future<Connection> connectApart() {
+    return connect(false);
   }
 
   /**
@@ -85,6 +116,10 @@ public final class Pool {
    * @param loan is completed with the connection; failing it ends the wait
    */
   public void borrow(boolean foundRows, Collection<Connection> held, Promise<Connection> loan) {
+    if (isStalled()) {
+      loan.fail(stalled());
+      return;
+    }
     long here = held.stream().filter(open::contains).count();
     int rank = held.isEmpty() ? 0 : 1 + (int) Math.min(here, MOST_OVERDRAWN);
     Waiter waiter = new Waiter(foundRows, loan);
@@ -113,29 +148,40 @@ public final class Pool {
     vacate();
   }
 
-  void closed(Connection connection) {
+  void closed(Connection connection, Throwable cause) {
     idle.remove(connection);
-    open.remove(connection);
+    if (open.remove(connection) && SqlError.is(cause, Errors.CONNECTION_LOST)) {
+      losses++;
+    }
   }
 
   /**
-   * A statement may rightly take hours, so silence proves nothing. But a server that does not
-   * answer a new login either has stalled or been cut off, and no socket will ever say so.
+   * Called each second. Those who wait for a stalled server hold connections to healthy ones, so
+   * they must not wait long.
    */
-  void checkSilence() {
-    List<Connection> silent = open.stream().filter(Connection::hasBeenSilent).toList();
-    if (!silent.isEmpty()) {
-      connect(false)
-          .onComplete(
-              probe -> probe.close(Errors.interrupted()),
-              failure -> {
-                if (!(failure instanceof SqlError)) {
-                  silent.stream()
-                      .filter(Connection::hasBeenSilent)
-                      .forEach(each -> each.close(Errors.connectionLost(shards)));
-                }
-              });
+  void beat() {
+    slowLine.closeIfUnusedFor(SLOW_LINE_BEATS, Errors.interrupted());
+    if (isStalled()) {
+      waiting.stream()
+          .flatMap(Deque::stream)
+          .toList()
+          .forEach(waiter -> waiter.loan.tryFail(stalled()));
+      List.copyOf(open).forEach(each -> each.close(Errors.connectionLost(shards)));
     }
+    heartbeat.beat();
+  }
+
+  /** Has every connection replaced by a new one, as soon as it is free. */
+  void renew() {
+    losses++;
+    open.forEach(Connection::retire);
+    List.copyOf(idle).forEach(each -> each.close(Errors.interrupted()));
+    quickLine.close(Errors.interrupted());
+    slowLine.close(Errors.interrupted());
+  }
+
+  private SqlError stalled() {
+    return Errors.unreachable(shards, "it has stopped answering");
   }
 
   /** Sends a KILL over a connection of its own, so that it gets through when the pool is full. */

@@ -6,24 +6,27 @@ import io.quire.router.map.Server;
 import io.quire.router.map.ShardMap;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import io.vertx.core.VertxOptions;
+import io.vertx.core.dns.AddressResolverOptions;
 import io.vertx.core.net.NetClient;
 import io.vertx.core.net.NetClientOptions;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 
 /** One event loop's pool for each server of the map. */
 public final class Pools {
+  private static final int BEAT_MILLIS = 1_000;
+
   private final Map<Server, Pool> pools = new LinkedHashMap<>();
   private final List<Server> servers;
-  private final Context context;
-  private final NetClient network;
-  private final long timer;
+  private final Supplier<Future<Void>> closing;
 
   /** Must be called on the event loop, whose end also closes the connections. */
   public Pools(Context context, ShardMap map, int connectionsEach) {
-    this.context = context;
-    network =
+    NetClient network =
         context
             .owner()
             .createNetClient(
@@ -34,11 +37,26 @@ public final class Pools {
     for (Server server : servers) {
       pools.put(server, new Pool(context, network, map, server, connectionsEach));
     }
-    timer =
-        context
-            .owner()
-            .setPeriodic(
-                Pool.CONNECT_MILLIS, ignored -> pools.values().forEach(Pool::checkSilence));
+    long timer =
+        context.owner().setPeriodic(1, BEAT_MILLIS, ignored -> pools.values().forEach(Pool::beat));
+    closing =
+        () -> {
+          context.owner().cancelTimer(timer);
+          return network.close();
+        };
+  }
+
+  /**
+   * Options under which each new connection looks its host up again, so that a failover is followed
+   * at once.
+   */
+  public static VertxOptions resolvingAfresh() {
+    return new VertxOptions()
+        .setAddressResolverOptions(
+            new AddressResolverOptions()
+                .setCacheMaxTimeToLive(0)
+                .setHostsRefreshPeriod(1)
+                .setHostsRefreshPeriodUnit(TimeUnit.SECONDS));
   }
 
   /** Home's server and then the others: the order in which connections are taken. */
@@ -52,7 +70,6 @@ public final class Pools {
 
   /** Closes every connection. */
   public Future<Void> close() {
-    context.owner().cancelTimer(timer);
-    return network.close();
+    return closing.get();
   }
 }

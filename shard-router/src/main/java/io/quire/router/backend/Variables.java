@@ -1,6 +1,8 @@
 package io.quire.router.backend;
 
 import io.quire.router.error.Errors;
+import io.quire.router.sql.Dialect;
+import java.nio.charset.Charset;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -39,6 +41,11 @@ public record Variables(Map<String, String> values, boolean exactFloats) {
 
   public Variables(Map<String, String> values) {
     this(values, false);
+  }
+
+  /** The character set in which the server reads statements. */
+  Charset charset() {
+    return Dialect.javaCharset(values.getOrDefault("character_set_client", "utf8mb4"));
   }
 
   public Variables withExactFloats(boolean exact) {

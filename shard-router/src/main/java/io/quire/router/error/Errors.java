@@ -1,9 +1,9 @@
 package io.quire.router.error;
 
-import java.util.List;
-
 /** Every error that the gateway raises itself. Where MySQL has the same one, so is the number. */
 public final class Errors {
+  public static final int UNREACHABLE = 1429;
+  public static final int CONNECTION_LOST = 1430;
   private static final String GENERAL = "HY000";
 
   private Errors() {}
@@ -97,7 +97,7 @@ public final class Errors {
 
   public static SqlError unreachable(String shards, String cause) {
     return new SqlError(
-        1429,
+        UNREACHABLE,
         GENERAL,
         "Cannot reach %s: %s. Check that server and its URL in the shard map."
             .formatted(shards, cause));
@@ -105,7 +105,7 @@ public final class Errors {
 
   public static SqlError poolExhausted(String shards) {
     return new SqlError(
-        1429,
+        UNREACHABLE,
         GENERAL,
         "All connections to %s stayed busy. End idle transactions or raise limits.server_connections."
             .formatted(shards));
@@ -113,15 +113,9 @@ public final class Errors {
 
   public static SqlError connectionLost(String shards) {
     return new SqlError(
-        1430, GENERAL, "Lost the connection to %s. Check that server.".formatted(shards));
-  }
-
-  public static SqlError transactionLost(String shards) {
-    return new SqlError(
-        1430,
+        CONNECTION_LOST,
         GENERAL,
-        "The transaction was lost with its connection to %s. Send ROLLBACK and start it again."
-            .formatted(shards));
+        "Lost the connection to %s. Check that server.".formatted(shards));
   }
 
   public static SqlError sessionLost(String shards) {
@@ -138,15 +132,6 @@ public final class Errors {
         GENERAL,
         "The gateway could not use a temporary file for sorted rows (%s). Free space in its java.io.tmpdir."
             .formatted(cause));
-  }
-
-  public static SqlError commitFailed(String shards, List<String> committed, String cause) {
-    return new SqlError(
-        1180,
-        GENERAL,
-        "The commit's outcome on %s is unknown (%s). It was committed on %s, and rolled back on any other. Check the rows before you retry."
-            .formatted(
-                shards, cause, committed.isEmpty() ? "no shard" : String.join(" and ", committed)));
   }
 
   public static SqlError busy(String what) {

@@ -9,11 +9,13 @@ import io.quire.router.exec.Description;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
+import io.quire.router.exec.SpillFile;
 import io.quire.router.map.Server;
 import io.quire.router.plan.SelectPlanner;
 import io.quire.router.sql.From;
 import io.quire.router.sql.Limit;
 import io.quire.router.sql.Tokens;
+import io.quire.router.txn.Connections;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
@@ -42,6 +44,7 @@ import org.jspecify.annotations.Nullable;
  * @param tokens the statement, on the temporary tables
  * @param columns the definitions of the result's columns, as the client's own statement has them
  * @param filteredInHome for tables that home reads in place, their names and WHERE clauses
+ * @param readsHome whether home reads any table in place
  * @param selectLimit the client's sql_select_limit
  */
 record Gather(
@@ -50,6 +53,7 @@ record Gather(
     List<Feed> feeds,
     Map<From.Table, Holding> holdings,
     Map<From.Table, byte[]> filteredInHome,
+    boolean readsHome,
     Visibility visibility,
     Limit selectLimit,
     SelectPlanner selects)
@@ -82,6 +86,40 @@ record Gather(
         selectLimit.equals(Limit.NONE)
             ? clients
             : clients.with("sql_select_limit", Long.toString(selectLimit.count()));
+    Function<Scratch, Future<?>> stage =
+        staging == null ? scratch -> Future.succeededFuture() : staging;
+    BiFunction<Scratch, Connections, Future<Integer>> load =
+        (scratch, connections) -> new Loading(this, scratch, connections, execution, reading).run();
+    BiFunction<Scratch, Integer, Future<Ok>> rest =
+        (scratch, warnings) ->
+            finish(scratch, warnings, staging != null, execution, sink)
+                .compose(ok -> sequel.apply(scratch, ok));
+    if (readsHome && visibility == Visibility.SNAPSHOT) {
+      // Home's tables must be in the snapshot that the shards' rows come from.
+      Set<Server> servers = servers(execution);
+      servers.add(execution.home());
+      return Scratch.with(
+          execution,
+          limited,
+          scratch -> {
+            scratch.share(
+                new SpillFile(
+                    execution.context(), execution.catalog().map().limits().spillBytes()));
+            return stage
+                .apply(scratch)
+                .compose(ignored -> scratch.create(tables))
+                .compose(
+                    ignored ->
+                        execution
+                            .transactions()
+                            .readWith(
+                                scratch.connection(),
+                                servers,
+                                reading.settings(),
+                                connections -> load.apply(scratch, connections)))
+                .compose(warnings -> rest.apply(scratch, warnings));
+          });
+    }
     Promise<Ok> outcome = Promise.promise();
     // The scratch connection is taken last and kept longest: the shards are let go once it is
     // loaded.
@@ -97,17 +135,13 @@ record Gather(
                       execution,
                       limited,
                       scratch ->
-                          (staging == null ? Future.succeededFuture() : staging.apply(scratch))
-                              .compose(ignored -> scratch.create(tables))
+                          stage
+                              .apply(scratch)
                               .compose(
-                                  ignored ->
-                                      new Loading(this, scratch, connections, execution, reading)
-                                          .run())
+                                  ignored -> Future.join(scratch.create(tables), scratch.begin()))
+                              .compose(ignored -> load.apply(scratch, connections))
                               .onComplete(loaded)
-                              .compose(
-                                  warnings ->
-                                      finish(scratch, warnings, staging != null, execution, sink))
-                              .compose(ok -> sequel.apply(scratch, ok)))
+                              .compose(warnings -> rest.apply(scratch, warnings)))
                   .onFailure(loaded::tryFail)
                   .onComplete(outcome);
               return loaded.future();

@@ -115,6 +115,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
     private final Execution reading;
     private final List<Feed> feeds = new ArrayList<>();
     private final Map<From.Table, byte[]> filteredInHome = new HashMap<>();
+    private boolean readsHome;
 
     Draft(Scope scope, Rewrite rewrite, Visibility visibility, boolean gathersAll) {
       this.scope = scope;
@@ -158,6 +159,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
             if (relation != null && (relation.sharded() != null || gathersAll)) {
               return feed(tables.of(block, reference, mayPage));
             }
+            readsHome |= relation != null;
             List<Fragment> filters =
                 relation == null ? List.of() : tables.filters(block, reference);
             if (!filters.isEmpty()) {
@@ -182,6 +184,16 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
           feeds,
           rewrite.holdings(),
           filteredInHome,
+          readsHome
+              || scope
+                  .tokens()
+                  .any(
+                      i ->
+                          execution
+                              .catalog()
+                              .homeObjects()
+                              .routines()
+                              .contains(scope.tokens().function(i))),
           visibility,
           selectLimit,
           selects);

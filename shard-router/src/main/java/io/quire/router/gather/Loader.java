@@ -1,5 +1,10 @@
 package io.quire.router.gather;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.exec.SpillFile;
+import io.quire.router.txn.Steps;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.PayloadReader;
 import io.quire.router.wire.RowSink;
@@ -20,6 +25,7 @@ final class Loader {
   private final List<Holding> holdings;
   private final List<StringBuilder> batches = new ArrayList<>();
   private final Deque<Future<Ok>> unanswered = new ArrayDeque<>();
+  private final List<SpillFile.Block> spooled = new ArrayList<>();
   private long rows;
 
   Loader(Scratch scratch, Source source) {
@@ -50,8 +56,18 @@ final class Loader {
   }
 
   Future<?> finish() {
-    flush();
-    return Future.join(List.copyOf(unanswered));
+    flush(null);
+    return Future.join(List.copyOf(unanswered))
+        .compose(
+            ignored ->
+                Steps.inTurn(
+                    spooled,
+                    block ->
+                        requireNonNull(scratch.spool())
+                            .read(block)
+                            .compose(
+                                sql ->
+                                    scratch.own(UTF_8.decode(sql).toString(), RowSink.DISCARD))));
   }
 
   private void add(long number, PayloadReader row) {
@@ -73,18 +89,27 @@ final class Loader {
       bytes += batch.append(')').length();
     }
     if (bytes >= BATCH_BYTES) {
-      flush();
+      flush(scratch.spool());
     }
   }
 
-  private void flush() {
+  private void flush(@Nullable SpillFile spool) {
     for (int i = 0; i < batches.size() && !batches.get(i).isEmpty(); i++) {
-      unanswered.add(scratch.own(batches.get(i).toString(), RowSink.DISCARD));
+      String sql = batches.get(i).toString();
+      if (spool == null) {
+        unanswered.add(scratch.own(sql, RowSink.DISCARD));
+      } else {
+        spooled.add(spool.write(sql.getBytes(UTF_8)));
+      }
       batches.set(i, new StringBuilder());
     }
   }
 
   private @Nullable Future<Void> congestion() {
+    SpillFile spool = scratch.spool();
+    if (spool != null) {
+      return spool.congestion();
+    }
     Future<Ok> oldest = unanswered.peek();
     return unanswered.size() > MOST_UNANSWERED * holdings.size()
             && oldest != null

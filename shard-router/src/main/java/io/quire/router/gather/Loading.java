@@ -94,6 +94,7 @@ final class Loading {
     return Steps.inTurn(
             feed.source().links().stream().filter(this::isReady).toList(),
             link -> condition(link).onSuccess(found -> found.ifPresent(narrowing::add)))
+        .compose(ignored -> scratch.lendBack(reading.settings().variables()))
         .compose(ignored -> read(feed, narrowing, loader, own))
         .compose(
             ok -> {
@@ -135,7 +136,7 @@ final class Loading {
     // A view may call a stored function that reads or sets the client's variables.
     Function<Connection, Future<Ok>> read = home -> own.belongings().send(query, home, own, sink);
     return GatherPlanner.isInTransaction(execution)
-        ? execution.transactions().onHomeTables(reading.settings(), read)
+        ? execution.transactions().readHomeTables(reading.settings(), read)
         : read.apply(connections.to(execution.home()));
   }
 

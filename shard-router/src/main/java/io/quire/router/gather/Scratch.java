@@ -6,6 +6,7 @@ import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
+import io.quire.router.exec.SpillFile;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
 import io.quire.router.wire.Ok;
@@ -15,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The connection to home on which a statement is finished. It is apart from the client's
@@ -30,6 +32,7 @@ final class Scratch {
   private final long mostRows;
   private final List<String> tables = new ArrayList<>();
   private long rows;
+  private @Nullable SpillFile spool;
 
   /** Lends one for some work, and leaves nothing behind in it. */
   static <T> Future<T> with(
@@ -73,13 +76,34 @@ final class Scratch {
     return own(definition, RowSink.DISCARD);
   }
 
-  /** Makes temporary tables, by their names, and then takes the right to write away. */
+  /**
+   * Makes temporary tables, by their names. A READ ONLY transaction must follow, which takes the
+   * right to write away.
+   */
   Future<?> create(Map<String, String> definitions) {
     tables.addAll(definitions.keySet());
-    List<Future<Ok>> steps = new ArrayList<>();
-    definitions.values().forEach(sql -> steps.add(own(sql, RowSink.DISCARD)));
-    steps.add(connection.require("START TRANSACTION READ ONLY"));
-    return Future.join(steps);
+    return Steps.together(definitions.values(), sql -> own(sql, RowSink.DISCARD));
+  }
+
+  Future<?> begin() {
+    return connection.require("START TRANSACTION READ ONLY");
+  }
+
+  /**
+   * From here on the connection also reads home's shards. It cannot insert rows while it sends
+   * them, so they wait in this file.
+   */
+  void share(SpillFile file) {
+    spool = file;
+  }
+
+  @Nullable SpillFile spool() {
+    return spool;
+  }
+
+  /** Readies a shared connection for the read of a source. */
+  Future<?> lendBack(Variables reading) {
+    return spool == null ? Future.succeededFuture() : connection.assume(reading);
   }
 
   /** Runs SQL that the gateway wrote. */
@@ -107,6 +131,9 @@ final class Scratch {
   }
 
   private Future<?> clear() {
+    if (spool != null) {
+      spool.close();
+    }
     if (rows > MANY_ROWS) {
       connection.retire();
     }

@@ -18,6 +18,8 @@ final class LimitsReader {
           "prepared_bytes",
           "long_data_bytes",
           "open_cursors",
+          TransactionRules.IDLE,
+          TransactionRules.SHUTDOWN,
           "login_seconds",
           "login_failures",
           "login_failure_seconds");

@@ -25,6 +25,8 @@ public final class MapReader {
           "listings",
           "redis",
           "cluster",
+          "snapshot",
+          "cross_server_writes",
           "limits");
 
   private MapReader() {}
@@ -85,7 +87,8 @@ public final class MapReader {
         Collections.unmodifiableMap(listings),
         map.find("cluster").map(ClusterRule::read).orElse(null),
         map.find("redis").map(RedisServers::read).orElse(null),
-        limits);
+        limits,
+        TransactionRules.read(map));
   }
 
   private static void requireApart(Database home, Collection<Database> shards) {

@@ -26,7 +26,8 @@ public record ShardMap(
     Map<String, ListingRule> listings,
     @Nullable ClusterRule cluster,
     @Nullable RedisServers redis,
-    Limits limits) {
+    Limits limits,
+    TransactionRules transactions) {
 
   /** Home, then the shards. */
   public List<Database> databases() {

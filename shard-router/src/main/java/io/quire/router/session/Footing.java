@@ -1,10 +1,10 @@
 package io.quire.router.session;
 
-import io.quire.router.backend.Pools;
 import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.exec.OwnStatement;
 import io.quire.router.plan.Planner;
 import io.quire.router.slow.SlowLog;
+import io.quire.router.txn.Coordinator;
 import java.util.List;
 
 /** What sessions on one event loop work with, all built from one version of the map. */
@@ -12,5 +12,5 @@ public record Footing(
     LiveCatalog live,
     Planner planner,
     List<OwnStatement> ownStatements,
-    Pools pools,
+    Coordinator coordinator,
     SlowLog slowLog) {}

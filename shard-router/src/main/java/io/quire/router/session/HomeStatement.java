@@ -4,12 +4,14 @@ import io.quire.router.backend.Connection;
 import io.quire.router.exec.Belongings;
 import io.quire.router.exec.Diagnostics;
 import io.quire.router.exec.Execution;
+import io.quire.router.gather.StatementPlanner;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
 import io.quire.router.txn.Transactions;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
+import java.util.Locale;
 import java.util.Set;
 import java.util.function.Function;
 
@@ -35,9 +37,23 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
 
     boolean callsUnknown =
         tokens.any(i -> !tokens.function(i).isEmpty() && !HARMLESS.contains(tokens.function(i)));
-    return namesTables || callsUnknown
-        ? transactions.onHomeTables(execution.settings(), work)
-        : transactions.onHome(execution.settings(), work);
+    if (!namesTables && !callsUnknown) {
+      return transactions.onHome(execution.settings(), work);
+    }
+    return onlyReads(execution)
+        ? transactions.readHomeTables(execution.settings(), work)
+        : transactions.onHomeTables(execution.settings(), work);
+  }
+
+  private boolean onlyReads(Execution execution) {
+    Set<String> routines = execution.catalog().homeObjects().routines();
+    return (DataStatements.takes(tokens) || tokens.is(0, "SET"))
+        && !StatementPlanner.writes(tokens)
+        && !tokens.any(
+            i ->
+                tokens.isName(i)
+                    && tokens.is(i + 1, "(")
+                    && routines.contains(tokens.name(i).toUpperCase(Locale.ROOT)));
   }
 
   /** Sends it, and collects what it left in the connection, even if it failed part way. */

@@ -82,7 +82,7 @@ public final class Session {
     live = given.live();
     planner = given.planner();
     state.follow(live.current().map());
-    transactions = new Transactions(given.pools(), state.client().foundRows());
+    transactions = new Transactions(given.coordinator(), state.client().foundRows());
     transactionStatements = new TransactionStatements(transactions, state);
     dataStatements = new DataStatements(planner, state);
     belongings = new SessionBelongings(state, new Pins(transactions, state), live);
@@ -120,7 +120,10 @@ public final class Session {
     activity.began(sql, state.dialect());
     recorder.start(footing.slowLog());
     Future<Ok> result =
-        Steps.attempt(() -> run(sql, sink)).andThen(ignored -> activity.ended()).andThen(recorder);
+        transactions
+            .attending(() -> Steps.attempt(() -> run(sql, sink)))
+            .andThen(ignored -> activity.ended())
+            .andThen(recorder);
     running = result;
     return result;
   }

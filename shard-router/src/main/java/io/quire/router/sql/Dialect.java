@@ -50,6 +50,11 @@ public record Dialect(
         serverVersion);
   }
 
+  /** UTF-8 for a set that no client can have. */
+  public static Charset javaCharset(String characterSet) {
+    return Charset.forName(JAVA_CHARSETS.getOrDefault(characterSet, "UTF-8"));
+  }
+
   /** Refuses text that was prepared in this dialect, if the other may read it differently. */
   public void requireReadAlike(byte[] text, Dialect now) {
     if (equals(now)) {

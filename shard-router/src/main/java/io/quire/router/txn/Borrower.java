@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The server connections that one client holds. */
 final class Borrower {
+  private final Coordinator coordinator;
   private final Pools pools;
   private final boolean foundRows;
   private final Set<Connection> held;
@@ -30,8 +31,9 @@ final class Borrower {
   private boolean abandoned;
   private Future<?> commit = Future.succeededFuture();
 
-  Borrower(Pools pools, boolean foundRows) {
-    this.pools = pools;
+  Borrower(Coordinator coordinator, boolean foundRows) {
+    this.coordinator = coordinator;
+    this.pools = coordinator.pools();
     this.foundRows = foundRows;
     this.held = new HashSet<>();
     this.awaited = new HashSet<>();
@@ -39,6 +41,7 @@ final class Borrower {
   }
 
   private Borrower(Borrower first) {
+    this.coordinator = first.coordinator;
     this.pools = first.pools;
     this.foundRows = first.foundRows;
     this.held = first.held;
@@ -52,6 +55,10 @@ final class Borrower {
    */
   Borrower beside() {
     return new Borrower(first);
+  }
+
+  Coordinator coordinator() {
+    return coordinator;
   }
 
   Server home() {
@@ -93,8 +100,10 @@ final class Borrower {
         .compose(
             connection -> {
               held.add(connection);
-              return connection
-                  .startWith(variables)
+              return coordinator
+                  .recovery()
+                  .settle(server)
+                  .compose(ignored -> connection.startWith(variables))
                   .onFailure(ignored -> giveBack(connection, false));
             });
   }
@@ -113,7 +122,11 @@ final class Borrower {
   /** Rolls back without making the client wait. After an error, nothing shows whether it must. */
   void giveBack(Connection connection, boolean afterError) {
     boolean dirty = connection.isOpen() && (afterError || connection.isInUse());
-    Future<?> clean = dirty ? connection.require("ROLLBACK") : Future.succeededFuture();
+    giveBackAfter(connection, dirty ? connection.require("ROLLBACK") : Future.succeededFuture());
+  }
+
+  /** The client may go on at once, and others get the connection when it is clean. */
+  void giveBackAfter(Connection connection, Future<?> clean) {
     if (!connection.equals(pinned) && held.remove(connection)) {
       clean.onComplete(ignored -> connection.release());
     }
@@ -165,7 +178,7 @@ final class Borrower {
   private void closeAll() {
     pinned = null;
     for (Connection connection : List.copyOf(held)) {
-      connection.abandon();
+      connection.abandon(Errors.interrupted());
       giveBack(connection, false);
     }
   }

@@ -2,6 +2,7 @@ package io.quire.router.txn;
 
 import io.quire.router.backend.Connection;
 import io.quire.router.error.Errors;
+import io.quire.router.error.TransactionErrors;
 import io.vertx.core.Future;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -20,7 +21,14 @@ record TableLock(Connection connection) {
     return requireHeld()
         .compose(ignored -> rest.get())
         .compose(
-            ignored -> connection.require("COMMIT").mapEmpty(),
+            ignored ->
+                connection
+                    .require("COMMIT")
+                    .recover(
+                        lost ->
+                            Future.failedFuture(
+                                TransactionErrors.lockedTablesUnknown(connection.shards())))
+                    .mapEmpty(),
             failure -> rollback().compose(ignored -> Future.failedFuture(failure)));
   }
 

@@ -1,55 +1,63 @@
 package io.quire.router.txn;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import io.quire.router.backend.Connection;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
+import io.quire.router.error.TransactionErrors;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.Server;
-import io.quire.router.wire.Ok;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.stream.IntStream;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One transaction: a local one on each server that it has reached. */
+/** One transaction, on as many servers as it has reached. */
 final class Transaction {
-  private static final int MOST_SAVEPOINTS = 10_000;
   private static final String STATEMENT_SAVEPOINT = "SAVEPOINT quire_statement";
+
+  enum Purpose {
+    /** Whatever statements come. */
+    ANY,
+    /** One read. */
+    READ,
+    /** One read, which must stay off the connections of the client's own transaction. */
+    READ_APART
+  }
 
   private final Borrower borrower;
   private final Characteristics characteristics;
-  private final boolean apart;
-  private final Map<Server, Connection> branches = new LinkedHashMap<>();
-  private final Set<Server> changedServers = new HashSet<>();
+  private final Purpose purpose;
+  private final Branches branches;
+  private final Savepoints savepoints = new Savepoints();
   private final Set<PhysicalTable> written = new HashSet<>();
 
-  /** The client's names in lower case, oldest first. On the servers each is named by its index. */
-  private final List<String> savepoints = new ArrayList<>();
+  /** Servers that were out of reach when the others' snapshots were opened together. */
+  private final Set<Server> outsideSnapshot = new HashSet<>();
 
   private @Nullable SqlError loss;
   private boolean ended;
+  private boolean watching;
 
   /**
    * Takes no connection yet.
    *
    * @param characteristics with nothing left open
-   * @param apart whether it must stay off the connections of the client's own transaction
    */
-  Transaction(Borrower borrower, Characteristics characteristics, boolean apart) {
+  Transaction(Borrower borrower, Characteristics characteristics, Purpose purpose) {
     this.borrower = borrower;
     this.characteristics = characteristics;
-    this.apart = apart;
+    this.purpose = purpose;
+    this.branches = new Branches(borrower, characteristics, purpose);
   }
 
   Characteristics characteristics() {
@@ -66,17 +74,37 @@ final class Transaction {
   }
 
   boolean hasBranch(Server server) {
-    return branches.containsKey(server);
+    return branches.on(server) != null;
   }
 
-  /** Runs work that changes no rows. Its statements go out together with any BEGIN. */
+  /** See {@link Branches#useForHome}. */
+  Transaction onHome(Connection lent) {
+    branches.useForHome(lent);
+    return this;
+  }
+
+  /**
+   * Runs work that changes no rows. On one server, its statements go out together with any BEGIN.
+   */
   <T> Future<T> read(
-      Collection<Server> servers, Settings settings, Function<Connections, Future<T>> work) {
-    return reach(servers, settings, "", false)
+      Collection<Server> servers,
+      Settings settings,
+      Visibility visibility,
+      Function<Connections, Future<T>> work) {
+    boolean opens =
+        visibility == Visibility.SNAPSHOT
+            && servers.size() > 1
+            && branches.size() == 0
+            && outsideSnapshot.isEmpty()
+            && borrower.coordinator().map().transactions().checksSnapshots();
+    return (opens ? openSnapshots(servers, settings) : Future.succeededFuture())
+        .compose(ignored -> reach(servers, settings, false))
         .compose(
             connections ->
-                Steps.attempt(() -> work.apply(connections))
-                    .recover(failure -> settle(connections, false, failure)));
+                (visibility.allowsRounds()
+                        ? Steps.attempt(() -> work.apply(connections))
+                        : watched(() -> work.apply(connections)))
+                    .recover(failure -> settle(servers, false, failure)));
   }
 
   /** Runs work that changes rows, and with {@code undoable} takes all of it back if it fails. */
@@ -85,91 +113,191 @@ final class Transaction {
       Settings settings,
       boolean undoable,
       Function<Connections, Future<T>> work) {
-    return reach(servers, settings, "", true)
+    return mayWrite(servers)
+        .compose(ignored -> reach(servers, settings, true))
         .compose(
             connections -> {
-              changedServers.addAll(servers);
               Future<?> marked =
                   undoable
                       ? onEach(connections.byServer().values(), STATEMENT_SAVEPOINT)
                       : Future.succeededFuture();
               return marked
-                  .compose(ignored -> work.apply(connections))
-                  .recover(failure -> settle(connections, undoable, failure));
+                  .compose(ignored -> watched(() -> work.apply(connections)))
+                  .recover(failure -> settle(servers, undoable, failure));
             });
   }
 
-  Future<Connections> openSnapshots(Settings settings) {
-    return reach(borrower.all(), settings, "WITH CONSISTENT SNAPSHOT, ", true);
+  /**
+   * Opens snapshots that agree. A later statement may need any server, so a client's transaction
+   * opens one on each that it can reach.
+   *
+   * @param needed the servers without which it fails
+   */
+  Future<Void> openSnapshots(Collection<Server> needed, Settings settings) {
+    List<Server> servers =
+        new ArrayList<>(borrower.ordered(purpose == Purpose.ANY ? borrower.all() : needed));
+    return requireIntact()
+        .compose(
+            ignored ->
+                Steps.inTurn(
+                    servers,
+                    server ->
+                        branches
+                            .add(server, settings.variables())
+                            .onSuccess(
+                                branch -> {
+                                  if (needed.contains(server)) {
+                                    branch.use(false);
+                                  }
+                                  begin(branch, settings, true);
+                                })
+                            .<Void>mapEmpty()
+                            .recover(
+                                failure -> {
+                                  if (needed.contains(server)
+                                      || !SqlError.is(
+                                          failure, Errors.UNREACHABLE, Errors.CONNECTION_LOST)) {
+                                    return Future.failedFuture(failure);
+                                  }
+                                  outsideSnapshot.add(server);
+                                  return Future.succeededFuture();
+                                })))
+        .compose(
+            ignored ->
+                branches.size() < 2
+                    ? onEach(connections(), "DO 0")
+                    : new Snapshots(
+                            borrower,
+                            branches,
+                            settings,
+                            branch -> begin(branch, settings, false),
+                            this::leaveOut)
+                        .open())
+        // Nothing has been read, so the next statement may start afresh.
+        .onFailure(
+            ignored -> {
+              branches.dropAll();
+              outsideSnapshot.clear();
+            });
+  }
+
+  private Future<Void> mayWrite(Collection<Server> servers) {
+    String refusal = branches.sites().refusal();
+    if (refusal == null) {
+      return Future.succeededFuture();
+    }
+    Set<Server> changed = new HashSet<>(servers);
+    branches.all().stream()
+        .filter(Branch::isChanged)
+        .forEach(branch -> changed.add(branch.server()));
+    return changed.size() < 2
+        ? Future.succeededFuture()
+        : Future.failedFuture(
+            TransactionErrors.crossServerWrite(
+                borrower.ordered(changed).stream()
+                    .map(borrower.coordinator().map()::describe)
+                    .collect(joining(" and ")),
+                refusal));
+  }
+
+  private <T> Future<T> watched(Supplier<Future<T>> statement) {
+    if (watching || branches.size() < 2) {
+      return Steps.attempt(statement);
+    }
+    watching = true;
+    return borrower
+        .coordinator()
+        .deadlocks()
+        .watch(branches, statement)
+        .andThen(ignored -> watching = false);
   }
 
   /** A write must not be sent behind a BEGIN that may yet fail, or it would commit by itself. */
   private Future<Connections> reach(
-      Collection<Server> servers, Settings settings, String option, boolean awaitBegin) {
+      Collection<Server> servers, Settings settings, boolean writing) {
     Map<Server, Connection> reached = new LinkedHashMap<>();
-    List<Future<Ok>> begun = new ArrayList<>();
+    List<Future<?>> begun = new ArrayList<>();
     return requireIntact()
         .compose(
             ignored ->
                 Steps.inTurn(
                     borrower.ordered(servers),
                     server ->
-                        join(server, settings, option, begun)
+                        join(server, settings, begun)
                             .onSuccess(connection -> reached.put(server, connection))))
-        .compose(ignored -> awaitBegin ? Future.join(begun).mapEmpty() : Future.succeededFuture())
-        .map(ignored -> new Connections(reached));
+        .compose(ignored -> writing ? Future.join(begun).mapEmpty() : Future.succeededFuture())
+        .map(
+            ignored -> {
+              servers.forEach(server -> requireNonNull(branches.on(server)).use(writing));
+              return new Connections(reached);
+            });
   }
 
-  private Future<Connection> join(
-      Server server, Settings settings, String option, List<Future<Ok>> begun) {
-    Connection branch = branches.get(server);
+  private Future<Connection> join(Server server, Settings settings, List<Future<?>> begun) {
+    Branch branch = branches.on(server);
     if (branch != null) {
-      return branch.assume(settings.variables());
+      return branch.connection().assume(settings.variables());
     }
-    Future<Connection> borrowed =
-        apart
-            ? borrower.borrowAnother(server, settings.variables())
-            : borrower.borrow(server, settings.variables());
-    return borrowed.map(
-        connection -> {
-          branches.put(server, connection);
-          Isolation isolation = requireNonNull(characteristics.isolation());
-          if (isolation != settings.characteristics().isolation()) {
-            begun.add(connection.require("SET TRANSACTION ISOLATION LEVEL " + isolation.sql()));
-          }
-          String access = requireNonNull(characteristics.readOnly()) ? "READ ONLY" : "READ WRITE";
-          begun.add(connection.require("START TRANSACTION " + option + access));
-          IntStream.range(0, savepoints.size())
-              .forEach(index -> begun.add(connection.require("SAVEPOINT s" + index)));
-          return connection;
-        });
+    if (outsideSnapshot.contains(server)) {
+      return Future.failedFuture(
+          TransactionErrors.outsideSnapshot(borrower.coordinator().map().describe(server)));
+    }
+    return branches
+        .add(server, settings.variables())
+        .map(
+            added -> {
+              begun.add(begin(added, settings, false));
+              return added.connection();
+            });
+  }
+
+  private Future<?> begin(Branch branch, Settings settings, boolean withSnapshot) {
+    Future<?> last = branches.begin(branch, settings, withSnapshot);
+    for (String savepoint : savepoints.all()) {
+      last = branch.connection().require(savepoint);
+    }
+    return last;
+  }
+
+  private void leaveOut(Branch branch) {
+    outsideSnapshot.add(branch.server());
+    branches.drop(branch);
   }
 
   /**
    * After an error: finds out whether a server gave up the transaction, and has the rest follow.
    */
-  private <T> Future<T> settle(Connections connections, boolean undo, Throwable failure) {
-    Collection<Connection> used = connections.byServer().values();
-    return onEach(used, "DO 0")
+  private <T> Future<T> settle(Collection<Server> servers, boolean undo, Throwable failure) {
+    List<Branch> used =
+        branches.all().stream().filter(branch -> servers.contains(branch.server())).toList();
+    return Steps.together(used, Branch::isAlive)
         .compose(
-            ignored -> {
-              if (!used.stream().allMatch(Connection::inTransaction)) {
-                ended = true;
-                return rollback();
-              }
-              return undo
-                  ? onEach(used, "ROLLBACK TO " + STATEMENT_SAVEPOINT)
-                  : Future.succeededFuture();
-            })
+            alive ->
+                requireIntact()
+                    .compose(
+                        ignored -> {
+                          if (alive.contains(false)
+                              || SqlError.is(failure, TransactionErrors.DEADLOCK)) {
+                            ended = true;
+                            return rollback();
+                          }
+                          return undo
+                              ? onEach(
+                                  used.stream().map(Branch::connection).toList(),
+                                  "ROLLBACK TO " + STATEMENT_SAVEPOINT)
+                              : Future.succeededFuture();
+                        }))
         .transform(ignored -> requireIntact())
         .transform(ignored -> Future.failedFuture(failure));
   }
 
   /** Once a branch is lost the others are rolled back, and every later statement fails. */
   Future<Void> requireIntact() {
-    for (Connection branch : branches.values()) {
-      if (!branch.isOpen()) {
-        loss = Errors.transactionLost(branch.shards());
+    for (Branch branch : branches.all()) {
+      if (!branch.connection().isOpen() && branch.isUsed()) {
+        loss = TransactionErrors.lost(branch.connection().shards());
+      } else if (!branch.connection().isOpen()) {
+        leaveOut(branch);
       }
     }
     SqlError lost = loss;
@@ -178,89 +306,49 @@ final class Transaction {
         : rollback().compose(ignored -> Future.failedFuture(lost));
   }
 
+  /**
+   * Rolls back behind the client's back, unless nothing is held. Its later statements get this
+   * error.
+   */
+  void expire(SqlError reason) {
+    if (branches.size() > 0) {
+      loss = reason;
+      rollback();
+    }
+  }
+
   Future<Void> savepoint(String name) {
-    if (savepoints.size() >= MOST_SAVEPOINTS) {
-      throw Errors.overLimit(MOST_SAVEPOINTS + " savepoints in a transaction", "Release some.");
-    }
-    String key = name.toLowerCase(Locale.ROOT);
-    int old = savepoints.indexOf(key);
-    if (old >= 0 && old < savepoints.size() - 1) {
-      // No name is empty, so the older one of this name can never be found again.
-      savepoints.set(old, "");
-    }
-    if (old < 0 || old < savepoints.size() - 1) {
-      savepoints.add(key);
-    }
-    return onAll("SAVEPOINT s" + (savepoints.size() - 1));
+    return onAll(savepoints.set(name));
   }
 
   Future<Void> rollBackTo(String name) {
-    int index = indexOf(name);
-    savepoints.subList(index + 1, savepoints.size()).clear();
-    return onAll("ROLLBACK TO SAVEPOINT s" + index);
+    return onAll(savepoints.rollBackTo(name));
   }
 
   Future<Void> release(String name) {
-    int index = indexOf(name);
-    savepoints.subList(index, savepoints.size()).clear();
-    return onAll("RELEASE SAVEPOINT s" + index);
+    return onAll(savepoints.release(name));
   }
 
-  private int indexOf(String name) {
-    int index = savepoints.indexOf(name.toLowerCase(Locale.ROOT));
-    if (index < 0 || name.isEmpty()) {
-      throw Errors.noSuchSavepoint(name);
-    }
-    return index;
-  }
-
-  /**
-   * Commits on one server after another. Those that only read go first: they have nothing to lose.
-   */
   Future<Void> commit() {
-    List<Server> order = new ArrayList<>(branches.keySet());
-    order.sort(Comparator.comparing(changedServers::contains));
-    List<String> committed = new ArrayList<>();
     return borrower.finishing(
         requireIntact()
-            .compose(ignored -> Steps.inTurn(order, server -> commit(server, committed)))
-            .andThen(ignored -> giveBackAll()));
+            .compose(ignored -> Commit.of(branches, borrower.coordinator()))
+            .andThen(ignored -> rollback()));
   }
 
-  private Future<Ok> commit(Server server, List<String> committed) {
-    Connection branch = requireNonNull(branches.get(server));
-    boolean changed = changedServers.contains(server);
-    return branch
-        .require("COMMIT AND NO CHAIN NO RELEASE")
-        .onSuccess(ignored -> committed.addAll(changed ? List.of(branch.shards()) : List.of()))
-        .recover(
-            failure ->
-                Future.failedFuture(
-                    changed
-                        ? Errors.commitFailed(
-                            branch.shards(), committed, String.valueOf(failure.getMessage()))
-                        : Errors.transactionLost(branch.shards())));
-  }
-
-  /** Never fails: a server rolls back what it has lost the connection of. */
+  /** Never fails, and need not be waited for. */
   Future<Void> rollback() {
-    return onEach(branches.values(), "ROLLBACK")
-        .transform(
-            ignored -> {
-              giveBackAll();
-              return Future.succeededFuture();
-            });
+    return branches.dropAll();
   }
 
-  /** Ends the transaction without waiting. Whatever is not committed is rolled back. */
-  void giveBackAll() {
-    List<Connection> ending = List.copyOf(branches.values());
-    branches.clear();
-    ending.forEach(branch -> borrower.giveBack(branch, false));
+  private List<Connection> connections() {
+    return branches.all().stream().map(Branch::connection).toList();
   }
 
+  /** A failure closes its connection, which loses the transaction only if that server mattered. */
   private Future<Void> onAll(String sql) {
-    return requireIntact().compose(ignored -> onEach(branches.values(), sql));
+    return requireIntact()
+        .compose(ignored -> onEach(connections(), sql).recover(failure -> requireIntact()));
   }
 
   private static Future<Void> onEach(Collection<Connection> connections, String sql) {

@@ -3,10 +3,11 @@ package io.quire.router.txn;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
-import io.quire.router.backend.Pools;
 import io.quire.router.error.Errors;
+import io.quire.router.error.TransactionErrors;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.Server;
+import io.quire.router.txn.Transaction.Purpose;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
@@ -30,14 +31,15 @@ public final class Transactions {
   private static final String OWN_SAVEPOINT = "\0";
 
   private final Borrower borrower;
+  private final IdleTimer idleTimer = new IdleTimer(this::expire);
   private @Nullable Transaction open;
   private @Nullable TableLock lock;
   private boolean keepsConnection;
   private boolean inBatches;
   private Characteristics next = Characteristics.UNSET;
 
-  public Transactions(Pools pools, boolean foundRows) {
-    this(new Borrower(pools, foundRows));
+  public Transactions(Coordinator coordinator, boolean foundRows) {
+    this(new Borrower(coordinator, foundRows));
   }
 
   private Transactions(Borrower borrower) {
@@ -95,14 +97,32 @@ public final class Transactions {
         visibility == Visibility.SNAPSHOT
             && (transaction == null || wanted.isolation() == Isolation.READ_COMMITTED);
     if (transaction != null && !ownSnapshot) {
-      return transaction.read(servers, settings, work);
+      return transaction.read(servers, settings, visibility, work);
     }
     next = Characteristics.UNSET;
     Transaction own =
-        new Transaction(borrower, ownSnapshot ? SNAPSHOT : wanted, transaction != null);
+        new Transaction(
+            borrower,
+            ownSnapshot ? SNAPSHOT : wanted,
+            transaction == null ? Purpose.READ : Purpose.READ_APART);
     return (transaction == null ? Future.succeededFuture() : transaction.requireIntact())
-        .compose(ignored -> own.read(servers, settings, work))
-        .andThen(ignored -> own.giveBackAll());
+        .compose(ignored -> own.read(servers, settings, visibility, work))
+        .andThen(ignored -> own.rollback());
+  }
+
+  /**
+   * As {@link #read} outside a transaction, where home's snapshot is opened on this connection and
+   * outlasts the work.
+   */
+  public <T> Future<T> readWith(
+      Connection home,
+      Collection<Server> servers,
+      Settings settings,
+      Function<Connections, Future<T>> work) {
+    next = Characteristics.UNSET;
+    Transaction own = new Transaction(borrower, SNAPSHOT, Purpose.READ).onHome(home);
+    return own.read(servers, settings, Visibility.SNAPSHOT, work)
+        .andThen(ignored -> own.rollback());
   }
 
   /** Runs one statement that reads one server. */
@@ -133,7 +153,9 @@ public final class Transactions {
       return alone(
           borrower.borrow(server, settings.variables()),
           settings,
-          connection -> work.apply(new Connections(Map.of(server, connection))));
+          connection ->
+              work.apply(new Connections(Map.of(server, connection)))
+                  .recover(cause -> Future.failedFuture(Commit.ofOneServer(connection, cause))));
     }
     Transaction transaction = currentOrImplied(settings);
     if (transaction != null) {
@@ -177,6 +199,14 @@ public final class Transactions {
                     .transform(ignored -> Future.failedFuture(failure)));
   }
 
+  /**
+   * As {@link #onHomeTables}, for a statement that changes no rows and so adds no server to a
+   * commit.
+   */
+  public <T> Future<T> readHomeTables(Settings settings, Function<Connection, Future<T>> work) {
+    return lock == null ? readOne(borrower.home(), settings, work) : onHomeTables(settings, work);
+  }
+
   /** Runs a statement on home's plain tables. */
   public <T> Future<T> onHomeTables(Settings settings, Function<Connection, Future<T>> work) {
     Server home = borrower.home();
@@ -202,7 +232,11 @@ public final class Transactions {
     Transaction transaction = current();
     Server home = borrower.home();
     return transaction != null && transaction.hasBranch(home)
-        ? transaction.read(List.of(home), settings, connections -> work.apply(connections.to(home)))
+        ? transaction.read(
+            List.of(home),
+            settings,
+            Visibility.LATEST,
+            connections -> work.apply(connections.to(home)))
         : alone(borrower.borrow(home, settings.variables()), settings, work);
   }
 
@@ -274,16 +308,13 @@ public final class Transactions {
         .compose(
             ignored -> {
               Transaction transaction = start(wanted, settings);
-              Future<?> ready =
-                  withSnapshot ? transaction.openSnapshots(settings) : Future.succeededFuture();
-              return ready.andThen(
-                  result -> {
-                    if (result.succeeded()) {
-                      open = transaction;
-                    } else {
-                      transaction.giveBackAll();
-                    }
-                  });
+              boolean opens =
+                  withSnapshot
+                      && transaction.characteristics().isolation() == Isolation.REPEATABLE_READ;
+              return (opens
+                      ? transaction.openSnapshots(List.of(), settings)
+                      : Future.<Void>succeededFuture())
+                  .onSuccess(ready -> open = transaction);
             })
         .mapEmpty();
   }
@@ -358,7 +389,28 @@ public final class Transactions {
 
   /** The client has gone. */
   public void abandon() {
+    idleTimer.cancel();
     borrower.abandon();
+  }
+
+  /** Runs one statement of the client's, and times the pause after it. */
+  public <T> Future<T> attending(Supplier<Future<T>> statement) {
+    idleTimer.busy();
+    return statement
+        .get()
+        .andThen(
+            ignored -> {
+              if (isOpen()) {
+                idleTimer.idleInTransaction(borrower.coordinator());
+              }
+            });
+  }
+
+  private void expire() {
+    if (open != null) {
+      open.expire(
+          TransactionErrors.idleTooLong(borrower.coordinator().map().transactions().idleSeconds()));
+    }
   }
 
   private Transaction holding(String savepoint) {
@@ -411,6 +463,6 @@ public final class Transactions {
   private Transaction start(Characteristics given, Settings settings) {
     Characteristics characteristics = given.over(next).over(settings.characteristics());
     next = Characteristics.UNSET;
-    return new Transaction(borrower, characteristics, false);
+    return new Transaction(borrower, characteristics, Purpose.ANY);
   }
 }

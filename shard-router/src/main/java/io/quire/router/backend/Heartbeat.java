@@ -1,0 +1,86 @@
+package io.quire.router.backend;
+
+import io.netty.channel.ConnectTimeoutException;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import java.util.concurrent.TimeoutException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Asks one server a trivial question each second. A client's statement may rightly take hours, so
+ * its silence proves nothing, and no socket says that a server has stalled or been cut off.
+ */
+final class Heartbeat {
+  private static final Logger LOG = LoggerFactory.getLogger(Heartbeat.class);
+
+  /**
+   * Beats are counted and not timed, so that a gateway which was paused does not blame its servers.
+   */
+  private static final int BEATS_UNTIL_STALLED = 7;
+
+  private static final int BEATS_BETWEEN_RENEWALS = 5;
+
+  private final Pool pool;
+  private final Line line;
+  private boolean asking;
+  private int missed;
+  private boolean wasWritable;
+  private int readOnlyBeats;
+
+  Heartbeat(Pool pool, Line line) {
+    this.pool = pool;
+    this.line = line;
+  }
+
+  boolean isStalled() {
+    return missed >= BEATS_UNTIL_STALLED;
+  }
+
+  boolean isReadOnly() {
+    return readOnlyBeats > 0;
+  }
+
+  void beat() {
+    if (++missed == BEATS_UNTIL_STALLED) {
+      LOG.warn("{} has stopped answering", pool.shards());
+    }
+    if (!asking) {
+      asking = true;
+      line.ask(Pool.READ_ONLY_SQL)
+          .onComplete(rows -> answered(rows.get(0).number(0) != 0), this::failed);
+    }
+  }
+
+  private void answered(boolean readOnly) {
+    asking = false;
+    if (isStalled()) {
+      LOG.info("{} answers again", pool.shards());
+    }
+    missed = 0;
+    // After a failover the name soon leads to the new primary, but open connections never do.
+    if (readOnly && wasWritable && readOnlyBeats % BEATS_BETWEEN_RENEWALS == 0) {
+      if (readOnlyBeats == 0) {
+        LOG.warn("{} has turned read-only. Connecting to it anew.", pool.shards());
+      }
+      pool.renew();
+    } else if (!readOnly && isReadOnly()) {
+      LOG.info("{} can be written again", pool.shards());
+      pool.renew();
+    }
+    readOnlyBeats = readOnly ? readOnlyBeats + 1 : 0;
+    wasWritable |= !readOnly;
+  }
+
+  /** A refusal is an answer too: clients then fail at once by themselves. */
+  private void failed(Throwable cause) {
+    asking = false;
+    boolean unanswered =
+        cause instanceof TimeoutException
+            || cause instanceof ConnectTimeoutException
+            || SqlError.is(cause, Errors.CONNECTION_LOST);
+    if (!unanswered) {
+      missed = 0;
+    }
+  }
+}

@@ -1,0 +1,53 @@
+package io.quire.router.backend;
+
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection beside the pool for the gateway's own questions, which must get through when the
+ * pool is full. It is opened when needed.
+ */
+public final class Line {
+  /** InnoDB tells times in the system's zone. */
+  private static final String SETTINGS =
+      "SET autocommit = 1, lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, sql_select_limit = 18446744073709551615, time_zone = 'SYSTEM', NAMES utf8mb4";
+
+  private final Supplier<Future<Connection>> connect;
+  private @Nullable Future<Connection> connection;
+  private int unusedTicks;
+
+  Line(Supplier<Future<Connection>> connect) {
+    this.connect = connect;
+  }
+
+  /** Statements that the work sends at once stay together on the connection. */
+  public <T> Future<T> use(Function<Connection, Future<T>> work) {
+    unusedTicks = 0;
+    if (connection == null
+        || connection.failed()
+        || (connection.succeeded() && !connection.result().isOpen())) {
+      connection = connect.get().compose(opened -> opened.require(SETTINGS).map(opened));
+    }
+    return connection.compose(work);
+  }
+
+  public Future<List<TextRow>> ask(String sql) {
+    return use(open -> open.ask(sql));
+  }
+
+  void closeIfUnusedFor(int ticks, Throwable cause) {
+    if (++unusedTicks == ticks) {
+      close(cause);
+    }
+  }
+
+  void close(Throwable cause) {
+    if (connection != null && connection.succeeded()) {
+      connection.result().close(cause);
+    }
+  }
+}

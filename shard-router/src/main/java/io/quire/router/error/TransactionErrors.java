@@ -1,0 +1,83 @@
+package io.quire.router.error;
+
+/** What a client is told when its transaction cannot go on or cannot end as it asked. */
+public final class TransactionErrors {
+  public static final int DEADLOCK = 1213;
+  private static final String GENERAL = "HY000";
+
+  private TransactionErrors() {}
+
+  public static SqlError lost(String shards) {
+    return new SqlError(
+        1430,
+        GENERAL,
+        "The transaction was lost with its connection to %s. Send ROLLBACK and start it again."
+            .formatted(shards));
+  }
+
+  public static SqlError idleTooLong(int seconds) {
+    return new SqlError(
+        1430,
+        GENERAL,
+        "The transaction was rolled back after %d idle seconds (limits.idle_transaction_seconds). Send ROLLBACK and start it again."
+            .formatted(seconds));
+  }
+
+  public static SqlError outsideSnapshot(String shards) {
+    return new SqlError(
+        1430,
+        GENERAL,
+        "This transaction's snapshot lacks %s, which could not be reached. Start the transaction again."
+            .formatted(shards));
+  }
+
+  public static SqlError deadlock() {
+    return new SqlError(
+        DEADLOCK, "40001", "Deadlock found when trying to get lock; try restarting transaction");
+  }
+
+  public static SqlError rolledBack(String shards, Throwable cause) {
+    return new SqlError(
+        1402,
+        "XA100",
+        "The transaction was rolled back on every server, because %s could not commit (%s). Start it again."
+            .formatted(shards, cause.getMessage()));
+  }
+
+  /** Its state is the SQL standard's "transaction resolution unknown". */
+  public static SqlError outcomeUnknown(String shards, Throwable cause) {
+    return new SqlError(
+        1180,
+        "08007",
+        "The commit's outcome is unknown, because %s gave no answer (%s). Either all of it takes effect or none. Check the rows before you retry."
+            .formatted(shards, cause.getMessage()));
+  }
+
+  public static SqlError lockedTablesUnknown(String shards) {
+    return new SqlError(
+        1180,
+        "08007",
+        "The commit's outcome for the locked tables on %s is unknown. Its writes to shards are committed. Check the rows before you retry."
+            .formatted(shards));
+  }
+
+  public static SqlError crossServerWrite(String shards, String reason) {
+    return new SqlError(
+        SqlError.UNSUPPORTED,
+        "42000",
+        "This would write %s in one transaction, and writes across servers are refused: %s. Write each server's rows in a transaction of their own."
+            .formatted(shards, reason));
+  }
+
+  public static SqlError noSnapshot(String shards) {
+    return new SqlError(
+        1205,
+        GENERAL,
+        "No snapshot could be taken of %s, because a commit across servers is unfinished. Try again, and see the gateway's log."
+            .formatted(shards));
+  }
+
+  public static SqlError marksUnavailable(String reason) {
+    return new SqlError(1105, GENERAL, "its commit marks " + reason);
+  }
+}

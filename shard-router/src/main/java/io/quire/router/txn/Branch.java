@@ -1,0 +1,126 @@
+package io.quire.router.txn;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.error.Errors;
+import io.quire.router.map.Server;
+import io.quire.router.wire.Ok;
+import io.quire.router.xa.Xid;
+import io.vertx.core.Future;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A transaction's part on one server: a plain transaction, or an XA branch that can be prepared.
+ */
+final class Branch {
+  private final Server server;
+  private final Connection connection;
+  private final @Nullable Xid xid;
+  private boolean used;
+  private boolean changed;
+  private boolean over;
+
+  Branch(Server server, Connection connection, @Nullable Xid xid) {
+    this.server = server;
+    this.connection = connection;
+    this.xid = xid;
+  }
+
+  Server server() {
+    return server;
+  }
+
+  Connection connection() {
+    return connection;
+  }
+
+  boolean isPlain() {
+    return xid == null;
+  }
+
+  /** False while it only holds a snapshot that no statement has needed. */
+  boolean isUsed() {
+    return used;
+  }
+
+  boolean isChanged() {
+    return changed;
+  }
+
+  void use(boolean changing) {
+    used = true;
+    changed |= changing;
+  }
+
+  /**
+   * @param session what the connection would run with by itself
+   */
+  Future<?> begin(Characteristics wanted, Characteristics session, boolean withSnapshot) {
+    over = false;
+    String access = requireNonNull(wanted.readOnly()) ? "READ ONLY" : "READ WRITE";
+    if (wanted.isolation() != session.isolation() || (xid != null && !wanted.equals(session))) {
+      connection.require(
+          "SET TRANSACTION ISOLATION LEVEL "
+              + requireNonNull(wanted.isolation()).sql()
+              + ", "
+              + access);
+    }
+    return connection.require(
+        xid != null
+            ? "XA START " + xid.sql()
+            : "START TRANSACTION " + (withSnapshot ? "WITH CONSISTENT SNAPSHOT, " : "") + access);
+  }
+
+  /** After an error, says whether the server still has the transaction. */
+  Future<Boolean> isAlive() {
+    return connection
+        .execute(xid == null ? "DO 0" : xid.site().probeSql())
+        .map(ignored -> connection.inTransaction())
+        .otherwise(false);
+  }
+
+  /** Ends it in one phase. */
+  Future<Ok> commit() {
+    over = true;
+    if (xid == null) {
+      return connection.require("COMMIT AND NO CHAIN NO RELEASE");
+    }
+    connection.require("XA END " + xid.sql());
+    return connection.require("XA COMMIT " + xid.sql() + " ONE PHASE");
+  }
+
+  Future<Ok> prepare() {
+    String name = requireNonNull(xid).sql();
+    connection.require("XA END " + name);
+    return connection.require("XA PREPARE " + name);
+  }
+
+  /**
+   * A failure closes the connection, as it must: the branch still locks that connection's delta
+   * rows.
+   */
+  Future<Ok> commitPrepared() {
+    over = true;
+    return connection.require("XA COMMIT " + requireNonNull(xid).sql());
+  }
+
+  /** Leaves its end to recovery. */
+  void letGo() {
+    over = true;
+    connection.close(Errors.interrupted());
+  }
+
+  Future<Ok> rollback() {
+    if (over) {
+      return Future.succeededFuture(Ok.NOTHING);
+    }
+    over = true;
+    if (xid == null) {
+      return connection.require("ROLLBACK");
+    }
+    // This fails if the branch is prepared or has been given up, and neither matters.
+    connection.execute("XA END " + xid.sql());
+    return connection.require("XA ROLLBACK " + xid.sql());
+  }
+}

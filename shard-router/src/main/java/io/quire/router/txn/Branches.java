@@ -1,0 +1,129 @@
+package io.quire.router.txn;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.backend.Variables;
+import io.quire.router.map.Server;
+import io.quire.router.xa.Sites;
+import io.quire.router.xa.Xid;
+import io.vertx.core.Future;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The servers that one transaction has reached. A plain transaction cannot become an XA branch
+ * later, so the first gets a plain one, which costs nothing extra, and the others get branches.
+ */
+final class Branches {
+  private final Borrower borrower;
+  private final Characteristics characteristics;
+  private final boolean mayWrite;
+  private final Sites sites;
+  private final long id;
+  private final long began = System.currentTimeMillis();
+  private final Map<Server, Branch> byServer = new LinkedHashMap<>();
+  private final boolean apart;
+  private @Nullable Connection lent;
+
+  Branches(Borrower borrower, Characteristics characteristics, Transaction.Purpose purpose) {
+    this.borrower = borrower;
+    this.characteristics = characteristics;
+    this.mayWrite =
+        purpose == Transaction.Purpose.ANY && !requireNonNull(characteristics.readOnly());
+    this.apart = purpose == Transaction.Purpose.READ_APART;
+    this.sites = borrower.coordinator().sites().current();
+    this.id = borrower.coordinator().newTransactionId();
+  }
+
+  long id() {
+    return id;
+  }
+
+  /** Tells it from others that are open, and is larger for a younger one. */
+  long seniority() {
+    return began << 20 | (id & 0xfffff);
+  }
+
+  Sites sites() {
+    return sites;
+  }
+
+  List<Branch> all() {
+    return List.copyOf(byServer.values());
+  }
+
+  int size() {
+    return byServer.size();
+  }
+
+  @Nullable Branch on(Server server) {
+    return byServer.get(server);
+  }
+
+  /**
+   * Has home's branch run on a connection that its lender gives back, and whose transaction it
+   * ends.
+   */
+  void useForHome(Connection connection) {
+    lent = connection;
+  }
+
+  /** Takes a connection. Nothing is begun on it yet. */
+  Future<Branch> add(Server server, Variables variables) {
+    Future<Connection> borrowed =
+        lent != null && server.equals(borrower.home())
+            ? lent.assume(variables)
+            : apart
+                ? borrower.borrowAnother(server, variables)
+                : borrower.borrow(server, variables);
+    return borrowed.map(
+        connection -> {
+          boolean plain =
+              !mayWrite
+                  || sites.refusal() != null
+                  || byServer.values().stream().noneMatch(Branch::isPlain);
+          if (!plain && connection.equals(borrower.pinned())) {
+            // MySQL allows temporary tables only in a branch that stays with its connection.
+            connection.require("/*!80029 SET xa_detach_on_prepare = OFF */");
+            connection.retire();
+          }
+          Branch branch =
+              new Branch(
+                  server, connection, plain ? null : new Xid(id, sites.of(server).orElseThrow()));
+          byServer.put(server, branch);
+          return branch;
+        });
+  }
+
+  Future<?> begin(Branch branch, Settings settings, boolean withSnapshot) {
+    return branch.begin(characteristics, settings.characteristics(), withSnapshot);
+  }
+
+  /**
+   * Rolls back what has not ended. The result never fails: a server rolls back what it has lost the
+   * connection of.
+   */
+  Future<?> drop(Branch branch) {
+    byServer.remove(branch.server());
+    if (branch.connection().equals(lent)) {
+      return Future.succeededFuture();
+    }
+    Future<?> clean = branch.rollback().otherwiseEmpty();
+    borrower.giveBackAfter(branch.connection(), clean);
+    return clean;
+  }
+
+  Future<Void> dropAll() {
+    return Future.join(all().stream().map(this::drop).toList()).mapEmpty();
+  }
+
+  /** Such as {@code s0 (127.0.0.1:3401) and s1 (127.0.0.1:3402)}. */
+  static String describe(Collection<Branch> branches) {
+    return branches.stream().map(branch -> branch.connection().shards()).collect(joining(" and "));
+  }
+}

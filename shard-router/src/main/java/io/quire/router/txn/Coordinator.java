@@ -1,0 +1,114 @@
+package io.quire.router.txn;
+
+import io.quire.router.admin.Duties;
+import io.quire.router.backend.Pools;
+import io.quire.router.map.ShardMap;
+import io.quire.router.xa.Site;
+import io.quire.router.xa.SiteWatch;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import java.security.SecureRandom;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.function.IntConsumer;
+
+/**
+ * What the transactions of one event loop share: its pools, and its watch over commits and
+ * deadlocks across servers.
+ */
+public final class Coordinator {
+  private static final int TICK_MILLIS = 500;
+  private static final int LAST_COMMITS_SECONDS = 15;
+
+  private final Context context;
+  private final Pools pools;
+  private final SiteWatch sites;
+  private final Recovery recovery;
+  private final Deadlocks deadlocks;
+  private final SplittableRandom random = new SplittableRandom(new SecureRandom().nextLong());
+  private final Set<Future<?>> commits = new HashSet<>();
+  private final long timer;
+  private int lane = random.nextInt(Site.LANES);
+
+  /** Must be called on the event loop. */
+  public Coordinator(Context context, Pools pools, SiteWatch sites, Duties duties) {
+    this.context = context;
+    this.pools = pools;
+    this.sites = sites;
+    this.recovery = new Recovery(context, pools, sites, duties);
+    this.deadlocks = new Deadlocks(context, pools, sites.map());
+    this.timer = context.owner().setPeriodic(TICK_MILLIS, ignored -> recovery.tick());
+  }
+
+  /**
+   * Ends what other gateways have left prepared, as far as the servers tell its outcome. Never
+   * fails.
+   */
+  public Future<Void> recover() {
+    return recovery.look();
+  }
+
+  /** Stops watching and closes the pools, once the commits that have begun are over. */
+  public Future<Void> close() {
+    return Future.join(List.copyOf(commits))
+        .timeout(LAST_COMMITS_SECONDS, TimeUnit.SECONDS)
+        .otherwiseEmpty()
+        .andThen(ignored -> context.owner().cancelTimer(timer))
+        .compose(ignored -> pools.close());
+  }
+
+  public Pools pools() {
+    return pools;
+  }
+
+  Context context() {
+    return context;
+  }
+
+  ShardMap map() {
+    return sites.map();
+  }
+
+  SiteWatch sites() {
+    return sites;
+  }
+
+  Recovery recovery() {
+    return recovery;
+  }
+
+  Deadlocks deadlocks() {
+    return deadlocks;
+  }
+
+  /** An id need only differ from the few that marks hold, and 63 random bits see to that. */
+  long newTransactionId() {
+    return random.nextLong(1, Long.MAX_VALUE);
+  }
+
+  /** Gateways need not agree on lanes: two commits in one merely queue on its rows. */
+  int nextLane() {
+    for (int tried = 0; tried < Site.LANES; tried++) {
+      lane = (lane + 1) % Site.LANES;
+      if (!recovery.stuckLanes().contains(lane)) {
+        break;
+      }
+    }
+    return lane;
+  }
+
+  void noteCommit(Future<?> commit) {
+    commits.add(commit);
+    commit.onComplete(ignored -> commits.remove(commit));
+  }
+
+  /** Calls an action twice a second until some work is over, with the number of the call. */
+  <T> Future<T> whileWaiting(Future<T> work, IntConsumer action) {
+    int[] calls = {0};
+    long periodic = context.owner().setPeriodic(TICK_MILLIS, ignored -> action.accept(++calls[0]));
+    return work.andThen(ignored -> context.owner().cancelTimer(periodic));
+  }
+}

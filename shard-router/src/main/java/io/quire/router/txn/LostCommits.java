@@ -1,0 +1,68 @@
+package io.quire.router.txn;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.backend.Pools;
+import io.quire.router.error.Errors;
+import io.quire.router.map.ShardMap;
+import io.quire.router.xa.Site;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A server that was restored, or a replica that was promoted, may lack commits that its peers have.
+ * Their marks would then make every snapshot look torn.
+ */
+final class LostCommits {
+  private static final Logger LOG = LoggerFactory.getLogger(LostCommits.class);
+  private static final long PAUSE_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+  private final Pools pools;
+  private final ShardMap map;
+  private long next = System.nanoTime();
+
+  LostCommits(Pools pools, ShardMap map) {
+    this.pools = pools;
+    this.map = map;
+  }
+
+  /** Warns, and gives both sides the same marks. Takes the sites in the order of their ids. */
+  void level(Site first, Site second, Set<Integer> lanes, long value) {
+    if (System.nanoTime() - next < 0) {
+      return;
+    }
+    next = System.nanoTime() + PAUSE_NANOS;
+    LOG.warn(
+        "{} and {} disagree about commits that wrote both. One has lost commits, as after a restore or failover, so those stay half done. Check the rows.",
+        map.describe(first.server()),
+        map.describe(second.server()));
+    if (map.readOnly()) {
+      return;
+    }
+    List<Site> pair = List.of(first, second);
+    List<Connection> connections = new ArrayList<>();
+    // Both sides are locked before either commits, so no branch is prepared in these lanes.
+    Steps.inTurn(
+            pair,
+            site ->
+                pools
+                    .of(site.server())
+                    .connectApart()
+                    .compose(
+                        connection -> {
+                          connections.add(connection);
+                          connection.require("START TRANSACTION");
+                          return Steps.inTurn(
+                              lanes.stream().sorted().toList(),
+                              lane ->
+                                  connection.require(
+                                      site.writeSql(pair, lane, value + lane & Long.MAX_VALUE)));
+                        }))
+        .compose(ignored -> Steps.together(connections, connection -> connection.require("COMMIT")))
+        .onComplete(
+            ignored -> connections.forEach(connection -> connection.close(Errors.interrupted())));
+  }
+}

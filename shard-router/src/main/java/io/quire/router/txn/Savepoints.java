@@ -1,0 +1,59 @@
+package io.quire.router.txn;
+
+import io.quire.router.error.Errors;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.IntStream;
+
+/**
+ * A transaction's savepoints. Each method gives the SQL for its branches, where a savepoint is
+ * named by its index.
+ */
+final class Savepoints {
+  private static final int MOST = 10_000;
+
+  /** The client's names in lower case, oldest first. */
+  private final List<String> names = new ArrayList<>();
+
+  String set(String name) {
+    if (names.size() >= MOST) {
+      throw Errors.overLimit(MOST + " savepoints in a transaction", "Release some.");
+    }
+    String key = name.toLowerCase(Locale.ROOT);
+    int old = names.indexOf(key);
+    if (old >= 0 && old < names.size() - 1) {
+      // No name is empty, so the older one of this name can never be found again.
+      names.set(old, "");
+    }
+    if (old < 0 || old < names.size() - 1) {
+      names.add(key);
+    }
+    return "SAVEPOINT s" + (names.size() - 1);
+  }
+
+  String rollBackTo(String name) {
+    int index = indexOf(name);
+    names.subList(index + 1, names.size()).clear();
+    return "ROLLBACK TO SAVEPOINT s" + index;
+  }
+
+  String release(String name) {
+    int index = indexOf(name);
+    names.subList(index, names.size()).clear();
+    return "RELEASE SAVEPOINT s" + index;
+  }
+
+  /** For a server that joins late: it has done nothing since any of them. */
+  List<String> all() {
+    return IntStream.range(0, names.size()).mapToObj(index -> "SAVEPOINT s" + index).toList();
+  }
+
+  private int indexOf(String name) {
+    int index = names.indexOf(name.toLowerCase(Locale.ROOT));
+    if (index < 0 || name.isEmpty()) {
+      throw Errors.noSuchSavepoint(name);
+    }
+    return index;
+  }
+}

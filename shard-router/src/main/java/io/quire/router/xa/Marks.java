@@ -1,0 +1,43 @@
+package io.quire.router.xa;
+
+import io.quire.router.wire.TextRow;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** One site's marks, as one read saw them. */
+public record Marks(List<Mark> all) {
+  /**
+   * One row of the table.
+   *
+   * @param holder the server's id of the connection that wrote it
+   */
+  public record Mark(long peer, int lane, long transaction, long holder) {}
+
+  public static Marks of(List<TextRow> rows) {
+    return new Marks(
+        rows.stream()
+            .map(row -> new Mark(row.number(0), (int) row.number(1), row.number(2), row.number(3)))
+            .toList());
+  }
+
+  /** The lanes in which these marks and a peer's, read from that peer, are not the same. */
+  public Set<Integer> lanesUnlike(Site own, Site peer, Marks peers) {
+    Map<Integer, Long> ours = byLane(peer);
+    Map<Integer, Long> theirs = peers.byLane(own);
+    return ours.keySet().stream()
+        .filter(lane -> theirs.containsKey(lane) && !theirs.get(lane).equals(ours.get(lane)))
+        .collect(Collectors.toSet());
+  }
+
+  boolean has(long transaction) {
+    return all.stream().anyMatch(mark -> mark.transaction == transaction);
+  }
+
+  private Map<Integer, Long> byLane(Site peer) {
+    return all.stream()
+        .filter(mark -> mark.peer == peer.id())
+        .collect(Collectors.toMap(Mark::lane, Mark::transaction));
+  }
+}

@@ -1,0 +1,153 @@
+package io.quire.router.xa;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import io.quire.router.admin.OwnNames;
+import io.quire.router.map.Database;
+import io.quire.router.map.Server;
+import io.quire.router.sql.SqlBuilder;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.Collection;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.stream.IntStream;
+
+/**
+ * The database in which one server keeps its marks, and the SQL for them. The table is a stored
+ * format.
+ *
+ * <p>A <em>mark</em> holds the id of the last transaction that wrote both this server and a peer,
+ * in one of a few lanes. The peer has the same mark the other way round, and a transaction changes
+ * both or neither.
+ *
+ * @param id the same on every gateway, whatever host names their maps use. Whoever locks marks on
+ *     several servers goes in its order.
+ */
+public record Site(Database database, long id) {
+  public static final String TABLE = OwnNames.PREFIX + "_marks";
+
+  /** So many commits can be under way between two servers at once. */
+  public static final int LANES = 32;
+
+  /** A client's sql_select_limit must not cut the marks short. */
+  private static final String ALL_ROWS = " LIMIT 1000000";
+
+  /**
+   * Home's name is part of the id so that a copy of a deployment never claims the original's
+   * branches.
+   */
+  static Site of(long deployment, Database home, Database database) {
+    return new Site(
+        database,
+        hash(deployment + "\0" + home.name() + "\0" + database.label() + "\0" + database.name()));
+  }
+
+  static long hash(String text) {
+    try {
+      return ByteBuffer.wrap(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)))
+              .getLong()
+          >>> 1;
+    } catch (NoSuchAlgorithmException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  public Server server() {
+    return database.server();
+  }
+
+  String createSql() {
+    return "CREATE TABLE IF NOT EXISTS "
+        + table()
+        + """
+         (
+          site BIGINT NOT NULL,
+          peer BIGINT NOT NULL,
+          lane SMALLINT NOT NULL,
+          transaction_id BIGINT NOT NULL DEFAULT 0,
+          holder BIGINT UNSIGNED NOT NULL DEFAULT 0,
+          PRIMARY KEY (site, peer, lane)
+        ) ENGINE=InnoDB""";
+  }
+
+  String insertSql(Site peer) {
+    return IntStream.range(0, LANES)
+        .mapToObj(lane -> "(" + id + ", " + peer.id + ", " + lane + ")")
+        .collect(
+            joining(", ", "INSERT IGNORE INTO " + table() + " (site, peer, lane) VALUES ", ""));
+  }
+
+  /** A row for each peer: its id, and a digest of all lanes. */
+  public String digestSql() {
+    return "SELECT peer, BIT_XOR(transaction_id) FROM "
+        + table()
+        + " WHERE site = "
+        + id
+        + " GROUP BY peer"
+        + ALL_ROWS;
+  }
+
+  /** Rows that {@link Marks#of} takes. */
+  public String readSql() {
+    return "SELECT peer, lane, transaction_id, holder FROM "
+        + table()
+        + " WHERE site = "
+        + id
+        + ALL_ROWS;
+  }
+
+  /** Waits for the commits in these lanes, and keeps further ones out. */
+  public String lockSql(Collection<Site> peers, Collection<Integer> lanes) {
+    return "SELECT COUNT(*) FROM "
+        + table()
+        + " FORCE INDEX (PRIMARY)"
+        + where(peers, lanes)
+        + " LIMIT 1 LOCK IN SHARE MODE";
+  }
+
+  public String writeSql(Collection<Site> peers, int lane, long transaction) {
+    return "UPDATE "
+        + table()
+        + " FORCE INDEX (PRIMARY) SET transaction_id = "
+        + transaction
+        + ", holder = CONNECTION_ID()"
+        + where(peers, List.of(lane));
+  }
+
+  /** A commit of no meaning, which returns only when all that was visible before it is on disk. */
+  public String flushSql() {
+    return "INSERT INTO "
+        + table()
+        + " (site, peer, lane) VALUES ("
+        + id
+        + ", 0, 0) ON DUPLICATE KEY UPDATE holder = holder + 1";
+  }
+
+  public String clearSql() {
+    return "DELETE FROM " + table() + " WHERE site = " + id;
+  }
+
+  /** Fails in an XA branch that the server has given up, and reads nothing. */
+  public String probeSql() {
+    return "SELECT 1 FROM " + table() + " LIMIT 0";
+  }
+
+  private String where(Collection<Site> peers, Collection<Integer> lanes) {
+    StringJoiner ids = new StringJoiner(", ");
+    peers.stream().filter(peer -> peer.id != id).forEach(peer -> ids.add(Long.toString(peer.id)));
+    return " WHERE site = "
+        + id
+        + " AND peer IN ("
+        + ids
+        + ") AND lane IN ("
+        + lanes.stream().map(String::valueOf).collect(joining(", "))
+        + ")";
+  }
+
+  private String table() {
+    return SqlBuilder.quoted(database.name()) + "." + TABLE;
+  }
+}

@@ -1,0 +1,77 @@
+package io.quire.router.xa;
+
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.map.ShardMap;
+import io.vertx.core.Vertx;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A gateway's sites. Other gateways and {@code uninstall} may make or remove marks while it runs.
+ */
+public final class SiteWatch {
+  private static final Logger LOG = LoggerFactory.getLogger(SiteWatch.class);
+  private static final long PAUSE_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+  private final Vertx vertx;
+  private final ShardMap map;
+  private final AtomicBoolean looking = new AtomicBoolean();
+  private volatile long lookedAt = System.nanoTime();
+  private volatile Sites current;
+
+  /** Blocks while it makes the marks that are missing. */
+  public SiteWatch(Vertx vertx, ShardMap map) {
+    this(vertx, map, Sites::establish);
+    if (current.refusal() != null
+        && !map.readOnly()
+        && map.transactions().allowsCrossServerWrites()) {
+      LOG.warn("Writes across servers are refused: {}.", current.refusal());
+    }
+  }
+
+  private SiteWatch(
+      Vertx vertx, ShardMap map, BiFunction<ShardMap, AdminConnections, Sites> first) {
+    this.vertx = vertx;
+    this.map = map;
+    try (AdminConnections connections = new AdminConnections(vertx)) {
+      current = first.apply(map, connections);
+    }
+  }
+
+  /** Blocks, and changes nothing. */
+  public static SiteWatch ofExisting(Vertx vertx, ShardMap map) {
+    return new SiteWatch(vertx, map, Sites::find);
+  }
+
+  public ShardMap map() {
+    return map;
+  }
+
+  public Sites current() {
+    return current;
+  }
+
+  /**
+   * Marks were not where they should be. Looks again in the background, unless it has just done so.
+   */
+  public void doubt() {
+    if (System.nanoTime() - lookedAt > PAUSE_NANOS && looking.compareAndSet(false, true)) {
+      vertx
+          .executeBlocking(this::look, false)
+          .onFailure(failure -> LOG.debug("Could not look for marks", failure));
+    }
+  }
+
+  private Sites look() {
+    try (AdminConnections connections = new AdminConnections(vertx)) {
+      current = Sites.find(map, connections);
+      return current;
+    } finally {
+      lookedAt = System.nanoTime();
+      looking.set(false);
+    }
+  }
+}

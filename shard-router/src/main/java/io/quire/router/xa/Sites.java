@@ -1,0 +1,151 @@
+package io.quire.router.xa;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.admin.DeploymentId;
+import io.quire.router.error.SqlError;
+import io.quire.router.map.Database;
+import io.quire.router.map.Server;
+import io.quire.router.map.ShardMap;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where each server of a map keeps its marks.
+ *
+ * @param byServer lacks the servers that keep none, and so take no part in commits across servers
+ * @param refusal why a transaction may not write several servers, or null if it may
+ */
+public record Sites(Map<Server, Site> byServer, @Nullable String refusal) {
+  /** Home first, so that the choice does not depend on the order of the map. */
+  private static final Comparator<Database> PREFERRED =
+      Comparator.comparing((Database each) -> !each.label().equals("home"))
+          .thenComparing(Database::label);
+
+  /**
+   * Makes the marks that are missing, if the map and the accounts allow commits across servers.
+   * Blocks.
+   */
+  public static Sites establish(ShardMap map, AdminConnections connections) {
+    String refusal = obstacle(map, connections);
+    if (refusal == null && map.servers().size() > 1) {
+      try {
+        create(map, connections);
+      } catch (SqlError failure) {
+        refusal = Site.TABLE + " could not be made (" + failure.getMessage() + ")";
+      }
+    }
+    return find(map, connections, refusal);
+  }
+
+  /** Changes nothing. Blocks. */
+  public static Sites find(ShardMap map, AdminConnections connections) {
+    return find(map, connections, obstacle(map, connections));
+  }
+
+  public Optional<Site> of(Server server) {
+    return Optional.ofNullable(byServer.get(server));
+  }
+
+  /** The databases that have a table of marks. */
+  public static List<Database> keeping(ShardMap map, AdminConnections connections) {
+    List<Database> found = new ArrayList<>();
+    for (Server server : map.servers()) {
+      List<Database> own = databasesOn(server, map);
+      Set<String> names = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+      connections
+          .to(own.get(0))
+          .rows(
+              "SELECT table_schema FROM information_schema.tables WHERE table_name = '"
+                  + Site.TABLE
+                  + "'")
+          .forEach(row -> names.add(row.text(0)));
+      own.stream()
+          .filter(each -> names.contains(each.name()) && connections.to(each).has(Site.TABLE))
+          .forEach(found::add);
+    }
+    return found;
+  }
+
+  private static Sites find(ShardMap map, AdminConnections connections, @Nullable String refusal) {
+    Map<Server, Site> sites = new HashMap<>();
+    DeploymentId.find(connections.to(map.home()))
+        .ifPresent(
+            deployment ->
+                keeping(map, connections)
+                    .forEach(
+                        database ->
+                            sites.putIfAbsent(
+                                database.server(), Site.of(deployment, map.home(), database))));
+    boolean lacking = map.servers().size() > 1 && sites.size() < map.servers().size();
+    return new Sites(
+        Map.copyOf(sites),
+        refusal == null && lacking
+            ? Site.TABLE + " has been removed, and a restart of the gateway makes it again"
+            : refusal);
+  }
+
+  private static @Nullable String obstacle(ShardMap map, AdminConnections connections) {
+    if (map.readOnly()) {
+      return "the gateway is read-only";
+    }
+    if (!map.transactions().allowsCrossServerWrites()) {
+      return "the map says cross_server_writes: refuse";
+    }
+    for (Server server : map.servers().size() > 1 ? map.servers() : List.<Server>of()) {
+      try {
+        connections.to(databasesOn(server, map).get(0)).execute("XA RECOVER");
+      } catch (SqlError failure) {
+        if (!SqlError.is(failure, 1227, 1401)) {
+          throw failure;
+        }
+        return "the account for " + map.describe(server) + " lacks XA_RECOVER_ADMIN";
+      }
+    }
+    return null;
+  }
+
+  private static void create(ShardMap map, AdminConnections connections) {
+    long deployment = DeploymentId.findOrCreate(connections.to(map.home()));
+    List<Database> keeping = keeping(map, connections);
+    List<Site> sites =
+        map.servers().stream()
+            .map(
+                server ->
+                    keeping.stream()
+                        .filter(each -> each.server().equals(server))
+                        .findFirst()
+                        .orElse(databasesOn(server, map).get(0)))
+            .map(database -> Site.of(deployment, map.home(), database))
+            .toList();
+    for (Site site : sites) {
+      AdminConnection connection = connections.to(site.database());
+      if (!keeping.contains(site.database())) {
+        connection.execute(site.createSql());
+      }
+      // Inserting a mark that is there would wait for any branch that was left prepared.
+      Set<Long> known =
+          connection.rows(site.digestSql()).stream()
+              .map(row -> row.number(0))
+              .collect(Collectors.toSet());
+      sites.stream()
+          .filter(peer -> !peer.equals(site) && !known.contains(peer.id()))
+          .forEach(peer -> connection.execute(site.insertSql(peer)));
+    }
+  }
+
+  private static List<Database> databasesOn(Server server, ShardMap map) {
+    return map.databases().stream()
+        .filter(each -> each.server().equals(server))
+        .sorted(PREFERRED)
+        .toList();
+  }
+}
