@@ -69,6 +69,10 @@ class CheckIT {
               "data_lock_waits",
               "sync_binlog is 0");
     }
+    String allowing = deployment.map();
+    deployment.setMap("cross_server_writes: refuse\n" + allowing);
+    assertThat(deployment.attempt("check").out()).contains("lacks PROCESS").doesNotContain("XA_");
+    deployment.setMap(allowing);
     for (String grant :
         GRANT.matcher(outcome.out()).results().map(found -> found.group()).distinct().toList()) {
       shards.s0().run(grant);

@@ -110,6 +110,12 @@ class ReadOnlyIT {
             .isEqualTo(twin.gateway().rows(TALLY));
       }
     }
+    // Marks that disagree, as after a restore, send a reader down its last path, which takes locks.
+    shards.s1().run("UPDATE _quire_marks SET transaction_id = transaction_id + 1 WHERE lane = 0");
+    try (Twin twin = deployment.twin()) {
+      twin.agree("SELECT COUNT(*) FROM t WHERE status = 1");
+    }
+    assertThat(deployment.process().log()).contains("disagree about commits");
     assertNoTrouble();
   }
 

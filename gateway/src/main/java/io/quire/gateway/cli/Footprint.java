@@ -1,11 +1,14 @@
 package io.quire.gateway.cli;
 
 import io.quire.router.admin.AdminConnections;
+import io.quire.router.admin.DeploymentId;
 import io.quire.router.admin.OwnNames;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.Survey;
 import io.quire.router.map.Database;
 import io.quire.router.map.ShardMap;
+import io.quire.router.xa.Site;
+import io.quire.router.xa.Sites;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -43,6 +46,11 @@ final class Footprint {
     if (tables.stream().anyMatch(table -> table.globalId() != null)) {
       own(map.home(), OwnNames.PREFIX + "_ids", "where each table's next global ids start");
     }
+    List<Database> marked = Sites.planned(map, connections);
+    if (!marked.isEmpty()) {
+      own(map.home(), DeploymentId.TABLE, "a random number that names this deployment");
+    }
+    marked.forEach(database -> own(database, Site.TABLE, "marks of commits across servers"));
     lines.add(0, lines.isEmpty() ? "serve would create nothing." : "serve would create:");
     return lines;
   }

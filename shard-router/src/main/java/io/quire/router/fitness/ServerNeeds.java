@@ -103,7 +103,9 @@ final class ServerNeeds {
   }
 
   private void forTransactions() {
-    if (!account.isMariaDb() && !grants.global("XA_RECOVER_ADMIN")) {
+    if (map.transactions().allowsCrossServerWrites()
+        && !account.isMariaDb()
+        && !grants.global("XA_RECOVER_ADMIN")) {
       lacks(
           "XA_RECOVER_ADMIN",
           "Writes across servers are refused, as under cross_server_writes: refuse, since a commit that a crash left half done could not be finished.");

@@ -51,6 +51,13 @@ public record Sites(Map<Server, Site> byServer, @Nullable String refusal) {
     return find(map, connections, obstacle(map, connections));
   }
 
+  /** The databases in which {@link #establish} would keep marks. Changes nothing. Blocks. */
+  public static List<Database> planned(ShardMap map, AdminConnections connections) {
+    return obstacle(map, connections) == null && map.servers().size() > 1
+        ? chosen(map, keeping(map, connections))
+        : List.of();
+  }
+
   public Optional<Site> of(Server server) {
     return Optional.ofNullable(byServer.get(server));
   }
@@ -117,13 +124,7 @@ public record Sites(Map<Server, Site> byServer, @Nullable String refusal) {
     long deployment = DeploymentId.findOrCreate(connections.to(map.home()));
     List<Database> keeping = keeping(map, connections);
     List<Site> sites =
-        map.servers().stream()
-            .map(
-                server ->
-                    keeping.stream()
-                        .filter(each -> each.server().equals(server))
-                        .findFirst()
-                        .orElse(databasesOn(server, map).get(0)))
+        chosen(map, keeping).stream()
             .map(database -> Site.of(deployment, map.home(), database))
             .toList();
     for (Site site : sites) {
@@ -140,6 +141,17 @@ public record Sites(Map<Server, Site> byServer, @Nullable String refusal) {
           .filter(peer -> !peer.equals(site) && !known.contains(peer.id()))
           .forEach(peer -> connection.execute(site.insertSql(peer)));
     }
+  }
+
+  private static List<Database> chosen(ShardMap map, List<Database> keeping) {
+    return map.servers().stream()
+        .map(
+            server ->
+                keeping.stream()
+                    .filter(each -> each.server().equals(server))
+                    .findFirst()
+                    .orElse(databasesOn(server, map).get(0)))
+        .toList();
   }
 
   private static List<Database> databasesOn(Server server, ShardMap map) {
