@@ -81,7 +81,11 @@ class AdoptionIT {
     List<String> before = shards.objects();
     try (Client client = deployment.serve().connect()) {
       answersEqualTheRows(client);
-      assertThat(shards.objects()).filteredOn(name -> !name.startsWith("home.")).isEqualTo(before);
+      assertThat(shards.objects())
+          .filteredOn(name -> !name.startsWith("home."))
+          .containsAll(before)
+          .filteredOn(name -> !before.contains(name))
+          .containsExactly("s1._quire_marks");
 
       underWriters(1_000_000, () -> deployment.command("install", "t"));
       answersEqualTheRows(client);

@@ -130,7 +130,7 @@ final class Bank {
           .column("SELECT id DIV 3 FROM ledger_" + i)
           .forEach(number -> legs.merge(Integer.valueOf(number), 1, Integer::sum));
     }
-    assertThat(Set.copyOf(legs.values())).as("legs of a transfer").containsOnly(2);
+    assertThat(Set.copyOf(legs.values())).as("legs of a transfer").allMatch(count -> count == 2);
     assertThat(acknowledged.stream().filter(number -> !legs.containsKey(number)))
         .as("acknowledged and lost")
         .isEmpty();

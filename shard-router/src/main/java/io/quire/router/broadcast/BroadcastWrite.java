@@ -104,7 +104,7 @@ public final class BroadcastWrite implements Operator {
    */
   private Future<Ok> underTableLock(Execution execution) {
     Transactions transactions = execution.transactions();
-    if (transactions.isInBatches()) {
+    if (transactions.batches().areUnderWay()) {
       throw TableErrors.batchesUnderLock(table.name());
     }
     Settings client = execution.settings();
@@ -113,6 +113,7 @@ public final class BroadcastWrite implements Operator {
     Function<Connections, Future<Ok>> work =
         all -> transactions.onHomeTables(held, home -> undoably(home, all, execution, held));
     return transactions
+        .batches()
         .atomically(
             client, () -> onAllServers(execution, held, work).onSuccess(reply::set).mapEmpty())
         .map(ignored -> reply.get());

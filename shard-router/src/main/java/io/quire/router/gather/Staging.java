@@ -69,6 +69,7 @@ record Staging(String verb, Gather gather, Holding holding, Function<Execution, 
     List<Ok> reply = new ArrayList<>();
     return execution
         .transactions()
+        .batches()
         .atomically(
             execution.settings(),
             () ->

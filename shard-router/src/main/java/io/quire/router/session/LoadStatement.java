@@ -171,6 +171,7 @@ final class LoadStatement {
             ignored ->
                 execution
                     .transactions()
+                    .batches()
                     .atomically(
                         settings,
                         () -> {

@@ -86,6 +86,7 @@ final class Branches {
           boolean plain =
               !mayWrite
                   || sites.refusal() != null
+                  || sites.of(server).isEmpty()
                   || byServer.values().stream().noneMatch(Branch::isPlain);
           if (!plain && connection.equals(borrower.pinned())) {
             // MySQL allows temporary tables only in a branch that stays with its connection.

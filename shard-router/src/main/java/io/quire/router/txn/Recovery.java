@@ -79,7 +79,8 @@ final class Recovery {
     listing = true;
     Map<Xid, Integer> ticks = new HashMap<>();
     Steps.together(
-            sites.current().byServer().values(),
+            // A read-only gateway ends no branch, and its account may not be allowed to list them.
+            sites.map().readOnly() ? List.<Site>of() : sites.current().byServer().values(),
             site ->
                 Sweep.preparedOn(site, pools.of(site.server()).quickLine())
                     .onSuccess(

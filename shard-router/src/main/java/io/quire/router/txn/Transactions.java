@@ -13,7 +13,6 @@ import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -27,15 +26,12 @@ public final class Transactions {
   private static final Characteristics SNAPSHOT =
       new Characteristics(Isolation.REPEATABLE_READ, true);
 
-  /** No client can name it, since a name holds no zero byte. */
-  private static final String OWN_SAVEPOINT = "\0";
-
   private final Borrower borrower;
   private final IdleTimer idleTimer = new IdleTimer(this::expire);
+  private final Batches batches = new Batches(this);
   private @Nullable Transaction open;
-  private @Nullable TableLock lock;
-  private boolean keepsConnection;
-  private boolean inBatches;
+  private final HomeHold hold;
+
   private Characteristics next = Characteristics.UNSET;
 
   public Transactions(Coordinator coordinator, boolean foundRows) {
@@ -44,6 +40,7 @@ public final class Transactions {
 
   private Transactions(Borrower borrower) {
     this.borrower = borrower;
+    this.hold = new HomeHold(borrower);
   }
 
   /** For reads that must neither see nor start this client's transaction. */
@@ -57,7 +54,7 @@ public final class Transactions {
   }
 
   public boolean hasLockedTables() {
-    return lock != null;
+    return hold.lock() != null;
   }
 
   public boolean isOpen() {
@@ -73,16 +70,13 @@ public final class Transactions {
       Settings settings, Collection<PhysicalTable> tables, boolean locking) {
     Transaction transaction = current();
     Set<PhysicalTable> written = transaction == null ? Set.of() : transaction.written();
-    boolean alone = transaction == null && settings.autocommit();
     return locking
         ? Visibility.LATEST
-        : switch (requireNonNull(characteristics(settings).isolation())) {
-          case READ_UNCOMMITTED -> Visibility.LATEST;
-          case SERIALIZABLE -> alone ? Visibility.SNAPSHOT : Visibility.LATEST;
-          case READ_COMMITTED -> written.isEmpty() ? Visibility.SNAPSHOT : Visibility.PER_STATEMENT;
-          case REPEATABLE_READ ->
-              Collections.disjoint(tables, written) ? Visibility.SNAPSHOT : Visibility.OWN_WRITES;
-        };
+        : Visibility.of(
+            requireNonNull(characteristics(settings).isolation()),
+            transaction == null && settings.autocommit(),
+            tables,
+            written);
   }
 
   /** Runs a read of several statements so that it has the visibility that was promised for it. */
@@ -169,34 +163,8 @@ public final class Transactions {
             failure -> own.rollback().compose(ignored -> Future.failedFuture(failure)));
   }
 
-  /** Runs the writes of several statements as if they were one. */
-  public Future<Void> atomically(Settings settings, Supplier<Future<Void>> statements) {
-    inBatches = true;
-    return Steps.attempt(() -> asOne(settings, statements)).andThen(ignored -> inBatches = false);
-  }
-
-  /** Whether {@link #atomically} is under way. */
-  public boolean isInBatches() {
-    return inBatches;
-  }
-
-  private Future<Void> asOne(Settings settings, Supplier<Future<Void>> statements) {
-    Transaction outer = currentOrImplied(settings);
-    if (outer == null) {
-      open = start(Characteristics.UNSET, settings);
-      return Steps.attempt(statements)
-          .compose(
-              ignored -> commit(),
-              failure -> rollback().compose(ignored -> Future.failedFuture(failure)));
-    }
-    return outer
-        .savepoint(OWN_SAVEPOINT)
-        .compose(ignored -> statements.get())
-        .compose(
-            ignored -> outer.release(OWN_SAVEPOINT),
-            failure ->
-                Steps.attempt(() -> outer.rollBackTo(OWN_SAVEPOINT))
-                    .transform(ignored -> Future.failedFuture(failure)));
+  public Batches batches() {
+    return batches;
   }
 
   /**
@@ -204,13 +172,15 @@ public final class Transactions {
    * commit.
    */
   public <T> Future<T> readHomeTables(Settings settings, Function<Connection, Future<T>> work) {
-    return lock == null ? readOne(borrower.home(), settings, work) : onHomeTables(settings, work);
+    return !hasLockedTables()
+        ? readOne(borrower.home(), settings, work)
+        : onHomeTables(settings, work);
   }
 
   /** Runs a statement on home's plain tables. */
   public <T> Future<T> onHomeTables(Settings settings, Function<Connection, Future<T>> work) {
     Server home = borrower.home();
-    TableLock held = lock;
+    TableLock held = hold.lock();
     if (held == null) {
       return write(
           List.of(home),
@@ -226,8 +196,9 @@ public final class Transactions {
 
   /** Runs a statement that reads no table, or DDL, on home. It starts no transaction. */
   public <T> Future<T> onHome(Settings settings, Function<Connection, Future<T>> work) {
-    if (lock != null) {
-      return lock.run(settings, work);
+    TableLock held = hold.lock();
+    if (held != null) {
+      return held.run(settings, work);
     }
     Transaction transaction = current();
     Server home = borrower.home();
@@ -251,10 +222,7 @@ public final class Transactions {
 
   /** Says whether the connection to home that is in use holds what must stay with this client. */
   public void keep(Connection connection, boolean needed) {
-    if (needed != keepsConnection) {
-      keepsConnection = needed;
-      borrower.pin(needed || lock != null ? connection : null, lock != null);
-    }
+    hold.keep(connection, needed);
   }
 
   /** Like MySQL, it first commits and lets go of any earlier locks. */
@@ -268,29 +236,13 @@ public final class Transactions {
                     connection ->
                         connection
                             .query(sql, RowSink.DISCARD)
-                            .onSuccess(
-                                ok -> {
-                                  lock = new TableLock(connection);
-                                  borrower.pin(connection, true);
-                                })));
+                            .onSuccess(ok -> hold.noteLocked(connection))));
   }
 
   /** Commits, but only if tables were locked. */
   public Future<Void> unlockTables() {
-    TableLock held = lock;
-    if (held == null) {
-      return Future.succeededFuture();
-    }
-    return commit()
-        .eventually(
-            () -> {
-              lock = null;
-              Connection connection = held.connection();
-              borrower.pin(keepsConnection ? connection : null, false);
-              return connection
-                  .require("UNLOCK TABLES")
-                  .andThen(ignored -> borrower.giveBack(connection, false));
-            });
+    TableLock held = hold.lock();
+    return held == null ? Future.succeededFuture() : commit().eventually(() -> hold.unlock(held));
   }
 
   public void characterizeNext(Characteristics characteristics) {
@@ -320,7 +272,7 @@ public final class Transactions {
   }
 
   public Future<Void> commit() {
-    TableLock held = lock;
+    TableLock held = hold.lock();
     return held == null
         ? end(Transaction::commit)
         : borrower
@@ -329,7 +281,7 @@ public final class Transactions {
   }
 
   public Future<Void> rollback() {
-    TableLock held = lock;
+    TableLock held = hold.lock();
     return end(Transaction::rollback)
         .compose(ignored -> held == null ? Future.succeededFuture() : held.rollback());
   }
@@ -343,7 +295,7 @@ public final class Transactions {
   }
 
   public Future<Void> savepoint(String name, Settings settings) {
-    if (lock != null) {
+    if (hasLockedTables()) {
       throw Errors.unsupported("savepoints under LOCK TABLES");
     }
     Transaction transaction = currentOrImplied(settings);
@@ -381,7 +333,7 @@ public final class Transactions {
   /** Whether a new object could take this one's place without the client noticing. */
   public boolean holdsNothing() {
     return current() == null
-        && lock == null
+        && !hasLockedTables()
         && next.equals(Characteristics.UNSET)
         && borrower.pinned() == null
         && borrower.isIdle();
@@ -446,18 +398,23 @@ public final class Transactions {
   private @Nullable Transaction current() {
     if (open != null && open.hasEnded()) {
       open = null;
-      if (lock != null) {
-        lock.rollback();
+      TableLock held = hold.lock();
+      if (held != null) {
+        held.rollback();
       }
     }
     return open;
   }
 
-  private @Nullable Transaction currentOrImplied(Settings settings) {
+  @Nullable Transaction currentOrImplied(Settings settings) {
     if (current() == null && !settings.autocommit()) {
-      open = start(Characteristics.UNSET, settings);
+      open(settings);
     }
     return open;
+  }
+
+  void open(Settings settings) {
+    open = start(Characteristics.UNSET, settings);
   }
 
   private Transaction start(Characteristics given, Settings settings) {

@@ -7,6 +7,7 @@ import io.quire.router.error.SqlError;
 import io.quire.router.map.Database;
 import io.quire.router.map.Server;
 import io.quire.router.map.ShardMap;
+import io.quire.router.map.TableRule;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -36,7 +37,7 @@ public record Sites(Map<Server, Site> byServer, @Nullable String refusal) {
    */
   public static Sites establish(ShardMap map, AdminConnections connections) {
     String refusal = obstacle(map, connections);
-    if (refusal == null && map.servers().size() > 1) {
+    if (refusal == null && areNeeded(map)) {
       try {
         create(map, connections);
       } catch (SqlError failure) {
@@ -53,7 +54,7 @@ public record Sites(Map<Server, Site> byServer, @Nullable String refusal) {
 
   /** The databases in which {@link #establish} would keep marks. Changes nothing. Blocks. */
   public static List<Database> planned(ShardMap map, AdminConnections connections) {
-    return obstacle(map, connections) == null && map.servers().size() > 1
+    return obstacle(map, connections) == null && areNeeded(map)
         ? chosen(map, keeping(map, connections))
         : List.of();
   }
@@ -92,12 +93,20 @@ public record Sites(Map<Server, Site> byServer, @Nullable String refusal) {
                         database ->
                             sites.putIfAbsent(
                                 database.server(), Site.of(deployment, map.home(), database))));
-    boolean lacking = map.servers().size() > 1 && sites.size() < map.servers().size();
+    boolean lacking = areNeeded(map) && sites.size() < map.servers().size();
     return new Sites(
         Map.copyOf(sites),
         refusal == null && lacking
             ? Site.TABLE + " has been removed, and a restart of the gateway makes it again"
             : refusal);
+  }
+
+  /** Unions are only read, so a map of those alone leaves its servers untouched. */
+  private static boolean areNeeded(ShardMap map) {
+    return map.tables().values().stream()
+        .filter(rule -> rule.method() != TableRule.Method.UNION)
+        .flatMap(rule -> rule.physical().stream())
+        .anyMatch(table -> !table.database().server().equals(map.home().server()));
   }
 
   private static @Nullable String obstacle(ShardMap map, AdminConnections connections) {
@@ -107,7 +116,7 @@ public record Sites(Map<Server, Site> byServer, @Nullable String refusal) {
     if (!map.transactions().allowsCrossServerWrites()) {
       return "the map says cross_server_writes: refuse";
     }
-    for (Server server : map.servers().size() > 1 ? map.servers() : List.<Server>of()) {
+    for (Server server : areNeeded(map) ? map.servers() : List.<Server>of()) {
       try {
         connections.to(databasesOn(server, map).get(0)).execute("XA RECOVER");
       } catch (SqlError failure) {

@@ -1,0 +1,45 @@
+package io.quire.router.txn;
+
+import io.vertx.core.Future;
+import java.util.function.Supplier;
+
+/** Makes one statement of a client's out of several writes: all of them are done, or all undone. */
+public final class Batches {
+  /** No client can name it, since a name holds no zero byte. */
+  private static final String OWN_SAVEPOINT = "\0";
+
+  private final Transactions transactions;
+  private boolean underWay;
+
+  Batches(Transactions transactions) {
+    this.transactions = transactions;
+  }
+
+  public Future<Void> atomically(Settings settings, Supplier<Future<Void>> statements) {
+    underWay = true;
+    return Steps.attempt(() -> asOne(settings, statements)).andThen(ignored -> underWay = false);
+  }
+
+  public boolean areUnderWay() {
+    return underWay;
+  }
+
+  private Future<Void> asOne(Settings settings, Supplier<Future<Void>> statements) {
+    Transaction outer = transactions.currentOrImplied(settings);
+    if (outer == null) {
+      transactions.open(settings);
+      return Steps.attempt(statements)
+          .compose(
+              ignored -> transactions.commit(),
+              failure -> transactions.rollback().compose(ignored -> Future.failedFuture(failure)));
+    }
+    return outer
+        .savepoint(OWN_SAVEPOINT)
+        .compose(ignored -> statements.get())
+        .compose(
+            ignored -> outer.release(OWN_SAVEPOINT),
+            failure ->
+                Steps.attempt(() -> outer.rollBackTo(OWN_SAVEPOINT))
+                    .transform(ignored -> Future.failedFuture(failure)));
+  }
+}
