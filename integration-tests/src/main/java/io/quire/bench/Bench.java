@@ -3,13 +3,14 @@ package io.quire.bench;
 import io.quire.gateway.demo.DataDirectory;
 import io.quire.gateway.demo.SampleServer;
 import io.quire.gateway.demo.SampleShop;
-import io.quire.gateway.local.LocalServer;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -26,7 +27,7 @@ public final class Bench implements Callable<Integer> {
       names = "--rows",
       paramLabel = "N",
       description = "How many orders to load (default: ${DEFAULT-VALUE}).")
-  private long rows = Target.FULL_ROWS;
+  private long rows = 1_000_000;
 
   @Option(
       names = "--rounds",
@@ -41,13 +42,27 @@ public final class Bench implements Callable<Integer> {
   private @Nullable Path data;
 
   @Option(
+      names = "--only",
+      paramLabel = "SECTION",
+      split = ",",
+      description = "Run only these, of: ${COMPLETION-CANDIDATES}.")
+  private Set<Section> only = EnumSet.noneOf(Section.class);
+
+  @Option(
+      names = "--gateway-option",
+      paramLabel = "OPTION",
+      description = "An option for each gateway's JVM. {name} in it becomes that gateway's name.")
+  private List<String> gatewayOptions = new ArrayList<>();
+
+  @Option(
       names = {"-h", "--help"},
       usageHelp = true,
       description = "Show this help.")
   boolean help;
 
   public static void main(String[] arguments) {
-    System.exit(new CommandLine(new Bench()).execute(arguments));
+    System.exit(
+        new CommandLine(new Bench()).setCaseInsensitiveEnumValuesAllowed(true).execute(arguments));
   }
 
   @Override
@@ -70,14 +85,13 @@ public final class Bench implements Callable<Integer> {
     System.out.println("Starting three MySQL servers and a gateway in " + directory);
     try (SampleShop shop = SampleShop.start(directory, rows);
         SampleServer single = SampleServer.start(directory.resolve("single"), rows)) {
-      int port = LocalServer.freePort();
-      try (GatewayProcess gateway =
-          GatewayProcess.start(shop.writeMap(port), SampleShop.gatewayAccount(port))) {
-        Stage stage = Stage.prepare(shop, gateway.account(), single, rows);
-        List<Target> targets = new ArrayList<>(PagesAndCounts.measure(stage, rounds));
-        targets.addAll(Reports.measure(stage, rounds));
-        targets.addAll(Streaming.measure(stage));
-        targets.add(ManyClients.measure(shop, stage));
+      Gateways gateways = new Gateways(shop, gatewayOptions);
+      try (GatewayProcess gateway = gateways.start("gateway", "")) {
+        Stage stage = Stage.prepare(shop, gateways, gateway.account(), single, rows, rounds);
+        List<Target> targets = new ArrayList<>();
+        for (Section section : only.isEmpty() ? EnumSet.allOf(Section.class) : only) {
+          targets.addAll(section.measure(stage));
+        }
         return targets;
       }
     }

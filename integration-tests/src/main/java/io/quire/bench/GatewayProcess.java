@@ -9,6 +9,8 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 
 /** {@code quire serve} in a JVM of its own, so that its heap and its pauses are its own too. */
 final class GatewayProcess implements AutoCloseable {
@@ -26,20 +28,20 @@ final class GatewayProcess implements AutoCloseable {
 
   /** Returns once the account can log in. */
   static GatewayProcess start(Path map, Account account) throws IOException, InterruptedException {
-    Path log = map.resolveSibling("gateway.log");
+    return start(map, account, "gateway", List.of());
+  }
+
+  static GatewayProcess start(Path map, Account account, String name, List<String> options)
+      throws IOException, InterruptedException {
+    Path log = map.resolveSibling(name + ".log");
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(List.of("-Xmx" + HEAP_MEGABYTES + "m", "-XX:+ExitOnOutOfMemoryError"));
+    options.forEach(option -> command.add(option.replace("{name}", name)));
+    command.addAll(List.of("-cp", System.getProperty("java.class.path")));
+    command.addAll(List.of(Quire.class.getName(), "serve", map.toString()));
     Process process =
-        new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx" + HEAP_MEGABYTES + "m",
-                "-XX:+ExitOnOutOfMemoryError",
-                "-cp",
-                System.getProperty("java.class.path"),
-                Quire.class.getName(),
-                "serve",
-                map.toString())
-            .redirectErrorStream(true)
-            .redirectOutput(log.toFile())
-            .start();
+        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start();
     GatewayProcess gateway = new GatewayProcess(process, account);
     Runtime.getRuntime().addShutdownHook(new Thread(gateway::close));
     long deadline = System.nanoTime() + START_LIMIT.toNanos();

@@ -33,6 +33,15 @@ final class Jdbc {
     }
   }
 
+  static void execute(Account account, String... statements) throws SQLException {
+    try (Connection connection = connect(account);
+        Statement statement = connection.createStatement()) {
+      for (String sql : statements) {
+        statement.execute(sql);
+      }
+    }
+  }
+
   static String row(ResultSet result) throws SQLException {
     StringBuilder row = new StringBuilder();
     int columns = result.getMetaData().getColumnCount();

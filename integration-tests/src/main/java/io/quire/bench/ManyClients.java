@@ -2,11 +2,7 @@ package io.quire.bench;
 
 import io.quire.gateway.demo.Account;
 import io.quire.gateway.demo.SampleShop;
-import io.quire.gateway.local.LocalServer;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -46,21 +42,15 @@ final class ManyClients implements AutoCloseable {
 
   private ManyClients() {}
 
-  static Target measure(SampleShop shop, Stage stage)
-      throws IOException, InterruptedException, SQLException {
+  static Target measure(Stage stage) throws IOException, InterruptedException, SQLException {
     System.out.printf(
         Locale.ROOT,
         "%nConnecting %,d clients, of which %d are busy at a time%n",
         CLIENTS,
         BUSY_AT_ONCE);
     List<Question> questions = questions(stage);
-    int port = LocalServer.freePort();
-    Path map = shop.writeMap(port);
-    Files.writeString(
-        map,
-        "limits: { server_connections: " + SERVER_CONNECTIONS + " }\n",
-        StandardOpenOption.APPEND);
-    try (GatewayProcess gateway = GatewayProcess.start(map, SampleShop.gatewayAccount(port));
+    String limit = "limits: { server_connections: " + SERVER_CONNECTIONS + " }\n";
+    try (GatewayProcess gateway = stage.gateways().start("many-clients", limit);
         ManyClients clients = new ManyClients()) {
       long start = System.nanoTime();
       clients.inTurns(CLIENTS, number -> clients.connect(gateway.account(), number));
@@ -74,7 +64,7 @@ final class ManyClients implements AutoCloseable {
               (connected - start) / 1e9,
               2 * turns,
               (System.nanoTime() - connected) / 1e9,
-              connections(shop));
+              connections(stage.shop()));
       System.out.println(evidence);
       return new Target(
           String.format(

@@ -107,7 +107,7 @@ final class PagesAndCounts {
         .toArray();
   }
 
-  private static String page(long offset) {
+  static String page(long offset) {
     return "SELECT * FROM orders" + orderAndLimit(offset);
   }
 

@@ -17,8 +17,10 @@ import java.util.List;
  * @param quire the gateway in front of the sharded orders
  * @param single the one MySQL that holds them all
  */
-record Stage(Account quire, Account single, long rows) {
-  static Stage prepare(SampleShop shop, Account quire, SampleServer server, long rows)
+record Stage(
+    SampleShop shop, Gateways gateways, Account quire, Account single, long rows, int rounds) {
+  static Stage prepare(
+      SampleShop shop, Gateways gateways, Account quire, SampleServer server, long rows, int rounds)
       throws IOException, SQLException {
     Account single = server.account(DATABASE);
     if (!server.isLoaded()) {
@@ -31,7 +33,7 @@ record Stage(Account quire, Account single, long rows) {
     for (SampleShop.Shard shard : shop.shards()) {
       warm(shard.account(), shard.tables());
     }
-    return new Stage(quire, single, rows);
+    return new Stage(shop, gateways, quire, single, rows, rounds);
   }
 
   /** Fresh statistics too, so that plans do not depend on whether this run did the loading. */

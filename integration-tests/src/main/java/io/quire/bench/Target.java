@@ -20,6 +20,19 @@ record Target(String aim, Outcome outcome, String evidence) {
         String.format(Locale.ROOT, "%,.1f times", reached));
   }
 
+  static Target atLeast(String aim, double wanted, double reached) {
+    return judged(aim + ", at least " + wanted, reached >= wanted, reached);
+  }
+
+  static Target atMost(String aim, double wanted, double reached) {
+    return judged(aim + ", at most " + wanted, reached <= wanted, reached);
+  }
+
+  private static Target judged(String aim, boolean met, double reached) {
+    return new Target(
+        aim, met ? Outcome.MET : Outcome.MISSED, String.format(Locale.ROOT, "%,.2f", reached));
+  }
+
   @Override
   public String toString() {
     return "%-9s %s: %s".formatted(outcome, aim, evidence);

@@ -1,0 +1,32 @@
+package io.quire.bench;
+
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Locale;
+
+/**
+ * The parts of the benchmark, in the order in which they run. Each leaves the orders as they were.
+ */
+enum Section {
+  PAGES,
+  TRANSACTIONS,
+  GATHERED,
+  STREAMING,
+  CLIENTS;
+
+  List<Target> measure(Stage stage) throws IOException, InterruptedException, SQLException {
+    return switch (this) {
+      case PAGES -> PagesAndCounts.measure(stage, stage.rounds());
+      case TRANSACTIONS -> Transactions.measure(stage);
+      case GATHERED -> Reports.measure(stage, stage.rounds());
+      case STREAMING -> Streaming.measure(stage);
+      case CLIENTS -> List.of(ManyClients.measure(stage));
+    };
+  }
+
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+}
