@@ -6,6 +6,8 @@ import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.SqlBuilder;
+import java.time.DateTimeException;
+import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.util.Locale;
@@ -25,8 +27,7 @@ record Buckets(String column, boolean utc, int seconds) {
 
   static final int TOP_LEVEL = 3;
   static final int HOUR = 3600;
-
-  private static final int DAY = 86_400;
+  static final int DAY = 86_400;
 
   // Room for month 0 and day 0, which MySQL allows and sorts among the real dates.
   private static final int MONTHS = 13;
@@ -68,6 +69,23 @@ record Buckets(String column, boolean utc, int seconds) {
     long day =
         ((long) time.getYear() * MONTHS + time.getMonthValue()) * DAYS + time.getDayOfMonth();
     return (utc ? epochSecond : day * DAY + time.toLocalTime().toSecondOfDay()) / seconds + 1;
+  }
+
+  /**
+   * The inverse of {@link #at}. Null for the bucket of NULL, and for a day that no calendar has.
+   */
+  @Nullable Long start(long bucket) {
+    long second = (bucket - 1) * seconds;
+    if (bucket == 0 || utc) {
+      return bucket == 0 ? null : second;
+    }
+    int day = (int) (second / DAY);
+    try {
+      return LocalDate.of(day / DAYS / MONTHS, day / DAYS % MONTHS, day % DAYS).toEpochDay() * DAY
+          + second % DAY;
+    } catch (DateTimeException notOnTheCalendar) {
+      return null;
+    }
   }
 
   /**

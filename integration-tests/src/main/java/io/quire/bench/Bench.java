@@ -1,5 +1,6 @@
 package io.quire.bench;
 
+import io.quire.gateway.cli.Version;
 import io.quire.gateway.demo.DataDirectory;
 import io.quire.gateway.demo.SampleServer;
 import io.quire.gateway.demo.SampleShop;
@@ -21,6 +22,8 @@ import picocli.CommandLine.Option;
 /** {@code quire bench}. A wrong answer fails the run; a missed target is only reported. */
 @Command(
     name = "quire bench",
+    mixinStandardHelpOptions = true,
+    versionProvider = Version.class,
     description = "Times pages and counts beside one MySQL with the same rows, then streams them.")
 public final class Bench implements Callable<Integer> {
   @Option(
@@ -53,12 +56,6 @@ public final class Bench implements Callable<Integer> {
       paramLabel = "OPTION",
       description = "An option for each gateway's JVM. {name} in it becomes that gateway's name.")
   private List<String> gatewayOptions = new ArrayList<>();
-
-  @Option(
-      names = {"-h", "--help"},
-      usageHelp = true,
-      description = "Show this help.")
-  boolean help;
 
   public static void main(String[] arguments) {
     System.exit(

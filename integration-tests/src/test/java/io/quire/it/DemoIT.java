@@ -2,6 +2,7 @@ package io.quire.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.it.rig.AdminClient;
 import io.quire.it.rig.Jvm;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -41,6 +42,8 @@ class DemoIT {
       assertThat(loading.awaitOutput("Serving"))
           .contains("(100%)", "\n  " + ROWS + "\n", "OFFSET " + ROWS * 9 / 10, " ms")
           .doesNotContain("Reusing", "failed");
+      assertThat(AdminClient.namedIn(loading.output()).logIn("demo", "demo").status())
+          .isEqualTo(200);
       assertThat(loading.countAfter("DELETE FROM orders WHERE id = 7")).isEqualTo(ROWS - 1);
       try (Demo second = new Demo(data, 0)) {
         assertThat(second.refusal()).contains("Another demo is running", "--data");

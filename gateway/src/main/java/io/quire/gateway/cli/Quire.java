@@ -13,7 +13,13 @@ import picocli.CommandLine.ScopeType;
     description = "A MySQL sharding gateway with exact pages and counts.",
     mixinStandardHelpOptions = true,
     scope = ScopeType.INHERIT,
-    versionProvider = Quire.Version.class,
+    versionProvider = Version.class,
+    exitCodeListHeading = "%nExit codes:%n",
+    exitCodeList = {
+      "0:Success.",
+      "1:Failure, or a check that found a fault.",
+      "2:A mistake in the arguments."
+    },
     subcommands = {
       DemoCommand.class,
       InitCommand.class,
@@ -27,10 +33,11 @@ public final class Quire {
   private Quire() {}
 
   public static void main(String[] arguments) {
-    System.exit(
-        new CommandLine(new Quire())
-            .setExecutionExceptionHandler(Quire::explain)
-            .execute(arguments));
+    System.exit(commandLine().execute(arguments));
+  }
+
+  static CommandLine commandLine() {
+    return new CommandLine(new Quire()).setExecutionExceptionHandler(Quire::explain);
   }
 
   /** Errors that were written for the user need no stack trace. */
@@ -41,12 +48,5 @@ public final class Quire {
     }
     command.getErr().println("quire: " + failure.getMessage());
     return CommandLine.ExitCode.SOFTWARE;
-  }
-
-  static final class Version implements CommandLine.IVersionProvider {
-    @Override
-    public String[] getVersion() {
-      return new String[] {"Quire " + Quire.class.getPackage().getImplementationVersion()};
-    }
   }
 }

@@ -30,10 +30,20 @@ final class ServeCommand extends MapCommand {
     ShardMap map = readMap();
     Gateway gateway = Gateway.start(map, this::readMap);
     started.complete(gateway);
-    Runtime.getRuntime().addShutdownHook(new Thread(gateway::close, "quire-stop"));
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(gateway), "quire-stop"));
     LOG.info(
-        "Serving {} on {}", map.home().name(), new Endpoint(map.listen().host(), gateway.port()));
+        "Serving {} on {} with {}. The console is at {}",
+        map.home().name(),
+        new Endpoint(map.listen().host(), gateway.port()),
+        Version.text(),
+        gateway.consoleUrl());
     new CountDownLatch(1).await();
     return 0;
+  }
+
+  private static void stop(Gateway gateway) {
+    LOG.info("Stopping, once open transactions have finished");
+    gateway.close();
+    LOG.info("Stopped");
   }
 }

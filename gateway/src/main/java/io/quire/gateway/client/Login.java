@@ -33,7 +33,7 @@ final class Login {
           | Capability.PS_MULTI_RESULTS
           | Capability.QUERY_ATTRIBUTES;
   private static final int UTF8MB4 = 45;
-  private static final int LONGEST_NAME = 256;
+  static final int LONGEST_NAME = 256;
 
   /** A client that has proved who it is. The database is empty if it named none. */
   record Admitted(Client client, String database, int capabilities) {

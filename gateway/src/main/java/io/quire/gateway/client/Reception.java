@@ -1,14 +1,19 @@
 package io.quire.gateway.client;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
+import io.quire.router.error.Errors;
 import io.quire.router.map.ClientTls;
 import io.quire.router.map.ShardMap;
+import io.quire.router.map.User;
 import io.quire.router.slow.SlowLog;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.net.PemKeyCertOptions;
 import java.security.GeneralSecurityException;
+import java.security.MessageDigest;
 import java.security.PrivateKey;
 import java.security.Signature;
 import java.security.SignatureException;
@@ -69,7 +74,24 @@ public final class Reception {
     return failures;
   }
 
-  long nextId() {
+  /** Checks a password that was sent as it is. Its failures count with those of MySQL clients. */
+  public User admit(String name, String password, String host) {
+    if (name.length() > Login.LONGEST_NAME) {
+      throw Errors.badHandshake("a name is too long.");
+    }
+    failures.requireUnblocked(name, host);
+    User user = map().users().get(name);
+    boolean right =
+        MessageDigest.isEqual(
+            password.getBytes(UTF_8), (user == null ? "?" : user.password()).getBytes(UTF_8));
+    if (user == null || !right) {
+      failures.note(name, host);
+      throw Errors.accessDenied(name, host, !password.isEmpty());
+    }
+    return user;
+  }
+
+  public long nextId() {
     return ids.getAsLong();
   }
 

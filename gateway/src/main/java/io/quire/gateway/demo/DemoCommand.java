@@ -78,6 +78,9 @@ public final class DemoCommand implements Callable<Integer> {
         System.out.printf(
             "%nThe orders lie in 8 tables, as %s says. Connect with:%n%n  %s%n%n",
             map, mysql(account));
+        System.out.printf(
+            "The console is at %s (log in as %s, password %s).%n%n",
+            gateway.consoleUrl(), account.user(), account.password());
         System.out.println("Serving. Ctrl-C stops the gateway and both servers.");
         stopping.await();
       }

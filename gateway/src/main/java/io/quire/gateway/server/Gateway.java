@@ -1,15 +1,22 @@
 package io.quire.gateway.server;
 
+import io.quire.gateway.admin.AdminPort;
+import io.quire.gateway.admin.Exposition;
+import io.quire.gateway.admin.Watched;
 import io.quire.gateway.client.Reception;
 import io.quire.gateway.cluster.Cluster;
 import io.quire.gateway.cluster.Member;
 import io.quire.router.backend.Pools;
+import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.OwnStatement;
 import io.quire.router.lease.Presence;
 import io.quire.router.map.Endpoint;
 import io.quire.router.map.ShardMap;
+import io.quire.router.map.User;
+import io.quire.router.session.Client;
 import io.quire.router.session.ProcessStatements;
+import io.quire.router.session.Session;
 import io.quire.router.session.Sessions;
 import io.quire.router.slow.LocalSlowStore;
 import io.quire.router.slow.SlowLog;
@@ -21,12 +28,15 @@ import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** A gateway in this process: what outlasts a reload. The rest is in its {@link Generation}. */
 public final class Gateway implements AutoCloseable {
   /** Pools are not shared between event loops, so fewer loops keep each pool worth having. */
   private static final int LEAST_CONNECTIONS_FOR_A_LOOP = 16;
+
+  private static final int UTF8MB4 = 45;
 
   private final Deque<Runnable> closers = new ArrayDeque<>();
   private final AtomicInteger port = new AtomicInteger();
@@ -39,6 +49,7 @@ public final class Gateway implements AutoCloseable {
   private final Reception reception;
   private final Cluster cluster;
   private final Reloads reloads;
+  private final AdminPort admin;
   private volatile Generation generation;
   private volatile boolean stopping;
 
@@ -56,6 +67,8 @@ public final class Gateway implements AutoCloseable {
     closers.push(() -> vertx.close().await());
     listen = map.listen();
     try {
+      Exposition exposition = new Exposition();
+      closers.push(exposition::close);
       reception =
           new Reception(
               new Reception.Rules(vertx, map), new ConnectionIds(presence::number, sessions::has));
@@ -66,6 +79,10 @@ public final class Gateway implements AutoCloseable {
       reloads = new Reloads(map, source, sessions, new Own());
       closers.push(reloads::close);
       cluster.join(vertx, map.home(), sessions, presence);
+      admin = new AdminPort(map.admin(), new Shown(), reception, exposition);
+      // Closed after the clients have drained, so that the health check can say so meanwhile.
+      String deployment = vertx.deployVerticle(admin).await();
+      closers.push(() -> vertx.undeploy(deployment).await());
       listen(map);
     } catch (RuntimeException e) {
       close();
@@ -75,6 +92,11 @@ public final class Gateway implements AutoCloseable {
 
   public int port() {
     return port.get();
+  }
+
+  /** Where a browser finds the console. */
+  public String consoleUrl() {
+    return "http://" + admin.address() + "/";
   }
 
   /** This gateway and the others of its cluster. It answers at once, on any thread. */
@@ -120,10 +142,48 @@ public final class Gateway implements AutoCloseable {
     String deployment =
         vertx
             .deployVerticle(maker, new DeploymentOptions().setInstances(loops))
-            .recover(cause -> Future.failedFuture(Errors.cannotListen(listen.toString(), cause)))
+            .recover(
+                cause ->
+                    Future.failedFuture(Errors.cannotListen(listen.toString(), "listen", cause)))
             .await();
     // Clients must be gone before the lease is given up.
     closers.push(() -> vertx.undeploy(deployment).await());
+  }
+
+  /** This gateway, as its admin port sees it. */
+  private final class Shown implements Watched {
+    @Override
+    public Phase phase() {
+      return stopping ? Phase.STOPPING : port() == 0 ? Phase.STARTING : Phase.SERVING;
+    }
+
+    @Override
+    public LiveCatalog catalog() {
+      return generation.catalog();
+    }
+
+    @Override
+    public SlowLog slowLog() {
+      return generation.slowLog();
+    }
+
+    @Override
+    public List<Member> members() {
+      return cluster.members();
+    }
+
+    @Override
+    public <T> Future<T> inSession(User user, String host, Function<Session, Future<T>> work) {
+      Client client =
+          new Client(
+              reception.nextId(),
+              user,
+              host,
+              UTF8MB4,
+              /* foundRows= */ false,
+              /* sendsFiles= */ false);
+      return listeners.get(0).inSession(client, work);
+    }
   }
 
   /** This gateway, as its cluster and its reloads see it. */

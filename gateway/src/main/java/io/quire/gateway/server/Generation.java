@@ -92,6 +92,10 @@ final class Generation implements AutoCloseable {
     return map;
   }
 
+  SlowLog slowLog() {
+    return slowLog;
+  }
+
   LiveCatalog catalog() {
     return catalog;
   }

@@ -6,10 +6,12 @@ import io.quire.gateway.client.ClientConnection;
 import io.quire.gateway.client.Reception;
 import io.quire.router.exec.OwnStatement;
 import io.quire.router.map.Endpoint;
+import io.quire.router.session.Client;
 import io.quire.router.session.Footing;
 import io.quire.router.session.Session;
 import io.quire.router.session.Sessions;
 import io.quire.router.txn.Coordinator;
+import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
@@ -22,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -59,6 +62,16 @@ final class Listener extends VerticleBase {
     return onLoop(() -> Generation.close(requireNonNull(footings.remove(retired))));
   }
 
+  /** From any thread. Runs work in a session that has no socket, and ends with the work. */
+  <T> Future<T> inSession(Client client, Function<Session, Future<T>> work) {
+    return onLoop(
+        () -> {
+          Session session =
+              new Session(context, () -> requireNonNull(newest), shared.sessions, client, () -> {});
+          return Steps.attempt(() -> work.apply(session)).andThen(ignored -> session.close());
+        });
+  }
+
   private Footing build(Generation next) {
     int connectionsEach = Math.max(1, next.map().limits().serverConnections() / shared.loops);
     Footing footing = next.footing(context, connectionsEach, shared.ownStatements);
@@ -68,9 +81,9 @@ final class Listener extends VerticleBase {
     return footing;
   }
 
-  private Future<?> onLoop(Supplier<Future<?>> work) {
+  private <T> Future<T> onLoop(Supplier<Future<T>> work) {
     Promise<Void> turn = Promise.promise();
-    Future<?> done = turn.future().compose(ignored -> work.get());
+    Future<T> done = turn.future().compose(ignored -> work.get());
     context.runOnContext(ignored -> turn.complete());
     return done;
   }

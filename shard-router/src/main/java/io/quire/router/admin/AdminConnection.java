@@ -19,11 +19,14 @@ import io.vertx.sqlclient.RowSet;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -91,6 +94,17 @@ public final class AdminConnection implements AutoCloseable {
     }
     opened.execute(SETTINGS);
     return opened;
+  }
+
+  /** Does some work in each database in turn, with one connection open at a time. */
+  public static void visit(
+      Vertx vertx, Collection<Database> databases, Consumer<AdminConnection> work) {
+    for (List<Database> together :
+        databases.stream().collect(Collectors.groupingBy(Database::server)).values()) {
+      try (AdminConnection first = open(vertx, together.get(0))) {
+        together.forEach(database -> work.accept(first.using(database)));
+      }
+    }
   }
 
   public Database database() {

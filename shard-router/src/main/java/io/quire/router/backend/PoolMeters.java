@@ -22,9 +22,17 @@ final class PoolMeters {
   private final Counter timeouts;
 
   private PoolMeters(String server) {
-    gauge("open", "Connections that are open to a server", server, Pool::openCount);
-    gauge("lent", "Connections to a server that clients are using", server, Pool::lentCount);
-    gauge("waiting", "Clients that wait for a connection to a server", server, Pool::waitingCount);
+    gauge("quire.pool.open", "Connections that are open to a server", server, Pool::openCount);
+    gauge(
+        "quire.pool.lent",
+        "Connections to a server that clients are using",
+        server,
+        Pool::lentCount);
+    gauge(
+        "quire.pool.waiting",
+        "Clients that wait for a connection to a server",
+        server,
+        Pool::waitingCount);
     timeouts =
         Counter.builder("quire.pool.timeouts")
             .description("Waits for a connection that ended in an error")
@@ -51,7 +59,7 @@ final class PoolMeters {
   }
 
   private void gauge(String name, String description, String server, ToIntFunction<Pool> size) {
-    Gauge.builder("quire.pool." + name, () -> sum(size))
+    Gauge.builder(name, () -> sum(size))
         .description(description)
         .tag("server", server)
         .register(Metrics.globalRegistry);

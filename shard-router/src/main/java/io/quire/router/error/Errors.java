@@ -158,12 +158,12 @@ public final class Errors {
             .formatted(limit));
   }
 
-  public static SqlError cannotListen(String address, Throwable cause) {
+  public static SqlError cannotListen(String address, String key, Throwable cause) {
     return new SqlError(
         1081,
         "08S01",
-        "Cannot listen on %s: %s. Free that port, or change listen in the map."
-            .formatted(address, cause.getMessage()));
+        "Cannot listen on %s: %s. Free that port, or change %s in the map."
+            .formatted(address, cause.getMessage(), key));
   }
 
   public static SqlError tooManyClients() {

@@ -17,7 +17,7 @@ import java.util.function.Supplier;
 /** Stops a statement that runs for longer than its user's {@code statement_timeout}. */
 final class StatementTimer {
   private static final Counter TIMED_OUT =
-      Counter.builder("quire.statements.timeouts")
+      Counter.builder("quire.statement.timeouts")
           .description("Statements that were stopped by their user's statement_timeout")
           .register(Metrics.globalRegistry);
 

@@ -1,0 +1,99 @@
+package io.quire.gateway.admin;
+
+import static io.netty.handler.codec.http.HttpResponseStatus.BAD_REQUEST;
+import static io.netty.handler.codec.http.HttpResponseStatus.FORBIDDEN;
+import static io.netty.handler.codec.http.HttpResponseStatus.UNAUTHORIZED;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import io.netty.util.NetUtil;
+import io.quire.gateway.client.Reception;
+import io.quire.router.error.SqlError;
+import io.quire.router.map.ClientTls;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.User;
+import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.http.HttpServerRequest;
+import java.net.InetAddress;
+import java.net.URLDecoder;
+import java.time.Duration;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Who is logged in to the console. A login gives a token that the page sends in a header. Unlike a
+ * cookie, it goes to no other port of the host, and no other site can make a browser send it.
+ */
+final class Logins {
+  private static final int MOST = 1000;
+  private static final Duration LIFE = Duration.ofHours(12);
+
+  private final Reception reception;
+  private final Cache<String, User> byToken =
+      Caffeine.newBuilder().maximumSize(MOST).expireAfterWrite(LIFE).build();
+
+  Logins(Reception reception) {
+    this.reception = reception;
+  }
+
+  /**
+   * Gives a token for {@code Authorization: Password user:password}. Both are URL-encoded, since
+   * Basic has no room for a colon in a name.
+   */
+  String open(HttpServerRequest request, ShardMap map) {
+    String host = request.remoteAddress().hostAddress();
+    requirePrivate(host, map.tls());
+    String[] given = credentials(request, "Password ").split(":", 2);
+    if (given.length != 2) {
+      throw new Refusal(BAD_REQUEST, "A login needs a user and a password.");
+    }
+    try {
+      User user =
+          reception.admit(
+              URLDecoder.decode(given[0], UTF_8), URLDecoder.decode(given[1], UTF_8), host);
+      String token = UUID.randomUUID().toString();
+      byToken.put(token, user);
+      return token;
+    } catch (IllegalArgumentException garbled) {
+      throw new Refusal(BAD_REQUEST, "The user and the password must be URL-encoded.");
+    } catch (SqlError denied) {
+      throw new Refusal(UNAUTHORIZED, denied.getMessage());
+    }
+  }
+
+  void close(HttpServerRequest request) {
+    byToken.invalidate(credentials(request, "Bearer "));
+  }
+
+  /** A login ends when a reload removes its user or changes the password. */
+  User userOf(HttpServerRequest request, ShardMap map) {
+    requirePrivate(request.remoteAddress().hostAddress(), map.tls());
+    User then = byToken.getIfPresent(credentials(request, "Bearer "));
+    User now = then == null ? null : map.users().get(then.name());
+    if (then == null || now == null || !now.password().equals(then.password())) {
+      throw new Refusal(UNAUTHORIZED, "Log in to go on.");
+    }
+    return now;
+  }
+
+  /** A map that keeps passwords and rows from crossing the network in the clear means here too. */
+  private static void requirePrivate(String host, @Nullable ClientTls tls) {
+    if (tls != null && tls.required() && !isLoopback(host)) {
+      throw new Refusal(
+          FORBIDDEN,
+          "The map requires TLS, and the admin port has none. Reach it through an SSH tunnel, or"
+              + " an HTTPS proxy on the gateway's host.");
+    }
+  }
+
+  static boolean isLoopback(String host) {
+    InetAddress peer = NetUtil.createInetAddressFromIpAddressString(host);
+    return peer != null && peer.isLoopbackAddress();
+  }
+
+  private static String credentials(HttpServerRequest request, String scheme) {
+    String header = request.getHeader(HttpHeaders.AUTHORIZATION);
+    return header != null && header.startsWith(scheme) ? header.substring(scheme.length()) : "";
+  }
+}
