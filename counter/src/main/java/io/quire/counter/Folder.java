@@ -2,6 +2,7 @@ package io.quire.counter;
 
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.Duties;
+import io.quire.router.admin.JobThreads;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.Database;
 import io.quire.router.map.ShardMap;
@@ -50,12 +51,12 @@ public final class Folder implements AutoCloseable {
   public Folder(Vertx vertx, ShardMap map, Duties duties) {
     for (List<Database> shards :
         map.shards().values().stream().collect(Collectors.groupingBy(Database::server)).values()) {
+      ServerJob job = new ServerJob(vertx, shards, duties);
       ScheduledExecutorService thread =
-          Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "quire-folder"));
+          Executors.newSingleThreadScheduledExecutor(
+              new JobThreads("quire-folder", job::disconnect));
       threads.add(thread);
-      jobs.add(
-          thread.scheduleWithFixedDelay(
-              new ServerJob(vertx, shards, duties), 1, 1, TimeUnit.SECONDS));
+      jobs.add(thread.scheduleWithFixedDelay(job, 1, 1, TimeUnit.SECONDS));
     }
   }
 
@@ -83,14 +84,13 @@ public final class Folder implements AutoCloseable {
     public void run() {
       boolean more = true;
       while (more && !Thread.currentThread().isInterrupted()) {
+        List<Database> mine =
+            shards.stream().filter(shard -> duties.isMine("fold " + shard.label())).toList();
+        if (mine.isEmpty()) {
+          disconnect();
+        }
         // One batch each in turn, so that a busy shard does not starve its neighbours.
-        more =
-            shards.stream()
-                    .filter(shard -> duties.isMine("fold " + shard.label()))
-                    .filter(this::foldBatchOf)
-                    .toList()
-                    .size()
-                > 0;
+        more = !mine.stream().filter(this::foldBatchOf).toList().isEmpty();
       }
     }
 
@@ -108,11 +108,15 @@ public final class Folder implements AutoCloseable {
               shard.label(),
               failure.getMessage());
         }
-        if (connection != null) {
-          connection.close();
-          connection = null;
-        }
+        disconnect();
         return false;
+      }
+    }
+
+    private void disconnect() {
+      if (connection != null) {
+        connection.close();
+        connection = null;
       }
     }
 
@@ -120,6 +124,7 @@ public final class Folder implements AutoCloseable {
       if (connection == null) {
         connection = AdminConnection.open(vertx, shard);
         connection.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
+        connection.endWhenSilent();
       }
       connection = connection.using(shard);
       return connection;

@@ -76,7 +76,7 @@ final class HazelcastSettings {
     confine(config.getAdvancedNetworkConfig(), rule);
     SerializationConfig serialization = config.getSerializationConfig();
     serialization.addDataSerializableFactory(Call.FACTORY, type -> new Call(new byte[0], answerer));
-    serialization.setJavaSerializationFilterConfig(noClasses());
+    serialization.setJavaSerializationFilterConfig(ownClasses());
     serialization.getCompactSerializationConfig().setZeroConfigFilter(noClasses());
     return config;
   }
@@ -101,6 +101,21 @@ final class HazelcastSettings {
         .setEnabled(true)
         .setConnectionTimeoutSeconds(CONNECT_SECONDS)
         .setMembers(rule.members().stream().map(Endpoint::toString).toList());
+  }
+
+  /** Hazelcast sends its states and exceptions this way, and cannot heal a split without them. */
+  private static JavaSerializationFilterConfig ownClasses() {
+    return new JavaSerializationFilterConfig()
+        .setDefaultsDisabled(true)
+        .setWhitelist(
+            new ClassFilter()
+                .addPrefixes("com.hazelcast.")
+                .addPackages("java.lang")
+                .addClasses(
+                    "[Ljava.lang.StackTraceElement;",
+                    "java.util.ArrayList",
+                    "java.util.Collections$EmptyList",
+                    "java.util.concurrent.RejectedExecutionException"));
   }
 
   private static JavaSerializationFilterConfig noClasses() {

@@ -23,6 +23,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
@@ -35,6 +36,7 @@ public final class AdminConnection implements AutoCloseable {
   /** How long a statement waits for a table that others are using. */
   public static final int LOCK_WAIT_SECONDS = 30;
 
+  private static final int SILENCE_SECONDS = 5;
   private static final Duration CONNECT_TIME = Duration.ofSeconds(10);
   private static final Duration STATEMENT_TIME = Duration.ofMinutes(2);
   private static final Duration SCAN_TIME = Duration.ofHours(12);
@@ -167,6 +169,14 @@ public final class AdminConnection implements AutoCloseable {
     return value("SELECT GET_LOCK(%s, %d)".formatted(lockName(purpose), waitSeconds)).equals("1");
   }
 
+  /**
+   * Has the server end this connection, and so free its locks, if this gateway is paused or its
+   * machine is gone. Only for a connection that is used every second.
+   */
+  public void endWhenSilent() {
+    execute("SET SESSION wait_timeout = " + SILENCE_SECONDS);
+  }
+
   public boolean isLocked(String purpose) {
     return !value("SELECT IS_FREE_LOCK(" + lockName(purpose) + ")").equals("1");
   }
@@ -180,7 +190,7 @@ public final class AdminConnection implements AutoCloseable {
   public void close() {
     try {
       await(connection.close(), CONNECT_TIME);
-    } catch (ExecutionException e) {
+    } catch (ExecutionException | RejectedExecutionException e) {
       LoggerFactory.getLogger(AdminConnection.class)
           .debug("{} was gone already", database.label(), e);
     }

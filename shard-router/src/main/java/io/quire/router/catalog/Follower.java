@@ -202,7 +202,8 @@ public final class Follower implements Lease.Reader, AutoCloseable {
       // It is tried again in each round, for as long as a server is away.
       boolean lasting = failure instanceof MapException;
       if (serve(debt, obstacle(rule, String.valueOf(failure.getMessage())), lasting)
-          && !debt.tried.isDone()) {
+          && !debt.tried.isDone()
+          && !thread.isShutdown()) {
         LOG.warn("{} is not served: {}", rule.name(), failure.getMessage());
       }
     }

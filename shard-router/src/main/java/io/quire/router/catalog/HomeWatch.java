@@ -1,6 +1,7 @@
 package io.quire.router.catalog;
 
 import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.JobThreads;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.ShardMap;
 import io.vertx.core.Future;
@@ -34,7 +35,7 @@ public final class HomeWatch implements AutoCloseable {
 
   /** It has at most one look waiting, which all who ask meanwhile share. */
   private final ExecutorService thread =
-      Executors.newSingleThreadExecutor(task -> new Thread(task, "quire-home"));
+      Executors.newSingleThreadExecutor(new JobThreads("quire-home", this::disconnect));
 
   private @Nullable CompletableFuture<Boolean> next;
   private @Nullable AdminConnection home;
@@ -127,15 +128,18 @@ public final class HomeWatch implements AutoCloseable {
       return true;
     } catch (SqlError unreachable) {
       LOG.debug("Could not reach home: {}", unreachable.getMessage());
-      if (home != null) {
-        home.close();
-        home = null;
-      }
+      disconnect();
       return false;
     }
   }
 
-  /** The connection ends with Vert.x. */
+  private void disconnect() {
+    if (home != null) {
+      home.close();
+      home = null;
+    }
+  }
+
   @Override
   public void close() {
     thread.shutdownNow();

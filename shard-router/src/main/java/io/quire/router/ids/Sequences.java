@@ -2,6 +2,7 @@ package io.quire.router.ids;
 
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnections;
+import io.quire.router.admin.JobThreads;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.ShardMap;
@@ -42,7 +43,12 @@ public final class Sequences implements AutoCloseable {
   private final long timer;
   private final ExecutorService fetcher =
       new ThreadPoolExecutor(
-          1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(MOST_WAITING), Sequences::daemon);
+          1,
+          1,
+          0,
+          TimeUnit.SECONDS,
+          new ArrayBlockingQueue<>(MOST_WAITING),
+          new JobThreads("quire-ids", this::leaveSeat));
 
   // Guarded by this object, which no event loop locks.
   private @Nullable AdminConnection seated;
@@ -196,6 +202,7 @@ public final class Sequences implements AutoCloseable {
     }
     AdminConnection home = AdminConnection.open(vertx, map.home());
     try {
+      home.endWhenSilent();
       Seat.take(home);
     } catch (SqlError refused) {
       home.close();
@@ -207,7 +214,7 @@ public final class Sequences implements AutoCloseable {
     return home;
   }
 
-  private void leaveSeat() {
+  private synchronized void leaveSeat() {
     if (seated != null) {
       seated.close();
       seated = null;
@@ -238,11 +245,5 @@ public final class Sequences implements AutoCloseable {
 
   private Sequence sequence(TableRule rule) {
     return sequences.computeIfAbsent(rule.name(), name -> new Sequence());
-  }
-
-  private static Thread daemon(Runnable task) {
-    Thread thread = new Thread(task, "quire-ids");
-    thread.setDaemon(true);
-    return thread;
   }
 }
