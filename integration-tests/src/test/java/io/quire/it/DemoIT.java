@@ -20,6 +20,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 
 // The limit only ends a run that hangs.
@@ -35,7 +36,7 @@ class DemoIT {
     Path data = folder.resolve("demo data");
     try (Demo interrupted = new Demo(data, 0)) {
       interrupted.awaitOutput("(10%)");
-      interrupted.assertStopsAllThatItStarted();
+      interrupted.assertStopsAllThatItStarted(2);
       assertThat(interrupted.output()).doesNotContain("(100%)", "Exception");
     }
     try (Demo loading = new Demo(data, 0)) {
@@ -48,11 +49,23 @@ class DemoIT {
       try (Demo second = new Demo(data, 0)) {
         assertThat(second.refusal()).contains("Another demo is running", "--data");
       }
-      loading.assertStopsAllThatItStarted();
+      loading.assertStopsAllThatItStarted(2);
     }
     try (Demo reusing = new Demo(data, 0)) {
       assertThat(reusing.awaitOutput("Serving")).contains("Reusing").doesNotContain("Loading");
       assertThat(reusing.countAfter("DELETE FROM orders WHERE id = 8")).isEqualTo(ROWS - 2);
+    }
+  }
+
+  @Test
+  @EnabledIfSystemProperty(named = "quire.demo.cluster", matches = "true")
+  void takesThreeGatewaysThroughItsDrillAndStopsThem(@TempDir Path folder) throws Exception {
+    try (Demo demo = new Demo(folder.resolve("demo"), 0, "--gateways=3")) {
+      assertThat(demo.awaitOutput("Serving. "))
+          .contains("Kill gateway 3", "Restart gateway 3", "No id was repeated")
+          .doesNotContain("failed", "Exception");
+      assertThat(demo.countAfter("DELETE FROM orders WHERE id = 7")).isEqualTo(ROWS - 1);
+      demo.assertStopsAllThatItStarted(5);
     }
   }
 
@@ -71,10 +84,11 @@ class DemoIT {
     private final Path log;
     private final Process process;
 
-    Demo(Path data, int port) throws IOException {
+    Demo(Path data, int port, String... more) throws IOException {
       log = Files.createTempFile(data.getParent(), "demo-", ".out");
       List<String> command = Jvm.quire();
       command.addAll(List.of("demo", "--rows=" + ROWS, "--port=" + port, "--data=" + data));
+      command.addAll(List.of(more));
       process =
           new ProcessBuilder(command)
               .redirectErrorStream(true)
@@ -119,14 +133,14 @@ class DemoIT {
     }
 
     /** With SIGTERM, which the JVM treats as it does Ctrl-C. */
-    void assertStopsAllThatItStarted() {
+    void assertStopsAllThatItStarted(int processes) {
       List<ProcessHandle> servers =
           process
               .children()
               .filter(child -> !child.info().command().orElse("").endsWith("sh"))
               .toList();
       close();
-      assertThat(servers).hasSize(2).noneMatch(ProcessHandle::isAlive);
+      assertThat(servers).hasSize(processes).noneMatch(ProcessHandle::isAlive);
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.quire.gateway.demo;
 
 import io.quire.gateway.local.Installer;
+import io.quire.gateway.local.LocalGateway;
 import io.quire.gateway.local.LocalServer;
 import io.quire.gateway.local.Programs;
 import io.quire.gateway.server.Gateway;
@@ -25,6 +26,7 @@ import picocli.CommandLine.Option;
     description = "Starts two local MySQL servers, loads sample orders and serves them.")
 public final class DemoCommand implements Callable<Integer> {
   private static final long MAX_ROWS = 100_000_000;
+  private static final int MAX_GATEWAYS = 8;
 
   @Option(
       names = "--rows",
@@ -41,6 +43,14 @@ public final class DemoCommand implements Callable<Integer> {
   private int port = 3307;
 
   @Option(
+      names = "--gateways",
+      paramLabel = "N",
+      description =
+          "How many gateways to run (default: ${DEFAULT-VALUE}). Several form a cluster on the ports"
+              + " from --port up, and are taken through a kill, a pause and a restart under load.")
+  private int gateways = 1;
+
+  @Option(
       names = "--data",
       paramLabel = "DIR",
       description = "Where the servers keep their data (default: ~/.cache/quire/demo).")
@@ -54,9 +64,16 @@ public final class DemoCommand implements Callable<Integer> {
       System.err.println("--rows must be from 1 to " + MAX_ROWS + ", and --port from 0 to 65535.");
       return ExitCode.USAGE;
     }
+    if (gateways < 1 || gateways > MAX_GATEWAYS || port + gateways - 1 > 65_535) {
+      System.err.println(
+          "--gateways must be from 1 to " + MAX_GATEWAYS + ", and their ports at most 65535.");
+      return ExitCode.USAGE;
+    }
     Runtime.getRuntime().addShutdownHook(new Thread(this::announceStop));
     try (DataDirectory directory = DataDirectory.take(data, "demo")) {
-      checkPort();
+      for (int i = 0; port > 0 && i < gateways; i++) {
+        checkPort(port + i);
+      }
       serve(directory.path());
       return ExitCode.OK;
     } catch (IOException | RuntimeException e) {
@@ -71,6 +88,10 @@ public final class DemoCommand implements Callable<Integer> {
   private void serve(Path directory) throws IOException, InterruptedException {
     System.out.println("Starting two MySQL servers in " + directory);
     try (SampleShop shop = SampleShop.start(directory, rows)) {
+      if (gateways > 1) {
+        serveCluster(shop);
+        return;
+      }
       Path map = shop.writeMap(port);
       try (Gateway gateway = Gateway.start(MapReader.read(map, Map.of()))) {
         Account account = SampleShop.gatewayAccount(gateway.port());
@@ -87,12 +108,27 @@ public final class DemoCommand implements Callable<Integer> {
     }
   }
 
+  private void serveCluster(SampleShop shop) throws IOException, InterruptedException {
+    try (SampleCluster cluster = SampleCluster.start(shop, gateways, port)) {
+      Tour.show(SampleShop.gatewayAccount(cluster.gateways().get(0).port()));
+      Drill.show(cluster.gateways());
+      System.out.printf("%nConnect to any gateway with:%n%n");
+      for (LocalGateway gateway : cluster.gateways()) {
+        System.out.printf(
+            "  %s    # process %s%n",
+            mysql(SampleShop.gatewayAccount(gateway.port())), gateway.pid());
+      }
+      System.out.printf("%nServing. Ctrl-C stops the gateways and both servers.%n");
+      stopping.await();
+    }
+  }
+
   private void announceStop() {
     stopping.countDown();
   }
 
   /** Before the servers start, which takes a while. */
-  private void checkPort() throws IOException {
+  private static void checkPort(int port) throws IOException {
     try (ServerSocket probe = new ServerSocket()) {
       probe.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), port));
     } catch (BindException e) {

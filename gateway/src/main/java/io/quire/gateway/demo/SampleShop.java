@@ -13,6 +13,8 @@ import io.vertx.core.Vertx;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.Locale;
@@ -92,6 +94,13 @@ public final class SampleShop implements AutoCloseable {
   /** Writes the map of a gateway on this port, for its owner's eyes only: it has passwords. */
   public Path writeMap(int port) throws IOException {
     return writeMap(port, /* counter= */ true);
+  }
+
+  /** Another such map beside it, which goes on with more tables and then more keys. */
+  Path writeMap(String name, int port, String more) throws IOException {
+    Path file =
+        Files.move(writeMap(port), directory.resolve(name), StandardCopyOption.REPLACE_EXISTING);
+    return Files.writeString(file, more, StandardOpenOption.APPEND);
   }
 
   private Path writeMap(int port, boolean counter) throws IOException {

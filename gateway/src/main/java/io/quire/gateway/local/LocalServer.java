@@ -139,7 +139,7 @@ public final class LocalServer implements AutoCloseable {
   /** Starts the server again on the same port and data, stopping it first if it still runs. */
   public void restart() throws IOException {
     // Waits outside the monitor, so that Ctrl-C can stop a server that is still starting.
-    launch().awaitGreeting(address(port));
+    launch().awaitGreeting("The MySQL server", address(port));
   }
 
   /** Shuts the server down in order and returns once it is gone. */
@@ -157,7 +157,7 @@ public final class LocalServer implements AutoCloseable {
     }
   }
 
-  private static InetSocketAddress address(int port) throws IOException {
+  static InetSocketAddress address(int port) throws IOException {
     return new InetSocketAddress(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}), port);
   }
 

@@ -24,9 +24,11 @@ final class ServerProcess {
 
   /**
    * No shutdown hook runs when the JVM is killed, but its pipes close. So a shell waits for the end
-   * of its input and then stops the server. It must survive the Ctrl-C that mysqld ignores.
+   * of its input and then stops the server, even a paused one. It must survive the Ctrl-C that
+   * mysqld ignores.
    */
-  private static final String WATCHDOG = "trap '' INT HUP; read line; kill \"$0\"";
+  private static final String WATCHDOG =
+      "trap '' INT HUP; read line; kill \"$0\"; kill -CONT \"$0\"";
 
   private final Process server;
   private final Path log;
@@ -58,18 +60,29 @@ final class ServerProcess {
   }
 
   /** Returns once the server greets a client, which it does only after its init file has run. */
-  void awaitGreeting(InetSocketAddress address) throws IOException {
+  void awaitGreeting(String who, InetSocketAddress address) throws IOException {
     long deadline = System.nanoTime() + START_LIMIT.toNanos();
     try {
       while (!greets(address)) {
         if (server.waitFor(50, MILLISECONDS) || System.nanoTime() - deadline > 0) {
           String lines = Command.lastLines(new String(Files.readAllBytes(log), UTF_8));
-          throw new IOException("The MySQL server did not start. " + log + " ends:\n" + lines);
+          throw new IOException(who + " did not start. " + log + " ends:\n" + lines);
         }
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new InterruptedIOException("Interrupted while the MySQL server was starting");
+      throw new InterruptedIOException(who + " was still starting at an interrupt");
+    }
+  }
+
+  long pid() {
+    return server.pid();
+  }
+
+  /** Sends a signal by its name, unless the process has ended and its id may be another's. */
+  void signal(String name) throws IOException {
+    if (server.isAlive()) {
+      Command.run(List.of("/bin/sh", "-c", "kill -" + name + " " + server.pid()));
     }
   }
 
