@@ -13,7 +13,8 @@ enum Section {
   TRANSACTIONS,
   GATHERED,
   STREAMING,
-  CLIENTS;
+  CLIENTS,
+  STARTUP;
 
   List<Target> measure(Stage stage) throws IOException, InterruptedException, SQLException {
     return switch (this) {
@@ -22,6 +23,7 @@ enum Section {
       case GATHERED -> Reports.measure(stage, stage.rounds());
       case STREAMING -> Streaming.measure(stage);
       case CLIENTS -> List.of(ManyClients.measure(stage));
+      case STARTUP -> List.of(StartUp.measure(stage.shop()));
     };
   }
 
