@@ -115,6 +115,15 @@ public final class Deployment implements AutoCloseable {
     return this;
   }
 
+  /** As {@link #serve}, from a copy of the jar that is alone in the folder and runs there. */
+  public Deployment serveFromCopyIn(Path folder) throws IOException {
+    serving =
+        new Program(name + "-serve", Jvm.copyIn(folder, "serve", map.toString()), environment());
+    Await.until("the gateway listens or ends", () -> !serving.isAlive() || listens());
+    assertThat(serving.isAlive()).as(serving.log()).isTrue();
+    return this;
+  }
+
   /** What the gateway says when, as it must, it refuses to start. */
   public String refusalToServe() {
     assertThat(tryServe()).as("the gateway has started").isFalse();

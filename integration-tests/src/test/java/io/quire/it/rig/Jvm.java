@@ -12,6 +12,8 @@ import java.util.zip.ZipFile;
 
 /** Starts the packaged gateway cheaply, since the tests start it some hundred times. */
 public final class Jvm {
+  private static final String JAVA =
+      Path.of(System.getProperty("java.home"), "bin", "java").toString();
   private static final Path JAR = Workspace.ROOT.resolve("gateway/target/quire.jar");
   private static final Path ARCHIVE = Workspace.path("classes.jsa");
 
@@ -25,13 +27,22 @@ public final class Jvm {
       shareClasses();
     }
     List<String> words = new ArrayList<>();
-    words.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    words.add(JAVA);
     // These processes live too briefly to repay the optimizing compiler.
     words.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
     words.addAll(sharing);
     words.addAll(List.of(options));
     words.addAll(List.of("-jar", JAR.toString()));
     return words;
+  }
+
+  /** Copies the jar into a folder, and starts it there with no help from this JVM. */
+  static ProcessBuilder copyIn(Path folder, String... arguments) throws IOException {
+    Files.copy(JAR, folder.resolve("quire.jar"));
+    List<String> words =
+        new ArrayList<>(List.of(JAVA, "-XX:TieredStopAtLevel=1", "-jar", "quire.jar"));
+    words.addAll(List.of(arguments));
+    return new ProcessBuilder(words).directory(folder.toFile());
   }
 
   /** Has one gateway do some usual work, and keeps the classes that it loaded for all others. */

@@ -20,10 +20,13 @@ public final class Program implements AutoCloseable {
   private final Thread stopWithJvm = new Thread(this::kill);
 
   Program(String name, List<String> command, Map<String, String> environment) {
+    this(name, new ProcessBuilder(command), environment);
+  }
+
+  Program(String name, ProcessBuilder builder, Map<String, String> environment) {
     try {
       out = Files.createTempFile(Workspace.path(""), name + "-", ".out");
       err = Path.of(out.toString().replaceFirst("out$", "err"));
-      ProcessBuilder builder = new ProcessBuilder(command);
       builder.environment().putAll(environment);
       process = builder.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
       process.getOutputStream().close();
