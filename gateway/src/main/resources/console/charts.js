@@ -34,6 +34,12 @@ function chart(id, options, timeAxis) {
   return plot;
 }
 
+/** The samples that no line reaches, such as the latency of one statement on an idle gateway. */
+function alone(plot, series) {
+  const values = plot.data[series];
+  return [...values.keys()].filter((i) => values[i] != null && values[i - 1] == null && values[i + 1] == null);
+}
+
 /** Lines over the last seconds. The legend shows the newest values unless the pointer picks others. */
 export function liveChart(id, seconds, lines) {
   const clock = (second) => new Date(second * 1000).toLocaleTimeString("en-GB");
@@ -53,6 +59,7 @@ export function liveChart(id, seconds, lines) {
           label,
           stroke: colour(name),
           width: 2,
+          points: { show: false, filter: alone, fill: colour(name) },
           value: shown(rough),
         })),
       ],

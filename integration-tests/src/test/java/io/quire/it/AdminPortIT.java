@@ -209,6 +209,16 @@ class AdminPortIT {
   }
 
   @Test
+  @Order(Integer.MAX_VALUE - 1)
+  void logsOnceThatAServerRefusesConnections() throws IOException {
+    String news = "WARN s1 (127.0.0.1:" + second.server().port() + ") is out of reach: ";
+    second.close();
+    Await.until("it is logged", () -> deployment.process().log().contains(news));
+    Await.until("it is down", () -> admin.metric("quire_server_up") == 1);
+    assertThat(deployment.process().log()).containsOnlyOnce(news);
+  }
+
+  @Test
   @Order(Integer.MAX_VALUE)
   void saysThatItIsStoppingWhileATransactionFinishes() {
     client.run("BEGIN", "UPDATE t SET n = 7 WHERE id = 1");

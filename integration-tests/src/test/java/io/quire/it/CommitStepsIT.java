@@ -3,6 +3,7 @@ package io.quire.it;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
+import io.quire.it.rig.AdminClient;
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
@@ -141,11 +142,16 @@ class CommitStepsIT {
     try (Client client = victim.connect();
         Client other = victim.connect()) {
       int first = writeEachServer(client);
+      AdminClient admin = AdminClient.of(victim);
+      double unknownBefore = admin.metric("quire_transactions_cross_server_total", "unknown");
       relays.get(1).after(DECIDE, relays.get(1)::cut);
       Answer.Failure told = client.failure("COMMIT");
       assertThat(told.code()).isEqualTo(UNKNOWN);
       assertThat(told.message()).contains("unknown", "s1");
       assertThat(ThreeServers.prepared(direct)).hasSize(2);
+      assertThat(admin.metric("quire_transactions_cross_server_total", "unknown"))
+          .isEqualTo(unknownBefore + 1);
+      Await.until("both branches show", () -> admin.metric("quire_recovery_pending") == 2);
       // More commits than there are lanes, one of which the prepared branches hold.
       for (int i = 0; i < 40; i++) {
         other.run("INSERT INTO t VALUES (" + nextId + "), (" + (nextId + 2) + ")");
@@ -159,6 +165,8 @@ class CommitStepsIT {
       rescuer.serve();
       assertThat(ThreeServers.prepared(direct)).as("ended before the first login").isEmpty();
       assertThat(awaitEnd(first)).isTrue();
+      assertThat(AdminClient.of(rescuer).metric("quire_recovery_branches_total", "committed"))
+          .isEqualTo(2);
     }
   }
 

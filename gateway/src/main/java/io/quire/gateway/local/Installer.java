@@ -70,9 +70,7 @@ public final class Installer {
     aptGet.addAll(List.of("--yes", "-o", "DPkg::Lock::Timeout=300"));
     try {
       System.err.println("Installing " + String.join(", ", packages) + " with apt-get (once)");
-      Command.run(concat(aptGet, List.of("update")));
-      aptGet.addAll(List.of("install", "--no-install-recommends"));
-      Command.run(concat(aptGet, List.of(packages)));
+      installInTurn(cache().resolve("apt.lock"), aptGet, List.of(packages));
       return true;
     } catch (IOException e) {
       System.err.println("Could not install with apt-get: " + e.getMessage());
@@ -94,6 +92,17 @@ public final class Installer {
     return base.isEmpty()
         ? Path.of(System.getProperty("user.home"), ".cache", "quire")
         : Path.of(base, "quire");
+  }
+
+  /** {@code apt-get update} does not wait for another that is running: it fails. */
+  private static synchronized void installInTurn(
+      Path lockFile, List<String> aptGet, List<String> packages) throws IOException {
+    Files.createDirectories(lockFile.getParent());
+    try (FileChannel lock = FileChannel.open(lockFile, CREATE, WRITE)) {
+      lock.lock();
+      Command.run(concat(aptGet, List.of("update")));
+      Command.run(concat(concat(aptGet, List.of("install", "--no-install-recommends")), packages));
+    }
   }
 
   // A file lock keeps out other processes only, hence synchronized. Conda writes the prefix into

@@ -4,16 +4,13 @@ import io.netty.channel.ConnectTimeoutException;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import java.util.concurrent.TimeoutException;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /**
  * Asks one server a trivial question each second. A client's statement may rightly take hours, so
  * its silence proves nothing, and no socket says that a server has stalled or been cut off.
  */
 final class Heartbeat {
-  private static final Logger LOG = LoggerFactory.getLogger(Heartbeat.class);
-
   /**
    * Beats are counted and not timed, so that a gateway which was paused does not blame its servers.
    */
@@ -21,10 +18,14 @@ final class Heartbeat {
 
   private static final int BEATS_BETWEEN_RENEWALS = 5;
 
+  /** A single one may be the gateway's own doing, as when it renews its connections. */
+  private static final int REFUSALS_WORTH_TELLING = 2;
+
   private final Pool pool;
   private final Line line;
   private boolean asking;
   private int missed;
+  private int refusals;
   private boolean wasWritable;
   private int readOnlyBeats;
 
@@ -43,7 +44,7 @@ final class Heartbeat {
 
   void beat() {
     if (++missed == BEATS_UNTIL_STALLED) {
-      LOG.warn("{} has stopped answering", pool.shards());
+      ServerNews.tell(Level.WARN, pool.shards(), "has stopped answering");
     }
     if (!asking) {
       asking = true;
@@ -54,18 +55,19 @@ final class Heartbeat {
 
   private void answered(boolean readOnly) {
     asking = false;
-    if (isStalled()) {
-      LOG.info("{} answers again", pool.shards());
+    if (isStalled() || refusals == REFUSALS_WORTH_TELLING) {
+      ServerNews.tell(Level.INFO, pool.shards(), "answers again");
     }
     missed = 0;
+    refusals = 0;
     // After a failover the name soon leads to the new primary, but open connections never do.
     if (readOnly && wasWritable && readOnlyBeats % BEATS_BETWEEN_RENEWALS == 0) {
       if (readOnlyBeats == 0) {
-        LOG.warn("{} has turned read-only. Connecting to it anew.", pool.shards());
+        ServerNews.tell(Level.WARN, pool.shards(), "has turned read-only. Connecting to it anew.");
       }
       pool.renew();
     } else if (!readOnly && isReadOnly()) {
-      LOG.info("{} can be written again", pool.shards());
+      ServerNews.tell(Level.INFO, pool.shards(), "can be written again");
       pool.renew();
     }
     readOnlyBeats = readOnly ? readOnlyBeats + 1 : 0;
@@ -81,6 +83,9 @@ final class Heartbeat {
             || SqlError.is(cause, Errors.CONNECTION_LOST);
     if (!unanswered) {
       missed = 0;
+      if (refusals < REFUSALS_WORTH_TELLING && ++refusals == REFUSALS_WORTH_TELLING) {
+        ServerNews.tell(Level.WARN, pool.shards(), "is out of reach: " + cause.getMessage());
+      }
     }
   }
 }

@@ -2,6 +2,8 @@ package io.quire.router.txn;
 
 import static java.util.Objects.requireNonNull;
 
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Metrics;
 import io.quire.router.admin.Duties;
 import io.quire.router.backend.Pools;
 import io.quire.router.map.Server;
@@ -18,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +35,15 @@ final class Recovery {
 
   private static final int FOLLOW_SECONDS = 5;
   private static final int FOLLOW_PAUSE_MILLIS = 100;
+
+  /** All event loops list the same branches, so the last to do so speaks for all. */
+  private static final AtomicLong LEFT_PREPARED = new AtomicLong();
+
+  static {
+    Gauge.builder("quire.recovery.pending", LEFT_PREPARED::get)
+        .description("Branches that have been left prepared, and keep their rows locked")
+        .register(Metrics.globalRegistry);
+  }
 
   private final Context context;
   private final Pools pools;
@@ -92,6 +104,7 @@ final class Recovery {
             ignored -> {
               listing = false;
               ticksPrepared = ticks;
+              LEFT_PREPARED.set(ticks.values().stream().filter(age -> age > 1).count());
               int patience = duties.isMine(DUTY) ? 1 : TICKS_FOR_OTHERS;
               if (!stuckLanes.isEmpty()
                   || ticks.values().stream().anyMatch(age -> age > patience)) {
