@@ -3,6 +3,7 @@ package io.quire.counter;
 import io.quire.counter.SnapshotCounts.Usable;
 import io.quire.router.catalog.Part;
 import io.quire.router.exec.Description;
+import io.quire.router.exec.EarlyRead;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.LogicalResult;
 import io.quire.router.exec.Operator;
@@ -22,14 +23,16 @@ import java.util.stream.Collectors;
 record CounterCount(Scan scan, Coverage coverage) implements Operator {
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
-    return execution.read(
+    return EarlyRead.run(
         scan,
-        connections -> {
+        execution,
+        sink,
+        (connections, rows, sound) -> {
           SnapshotCounts counts = new SnapshotCounts(scan, coverage, connections);
           Future<LogicalResult> result =
-              LogicalResult.described(scan, execution, connections, sink);
+              LogicalResult.described(scan, execution, connections, rows);
           Future<Usable> usable = counts.usable(false).map(found -> admitted(found, execution));
-          return Future.join(result, usable)
+          return Future.join(result, usable, sound)
               .compose(ignored -> add(usable.result(), counts, connections, result.result()));
         });
   }

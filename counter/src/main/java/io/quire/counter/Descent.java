@@ -7,6 +7,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the bucket that holds an offset, among the rows of a run of buckets. It knows no SQL. */
 public final class Descent {
@@ -27,17 +30,26 @@ public final class Descent {
     Future<NavigableMap<Long, Long>> read(List<Stretch> stretches);
   }
 
-  /** One of the finest buckets, and how many rows of the run come before it. */
-  public record Place(long bucket, long rowsBefore) {}
+  /** Counts that were read earlier, in other snapshots. They must not be changed. */
+  public interface Memory {
+    @Nullable NavigableMap<Long, Long> recall(List<Stretch> stretches);
+
+    void note(List<Stretch> stretches, NavigableMap<Long, Long> counts);
+  }
+
+  /** A bucket, how many rows of the run come before it, and how many it holds. */
+  public record Place(long bucket, long rowsBefore, long rows) {}
 
   private final Levels levels;
+  private final Memory memory;
   private final boolean descending;
   private final List<Stretch> run;
 
   /** Both ends of a page mostly take the same way down. */
   private final Map<List<Stretch>, Future<NavigableMap<Long, Long>>> asked = new HashMap<>();
 
-  public Descent(Levels levels, long first, long last, boolean descending) {
+  public Descent(Levels levels, Memory memory, long first, long last, boolean descending) {
+    this.memory = memory;
     this.levels = levels;
     this.descending = descending;
     this.run = cover(first, last);
@@ -72,41 +84,107 @@ public final class Descent {
     return read(run).map(buckets -> buckets.values().stream().mapToLong(Long::longValue).sum());
   }
 
-  /** None if the run has no more rows than the offset, or if the levels disagree. */
+  /**
+   * One of the finest buckets. None if the run has no more rows than the offset, or if the levels
+   * disagree.
+   */
   public Future<Optional<Place>> find(long offset) {
     return find(run, offset, 0);
+  }
+
+  /**
+   * Reads, in one round, every level of the way that this offset took when it was last seen. To be
+   * called before anything else is asked.
+   */
+  public void anticipate(long offset) {
+    List<List<Stretch>> way = new ArrayList<>(List.of(run));
+    List<Stretch> pieces = new ArrayList<>(run);
+    long before = 0;
+    for (List<Stretch> node = run; !isFinest(node); ) {
+      NavigableMap<Long, Long> recalled = memory.recall(node);
+      Place place = recalled == null ? null : placeIn(recalled, offset, before);
+      if (place == null || holding(node, place.bucket).level == 0) {
+        break;
+      }
+      Stretch around = holding(node, place.bucket);
+      Stretch below = below(around, place.bucket);
+      pieces.remove(around);
+      Stream.of(
+              new Stretch(around.level, around.first, below.first - 1),
+              below,
+              new Stretch(around.level, below.last + 1, around.last))
+          .filter(piece -> piece.first <= piece.last)
+          .forEach(pieces::add);
+      node = List.of(below);
+      way.add(node);
+      before = place.rowsBefore;
+    }
+    Future<NavigableMap<Long, Long>> all = levels.read(pieces);
+    way.forEach(node -> asked.put(node, noted(node, all.map(counts -> summed(counts, node)))));
+  }
+
+  /** The buckets of these stretches, from counts that may be finer and may reach beyond them. */
+  private static NavigableMap<Long, Long> summed(
+      NavigableMap<Long, Long> counts, List<Stretch> stretches) {
+    NavigableMap<Long, Long> sums = new TreeMap<>();
+    for (Stretch each : stretches) {
+      counts
+          .subMap(each.first, true, each.last, true)
+          .forEach(
+              (first, rows) -> sums.merge(first >> each.shift() << each.shift(), rows, Long::sum));
+    }
+    return sums;
   }
 
   private Future<Optional<Place>> find(List<Stretch> stretches, long offset, long before) {
     return read(stretches)
         .compose(
             buckets -> {
-              long passed = before;
-              for (Map.Entry<Long, Long> bucket :
-                  (descending ? buckets.descendingMap() : buckets).entrySet()) {
-                if (offset - passed < bucket.getValue()) {
-                  return enter(stretches, bucket.getKey(), offset, passed);
-                }
-                passed += bucket.getValue();
+              Place place = placeIn(buckets, offset, before);
+              if (place == null) {
+                return Future.succeededFuture(Optional.empty());
               }
-              return Future.succeededFuture(Optional.empty());
+              Stretch around = holding(stretches, place.bucket);
+              return around.level == 0
+                  ? Future.succeededFuture(Optional.of(place))
+                  : find(List.of(below(around, place.bucket)), offset, place.rowsBefore);
             });
   }
 
-  private Future<Optional<Place>> enter(
-      List<Stretch> stretches, long first, long offset, long before) {
-    Stretch around =
-        stretches.stream()
-            .filter(stretch -> stretch.first <= first && first <= stretch.last)
-            .findFirst()
-            .orElseThrow();
-    long last = first + (1L << around.shift()) - 1;
-    return around.level == 0
-        ? Future.succeededFuture(Optional.of(new Place(first, before)))
-        : find(List.of(new Stretch(around.level - 1, first, last)), offset, before);
+  private @Nullable Place placeIn(NavigableMap<Long, Long> buckets, long offset, long before) {
+    long passed = before;
+    for (Map.Entry<Long, Long> bucket :
+        (descending ? buckets.descendingMap() : buckets).entrySet()) {
+      if (offset - passed < bucket.getValue()) {
+        return new Place(bucket.getKey(), passed, bucket.getValue());
+      }
+      passed += bucket.getValue();
+    }
+    return null;
+  }
+
+  private static Stretch holding(List<Stretch> stretches, long bucket) {
+    return stretches.stream()
+        .filter(each -> each.first <= bucket && bucket <= each.last)
+        .findFirst()
+        .orElseThrow();
+  }
+
+  /** What one bucket of a stretch holds on the level below. */
+  private static Stretch below(Stretch around, long first) {
+    return new Stretch(around.level - 1, first, first + (1L << around.shift()) - 1);
+  }
+
+  private static boolean isFinest(List<Stretch> stretches) {
+    return stretches.stream().allMatch(each -> each.level == 0);
   }
 
   private Future<NavigableMap<Long, Long>> read(List<Stretch> stretches) {
-    return asked.computeIfAbsent(stretches, levels::read);
+    return asked.computeIfAbsent(stretches, node -> noted(node, levels.read(node)));
+  }
+
+  private Future<NavigableMap<Long, Long>> noted(
+      List<Stretch> node, Future<NavigableMap<Long, Long>> counts) {
+    return isFinest(node) ? counts : counts.onSuccess(found -> memory.note(node, found));
   }
 }

@@ -26,8 +26,9 @@ public final class RankIndex {
      *
      * @param until if known, the last time that it can reach. Without it, a table with few rows
      *     that meet the filter would be searched to its end for more.
+     * @param rows how many lie between the two times; very many if the second is not known
      */
-    record Found(Time from, long rowsBefore, @Nullable Time until) implements Rank {}
+    record Found(Time from, long rowsBefore, @Nullable Time until, long rows) implements Rank {}
   }
 
   /**
@@ -60,10 +61,10 @@ public final class RankIndex {
     return counts.usable(false).map(this::isComplete);
   }
 
-  public Future<Rank> locate() {
+  public Future<Rank> locate(RankHints hints) {
     Future<Usable> usable = counts.usable(false);
-    // Without a filter the top level is known beforehand, and is read in the same round.
-    Descent early = scan.isFiltered() ? null : descent(Set.of(CountBy.ALL), Window.WHOLE);
+    // Without a filter the way down is known beforehand, and is read in the same round.
+    Descent early = scan.isFiltered() ? null : descent(Set.of(CountBy.ALL), Window.WHOLE, hints);
     return Future.join(usable, early == null ? usable : early.rows())
         .transform(ignored -> usable)
         .compose(
@@ -71,7 +72,9 @@ public final class RankIndex {
                 isComplete(found)
                     ? locate(
                         found,
-                        early == null ? descent(found.totals().keySet(), found.window()) : early)
+                        early == null
+                            ? descent(found.totals().keySet(), found.window(), hints)
+                            : early)
                     : Future.succeededFuture(new Rank.Unknown()));
   }
 
@@ -94,7 +97,7 @@ public final class RankIndex {
     }
     Future<Optional<Descent.Place>> start = descent.find(Math.min(first, inside - 1));
     Future<Optional<Descent.Place>> stop =
-        coverage.groups().isEmpty() || (end > inside && moreFollow)
+        end > inside && moreFollow
             ? Future.succeededFuture(Optional.empty())
             : descent.find(Math.min(end, inside) - 1);
     Buckets buckets = requireNonNull(usable.buckets());
@@ -102,12 +105,19 @@ public final class RankIndex {
         .map(
             ignored -> {
               Time until = stop.result().map(place -> edge(buckets, place, true)).orElse(null);
+              long reached =
+                  stop.result()
+                      .map(place -> place.rowsBefore() + place.rows())
+                      .orElse(Long.MAX_VALUE);
               return start
                   .result()
                   .<Rank>map(
                       place ->
                           new Rank.Found(
-                              edge(buckets, place, false), leading + place.rowsBefore(), until))
+                              edge(buckets, place, false),
+                              leading + place.rowsBefore(),
+                              until,
+                              reached - place.rowsBefore()))
                   .orElseGet(Rank.Unknown::new);
             });
   }
@@ -116,12 +126,16 @@ public final class RankIndex {
     return new Time(buckets.edge(place.bucket(), far != time.descending(), time.column()));
   }
 
-  private Descent descent(Set<String> combinations, Window window) {
-    return new Descent(
-        counts.levels(scan.parts(), combinations),
-        window.first(),
-        window.last(),
-        time.descending());
+  private Descent descent(Set<String> combinations, Window window, RankHints hints) {
+    Descent descent =
+        new Descent(
+            counts.levels(scan.parts(), combinations),
+            hints.of(scan, combinations),
+            window.first(),
+            window.last(),
+            time.descending());
+    descent.anticipate(scan.limit().offset());
+    return descent;
   }
 
   private boolean isComplete(Usable usable) {

@@ -1,5 +1,6 @@
 package io.quire.pager;
 
+import io.quire.counter.RankHints;
 import io.quire.counter.RankIndex;
 import io.quire.router.exec.Merge;
 import io.quire.router.exec.Operator;
@@ -23,6 +24,8 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class PageRule implements SelectRule {
+  private final RankHints hints = new RankHints();
+
   @Override
   public @Nullable Operator rows(Scan scan) {
     if (scan.order().isEmpty() || scan.limit().count() == 0 || !scan.visibility().allowsRounds()) {
@@ -35,7 +38,7 @@ public final class PageRule implements SelectRule {
         // One table skips rows as fast by itself, unless the rank index can help.
         && (scan.parts().size() > 1 || RankIndex.mayCover(scan))
         && filter.isSteady()) {
-      return new TwoPhasePage(scan);
+      return new TwoPhasePage(scan, hints);
     }
     String range = filter.rangeSql();
     return range.isEmpty()

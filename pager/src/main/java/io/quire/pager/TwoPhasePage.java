@@ -2,11 +2,13 @@ package io.quire.pager;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.counter.RankHints;
 import io.quire.counter.RankIndex;
 import io.quire.counter.RankIndex.Rank;
 import io.quire.pager.ShardTables.PageKey;
 import io.quire.router.catalog.Part;
 import io.quire.router.exec.Description;
+import io.quire.router.exec.EarlyRead;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.LogicalResult;
 import io.quire.router.exec.Merge;
@@ -27,12 +29,15 @@ import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A deep page: located by the rank index and by probing, then fetched, all in one snapshot. */
-record TwoPhasePage(Scan scan) implements Operator {
+record TwoPhasePage(Scan scan, RankHints hints) implements Operator {
   /** Keys that are cheaper to merge than to probe past, over all tables together. */
   private static final int FEW_KEYS = 1_200;
 
   /** Without an index each round sorts every table, so far more keys are worth a round less. */
   private static final int FEW_KEYS_WITHOUT_INDEX = 40_000;
+
+  /** Whole rows around a page that are cheaper to read than a round of keys is. */
+  private static final int FEW_ROWS = 800;
 
   private static final int MOST_KEYS_IN_MEMORY = 20_000;
 
@@ -63,17 +68,20 @@ record TwoPhasePage(Scan scan) implements Operator {
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
-    return execution.read(
+    return EarlyRead.run(
         scan,
-        connections ->
+        execution,
+        sink,
+        (connections, rows, sound) ->
             rank(connections)
+                .compose(sound::map)
                 .map(rank -> admitted(rank, execution))
                 .compose(rank -> locate(rank, connections))
                 .compose(
                     fetch ->
                         fetch.isPresent()
-                            ? fetch.get().runOn(connections, execution, sink)
-                            : LogicalResult.described(scan, execution, connections, sink)
+                            ? fetch.get().runOn(connections, execution, rows)
+                            : LogicalResult.described(scan, execution, connections, rows)
                                 .map(Ok.NOTHING)));
   }
 
@@ -87,7 +95,7 @@ record TwoPhasePage(Scan scan) implements Operator {
 
   private Future<Rank> rank(Connections connections) {
     return RankIndex.mayCover(scan)
-        ? new RankIndex(scan, connections).locate()
+        ? new RankIndex(scan, connections).locate(hints)
         : Future.succeededFuture(new Rank.Unknown());
   }
 
@@ -98,11 +106,16 @@ record TwoPhasePage(Scan scan) implements Operator {
     long offset = scan.limit().offset();
     Position<PageKey> start = new Position<>(null, offset);
     RankIndex.Time until = null;
+    boolean few = false;
     if (rank instanceof Rank.Found found) {
       start = new Position<>(new PageKey(key(found.from()), null), offset - found.rowsBefore());
       until = found.until();
+      few = found.rows() - scan.limit().count() <= FEW_ROWS;
     }
     ShardTables tables = new ShardTables(scan, connections, until == null ? null : key(until));
+    if (few) {
+      return Future.succeededFuture(Optional.of(mergeFrom(start, tables)));
+    }
     return new Prober<>(tables, fewEnough(isIndexed(scan), tables.size()))
         .advance(start)
         .compose(
@@ -121,11 +134,15 @@ record TwoPhasePage(Scan scan) implements Operator {
     long count = scan.limit().count();
     Limit rest = new Limit(near.skip(), count);
     if (!isIndexed(scan) || tables.size() == 1 || !fitsMemory(rest, tables.size())) {
-      return Future.succeededFuture(
-          Optional.of(new Merge(scan, tables.from(near.from()), rest, part -> rest.end())));
+      return Future.succeededFuture(Optional.of(mergeFrom(near, tables)));
     }
     return Cut.find(tables, near, count, scan.order().get(scan.order().size() - 1).descending())
         .map(found -> found.map(cut -> fetch(cut, tables)));
+  }
+
+  private Merge mergeFrom(Position<PageKey> near, ShardTables tables) {
+    Limit rest = new Limit(near.skip(), scan.limit().count());
+    return new Merge(scan, tables.from(near.from()), rest, part -> rest.end());
   }
 
   private Merge fetch(Cut<PageKey> cut, ShardTables tables) {

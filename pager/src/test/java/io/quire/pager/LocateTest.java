@@ -5,7 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.quire.counter.Descent;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Random;
 import java.util.stream.IntStream;
 import net.jqwik.api.Example;
@@ -84,7 +87,14 @@ class LocateTest {
             .map(row -> new Row(row.key * spread, row.table))
             .toList();
     ListLevels levels = new ListLevels(all.stream().map(Row::key).toList());
-    Descent descent = new Descent(levels, first, last, descending);
+    Descent.Memory memory = new MapMemory();
+    // What is remembered may be of these rows, of others, or missing.
+    List<Integer> earlier = all.stream().map(Row::key).skip(random.nextInt(3) * size / 3L).toList();
+    for (int i = random.nextInt(4); i > 0; i--) {
+      new Descent(new ListLevels(earlier), memory, first, last, descending)
+          .find(random.nextInt(size + 1));
+    }
+    Descent descent = new Descent(levels, memory, first, last, descending);
     int sign = descending ? -1 : 1;
     Comparator<Row> order =
         Comparator.comparingInt(Row::key).thenComparingInt(row -> sign * row.table);
@@ -95,6 +105,7 @@ class LocateTest {
             .sorted(order)
             .toList();
     int offset = random.nextInt(run.size() + 1);
+    descent.anticipate(offset);
 
     assertThat(descent.rows().result()).isEqualTo(run.size());
     assertThat(descent.find(run.size()).result()).isEmpty();
@@ -112,6 +123,36 @@ class LocateTest {
           .isEqualTo(run.stream().skip(offset).limit(count).toList());
     }
     assertThat(levels.reads()).isLessThanOrEqualTo(7);
+  }
+
+  @Example
+  void aWayThatWasTakenBeforeIsOneRound() {
+    List<Integer> buckets = IntStream.range(0, 5_000).map(i -> i * 199).boxed().toList();
+    Descent.Memory memory = new MapMemory();
+    List<Integer> reads = new ArrayList<>();
+    for (int offset : List.of(2_500, 2_501)) {
+      ListLevels levels = new ListLevels(buckets);
+      Descent descent = new Descent(levels, memory, 0, Descent.LAST_BUCKET, false);
+      descent.anticipate(offset);
+      assertThat(descent.find(offset).result())
+          .contains(new Descent.Place(offset * 199L, offset, 1));
+      reads.add(levels.reads());
+    }
+    assertThat(reads).containsExactly(4, 1);
+  }
+
+  private static final class MapMemory implements Descent.Memory {
+    private final Map<List<Descent.Stretch>, NavigableMap<Long, Long>> seen = new HashMap<>();
+
+    @Override
+    public NavigableMap<Long, Long> recall(List<Descent.Stretch> stretches) {
+      return seen.get(stretches);
+    }
+
+    @Override
+    public void note(List<Descent.Stretch> stretches, NavigableMap<Long, Long> counts) {
+      seen.put(stretches, counts);
+    }
   }
 
   private static int edge(Random random, int most) {

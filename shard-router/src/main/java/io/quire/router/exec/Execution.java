@@ -24,6 +24,7 @@ import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -236,14 +237,36 @@ public final class Execution {
   public <T> Future<T> read(Scan scan, Function<Connections, Future<T>> work) {
     Function<Connections, Future<T>> watched =
         all -> watching(all.byServer().values(), () -> work.apply(all));
-    if (connections != null) {
-      return watched.apply(connections);
-    }
+    return connections != null
+        ? watched.apply(connections)
+        : transactions.read(serversOf(scan), settings, scan.visibility(), watched);
+  }
+
+  /** Whether a read would open snapshots on several servers, for itself alone, and compare them. */
+  boolean checksOwnSnapshots(Scan scan) {
+    return connections == null
+        && visibility == null
+        && scan.visibility() == Visibility.SNAPSHOT
+        && !scan.table().isUnion()
+        && catalog.map().transactions().checksSnapshots()
+        && transactions.isPlainAutocommit(settings)
+        && serversOf(scan).size() > 1;
+  }
+
+  <T> Future<T> readWhileChecking(
+      Scan scan, BiFunction<Connections, Future<Boolean>, Future<T>> work) {
+    return transactions.readWhileChecking(
+        serversOf(scan),
+        settings,
+        (all, agreed) -> watching(all.byServer().values(), () -> work.apply(all, agreed)));
+  }
+
+  private Set<Server> serversOf(Scan scan) {
     Set<Server> servers = new HashSet<>();
     scan.parts().forEach(part -> servers.add(part.server()));
     if (scan.table().isUnion()) {
       servers.add(home());
     }
-    return transactions.read(servers, settings, scan.visibility(), watched);
+    return servers;
   }
 }

@@ -36,6 +36,10 @@ public record Merge(Scan scan, String start, Limit page, ToLongFunction<Part> ro
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
+    if (new ShortReads(scan).isShort()) {
+      return EarlyRead.run(
+          scan, execution, sink, (connections, rows, sound) -> runOn(connections, execution, rows));
+    }
     execution.admit(scan);
     return execution.read(scan, connections -> runOn(connections, execution, sink));
   }

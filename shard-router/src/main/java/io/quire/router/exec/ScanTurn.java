@@ -25,7 +25,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One query's place under the cap on scans.
@@ -152,34 +151,6 @@ public final class ScanTurn {
     if (!held.isEmpty()) {
       queue.giveBack(held);
       held.clear();
-    }
-  }
-
-  /** An attempt that was given up may have described the result already. */
-  private static final class ColumnsOnce implements RowSink {
-    private final RowSink sink;
-    private boolean described;
-
-    ColumnsOnce(RowSink sink) {
-      this.sink = sink;
-    }
-
-    @Override
-    public void columns(List<byte[]> definitions) {
-      if (!described) {
-        described = true;
-        sink.columns(definitions);
-      }
-    }
-
-    @Override
-    public void row(byte[] row) {
-      sink.row(row);
-    }
-
-    @Override
-    public @Nullable Future<Void> congestion() {
-      return sink.congestion();
     }
   }
 }

@@ -59,14 +59,23 @@ final class Snapshots {
    * snapshots.
    */
   Future<Void> open() {
-    if (marked().size() < branches.size()) {
-      coordinator.sites().doubt();
-    }
     return attempt(1);
   }
 
+  /** As {@link #open}, but only says whether they agree. Statements may be sent behind it. */
+  Future<Boolean> openOnce() {
+    return digests().map(this::agree).onSuccess(agreed -> RETRIED.increment(agreed ? 0 : 1));
+  }
+
+  private Future<Map<Site, List<TextRow>>> digests() {
+    if (marked().size() < branches.size()) {
+      coordinator.sites().doubt();
+    }
+    return read(Site::digestSql);
+  }
+
   private Future<Void> attempt(int number) {
-    return read(Site::digestSql)
+    return digests()
         .compose(
             digests -> {
               if (!coordinator.map().transactions().checksSnapshots() || agree(digests)) {

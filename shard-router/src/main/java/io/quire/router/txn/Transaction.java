@@ -17,6 +17,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -107,6 +108,15 @@ final class Transaction {
                     .recover(failure -> settle(servers, false, failure)));
   }
 
+  /** For a first read, which starts at once and is told later whether its snapshots agree. */
+  <T> Future<T> readWhileChecking(
+      Collection<Server> servers,
+      Settings settings,
+      BiFunction<Connections, Future<Boolean>, Future<T>> work) {
+    return reach(servers, settings, false)
+        .compose(connections -> work.apply(connections, snapshots(settings).openOnce()));
+  }
+
   /** Runs work that changes rows, and with {@code undoable} takes all of it back if it fails. */
   <T> Future<T> write(
       Collection<Server> servers,
@@ -164,21 +174,18 @@ final class Transaction {
                                 })))
         .compose(
             ignored ->
-                branches.size() < 2
-                    ? onEach(connections(), "DO 0")
-                    : new Snapshots(
-                            borrower,
-                            branches,
-                            settings,
-                            branch -> begin(branch, settings, false),
-                            this::leaveOut)
-                        .open())
+                branches.size() < 2 ? onEach(connections(), "DO 0") : snapshots(settings).open())
         // Nothing has been read, so the next statement may start afresh.
         .onFailure(
             ignored -> {
               branches.dropAll();
               outsideSnapshot.clear();
             });
+  }
+
+  private Snapshots snapshots(Settings settings) {
+    return new Snapshots(
+        borrower, branches, settings, branch -> begin(branch, settings, false), this::leaveOut);
   }
 
   private Future<Void> mayWrite(Collection<Server> servers) {

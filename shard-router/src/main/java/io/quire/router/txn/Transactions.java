@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -117,6 +118,17 @@ public final class Transactions {
     Transaction own = new Transaction(borrower, SNAPSHOT, Purpose.READ).onHome(home);
     return own.read(servers, settings, Visibility.SNAPSHOT, work)
         .andThen(ignored -> own.rollback());
+  }
+
+  /**
+   * For a read of several servers that is a transaction by itself: see {@link Snapshots#openOnce}.
+   */
+  public <T> Future<T> readWhileChecking(
+      Collection<Server> servers,
+      Settings settings,
+      BiFunction<Connections, Future<Boolean>, Future<T>> work) {
+    Transaction own = new Transaction(borrower, SNAPSHOT, Purpose.READ);
+    return own.readWhileChecking(servers, settings, work).andThen(ignored -> own.rollback());
   }
 
   /** Runs one statement that reads one server. */

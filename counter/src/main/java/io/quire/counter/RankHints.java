@@ -1,0 +1,57 @@
+package io.quire.counter;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import io.quire.counter.Descent.Stretch;
+import io.quire.router.catalog.Part;
+import io.quire.router.exec.Scan;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What earlier descents saw on the upper levels of rank indexes. It only tells a descent which rows
+ * to ask for at once, so a hint that is out of date costs a round and never an answer.
+ */
+public final class RankHints {
+  /** About 8 MB. */
+  private static final int MOST_ENTRIES = 100_000;
+
+  private static final int ENTRIES_FOR_A_KEY = 8;
+
+  private record Index(String table, List<Integer> positions, Set<String> combinations) {}
+
+  private record Node(Index index, List<Stretch> stretches) {}
+
+  private final Cache<Node, NavigableMap<Long, Long>> seen =
+      Caffeine.newBuilder()
+          .maximumWeight(MOST_ENTRIES)
+          .weigher(
+              (Node node, NavigableMap<Long, Long> counts) ->
+                  ENTRIES_FOR_A_KEY
+                      + node.index.positions.size()
+                      + node.index.combinations.size()
+                      + counts.size())
+          .executor(Runnable::run)
+          .build();
+
+  Descent.Memory of(Scan scan, Set<String> combinations) {
+    Index index =
+        new Index(
+            scan.table().name(),
+            scan.parts().stream().map(Part::position).toList(),
+            Set.copyOf(combinations));
+    return new Descent.Memory() {
+      @Override
+      public @Nullable NavigableMap<Long, Long> recall(List<Stretch> stretches) {
+        return seen.getIfPresent(new Node(index, stretches));
+      }
+
+      @Override
+      public void note(List<Stretch> stretches, NavigableMap<Long, Long> counts) {
+        seen.put(new Node(index, stretches), counts);
+      }
+    };
+  }
+}
