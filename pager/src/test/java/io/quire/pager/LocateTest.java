@@ -89,7 +89,7 @@ class LocateTest {
     ListLevels levels = new ListLevels(all.stream().map(Row::key).toList());
     Descent.Memory memory = new MapMemory();
     // What is remembered may be of these rows, of others, or missing.
-    List<Integer> earlier = all.stream().map(Row::key).skip(random.nextInt(3) * size / 3L).toList();
+    List<Integer> earlier = all.stream().map(Row::key).skip(size / 3L * random.nextInt(3)).toList();
     for (int i = random.nextInt(4); i > 0; i--) {
       new Descent(new ListLevels(earlier), memory, first, last, descending)
           .find(random.nextInt(size + 1));

@@ -39,6 +39,7 @@ public final class Connection {
   private final Deque<Exchange> pending = new ArrayDeque<>();
   private final Deque<Runnable> postponed = new ArrayDeque<>();
   private final Traffic traffic = new Traffic();
+  private final ServerStatements statements = new ServerStatements(this);
   private Variables variables = Variables.NONE;
   private boolean inTransaction;
 
@@ -109,7 +110,12 @@ public final class Connection {
   public Future<Ok> query(byte[] sql, RowSink sink) {
     return variables.exactFloats() && !sink.equals(RowSink.DISCARD)
         ? queryExactly(sql, sink)
-        : query(sql, sink, true);
+        : query(CommandCode.QUERY, sql, sink, true);
+  }
+
+  /** Only outside a transaction: a prepared statement cannot carry a {@link #label}. */
+  public Future<Ok> query(Reusable query, long[] values, RowSink sink) {
+    return statements.run(query, values, variables.values(), sink);
   }
 
   /** Runs a LOAD DATA LOCAL. Nothing may be sent behind it until it has ended. */
@@ -118,9 +124,9 @@ public final class Connection {
     return query(sql, RowSink.DISCARD).andThen(ignored -> fileSource = null);
   }
 
-  private Future<Ok> query(byte[] sql, RowSink sink, boolean interruptible) {
+  Future<Ok> query(int command, byte[] body, RowSink sink, boolean interruptible) {
     QueryExchange exchange = exchangeFor(sink, interruptible);
-    send(CommandCode.QUERY, sql, exchange);
+    send(command, body, exchange);
     return exchange.result();
   }
 
@@ -142,7 +148,7 @@ public final class Connection {
   /** All rows of a statement that is known to give few. */
   public Future<List<TextRow>> rows(byte[] sql) {
     List<TextRow> rows = new ArrayList<>();
-    return query(sql, row -> rows.add(new TextRow(row)), true).map(rows);
+    return query(CommandCode.QUERY, sql, row -> rows.add(new TextRow(row)), true).map(rows);
   }
 
   /** As {@link #rows}, for what the gateway must learn even if the client's statement is killed. */
@@ -152,7 +158,7 @@ public final class Connection {
   }
 
   public Future<Ok> ask(String sql, RowSink sink) {
-    return query(encode(sql), sink, false);
+    return query(CommandCode.QUERY, encode(sql), sink, false);
   }
 
   /** Sends a statement that later ones rely on: if it fails, they all do. */
@@ -174,7 +180,7 @@ public final class Connection {
         .andThen(
             result -> {
               if (result.succeeded()) {
-                outbox.write(CommandCode.STMT_CLOSE, exchange.statementId());
+                closeStatement(exchange.statementId());
               }
             });
   }
@@ -200,6 +206,7 @@ public final class Connection {
       reset.result().onFailure(this::close);
       send(CommandCode.RESET_CONNECTION, new byte[0], reset);
       variables = Variables.NONE;
+      statements.forget();
       needsReset = false;
     }
     return assume(wanted);
@@ -286,7 +293,7 @@ public final class Connection {
               if (result.succeeded()) {
                 PayloadWriter once = new PayloadWriter().bytes(prepare.statementId());
                 transmit(CommandCode.STMT_EXECUTE, once.fixed(1, 0).fixed(4, 1).build(), rows);
-                outbox.write(CommandCode.STMT_CLOSE, prepare.statementId());
+                closeStatement(prepare.statementId());
               }
               preparing = false;
               while (!preparing && !postponed.isEmpty()) {
@@ -309,7 +316,11 @@ public final class Connection {
         sink, interruptible, ok -> inTransaction = (ok.status() & Ok.IN_TRANSACTION) != 0);
   }
 
-  private void send(int command, byte[] body, Exchange exchange) {
+  void closeStatement(byte[] id) {
+    outbox.write(CommandCode.STMT_CLOSE, id);
+  }
+
+  void send(int command, byte[] body, Exchange exchange) {
     inTurn(() -> transmit(command, body, exchange));
   }
 

@@ -6,9 +6,7 @@ import io.quire.router.backend.Connection;
 import io.quire.router.catalog.Part;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
-import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Visibility;
 import io.quire.router.wire.ColumnDefinition;
@@ -115,13 +113,7 @@ public final class LogicalResult implements RowSink {
   Future<Ok> send(Scan.Statement statement, Connections connections, RowSink reader) {
     Connection connection = connections.to(statement.server());
     Future<Ok> reply = connection.query(statement.sql(), reader);
-    Tokens tokens = scan.select().tokens();
-    boolean plain =
-        !scan.isFiltered()
-            && scan.select().items().stream()
-                .allMatch(
-                    item ->
-                        item.isStar(tokens) || ColumnName.parse(tokens, item.expression()) != null);
+    boolean plain = !scan.isFiltered() && scan.selectsOnlyColumns();
     return plain ? reply : diagnostics.withWarnings(reply, connection, text -> text);
   }
 

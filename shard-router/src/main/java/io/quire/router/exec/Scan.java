@@ -9,6 +9,7 @@ import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
 import io.quire.router.schema.SortKey;
 import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.Condition;
 import io.quire.router.sql.ConditionParser;
 import io.quire.router.sql.Expressions;
@@ -144,6 +145,14 @@ public record Scan(
             .map(key -> key.column().name() + (key.descending() ? " DESC" : ""))
             .collect(Collectors.joining(", "));
     return table.name() + (keys.isEmpty() ? "" : " ORDER BY " + keys) + limit.sql();
+  }
+
+  /** Whether the select list is stars and columns, with no expression. */
+  public boolean selectsOnlyColumns() {
+    Tokens tokens = select.tokens();
+    return select.items().stream()
+        .allMatch(
+            item -> item.isStar(tokens) || ColumnName.parse(tokens, item.expression()) != null);
   }
 
   /** How many columns the client's select list gives. */

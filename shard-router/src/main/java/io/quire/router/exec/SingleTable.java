@@ -35,7 +35,7 @@ public record SingleTable(Scan scan, List<SortKey> completion) implements Operat
         Description.of("SingleTable " + scan.table().name(), scan, this::sql));
   }
 
-  private byte[] sql(Part part) {
+  byte[] sql(Part part) {
     Select select = scan.select();
     SqlBuilder sql = scan.from(scan.selectList(), part, "", false).add(" ").add(select.grouping());
     if (!select.orderBy().isEmpty()) {

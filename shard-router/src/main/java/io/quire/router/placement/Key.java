@@ -17,6 +17,10 @@ public final class Key {
     this.bytes = bytes;
   }
 
+  public static Key of(long integer) {
+    return ascii(Long.toString(integer));
+  }
+
   static Key ascii(String text) {
     return new Key(text.getBytes(US_ASCII));
   }

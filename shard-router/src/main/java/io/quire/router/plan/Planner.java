@@ -30,6 +30,7 @@ public final class Planner {
   private final InsertPlanner inserts;
   private final ChangePlanner changes;
   private final ListingReader listings;
+  private final PointQueries points = new PointQueries();
 
   /** The rules are tried in order. */
   public Planner(List<SelectRule> rules, ListingReader listings) {
@@ -66,6 +67,10 @@ public final class Planner {
 
   public ListingReader listings() {
     return listings;
+  }
+
+  public PointQueries points() {
+    return points;
   }
 
   public SelectPlanner selects() {

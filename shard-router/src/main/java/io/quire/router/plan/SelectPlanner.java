@@ -16,7 +16,6 @@ import io.quire.router.exec.UnionAll;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import io.quire.router.sql.Block;
-import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.Limit;
 import io.quire.router.sql.Select;
 import io.quire.router.sql.Tokens;
@@ -141,13 +140,8 @@ public final class SelectPlanner {
    * Such a read is one UNION for each server, which drops leading zeros and converts expressions.
    */
   private static boolean changesInUnion(Scan scan) {
-    Tokens tokens = scan.select().tokens();
     return scan.visibility() == Visibility.PER_STATEMENT
         && (scan.star(null).stream().anyMatch(field -> field.column().isZeroFilled())
-            || scan.select().items().stream()
-                .anyMatch(
-                    item ->
-                        !item.isStar(tokens)
-                            && ColumnName.parse(tokens, item.expression()) == null));
+            || !scan.selectsOnlyColumns());
   }
 }

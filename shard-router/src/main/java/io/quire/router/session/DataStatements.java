@@ -5,12 +5,16 @@ import io.quire.router.error.Errors;
 import io.quire.router.exec.CountedRows;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
+import io.quire.router.exec.PointQuery;
 import io.quire.router.exec.ScanTurn;
+import io.quire.router.exec.SingleTable;
 import io.quire.router.gather.StatementPlanner;
 import io.quire.router.plan.Planner;
+import io.quire.router.plan.PointQueries;
 import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Limit;
+import io.quire.router.sql.QueryShape;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.TableName;
@@ -24,6 +28,7 @@ import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
@@ -63,29 +68,53 @@ final class DataStatements {
 
   Future<Ok> run(Tokens written, Execution execution, RowSink sink) {
     Catalog catalog = execution.catalog();
+    QueryShape shape = PointQueries.shapeOf(written, execution);
+    PointQuery point = shape == null ? null : planner.points().find(shape, catalog);
+    if (shape != null && point != null) {
+      return lookUp(point, shape, execution, sink);
+    }
     if (StatementPlanner.writes(written)) {
       state.requireWriter();
     }
     List<TableName> tables = NameGuard.checkQuery(written, catalog);
     Tokens tokens = resolved(written, catalog);
     CountedRows counted = new CountedRows(sink);
+    Consumer<Operator> learn =
+        plan -> {
+          if (shape != null) {
+            planner.points().learn(written, shape, plan, catalog);
+          }
+        };
     Future<Ok> reply =
         ListingGuard.anyIn(tables, catalog)
             ? ListingGuard.admit(
                     tokens, NameGuard.checkQuery(tokens, catalog), planner.listings(), execution)
-                .compose(admitted -> send(admitted, tables, execution, counted))
-            : send(tokens, tables, execution, counted);
+                .compose(admitted -> send(admitted, tables, execution, counted, learn))
+            : send(tokens, tables, execution, counted, learn);
     return reply.onSuccess(
         ignored -> noteFoundRows(tokens, counted, execution.diagnostics().foundRows()));
   }
 
+  private Future<Ok> lookUp(PointQuery point, QueryShape shape, Execution execution, RowSink sink) {
+    execution.noteStrategy(SingleTable.class.getSimpleName());
+    CountedRows counted = new CountedRows(sink);
+    return point
+        .run(shape.values(), execution, counted)
+        .onSuccess(ignored -> noteFoundRows(point.offset(), counted));
+  }
+
   private Future<Ok> send(
-      Tokens tokens, List<TableName> tables, Execution execution, RowSink sink) {
+      Tokens tokens,
+      List<TableName> tables,
+      Execution execution,
+      RowSink sink,
+      Consumer<Operator> planned) {
     if (NameGuard.isForHome(tokens, tables, execution.catalog())) {
       return InformationSchema.narrow(tokens, new TableSizes(planner), execution)
           .compose(narrowed -> new HomeStatement(narrowed, !tables.isEmpty()).run(execution, sink));
     }
     return plan(tokens, tables, execution)
+        .onSuccess(planned::accept)
         .compose(
             plan ->
                 StatementPlanner.writes(tokens)
@@ -100,8 +129,12 @@ final class DataStatements {
     } else if (result.hasColumns()) {
       int limit = tokens.find(new Span(0, tokens.size()), Set.of("LIMIT"));
       long offset = limit < tokens.size() ? Limit.parse(new Cursor(tokens, limit + 1)).offset() : 0;
-      state.found(offset > 0 && result.rows() == 0 ? null : Long.valueOf(offset + result.rows()));
+      noteFoundRows(offset, result);
     }
+  }
+
+  private void noteFoundRows(long offset, CountedRows result) {
+    state.found(offset > 0 && result.rows() == 0 ? null : Long.valueOf(offset + result.rows()));
   }
 
   Future<Ok> explain(Tokens written, Execution execution, RowSink sink) {

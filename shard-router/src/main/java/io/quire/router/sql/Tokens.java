@@ -8,9 +8,13 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.function.IntPredicate;
+import org.jspecify.annotations.Nullable;
 
 /** A statement's bytes and tokens. An index outside them reads as {@link TokenKind#END}. */
 public final class Tokens {
+  /** Planning asks for each keyword dozens of times. A long statement keeps only its first. */
+  private static final int KEYWORDS_KEPT = 512;
+
   private final byte[] sql;
   private final Dialect dialect;
   private final TokenKind[] kinds;
@@ -19,6 +23,9 @@ public final class Tokens {
   private final int[] closers;
   private final int count;
   private final boolean setsVariable;
+
+  /** Filled in on demand. Threads that race here store equal strings. */
+  private final @Nullable String[] keywords;
 
   Tokens(
       byte[] sql,
@@ -37,6 +44,7 @@ public final class Tokens {
     this.count = count;
     this.setsVariable = setsVariable;
     this.closers = new int[count];
+    this.keywords = new String[Math.min(count, KEYWORDS_KEPT)];
     pairBrackets(nesting);
   }
 
@@ -104,7 +112,17 @@ public final class Tokens {
 
   /** A bare word in capitals, or the empty string for any other token. */
   public String keyword(int index) {
-    return kind(index) == TokenKind.WORD ? latin1(index).toUpperCase(Locale.ROOT) : "";
+    if (kind(index) != TokenKind.WORD) {
+      return "";
+    }
+    String word = index < keywords.length ? keywords[index] : null;
+    if (word == null) {
+      word = latin1(index).toUpperCase(Locale.ROOT);
+      if (index < keywords.length) {
+        keywords[index] = word;
+      }
+    }
+    return word;
   }
 
   /** The name in capitals of the function that is called here, or the empty string. */

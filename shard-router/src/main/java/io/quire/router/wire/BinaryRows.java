@@ -22,6 +22,19 @@ public final class BinaryRows {
     return types.stream().anyMatch(ColumnType::isRoundedInText);
   }
 
+  /** Whether {@link #toText} gives the very bytes that a server would. */
+  public boolean givesTheServersText() {
+    for (ColumnType type : types) {
+      if (type.zeroFilled()
+          || type.code() == ColumnType.FLOAT
+          || type.code() == ColumnType.DOUBLE
+          || type.code() == ColumnType.YEAR) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   public byte[] fromText(byte[] row) {
     PayloadReader in = new PayloadReader(row);
     byte[] head = new byte[1 + bitmapBytes];

@@ -6,7 +6,7 @@ package io.quire.router.wire;
  * @param computed whether it is an expression and not a table's column
  */
 public record ColumnType(
-    int code, boolean unsigned, int decimals, boolean bytes, boolean computed) {
+    int code, boolean unsigned, boolean zeroFilled, int decimals, boolean bytes, boolean computed) {
   public static final int DECIMAL = 0;
   public static final int TINY = 1;
   public static final int SHORT = 2;
@@ -37,6 +37,7 @@ public record ColumnType(
   public static final int GEOMETRY = 255;
 
   private static final int UNSIGNED_FLAG = 32;
+  private static final int ZEROFILL_FLAG = 64;
   private static final int BINARY_COLLATION = 63;
   private static final int NOT_FIXED = 31;
 
@@ -49,7 +50,14 @@ public record ColumnType(
     // A server that does not know a parameter's type calls it a binary string of no length.
     boolean bytes =
         collation == BINARY_COLLATION && length != 0 && (code == VARCHAR || code >= TINY_BLOB);
-    return new ColumnType(code, (in.fixed(2) & UNSIGNED_FLAG) != 0, in.fixed(1), bytes, computed);
+    int flags = in.fixed(2);
+    return new ColumnType(
+        code,
+        (flags & UNSIGNED_FLAG) != 0,
+        (flags & ZEROFILL_FLAG) != 0,
+        in.fixed(1),
+        bytes,
+        computed);
   }
 
   /** The bytes of an integer of this type in the binary protocol, or 0 for any other type. */

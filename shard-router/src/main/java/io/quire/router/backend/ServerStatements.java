@@ -1,0 +1,148 @@
+package io.quire.router.backend;
+
+import io.quire.router.error.SqlError;
+import io.quire.router.wire.BinaryRows;
+import io.quire.router.wire.ColumnType;
+import io.quire.router.wire.CommandCode;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.PayloadWriter;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The queries that one connection keeps prepared, which spares its server their parsing. No query
+ * waits for that: it goes as text until it is prepared, and whenever that does not work.
+ */
+final class ServerStatements {
+  /** All of a server's clients share max_prepared_stmt_count, which is 16,382 by default. */
+  private static final int MOST_KEPT = 16;
+
+  /** Pushing out a statement that is in use would have every query prepare another. */
+  private static final long IDLE_NANOS = TimeUnit.SECONDS.toNanos(30);
+
+  /** The server has lost the statement, or could not prepare it anew. */
+  private static final int[] GONE = {1243, 1461, 1615};
+
+  private static final class Kept {
+    /** A statement is read with the variables that it was prepared under. */
+    private final Map<String, String> variables;
+
+    private byte @Nullable [] id;
+    private long usedAt = System.nanoTime();
+
+    Kept(Map<String, String> variables) {
+      this.variables = variables;
+    }
+  }
+
+  private final Connection connection;
+  private final Map<Reusable, Kept> kept = new HashMap<>();
+
+  ServerStatements(Connection connection) {
+    this.connection = connection;
+  }
+
+  /** The sink gets text rows either way. */
+  Future<Ok> run(Reusable query, long[] values, Map<String, String> variables, RowSink sink) {
+    Kept statement = kept.get(query);
+    if (statement == null) {
+      prepareIfRoom(query, variables);
+    }
+    if (statement == null || statement.id == null || !statement.variables.equals(variables)) {
+      closeIdle();
+      return connection.query(query.with(values), sink);
+    }
+    statement.usedAt = System.nanoTime();
+    AsText rows = new AsText(sink);
+    return connection
+        .query(CommandCode.STMT_EXECUTE, execution(statement.id, values), rows, true)
+        .transform(
+            (ok, failure) -> {
+              if (rows.unfaithful || (failure != null && SqlError.is(failure, GONE))) {
+                close(statement);
+                return failure == null || SqlError.is(failure, GONE)
+                    ? connection.query(query.with(values), sink)
+                    : Future.failedFuture(failure);
+              }
+              return failure == null ? Future.succeededFuture(ok) : Future.failedFuture(failure);
+            });
+  }
+
+  /** The connection has been reset, which closes all statements. */
+  void forget() {
+    kept.clear();
+  }
+
+  private void prepareIfRoom(Reusable query, Map<String, String> variables) {
+    if (kept.size() < MOST_KEPT) {
+      Kept statement = new Kept(variables);
+      kept.put(query, statement);
+      PrepareExchange prepare = new PrepareExchange();
+      prepare.result().onSuccess(ignored -> statement.id = prepare.statementId());
+      connection.send(CommandCode.STMT_PREPARE, query.withMarkers(), prepare);
+    }
+  }
+
+  private void closeIdle() {
+    long now = System.nanoTime();
+    kept.values().stream().filter(each -> now - each.usedAt > IDLE_NANOS).forEach(this::close);
+    kept.values().removeIf(each -> now - each.usedAt > IDLE_NANOS);
+  }
+
+  private void close(Kept statement) {
+    if (statement.id != null) {
+      connection.closeStatement(statement.id);
+      statement.id = null;
+    }
+  }
+
+  private static byte[] execution(byte[] id, long[] values) {
+    PayloadWriter out = new PayloadWriter().bytes(id).fixed(1, 0).fixed(4, 1);
+    out.bytes(new byte[(values.length + 7) / 8]).fixed(1, 1);
+    for (int i = 0; i < values.length; i++) {
+      out.fixed(2, ColumnType.LONGLONG);
+    }
+    for (long value : values) {
+      out.fixed(8, value);
+    }
+    return out.build();
+  }
+
+  /** Passes on nothing unless the rows will be the very bytes that a text query gives. */
+  private static final class AsText implements RowSink {
+    private final RowSink sink;
+    private @Nullable BinaryRows codec;
+    private boolean unfaithful;
+
+    AsText(RowSink sink) {
+      this.sink = sink;
+    }
+
+    @Override
+    public void columns(List<byte[]> definitions) {
+      BinaryRows types = new BinaryRows(definitions);
+      unfaithful = !types.givesTheServersText();
+      if (!unfaithful) {
+        codec = types;
+        sink.columns(definitions);
+      }
+    }
+
+    @Override
+    public void row(byte[] row) {
+      if (codec != null) {
+        sink.row(codec.toText(row));
+      }
+    }
+
+    @Override
+    public @Nullable Future<Void> congestion() {
+      return sink.congestion();
+    }
+  }
+}

@@ -1,0 +1,60 @@
+package io.quire.router.plan;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.Operator;
+import io.quire.router.exec.PointQuery;
+import io.quire.router.exec.SingleTable;
+import io.quire.router.sql.QueryShape;
+import io.quire.router.sql.Tokens;
+import org.jspecify.annotations.Nullable;
+
+/** The plan cache. It holds look-ups by shard key, whose planning is a large part of their cost. */
+public final class PointQueries {
+  private static final int MOST_SHAPES = 500;
+  private static final int LONGEST_BYTES = 4096;
+
+  /** A plan holds for one catalog, and must not keep an older one in memory. */
+  private record Known(Catalog catalog, Cache<QueryShape, PointQuery> plans) {}
+
+  private volatile @Nullable Known known;
+
+  /** Null for a statement that is planned each time. */
+  public static @Nullable QueryShape shapeOf(Tokens tokens, Execution execution) {
+    return tokens.is(0, "SELECT")
+            && tokens.sql().length <= LONGEST_BYTES
+            && execution.transactions().isPlainAutocommit(execution.settings())
+            && !execution.transactions().hasLockedTables()
+            && execution.settings().variables().get("sql_select_limit") == null
+        ? new QueryShape(tokens)
+        : null;
+  }
+
+  public @Nullable PointQuery find(QueryShape shape, Catalog catalog) {
+    Known now = known;
+    return now != null && now.catalog.equals(catalog) ? now.plans.getIfPresent(shape) : null;
+  }
+
+  /** Takes the plan that was made for a client's own tokens, of this shape. */
+  public void learn(Tokens written, QueryShape shape, Operator plan, Catalog catalog) {
+    PointQuery point =
+        plan instanceof SingleTable single && single.scan().select().tokens().equals(written)
+            ? PointQuery.of(single, shape)
+            : null;
+    if (point == null) {
+      return;
+    }
+    Known now = known;
+    if (now == null || !now.catalog.equals(catalog)) {
+      // Waking another thread for the cache's upkeep would cost more than the upkeep.
+      now =
+          new Known(
+              catalog,
+              Caffeine.newBuilder().maximumSize(MOST_SHAPES).executor(Runnable::run).build());
+      known = now;
+    }
+    now.plans.put(shape, point);
+  }
+}
