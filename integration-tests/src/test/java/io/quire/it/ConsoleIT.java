@@ -6,8 +6,10 @@ import io.quire.it.rig.AdminClient;
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Browser;
+import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.EveryType;
+import io.quire.it.rig.Gateways;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import io.vertx.core.json.JsonObject;
@@ -27,6 +29,7 @@ class ConsoleIT {
   private static final String IMAGE = "<img src=x onerror=window.ran=true>";
 
   private static Deployment deployment;
+  private static Gateways gateways;
   private static Twin twin;
   private static AdminClient admin;
   private static String bearer;
@@ -40,7 +43,7 @@ class ConsoleIT {
             Deployment.eightTables("orders", "mod", "user_id", "page_key: [create_time, id]")
                 + Deployment.eightTables("times", "mod", "id", "page_key: [at, id]")
                 + Deployment.eightTables("odd", "mod", "id", "counter: false"));
-    deployment.setMap(deployment.map() + "\nslow_millis: 200\n");
+    gateways = new Gateways(deployment, 2, "\nslow_millis: 200\n");
     twin = deployment.serve().twin();
     twin.agree("SET sql_mode = '', time_zone = '+00:00'");
     twin.create(
@@ -68,7 +71,7 @@ class ConsoleIT {
   @AfterAll
   static void stop() {
     twin.close();
-    deployment.close();
+    gateways.close();
     if (browser != null) {
       browser.close();
     }
@@ -163,6 +166,30 @@ class ConsoleIT {
               .allMatch(chart -> browser.texts(chart + " .u-value").get(1).matches(".*[1-9].*"));
         });
     assertFitsWideAndNarrow("overview");
+  }
+
+  @Test
+  void followsAMemberAsItJoinsAndLeaves() {
+    logIn("#overview", "s3cret pass");
+    browser.awaitText("#members .bad", "absent");
+    Deployment other = gateways.get(1).serve();
+    try (Client client = other.connect()) {
+      client.run("DO 1");
+      Await.until(
+          "the other gateway shows with its client",
+          () ->
+              browser.texts("#members tbody tr").stream()
+                  .anyMatch(
+                      row ->
+                          row.matches(
+                              "serving127.0.0.1:" + other.gateway().port() + "127.0.0.1:\\d+1")));
+      assertThat(browser.texts("#members .good")).hasSize(2);
+      assertThat(admin.metric("quire_cluster_members")).isEqualTo(2);
+    } finally {
+      other.stop();
+    }
+    browser.awaitText("#members .bad", "absent");
+    assertThat(browser.texts("#members .good")).hasSize(1);
   }
 
   @Test
