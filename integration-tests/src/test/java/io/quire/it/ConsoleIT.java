@@ -13,6 +13,7 @@ import io.quire.it.rig.Gateways;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import io.vertx.core.json.JsonObject;
+import java.io.IOException;
 import java.time.LocalDateTime;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -69,7 +70,7 @@ class ConsoleIT {
   }
 
   @AfterAll
-  static void stop() {
+  static void stop() throws IOException {
     twin.close();
     gateways.close();
     if (browser != null) {

@@ -42,7 +42,8 @@ class DemoIT {
     try (Demo loading = new Demo(data, 0)) {
       assertThat(loading.awaitOutput("Serving"))
           .contains("(100%)", "\n  " + ROWS + "\n", "OFFSET " + ROWS * 9 / 10, " ms")
-          .doesNotContain("Reusing", "failed");
+          .doesNotContain("Reusing", "failed", "WARN");
+      assertThat(AdminClient.namedIn(loading.output()).metric("quire_cluster_members")).isOne();
       assertThat(AdminClient.namedIn(loading.output()).logIn("demo", "demo").status())
           .isEqualTo(200);
       assertThat(loading.countAfter("DELETE FROM orders WHERE id = 7")).isEqualTo(ROWS - 1);

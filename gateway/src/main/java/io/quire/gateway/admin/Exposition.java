@@ -23,13 +23,14 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps what all modules record in Micrometer's global registry, for Prometheus and the console.
  */
-public final class Exposition implements AutoCloseable {
+public final class Exposition {
   static final String FORMAT = "text/plain; version=0.0.4; charset=utf-8";
+
+  private static final Exposition SHARED = new Exposition();
 
   private final PrometheusMeterRegistry registry =
       new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
@@ -42,20 +43,38 @@ public final class Exposition implements AutoCloseable {
       MultiGauge.builder("quire.counter.backlog")
           .description("Counter deltas that have not been folded")
           .register(registry);
-  private @Nullable JvmGcMetrics collections;
+  private boolean watchesJvm;
 
-  /** The global registry drops what is recorded before this. */
-  public Exposition() {
+  private Exposition() {
     Gauge.builder("quire.clients", clients::get)
         .description("Client connections")
         .register(registry);
     Metrics.addRegistry(registry);
   }
 
+  /**
+   * One for the process, like the global registry, which drops what is recorded before the first
+   * call.
+   */
+  public static Exposition shared() {
+    return SHARED;
+  }
+
+  /**
+   * Drops the gauges that read one gateway's cluster. The demo starts another gateway in the same
+   * process, and a gauge's name keeps its first source.
+   */
+  public void forgetGateway() {
+    Metrics.globalRegistry.getMeters().stream()
+        .filter(meter -> meter.getId().getName().matches("quire\\.cluster\\..*"))
+        .forEach(Metrics.globalRegistry::remove);
+  }
+
   /** Blocks. */
   synchronized String scrape(List<Probes.ServerState> servers, int clientsNow) {
-    if (collections == null) {
-      collections = watchJvm();
+    if (!watchesJvm) {
+      watchesJvm = true;
+      watchJvm();
     }
     List<MultiGauge.Row<?>> ups = new ArrayList<>();
     List<MultiGauge.Row<?>> backlogs = new ArrayList<>();
@@ -99,26 +118,15 @@ public final class Exposition implements AutoCloseable {
     return gauge == null ? 0 : (long) gauge.value();
   }
 
-  @Override
-  public synchronized void close() {
-    Metrics.removeRegistry(registry);
-    if (collections != null) {
-      collections.close();
-    }
-    registry.close();
-  }
-
   /** At the first scrape, so that a gateway need not load JMX before it serves. */
-  private JvmGcMetrics watchJvm() {
-    JvmGcMetrics gc = new JvmGcMetrics();
+  private void watchJvm() {
     List.of(
-            gc,
+            new JvmGcMetrics(),
             new JvmMemoryMetrics(),
             new JvmThreadMetrics(),
             new ProcessorMetrics(),
             new FileDescriptorMetrics(),
             new UptimeMetrics())
         .forEach(binder -> binder.bindTo(registry));
-    return gc;
   }
 }

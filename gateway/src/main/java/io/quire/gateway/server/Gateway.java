@@ -67,8 +67,8 @@ public final class Gateway implements AutoCloseable {
     closers.push(() -> vertx.close().await());
     listen = map.listen();
     try {
-      Exposition exposition = new Exposition();
-      closers.push(exposition::close);
+      Exposition exposition = Exposition.shared();
+      closers.push(exposition::forgetGateway);
       reception =
           new Reception(
               new Reception.Rules(vertx, map), new ConnectionIds(presence::number, sessions::has));
