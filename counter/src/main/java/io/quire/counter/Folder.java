@@ -84,14 +84,18 @@ public final class Folder implements AutoCloseable {
     public void run() {
       boolean more = true;
       while (more && !Thread.currentThread().isInterrupted()) {
-        List<Database> mine =
-            shards.stream().filter(shard -> duties.isMine("fold " + shard.label())).toList();
+        List<Database> mine = shards.stream().filter(this::shouldTry).toList();
         if (mine.isEmpty()) {
           disconnect();
         }
         // One batch each in turn, so that a busy shard does not starve its neighbours.
         more = !mine.stream().filter(this::foldBatchOf).toList().isEmpty();
       }
+    }
+
+    /** While a shard fails here, this gateway tries on without keeping the others from it. */
+    private boolean shouldTry(Database shard) {
+      return failing.contains(shard) || duties.isMine("fold " + shard.label());
     }
 
     private boolean foldBatchOf(Database shard) {

@@ -23,7 +23,7 @@ enum Section {
       case GATHERED -> Reports.measure(stage, stage.rounds());
       case STREAMING -> Streaming.measure(stage);
       case CLIENTS -> List.of(ManyClients.measure(stage));
-      case STARTUP -> List.of(StartUp.measure(stage.shop()));
+      case STARTUP -> List.of(StartUp.measure(stage));
     };
   }
 

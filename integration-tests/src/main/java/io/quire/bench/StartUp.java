@@ -20,7 +20,7 @@ import java.util.stream.Stream;
 /** Times a gateway from its launch to its first answer, over few and over many physical tables. */
 final class StartUp {
   private static final int MOST_COST = 10;
-  private static final int ROUNDS = 3;
+  private static final int MOST_ROUNDS = 3;
   private static final String HOME = "start_up";
 
   /** Schemas of one size are different maps of the same physical tables. */
@@ -50,28 +50,32 @@ final class StartUp {
 
   private final List<Account> servers;
   private final Path map;
+  private final int rounds;
 
-  private StartUp(SampleShop shop, Path map) {
+  private StartUp(SampleShop shop, Path map, int rounds) {
     this.servers = shop.shards().stream().map(SampleShop.Shard::account).toList();
     this.map = map;
+    this.rounds = rounds;
   }
 
-  static Target measure(SampleShop shop) throws IOException, InterruptedException, SQLException {
+  static Target measure(Stage stage) throws IOException, InterruptedException, SQLException {
     // That file is for its owner's eyes only, as this map must be.
-    return new StartUp(shop, shop.writeMap(0)).measure();
+    return new StartUp(
+            stage.shop(), stage.shop().writeMap(0), Math.min(MOST_ROUNDS, stage.rounds()))
+        .measure();
   }
 
   private Target measure() throws IOException, InterruptedException, SQLException {
     System.out.printf(
         Locale.ROOT,
         "%nFrom launch to the first answer; medians of %d rounds in ms; cost = time / that of 8 tables%n",
-        ROUNDS);
+        rounds);
     for (Schema schema : SCHEMAS) {
       createOnce(schema);
     }
     List<List<Double>> first = lists();
     List<List<Double>> again = lists();
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < rounds; round++) {
       for (int i = 0; i < SCHEMAS.size(); i++) {
         renew(servers.get(0), HOME);
         first.get(i).add(time(SCHEMAS.get(i)));

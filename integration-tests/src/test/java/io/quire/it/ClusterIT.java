@@ -3,17 +3,23 @@ package io.quire.it;
 import static io.quire.it.rig.Deployment.eightTables;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.it.rig.AdminClient;
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Gateways;
 import io.quire.it.rig.MySql;
+import io.quire.it.rig.Program;
+import io.quire.it.rig.Relay;
+import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Writers;
 import io.vertx.core.Future;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.MethodOrderer;
@@ -27,6 +33,12 @@ class ClusterIT {
   private static final int NO_SUCH_TABLE = 1146;
   private static final int INTERRUPTED = 1317;
 
+  /** Folding two shards, refreshing two listings, and recovery. */
+  private static final int JOBS = 5;
+
+  /** Longer than a lease, and than a gateway waits for a silent server. */
+  private static final Duration PAUSE = Duration.ofSeconds(8);
+
   @AutoClose
   private static final Gateways gateways =
       new Gateways(
@@ -37,6 +49,7 @@ class ClusterIT {
                       s: { method: mod, shard_key: id, physical: [s0.s_0, s1.s_1] }
                       whole: { method: union, physical: [s0.s_0, s1.s_1] }
                       p: { method: mod, shard_key: id, physical: [s0.p_0, s1.p_1] }
+                      f: { method: mod, shard_key: id, physical: [s0.f_0, s1.f_1] }
                       b: { method: broadcast }
                       """),
               3,
@@ -45,6 +58,7 @@ class ClusterIT {
                 one: { query: SELECT 1 AS n, refresh: 2s }
                 two: { query: SELECT 2 AS n, refresh: 2s }
               """)
+          .relaying(Servers.shared().second())
           .serve();
 
   @AutoClose private final Shards shards = gateways.get(0).shards();
@@ -141,13 +155,41 @@ class ClusterIT {
     assertThat(b.answer("DO 1")).isInstanceOf(Answer.Failure.class);
   }
 
+  @Test
+  void eachJobHasOneGatewayAndLeavesOneThatCannotDoIt() {
+    Await.until("the jobs are shared out", () -> jobsOf(0) + jobsOf(1) + jobsOf(2) == JOBS);
+    a.run("CREATE TABLE f (id INT PRIMARY KEY)");
+    AtomicBoolean struck = new AtomicBoolean();
+    for (Relay relay : gateways.relays()) {
+      relay.before(
+          "SKIP LOCKED",
+          () -> {
+            if (!struck.getAndSet(true)) {
+              relay.cut();
+            }
+          });
+    }
+    try {
+      shards.s1().run("INSERT INTO f_1 VALUES (1)");
+      shards.awaitFolding();
+      assertThat(gateways.relays()).filteredOn(Relay::isCut).hasSize(1);
+    } finally {
+      gateways.relays().forEach(Relay::restore);
+    }
+    for (Client client : List.of(a, b, c)) {
+      Await.until("s1 is back", () -> client.answer("SELECT * FROM f") instanceof Answer.Rows);
+      assertThat(client.number("SELECT COUNT(*) FROM f")).isOne();
+    }
+  }
+
   /** Last, since it leaves only one gateway. */
   @Test
   @Order(Integer.MAX_VALUE)
   void loadGoesOnThroughAKillAPauseARollingRestartAndDdl() {
     a.run(
         "CREATE TABLE p (id INT PRIMARY KEY, v VARCHAR(9) COLLATE utf8mb4_bin)",
-        "INSERT INTO p VALUES (1, 'a'), (2, 'B')");
+        "INSERT INTO p VALUES (1, 'a'), (2, 'B')",
+        "CREATE TABLE plain (id INT PRIMARY KEY)");
     try (ClusterLoad load = new ClusterLoad(gateways, 3)) {
       load.awaitRounds(0, 1, 2);
       Future<?> first = alterThrough(0, "ADD x INT");
@@ -180,18 +222,28 @@ class ClusterIT {
   }
 
   private void pauseDuringDdl(ClusterLoad load) {
+    Program paused = gateways.get(1).process();
+    int logged = paused.log().length();
+    b.run("BEGIN", "INSERT INTO plain VALUES (1)");
     load.lose(1);
-    gateways.get(1).process().signal("STOP");
+    paused.signal("STOP");
+    long end = System.nanoTime() + PAUSE.toNanos();
     try {
       a.run("ALTER TABLE p MODIFY v VARCHAR(9) COLLATE utf8mb4_general_ci, ADD w INT DEFAULT 7");
-      load.awaitRounds(0, 2);
+      do {
+        load.awaitRounds(0, 2);
+      } while (System.nanoTime() - end < 0);
     } finally {
-      gateways.get(1).process().signal("CONT");
+      paused.signal("CONT");
     }
+    b.run("COMMIT");
+    assertThat(a.column("SELECT id FROM plain")).containsExactly("1");
     assertThat(b.rows("SELECT * FROM p ORDER BY v"))
         .containsExactly(List.of("1", "a", "7"), List.of("2", "B", "7"));
     load.regain(1);
     gateways.awaitEachOther();
+    assertThat(paused.log().substring(logged))
+        .doesNotContain("stopped answering", "No command codec");
   }
 
   private void assertThatTheLastGatewayDoesAllJobs() {
@@ -209,6 +261,11 @@ class ClusterIT {
                     .number(
                         "SELECT COUNT(*) FROM _quire_listings WHERE refreshed_at > '" + death + "'")
                 == 2);
+    Await.until("it has all jobs", () -> jobsOf(2) == JOBS);
+  }
+
+  private static double jobsOf(int gateway) {
+    return AdminClient.of(gateways.get(gateway)).metric("quire_cluster_jobs");
   }
 
   private static Future<?> alterThrough(int gateway, String change) {

@@ -52,10 +52,12 @@ class DemoIT {
       }
       loading.assertStopsAllThatItStarted(2);
     }
-    try (Demo reusing = new Demo(data, 0)) {
+    Path empty = Files.createDirectory(folder.resolve("empty"));
+    try (Demo reusing = new Demo(Jvm.copyIn(empty), data, 0)) {
       assertThat(reusing.awaitOutput("Serving")).contains("Reusing").doesNotContain("Loading");
       assertThat(reusing.countAfter("DELETE FROM orders WHERE id = 8")).isEqualTo(ROWS - 2);
     }
+    assertThat(empty.toFile().list()).containsExactly("quire.jar");
   }
 
   @Test
@@ -66,6 +68,7 @@ class DemoIT {
           .contains("Kill gateway 3", "Restart gateway 3", "No id was repeated")
           .doesNotContain("failed", "Exception");
       assertThat(demo.countAfter("DELETE FROM orders WHERE id = 7")).isEqualTo(ROWS - 1);
+      assertThat(AdminClient.namedIn(demo.output()).logIn("demo", "demo").status()).isEqualTo(200);
       demo.assertStopsAllThatItStarted(5);
     }
   }
@@ -86,15 +89,15 @@ class DemoIT {
     private final Process process;
 
     Demo(Path data, int port, String... more) throws IOException {
+      this(new ProcessBuilder(Jvm.quire()), data, port, more);
+    }
+
+    Demo(ProcessBuilder quire, Path data, int port, String... more) throws IOException {
       log = Files.createTempFile(data.getParent(), "demo-", ".out");
-      List<String> command = Jvm.quire();
+      List<String> command = quire.command();
       command.addAll(List.of("demo", "--rows=" + ROWS, "--port=" + port, "--data=" + data));
       command.addAll(List.of(more));
-      process =
-          new ProcessBuilder(command)
-              .redirectErrorStream(true)
-              .redirectOutput(log.toFile())
-              .start();
+      process = quire.redirectErrorStream(true).redirectOutput(log.toFile()).start();
     }
 
     String output() throws IOException {

@@ -210,6 +210,17 @@ class ReloadIT {
   }
 
   @Test
+  void aUnionMayLoseATableButNotAsItGainsAShardKey() {
+    shards.s0().run("CREATE TABLE w_0 (id INT PRIMARY KEY)", "INSERT INTO w_0 VALUES (2)");
+    shards.s1().run("CREATE TABLE w_1 (id INT PRIMARY KEY)", "INSERT INTO w_1 VALUES (1)");
+    reload(MAP + "  w: { method: union, physical: [s0.w_0, s1.w_1] }\n");
+    assertThat(refusal(MAP + "  w: { method: mod, shard_key: id, physical: [s0.w_0] }\n"))
+        .contains("s1.w_1", "holds rows");
+    reload(MAP + "  w: { method: union, physical: [s0.w_0] }\n");
+    assertThat(client.column("SELECT id FROM w")).containsExactly("2");
+  }
+
+  @Test
   void uninstallClearsTheRecord() {
     String pair =
         MAP + "  m: { method: hash, shard_key: id, physical: [s0.m_0, s0.m_1], counter: false }\n";

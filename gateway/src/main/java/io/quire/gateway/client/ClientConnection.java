@@ -3,6 +3,7 @@ package io.quire.gateway.client;
 import static java.util.Objects.requireNonNull;
 
 import io.netty.handler.ssl.SslContext;
+import io.quire.router.backend.Ticks;
 import io.quire.router.error.Errors;
 import io.quire.router.error.ProtocolErrors;
 import io.quire.router.error.SqlError;
@@ -126,7 +127,8 @@ public final class ClientConnection {
       admitted = proven;
       open(proven);
       channel.allowPayloadsUpTo(reception.map().limits().packetBytes());
-      replaceTimer(context.owner().setPeriodic(STALL_MILLIS, ignored -> closeIfStalled()));
+      replaceTimer(
+          context.owner().setPeriodic(STALL_MILLIS, new Ticks(STALL_MILLIS, this::closeIfStalled)));
       newReply().end(Ok.NOTHING);
     }
     channel.flush();

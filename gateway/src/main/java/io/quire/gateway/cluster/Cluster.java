@@ -70,7 +70,7 @@ public final class Cluster implements Duties, Peers, AutoCloseable {
 
   private final @Nullable ClusterRule rule;
   private final Self self;
-  private final Set<String> wanted = ConcurrentHashMap.newKeySet();
+  private final Offers offers = new Offers(System::nanoTime);
   private final Map<String, Heard> heard = new ConcurrentHashMap<>();
   private final CountDownLatch tried = new CountDownLatch(1);
   private final Thread watcher = daemon(this::watch);
@@ -98,7 +98,8 @@ public final class Cluster implements Duties, Peers, AutoCloseable {
     Gauge.builder("quire.cluster.members", () -> 1 + others().size())
         .description("Gateways that this one hears from, itself included")
         .register(Metrics.globalRegistry);
-    Gauge.builder("quire.cluster.jobs", () -> wanted.stream().filter(this::isMine).count())
+    Gauge.builder(
+            "quire.cluster.jobs", () -> offers.standing().stream().filter(this::fallsHere).count())
         .description("Background jobs that fall to this gateway")
         .register(Metrics.globalRegistry);
     ClusterRule given = rule;
@@ -134,13 +135,8 @@ public final class Cluster implements Duties, Peers, AutoCloseable {
 
   @Override
   public boolean isMine(String job) {
-    wanted.add(job);
-    return Rota.fallsTo(address(), job, others());
-  }
-
-  /** The map has changed, and its jobs will make themselves known again. */
-  public void forgetJobs() {
-    wanted.clear();
+    offers.make(job);
+    return fallsHere(job);
   }
 
   @Override
@@ -275,6 +271,10 @@ public final class Cluster implements Duties, Peers, AutoCloseable {
     }
   }
 
+  private boolean fallsHere(String job) {
+    return Rota.fallsTo(address(), job, others());
+  }
+
   private List<Status> others() {
     return heard.values().stream().filter(Heard::isFresh).map(Heard::status).toList();
   }
@@ -284,7 +284,7 @@ public final class Cluster implements Duties, Peers, AutoCloseable {
   }
 
   private Status status() {
-    return new Status(address(), self.listen(), self.isWell(), self.clients(), Set.copyOf(wanted));
+    return new Status(address(), self.listen(), self.isWell(), self.clients(), offers.standing());
   }
 
   private static Thread daemon(Runnable task) {

@@ -99,9 +99,7 @@ public final class DemoCommand implements Callable<Integer> {
         System.out.printf(
             "%nThe orders lie in 8 tables, as %s says. Connect with:%n%n  %s%n%n",
             map, mysql(account));
-        System.out.printf(
-            "The console is at %s (log in as %s, password %s).%n%n",
-            gateway.consoleUrl(), account.user(), account.password());
+        announceConsole(gateway.consoleUrl(), account);
         System.out.println("Serving. Ctrl-C stops the gateway and both servers.");
         stopping.await();
       }
@@ -110,7 +108,10 @@ public final class DemoCommand implements Callable<Integer> {
 
   private void serveCluster(SampleShop shop) throws IOException, InterruptedException {
     try (SampleCluster cluster = SampleCluster.start(shop, gateways, port)) {
-      Tour.show(SampleShop.gatewayAccount(cluster.gateways().get(0).port()));
+      Account first = SampleShop.gatewayAccount(cluster.gateways().get(0).port());
+      Tour.show(first);
+      System.out.println();
+      announceConsole(cluster.consoleUrl(), first);
       Drill.show(cluster.gateways());
       System.out.printf("%nConnect to any gateway with:%n%n");
       for (LocalGateway gateway : cluster.gateways()) {
@@ -121,6 +122,12 @@ public final class DemoCommand implements Callable<Integer> {
       System.out.printf("%nServing. Ctrl-C stops the gateways and both servers.%n");
       stopping.await();
     }
+  }
+
+  private static void announceConsole(String url, Account account) {
+    System.out.printf(
+        "The console is at %s (log in as %s, password %s).%n%n",
+        url, account.user(), account.password());
   }
 
   private void announceStop() {

@@ -28,7 +28,7 @@ final class Drill {
   /** Throws if an answer is wrong, or if a gateway that was left alone gives an error. */
   static void show(List<LocalGateway> gateways) throws IOException {
     System.out.println(
-        "\nA drill on a table of its own. In each round, a client adds a row and checks its id, the"
+        "A drill on tables of its own. In each round, a client adds a row and checks its id, the"
             + " count and a page.\n");
     List<Account> accounts = gateways.stream().map(Drill::account).toList();
     try (DrillLoad load = new DrillLoad(accounts)) {

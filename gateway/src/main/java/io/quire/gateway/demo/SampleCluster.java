@@ -20,28 +20,34 @@ final class SampleCluster implements AutoCloseable {
 
   private final List<LocalGateway> gateways = new ArrayList<>();
 
-  private SampleCluster() {}
+  private final List<Integer> adminPorts;
+
+  private SampleCluster(List<Integer> adminPorts) {
+    this.adminPorts = adminPorts;
+  }
 
   /** Clients' ports count up from the first, or are any free ones if that is 0. */
   static SampleCluster start(SampleShop shop, int count, int firstPort) throws IOException {
     Set<Integer> chosen = new LinkedHashSet<>();
-    while (chosen.size() < 2 * count) {
+    while (chosen.size() < 3 * count) {
       boolean given = firstPort > 0 && chosen.size() < count;
       chosen.add(given ? firstPort + chosen.size() : LocalServer.freePort());
     }
     List<Integer> ports = List.copyOf(chosen);
     List<String> members =
-        ports.stream()
-            .skip(count)
+        ports.subList(count, 2 * count).stream()
             .map(port -> "\"" + LocalServer.HOST + ":" + port + "\"")
             .toList();
-    SampleCluster cluster = new SampleCluster();
+    SampleCluster cluster = new SampleCluster(ports.subList(2 * count, 3 * count));
     try {
       for (int i = 0; i < count; i++) {
         String name = "gateway-" + (i + 1);
         Path map =
             shop.writeMap(
-                name + ".yaml", ports.get(i), ADDITIONS.formatted(members.get(i), members));
+                name + ".yaml",
+                ports.get(i),
+                cluster.adminPorts.get(i),
+                ADDITIONS.formatted(members.get(i), members));
         System.out.println("Starting gateway " + (i + 1) + " with " + map);
         cluster.gateways.add(
             LocalGateway.start(map, map.resolveSibling(name + ".log"), ports.get(i)));
@@ -51,6 +57,11 @@ final class SampleCluster implements AutoCloseable {
       cluster.close();
       throw e;
     }
+  }
+
+  /** The first gateway's, which the drill neither kills nor pauses. */
+  String consoleUrl() {
+    return "http://" + LocalServer.HOST + ":" + adminPorts.get(0) + "/";
   }
 
   List<LocalGateway> gateways() {

@@ -14,7 +14,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.Locale;
@@ -97,10 +96,12 @@ public final class SampleShop implements AutoCloseable {
   }
 
   /** Another such map beside it, which goes on with more tables and then more keys. */
-  Path writeMap(String name, int port, String more) throws IOException {
+  Path writeMap(String name, int port, int adminPort, String more) throws IOException {
     Path file =
         Files.move(writeMap(port), directory.resolve(name), StandardCopyOption.REPLACE_EXISTING);
-    return Files.writeString(file, more, StandardOpenOption.APPEND);
+    String admin = "admin: " + LocalServer.HOST + ":";
+    return Files.writeString(
+        file, Files.readString(file).replace(admin + 0, admin + adminPort) + more);
   }
 
   private Path writeMap(int port, boolean counter) throws IOException {

@@ -210,7 +210,6 @@ public final class Gateway implements AutoCloseable {
       Generation old = generation;
       generation = next;
       old.retire();
-      cluster.forgetJobs();
       listeners.forEach(listener -> listener.adopt(next).await());
       reception.follow(rules);
       return old;

@@ -52,7 +52,7 @@ final class Generation implements AutoCloseable {
 
   /** Blocks. A map that disagrees with the servers is refused. */
   Generation(Vertx vertx, ShardMap map, Presence presence, Duties shared, SlowLog.Origin origin) {
-    duties = job -> !retired && shared.isMine(job);
+    duties = job -> !retired && !map.readOnly() && shared.isMine(job);
     this.map = map;
     try {
       catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug), presence);

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -32,6 +33,19 @@ class RotaTest {
     Status unwell = new Status("b:1", "", false, 0, Set.copyOf(JOBS));
     Status withAnotherMap = new Status("c:1", "", true, 0, Set.of());
     assertThat(share(A, unwell, withAnotherMap)).isEqualTo(JOBS);
+  }
+
+  @Test
+  void anOfferLapsesUnlessItIsRepeated() {
+    AtomicLong clock = new AtomicLong();
+    Offers offers = new Offers(clock::get);
+    offers.make("kept");
+    offers.make("left");
+    clock.addAndGet(Offers.LIFE.toNanos());
+    offers.make("kept");
+    assertThat(offers.standing()).containsOnly("kept", "left");
+    clock.incrementAndGet();
+    assertThat(offers.standing()).containsOnly("kept");
   }
 
   private static List<String> share(Status own, Status... others) {

@@ -11,6 +11,8 @@ import java.util.stream.IntStream;
 public final class Gateways implements AutoCloseable {
   private final List<Deployment> all = new ArrayList<>();
 
+  private final List<Relay> relays = new ArrayList<>();
+
   public Gateways(Deployment first, int count, String moreKeys) {
     first.setMap(first.map() + moreKeys);
     all.add(first);
@@ -23,6 +25,20 @@ public final class Gateways implements AutoCloseable {
                   + "cluster: { name: %s, bind: %s, members: %s }\n"
                       .formatted(first.database(), addresses.get(i), addresses));
     }
+  }
+
+  /** Gives each gateway a way of its own to this server. */
+  public Gateways relaying(MySql server) {
+    for (Deployment each : all) {
+      Relay relay = new Relay(server);
+      relays.add(relay);
+      each.setMap(each.map().replace(server.url(""), relay.server().url("")));
+    }
+    return this;
+  }
+
+  public List<Relay> relays() {
+    return List.copyOf(relays);
   }
 
   public Gateways serve() {
@@ -52,8 +68,11 @@ public final class Gateways implements AutoCloseable {
   }
 
   @Override
-  public void close() {
+  public void close() throws IOException {
     all.parallelStream().forEach(Deployment::close);
+    for (Relay relay : relays) {
+      relay.close();
+    }
   }
 
   private static int freePort() {

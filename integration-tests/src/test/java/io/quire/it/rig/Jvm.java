@@ -37,7 +37,7 @@ public final class Jvm {
   }
 
   /** Copies the jar into a folder, and starts it there with no help from this JVM. */
-  static ProcessBuilder copyIn(Path folder, String... arguments) throws IOException {
+  public static ProcessBuilder copyIn(Path folder, String... arguments) throws IOException {
     Files.copy(JAR, folder.resolve("quire.jar"));
     List<String> words =
         new ArrayList<>(List.of(JAVA, "-XX:TieredStopAtLevel=1", "-jar", "quire.jar"));

@@ -151,7 +151,8 @@ public final class ListingSchedule implements AutoCloseable {
     if (state.result() == null || (took == null && period != null)) {
       wait = Math.min(wait, Math.max(RETRY_MILLIS, took == null ? 0 : took * REST_PER_FAILURE));
     }
-    return state.idleMillis() >= wait && duties.isMine(Listing.lock(listing.name()));
+    // Asked at every look, so that the others know of this gateway before the listing is due.
+    return duties.isMine(Listing.lock(listing.name())) && state.idleMillis() >= wait;
   }
 
   private static long gap(Listing listing) {

@@ -94,6 +94,11 @@ public final class AdminConnection implements AutoCloseable {
       opening.onSuccess(MySQLConnection::close);
       throw Errors.unreachable(describe(database), reason(e));
     }
+    // Vert.x would print a stack trace when a server announces that it ends an idle connection.
+    opened.connection.exceptionHandler(
+        cause ->
+            LoggerFactory.getLogger(AdminConnection.class)
+                .debug("The connection to {} broke", database.label(), cause));
     opened.execute(SETTINGS);
     return opened;
   }

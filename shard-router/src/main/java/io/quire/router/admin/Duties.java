@@ -8,6 +8,9 @@ public interface Duties {
   /** For a gateway that knows of no others. */
   Duties ALL = job -> true;
 
-  /** Answers at once, on any thread. A job has the same name on every gateway. */
+  /**
+   * Answers at once, on any thread. A job has the same name on every gateway. To ask is also to
+   * offer to do it: ask every two seconds or sooner, and stop asking to leave it to the others.
+   */
   boolean isMine(String job);
 }

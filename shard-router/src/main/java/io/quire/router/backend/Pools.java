@@ -38,7 +38,10 @@ public final class Pools {
       pools.put(server, new Pool(context, network, map, server, connectionsEach));
     }
     long timer =
-        context.owner().setPeriodic(1, BEAT_MILLIS, ignored -> pools.values().forEach(Pool::beat));
+        context
+            .owner()
+            .setPeriodic(
+                1, BEAT_MILLIS, new Ticks(BEAT_MILLIS, () -> pools.values().forEach(Pool::beat)));
     closing =
         () -> {
           context.owner().cancelTimer(timer);

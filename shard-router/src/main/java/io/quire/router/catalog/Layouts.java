@@ -58,7 +58,9 @@ final class Layouts {
     }
     // Two hosts that have changed places show in nothing else.
     RowSampler.requireWellPlaced(table, connections);
-    if (recorded.placesRows() && !recorded.agreesWith(wanted)) {
+    // A union may let go of a table, as of an old month, and still be a union.
+    boolean unionGainsKey = recorded.method() == TableRule.Method.UNION && wanted.placesRows();
+    if ((recorded.placesRows() || unionGainsKey) && !recorded.agreesWith(wanted)) {
       recorded.missingFrom(wanted).forEach(place -> requireEmpty(table.rule(), place));
       if (wanted.placesRows() && !RowSampler.checkAll(table, MOST_ROWS_CHECKED, connections)) {
         throw table
