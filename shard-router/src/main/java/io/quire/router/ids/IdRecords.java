@@ -2,7 +2,9 @@ package io.quire.router.ids;
 
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnections;
+import io.quire.router.admin.Births;
 import io.quire.router.admin.OwnNames;
+import io.quire.router.error.SqlError;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.TableRule;
 import io.quire.router.sql.SqlBuilder;
@@ -16,12 +18,14 @@ import org.jspecify.annotations.Nullable;
 public final class IdRecords {
   private static final String TABLE = OwnNames.PREFIX + "_ids";
   private static final int FORMAT = 1;
+  private static final int DUPLICATE_COLUMN = 1060;
   private static final String DEFINITION =
       """
       CREATE TABLE IF NOT EXISTS _quire_ids (
         table_name VARCHAR(64) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL PRIMARY KEY,
         format_version INT NOT NULL,
-        next_id DECIMAL(20) NOT NULL
+        next_id DECIMAL(20) NOT NULL,
+        written_on VARCHAR(100) NOT NULL DEFAULT ''
       ) ENGINE=InnoDB""";
 
   /** From SHOW CREATE TABLE, since information_schema may give a day-old value. */
@@ -56,9 +60,43 @@ public final class IdRecords {
       home.execute(DEFINITION);
     }
     read(table, "");
+    if (home.rows("SHOW COLUMNS FROM " + TABLE + " LIKE 'written_on'").isEmpty()) {
+      addOrigin();
+    }
     home.execute(
-        "INSERT INTO %s VALUES (%s, %s, %s) ON DUPLICATE KEY UPDATE next_id = GREATEST(next_id, %4$s)"
+        "INSERT INTO %s (table_name, format_version, next_id) VALUES (%s, %s, %s) ON DUPLICATE KEY UPDATE next_id = GREATEST(next_id, %4$s)"
             .formatted(TABLE, SqlBuilder.literal(table), FORMAT, least));
+  }
+
+  /** For a table that an earlier release made. Another gateway may be doing the same. */
+  private void addOrigin() {
+    try {
+      home.execute("ALTER TABLE " + TABLE + " ADD written_on VARCHAR(100) NOT NULL DEFAULT ''");
+    } catch (SqlError error) {
+      if (error.code() != DUPLICATE_COLUMN) {
+        throw error;
+      }
+    }
+  }
+
+  /**
+   * Names this server and this making of the table. A promotion or a restore changes one of them.
+   */
+  String origin(String server) {
+    return server
+        + " "
+        + new Births(home, List.of(home.database()), List.of(TABLE)).of(home.database(), TABLE);
+  }
+
+  /** Whether the last block of a table was recorded under another origin. */
+  boolean hasMoved(String table, String origin) {
+    String recorded = home.value("SELECT written_on FROM " + TABLE + of(table));
+    return !recorded.isEmpty() && !recorded.equals(origin);
+  }
+
+  /** Only while the record is locked, and is to be left past all ids in use. */
+  void noteOrigin(String table, String origin) {
+    home.execute("UPDATE " + TABLE + " SET written_on = " + SqlBuilder.literal(origin) + of(table));
   }
 
   boolean has(String table) {

@@ -25,6 +25,12 @@ final class Sequence {
   private BigInteger lastLeap = ZERO;
   private int statements;
 
+  /** The end of the highest block that it has held. It outlasts the block. */
+  private BigInteger reach = ZERO;
+
+  /** Whether home has been reached anew since this was last held against the physical tables. */
+  private boolean unchecked;
+
   /** The rows' ids, or null if the block does not reach. Ids are in use until {@link #release}. */
   synchronized @Nullable List<BigInteger> take(Demand demand) {
     if (end.signum() == 0) {
@@ -59,10 +65,24 @@ final class Sequence {
   synchronized void receive(BigInteger start, BigInteger newEnd) {
     next = start.equals(end) ? next : start;
     end = newEnd;
+    reach = newEnd;
+    unchecked = false;
   }
 
-  synchronized BigInteger end() {
-    return end;
+  synchronized BigInteger reach() {
+    return reach;
+  }
+
+  synchronized boolean isUnchecked() {
+    return unchecked;
+  }
+
+  /** Gives up the block, since home may be another server now, or have lost commits. */
+  synchronized void loseTrack() {
+    BigInteger held = reach;
+    forfeit();
+    reach = held;
+    unchecked = true;
   }
 
   /** Gives up the block, and says whether all statements that took ids have ended. */
@@ -70,6 +90,7 @@ final class Sequence {
     next = ZERO;
     end = ZERO;
     lastLeap = ZERO;
+    reach = ZERO;
     return statements == 0;
   }
 }

@@ -3,6 +3,7 @@ package io.quire.router.ids;
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.admin.JobThreads;
+import io.quire.router.admin.ServerState;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.ShardMap;
@@ -35,6 +36,12 @@ public final class Sequences implements AutoCloseable {
   private static final int MOST_WAITING = 10_000;
   private static final int SEAT_CHECK_MILLIS = 1000;
 
+  /** How far ids leap past those in use when home may have forgotten blocks that are still held. */
+  private static final BigInteger LEAP = BigInteger.ONE.shiftLeft(24);
+
+  /** A leap takes at most 1 in 2^4 of what the column has left. A block has at most 1 in 2^8. */
+  private static final int LEAP_SHARE_BITS = 4;
+
   private final Vertx vertx;
   private final ShardMap map;
   private final Stride defaultStride;
@@ -53,6 +60,7 @@ public final class Sequences implements AutoCloseable {
   // Guarded by this object, which no event loop locks.
   private @Nullable AdminConnection seated;
   private boolean holdsBlocks;
+  private String seatServer = "";
   private @Nullable SqlError lastFailure;
   private long lastFailureAt;
 
@@ -127,6 +135,7 @@ public final class Sequences implements AutoCloseable {
     try {
       if (Seat.isAlone(holdsBlocks ? checkedSeat() : connections.to(map.home()))) {
         next = dropped ? null : IdRecords.highestCounter(rule, connections);
+        records.noteOrigin(rule.name(), "");
       }
     } finally {
       records.commit(rule.name(), next);
@@ -178,37 +187,71 @@ public final class Sequences implements AutoCloseable {
     if (!records.has(rule.name())) {
       // Uninstall has run beside this gateway.
       try (AdminConnections connections = new AdminConnections(vertx)) {
-        records.raise(rule.name(), IdRecords.highestCounter(rule, connections).max(sequence.end()));
+        records.raise(
+            rule.name(), IdRecords.highestCounter(rule, connections).max(sequence.reach()));
       }
     }
-    BigInteger start = records.lock(rule.name());
-    if (start == null) {
+    BigInteger recorded = records.lock(rule.name());
+    if (recorded == null) {
       throw Errors.busy("The ids of " + rule.name() + " are being removed");
     }
+    String origin = records.origin(seatServer);
+    BigInteger start =
+        safeStart(rule, demand, sequence, recorded, records.hasMoved(rule.name(), origin));
+    records.noteOrigin(rule.name(), origin);
     BigInteger end = sequence.endFor(demand, start);
     records.commit(rule.name(), end);
     sequence.receive(start, end);
+  }
+
+  /**
+   * A promoted replica or a restored backup may have forgotten blocks. Their ids may be in rows, in
+   * statements under way, or with a gateway that has yet to notice. Only the first can be seen, so
+   * the next block starts far beyond them.
+   */
+  private BigInteger safeStart(
+      TableRule rule, Demand demand, Sequence sequence, BigInteger recorded, boolean moved) {
+    // A greater reach is that of a dropped table with a wider column.
+    BigInteger limit = demand.greatest().add(BigInteger.ONE);
+    BigInteger used =
+        sequence.reach().compareTo(limit) > 0 ? recorded : recorded.max(sequence.reach());
+    if (moved || sequence.isUnchecked() || !used.equals(recorded)) {
+      try (AdminConnections connections = new AdminConnections(vertx)) {
+        used = used.max(IdRecords.highestCounter(rule, connections));
+      }
+    }
+    if (!moved && used.equals(recorded)) {
+      return recorded;
+    }
+    BigInteger start =
+        used.add(LEAP.min(limit.subtract(used).max(BigInteger.ZERO).shiftRight(LEAP_SHARE_BITS)));
+    LOG.warn("Home may have lost commits, so the ids of {} go on from {}", rule.name(), start);
+    return start;
   }
 
   /** The connection that has this gateway's seat. Blocks from before a lost seat are void. */
   private AdminConnection checkedSeat() {
     if (seated != null) {
       try {
-        seated.execute("DO 0");
-        return seated;
+        // A server that has turned read-only may have lost its address to another.
+        if (!ServerState.isReadOnly(seated)) {
+          return seated;
+        }
       } catch (SqlError lost) {
-        leaveSeat();
+        LOG.debug("The connection to home is lost", lost);
       }
+      leaveSeat();
     }
     AdminConnection home = AdminConnection.open(vertx, map.home());
     try {
       home.endWhenSilent();
       Seat.take(home);
+      seatServer = ServerState.identity(home);
     } catch (SqlError refused) {
       home.close();
       throw refused;
     }
-    sequences.values().forEach(Sequence::forfeit);
+    sequences.values().forEach(holdsBlocks ? Sequence::loseTrack : Sequence::forfeit);
     seated = home;
     holdsBlocks = true;
     return home;
