@@ -1,16 +1,20 @@
 package io.quire.counter;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.OwnNames;
+import io.quire.router.admin.PatientDdl;
 import io.quire.router.sql.SqlBuilder;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.StringJoiner;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The three tables that hold a shard's counters, as upkeep reads and writes them. */
+/** The tables that hold a shard's counters, as upkeep reads and writes them. */
 final class CounterTables {
   static final int FORMAT = 1;
   static final String READY = OwnNames.PREFIX + "_counters";
@@ -30,6 +34,8 @@ final class CounterTables {
       "combination VARBINARY(" + CountBy.CUT_LENGTH + ") NOT NULL, ";
   private static final Map<String, String> COLUMNS =
       Map.of(
+          SealRecords.TABLE,
+          SealRecords.COLUMNS,
           READY,
           """
           format_version INT NOT NULL, incarnation BIGINT NOT NULL,
@@ -58,18 +64,47 @@ final class CounterTables {
   }
 
   void create() {
-    // The table of ready counters comes last, so that it vouches for the others.
-    for (String table : List.of(DELTAS, COUNTS, READY)) {
-      if (!shard.has(table)) {
-        shard.execute(
-            "CREATE TABLE IF NOT EXISTS %s (%s, %s) ENGINE=InnoDB ROW_FORMAT=DYNAMIC"
-                .formatted(table, NAME, COLUMNS.get(table)));
+    createSql().forEach(shard::execute);
+  }
+
+  /**
+   * For those that are missing. The table of ready counters comes last, and vouches for the others.
+   */
+  List<String> createSql() {
+    return Stream.of(DELTAS, COUNTS, SealRecords.TABLE, READY)
+        .filter(table -> !shard.has(table))
+        .map(
+            table ->
+                "CREATE TABLE IF NOT EXISTS %s (%s, %s) ENGINE=InnoDB ROW_FORMAT=DYNAMIC"
+                    .formatted(table, NAME, requireNonNull(COLUMNS.get(table)).replace('\n', ' ')))
+        .toList();
+  }
+
+  /** A trigger runs with its maker's rights, and one that lacks any would fail every write. */
+  void requireWritable() {
+    shard.execute(
+        "EXPLAIN INSERT INTO %s (table_name, written_at, connection_id, combination, bucket, delta, writes) VALUES ('', 0, 0, '', 0, 0, 0) ON DUPLICATE KEY UPDATE delta = delta, writes = writes"
+            .formatted(DELTAS));
+  }
+
+  void drop() {
+    for (String table : List.of(READY, SealRecords.TABLE, COUNTS, DELTAS)) {
+      if (shard.has(table)) {
+        new PatientDdl(shard, table).execute("DROP TABLE IF EXISTS " + table);
       }
     }
   }
 
-  void drop() {
-    shard.execute("DROP TABLE IF EXISTS " + String.join(", ", READY, COUNTS, DELTAS));
+  /** That of a counter which is ready, or else -1. */
+  long incarnation(String table) {
+    return shard.rows("SELECT incarnation FROM " + READY + of(table)).stream()
+        .mapToLong(row -> row.number(0))
+        .findFirst()
+        .orElse(-1);
+  }
+
+  static String unreadySql(String table) {
+    return "DELETE FROM " + READY + of(table);
   }
 
   /** How a table is counted, or null if its counter is not ready. */
@@ -98,7 +133,10 @@ final class CounterTables {
         row.number(5) != 0);
   }
 
-  void markReady(String table, Layout layout) {
+  /** In the caller's transaction. */
+  void markReady(String table, Layout layout, Seal seal) {
+    long incarnation = ThreadLocalRandom.current().nextLong(Long.MAX_VALUE);
+    new SealRecords(shard, table).seal(incarnation, seal);
     Buckets buckets = layout.buckets();
     shard.execute(
         String.format(
@@ -107,7 +145,7 @@ final class CounterTables {
             READY,
             SqlBuilder.literal(table),
             FORMAT,
-            ThreadLocalRandom.current().nextLong(Long.MAX_VALUE),
+            incarnation,
             SqlBuilder.literal(buckets.column()),
             buckets.utc(),
             buckets.seconds(),
@@ -117,7 +155,7 @@ final class CounterTables {
 
   void markUnready(String table) {
     if (shard.has(READY)) {
-      shard.execute("DELETE FROM " + READY + of(table));
+      shard.execute(unreadySql(table));
     }
   }
 

@@ -1,8 +1,5 @@
 package io.quire.counter;
 
-import static java.util.Objects.requireNonNull;
-
-import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
@@ -14,8 +11,12 @@ import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,19 +24,27 @@ import org.slf4j.LoggerFactory;
 public final class Counters implements TableUpkeep {
   private static final Logger LOG = LoggerFactory.getLogger(Counters.class);
   private static final int[] NO_RIGHT_TO_TRIGGERS = {1419, 1142, 1227};
-  private static final int MOST_ROWS_IN_A_BUCKET = 600;
 
   private final ShardMap map;
   private final Consumer<String> report;
 
+  private final Pace pace;
+
   public Counters(ShardMap map, Consumer<String> report) {
+    this(map, report, Pace.FULL);
+  }
+
+  public Counters(ShardMap map, Consumer<String> report, Pace pace) {
+    this.pace = pace;
     this.map = map;
     this.report = report;
   }
 
   /** How many of a table's physical tables have a sound counter. Changes nothing. */
   public static long countedParts(ShardedTable table, AdminConnections connections) {
+    Strays strays = new Strays(connections);
     return table.parts().stream()
+        .filter(part -> strays.of(part.table()).isEmpty())
         .map(part -> new TableCounter(part.table(), connections))
         .filter(counter -> counter.ready() != null && !counter.isBroken())
         .count();
@@ -69,67 +78,76 @@ public final class Counters implements TableUpkeep {
     return notices;
   }
 
-  /** Stops readers from believing any counter whose triggers were changed behind the gateway. */
-  public static void distrustBroken(ShardedTable table, AdminConnections connections) {
-    for (Part part : table.parts()) {
-      TableCounter counter = new TableCounter(part.table(), connections);
-      if (counter.isBroken() && counter.locked().isBroken()) {
-        counter.distrust();
-        LOG.warn(
-            "The triggers of {} no longer count its rows, so it is scanned. Run install.", part);
-      }
-    }
-    outdated(table, connections).forEach(LOG::warn);
-  }
-
   /** Says whether the servers allowed it. Where they do not, the table is scanned. */
   public boolean install(ShardedTable table, AdminConnections connections) {
-    int seconds = bucketSeconds(table, connections);
-    for (Part part : table.parts()) {
+    return install(table, physical -> true, connections);
+  }
+
+  /** As {@link #install(ShardedTable, AdminConnections)}, for some physical tables. */
+  public boolean install(
+      ShardedTable table, Predicate<PhysicalTable> chosen, AdminConnections connections) {
+    int seconds = BucketWidths.choose(map, table, connections, pace);
+    Strays strays = new Strays(connections);
+    for (Part part : table.parts().stream().filter(part -> chosen.test(part.table())).toList()) {
       TableCounter counter = new TableCounter(part.table(), connections).locked();
-      Layout ready = counter.isBroken() ? null : counter.ready();
-      Layout mapped = Layout.of(map, table, part, seconds);
-      Layout wanted =
-          ready != null && isCountedForAnother(table, part)
-              ? ready.countingWritesAs(mapped)
-              : mapped;
-      if (counter.triggers().wouldMissCascades()) {
-        counter.remove();
-        say(
-            table,
-            part,
-            "left to be scanned, since a foreign key changes its rows without firing triggers");
-      } else if (wanted.equals(ready)) {
-        say(table, part, "already counted");
-      } else {
-        try {
-          say(table, part, "counted " + counter.install(wanted) + " rows");
-        } catch (SqlError error) {
-          if (!SqlError.is(error, NO_RIGHT_TO_TRIGGERS)) {
-            throw error;
-          }
-          LOG.warn(
-              "{} gets no counter and will be scanned. {}. Grant TRIGGER and, with the binary log on, SUPER or log_bin_trust_function_creators; then run install.",
-              part,
-              error.getMessage());
-          return false;
+      try {
+        say(table, part, pace.run(() -> install(table, part, seconds, counter, strays)));
+      } catch (SqlError error) {
+        if (!SqlError.is(error, NO_RIGHT_TO_TRIGGERS)) {
+          throw error;
         }
+        LOG.warn(
+            "{} gets no counter and will be scanned. {}. Grant TRIGGER and, with the binary log on, SUPER or log_bin_trust_function_creators; then run install.",
+            part,
+            error.getMessage());
+        return false;
+      } finally {
+        counter.release();
       }
     }
     return true;
   }
 
-  public void recount(ShardedTable table, AdminConnections connections) {
-    for (Part part : table.parts()) {
+  private String install(
+      ShardedTable table, Part part, int seconds, TableCounter counter, Strays strays) {
+    if (counter.triggers().anyHidden()) {
+      throw TableErrors.triggersOutOfReach(part.toString());
+    }
+    if (!strays.of(part.table()).isEmpty()) {
+      counter.distrust();
+      strays.drop(part.table());
+    }
+    if (counter.triggers().wouldMissCascades()) {
+      counter.remove();
+      return "left to be scanned, since a foreign key changes its rows without firing triggers";
+    }
+    Layout ready = counter.isBroken() ? null : counter.ready();
+    Layout mapped = Layout.of(map, table, part, seconds);
+    Layout wanted =
+        ready != null && isCountedForAnother(map, table, part)
+            ? ready.countingWritesAs(mapped)
+            : mapped;
+    if (!wanted.equals(ready)) {
+      return "counted " + counter.install(wanted) + " rows";
+    }
+    return counter.isSealed() && counter.passesAudit(part)
+        ? "already counted"
+        : "counted " + counter.reconcile(wanted).rows() + " rows";
+  }
+
+  public void recount(
+      ShardedTable table, Predicate<PhysicalTable> chosen, AdminConnections connections) {
+    Strays strays = new Strays(connections);
+    Set<PhysicalTable> broken = new HashSet<>();
+    for (Part part : table.parts().stream().filter(part -> chosen.test(part.table())).toList()) {
       TableCounter counter = new TableCounter(part.table(), connections).locked();
       Layout layout = counter.ready();
-      if (layout == null || counter.triggers().wouldMissCascades()) {
-        counter.distrust();
+      if (layout == null && !counter.isWanted()) {
         say(table, part, "has no counter; install adds one");
-      } else if (counter.isBroken()) {
-        say(table, part, "repaired its triggers and counted " + counter.install(layout) + " rows");
+      } else if (layout == null || counter.isBroken() || !strays.of(part.table()).isEmpty()) {
+        broken.add(part.table());
       } else {
-        TableCounter.Tally tally = counter.reconcile(layout);
+        TableCounter.Tally tally = pace.run(() -> counter.reconcile(layout));
         say(
             table,
             part,
@@ -141,23 +159,36 @@ public final class Counters implements TableUpkeep {
                         + (tally.rows() - tally.missed())
                         + (tally.missed() == 0 ? ", some under the wrong time or value" : "")));
       }
+      counter.release();
+    }
+    if (!broken.isEmpty()) {
+      install(table, broken::contains, connections);
     }
     outdated(table, connections).forEach(report);
   }
 
-  /** Takes a map's entry rather than a served table, so that it works whatever state that is in. */
-  public void uninstall(TableRule rule, AdminConnections connections) {
-    for (PhysicalTable table : rule.physical()) {
+  /**
+   * Takes the map's tables rather than served ones, so that it works whatever state they are in.
+   */
+  public void uninstall(List<PhysicalTable> tables, AdminConnections connections) {
+    Strays strays = new Strays(connections);
+    for (PhysicalTable table : tables) {
       TableCounter counter = new TableCounter(table, connections).locked();
       if (counter.triggers().anyHidden()) {
         throw TableErrors.triggersOutOfReach(table.toString());
       }
+      counter.distrust();
+      strays.drop(table);
       counter.remove();
+      counter.release();
       report.accept(table + ": no counter left");
     }
-    for (Database database :
-        rule.physical().stream().map(PhysicalTable::database).distinct().toList()) {
-      Triggers.dropTablesIfUnused(connections.to(database));
+    for (Database database : tables.stream().map(PhysicalTable::database).distinct().toList()) {
+      if (!Triggers.dropTablesIfUnused(connections.to(database))) {
+        report.accept(
+            database.label()
+                + ": the counter tables stay, since triggers on other tables write to them");
+      }
     }
   }
 
@@ -175,15 +206,25 @@ public final class Counters implements TableUpkeep {
 
   @Override
   public void resumed(ShardedTable table, AdminConnections connections) {
-    if (table.parts().stream()
-        .anyMatch(part -> new TableCounter(part.table(), connections).triggers().exist())) {
-      install(table, connections);
+    restore(table, part -> true, connections);
+  }
+
+  /** Installs again what was there before, and nothing that was uninstalled. */
+  private void restore(ShardedTable table, Predicate<Part> needed, AdminConnections connections) {
+    Set<PhysicalTable> wanted =
+        table.parts().stream()
+            .filter(needed)
+            .map(Part::table)
+            .filter(physical -> counts(physical, connections))
+            .collect(Collectors.toSet());
+    if (!wanted.isEmpty()) {
+      install(table, wanted::contains, connections);
     }
   }
 
   @Override
   public boolean counts(PhysicalTable table, AdminConnections connections) {
-    return new TableCounter(table, connections).triggers().exist();
+    return new TableCounter(table, connections).isWanted();
   }
 
   /** The triggers go first, since a writer would fail on one that names a missing column. */
@@ -195,25 +236,33 @@ public final class Counters implements TableUpkeep {
       AdminConnections connections) {
     TableCounter counter = new TableCounter(table, connections).locked();
     if (removesRows ? counter.triggers().exist() : counter.triggers().readAnyOf(columns)) {
-      counter.remove();
+      counter.suspend();
+    } else if (counter.isBroken()) {
+      counter.distrust();
     }
   }
 
   @Override
+  public void rebuilt(PhysicalTable table, AdminConnections connections) {
+    TableCounter counter = new TableCounter(table, connections).locked();
+    counter.renew();
+    // Once more for the hold that altering took, if it came before.
+    counter.release();
+    counter.release();
+  }
+
+  @Override
   public void altered(ShardedTable table, AdminConnections connections) {
-    boolean intact = true;
-    for (Part part : table.parts()) {
-      TableCounter counter = new TableCounter(part.table(), connections).locked();
-      Layout ready = counter.ready();
-      if (ready != null && ready.equals(Layout.of(map, table, part, ready.buckets().seconds()))) {
-        counter.renew(ready);
-      } else {
-        intact = false;
-      }
-    }
-    if (!intact) {
-      install(table, connections);
-    }
+    restore(
+        table,
+        part -> {
+          TableCounter counter = new TableCounter(part.table(), connections);
+          Layout ready = counter.ready();
+          return ready == null
+              || counter.isBroken()
+              || !ready.equals(Layout.of(map, table, part, ready.buckets().seconds()));
+        },
+        connections);
   }
 
   @Override
@@ -222,43 +271,13 @@ public final class Counters implements TableUpkeep {
   }
 
   /** A union shares a counter with the table that writes there, and that table's columns win. */
-  private boolean isCountedForAnother(ShardedTable table, Part part) {
+  static boolean isCountedForAnother(ShardMap map, ShardedTable table, Part part) {
     return table.isUnion()
         && map.sharing(table.rule()).stream()
             .anyMatch(
                 other ->
                     other.method() != TableRule.Method.UNION
                         && other.physical().contains(part.table()));
-  }
-
-  /** The widest bucket, of an hour, a minute and a second, that keeps the rows in one few. */
-  private static int bucketSeconds(ShardedTable table, AdminConnections connections) {
-    long rows = 0;
-    long hours = 1;
-    long minutes = 1;
-    for (Part part : table.timeColumn() == null ? List.<Part>of() : table.parts()) {
-      AdminConnection.Row spread =
-          connections
-              .to(part.table().database())
-              .scan(
-                  "SELECT COUNT(*), COUNT(DISTINCT %s), COUNT(DISTINCT %s) FROM %s"
-                      .formatted(
-                          Buckets.of(table, part, Buckets.HOUR).sql(""),
-                          Buckets.of(table, part, 60).sql(""),
-                          part.sql()))
-              .get(0);
-      // Tables split by time lie side by side, and all others on top of each other.
-      boolean sideBySide =
-          table.placement() != null
-              && table.rule().method() == TableRule.Method.RANGE
-              && requireNonNull(table.placement()).keyType().column().equals(table.timeColumn());
-      rows += spread.number(0);
-      hours = sideBySide ? hours + spread.number(1) : Math.max(hours, spread.number(1));
-      minutes = sideBySide ? minutes + spread.number(2) : Math.max(minutes, spread.number(2));
-    }
-    return rows / hours <= MOST_ROWS_IN_A_BUCKET
-        ? Buckets.HOUR
-        : rows / minutes <= MOST_ROWS_IN_A_BUCKET ? 60 : 1;
   }
 
   private void say(ShardedTable table, Part part, String what) {

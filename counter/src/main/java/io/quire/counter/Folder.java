@@ -3,6 +3,7 @@ package io.quire.counter;
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.Duties;
 import io.quire.router.admin.JobThreads;
+import io.quire.router.admin.ServerState;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.Database;
 import io.quire.router.map.ShardMap;
@@ -100,7 +101,13 @@ public final class Folder implements AutoCloseable {
 
     private boolean foldBatchOf(Database shard) {
       try {
-        boolean more = foldBatch(connectionTo(shard));
+        AdminConnection server = connectionTo(shard);
+        if (ServerState.isReadOnly(server)) {
+          // It may have lost its address to another, and SUPER would let this write to a replica.
+          disconnect();
+          return false;
+        }
+        boolean more = foldBatch(server);
         if (failing.remove(shard)) {
           LOG.info("Folding the counters of {} again", shard.label());
         }

@@ -51,7 +51,7 @@ record ShardQueries(Scan scan, List<Part> parts) {
                 extreme("GREATEST", coverage.from(), utc),
                 extreme("LEAST", coverage.before(), utc),
                 table(CounterTables.READY),
-                where(),
+                where() + Doubts.sql(parts),
                 CounterTables.FORMAT,
                 grouped ? " AND " + isKeptAsMapped() : ""));
   }

@@ -2,9 +2,13 @@ package io.quire.counter;
 
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnections;
+import io.quire.router.admin.Births;
+import io.quire.router.catalog.Part;
 import io.quire.router.error.Errors;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.sql.SqlBuilder;
+import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The upkeep of one physical table's counter. Only one gateway or command has it at a time. */
@@ -16,18 +20,57 @@ final class TableCounter {
   private final AdminConnection shard;
   private final CounterTables tables;
   private final Triggers triggers;
+  private final SealRecords seals;
 
   TableCounter(PhysicalTable table, AdminConnections connections) {
     this.table = table;
     this.shard = connections.to(table.database());
     this.tables = new CounterTables(shard);
     this.triggers = new Triggers(shard, table.name());
+    this.seals = new SealRecords(shard, table.name());
   }
 
-  /** Holds this counter until the connections close. */
+  /** Holds this counter until it is released or the connections close. */
   TableCounter locked() {
-    lock("counter of " + table.name());
+    lock(lockName());
     return this;
+  }
+
+  boolean tryLock() {
+    return shard.tryLock(lockName(), 0);
+  }
+
+  void release() {
+    shard.unlock(lockName());
+  }
+
+  private String lockName() {
+    return "counter of " + table.name();
+  }
+
+  boolean isIncarnation(long incarnation) {
+    return tables.incarnation(table.name()) == incarnation;
+  }
+
+  /** Whether no TRUNCATE shows, which may have come while no gateway was watching. */
+  boolean passesAudit(Part part) {
+    boolean partitioned =
+        new Births(shard, List.of(table.database()), List.of(table.name())).isPartitioned(table);
+    return Objects.requireNonNullElse(
+        new Audit(part, tables.incarnation(table.name()), partitioned).agrees(shard), false);
+  }
+
+  /** Whether it was installed and not uninstalled, whatever has become of it since. */
+  boolean isWanted() {
+    return seals.exists() || triggers.exist();
+  }
+
+  boolean isSealed() {
+    return seals.read() != null;
+  }
+
+  Seal sealNow() {
+    return Seal.take(shard, table);
   }
 
   @Nullable Layout ready() {
@@ -38,19 +81,65 @@ final class TableCounter {
     return triggers;
   }
 
-  /** Whether it says that it is ready although its triggers no longer count every row. */
+  /** Whether it says that it is ready although its triggers may have missed rows. */
   boolean isBroken() {
+    return flaw(seals.read()) != null;
+  }
+
+  /** Why a counter that is ready cannot be believed, or null. */
+  @Nullable String flaw(@Nullable Seal seal) {
     Layout layout = ready();
-    return layout != null && (!triggers.areExactly(layout) || triggers.wouldMissCascades());
+    if (layout == null) {
+      return null;
+    }
+    if (!triggers.areExactly(layout)) {
+      return "its triggers were dropped or changed";
+    }
+    if (triggers.wouldMissCascades()) {
+      return "a foreign key changes its rows without firing triggers";
+    }
+    Seal now = sealNow();
+    return seal == null || seal.equals(now)
+        ? null
+        : seal.triggers().equals(now.triggers())
+            ? "it was altered"
+            : "its triggers were made again, and may have missed rows";
+  }
+
+  /** Tells every gateway. Triggers that make the table's writes fail do not wait for install. */
+  void condemn(String flaw) {
+    distrust();
+    tables.create();
+    seals.unseal(flaw);
+    if (triggers.failWriters()) {
+      triggers.drop();
+    }
+  }
+
+  /** Takes the counter away for a change after which it is to be put back. */
+  void suspend() {
+    distrust();
+    tables.create();
+    seals.unseal("");
+    triggers.drop();
+    changeBase(() -> tables.clear(table.name()));
   }
 
   void distrust() {
     tables.markUnready(table.name());
   }
 
-  /** Gives a counter that is ready a new incarnation. */
-  void renew(Layout layout) {
-    tables.markReady(table.name(), layout);
+  /** After a change that Quire has made itself, gives a counter a new incarnation and seal. */
+  void renew() {
+    Layout layout = ready();
+    if (layout != null) {
+      tables.create();
+      Seal old = seals.read();
+      Seal now = sealNow();
+      if (triggers.areExactly(layout) && (old == null || old.triggers().equals(now.triggers()))) {
+        changeBase(() -> tables.markReady(table.name(), layout, now));
+      }
+    }
   }
 
   /** Starts counting, while the table is being written. Gives the number of its rows. */
@@ -77,13 +166,19 @@ final class TableCounter {
    * own deltas, so nothing has to stand still.
    */
   Tally reconcile(Layout layout) {
+    tables.create();
+    // Before any row is read, so that a change from here on breaks it.
+    Seal seal = sealNow();
+    if (!triggers.areExactly(layout)) {
+      throw Errors.busy("The triggers of " + table + " were changed while it was being counted");
+    }
     Tally totals = reconcile(layout, Share.TOTALS);
     boolean agreed = totals.agreed;
     int shares = (int) (counts(layout, totals.rows) / MOST_COUNTS_IN_MEMORY) + 1;
     for (int share = 0; share < shares; share++) {
       agreed &= reconcile(layout, new Share(share, shares)).agreed;
     }
-    changeBase(() -> tables.markReady(table.name(), layout));
+    changeBase(() -> tables.markReady(table.name(), layout, seal));
     return new Tally(totals.rows, totals.missed, agreed);
   }
 
@@ -134,6 +229,7 @@ final class TableCounter {
   void remove() {
     distrust();
     triggers.drop();
+    seals.remove();
     changeBase(() -> tables.clear(table.name()));
   }
 

@@ -3,7 +3,9 @@ package io.quire.counter;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.Births;
 import io.quire.router.admin.OwnNames;
+import io.quire.router.admin.PatientDdl;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.sql.SqlBuilder;
@@ -12,6 +14,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
@@ -23,9 +26,11 @@ import java.util.stream.Collectors;
  */
 final class Triggers {
   private static final List<String> EVENTS = List.of("INSERT", "UPDATE", "DELETE");
-  private static final int LOCK_WAIT_TIMEOUT = 1205;
+
   private static final int NO_SUCH_TRIGGER = 1360;
-  private static final int ATTEMPTS = 60;
+  private static final int LOCK_SECONDS = 120;
+  private static final int NO_SUCH_COLUMN = 1054;
+  private static final Pattern COLUMN = Pattern.compile("(?:NEW|OLD)\\.(`(?:[^`]|``)++`)");
 
   /** Held to make triggers, and to drop the tables that they write. */
   private static final String TABLES_LOCK = "counter tables";
@@ -52,19 +57,23 @@ final class Triggers {
 
   /**
    * Drops the counter tables unless a trigger may write to them, which would then fail its writer.
+   * Says whether they are gone.
    */
-  static void dropTablesIfUnused(AdminConnection shard) {
+  static boolean dropTablesIfUnused(AdminConnection shard) {
     lockTables(shard);
-    if (!anyIn(shard)
-        && shard.rows("SHOW TABLES").stream()
-            .noneMatch(row -> new Triggers(shard, row.text(0)).anyHidden())) {
+    boolean unused =
+        !anyIn(shard)
+            && shard.rows("SHOW TABLES").stream()
+                .noneMatch(row -> new Triggers(shard, row.text(0)).anyHidden());
+    if (unused) {
       new CounterTables(shard).drop();
     }
     shard.unlock(TABLES_LOCK);
+    return unused;
   }
 
   private static void lockTables(AdminConnection shard) {
-    if (!shard.tryLock(TABLES_LOCK, ATTEMPTS * 2)) {
+    if (!shard.tryLock(TABLES_LOCK, LOCK_SECONDS)) {
       throw Errors.busy("Another install or uninstall is at work on " + shard.database().label());
     }
   }
@@ -122,31 +131,70 @@ final class Triggers {
         .isEmpty();
   }
 
+  /** Whether they name a column that is gone, and so fail the table's writers. */
+  boolean failWriters() {
+    String columns =
+        COLUMN
+            .matcher(String.join(" ", bodies().values()))
+            .results()
+            .map(found -> found.group(1))
+            .distinct()
+            .collect(Collectors.joining(", "));
+    try {
+      if (!columns.isEmpty()) {
+        shard.execute("SELECT " + columns + " FROM " + SqlBuilder.quoted(table) + " LIMIT 0");
+      }
+      return false;
+    } catch (SqlError error) {
+      if (error.code() != NO_SUCH_COLUMN) {
+        throw error;
+      }
+      return true;
+    }
+  }
+
   void create(Layout layout) {
     lockTables(shard);
-    new CounterTables(shard).create();
-    for (String event : EVENTS) {
-      patiently(
-          "CREATE TRIGGER %s AFTER %s ON %s FOR EACH ROW %s"
-              .formatted(
-                  SqlBuilder.quoted(name(event)),
-                  event,
-                  SqlBuilder.quoted(table),
-                  body(event, layout)));
+    try {
+      CounterTables tables = new CounterTables(shard);
+      tables.create();
+      tables.requireWritable();
+      createSql(layout).forEach(new PatientDdl(shard, table)::execute);
+    } finally {
+      shard.unlock(TABLES_LOCK);
     }
-    shard.unlock(TABLES_LOCK);
+  }
+
+  List<String> createSql(Layout layout) {
+    return EVENTS.stream()
+        .map(
+            event ->
+                "CREATE TRIGGER %s AFTER %s ON %s FOR EACH ROW %s"
+                    .formatted(
+                        SqlBuilder.quoted(name(event)),
+                        event,
+                        SqlBuilder.quoted(table),
+                        body(event, layout)))
+        .toList();
+  }
+
+  void drop() {
+    dropSql().forEach(new PatientDdl(shard, table)::execute);
   }
 
   /** Asks first, since an account that may not make triggers may not even try to drop one. */
-  void drop() {
-    for (String event : EVENTS) {
-      String named =
-          "SELECT 1 FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND trigger_name = "
-              + SqlBuilder.literal(name(event));
-      if (!shard.rows(named).isEmpty()) {
-        patiently("DROP TRIGGER IF EXISTS " + SqlBuilder.quoted(name(event)));
-      }
-    }
+  List<String> dropSql() {
+    return shard
+        .rows(
+            "SELECT trigger_name FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND trigger_name IN "
+                + Births.among(EVENTS.stream().map(this::name)))
+        .stream()
+        .map(row -> dropSql(row.text(0)))
+        .toList();
+  }
+
+  static String dropSql(String trigger) {
+    return "DROP TRIGGER IF EXISTS " + SqlBuilder.quoted(trigger);
   }
 
   private Map<String, String> bodies() {
@@ -199,30 +247,5 @@ final class Triggers {
             key,
             rows,
             WEIGHT);
-  }
-
-  /** Writers queue behind DDL that waits for a lock, so it waits only briefly and tries again. */
-  private void patiently(String ddl) {
-    shard.execute("SET lock_wait_timeout = 1");
-    for (int attempt = 1; ; attempt++) {
-      try {
-        shard.execute(ddl);
-        shard.execute("SET lock_wait_timeout = " + AdminConnection.LOCK_WAIT_SECONDS);
-        return;
-      } catch (SqlError error) {
-        if (error.code() != LOCK_WAIT_TIMEOUT) {
-          throw error;
-        }
-        if (attempt == ATTEMPTS) {
-          throw Errors.busy(
-              "A transaction has kept "
-                  + shard.database().label()
-                  + "."
-                  + table
-                  + " in use for over a minute");
-        }
-        shard.execute("DO SLEEP(0.2)");
-      }
-    }
   }
 }

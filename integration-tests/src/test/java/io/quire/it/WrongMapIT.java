@@ -55,9 +55,9 @@ class WrongMapIT {
   }
 
   @Test
-  void namesPhysicalTablesThatDiffer() {
+  void namesPhysicalTablesWhoseKeysDiffer() {
     shards.onEachTable("CREATE TABLE t_%d (id INT PRIMARY KEY, at DATETIME)");
-    shards.s1().run("ALTER TABLE t_6 ADD extra INT FIRST");
+    shards.s1().run("ALTER TABLE t_6 MODIFY id VARCHAR(9)");
     List<String> before = shards.objects();
     assertThat(deployment.refusalToServe()).contains("t_6");
     assertThat(shards.objects()).containsAll(before).doesNotContain("home.t");

@@ -83,7 +83,7 @@ final class CheckCommand extends MapCommand {
           boolean settled =
               findings.stream()
                   .map(Survey.Finding::table)
-                  .allMatch(table -> table == null || table.change() == null);
+                  .allMatch(table -> table == null || table.change() == null || table.hasDrifted());
           print(
               !sound
                   ? "Some tables cannot be served; see above."

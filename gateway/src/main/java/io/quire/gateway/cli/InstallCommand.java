@@ -1,21 +1,50 @@
 package io.quire.gateway.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.counter.Counters;
+import io.quire.counter.InstallScript;
+import io.quire.counter.Pace;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.map.ShardMap;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 @Command(name = "install", description = "Add counters to existing tables, while they are in use.")
 final class InstallCommand extends TablesCommand {
+  @Mixin PaceOption throttle = new PaceOption();
+
+  @Option(
+      names = "--print",
+      description = "Print the tables and triggers that it would make, as SQL, and change nothing.")
+  boolean script;
+
+  /** In a script, all else is a comment. */
+  @Override
+  void print(String line) {
+    super.print(script ? "-- " + line.replaceAll("\\R", " ") : line);
+  }
+
   @Override
   public Integer call() {
     ShardMap map = readMap();
+    Pace pace = throttle.pace(requireNonNull(spec));
+    if (script) {
+      return connected(
+          connections -> {
+            InstallScript sql = new InstallScript(map, connections, pace, super::print);
+            countable(map, connections).forEach(each -> sql.add(each, physical(map)));
+            return 0;
+          });
+    }
     return connected(
         connections -> {
           boolean allowed = true;
           for (ShardedTable each : countable(map, connections)) {
             print("Installing the counters of " + each.name());
-            allowed &= new Counters(map, this::print).install(each, connections);
+            allowed &=
+                new Counters(map, this::print, pace).install(each, physical(map), connections);
           }
           return allowed ? 0 : 1;
         });

@@ -5,11 +5,13 @@ import static java.util.Objects.requireNonNull;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.Survey;
+import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
@@ -20,7 +22,8 @@ abstract class TablesCommand extends MapCommand {
       index = "1",
       arity = "0..1",
       paramLabel = "TABLE",
-      description = "One table of the map. The default is all.")
+      description =
+          "One table of the map, or one physical table such as s0.orders_3. The default is all.")
   @Nullable String table;
 
   List<TableRule> chosen(ShardMap map) {
@@ -28,7 +31,26 @@ abstract class TablesCommand extends MapCommand {
       return List.copyOf(map.tables().values());
     }
     TableRule rule = map.tables().get(table);
-    if (rule == null) {
+    List<TableRule> rules =
+        rule != null
+            ? List.of(rule)
+            : map.tables().values().stream()
+                .filter(
+                    each -> !each.isBroadcast() && each.physical().stream().anyMatch(this::isNamed))
+                .toList();
+    List<String> meant =
+        rules.stream()
+            .flatMap(each -> each.physical().stream())
+            .filter(this::isNamed)
+            .map(PhysicalTable::toString)
+            .distinct()
+            .toList();
+    if (rule == null && meant.size() > 1) {
+      throw new ParameterException(
+          requireNonNull(spec).commandLine(),
+          "Several shards have " + table + ". Name one of: " + String.join(", ", meant));
+    }
+    if (rules.isEmpty()) {
       throw new ParameterException(
           requireNonNull(spec).commandLine(),
           "The map has no table "
@@ -36,7 +58,21 @@ abstract class TablesCommand extends MapCommand {
               + ". Its tables are: "
               + String.join(", ", map.tables().keySet()));
     }
-    return List.of(rule);
+    return rules;
+  }
+
+  /** Whether the command is for one physical table alone. */
+  boolean isForPhysical(ShardMap map) {
+    return table != null && !map.tables().containsKey(table);
+  }
+
+  /** Which physical tables of the chosen ones the command is for. */
+  Predicate<PhysicalTable> physical(ShardMap map) {
+    return isForPhysical(map) ? this::isNamed : each -> true;
+  }
+
+  private boolean isNamed(PhysicalTable physical) {
+    return physical.toString().equals(table) || physical.name().equals(table);
   }
 
   /** The chosen tables that exist and have counters turned on. It says why it leaves out others. */

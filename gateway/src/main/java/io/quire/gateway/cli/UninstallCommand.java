@@ -3,6 +3,7 @@ package io.quire.gateway.cli;
 import io.quire.counter.Counters;
 import io.quire.pager.listing.StoredListings;
 import io.quire.router.catalog.Survey;
+import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
 import io.quire.router.txn.Leftovers;
@@ -26,6 +27,13 @@ final class UninstallCommand extends TablesCommand {
           });
     }
     List<TableRule> rules = chosen(map);
+    List<PhysicalTable> counted =
+        rules.stream()
+            .filter(rule -> !rule.isBroadcast())
+            .flatMap(rule -> rule.physical().stream())
+            .filter(physical(map))
+            .distinct()
+            .toList();
     return connected(
         connections -> {
           Survey survey = Survey.of(map, connections);
@@ -35,9 +43,10 @@ final class UninstallCommand extends TablesCommand {
           if (table == null) {
             new StoredListings(map, connections.to(map.home())).uninstall(this::print);
           }
-          rules.stream()
-              .filter(rule -> !rule.isBroadcast())
-              .forEach(rule -> new Counters(map, this::print).uninstall(rule, connections));
+          new Counters(map, this::print).uninstall(counted, connections);
+          if (isForPhysical(map)) {
+            return 0;
+          }
           survey.uninstall(rules, this::print);
           if (table == null) {
             leftovers.remove();

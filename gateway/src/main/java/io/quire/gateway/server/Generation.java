@@ -1,6 +1,7 @@
 package io.quire.gateway.server;
 
 import io.quire.counter.CountRule;
+import io.quire.counter.CounterWatch;
 import io.quire.counter.Counters;
 import io.quire.counter.Folder;
 import io.quire.pager.PageRule;
@@ -12,6 +13,7 @@ import io.quire.router.admin.AdminConnections;
 import io.quire.router.admin.Duties;
 import io.quire.router.backend.Pools;
 import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.catalog.SchemaWatch;
 import io.quire.router.exec.OwnStatement;
 import io.quire.router.lease.Presence;
 import io.quire.router.map.ShardMap;
@@ -63,10 +65,15 @@ final class Generation implements AutoCloseable {
           .homeObjects()
           .misled()
           .forEach(object -> LOG.warn("Home has {}; statements that use it are refused.", object));
+      try (AdminConnections connections = new AdminConnections(vertx)) {
+        catalog
+            .current()
+            .tables()
+            .forEach(table -> Counters.outdated(table, connections).forEach(LOG::warn));
+      }
+      closers.push(new CounterWatch(vertx, map, catalog)::close);
+      closers.push(new SchemaWatch(vertx, map, catalog)::close);
       if (!map.readOnly()) {
-        try (AdminConnections connections = new AdminConnections(vertx)) {
-          catalog.current().tables().forEach(table -> Counters.distrustBroken(table, connections));
-        }
         closers.push(new Folder(vertx, map, duties)::close);
       }
       sites = new SiteWatch(vertx, map);

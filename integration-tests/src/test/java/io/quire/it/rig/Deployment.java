@@ -138,6 +138,11 @@ public final class Deployment implements AutoCloseable {
     return Program.run(name + "-" + command, commandLine(command, arguments), environment());
   }
 
+  /** Starts a command, and does not wait for it. */
+  public Program begin(String command, String... arguments) {
+    return new Program(name + "-" + command, commandLine(command, arguments), environment());
+  }
+
   /** Runs a command that must succeed, and returns all that it printed. */
   public String command(String command, String... arguments) {
     Program.Outcome outcome = attempt(command, arguments);
@@ -165,6 +170,10 @@ public final class Deployment implements AutoCloseable {
 
   public Client connect(String... driverOptions) {
     return gateway.connect(name, driverOptions);
+  }
+
+  public Client oracle() {
+    return oracle.connect(name);
   }
 
   public Twin twin(String... driverOptions) {

@@ -21,6 +21,17 @@ public final class Advice {
   }
 
   static List<String> onChange(ShardedTable table) {
+    if (table.hasDrifted()) {
+      Part first = table.parts().get(0);
+      Part other =
+          table.parts().stream()
+              .filter(part -> !CommonSchema.areAlike(first.schema(), part.schema()))
+              .findFirst()
+              .orElse(first);
+      return List.of(
+          "%s: %s has other columns than %s, so only those common to all physical tables are served until they are alike."
+              .formatted(table.name(), other, first));
+    }
     ShardedTable.Change change = table.change();
     return change == null
         ? List.of()

@@ -113,7 +113,7 @@ record AlterationGuard(ShardMap map, AdminConnections connections, ShardedTable 
   }
 
   /** Whether every value of the old key stays the same value, with the same canonical bytes. */
-  private static boolean placesAlike(Column old, Column key) {
+  static boolean placesAlike(Column old, Column key) {
     if (old.kind() != key.kind() || !Objects.equals(old.collation(), key.collation())) {
       return false;
     }

@@ -197,6 +197,7 @@ final class Alterations {
         table, course.before.disturbedIn(course.after), alteration.removesRows(), connections);
     sender.send(new Target(Role.PHYSICAL, table, shape(table).checks().keySet(), strict));
     sent++;
+    upkeep.rebuilt(table, connections);
   }
 
   /** An adopted table's shell lacks its constraints and partitions, and so may refuse. */

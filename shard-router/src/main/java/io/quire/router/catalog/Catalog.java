@@ -12,6 +12,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -129,6 +130,17 @@ public final class Catalog {
       throw Errors.noSuchTable(map.home().name(), name);
     }
     return table;
+  }
+
+  /** Also one that is withheld. */
+  @Nullable ShardedTable find(TableRule rule) {
+    return tables.get(rule.name());
+  }
+
+  /** Whether both say the same of this table. */
+  boolean agreesOn(TableRule rule, Catalog other) {
+    return Objects.equals(find(rule), other.find(rule))
+        && Objects.equals(unavailable.get(rule.name()), other.unavailable.get(rule.name()));
   }
 
   boolean isWithheld(TableRule rule) {

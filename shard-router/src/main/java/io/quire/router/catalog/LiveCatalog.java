@@ -11,6 +11,7 @@ import io.quire.router.lease.Lease;
 import io.quire.router.lease.Notice.Phase;
 import io.quire.router.lease.Presence;
 import io.quire.router.map.MapException;
+import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
 import io.vertx.core.Future;
@@ -147,6 +148,29 @@ public final class LiveCatalog implements AutoCloseable {
 
   private synchronized void update(UnaryOperator<Catalog> change) {
     current = change.apply(current);
+  }
+
+  /** Serves what was found outside any change, unless a change of that table has come between. */
+  synchronized boolean replace(Catalog before, Survey.Finding finding) {
+    boolean fresh = current.agreesOn(finding.rule(), before);
+    if (fresh) {
+      update(old -> old.with(List.of(finding), old.homeObjects()));
+    }
+    return fresh;
+  }
+
+  /**
+   * Says that a client's OPTIMIZE has rebuilt this table, so that its counter is still believed.
+   */
+  public Future<?> rebuilt(PhysicalTable table) {
+    return vertx.executeBlocking(
+        () -> {
+          try (AdminConnections connections = new AdminConnections(vertx)) {
+            upkeep.rebuilt(table, connections);
+            return table;
+          }
+        },
+        false);
   }
 
   private void serve(List<Survey.Finding> findings) {

@@ -2,6 +2,7 @@ package io.quire.router.catalog;
 
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnections;
+import io.quire.router.admin.PatientDdl;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.TableRule;
 import io.quire.router.sql.SqlBuilder;
@@ -25,8 +26,7 @@ final class OriginMark {
     if (isAbsent(rule, connections)) {
       String comment = (comment(first, connections) + " " + TEXT).strip();
       // A comment takes only a quoted string. These connections always read backslashes as escapes.
-      connections
-          .to(first.database())
+      new PatientDdl(connections.to(first.database()), first.name())
           .execute(
               "ALTER TABLE %s COMMENT '%s'"
                   .formatted(

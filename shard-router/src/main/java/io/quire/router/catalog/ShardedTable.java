@@ -45,7 +45,15 @@ public record ShardedTable(
    *
    * @param hidesId whether a table has an AUTO_INCREMENT column that is not among the common ones
    */
-  public record Change(String statement, boolean hidesId) {}
+  public record Change(String statement, boolean hidesId) {
+    /** Stands for the statement of a change that did not come through a gateway. */
+    static final String FOREIGN = "a change of its physical tables behind the gateway";
+  }
+
+  /** Whether its physical tables have been made unlike behind the gateway. */
+  public boolean hasDrifted() {
+    return change != null && change.statement.equals(Change.FOREIGN);
+  }
 
   public String name() {
     return rule.name();

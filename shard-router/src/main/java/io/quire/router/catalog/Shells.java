@@ -1,21 +1,34 @@
 package io.quire.router.catalog;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.admin.OwnNames;
+import io.quire.router.admin.PatientDdl;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.Index;
 import io.quire.router.schema.TableSchema;
 import io.quire.router.sql.SqlBuilder;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The empty tables in home that stand for sharded ones, so that MySQL can describe them. */
 final class Shells {
   private static final Logger LOG = LoggerFactory.getLogger(Shells.class);
+
+  private static final String COMING = OwnNames.PREFIX + "_new_shell";
+  private static final String GOING = OwnNames.PREFIX + "_old_shell";
 
   private final AdminConnections connections;
   private final AdminConnection home;
@@ -36,8 +49,12 @@ final class Shells {
         : body(home, table.name()).equals(body(table));
   }
 
+  /** Swaps the new one in, since statements may be using the old. */
   void replace(ShardedTable table) {
-    drop(table.name());
+    boolean swaps = home.has(table.name());
+    if (swaps) {
+      clearSpares();
+    }
     boolean needsKey =
         table.schema().primaryKey().isEmpty()
             && home.rows("SHOW VARIABLES LIKE 'sql_require_primary_key'").stream()
@@ -45,8 +62,23 @@ final class Shells {
     String body = body(table) + (needsKey ? ", " + UnionSchema.KEY + " INVISIBLE" : "");
     home.execute(
         "CREATE TABLE %s (%s) ENGINE=InnoDB COLLATE=%s"
-            .formatted(SqlBuilder.quoted(table.name()), body, table.schema().collation()));
+            .formatted(
+                swaps ? COMING : SqlBuilder.quoted(table.name()),
+                body,
+                table.schema().collation()));
+    if (swaps) {
+      new PatientDdl(home, table.name())
+          .execute(
+              "RENAME TABLE %1$s TO %2$s, %3$s TO %1$s"
+                  .formatted(SqlBuilder.quoted(table.name()), GOING, COMING));
+      clearSpares();
+    }
     guard(table.name());
+  }
+
+  /** Drops what a swap leaves, and a crash may have left. */
+  void clearSpares() {
+    Stream.of(COMING, GOING).filter(home::has).forEach(this::drop);
   }
 
   /** Makes inserts fail that would be lost in the shell, where the server lets us. */
@@ -73,10 +105,55 @@ final class Shells {
   }
 
   private String body(ShardedTable table) {
+    if (table.hasDrifted()) {
+      return commonBody(table);
+    }
     PhysicalTable first = table.parts().get(0).table();
     return table.isUnion()
         ? definitions(table.schema())
         : body(connections.to(first.database()), first.name());
+  }
+
+  /** Each common column as a table with its widest type defines it, and the common indexes. */
+  private String commonBody(ShardedTable table) {
+    Map<Part, List<String>> lines = new HashMap<>();
+    Function<Part, Stream<String>> linesOf =
+        part ->
+            lines
+                .computeIfAbsent(
+                    part,
+                    each ->
+                        body(connections.to(each.table().database()), each.table().name())
+                            .lines()
+                            .map(line -> line.replaceFirst(",$", ""))
+                            .toList())
+                .stream();
+    List<String> body = new ArrayList<>();
+    for (Column column : table.schema().columns()) {
+      Part model =
+          table.parts().stream()
+              .filter(
+                  part ->
+                      requireNonNull(part.schema().column(column.name()))
+                          .columnType()
+                          .equals(column.columnType()))
+              .findFirst()
+              .orElseThrow();
+      String start =
+          "  "
+              + SqlBuilder.quoted(requireNonNull(model.schema().column(column.name())).name())
+              + " ";
+      linesOf.apply(model).filter(line -> line.startsWith(start)).forEach(body::add);
+    }
+    for (Index index : table.schema().indexes()) {
+      String key =
+          index.isPrimary() ? "PRIMARY KEY (" : "KEY " + SqlBuilder.quoted(index.name()) + " (";
+      linesOf
+          .apply(table.parts().get(0))
+          .filter(line -> !line.startsWith("  `") && line.contains(key))
+          .forEach(body::add);
+    }
+    return String.join(",\n", body);
   }
 
   /** Columns and indexes. Constraints are left out, since their names are unique in a database. */

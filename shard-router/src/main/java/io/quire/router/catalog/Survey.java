@@ -144,6 +144,7 @@ public final class Survey {
           .distinct()
           .forEach(database -> Trial.clear(connections.to(database)));
     }
+    shells.clearSpares();
     registry.dropIfEmpty();
     changes.dropIfEmpty();
     layouts.dropIfEmpty();
@@ -202,7 +203,9 @@ public final class Survey {
     if (entry == null || !entry.layout().equals(RowSampler.layout(table))) {
       RowSampler.requireWellPlaced(table, connections);
     }
-    if (shell != null && table.change() != null) {
+    if (shell != null
+        && table.change() != null
+        && !(table.hasDrifted() && entry != null && entry.ownsShell())) {
       // The shell is altered last, and until then shows what a way back must restore.
       return new Finding(rule, table, null, false);
     }

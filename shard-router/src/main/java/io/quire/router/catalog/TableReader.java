@@ -121,11 +121,51 @@ final class TableReader {
       TableRule rule, Map<PhysicalTable, TableSchema> found, boolean adopted) {
     ChangeRecords.Pending pending = new ChangeRecords(connections.to(map.home())).read(rule.name());
     if (pending == null) {
-      return describe(rule, found, adopted);
+      TableSchema first = found.values().iterator().next();
+      return rule.shardKey() == null
+              || found.values().stream().allMatch(each -> CommonSchema.areAlike(first, each))
+          ? describe(rule, found, adopted)
+          : describeDrifted(rule, found, adopted);
     }
     TableSchema old =
         Objects.requireNonNullElse(shell(rule.name()), found.values().iterator().next());
     return describeChanging(rule, old, found.values(), adopted, pending.statement());
+  }
+
+  /** The logical table while a migration behind the gateway has reached only some of its tables. */
+  private ShardedTable describeDrifted(
+      TableRule rule, Map<PhysicalTable, TableSchema> found, boolean adopted) {
+    TableSchema widest = CommonSchema.widest(List.copyOf(found.values()));
+    String name = requireNonNull(rule.shardKey());
+    Column key = column(rule.lineOf("shard_key"), widest, name);
+    List<Part> parts = new ArrayList<>();
+    found.forEach(
+        (table, own) -> {
+          requireInnoDb(rule, table.toString(), own);
+          Column twin = own.column(name);
+          if (twin == null || !AlterationGuard.placesAlike(twin, key)) {
+            throw rule.lineOf("physical")
+                .refuse(
+                    "The shard key %s is %s in %s, but %s elsewhere."
+                        .formatted(
+                            name,
+                            twin == null ? "missing" : twin.definition(),
+                            table,
+                            key.definition()),
+                    "Make the keys alike, or read the tables as a union.");
+          }
+          parts.add(new Part(parts.size(), table, own, Map.of()));
+        });
+    ShardedTable common =
+        describeChanging(rule, widest, found.values(), adopted, ShardedTable.Change.FOREIGN);
+    return new ShardedTable(
+        rule,
+        common.schema(),
+        parts,
+        common.placement(),
+        common.pageKey(),
+        adopted,
+        common.change());
   }
 
   /** Refuses a new table's definition before any physical table is made from it. */

@@ -24,6 +24,9 @@ public interface TableUpkeep {
   void altering(
       PhysicalTable table, List<String> columns, boolean removesRows, AdminConnections connections);
 
+  /** The gateway has altered or optimized this one table, and no row of it has come or gone. */
+  void rebuilt(PhysicalTable table, AdminConnections connections);
+
   /** What {@link #altering} announced is over, for a table that was counted before. */
   void altered(ShardedTable table, AdminConnections connections);
 

@@ -82,7 +82,7 @@ public final class TableErrors {
     return new SqlError(
         1142,
         "42000",
-        "%s has counter triggers that this account may not drop. Grant it TRIGGER, and run uninstall again."
+        "%s has counter triggers that this account may neither see nor drop. Grant it TRIGGER, and run the command again."
             .formatted(physical));
   }
 

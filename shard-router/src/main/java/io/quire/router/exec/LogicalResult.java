@@ -87,7 +87,7 @@ public final class LogicalResult implements RowSink {
     if (labels != null && !labels.equals(own)) {
       throw Errors.tableUnavailable(
           scan.table().name(),
-          "its physical tables have different columns. Restart the gateway once they are alike.");
+          "its physical tables have different columns. The gateway notices that within seconds. Try again.");
     }
     if (labels == null) {
       labels = own;

@@ -176,7 +176,7 @@ final class ChangePlanner {
               + assignment.column().name()
               + ", which "
               + table.name()
-              + " did not have when the gateway started");
+              + " did not have when the gateway last looked");
     }
     return column.equals(key);
   }

@@ -75,7 +75,7 @@ final class DdlStatement {
     }
     if (isTable && MAINTENANCE.contains(verb) && in.atEnd()) {
       return commitFirst()
-          .compose(ignored -> new ShardedMaintenance(tokens, execution).run(targets))
+          .compose(ignored -> new ShardedMaintenance(tokens, live, execution).run(targets))
           .compose(
               ignored ->
                   execution

@@ -1,5 +1,6 @@
 package io.quire.router.session;
 
+import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.catalog.Part;
 import io.quire.router.error.TableErrors;
 import io.quire.router.exec.Execution;
@@ -13,7 +14,7 @@ import io.vertx.core.Future;
 import java.util.List;
 
 /** ANALYZE and OPTIMIZE TABLE on physical tables. Home then answers for the shells. */
-record ShardedMaintenance(Tokens tokens, Execution execution) {
+record ShardedMaintenance(Tokens tokens, LiveCatalog live, Execution execution) {
   private static final int MESSAGE_TYPE = 2;
   private static final int MESSAGE = 3;
 
@@ -34,7 +35,12 @@ record ShardedMaintenance(Tokens tokens, Execution execution) {
                     connection ->
                         connection.rows(
                             new SqlBuilder(tokens).add(verb).add(" " + part.sql()).build()))
-                .compose(rows -> requireSuccess(part, rows)));
+                .compose(rows -> requireSuccess(part, rows))
+                .compose(
+                    ignored ->
+                        tokens.is(0, "OPTIMIZE")
+                            ? live.rebuilt(part.table()).mapEmpty()
+                            : Future.succeededFuture()));
   }
 
   private Future<Void> requireSuccess(Part part, List<TextRow> rows) {

@@ -1,0 +1,77 @@
+package io.quire.counter;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.catalog.Part;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.TableRule;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Chooses how many seconds a table's finest buckets span. All its physical tables need the same.
+ */
+final class BucketWidths {
+  private static final List<Integer> WIDTHS = List.of(Buckets.HOUR, 60, 1);
+  private static final int MOST_ROWS_IN_A_BUCKET = 600;
+
+  private BucketWidths() {}
+
+  /**
+   * An install that resumes or repairs keeps the width, or it would have to do every table again.
+   */
+  static int choose(ShardMap map, ShardedTable table, AdminConnections connections, Pace pace) {
+    if (table.timeColumn() == null) {
+      return Buckets.HOUR;
+    }
+    Set<Integer> inUse = new HashSet<>();
+    boolean complete = true;
+    for (Part part : table.parts()) {
+      TableCounter counter = new TableCounter(part.table(), connections);
+      Layout ready = counter.ready();
+      if (ready != null) {
+        inUse.add(ready.buckets().seconds());
+      } else if (counter.triggers().exist()) {
+        WIDTHS.stream()
+            .filter(width -> counter.triggers().areExactly(Layout.of(map, table, part, width)))
+            .forEach(inUse::add);
+      }
+      complete = complete && ready != null && !counter.isBroken();
+    }
+    return !complete && inUse.size() == 1
+        ? inUse.iterator().next()
+        : fitting(table, connections, pace);
+  }
+
+  /** The widest bucket, of an hour, a minute and a second, that keeps the rows in one few. */
+  private static int fitting(ShardedTable table, AdminConnections connections, Pace pace) {
+    // Tables split by time lie side by side, and all others on top of each other.
+    boolean sideBySide =
+        table.placement() != null
+            && table.rule().method() == TableRule.Method.RANGE
+            && requireNonNull(table.placement()).keyType().column().equals(table.timeColumn());
+    long rows = 0;
+    long hours = 1;
+    long minutes = 1;
+    for (Part part : table.parts()) {
+      String sql =
+          "SELECT COUNT(*), COUNT(DISTINCT %s), COUNT(DISTINCT %s) FROM %s"
+              .formatted(
+                  Buckets.of(table, part, Buckets.HOUR).sql(""),
+                  Buckets.of(table, part, 60).sql(""),
+                  part.sql());
+      AdminConnection.Row spread =
+          pace.run(() -> connections.to(part.table().database()).scan(sql)).get(0);
+      rows += spread.number(0);
+      hours = sideBySide ? hours + spread.number(1) : Math.max(hours, spread.number(1));
+      minutes = sideBySide ? minutes + spread.number(2) : Math.max(minutes, spread.number(2));
+    }
+    return rows / hours <= MOST_ROWS_IN_A_BUCKET
+        ? Buckets.HOUR
+        : rows / minutes <= MOST_ROWS_IN_A_BUCKET ? 60 : 1;
+  }
+}

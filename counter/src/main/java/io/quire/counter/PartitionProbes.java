@@ -1,0 +1,62 @@
+package io.quire.counter;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.Births;
+import io.quire.router.catalog.Part;
+import io.quire.router.map.PhysicalTable;
+import io.quire.router.sql.SqlBuilder;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/**
+ * Expressions for the first key of each partition. Truncating a partition shows only to a reader of
+ * that partition. Exchanging one shows nowhere, except that one snapshot gives two answers.
+ */
+final class PartitionProbes {
+  private PartitionProbes() {}
+
+  static Map<PhysicalTable, List<String>> of(AdminConnection server, List<Part> partitioned) {
+    Map<PhysicalTable, List<String>> probes = new HashMap<>();
+    if (partitioned.isEmpty()) {
+      return probes;
+    }
+    Map<List<String>, List<AdminConnection.Row>> partitions =
+        server
+            .rows(
+                "SELECT table_schema, table_name, COALESCE(subpartition_name, partition_name) FROM information_schema.partitions WHERE table_schema IN %s AND table_name IN %s AND partition_name IS NOT NULL"
+                    .formatted(
+                        Births.among(
+                            partitioned.stream().map(part -> part.table().database().name())),
+                        Births.among(partitioned.stream().map(part -> part.table().name()))))
+            .stream()
+            .collect(Collectors.groupingBy(row -> key(row.text(0), row.text(1))));
+    for (Part part : partitioned) {
+      PhysicalTable table = part.table();
+      probes.put(
+          table,
+          partitions.getOrDefault(key(table.database().name(), table.name()), List.of()).stream()
+              .map(row -> firstKey(part, row.text(2)))
+              .toList());
+    }
+    return probes;
+  }
+
+  private static List<String> key(String database, String table) {
+    return List.of(database.toLowerCase(Locale.ROOT), table.toLowerCase(Locale.ROOT));
+  }
+
+  private static String firstKey(Part part, String partition) {
+    List<String> key = part.schema().primaryKey().stream().map(SqlBuilder::quoted).toList();
+    return "(SELECT CONCAT_WS(',', %s) FROM %s PARTITION (%s)%s LIMIT 1)"
+        .formatted(
+            key.isEmpty()
+                ? "1"
+                : key.stream().map(name -> "HEX(" + name + ")").collect(Collectors.joining(", ")),
+            part.sql(),
+            SqlBuilder.quoted(partition),
+            key.isEmpty() ? "" : " ORDER BY " + String.join(", ", key));
+  }
+}

@@ -1,0 +1,165 @@
+package io.quire.counter;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.PatientDdl;
+import io.quire.router.admin.ServerState;
+import io.quire.router.error.SqlError;
+import io.quire.router.map.Database;
+import io.quire.router.map.PhysicalTable;
+import io.quire.router.sql.SqlBuilder;
+import io.vertx.core.Vertx;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Notices TRUNCATE, which fires no trigger and shows in nothing that an account without PROCESS may
+ * read. InnoDB refuses to read a table that was rebuilt after the reader's snapshot. So this keeps
+ * a snapshot from each round to the next, on two connections in turn so that no moment is left out.
+ */
+final class Sentry implements AutoCloseable {
+  private static final int PROBES_IN_A_QUERY = 32;
+  private static final int DEFINITION_CHANGED = 1412;
+
+  /** Missing, not to be read, locked, slow, or without that column or partition. */
+  private static final int[] UNREADABLE = {SqlError.NO_SUCH_TABLE, 1142, 1205, 1213, 3024, 1054, 1735, 1747};
+
+  /** What became of a table since the last round. */
+  enum News {
+    STEADY,
+    REBUILT,
+    UNKNOWN
+  }
+
+  private record Link(AdminConnection connection, String server) {}
+
+  private record Reading(List<String> probes, List<AdminConnection.Row> answers, News news) {}
+
+  private final Vertx vertx;
+  private final Database database;
+  private @Nullable Link watching;
+  private @Nullable Link spare;
+
+  /** What the snapshot first showed of partitioned tables. */
+  private Map<PhysicalTable, Reading> partitions = new HashMap<>();
+
+  Sentry(Vertx vertx, Database database) {
+    this.vertx = vertx;
+    this.database = database;
+  }
+
+  /** A connection for other work, in no transaction. */
+  AdminConnection connection() {
+    return spare().connection;
+  }
+
+  /** A server that has turned read-only may have lost its address to another. */
+  void leaveIfReadOnly() {
+    if (spare != null && ServerState.isReadOnly(spare.connection)) {
+      spare.connection.close();
+      spare = null;
+    }
+  }
+
+  /** Ends one round and begins the next. Tables of which nothing is known may be left out. */
+  Map<PhysicalTable, News> turn(
+      List<PhysicalTable> tables, Map<PhysicalTable, List<String>> partitionProbes) {
+    Link next = spare();
+    next.connection.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+    next.connection.execute("SAVEPOINT unlocked");
+    Map<PhysicalTable, Reading> earlier = partitions;
+    partitions = new HashMap<>();
+    partitionProbes.forEach((table, probes) -> partitions.put(table, read(next.connection, probes)));
+    Link old = watching;
+    watching = next;
+    spare = old;
+    Map<PhysicalTable, News> news = new HashMap<>();
+    if (old != null && old.server.equals(next.server)) {
+      for (List<PhysicalTable> some :
+          batches(tables.stream().filter(table -> !partitions.containsKey(table)).toList())) {
+        probe(old.connection, some, news);
+      }
+      earlier.forEach((table, reading) -> news.putIfAbsent(table, since(reading, old.connection)));
+      old.connection.execute("ROLLBACK");
+    } else if (old != null) {
+      old.connection.close();
+      spare = null;
+    }
+    return news;
+  }
+
+  private static void probe(
+      AdminConnection snapshot, List<PhysicalTable> tables, Map<PhysicalTable, News> news) {
+    News all = read(snapshot, tables.stream().map(Sentry::anyRow).toList()).news;
+    if (all == News.STEADY || tables.size() == 1) {
+      tables.forEach(table -> news.put(table, all));
+    } else {
+      probe(snapshot, tables.subList(0, tables.size() / 2), news);
+      probe(snapshot, tables.subList(tables.size() / 2, tables.size()), news);
+    }
+  }
+
+  private static String anyRow(PhysicalTable table) {
+    return "(SELECT 1 FROM %s.%s LIMIT 1)"
+        .formatted(SqlBuilder.quoted(table.database().name()), SqlBuilder.quoted(table.name()));
+  }
+
+  private static News since(Reading earlier, AdminConnection snapshot) {
+    Reading now = earlier.news == News.STEADY ? read(snapshot, earlier.probes) : earlier;
+    return now.news != News.STEADY || now.answers.equals(earlier.answers) ? now.news : News.REBUILT;
+  }
+
+  private static Reading read(AdminConnection snapshot, List<String> probes) {
+    List<AdminConnection.Row> answers = new ArrayList<>();
+    News news = News.STEADY;
+    try {
+      for (List<String> some : batches(probes)) {
+        answers.addAll(
+            snapshot.rows("SELECT /*+ MAX_EXECUTION_TIME(250) */ " + String.join(", ", some)));
+      }
+    } catch (SqlError error) {
+      if (error.code() != DEFINITION_CHANGED && !SqlError.is(error, UNREADABLE)) {
+        throw error;
+      }
+      news = error.code() == DEFINITION_CHANGED ? News.REBUILT : News.UNKNOWN;
+    }
+    // Lets go of the tables, so that no DDL ever waits long for this.
+    snapshot.execute("ROLLBACK TO unlocked");
+    return new Reading(probes, answers, news);
+  }
+
+  private static <T> List<List<T>> batches(List<T> all) {
+    List<List<T>> batches = new ArrayList<>();
+    for (int from = 0; from < all.size(); from += PROBES_IN_A_QUERY) {
+      batches.add(all.subList(from, Math.min(all.size(), from + PROBES_IN_A_QUERY)));
+    }
+    return batches;
+  }
+
+  private Link spare() {
+    if (spare == null) {
+      AdminConnection connection = AdminConnection.open(vertx, database);
+      try {
+        connection.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+        connection.execute(PatientDdl.SHORT_WAIT);
+        spare = new Link(connection, ServerState.identity(connection));
+      } catch (SqlError error) {
+        connection.close();
+        throw error;
+      }
+    }
+    return spare;
+  }
+
+  /** A later round opens new connections, and knows nothing of the time before. */
+  @Override
+  public void close() {
+    Stream.of(watching, spare).filter(Objects::nonNull).forEach(link -> link.connection.close());
+    watching = null;
+    spare = null;
+  }
+}

@@ -1,0 +1,259 @@
+package io.quire.counter;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.admin.Births;
+import io.quire.router.admin.ServerState;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.Part;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.error.SqlError;
+import io.quire.router.map.Database;
+import io.quire.router.map.PhysicalTable;
+import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Looks, round by round, whether one server's counters still stand for their tables. */
+final class ServerWatch implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(ServerWatch.class);
+  private static final Duration AUDIT_PATIENCE = Duration.ofSeconds(2);
+  private static final String EMPTIED =
+      "its rows no longer agree with its counter, as after TRUNCATE";
+
+  private record Sealed(long incarnation, @Nullable Seal seal) {}
+
+  private record Verdict(long incarnation, String flaw) {}
+
+  private final Vertx vertx;
+  private final boolean mayWrite;
+  private final List<Database> shards;
+  private final Sentry sentry;
+  private final Auditor auditor;
+
+  /** As last served. One that no longer can be is still watched, for the sake of its writers. */
+  private final Map<String, ShardedTable> tables = new LinkedHashMap<>();
+
+  /** Each counter of the last round. One without a seal is held to how it was first found. */
+  private final Map<PhysicalTable, Sealed> known = new HashMap<>();
+
+  /** Rebuilt, and not yet seen with a counter since. */
+  private final Set<PhysicalTable> rebuilt = new HashSet<>();
+
+  private final Map<PhysicalTable, Verdict> condemned = new HashMap<>();
+  private Set<PhysicalTable> reported = Set.of();
+  private boolean failing;
+
+  ServerWatch(Vertx vertx, List<Database> shards, boolean mayWrite) {
+    this.vertx = vertx;
+    this.mayWrite = mayWrite;
+    this.shards = shards;
+    this.sentry = new Sentry(vertx, shards.get(0));
+    this.auditor = new Auditor(vertx);
+  }
+
+  /** Blocks, and never fails. */
+  void look(Catalog catalog) {
+    catalog.tables().forEach(table -> tables.put(table.name(), table));
+    tables.keySet().removeIf(name -> !catalog.exists(name));
+    Map<PhysicalTable, Part> parts = new LinkedHashMap<>();
+    tables.values().stream()
+        .filter(table -> table.rule().counter() && !table.isBroadcast())
+        .flatMap(table -> table.parts().stream())
+        .filter(part -> shards.contains(part.table().database()))
+        .forEach(part -> parts.putIfAbsent(part.table(), part));
+    try {
+      if (parts.isEmpty()) {
+        sentry.close();
+      } else {
+        round(parts);
+      }
+      failing = false;
+    } catch (RuntimeException failure) {
+      if (!failing && !Thread.currentThread().isInterrupted()) {
+        LOG.warn(
+            "Cannot watch the counters on {}. {}", shards.get(0).server(), failure.getMessage());
+      }
+      failing = true;
+      sentry.close();
+    }
+  }
+
+  private void round(Map<PhysicalTable, Part> parts) {
+    sentry.leaveIfReadOnly();
+    Births present =
+        new Births(sentry.connection(), shards, Stream.concat(Stream.of(CounterTables.READY, SealRecords.TABLE), parts.keySet().stream().map(PhysicalTable::name)).toList());
+    List<Database> counted =
+        shards.stream().filter(shard -> !present.of(shard, CounterTables.READY).isEmpty()).toList();
+    List<Part> partitioned = parts.values().stream().filter(part -> counted.contains(part.table().database()) && present.isPartitioned(part.table())).toList();
+    Map<PhysicalTable, Sentry.News> news = sentry.turn(probed(parts.keySet(), counted), PartitionProbes.of(sentry.connection(), partitioned));
+    // Records first: whatever then differs from a seal has changed since that was made.
+    Standings standings =
+        new Standings(
+            sentry.connection(), counted, shard -> !present.of(shard, SealRecords.TABLE).isEmpty());
+    Map<PhysicalTable, Standings.Ready> ready = new HashMap<>(standings.ready());
+    ready.keySet().retainAll(parts.keySet());
+    parts.keySet().stream()
+        .filter(table -> newsOf(table, news).contains(Sentry.News.REBUILT))
+        .forEach(rebuilt::add);
+    Set<PhysicalTable> suspects =
+        ready.isEmpty() ? Set.of() : suspects(parts, counted, ready, news);
+    known.keySet().retainAll(ready.keySet());
+    condemned
+        .entrySet()
+        .removeIf(
+            each -> {
+              Standings.Ready now = standings.ready().get(each.getKey());
+              return now == null || now.incarnation() != each.getValue().incarnation;
+            });
+    auditor.keepOnly(ready.keySet());
+    auditor.work(AUDIT_PATIENCE);
+
+    Map<PhysicalTable, Long> doubted = new HashMap<>();
+    ready.forEach(
+        (table, counter) -> {
+          // The auditor notes a failure before it closes the audit.
+          boolean open = auditor.isOpen(table);
+          boolean suspect =
+              suspects.contains(table) || auditor.hasFailed(table, counter.incarnation());
+          if ((suspect && !isAcquitted(table, counter)) || open || condemned.containsKey(table)) {
+            doubted.put(table, counter.incarnation());
+          }
+        });
+    Map<PhysicalTable, String> flaws = new HashMap<>(standings.flaws());
+    condemned.forEach((table, verdict) -> flaws.put(table, verdict.flaw));
+    flaws.keySet().retainAll(parts.keySet());
+    Doubts.publish(this, new Doubts.Found(doubted, flaws.size()));
+    report(flaws, ready.keySet());
+  }
+
+  private static List<PhysicalTable> probed(Set<PhysicalTable> tables, List<Database> counted) {
+    return Stream.concat(
+            tables.stream().filter(table -> counted.contains(table.database())),
+            counted.stream().flatMap(ServerWatch::counterTables))
+        .toList();
+  }
+
+  private static Stream<PhysicalTable> counterTables(Database shard) {
+    return Seal.withOwn(List.of()).stream().map(name -> new PhysicalTable(shard, name));
+  }
+
+  /** Of a table and of those that hold its counts. */
+  private static List<Sentry.News> newsOf(
+      PhysicalTable table, Map<PhysicalTable, Sentry.News> news) {
+    return Stream.concat(Stream.of(table), counterTables(table.database()))
+        .map(each -> news.getOrDefault(each, Sentry.News.UNKNOWN))
+        .toList();
+  }
+
+  /** Gives the tables whose seal is broken, and has the others audited where rows may have gone. */
+  private Set<PhysicalTable> suspects(
+      Map<PhysicalTable, Part> parts,
+      List<Database> counted,
+      Map<PhysicalTable, Standings.Ready> ready,
+      Map<PhysicalTable, Sentry.News> news) {
+    Births births = new Births(sentry.connection(), counted, Seal.withOwn(ready.keySet()));
+    TriggerList triggers = TriggerList.in(sentry.connection(), counted);
+    Set<PhysicalTable> suspects = new HashSet<>();
+    ready.forEach(
+        (table, counter) -> {
+          Sealed before = known.get(table);
+          boolean same = before != null && before.incarnation == counter.incarnation();
+          Seal expected =
+              counter.seal() == null && before != null && same ? before.seal : counter.seal();
+          known.put(table, new Sealed(counter.incarnation(), expected));
+          if (!Seal.of(table, births, triggers).equals(expected)) {
+            suspects.add(table);
+          }
+          boolean anew = rebuilt.remove(table);
+          boolean unwatched =
+              newsOf(table, news).contains(Sentry.News.UNKNOWN) && !auditor.isOpen(table);
+          if (!condemned.containsKey(table)
+              && ((anew && same) || ((anew || unwatched) && !counter.isEmpty()))) {
+            auditor.request(
+                new Audit(
+                    requireNonNull(parts.get(table)),
+                    counter.incarnation(),
+                    (anew && same) || births.isPartitioned(table)));
+          }
+        });
+    return suspects;
+  }
+
+  /** Looks again with the counter's lock. Whoever holds that is changing the table on purpose. */
+  private boolean isAcquitted(PhysicalTable table, Standings.Ready seen) {
+    if (condemned.containsKey(table)) {
+      return false;
+    }
+    try (AdminConnections connections = new AdminConnections(vertx)) {
+      TableCounter counter = new TableCounter(table, connections);
+      if (!counter.tryLock() || !counter.isIncarnation(seen.incarnation())) {
+        return false;
+      }
+      String flaw = flawOf(table, counter, seen, connections);
+      if (flaw == null) {
+        known.put(table, new Sealed(seen.incarnation(), counter.sealNow()));
+        return true;
+      }
+      condemned.put(table, new Verdict(seen.incarnation(), flaw));
+      if (mayWrite && !ServerState.isReadOnly(connections.to(table.database())) && !counter.triggers().anyHidden()) {
+        counter.condemn(flaw);
+      }
+    } catch (SqlError error) {
+      LOG.debug(
+          "Other gateways must find out by themselves what became of {}: {}",
+          table,
+          error.getMessage());
+    }
+    return false;
+  }
+
+  private @Nullable String flawOf(
+      PhysicalTable table,
+      TableCounter counter,
+      Standings.Ready seen,
+      AdminConnections connections) {
+    if (counter.triggers().anyHidden()) {
+      return "this account needs the TRIGGER privilege to see that its triggers are in place";
+    }
+    List<TriggerList.Listed> strays = new Strays(connections).of(table);
+    if (!strays.isEmpty()) {
+      return "it was swapped or copied, and the trigger %s is now on %s"
+          .formatted(strays.get(0).name(), strays.get(0).table());
+    }
+    return auditor.hasFailed(table, seen.incarnation())
+        ? EMPTIED
+        : counter.flaw(requireNonNull(known.get(table)).seal);
+  }
+
+  private void report(Map<PhysicalTable, String> flaws, Set<PhysicalTable> ready) {
+    flaws.forEach(
+        (table, flaw) -> {
+          if (!reported.contains(table)) {
+            LOG.warn("{} is scanned until install repairs its counter: {}.", table, flaw);
+          }
+        });
+    reported.stream()
+        .filter(table -> ready.contains(table) && !flaws.containsKey(table))
+        .forEach(table -> LOG.info("{} is counted again", table));
+    reported = flaws.keySet();
+  }
+
+  /** For the thread that looks, once it has stopped doing so. */
+  @Override
+  public void close() {
+    Doubts.withdraw(this);
+    auditor.close();
+    sentry.close();
+  }
+}
