@@ -10,6 +10,7 @@ import java.util.Locale;
  */
 enum Section {
   PAGES,
+  TRIGGERLESS,
   TRANSACTIONS,
   GATHERED,
   STREAMING,
@@ -19,6 +20,7 @@ enum Section {
   List<Target> measure(Stage stage) throws IOException, InterruptedException, SQLException {
     return switch (this) {
       case PAGES -> PagesAndCounts.measure(stage, stage.rounds());
+      case TRIGGERLESS -> WithoutTriggers.measure(stage);
       case TRANSACTIONS -> Transactions.measure(stage);
       case GATHERED -> Reports.measure(stage, stage.rounds());
       case STREAMING -> Streaming.measure(stage);
