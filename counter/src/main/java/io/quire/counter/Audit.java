@@ -32,7 +32,8 @@ record Audit(Part part, long incarnation, boolean whole) {
       }
       AdminConnection.Row row = ready.get(0);
       Column time = part.schema().column(row.text(0));
-      return whole || time == null || part.schema().indexOrderedBy(List.of(time)) == null
+      boolean ordered = time != null && part.schema().indexOrderedBy(List.of(time)) != null;
+      return (whole || !ordered)
           ? counted(shard, Buckets.TOP_LEVEL, "")
               == rows(shard, "SELECT COUNT(*) FROM " + part.sql())
           : agreesUpTo(

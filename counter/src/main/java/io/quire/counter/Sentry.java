@@ -26,7 +26,9 @@ final class Sentry implements AutoCloseable {
   private static final int DEFINITION_CHANGED = 1412;
 
   /** Missing, not to be read, locked, slow, or without that column or partition. */
-  private static final int[] UNREADABLE = {SqlError.NO_SUCH_TABLE, 1142, 1205, 1213, 3024, 1054, 1735, 1747};
+  private static final int[] UNREADABLE = {
+    SqlError.NO_SUCH_TABLE, 1142, 1205, 1213, 3024, 1054, 1735, 1747
+  };
 
   /** What became of a table since the last round. */
   enum News {
@@ -73,7 +75,8 @@ final class Sentry implements AutoCloseable {
     next.connection.execute("SAVEPOINT unlocked");
     Map<PhysicalTable, Reading> earlier = partitions;
     partitions = new HashMap<>();
-    partitionProbes.forEach((table, probes) -> partitions.put(table, read(next.connection, probes)));
+    partitionProbes.forEach(
+        (table, probes) -> partitions.put(table, read(next.connection, probes)));
     Link old = watching;
     watching = next;
     spare = old;

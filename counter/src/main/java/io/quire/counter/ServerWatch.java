@@ -31,6 +31,9 @@ final class ServerWatch implements AutoCloseable {
   private static final String EMPTIED =
       "its rows no longer agree with its counter, as after TRUNCATE";
 
+  private static final String HIDDEN =
+      "this account needs the TRIGGER privilege to see that its triggers are in place";
+
   private record Sealed(long incarnation, @Nullable Seal seal) {}
 
   private record Verdict(long incarnation, String flaw) {}
@@ -92,11 +95,25 @@ final class ServerWatch implements AutoCloseable {
   private void round(Map<PhysicalTable, Part> parts) {
     sentry.leaveIfReadOnly();
     Births present =
-        new Births(sentry.connection(), shards, Stream.concat(Stream.of(CounterTables.READY, SealRecords.TABLE), parts.keySet().stream().map(PhysicalTable::name)).toList());
+        new Births(
+            sentry.connection(),
+            shards,
+            Stream.concat(
+                    Stream.of(CounterTables.READY, SealRecords.TABLE),
+                    parts.keySet().stream().map(PhysicalTable::name))
+                .toList());
     List<Database> counted =
         shards.stream().filter(shard -> !present.of(shard, CounterTables.READY).isEmpty()).toList();
-    List<Part> partitioned = parts.values().stream().filter(part -> counted.contains(part.table().database()) && present.isPartitioned(part.table())).toList();
-    Map<PhysicalTable, Sentry.News> news = sentry.turn(probed(parts.keySet(), counted), PartitionProbes.of(sentry.connection(), partitioned));
+    List<Part> partitioned =
+        parts.values().stream()
+            .filter(
+                part ->
+                    counted.contains(part.table().database())
+                        && present.isPartitioned(part.table()))
+            .toList();
+    Map<PhysicalTable, Sentry.News> news =
+        sentry.turn(
+            probed(parts.keySet(), counted), PartitionProbes.of(sentry.connection(), partitioned));
     // Records first: whatever then differs from a seal has changed since that was made.
     Standings standings =
         new Standings(
@@ -206,7 +223,9 @@ final class ServerWatch implements AutoCloseable {
         return true;
       }
       condemned.put(table, new Verdict(seen.incarnation(), flaw));
-      if (mayWrite && !ServerState.isReadOnly(connections.to(table.database())) && !counter.triggers().anyHidden()) {
+      if (mayWrite
+          && !ServerState.isReadOnly(connections.to(table.database()))
+          && !flaw.equals(HIDDEN)) {
         counter.condemn(flaw);
       }
     } catch (SqlError error) {
@@ -224,7 +243,7 @@ final class ServerWatch implements AutoCloseable {
       Standings.Ready seen,
       AdminConnections connections) {
     if (counter.triggers().anyHidden()) {
-      return "this account needs the TRIGGER privilege to see that its triggers are in place";
+      return HIDDEN;
     }
     List<TriggerList.Listed> strays = new Strays(connections).of(table);
     if (!strays.isEmpty()) {
@@ -240,7 +259,11 @@ final class ServerWatch implements AutoCloseable {
     flaws.forEach(
         (table, flaw) -> {
           if (!reported.contains(table)) {
-            LOG.warn("{} is scanned until install repairs its counter: {}.", table, flaw);
+            LOG.warn(
+                "{} is scanned{}: {}.",
+                table,
+                flaw.equals(HIDDEN) ? "" : " until install repairs its counter",
+                flaw);
           }
         });
     reported.stream()

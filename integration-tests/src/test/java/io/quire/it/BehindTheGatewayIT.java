@@ -194,7 +194,8 @@ class BehindTheGatewayIT {
         "the table can be written",
         () ->
             shards.s0().answer("INSERT INTO t_1 VALUES (-7, NULL, 1)") instanceof Answer.Affected);
-    Await.until("the triggers are gone", () -> shards.s0().rows("SHOW TRIGGERS LIKE 't_1'").isEmpty());
+    Await.until(
+        "the triggers are gone", () -> shards.s0().rows("SHOW TRIGGERS LIKE 't_1'").isEmpty());
   }
 
   @Test

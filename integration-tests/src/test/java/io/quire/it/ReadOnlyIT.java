@@ -99,8 +99,12 @@ class ReadOnlyIT {
     deployment.setMap(ownersMap);
     try (Deployment writer = deployment.sibling().serve();
         Twin writing = writer.twin()) {
+      writer.command("install", "t", "--rest", "0");
       deployment.setMap(readersMap());
       try (Twin twin = deployment.serve("--read-only").twin()) {
+        // With SELECT alone, it could not see that a counter has lost its triggers.
+        assertThat(Plans.scanned(twin.gateway(), "SELECT COUNT(*) FROM t")).isEqualTo(8);
+        assertThat(deployment.process().log()).contains("needs the TRIGGER privilege");
         writing.agree("UPDATE t SET status = 1 WHERE id < 100");
         readsAgree(twin);
         writing.agree("ALTER TABLE t ADD note INT DEFAULT 7");

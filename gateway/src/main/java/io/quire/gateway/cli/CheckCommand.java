@@ -63,7 +63,7 @@ final class CheckCommand extends MapCommand {
             return 1;
           }
           List<Survey.Finding> findings = survey.examine(map.tables().values());
-          findings.forEach(finding -> describe(finding, connections));
+          findings.forEach(finding -> describe(finding, map, connections));
           StoredListings listings = new StoredListings(map, connections.to(map.home()));
           listings.check(survey.servers());
           listings.describe().forEach(this::print);
@@ -118,7 +118,7 @@ final class CheckCommand extends MapCommand {
     return misplaced == 0;
   }
 
-  private void describe(Survey.Finding finding, AdminConnections connections) {
+  private void describe(Survey.Finding finding, ShardMap map, AdminConnections connections) {
     TableRule rule = finding.rule();
     ShardedTable table = finding.table();
     if (table == null) {
@@ -162,7 +162,7 @@ final class CheckCommand extends MapCommand {
             + counted
             + " with a counter."
             + (counted < table.parts().size()
-                ? " The others are scanned until you run install."
+                ? " The others are scanned" + (map.readOnly() ? "." : " until you run install.")
                 : ""));
 
     Counters.outdated(table, connections).forEach(this::print);

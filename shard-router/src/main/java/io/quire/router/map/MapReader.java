@@ -61,7 +61,7 @@ public final class MapReader {
     if (readOnly) {
       requireApart(home, shards.values());
     }
-    TablesReader tablesReader = new TablesReader(readOnly, home, shards);
+    TablesReader tablesReader = new TablesReader(home, shards);
     Map<String, TableRule> tables = map.find("tables").map(tablesReader::read).orElse(Map.of());
     Map<String, ListingRule> listings = new LinkedHashMap<>();
     map.find("listings")

@@ -33,7 +33,6 @@ final class TablesReader {
           "source_column");
   private static final Set<Method> KEYED = Set.of(Method.HASH, Method.MOD, Method.RANGE);
 
-  private final boolean readOnly;
   private final Database home;
   private final Collection<Database> shards;
   private final PhysicalNames physicalNames;
@@ -41,8 +40,7 @@ final class TablesReader {
   private final Map<String, Line> logicalNames = new HashMap<>();
   private final Map<String, String> owners = new HashMap<>();
 
-  TablesReader(boolean readOnly, Database home, Map<String, Database> shards) {
-    this.readOnly = readOnly;
+  TablesReader(Database home, Map<String, Database> shards) {
     this.home = home;
     this.shards = shards.values();
     this.physicalNames = new PhysicalNames(shards);
@@ -96,10 +94,7 @@ final class TablesReader {
         entry.find("page_key").map(TablesReader::columns).orElse(List.of()),
         entry.find("count_by").map(TablesReader::columns).orElse(List.of()),
         entry.find("ids").map(ids -> ids.choice(Ids.class)).orElse(null),
-        // With SELECT alone, nobody could see that a counter has lost its triggers.
-        entry.find("counter").map(Value::flag).orElse(true)
-            && method != Method.BROADCAST
-            && !readOnly,
+        entry.find("counter").map(Value::flag).orElse(true) && method != Method.BROADCAST,
         entry.find("cache").map(Value::flag).orElse(false),
         entry.find("source_column").map(Value::name).orElse(null),
         value.line(),
