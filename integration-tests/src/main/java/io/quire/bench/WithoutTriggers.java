@@ -19,7 +19,10 @@ final class WithoutTriggers {
 
   /** No target is set for this mode. */
   static List<Target> measure(Stage stage) throws IOException, InterruptedException, SQLException {
-    try (GatewayProcess gateway = stage.gateways().start("triggerless", map -> map.replace("counter: true", "counter: false"));
+    try (GatewayProcess gateway =
+            stage
+                .gateways()
+                .start("triggerless", map -> map.replace("counter: true", "counter: false"));
         Connection quire = Jdbc.connect(gateway.account());
         Connection single = Jdbc.connect(stage.single())) {
       for (int call = 0; call < WARM_UP_CALLS; call++) {

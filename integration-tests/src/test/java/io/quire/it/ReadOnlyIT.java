@@ -101,6 +101,7 @@ class ReadOnlyIT {
         Twin writing = writer.twin()) {
       writer.command("install", "t", "--rest", "0");
       deployment.setMap(readersMap());
+      checkWarnsUnlessItFindsTheMarks();
       try (Twin twin = deployment.serve("--read-only").twin()) {
         // With SELECT alone, it could not see that a counter has lost its triggers.
         assertThat(Plans.scanned(twin.gateway(), "SELECT COUNT(*) FROM t")).isEqualTo(8);
@@ -123,6 +124,25 @@ class ReadOnlyIT {
     assertNoTrouble();
   }
 
+  private static void checkWarnsUnlessItFindsTheMarks() {
+    String warning = "checks snapshots only if";
+    assertThat(deployment.command("check", "--read-only")).doesNotContain(warning);
+
+    String sharing = deployment.map();
+    shards
+        .home()
+        .run(
+            "DROP DATABASE IF EXISTS read_only_apart",
+            "CREATE DATABASE read_only_apart",
+            "GRANT ALL ON `read\\_only\\_apart`.* TO reader");
+    deployment.setMap(
+        sharing.replaceFirst("(?m)^home: .*", "$0_apart").replace("b: { method: broadcast }", ""));
+    assertThat(deployment.command("check", "--read-only"))
+        .contains(warning, "their home", "SELECT on _quire_marks");
+    deployment.setMap(sharing);
+    shards.home().run("DROP DATABASE read_only_apart");
+  }
+
   @Test
   void refusesWritesAndChangesNothingThoughItsAccountMay() {
     deployment.setMap("read_only: true\n" + ownersMap);
@@ -139,6 +159,7 @@ class ReadOnlyIT {
               "ALTER TABLE t ADD c INT",
               "OPTIMIZE TABLE t",
               "ANALYZE TABLE t",
+              "REFRESH LISTING tally",
               "CREATE TABLE plain (id INT)",
               "LOCK TABLES t WRITE",
               "START TRANSACTION READ WRITE",

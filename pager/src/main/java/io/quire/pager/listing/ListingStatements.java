@@ -48,6 +48,9 @@ public record ListingStatements(LiveCatalog live, Planner planner) implements Ow
   private Future<Ok> refresh(Cursor in, User user, Execution execution) {
     String name = in.name();
     in.expectEnd();
+    if (execution.catalog().map().readOnly()) {
+      throw Errors.readOnlyGateway();
+    }
     if (user.readOnly()) {
       throw Errors.readOnlyUser(user.name());
     }

@@ -3,8 +3,11 @@ package io.quire.router.fitness;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.map.Server;
 import io.quire.router.map.ShardMap;
+import io.quire.router.xa.Site;
+import io.quire.router.xa.Sites;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /**
  * A grant that an account lacks, or a setting of a server. The texts are whole sentences.
@@ -21,7 +24,31 @@ public record Shortcoming(String where, String lack, String cost, String remedy,
       all.addAll(new DatabaseNeeds(map, account).unmet());
       all.addAll(new ServerNeeds(map, account).unmet());
     }
+    if (map.readOnly() && map.transactions().checksSnapshots() && map.servers().size() > 1) {
+      all.addAll(ofMarks(map, connections));
+    }
     return all;
+  }
+
+  /** Marks that are hidden from the account look just like marks that no gateway has made. */
+  private static List<Shortcoming> ofMarks(ShardMap map, AdminConnections connections) {
+    Sites sites = Sites.find(map, connections);
+    String unmarked =
+        map.servers().stream()
+            .filter(server -> sites.of(server).isEmpty())
+            .map(map::describe)
+            .collect(Collectors.joining(", "));
+    return unmarked.isEmpty()
+        ? List.of()
+        : List.of(
+            new Shortcoming(
+                unmarked,
+                "No marks of commits across servers were found. A read-only gateway checks snapshots only if it can read those of the gateways that write.",
+                "A read may see half of another gateway's commit across servers. If no gateway makes such commits, nothing is lost.",
+                "Beside gateways that write, give this map their home, and its accounts SELECT on "
+                    + Site.TABLE
+                    + " in each database that has one. Otherwise, snapshot: per_server in the map ends this notice.",
+                /* fatal= */ false));
   }
 
   @Override
