@@ -46,6 +46,7 @@ public final class CounterWatch implements AutoCloseable {
 
   private void watch(ServerWatch server, CompletableFuture<Boolean> looked) {
     try (server) {
+      Doubts.publish(server, Doubts.Found.unknown());
       while (!closed) {
         Catalog seen = catalog.current();
         long due = System.nanoTime() + ROUND.toNanos();

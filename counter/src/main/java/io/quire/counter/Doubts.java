@@ -3,11 +3,15 @@ package io.quire.counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Metrics;
 import io.quire.router.catalog.Part;
+import io.quire.router.map.Database;
 import io.quire.router.map.PhysicalTable;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /**
  * The counters that readers must not believe although their shards call them ready: this gateway
@@ -15,20 +19,42 @@ import java.util.concurrent.ConcurrentHashMap;
  * unique everywhere. So all maps of this process can share them, and a repair ends one at once.
  */
 final class Doubts {
+  /** Changes are to be noticed within this time, so an older look vouches for nothing. */
+  private static final Duration TERM = Duration.ofSeconds(10);
+
   /**
-   * What one watch has found.
+   * What one watch found at its last look.
    *
-   * @param flawed how many tables need install
+   * @param ready the tables that have a counter
+   * @param incarnations of those counters that are in doubt
+   * @param flawed the tables that need install
+   * @param at by {@link System#nanoTime}
    */
-  record Found(Map<PhysicalTable, Long> incarnations, int flawed) {}
+  record Found(
+      Set<PhysicalTable> ready,
+      Map<PhysicalTable, Long> incarnations,
+      Set<PhysicalTable> flawed,
+      long at) {
+    static Found nothing() {
+      return new Found(Set.of(), Map.of(), Set.of(), System.nanoTime());
+    }
+
+    /** For a watch that has yet to complete a look. */
+    static Found unknown() {
+      return new Found(Set.of(), Map.of(), Set.of(), System.nanoTime() - TERM.toNanos());
+    }
+
+    boolean hasLapsed() {
+      return System.nanoTime() - at >= TERM.toNanos();
+    }
+  }
 
   private static final Map<ServerWatch, Found> ALL = new ConcurrentHashMap<>();
 
   static {
-    Gauge.builder(
-            "quire.counter.distrusted", () -> ALL.values().stream().mapToInt(Found::flawed).sum())
+    Gauge.builder("quire.counter.distrusted", Doubts::distrusted)
         .description(
-            "Physical tables that were changed behind the gateway, and are scanned until install repairs them")
+            "Physical tables that are scanned since they were changed behind the gateway, or cannot be watched")
         .register(Metrics.globalRegistry);
   }
 
@@ -42,8 +68,11 @@ final class Doubts {
     ALL.remove(watch);
   }
 
-  /** A condition on the table of ready counters with AND before it, or nothing. */
+  /** A condition on one shard's table of ready counters with AND before it, or nothing. */
   static String sql(List<Part> parts) {
+    if (isUnwatched(parts.get(0).table().database())) {
+      return " AND FALSE";
+    }
     StringJoiner doubted =
         new StringJoiner(", ", " AND incarnation NOT IN (", ")").setEmptyValue("");
     for (Found found : ALL.values()) {
@@ -55,5 +84,30 @@ final class Doubts {
       }
     }
     return doubted.toString();
+  }
+
+  /** While a map is being replaced, a shard has two watches, and either will do. */
+  private static boolean isUnwatched(Database shard) {
+    boolean lapsed = false;
+    for (Map.Entry<ServerWatch, Found> each : ALL.entrySet()) {
+      if (each.getKey().covers(shard)) {
+        if (!each.getValue().hasLapsed()) {
+          return false;
+        }
+        lapsed = true;
+      }
+    }
+    return lapsed;
+  }
+
+  private static long distrusted() {
+    return ALL.values().stream()
+        .flatMap(
+            found ->
+                Stream.concat(
+                    found.flawed.stream(),
+                    found.ready.stream().filter(table -> isUnwatched(table.database()))))
+        .distinct()
+        .count();
   }
 }

@@ -65,6 +65,10 @@ final class ServerWatch implements AutoCloseable {
     this.auditor = new Auditor(vertx);
   }
 
+  boolean covers(Database shard) {
+    return shards.contains(shard);
+  }
+
   /** Blocks, and never fails. */
   void look(Catalog catalog) {
     catalog.tables().forEach(table -> tables.put(table.name(), table));
@@ -78,6 +82,7 @@ final class ServerWatch implements AutoCloseable {
     try {
       if (parts.isEmpty()) {
         sentry.close();
+        Doubts.publish(this, Doubts.Found.nothing());
       } else {
         round(parts);
       }
@@ -85,7 +90,9 @@ final class ServerWatch implements AutoCloseable {
     } catch (RuntimeException failure) {
       if (!failing && !Thread.currentThread().isInterrupted()) {
         LOG.warn(
-            "Cannot watch the counters on {}. {}", shards.get(0).server(), failure.getMessage());
+            "Cannot watch the counters on {}. If that lasts, its tables are scanned. {}",
+            shards.get(0).server(),
+            failure.getMessage());
       }
       failing = true;
       sentry.close();
@@ -150,7 +157,8 @@ final class ServerWatch implements AutoCloseable {
     Map<PhysicalTable, String> flaws = new HashMap<>(standings.flaws());
     condemned.forEach((table, verdict) -> flaws.put(table, verdict.flaw));
     flaws.keySet().retainAll(parts.keySet());
-    Doubts.publish(this, new Doubts.Found(doubted, flaws.size()));
+    Doubts.publish(
+        this, new Doubts.Found(ready.keySet(), doubted, flaws.keySet(), System.nanoTime()));
     report(flaws, ready.keySet());
   }
 

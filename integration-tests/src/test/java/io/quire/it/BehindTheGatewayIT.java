@@ -86,6 +86,25 @@ class BehindTheGatewayIT {
     }
   }
 
+  @Test
+  void countersThatCannotBeWatchedAreNotBelieved() {
+    deployment.command("install", "--rest", "0");
+    try (Client client = deployment.serve().connect();
+        Shards holder = deployment.shards()) {
+      awaitCounted(client, 8);
+      // Only the watch reads this table, so clients' statements go on.
+      holder.s1().run("LOCK TABLES _quire_seals WRITE");
+      Await.until("the watch fails", () -> deployment.process().log().contains("Cannot watch"));
+      shards.s1().run("TRUNCATE t_4");
+      awaitCounted(client, 4);
+      answersEqualTheRows(client);
+
+      holder.s1().run("UNLOCK TABLES");
+      awaitCounted(client, 7);
+      answersEqualTheRows(client);
+    }
+  }
+
   private Deployment readOnlySibling() {
     Deployment reader = deployment.sibling();
     reader.setMap("read_only: true\n" + reader.map());

@@ -1,10 +1,13 @@
 package io.quire.router.admin;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.Collectors;
 
 /** What a connection can tell of the server behind its address, which a failover replaces. */
 public final class ServerState {
+  private static final Duration PATIENCE = Duration.ofSeconds(10);
+
   private ServerState() {}
 
   /** Differs between a source and its replicas. MariaDB has only the second of these variables. */
@@ -17,7 +20,9 @@ public final class ServerState {
         .collect(Collectors.joining("/"));
   }
 
+  /** Fails soon on a server that has gone silent, so that the caller can look for its successor. */
   public static boolean isReadOnly(AdminConnection connection) {
-    return !List.of("0", "OFF").contains(connection.value("SELECT CONCAT(@@read_only)"));
+    return !List.of("0", "OFF")
+        .contains(connection.rows("SELECT CONCAT(@@read_only)", PATIENCE).get(0).text(0));
   }
 }
