@@ -149,6 +149,8 @@ final class Sentry implements AutoCloseable {
       try {
         connection.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
         connection.execute(PatientDdl.SHORT_WAIT);
+        // The snapshot of a gateway that is paused or cut off must not hold up purging for hours.
+        connection.execute("SET SESSION wait_timeout = 60");
         spare = new Link(connection, ServerState.identity(connection));
       } catch (SqlError error) {
         connection.close();

@@ -5,6 +5,7 @@ import static io.quire.it.OldShop.TABLES;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.gateway.local.LocalServer;
+import io.quire.it.rig.AdminClient;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
@@ -147,6 +148,7 @@ class AdoptionStoryIT {
       assertThat(client.rows("SELECT * FROM orders LIMIT 9000")).allMatch(row -> row.size() == 4);
     }
     answersAreRight(TABLES - 1);
+    awaitDistrusted(1);
   }
 
   private void repair() {
@@ -154,7 +156,14 @@ class AdoptionStoryIT {
     // Quire's triggers had followed the old table.
     shop.shard(SWAPPED).run("DELETE FROM _old");
     answersAreRight(TABLES);
+    awaitDistrusted(0);
     shop.shard(SWAPPED).run("DROP TABLE _old");
+  }
+
+  private void awaitDistrusted(int tables) {
+    AdminClient admin = AdminClient.of(deployment);
+    Await.until(
+        "the metric says " + tables, () -> admin.metric("quire_counter_distrusted") == tables);
   }
 
   private void uninstall() {
@@ -163,7 +172,11 @@ class AdoptionStoryIT {
           interrupt("uninstall");
           deployment.command("uninstall");
         });
-    answersAreRight(0);
+    // EXPLAIN went with the shell. That no counter is left or comes back shows in the schema.
+    shop.awaitLap();
+    try (Twin twin = deployment.twin()) {
+      shop.compare(twin);
+    }
   }
 
   private void whileComparing(Runnable step) {

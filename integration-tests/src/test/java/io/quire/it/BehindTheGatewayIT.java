@@ -5,6 +5,7 @@ import static io.quire.it.rig.Samples.scatter;
 import static io.quire.it.rig.Samples.time;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.it.rig.AdminClient;
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
@@ -97,6 +98,7 @@ class BehindTheGatewayIT {
       Await.until("the watch fails", () -> deployment.process().log().contains("Cannot watch"));
       shards.s1().run("TRUNCATE t_4");
       awaitCounted(client, 4);
+      assertThat(AdminClient.of(deployment).metric("quire_counter_distrusted")).isEqualTo(4);
       answersEqualTheRows(client);
 
       holder.s1().run("UNLOCK TABLES");
