@@ -103,6 +103,7 @@ class AdoptionStoryIT {
     whileComparing(
         () -> {
           interrupt("install", "--rest", "0");
+          answersAreRight(BUSY);
           assertThat(
                   deployment
                       .command("install", "--rest", "0")
@@ -170,15 +171,18 @@ class AdoptionStoryIT {
     whileComparing(
         () -> {
           interrupt("uninstall");
+          // The busy table still has its triggers, but is no longer believed.
+          answersAreRight(TABLES - BUSY - 1);
           deployment.command("uninstall");
         });
     // EXPLAIN went with the shell. That no counter is left or comes back shows in the schema.
     shop.awaitLap();
     try (Twin twin = deployment.twin()) {
-      shop.compare(twin);
+      shop.compareCountsAndPages(twin);
     }
   }
 
+  /** Only counts, since DDL waits for the comparing transaction and pages would prolong it. */
   private void whileComparing(Runnable step) {
     try (Twin twin = deployment.twin();
         Writers comparing =
@@ -186,7 +190,7 @@ class AdoptionStoryIT {
                 1,
                 reader -> twin.gateway(),
                 (client, round) -> {
-                  shop.compare(twin);
+                  shop.compareCounts(twin);
                   shop.awaitLap();
                 })) {
       step.run();
@@ -200,7 +204,7 @@ class AdoptionStoryIT {
       Await.until(
           counted + " tables are counted by their counters",
           () -> Plans.scanned(twin.gateway(), COUNT) == TABLES - counted);
-      shop.compare(twin);
+      shop.compareCountsAndPages(twin);
     }
   }
 

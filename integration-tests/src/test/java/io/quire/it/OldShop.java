@@ -118,16 +118,25 @@ final class OldShop implements AutoCloseable {
     LockSupport.parkNanos(THINKING.toNanos());
   }
 
+  void compareCountsAndPages(Twin twin) {
+    String page = "SELECT id, user_id, status, create_time FROM orders ";
+    compare(
+        twin,
+        page + "ORDER BY create_time, id LIMIT 7000, 20",
+        page + "WHERE status = 1 ORDER BY create_time DESC, id DESC LIMIT 2500, 20");
+  }
+
+  void compareCounts(Twin twin) {
+    compare(twin);
+  }
+
   /** The writers pause while both snapshots are taken, and go on while they are read. */
-  void compare(Twin twin) {
+  private void compare(Twin twin, String... pages) {
     holding(
         rounds.writeLock(), () -> twin.agree("START TRANSACTION WITH CONSISTENT SNAPSHOT", COUNT));
-    String page = "SELECT id, user_id, status, create_time FROM orders ";
-    twin.agree(
-        COUNT + " WHERE status = 1",
-        page + "ORDER BY create_time, id LIMIT 7000, 20",
-        page + "WHERE status = 1 ORDER BY create_time DESC, id DESC LIMIT 2500, 20",
-        "COMMIT");
+    twin.agree(COUNT + " WHERE status = 1");
+    twin.agree(pages);
+    twin.agree("COMMIT");
   }
 
   /** Adds a column as online tools do. The old table stays, with any triggers that others made. */
