@@ -56,6 +56,26 @@ record ShardQueries(Scan scan, List<Part> parts) {
                 grouped ? " AND " + isKeptAsMapped() : ""));
   }
 
+  /**
+   * For each counter that counts writes: its table, and all that tells the state of its rows.
+   * Beside the incarnation and the version that is the server and its run, since UUID_SHORT()
+   * starts from the second in which the server did. The date is there since a TIME that is compared
+   * with a date is taken for today's.
+   */
+  byte[] versions() {
+    return text(
+        "SELECT %s, incarnation, (r.writes + COALESCE((SELECT SUM(x.writes) FROM %s WHERE x.table_name = r.table_name), 0)) MOD %s, UUID_SHORT() >> 24, CURDATE(), %s, %s FROM %s AS r%s AND format_version = %s AND counts_writes = 1"
+            .formatted(
+                number(),
+                keyed(CounterTables.DELTAS),
+                CounterTables.VERSIONS,
+                Versions.SERVER_SQL,
+                Versions.DEFAULTS_SQL,
+                table(CounterTables.READY),
+                where(),
+                CounterTables.FORMAT));
+  }
+
   /** Each table, combination and count that meets the conditions, or has been cut. */
   byte[] combinations(List<Condition> conditions) {
     String grouped = where() + " AND combination > X''";

@@ -37,9 +37,7 @@ final class SnapshotCounts {
    * No counter tables, tables newer than the snapshot, or no right to read them. Or a constant that
    * does not go with its column's collation, which the real statement must be left to say.
    */
-  private static final int[] UNUSABLE = {
-    SqlError.NO_SUCH_TABLE, 1412, 1142, 1267, 1270, 1271, 3854, 3988
-  };
+  static final int[] UNUSABLE = {SqlError.NO_SUCH_TABLE, 1412, 1142, 1267, 1270, 1271, 3854, 3988};
 
   /**
    * The counters that can answer for the query in this snapshot.
@@ -233,7 +231,7 @@ final class SnapshotCounts {
     return connections.to(shard.parts().get(0).server()).rows(sql);
   }
 
-  private static Collection<ShardQueries> shards(Scan scan, List<Part> parts) {
+  static Collection<ShardQueries> shards(Scan scan, List<Part> parts) {
     return parts.stream()
         .collect(
             Collectors.groupingBy(

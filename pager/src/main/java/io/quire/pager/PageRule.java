@@ -2,6 +2,7 @@ package io.quire.pager;
 
 import io.quire.counter.RankHints;
 import io.quire.counter.RankIndex;
+import io.quire.counter.cache.QueryCache;
 import io.quire.router.exec.Merge;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
@@ -25,6 +26,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PageRule implements SelectRule {
   private final RankHints hints = new RankHints();
+  private final QueryCache cache;
+
+  public PageRule(QueryCache cache) {
+    this.cache = cache;
+  }
 
   @Override
   public @Nullable Operator rows(Scan scan) {
@@ -35,10 +41,10 @@ public final class PageRule implements SelectRule {
     if (TwoPhasePage.isWorthLocating(scan)
         && scan.order().stream().allMatch(key -> KeyConditions.canWrite(key.column()))
         && (followsPageKey(scan) || followsUniqueIndex(scan, filter))
-        // One table skips rows as fast by itself, unless the rank index can help.
-        && (scan.parts().size() > 1 || RankIndex.mayCover(scan))
+        // One table skips rows as fast by itself, unless the rank index or the cache can help.
+        && (scan.parts().size() > 1 || RankIndex.mayCover(scan) || QueryCache.mayKeepCuts(scan))
         && filter.isSteady()) {
-      return new TwoPhasePage(scan, hints);
+return new TwoPhasePage(scan, hints, cache);
     }
     String range = filter.rangeSql();
     return range.isEmpty()

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.quire.counter.RankHints;
 import io.quire.counter.RankIndex;
 import io.quire.counter.RankIndex.Rank;
+import io.quire.counter.cache.Cuts;
+import io.quire.counter.cache.QueryCache;
 import io.quire.pager.ShardTables.PageKey;
 import io.quire.router.catalog.Part;
 import io.quire.router.exec.Description;
@@ -25,11 +27,15 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
-/** A deep page: located by the rank index and by probing, then fetched, all in one snapshot. */
-record TwoPhasePage(Scan scan, RankHints hints) implements Operator {
+/**
+ * A deep page: located by the rank index or the cache and by probing, then fetched, all in one
+ * snapshot.
+ */
+record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Operator {
   /** Keys that are cheaper to merge than to probe past, over all tables together. */
   private static final int FEW_KEYS = 1_200;
 
@@ -68,29 +74,43 @@ record TwoPhasePage(Scan scan, RankHints hints) implements Operator {
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
-    return EarlyRead.run(
-        scan,
-        execution,
-        sink,
+    Cuts early = RankIndex.mayCover(scan) ? null : cache.cuts(scan, execution);
+    Future<?> prepared = early == null ? Future.succeededFuture() : early.prepare();
+    EarlyRead.Work work =
         (connections, rows, sound) ->
             rank(connections)
                 .compose(sound::map)
-                .map(rank -> admitted(rank, execution))
-                .compose(rank -> locate(rank, connections))
+                .compose(
+                    rank ->
+                        rank instanceof Rank.Unknown
+                            ? search(early, connections, execution)
+                            : locate(rank, connections))
                 .compose(
                     fetch ->
                         fetch.isPresent()
                             ? fetch.get().runOn(connections, execution, rows)
                             : LogicalResult.described(scan, execution, connections, rows)
-                                .map(Ok.NOTHING)));
+                                .map(Ok.NOTHING));
+    return prepared.compose(ignored -> EarlyRead.run(scan, execution, sink, work));
   }
 
-  /** Without the rank index, probing reads a key for every row before the page. */
-  private Rank admitted(Rank rank, Execution execution) {
-    if (rank instanceof Rank.Unknown) {
+  /** Without the rank index, probing reads a key for every row since the nearest cut. */
+  private Future<Optional<Merge>> search(
+      @Nullable Cuts prepared, Connections connections, Execution execution) {
+    Cuts cuts = prepared != null ? prepared : cache.cuts(scan, execution);
+    if (cuts == null) {
       execution.admit(scan);
+      return locate(new Rank.Unknown(), connections);
     }
-    return rank;
+    ShardTables tables = new ShardTables(scan, connections, null);
+    CachedLocation location = new CachedLocation(scan, cuts, tables);
+    return location
+        .find(connections, execution)
+        .compose(
+            near ->
+                near.isPresent()
+                    ? fetchFrom(near.get(), tables, location::keep)
+                    : Future.succeededFuture(Optional.empty()));
   }
 
   private Future<Rank> rank(Connections connections) {
@@ -121,7 +141,7 @@ record TwoPhasePage(Scan scan, RankHints hints) implements Operator {
         .compose(
             near ->
                 near.isPresent()
-                    ? fetchFrom(near.get(), tables)
+                    ? fetchFrom(near.get(), tables, first -> {})
                     : Future.succeededFuture(Optional.empty()));
   }
 
@@ -130,13 +150,15 @@ record TwoPhasePage(Scan scan, RankHints hints) implements Operator {
   }
 
   /** Narrows the fetch to the page's own rows, where keys can be had cheaply and fit in memory. */
-  private Future<Optional<Merge>> fetchFrom(Position<PageKey> near, ShardTables tables) {
+  private Future<Optional<Merge>> fetchFrom(
+      Position<PageKey> near, ShardTables tables, Consumer<Position<PageKey>> firstRow) {
     long count = scan.limit().count();
     Limit rest = new Limit(near.skip(), count);
     if (!isIndexed(scan) || tables.size() == 1 || !fitsMemory(rest, tables.size())) {
       return Future.succeededFuture(Optional.of(mergeFrom(near, tables)));
     }
     return Cut.find(tables, near, count, scan.order().get(scan.order().size() - 1).descending())
+        .onSuccess(found -> found.map(Cut::start).ifPresent(firstRow))
         .map(found -> found.map(cut -> fetch(cut, tables)));
   }
 
@@ -166,14 +188,21 @@ record TwoPhasePage(Scan scan, RankHints hints) implements Operator {
         RankIndex.mayCover(scan)
             ? execution.read(scan, connections -> new RankIndex(scan, connections).isReady())
             : Future.succeededFuture(false);
-    return ranked.map(
-        byRank ->
+    Future<String> locating =
+        ranked.compose(
+            byRank ->
+                byRank
+                    ? Future.succeededFuture("locate: rank index, then probing")
+                    : cache
+                        .keepsCuts(scan, execution)
+                        .map(
+                            cached ->
+                                cached ? "locate: cached cuts, then probing" : "locate: probing"));
+    return locating.map(
+        how ->
             new Description(
                 "TwoPhasePage " + scan.summary(),
-                List.of(
-                    Description.leaf(
-                        byRank ? "locate: rank index, then probing" : "locate: probing"),
-                    describeFetch("fetch", scan))));
+                List.of(Description.leaf(how), describeFetch("fetch", scan))));
   }
 
   /** Each table's statement, less what only locating can tell. */

@@ -5,17 +5,21 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 
-/** Decides which MySQL server and client programs to run, and installs them if there are none. */
+/** Decides which MySQL and Redis programs to run, and installs them if there are none. */
 public final class Programs {
   /** Where Debian puts the server; it is not on an ordinary user's PATH. */
   private static final Path DEBIAN_SERVER = Path.of("/usr/sbin/mariadbd");
 
+  private static final String REDIS = "redis-server";
+
   private final String chosenServer;
+  private final String chosenRedis;
   private final Installer installer;
 
   /** The programs of a process with these environment variables. */
   public Programs(Map<String, String> environment) {
     this.chosenServer = environment.getOrDefault("QUIRE_MYSQLD", "");
+    this.chosenRedis = environment.getOrDefault("QUIRE_REDIS_SERVER", "");
     this.installer = new Installer(environment);
   }
 
@@ -58,9 +62,33 @@ public final class Programs {
     return withServer.or(() -> installer.onPath("mysql", "mariadb"));
   }
 
+  /** The Redis server; if there is none to be had, the exception says which command to run. */
+  public Path redis() throws IOException {
+    if (!chosenRedis.isEmpty()) {
+      return named(chosenRedis)
+          .orElseThrow(
+              () ->
+                  new IOException(
+                      "QUIRE_REDIS_SERVER is '%s', which is not a program. Point it at a redis-server, or unset it."
+                          .formatted(chosenRedis)));
+    }
+    return installer
+        .fromCondaForge("redis-7.2", REDIS + "=7.2")
+        .flatMap(bin -> existing(bin.resolve(REDIS)))
+        .or(() -> installer.onPath(REDIS))
+        .or(() -> installer.fromDebian(REDIS) ? installer.onPath(REDIS) : Optional.empty())
+        .orElseThrow(
+            () ->
+                new IOException(
+                    "No Redis server was found, and none could be installed. Run `sudo apt-get install redis-server`, put micromamba on the PATH, or set QUIRE_REDIS_SERVER."));
+  }
+
   private Optional<Path> chosen() {
-    return existing(Path.of(chosenServer).toAbsolutePath())
-        .or(() -> installer.onPath(chosenServer));
+    return named(chosenServer);
+  }
+
+  private Optional<Path> named(String program) {
+    return existing(Path.of(program).toAbsolutePath()).or(() -> installer.onPath(program));
   }
 
   private Optional<Path> fromCondaForge(String program) {

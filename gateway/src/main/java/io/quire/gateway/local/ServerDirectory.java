@@ -134,7 +134,7 @@ final class ServerDirectory implements Closeable {
     }
   }
 
-  private static String keptPassword(Path root) throws IOException {
+  static String keptPassword(Path root) throws IOException {
     Path file = root.resolve("password");
     if (!Files.exists(file) || Files.size(file) == 0) {
       byte[] random = new byte[12];
@@ -144,7 +144,7 @@ final class ServerDirectory implements Closeable {
     return Files.readString(file).strip();
   }
 
-  private static void writePrivate(Path file, String text) throws IOException {
+  static void writePrivate(Path file, String text) throws IOException {
     Files.deleteIfExists(file);
     Files.createFile(
         file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));

@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 
 /** One run of a server program, which does not outlive the JVM. */
 final class ServerProcess {
@@ -61,9 +62,13 @@ final class ServerProcess {
 
   /** Returns once the server greets a client, which it does only after its init file has run. */
   void awaitGreeting(String who, InetSocketAddress address) throws IOException {
+    await(who, () -> greets(address));
+  }
+
+  void await(String who, BooleanSupplier ready) throws IOException {
     long deadline = System.nanoTime() + START_LIMIT.toNanos();
     try {
-      while (!greets(address)) {
+      while (!ready.getAsBoolean()) {
         if (server.waitFor(50, MILLISECONDS) || System.nanoTime() - deadline > 0) {
           String lines = Command.lastLines(new String(Files.readAllBytes(log), UTF_8));
           throw new IOException(who + " did not start. " + log + " ends:\n" + lines);

@@ -4,6 +4,9 @@ import io.quire.counter.CountRule;
 import io.quire.counter.CounterWatch;
 import io.quire.counter.Counters;
 import io.quire.counter.Folder;
+import io.quire.counter.cache.CacheRule;
+import io.quire.counter.cache.QueryCache;
+import io.quire.counter.cache.ShowCache;
 import io.quire.pager.PageRule;
 import io.quire.pager.listing.ListingReads;
 import io.quire.pager.listing.ListingSchedule;
@@ -77,9 +80,15 @@ final class Generation implements AutoCloseable {
         closers.push(new Folder(vertx, map, duties)::close);
       }
       sites = new SiteWatch(vertx, map);
-      planner = new Planner(List.of(new CountRule(), new PageRule()), new ListingReads());
+      QueryCache cache = new QueryCache(vertx, map);
+      closers.push(cache::close);
+      ownStatements.add(new ShowCache(cache));
+      planner =
+          new Planner(
+              List.of(new CountRule(), new CacheRule(cache), new PageRule(cache)),
+              new ListingReads());
       ownStatements.add(new ListingStatements(catalog, planner));
-      slowLog = new SlowLog(map, origin.address(), origin.store());
+      slowLog = new SlowLog(map, origin.address(), cache.slowStore(origin.store()));
       ownStatements.add(slowLog);
       listings = new ListingSchedule(catalog, planner, duties);
       closers.push(listings::close);

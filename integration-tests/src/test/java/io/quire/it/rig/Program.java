@@ -44,8 +44,11 @@ public final class Program implements AutoCloseable {
 
   /** Sends a signal by its name, such as STOP, CONT, HUP or TERM. */
   public void signal(String name) {
-    Outcome sent =
-        run("signal", List.of("/bin/sh", "-c", "kill -" + name + " " + process.pid()), Map.of());
+    signal(process.pid(), name);
+  }
+
+  static void signal(long pid, String name) {
+    Outcome sent = run("signal", List.of("/bin/sh", "-c", "kill -" + name + " " + pid), Map.of());
     if (sent.status() != 0) {
       throw new AssertionError("Could not send " + name + ": " + sent);
     }

@@ -191,6 +191,13 @@ public final class Errors {
         1243, GENERAL, "Unknown prepared statement handler (%s) given to %s".formatted(name, verb));
   }
 
+  public static SqlError wrongValue(String variable, String value, String remedy) {
+    return new SqlError(
+        1231,
+        "42000",
+        "Variable '%s' can't be set to the value of '%s'. %s".formatted(variable, value, remedy));
+  }
+
   public static SqlError wrongArguments(String verb) {
     return new SqlError(1210, GENERAL, "Incorrect arguments to " + verb);
   }

@@ -19,6 +19,7 @@ import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.HashSet;
@@ -43,6 +44,7 @@ public final class Execution {
   private Settings settings;
   private String strategy = NO_STRATEGY;
   private @Nullable Meter meter;
+  private Duration staleness = Duration.ZERO;
   private @Nullable ScanTurn turn;
 
   // Set for the parts of a statement that has decided what it sees, and has begun to read.
@@ -107,6 +109,16 @@ public final class Execution {
     if (turn != null && !scan.parts().isEmpty() && !new ShortReads(scan).isShort()) {
       turn.require(scan.parts());
     }
+  }
+
+  /** Holds for this statement's own result, and for none of its parts. */
+  public void allowStaleness(Duration age) {
+    staleness = age;
+  }
+
+  /** How old a count may be. */
+  public Duration staleness() {
+    return staleness;
   }
 
   /** From here on, operators that run have figures in their descriptions. */

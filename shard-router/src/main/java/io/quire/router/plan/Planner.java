@@ -97,7 +97,9 @@ public final class Planner {
     if (!(chosen instanceof SingleTable)) {
       shareClock(scan.select().tokens(), scan.table(), execution);
     }
-    return chosen;
+    return chosen != null && !execution.staleness().isZero() && scan.select().isOnlyCounts()
+        ? selects.recentCount(scan, chosen)
+        : chosen;
   }
 
   /** Whether an UPDATE or DELETE with LIMIT may find rows in several physical tables. */

@@ -122,6 +122,10 @@ public final class SelectPlanner {
         byRule(scan, rule -> rule.groupCounts(scan, by, plain)), plain);
   }
 
+  Operator recentCount(Scan scan, Operator exact) {
+    return Objects.requireNonNullElse(byRule(scan, rule -> rule.recentCount(scan, exact)), exact);
+  }
+
   @Nullable Operator unionRows(UnionAll union) {
     return byRule(union.arms().get(0).scan(), rule -> rule.unionRows(union));
   }

@@ -35,4 +35,11 @@ public interface SelectRule {
   default @Nullable Operator unionRows(UnionAll union) {
     return null;
   }
+
+  /**
+   * For the plan of a query that holds only COUNTs, if its client has set {@code quire_staleness}.
+   */
+  default @Nullable Operator recentCount(Scan scan, Operator exact) {
+    return null;
+  }
 }

@@ -183,6 +183,9 @@ final class DataStatements {
   }
 
   private Future<Operator> plan(Tokens tokens, List<TableName> tables, Execution execution) {
+    if (tokens.is(0, "SELECT")) {
+      execution.allowStaleness(state.staleness());
+    }
     return new StatementPlanner(planner)
         .plan(tokens, tables, execution)
         .andThen(

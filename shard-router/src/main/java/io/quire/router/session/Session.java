@@ -365,7 +365,10 @@ public final class Session {
   private Future<Ok> set(Tokens tokens, Cursor in, Execution execution) {
     boolean session = in.accept("SESSION") || in.accept("LOCAL");
     if (!in.accept("TRANSACTION")) {
-      return new SetStatement(tokens, state, execution).run(new TableSizes(planner));
+      return Staleness.set(
+          tokens,
+          state,
+          rest -> new SetStatement(rest, state, execution).run(new TableSizes(planner)));
     }
     transactionStatements.characterize(in, session);
     return Future.succeededFuture(Ok.NOTHING);

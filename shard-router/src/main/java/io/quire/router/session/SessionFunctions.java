@@ -117,6 +117,7 @@ final class SessionFunctions {
   private static @Nullable String variable(String name, SessionState state) {
     return switch (name) {
       case "last_insert_id", "identity" -> unsigned(state.lastInsertId());
+      case Staleness.NAME -> Staleness.sql(state.staleness());
       case "pseudo_thread_id" -> unsigned(state.client().id());
       case "warning_count" -> unsigned(state.diagnostics().count());
       case "error_count" -> unsigned(state.diagnostics().errors().size());

@@ -14,6 +14,7 @@ import io.quire.router.sql.Words;
 import io.quire.router.txn.Characteristics;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Settings;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -32,6 +33,7 @@ final class SessionState {
   private Diagnostics diagnostics = new Diagnostics();
   private String lastInsertId = "0";
   private long rowCount = -1;
+  private Duration staleness = Duration.ZERO;
   private @Nullable Long foundRows = 0L;
 
   SessionState(Client client, Sessions sessions, Catalog catalog) {
@@ -94,6 +96,14 @@ final class SessionState {
 
   String lastInsertId() {
     return lastInsertId;
+  }
+
+  Duration staleness() {
+    return staleness;
+  }
+
+  void allowStaleness(Duration age) {
+    staleness = age;
   }
 
   long rowCount() {

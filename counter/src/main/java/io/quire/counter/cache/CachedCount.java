@@ -1,0 +1,66 @@
+package io.quire.counter.cache;
+
+import io.quire.counter.Versions;
+import io.quire.router.exec.Description;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.LogicalResult;
+import io.quire.router.exec.Operator;
+import io.quire.router.exec.Scan;
+import io.quire.router.exec.ScanCount;
+import io.quire.router.txn.Connections;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.Map;
+
+/** A count that scans only the tables that have been written since it was last asked. */
+record CachedCount(ScanCount plain, QueryCache cache) implements Operator {
+  @Override
+  public Future<Ok> run(Execution execution, RowSink sink) {
+    Scan scan = plain.scan();
+    Subject subject = cache.subjects().of(Subject.Kind.COUNTS, scan, execution);
+    if (subject == null) {
+      return plain.run(execution, sink);
+    }
+    TableCounts counts = new TableCounts(cache.shelves(), subject, scan, execution);
+    Future<?> asked =
+        cache.shelves().usage().isFamiliar(subject)
+            ? Future.succeededFuture()
+            : counts.askRedis(true);
+    return asked.compose(
+        ignored ->
+            execution.read(scan, connections -> count(counts, execution, connections, sink)));
+  }
+
+  private Future<Ok> count(
+      TableCounts counts, Execution execution, Connections connections, RowSink sink) {
+    Scan scan = plain.scan();
+    long[] totals = new long[scan.select().items().size()];
+    Future<LogicalResult> result = LogicalResult.described(scan, execution, connections, sink);
+    Future<Map<Integer, String>> versions = Versions.read(scan, connections);
+    return Future.join(result, versions)
+        .compose(
+            ignored ->
+                counts.addTo(
+                    totals, versions.result(), cache.flights(), connections, result.result()))
+        .map(ok -> plain.emit(totals, result.result(), ok));
+  }
+
+  @Override
+  public Future<Description> describe(Execution execution) {
+    Scan scan = plain.scan();
+    return cache
+        .versionedTables(Subject.Kind.COUNTS, scan, execution)
+        .compose(
+            tables ->
+                plain
+                    .describe(execution)
+                    .map(
+                        scanned ->
+                            tables == 0
+                                ? scanned
+                                : new Description(
+                                    "CachedCount " + scan.table().name(), List.of(scanned))));
+  }
+}

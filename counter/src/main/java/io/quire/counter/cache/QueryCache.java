@@ -1,0 +1,99 @@
+package io.quire.counter.cache;
+
+import io.quire.counter.Versions;
+import io.quire.counter.redis.RedisSlowStore;
+import io.quire.counter.redis.RedisStore;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.Scan;
+import io.quire.router.map.RedisServers;
+import io.quire.router.map.ShardMap;
+import io.quire.router.slow.SlowStore;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A gateway's cache of counts and cuts, for one version of its map. All event loops share it. */
+public final class QueryCache implements AutoCloseable {
+  private final Digest deployment;
+  private final Subjects subjects;
+  private final Shelves shelves;
+  private final Flights flights;
+
+  /**
+   * Blocks. It asks MySQL nothing unless the map has a Redis, and starts whether or not that
+   * answers.
+   */
+  public QueryCache(Vertx vertx, ShardMap map) {
+    RedisServers servers = map.redis();
+    this.deployment = servers == null ? Digest.of(List.of()) : Subjects.deployment(vertx, map);
+    this.subjects = new Subjects(deployment);
+    this.shelves = new Shelves(servers == null ? null : RedisStore.open(vertx, servers));
+    this.flights = new Flights(shelves);
+  }
+
+  /** Where the slow log is kept: in Redis too, if the map has one. */
+  public SlowStore slowStore(SlowStore local) {
+    RedisStore redis = redis();
+    return redis == null
+        ? local
+        : new RedisSlowStore(redis, "quire:{" + deployment.text() + "}:slow", local);
+  }
+
+  /** Whether the map and the query's form allow its cuts to be kept. */
+  public static boolean mayKeepCuts(Scan scan) {
+    return mayKeep(Subject.Kind.CUTS, scan) && scan.limit().offset() < CutSets.MOST_ROWS;
+  }
+
+  /** Null if this page must be located from the start. */
+  public @Nullable Cuts cuts(Scan scan, Execution execution) {
+    Subject subject = mayKeepCuts(scan) ? subjects.of(Subject.Kind.CUTS, scan, execution) : null;
+    return subject == null ? null : new Cuts(this, subject, scan, execution);
+  }
+
+  /** Whether a run would now look for cuts and leave its own. */
+  public Future<Boolean> keepsCuts(Scan scan, Execution execution) {
+    return mayKeepCuts(scan)
+        ? versionedTables(Subject.Kind.CUTS, scan, execution)
+            .map(tables -> tables == scan.parts().size())
+        : Future.succeededFuture(false);
+  }
+
+  @Override
+  public void close() {
+    RedisStore redis = redis();
+    if (redis != null) {
+      redis.close();
+    }
+  }
+
+  static boolean mayKeep(Subject.Kind kind, Scan scan) {
+    return scan.table().rule().cache()
+        && scan.table().rule().counter()
+        && Subjects.canName(kind, scan);
+  }
+
+  /** For how many of its tables a run would now use the cache. */
+  Future<Integer> versionedTables(Subject.Kind kind, Scan scan, Execution execution) {
+    return subjects.of(kind, scan, execution) == null
+        ? Future.succeededFuture(0)
+        : execution.read(scan, connections -> Versions.read(scan, connections)).map(Map::size);
+  }
+
+  @Nullable RedisStore redis() {
+    return shelves.redis();
+  }
+
+  Subjects subjects() {
+    return subjects;
+  }
+
+  Shelves shelves() {
+    return shelves;
+  }
+
+  Flights flights() {
+    return flights;
+  }
+}

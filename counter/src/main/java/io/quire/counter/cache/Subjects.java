@@ -1,0 +1,125 @@
+package io.quire.counter.cache;
+
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
+import io.quire.counter.Versions;
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.admin.DeploymentId;
+import io.quire.router.backend.Variables;
+import io.quire.router.catalog.Part;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.exec.Execution;
+import io.quire.router.exec.Scan;
+import io.quire.router.map.Database;
+import io.quire.router.map.Server;
+import io.quire.router.map.ShardMap;
+import io.quire.router.sql.Select;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.txn.Visibility;
+import io.vertx.core.Vertx;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Names queries by all that can change their answers, apart from the rows. */
+final class Subjects {
+  /** Raise it when an entry's meaning changes, so that gateways of two releases share none. */
+  private static final String FORMAT = "1";
+
+  /**
+   * Every other variable is taken to matter. A query that reads a user variable is never cached.
+   */
+  private static final Pattern IDLE_VARIABLE =
+      Pattern.compile(
+          "@.*|autocommit|timestamp|sql_select_limit|character_set_results|(transaction|tx|session_track)_.*|.*_timeout");
+
+  private final Digest deployment;
+  private final LoadingCache<ShardedTable, Digest> tables =
+      Caffeine.newBuilder().weakKeys().executor(Runnable::run).build(this::name);
+
+  Subjects(Digest deployment) {
+    this.deployment = deployment;
+  }
+
+  /**
+   * A copy of a deployment has its id, but other servers or other names for its databases. Blocks.
+   */
+  static Digest deployment(Vertx vertx, ShardMap map) {
+    try (AdminConnections connections = new AdminConnections(vertx)) {
+      AdminConnection home = connections.to(map.home());
+      long id =
+          map.readOnly() ? DeploymentId.find(home).orElse(0) : DeploymentId.findOrCreate(home);
+      List<String> parts = new ArrayList<>(List.of(FORMAT, Long.toString(id)));
+      Map<Server, String> servers = new HashMap<>();
+      for (Database database : map.databases()) {
+        parts.add(database.name());
+        parts.add(
+            servers.computeIfAbsent(
+                database.server(),
+                ignored ->
+                    connections
+                        .to(database)
+                        .rows("SELECT " + Versions.SERVER_SQL)
+                        .get(0)
+                        .values()
+                        .toString()));
+      }
+      return Digest.of(parts);
+    }
+  }
+
+  /** Whether the query's form and what it sees allow its answer to be kept. */
+  static boolean canName(Subject.Kind kind, Scan scan) {
+    Select select = scan.select();
+    return scan.visibility() == Visibility.SNAPSHOT
+        && scan.table().change() == null
+        && !scan.table().isBroadcast()
+        && !select.options().contains("SQL_NO_CACHE")
+        && Determinism.holds(scan, kind == Subject.Kind.CUTS ? select.from().span().from() : 1);
+  }
+
+  /**
+   * For a query that {@link #canName} has accepted. Null if this client must do without the cache
+   * now.
+   */
+  @Nullable Subject of(Subject.Kind kind, Scan scan, Execution execution) {
+    if (execution.transactions().hasWrittenShards()
+        || Determinism.mayHideClock(scan, execution.catalog())) {
+      return null;
+    }
+    // Where a page lies depends on neither its columns nor its LIMIT.
+    SqlBuilder start =
+        kind == Subject.Kind.CUTS
+            ? scan.selecting(scan.orderSql())
+            : scan.selectList().add(" ").add(scan.select().orderBy());
+    String text = scan.from(start, scan.parts().get(0), "", false).fragment().bytes();
+    String parts = scan.parts().stream().map(Part::position).toList().toString();
+    return new Subject(
+        kind,
+        scan.table().name(),
+        tables
+            .get(scan.table())
+            .and(kind.name(), text, parts, matter(execution.settings().variables())));
+  }
+
+  private static String matter(Variables variables) {
+    Map<String, String> kept = new TreeMap<>(variables.values());
+    kept.keySet().removeIf(name -> IDLE_VARIABLE.matcher(name).matches());
+    return kept.toString();
+  }
+
+  private Digest name(ShardedTable table) {
+    List<String> parts =
+        new ArrayList<>(List.of(deployment.text(), table.name(), table.schema().toString()));
+    for (Part part : table.parts()) {
+      parts.addAll(
+          List.of(part.sql(), part.schema().toString(), new TreeMap<>(part.casts()).toString()));
+    }
+    return Digest.of(parts);
+  }
+}
