@@ -34,7 +34,7 @@ record CutSets(Subject subject) {
   }
 
   static Request nearest(String key, long offset) {
-    return Request.cmd(Command.ZREVRANGEBYSCORE, key, offset, 0, "LIMIT", 0, PIECES_READ);
+    return Request.cmd(Command.ZRANGE, key, offset, 0, "BYSCORE", "REV", "LIMIT", 0, PIECES_READ);
   }
 
   /** The sealed cuts in a reply to {@link #nearest}. Members of one score come last piece first. */
@@ -75,7 +75,7 @@ record CutSets(Subject subject) {
         level++) {
       String key = key(level, rowsBefore);
       long cell = rowsBefore >> bits(level);
-      Request add = Request.cmd(Command.ZADD, key);
+      Request add = Request.cmd(Command.ZADD).arg(key);
       for (int from = 0; from < sealed.length; from += PIECE_BYTES) {
         int length = Math.min(PIECE_BYTES, sealed.length - from);
         // The first byte keeps equal pieces apart, and in their order.

@@ -10,13 +10,12 @@ import io.quire.router.map.ShardMap;
 import io.quire.router.slow.SlowStore;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
-import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A gateway's cache of counts and cuts, for one version of its map. All event loops share it. */
 public final class QueryCache implements AutoCloseable {
-  private final Digest deployment;
+  private final Identity identity;
   private final Subjects subjects;
   private final Shelves shelves;
   private final Flights flights;
@@ -27,8 +26,8 @@ public final class QueryCache implements AutoCloseable {
    */
   public QueryCache(Vertx vertx, ShardMap map) {
     RedisServers servers = map.redis();
-    this.deployment = servers == null ? Digest.of(List.of()) : Subjects.deployment(vertx, map);
-    this.subjects = new Subjects(deployment);
+    this.identity = servers == null ? Identity.PRIVATE : Identity.read(vertx, map);
+    this.subjects = new Subjects(identity);
     this.shelves = new Shelves(servers == null ? null : RedisStore.open(vertx, servers));
     this.flights = new Flights(shelves);
   }
@@ -38,7 +37,7 @@ public final class QueryCache implements AutoCloseable {
     RedisStore redis = redis();
     return redis == null
         ? local
-        : new RedisSlowStore(redis, "quire:{" + deployment.text() + "}:slow", local);
+        : new RedisSlowStore(redis, "quire:{" + identity.deployment().text() + "}:slow", local);
   }
 
   /** Whether the map and the query's form allow its cuts to be kept. */

@@ -222,7 +222,8 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
       byte[] sealed = subject.digest().seal(content);
       if (sealed.length <= Shelves.COMPACT_BYTES) {
         shelves.write(
-            subject.key("0"), Request.cmd(Command.HSET, subject.key("0"), FIELD).arg(sealed));
+            subject.key("0"),
+            Request.cmd(Command.HSET).arg(subject.key("0")).arg(FIELD).arg(sealed));
       }
     }
   }

@@ -2,24 +2,15 @@ package io.quire.counter.cache;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
-import io.quire.counter.Versions;
-import io.quire.router.admin.AdminConnection;
-import io.quire.router.admin.AdminConnections;
-import io.quire.router.admin.DeploymentId;
 import io.quire.router.backend.Variables;
 import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Scan;
-import io.quire.router.map.Database;
-import io.quire.router.map.Server;
-import io.quire.router.map.ShardMap;
 import io.quire.router.sql.Select;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.txn.Visibility;
-import io.vertx.core.Vertx;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -28,9 +19,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Names queries by all that can change their answers, apart from the rows. */
 final class Subjects {
-  /** Raise it when an entry's meaning changes, so that gateways of two releases share none. */
-  private static final String FORMAT = "1";
-
   /**
    * Every other variable is taken to matter. A query that reads a user variable is never cached.
    */
@@ -38,39 +26,12 @@ final class Subjects {
       Pattern.compile(
           "@.*|autocommit|timestamp|sql_select_limit|character_set_results|(transaction|tx|session_track)_.*|.*_timeout");
 
-  private final Digest deployment;
+  private final Identity identity;
   private final LoadingCache<ShardedTable, Digest> tables =
       Caffeine.newBuilder().weakKeys().executor(Runnable::run).build(this::name);
 
-  Subjects(Digest deployment) {
-    this.deployment = deployment;
-  }
-
-  /**
-   * A copy of a deployment has its id, but other servers or other names for its databases. Blocks.
-   */
-  static Digest deployment(Vertx vertx, ShardMap map) {
-    try (AdminConnections connections = new AdminConnections(vertx)) {
-      AdminConnection home = connections.to(map.home());
-      long id =
-          map.readOnly() ? DeploymentId.find(home).orElse(0) : DeploymentId.findOrCreate(home);
-      List<String> parts = new ArrayList<>(List.of(FORMAT, Long.toString(id)));
-      Map<Server, String> servers = new HashMap<>();
-      for (Database database : map.databases()) {
-        parts.add(database.name());
-        parts.add(
-            servers.computeIfAbsent(
-                database.server(),
-                ignored ->
-                    connections
-                        .to(database)
-                        .rows("SELECT " + Versions.SERVER_SQL)
-                        .get(0)
-                        .values()
-                        .toString()));
-      }
-      return Digest.of(parts);
-    }
+  Subjects(Identity identity) {
+    this.identity = identity;
   }
 
   /** Whether the query's form and what it sees allow its answer to be kept. */
@@ -104,7 +65,12 @@ final class Subjects {
         scan.table().name(),
         tables
             .get(scan.table())
-            .and(kind.name(), text, parts, matter(execution.settings().variables())));
+            .and(
+                kind.name(),
+                kind == Subject.Kind.RECENT ? identity.servers().text() : "",
+                text,
+                parts,
+                matter(execution.settings().variables())));
   }
 
   private static String matter(Variables variables) {
@@ -115,7 +81,8 @@ final class Subjects {
 
   private Digest name(ShardedTable table) {
     List<String> parts =
-        new ArrayList<>(List.of(deployment.text(), table.name(), table.schema().toString()));
+        new ArrayList<>(
+            List.of(identity.deployment().text(), table.name(), table.schema().toString()));
     for (Part part : table.parts()) {
       parts.addAll(
           List.of(part.sql(), part.schema().toString(), new TreeMap<>(part.casts()).toString()));

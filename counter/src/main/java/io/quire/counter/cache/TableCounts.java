@@ -60,7 +60,7 @@ final class TableCounts {
     List<Request> requests = new ArrayList<>();
     hashes.forEach(
         (key, parts) -> {
-          Request fields = Request.cmd(Command.HMGET, key);
+          Request fields = Request.cmd(Command.HMGET).arg(key);
           parts.forEach(part -> fields.arg(part.position()));
           requests.add(fields);
         });
@@ -146,7 +146,7 @@ final class TableCounts {
       byte[] sealed = seal.seal(content(seal));
       if (sealed.length <= Shelves.COMPACT_BYTES) {
         changes
-            .computeIfAbsent(key(part), key -> Request.cmd(Command.HSET, key))
+            .computeIfAbsent(key(part), key -> Request.cmd(Command.HSET).arg(key))
             .arg(part.position())
             .arg(sealed);
       }

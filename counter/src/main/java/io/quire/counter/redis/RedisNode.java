@@ -21,6 +21,7 @@ import java.io.IOException;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -54,6 +55,7 @@ final class RedisNode {
   private @Nullable Redis client;
   private @Nullable RedisConnection connection;
   private boolean reportedDown;
+  private String whyDown = "not connected yet";
   private long lastComplaint = System.nanoTime() - QUIET_NANOS;
 
   RedisNode(Vertx vertx, RedisServers servers, Endpoint endpoint) {
@@ -100,7 +102,7 @@ final class RedisNode {
   Future<List<Response>> send(List<Request> requests) {
     Redis used = client;
     if (used == null || connection == null) {
-      return Future.failedFuture("Redis at " + endpoint + " is down");
+      return Future.failedFuture("down: " + whyDown);
     }
     return inTime(connection.batch(requests))
         .onFailure(
@@ -152,10 +154,10 @@ final class RedisNode {
   private void lose(Redis attempt, Throwable cause) {
     if (attempt.equals(client)) {
       close();
+      whyDown = Objects.requireNonNullElse(cause.getMessage(), cause.toString());
       if (!reportedDown) {
         reportedDown = true;
-        LOG.warn(
-            "Doing without Redis at {}, which costs only speed: {}", endpoint, cause.getMessage());
+        LOG.warn("Doing without Redis at {}, which costs only speed: {}", endpoint, whyDown);
       }
     }
   }

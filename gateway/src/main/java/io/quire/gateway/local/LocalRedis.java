@@ -3,6 +3,7 @@ package io.quire.gateway.local;
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -109,7 +110,7 @@ public final class LocalRedis implements AutoCloseable {
   }
 
   private boolean listens() {
-    try (Socket socket = new Socket(LocalServer.HOST, port)) {
+    try (Socket socket = new Socket(InetAddress.getAllByName(LocalServer.HOST)[0], port)) {
       return socket.isConnected();
     } catch (IOException notYet) {
       return false;

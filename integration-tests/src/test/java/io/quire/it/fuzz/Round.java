@@ -9,6 +9,7 @@ import io.quire.it.rig.Twin;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -40,18 +41,30 @@ final class Round {
     }
   }
 
+  /** What else happens between a round's statements. */
+  interface Interlude {
+    /**
+     * @param compare sends a statement to both, and reports a difference as the round's own
+     */
+    void play(Twin twin, List<Table> tables, BiConsumer<Twin, String> compare);
+  }
+
   private Round() {}
 
   static Outcome play(Deployment deployment, long seed, int statements) {
+    return play(deployment, seed, statements, (twin, tables, compare) -> {});
+  }
+
+  static Outcome play(Deployment deployment, long seed, int statements, Interlude interlude) {
     Round round = new Round();
     try (Twin twin = seed % 2 == 0 ? deployment.twin(Client.BINARY) : deployment.twin()) {
-      round.run(seed, statements, twin);
+      round.run(seed, statements, twin, interlude);
     }
     return new Outcome(
         round.sent, round.failedAlike, round.otherWidths, round.otherPlans, round.differences);
   }
 
-  private void run(long seed, int statements, Twin twin) {
+  private void run(long seed, int statements, Twin twin, Interlude interlude) {
     Dice dice = new Dice(seed);
     Type key = dice.pick(Type.KEYS);
     List<Table> tables = Table.NAMES.stream().map(name -> Table.random(name, key, dice)).toList();
@@ -73,6 +86,7 @@ final class Round {
     Queries queries = new Queries(tables, dice);
     Writes writes = new Writes(tables, dice);
     while (sent < statements) {
+      interlude.play(twin, tables, (asked, sql) -> agree(asked, sql, seed, tables));
       boolean writing = dice.oneIn(5);
       for (String sql : writing ? writes.next() : queries.next()) {
         if (!agree(twin, sql, seed, tables) && writing) {

@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** A Redis server of a test's own, and a way to give it commands. */
 public final class Redis implements AutoCloseable {
@@ -101,7 +102,11 @@ public final class Redis implements AutoCloseable {
           keys.stream()
               .skip(from)
               .limit(1_000)
-              .map(key -> Request.cmd(Command.create(command), (Object[]) arguments).arg(key))
+              .map(
+                  key ->
+                      Request.cmd(
+                          Command.create(command),
+                          Stream.concat(Stream.of(arguments), Stream.of(key)).toArray()))
               .toList();
       connection.batch(batch).await().forEach(reply -> replies.add(String.valueOf(reply)));
     }

@@ -1,0 +1,52 @@
+package io.quire.counter.cache;
+
+import io.quire.counter.Versions;
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.admin.DeploymentId;
+import io.quire.router.map.Database;
+import io.quire.router.map.Server;
+import io.quire.router.map.ShardMap;
+import io.vertx.core.Vertx;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * What keeps deployments apart that share a Redis.
+ *
+ * @param deployment outlasts a failover, so that gateways started before and after it share their
+ *     entries. A copy of the deployment has the same, but never the same versions.
+ * @param servers tells a deployment from its copies, for entries that no version is read for
+ */
+record Identity(Digest deployment, Digest servers) {
+  /** For entries that never leave the process. */
+  static final Identity PRIVATE = new Identity(Digest.of(List.of()), Digest.of(List.of()));
+
+  /** Raise it when an entry's meaning changes, so that gateways of two releases share none. */
+  private static final String FORMAT = "1";
+
+  /** Blocks. */
+  static Identity read(Vertx vertx, ShardMap map) {
+    try (AdminConnections connections = new AdminConnections(vertx)) {
+      AdminConnection home = connections.to(map.home());
+      long id =
+          map.readOnly() ? DeploymentId.find(home).orElse(0) : DeploymentId.findOrCreate(home);
+      Map<Server, String> servers = new LinkedHashMap<>();
+      for (Database database : map.databases()) {
+        servers.computeIfAbsent(
+            database.server(),
+            ignored ->
+                connections
+                    .to(database)
+                    .rows("SELECT " + Versions.SERVER_SQL)
+                    .get(0)
+                    .values()
+                    .toString());
+      }
+      return new Identity(
+          Digest.of(List.of(FORMAT, Long.toString(id), map.home().name())),
+          Digest.of(servers.values().stream().distinct().sorted().toList()));
+    }
+  }
+}
