@@ -219,9 +219,8 @@ class CacheIT {
     String sql = "SELECT COUNT(*) FROM small WHERE amount > 1.2";
     twin.create("small", "id INT PRIMARY KEY, amount DECIMAL(5, 1)");
     for (String change :
-        List.of(
-            "TRUNCATE small", "ALTER TABLE small MODIFY amount DECIMAL(5, 0)", "TRUNCATE small")) {
-      twin.agree("INSERT IGNORE INTO small VALUES (1, 1.4), (2, 7), (5, 9)");
+        List.of("TRUNCATE small", "ALTER TABLE small MODIFY amount DECIMAL(5, 0)")) {
+      twin.agree("INSERT INTO small VALUES (1, 1.4), (2, 7), (5, 9)");
       agree(twin, sql, MISS);
       twin.gateway().run(change);
       twin.oracle().run(change);

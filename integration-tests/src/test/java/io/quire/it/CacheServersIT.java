@@ -20,6 +20,7 @@ import io.quire.it.rig.Relay;
 import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -112,7 +113,9 @@ class CacheServersIT {
           Shards shards = deployment.shards()) {
         CachedOrders.create(twin, 100);
         agree(twin, ALL, MISS);
-        shards.awaitFolding();
+        Await.until(
+            "the deltas are folded",
+            () -> shards.s1().number("SELECT COUNT(*) FROM _quire_deltas") == 0);
         List<String> end = source.rows("SHOW BINARY LOG STATUS").get(0);
         assertThat(
                 copy.number(
@@ -154,12 +157,16 @@ class CacheServersIT {
   }
 
   private static long firstCount(Deployment deployment) {
-    Answer[] answer = new Answer[1];
+    List<Answer> answers = new ArrayList<>();
     try (Client client = deployment.connect()) {
       Await.until(
-          "the server is reached", () -> (answer[0] = client.answer(ALL)) instanceof Answer.Rows);
+          "the server is reached",
+          () -> {
+            answers.add(0, client.answer(ALL));
+            return answers.get(0) instanceof Answer.Rows;
+          });
     }
-    return Long.parseLong(((Answer.Rows) answer[0]).rows().get(0).get(0));
+    return Long.parseLong(((Answer.Rows) answers.get(0)).rows().get(0).get(0));
   }
 
   private static String state(Client gateway) {

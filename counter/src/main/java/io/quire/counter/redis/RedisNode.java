@@ -154,12 +154,20 @@ final class RedisNode {
   private void lose(Redis attempt, Throwable cause) {
     if (attempt.equals(client)) {
       close();
-      whyDown = Objects.requireNonNullElse(cause.getMessage(), cause.toString());
+      whyDown = reason(cause);
       if (!reportedDown) {
         reportedDown = true;
         LOG.warn("Doing without Redis at {}, which costs only speed: {}", endpoint, whyDown);
       }
     }
+  }
+
+  /** A failed TLS handshake says why only in its innermost cause. */
+  private static String reason(Throwable failure) {
+    Throwable cause = failure.getCause();
+    return cause != null
+        ? reason(cause)
+        : Objects.requireNonNullElse(failure.getMessage(), failure.toString());
   }
 
   private <T> Future<T> inTime(Future<T> reply) {

@@ -47,7 +47,7 @@ final class Footprint {
       own(map.home(), OwnNames.PREFIX + "_ids", "where each table's next global ids start");
     }
     List<Database> marked = Sites.planned(map, connections);
-    if (!marked.isEmpty()) {
+    if (!marked.isEmpty() || map.redis() != null) {
       own(map.home(), DeploymentId.TABLE, "a random number that names this deployment");
     }
     marked.forEach(database -> own(database, Site.TABLE, "marks of commits across servers"));

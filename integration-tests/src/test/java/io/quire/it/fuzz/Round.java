@@ -43,9 +43,7 @@ final class Round {
 
   /** What else happens between a round's statements. */
   interface Interlude {
-    /**
-     * @param compare sends a statement to both, and reports a difference as the round's own
-     */
+    /** {@code compare} sends a statement to both, and notes a difference as the round's own. */
     void play(Twin twin, List<Table> tables, BiConsumer<Twin, String> compare);
   }
 
