@@ -5,8 +5,11 @@ import io.quire.gateway.demo.DataDirectory;
 import io.quire.gateway.demo.SampleServer;
 import io.quire.gateway.demo.SampleShop;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
@@ -24,7 +27,8 @@ import picocli.CommandLine.Option;
     name = "quire bench",
     mixinStandardHelpOptions = true,
     versionProvider = Version.class,
-    description = "Times pages and counts beside one MySQL with the same rows, then streams them.")
+    description =
+        "Times Quire beside one MySQL, ShardingSphere-JDBC and a TCP relay, on the same rows.")
 public final class Bench implements Callable<Integer> {
   @Option(
       names = "--rows",
@@ -35,8 +39,9 @@ public final class Bench implements Callable<Integer> {
   @Option(
       names = "--rounds",
       paramLabel = "N",
-      description = "How often each query is timed (default: ${DEFAULT-VALUE}).")
-  private int rounds = 15;
+      description =
+          "How many turns each contender gets. Warm-ups and loads grow with it (default: ${DEFAULT-VALUE}).")
+  private int rounds = Stage.USUAL_ROUNDS;
 
   @Option(
       names = "--data",
@@ -48,7 +53,8 @@ public final class Bench implements Callable<Integer> {
       names = "--only",
       paramLabel = "SECTION",
       split = ",",
-      description = "Run only these, of: ${COMPLETION-CANDIDATES}.")
+      description =
+          "Run only these, of: ${COMPLETION-CANDIDATES}. Without it, all run but soak, snapshot and micro.")
   private Set<Section> only = EnumSet.noneOf(Section.class);
 
   @Option(
@@ -57,6 +63,19 @@ public final class Bench implements Callable<Integer> {
       description = "An option for each gateway's JVM. {name} in it becomes that gateway's name.")
   private List<String> gatewayOptions = new ArrayList<>();
 
+  @Option(
+      names = "--chart",
+      paramLabel = "FILE",
+      description = "Where the pages' chart is written (default: pages.svg in the data folder).")
+  private @Nullable Path chart;
+
+  @Option(
+      names = "--soak-seconds",
+      paramLabel = "N",
+      description =
+          "How long soak lasts; snapshot takes a quarter of it (default: ${DEFAULT-VALUE}).")
+  private int soakSeconds = 1200;
+
   public static void main(String[] arguments) {
     System.exit(
         new CommandLine(new Bench()).setCaseInsensitiveEnumValuesAllowed(true).execute(arguments));
@@ -64,12 +83,20 @@ public final class Bench implements Callable<Integer> {
 
   @Override
   public Integer call() throws InterruptedException {
-    if (rows < 1 || rounds < 1) {
-      System.err.println("--rows and --rounds must be at least 1.");
+    if (rows < 1 || rounds < 1 || soakSeconds < 1) {
+      System.err.println("--rows, --rounds and --soak-seconds must be at least 1.");
+      return ExitCode.USAGE;
+    }
+    if (chart != null && !Files.isDirectory(chart.toAbsolutePath().resolveSibling(""))) {
+      System.err.println("The folder for --chart " + chart + " does not exist.");
       return ExitCode.USAGE;
     }
     try (DataDirectory directory = DataDirectory.take(data, "bench")) {
-      report(measure(directory.path()));
+      if (only.equals(Set.of(Section.MICRO))) {
+        Microbenchmarks.measure(directory.path(), rounds);
+      } else {
+        report(measure(directory.path()));
+      }
       return ExitCode.OK;
     } catch (IOException | SQLException | RuntimeException e) {
       System.err.println("The benchmark stopped: " + e.getMessage());
@@ -80,18 +107,46 @@ public final class Bench implements Callable<Integer> {
   private List<Target> measure(Path directory)
       throws IOException, InterruptedException, SQLException {
     System.out.println("Starting three MySQL servers and a gateway in " + directory);
-    try (SampleShop shop = SampleShop.start(directory, rows);
+    try (SampleShop shop = SampleShop.open(directory, rows);
         SampleServer single = SampleServer.start(directory.resolve("single"), rows)) {
-      Gateways gateways = new Gateways(shop, gatewayOptions);
+      Gateways gateways = new Gateways(shop, rows, gatewayOptions);
+      new Stock(gateways, single, rows).provide();
       try (GatewayProcess gateway = gateways.start("gateway", "")) {
-        Stage stage = Stage.prepare(shop, gateways, gateway.account(), single, rows, rounds);
-        List<Target> targets = new ArrayList<>();
-        for (Section section : only.isEmpty() ? EnumSet.allOf(Section.class) : only) {
-          targets.addAll(section.measure(stage));
-        }
-        return targets;
+        return measure(
+            new Stage(
+                gateways,
+                gateway,
+                single.account(SampleShop.DATABASE),
+                directory,
+                chart != null ? chart : directory.resolve("pages.svg"),
+                rounds,
+                Duration.ofSeconds(soakSeconds)));
       }
     }
+  }
+
+  private List<Target> measure(Stage stage) throws IOException, InterruptedException, SQLException {
+    try (Connection single = Jdbc.connect(stage.single())) {
+      System.out.printf(
+          Locale.ROOT,
+          "%,d rows; MySQL %s; Java %s; %d cores. Warming up the gateway, process %d%n",
+          rows,
+          single.getMetaData().getDatabaseProductVersion(),
+          System.getProperty("java.version"),
+          Runtime.getRuntime().availableProcessors(),
+          stage.gateway().pid());
+    }
+    PagesAndCounts.warmUp(stage, stage.quire());
+    List<Target> targets = new ArrayList<>();
+    for (Section section : only.isEmpty() ? Section.usual() : only) {
+      long start = System.nanoTime();
+      List<Target> reached = section.measure(stage);
+      System.out.printf(
+          Locale.ROOT, "%nSection %s took %.0f s%n", section, (System.nanoTime() - start) / 1e9);
+      reached.forEach(System.out::println);
+      targets.addAll(reached);
+    }
+    return targets;
   }
 
   private void report(List<Target> targets) {

@@ -1,71 +1,70 @@
 package io.quire.bench;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
-
 import io.quire.gateway.cli.Quire;
 import io.quire.gateway.demo.Account;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.sql.SQLException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** {@code quire serve} in a JVM of its own, so that its heap and its pauses are its own too. */
 final class GatewayProcess implements AutoCloseable {
   static final int HEAP_MEGABYTES = 256;
 
-  private static final Duration START_LIMIT = Duration.ofMinutes(2);
+  private static final Pattern HEAP_TOTAL = Pattern.compile("Total\\s+\\d+\\s+(\\d+)");
 
-  private final Process process;
+  private final Child process;
   private final Account account;
+  private final Path log;
 
-  private GatewayProcess(Process process, Account account) {
+  private GatewayProcess(Child process, Account account, Path log) {
     this.process = process;
     this.account = account;
+    this.log = log;
   }
 
   /** Returns once the account can log in. */
-  static GatewayProcess start(Path map, Account account) throws IOException, InterruptedException {
-    return start(map, account, "gateway", List.of());
-  }
-
   static GatewayProcess start(Path map, Account account, String name, List<String> options)
       throws IOException, InterruptedException {
     Path log = map.resolveSibling(name + ".log");
+    List<String> named = options.stream().map(option -> option.replace("{name}", name)).toList();
+    return new GatewayProcess(
+        Child.serve(command(named, "serve", map), log, account), account, log);
+  }
+
+  static List<String> command(List<String> options, String verb, Path map) {
     List<String> command = new ArrayList<>();
-    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.add(Child.ofJdk("java"));
     command.addAll(List.of("-Xmx" + HEAP_MEGABYTES + "m", "-XX:+ExitOnOutOfMemoryError"));
-    options.forEach(option -> command.add(option.replace("{name}", name)));
+    command.addAll(options);
     command.addAll(List.of("-cp", System.getProperty("java.class.path")));
-    command.addAll(List.of(Quire.class.getName(), "serve", map.toString()));
-    Process process =
-        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start();
-    GatewayProcess gateway = new GatewayProcess(process, account);
-    Runtime.getRuntime().addShutdownHook(new Thread(gateway::close));
-    long deadline = System.nanoTime() + START_LIMIT.toNanos();
-    while (true) {
-      try {
-        Jdbc.connect(account).close();
-        return gateway;
-      } catch (SQLException notYet) {
-        if (process.waitFor(200, MILLISECONDS) || System.nanoTime() - deadline > 0) {
-          gateway.close();
-          throw new IOException("The gateway accepts no login. See " + log + ".", notYet);
-        }
-      }
-    }
+    command.addAll(List.of(Quire.class.getName(), verb, map.toString()));
+    return command;
   }
 
   Account account() {
     return account;
   }
 
+  long pid() {
+    return process.pid();
+  }
+
+  /** What a full collection leaves. The classes that take it are listed beside the log. */
+  double liveHeapMegabytes() throws IOException, InterruptedException {
+    Path histogram = Path.of(log + ".heap");
+    List<String> command = List.of(Child.ofJdk("jcmd"), "" + pid(), "GC.class_histogram");
+    Matcher total = HEAP_TOTAL.matcher(Child.run(command, histogram));
+    if (!total.find()) {
+      throw new IOException("jcmd gave no size of the heap. See " + histogram + ".");
+    }
+    return Double.parseDouble(total.group(1)) / (1 << 20);
+  }
+
   @Override
   public void close() {
-    process.destroy();
-    process.onExit().completeOnTimeout(process, 10, SECONDS).join();
-    process.destroyForcibly().onExit().join();
+    process.close();
   }
 }

@@ -13,24 +13,41 @@ import java.util.List;
 final class Jdbc {
   private Jdbc() {}
 
-  /** Without TLS, which a server would otherwise pay for and the gateway would not. */
   static Connection connect(Account account) throws SQLException {
+    return DriverManager.getConnection(url(account), account.user(), account.password());
+  }
+
+  /** Its prepared statements use the binary protocol. */
+  static Connection connectPreparing(Account account) throws SQLException {
     return DriverManager.getConnection(
-        "jdbc:mysql://" + account + "?sslMode=DISABLED&allowPublicKeyRetrieval=true",
-        account.user(),
-        account.password());
+        url(account) + "&useServerPrepStmts=true", account.user(), account.password());
+  }
+
+  /** Without TLS, which a server would otherwise pay for and the gateway would not. */
+  static String url(Account account) {
+    return "jdbc:mysql://"
+        + account
+        + "?sslMode=DISABLED&allowPublicKeyRetrieval=true&openTelemetry=DISABLED";
   }
 
   /** The whole result, one line of text for each row. */
   static List<String> query(Connection connection, String sql) throws SQLException {
     try (Statement statement = connection.createStatement();
         ResultSet result = statement.executeQuery(sql)) {
-      List<String> rows = new ArrayList<>();
-      while (result.next()) {
-        rows.add(row(result));
-      }
-      return rows;
+      return rows(result);
     }
+  }
+
+  static long number(Connection connection, String sql) throws SQLException {
+    return Long.parseLong(query(connection, sql).get(0));
+  }
+
+  static List<String> rows(ResultSet result) throws SQLException {
+    List<String> rows = new ArrayList<>();
+    while (result.next()) {
+      rows.add(row(result));
+    }
+    return rows;
   }
 
   static void execute(Account account, String... statements) throws SQLException {

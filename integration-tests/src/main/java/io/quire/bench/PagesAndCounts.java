@@ -1,145 +1,177 @@
 package io.quire.bench;
 
+import io.quire.gateway.demo.Account;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
-import java.util.SplittableRandom;
-import java.util.stream.LongStream;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Times pages at several depths and the count, and prints them as a table. */
+/** Times pages at several depths and the count, beside all that could serve them otherwise. */
 final class PagesAndCounts {
-  private static final int PAGE_ROWS = 20;
-  private static final long TARGET_OFFSET = 1_000_000;
+  static final String COUNT = "SELECT COUNT(*) FROM orders";
 
-  /** A deep offset moves by up to this much each round, so that no answer can be remembered. */
-  private static final int OFFSET_SPREAD = 1_000;
+  private static final Duration WARM_UP = Duration.ofSeconds(15);
+  private static final String PLAIN = "one MySQL";
+  private static final String DEFERRED = "one MySQL, deferred join";
 
-  private static final int WARM_UP_CALLS = 3_000;
-  private static final Duration WARM_UP_LIMIT = Duration.ofSeconds(30);
-  private static final String COUNT = "SELECT COUNT(*) FROM orders";
-  private static final String LINE = "%-26s %9s %11s %9s %14s %9s%n";
-
-  private final SplittableRandom random = new SplittableRandom(1);
+  private final Stage stage;
   private final Connection quire;
   private final Connection single;
-  private final long rows;
-  private final int rounds;
+  private final @Nullable ShardingSphere rival;
+  private final Chart chart;
+  private final List<Target> targets = new ArrayList<>();
 
-  private PagesAndCounts(Connection quire, Connection single, long rows, int rounds) {
-    this.quire = quire;
-    this.single = single;
-    this.rows = rows;
-    this.rounds = rounds;
+  private interface Part {
+    void measure(PagesAndCounts work) throws IOException, SQLException;
   }
 
-  static List<Target> measure(Stage stage, int rounds) throws SQLException {
+  private PagesAndCounts(
+      Stage stage, Connection quire, Connection single, @Nullable ShardingSphere rival) {
+    this.stage = stage;
+    this.quire = quire;
+    this.single = single;
+    this.rival = rival;
+    this.chart = new Chart(String.format(Locale.ROOT, "A page of 20 from %,d rows", stage.rows()));
+  }
+
+  static List<Target> measure(Stage stage) throws IOException, InterruptedException, SQLException {
+    return measure(stage, PagesAndCounts::unfiltered);
+  }
+
+  private static List<Target> measure(Stage stage, Part part)
+      throws IOException, InterruptedException, SQLException {
+    try (Connection quire = Jdbc.connect(stage.quire());
+        Connection single = Jdbc.connect(stage.single());
+        ShardingSphere rival = ShardingSphere.start(stage).orElse(null)) {
+      PagesAndCounts work = new PagesAndCounts(stage, quire, single, rival);
+      part.measure(work);
+      return work.targets;
+    }
+  }
+
+  static List<Target> measureFiltered(Stage stage)
+      throws IOException, InterruptedException, SQLException {
+    return measure(stage, PagesAndCounts::filtered);
+  }
+
+  static List<Target> measureCount(Stage stage) throws SQLException {
     try (Connection quire = Jdbc.connect(stage.quire());
         Connection single = Jdbc.connect(stage.single())) {
-      PagesAndCounts work = new PagesAndCounts(quire, single, stage.rows(), rounds);
-      work.warmUp();
-      System.out.printf(
-          Locale.ROOT,
-          "%n%,d rows; MySQL %s; %d cores; medians of %d rounds in ms; ratio = their time / Quire's%n",
-          stage.rows(),
-          single.getMetaData().getDatabaseProductVersion(),
-          Runtime.getRuntime().availableProcessors(),
-          rounds);
-      System.out.printf(LINE, "", "Quire", "one MySQL", "ratio", "deferred join", "ratio");
-      List<Target> targets = new ArrayList<>(work.pages());
-      targets.add(work.count());
-      return targets;
+      Answers count = Answers.only(Jdbc.query(single, COUNT));
+      Runner ours = new Runner("Quire", quire, offset -> COUNT, count);
+      Runner plain = new Runner(PLAIN, single, offset -> COUNT, count);
+      Match.run(stage, "COUNT(*)", List.of(ours, plain));
+      return List.of(Target.ofRatio("COUNT(*)", 1000, PLAIN, plain.over(ours)));
     }
   }
 
   /** The gateway and the driver run on JVMs, which compile only what has run many times. */
-  private void warmUp() throws SQLException {
-    System.out.println("Warming up");
-    long deadline = System.nanoTime() + WARM_UP_LIMIT.toNanos();
-    for (int call = 0; call < WARM_UP_CALLS && System.nanoTime() - deadline < 0; call++) {
-      Jdbc.query(quire, page(call % 4 == 0 ? 0 : random.nextLong(rows)));
-      Jdbc.query(quire, COUNT);
-      Jdbc.query(single, call % 2 == 0 ? page(0) : deferredJoin(0));
-    }
-  }
-
-  private List<Target> pages() throws SQLException {
-    List<Contender> contenders =
-        List.of(
-            new Contender("Quire", quire, PagesAndCounts::page),
-            new Contender("one MySQL", single, PagesAndCounts::page),
-            new Contender("the deferred join", single, PagesAndCounts::deferredJoin));
-    String aim = pageAt(TARGET_OFFSET);
-    List<Target> targets = List.of(new Target(aim, Target.Outcome.UNTESTED, "too few rows"));
-    for (long offset : offsets()) {
-      List<Timings> times =
-          Race.run(
-              contenders, () -> offset == 0 ? 0 : offset + random.nextInt(OFFSET_SPREAD), rounds);
-      print(pageAt(offset), times);
-      if (offset == TARGET_OFFSET) {
-        Timings ours = times.get(0);
-        targets =
-            List.of(
-                Target.ofRatio(aim, 100, "the plain query", ours.timesAsFastAs(times.get(1))),
-                Target.ofRatio(aim, 8, "a deferred join", ours.timesAsFastAs(times.get(2))));
+  static void warmUp(Stage stage, Account gateway) throws SQLException {
+    long deadline = System.nanoTime() + stage.scaled(WARM_UP).toNanos();
+    try (Connection connection = Jdbc.connect(gateway)) {
+      while (System.nanoTime() - deadline < 0) {
+        Jdbc.query(connection, page(0));
+        Jdbc.query(connection, page(ThreadLocalRandom.current().nextLong(stage.rows())));
+        Jdbc.query(connection, COUNT);
       }
     }
-    return targets;
-  }
-
-  private Target count() throws SQLException {
-    List<Contender> contenders =
-        List.of(
-            new Contender("Quire", quire, offset -> COUNT),
-            new Contender("one MySQL", single, offset -> COUNT));
-    List<Timings> times = Race.run(contenders, () -> 0, rounds);
-    print("COUNT(*)", times);
-    return Target.ofRatio("COUNT(*)", 100, "one MySQL", times.get(0).timesAsFastAs(times.get(1)));
-  }
-
-  private long[] offsets() {
-    return LongStream.of(0, 10_000, rows / 4, TARGET_OFFSET, rows - rows / 40)
-        .filter(offset -> offset == 0 || offset + OFFSET_SPREAD + PAGE_ROWS <= rows)
-        .distinct()
-        .sorted()
-        .toArray();
   }
 
   static String page(long offset) {
-    return "SELECT * FROM orders" + orderAndLimit(offset);
+    return new Pages(OrderTable.orders(0)).plain(offset);
   }
 
-  /** The best that one MySQL can do: skip along the index alone, then read the page's rows. */
-  private static String deferredJoin(long offset) {
-    return "SELECT orders.* FROM orders JOIN (SELECT id FROM orders"
-        + orderAndLimit(offset)
-        + ") AS page USING (id) ORDER BY create_time, id";
+  private void unfiltered() throws IOException, SQLException {
+    Pages pages = new Pages(stage.orders());
+    Answers first = pages.near(single, 0);
+    firstPage(pages, first);
+    for (long offset : new long[] {stage.rows() / 10_000, stage.rows() / 100}) {
+      if (offset > 0) {
+        deepPage("Page", pages, pages.near(single, offset));
+      }
+    }
+    Answers middle = pages.middle(single);
+    List<Runner> runners = deepPage("The middle page", pages, middle);
+    againstRival("middle page", 1000, runners);
+    targets.add(
+        Target.ofRatio(
+            "middle page", 100, "the deferred join", runners.get(2).over(runners.get(0))));
+
+    Pages tenth = new Pages(OrderTable.tenth(stage.rows()));
+    Runner deep = new Runner("the middle page", quire, pages::plain, middle);
+    Runner one = new Runner("page one", quire, pages::plain, first);
+    Runner small =
+        new Runner("the middle of a tenth of the rows", quire, tenth::plain, tenth.middle(single));
+    Match.run(stage, "Quire beside itself", List.of(deep, one, small));
+    targets.add(Target.atMost("time of the middle page over page one's", 3, deep.over(one)));
+    targets.add(
+        Target.atMost(
+            "time of the middle page over that at a tenth of the rows", 1.5, deep.over(small)));
+    Files.writeString(stage.chart(), chart.svg());
+    System.out.println("\nThe chart is in " + stage.chart());
   }
 
-  private static String orderAndLimit(long offset) {
-    return " ORDER BY create_time, id LIMIT " + offset + ", " + PAGE_ROWS;
+  private void firstPage(Pages pages, Answers first) throws SQLException {
+    List<Runner> runners = contenders(pages, first);
+    List<Runner> theirs = rival == null ? List.of() : rival.shallow(stage, pages, first);
+    Match.run(stage, "Page one", Stream.concat(runners.stream(), theirs.stream()).toList());
+    runners.forEach(runner -> chart.add(runner.name(), 0, runner.timings().median()));
+    String aim = "time of page one over " + ShardingSphere.NAME + "'s";
+    Runner best =
+        theirs.stream().min(Comparator.comparing(each -> each.timings().median())).orElse(null);
+    if (best == null) {
+      targets.add(Target.lacking(aim, ShardingSphere.NAME));
+    } else {
+      chart.add(ShardingSphere.NAME, 0, best.timings().median());
+      targets.add(Target.atMost(aim, 1, runners.get(0).over(best)));
+    }
   }
 
-  private static String pageAt(long offset) {
-    return String.format(Locale.ROOT, "page at offset %,d", offset);
+  private void filtered() throws SQLException {
+    Pages pages = new Pages(stage.orders(), OrderTable.FILTER);
+    if (rival != null) {
+      rival
+          .deep(pages, pages.near(single, stage.rows() / 10_000))
+          .repeat(stage.scaled(WARM_UP).dividedBy(5));
+    }
+    Answers middle = pages.middle(single);
+    new Runner("Quire", quire, pages::plain, middle).repeat(stage.scaled(WARM_UP).dividedBy(5));
+    List<Runner> runners = deepPage("The middle page" + OrderTable.FILTER, pages, middle);
+    againstRival("middle page under a filter outside the rank index", 10, runners);
   }
 
-  private static void print(String work, List<Timings> times) {
-    Timings ours = times.get(0);
-    boolean joined = times.size() > 2;
-    System.out.printf(
-        LINE,
-        work,
-        figure(ours.median()),
-        figure(times.get(1).median()),
-        figure(ours.timesAsFastAs(times.get(1))),
-        joined ? figure(times.get(2).median()) : "",
-        joined ? figure(ours.timesAsFastAs(times.get(2))) : "");
+  /** Gives Quire, the plain query, the deferred join, and ShardingSphere if it is there. */
+  private List<Runner> deepPage(String work, Pages pages, Answers answers) throws SQLException {
+    List<Runner> runners = new ArrayList<>(contenders(pages, answers));
+    if (rival != null) {
+      runners.add(rival.deep(pages, answers));
+    }
+    Match.run(
+        stage, String.format(Locale.ROOT, "%s, from offset %,d", work, answers.first()), runners);
+    runners.forEach(runner -> chart.add(runner.name(), answers.first(), runner.timings().median()));
+    return runners;
   }
 
-  private static String figure(double number) {
-    return String.format(Locale.ROOT, number < 10 ? "%.2f" : "%,.1f", number);
+  private List<Runner> contenders(Pages pages, Answers answers) {
+    return List.of(
+        new Runner("Quire", quire, pages::plain, answers),
+        new Runner(PLAIN, single, pages::plain, answers),
+        new Runner(DEFERRED, single, pages::deferredJoin, answers));
+  }
+
+  private void againstRival(String work, int wanted, List<Runner> runners) {
+    targets.add(
+        rival == null
+            ? Target.lacking(work, ShardingSphere.NAME)
+            : Target.ofRatio(
+                work, wanted, ShardingSphere.NAME, runners.get(3).over(runners.get(0))));
   }
 }

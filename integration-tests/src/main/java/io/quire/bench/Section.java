@@ -2,30 +2,57 @@ package io.quire.bench;
 
 import java.io.IOException;
 import java.sql.SQLException;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 
 /**
  * The parts of the benchmark, in the order in which they run. Each leaves the orders as they were.
  */
 enum Section {
   PAGES,
-  TRIGGERLESS,
-  TRANSACTIONS,
-  GATHERED,
+  COUNT,
+  FILTERED,
+  SPANS,
+  POINTS,
   STREAMING,
+  STALLED,
+  GATHERED,
+  WRITTEN,
+  INSERTS,
+  TRANSACTIONS,
   CLIENTS,
-  STARTUP;
+ STARTUP,
+ TRIGGERLESS,
+ SOAK,
+  SNAPSHOT,
+  MICRO;
+
+  /** Those that run unless some are named. */
+  static Set<Section> usual() {
+    return EnumSet.complementOf(EnumSet.of(SOAK, SNAPSHOT, MICRO));
+  }
 
   List<Target> measure(Stage stage) throws IOException, InterruptedException, SQLException {
     return switch (this) {
-      case PAGES -> PagesAndCounts.measure(stage, stage.rounds());
-      case TRIGGERLESS -> WithoutTriggers.measure(stage);
+      case PAGES -> PagesAndCounts.measure(stage);
+      case COUNT -> PagesAndCounts.measureCount(stage);
+      case FILTERED -> PagesAndCounts.measureFiltered(stage);
+      case SPANS -> Spans.measure(stage);
+      case POINTS -> PointSelects.measure(stage);
+      case STREAMING -> Streaming.rate(stage);
+      case STALLED -> Streaming.stalled(stage);
+      case GATHERED -> Reports.measure(stage);
+      case WRITTEN -> Writes.besidePages(stage);
+      case INSERTS -> Writes.inserts(stage);
       case TRANSACTIONS -> Transactions.measure(stage);
-      case GATHERED -> Reports.measure(stage, stage.rounds());
-      case STREAMING -> Streaming.measure(stage);
       case CLIENTS -> List.of(ManyClients.measure(stage));
       case STARTUP -> List.of(StartUp.measure(stage));
+case TRIGGERLESS -> WithoutTriggers.measure(stage);
+case SOAK -> Soak.measure(stage, stage.soak());
+      case SNAPSHOT -> OldSnapshot.measure(stage, stage.soak().dividedBy(4));
+      case MICRO -> Microbenchmarks.measure(stage.directory(), stage.rounds());
     };
   }
 

@@ -5,7 +5,7 @@ import java.util.Locale;
 /** Something that Quire aims for, and how this run did. */
 record Target(String aim, Outcome outcome, String evidence) {
   /** The size for which the targets are set. */
-  static final long FULL_ROWS = 4_000_000;
+  static final long FULL_ROWS = 10_000_000;
 
   enum Outcome {
     MET,
@@ -18,6 +18,10 @@ record Target(String aim, Outcome outcome, String evidence) {
         work + ", " + wanted + " times as fast as " + rival,
         reached >= wanted ? Outcome.MET : Outcome.MISSED,
         String.format(Locale.ROOT, "%,.1f times", reached));
+  }
+
+  static Target lacking(String aim, String program) {
+    return new Target(aim, Outcome.UNTESTED, program + " is missing, and could not be installed");
   }
 
   static Target atLeast(String aim, double wanted, double reached) {

@@ -7,10 +7,13 @@ import java.sql.Statement;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Clients that repeat some work without a pause, until they are closed. */
 final class Throughput implements AutoCloseable {
@@ -25,6 +28,7 @@ final class Throughput implements AutoCloseable {
   private final List<CompletableFuture<Void>> clients = new ArrayList<>();
   private final LongAdder done = new LongAdder();
   private volatile boolean stopping;
+  private volatile @Nullable Queue<Double> timed;
 
   Throughput(Load load) {
     for (int i = 0; i < load.clients; i++) {
@@ -34,35 +38,56 @@ final class Throughput implements AutoCloseable {
     }
   }
 
-  /** Each load's median rate for a second. They take turns, and the first round is not counted. */
+  /** Each load's median rate for a second. */
   static List<Double> race(List<Load> loads, int rounds, Duration turn)
       throws InterruptedException {
-    List<List<Double>> rates =
-        Stream.<List<Double>>generate(ArrayList::new).limit(loads.size()).toList();
+    return compare(loads, rounds, turn).stream().map(Rate::perSecond).toList();
+  }
+
+  /** The loads take turns, and the first round is not counted. */
+  static List<Rate> compare(List<Load> loads, int rounds, Duration turn)
+      throws InterruptedException {
+    List<List<Rate>> rates =
+        Stream.<List<Rate>>generate(ArrayList::new).limit(loads.size()).toList();
     for (int round = 0; round <= rounds; round++) {
       for (int i = 0; i < loads.size(); i++) {
         try (Throughput running = new Throughput(loads.get(i))) {
           // Logins are no part of the work.
-          running.rateOver(round == 0 ? turn.multipliedBy(4) : turn.dividedBy(4));
+          running.rateOver(round == 0 ? turn.multipliedBy(2) : turn.dividedBy(4));
           if (round > 0) {
-            rates.get(i).add(running.rateOver(turn));
+            rates.get(i).add(running.timeOver(turn));
           }
         }
       }
     }
-    return rates.stream().map(each -> new Timings(each).median()).toList();
+    return rates.stream().map(Rate::ofRounds).toList();
   }
 
   long done() {
     return done.sum();
   }
 
-  /** Waits so long, and gives the units that were done in a second. */
+  /** Waits so long, and gives the units that were done in a second. Fails if a client has. */
   double rateOver(Duration time) throws InterruptedException {
     long before = done();
     long start = System.nanoTime();
     Thread.sleep(time.toMillis());
+    clients.stream().filter(CompletableFuture::isDone).forEach(CompletableFuture::join);
     return (done() - before) * 1e9 / (System.nanoTime() - start);
+  }
+
+  /** Lasts beyond the turn if no unit of work has ended in it. */
+  private Rate timeOver(Duration turn) throws InterruptedException {
+    Queue<Double> times = new ConcurrentLinkedQueue<>();
+    long start = System.nanoTime();
+    timed = times;
+    do {
+      rateOver(turn);
+    } while (times.isEmpty());
+    timed = null;
+    double rate = times.size() * 1e9 / (System.nanoTime() - start);
+    Timings timings = new Timings(List.copyOf(times));
+    return new Rate(rate, timings.median(), timings.p99());
   }
 
   /** Fails if any client has. */
@@ -76,7 +101,12 @@ final class Throughput implements AutoCloseable {
     try (Connection connection = Jdbc.connect(load.account);
         Statement statement = connection.createStatement()) {
       while (!stopping) {
+        long start = System.nanoTime();
         load.work.run(statement, number);
+        Queue<Double> times = timed;
+        if (times != null) {
+          times.add((System.nanoTime() - start) / 1e6);
+        }
         done.increment();
       }
     } catch (SQLException e) {

@@ -9,10 +9,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
-import java.util.SplittableRandom;
 import java.util.concurrent.atomic.LongAdder;
-import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
 
 /** What atomic commits cost: the check of snapshots to a page, and a second server to a commit. */
@@ -53,30 +50,23 @@ final class Transactions {
     try (GatewayProcess with = stage.gateways().start("with-check", "");
         GatewayProcess without = stage.gateways().start("without-check", "snapshot: per_server\n");
         Connection checked = Jdbc.connect(with.account());
-        Connection unchecked = Jdbc.connect(without.account())) {
-      List<Contender> contenders =
-          List.of(
-              new Contender("checked", checked, PagesAndCounts::page),
-              new Contender("per_server", unchecked, PagesAndCounts::page));
-      SplittableRandom random = new SplittableRandom(1);
-      LongSupplier middle = () -> stage.rows() / 2 + random.nextLong(1 + stage.rows() / 100);
-      Race.run(
-          contenders, () -> random.nextBoolean() ? 0 : middle.getAsLong(), 200 * stage.rounds());
+        Connection unchecked = Jdbc.connect(without.account());
+        Connection single = Jdbc.connect(stage.single())) {
+      PagesAndCounts.warmUp(stage, with.account());
+      PagesAndCounts.warmUp(stage, without.account());
+      Pages pages = new Pages(stage.orders());
       List<Target> targets = new ArrayList<>();
       for (boolean first : List.of(true, false)) {
         String work = first ? "page one" : "the middle page";
-        List<Timings> times = Race.run(contenders, first ? () -> 0 : middle, 60 * stage.rounds());
-        System.out.printf(
-            Locale.ROOT,
-            "%s: checked %.2f ms, per_server %.2f ms%n",
-            work,
-            times.get(0).median(),
-            times.get(1).median());
+        Answers answers = first ? pages.near(single, 0) : pages.middle(single);
+        Runner bare = new Runner("snapshot: per_server", unchecked, pages::plain, answers);
+        Runner usual = new Runner("snapshot: checked", checked, pages::plain, answers);
+        Match.run(stage, "The snapshot check on " + work, List.of(bare, usual));
         targets.add(
             Target.atMost(
                 "time of " + work + " with the snapshot check over that without",
                 1.2,
-                times.get(1).timesAsFastAs(times.get(0))));
+                usual.over(bare)));
       }
       return targets;
     }
@@ -87,24 +77,20 @@ final class Transactions {
     LongAdder commits = new LongAdder();
     List<Target> targets = new ArrayList<>();
     for (int clients : List.of(MOST_CLIENTS, 1)) {
-      List<Double> rates =
-          Throughput.race(
+      System.out.printf("%nCommits of two writes, clients: %d%n", clients);
+      List<Rate> rates =
+          Throughput.compare(
               List.of(
                   new Throughput.Load(quire, clients, twoWrites(1, commits)),
                   new Throughput.Load(quire, clients, twoWrites(2, commits))),
-              Math.min(5, stage.rounds()),
-              Duration.ofSeconds(2));
-      System.out.printf(
-          Locale.ROOT,
-          "%d clients: %,.0f commits a second on two servers, %,.0f on one%n",
-          clients,
-          rates.get(0),
-          rates.get(1));
+              stage.longRounds(),
+              stage.scaled(Duration.ofMillis(1500)));
+      Rate.print(List.of("on two servers", "on one server"), rates);
       targets.add(
           Target.atLeast(
               "rate of two-server commits over one-server commits, clients: " + clients,
               0.4,
-              rates.get(0) / rates.get(1)));
+              rates.get(0).over(rates.get(1))));
     }
     try (Connection connection = Jdbc.connect(quire)) {
       List<String> writes = Jdbc.query(connection, "SELECT SUM(writes) FROM ledger");

@@ -3,19 +3,19 @@ package io.quire.gateway.demo;
 import java.util.Locale;
 
 /** A progress line, rewritten in place at each whole percent. */
-final class Progress {
+public final class Progress {
   private final long started = System.nanoTime();
   private final String title;
   private final long total;
   private long percentShown = -1;
 
-  Progress(String title, long total) {
+  public Progress(String title, long total) {
     this.title = title;
     this.total = total;
     show(0);
   }
 
-  void show(long done) {
+  public void show(long done) {
     long percent = done * 100 / total;
     if (percent > percentShown) {
       percentShown = percent;

@@ -15,7 +15,7 @@ public final class SampleServer implements AutoCloseable {
   private static final long MIN_POOL_MEGABYTES = 128;
   private static final long MAX_POOL_MEGABYTES = 4096;
 
-  /** About twice what a row and its index entry take, so that every page stays in memory. */
+  /** More than a row and its index entries take, so that every page stays in memory. */
   private static final long POOL_BYTES_PER_ROW = 256;
 
   private final LocalServer server;

@@ -61,24 +61,36 @@ public final class SampleShop implements AutoCloseable {
 
   /** Starts the servers, and loads them anew unless they hold a whole load of {@code rows}. */
   public static SampleShop start(Path directory, long rows) throws IOException {
-    SampleServer first = SampleServer.start(directory.resolve("server-0"), rows);
-    SampleServer second = null;
+    SampleShop shop = open(directory, rows);
     try {
-      second = SampleServer.start(directory.resolve("server-1"), rows);
-      SampleShop shop = new SampleShop(directory, first, second);
-      if (first.isLoaded() && second.isLoaded()) {
+      if (shop.first.isLoaded() && shop.second.isLoaded()) {
         System.out.printf(Locale.ROOT, "Reusing the %,d orders of an earlier run%n", rows);
       } else {
         shop.load(rows);
       }
       return shop;
     } catch (IOException | RuntimeException e) {
-      first.close();
-      if (second != null) {
-        second.close();
-      }
+      shop.close();
       throw e;
     }
+  }
+
+  /** Starts servers with room for {@code rows}, and leaves the loading to the caller. */
+  public static SampleShop open(Path directory, long rows) throws IOException {
+    SampleServer first = SampleServer.start(directory.resolve("server-0"), rows);
+    try {
+      return new SampleShop(
+          directory, first, SampleServer.start(directory.resolve("server-1"), rows));
+    } catch (IOException | RuntimeException e) {
+      first.close();
+      throw e;
+    }
+  }
+
+  /** Makes home and the shards anew, without whatever they held. */
+  public void reset() throws IOException {
+    first.reset(DATABASE, shardDatabase(0));
+    second.reset(shardDatabase(1));
   }
 
   /** How clients log in to a gateway that serves this shop's map. */
@@ -129,8 +141,7 @@ public final class SampleShop implements AutoCloseable {
 
   /** Counting once afterwards is several times as fast as a trigger for each row. */
   private void load(long rows) throws IOException {
-    first.reset(DATABASE, shardDatabase(0));
-    second.reset(shardDatabase(1));
+    reset();
     try (Gateway gateway =
         Gateway.start(MapReader.read(writeMap(0, /* counter= */ false), Map.of()))) {
       OrderLoader.load(gatewayAccount(gateway.port()), rows, "Loading orders through the gateway");

@@ -1,0 +1,54 @@
+package io.quire.bench;
+
+import io.quire.gateway.demo.SampleShop;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.LongStream;
+
+/** What the MySQL servers themselves report, asked without a gateway. */
+final class Servers implements AutoCloseable {
+  private final List<Connection> shards = new ArrayList<>();
+  private final List<Connection> all = new ArrayList<>();
+
+  Servers(Stage stage) throws SQLException {
+    for (SampleShop.Shard shard : stage.shop().shards()) {
+      shards.add(Jdbc.connect(shard.account()));
+    }
+    all.addAll(shards);
+    all.add(Jdbc.connect(stage.single()));
+  }
+
+  /** A status variable, added up over all three servers. One that they lack gives 0. */
+  long status(String name) throws SQLException {
+    long sum = 0;
+    for (Connection server : all) {
+      for (String row : Jdbc.query(server, "SHOW GLOBAL STATUS LIKE '" + name + "'")) {
+        sum += Long.parseLong(row.substring(row.indexOf('\t') + 1));
+      }
+    }
+    return sum;
+  }
+
+  /** Each shard's answer to a query for one number. */
+  LongStream onShards(String sql) throws SQLException {
+    LongStream.Builder numbers = LongStream.builder();
+    for (Connection shard : shards) {
+      numbers.add(Jdbc.number(shard, sql));
+    }
+    return numbers.build();
+  }
+
+  /** The counter's deltas that wait to be folded. */
+  long backlog() throws SQLException {
+    return onShards("SELECT COUNT(*) FROM _quire_deltas").sum();
+  }
+
+  @Override
+  public void close() throws SQLException {
+    for (Connection server : all) {
+      server.close();
+    }
+  }
+}
