@@ -23,9 +23,9 @@ enum Section {
   INSERTS,
   TRANSACTIONS,
   CLIENTS,
- STARTUP,
- TRIGGERLESS,
- SOAK,
+  STARTUP,
+  TRIGGERLESS,
+  SOAK,
   SNAPSHOT,
   MICRO;
 
@@ -49,8 +49,8 @@ enum Section {
       case TRANSACTIONS -> Transactions.measure(stage);
       case CLIENTS -> List.of(ManyClients.measure(stage));
       case STARTUP -> List.of(StartUp.measure(stage));
-case TRIGGERLESS -> WithoutTriggers.measure(stage);
-case SOAK -> Soak.measure(stage, stage.soak());
+      case TRIGGERLESS -> WithoutTriggers.measure(stage);
+      case SOAK -> Soak.measure(stage, stage.soak());
       case SNAPSHOT -> OldSnapshot.measure(stage, stage.soak().dividedBy(4));
       case MICRO -> Microbenchmarks.measure(stage.directory(), stage.rounds());
     };

@@ -44,7 +44,7 @@ public final class PageRule implements SelectRule {
         // One table skips rows as fast by itself, unless the rank index or the cache can help.
         && (scan.parts().size() > 1 || RankIndex.mayCover(scan) || QueryCache.mayKeepCuts(scan))
         && filter.isSteady()) {
-return new TwoPhasePage(scan, hints, cache);
+      return new TwoPhasePage(scan, hints, cache);
     }
     String range = filter.rangeSql();
     return range.isEmpty()
