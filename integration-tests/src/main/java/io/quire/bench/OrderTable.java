@@ -20,6 +20,7 @@ record OrderTable(String name, long rows, Duration span, boolean counter) {
   /** Matches a quarter of the rows. An index serves it, and the counters know nothing of it. */
   static final String FILTER = " WHERE region = 1";
 
+  private static final String CACHED = "cached";
   private static final LocalDateTime OPENING = LocalDateTime.of(2018, 1, 1, 0, 0);
   private static final Duration BETWEEN_ORDERS = Duration.ofSeconds(30);
 
@@ -47,6 +48,12 @@ record OrderTable(String name, long rows, Duration span, boolean counter) {
     return new OrderTable("thirty_years", tenthOf(rows), Duration.ofDays(30 * 365 + 7), true);
   }
 
+  /** The one table with {@code cache: true}. A full run gives it 4 million rows. */
+  static OrderTable cached(long rows) {
+    long own = 4 * tenthOf(rows);
+    return new OrderTable(CACHED, own, BETWEEN_ORDERS.multipliedBy(own), true);
+  }
+
   /** A table that is there to be written to. */
   static OrderTable empty(boolean counter) {
     return new OrderTable(counter ? "counted" : "uncounted", 0, Duration.ZERO, counter);
@@ -55,7 +62,13 @@ record OrderTable(String name, long rows, Duration span, boolean counter) {
   /** All tables of a run with so many orders, the orders first. */
   static List<OrderTable> all(long rows) {
     return List.of(
-        orders(rows), tenth(rows), oneHour(rows), thirtyYears(rows), empty(true), empty(false));
+        orders(rows),
+        tenth(rows),
+        oneHour(rows),
+        thirtyYears(rows),
+        cached(rows),
+        empty(true),
+        empty(false));
   }
 
   static String create(String table) {
@@ -102,8 +115,9 @@ record OrderTable(String name, long rows, Duration span, boolean counter) {
         shard_key: id
         physical: ["s0.%1$s_{0..3}", "s1.%1$s_{4..7}"]
         counter: %2$s
+        cache: %3$s
     """
-        .formatted(name, counter);
+        .formatted(name, counter, name.equals(CACHED));
   }
 
   private static long tenthOf(long rows) {

@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongFunction;
+import java.util.function.LongSupplier;
 
 /** One contender at one piece of work, with the times that it has taken so far. */
 final class Runner {
@@ -17,10 +18,16 @@ final class Runner {
   private final String name;
   private final Call call;
   private final Answers answers;
+  private final LongSupplier offsets;
   private final List<Double> milliseconds = new ArrayList<>();
   private final List<Double> rowsRead = new ArrayList<>();
 
   Runner(String name, Call call, Answers answers) {
+    this(name, call, answers, answers::anyOffset);
+  }
+
+  Runner(String name, Call call, Answers answers, LongSupplier offsets) {
+    this.offsets = offsets;
     this.name = name;
     this.call = call;
     this.answers = answers;
@@ -41,7 +48,7 @@ final class Runner {
     List<Double> times = new ArrayList<>();
     long deadline = System.nanoTime() + time.toNanos();
     do {
-      long offset = answers.anyOffset();
+      long offset = offsets.getAsLong();
       long start = System.nanoTime();
       List<String> answer = call.at(offset);
       times.add((System.nanoTime() - start) / 1e6);

@@ -14,6 +14,7 @@ enum Section {
   PAGES,
   COUNT,
   FILTERED,
+  CACHE,
   SPANS,
   POINTS,
   STREAMING,
@@ -39,6 +40,7 @@ enum Section {
       case PAGES -> PagesAndCounts.measure(stage);
       case COUNT -> PagesAndCounts.measureCount(stage);
       case FILTERED -> PagesAndCounts.measureFiltered(stage);
+      case CACHE -> Cached.measure(stage);
       case SPANS -> Spans.measure(stage);
       case POINTS -> PointSelects.measure(stage);
       case STREAMING -> Streaming.rate(stage);

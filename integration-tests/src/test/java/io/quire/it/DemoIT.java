@@ -36,12 +36,17 @@ class DemoIT {
     Path data = folder.resolve("demo data");
     try (Demo interrupted = new Demo(data, 0)) {
       interrupted.awaitOutput("(10%)");
-      interrupted.assertStopsAllThatItStarted(2);
+      interrupted.assertStopsAllThatItStarted(3);
       assertThat(interrupted.output()).doesNotContain("(100%)", "Exception");
     }
     try (Demo loading = new Demo(data, 0)) {
       assertThat(loading.awaitOutput("Serving"))
-          .contains("(100%)", "\n  " + ROWS + "\n", "OFFSET " + ROWS * 9 / 10, " ms")
+          .contains(
+              "Redis holds the cache",
+              "(100%)",
+              "\n  " + ROWS + "\n",
+              "OFFSET " + ROWS * 9 / 10,
+              " ms")
           .doesNotContain("Reusing", "failed", "WARN");
       assertThat(AdminClient.namedIn(loading.output()).metric("quire_cluster_members")).isOne();
       assertThat(AdminClient.namedIn(loading.output()).logIn("demo", "demo").status())
@@ -50,11 +55,15 @@ class DemoIT {
       try (Demo second = new Demo(data, 0)) {
         assertThat(second.refusal()).contains("Another demo is running", "--data");
       }
-      loading.assertStopsAllThatItStarted(2);
+      loading.assertStopsAllThatItStarted(3);
     }
     Path empty = Files.createDirectory(folder.resolve("empty"));
-    try (Demo reusing = new Demo(Jvm.copyIn(empty), data, 0)) {
-      assertThat(reusing.awaitOutput("Serving")).contains("Reusing").doesNotContain("Loading");
+    ProcessBuilder withoutRedis = Jvm.copyIn(empty);
+    withoutRedis.environment().put("QUIRE_REDIS_SERVER", "no-such-program");
+    try (Demo reusing = new Demo(withoutRedis, data, 0)) {
+      assertThat(reusing.awaitOutput("Serving"))
+          .contains("Reusing", "without Redis", "amount > 400")
+          .doesNotContain("Loading");
       assertThat(reusing.countAfter("DELETE FROM orders WHERE id = 8")).isEqualTo(ROWS - 2);
     }
     assertThat(empty.toFile().list()).containsExactly("quire.jar");
@@ -69,7 +78,7 @@ class DemoIT {
           .doesNotContain("failed", "Exception");
       assertThat(demo.countAfter("DELETE FROM orders WHERE id = 7")).isEqualTo(ROWS - 1);
       assertThat(AdminClient.namedIn(demo.output()).logIn("demo", "demo").status()).isEqualTo(200);
-      demo.assertStopsAllThatItStarted(5);
+      demo.assertStopsAllThatItStarted(6);
     }
   }
 

@@ -100,7 +100,7 @@ public final class DemoCommand implements Callable<Integer> {
             "%nThe orders lie in 8 tables, as %s says. Connect with:%n%n  %s%n%n",
             map, mysql(account));
         announceConsole(gateway.consoleUrl(), account);
-        System.out.println("Serving. Ctrl-C stops the gateway and both servers.");
+        System.out.println("Serving. Ctrl-C stops the gateway and the servers.");
         stopping.await();
       }
     }
@@ -119,7 +119,7 @@ public final class DemoCommand implements Callable<Integer> {
             "  %s    # process %s%n",
             mysql(SampleShop.gatewayAccount(gateway.port())), gateway.pid());
       }
-      System.out.printf("%nServing. Ctrl-C stops the gateways and both servers.%n");
+      System.out.printf("%nServing. Ctrl-C stops the gateways and the servers.%n");
       stopping.await();
     }
   }

@@ -3,6 +3,7 @@ package io.quire.gateway.demo;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.counter.Counters;
+import io.quire.gateway.local.LocalRedis;
 import io.quire.gateway.local.LocalServer;
 import io.quire.gateway.server.Gateway;
 import io.quire.router.admin.AdminConnections;
@@ -19,6 +20,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Two local servers that hold sample orders in eight tables, and the shard map for them. */
 public final class SampleShop implements AutoCloseable {
@@ -38,12 +40,13 @@ public final class SampleShop implements AutoCloseable {
       shards:
         s0: %s
         s1: %s
-      tables:
+      %stables:
         orders:
           method: hash
           shard_key: id
           physical: ["s0.orders_{0..3}", "s1.orders_{4..7}"]
           counter: %s
+          cache: %s
       """;
 
   /** One shard's database, reached without the gateway, and its physical tables. */
@@ -53,7 +56,11 @@ public final class SampleShop implements AutoCloseable {
   private final SampleServer first;
   private final SampleServer second;
 
-  private SampleShop(Path directory, SampleServer first, SampleServer second) {
+  private final boolean cached;
+  private @Nullable LocalRedis redis;
+
+  private SampleShop(Path directory, SampleServer first, SampleServer second, boolean cached) {
+    this.cached = cached;
     this.directory = directory;
     this.first = first;
     this.second = second;
@@ -61,8 +68,9 @@ public final class SampleShop implements AutoCloseable {
 
   /** Starts the servers, and loads them anew unless they hold a whole load of {@code rows}. */
   public static SampleShop start(Path directory, long rows) throws IOException {
-    SampleShop shop = open(directory, rows);
+    SampleShop shop = open(directory, rows, /* cached= */ true);
     try {
+      shop.startRedis();
       if (shop.first.isLoaded() && shop.second.isLoaded()) {
         System.out.printf(Locale.ROOT, "Reusing the %,d orders of an earlier run%n", rows);
       } else {
@@ -77,10 +85,14 @@ public final class SampleShop implements AutoCloseable {
 
   /** Starts servers with room for {@code rows}, and leaves the loading to the caller. */
   public static SampleShop open(Path directory, long rows) throws IOException {
+    return open(directory, rows, /* cached= */ false);
+  }
+
+  private static SampleShop open(Path directory, long rows, boolean cached) throws IOException {
     SampleServer first = SampleServer.start(directory.resolve("server-0"), rows);
     try {
       return new SampleShop(
-          directory, first, SampleServer.start(directory.resolve("server-1"), rows));
+          directory, first, SampleServer.start(directory.resolve("server-1"), rows), cached);
     } catch (IOException | RuntimeException e) {
       first.close();
       throw e;
@@ -130,13 +142,28 @@ public final class SampleShop implements AutoCloseable {
             first.url(DATABASE),
             first.url(shardDatabase(0)),
             second.url(shardDatabase(1)),
-            counter));
+            redis == null ? "" : "redis: " + redis.url() + "\n",
+            counter,
+            counter && cached));
   }
 
   @Override
   public void close() {
     first.close();
     second.close();
+    if (redis != null) {
+      redis.close();
+    }
+  }
+
+  private void startRedis() {
+    try {
+      redis = LocalRedis.start(directory.resolve("redis"));
+      System.out.println("Redis holds the cache, on port " + redis.port());
+    } catch (IOException e) {
+      System.out.println(
+          "Going on without Redis, so each gateway has a cache of its own. " + e.getMessage());
+    }
   }
 
   /** Counting once afterwards is several times as fast as a trigger for each row. */

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
 
-/** Shows the count and a deep page as a client gets them, with their times. */
+/** Shows two counts and a deep page as a client gets them, with their times. */
 final class Tour {
   private static final int RUNS = 101;
 
@@ -23,6 +23,9 @@ final class Tour {
       showQuery(
           client,
           "SELECT * FROM orders ORDER BY create_time, id LIMIT 10 OFFSET " + count * 9 / 10);
+      System.out.println(
+          "\nNo counter covers this filter. It is scanned once, and cached until a row changes.");
+      showQuery(client, "SELECT COUNT(*) FROM orders WHERE amount > 400");
     } catch (MySQLException e) {
       // The table is the user's to change or drop, and that is no reason not to serve.
       System.out.println("The sample query failed: " + e.getMessage());
