@@ -111,7 +111,7 @@ public final class BroadcastWrite implements Operator {
     Settings held = client.with(client.variables().with("autocommit", "0"));
     AtomicReference<Ok> reply = new AtomicReference<>(Ok.NOTHING);
     Function<Connections, Future<Ok>> work =
-        all -> transactions.onHomeTables(held, home -> undoably(home, all, execution, held));
+        all -> transactions.homeTables().write(held, home -> undoably(home, all, execution, held));
     return transactions
         .batches()
         .atomically(

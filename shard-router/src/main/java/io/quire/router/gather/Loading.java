@@ -136,7 +136,7 @@ final class Loading {
     // A view may call a stored function that reads or sets the client's variables.
     Function<Connection, Future<Ok>> read = home -> own.belongings().send(query, home, own, sink);
     return GatherPlanner.isInTransaction(execution)
-        ? execution.transactions().readHomeTables(reading.settings(), read)
+        ? execution.transactions().homeTables().read(reading.settings(), read)
         : read.apply(connections.to(execution.home()));
   }
 

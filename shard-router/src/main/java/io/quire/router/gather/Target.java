@@ -40,7 +40,8 @@ final class Target {
                 .compose(plan -> plan.run(step, RowSink.DISCARD))
             : execution
                 .transactions()
-                .onHomeTables(
+                .homeTables()
+                .write(
                     step.settings(),
                     home -> step.belongings().send(tokens, home, step, RowSink.DISCARD));
     return reply.onSuccess(

@@ -41,8 +41,8 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
       return transactions.onHome(execution.settings(), work);
     }
     return onlyReads(execution)
-        ? transactions.readHomeTables(execution.settings(), work)
-        : transactions.onHomeTables(execution.settings(), work);
+        ? transactions.homeTables().read(execution.settings(), work)
+        : transactions.homeTables().write(execution.settings(), work);
   }
 
   private boolean onlyReads(Execution execution) {

@@ -42,7 +42,7 @@ final class LockStatements {
         }
       }
     }
-    return execution.transactions().lockTables(tokens.sql(), execution.settings());
+    return execution.transactions().homeTables().lock(tokens.sql(), execution.settings());
   }
 
   /** The schema thread would wait for the shell that this same client has locked. */

@@ -3,15 +3,10 @@ package io.quire.router.session;
 import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
-import io.quire.router.exec.CountedRows;
 import io.quire.router.exec.Execution;
-import io.quire.router.exec.OwnStatement;
-import io.quire.router.plan.Planner;
-import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Dialect;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Transactions;
@@ -20,7 +15,6 @@ import io.quire.router.wire.RowSink;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.OptionalLong;
-import java.util.Set;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -35,7 +29,6 @@ public final class Session {
   /** Errors about grouping, in which a shard would name its own database. */
   private static final int[] NAME_A_DATABASE = {1055, 1056, 1140, 3065};
 
-  private static final Set<String> EXPLAINED_ELSEWHERE = Words.of("CONNECTION SCHEMA DATABASE");
   private static final int INTERRUPT_MILLIS = 10;
 
   private final Context context;
@@ -54,9 +47,7 @@ public final class Session {
   private volatile Footing footing;
   private volatile Transactions transactions;
   private LiveCatalog live;
-  private Planner planner;
-  private TransactionStatements transactionStatements;
-  private DataStatements dataStatements;
+  private Dispatcher dispatcher;
   private SessionBelongings belongings;
 
   /** Refuses a client whose character set cannot be served. */
@@ -80,11 +71,9 @@ public final class Session {
 
   private void standOn(Footing given) {
     live = given.live();
-    planner = given.planner();
     state.follow(live.current().map());
     transactions = new Transactions(given.coordinator(), state.client().foundRows());
-    transactionStatements = new TransactionStatements(transactions, state);
-    dataStatements = new DataStatements(planner, state);
+    dispatcher = new Dispatcher(given, state, transactions, namedStatements);
     belongings = new SessionBelongings(state, new Pins(transactions, state), live);
     footing = given;
   }
@@ -162,7 +151,7 @@ public final class Session {
     Execution execution = execution(sink.wantsExactFloats());
     recorder.attempting(tokens, execution, sink);
     boolean data = DataStatements.takes(tokens);
-    return Steps.attempt(() -> dispatch(tokens, execution, sink))
+    return Steps.attempt(() -> dispatcher.dispatch(tokens, execution, sink))
         .map(sink::complete)
         .compose(
             ok -> {
@@ -204,7 +193,7 @@ public final class Session {
 
   /** Every client is in home, so this only refuses another database. */
   public void use(String database) {
-    NameGuard.checkDatabase(database, live.current());
+    dispatcher.use(database);
   }
 
   /** The status flags for the client's OK and EOF packets. */
@@ -260,118 +249,6 @@ public final class Session {
         transactions,
         belongings,
         settings.with(settings.variables().withExactFloats(exactFloats)));
-  }
-
-  private Future<Ok> dispatch(Tokens tokens, Execution execution, RowSink sink) {
-    String verb = tokens.keyword(0);
-    Cursor in = new Cursor(tokens, 1);
-    if (DataStatements.takes(tokens)) {
-      return dataStatements.run(tokens, execution, sink);
-    }
-    if (NamedStatements.VERBS.contains(verb) || (verb.equals("DROP") && in.sees("PREPARE"))) {
-      return namedStatements.run(tokens, execution, bound -> dispatch(bound, execution, sink));
-    }
-    if (tokens.size() == 0) {
-      return new HomeStatement(tokens, false).run(execution, sink);
-    }
-    if (TransactionStatements.VERBS.contains(verb)) {
-      return transactionStatements.run(tokens).map(Ok.NOTHING);
-    }
-    for (OwnStatement own : footing.ownStatements()) {
-      Future<Ok> reply = own.run(tokens, state.client().user(), execution, sink);
-      if (reply != null) {
-        return reply;
-      }
-    }
-    if (DdlStatement.VERBS.contains(verb)) {
-      return define(StoredPrograms.withoutDefiner(tokens), execution, sink);
-    }
-    return switch (verb) {
-      case "SET" ->
-          DataStatements.takesSet(tokens, execution.catalog())
-              ? dataStatements.run(tokens, execution, sink)
-              : set(tokens, in, execution);
-      case "SHOW" -> show(tokens, execution, sink);
-      case "LOCK", "UNLOCK" -> LockStatements.run(tokens, state, execution);
-      case "LOAD" -> load(tokens, execution, sink);
-      case "CALL" -> call(tokens, execution, sink);
-      case "EXPLAIN", "DESCRIBE", "DESC" -> explain(tokens, execution, sink);
-
-      case "USE" -> {
-        String database = in.name();
-        in.expectEnd();
-        use(database);
-        yield Future.succeededFuture(Ok.NOTHING);
-      }
-      default -> throw new Cursor(tokens, 0).unexpected();
-    };
-  }
-
-  private Future<Ok> show(Tokens tokens, Execution execution, RowSink sink) {
-    CountedRows counted = new CountedRows(sink);
-    ShowStatement statement = new ShowStatement(tokens, execution);
-    Future<Ok> shown =
-        tokens.is(0, "SHOW")
-            ? statement.show(new TableSizes(planner), counted)
-            : statement.describe(counted);
-    return tokens.is(1, "CREATE") ? shown : shown.onSuccess(ignored -> state.found(counted.rows()));
-  }
-
-  /** A procedure that was made directly on home could lift a read-only user's restriction. */
-  private Future<Ok> call(Tokens tokens, Execution execution, RowSink sink) {
-    state.requireWriter();
-    return new StoredPrograms(tokens, execution)
-        .call(SessionFunctions.resolve(tokens, state, execution.catalog()), sink);
-  }
-
-  private Future<Ok> explain(Tokens tokens, Execution execution, RowSink sink) {
-    if (tokens.any(
-        i -> tokens.is(i, "FOR") && EXPLAINED_ELSEWHERE.contains(tokens.keyword(i + 1)))) {
-      throw Errors.unsupported("EXPLAIN for another connection or database");
-    }
-    return tokens.any(i -> DataStatements.VERBS.contains(tokens.keyword(i)))
-        ? dataStatements.explain(tokens, execution, sink)
-        : show(tokens, execution, sink);
-  }
-
-  private Future<Ok> define(Tokens tokens, Execution execution, RowSink sink) {
-    state.requireWriter();
-    Cursor in = new Cursor(tokens, 0);
-    if (in.accept("CREATE", "DATABASE", "IF", "NOT", "EXISTS")
-        || in.accept("CREATE", "SCHEMA", "IF", "NOT", "EXISTS")) {
-      use(in.name());
-      return transactions.commit().map(Ok.NOTHING);
-    }
-    LockStatements.refuseShardedDdl(tokens, execution);
-    if (StoredPrograms.creates(tokens)) {
-      return new StoredPrograms(tokens, execution).create(live);
-    }
-    NameGuard.checkStorage(tokens);
-    SessionFunctions.refuseInDefinition(tokens);
-    return new DdlStatement(tokens, live, execution).run(sink);
-  }
-
-  private Future<Ok> load(Tokens tokens, Execution execution, RowSink sink) {
-    state.requireWriter();
-    LoadStatement statement =
-        new LoadStatement(
-            SessionFunctions.resolve(tokens, state, execution.catalog()), planner, execution);
-    if (!state.client().sendsFiles()) {
-      throw Errors.noLocalFiles();
-    }
-    return statement.run(sink);
-  }
-
-  private Future<Ok> set(Tokens tokens, Cursor in, Execution execution) {
-    boolean session = in.accept("SESSION") || in.accept("LOCAL");
-    if (!in.accept("TRANSACTION")) {
-      return Staleness.set(
-          tokens,
-          state,
-          rest -> new SetStatement(rest, state, execution).run(new TableSizes(planner)));
-    }
-    transactionStatements.characterize(in, session);
-    return Future.succeededFuture(Ok.NOTHING);
   }
 
   private Future<Ok> fail(byte[] sql, boolean data, Throwable failure, Execution execution) {

@@ -8,8 +8,6 @@ import io.quire.router.error.TransactionErrors;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.Server;
 import io.quire.router.txn.Transaction.Purpose;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.Collection;
@@ -179,31 +177,8 @@ public final class Transactions {
     return batches;
   }
 
-  /**
-   * As {@link #onHomeTables}, for a statement that changes no rows and so adds no server to a
-   * commit.
-   */
-  public <T> Future<T> readHomeTables(Settings settings, Function<Connection, Future<T>> work) {
-    return !hasLockedTables()
-        ? readOne(borrower.home(), settings, work)
-        : onHomeTables(settings, work);
-  }
-
-  /** Runs a statement on home's plain tables. */
-  public <T> Future<T> onHomeTables(Settings settings, Function<Connection, Future<T>> work) {
-    Server home = borrower.home();
-    TableLock held = hold.lock();
-    if (held == null) {
-      return write(
-          List.of(home),
-          List.of(),
-          settings,
-          false,
-          connections -> work.apply(connections.to(home)));
-    }
-    Transaction transaction = currentOrImplied(settings);
-    return (transaction == null ? Future.succeededFuture() : transaction.requireIntact())
-        .compose(ignored -> held.run(settings, work));
+  public HomeTables homeTables() {
+    return new HomeTables(this, borrower.home(), hold);
   }
 
   /** Runs a statement that reads no table, or DDL, on home. It starts no transaction. */
@@ -235,20 +210,6 @@ public final class Transactions {
   /** Says whether the connection to home that is in use holds what must stay with this client. */
   public void keep(Connection connection, boolean needed) {
     hold.keep(connection, needed);
-  }
-
-  /** Like MySQL, it first commits and lets go of any earlier locks. */
-  public Future<Ok> lockTables(byte[] sql, Settings settings) {
-    return unlockTables()
-        .compose(ignored -> commit())
-        .compose(
-            ignored ->
-                onHome(
-                    settings,
-                    connection ->
-                        connection
-                            .query(sql, RowSink.DISCARD)
-                            .onSuccess(ok -> hold.noteLocked(connection))));
   }
 
   /** Commits, but only if tables were locked. */

@@ -1,0 +1,57 @@
+package io.quire.router.txn;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.map.Server;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.function.Function;
+
+/** One client's statements on home's plain tables, which it may have locked. */
+public final class HomeTables {
+  private final Transactions transactions;
+  private final Server home;
+  private final HomeHold hold;
+
+  HomeTables(Transactions transactions, Server home, HomeHold hold) {
+    this.transactions = transactions;
+    this.home = home;
+    this.hold = hold;
+  }
+
+  /** Runs a statement that changes no rows, and so adds no server to a commit. */
+  public <T> Future<T> read(Settings settings, Function<Connection, Future<T>> work) {
+    return hold.lock() == null ? transactions.readOne(home, settings, work) : write(settings, work);
+  }
+
+  public <T> Future<T> write(Settings settings, Function<Connection, Future<T>> work) {
+    TableLock held = hold.lock();
+    if (held == null) {
+      return transactions.write(
+          List.of(home),
+          List.of(),
+          settings,
+          false,
+          connections -> work.apply(connections.to(home)));
+    }
+    Transaction transaction = transactions.currentOrImplied(settings);
+    return (transaction == null ? Future.succeededFuture() : transaction.requireIntact())
+        .compose(ignored -> held.run(settings, work));
+  }
+
+  /** Like MySQL, it first commits and lets go of any earlier locks. */
+  public Future<Ok> lock(byte[] sql, Settings settings) {
+    return transactions
+        .unlockTables()
+        .compose(ignored -> transactions.commit())
+        .compose(
+            ignored ->
+                transactions.onHome(
+                    settings,
+                    connection ->
+                        connection
+                            .query(sql, RowSink.DISCARD)
+                            .onSuccess(ok -> hold.noteLocked(connection))));
+  }
+}
