@@ -10,6 +10,7 @@ import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
 import java.util.HashSet;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Set;
 
 /**
@@ -19,7 +20,47 @@ final class BucketWidths {
   private static final List<Integer> WIDTHS = List.of(Buckets.HOUR, 60, 1);
   private static final int MOST_ROWS_IN_A_BUCKET = 600;
 
+  /** How many times too full buckets must be before a rebuild is worth its scans. */
+  private static final int FAR = 8;
+
+  /** An index with fewer buckets in a table is small, however empty they are. */
+  private static final int MANY_BUCKETS = 4_096;
+
   private BucketWidths() {}
+
+  static long countedRows(ShardedTable table, AdminConnections connections) {
+    return table.parts().stream()
+        .mapToLong(part -> tablesOf(part, connections).foldedRows(part.table().name()))
+        .sum();
+  }
+
+  /** Judges by the counts alone. A bucket on level 1 is about as wide as one of the next width. */
+  static boolean isFarOff(ShardedTable table, int width, long rows, AdminConnections connections) {
+    long finest = buckets(table, 0, connections);
+    return (width > 1 && rows / finest > FAR * MOST_ROWS_IN_A_BUCKET)
+        || (width < Buckets.HOUR
+            && finest > MANY_BUCKETS
+            && rows / buckets(table, 1, connections) < MOST_ROWS_IN_A_BUCKET / 2);
+  }
+
+  private static long buckets(ShardedTable table, int level, AdminConnections connections) {
+    LongSummaryStatistics buckets =
+        table.parts().stream()
+            .mapToLong(part -> tablesOf(part, connections).buckets(part.table().name(), level))
+            .summaryStatistics();
+    return Math.max(1, liesSideBySide(table) ? buckets.getSum() : buckets.getMax());
+  }
+
+  private static CounterTables tablesOf(Part part, AdminConnections connections) {
+    return new CounterTables(connections.to(part.table().database()));
+  }
+
+  /** Tables split by time lie side by side, and all others on top of each other. */
+  private static boolean liesSideBySide(ShardedTable table) {
+    return table.placement() != null
+        && table.rule().method() == TableRule.Method.RANGE
+        && requireNonNull(table.placement()).keyType().column().equals(table.timeColumn());
+  }
 
   /**
    * An install that resumes or repairs keeps the width, or it would have to do every table again.
@@ -48,12 +89,8 @@ final class BucketWidths {
   }
 
   /** The widest bucket, of an hour, a minute and a second, that keeps the rows in one few. */
-  private static int fitting(ShardedTable table, AdminConnections connections, Pace pace) {
-    // Tables split by time lie side by side, and all others on top of each other.
-    boolean sideBySide =
-        table.placement() != null
-            && table.rule().method() == TableRule.Method.RANGE
-            && requireNonNull(table.placement()).keyType().column().equals(table.timeColumn());
+  static int fitting(ShardedTable table, AdminConnections connections, Pace pace) {
+    boolean sideBySide = liesSideBySide(table);
     long rows = 0;
     long hours = 1;
     long minutes = 1;

@@ -166,6 +166,25 @@ final class CounterTables {
     }
   }
 
+  /** A table's rows, as far as they have been folded. */
+  long foldedRows(String table) {
+    return onLevel("COALESCE(SUM(row_count), 0)", table, Buckets.TOP_LEVEL);
+  }
+
+  long buckets(String table, int level) {
+    return onLevel("COUNT(*)", table, level);
+  }
+
+  private long onLevel(String aggregate, String table, int level) {
+    return Long.parseLong(
+        shard
+            .scan(
+                "SELECT %s FROM %s%s AND level = %s AND combination = X''"
+                    .formatted(aggregate, COUNTS, of(table), level))
+            .get(0)
+            .text(0));
+  }
+
   long baseRows(String table) {
     return shard.scan("SELECT COUNT(*) FROM " + COUNTS + of(table)).get(0).number(0);
   }

@@ -17,6 +17,9 @@ final class SealRecords {
       incarnation BIGINT NOT NULL, tables_digest VARCHAR(64) NOT NULL, triggers_digest VARCHAR(64) NOT NULL,
       flaw VARCHAR(255) CHARACTER SET utf8mb4 NOT NULL, PRIMARY KEY (table_name)""";
 
+  /** The flaw of a counter while it gets other buckets, by which any gateway can finish that. */
+  static final String REBUILDING = "rebuilding";
+
   private final AdminConnection shard;
   private final String name;
 
@@ -37,8 +40,18 @@ final class SealRecords {
   }
 
   boolean exists() {
+    return existsWhere("TRUE");
+  }
+
+  boolean saysRebuilding() {
+    return existsWhere("flaw = '" + REBUILDING + "'");
+  }
+
+  private boolean existsWhere(String condition) {
     return shard.has(TABLE)
-        && !shard.rows("SELECT 1 FROM " + TABLE + " WHERE table_name = " + name).isEmpty();
+        && !shard
+            .rows("SELECT 1 FROM " + TABLE + " WHERE table_name = " + name + " AND " + condition)
+            .isEmpty();
   }
 
   void seal(long incarnation, Seal seal) {

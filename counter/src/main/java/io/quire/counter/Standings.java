@@ -55,7 +55,7 @@ final class Standings {
       if (row.text(6).isEmpty()) {
         Seal seal = row.textOrNull(3) == null ? null : new Seal(row.text(3), row.text(4));
         ready.put(table, new Ready(row.number(2), seal, row.number(5) != 0));
-      } else {
+      } else if (!row.text(6).equals(SealRecords.REBUILDING)) {
         flaws.put(table, row.text(6));
       }
     }

@@ -153,6 +153,21 @@ final class TableCounter {
     return reconcile(layout).rows;
   }
 
+  /** As {@link #install}, and leaves word of it until it has ended. */
+  void rebuild(Layout layout) {
+    tables.create();
+    changeBase(
+        () -> {
+          seals.unseal(SealRecords.REBUILDING);
+          distrust();
+        });
+    install(layout);
+  }
+
+  boolean awaitsRebuild() {
+    return seals.saysRebuilding();
+  }
+
   /**
    * What one snapshot showed.
    *

@@ -104,6 +104,21 @@ final class Triggers {
         .isEmpty();
   }
 
+  /** Whether this account made them, and the server would let it do so again. */
+  boolean areReplaceable() {
+    return !anyHidden()
+        && shard
+                .rows(
+                    "SELECT (NOT @@log_bin OR @@log_bin_trust_function_creators OR EXISTS (SELECT 1 FROM information_schema.user_privileges"
+                        + " WHERE privilege_type = 'SUPER' AND REPLACE(grantee, CHAR(39 USING ascii), '') = CURRENT_USER()))"
+                        + " AND NOT EXISTS (SELECT 1 FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND definer <> CURRENT_USER() AND trigger_name IN "
+                        + Births.among(EVENTS.stream().map(this::name))
+                        + ")")
+                .get(0)
+                .number(0)
+            == 1;
+  }
+
   boolean exist() {
     return !bodies().isEmpty();
   }

@@ -4,6 +4,7 @@ import io.quire.counter.CountRule;
 import io.quire.counter.CounterWatch;
 import io.quire.counter.Counters;
 import io.quire.counter.Folder;
+import io.quire.counter.RankRebuilder;
 import io.quire.counter.cache.CacheRule;
 import io.quire.counter.cache.QueryCache;
 import io.quire.counter.cache.ShowCache;
@@ -29,6 +30,7 @@ import io.quire.router.xa.SiteWatch;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -78,6 +80,10 @@ final class Generation implements AutoCloseable {
       closers.push(new SchemaWatch(vertx, map, catalog)::close);
       if (!map.readOnly()) {
         closers.push(new Folder(vertx, map, duties)::close);
+      }
+      Duration period = map.readOnly() ? null : map.rankRebuild();
+      if (period != null) {
+        closers.push(new RankRebuilder(vertx, map, catalog, period)::close);
       }
       sites = new SiteWatch(vertx, map);
       QueryCache cache = new QueryCache(vertx, map);

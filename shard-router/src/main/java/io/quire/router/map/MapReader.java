@@ -1,16 +1,19 @@
 package io.quire.router.map;
 
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Reads a shard map, and refuses whatever can be seen to be wrong without asking a server. */
 public final class MapReader {
   private static final Endpoint DEFAULT_LISTEN = new Endpoint("127.0.0.1", 3307);
   private static final String HOME = "home";
+  private static final Duration RANK_REBUILD = Duration.ofMinutes(5);
   private static final List<String> KEYS =
       List.of(
           "listen",
@@ -27,6 +30,7 @@ public final class MapReader {
           "cluster",
           "snapshot",
           "cross_server_writes",
+          "rank_rebuild",
           "limits");
 
   private MapReader() {}
@@ -88,7 +92,15 @@ public final class MapReader {
         map.find("cluster").map(ClusterRule::read).orElse(null),
         map.find("redis").map(RedisServers::read).orElse(null),
         limits,
-        TransactionRules.read(map));
+        TransactionRules.read(map),
+        rankRebuild(map));
+  }
+
+  private static @Nullable Duration rankRebuild(Section map) {
+    Value given = map.find("rank_rebuild").orElse(null);
+    return given == null
+        ? RANK_REBUILD
+        : given.text().matches("(?i)off|false") ? null : Durations.read(given);
   }
 
   private static void requireApart(Database home, Collection<Database> shards) {

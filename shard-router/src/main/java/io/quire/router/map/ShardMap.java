@@ -1,5 +1,6 @@
 package io.quire.router.map;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param readOnly whether the gateway only reads the shards. It then creates and changes nothing
  *     there, so a background job that writes to a shard must not run. Home still gets shells and
  *     records, and every user is read-only.
+ * @param rankRebuild how often rank indexes are held against their rows; null for never
  */
 public record ShardMap(
     boolean readOnly,
@@ -27,7 +29,8 @@ public record ShardMap(
     @Nullable ClusterRule cluster,
     @Nullable RedisServers redis,
     Limits limits,
-    TransactionRules transactions) {
+    TransactionRules transactions,
+    @Nullable Duration rankRebuild) {
 
   /** Home, then the shards. */
   public List<Database> databases() {
