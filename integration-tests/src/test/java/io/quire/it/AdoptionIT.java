@@ -128,6 +128,9 @@ class AdoptionIT {
       server.run(
           "CREATE USER IF NOT EXISTS modest IDENTIFIED BY 'pw'",
           "GRANT ALL ON `adoption%`.* TO modest");
+      if (!server.column("SELECT VERSION()").get(0).contains("MariaDB")) {
+        server.run("GRANT XA_RECOVER_ADMIN ON *.* TO modest");
+      }
     }
     deployment.setMap(deployment.map().replaceAll("mysql://[^@]*@", "mysql://modest:pw@"));
     Program.Outcome install = deployment.attempt("install");

@@ -38,7 +38,7 @@ class RankRebuildIT {
         writers.finish();
       }
       // The looks read rows too, so the page is asked until it falls between two.
-Await.until("a page reads few rows", () -> shards.rowsReadBy(() -> twin.agree(PAGE)) < 1_000);
+      Await.until("a page reads few rows", () -> shards.rowsReadBy(() -> twin.agree(PAGE)) < 1_000);
 
       twin.agree(
           "DELETE FROM t WHERE id > 8500",
