@@ -63,7 +63,11 @@ class AdoptionStoryIT {
 
   private static LocalServer managed(String name) {
     return Servers.local(
-        name, "--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--performance-schema=ON");
+        name,
+        "--gtid-mode=ON",
+        "--enforce-gtid-consistency=ON",
+        "--performance-schema=ON",
+        "--innodb-file-per-table=ON");
   }
 
   private void init() {

@@ -59,9 +59,23 @@ class CommitStepsIT {
     victim = ThreeServers.rerouted(rescuer, SERVERS, relays).serve();
   }
 
-  @AfterEach
-  void restore() {
+  private static void restore() {
     relays.forEach(Relay::restore);
+  }
+
+  /** A server that was frozen is refused until it has answered a heartbeat. */
+  @AfterEach
+  void awaitServers() {
+    restore();
+    Await.until(
+        "the gateway reaches every server",
+        () -> {
+          try (Client client = victim.connect()) {
+            return client.answer("SELECT COUNT(*) FROM t") instanceof Answer.Rows;
+          } catch (IllegalStateException refused) {
+            return false;
+          }
+        });
   }
 
   @AfterAll
@@ -127,7 +141,11 @@ class CommitStepsIT {
       if (decided || deciderLost || step.statement.equals(DECIDE)) {
         assertThat(committed).isEqualTo(decided || (step.statement.equals(DECIDE) && !deciderLost));
       }
-      if (!step.statement.equals(DECIDE) && !(deciderLost && step.statement.equals(PREPARE))) {
+      // A decider that is lost after its own mark may be found so only once it is told to commit.
+      boolean afterItsMark =
+          step.statement.equals(PREPARE)
+              || (step.statement.equals(MARK) && step.server != 1 && lost == 1);
+      if (!step.statement.equals(DECIDE) && !(deciderLost && afterItsMark)) {
         assertThat(codeOf(answer)).as("%s", answer).isEqualTo(committed ? 0 : ROLLED_BACK);
       }
       assertThat(codeOf(answer)).as("%s", answer).isIn(committed ? 0 : ROLLED_BACK, UNKNOWN);

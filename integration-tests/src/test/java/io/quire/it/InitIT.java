@@ -23,11 +23,15 @@ import java.util.Map;
 import java.util.function.IntFunction;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 
 /**
  * What {@code init} makes of tables that were sharded by hand, and that the gateway takes its map.
  */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class InitIT {
   private static final String PASSWORD = "n0t-to-be-shown";
   private static final int ROWS = 400;
@@ -212,7 +216,9 @@ class InitIT {
     assertThat(comments("# apart")).contains("no column in common");
   }
 
+  /** Last, since serving records the layouts in home, which init then holds a map against. */
   @Test
+  @Order(Integer.MAX_VALUE)
   void checkAndServeTakeTheMap() {
     assertThat(shards.objects()).as("after init").isEqualTo(before);
     init.applyTo(deployment, PASSWORD);

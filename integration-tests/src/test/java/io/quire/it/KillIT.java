@@ -74,6 +74,8 @@ class KillIT extends TwoConnections {
     } else {
       victim.jdbc().abort(Runnable::run);
     }
+    // Sooner than the driver would give up by itself.
+    Await.until("its socket closes", Await.PATIENCE.dividedBy(2), answer::isDone);
     assertThat(answer.join()).isInstanceOf(Answer.Failure.class);
     Await.until("the servers stop", () -> running("SLEEP(600)") == 0);
     other.agree("SELECT GET_LOCK('a', 60), RELEASE_LOCK('a')", "UPDATE t SET v = 5");

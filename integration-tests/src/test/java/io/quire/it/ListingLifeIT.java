@@ -148,7 +148,7 @@ class ListingLifeIT {
     try (Client client = readOnly.connect()) {
       assertThat(assertWhole(client)).isEqualTo(round);
       assertThat(client.rows("SHOW QUIRE LISTINGS").get(0).get(6)).contains("cut off");
-      assertThat(client.failure("REFRESH LISTING report").code()).isEqualTo(1142);
+      assertThat(client.failure("REFRESH LISTING report").code()).isEqualTo(1290);
     }
   }
 

@@ -37,8 +37,8 @@ class RankRebuildIT {
         awaitWidth(twin, 60);
         writers.finish();
       }
-      // The looks read rows too, so the page is asked until it falls between two.
-      Await.until("a page reads few rows", () -> shards.rowsReadBy(() -> twin.agree(PAGE)) < 1_000);
+      assertThat(twin.gateway().column("EXPLAIN " + PAGE))
+          .anyMatch(line -> line.contains("rank index"));
 
       twin.agree(
           "DELETE FROM t WHERE id > 8500",

@@ -169,6 +169,10 @@ final class Commit {
   }
 
   private Future<Void> decide() {
+    if (!decider.connection().isOpen()) {
+      awaited = decider;
+      return giveUp(Errors.connectionLost(decider.connection().shards()));
+    }
     return decider
         .commit()
         .compose(

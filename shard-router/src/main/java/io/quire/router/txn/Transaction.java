@@ -188,9 +188,14 @@ final class Transaction {
         borrower, branches, settings, branch -> begin(branch, settings, false), this::leaveOut);
   }
 
+  /** MySQL itself refuses a read-only transaction's writes, so there is nothing to commit. */
+  private boolean mayChangeRows() {
+    return !requireNonNull(characteristics.readOnly());
+  }
+
   private Future<Void> mayWrite(Collection<Server> servers) {
     String refusal = branches.sites().refusal();
-    if (refusal == null) {
+    if (refusal == null || !mayChangeRows()) {
       return Future.succeededFuture();
     }
     Set<Server> changed = new HashSet<>(servers);
@@ -235,7 +240,8 @@ final class Transaction {
         .compose(ignored -> writing ? Future.join(begun).mapEmpty() : Future.succeededFuture())
         .map(
             ignored -> {
-              servers.forEach(server -> requireNonNull(branches.on(server)).use(writing));
+              servers.forEach(
+                  server -> requireNonNull(branches.on(server)).use(writing && mayChangeRows()));
               return new Connections(reached);
             });
   }

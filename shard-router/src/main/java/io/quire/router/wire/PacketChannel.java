@@ -148,6 +148,8 @@ public final class PacketChannel {
   public void close() {
     flush();
     closed = true;
+    // Vert.x would only call that handler, and leave the closing to it.
+    socket.shutdownHandler(null);
     socket.close();
   }
 
