@@ -151,6 +151,7 @@ class CacheIT {
         "amount > 5 AND create_time < CURRENT_DATE",
         "amount < UNIX_TIMESTAMP()",
         "note <> UUID()",
+        "CONVERT_TZ(create_time, '+00:00', 'Asia/Tokyo') IS NULL OR amount > 5",
         "amount > SLEEP(0) AND id < 9"
       })
   void whatIsNotDeterministicIsNeverKept(String filter) {
