@@ -35,16 +35,32 @@ class ListingsIT {
   /** By listing, the query. */
   private static final Map<String, String> FORMS =
       Map.of(
-          "typed", "SELECT * FROM every ORDER BY id DESC",
+          "typed",
+          "SELECT * FROM every ORDER BY id DESC",
           "computed",
-              "SELECT id, de / 7 AS q, 1 / (id - 1) AS z, CONCAT('é', ch) AS c, NULL AS nil, da + INTERVAL 1 DAY AS d FROM every ORDER BY 2, 1",
+          "SELECT id, de / 7 AS q, 1 / (id - 1) AS z, CONCAT('é', ch) AS c, NULL AS nil, da + INTERVAL 1 DAY AS d FROM every ORDER BY 2, 1",
           "hidden_order",
-              "SELECT o.id, t.label FROM orders o JOIN tiers t ON t.id = o.user_id % 2 ORDER BY o.amount DESC, o.id LIMIT 5, 40",
+          "SELECT o.id, t.label FROM orders o JOIN tiers t ON t.id = o.user_id % 2 ORDER BY o.amount DESC, o.id LIMIT 5, 40",
           "unioned",
-              "WITH few AS (SELECT id FROM orders WHERE id < 9) SELECT id FROM few UNION ALL SELECT id + 100 FROM tiers ORDER BY id DESC",
-          "plain", "SELECT label AS `名 前` FROM tiers ORDER BY label DESC -- only home",
-          "stacked", "SELECT n, MAX(spent) FROM top GROUP BY n ORDER BY MAX(spent), n",
-          "nothing", "SELECT id FROM orders WHERE id < 0 ORDER BY id");
+          "WITH few AS (SELECT id FROM orders WHERE id < 9) SELECT id FROM few UNION ALL SELECT id + 100 FROM tiers ORDER BY id DESC",
+          "few_in_brackets",
+          "WITH c AS (SELECT id FROM orders) (SELECT id FROM c ORDER BY id DESC LIMIT 2, 5)",
+          "union_of_brackets",
+          "(SELECT id FROM orders ORDER BY id DESC LIMIT 1) UNION (SELECT id FROM tiers WHERE id IN (1))",
+          "plain",
+          "SELECT label AS `名 前` FROM tiers ORDER BY label DESC -- only home",
+          "stacked",
+          "SELECT n, MAX(spent) FROM top GROUP BY n ORDER BY MAX(spent), n",
+          "nothing",
+          "SELECT id FROM orders WHERE id < 0 ORDER BY id");
+
+  /** The last group is too long, and comes after some 2,000 groups with this value each. */
+  private static final String CONCATENATED =
+      "SELECT LEAST(id, 2000) AS k, %s AS v, GROUP_CONCAT(id) FROM orders GROUP BY k ORDER BY k";
+
+  /** Its fifth row raises an error, which a refresh that stops at the fourth never sees. */
+  private static final String ENDLESS =
+      "SELECT id, IF(id < 5, 0, 9223372036854775807) + id AS n FROM orders WHERE id BETWEEN 1 AND 9 ORDER BY id";
 
   @AutoClose
   private static final Deployment SHOP =
@@ -66,6 +82,12 @@ class ListingsIT {
             + entry("top", TOP, "")
             + entry("capped", "SELECT id FROM notes ORDER BY id", ", max_rows: 3")
             + entry("shifting", "SELECT * FROM notes ORDER BY id", "")
+            + entry("cut", CONCATENATED.formatted("0"), "")
+            + entry("cut_late", CONCATENATED.formatted("AVG(amount / 7) + 1 / MIN(id - id)"), "")
+            + entry("cut_unseen", CONCATENATED.formatted("SUM(CONCAT(id, 'x'))"), "")
+            + entry("bare", ENDLESS, ", max_rows: 3")
+            + entry("bracketed", "((" + ENDLESS + "))", ", max_rows: 3")
+            + entry("with_brackets", "WITH c AS (SELECT 1) (" + ENDLESS + ")", ", max_rows: 3")
             + entry("broken", "SELECT * FROM absent", "")
             + entry("taken", "SELECT * FROM later", "")
             + FORMS.entrySet().stream()
@@ -264,6 +286,22 @@ class ListingsIT {
     gateway.run("REFRESH LISTING capped");
     assertThat(shown("capped").get(1)).isEqualTo("ready");
     assertThat(shown("capped").get(6)).isEmpty();
+  }
+
+  @Test
+  void aValueThatMySqlCutsShortIsNeverStored() {
+    for (String name : List.of("cut", "cut_late")) {
+      assertThat(gateway.failure("REFRESH LISTING " + name).message())
+          .contains("was cut by GROUP_CONCAT", "group_concat_max_len");
+    }
+    assertThat(gateway.failure("REFRESH LISTING cut_unseen").message())
+        .contains("warnings", "Truncated incorrect DOUBLE");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"bare", "bracketed", "with_brackets"})
+  void aRefreshStopsOneRowPastMaxRows(String name) {
+    assertThat(gateway.failure("REFRESH LISTING " + name).message()).contains("max_rows");
   }
 
   @Test

@@ -60,19 +60,35 @@ record Listing(ListingRule rule) {
   Tokens boundedQuery(ServerFacts facts) {
     Tokens query = OwnQueries.parse(rule.query(), facts);
     // Before 8.0.31, a limit outside brackets replaces one inside.
-    if (query.after(0) == query.size()) {
-      return query;
-    }
-    int at = query.find(new Span(0, query.size()), Set.of("LIMIT"));
+    Span body = insideBrackets(query, new Span(0, query.size()));
+    int at = query.find(body, Set.of("LIMIT"));
     Limit written = Limit.NONE;
-    if (at < query.size()) {
+    if (at < body.to()) {
       Cursor in = new Cursor(query, at + 1);
       written = Limit.parse(in);
-      in.expectEnd();
+      if (in.at() != body.to()) {
+        throw in.unexpected();
+      }
     }
     Limit limit = new Limit(written.offset(), Math.min(written.count(), rule.maxRows() + 1));
     return Lexer.lex(
-        new SqlBuilder(query).add(new Span(0, at)).add(limit.sql()).build(), query.dialect());
+        new SqlBuilder(query)
+            .add(new Span(0, at))
+            .add(limit.sql())
+            .add(")".repeat(query.size() - body.to()))
+            .build(),
+        query.dialect());
+  }
+
+  /** Steps into the brackets around a whole query, which may follow a WITH clause. */
+  private static Span insideBrackets(Tokens query, Span span) {
+    int last = span.from();
+    while (query.after(last) < span.to()) {
+      last = query.after(last);
+    }
+    boolean whole =
+        last == span.from() || (query.is(span.from(), "WITH") && query.is(last - 1, ")"));
+    return whole && query.is(last, "(") ? insideBrackets(query, query.inside(last)) : span;
   }
 
   private static String digestOf(String text) {

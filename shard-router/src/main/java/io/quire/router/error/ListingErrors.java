@@ -50,6 +50,22 @@ public final class ListingErrors {
             .formatted(warning));
   }
 
+  public static SqlError valueCut(String warning) {
+    return new SqlError(
+        1260,
+        GENERAL,
+        "A value of the listing is too long for home: %s. Shorten it, or raise home's group_concat_max_len or max_allowed_packet."
+            .formatted(warning));
+  }
+
+  public static SqlError tooManyWarnings(String first) {
+    return new SqlError(
+        1105,
+        GENERAL,
+        "The listing's query raises too many warnings to tell whether a value was cut short. The first is: %s. Remove their cause."
+            .formatted(first));
+  }
+
   public static SqlError laterFormat(String listing, long format) {
     return new SqlError(
         1105,

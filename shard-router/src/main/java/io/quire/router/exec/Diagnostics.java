@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * Both must be fetched before the connection goes to another client.
  */
 public final class Diagnostics {
-  private static final int MOST_KEPT = 1024;
+  public static final int MOST_KEPT = 1024;
 
   private final List<byte[]> rows = new ArrayList<>();
   private int fetched;

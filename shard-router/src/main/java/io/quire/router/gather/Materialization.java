@@ -42,6 +42,12 @@ public final class Materialization {
   /** Warnings that a stored value is not the computed one. */
   private static final Set<String> LOSSES = Words.of("1048 1263 1264 1265 1406");
 
+  /** Warnings that GROUP_CONCAT has cut its result, or that a function gave NULL for a long one. */
+  private static final Set<String> CUTS = Words.of("1260 1301");
+
+  /** Its warnings say nothing of a loss, and would crowd out those that do. */
+  private static final String NOISY_MODE = "ERROR_FOR_DIVISION_BY_ZERO";
+
   private Materialization() {}
 
   /**
@@ -95,19 +101,29 @@ public final class Materialization {
   }
 
   private static void requireNoLoss(Diagnostics diagnostics) {
-    for (byte[] payload : diagnostics.rows()) {
+    List<byte[]> warnings = diagnostics.rows();
+    for (byte[] payload : warnings) {
       TextRow warning = new TextRow(payload);
       if (warning.text(0).equals("Warning") && LOSSES.contains(warning.text(1))) {
         throw ListingErrors.valueChanged(warning.text(2));
       }
+      if (CUTS.contains(warning.text(1))) {
+        throw ListingErrors.valueCut(warning.text(2));
+      }
+    }
+    if (warnings.size() >= Diagnostics.MOST_KEPT) {
+      throw ListingErrors.tooManyWarnings(new TextRow(warnings.get(0)).text(2));
     }
   }
 
   private static Variables storing(Variables usual) {
-    return usual.with(
-        "sql_mode",
-        Stream.of(requireNonNull(usual.get("sql_mode")).split(","))
-            .filter(mode -> !REFUSING_MODES.contains(mode))
-            .collect(joining(",")));
+    return usual
+        .with("sql_notes", "0")
+        .with("max_error_count", Integer.toString(Diagnostics.MOST_KEPT))
+        .with(
+            "sql_mode",
+            Stream.of(requireNonNull(usual.get("sql_mode")).split(","))
+                .filter(mode -> !REFUSING_MODES.contains(mode) && !mode.equals(NOISY_MODE))
+                .collect(joining(",")));
   }
 }
