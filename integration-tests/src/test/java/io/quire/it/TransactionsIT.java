@@ -114,6 +114,36 @@ class TransactionsIT {
     twin.agree("SELECT * FROM t WHERE id = 3", "SELECT * FROM plain", ALL, "COMMIT", ALL, "COMMIT");
   }
 
+  /** MySQL drops a snapshot on the way back to a savepoint that is older than it, and only then. */
+  @ParameterizedTest
+  @ValueSource(strings = {"BEGIN", "START TRANSACTION READ ONLY", "SET autocommit = 0"})
+  void aRollbackToASavepointTreatsEveryServersSnapshotAlike(String begin) {
+    try (Twin other = deployment.twin()) {
+      String change = "UPDATE t SET v = v + 1";
+      twin.agree(begin, "SAVEPOINT a", "SAVEPOINT b", ALL);
+      other.agree(change);
+      twin.agree("ROLLBACK TO b", ALL, "RELEASE SAVEPOINT a", "SAVEPOINT c");
+      other.agree(change);
+      twin.agree("ROLLBACK TO c", ALL, "COMMIT");
+
+      twin.agree(begin, "SAVEPOINT a", ALL, "SAVEPOINT a");
+      other.agree(change);
+      twin.agree("ROLLBACK TO a", ALL, "COMMIT");
+
+      twin.agree(begin, "SAVEPOINT a", "SELECT * FROM t WHERE id = 0", "SAVEPOINT b", ALL);
+      other.agree(change);
+      twin.agree("ROLLBACK TO b", ALL, "ROLLBACK TO a", ALL, "COMMIT");
+    }
+  }
+
+  @Test
+  void aRollbackToTheFirstSavepointUndoesAllAndTheTransactionGoesOn() {
+    twin.agree("BEGIN", "SAVEPOINT a", "UPDATE t SET v = 1", "ROLLBACK TO a", ALL);
+    twin.agree("UPDATE t SET v = 2", "ROLLBACK TO a", "UPDATE t SET v = v + 3", "ROLLBACK", ALL);
+    twin.agree("BEGIN", "SAVEPOINT a", "DELETE FROM t", "ROLLBACK TO a", "UPDATE t SET v = 4");
+    twin.agree("COMMIT", ALL, "SELECT COUNT(*) FROM t");
+  }
+
   @Test
   void isolationAndAccessModeReachEveryServer() {
     twin.agree(

@@ -34,7 +34,7 @@ public final class Batches {
               failure -> transactions.rollback().compose(ignored -> Future.failedFuture(failure)));
     }
     return outer
-        .savepoint(OWN_SAVEPOINT)
+        .savepointOfStatement(OWN_SAVEPOINT)
         .compose(ignored -> statements.get())
         .compose(
             ignored -> outer.release(OWN_SAVEPOINT),

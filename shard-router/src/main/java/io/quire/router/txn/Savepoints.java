@@ -16,7 +16,10 @@ final class Savepoints {
   /** The client's names in lower case, oldest first. */
   private final List<String> names = new ArrayList<>();
 
-  String set(String name) {
+  /** So many of the oldest stand for a transaction that has done nothing. */
+  private int atStart;
+
+  String set(String name, boolean nothingDone) {
     if (names.size() >= MOST) {
       throw Errors.overLimit(MOST + " savepoints in a transaction", "Release some.");
     }
@@ -29,7 +32,13 @@ final class Savepoints {
     if (old < 0 || old < names.size() - 1) {
       names.add(key);
     }
+    atStart = nothingDone ? names.size() : Math.min(atStart, names.size() - 1);
     return "SAVEPOINT s" + (names.size() - 1);
+  }
+
+  /** Whether there is none that some of the transaction's work came before. */
+  boolean areAllAtStart() {
+    return atStart >= names.size();
   }
 
   String rollBackTo(String name) {

@@ -9,6 +9,7 @@ import io.quire.router.error.SqlError;
 import io.quire.router.error.TransactionErrors;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.Server;
+import io.quire.router.xa.Site;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -16,6 +17,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Function;
@@ -265,7 +267,13 @@ final class Transaction {
   }
 
   private Future<?> begin(Branch branch, Settings settings, boolean withSnapshot) {
-    Future<?> last = branches.begin(branch, settings, withSnapshot);
+    // MySQL drops the snapshot on the way back to a savepoint that was set before InnoDB took part.
+    boolean enlists = !savepoints.areAllAtStart();
+    Optional<Site> site = branches.sites().of(branch.server());
+    Future<?> last = branches.begin(branch, settings, withSnapshot || (enlists && site.isEmpty()));
+    if (enlists && site.isPresent()) {
+      branch.connection().execute(site.get().probeSql());
+    }
     for (String savepoint : savepoints.all()) {
       last = branch.connection().require(savepoint);
     }
@@ -331,11 +339,27 @@ final class Transaction {
   }
 
   Future<Void> savepoint(String name) {
-    return onAll(savepoints.set(name));
+    return onAll(savepoints.set(name, branches.size() == 0));
   }
 
+  /** A savepoint for undoing one statement, which never gives up a snapshot. */
+  Future<Void> savepointOfStatement(String name) {
+    return onAll(savepoints.set(name, false));
+  }
+
+  /** Back at its start it has no snapshot, as in MySQL, so the next read opens and checks one. */
   Future<Void> rollBackTo(String name) {
-    return onAll(savepoints.rollBackTo(name));
+    String sql = savepoints.rollBackTo(name);
+    if (!savepoints.areAllAtStart()) {
+      return onAll(sql);
+    }
+    return requireIntact()
+        .compose(
+            ignored -> {
+              written.clear();
+              outsideSnapshot.clear();
+              return rollback();
+            });
   }
 
   Future<Void> release(String name) {

@@ -130,7 +130,7 @@ public record Site(Database database, long id) {
     return "DELETE FROM " + table() + " WHERE site = " + id;
   }
 
-  /** Fails in an XA branch that the server has given up, and reads nothing. */
+  /** Reads nothing and opens no snapshot. Fails in an XA branch that the server has given up. */
   public String probeSql() {
     return "SELECT 1 FROM " + table() + " LIMIT 0";
   }
