@@ -105,6 +105,22 @@ class FaultsIT {
   }
 
   @Test
+  void aServerThatChainsTransactionsLosesNoWrite() {
+    try (Client server = Servers.shared().second().connect("")) {
+      server.run("SET GLOBAL completion_type = CHAIN");
+      try (Client client = serve("")) {
+        for (int round = 1; round <= 20; round++) {
+          client.run("BEGIN", "UPDATE t SET v = -1 WHERE id = 3", "ROLLBACK");
+          client.run("UPDATE t SET v = v + 1 WHERE id = 1");
+          assertThat(server.number("SELECT v FROM faults_1.t_1 WHERE id = 1")).isEqualTo(round);
+        }
+      } finally {
+        server.run("SET GLOBAL completion_type = NO_CHAIN");
+      }
+    }
+  }
+
+  @Test
   void sigtermLetsTransactionsFinishUpToADeadline() {
     try (Client finishing = serve("limits: { shutdown_seconds: 6 }");
         Client lingering = deployment.connect();

@@ -44,7 +44,7 @@ public final class AdminConnection implements AutoCloseable {
   /** Triggers keep the mode that they were made in, and theirs must not refuse a zero date. */
   private static final String SETTINGS =
       "SET NAMES utf8mb4, SESSION sql_mode = 'NO_ENGINE_SUBSTITUTION', time_zone = '+00:00',"
-          + " autocommit = 1, lock_wait_timeout = "
+          + " autocommit = 1, completion_type = 'NO_CHAIN', lock_wait_timeout = "
           + LOCK_WAIT_SECONDS
           + ", sql_select_limit = 18446744073709551615,"
           + " sql_safe_updates = 0, sql_quote_show_create = 1";

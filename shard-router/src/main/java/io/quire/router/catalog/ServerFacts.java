@@ -46,6 +46,8 @@ public record ServerFacts(
     Variables defaults =
         new Variables(
             Map.of("autocommit", "1", "net_write_timeout", "86400", prefix + "read_only", "0"));
+    // A ROLLBACK that chains would leave the next client's write in a transaction nobody commits.
+    defaults = defaults.with("completion_type", "NO_CHAIN");
     for (String name :
         List.of(
             "sql_mode",
