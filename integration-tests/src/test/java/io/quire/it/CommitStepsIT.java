@@ -11,8 +11,10 @@ import io.quire.it.rig.Deployment;
 import io.quire.it.rig.MySql;
 import io.quire.it.rig.Relay;
 import io.quire.it.rig.Servers;
+import io.quire.it.rig.Shards;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -208,6 +210,39 @@ class CommitStepsIT {
       assertThat(committed).isEqualTo(statement.equals(FINISH));
       restore();
       assertThat(codeOf(told.join())).isIn(committed ? 0 : ROLLED_BACK, UNKNOWN);
+    }
+  }
+
+  @Test
+  void aGatewayThatStallsWhileItLocksMarksHoldsNoCommitForLong() {
+    try (Client reader = victim.connect();
+        Client writer = rescuer.connect();
+        Shards shards = rescuer.shards()) {
+      List<Long> sites =
+          Stream.of(shards.home(), direct.get(1), direct.get(2))
+              .map(each -> each.number("SELECT MAX(site) FROM _quire_marks"))
+              .toList();
+      writeEachServer(writer);
+      AtomicBoolean sprung = new AtomicBoolean();
+      relays
+          .get(sites.indexOf(Collections.max(sites)))
+          .before(
+              "LOCK IN SHARE MODE",
+              () -> {
+                relays.forEach(Relay::freeze);
+                sprung.set(true);
+              });
+      // Marks that differ send a reader to the locks.
+      String flip = "UPDATE _quire_marks SET transaction_id = transaction_id ^ 1 WHERE lane = 0";
+      direct.get(1).run(flip);
+      CompletableFuture<Answer> read =
+          CompletableFuture.supplyAsync(
+              () -> reader.answer("SELECT COUNT(*) FROM t"), task -> new Thread(task).start());
+      Await.until("the reader holds marks", sprung::get);
+      Answer told = writer.answer("COMMIT");
+      restore();
+      read.join();
+      assertThat(codeOf(told)).as("%s", told).isZero();
     }
   }
 

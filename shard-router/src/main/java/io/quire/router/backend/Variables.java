@@ -22,7 +22,8 @@ public record Variables(Map<String, String> values, boolean exactFloats) {
   public static final String NULL = "NULL";
   static final Variables NONE = new Variables(Map.of());
 
-  private static final Set<String> PASSING = Set.of("timestamp", "sql_select_limit");
+  private static final Set<String> PASSING =
+      Set.of("timestamp", "sql_select_limit", "wait_timeout");
   private static final Pattern BARE = Pattern.compile("NULL|-?\\d+(\\.\\d+)?");
   private static final Pattern PLAIN = Pattern.compile("[ -~&&[^'\\\\]]*");
 

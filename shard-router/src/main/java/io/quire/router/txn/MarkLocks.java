@@ -23,6 +23,9 @@ import java.util.stream.IntStream;
  * their own, since only the end of a transaction frees a lock.
  */
 final class MarkLocks {
+  /** Recovery cannot see who holds a shared lock, so the server ends a stalled gateway's. */
+  private static final String IDLE_SECONDS = "5";
+
   private final Borrower borrower;
   private final List<Site> sites;
   private final Set<Integer> skipped;
@@ -40,15 +43,16 @@ final class MarkLocks {
     this.deadline = deadline;
   }
 
-  /** Runs work under the locks. Empty if they could not be had. */
+  /** Runs work under the locks. Empty if they could not be had, or did not last until its end. */
   <T> Future<Optional<T>> hold(Variables variables, Supplier<Future<T>> work) {
     List<Integer> lanes =
         IntStream.range(0, Site.LANES).boxed().filter(lane -> !skipped.contains(lane)).toList();
+    Variables usual = variables.withExactFloats(false);
     return Steps.inTurn(
             borrower.ordered(sites.stream().map(Site::server).toList()),
             server ->
                 borrower
-                    .borrowAnother(server, variables.withExactFloats(false))
+                    .borrowAnother(server, usual.with("wait_timeout", IDLE_SECONDS))
                     .onSuccess(connection -> connections.put(server, connection)))
         .compose(
             ignored ->
@@ -59,15 +63,27 @@ final class MarkLocks {
                             lanes.isEmpty() || sites.size() < 2 ? List.of() : sites,
                             site -> lock(site, lanes)),
                         calls -> hurry()))
-        .compose(ignored -> work.get().map(Optional::of))
+        .compose(ignored -> work.get())
+        .compose(result -> unlock().map(Optional.of(result)))
         .recover(
             failure ->
-                givenUp || SqlError.is(failure, 1205, TransactionErrors.DEADLOCK)
+                givenUp
+                        || !connections.values().stream().allMatch(Connection::isOpen)
+                        || SqlError.is(failure, 1205, TransactionErrors.DEADLOCK)
                     ? Future.succeededFuture(Optional.empty())
                     : Future.failedFuture(failure))
         .andThen(
-            ignored ->
-                connections.values().forEach(connection -> borrower.giveBack(connection, true)));
+            ignored -> connections.values().forEach(connection -> giveBack(connection, usual)));
+  }
+
+  /** Fails if a server has already let go. */
+  private Future<?> unlock() {
+    return Steps.together(connections.values(), connection -> connection.require("ROLLBACK"));
+  }
+
+  private void giveBack(Connection connection, Variables usual) {
+    connection.assume(usual);
+    borrower.giveBack(connection, true);
   }
 
   private Future<?> lock(Site site, List<Integer> lanes) {
