@@ -50,9 +50,10 @@ public record Census(List<Size> sizes, @Nullable Timeline timeline) {
             : null);
   }
 
-  /** The condition for the ready counters of these tables, as {@code r}. */
+  /** The condition for the ready and trusted counters of these tables, as {@code r}. */
   static String readyAmong(List<Part> parts) {
-    return "r.format_version = " + CounterTables.FORMAT + " AND r.table_name IN " + names(parts);
+    return "r.format_version = %s AND r.table_name IN %s%s"
+        .formatted(CounterTables.FORMAT, names(parts), Doubts.sql(parts));
   }
 
   private static List<Size> sizes(AdminConnection shard, List<Part> parts) {

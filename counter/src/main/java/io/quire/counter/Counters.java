@@ -113,6 +113,9 @@ public final class Counters implements TableUpkeep {
     if (counter.triggers().anyHidden()) {
       throw TableErrors.triggersOutOfReach(part.toString());
     }
+    if (counter.hasStrays()) {
+      strays.forget(part.table().database());
+    }
     if (!strays.of(part.table()).isEmpty()) {
       counter.distrust();
       strays.drop(part.table());

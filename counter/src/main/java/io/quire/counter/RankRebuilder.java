@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -94,6 +95,7 @@ public final class RankRebuilder implements AutoCloseable {
       } else if (counter.awaitsRebuild()) {
         interrupted = true;
       } else {
+        leaveToInstall(table, connections);
         return;
       }
     }
@@ -120,6 +122,13 @@ public final class RankRebuilder implements AutoCloseable {
       LOG.warn(
           "The rank index of {} no longer fits its rows, which slows deep pages, and this account may not replace its triggers. Run install with the account that made them.",
           table.name());
+      leaveToInstall(table, connections);
+      return;
+    }
+    // Before the scans, which would otherwise be repeated in vain at every look.
+    if (!table.parts().stream()
+        .allMatch(part -> isSound(table, part, new TableCounter(part.table(), connections)))) {
+      leaveToInstall(table, connections);
       return;
     }
     int width = BucketWidths.fitting(table, connections, GENTLE);
@@ -140,18 +149,39 @@ public final class RankRebuilder implements AutoCloseable {
   /** False if the counter is no longer as it was found. */
   private boolean rebuild(ShardedTable table, Part part, int width, AdminConnections connections) {
     TableCounter counter = new TableCounter(part.table(), connections).locked();
-    Layout ready = counter.ready();
-    boolean asFound =
-        ready == null
-            ? counter.awaitsRebuild()
-            : !counter.isBroken()
-                && ready.equals(Layout.of(map, table, part, ready.buckets().seconds()));
+    boolean asFound = isSound(table, part, counter);
     Layout wanted = Layout.of(map, table, part, width);
-    if (asFound && !wanted.equals(ready)) {
+    if (asFound && !wanted.equals(counter.ready())) {
       counter.rebuild(wanted);
     }
     counter.release();
     return asFound;
+  }
+
+  /** Whether other buckets are all that this counter may need. */
+  private boolean isSound(ShardedTable table, Part part, TableCounter counter) {
+    Layout ready = counter.ready();
+    return ready == null
+        ? counter.awaitsRebuild() && counter.obstacle() == null
+        : !counter.isBroken()
+            && ready.equals(Layout.of(map, table, part, ready.buckets().seconds()));
+  }
+
+  /** A rebuild that cannot be finished gets the warning and the metric of any broken counter. */
+  private static void leaveToInstall(ShardedTable table, AdminConnections connections) {
+    for (Part part : table.parts()) {
+      TableCounter counter = new TableCounter(part.table(), connections);
+      if (counter.awaitsRebuild()
+          && !ServerState.isReadOnly(connections.to(part.table().database()))
+          && counter.tryLock()) {
+        if (counter.awaitsRebuild()) {
+          counter.condemn(
+              Objects.requireNonNullElse(
+                  counter.obstacle(), "a rebuild of its rank index could not be finished"));
+        }
+        counter.release();
+      }
+    }
   }
 
   private static boolean mayReplaceTriggers(Part part, AdminConnections connections) {

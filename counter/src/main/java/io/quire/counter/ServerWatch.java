@@ -43,6 +43,7 @@ final class ServerWatch implements AutoCloseable {
   private final List<Database> shards;
   private final Sentry sentry;
   private final Auditor auditor;
+  private final IdleTriggers idleTriggers;
 
   /** As last served. One that no longer can be is still watched, for the sake of its writers. */
   private final Map<String, ShardedTable> tables = new LinkedHashMap<>();
@@ -63,6 +64,7 @@ final class ServerWatch implements AutoCloseable {
     this.shards = shards;
     this.sentry = new Sentry(vertx, shards.get(0));
     this.auditor = new Auditor(vertx);
+    this.idleTriggers = new IdleTriggers(vertx);
   }
 
   boolean covers(Database shard) {
@@ -160,6 +162,14 @@ final class ServerWatch implements AutoCloseable {
     Doubts.publish(
         this, new Doubts.Found(ready.keySet(), doubted, flaws.keySet(), System.nanoTime()));
     report(flaws, ready.keySet());
+    if (mayWrite) {
+      idleTriggers.dropHarmful(
+          parts.keySet().stream()
+              .filter(table -> counted.contains(table.database()) && !ready.containsKey(table))
+              .toList(),
+          present,
+          sentry.connection());
+    }
   }
 
   private static List<PhysicalTable> probed(Set<PhysicalTable> tables, List<Database> counted) {

@@ -30,7 +30,12 @@ final class Strays {
     for (TriggerList.Listed stray : of(table)) {
       new PatientDdl(connections.to(table.database()), stray.table())
           .execute(Triggers.dropSql(stray.name()));
-      lists.remove(table.database());
+      forget(table.database());
     }
+  }
+
+  /** For a list that is out of date. */
+  void forget(Database database) {
+    lists.remove(database);
   }
 }

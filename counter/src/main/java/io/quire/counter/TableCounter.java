@@ -95,8 +95,9 @@ final class TableCounter {
     if (!triggers.areExactly(layout)) {
       return "its triggers were dropped or changed";
     }
-    if (triggers.wouldMissCascades()) {
-      return "a foreign key changes its rows without firing triggers";
+    String obstacle = obstacle();
+    if (obstacle != null) {
+      return obstacle;
     }
     Seal now = sealNow();
     return seal == null || seal.equals(now)
@@ -104,6 +105,21 @@ final class TableCounter {
         : seal.triggers().equals(now.triggers())
             ? "it was altered"
             : "its triggers were made again, and may have missed rows";
+  }
+
+  /** What would make even new triggers count wrongly, or null. */
+  @Nullable String obstacle() {
+    if (hasStrays()) {
+      return "it has a copy of a counter's trigger, which would count rows twice";
+    }
+    return triggers.wouldMissCascades()
+        ? "a foreign key changes its rows without firing triggers"
+        : null;
+  }
+
+  /** On this very table, where a seal would take them in. */
+  boolean hasStrays() {
+    return !TriggerList.on(shard, table.name()).straysOf(table).isEmpty();
   }
 
   /** Tells every gateway. Triggers that make the table's writes fail do not wait for install. */
@@ -186,6 +202,10 @@ final class TableCounter {
     Seal seal = sealNow();
     if (!triggers.areExactly(layout)) {
       throw Errors.busy("The triggers of " + table + " were changed while it was being counted");
+    }
+    String obstacle = obstacle();
+    if (obstacle != null) {
+      throw Errors.busy(table + " was changed while it was being counted: " + obstacle);
     }
     Tally totals = reconcile(layout, Share.TOTALS);
     boolean agreed = totals.agreed;

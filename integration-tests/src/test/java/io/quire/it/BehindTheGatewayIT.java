@@ -11,6 +11,7 @@ import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Shards;
+import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -60,6 +61,7 @@ class BehindTheGatewayIT {
           .as("counters that still call themselves ready")
           .isEqualTo(8);
       awaitWarnings(reader);
+      assertThat(exactSizesInTheConsole(reader)).isEqualTo(1);
 
       try (Client late = deployment.serve().connect()) {
         answersEqualTheRows(late);
@@ -105,6 +107,17 @@ class BehindTheGatewayIT {
       awaitCounted(client, 7);
       answersEqualTheRows(client);
     }
+  }
+
+  private static long exactSizesInTheConsole(Deployment gateway) {
+    AdminClient admin = AdminClient.of(gateway);
+    return admin
+        .send("GET", "api/census?table=t", admin.bearer("report", "secret"))
+        .json()
+        .getJsonArray("parts")
+        .stream()
+        .filter(part -> ((JsonObject) part).getBoolean("exact"))
+        .count();
   }
 
   private Deployment readOnlySibling() {
@@ -210,13 +223,22 @@ class BehindTheGatewayIT {
       answersEqualTheRows(client);
     }
 
-    shards.s0().run("ALTER TABLE t_1 RENAME COLUMN status TO state");
+    assertWritableWithoutItsColumn(1);
     Await.until(
-        "the table can be written",
-        () ->
-            shards.s0().answer("INSERT INTO t_1 VALUES (-7, NULL, 1)") instanceof Answer.Affected);
+        "the truncated table is marked",
+        () -> shards.s1().rows("SELECT 1 FROM _quire_counters WHERE table_name = 't_4'").isEmpty());
+    // Its counter is distrusted already, but its triggers still run.
+    assertWritableWithoutItsColumn(4);
+  }
+
+  private void assertWritableWithoutItsColumn(int table) {
+    Client shard = shards.of(table);
+    shard.run("ALTER TABLE t_" + table + " RENAME COLUMN status TO state");
+    String insert = "INSERT INTO t_%d VALUES (%d, NULL, 1)".formatted(table, table - 8);
+    Await.until("the table can be written", () -> shard.answer(insert) instanceof Answer.Affected);
     Await.until(
-        "the triggers are gone", () -> shards.s0().rows("SHOW TRIGGERS LIKE 't_1'").isEmpty());
+        "the triggers are gone",
+        () -> shard.rows("SHOW TRIGGERS LIKE 't_" + table + "'").isEmpty());
   }
 
   @Test
@@ -252,9 +274,16 @@ class BehindTheGatewayIT {
                                 && row.toString().contains("_quire_insert_t_6")));
         shards.s1().run("DELETE FROM t_6 WHERE id = " + (14 + 8 * round));
       }
+      // A tool's copy of a trigger, which comes after install has listed that database's.
+      shards
+          .s1()
+          .run(
+              "CREATE TRIGGER copied AFTER DELETE ON t_7 FOR EACH ROW "
+                  + body(shards.s1(), "_quire_delete_t_5").replace("X'745f35'", "X'745f37'"));
       holder.s1().run("COMMIT");
       install.get();
     }
+    shards.s1().run("DELETE FROM t_7 WHERE id < 80");
     assertThat(shards.s0().column(made)).isEqualTo(printed);
 
     try (Client client = deployment.serve().connect()) {

@@ -67,6 +67,7 @@ class CheckIT {
               "lacks XA_RECOVER_ADMIN",
               "Writes across servers are refused",
               "data_lock_waits",
+              "metadata_locks",
               "sync_binlog is 0");
     }
     String allowing = deployment.map();

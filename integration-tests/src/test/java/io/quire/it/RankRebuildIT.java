@@ -7,6 +7,7 @@ import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import io.quire.it.rig.Writers;
+import io.quire.router.admin.AdminConnection;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -48,17 +49,48 @@ class RankRebuildIT {
       twin.fill("t", ROWS, i -> (i + 2 * ROWS) + ", '2030-01-01' + INTERVAL " + i + " HOUR");
       awaitWidth(twin, 3600);
 
-      // As a gateway that died in the middle would leave it.
-      shards
-          .s1()
-          .run(
-              "BEGIN",
-              "UPDATE _quire_seals SET incarnation = -1, flaw = 'rebuilding'",
-              "DELETE FROM _quire_counters",
-              "COMMIT");
+      cutRebuildShort();
       awaitWidth(twin, 3600);
       assertThat(deployment.process().log()).doesNotContain("WARN");
+
+      // Neither of these lets triggers count rightly, so the rebuild must not be finished.
+      String body =
+          shards
+              .s1()
+              .column(
+                  "SELECT action_statement FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND event_manipulation = 'DELETE'")
+              .get(0);
+      assertLeftToInstall(twin, "CREATE TRIGGER copied AFTER DELETE ON t_1 FOR EACH ROW " + body);
+      awaitWidth(twin, 3600);
+      shards.s1().run("CREATE TABLE parents (id INT PRIMARY KEY)", "SET foreign_key_checks = 0");
+      assertLeftToInstall(
+          twin, "ALTER TABLE t_1 ADD FOREIGN KEY (id) REFERENCES parents (id) ON DELETE CASCADE");
+      assertThat(countersWith(3600)).isEqualTo(1);
     }
+  }
+
+  /** As a gateway that died in the middle would leave it. */
+  private void cutRebuildShort() {
+    shards
+        .s1()
+        .run(
+            "BEGIN",
+            "UPDATE _quire_seals SET incarnation = -1, flaw = 'rebuilding'",
+            "DELETE FROM _quire_counters",
+            "COMMIT");
+  }
+
+  private void assertLeftToInstall(Twin twin, String change) {
+    String lock = AdminConnection.lockName("counter of t_1");
+    assertThat(shards.s1().number("SELECT GET_LOCK(" + lock + ", 30)")).isEqualTo(1);
+    cutRebuildShort();
+    shards.s1().run(change, "DO RELEASE_LOCK(" + lock + ")");
+    Await.until(
+        "the rebuild has ended",
+        () -> shards.sum("SELECT COUNT(*) FROM _quire_seals WHERE flaw = 'rebuilding'") == 0);
+    twin.agree("DELETE FROM t ORDER BY id LIMIT 10", COUNT, PAGE);
+    assertThat(shards.sum("SELECT COUNT(*) FROM _quire_seals WHERE flaw <> ''")).isEqualTo(1);
+    deployment.command("install", "--rest", "0");
   }
 
   private void awaitWidth(Twin twin, int seconds) {

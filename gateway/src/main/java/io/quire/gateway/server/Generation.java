@@ -36,6 +36,7 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -56,6 +57,7 @@ final class Generation implements AutoCloseable {
   private volatile boolean retired;
   private final List<OwnStatement> ownStatements = new ArrayList<>();
   private final ListingSchedule listings;
+  private final @Nullable RankRebuilder rebuilder;
 
   /** Blocks. A map that disagrees with the servers is refused. */
   Generation(Vertx vertx, ShardMap map, Presence presence, Duties shared, SlowLog.Origin origin) {
@@ -82,8 +84,9 @@ final class Generation implements AutoCloseable {
         closers.push(new Folder(vertx, map, duties)::close);
       }
       Duration period = map.readOnly() ? null : map.rankRebuild();
-      if (period != null) {
-        closers.push(new RankRebuilder(vertx, map, catalog, period)::close);
+      rebuilder = period == null ? null : new RankRebuilder(vertx, map, catalog, period);
+      if (rebuilder != null) {
+        closers.push(rebuilder::close);
       }
       sites = new SiteWatch(vertx, map);
       QueryCache cache = new QueryCache(vertx, map);
@@ -108,6 +111,9 @@ final class Generation implements AutoCloseable {
   void retire() {
     retired = true;
     listings.close();
+    if (rebuilder != null) {
+      rebuilder.close();
+    }
   }
 
   ShardMap map() {

@@ -85,6 +85,14 @@ final class ServerNeeds {
             .filter(TableRule::counter)
             .flatMap(rule -> rule.physical().stream())
             .anyMatch(table -> account.databases().contains(table.database()));
+    if (counts
+        && !account.isMariaDb()
+        && !grants.onTable("SELECT", "performance_schema", "metadata_locks")) {
+      add(
+          "The account lacks SELECT on performance_schema.metadata_locks.",
+          "install, uninstall and rebuilds of a rank index cannot wait for a quiet moment, so a transaction that reads a table and then writes it gets error 1213 more often.",
+          account.grantSql(List.of("SELECT"), "performance_schema.metadata_locks"));
+    }
     if (!counts || !account.isOn("log_bin")) {
       return;
     }
