@@ -47,7 +47,7 @@ final class Determinism {
   /** MariaDB lets a virtual column read the clock, which MySQL refuses. */
   static boolean mayHideClock(Scan scan, Catalog catalog) {
     Tokens tokens = scan.select().tokens();
-    return catalog.facts().version().contains("MariaDB")
+    return catalog.facts().isMariaDb()
         && scan.parts().stream()
             .flatMap(part -> part.schema().columns().stream())
             .filter(column -> column.extra().contains("virtual"))

@@ -1,5 +1,6 @@
 package io.quire.gateway.client;
 
+import io.quire.router.catalog.SupportedVersions;
 import io.quire.router.error.Errors;
 import io.quire.router.error.ProtocolErrors;
 import io.quire.router.map.ClientTls;
@@ -62,7 +63,8 @@ final class Login {
 
   void greet(String version) {
     // Connector/J misreads caching_sha2_password from a server of MariaDB's version.
-    AuthPlugin plugin = version.contains("MariaDB") ? AuthPlugin.NATIVE : AuthPlugin.CACHING_SHA2;
+    AuthPlugin plugin =
+        SupportedVersions.isMariaDb(version) ? AuthPlugin.NATIVE : AuthPlugin.CACHING_SHA2;
     int offered = OFFERED | (reception.tls() == null ? 0 : Capability.SSL);
     channel.write(
         new PayloadWriter()

@@ -41,7 +41,7 @@ public record ServerFacts(
     SupportedVersions.require(map, connections);
     AdminConnection home = connections.to(map.home());
     Row basics = home.rows("SELECT @@version, @@lower_case_table_names").get(0);
-    String prefix = basics.text(0).contains("MariaDB") ? "tx_" : "transaction_";
+    String prefix = SupportedVersions.isMariaDb(basics.text(0)) ? "tx_" : "transaction_";
     // A merge may leave a server's last table unread for as long as the others take.
     Variables defaults =
         new Variables(
@@ -97,7 +97,7 @@ public record ServerFacts(
 
   /** The version as a handshake gives it. Drivers know MariaDB 10 by the prefix that it sends. */
   public String greetingVersion() {
-    return version.startsWith("10.") && version.contains("MariaDB") ? "5.5.5-" + version : version;
+    return version.startsWith("10.") && isMariaDb() ? "5.5.5-" + version : version;
   }
 
   /** The version as executable comments write it. */
@@ -113,5 +113,9 @@ public record ServerFacts(
   /** A database's or table's name in the form in which MySQL compares it. */
   public String fold(String name) {
     return namesIgnoreCase ? name.toLowerCase(Locale.ROOT) : name;
+  }
+
+  public boolean isMariaDb() {
+    return SupportedVersions.isMariaDb(version);
   }
 }

@@ -121,7 +121,7 @@ public record Merge(Scan scan, String start, Limit page, ToLongFunction<Part> ro
             Errors.tableUnavailable(
                 scan.table().name(),
                 parts.get(0)
-                    + " has been altered. Restart the gateway once its tables are alike."));
+                    + " has been altered. The gateway notices that within seconds. Try again."));
       }
     }
 

@@ -81,7 +81,7 @@ public record UnionMerge(UnionAll union, List<Read> reads, Limit page) {
               Errors.tableUnavailable(
                   read.table.arm().scan().table().name(),
                   read.table.part()
-                      + " has been altered. Restart the gateway once its tables are alike."));
+                      + " has been altered. The gateway notices that within seconds. Try again."));
         }
       }
 

@@ -151,7 +151,7 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
     List<From.Table> changed = tables.stream().map(Changed::reference).toList();
     List<From.Table> read =
         references.stream().filter(each -> each.name() != null && !changed.contains(each)).toList();
-    if (!read.isEmpty() && !execution.catalog().facts().version().contains("MariaDB")) {
+    if (!read.isEmpty() && !execution.catalog().facts().isMariaDb()) {
       query.add(" OF " + aliases(changed) + " FOR SHARE OF " + aliases(read));
     }
   }

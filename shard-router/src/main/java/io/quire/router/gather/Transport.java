@@ -49,7 +49,7 @@ final class Transport {
       return constant(column, value);
     }
     BigDecimal epoch = new BigDecimal(new String(value, US_ASCII));
-    return server.version().contains("MariaDB") && epoch.signum() != 0
+    return server.isMariaDb() && epoch.signum() != 0
         ? "FROM_UNIXTIME(" + epoch.toPlainString() + ")"
         : instant(epoch, "+00:00");
   }
