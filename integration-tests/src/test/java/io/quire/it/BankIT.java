@@ -77,6 +77,7 @@ class BankIT {
           processes.get(kill % 5 / 2).restart();
         }
         assertThat(bank.torn).isEmpty();
+        System.out.println("Kill " + (kill + 1) + " of " + kills);
       }
       writers.awaitEach(2);
       System.out.printf(
