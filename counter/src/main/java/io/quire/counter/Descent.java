@@ -8,7 +8,6 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the bucket that holds an offset, among the rows of a run of buckets. It knows no SQL. */
@@ -40,6 +39,13 @@ public final class Descent {
   /** A bucket, how many rows of the run come before it, and how many it holds. */
   public record Place(long bucket, long rowsBefore, long rows) {}
 
+  /** The buckets that were anticipated, with what this snapshot has before and in them. */
+  private record Guess(List<Stretch> node, long rowsBefore, long rows) {
+    long rowsThrough() {
+      return rowsBefore + rows;
+    }
+  }
+
   private final Levels levels;
   private final Memory memory;
   private final boolean descending;
@@ -47,6 +53,8 @@ public final class Descent {
 
   /** Both ends of a page mostly take the same way down. */
   private final Map<List<Stretch>, Future<NavigableMap<Long, Long>>> asked = new HashMap<>();
+
+  private @Nullable Future<Guess> guess;
 
   public Descent(Levels levels, Memory memory, long first, long last, boolean descending) {
     this.memory = memory;
@@ -80,8 +88,15 @@ public final class Descent {
     return stretches;
   }
 
-  public Future<Long> rows() {
-    return read(run).map(buckets -> buckets.values().stream().mapToLong(Long::longValue).sum());
+  /** The rows of the run, or some number from {@code enough} up to that. */
+  public Future<Long> rows(long enough) {
+    return guess == null
+        ? read(run).map(Descent::sum)
+        : guess.compose(
+            found ->
+                found.rowsThrough() >= enough
+                    ? Future.succeededFuture(found.rowsThrough())
+                    : read(run).map(Descent::sum));
   }
 
   /**
@@ -89,51 +104,59 @@ public final class Descent {
    * disagree.
    */
   public Future<Optional<Place>> find(long offset) {
-    return find(run, offset, 0);
+    // A wrong guess starts again from the top, which puts the memory right.
+    return guess == null
+        ? find(run, offset, 0)
+        : guess.compose(
+            found ->
+                found.rowsBefore <= offset && offset < found.rowsThrough()
+                    ? find(found.node, offset, found.rowsBefore)
+                    : find(run, offset, 0));
   }
 
   /**
-   * Reads, in one round, every level of the way that this offset took when it was last seen. To be
-   * called before anything else is asked.
+   * Reads, in one round, the lowest buckets that this offset was last seen to lie among, and on
+   * each level above those that come before them. To be called before anything else is asked.
    */
   public void anticipate(long offset) {
-    List<List<Stretch>> way = new ArrayList<>(List.of(run));
-    List<Stretch> pieces = new ArrayList<>(run);
+    List<Stretch> pieces = new ArrayList<>();
+    List<Stretch> node = run;
     long before = 0;
-    for (List<Stretch> node = run; !isFinest(node); ) {
+    while (!isFinest(node)) {
       NavigableMap<Long, Long> recalled = memory.recall(node);
       Place place = recalled == null ? null : placeIn(recalled, offset, before);
       if (place == null || holding(node, place.bucket).level == 0) {
         break;
       }
-      Stretch around = holding(node, place.bucket);
-      Stretch below = below(around, place.bucket);
-      pieces.remove(around);
-      Stream.of(
-              new Stretch(around.level, around.first, below.first - 1),
-              below,
-              new Stretch(around.level, below.last + 1, around.last))
+      Stretch below = below(holding(node, place.bucket), place.bucket);
+      node.stream()
+          .map(
+              each ->
+                  descending
+                      ? new Stretch(each.level, Math.max(each.first, below.last + 1), each.last)
+                      : new Stretch(each.level, each.first, Math.min(each.last, below.first - 1)))
           .filter(piece -> piece.first <= piece.last)
           .forEach(pieces::add);
       node = List.of(below);
-      way.add(node);
       before = place.rowsBefore;
     }
+    List<Stretch> lowest = node;
+    pieces.addAll(lowest);
     Future<NavigableMap<Long, Long>> all = levels.read(pieces);
-    way.forEach(node -> asked.put(node, noted(node, all.map(counts -> summed(counts, node)))));
+    Future<NavigableMap<Long, Long>> own = noted(lowest, all.map(counts -> within(counts, lowest)));
+    asked.put(lowest, own);
+    guess = own.map(counts -> new Guess(lowest, sum(all.result()) - sum(counts), sum(counts)));
   }
 
-  /** The buckets of these stretches, from counts that may be finer and may reach beyond them. */
-  private static NavigableMap<Long, Long> summed(
+  private static NavigableMap<Long, Long> within(
       NavigableMap<Long, Long> counts, List<Stretch> stretches) {
-    NavigableMap<Long, Long> sums = new TreeMap<>();
-    for (Stretch each : stretches) {
-      counts
-          .subMap(each.first, true, each.last, true)
-          .forEach(
-              (first, rows) -> sums.merge(first >> each.shift() << each.shift(), rows, Long::sum));
-    }
-    return sums;
+    NavigableMap<Long, Long> some = new TreeMap<>();
+    stretches.forEach(each -> some.putAll(counts.subMap(each.first, true, each.last, true)));
+    return some;
+  }
+
+  private static long sum(NavigableMap<Long, Long> counts) {
+    return counts.values().stream().mapToLong(Long::longValue).sum();
   }
 
   private Future<Optional<Place>> find(List<Stretch> stretches, long offset, long before) {

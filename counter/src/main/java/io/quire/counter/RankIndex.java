@@ -62,10 +62,10 @@ public final class RankIndex {
   }
 
   public Future<Rank> locate(RankHints hints) {
-    Future<Usable> usable = counts.usable(false);
+    Future<Usable> usable = counts.usableForRanks();
     // Without a filter the way down is known beforehand, and is read in the same round.
     Descent early = scan.isFiltered() ? null : descent(Set.of(CountBy.ALL), Window.WHOLE, hints);
-    return Future.join(usable, early == null ? usable : early.rows())
+    return Future.join(usable, early == null ? usable : early.rows(scan.limit().end()))
         .transform(ignored -> usable)
         .compose(
             found ->
@@ -80,7 +80,7 @@ public final class RankIndex {
 
   private Future<Rank> locate(Usable usable, Descent descent) {
     Future<Long> leading = counts.countOutside(usable, !time.descending());
-    Future<Long> inside = descent.rows();
+    Future<Long> inside = descent.rows(scan.limit().end());
     return Future.join(leading, inside)
         .compose(ignored -> locate(usable, descent, leading.result(), inside.result()));
   }

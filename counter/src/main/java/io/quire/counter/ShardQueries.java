@@ -30,8 +30,9 @@ record ShardQueries(Scan scan, List<Part> parts) {
    * the logical time column, and the ends of the filter's range as {@link Window#of} takes them.
    *
    * @param grouped whether to pass over counters that are kept by other columns than the map's
+   * @param totals false to give 0 for the rows, which spares their adding up
    */
-  byte[] ready(Coverage coverage, boolean grouped) {
+  byte[] ready(Coverage coverage, boolean grouped, boolean totals) {
     Column time = scan.table().timeColumn();
     boolean utc = time != null && time.kind() == TypeKind.TIMESTAMP;
     String width =
@@ -42,11 +43,14 @@ record ShardQueries(Scan scan, List<Part> parts) {
     String sum = "COALESCE((SELECT SUM(%s) FROM %s WHERE x.table_name = r.table_name%s), 0)";
     String top = " AND level = " + Buckets.TOP_LEVEL + " AND combination = X''";
     return text(
-        "SELECT %s, %s + %s, %s, %s, %s FROM %s AS r%s AND format_version = %s%s"
+        "SELECT %s, %s, %s, %s, %s FROM %s AS r%s AND format_version = %s%s"
             .formatted(
                 number(),
-                sum.formatted("row_count", keyed(CounterTables.COUNTS), top),
-                sum.formatted("delta", keyed(CounterTables.DELTAS), ""),
+                totals
+                    ? sum.formatted("row_count", keyed(CounterTables.COUNTS), top)
+                        + " + "
+                        + sum.formatted("delta", keyed(CounterTables.DELTAS), "")
+                    : "0",
                 width,
                 extreme("GREATEST", coverage.from(), utc),
                 extreme("LEAST", coverage.before(), utc),

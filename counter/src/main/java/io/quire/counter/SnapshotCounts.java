@@ -67,8 +67,16 @@ final class SnapshotCounts {
 
   /** One round. Unless combinations are asked for or filtered, there is only that of all rows. */
   Future<Usable> usable(boolean byCombination) {
-    boolean grouped = byCombination || !coverage.groups().isEmpty();
-    return Steps.together(shards(scan, scan.parts()), shard -> ready(shard, grouped))
+    return usable(byCombination || !coverage.groups().isEmpty(), true);
+  }
+
+  /** As {@link #usable(boolean)}, but the total of all rows may be left at 0. */
+  Future<Usable> usableForRanks() {
+    return usable(!coverage.groups().isEmpty(), false);
+  }
+
+  private Future<Usable> usable(boolean grouped, boolean totals) {
+    return Steps.together(shards(scan, scan.parts()), shard -> ready(shard, grouped, totals))
         .map(found -> usable(found.stream().flatMap(List::stream).toList()));
   }
 
@@ -79,15 +87,19 @@ final class SnapshotCounts {
       byte[] sql =
           byCombination || !coverage.groups().isEmpty()
               ? shard.combinations(coverage.groups())
-              : shard.ready(coverage, false);
+              : shard.ready(coverage, false, true);
       String label = shard.parts().stream().map(Part::toString).collect(joining(", ", "", ": "));
       statements.add(Description.sql(label, sql, scan.select().tokens().dialect().charset()));
     }
     return new Description(text, statements);
   }
 
-  private Future<List<Ready>> ready(ShardQueries shard, boolean grouped) {
-    Future<List<TextRow>> counters = rows(shard, shard.ready(coverage, grouped));
+  private Future<List<Ready>> ready(ShardQueries shard, boolean grouped, boolean totals) {
+    byte[] sql = shard.ready(coverage, grouped, totals && !grouped);
+    Future<List<TextRow>> counters =
+        coverage.isTimed()
+            ? rows(shard, sql)
+            : connections.to(shard.parts().get(0).server()).rowsAgain(sql, true);
     Future<List<TextRow>> groups =
         grouped
             ? rows(shard, shard.combinations(coverage.groups()))

@@ -107,7 +107,8 @@ class LocateTest {
     int offset = random.nextInt(run.size() + 1);
     descent.anticipate(offset);
 
-    assertThat(descent.rows().result()).isEqualTo(run.size());
+    assertThat(descent.rows(offset).result()).isBetween((long) offset, (long) run.size());
+    assertThat(descent.rows(Long.MAX_VALUE).result()).isEqualTo(run.size());
     assertThat(descent.find(run.size()).result()).isEmpty();
     if (offset < run.size()) {
       Descent.Place start = descent.find(offset).result().orElseThrow();

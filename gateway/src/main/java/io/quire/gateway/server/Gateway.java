@@ -43,8 +43,7 @@ public final class Gateway implements AutoCloseable {
   private final List<Listener> listeners = new CopyOnWriteArrayList<>();
   private final Presence presence = new Presence();
   private final Sessions sessions = new Sessions();
-  private final Vertx vertx =
-      Vertx.vertx(Pools.resolvingAfresh().setPreferNativeTransport(!Boolean.getBoolean("nio")));
+  private final Vertx vertx = Vertx.vertx(Pools.resolvingAfresh().setPreferNativeTransport(true));
   private final SlowLog.Origin origin = new SlowLog.Origin(new LocalSlowStore(), new Own()::listen);
   private final Endpoint listen;
   private final Reception reception;

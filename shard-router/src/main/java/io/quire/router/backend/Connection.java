@@ -115,7 +115,18 @@ public final class Connection {
 
   /** Only outside a transaction: a prepared statement cannot carry a {@link #label}. */
   public Future<Ok> query(Reusable query, long[] values, RowSink sink) {
-    return statements.run(query, values, variables.values(), sink);
+    return statements.run(query, values, variables.values(), sink, true);
+  }
+
+  /** All rows of a query of the gateway's own that gives few, and is worth keeping prepared. */
+  public Future<List<TextRow>> rowsAgain(byte[] sql, boolean interruptible) {
+    List<TextRow> rows = new ArrayList<>();
+    RowSink sink = row -> rows.add(new TextRow(row));
+    return (outbox.isLabelled()
+            ? query(CommandCode.QUERY, sql, sink, interruptible)
+            : statements.run(
+                new Reusable(sql), new long[0], variables.values(), sink, interruptible))
+        .map(rows);
   }
 
   /** Runs a LOAD DATA LOCAL. Nothing may be sent behind it until it has ended. */

@@ -53,6 +53,10 @@ final class Outbox {
     }
   }
 
+  boolean isLabelled() {
+    return label.length > 0;
+  }
+
   boolean isHolding() {
     return heldBack != null;
   }

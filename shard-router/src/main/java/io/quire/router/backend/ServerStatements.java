@@ -48,29 +48,40 @@ final class ServerStatements {
   }
 
   /** The sink gets text rows either way. */
-  Future<Ok> run(Reusable query, long[] values, Map<String, String> variables, RowSink sink) {
+  Future<Ok> run(
+      Reusable query,
+      long[] values,
+      Map<String, String> variables,
+      RowSink sink,
+      boolean interruptible) {
     Kept statement = kept.get(query);
     if (statement == null) {
       prepareIfRoom(query, variables);
     }
     if (statement == null || statement.id == null || !statement.variables.equals(variables)) {
       closeIdle();
-      return connection.query(query.with(values), sink);
+      return asText(query, values, sink, interruptible);
     }
     statement.usedAt = System.nanoTime();
     AsText rows = new AsText(sink);
     return connection
-        .query(CommandCode.STMT_EXECUTE, execution(statement.id, values), rows, true)
+        .query(CommandCode.STMT_EXECUTE, execution(statement.id, values), rows, interruptible)
         .transform(
             (ok, failure) -> {
               if (rows.unfaithful || (failure != null && SqlError.is(failure, GONE))) {
                 close(statement);
                 return failure == null || SqlError.is(failure, GONE)
-                    ? connection.query(query.with(values), sink)
+                    ? asText(query, values, sink, interruptible)
                     : Future.failedFuture(failure);
               }
               return failure == null ? Future.succeededFuture(ok) : Future.failedFuture(failure);
             });
+  }
+
+  private Future<Ok> asText(Reusable query, long[] values, RowSink sink, boolean interruptible) {
+    return interruptible
+        ? connection.query(query.with(values), sink)
+        : connection.query(CommandCode.QUERY, query.with(values), sink, false);
   }
 
   /** The connection has been reset, which closes all statements. */
@@ -103,7 +114,9 @@ final class ServerStatements {
 
   private static byte[] execution(byte[] id, long[] values) {
     PayloadWriter out = new PayloadWriter().bytes(id).fixed(1, 0).fixed(4, 1);
-    out.bytes(new byte[(values.length + 7) / 8]).fixed(1, 1);
+    if (values.length > 0) {
+      out.bytes(new byte[(values.length + 7) / 8]).fixed(1, 1);
+    }
     for (int i = 0; i < values.length; i++) {
       out.fixed(2, ColumnType.LONGLONG);
     }

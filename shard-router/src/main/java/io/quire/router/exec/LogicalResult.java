@@ -28,7 +28,7 @@ public final class LogicalResult implements RowSink {
   private final RowSink sink;
   private final byte[] database;
   private final Diagnostics diagnostics;
-  private @Nullable List<String> labels;
+  private @Nullable List<byte[]> first;
 
   LogicalResult(Scan scan, Execution execution, RowSink sink) {
     this.scan = scan;
@@ -83,14 +83,13 @@ public final class LogicalResult implements RowSink {
 
   @Override
   public void columns(List<byte[]> definitions) {
-    List<String> own = definitions.stream().map(LogicalResult::label).toList();
-    if (labels != null && !labels.equals(own)) {
+    if (first != null && !labels(first).equals(labels(definitions))) {
       throw Errors.tableUnavailable(
           scan.table().name(),
           "its physical tables have different columns. The gateway notices that within seconds. Try again.");
     }
-    if (labels == null) {
-      labels = own;
+    if (first == null) {
+      first = definitions;
 
       sink.columns(
           definitions.stream()
@@ -119,6 +118,9 @@ public final class LogicalResult implements RowSink {
 
   private byte[] tableOf(byte[] definition) {
     Charset charset = scan.select().tokens().dialect().charset();
+    if (scan.joins().isEmpty()) {
+      return scan.table().name().getBytes(charset);
+    }
     String alias = new String(ColumnDefinition.alias(definition), charset);
     return scan.joins().members().stream()
         .filter(member -> member.reference().alias().equals(alias))
@@ -127,6 +129,10 @@ public final class LogicalResult implements RowSink {
         .orElse(scan.table())
         .name()
         .getBytes(charset);
+  }
+
+  private static List<String> labels(List<byte[]> definitions) {
+    return definitions.stream().map(LogicalResult::label).toList();
   }
 
   /** In lower case, as MySQL compares the names of columns. */

@@ -165,7 +165,7 @@ final class Snapshots {
             branch ->
                 branch
                     .connection()
-                    .ask(sql.apply(site(branch)))
+                    .rowsAgain(branch.connection().encode(sql.apply(site(branch))), false)
                     .onSuccess(rows -> found.put(site(branch), rows))
                     .<Void>mapEmpty()
                     .recover(
