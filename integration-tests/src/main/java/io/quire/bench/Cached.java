@@ -25,7 +25,7 @@ final class Cached {
         GatewayProcess gateway = stage.gateways().start("cached", "redis: " + redis.url() + "\n");
         Connection quire = Jdbc.connect(gateway.account());
         Connection single = Jdbc.connect(stage.single())) {
-      PagesAndCounts.warmUp(stage, gateway.account());
+
       return List.of(count(stage, table, quire, single), pages(stage, table, quire, single));
     }
   }

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class PagesAndCounts {
   static final String COUNT = "SELECT COUNT(*) FROM orders";
 
-  private static final Duration WARM_UP = Duration.ofSeconds(15);
+  private static final Duration WARM_UP = Duration.ofSeconds(60);
   private static final String PLAIN = "one MySQL";
   private static final String DEFERRED = "one MySQL, deferred join";
 

@@ -23,7 +23,7 @@ final class PointSelects {
   private static final int CLIENTS = 16;
   private static final int CHECKED_IDS = 200;
   private static final Duration TURN = Duration.ofSeconds(3);
-  private static final Duration WARM_UP = Duration.ofSeconds(10);
+  private static final Duration WARM_UP = Duration.ofSeconds(25);
   private static final String SELECT = "SELECT * FROM orders WHERE id = ";
 
   /** As sysbench's own oltp_point_select, but on the orders, which need no second load. */

@@ -32,7 +32,7 @@ import java.util.stream.Stream;
 final class ShardingSphere implements AutoCloseable {
   static final String NAME = "ShardingSphere-JDBC";
 
-  private static final Duration WARM_UP = Duration.ofSeconds(4);
+  private static final Duration WARM_UP = Duration.ofSeconds(20);
   private static final String SOURCE =
       """
         s%s:

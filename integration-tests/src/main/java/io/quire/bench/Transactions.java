@@ -15,6 +15,7 @@ import java.util.stream.IntStream;
 /** What atomic commits cost: the check of snapshots to a page, and a second server to a commit. */
 final class Transactions {
   private static final int MOST_CLIENTS = 16;
+  private static final Duration WARM_UP = Duration.ofSeconds(30);
 
   /** Rows 0 and 2 of every four are on one server, and rows 1 and 3 on the other. */
   private static final String LEDGER =
@@ -76,6 +77,10 @@ final class Transactions {
       throws InterruptedException, SQLException {
     LongAdder commits = new LongAdder();
     List<Target> targets = new ArrayList<>();
+    try (Throughput warming =
+        new Throughput(new Throughput.Load(quire, MOST_CLIENTS, twoWrites(1, commits)))) {
+      warming.rateOver(stage.scaled(WARM_UP));
+    }
     for (int clients : List.of(MOST_CLIENTS, 1)) {
       System.out.printf("%nCommits of two writes, clients: %d%n", clients);
       List<Rate> rates =
