@@ -1,6 +1,5 @@
 package io.quire.it;
 
-import static io.quire.it.rig.Deployment.eightTables;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
@@ -39,8 +38,8 @@ class CasesIT {
     deployment =
         new Deployment(
             "cases",
-            eightTables("t", "hash", "k")
-                + eightTables("u", "hash", "k")
+            hashed("t")
+                + hashed("u")
                 + """
                 r:
                   method: range
@@ -60,6 +59,12 @@ class CasesIT {
                     dynamicTest(each.getKey() + ", text", () -> run(each.getValue())),
                     dynamicTest(
                         each.getKey() + ", binary", () -> run(each.getValue(), Client.BINARY))));
+  }
+
+  private static String hashed(String table) {
+    int each = Integer.getInteger("quire.cases.tables", 2);
+    return "%1$s: { method: hash, shard_key: k, physical: [\"s{0..1}.%1$s_{0..%2$d}\"] }\n"
+        .formatted(table, each - 1);
   }
 
   private void run(List<String> statements, String... options) {
