@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Program;
 import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
@@ -77,6 +78,7 @@ class AdoptionIT {
   }
 
   @Test
+  @LongRun
   void installsRecountsAndUninstallsUnderWriters() {
     List<String> before = shards.objects();
     try (Client client = deployment.serve().connect()) {

@@ -10,6 +10,7 @@ import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Init;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.MySql;
 import io.quire.it.rig.Program;
 import io.quire.it.rig.Servers;
@@ -25,6 +26,7 @@ import org.junit.jupiter.api.Test;
  * Quire comes to a live system of 64 tables, and leaves again. The servers have the binary log and
  * GTIDs on, its account has no SUPER, and the old application never stops writing.
  */
+@LongRun
 class AdoptionStoryIT {
   private static final String PASSWORD = "pw";
   private static final String TRUST = "log_bin_trust_function_creators";

@@ -6,6 +6,7 @@ import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Program;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
@@ -209,6 +210,7 @@ class AlterIT {
   }
 
   @Test
+  @LongRun
   void aChangeOutlivesItsGateway() {
     String change = "ALTER TABLE t ADD INDEX (v), DROP create_time";
     shards.s1().run("BEGIN", "SELECT * FROM t_2 LIMIT 1");

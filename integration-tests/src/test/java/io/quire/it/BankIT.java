@@ -7,6 +7,7 @@ import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.MySql;
 import io.quire.it.rig.Servers;
 import java.io.IOException;
@@ -88,6 +89,7 @@ class BankIT {
   }
 
   @Test
+  @LongRun
   void readersAndWritersDoNotStarveEachOther() {
     try (Customers writers = new Customers(32, gateways, bank::transfer);
         Customers readers = new Customers(32, gateways, bank::audit)) {

@@ -10,6 +10,7 @@ import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Shards;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
@@ -90,6 +91,7 @@ class BehindTheGatewayIT {
   }
 
   @Test
+  @LongRun
   void countersThatCannotBeWatchedAreNotBelieved() {
     deployment.command("install", "--rest", "0");
     try (Client client = deployment.serve().connect();
@@ -242,6 +244,7 @@ class BehindTheGatewayIT {
   }
 
   @Test
+  @LongRun
   void installIsPrintableWaitsBrieflyAndResumesAndUninstallTakesOneTable() throws Exception {
     List<String> before = shards.objects();
     String script = deployment.attempt("install", "--print").out();

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Program;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
@@ -290,6 +291,7 @@ class BroadcastIT {
   }
 
   @Test
+  @LongRun
   void existingCopiesAreAdoptedOnlyIfTheyAreIdentical() {
     try (Deployment adopted = new Deployment("old_copies", MAP);
         Shards copies = adopted.shards()) {

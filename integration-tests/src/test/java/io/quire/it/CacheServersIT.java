@@ -14,6 +14,7 @@ import io.quire.it.rig.CacheFigures;
 import io.quire.it.rig.Certificate;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.MySql;
 import io.quire.it.rig.Redis;
 import io.quire.it.rig.Relay;
@@ -32,6 +33,7 @@ class CacheServersIT {
       "orders: { method: mod, shard_key: id, cache: true, physical: [s1.orders_0] }";
 
   @Test
+  @LongRun
   void redisIsReachedWithTlsAndAnAccountOrDoneWithout() throws Exception {
     Certificate certificate = Certificate.create("redis-tls");
     int port = LocalServer.freePort();

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Twin;
 import java.io.IOException;
 import java.io.InputStream;
@@ -24,6 +25,7 @@ import org.junit.jupiter.api.TestFactory;
  * answer, in the text and the binary protocol.
  */
 class CasesIT {
+
   private static final String CASE = "-- case: ";
 
   /** The only statements that may be refused. */
@@ -62,7 +64,7 @@ class CasesIT {
   }
 
   private static String hashed(String table) {
-    int each = Integer.getInteger("quire.cases.tables", 2);
+    int each = Boolean.getBoolean(LongRun.PROPERTY) ? 4 : 2;
     return "%1$s: { method: hash, shard_key: k, physical: [\"s{0..1}.%1$s_{0..%2$d}\"] }\n"
         .formatted(table, each - 1);
   }

@@ -9,6 +9,7 @@ import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Gateways;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.MySql;
 import io.quire.it.rig.Program;
 import io.quire.it.rig.Relay;
@@ -185,6 +186,7 @@ class ClusterIT {
   /** Last, since it leaves only one gateway. */
   @Test
   @Order(Integer.MAX_VALUE)
+  @LongRun
   void loadGoesOnThroughAKillAPauseARollingRestartAndDdl() {
     a.run(
         "CREATE TABLE p (id INT PRIMARY KEY, v VARCHAR(9) COLLATE utf8mb4_bin)",

@@ -10,6 +10,7 @@ import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.EveryType;
 import io.quire.it.rig.Gateways;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import io.vertx.core.json.JsonObject;
@@ -170,6 +171,7 @@ class ConsoleIT {
   }
 
   @Test
+  @LongRun
   void followsAMemberAsItJoinsAndLeaves() {
     logIn("#overview", "s3cret pass");
     browser.awaitText("#members .bad", "absent");

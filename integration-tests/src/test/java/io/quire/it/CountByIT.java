@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
@@ -256,6 +257,7 @@ class CountByIT {
   }
 
   @Test
+  @LongRun
   void followsTheMapOnceInstallHasRun() {
     try (Deployment own = new Deployment("count_by_map", eightTables("t", "mod", "id"))) {
       try (Twin before = own.serve().twin()) {

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import io.quire.it.rig.Writers;
@@ -142,6 +143,7 @@ class CounterIT {
 
   /** No two transactions share a row, so any deadlock or lock timeout would be the counter's. */
   @Test
+  @LongRun
   void writersOfDifferentRowsNeverDeadlock() {
     try (Writers writers = new Writers(16, writer -> deployment.connect(), CounterIT::transact)) {
       String checksum = "CHECKSUM TABLE _quire_counts";

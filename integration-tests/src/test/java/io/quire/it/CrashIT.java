@@ -11,6 +11,7 @@ import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.MySql;
 import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
@@ -52,6 +53,7 @@ class CrashIT {
   }
 
   @Test
+  @LongRun
   void theCountEqualsAScanAfterTheGatewayIsKilled() {
     for (int crash = 1; crash <= 2; crash++) {
       try (Writers writers = startWriters(crash * 1_000_000)) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.AdminClient;
 import io.quire.it.rig.Jvm;
+import io.quire.it.rig.LongRun;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -20,7 +21,6 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
-import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 
 // The limit only ends a run that hangs.
@@ -32,6 +32,7 @@ class DemoIT {
       Pattern.compile("-h (\\S+) -P (\\d+) -u (\\S+) -p(\\S+) (\\S+)");
 
   @Test
+  @LongRun
   void redoesAnInterruptedLoadAndReusesAWholeOne(@TempDir Path folder) throws Exception {
     Path data = folder.resolve("demo data");
     try (Demo interrupted = new Demo(data, 0)) {
@@ -70,7 +71,7 @@ class DemoIT {
   }
 
   @Test
-  @EnabledIfSystemProperty(named = "quire.demo.cluster", matches = "true")
+  @LongRun
   void takesThreeGatewaysThroughItsDrillAndStopsThem(@TempDir Path folder) throws Exception {
     try (Demo demo = new Demo(folder.resolve("demo"), 0, "--gateways=3")) {
       assertThat(demo.awaitOutput("Serving. "))

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Program;
 import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
@@ -24,6 +25,7 @@ import org.junit.jupiter.params.provider.FieldSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Pages and counts of real, skewed data in three layouts, and what they cost the servers. */
+@LongRun
 class FlightsIT {
   private static final List<String> LAYOUTS = List.of("by_flight", "by_carrier", "by_time");
   private static final String ASCENDING = " ORDER BY create_time, id";

@@ -7,6 +7,7 @@ import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Dialogue;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.MySql;
 import io.quire.it.rig.Samples;
 import io.quire.it.rig.Twin;
@@ -51,6 +52,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Hibernate, Flyway and Vert.x MySQL Client see what they see on one MySQL. */
+@LongRun
 class FrameworksIT {
   private static final String DATABASE = "frameworks";
   private static final String ORDERS =

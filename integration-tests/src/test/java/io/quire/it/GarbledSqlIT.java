@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Wire;
 import io.quire.router.wire.Capability;
 import io.quire.router.wire.CommandCode;
@@ -18,6 +19,7 @@ import org.junit.jupiter.api.Test;
  * Seeded damage to statements of every kind, for the parsers and planners that need a catalog. Any
  * answer will do except none, or a failure inside the gateway.
  */
+@LongRun
 class GarbledSqlIT {
   private static final String DATABASE = "garbled";
   private static final int ROUNDS = 1500;

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.quire.gateway.local.LocalServer;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import io.quire.it.rig.Writers;
@@ -154,6 +155,7 @@ class IdsIT {
   }
 
   @Test
+  @LongRun
   void idsAreUniqueOverGatewaysAndRestarts() throws IOException {
     try (Deployment second = new Deployment("ids_second", TABLES);
         Deployment first = new Deployment("ids_first", TABLES).serve();

@@ -6,6 +6,7 @@ import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Relay;
 import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
@@ -50,6 +51,7 @@ class LeaseIT {
   }
 
   @Test
+  @LongRun
   void aGatewayWithoutHomeServesLiveShardsUntilAChangeMissesIt() {
     a.run("CREATE TABLE t (id INT PRIMARY KEY)", "INSERT INTO t VALUES (1), (2)");
     String onLiveShard = "SELECT * FROM t WHERE id = 1";

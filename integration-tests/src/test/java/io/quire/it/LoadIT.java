@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Twin;
 import io.quire.it.rig.Workspace;
 import java.io.IOException;
@@ -194,6 +195,7 @@ class LoadIT {
   }
 
   @Test
+  @LongRun
   void aFileLargerThanTheHeapStreams() throws IOException {
     int rows = (Deployment.HEAP_MEGABYTES + 8) * 16;
     String text = "0123456789abcdef".repeat(4096);

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.quire.gateway.local.LocalServer;
 import io.quire.gateway.local.Programs;
+import io.quire.it.rig.LongRun;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -16,6 +17,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@LongRun
 class LocalServerIT {
   @Test
   void keepsItsDataThroughACrashAndAStop(@TempDir Path temporary) throws Exception {

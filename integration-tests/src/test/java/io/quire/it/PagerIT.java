@@ -6,6 +6,7 @@ import static io.quire.it.rig.Samples.time;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import java.util.ArrayList;
@@ -133,6 +134,7 @@ class PagerIT {
   }
 
   @Test
+  @LongRun
   void pagesThrough100000RowsWithOneTimestamp() {
     twin.create("t", COLUMNS);
     twin.fill(

@@ -9,6 +9,7 @@ import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.MySql;
 import io.quire.it.rig.Relay;
 import io.quire.it.rig.Servers;
@@ -23,6 +24,7 @@ import org.junit.jupiter.api.Test;
  * Home and one shard are on a server with a real replica. The other shard is elsewhere, so it keeps
  * rows whose ids a lagging replica has never heard of.
  */
+@LongRun
 class PromotionIT {
   private static final String COUNT = "SELECT COUNT(*) FROM t";
   private static final int LAGGING_ROWS = 2500;

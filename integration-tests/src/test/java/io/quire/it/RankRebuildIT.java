@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import io.quire.it.rig.Writers;
@@ -12,6 +13,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
 /** The rank index follows its rows, and pages stay right while it does. */
+@LongRun
 class RankRebuildIT {
   private static final int ROWS = 12_000;
   private static final String PAGE = "SELECT * FROM t ORDER BY create_time, id LIMIT 9000, 20";

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
@@ -94,6 +95,7 @@ class ReadOnlyIT {
   /** Last, since the other gateway leaves its own tables on the shards. */
   @Test
   @Order(Integer.MAX_VALUE)
+  @LongRun
   void followsAGatewayThatWrites() {
     deployment.stop();
     deployment.setMap(ownersMap);

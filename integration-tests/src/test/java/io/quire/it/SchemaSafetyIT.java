@@ -6,6 +6,7 @@ import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Program;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
@@ -89,6 +90,7 @@ class SchemaSafetyIT {
   }
 
   @Test
+  @LongRun
   void uninstallLeavesIdsUniqueAndWritersWorking() {
     try (Deployment own = new Deployment("leaving", MAP).serve();
         Shards servers = own.shards()) {

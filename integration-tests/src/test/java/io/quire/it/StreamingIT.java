@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import java.sql.ResultSet;
@@ -49,6 +50,7 @@ class StreamingIT {
   @ParameterizedTest
   @ValueSource(
       strings = {"plain", "t", "t ORDER BY id", "t ORDER BY create_time, id LIMIT 2000, 18000"})
+  @LongRun
   void aStalledClientGetsEveryRowAndHoldsUpNobody(String from) throws SQLException {
     List<String> ids = new ArrayList<>();
     try (Client slow = deployment.connect();

@@ -5,12 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.quire.it.rig.CacheFigures;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Redis;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
 /** Generated rounds with the cache on and {@link Revisits} between their statements. */
+@LongRun
 class GeneratedCacheIT {
   private static final int STATEMENTS = Integer.getInteger("quire.cache.statements", 2_000);
   private static final long FIRST_SEED = Long.getLong("quire.fuzz.seed", 1);
