@@ -1,5 +1,6 @@
 package io.quire.counter;
 
+import io.quire.router.admin.JobThreads;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.map.Database;
@@ -34,12 +35,9 @@ public final class CounterWatch implements AutoCloseable {
         map.shards().values().stream().collect(Collectors.groupingBy(Database::server)).values()) {
       CompletableFuture<Boolean> looked = new CompletableFuture<>();
       firstLooks.add(looked);
-      Thread thread =
-          new Thread(
-              () -> watch(new ServerWatch(vertx, shards, !map.readOnly()), looked),
-              "quire-counter-watch");
-      thread.setDaemon(true);
-      thread.start();
+      new JobThreads("quire-counter-watch")
+          .newThread(() -> watch(new ServerWatch(vertx, shards, !map.readOnly()), looked))
+          .start();
     }
     firstLooks.forEach(CompletableFuture::join);
   }

@@ -34,7 +34,7 @@ public final class RankRebuilder implements AutoCloseable {
   private final ShardMap map;
   private final LiveCatalog catalog;
   private final ScheduledExecutorService thread =
-      Executors.newSingleThreadScheduledExecutor(new JobThreads("quire-rebuild", () -> {}));
+      Executors.newSingleThreadScheduledExecutor(new JobThreads("quire-rebuild"));
 
   /** Each table's rows when its buckets were last counted, which is too dear for every look. */
   private final Map<String, Long> rowsWhenJudged = new HashMap<>();

@@ -3,9 +3,9 @@ package io.quire.counter.cache;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.quire.router.wire.Hashes;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
@@ -21,7 +21,7 @@ record Digest(String text) {
   private static final int SEAL_BYTES = 12;
 
   static Digest of(List<String> parts) {
-    MessageDigest sum = sha256();
+    MessageDigest sum = Hashes.sha256();
     for (String part : parts) {
       byte[] bytes = part.getBytes(UTF_8);
       sum.update(ByteBuffer.allocate(Integer.BYTES).putInt(bytes.length).array());
@@ -36,7 +36,7 @@ record Digest(String text) {
   }
 
   byte[] seal(byte[] content) {
-    MessageDigest sum = sha256();
+    MessageDigest sum = Hashes.sha256();
     sum.update(text.getBytes(US_ASCII));
     return ByteBuffer.allocate(SEAL_BYTES + content.length)
         .put(sum.digest(content), 0, SEAL_BYTES)
@@ -48,13 +48,5 @@ record Digest(String text) {
   byte @Nullable [] open(byte[] sealed) {
     byte[] content = Arrays.copyOfRange(sealed, Math.min(SEAL_BYTES, sealed.length), sealed.length);
     return MessageDigest.isEqual(seal(content), sealed) ? content : null;
-  }
-
-  private static MessageDigest sha256() {
-    try {
-      return MessageDigest.getInstance("SHA-256");
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException("Every Java has SHA-256", e);
-    }
   }
 }

@@ -7,6 +7,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import io.quire.counter.Backlog;
 import io.quire.counter.Census;
 import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.JobThreads;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.Database;
@@ -63,12 +64,7 @@ final class Probes implements AutoCloseable {
 
   private final Supplier<Context> context;
   private final ExecutorService threads =
-      Executors.newCachedThreadPool(
-          task -> {
-            Thread thread = new Thread(task, "quire-probe");
-            thread.setDaemon(true);
-            return thread;
-          });
+      Executors.newCachedThreadPool(new JobThreads("quire-probe"));
   private final Shared<Database, Ping> pings = new Shared<>(PING_LIFE, this::logIn);
   private final Shared<List<Database>, Map<String, Long>> backlogs =
       new Shared<>(COUNT_LIFE, this::readBacklogs);

@@ -7,6 +7,7 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Metrics;
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.Duties;
+import io.quire.router.admin.JobThreads;
 import io.quire.router.lease.ClusterKey;
 import io.quire.router.lease.Presence;
 import io.quire.router.map.ClusterRule;
@@ -48,6 +49,7 @@ import org.slf4j.LoggerFactory;
  * of none and does every job itself.
  */
 public final class Cluster implements Duties, Peers, AutoCloseable {
+  private static final JobThreads THREADS = new JobThreads("quire-cluster");
   private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
   private static final long SILENCE_NANOS = TimeUnit.SECONDS.toNanos(4);
   private static final int START_SECONDS = 15;
@@ -73,12 +75,12 @@ public final class Cluster implements Duties, Peers, AutoCloseable {
   private final Offers offers = new Offers(System::nanoTime);
   private final Map<String, Heard> heard = new ConcurrentHashMap<>();
   private final CountDownLatch tried = new CountDownLatch(1);
-  private final Thread watcher = daemon(this::watch);
+  private final Thread watcher = THREADS.newThread(this::watch);
 
   /** Keeps Hazelcast's calls off the event loops. */
   private final ExecutorService sender =
       new ThreadPoolExecutor(
-          1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(MOST_WAITING), Cluster::daemon);
+          1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(MOST_WAITING), THREADS);
 
   private volatile @Nullable Supplier<Link> joining;
   private volatile @Nullable Link link;
@@ -285,11 +287,5 @@ public final class Cluster implements Duties, Peers, AutoCloseable {
 
   private Status status() {
     return new Status(address(), self.listen(), self.isWell(), self.clients(), offers.standing());
-  }
-
-  private static Thread daemon(Runnable task) {
-    Thread thread = new Thread(task, "quire-cluster");
-    thread.setDaemon(true);
-    return thread;
   }
 }

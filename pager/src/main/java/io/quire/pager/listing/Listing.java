@@ -13,8 +13,7 @@ import io.quire.router.sql.Limit;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Tokens;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
+import io.quire.router.wire.Hashes;
 import java.util.HexFormat;
 import java.util.Set;
 
@@ -92,11 +91,7 @@ record Listing(ListingRule rule) {
   }
 
   private static String digestOf(String text) {
-    try {
-      byte[] hash = MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8));
-      return HexFormat.of().formatHex(hash).substring(0, DIGEST_LENGTH);
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException(e);
-    }
+    byte[] hash = Hashes.sha256().digest(text.getBytes(UTF_8));
+    return HexFormat.of().formatHex(hash).substring(0, DIGEST_LENGTH);
   }
 }

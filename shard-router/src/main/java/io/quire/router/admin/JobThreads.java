@@ -3,10 +3,16 @@ package io.quire.router.admin;
 import java.util.concurrent.ThreadFactory;
 
 /**
- * Threads for a background job that keeps a connection. The job of an earlier map ends while the
- * gateway goes on, so its thread must close that connection as it goes.
+ * Threads for a background job, which never keep the process alive.
+ *
+ * @param disconnect closes the connection that the job keeps. The job of an earlier map ends while
+ *     the gateway goes on, so its thread must do that as it goes.
  */
 public record JobThreads(String name, Runnable disconnect) implements ThreadFactory {
+  public JobThreads(String name) {
+    this(name, () -> {});
+  }
+
   @Override
   public Thread newThread(Runnable work) {
     Thread thread =

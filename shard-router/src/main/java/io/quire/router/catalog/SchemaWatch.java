@@ -2,6 +2,7 @@ package io.quire.router.catalog;
 
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.Births;
+import io.quire.router.admin.JobThreads;
 import io.quire.router.admin.ServerState;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
@@ -43,9 +44,7 @@ public final class SchemaWatch implements AutoCloseable {
             .distinct()
             .collect(Collectors.groupingBy(PhysicalTable::server))
             .values()) {
-      Thread thread = new Thread(new Rounds(tables), "quire-schema-watch");
-      thread.setDaemon(true);
-      thread.start();
+      new JobThreads("quire-schema-watch").newThread(new Rounds(tables)).start();
     }
   }
 

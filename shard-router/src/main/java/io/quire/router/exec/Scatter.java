@@ -3,11 +3,11 @@ package io.quire.router.exec;
 import io.quire.router.backend.Connection;
 import io.quire.router.catalog.Part;
 import io.quire.router.sql.Limit;
-import io.quire.router.sql.Select;
 import io.quire.router.txn.Steps;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
+import java.util.List;
 import java.util.function.IntFunction;
 
 /**
@@ -42,15 +42,7 @@ public record Scatter(Scan scan) implements Operator {
 
   /** One table's statement. */
   public byte[] sql(Part part) {
-    Select select = scan.select();
-    return scan.from(scan.selectList(), part, "", false)
-        .add(" ")
-        .add(select.grouping())
-        .add(select.orderBy().isEmpty() ? "" : " ORDER BY ")
-        .add(select.orderBy())
-        .add(new Limit(0, scan.limit().end()).sql() + " ")
-        .add(select.locking())
-        .build();
+    return SingleTable.sql(scan, part, List.of(), new Limit(0, scan.limit().end()));
   }
 
   @Override

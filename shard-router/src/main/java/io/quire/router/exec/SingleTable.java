@@ -2,6 +2,7 @@ package io.quire.router.exec;
 
 import io.quire.router.catalog.Part;
 import io.quire.router.schema.SortKey;
+import io.quire.router.sql.Limit;
 import io.quire.router.sql.Select;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.wire.Ok;
@@ -36,12 +37,17 @@ public record SingleTable(Scan scan, List<SortKey> completion) implements Operat
   }
 
   byte[] sql(Part part) {
+    return sql(scan, part, completion, scan.limit());
+  }
+
+  /** The whole query for one physical table. */
+  static byte[] sql(Scan scan, Part part, List<SortKey> completion, Limit limit) {
     Select select = scan.select();
     SqlBuilder sql = scan.from(scan.selectList(), part, "", false).add(" ").add(select.grouping());
     if (!select.orderBy().isEmpty()) {
       sql.add(" ORDER BY ").add(select.orderBy());
       completion.forEach(key -> sql.add(", " + key.orderSql()));
     }
-    return sql.add(scan.limit().sql() + " ").add(select.locking()).build();
+    return sql.add(limit.sql() + " ").add(select.locking()).build();
   }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnections;
+import io.quire.router.admin.JobThreads;
 import io.quire.router.error.ClusterErrors;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
@@ -68,7 +69,7 @@ public final class Lease implements AutoCloseable {
 
   /** It has at most one look waiting besides the regular one, which all who ask meanwhile share. */
   private final ScheduledExecutorService thread =
-      Executors.newSingleThreadScheduledExecutor(Lease::daemon);
+      Executors.newSingleThreadScheduledExecutor(new JobThreads("quire-lease"));
 
   private final AtomicReference<@Nullable Promise<Boolean>> next = new AtomicReference<>();
 
@@ -84,7 +85,8 @@ public final class Lease implements AutoCloseable {
     map.shards().values().stream()
         .collect(Collectors.groupingBy(Database::server))
         .forEach((server, shards) -> witnesses.put(server, new Witness(vertx, shards, term)));
-    this.witnessThreads = Executors.newScheduledThreadPool(witnesses.size(), Lease::daemon);
+    this.witnessThreads =
+        Executors.newScheduledThreadPool(witnesses.size(), new JobThreads("quire-lease"));
   }
 
   /** For a gateway that is starting, and has the schema lock. */
@@ -306,11 +308,5 @@ public final class Lease implements AutoCloseable {
     } finally {
       connection.close();
     }
-  }
-
-  private static Thread daemon(Runnable task) {
-    Thread thread = new Thread(task, "quire-lease");
-    thread.setDaemon(true);
-    return thread;
   }
 }

@@ -2,7 +2,6 @@ package io.quire.router.wire;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.util.Arrays;
 import java.util.Optional;
@@ -53,12 +52,8 @@ public enum AuthPlugin {
   }
 
   private byte[] digest(byte[]... parts) {
-    try {
-      MessageDigest digest = MessageDigest.getInstance(algorithm);
-      Arrays.stream(parts).forEach(digest::update);
-      return digest.digest();
-    } catch (GeneralSecurityException e) {
-      throw new IllegalStateException(e);
-    }
+    MessageDigest digest = Hashes.named(algorithm);
+    Arrays.stream(parts).forEach(digest::update);
+    return digest.digest();
   }
 }

@@ -7,9 +7,8 @@ import io.quire.router.admin.OwnNames;
 import io.quire.router.map.Database;
 import io.quire.router.map.Server;
 import io.quire.router.sql.SqlBuilder;
+import io.quire.router.wire.Hashes;
 import java.nio.ByteBuffer;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.Collection;
 import java.util.List;
 import java.util.StringJoiner;
@@ -46,13 +45,7 @@ public record Site(Database database, long id) {
   }
 
   static long hash(String text) {
-    try {
-      return ByteBuffer.wrap(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)))
-              .getLong()
-          >>> 1;
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException(e);
-    }
+    return ByteBuffer.wrap(Hashes.sha256().digest(text.getBytes(UTF_8))).getLong() >>> 1;
   }
 
   public Server server() {
