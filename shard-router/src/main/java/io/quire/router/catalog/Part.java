@@ -35,7 +35,8 @@ public record Part(
 
   /** As {@link TableSchema#indexFor}, for columns of the logical table. */
   public @Nullable Index indexFor(List<SortKey> order, List<Column> fixed) {
-    return isCast(order.stream().map(SortKey::column).toList()) || isCast(fixed)
+    return !casts.isEmpty()
+            && (isCast(order.stream().map(SortKey::column).toList()) || isCast(fixed))
         ? null
         : schema.indexFor(order, fixed);
   }
@@ -45,7 +46,7 @@ public record Part(
   }
 
   private boolean isCast(List<Column> key) {
-    return key.stream().anyMatch(column -> casts.containsKey(column.name()));
+    return !casts.isEmpty() && key.stream().anyMatch(column -> casts.containsKey(column.name()));
   }
 
   @Override

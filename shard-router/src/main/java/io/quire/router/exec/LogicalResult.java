@@ -11,10 +11,11 @@ import io.quire.router.txn.Connections;
 import io.quire.router.txn.Visibility;
 import io.quire.router.wire.ColumnDefinition;
 import io.quire.router.wire.Ok;
-import io.quire.router.wire.PayloadReader;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import java.nio.charset.Charset;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Supplier;
@@ -22,7 +23,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Passes on the results of many physical tables as one result of the logical table. */
 public final class LogicalResult implements RowSink {
-  private static final int FIELDS_BEFORE_LABEL = 4;
 
   private final Scan scan;
   private final RowSink sink;
@@ -83,7 +83,7 @@ public final class LogicalResult implements RowSink {
 
   @Override
   public void columns(List<byte[]> definitions) {
-    if (first != null && !labels(first).equals(labels(definitions))) {
+    if (first != null && !haveEqualLabels(first, definitions)) {
       throw Errors.tableUnavailable(
           scan.table().name(),
           "its physical tables have different columns. The gateway notices that within seconds. Try again.");
@@ -91,10 +91,11 @@ public final class LogicalResult implements RowSink {
     if (first == null) {
       first = definitions;
 
-      sink.columns(
-          definitions.stream()
-              .map(each -> ColumnDefinition.relocated(each, database, tableOf(each)))
-              .toList());
+      List<byte[]> logical = new ArrayList<>(definitions.size());
+      for (byte[] each : definitions) {
+        logical.add(ColumnDefinition.relocated(each, database, tableOf(each)));
+      }
+      sink.columns(logical);
     }
   }
 
@@ -131,17 +132,19 @@ public final class LogicalResult implements RowSink {
         .getBytes(charset);
   }
 
-  private static List<String> labels(List<byte[]> definitions) {
-    return definitions.stream().map(LogicalResult::label).toList();
+  private static boolean haveEqualLabels(List<byte[]> some, List<byte[]> others) {
+    boolean equal = some.size() == others.size();
+    for (int i = 0; equal && i < some.size(); i++) {
+      byte[] one = ColumnDefinition.label(some.get(i));
+      byte[] other = ColumnDefinition.label(others.get(i));
+      equal = Arrays.equals(one, other) || folded(one).equals(folded(other));
+    }
+    return equal;
   }
 
   /** In lower case, as MySQL compares the names of columns. */
-  private static String label(byte[] definition) {
-    PayloadReader in = new PayloadReader(definition);
-    for (int i = 0; i < FIELDS_BEFORE_LABEL; i++) {
-      in.lengthEncodedBytes();
-    }
-    return new String(in.lengthEncodedBytes(), UTF_8).toLowerCase(Locale.ROOT);
+  private static String folded(byte[] label) {
+    return new String(label, UTF_8).toLowerCase(Locale.ROOT);
   }
 
   /** The end of a read that took these statements. */

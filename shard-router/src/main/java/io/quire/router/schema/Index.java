@@ -17,6 +17,15 @@ public record Index(String name, List<String> columns, boolean unique, List<Key>
    */
   public record Key(String column, boolean descending) {}
 
+  boolean sortsBy(String column) {
+    for (Key key : keys) {
+      if (key.column.equals(column)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   public boolean isPrimary() {
     return name.equals("PRIMARY");
   }

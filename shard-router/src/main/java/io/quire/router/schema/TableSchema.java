@@ -1,9 +1,9 @@
 package io.quire.router.schema;
 
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,8 +35,15 @@ public record TableSchema(
 
   /** Whether no two rows can agree in all of these columns. */
   public boolean isUnique(List<Column> key) {
-    List<String> names = names(key.stream().filter(this::refusesNull).toList());
-    return indexes.stream().anyMatch(index -> index.unique() && names.containsAll(index.columns()));
+    List<Column> filled = new ArrayList<>(key);
+    filled.removeIf(column -> !refusesNull(column));
+    List<String> names = names(filled);
+    for (Index index : indexes) {
+      if (index.unique() && names.containsAll(index.columns())) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** An index that gives rows in the order of these columns. */
@@ -59,10 +66,11 @@ public record TableSchema(
    */
   public @Nullable Index indexFor(List<SortKey> order, List<Column> fixed) {
     List<String> idle = names(fixed);
-    List<SortKey> wanted = order.stream().filter(key -> !fixed.contains(key.column())).toList();
+    List<SortKey> wanted = new ArrayList<>(order);
+    wanted.removeIf(key -> fixed.contains(key.column()));
     for (Index index : indexes) {
-      List<Index.Key> keys =
-          keysWithPrimary(index).filter(key -> !idle.contains(key.column())).toList();
+      List<Index.Key> keys = keysWithPrimary(index);
+      keys.removeIf(key -> idle.contains(key.column()));
       if (startsWith(keys, wanted, false) || startsWith(keys, wanted, true)) {
         return index;
       }
@@ -70,23 +78,29 @@ public record TableSchema(
     return null;
   }
 
-  private Stream<Index.Key> keysWithPrimary(Index index) {
-    return Stream.concat(
-        index.keys().stream(),
-        indexes.stream()
-            .filter(Index::isPrimary)
-            .flatMap(primary -> primary.keys().stream())
-            .filter(
-                key -> index.keys().stream().noneMatch(own -> own.column().equals(key.column()))));
+  // Loops and not streams here and below, since each page asks this of each table several times.
+  private List<Index.Key> keysWithPrimary(Index index) {
+    List<Index.Key> keys = new ArrayList<>(index.keys());
+    for (Index primary : indexes) {
+      if (primary.isPrimary()) {
+        for (Index.Key key : primary.keys()) {
+          if (!index.sortsBy(key.column())) {
+            keys.add(key);
+          }
+        }
+      }
+    }
+    return keys;
   }
 
   private static boolean startsWith(List<Index.Key> keys, List<SortKey> order, boolean backwards) {
-    return keys.size() >= order.size()
-        && IntStream.range(0, order.size())
-            .allMatch(
-                i ->
-                    order.get(i).column().isNamed(keys.get(i).column())
-                        && order.get(i).descending() == (keys.get(i).descending() != backwards));
+    boolean alike = keys.size() >= order.size();
+    for (int i = 0; alike && i < order.size(); i++) {
+      alike =
+          order.get(i).column().isNamed(keys.get(i).column())
+              && order.get(i).descending() == (keys.get(i).descending() != backwards);
+    }
+    return alike;
   }
 
   private boolean refusesNull(Column column) {
@@ -95,6 +109,8 @@ public record TableSchema(
   }
 
   private static List<String> names(List<Column> columns) {
-    return columns.stream().map(column -> column.name().toLowerCase(Locale.ROOT)).toList();
+    List<String> names = new ArrayList<>(columns.size());
+    columns.forEach(column -> names.add(column.name().toLowerCase(Locale.ROOT)));
+    return names;
   }
 }

@@ -2,6 +2,7 @@ package io.quire.router.wire;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import java.util.ArrayList;
 import java.util.List;
 
 /** Turns the rows of one result from the text protocol into the binary one, or back. */
@@ -9,17 +10,26 @@ public final class BinaryRows {
   /** A row's bitmap of NULLs leaves its first two bits unused. */
   private static final int FIRST_BIT = 2;
 
+  /** About how much longer a value can be in the other protocol. */
+  private static final int BYTES_GAINED = 8;
+
   private final List<ColumnType> types;
   private final int bitmapBytes;
 
   public BinaryRows(List<byte[]> definitions) {
-    this.types = definitions.stream().map(ColumnType::of).toList();
+    this.types = new ArrayList<>(definitions.size());
+    definitions.forEach(each -> types.add(ColumnType.of(each)));
     this.bitmapBytes = (types.size() + FIRST_BIT + 7) / 8;
   }
 
   /** Whether some column's values are rounded in the text rows that a server writes. */
   public boolean isRoundedInText() {
-    return types.stream().anyMatch(ColumnType::isRoundedInText);
+    for (ColumnType type : types) {
+      if (type.isRoundedInText()) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** Whether {@link #toText} gives the very bytes that a server would. */
@@ -38,7 +48,7 @@ public final class BinaryRows {
   public byte[] fromText(byte[] row) {
     PayloadReader in = new PayloadReader(row);
     byte[] head = new byte[1 + bitmapBytes];
-    PayloadWriter out = new PayloadWriter().bytes(head);
+    PayloadWriter out = new PayloadWriter(row.length + BYTES_GAINED * types.size()).bytes(head);
     for (int i = 0; i < types.size(); i++) {
       byte[] value = in.value();
       if (value == null) {
@@ -56,12 +66,12 @@ public final class BinaryRows {
   public byte[] toText(byte[] row) {
     PayloadReader in = new PayloadReader(row).skip(1);
     byte[] nulls = in.bytes(bitmapBytes);
-    PayloadWriter out = new PayloadWriter();
+    PayloadWriter out = new PayloadWriter(row.length + BYTES_GAINED * types.size());
     for (int i = 0; i < types.size(); i++) {
       if ((nulls[(i + FIRST_BIT) / 8] & (1 << ((i + FIRST_BIT) % 8))) != 0) {
         out.fixed(1, PayloadReader.NULL);
       } else {
-        out.lengthEncodedBytes(read(in, types.get(i)));
+        read(in, types.get(i), out);
       }
     }
     return out.build();
@@ -81,19 +91,23 @@ public final class BinaryRows {
         : Double.longBitsToDouble(in.wide(8));
   }
 
-  private static byte[] read(PayloadReader in, ColumnType type) {
+  private static void read(PayloadReader in, ColumnType type, PayloadWriter out) {
     int code = type.code();
     if (type.isInteger()) {
-      return readInteger(in, ColumnType.integerWidth(code), type.unsigned()).getBytes(US_ASCII);
+      int width = ColumnType.integerWidth(code);
+      out.lengthEncodedBytes(readInteger(in, width, type.unsigned()).getBytes(US_ASCII));
+      return;
     }
-    return switch (code) {
+    switch (code) {
       case ColumnType.FLOAT, ColumnType.DOUBLE ->
-          Double.toString(readReal(in, code)).getBytes(US_ASCII);
-      case ColumnType.DATE, ColumnType.DATETIME, ColumnType.TIMESTAMP, ColumnType.TIME ->
-          BinaryTimes.read(new PayloadReader(in.lengthEncodedBytes()), code, type.decimals())
-              .getBytes(US_ASCII);
-      default -> in.lengthEncodedBytes();
-    };
+          out.lengthEncodedBytes(Double.toString(readReal(in, code)).getBytes(US_ASCII));
+      case ColumnType.DATE, ColumnType.DATETIME, ColumnType.TIMESTAMP, ColumnType.TIME -> {
+        int start = out.startValue();
+        BinaryTimes.read(new PayloadReader(in.lengthEncodedBytes()), code, type.decimals(), out);
+        out.endValue(start);
+      }
+      default -> in.copyValueTo(out);
+    }
   }
 
   private static void write(byte[] text, int code, PayloadWriter out) {

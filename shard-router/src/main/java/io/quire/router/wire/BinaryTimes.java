@@ -1,5 +1,7 @@
 package io.quire.router.wire;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import io.quire.router.error.Errors;
 
 /** Dates and times between the binary protocol and the text that MySQL prints. */
@@ -14,30 +16,36 @@ public final class BinaryTimes {
 
   /** Reads a DATE, DATETIME, TIMESTAMP or TIME, with this many digits of its fraction. */
   public static String read(PayloadReader value, int code, int decimals) {
-    StringBuilder text = new StringBuilder();
+    PayloadWriter text = new PayloadWriter();
+    read(value, code, decimals, text);
+    return new String(text.build(), US_ASCII);
+  }
+
+  static void read(PayloadReader value, int code, int decimals, PayloadWriter text) {
     if (code == ColumnType.TIME) {
-      text.append(next(value, 1) == 0 ? "" : "-");
-      pad(text, next(value, 4) * 24 + next(value, 1), 2);
-    } else {
-      pad(text, next(value, 2), 4).append('-');
-      pad(text, next(value, 1), 2).append('-');
-      pad(text, next(value, 1), 2);
-      if (code == ColumnType.DATE) {
-        return text.toString();
+      if (next(value, 1) != 0) {
+        text.fixed(1, '-');
       }
-      pad(text.append(' '), next(value, 1), 2);
+      text.digits(next(value, 4) * 24 + next(value, 1), 2);
+    } else {
+      text.digits(next(value, 2), 4).fixed(1, '-');
+      text.digits(next(value, 1), 2).fixed(1, '-').digits(next(value, 1), 2);
+      if (code == ColumnType.DATE) {
+        return;
+      }
+      text.fixed(1, ' ').digits(next(value, 1), 2);
     }
-    pad(text.append(':'), next(value, 1), 2);
-    pad(text.append(':'), next(value, 1), 2);
-    long micros = next(value, 4);
-    if (micros > 999_999) {
+    text.fixed(1, ':').digits(next(value, 1), 2).fixed(1, ':').digits(next(value, 1), 2);
+    long fraction = next(value, 4);
+    if (fraction > 999_999) {
       throw Errors.malformedPacket();
     }
     if (decimals > 0) {
-      pad(text.append('.'), micros, MICROS);
-      text.setLength(text.length() - Math.max(0, MICROS - decimals));
+      for (int dropped = decimals; dropped < MICROS; dropped++) {
+        fraction /= 10;
+      }
+      text.fixed(1, '.').digits(fraction, Math.min(decimals, MICROS));
     }
-    return text.toString();
   }
 
   /** Writes a value with its length, leaving out the zeros at its end as MySQL does. */
@@ -84,10 +92,5 @@ public final class BinaryTimes {
 
   private static long next(PayloadReader value, int width) {
     return value.hasMore() ? value.wide(width) : 0;
-  }
-
-  private static StringBuilder pad(StringBuilder text, long number, int width) {
-    String digits = Long.toString(number);
-    return text.append("0".repeat(Math.max(0, width - digits.length()))).append(digits);
   }
 }

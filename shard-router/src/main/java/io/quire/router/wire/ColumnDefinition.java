@@ -56,6 +56,10 @@ public final class ColumnDefinition {
     return new PayloadReader(definition).skipValues(3).lengthEncodedBytes();
   }
 
+  public static byte[] label(byte[] definition) {
+    return new PayloadReader(definition).skipValues(4).lengthEncodedBytes();
+  }
+
   /** The column's own name, whatever its label. */
   public static byte[] column(byte[] definition) {
     return new PayloadReader(definition).skipValues(5).lengthEncodedBytes();

@@ -68,6 +68,13 @@ public final class PayloadReader {
     return bytes(lengthEncoded());
   }
 
+  /** Passes on a length and so many bytes. */
+  void copyValueTo(PayloadWriter out) {
+    int start = position;
+    skip(lengthEncoded());
+    out.bytes(payload, start, position - start);
+  }
+
   /** One value of a text row. */
   public byte @Nullable [] value() {
     return skipNull() ? null : lengthEncodedBytes();

@@ -2,16 +2,27 @@ package io.quire.router.wire;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.io.ByteArrayOutputStream;
+import java.util.Arrays;
 
 /** Builds one packet's payload, field by field. */
 public final class PayloadWriter {
-  private final ByteArrayOutputStream out = new ByteArrayOutputStream(64);
+  // A ByteArrayOutputStream would take a lock for each byte.
+  private byte[] out;
+  private int length;
+
+  public PayloadWriter() {
+    this(64);
+  }
+
+  PayloadWriter(int likelyBytes) {
+    out = new byte[likelyBytes];
+  }
 
   /** A little-endian integer of up to eight bytes. */
   public PayloadWriter fixed(int width, long value) {
+    makeRoom(width);
     for (int i = 0; i < width; i++) {
-      out.write((int) (value >>> (8 * i)));
+      out[length++] = (byte) (value >>> (8 * i));
     }
     return this;
   }
@@ -27,8 +38,38 @@ public final class PayloadWriter {
   }
 
   public PayloadWriter bytes(byte[] bytes) {
-    out.writeBytes(bytes);
+    return bytes(bytes, 0, bytes.length);
+  }
+
+  PayloadWriter bytes(byte[] bytes, int from, int count) {
+    makeRoom(count);
+    System.arraycopy(bytes, from, out, length, count);
+    length += count;
     return this;
+  }
+
+  /** A number that is not negative, in decimal, with zeros before it up to this width. */
+  PayloadWriter digits(long number, int width) {
+    int count = 1;
+    for (long rest = number / 10; rest > 0 || count < width; rest /= 10) {
+      count++;
+    }
+    makeRoom(count);
+    length += count;
+    long rest = number;
+    for (int i = 1; i <= count; i++, rest /= 10) {
+      out[length - i] = (byte) ('0' + rest % 10);
+    }
+    return this;
+  }
+
+  /** Starts a value of at most 250 bytes whose length is not known yet, and gives its place. */
+  int startValue() {
+    return fixed(1, 0).length;
+  }
+
+  void endValue(int start) {
+    out[start - 1] = (byte) (length - start);
   }
 
   public PayloadWriter lengthEncodedBytes(byte[] bytes) {
@@ -40,6 +81,12 @@ public final class PayloadWriter {
   }
 
   public byte[] build() {
-    return out.toByteArray();
+    return Arrays.copyOf(out, length);
+  }
+
+  private void makeRoom(int more) {
+    if (more > out.length - length) {
+      out = Arrays.copyOf(out, Math.max(Math.addExact(length, more), 2 * out.length));
+    }
   }
 }
