@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * <pre>
  * Merge with a large offset, in page key order or a unique order of an index  becomes  TwoPhasePage
  * Merge after a row constructor  becomes  Merge that starts in the index at that row
+ * Merge of scattered rows  becomes  Merge that first asks each table for its fair share
  * a page of a UNION ALL, which would be gathered  becomes  UnionPage
  * </pre>
  */
@@ -47,9 +48,11 @@ public final class PageRule implements SelectRule {
       return new TwoPhasePage(scan, hints, cache);
     }
     String range = filter.rangeSql();
-    return range.isEmpty()
+    long end = scan.limit().end();
+    long share = end <= FairShare.MOST_ROWS && filter.isSteady() ? FairShare.of(scan) : end;
+    return range.isEmpty() && share == end
         ? null
-        : new Merge(scan, range, scan.limit(), part -> scan.limit().end());
+        : new Merge(scan, range, scan.limit(), part -> end, share);
   }
 
   @Override

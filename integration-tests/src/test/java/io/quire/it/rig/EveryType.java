@@ -45,11 +45,18 @@ public final class EveryType {
 
   public static final int ROWS = 5;
 
+  /** The columns whose text the gateway cannot make from a binary row. */
+  public static final List<String> PRINTED_OTHERWISE = List.of("iz", "fl", "db", "dx", "ye");
+
   private EveryType() {}
 
   /** All but {@code id}. */
   public static List<String> columns() {
     return COLUMNS.stream().map(column -> column.get(0)).toList();
+  }
+
+  public static List<String> printedAlike() {
+    return columns().stream().filter(name -> !PRINTED_OTHERWISE.contains(name)).toList();
   }
 
   public static String definition() {

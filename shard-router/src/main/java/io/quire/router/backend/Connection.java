@@ -39,7 +39,7 @@ public final class Connection {
   private final Deque<Exchange> pending = new ArrayDeque<>();
   private final Deque<Runnable> postponed = new ArrayDeque<>();
   private final Traffic traffic = new Traffic();
-  private final ServerStatements statements = new ServerStatements(this);
+  private final ServerStatements statements;
   private Variables variables = Variables.NONE;
   private boolean inTransaction;
 
@@ -63,6 +63,7 @@ public final class Connection {
     this.socket = socket;
     this.channel = new PacketChannel(socket, Integer.MAX_VALUE, new Replies());
     this.outbox = new Outbox(context, channel);
+    this.statements = new ServerStatements(this, outbox);
   }
 
   Future<Void> logIn(Server server, @Nullable String database) {
@@ -113,19 +114,24 @@ public final class Connection {
         : query(CommandCode.QUERY, sql, sink, true);
   }
 
-  /** Only outside a transaction: a prepared statement cannot carry a {@link #label}. */
+  /** Its reply may come after those of later statements. */
   public Future<Ok> query(Reusable query, long[] values, RowSink sink) {
-    return statements.run(query, values, variables.values(), sink, true);
+    return statements.run(
+        query, values, variables.values(), sink, true, () -> query(query.with(values), sink));
   }
 
   /** All rows of a query of the gateway's own that gives few, and is worth keeping prepared. */
   public Future<List<TextRow>> rowsAgain(byte[] sql, boolean interruptible) {
     List<TextRow> rows = new ArrayList<>();
     RowSink sink = row -> rows.add(new TextRow(row));
-    return (outbox.isLabelled()
-            ? query(CommandCode.QUERY, sql, sink, interruptible)
-            : statements.run(
-                new Reusable(sql), new long[0], variables.values(), sink, interruptible))
+    return statements
+        .run(
+            new Reusable(List.of(sql)),
+            new long[0],
+            variables.values(),
+            sink,
+            interruptible,
+            () -> query(CommandCode.QUERY, sql, sink, interruptible))
         .map(rows);
   }
 

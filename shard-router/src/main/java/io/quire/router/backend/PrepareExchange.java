@@ -13,6 +13,7 @@ final class PrepareExchange implements Exchange {
   private byte[] statementId = {};
   private int columns;
   private int parameters;
+  private int warnings;
 
   Future<Signature> result() {
     return result.future();
@@ -23,6 +24,10 @@ final class PrepareExchange implements Exchange {
     return statementId;
   }
 
+  boolean hasWarnings() {
+    return warnings > 0;
+  }
+
   @Override
   public boolean accept(byte[] payload) {
     if (statementId.length == 0) {
@@ -30,6 +35,7 @@ final class PrepareExchange implements Exchange {
       statementId = in.bytes(4);
       columns = in.fixed(2);
       parameters = in.fixed(2);
+      warnings = in.skip(1).fixed(2);
     } else {
       definitions.add(payload);
     }

@@ -2,9 +2,10 @@ package io.quire.router.backend;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import io.quire.router.sql.QueryShape;
+import io.quire.router.wire.PayloadWriter;
 import java.util.Arrays;
-import java.util.Collections;
+import java.util.List;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,25 +13,14 @@ import org.jspecify.annotations.Nullable;
  * text.
  */
 public final class Reusable {
-  private static final byte[] MARKER = {'?'};
-
-  private final @Nullable QueryShape shape;
+  private final List<byte[]> pieces;
   private final byte[] marked;
   private final int hash;
 
-  /** A marker must mean the same as an integer in each of its slots. */
-  public Reusable(QueryShape shape) {
-    this(shape, shape.filledWith(Collections.nCopies(shape.slots(), MARKER)));
-  }
-
-  /** One without slots. */
-  Reusable(byte[] sql) {
-    this(null, sql);
-  }
-
-  private Reusable(@Nullable QueryShape shape, byte[] marked) {
-    this.shape = shape;
-    this.marked = marked;
+  /** Takes the text around the integers. A marker must mean the same as an integer in each gap. */
+  public Reusable(List<byte[]> pieces) {
+    this.pieces = pieces;
+    this.marked = filled(gap -> "?");
     this.hash = Arrays.hashCode(marked);
   }
 
@@ -38,13 +28,17 @@ public final class Reusable {
     return marked;
   }
 
-  byte[] with(long[] values) {
-    return shape == null
-        ? marked
-        : shape.filledWith(
-            Arrays.stream(values)
-                .mapToObj(value -> Long.toString(value).getBytes(US_ASCII))
-                .toList());
+  /** Its text with these values. */
+  public byte[] with(long[] values) {
+    return filled(gap -> Long.toString(values[gap]));
+  }
+
+  private byte[] filled(IntFunction<String> filling) {
+    PayloadWriter sql = new PayloadWriter().bytes(pieces.get(0));
+    for (int i = 1; i < pieces.size(); i++) {
+      sql.bytes(filling.apply(i - 1).getBytes(US_ASCII)).bytes(pieces.get(i));
+    }
+    return sql.build();
   }
 
   @Override

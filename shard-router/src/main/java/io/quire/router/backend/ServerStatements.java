@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,9 +42,11 @@ final class ServerStatements {
   }
 
   private final Connection connection;
+  private final Outbox outbox;
   private final Map<Reusable, Kept> kept = new HashMap<>();
 
-  ServerStatements(Connection connection) {
+  ServerStatements(Connection connection, Outbox outbox) {
+    this.outbox = outbox;
     this.connection = connection;
   }
 
@@ -53,14 +56,19 @@ final class ServerStatements {
       long[] values,
       Map<String, String> variables,
       RowSink sink,
-      boolean interruptible) {
+      boolean interruptible,
+      Supplier<Future<Ok>> asText) {
+    // Only text can carry a label.
+    if (outbox.isLabelled()) {
+      return asText.get();
+    }
     Kept statement = kept.get(query);
     if (statement == null) {
       prepareIfRoom(query, variables);
     }
     if (statement == null || statement.id == null || !statement.variables.equals(variables)) {
       closeIdle();
-      return asText(query, values, sink, interruptible);
+      return asText.get();
     }
     statement.usedAt = System.nanoTime();
     AsText rows = new AsText(sink);
@@ -71,17 +79,11 @@ final class ServerStatements {
               if (rows.unfaithful || (failure != null && SqlError.is(failure, GONE))) {
                 close(statement);
                 return failure == null || SqlError.is(failure, GONE)
-                    ? asText(query, values, sink, interruptible)
+                    ? asText.get()
                     : Future.failedFuture(failure);
               }
               return failure == null ? Future.succeededFuture(ok) : Future.failedFuture(failure);
             });
-  }
-
-  private Future<Ok> asText(Reusable query, long[] values, RowSink sink, boolean interruptible) {
-    return interruptible
-        ? connection.query(query.with(values), sink)
-        : connection.query(CommandCode.QUERY, query.with(values), sink, false);
   }
 
   /** The connection has been reset, which closes all statements. */
@@ -94,7 +96,16 @@ final class ServerStatements {
       Kept statement = new Kept(variables);
       kept.put(query, statement);
       PrepareExchange prepare = new PrepareExchange();
-      prepare.result().onSuccess(ignored -> statement.id = prepare.statementId());
+      prepare
+          .result()
+          .onSuccess(
+              ignored -> {
+                statement.id = prepare.statementId();
+                // Text would raise them each time, as for a mistaken hint.
+                if (prepare.hasWarnings()) {
+                  close(statement);
+                }
+              });
       connection.send(CommandCode.STMT_PREPARE, query.withMarkers(), prepare);
     }
   }

@@ -1,5 +1,7 @@
 package io.quire.router.exec;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.router.catalog.Part;
 import io.quire.router.error.Errors;
 import io.quire.router.map.Server;
@@ -24,11 +26,30 @@ import org.jspecify.annotations.Nullable;
  *
  * @param start a condition that all rows of the page and none of those already skipped meet
  * @param rowsNeeded the most rows of each table, from the start, that can reach into the page
+ * @param share the most rows that a table is asked for at first. If that is too few, all are read
+ *     again, so it needs a snapshot, a steady filter and an order without ties.
  */
-public record Merge(Scan scan, String start, Limit page, ToLongFunction<Part> rowsNeeded)
+public record Merge(
+    Scan scan, String start, Limit page, ToLongFunction<Part> rowsNeeded, long share)
     implements Operator {
   private static final int MEMORY_BYTES = 1 << 20;
   private static final int LEAST_RUN_BYTES = 8 << 10;
+
+  /** Sends a statement, whose rows go to the reader. */
+  interface Sending {
+    Future<Ok> send(LogicalResult result, Connections connections, RowSink reader);
+  }
+
+  /**
+   * One statement.
+   *
+   * @param inTurn whether it is answered before those that are sent after it
+   */
+  record Request(List<Part> parts, boolean inTurn, Sending sending) {}
+
+  public Merge(Scan scan, String start, Limit page, ToLongFunction<Part> rowsNeeded) {
+    this(scan, start, page, rowsNeeded, Long.MAX_VALUE);
+  }
 
   public Merge(Scan scan) {
     this(scan, "", scan.limit(), part -> scan.limit().count() == 0 ? 0 : scan.limit().end());
@@ -46,38 +67,82 @@ public record Merge(Scan scan, String start, Limit page, ToLongFunction<Part> ro
 
   /** Runs inside a read that is already under way. */
   public Future<Ok> runOn(Connections connections, Execution execution, RowSink sink) {
+    return send(requests(), connections, execution, sink);
+  }
+
+  Future<Ok> send(
+      List<Request> requests, Connections connections, Execution execution, RowSink sink) {
     SpillFile spill =
         new SpillFile(execution.context(), execution.catalog().map().limits().spillBytes());
     return LogicalResult.open(scan, execution, connections, sink)
-        .compose(result -> merge(connections, spill, result))
+        .compose(result -> merge(requests, connections, execution, spill, result))
         .andThen(ignored -> spill.close());
   }
 
-  private Future<Ok> merge(Connections connections, SpillFile spill, LogicalResult result) {
+  private List<Request> requests() {
+    return scan.statements(this::query).stream()
+        .map(
+            statement ->
+                new Request(
+                    statement.parts(),
+                    true,
+                    (result, connections, reader) -> result.send(statement, connections, reader)))
+        .toList();
+  }
+
+  private Future<Ok> merge(
+      List<Request> requests,
+      Connections connections,
+      Execution execution,
+      SpillFile spill,
+      LogicalResult result) {
     int visible = scan.visibleColumns();
     Merger merger = new Merger(scan.order(), visible, page, result);
     Map<Server, Part> lastOnServer = new HashMap<>();
     scan.parts().forEach(part -> lastOnServer.put(part.server(), part));
     int memory = Math.max(LEAST_RUN_BYTES, MEMORY_BYTES / scan.parts().size());
     List<Future<Ok>> replies = new ArrayList<>();
-    for (Scan.Statement statement : scan.statements(this::query)) {
-      Feed feed = new Feed(statement.parts(), visible, merger, result);
-      for (Part part : statement.parts()) {
-        Run run = new Run(spill, part.equals(lastOnServer.get(part.server())), memory);
+    for (Request request : requests) {
+      Feed feed = new Feed(request.parts, visible, merger, result);
+      for (Part part : request.parts) {
+        boolean last =
+            request.inTurn
+                && part.position() == requireNonNull(lastOnServer.get(part.server())).position();
+        Run run = new Run(spill, last, memory);
         feed.runs.add(run);
-        merger.add(part, run);
+        merger.add(part, run, share < rowsNeeded.applyAsLong(part) ? share : Long.MAX_VALUE);
       }
       replies.add(
-          result
-              .send(statement, connections, feed)
+          request
+              .sending
+              .send(result, connections, feed)
               .onComplete(ok -> feed.runs.forEach(Run::complete), merger::fail));
     }
     merger.pump();
     return Future.join(merger.done(), Future.join(replies))
-        .map(ignored -> LogicalResult.end(replies.stream().map(Future::result).toList()));
+        .compose(
+            ignored -> {
+              long owed = merger.rowsOwed();
+              if (owed == 0) {
+                return Future.succeededFuture(
+                    LogicalResult.end(replies.stream().map(Future::result).toList()));
+              }
+              execution.diagnostics().forgetWarnings();
+              Merge rest = new Merge(scan, start, new Limit(page.end() - owed, owed), rowsNeeded);
+              return rest.merge(rest.requests(), connections, execution, spill, result);
+            });
+  }
+
+  long rowsAsked(Part part) {
+    return Math.min(share, rowsNeeded.applyAsLong(part));
   }
 
   private SqlBuilder query(Part part) {
+    return upToLimit(part).add(Long.toString(rowsAsked(part)));
+  }
+
+  /** A table's statement, without the number of its LIMIT. */
+  SqlBuilder upToLimit(Part part) {
     SqlBuilder sql =
         scan.selectList().add(scan.order().isEmpty() ? "" : ", " + scan.orderValuesSql());
     if (scan.visibility() == Visibility.PER_STATEMENT) {
@@ -85,7 +150,7 @@ public record Merge(Scan scan, String start, Limit page, ToLongFunction<Part> ro
     }
     // Even a read of all rows has a LIMIT, without which a UNION would drop the ORDER BY.
     return scan.from(sql, part, start, !scan.order().isEmpty() && page.count() < Long.MAX_VALUE)
-        .add(scan.orderSql() + " LIMIT " + rowsNeeded.applyAsLong(part));
+        .add(scan.orderSql() + " LIMIT ");
   }
 
   @Override

@@ -24,13 +24,15 @@ final class Merger {
   private static final class Head {
     private final Part part;
     private final Run run;
+    private long untilCut;
     private byte[] row = {};
     private int visibleBytes;
     private @Nullable RowKey key;
 
-    Head(Part part, Run run) {
+    Head(Part part, Run run, long cutAfter) {
       this.part = part;
       this.run = run;
+      this.untilCut = cutAfter;
     }
   }
 
@@ -45,6 +47,7 @@ final class Merger {
   private long toSend;
   private boolean pumping;
   private boolean blocked;
+  private boolean atCut;
 
   /** Each row is its visible columns, then its sort values. */
   Merger(List<SortKey> order, int visibleColumns, Limit limit, RowSink sink) {
@@ -66,8 +69,18 @@ final class Merger {
   }
 
   void add(Part part, Run run) {
+    add(part, run, Long.MAX_VALUE);
+  }
+
+  /** A run of {@code cutAfter} rows may not be all of its table, so the merge stops at its end. */
+  void add(Part part, Run run, long cutAfter) {
     runs.add(run);
-    spent.add(new Head(part, run));
+    spent.add(new Head(part, run, cutAfter));
+  }
+
+  /** How many rows the page still lacks, if the merge has stopped at a cut run, or else 0. */
+  long rowsOwed() {
+    return atCut ? toSend : 0;
   }
 
   Future<Void> done() {
@@ -99,7 +112,7 @@ final class Merger {
   }
 
   private void step() {
-    if (toSend == 0 || (spent.isEmpty() && offering.isEmpty())) {
+    if (toSend == 0 || atCut || (spent.isEmpty() && offering.isEmpty())) {
       done.complete();
       runs.forEach(Run::discard);
     } else if (spent.isEmpty()) {
@@ -114,6 +127,7 @@ final class Merger {
     if (row != null) {
       PayloadReader in = new PayloadReader(row).skipValues(visibleColumns);
       head.row = row;
+      head.untilCut--;
       head.visibleBytes = in.position();
       RowKey key = new RowKey(in, order.size());
       if (head.key != null && key.compareTo(head.key, order) < 0) {
@@ -122,7 +136,7 @@ final class Merger {
       head.key = key;
       offering.add(spent.removeFirst());
     } else if (head.run.isExhausted()) {
-      spent.removeFirst();
+      atCut = spent.removeFirst().untilCut == 0;
     } else {
       blocked = true;
       resumeAfter(head.run.more());

@@ -18,27 +18,31 @@ import io.quire.router.sql.Tokens;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The plan of all queries of one shape: plain columns of the rows in which some integer columns,
  * the shard key among them, have given values. Only the table depends on those values.
  */
-public final class PointQuery {
+final class PointQuery implements KeptPlan {
   private final SingleTable sample;
   private final int keySlot;
+  private final boolean findsOneRow;
   private final Map<Integer, Reusable> byTable = new ConcurrentHashMap<>();
 
-  private PointQuery(SingleTable sample, int keySlot) {
+  private PointQuery(SingleTable sample, int keySlot, boolean findsOneRow) {
     this.sample = sample;
     this.keySlot = keySlot;
+    this.findsOneRow = findsOneRow;
   }
 
   /** Null unless the plan for this query holds for any values in its shape's slots. */
-  public static @Nullable PointQuery of(SingleTable plan, QueryShape shape) {
+  static @Nullable PointQuery of(SingleTable plan, QueryShape shape) {
     Scan scan = plan.scan();
     ShardedTable table = scan.table();
     Tokens tokens = scan.select().tokens();
@@ -49,6 +53,7 @@ public final class PointQuery {
       return null;
     }
     int keySlot = -1;
+    List<Column> fixed = new ArrayList<>();
     for (Span each : conjuncts) {
       int slot = shape.slotAt(each.to() - 1);
       ColumnName name =
@@ -62,11 +67,13 @@ public final class PointQuery {
       if (column == null || column.kind() != TypeKind.INTEGER) {
         return null;
       }
+      fixed.add(column);
       keySlot = table.placement().keyType().column().isNamed(column.name()) ? slot : keySlot;
     }
     return keySlot < 0 || !new ShortReads(scan.over(table.parts())).isShort()
         ? null
-        : new PointQuery(plan, keySlot);
+        : new PointQuery(
+            plan, keySlot, table.parts().stream().allMatch(part -> part.isUnique(fixed)));
   }
 
   private static boolean readsPlainColumns(Scan scan) {
@@ -78,26 +85,57 @@ public final class PointQuery {
         && scan.selectsOnlyColumns();
   }
 
+  @Override
   public long offset() {
     return sample.scan().limit().offset();
   }
 
-  /** For a statement that is a transaction by itself. */
+  @Override
   public Future<Ok> run(long[] values, Execution execution, RowSink sink) {
+    execution.noteStrategy(SingleTable.class.getSimpleName());
     Scan scan = sample.scan();
     int position = requireNonNull(scan.table().placement()).tableOf(Key.of(values[keySlot]));
     Part part = scan.table().parts().get(position);
     Reusable query = byTable.computeIfAbsent(position, ignored -> queryOf(part));
-    return execution.readOne(
-        part.server(),
-        connection ->
-            connection
-                .query(query, values, new LogicalResult(scan, execution, sink))
-                .compose(ok -> execution.diagnostics().noteWarnings(connection, ok, text -> text)));
+    LogicalResult result = new LogicalResult(scan, execution, sink);
+    Supplier<Future<Ok>> alone =
+        () ->
+            execution.readOne(
+                part.server(),
+                connection ->
+                    connection
+                        .query(query, values, result)
+                        .compose(
+                            ok ->
+                                execution
+                                    .diagnostics()
+                                    .noteWarnings(connection, ok, text -> text)));
+    if (!findsOneRow) {
+      return alone.get();
+    }
+    // The client may have gone on to another statement by the time that this one is answered.
+    KeptRows kept = new KeptRows();
+    return execution
+        .transactions()
+        .share(
+            part.server(),
+            scan.table().name(),
+            execution.settings(),
+            connection -> connection.query(query, values, kept))
+        .compose(
+            ok -> {
+              // The next look-up on a shared connection has cleared any warnings.
+              if (ok == null || ok.warnings() > 0) {
+                return alone.get();
+              }
+              kept.giveTo(result);
+              return Future.succeededFuture(ok);
+            });
   }
 
   private Reusable queryOf(Part part) {
     return new Reusable(
-        new QueryShape(Lexer.lex(sample.sql(part), sample.scan().select().tokens().dialect())));
+        new QueryShape(Lexer.lex(sample.sql(part), sample.scan().select().tokens().dialect()))
+            .pieces());
   }
 }

@@ -30,7 +30,7 @@ public final class Planner {
   private final InsertPlanner inserts;
   private final ChangePlanner changes;
   private final ListingReader listings;
-  private final PointQueries points = new PointQueries();
+  private final KeptPlans keptPlans = new KeptPlans();
 
   /** The rules are tried in order. */
   public Planner(List<SelectRule> rules, ListingReader listings) {
@@ -69,8 +69,8 @@ public final class Planner {
     return listings;
   }
 
-  public PointQueries points() {
-    return points;
+  public KeptPlans keptPlans() {
+    return keptPlans;
   }
 
   public SelectPlanner selects() {

@@ -4,13 +4,12 @@ import io.quire.router.catalog.Catalog;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.CountedRows;
 import io.quire.router.exec.Execution;
+import io.quire.router.exec.KeptPlan;
 import io.quire.router.exec.Operator;
-import io.quire.router.exec.PointQuery;
 import io.quire.router.exec.ScanTurn;
-import io.quire.router.exec.SingleTable;
 import io.quire.router.gather.StatementPlanner;
+import io.quire.router.plan.KeptPlans;
 import io.quire.router.plan.Planner;
-import io.quire.router.plan.PointQueries;
 import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Limit;
@@ -68,21 +67,22 @@ final class DataStatements {
 
   Future<Ok> run(Tokens written, Execution execution, RowSink sink) {
     Catalog catalog = execution.catalog();
-    QueryShape shape = PointQueries.shapeOf(written, execution);
-    PointQuery point = shape == null ? null : planner.points().find(shape, catalog);
-    if (shape != null && point != null) {
-      return lookUp(point, shape, execution, sink);
+    QueryShape shape = KeptPlans.shapeOf(written, execution);
+    KeptPlan kept = shape == null ? null : planner.keptPlans().find(shape, execution);
+    CountedRows counted = new CountedRows(sink);
+    if (shape != null && kept != null) {
+      return kept.run(shape.values(), execution, counted)
+          .onSuccess(ignored -> noteFoundRows(kept.offset(), counted));
     }
     if (StatementPlanner.writes(written)) {
       state.requireWriter();
     }
     List<TableName> tables = NameGuard.checkQuery(written, catalog);
     Tokens tokens = resolved(written, catalog);
-    CountedRows counted = new CountedRows(sink);
     Consumer<Operator> learn =
         plan -> {
           if (shape != null) {
-            planner.points().learn(written, shape, plan, catalog);
+            planner.keptPlans().learn(written, shape, plan, catalog);
           }
         };
     Future<Ok> reply =
@@ -93,14 +93,6 @@ final class DataStatements {
             : send(tokens, tables, execution, counted, learn);
     return reply.onSuccess(
         ignored -> noteFoundRows(tokens, counted, execution.diagnostics().foundRows()));
-  }
-
-  private Future<Ok> lookUp(PointQuery point, QueryShape shape, Execution execution, RowSink sink) {
-    execution.noteStrategy(SingleTable.class.getSimpleName());
-    CountedRows counted = new CountedRows(sink);
-    return point
-        .run(shape.values(), execution, counted)
-        .onSuccess(ignored -> noteFoundRows(point.offset(), counted));
   }
 
   private Future<Ok> send(

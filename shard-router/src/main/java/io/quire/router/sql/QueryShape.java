@@ -1,8 +1,8 @@
 package io.quire.router.sql;
 
-import java.io.ByteArrayOutputStream;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,16 +51,11 @@ public final class QueryShape {
     return values;
   }
 
-  /** The statement with these texts in its slots. */
-  public byte[] filledWith(List<byte[]> texts) {
-    ByteArrayOutputStream sql = new ByteArrayOutputStream();
-    for (int piece = 0; piece <= slots.length; piece++) {
-      sql.write(tokens.sql(), start(piece), end(piece) - start(piece));
-      if (piece < slots.length) {
-        sql.writeBytes(texts.get(piece));
-      }
-    }
-    return sql.toByteArray();
+  /** The text before, between and after its slots. */
+  public List<byte[]> pieces() {
+    return IntStream.rangeClosed(0, slots.length)
+        .mapToObj(piece -> Arrays.copyOfRange(tokens.sql(), start(piece), end(piece)))
+        .toList();
   }
 
   @Override

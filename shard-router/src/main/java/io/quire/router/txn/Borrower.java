@@ -11,6 +11,7 @@ import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The server connections that one client holds. */
@@ -61,6 +62,10 @@ final class Borrower {
     return coordinator;
   }
 
+  boolean foundRows() {
+    return foundRows;
+  }
+
   Server home() {
     return pools.servers().get(0);
   }
@@ -106,6 +111,24 @@ final class Borrower {
                   .compose(ignored -> connection.startWith(variables))
                   .onFailure(ignored -> giveBack(connection, false));
             });
+  }
+
+  /** Borrows a connection for as long as some work takes. */
+  <T> Future<T> use(Server server, Settings settings, Function<Connection, Future<T>> work) {
+    return use(borrow(server, settings.variables()), settings, work);
+  }
+
+  <T> Future<T> useAnother(Server server, Settings settings, Function<Connection, Future<T>> work) {
+    return use(borrowAnother(server, settings.variables()), settings, work);
+  }
+
+  private <T> Future<T> use(
+      Future<Connection> borrowed, Settings settings, Function<Connection, Future<T>> work) {
+    return borrowed.compose(
+        connection ->
+            Steps.attempt(() -> work.apply(connection))
+                .andThen(
+                    result -> giveBack(connection, result.failed() && !settings.autocommit())));
   }
 
   /**

@@ -28,6 +28,7 @@ public final class Coordinator {
   private final SiteWatch sites;
   private final Recovery recovery;
   private final Deadlocks deadlocks;
+  private final Convoys convoys = new Convoys(this);
   private final SplittableRandom random = new SplittableRandom(new SecureRandom().nextLong());
   private final Set<Future<?>> commits = new HashSet<>();
   private final long timer;
@@ -40,7 +41,7 @@ public final class Coordinator {
     this.sites = sites;
     this.recovery = new Recovery(context, pools, sites, duties);
     this.deadlocks = new Deadlocks(context, pools, sites.map());
-    this.timer = context.owner().setPeriodic(TICK_MILLIS, ignored -> recovery.tick());
+    this.timer = context.owner().setPeriodic(TICK_MILLIS, ignored -> tick());
   }
 
   /**
@@ -78,6 +79,15 @@ public final class Coordinator {
 
   Recovery recovery() {
     return recovery;
+  }
+
+  private void tick() {
+    recovery.tick();
+    convoys.tick();
+  }
+
+  Convoys convoys() {
+    return convoys;
   }
 
   Deadlocks deadlocks() {

@@ -133,12 +133,18 @@ public final class Transactions {
   public <T> Future<T> readOne(
       Server server, Settings settings, Function<Connection, Future<T>> work) {
     return isPlainAutocommit(settings)
-        ? alone(borrower.borrow(server, settings.variables()), settings, work)
+        ? borrower.use(server, settings, work)
         : read(
             List.of(server),
             settings,
             Visibility.LATEST,
             connections -> work.apply(connections.to(server)));
+  }
+
+  /** For a look-up of one row in autocommit: see {@link Convoys#ride}. */
+  public <T> Future<@Nullable T> share(
+      Server server, String table, Settings settings, Function<Connection, Future<T>> work) {
+    return borrower.coordinator().convoys().ride(borrower, server, table, settings, work);
   }
 
   /**
@@ -154,8 +160,8 @@ public final class Transactions {
       Function<Connections, Future<T>> work) {
     if (!several && isPlainAutocommit(settings)) {
       Server server = servers.iterator().next();
-      return alone(
-          borrower.borrow(server, settings.variables()),
+      return borrower.use(
+          server,
           settings,
           connection ->
               work.apply(new Connections(Map.of(server, connection)))
@@ -195,7 +201,7 @@ public final class Transactions {
             settings,
             Visibility.LATEST,
             connections -> work.apply(connections.to(home)))
-        : alone(borrower.borrow(home, settings.variables()), settings, work);
+        : borrower.use(home, settings, work);
   }
 
   /** Runs work outside the client's transaction, on a connection that has only its variables. */
@@ -204,7 +210,7 @@ public final class Transactions {
     Settings autocommit =
         new Settings(
             settings.variables().with("autocommit", "1"), true, settings.characteristics());
-    return alone(borrower.borrowAnother(server, autocommit.variables()), autocommit, work);
+    return borrower.useAnother(server, autocommit, work);
   }
 
   /** Says whether the connection to home that is in use holds what must stay with this client. */
@@ -351,16 +357,6 @@ public final class Transactions {
     open = null;
     next = Characteristics.UNSET;
     return transaction == null ? Future.succeededFuture() : ending.apply(transaction);
-  }
-
-  private <T> Future<T> alone(
-      Future<Connection> borrowed, Settings settings, Function<Connection, Future<T>> work) {
-    return borrowed.compose(
-        connection ->
-            Steps.attempt(() -> work.apply(connection))
-                .andThen(
-                    result ->
-                        borrower.giveBack(connection, result.failed() && !settings.autocommit())));
   }
 
   /** Whether the next statement is a transaction by itself, with the session's characteristics. */

@@ -13,8 +13,8 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
-/** A look-up that is repeated has a kept plan and a prepared statement, and the same answer. */
-class PointQueryIT {
+/** A look-up or a first page that is repeated has a kept plan, and the same answer. */
+class KeptPlansIT {
   /** The first is planned, the second has the server prepare it, and the third executes that. */
   private static final int TIMES = 3;
 
@@ -51,17 +51,14 @@ class PointQueryIT {
 
   @Test
   void everyTypeComesAsFromATextQuery() {
-    List<String> inexact = List.of("iz", "fl", "db", "dx", "ye");
-    String exact =
-        String.join(
-            ", ", EveryType.columns().stream().filter(name -> !inexact.contains(name)).toList());
+    String exact = String.join(", ", EveryType.printedAlike());
     try (Twin text = fresh();
         Twin binary = deployment.twin(Client.BINARY);
         Shards shards = deployment.shards()) {
       long executed = shards.status("Com_stmt_execute");
       repeat(text, "SELECT " + exact + " FROM kinds WHERE id = #", 0, 1, 2, 3, 4);
       assertThat(shards.status("Com_stmt_execute") - executed).isGreaterThanOrEqualTo(5);
-      for (String columns : inexact) {
+      for (String columns : EveryType.PRINTED_OTHERWISE) {
         repeat(text, "SELECT " + columns + " FROM kinds WHERE id = #", 0, 1, 2);
       }
       repeat(binary, "SELECT * FROM kinds WHERE id = #", 0, 1, 2, 3, 4);
@@ -113,10 +110,42 @@ class PointQueryIT {
               List.of("ALTER TABLE t DROP f"))) {
         change.forEach(twin::agree);
         repeat(twin, query, 1, 5);
+        repeat(twin, "SELECT * FROM t ORDER BY id LIMIT #", 20);
       }
       try (Twin other = deployment.twin()) {
         repeat(other, query, 1, 5);
       }
+    }
+  }
+
+  @Test
+  void aFirstPageHasEveryTypeAsFromATextQuery() {
+    String page = "SELECT # FROM kinds ORDER BY id DESC LIMIT 1, 20";
+    String exact = String.join(", ", EveryType.printedAlike());
+    try (Twin text = fresh();
+        Twin binary = deployment.twin(Client.BINARY);
+        Shards shards = deployment.shards()) {
+      long executed = shards.status("Com_stmt_execute");
+      repeat(text, page, exact, exact);
+      // Beside the two snapshot checks of each page.
+      assertThat(shards.status("Com_stmt_execute") - executed)
+          .isGreaterThanOrEqualTo(4 * TIMES + 8);
+      repeat(text, page, "*");
+      repeat(binary, page, exact, "*");
+    }
+  }
+
+  @Test
+  void aKeptPlanDoesNotHideUncommittedRows() {
+    String page = "SELECT id FROM t ORDER BY id LIMIT #";
+    try (Twin reader = deployment.twin();
+        Twin writer = deployment.twin()) {
+      repeat(reader, page, 20);
+      writer.agree("BEGIN", "DELETE FROM t WHERE id = 4");
+      repeat(reader, page, 20);
+      reader.agree("SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED");
+      repeat(reader, page, 20);
+      writer.agree("ROLLBACK");
     }
   }
 }

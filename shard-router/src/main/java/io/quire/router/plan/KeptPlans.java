@@ -4,20 +4,19 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.exec.Execution;
+import io.quire.router.exec.KeptPlan;
 import io.quire.router.exec.Operator;
-import io.quire.router.exec.PointQuery;
-import io.quire.router.exec.SingleTable;
 import io.quire.router.sql.QueryShape;
 import io.quire.router.sql.Tokens;
 import org.jspecify.annotations.Nullable;
 
-/** The plan cache. It holds look-ups by shard key, whose planning is a large part of their cost. */
-public final class PointQueries {
+/** The plan cache. It holds the queries whose planning is a large part of their cost. */
+public final class KeptPlans {
   private static final int MOST_SHAPES = 500;
   private static final int LONGEST_BYTES = 4096;
 
   /** A plan holds for one catalog, and must not keep an older one in memory. */
-  private record Known(Catalog catalog, Cache<QueryShape, PointQuery> plans) {}
+  private record Known(Catalog catalog, Cache<QueryShape, KeptPlan> plans) {}
 
   private volatile @Nullable Known known;
 
@@ -32,18 +31,19 @@ public final class PointQueries {
         : null;
   }
 
-  public @Nullable PointQuery find(QueryShape shape, Catalog catalog) {
+  public @Nullable KeptPlan find(QueryShape shape, Execution execution) {
     Known now = known;
-    return now != null && now.catalog.equals(catalog) ? now.plans.getIfPresent(shape) : null;
+    KeptPlan kept =
+        now != null && now.catalog.equals(execution.catalog())
+            ? now.plans.getIfPresent(shape)
+            : null;
+    return kept != null && kept.suits(execution) ? kept : null;
   }
 
   /** Takes the plan that was made for a client's own tokens, of this shape. */
   public void learn(Tokens written, QueryShape shape, Operator plan, Catalog catalog) {
-    PointQuery point =
-        plan instanceof SingleTable single && single.scan().select().tokens().equals(written)
-            ? PointQuery.of(single, shape)
-            : null;
-    if (point == null) {
+    KeptPlan kept = KeptPlan.of(plan, written, shape);
+    if (kept == null) {
       return;
     }
     Known now = known;
@@ -55,6 +55,6 @@ public final class PointQueries {
               Caffeine.newBuilder().maximumSize(MOST_SHAPES).executor(Runnable::run).build());
       known = now;
     }
-    now.plans.put(shape, point);
+    now.plans.put(shape, kept);
   }
 }
