@@ -10,7 +10,6 @@ import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
-import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -103,17 +102,23 @@ record Buckets(String column, boolean utc, int seconds) {
     }
     long day = second / DAY;
     String date =
-        String.format(
-            Locale.ROOT, "%04d-%02d-%02d", day / DAYS / MONTHS, day / DAYS % MONTHS, day % DAYS);
-    return as.kind() == TypeKind.DATE
-        ? date
-        : String.format(
-            Locale.ROOT,
-            "%s %02d:%02d:%02d%s",
-            date,
-            second % DAY / HOUR,
-            second % HOUR / 60,
-            second % 60,
-            fraction);
+        digits(day / DAYS / MONTHS, 4)
+            + "-"
+            + digits(day / DAYS % MONTHS, 2)
+            + "-"
+            + digits(day % DAYS, 2);
+    String clock =
+        digits(second % DAY / HOUR, 2)
+            + ":"
+            + digits(second % HOUR / 60, 2)
+            + ":"
+            + digits(second % 60, 2);
+    return as.kind() == TypeKind.DATE ? date : date + " " + clock + fraction;
+  }
+
+  /** String.format would be a thirtieth of a deep page's time in the gateway. */
+  private static String digits(long number, int width) {
+    String text = Long.toString(number);
+    return "0".repeat(Math.max(0, width - text.length())) + text;
   }
 }

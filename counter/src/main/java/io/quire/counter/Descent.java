@@ -1,13 +1,11 @@
 package io.quire.counter;
 
 import io.vertx.core.Future;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the bucket that holds an offset, among the rows of a run of buckets. It knows no SQL. */
@@ -15,25 +13,30 @@ public final class Descent {
   /** Beyond any bucket, and the last of a bucket on the top level. */
   public static final long LAST_BUCKET = (1L << 48) - 1;
 
-  /** Whole buckets of one level, given by the first and the last of the finest that they hold. */
-  public record Stretch(int level, long first, long last) {
-    /** How far the number of a finest bucket is shifted to give its number on this level. */
-    public int shift() {
-      return level * Buckets.LEVEL_BITS;
-    }
-  }
-
   /** The counts of the rank index. They must not change meanwhile. */
   public interface Levels {
     /** The rows in each bucket of these stretches, by the first of the finest that it holds. */
     Future<NavigableMap<Long, Long>> read(List<Stretch> stretches);
+
+    /**
+     * As {@link #read}, and in the same round the sum of some of the finest buckets, or of none.
+     */
+    Future<Glance> glance(Stretch stretch, long firstSummed, long lastSummed);
   }
+
+  /** What {@link Levels#glance} finds. */
+  public record Glance(NavigableMap<Long, Long> counts, long sum) {}
 
   /** Counts that were read earlier, in other snapshots. They must not be changed. */
   public interface Memory {
     @Nullable NavigableMap<Long, Long> recall(List<Stretch> stretches);
 
     void note(List<Stretch> stretches, NavigableMap<Long, Long> counts);
+
+    /** By how many rows the offsets were last seen to have moved since those counts. */
+    long drift();
+
+    void noteDrift(long rows);
   }
 
   /** A bucket, how many rows of the run come before it, and how many it holds. */
@@ -44,11 +47,27 @@ public final class Descent {
     long rowsThrough() {
       return rowsBefore + rows;
     }
+
+    boolean holds(long offset) {
+      return rowsBefore <= offset && offset < rowsThrough();
+    }
   }
+
+  /**
+   * The buckets that a page lies among by memory, and how many rows come before them.
+   *
+   * @param whole whether they are all of a wider bucket, and so worth remembering
+   */
+  private record Aim(Stretch stretch, long rowsBefore, boolean whole) {}
+
+  /** The buckets that are read on each side of a page, in case it has moved. */
+  private static final int MARGIN = 3;
 
   private final Levels levels;
   private final Memory memory;
   private final boolean descending;
+  private final long first;
+  private final long last;
   private final List<Stretch> run;
 
   /** Both ends of a page mostly take the same way down. */
@@ -60,32 +79,9 @@ public final class Descent {
     this.memory = memory;
     this.levels = levels;
     this.descending = descending;
-    this.run = cover(first, last);
-  }
-
-  /** The fewest buckets that hold just these finest ones: at most 126 on each lower level. */
-  static List<Stretch> cover(long first, long last) {
-    List<Stretch> stretches = new ArrayList<>();
-    long from = first;
-    long to = last + 1;
-    for (int level = 0; from < to; level++) {
-      long wider = 1L << ((level + 1) * Buckets.LEVEL_BITS);
-      long innerFrom = (from + wider - 1) / wider * wider;
-      long innerTo = to / wider * wider;
-      if (level == Buckets.TOP_LEVEL || innerFrom >= innerTo) {
-        stretches.add(new Stretch(level, from, to - 1));
-        break;
-      }
-      if (from < innerFrom) {
-        stretches.add(new Stretch(level, from, innerFrom - 1));
-      }
-      if (innerTo < to) {
-        stretches.add(new Stretch(level, innerTo, to - 1));
-      }
-      from = innerFrom;
-      to = innerTo;
-    }
-    return stretches;
+    this.first = first;
+    this.last = last;
+    this.run = Stretch.cover(first, last);
   }
 
   /** The rows of the run, or some number from {@code enough} up to that. */
@@ -104,55 +100,96 @@ public final class Descent {
    * disagree.
    */
   public Future<Optional<Place>> find(long offset) {
-    // A wrong guess starts again from the top, which puts the memory right.
     return guess == null
-        ? find(run, offset, 0)
+        ? fromTheTop(offset)
         : guess.compose(
             found ->
-                found.rowsBefore <= offset && offset < found.rowsThrough()
+                found.holds(offset)
                     ? find(found.node, offset, found.rowsBefore)
-                    : find(run, offset, 0));
+                    : fromTheTop(offset));
+  }
+
+  /** This puts the memory right. */
+  private Future<Optional<Place>> fromTheTop(long offset) {
+    memory.noteDrift(0);
+    return find(run, offset, 0);
   }
 
   /**
-   * Reads, in one round, the lowest buckets that this offset was last seen to lie among, and on
-   * each level above those that come before them. To be called before anything else is asked.
+   * Reads, in one round, the buckets that a page was last seen to lie among and the number of rows
+   * before them. To be called before anything else is asked.
    */
-  public void anticipate(long offset) {
-    List<Stretch> pieces = new ArrayList<>();
-    List<Stretch> node = run;
-    long before = 0;
-    while (!isFinest(node)) {
-      NavigableMap<Long, Long> recalled = memory.recall(node);
-      Place place = recalled == null ? null : placeIn(recalled, offset, before);
-      if (place == null || holding(node, place.bucket).level == 0) {
-        break;
-      }
-      Stretch below = below(holding(node, place.bucket), place.bucket);
-      node.stream()
-          .map(
-              each ->
-                  descending
-                      ? new Stretch(each.level, Math.max(each.first, below.last + 1), each.last)
-                      : new Stretch(each.level, each.first, Math.min(each.last, below.first - 1)))
-          .filter(piece -> piece.first <= piece.last)
-          .forEach(pieces::add);
-      node = List.of(below);
-      before = place.rowsBefore;
+  public void anticipate(long offset, long rows) {
+    long drift = memory.drift();
+    Aim aim = aim(offset - drift, rows);
+    if (aim == null) {
+      read(run);
+      return;
     }
-    List<Stretch> lowest = node;
-    pieces.addAll(lowest);
-    Future<NavigableMap<Long, Long>> all = levels.read(pieces);
-    Future<NavigableMap<Long, Long>> own = noted(lowest, all.map(counts -> within(counts, lowest)));
-    asked.put(lowest, own);
-    guess = own.map(counts -> new Guess(lowest, sum(all.result()) - sum(counts), sum(counts)));
+    guess =
+        glance(aim)
+            .compose(
+                found -> {
+                  // New rows at the head of a list move all of its pages alike.
+                  long moved = found.rowsBefore - aim.rowsBefore;
+                  memory.noteDrift(moved);
+                  Aim better =
+                      found.holds(offset) || moved == drift ? null : aim(offset - moved, rows);
+                  return better == null ? Future.succeededFuture(found) : glance(better);
+                });
   }
 
-  private static NavigableMap<Long, Long> within(
-      NavigableMap<Long, Long> counts, List<Stretch> stretches) {
-    NavigableMap<Long, Long> some = new TreeMap<>();
-    stretches.forEach(each -> some.putAll(counts.subMap(each.first, true, each.last, true)));
-    return some;
+  private @Nullable Aim aim(long offset, long rows) {
+    Aim aim = null;
+    List<Stretch> node = run;
+    while (true) {
+      long before = aim == null ? 0 : aim.rowsBefore;
+      NavigableMap<Long, Long> recalled = memory.recall(node);
+      Place place = recalled == null ? null : placeIn(recalled, offset, before);
+      if (recalled == null || place == null) {
+        return aim;
+      }
+      Stretch around = holding(node, place.bucket);
+      if (around.level() == 0) {
+        return near(place, placeIn(recalled, offset + rows - 1, before), around, recalled);
+      }
+      aim = new Aim(around.below(place.bucket), place.rowsBefore, true);
+      node = List.of(aim.stretch);
+    }
+  }
+
+  /** The margin before the page stays within the recalled counts, which tell its rows. */
+  private Aim near(
+      Place start, @Nullable Place end, Stretch around, NavigableMap<Long, Long> recalled) {
+    boolean ends = end != null && around.first() <= end.bucket && end.bucket <= around.last();
+    long far = end != null && ends ? end.bucket : descending ? around.first() : around.last();
+    Stretch near =
+        descending
+            ? new Stretch(
+                0, Math.max(first, far - MARGIN), Math.min(around.last(), start.bucket + MARGIN))
+            : new Stretch(
+                0, Math.max(around.first(), start.bucket - MARGIN), Math.min(last, far + MARGIN));
+    NavigableMap<Long, Long> margin =
+        descending
+            ? recalled.subMap(start.bucket, false, near.last(), true)
+            : recalled.subMap(near.first(), true, start.bucket, false);
+    return new Aim(near, start.rowsBefore - sum(margin), false);
+  }
+
+  private Future<Guess> glance(Aim aim) {
+    Stretch stretch = aim.stretch;
+    return (descending
+            ? levels.glance(stretch, stretch.last() + 1, last)
+            : levels.glance(stretch, first, stretch.first() - 1))
+        .map(
+            found -> {
+              List<Stretch> node = List.of(stretch);
+              asked.put(node, Future.succeededFuture(found.counts));
+              if (aim.whole) {
+                memory.note(node, found.counts);
+              }
+              return new Guess(node, found.sum, sum(found.counts));
+            });
   }
 
   private static long sum(NavigableMap<Long, Long> counts) {
@@ -168,9 +205,9 @@ public final class Descent {
                 return Future.succeededFuture(Optional.empty());
               }
               Stretch around = holding(stretches, place.bucket);
-              return around.level == 0
+              return around.level() == 0
                   ? Future.succeededFuture(Optional.of(place))
-                  : find(List.of(below(around, place.bucket)), offset, place.rowsBefore);
+                  : find(List.of(around.below(place.bucket)), offset, place.rowsBefore);
             });
   }
 
@@ -188,26 +225,13 @@ public final class Descent {
 
   private static Stretch holding(List<Stretch> stretches, long bucket) {
     return stretches.stream()
-        .filter(each -> each.first <= bucket && bucket <= each.last)
+        .filter(each -> each.first() <= bucket && bucket <= each.last())
         .findFirst()
         .orElseThrow();
   }
 
-  /** What one bucket of a stretch holds on the level below. */
-  private static Stretch below(Stretch around, long first) {
-    return new Stretch(around.level - 1, first, first + (1L << around.shift()) - 1);
-  }
-
-  private static boolean isFinest(List<Stretch> stretches) {
-    return stretches.stream().allMatch(each -> each.level == 0);
-  }
-
   private Future<NavigableMap<Long, Long>> read(List<Stretch> stretches) {
-    return asked.computeIfAbsent(stretches, node -> noted(node, levels.read(node)));
-  }
-
-  private Future<NavigableMap<Long, Long>> noted(
-      List<Stretch> node, Future<NavigableMap<Long, Long>> counts) {
-    return isFinest(node) ? counts : counts.onSuccess(found -> memory.note(node, found));
+    return asked.computeIfAbsent(
+        stretches, node -> levels.read(node).onSuccess(counts -> memory.note(node, counts)));
   }
 }

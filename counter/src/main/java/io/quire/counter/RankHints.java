@@ -2,27 +2,33 @@ package io.quire.counter;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import io.quire.counter.Descent.Stretch;
 import io.quire.router.catalog.Part;
 import io.quire.router.exec.Scan;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What earlier descents saw on the upper levels of rank indexes. It only tells a descent which rows
- * to ask for at once, so a hint that is out of date costs a round and never an answer.
+ * What earlier descents saw in rank indexes. It only tells a descent which rows to ask for at once,
+ * so a hint that is out of date costs a round and never an answer.
  */
 public final class RankHints {
   /** About 8 MB. */
   private static final int MOST_ENTRIES = 100_000;
 
   private static final int ENTRIES_FOR_A_KEY = 8;
+  private static final int MOST_DRIFTS = 200;
 
   private record Index(String table, List<Integer> positions, Set<String> combinations) {}
 
   private record Node(Index index, List<Stretch> stretches) {}
+
+  private record Order(Index index, long first, long last, boolean descending) {}
+
+  private final Cache<Order, Long> drifts =
+      Caffeine.newBuilder().maximumSize(MOST_DRIFTS).executor(Runnable::run).build();
 
   private final Cache<Node, NavigableMap<Long, Long>> seen =
       Caffeine.newBuilder()
@@ -36,13 +42,24 @@ public final class RankHints {
           .executor(Runnable::run)
           .build();
 
-  Descent.Memory of(Scan scan, Set<String> combinations) {
+  Descent.Memory of(Scan scan, Set<String> combinations, Window window) {
     Index index =
         new Index(
             scan.table().name(),
             scan.parts().stream().map(Part::position).toList(),
             Set.copyOf(combinations));
+    Order order = new Order(index, window.first(), window.last(), scan.order().get(0).descending());
     return new Descent.Memory() {
+      @Override
+      public long drift() {
+        return Objects.requireNonNullElse(drifts.getIfPresent(order), 0L);
+      }
+
+      @Override
+      public void noteDrift(long rows) {
+        drifts.asMap().compute(order, (ignored, earlier) -> rows == 0 ? null : rows);
+      }
+
       @Override
       public @Nullable NavigableMap<Long, Long> recall(List<Stretch> stretches) {
         return seen.getIfPresent(new Node(index, stretches));

@@ -130,11 +130,11 @@ public final class RankIndex {
     Descent descent =
         new Descent(
             counts.levels(scan.parts(), combinations),
-            hints.of(scan, combinations),
+            hints.of(scan, combinations, window),
             window.first(),
             window.last(),
             time.descending());
-    descent.anticipate(scan.limit().offset());
+    descent.anticipate(scan.limit().offset(), scan.limit().end() - scan.limit().offset());
     return descent;
   }
 

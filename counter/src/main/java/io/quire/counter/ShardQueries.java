@@ -1,6 +1,5 @@
 package io.quire.counter;
 
-import io.quire.counter.Descent.Stretch;
 import io.quire.router.catalog.Part;
 import io.quire.router.exec.Scan;
 import io.quire.router.schema.Column;
@@ -20,6 +19,15 @@ record ShardQueries(Scan scan, List<Part> parts) {
   /** A change of a zone's offset makes local times ambiguous for less than this around it. */
   private static final int UNSTEADY_SECONDS = 3 * 3600;
 
+  /** Which totals a reader wants. */
+  enum Totals {
+    /** It is given 0 for the rows, which spares their adding up. */
+    NONE,
+    OF_ALL_ROWS,
+    /** As none, since they come apart. Counters by other columns than the map's are passed over. */
+    BY_COMBINATION
+  }
+
   /** The table that a row's first value stands for. */
   Part part(long number) {
     return parts.get((int) number - 1);
@@ -28,36 +36,39 @@ record ShardQueries(Scan scan, List<Part> parts) {
   /**
    * For each counter that is ready: its table, its rows, the width of its buckets if they follow
    * the logical time column, and the ends of the filter's range as {@link Window#of} takes them.
-   *
-   * @param grouped whether to pass over counters that are kept by other columns than the map's
-   * @param totals false to give 0 for the rows, which spares their adding up
    */
-  byte[] ready(Coverage coverage, boolean grouped, boolean totals) {
+  byte[] ready(Coverage coverage, Totals totals) {
     Column time = scan.table().timeColumn();
     boolean utc = time != null && time.kind() == TypeKind.TIMESTAMP;
     String width =
         time == null
             ? "NULL"
-            : "IF(time_column = %s AND time_is_utc = %s, bucket_seconds, NULL)"
-                .formatted(SqlBuilder.literal(time.name()), utc);
-    String sum = "COALESCE((SELECT SUM(%s) FROM %s WHERE x.table_name = r.table_name%s), 0)";
+            : "IF(time_column = "
+                + SqlBuilder.literal(time.name())
+                + " AND time_is_utc = "
+                + utc
+                + ", bucket_seconds, NULL)";
     String top = " AND level = " + Buckets.TOP_LEVEL + " AND combination = X''";
-    return text(
-        "SELECT %s, %s, %s, %s, %s FROM %s AS r%s AND format_version = %s%s"
-            .formatted(
-                number(),
-                totals
-                    ? sum.formatted("row_count", keyed(CounterTables.COUNTS), top)
-                        + " + "
-                        + sum.formatted("delta", keyed(CounterTables.DELTAS), "")
-                    : "0",
-                width,
-                extreme("GREATEST", coverage.from(), utc),
-                extreme("LEAST", coverage.before(), utc),
-                table(CounterTables.READY),
-                where() + Doubts.sql(parts),
-                CounterTables.FORMAT,
-                grouped ? " AND " + isKeptAsMapped() : ""));
+    String items =
+        String.join(
+            ", ",
+            number(),
+            totals == Totals.OF_ALL_ROWS
+                ? sumOf("row_count", CounterTables.COUNTS, top)
+                    + " + "
+                    + sumOf("delta", CounterTables.DELTAS, "")
+                : "0",
+            width,
+            extreme("GREATEST", coverage.from(), utc),
+            extreme("LEAST", coverage.before(), utc));
+    String from = " FROM " + table(CounterTables.READY) + " AS r" + where() + Doubts.sql(parts);
+    String kept = totals == Totals.BY_COMBINATION ? " AND " + isKeptAsMapped() : "";
+    return text("SELECT " + items + from + " AND format_version = " + CounterTables.FORMAT + kept);
+  }
+
+  private String sumOf(String column, String counterTable, String condition) {
+    String from = " FROM " + keyed(counterTable) + " WHERE x.table_name = r.table_name";
+    return "COALESCE((SELECT SUM(" + column + ")" + from + condition + "), 0)";
   }
 
   /**
@@ -116,10 +127,6 @@ record ShardQueries(Scan scan, List<Part> parts) {
    * @param byBucket whether the key is the first finest bucket of each, or else the combination
    */
   byte[] sums(List<Stretch> stretches, Collection<String> combinations, boolean byBucket) {
-    String among =
-        combinations.stream()
-            .map(CountBy::constant)
-            .collect(Collectors.joining(", ", " AND combination IN (", ")"));
     StringJoiner base = new StringJoiner(" OR ", " AND (", ")");
     StringJoiner coarse = new StringJoiner(" ", "CASE ", " END");
     for (Stretch each : stretches) {
@@ -133,21 +140,35 @@ record ShardQueries(Scan scan, List<Part> parts) {
     }
     return text(
         """
-        SELECT %s, SUM(row_count) FROM %s%s%s%s GROUP BY 1 UNION ALL \
-        SELECT %s, SUM(delta) FROM %s%s%s AND bucket BETWEEN %s AND %s GROUP BY 1\
+        SELECT %s, SUM(row_count) FROM %s%s GROUP BY 1 UNION ALL \
+        SELECT %s, SUM(delta) FROM %s AND bucket BETWEEN %s AND %s GROUP BY 1\
         """
             .formatted(
                 byBucket ? "bucket << level * " + Buckets.LEVEL_BITS : "combination",
-                keyed(CounterTables.COUNTS),
-                where(),
-                among,
+                baseRows(combinations),
                 base,
                 byBucket ? coarse : "combination",
-                keyed(CounterTables.DELTAS),
-                where(),
-                combinations.contains(CountBy.ALL) ? "" : among,
+                deltas(combinations),
                 stretches.stream().mapToLong(Stretch::first).min().orElseThrow(),
                 stretches.stream().mapToLong(Stretch::last).max().orElseThrow()));
+  }
+
+  /** The table of base counts, and a WHERE clause for those of these combinations. */
+  String baseRows(Collection<String> combinations) {
+    return keyed(CounterTables.COUNTS) + where() + among(combinations);
+  }
+
+  /** As {@link #baseRows}. A delta counts for its own combination and for that of all rows. */
+  String deltas(Collection<String> combinations) {
+    return keyed(CounterTables.DELTAS)
+        + where()
+        + (combinations.contains(CountBy.ALL) ? "" : among(combinations));
+  }
+
+  private static String among(Collection<String> combinations) {
+    return combinations.stream()
+        .map(CountBy::constant)
+        .collect(Collectors.joining(", ", " AND combination IN (", ")"));
   }
 
   private String isKeptAsMapped() {

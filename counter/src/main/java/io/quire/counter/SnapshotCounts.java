@@ -3,7 +3,7 @@ package io.quire.counter;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.quire.counter.Descent.Stretch;
+import io.quire.counter.ShardQueries.Totals;
 import io.quire.router.catalog.Part;
 import io.quire.router.error.SqlError;
 import io.quire.router.exec.Description;
@@ -13,6 +13,7 @@ import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
+import io.quire.router.wire.RowSink;
 import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.ArrayList;
@@ -67,16 +68,17 @@ final class SnapshotCounts {
 
   /** One round. Unless combinations are asked for or filtered, there is only that of all rows. */
   Future<Usable> usable(boolean byCombination) {
-    return usable(byCombination || !coverage.groups().isEmpty(), true);
+    return usable(
+        byCombination || !coverage.groups().isEmpty() ? Totals.BY_COMBINATION : Totals.OF_ALL_ROWS);
   }
 
   /** As {@link #usable(boolean)}, but the total of all rows may be left at 0. */
   Future<Usable> usableForRanks() {
-    return usable(!coverage.groups().isEmpty(), false);
+    return usable(coverage.groups().isEmpty() ? Totals.NONE : Totals.BY_COMBINATION);
   }
 
-  private Future<Usable> usable(boolean grouped, boolean totals) {
-    return Steps.together(shards(scan, scan.parts()), shard -> ready(shard, grouped, totals))
+  private Future<Usable> usable(Totals totals) {
+    return Steps.together(shards(scan, scan.parts()), shard -> ready(shard, totals))
         .map(found -> usable(found.stream().flatMap(List::stream).toList()));
   }
 
@@ -87,15 +89,16 @@ final class SnapshotCounts {
       byte[] sql =
           byCombination || !coverage.groups().isEmpty()
               ? shard.combinations(coverage.groups())
-              : shard.ready(coverage, false, true);
+              : shard.ready(coverage, Totals.OF_ALL_ROWS);
       String label = shard.parts().stream().map(Part::toString).collect(joining(", ", "", ": "));
       statements.add(Description.sql(label, sql, scan.select().tokens().dialect().charset()));
     }
     return new Description(text, statements);
   }
 
-  private Future<List<Ready>> ready(ShardQueries shard, boolean grouped, boolean totals) {
-    byte[] sql = shard.ready(coverage, grouped, totals && !grouped);
+  private Future<List<Ready>> ready(ShardQueries shard, Totals totals) {
+    boolean grouped = totals == Totals.BY_COMBINATION;
+    byte[] sql = shard.ready(coverage, totals);
     Future<List<TextRow>> counters =
         coverage.isTimed()
             ? rows(shard, sql)
@@ -163,15 +166,38 @@ final class SnapshotCounts {
 
   /** The levels of these tables together, for rows of these combinations. */
   Descent.Levels levels(List<Part> parts, Set<String> combinations) {
-    return stretches -> {
-      NavigableMap<Long, Long> counts = new TreeMap<>();
-      return sums(
-              parts,
-              stretches,
-              combinations,
-              true,
-              row -> counts.merge(row.number(0), row.number(1), Long::sum))
-          .map(counts);
+    return new Descent.Levels() {
+      @Override
+      public Future<NavigableMap<Long, Long>> read(List<Stretch> stretches) {
+        NavigableMap<Long, Long> counts = new TreeMap<>();
+        return sums(
+                parts,
+                stretches,
+                combinations,
+                true,
+                row -> counts.merge(row.number(0), row.number(1), Long::sum))
+            .map(counts);
+      }
+
+      @Override
+      public Future<Descent.Glance> glance(Stretch stretch, long firstSummed, long lastSummed) {
+        NavigableMap<Long, Long> counts = new TreeMap<>();
+        long[] sum = {0};
+        RowSink reader =
+            payload -> {
+              TextRow row = new TextRow(payload);
+              if (row.number(0) >= 0) {
+                counts.merge(row.number(0) << stretch.shift(), row.number(1), Long::sum);
+              }
+              sum[0] += row.number(2);
+            };
+        return Steps.together(
+                shardsWith(combinations, parts),
+                shard ->
+                    new GlanceQuery(shard, combinations, stretch, firstSummed, lastSummed)
+                        .send(connections, reader))
+            .map(ignored -> new Descent.Glance(counts, sum[0]));
+      }
     };
   }
 
@@ -187,7 +213,7 @@ final class SnapshotCounts {
     Map<String, Long> counts = new HashMap<>();
     Consumer<TextRow> adder = row -> counts.merge(row.text(0), row.number(1), Long::sum);
     Window window = usable.window;
-    List<Stretch> inside = Descent.cover(window.first(), window.last());
+    List<Stretch> inside = Stretch.cover(window.first(), window.last());
     return Future.join(
             sums(usable.parts, inside, usable.totals.keySet(), false, adder),
             outside(usable, true, true, keySql, adder))
@@ -230,13 +256,17 @@ final class SnapshotCounts {
       boolean byBucket,
       Consumer<TextRow> reader) {
     return Steps.together(
-        combinations.isEmpty() ? List.<ShardQueries>of() : shards(scan, parts),
+        shardsWith(combinations, parts),
         shard ->
             connections
                 .to(shard.parts().get(0).server())
                 .query(
                     shard.sums(stretches, combinations, byBucket),
                     row -> reader.accept(new TextRow(row))));
+  }
+
+  private Collection<ShardQueries> shardsWith(Set<String> combinations, List<Part> parts) {
+    return combinations.isEmpty() ? List.of() : shards(scan, parts);
   }
 
   private Future<List<TextRow>> rows(ShardQueries shard, byte[] sql) {

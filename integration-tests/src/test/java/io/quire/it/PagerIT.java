@@ -178,6 +178,34 @@ class PagerIT {
     Pages.agree(twin, "SELECT * FROM t", "create_time", "id");
   }
 
+  /** Each visit goes by what the one before has left in memory, with deltas folded or not. */
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"", "WHERE status IN (1, 2)", "WHERE create_time >= '2024-01-20 10:30:00'"})
+  void aRememberedPageFollowsRowsThatComeAndGoAroundIt(String filter) {
+    int nextId = 200_000;
+    for (int rows : List.of(1, 300, -150, 40, -191)) {
+      for (String order : List.of("create_time, id", "create_time DESC, id DESC")) {
+        for (int offset : List.of(2_000, 2_020, 4_500)) {
+          twin.agree(
+              "SELECT * FROM orders %s ORDER BY %s LIMIT %d, 20".formatted(filter, order, offset));
+        }
+      }
+      int firstId = nextId;
+      nextId += rows;
+      if (rows > 0) {
+        twin.fill(
+            "orders",
+            rows,
+            i ->
+                "%d, %d, %s, %d, ''"
+                    .formatted(firstId + i, i, time(290_000L * (i * 7 % 300)), i % 4));
+      } else {
+        twin.agree("DELETE FROM orders WHERE id >= " + nextId);
+      }
+    }
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"REPEATABLE READ", "READ COMMITTED", "READ UNCOMMITTED", "SERIALIZABLE"})
   void aTransactionPagesOverItsOwnWrites(String level) {

@@ -3,6 +3,7 @@ package io.quire.pager;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.counter.Descent;
+import io.quire.counter.Stretch;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.NavigableMap;
@@ -24,10 +25,10 @@ final class ListLevels implements Descent.Levels {
   }
 
   @Override
-  public Future<NavigableMap<Long, Long>> read(List<Descent.Stretch> stretches) {
+  public Future<NavigableMap<Long, Long>> read(List<Stretch> stretches) {
     reads++;
     NavigableMap<Long, Long> counts = new TreeMap<>();
-    for (Descent.Stretch stretch : stretches) {
+    for (Stretch stretch : stretches) {
       // As in the tables, only whole buckets of a level can be had.
       int shift = stretch.shift();
       long first = stretch.first() >> shift;
@@ -40,5 +41,11 @@ final class ListLevels implements Descent.Levels {
       }
     }
     return Future.succeededFuture(counts);
+  }
+
+  @Override
+  public Future<Descent.Glance> glance(Stretch stretch, long firstSummed, long lastSummed) {
+    long sum = buckets.stream().filter(each -> firstSummed <= each && each <= lastSummed).count();
+    return read(List.of(stretch)).map(counts -> new Descent.Glance(counts, sum));
   }
 }

@@ -3,6 +3,7 @@ package io.quire.pager;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.counter.Descent;
+import io.quire.counter.Stretch;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -105,7 +106,7 @@ class LocateTest {
             .sorted(order)
             .toList();
     int offset = random.nextInt(run.size() + 1);
-    descent.anticipate(offset);
+    descent.anticipate(offset, count);
 
     assertThat(descent.rows(offset).result()).isBetween((long) offset, (long) run.size());
     assertThat(descent.rows(Long.MAX_VALUE).result()).isEqualTo(run.size());
@@ -123,7 +124,8 @@ class LocateTest {
       assertThat(fetch(lists, cut, order))
           .isEqualTo(run.stream().skip(offset).limit(count).toList());
     }
-    assertThat(levels.reads()).isLessThanOrEqualTo(7);
+    // Two wrong guesses, the top level, and three more for each end of the page.
+    assertThat(levels.reads()).isLessThanOrEqualTo(9);
   }
 
   @Example
@@ -134,7 +136,7 @@ class LocateTest {
     for (int offset : List.of(2_500, 2_501)) {
       ListLevels levels = new ListLevels(buckets);
       Descent descent = new Descent(levels, memory, 0, Descent.LAST_BUCKET, false);
-      descent.anticipate(offset);
+      descent.anticipate(offset, 1);
       assertThat(descent.find(offset).result())
           .contains(new Descent.Place(offset * 199L, offset, 1));
       reads.add(levels.reads());
@@ -142,16 +144,41 @@ class LocateTest {
     assertThat(reads).containsExactly(4, 1);
   }
 
+  @Example
+  void newRowsAtTheHeadOfAListCostOneMoreRoundOnce() {
+    Descent.Memory memory = new MapMemory();
+    List<Integer> reads = new ArrayList<>();
+    for (int rows : List.of(5_000, 5_000, 5_030, 5_030, 5_031)) {
+      ListLevels levels = new ListLevels(IntStream.range(0, rows).boxed().toList());
+      Descent descent = new Descent(levels, memory, 0, Descent.LAST_BUCKET, true);
+      descent.anticipate(2_500, 1);
+      assertThat(descent.find(2_500).result()).contains(new Descent.Place(rows - 2_501, 2_500, 1));
+      reads.add(levels.reads());
+    }
+    assertThat(reads).containsExactly(4, 1, 2, 1, 1);
+  }
+
   private static final class MapMemory implements Descent.Memory {
-    private final Map<List<Descent.Stretch>, NavigableMap<Long, Long>> seen = new HashMap<>();
+    private final Map<List<Stretch>, NavigableMap<Long, Long>> seen = new HashMap<>();
+    private long drift;
 
     @Override
-    public NavigableMap<Long, Long> recall(List<Descent.Stretch> stretches) {
+    public long drift() {
+      return drift;
+    }
+
+    @Override
+    public void noteDrift(long rows) {
+      drift = rows;
+    }
+
+    @Override
+    public NavigableMap<Long, Long> recall(List<Stretch> stretches) {
       return seen.get(stretches);
     }
 
     @Override
-    public void note(List<Descent.Stretch> stretches, NavigableMap<Long, Long> counts) {
+    public void note(List<Stretch> stretches, NavigableMap<Long, Long> counts) {
       seen.put(stretches, counts);
     }
   }
