@@ -190,7 +190,7 @@ public final class Connection {
 
   /** As {@link #validate}, and gives the statement's parameters and columns. */
   public Future<Signature> describe(byte[] sql) {
-    PrepareExchange exchange = new PrepareExchange();
+    PrepareExchange exchange = new PrepareExchange(false);
     send(CommandCode.STMT_PREPARE, sql, exchange);
     return exchange
         .result()
@@ -302,7 +302,7 @@ public final class Connection {
   /** The statement cannot be executed before its id is known, and later ones must not overtake. */
   private Future<Ok> queryExactly(byte[] sql, RowSink sink) {
     QueryExchange rows = exchangeFor(new ExactRows(sink), true);
-    PrepareExchange prepare = new PrepareExchange();
+    PrepareExchange prepare = new PrepareExchange(true);
     prepare
         .result()
         .onComplete(

@@ -10,10 +10,16 @@ import java.util.List;
 final class PrepareExchange implements Exchange {
   private final Promise<Signature> result = Promise.promise();
   private final List<byte[]> definitions = new ArrayList<>();
+  private final boolean interruptible;
   private byte[] statementId = {};
   private int columns;
   private int parameters;
   private int warnings;
+
+  /** Preparing waits for a change of the table, just as running does. */
+  PrepareExchange(boolean interruptible) {
+    this.interruptible = interruptible;
+  }
 
   Future<Signature> result() {
     return result.future();
@@ -26,6 +32,11 @@ final class PrepareExchange implements Exchange {
 
   boolean hasWarnings() {
     return warnings > 0;
+  }
+
+  @Override
+  public boolean isInterruptible() {
+    return interruptible;
   }
 
   @Override

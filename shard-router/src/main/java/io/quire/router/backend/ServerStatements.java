@@ -64,7 +64,7 @@ final class ServerStatements {
     }
     Kept statement = kept.get(query);
     if (statement == null) {
-      prepareIfRoom(query, variables);
+      prepareIfRoom(query, variables, interruptible);
     }
     if (statement == null || statement.id == null || !statement.variables.equals(variables)) {
       closeIdle();
@@ -91,11 +91,11 @@ final class ServerStatements {
     kept.clear();
   }
 
-  private void prepareIfRoom(Reusable query, Map<String, String> variables) {
+  private void prepareIfRoom(Reusable query, Map<String, String> variables, boolean interruptible) {
     if (kept.size() < MOST_KEPT) {
       Kept statement = new Kept(variables);
       kept.put(query, statement);
-      PrepareExchange prepare = new PrepareExchange();
+      PrepareExchange prepare = new PrepareExchange(interruptible);
       prepare
           .result()
           .onSuccess(
