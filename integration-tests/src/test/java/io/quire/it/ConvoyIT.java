@@ -8,6 +8,7 @@ import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -21,6 +22,7 @@ class ConvoyIT extends TwoConnections {
   private static final String LOOK_UP = "SELECT * FROM t WHERE id = ";
   private static final String ON_THE_SERVER = "`t_1` AS `t`";
   private static final int INTERRUPTED = 1317;
+  private static final Duration SOON = Duration.ofSeconds(8);
 
   private record Rider(Twin twin, long id, String sql, CompletableFuture<Answer> answer) {
     void agrees() {
@@ -64,7 +66,8 @@ class ConvoyIT extends TwoConnections {
 
   private void kill(Rider rider) {
     watcher.run("KILL QUERY " + rider.id);
-    assertThat(rider.answer.join())
+    assertThat(rider.answer)
+        .succeedsWithin(SOON)
         .isInstanceOfSatisfying(
             Answer.Failure.class, e -> assertThat(e.code()).isEqualTo(INTERRUPTED));
   }
@@ -115,6 +118,42 @@ class ConvoyIT extends TwoConnections {
     Await.until("its query has ended", () -> running(ON_THE_SERVER) == 0);
     direct.of(4).run("UNLOCK TABLES");
     only.twin.agree(LOOK_UP + 3);
+  }
+
+  @Test
+  void oneThatLocksItsRowHoldsUpNoOther() {
+    twin.agree(LOOK_UP + "1 FOR UPDATE");
+    fillThePool();
+    board(LOOK_UP + "1 FOR UPDATE");
+    board(LOOK_UP + 3);
+    AdminClient admin = AdminClient.of(deployment);
+    Await.until("each waits apart", SOON, () -> admin.metric("quire_pool_waiting") == 2);
+    bothAgree("COMMIT");
+    riders.forEach(Rider::agrees);
+  }
+
+  /** The second run of a query has it prepared, and a waiting ALTER TABLE holds that up. */
+  @Test
+  void killQueryReachesAQueryThatIsBeingPrepared() {
+    String page = "SELECT v FROM t ORDER BY id LIMIT 3";
+    String alter = "ALTER TABLE t_1 COMMENT ''";
+    twin.agree(page);
+    try (Shards others = deployment.shards()) {
+      long changer = others.of(4).number("SELECT CONNECTION_ID()");
+      direct.of(4).run("BEGIN", "SELECT * FROM t_1");
+      CompletableFuture<Answer> change = inBackground(others.of(4), alter);
+      try {
+        Await.until("the change waits", () -> running("t_1 COMMENT") == 1);
+        Rider reader = board(page);
+        Await.until("the page waits", () -> running(ON_THE_SERVER) == 1);
+        kill(reader);
+      } finally {
+        direct.of(4).run("KILL QUERY " + changer);
+        change.join();
+        direct.of(4).run("ROLLBACK");
+      }
+    }
+    twin.agree(page, page, page);
   }
 
   @Test

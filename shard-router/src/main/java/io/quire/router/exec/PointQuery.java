@@ -32,13 +32,13 @@ import org.jspecify.annotations.Nullable;
 final class PointQuery implements KeptPlan {
   private final SingleTable sample;
   private final int keySlot;
-  private final boolean findsOneRow;
+  private final boolean mayShare;
   private final Map<Integer, Reusable> byTable = new ConcurrentHashMap<>();
 
-  private PointQuery(SingleTable sample, int keySlot, boolean findsOneRow) {
+  private PointQuery(SingleTable sample, int keySlot, boolean mayShare) {
     this.sample = sample;
     this.keySlot = keySlot;
-    this.findsOneRow = findsOneRow;
+    this.mayShare = mayShare;
   }
 
   /** Null unless the plan for this query holds for any values in its shape's slots. */
@@ -70,10 +70,13 @@ final class PointQuery implements KeptPlan {
       fixed.add(column);
       keySlot = table.placement().keyType().column().isNamed(column.name()) ? slot : keySlot;
     }
+    // Others must not wait behind a result of many rows, or behind a row's lock.
+    boolean mayShare =
+        scan.select().locking().isEmpty()
+            && table.parts().stream().allMatch(part -> part.isUnique(fixed));
     return keySlot < 0 || !new ShortReads(scan.over(table.parts())).isShort()
         ? null
-        : new PointQuery(
-            plan, keySlot, table.parts().stream().allMatch(part -> part.isUnique(fixed)));
+        : new PointQuery(plan, keySlot, mayShare);
   }
 
   private static boolean readsPlainColumns(Scan scan) {
@@ -110,7 +113,7 @@ final class PointQuery implements KeptPlan {
                                 execution
                                     .diagnostics()
                                     .noteWarnings(connection, ok, text -> text)));
-    if (!findsOneRow) {
+    if (!mayShare) {
       return alone.get();
     }
     // The client may have gone on to another statement by the time that this one is answered.
