@@ -8,7 +8,6 @@ import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -22,7 +21,6 @@ class ConvoyIT extends TwoConnections {
   private static final String LOOK_UP = "SELECT * FROM t WHERE id = ";
   private static final String ON_THE_SERVER = "`t_1` AS `t`";
   private static final int INTERRUPTED = 1317;
-  private static final Duration SOON = Duration.ofSeconds(8);
 
   private record Rider(Twin twin, long id, String sql, CompletableFuture<Answer> answer) {
     void agrees() {
@@ -50,9 +48,11 @@ class ConvoyIT extends TwoConnections {
     bothAgree("BEGIN", "SELECT * FROM n WHERE k = 1");
   }
 
-  private Rider board(String sql, String... before) {
-    Twin client = deployment.twin();
-    client.agree(before);
+  private Rider board(String sql) {
+    return board(deployment.twin(), sql);
+  }
+
+  private Rider board(Twin client, String sql) {
     long id = client.gateway().number("SELECT CONNECTION_ID()");
     Rider rider = new Rider(client, id, sql, inBackground(client.gateway(), sql));
     riders.add(rider);
@@ -67,18 +67,23 @@ class ConvoyIT extends TwoConnections {
   private void kill(Rider rider) {
     watcher.run("KILL QUERY " + rider.id);
     assertThat(rider.answer)
-        .succeedsWithin(SOON)
+        .succeedsWithin(Await.PATIENCE)
         .isInstanceOfSatisfying(
             Answer.Failure.class, e -> assertThat(e.code()).isEqualTo(INTERRUPTED));
   }
 
   @Test
   void eachGetsItsOwnRowUnderItsOwnVariables() {
-    fillThePool();
-    List.of(1, 3, 5, 99).forEach(id -> board(LOOK_UP + id));
-    board(LOOK_UP + 5, "SET time_zone = '+05:00'");
-    board(LOOK_UP + 3, "SET time_zone = '+05:00'");
+    // All else is done first, since nobody waits more than 10 seconds for a connection.
+    List<Integer> ids = List.of(1, 3, 99, 5, 3);
+    List<Twin> clients = ids.stream().map(id -> deployment.twin()).toList();
+    clients.subList(3, 5).forEach(client -> client.agree("SET time_zone = '+05:00'"));
     AdminClient admin = AdminClient.of(deployment);
+    assertThat(admin.metric("quire_pool_waiting")).isZero();
+    fillThePool();
+    for (int i = 0; i < ids.size(); i++) {
+      board(clients.get(i), LOOK_UP + ids.get(i));
+    }
     Await.until("two convoys wait", () -> admin.metric("quire_pool_waiting") == 2);
     bothAgree("COMMIT");
     riders.forEach(Rider::agrees);
@@ -127,33 +132,51 @@ class ConvoyIT extends TwoConnections {
     board(LOOK_UP + "1 FOR UPDATE");
     board(LOOK_UP + 3);
     AdminClient admin = AdminClient.of(deployment);
-    Await.until("each waits apart", SOON, () -> admin.metric("quire_pool_waiting") == 2);
+    Await.until("each waits apart", () -> admin.metric("quire_pool_waiting") == 2);
     bothAgree("COMMIT");
     riders.forEach(Rider::agrees);
   }
 
-  /** The second run of a query has it prepared, and a waiting ALTER TABLE holds that up. */
+  /** The second run of a query has it prepared. */
   @Test
   void killQueryReachesAQueryThatIsBeingPrepared() {
     String page = "SELECT v FROM t ORDER BY id LIMIT 3";
-    String alter = "ALTER TABLE t_1 COMMENT ''";
     twin.agree(page);
+    killBehindAChange(4, "t_1", page, ON_THE_SERVER);
+    twin.agree(page, page, page);
+  }
+
+  @Test
+  void killQueryReachesAGatherThatHomeIsChecking() {
+    String gathered = "SELECT v + 77 FROM t GROUP BY 1";
+    killBehindAChange(0, deployment.database() + ".t", gathered, "v + 77");
+    twin.agree(gathered);
+  }
+
+  /** A waiting ALTER TABLE holds up even the preparing of a statement. */
+  private void killBehindAChange(int shard, String table, String query, String onTheServer) {
     try (Shards others = deployment.shards()) {
-      long changer = others.of(4).number("SELECT CONNECTION_ID()");
-      direct.of(4).run("BEGIN", "SELECT * FROM t_1");
-      CompletableFuture<Answer> change = inBackground(others.of(4), alter);
+      long changer = others.of(shard).number("SELECT CONNECTION_ID()");
+      direct.of(shard).run("BEGIN", "SELECT * FROM " + table);
+      CompletableFuture<Answer> change =
+          inBackground(others.of(shard), "ALTER TABLE " + table + " COMMENT ''");
       try {
-        Await.until("the change waits", () -> running("t_1 COMMENT") == 1);
-        Rider reader = board(page);
-        Await.until("the page waits", () -> running(ON_THE_SERVER) == 1);
+        Await.until("the change waits", () -> isWaiting(shard, table + " COMMENT"));
+        Rider reader = board(query);
+        Await.until("the query waits", () -> isWaiting(shard, onTheServer));
         kill(reader);
       } finally {
-        direct.of(4).run("KILL QUERY " + changer);
+        direct.of(shard).run("KILL QUERY " + changer);
         change.join();
-        direct.of(4).run("ROLLBACK");
+        direct.of(shard).run("ROLLBACK");
       }
     }
-    twin.agree(page, page, page);
+  }
+
+  private boolean isWaiting(int shard, String text) {
+    return direct.of(shard).rows("SHOW FULL PROCESSLIST").stream()
+        .map(Object::toString)
+        .anyMatch(row -> row.contains("metadata lock") && row.contains(text));
   }
 
   @Test

@@ -122,17 +122,7 @@ public final class Connection {
 
   /** All rows of a query of the gateway's own that gives few, and is worth keeping prepared. */
   public Future<List<TextRow>> rowsAgain(byte[] sql, boolean interruptible) {
-    List<TextRow> rows = new ArrayList<>();
-    RowSink sink = row -> rows.add(new TextRow(row));
-    return statements
-        .run(
-            new Reusable(List.of(sql)),
-            new long[0],
-            variables.values(),
-            sink,
-            interruptible,
-            () -> query(CommandCode.QUERY, sql, sink, interruptible))
-        .map(rows);
+    return statements.rows(sql, variables.values(), interruptible);
   }
 
   /** Runs a LOAD DATA LOCAL. Nothing may be sent behind it until it has ended. */
@@ -190,7 +180,7 @@ public final class Connection {
 
   /** As {@link #validate}, and gives the statement's parameters and columns. */
   public Future<Signature> describe(byte[] sql) {
-    PrepareExchange exchange = new PrepareExchange(false);
+    PrepareExchange exchange = new PrepareExchange(true);
     send(CommandCode.STMT_PREPARE, sql, exchange);
     return exchange
         .result()

@@ -7,7 +7,9 @@ import io.quire.router.wire.CommandCode;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.PayloadWriter;
 import io.quire.router.wire.RowSink;
+import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -48,6 +50,16 @@ final class ServerStatements {
   ServerStatements(Connection connection, Outbox outbox) {
     this.outbox = outbox;
     this.connection = connection;
+  }
+
+  /** For a query without values, whose rows no client sees. */
+  Future<List<TextRow>> rows(byte[] sql, Map<String, String> variables, boolean interruptible) {
+    List<TextRow> rows = new ArrayList<>();
+    RowSink sink = row -> rows.add(new TextRow(row));
+    Supplier<Future<Ok>> asText =
+        () -> connection.query(CommandCode.QUERY, sql, sink, interruptible);
+    return run(new Reusable(List.of(sql)), new long[0], variables, sink, interruptible, asText)
+        .map(rows);
   }
 
   /** The sink gets text rows either way. */

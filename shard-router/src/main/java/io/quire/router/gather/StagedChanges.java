@@ -17,7 +17,6 @@ import io.quire.router.sql.CommonTable;
 import io.quire.router.sql.Expressions;
 import io.quire.router.sql.From;
 import io.quire.router.sql.Lexer;
-import io.quire.router.sql.Limit;
 import io.quire.router.sql.Modification;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
@@ -113,13 +112,10 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
                     + Holding.names(holding.columns())
                     + ") ")
             .add(query.build());
-    return new GatherPlanner(planner.selects(), execution)
-        .plan(
+    return Staging.source(
             Lexer.lex(sql.build(), tokens().dialect()),
-            List.of(),
-            Limit.NONE,
-            Staging.sourceLocking(execution),
-            true)
+            new GatherPlanner(planner.selects(), execution),
+            execution)
         .map(
             gather ->
                 new Staging(

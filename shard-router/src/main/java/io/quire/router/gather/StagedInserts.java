@@ -17,7 +17,6 @@ import io.quire.router.sql.Expressions;
 import io.quire.router.sql.Fragment;
 import io.quire.router.sql.Insert;
 import io.quire.router.sql.Lexer;
-import io.quire.router.sql.Limit;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.TableName;
@@ -106,13 +105,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
     return tail(parts, relation, columns, gathers)
         .compose(
             tail ->
-                gathers
-                    .plan(
-                        Lexer.lex(staged.build(), tokens.dialect()),
-                        List.of(),
-                        Limit.NONE,
-                        Staging.sourceLocking(execution),
-                        true)
+                Staging.source(Lexer.lex(staged.build(), tokens.dialect()), gathers, execution)
                     .map(
                         gather ->
                             new Staging(

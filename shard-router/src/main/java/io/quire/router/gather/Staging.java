@@ -9,7 +9,9 @@ import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.schema.Column;
 import io.quire.router.sql.Fragment;
+import io.quire.router.sql.Limit;
 import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Steps;
 import io.quire.router.wire.Ok;
@@ -54,8 +56,13 @@ record Staging(String verb, Gather gather, Holding holding, Function<Execution, 
     return new Holding.Slot(column, Fragment.EMPTY, origin);
   }
 
+  /** Plans the query that finds a write's rows. */
+  static Future<Gather> source(Tokens query, GatherPlanner gathers, Execution execution) {
+    return gathers.plan(query, List.of(), Limit.NONE, sourceLocking(execution), true);
+  }
+
   /** How MySQL locks the rows that a write only reads. */
-  static String sourceLocking(Execution execution) {
+  private static String sourceLocking(Execution execution) {
     Isolation isolation =
         execution.transactions().characteristics(execution.settings()).isolation();
     return isolation == Isolation.READ_COMMITTED || isolation == Isolation.READ_UNCOMMITTED

@@ -87,7 +87,10 @@ final class Convoys {
     }
 
     boolean takes(Variables others) {
-      return riders.size() < MOST_RIDERS && variables.equals(others);
+      // With the loan comes the check for commits to settle, which a later rider would miss.
+      return riders.size() < MOST_RIDERS
+          && !borrower.holdsConnections()
+          && variables.equals(others);
     }
 
     <T> Promise<@Nullable T> add(Function<Connection, Future<T>> query) {
