@@ -2,9 +2,9 @@ package io.quire.counter;
 
 import io.quire.router.admin.JobThreads;
 import io.quire.router.catalog.Catalog;
-import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.map.Database;
 import io.quire.router.map.ShardMap;
+import io.quire.router.upkeep.LiveCatalog;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -6,6 +6,7 @@ import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.Births;
 import io.quire.router.admin.OwnNames;
 import io.quire.router.admin.PatientDdl;
+import io.quire.router.catalog.HomeObjects;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.sql.SqlBuilder;
@@ -142,7 +143,8 @@ final class Triggers {
         .rows(
             "SELECT 1 FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE() AND table_name = "
                 + SqlBuilder.literal(table)
-                + " AND (update_rule NOT IN ('RESTRICT', 'NO ACTION') OR delete_rule NOT IN ('RESTRICT', 'NO ACTION'))")
+                + " AND "
+                + HomeObjects.CASCADES)
         .isEmpty();
   }
 

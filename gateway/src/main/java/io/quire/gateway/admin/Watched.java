@@ -1,10 +1,10 @@
 package io.quire.gateway.admin;
 
 import io.quire.gateway.cluster.Member;
-import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.map.User;
 import io.quire.router.session.Session;
 import io.quire.router.slow.SlowLog;
+import io.quire.router.upkeep.LiveCatalog;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.function.Function;

@@ -5,14 +5,15 @@ import static java.util.Objects.requireNonNull;
 import io.quire.counter.Counters;
 import io.quire.pager.listing.StoredListings;
 import io.quire.router.admin.AdminConnections;
-import io.quire.router.catalog.Advice;
-import io.quire.router.catalog.RowAudit;
+import io.quire.router.catalog.Finding;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.catalog.Survey;
 import io.quire.router.fitness.Shortcoming;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
+import io.quire.router.upkeep.Advice;
+import io.quire.router.upkeep.RowAudit;
+import io.quire.router.upkeep.Survey;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Collectors;
@@ -62,7 +63,7 @@ final class CheckCommand extends MapCommand {
           if (!accountsWillDo(map, connections) || (rows && !rowsAreInPlace(map, connections))) {
             return 1;
           }
-          List<Survey.Finding> findings = survey.examine(map.tables().values());
+          List<Finding> findings = survey.examine(map.tables().values());
           findings.forEach(finding -> describe(finding, map, connections));
           StoredListings listings = new StoredListings(map, connections.to(map.home()));
           listings.check(survey.servers());
@@ -82,7 +83,7 @@ final class CheckCommand extends MapCommand {
           boolean sound = findings.stream().allMatch(finding -> finding.obstacle() == null);
           boolean settled =
               findings.stream()
-                  .map(Survey.Finding::table)
+                  .map(Finding::table)
                   .allMatch(table -> table == null || table.change() == null || table.hasDrifted());
           print(
               !sound
@@ -118,7 +119,7 @@ final class CheckCommand extends MapCommand {
     return misplaced == 0;
   }
 
-  private void describe(Survey.Finding finding, ShardMap map, AdminConnections connections) {
+  private void describe(Finding finding, ShardMap map, AdminConnections connections) {
     TableRule rule = finding.rule();
     ShardedTable table = finding.table();
     if (table == null) {

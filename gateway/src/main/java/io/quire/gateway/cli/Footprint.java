@@ -3,8 +3,8 @@ package io.quire.gateway.cli;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.admin.DeploymentId;
 import io.quire.router.admin.OwnNames;
+import io.quire.router.catalog.Finding;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.catalog.Survey;
 import io.quire.router.map.Database;
 import io.quire.router.map.ShardMap;
 import io.quire.router.xa.Site;
@@ -24,11 +24,11 @@ final class Footprint {
     this.connections = connections;
   }
 
-  List<String> describe(List<Survey.Finding> findings) {
+  List<String> describe(List<Finding> findings) {
     List<ShardedTable> tables =
-        findings.stream().map(Survey.Finding::table).filter(Objects::nonNull).toList();
+        findings.stream().map(Finding::table).filter(Objects::nonNull).toList();
     findings.stream()
-        .filter(Survey.Finding::needsShell)
+        .filter(Finding::needsShell)
         .map(finding -> finding.rule().name())
         .forEach(this::shell);
     if (!tables.isEmpty()) {

@@ -2,11 +2,11 @@ package io.quire.gateway.cli;
 
 import io.quire.counter.Counters;
 import io.quire.pager.listing.StoredListings;
-import io.quire.router.catalog.Survey;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
 import io.quire.router.txn.Leftovers;
+import io.quire.router.upkeep.Survey;
 import java.util.List;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;

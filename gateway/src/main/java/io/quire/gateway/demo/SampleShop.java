@@ -7,9 +7,10 @@ import io.quire.gateway.local.LocalRedis;
 import io.quire.gateway.local.LocalServer;
 import io.quire.gateway.server.Gateway;
 import io.quire.router.admin.AdminConnections;
-import io.quire.router.catalog.Survey;
+import io.quire.router.catalog.Finding;
 import io.quire.router.map.MapReader;
 import io.quire.router.map.ShardMap;
+import io.quire.router.upkeep.Survey;
 import io.vertx.core.Vertx;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -183,7 +184,7 @@ public final class SampleShop implements AutoCloseable {
     Vertx vertx = Vertx.vertx();
     try (AdminConnections connections = new AdminConnections(vertx)) {
       Counters counters = new Counters(map, line -> {});
-      for (Survey.Finding finding :
+      for (Finding finding :
           Survey.of(map, connections).examine(List.copyOf(map.tables().values()))) {
         counters.install(requireNonNull(finding.table()), connections);
       }

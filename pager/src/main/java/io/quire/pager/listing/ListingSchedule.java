@@ -3,13 +3,13 @@ package io.quire.pager.listing;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.admin.Duties;
-import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.exec.Execution;
 import io.quire.router.map.ShardMap;
 import io.quire.router.plan.Planner;
 import io.quire.router.session.OwnQueries;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Transactions;
+import io.quire.router.upkeep.LiveCatalog;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.time.Duration;

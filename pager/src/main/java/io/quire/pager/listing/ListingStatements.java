@@ -2,7 +2,6 @@ package io.quire.pager.listing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
 import io.quire.router.error.ListingErrors;
 import io.quire.router.exec.Execution;
@@ -13,6 +12,7 @@ import io.quire.router.plan.Planner;
 import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Steps;
+import io.quire.router.upkeep.LiveCatalog;
 import io.quire.router.wire.ColumnDefinition;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.PayloadWriter;

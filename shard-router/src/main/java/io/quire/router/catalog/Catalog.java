@@ -29,7 +29,7 @@ public final class Catalog {
   private final Set<String> physicalInHome = new HashSet<>();
 
   /** Takes tables, and the reasons why others are not served, by their names in the map. */
-  Catalog(
+  public Catalog(
       ShardMap map,
       ServerFacts facts,
       Sequences sequences,
@@ -133,32 +133,32 @@ public final class Catalog {
   }
 
   /** Also one that is withheld. */
-  @Nullable ShardedTable find(TableRule rule) {
+  public @Nullable ShardedTable find(TableRule rule) {
     return tables.get(rule.name());
   }
 
   /** Whether both say the same of this table. */
-  boolean agreesOn(TableRule rule, Catalog other) {
+  public boolean agreesOn(TableRule rule, Catalog other) {
     return Objects.equals(find(rule), other.find(rule))
         && Objects.equals(unavailable.get(rule.name()), other.unavailable.get(rule.name()));
   }
 
-  boolean isWithheld(TableRule rule) {
+  public boolean isWithheld(TableRule rule) {
     return unavailable.containsKey(rule.name());
   }
 
   /** This catalog with some tables out of service. */
-  Catalog withholding(Collection<TableRule> withheld, String reason) {
+  public Catalog withholding(Collection<TableRule> withheld, String reason) {
     Map<String, String> reasons = new HashMap<>(unavailable);
     withheld.forEach(rule -> reasons.put(rule.name(), reason));
     return new Catalog(map, facts, sequences, tables, reasons, homeObjects);
   }
 
   /** This catalog with what a new survey of some tables found. */
-  Catalog with(List<Survey.Finding> findings, HomeObjects found) {
+  public Catalog with(List<Finding> findings, HomeObjects found) {
     Map<String, ShardedTable> served = new LinkedHashMap<>(tables);
     Map<String, String> reasons = new HashMap<>(unavailable);
-    for (Survey.Finding finding : findings) {
+    for (Finding finding : findings) {
       served.compute(finding.rule().name(), (name, old) -> finding.table());
       reasons.compute(finding.rule().name(), (name, old) -> finding.obstacle());
     }

@@ -20,7 +20,11 @@ import org.jspecify.annotations.Nullable;
  */
 public record HomeObjects(
     List<Misled> misled, Set<String> routines, Set<String> userVariables, boolean useLastId) {
-  static final HomeObjects NONE = new HomeObjects(List.of(), Set.of(), Set.of(), false);
+  /** The condition for foreign keys that change rows. */
+  public static final String CASCADES =
+      "(update_rule NOT IN ('RESTRICT', 'NO ACTION') OR delete_rule NOT IN ('RESTRICT', 'NO ACTION'))";
+
+  public static final HomeObjects NONE = new HomeObjects(List.of(), Set.of(), Set.of(), false);
 
   private static final Pattern USER_VARIABLE = Pattern.compile("(?<![@\\w])@[`'\"]?([\\w.$]+)");
 
@@ -49,7 +53,7 @@ public record HomeObjects(
     }
   }
 
-  static HomeObjects find(AdminConnection home, ShardMap map) {
+  public static HomeObjects find(AdminConnection home, ShardMap map) {
     List<StoredObject> objects = StoredObject.readAll(home);
     return new HomeObjects(
         Hazards.among(objects, map),

@@ -37,7 +37,7 @@ public record ServerFacts(
   private static final String ZONE_SAMPLE =
       "SELECT CONCAT(FROM_UNIXTIME(1705000000), FROM_UNIXTIME(1720000000))";
 
-  static ServerFacts read(ShardMap map, AdminConnections connections) {
+  public static ServerFacts read(ShardMap map, AdminConnections connections) {
     SupportedVersions.require(map, connections);
     AdminConnection home = connections.to(map.home());
     Row basics = home.rows("SELECT @@version, @@lower_case_table_names").get(0);

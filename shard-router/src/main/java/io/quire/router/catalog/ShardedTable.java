@@ -47,7 +47,7 @@ public record ShardedTable(
    */
   public record Change(String statement, boolean hidesId) {
     /** Stands for the statement of a change that did not come through a gateway. */
-    static final String FOREIGN = "a change of its physical tables behind the gateway";
+    public static final String FOREIGN = "a change of its physical tables behind the gateway";
   }
 
   /** Whether its physical tables have been made unlike behind the gateway. */

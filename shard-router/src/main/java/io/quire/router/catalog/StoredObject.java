@@ -36,7 +36,7 @@ record StoredObject(
           "SELECT 'event', event_name, '', event_definition FROM information_schema.events WHERE event_schema = ",
           "SELECT 'foreign key', constraint_name, '', referenced_table_name FROM information_schema.referential_constraints WHERE constraint_schema = ",
           "SELECT 'cascade', constraint_name, referenced_table_name, table_name FROM information_schema.referential_constraints WHERE "
-              + Copies.CASCADES
+              + HomeObjects.CASCADES
               + " AND constraint_schema = ");
 
   /** Home's, and those of every database that they lead to. */

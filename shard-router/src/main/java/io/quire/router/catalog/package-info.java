@@ -1,7 +1,6 @@
 /**
- * The sharded tables as the servers really have them. This package checks the map against the
- * servers, adopts, creates, alters and drops tables, and keeps their shells and records in home. It
- * also finds the views and programs in home that a shell would mislead.
+ * What the servers have at one moment, as statements are planned against it: the sharded tables,
+ * and the views and programs in home that a shell would mislead.
  */
 @NullMarked
 package io.quire.router.catalog;

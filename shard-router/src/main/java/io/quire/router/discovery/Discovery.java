@@ -1,13 +1,14 @@
 package io.quire.router.discovery;
 
 import io.quire.router.admin.AdminConnections;
-import io.quire.router.catalog.Survey;
+import io.quire.router.catalog.Finding;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.Database;
 import io.quire.router.map.GivenUrl;
 import io.quire.router.map.MapException;
 import io.quire.router.map.MapReader;
 import io.quire.router.map.ShardMap;
+import io.quire.router.upkeep.Survey;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -131,7 +132,7 @@ public final class Discovery {
     try (AdminConnections own = connections.another()) {
       Files.writeString(file, text.with(List.of(entry)));
       ShardMap map = MapReader.read(file, text.environment());
-      Survey.Finding finding = Survey.of(map, own).examine(map.tables().values()).get(0);
+      Finding finding = Survey.of(map, own).examine(map.tables().values()).get(0);
       return finding.table() != null
           ? null
           : Objects.requireNonNullElse(finding.obstacle(), "A map cannot spell these names.");

@@ -5,14 +5,14 @@ import static java.util.stream.Collectors.joining;
 
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnections;
-import io.quire.router.catalog.RowDigest;
-import io.quire.router.catalog.SchemaReader;
 import io.quire.router.error.Errors;
 import io.quire.router.placement.Key;
 import io.quire.router.placement.KeyType;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TableSchema;
 import io.quire.router.sql.SqlBuilder;
+import io.quire.router.upkeep.RowDigest;
+import io.quire.router.upkeep.SchemaReader;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;

@@ -2,9 +2,9 @@ package io.quire.router.exec;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.quire.router.catalog.CheckNames;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.PhysicalTable;
+import io.quire.router.upkeep.CheckNames;
 import java.nio.charset.Charset;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;

@@ -2,8 +2,6 @@ package io.quire.router.session;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.quire.router.catalog.Alteration;
-import io.quire.router.catalog.CheckNames;
 import io.quire.router.error.TableErrors;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.sql.Cursor;
@@ -13,6 +11,8 @@ import io.quire.router.sql.TableName;
 import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
+import io.quire.router.upkeep.Alteration;
+import io.quire.router.upkeep.CheckNames;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;

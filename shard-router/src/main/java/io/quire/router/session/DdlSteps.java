@@ -1,8 +1,6 @@
 package io.quire.router.session;
 
-import io.quire.router.catalog.Advice;
 import io.quire.router.catalog.Catalog;
-import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.LogicalNames;
@@ -11,6 +9,8 @@ import io.quire.router.map.TableRule;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Steps;
+import io.quire.router.upkeep.Advice;
+import io.quire.router.upkeep.LiveCatalog;
 import io.quire.router.wire.Ok;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;

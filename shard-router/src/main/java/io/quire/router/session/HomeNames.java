@@ -1,11 +1,11 @@
 package io.quire.router.session;
 
 import io.quire.router.catalog.Catalog;
-import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.SqlError;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.TableReferences;
 import io.quire.router.sql.Tokens;
+import io.quire.router.upkeep.LiveCatalog;
 import io.vertx.core.Future;
 import java.util.HashSet;
 import java.util.List;

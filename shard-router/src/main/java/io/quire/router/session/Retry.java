@@ -2,8 +2,8 @@ package io.quire.router.session;
 
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.catalog.Catalog;
-import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.SqlError;
+import io.quire.router.upkeep.LiveCatalog;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Context;

@@ -1,8 +1,6 @@
 package io.quire.router.session;
 
 import io.quire.router.catalog.Catalog;
-import io.quire.router.catalog.Follower;
-import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.catalog.ServerFacts;
 import io.quire.router.error.ClusterErrors;
 import io.quire.router.error.SqlError;
@@ -12,6 +10,8 @@ import io.quire.router.sql.TableName;
 import io.quire.router.sql.TableReferences;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
+import io.quire.router.upkeep.Follower;
+import io.quire.router.upkeep.LiveCatalog;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.HashSet;

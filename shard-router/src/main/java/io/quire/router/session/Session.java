@@ -1,6 +1,5 @@
 package io.quire.router.session;
 
-import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.exec.Execution;
@@ -10,6 +9,7 @@ import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Transactions;
+import io.quire.router.upkeep.LiveCatalog;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Context;

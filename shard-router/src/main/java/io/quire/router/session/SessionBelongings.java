@@ -1,10 +1,10 @@
 package io.quire.router.session;
 
 import io.quire.router.backend.Connection;
-import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.exec.Belongings;
 import io.quire.router.exec.Execution;
 import io.quire.router.sql.Tokens;
+import io.quire.router.upkeep.LiveCatalog;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;

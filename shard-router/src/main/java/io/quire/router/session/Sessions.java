@@ -1,6 +1,6 @@
 package io.quire.router.session;
 
-import io.quire.router.catalog.LiveCatalog;
+import io.quire.router.upkeep.LiveCatalog;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;

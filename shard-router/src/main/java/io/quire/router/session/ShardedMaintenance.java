@@ -1,6 +1,5 @@
 package io.quire.router.session;
 
-import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.catalog.Part;
 import io.quire.router.error.TableErrors;
 import io.quire.router.exec.Execution;
@@ -9,6 +8,7 @@ import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Steps;
+import io.quire.router.upkeep.LiveCatalog;
 import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.List;

@@ -1,7 +1,6 @@
 package io.quire.router.session;
 
 import io.quire.router.catalog.Catalog;
-import io.quire.router.catalog.LiveCatalog;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.exec.Execution;
@@ -13,6 +12,7 @@ import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
 import io.quire.router.txn.Transactions;
+import io.quire.router.upkeep.LiveCatalog;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;

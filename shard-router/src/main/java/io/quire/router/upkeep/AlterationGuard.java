@@ -1,0 +1,135 @@
+package io.quire.router.upkeep;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.catalog.Part;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.error.TableErrors;
+import io.quire.router.map.MapException;
+import io.quire.router.map.PhysicalTable;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.TableRule;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TableSchema;
+import io.quire.router.sql.SqlBuilder;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** Refuses an alteration that would misplace rows, repeat ids, or leave the map wrong. */
+record AlterationGuard(ShardMap map, AdminConnections connections, ShardedTable table) {
+  private static final List<String> INTEGERS =
+      List.of("tinyint", "smallint", "mediumint", "int", "bigint");
+
+  void requireNamesKept(Alteration alteration, TableSchema after) {
+    for (String name : alteration.retiredColumns().keySet()) {
+      if (after.column(name) != null) {
+        throw TableErrors.unsafeAlteration(
+            table.name(),
+            "gives the name " + name + " to another column, so it would mean two things meanwhile",
+            "Send it as two statements.");
+      }
+    }
+  }
+
+  /** Judges by definitions alone. */
+  void requireSafe(TableSchema after) {
+    if (!table.isBroadcast()) {
+      requireKeyKept(after);
+    }
+    try {
+      requireServable(after);
+    } catch (MapException disagreement) {
+      throw TableErrors.unsafeAlteration(
+          table.name(), "disagrees with the map", requireNonNull(disagreement.getMessage()));
+    }
+  }
+
+  private void requireKeyKept(TableSchema after) {
+    Column key = key();
+    Column newKey = after.column(key.name());
+    if (newKey == null || !placesAlike(key, newKey)) {
+      throw TableErrors.unsafeAlteration(
+          table.name(),
+          "changes the shard key %s from %s to %s, which could leave rows in the wrong tables"
+              .formatted(
+                  key.name(), key.definition(), newKey == null ? "nothing" : newKey.definition()),
+          "A key may only be widened. For anything else, copy the rows to a new table.");
+    }
+  }
+
+  /** Each physical table would number its own rows from 1. Ask once no insert can do so too. */
+  void requireNoRowsToNumber(Alteration alteration, TableSchema after) {
+    Column id = after.columns().stream().filter(Column::isAutoIncrement).findFirst().orElse(null);
+    if (id == null || table.isBroadcast() || (table.hasShardIds() && !key().isNamed(id.name()))) {
+      return;
+    }
+    Column old =
+        table
+            .schema()
+            .column(
+                alteration.retiredColumns().entrySet().stream()
+                    .filter(renamed -> id.isNamed(renamed.getValue()))
+                    .map(Map.Entry::getKey)
+                    .findFirst()
+                    .orElse(id.name()));
+    if (old != null && old.isAutoIncrement()) {
+      return;
+    }
+    String lacksId =
+        old == null ? "" : " WHERE COALESCE(" + SqlBuilder.quoted(old.name()) + ", 0) = 0";
+    for (Part part : table.parts()) {
+      String any = "SELECT 1 FROM " + part.sql() + lacksId + " LIMIT 1";
+      if (!connections.to(part.table().database()).scan(any).isEmpty()) {
+        throw TableErrors.unsafeAlteration(
+            table.name(),
+            "would have each physical table number its own rows in " + id.name(),
+            "Give every row a value in that column, and then make it AUTO_INCREMENT.");
+      }
+    }
+  }
+
+  /** Whether the key's values could be converted, which must then fail instead. */
+  boolean touchesKey(TableSchema before, TableSchema after) {
+    return !table.isBroadcast()
+        && !Objects.equals(before.column(key().name()), after.column(key().name()));
+  }
+
+  private void requireServable(TableSchema after) {
+    TableReader reader = new TableReader(map, connections);
+    reader.validate(table.rule(), after);
+    for (TableRule union : map.sharing(table.rule())) {
+      if (union.method() == TableRule.Method.UNION) {
+        Map<PhysicalTable, TableSchema> found = reader.existing(union);
+        table.rule().physical().forEach(physical -> found.replace(physical, after));
+        if (found.size() == union.physical().size()) {
+          reader.describe(union, found, true);
+        }
+      }
+    }
+  }
+
+  private Column key() {
+    return requireNonNull(table.placement()).keyType().column();
+  }
+
+  /** Whether every value of the old key stays the same value, with the same canonical bytes. */
+  static boolean placesAlike(Column old, Column key) {
+    if (old.kind() != key.kind() || !Objects.equals(old.collation(), key.collation())) {
+      return false;
+    }
+    return switch (old.kind()) {
+      case INTEGER -> {
+        int growth = INTEGERS.indexOf(key.dataType()) - INTEGERS.indexOf(old.dataType());
+        yield old.isUnsigned() == key.isUnsigned() ? growth >= 0 : old.isUnsigned() && growth > 0;
+      }
+      case TEXT, BYTES ->
+          old.dataType().equals(key.dataType())
+              && (old.dataType().equals("binary")
+                  ? key.length() == old.length()
+                  : key.length() >= old.length());
+      default -> old.columnType().equals(key.columnType());
+    };
+  }
+}

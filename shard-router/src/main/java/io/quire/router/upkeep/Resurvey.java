@@ -1,0 +1,108 @@
+package io.quire.router.upkeep;
+
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.Finding;
+import io.quire.router.catalog.Part;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.error.SqlError;
+import io.quire.router.lease.Lease;
+import io.quire.router.map.MapException;
+import io.quire.router.map.PhysicalTable;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.TableRule;
+import io.quire.router.schema.TableSchema;
+import io.vertx.core.Vertx;
+import java.util.List;
+import java.util.Objects;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Reads a table again after one of its physical tables has got a new definition. Calls block. */
+record Resurvey(Vertx vertx, ShardMap map, LiveCatalog live) {
+  private static final Logger LOG = LoggerFactory.getLogger(Resurvey.class);
+
+  /** Says whether the catalog is now right about these physical tables. If not, ask again. */
+  boolean follow(TableRule rule, List<PhysicalTable> changed) {
+    Catalog before = live.current();
+    ShardedTable served = before.isWithheld(rule) ? null : before.find(rule);
+    if (!before.exists(rule.name())) {
+      return true;
+    }
+    // A change that a gateway is making ends with a survey of its own.
+    if (served == null
+        ? live.isChanging() || !live.follower().isLevel()
+        : served.change() != null && !served.hasDrifted()) {
+      return false;
+    }
+    try (AdminConnections connections = new AdminConnections(vertx)) {
+      return (served != null && isAsServed(served, changed, connections))
+          || survey(rule, before, connections);
+    } catch (SqlError error) {
+      LOG.debug("Could not read {} again: {}", rule.name(), error.getMessage());
+      return false;
+    }
+  }
+
+  private boolean isAsServed(
+      ShardedTable served, List<PhysicalTable> changed, AdminConnections connections) {
+    SchemaReader schemas = new SchemaReader();
+    for (Part part : served.parts()) {
+      PhysicalTable table = part.table();
+      if (changed.contains(table)
+          && !part.schema().equals(schemas.read(connections.to(table.database()), table.name()))) {
+        return false;
+      }
+    }
+    // Defaults show only here. Uninstall leaves no shell, and none is to be made.
+    TableSchema shell =
+        served.isBroadcast() ? null : new TableReader(map, connections).shell(served.name());
+    return shell == null || new Shells(map, connections).matches(served, shell);
+  }
+
+  private boolean survey(TableRule rule, Catalog before, AdminConnections connections) {
+    if (new Layouts(map, connections).differs(rule)) {
+      return true;
+    }
+    AdminConnection home = connections.to(map.home());
+    Survey survey = Survey.of(map, connections);
+    boolean alone = home.tryLock(Lease.SCHEMA_LOCK, 0);
+    Finding finding;
+    try {
+      finding = survey.examine(List.of(rule)).get(0);
+    } catch (MapException unfit) {
+      finding = new Finding(rule, null, unfit.getMessage(), false);
+    }
+    ShardedTable table = finding.table();
+    if (!live.replace(before, finding)) {
+      return false;
+    }
+    report(finding, before);
+    if (table == null || !new Registry(home).read().containsKey(rule.name())) {
+      return true;
+    }
+    if (alone && (table.change() == null || table.hasDrifted())) {
+      survey.settle(List.of(finding));
+    }
+    return alone;
+  }
+
+  private static void report(Finding finding, Catalog before) {
+    TableRule rule = finding.rule();
+    ShardedTable table = finding.table();
+    ShardedTable old = before.find(rule);
+    if (table == null) {
+      if (!before.isWithheld(rule)) {
+        LOG.warn(
+            "{} is not served: {}",
+            rule.name(),
+            Objects.requireNonNullElse(finding.obstacle(), "its physical tables are gone."));
+      }
+    } else if (table.hasDrifted() && (old == null || !old.hasDrifted())) {
+      Advice.onChange(table).forEach(LOG::warn);
+    } else if (old == null || !old.schema().equals(table.schema())) {
+      LOG.info("{} was changed behind the gateway, and is served as it now is", rule.name());
+    }
+  }
+}

@@ -1,0 +1,170 @@
+package io.quire.router.upkeep;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.router.admin.AdminConnections;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.ids.Sequences;
+import io.quire.router.map.MapException;
+import io.quire.router.map.PhysicalTable;
+import io.quire.router.map.ShardMap;
+import io.quire.router.map.TableRule;
+import io.quire.router.schema.TableSchema;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.upkeep.Registry.Entry;
+import io.quire.router.upkeep.Registry.State;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * The steps of CREATE, TRUNCATE and DROP TABLE on a sharded table. Each is recorded in home before
+ * it touches a shard, so that a table left half changed is never served.
+ */
+public final class SchemaChanges {
+  private static final int LOCK_WAIT_TIMEOUT = 1205;
+
+  /** Runs a client's CREATE TABLE, under that client's variables. Calls block. */
+  public interface Definition {
+    void createShell();
+
+    /** The collation is the shell's, since a shard's default may differ from home's. */
+    void createPhysical(PhysicalTable table, String collation);
+  }
+
+  private final ShardMap map;
+  private final AdminConnections connections;
+  private final TableUpkeep upkeep;
+  private final Sequences sequences;
+  private final TableReader reader;
+  private final Shells shells;
+  private final Registry registry;
+
+  SchemaChanges(
+      ShardMap map, AdminConnections connections, TableUpkeep upkeep, Sequences sequences) {
+    this.map = map;
+    this.connections = connections;
+    this.upkeep = upkeep;
+    this.sequences = sequences;
+    this.reader = new TableReader(map, connections);
+    this.shells = new Shells(map, connections);
+    this.registry = new Registry(connections.to(map.home()));
+  }
+
+  /** Says whether it made the table, which it does not if home knows the name already. */
+  boolean create(TableRule rule, Definition definition) {
+    Entry old = registry.read().get(rule.name());
+    if (old != null && old.state() != State.READY) {
+      throw Errors.tableUnavailable(
+          rule.name(), old.state() + " TABLE stopped half way. Send DROP TABLE first.");
+    }
+    if (reader.shell(rule.name()) != null) {
+      return false;
+    }
+    Set<PhysicalTable> existing = reader.existing(rule).keySet();
+    if (!existing.isEmpty()) {
+      throw Errors.physicalTableExists(existing.iterator().next().toString());
+    }
+    registry.write(rule.name(), new Entry(State.CREATE, false, !rule.isBroadcast(), ""));
+    try {
+      definition.createShell();
+      TableSchema shell = requireNonNull(reader.shell(rule.name()));
+      reader.validate(rule, shell);
+      if (!rule.isBroadcast()) {
+        shells.guard(rule.name());
+      }
+      // In place of a shell, the statement has made home's copy of a broadcast table.
+      rule.physical().stream()
+          .skip(rule.isBroadcast() ? 1 : 0)
+          .forEach(table -> definition.createPhysical(table, shell.collation()));
+      ShardedTable table = reader.describe(rule, reader.existing(rule), false);
+      upkeep.created(table, connections);
+      restartIds(table);
+      registry.write(
+          rule.name(),
+          new Entry(State.READY, false, !rule.isBroadcast(), RowSampler.layout(table)));
+      return true;
+    } catch (RuntimeException failure) {
+      dropEverything(rule);
+      throw failure instanceof MapException
+          ? Errors.disagreesWithMap(requireNonNull(failure.getMessage()))
+          : failure;
+    }
+  }
+
+  public void truncate(TableRule rule, Clearance clearance) {
+    Entry entry = entryOf(rule);
+    if (entry.state() == State.CREATE || entry.state() == State.DROP) {
+      throw Errors.noSuchTable(map.home().name(), rule.name());
+    }
+    ShardedTable table = describe(rule, entry);
+    empty(rule, entry, clearance);
+    upkeep.resumed(table, connections);
+    restartIds(table);
+    registry.write(rule.name(), entry.in(State.READY));
+  }
+
+  public void drop(TableRule rule, Clearance clearance) {
+    empty(rule, entryOf(rule), clearance);
+    dropEverything(rule);
+  }
+
+  private void restartIds(ShardedTable table) {
+    if (table.globalId() != null) {
+      sequences.restart(table.rule(), connections);
+    }
+  }
+
+  /** A table that is still served after uninstall has no record. */
+  private Entry entryOf(TableRule rule) {
+    Entry entry = registry.read().get(rule.name());
+    return entry != null
+        ? entry
+        : new Entry(State.READY, OriginMark.isAbsent(rule, connections), !rule.isBroadcast(), "");
+  }
+
+  private void empty(TableRule rule, Entry entry, Clearance clearance) {
+    // Again, for those who came before the table went out of service.
+    clearance.obtain(rule, map, connections);
+    clearance.requireUnreferenced(rule, connections);
+    String verb = clearance.drops() ? "DROP TABLE IF EXISTS " : "TRUNCATE TABLE ";
+    registry.write(rule.name(), entry.in(clearance.drops() ? State.DROP : State.TRUNCATE));
+    rule.physical().forEach(table -> upkeep.emptying(table, connections));
+    for (PhysicalTable table : rule.physical()) {
+      try {
+        connections.to(table.database()).execute(verb + SqlBuilder.quoted(table.name()));
+      } catch (SqlError error) {
+        boolean refused = error.code() == LOCK_WAIT_TIMEOUT || !error.state().equals("HY000");
+        if (refused && entry.state() == State.READY && table.equals(rule.physical().get(0))) {
+          upkeep.resumed(describe(rule, entry), connections);
+          registry.write(rule.name(), entry);
+        }
+        throw error;
+      }
+    }
+  }
+
+  private ShardedTable describe(TableRule rule, Entry entry) {
+    Map<PhysicalTable, TableSchema> found = reader.existing(rule);
+    if (found.size() < rule.physical().size()) {
+      throw Errors.tableUnavailable(
+          rule.name(), "some of its physical tables are gone. Restore them, or send DROP TABLE.");
+    }
+    return reader.describeAsRecorded(rule, found, entry.adopted());
+  }
+
+  private void dropEverything(TableRule rule) {
+    for (PhysicalTable table : rule.physical()) {
+      connections
+          .to(table.database())
+          .execute("DROP TABLE IF EXISTS " + SqlBuilder.quoted(table.name()));
+      upkeep.dropped(table, connections);
+    }
+    shells.drop(rule.name());
+    sequences.forget(rule, connections);
+    new ChangeRecords(connections.to(map.home())).remove(rule.name());
+    new Layouts(map, connections).remove(rule);
+    registry.remove(rule.name());
+  }
+}
