@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the bucket that holds an offset, among the rows of a run of buckets. It knows no SQL. */
@@ -42,6 +43,9 @@ public final class Descent {
   /** A bucket, how many rows of the run come before it, and how many it holds. */
   public record Place(long bucket, long rowsBefore, long rows) {}
 
+  /** The first and the last bucket of a page. */
+  public record Ends(Place start, Place end) {}
+
   /** The buckets that were anticipated, with what this snapshot has before and in them. */
   private record Guess(List<Stretch> node, long rowsBefore, long rows) {
     long rowsThrough() {
@@ -56,9 +60,13 @@ public final class Descent {
   /**
    * The buckets that a page lies among by memory, and how many rows come before them.
    *
-   * @param whole whether they are all of a wider bucket, and so worth remembering
+   * @param within null if they are all of a wider bucket, whose counts are not known
    */
-  private record Aim(Stretch stretch, long rowsBefore, boolean whole) {}
+  private record Aim(Stretch stretch, long rowsBefore, @Nullable Recalled within) {}
+
+  /** Some of the finest buckets, and the ends of a page among them, as they were last seen. */
+  private record Recalled(
+      List<Stretch> node, NavigableMap<Long, Long> counts, Place start, @Nullable Place end) {}
 
   /** The buckets that are read on each side of a page, in case it has moved. */
   private static final int MARGIN = 3;
@@ -74,6 +82,7 @@ public final class Descent {
   private final Map<List<Stretch>, Future<NavigableMap<Long, Long>>> asked = new HashMap<>();
 
   private @Nullable Future<Guess> guess;
+  private @Nullable Ends expected;
 
   public Descent(Levels levels, Memory memory, long first, long last, boolean descending) {
     this.memory = memory;
@@ -126,6 +135,10 @@ public final class Descent {
       read(run);
       return;
     }
+    Recalled near = aim.within;
+    if (drift == 0 && near != null && near.end != null) {
+      expected = new Ends(near.start, near.end);
+    }
     guess =
         glance(aim)
             .compose(
@@ -137,6 +150,11 @@ public final class Descent {
                       found.holds(offset) || moved == drift ? null : aim(offset - moved, rows);
                   return better == null ? Future.succeededFuture(found) : glance(better);
                 });
+  }
+
+  /** Where the anticipated page was last seen. Null if that is not known, or if its list moves. */
+  public @Nullable Ends expected() {
+    return expected;
   }
 
   private @Nullable Aim aim(long offset, long rows) {
@@ -151,18 +169,20 @@ public final class Descent {
       }
       Stretch around = holding(node, place.bucket);
       if (around.level() == 0) {
-        return near(place, placeIn(recalled, offset + rows - 1, before), around, recalled);
+        Place end = placeIn(recalled, offset + rows - 1, before);
+        boolean endsHere = end != null && holding(node, end.bucket).equals(around);
+        return near(new Recalled(node, recalled, place, endsHere ? end : null), around);
       }
-      aim = new Aim(around.below(place.bucket), place.rowsBefore, true);
+      aim = new Aim(around.below(place.bucket), place.rowsBefore, null);
       node = List.of(aim.stretch);
     }
   }
 
   /** The margin before the page stays within the recalled counts, which tell its rows. */
-  private Aim near(
-      Place start, @Nullable Place end, Stretch around, NavigableMap<Long, Long> recalled) {
-    boolean ends = end != null && around.first() <= end.bucket && end.bucket <= around.last();
-    long far = end != null && ends ? end.bucket : descending ? around.first() : around.last();
+  private Aim near(Recalled recalled, Stretch around) {
+    Place start = recalled.start;
+    long far =
+        recalled.end != null ? recalled.end.bucket : descending ? around.first() : around.last();
     Stretch near =
         descending
             ? new Stretch(
@@ -171,9 +191,9 @@ public final class Descent {
                 0, Math.max(around.first(), start.bucket - MARGIN), Math.min(last, far + MARGIN));
     NavigableMap<Long, Long> margin =
         descending
-            ? recalled.subMap(start.bucket, false, near.last(), true)
-            : recalled.subMap(near.first(), true, start.bucket, false);
-    return new Aim(near, start.rowsBefore - sum(margin), false);
+            ? recalled.counts.subMap(start.bucket, false, near.last(), true)
+            : recalled.counts.subMap(near.first(), true, start.bucket, false);
+    return new Aim(near, start.rowsBefore - sum(margin), recalled);
   }
 
   private Future<Guess> glance(Aim aim) {
@@ -185,11 +205,26 @@ public final class Descent {
             found -> {
               List<Stretch> node = List.of(stretch);
               asked.put(node, Future.succeededFuture(found.counts));
-              if (aim.whole) {
+              if (aim.within == null) {
                 memory.note(node, found.counts);
+              } else {
+                correct(aim.within, stretch, found.counts);
               }
               return new Guess(node, found.sum, sum(found.counts));
             });
+  }
+
+  private void correct(Recalled old, Stretch read, NavigableMap<Long, Long> counts) {
+    Stretch around = holding(old.node, old.start.bucket);
+    long from = Math.max(read.first(), around.first());
+    long to = Math.min(read.last(), around.last());
+    NavigableMap<Long, Long> fresh = counts.subMap(from, true, to, true);
+    if (!fresh.equals(old.counts.subMap(from, true, to, true))) {
+      NavigableMap<Long, Long> corrected = new TreeMap<>(old.counts);
+      corrected.subMap(from, true, to, true).clear();
+      corrected.putAll(fresh);
+      memory.note(old.node, corrected);
+    }
   }
 
   private static long sum(NavigableMap<Long, Long> counts) {

@@ -2,6 +2,7 @@ package io.quire.counter;
 
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Reusable;
+import io.quire.router.backend.Values;
 import io.quire.router.txn.Connections;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
@@ -61,7 +62,7 @@ final class GlanceQuery {
   Future<Ok> send(Connections connections, RowSink reader) {
     Connection connection = connections.to(shard.parts().get(0).server());
     Reusable query = new Reusable(pieces);
-    long[] values = numbers.build().toArray();
+    Values values = new Values(numbers.build().toArray());
     return shard.scan().isFiltered()
         ? connection.query(query.with(values), reader)
         : connection.query(query, values, reader);

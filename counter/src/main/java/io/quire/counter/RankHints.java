@@ -5,9 +5,11 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import io.quire.router.catalog.Part;
 import io.quire.router.exec.Scan;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +29,9 @@ public final class RankHints {
 
   private record Order(Index index, long first, long last, boolean descending) {}
 
+  /** One for each table of the map. */
+  private final Map<String, Buckets> buckets = new ConcurrentHashMap<>();
+
   private final Cache<Order, Long> drifts =
       Caffeine.newBuilder().maximumSize(MOST_DRIFTS).executor(Runnable::run).build();
 
@@ -41,6 +46,17 @@ public final class RankHints {
                       + counts.size())
           .executor(Runnable::run)
           .build();
+
+  /** How the table's counters were last seen to divide time. */
+  @Nullable Buckets bucketsOf(Scan scan) {
+    return buckets.get(scan.table().name());
+  }
+
+  void noteBuckets(Scan scan, @Nullable Buckets seen) {
+    if (!Objects.equals(seen, bucketsOf(scan))) {
+      buckets.compute(scan.table().name(), (name, earlier) -> seen);
+    }
+  }
 
   Descent.Memory of(Scan scan, Set<String> combinations, Window window) {
     Index index =

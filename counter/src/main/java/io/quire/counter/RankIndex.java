@@ -42,6 +42,7 @@ public final class RankIndex {
   private final SortKey time;
   private final Coverage coverage;
   private final SnapshotCounts counts;
+  private @Nullable Descent early;
 
   /** For a query that {@link #mayCover} has accepted. */
   public RankIndex(Scan scan, Connections connections) {
@@ -65,8 +66,10 @@ public final class RankIndex {
     Future<Usable> usable = counts.usableForRanks();
     // Without a filter the way down is known beforehand, and is read in the same round.
     Descent early = scan.isFiltered() ? null : descent(Set.of(CountBy.ALL), Window.WHOLE, hints);
+    this.early = early;
     return Future.join(usable, early == null ? usable : early.rows(scan.limit().end()))
         .transform(ignored -> usable)
+        .onSuccess(found -> hints.noteBuckets(scan, isComplete(found) ? found.buckets() : null))
         .compose(
             found ->
                 isComplete(found)
@@ -76,6 +79,13 @@ public final class RankIndex {
                             ? descent(found.totals().keySet(), found.window(), hints)
                             : early)
                     : Future.succeededFuture(new Rank.Unknown()));
+  }
+
+  /** What {@link #locate}, which must have been called, will find if nothing has changed. */
+  public Rank.@Nullable Found expected(RankHints hints) {
+    Descent.Ends ends = early == null ? null : early.expected();
+    Buckets buckets = hints.bucketsOf(scan);
+    return ends == null || buckets == null ? null : found(buckets, 0, ends.start(), ends.end());
   }
 
   private Future<Rank> locate(Usable usable, Descent descent) {
@@ -103,23 +113,21 @@ public final class RankIndex {
     Buckets buckets = requireNonNull(usable.buckets());
     return Future.join(start, stop)
         .map(
-            ignored -> {
-              Time until = stop.result().map(place -> edge(buckets, place, true)).orElse(null);
-              long reached =
-                  stop.result()
-                      .map(place -> place.rowsBefore() + place.rows())
-                      .orElse(Long.MAX_VALUE);
-              return start
-                  .result()
-                  .<Rank>map(
-                      place ->
-                          new Rank.Found(
-                              edge(buckets, place, false),
-                              leading + place.rowsBefore(),
-                              until,
-                              reached - place.rowsBefore()))
-                  .orElseGet(Rank.Unknown::new);
-            });
+            ignored ->
+                start
+                    .result()
+                    .<Rank>map(place -> found(buckets, leading, place, stop.result().orElse(null)))
+                    .orElseGet(Rank.Unknown::new));
+  }
+
+  private Rank.Found found(
+      Buckets buckets, long leading, Descent.Place start, Descent.@Nullable Place stop) {
+    long reached = stop == null ? Long.MAX_VALUE : stop.rowsBefore() + stop.rows();
+    return new Rank.Found(
+        edge(buckets, start, false),
+        leading + start.rowsBefore(),
+        stop == null ? null : edge(buckets, stop, true),
+        reached - start.rowsBefore());
   }
 
   private Time edge(Buckets buckets, Descent.Place place, boolean far) {

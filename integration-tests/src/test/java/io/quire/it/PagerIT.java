@@ -178,6 +178,19 @@ class PagerIT {
     Pages.agree(twin, "SELECT * FROM t", "create_time", "id");
   }
 
+  @Test
+  void aPageThatIsWhereItWasLastSeenTakesOneRound() {
+    twin.create("t", COLUMNS);
+    twin.fill("t", 3_000, i -> i + ", " + i + ", " + time(200L * i) + ", 1, ''");
+    for (String order : List.of("create_time, id", "create_time DESC, id DESC")) {
+      String page = "SELECT * FROM t ORDER BY " + order + " LIMIT 1500, 20";
+      twin.agree(page, page, page, page);
+      assertThat(twin.gateway().column("EXPLAIN ANALYZE " + page).get(0)).contains("rounds=1");
+      // The same buckets, but one row fewer before them or in them.
+      twin.agree("DELETE FROM t WHERE id IN (3, 2997) OR id = 1500", page, page);
+    }
+  }
+
   /** Each visit goes by what the one before has left in memory, with deltas folded or not. */
   @ParameterizedTest
   @ValueSource(
@@ -186,7 +199,7 @@ class PagerIT {
     int nextId = 200_000;
     for (int rows : List.of(1, 300, -150, 40, -191)) {
       for (String order : List.of("create_time, id", "create_time DESC, id DESC")) {
-        for (int offset : List.of(2_000, 2_020, 4_500)) {
+        for (int offset : List.of(2_000, 2_000, 2_020, 4_500, 4_500)) {
           twin.agree(
               "SELECT * FROM orders %s ORDER BY %s LIMIT %d, 20".formatted(filter, order, offset));
         }

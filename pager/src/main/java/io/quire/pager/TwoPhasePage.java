@@ -15,19 +15,23 @@ import io.quire.router.exec.Execution;
 import io.quire.router.exec.LogicalResult;
 import io.quire.router.exec.Merge;
 import io.quire.router.exec.Operator;
+import io.quire.router.exec.PreparedMerge;
 import io.quire.router.exec.Scan;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Limit;
 import io.quire.router.txn.Connections;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +48,9 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
 
   /** Whole rows around a page that are cheaper to read than a round of keys is. */
   private static final int FEW_ROWS = 800;
+
+  /** Beyond this, turning binary rows into text costs more than the servers' parsing would. */
+  private static final int MOST_PREPARED_ROWS = 400;
 
   private static final int MOST_KEYS_IN_MEMORY = 20_000;
 
@@ -77,21 +84,81 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
     Cuts early = RankIndex.mayCover(scan) ? null : cache.cuts(scan, execution);
     Future<?> prepared = early == null ? Future.succeededFuture() : early.prepare();
     EarlyRead.Work work =
-        (connections, rows, sound) ->
-            rank(connections)
-                .compose(sound::map)
-                .compose(
-                    rank ->
-                        rank instanceof Rank.Unknown
-                            ? search(early, connections, execution)
-                            : locate(rank, connections))
-                .compose(
-                    fetch ->
-                        fetch.isPresent()
-                            ? fetch.get().runOn(connections, execution, rows)
-                            : LogicalResult.described(scan, execution, connections, rows)
-                                .map(Ok.NOTHING));
+        (connections, rows, sound) -> {
+          RankIndex index = RankIndex.mayCover(scan) ? new RankIndex(scan, connections) : null;
+          Future<Rank> located =
+              index == null ? Future.succeededFuture(new Rank.Unknown()) : index.locate(hints);
+          Future<Rank> rank = located.compose(sound::map);
+          Supplier<Future<Ok>> fetch =
+              () -> rank.compose(found -> fetch(found, early, connections, execution, rows));
+          return index == null || !PreparedMerge.suits(scan)
+              ? fetch.get()
+              : fetchEarly(index, rank, connections, execution, rows)
+                  .compose(given -> given.map(Future::succeededFuture).orElseGet(fetch));
+        };
     return prepared.compose(ignored -> EarlyRead.run(scan, execution, sink, work));
+  }
+
+  /** Empty unless the page was where it was expected, and so has been given. */
+  private Future<Optional<Ok>> fetchEarly(
+      RankIndex index,
+      Future<Rank> rank,
+      Connections connections,
+      Execution execution,
+      RowSink sink) {
+    // After what has been sent so far has left, so that the servers are at work meanwhile.
+    Promise<Void> turn = Promise.promise();
+    execution.context().runOnContext(ignored -> turn.complete());
+    return turn.future()
+        .compose(
+            ignored -> {
+              Rank.Found expected = index.expected(hints);
+              if (expected == null || !isAmongFew(expected)) {
+                return Future.succeededFuture(Optional.empty());
+              }
+              return new EarlyFetch(expected, rank, sink)
+                  .run(rows -> fetchAmongFew(expected, connections, execution, rows));
+            });
+  }
+
+  private Future<Ok> fetch(
+      Rank rank, @Nullable Cuts cuts, Connections connections, Execution execution, RowSink sink) {
+    if (rank instanceof Rank.Found found && isAmongFew(found)) {
+      return fetchAmongFew(found, connections, execution, sink);
+    }
+    return (rank instanceof Rank.Unknown
+            ? search(cuts, connections, execution)
+            : locate(rank, connections))
+        .compose(
+            merge ->
+                merge.isPresent()
+                    ? merge.get().runOn(connections, execution, sink)
+                    : LogicalResult.described(scan, execution, connections, sink).map(Ok.NOTHING));
+  }
+
+  private boolean isAmongFew(Rank.Found found) {
+    return found.rows() - scan.limit().count() <= FEW_ROWS;
+  }
+
+  private Future<Ok> fetchAmongFew(
+      Rank.Found found, Connections connections, Execution execution, RowSink sink) {
+    Merge merge = mergeFrom(startOf(found), tablesUpTo(found, connections));
+    // The bounds of a TIMESTAMP are no plain dates.
+    return found.rows() <= MOST_PREPARED_ROWS
+            && scan.order().get(0).column().kind() != TypeKind.TIMESTAMP
+            && PreparedMerge.suits(scan)
+        ? new PreparedMerge(merge).runOn(connections, execution, sink)
+        : merge.runOn(connections, execution, sink);
+  }
+
+  private Position<PageKey> startOf(Rank.Found found) {
+    return new Position<>(
+        new PageKey(key(found.from()), null), scan.limit().offset() - found.rowsBefore());
+  }
+
+  private ShardTables tablesUpTo(Rank.Found found, Connections connections) {
+    RankIndex.Time until = found.until();
+    return new ShardTables(scan, connections, until == null ? null : key(until));
   }
 
   /** Without the rank index, probing reads a key for every row since the nearest cut. */
@@ -113,29 +180,18 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
                     : Future.succeededFuture(Optional.empty()));
   }
 
-  private Future<Rank> rank(Connections connections) {
-    return RankIndex.mayCover(scan)
-        ? new RankIndex(scan, connections).locate(hints)
-        : Future.succeededFuture(new Rank.Unknown());
-  }
-
   private Future<Optional<Merge>> locate(Rank rank, Connections connections) {
     if (rank instanceof Rank.PastTheEnd) {
       return Future.succeededFuture(Optional.empty());
     }
-    long offset = scan.limit().offset();
-    Position<PageKey> start = new Position<>(null, offset);
-    RankIndex.Time until = null;
-    boolean few = false;
-    if (rank instanceof Rank.Found found) {
-      start = new Position<>(new PageKey(key(found.from()), null), offset - found.rowsBefore());
-      until = found.until();
-      few = found.rows() - scan.limit().count() <= FEW_ROWS;
-    }
-    ShardTables tables = new ShardTables(scan, connections, until == null ? null : key(until));
-    if (few) {
-      return Future.succeededFuture(Optional.of(mergeFrom(start, tables)));
-    }
+    Position<PageKey> start =
+        rank instanceof Rank.Found found
+            ? startOf(found)
+            : new Position<>(null, scan.limit().offset());
+    ShardTables tables =
+        rank instanceof Rank.Found found
+            ? tablesUpTo(found, connections)
+            : new ShardTables(scan, connections, null);
     return new Prober<>(tables, fewEnough(isIndexed(scan), tables.size()))
         .advance(start)
         .compose(

@@ -91,6 +91,10 @@ public final class Connection {
     return threadId;
   }
 
+  public boolean awaitsReplies() {
+    return !pending.isEmpty();
+  }
+
   public Traffic traffic() {
     return traffic;
   }
@@ -115,7 +119,7 @@ public final class Connection {
   }
 
   /** Its reply may come after those of later statements. */
-  public Future<Ok> query(Reusable query, long[] values, RowSink sink) {
+  public Future<Ok> query(Reusable query, Values values, RowSink sink) {
     return statements.run(
         query, values, variables.values(), sink, true, () -> query(query.with(values), sink));
   }

@@ -9,15 +9,14 @@ import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A query that is sent again and again, perhaps with other integers. Connections know it by its
- * text.
+ * A query that is sent again and again, perhaps with other values. Connections know it by its text.
  */
 public final class Reusable {
   private final List<byte[]> pieces;
   private final byte[] marked;
   private final int hash;
 
-  /** Takes the text around the integers. A marker must mean the same as an integer in each gap. */
+  /** Takes the text around the values. A marker must mean the same as a literal in each gap. */
   public Reusable(List<byte[]> pieces) {
     this.pieces = pieces;
     this.marked = filled(gap -> "?");
@@ -29,8 +28,8 @@ public final class Reusable {
   }
 
   /** Its text with these values. */
-  public byte[] with(long[] values) {
-    return filled(gap -> Long.toString(values[gap]));
+  public byte[] with(Values values) {
+    return filled(values::literal);
   }
 
   private byte[] filled(IntFunction<String> filling) {

@@ -2,7 +2,6 @@ package io.quire.router.backend;
 
 import io.quire.router.error.SqlError;
 import io.quire.router.wire.BinaryRows;
-import io.quire.router.wire.ColumnType;
 import io.quire.router.wire.CommandCode;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.PayloadWriter;
@@ -23,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ServerStatements {
   /** All of a server's clients share max_prepared_stmt_count, which is 16,382 by default. */
-  private static final int MOST_KEPT = 16;
+  private static final int MOST_KEPT = 32;
 
   /** Pushing out a statement that is in use would have every query prepare another. */
   private static final long IDLE_NANOS = TimeUnit.SECONDS.toNanos(30);
@@ -58,14 +57,14 @@ final class ServerStatements {
     RowSink sink = row -> rows.add(new TextRow(row));
     Supplier<Future<Ok>> asText =
         () -> connection.query(CommandCode.QUERY, sql, sink, interruptible);
-    return run(new Reusable(List.of(sql)), new long[0], variables, sink, interruptible, asText)
+    return run(new Reusable(List.of(sql)), new Values(), variables, sink, interruptible, asText)
         .map(rows);
   }
 
   /** The sink gets text rows either way. */
   Future<Ok> run(
       Reusable query,
-      long[] values,
+      Values values,
       Map<String, String> variables,
       RowSink sink,
       boolean interruptible,
@@ -135,17 +134,9 @@ final class ServerStatements {
     }
   }
 
-  private static byte[] execution(byte[] id, long[] values) {
+  private static byte[] execution(byte[] id, Values values) {
     PayloadWriter out = new PayloadWriter().bytes(id).fixed(1, 0).fixed(4, 1);
-    if (values.length > 0) {
-      out.bytes(new byte[(values.length + 7) / 8]).fixed(1, 1);
-    }
-    for (int i = 0; i < values.length; i++) {
-      out.fixed(2, ColumnType.LONGLONG);
-    }
-    for (long value : values) {
-      out.fixed(8, value);
-    }
+    values.writeTo(out);
     return out.build();
   }
 

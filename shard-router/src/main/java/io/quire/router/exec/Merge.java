@@ -138,19 +138,19 @@ public record Merge(
   }
 
   private SqlBuilder query(Part part) {
-    return upToLimit(part).add(Long.toString(rowsAsked(part)));
+    // Even a read of all rows has a LIMIT, without which a UNION would drop the ORDER BY.
+    return select(part, start).add(scan.orderSql() + " LIMIT " + rowsAsked(part));
   }
 
-  /** A table's statement, without the number of its LIMIT. */
-  SqlBuilder upToLimit(Part part) {
+  /** A table's statement, up to its ORDER BY. */
+  SqlBuilder select(Part part, String condition) {
     SqlBuilder sql =
         scan.selectList().add(scan.order().isEmpty() ? "" : ", " + scan.orderValuesSql());
     if (scan.visibility() == Visibility.PER_STATEMENT) {
       sql.add(", " + part.position());
     }
-    // Even a read of all rows has a LIMIT, without which a UNION would drop the ORDER BY.
-    return scan.from(sql, part, start, !scan.order().isEmpty() && page.count() < Long.MAX_VALUE)
-        .add(scan.orderSql() + " LIMIT ");
+    return scan.from(
+        sql, part, condition, !scan.order().isEmpty() && page.count() < Long.MAX_VALUE);
   }
 
   @Override

@@ -24,7 +24,11 @@ public final class Meter {
   public <T> Future<T> watch(Collection<Connection> connections, Supplier<Future<T>> work) {
     // An operator inside another may use the same ones.
     List<Connection> watched = connections.stream().filter(inUse::add).toList();
-    long[] roundsBefore = watched.stream().mapToLong(each -> each.traffic().rounds()).toArray();
+    // What is sent behind an unanswered BEGIN is part of its round.
+    long[] roundsBefore =
+        watched.stream()
+            .mapToLong(each -> each.traffic().rounds() - (each.awaitsReplies() ? 1 : 0))
+            .toArray();
     received -= watched.stream().mapToLong(each -> each.traffic().rows()).sum();
     return Steps.attempt(work)
         .andThen(

@@ -3,6 +3,7 @@ package io.quire.router.exec;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Reusable;
+import io.quire.router.backend.Values;
 import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.placement.Key;
@@ -107,7 +108,7 @@ final class PointQuery implements KeptPlan {
                 part.server(),
                 connection ->
                     connection
-                        .query(query, values, result)
+                        .query(query, new Values(values), result)
                         .compose(
                             ok ->
                                 execution
@@ -124,7 +125,7 @@ final class PointQuery implements KeptPlan {
             part.server(),
             scan.table().name(),
             execution.settings(),
-            connection -> connection.query(query, values, kept))
+            connection -> connection.query(query, new Values(values), kept))
         .compose(
             ok -> {
               // The next look-up on a shared connection has cleared any warnings.

@@ -1,7 +1,5 @@
 package io.quire.router.exec;
 
-import io.quire.router.backend.Reusable;
-import io.quire.router.catalog.Part;
 import io.quire.router.txn.Visibility;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
@@ -9,11 +7,8 @@ import io.vertx.core.Future;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The plan of one of the first pages of a list that has no filter. All of those pages share their
- * prepared statements, which differ only in their LIMIT.
- */
-record ShallowPage(Merge merge, List<Merge.Request> requests) implements KeptPlan {
+/** The plan of one of the first pages of a list that has no filter. */
+record ShallowPage(Scan scan, PreparedMerge merge) implements KeptPlan {
   /** Beyond this, turning binary rows into text costs more than the servers' parsing would. */
   private static final int MOST_ROWS = 200;
 
@@ -22,27 +17,13 @@ record ShallowPage(Merge merge, List<Merge.Request> requests) implements KeptPla
 
   static @Nullable ShallowPage of(Merge merge) {
     Scan scan = merge.scan();
-    boolean plain =
-        scan.select().where().isEmpty()
-            && scan.selectsOnlyColumns()
-            && scan.joins().isEmpty()
-            && !scan.table().isUnion();
-    return plain
+    return PreparedMerge.suits(scan)
             && scan.visibility() == Visibility.SNAPSHOT
             && scan.limit().end() <= MOST_ROWS
             && scan.parts().size() <= MOST_TABLES
             && new ShortReads(scan).isShort()
-        ? new ShallowPage(merge, scan.parts().stream().map(part -> prepared(merge, part)).toList())
+        ? new ShallowPage(scan, new PreparedMerge(merge))
         : null;
-  }
-
-  private static Merge.Request prepared(Merge merge, Part part) {
-    Reusable query = new Reusable(List.of(merge.upToLimit(part).build(), new byte[0]));
-    long[] limit = {merge.rowsAsked(part)};
-    return new Merge.Request(
-        List.of(part),
-        false,
-        (result, connections, rows) -> connections.to(part.server()).query(query, limit, rows));
   }
 
   @Override
@@ -52,16 +33,16 @@ record ShallowPage(Merge merge, List<Merge.Request> requests) implements KeptPla
 
   @Override
   public long offset() {
-    return merge.page().offset();
+    return scan.limit().offset();
   }
 
   @Override
   public Future<Ok> run(long[] values, Execution execution, RowSink sink) {
     execution.noteStrategy(Merge.class.getSimpleName());
     return EarlyRead.run(
-        merge.scan(),
+        scan,
         execution,
         sink,
-        (connections, rows, sound) -> merge.send(requests, connections, execution, rows));
+        (connections, rows, sound) -> merge.runOn(connections, execution, rows));
   }
 }
