@@ -38,10 +38,17 @@ public final class Descent {
     long drift();
 
     void noteDrift(long rows);
+
+    /** Whether there is no drift, or the last two looks have found the same. */
+    boolean isAtRest();
   }
 
   /** A bucket, how many rows of the run come before it, and how many it holds. */
-  public record Place(long bucket, long rowsBefore, long rows) {}
+  public record Place(long bucket, long rowsBefore, long rows) {
+    Place movedBy(long drift) {
+      return new Place(bucket, rowsBefore + drift, rows);
+    }
+  }
 
   /** The first and the last bucket of a page. */
   public record Ends(Place start, Place end) {}
@@ -136,8 +143,9 @@ public final class Descent {
       return;
     }
     Recalled near = aim.within;
-    if (drift == 0 && near != null && near.end != null) {
-      expected = new Ends(near.start, near.end);
+    // An offset below the drift lies among new rows, of which memory knows nothing.
+    if (near != null && near.end != null && offset >= drift && memory.isAtRest()) {
+      expected = new Ends(near.start.movedBy(drift), near.end.movedBy(drift));
     }
     guess =
         glance(aim)

@@ -29,10 +29,14 @@ public final class RankHints {
 
   private record Order(Index index, long first, long last, boolean descending) {}
 
+  private record Drift(long rows, boolean atRest) {
+    static final Drift NONE = new Drift(0, true);
+  }
+
   /** One for each table of the map. */
   private final Map<String, Buckets> buckets = new ConcurrentHashMap<>();
 
-  private final Cache<Order, Long> drifts =
+  private final Cache<Order, Drift> drifts =
       Caffeine.newBuilder().maximumSize(MOST_DRIFTS).executor(Runnable::run).build();
 
   private final Cache<Node, NavigableMap<Long, Long>> seen =
@@ -58,6 +62,10 @@ public final class RankHints {
     }
   }
 
+  private Drift driftOf(Order order) {
+    return Objects.requireNonNullElse(drifts.getIfPresent(order), Drift.NONE);
+  }
+
   Descent.Memory of(Scan scan, Set<String> combinations, Window window) {
     Index index =
         new Index(
@@ -68,12 +76,22 @@ public final class RankHints {
     return new Descent.Memory() {
       @Override
       public long drift() {
-        return Objects.requireNonNullElse(drifts.getIfPresent(order), 0L);
+        return driftOf(order).rows;
+      }
+
+      @Override
+      public boolean isAtRest() {
+        return driftOf(order).atRest;
       }
 
       @Override
       public void noteDrift(long rows) {
-        drifts.asMap().compute(order, (ignored, earlier) -> rows == 0 ? null : rows);
+        drifts
+            .asMap()
+            .compute(
+                order,
+                (ignored, earlier) ->
+                    rows == 0 ? null : new Drift(rows, earlier != null && earlier.rows == rows));
       }
 
       @Override

@@ -158,9 +158,24 @@ class LocateTest {
     assertThat(reads).containsExactly(4, 1, 2, 1, 1);
   }
 
+  @Example
+  void aListThatHasComeToRestIsExpectedWhereItIs() {
+    Descent.Memory memory = new MapMemory();
+    List<Boolean> guessed = new ArrayList<>();
+    for (int rows : List.of(5_000, 5_000, 5_030, 5_030, 5_030)) {
+      ListLevels levels = new ListLevels(IntStream.range(0, rows).boxed().toList());
+      Descent descent = new Descent(levels, memory, 0, Descent.LAST_BUCKET, true);
+      descent.anticipate(2_500, 1);
+      Descent.Place place = descent.find(2_500).result().orElseThrow();
+      guessed.add(new Descent.Ends(place, place).equals(descent.expected()));
+    }
+    assertThat(guessed).containsExactly(false, true, false, false, true);
+  }
+
   private static final class MapMemory implements Descent.Memory {
     private final Map<List<Stretch>, NavigableMap<Long, Long>> seen = new HashMap<>();
     private long drift;
+    private boolean atRest = true;
 
     @Override
     public long drift() {
@@ -169,7 +184,13 @@ class LocateTest {
 
     @Override
     public void noteDrift(long rows) {
+      atRest = rows == 0 || rows == drift;
       drift = rows;
+    }
+
+    @Override
+    public boolean isAtRest() {
+      return atRest;
     }
 
     @Override
