@@ -35,13 +35,16 @@ final class EarlyFetch implements RowSink {
     this.sink = sink;
   }
 
-  /** Empty if the sink has been given nothing. A wrong guess may even be no date, and fail. */
+  /**
+   * Empty if the sink has been given nothing. A failure stands even if the guess was wrong, since
+   * it may have ended the server's transaction, as a deadlock does.
+   */
   Future<Optional<Ok>> run(Function<RowSink, Future<Ok>> fetch) {
     Future<Ok> fetched = Steps.attempt(() -> fetch.apply(this));
     return Future.join(rank, fetched)
         .transform(
             ignored ->
-                wasRight() || (fetched.failed() && isConfirmed())
+                wasRight() || fetched.failed()
                     ? fetched.map(Optional::of)
                     : Future.succeededFuture(Optional.empty()));
   }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
+import io.quire.router.schema.TypeKind;
 import java.math.BigDecimal;
 import java.time.YearMonth;
 import java.util.List;
@@ -21,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class KeyConditions {
   private static final Pattern ENUM_MEMBER = Pattern.compile("'(?:[^']|'')*+'");
+
+  private static final Pattern EPOCH = Pattern.compile("\\d+(\\.\\d+)?");
+  private static final Pattern DATE = Pattern.compile("\\d{4}-\\d\\d-\\d\\d( .+)?");
 
   /** More would make each statement long, and its ranges many. */
   private static final int MOST_ENUM_MEMBERS = 256;
@@ -47,6 +51,14 @@ final class KeyConditions {
       case OTHER -> false;
       default -> true;
     };
+  }
+
+  /** Whether this is a value of the time column at which an index can be entered. */
+  static boolean isOrdinaryTime(Column column, @Nullable String value) {
+    return value == null
+        || (column.kind() == TypeKind.TIMESTAMP
+            ? EPOCH.matcher(value).matches() && isSafe(new BigDecimal(value))
+            : DATE.matcher(value).matches() && isRealDate(value));
   }
 
   /** Rows at or after a key, which may give only its first columns. */
@@ -159,7 +171,7 @@ final class KeyConditions {
    */
   private static String comparedInstant(SortKey key, String operator, BigDecimal epoch) {
     String exact = key.valueSql() + " " + operator + " " + epoch.toPlainString();
-    if (epoch.compareTo(FIRST_SAFE_EPOCH) < 0 || epoch.compareTo(LAST_SAFE_EPOCH) > 0) {
+    if (!isSafe(epoch)) {
       return exact;
     }
     IntFunction<String> local =
@@ -191,6 +203,10 @@ final class KeyConditions {
         + exact
         + near
         + ")";
+  }
+
+  private static boolean isSafe(BigDecimal epoch) {
+    return epoch.compareTo(FIRST_SAFE_EPOCH) >= 0 && epoch.compareTo(LAST_SAFE_EPOCH) <= 0;
   }
 
   static boolean isRealDate(String text) {

@@ -113,7 +113,7 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
         .compose(
             ignored -> {
               Rank.Found expected = index.expected(hints);
-              if (expected == null || !isAmongFew(expected)) {
+              if (expected == null || !isAmongFew(expected) || !isSafeToTry(expected)) {
                 return Future.succeededFuture(Optional.empty());
               }
               return new EarlyFetch(expected, rank, sink)
@@ -138,6 +138,15 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
 
   private boolean isAmongFew(Rank.Found found) {
     return found.rows() - scan.limit().count() <= FEW_ROWS;
+  }
+
+  /** Counts that are remembered from other buckets, or another type of column, give any bounds. */
+  private boolean isSafeToTry(Rank.Found guess) {
+    Column time = scan.order().get(0).column();
+    RankIndex.Time until = guess.until();
+    return until != null
+        && KeyConditions.isOrdinaryTime(time, guess.from().text())
+        && KeyConditions.isOrdinaryTime(time, until.text());
   }
 
   private Future<Ok> fetchAmongFew(

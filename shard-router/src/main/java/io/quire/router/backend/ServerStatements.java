@@ -1,6 +1,7 @@
 package io.quire.router.backend;
 
 import io.quire.router.error.SqlError;
+import io.quire.router.error.TransactionErrors;
 import io.quire.router.wire.BinaryRows;
 import io.quire.router.wire.CommandCode;
 import io.quire.router.wire.Ok;
@@ -74,8 +75,16 @@ final class ServerStatements {
       return asText.get();
     }
     Kept statement = kept.get(query);
-    if (statement == null) {
-      prepareIfRoom(query, variables, interruptible);
+    if (statement == null && kept.size() < MOST_KEPT) {
+      Future<?> prepared = prepare(query, variables, interruptible);
+      closeIdle();
+      Future<Ok> reply = asText.get();
+      // After a deadlock the transaction is gone, and the text has run outside it.
+      return reply.transform(
+          ignored ->
+              prepared.failed() && SqlError.is(prepared.cause(), TransactionErrors.DEADLOCK)
+                  ? Future.failedFuture(prepared.cause())
+                  : reply);
     }
     if (statement == null || statement.id == null || !statement.variables.equals(variables)) {
       closeIdle();
@@ -102,23 +111,22 @@ final class ServerStatements {
     kept.clear();
   }
 
-  private void prepareIfRoom(Reusable query, Map<String, String> variables, boolean interruptible) {
-    if (kept.size() < MOST_KEPT) {
-      Kept statement = new Kept(variables);
-      kept.put(query, statement);
-      PrepareExchange prepare = new PrepareExchange(interruptible);
-      prepare
-          .result()
-          .onSuccess(
-              ignored -> {
-                statement.id = prepare.statementId();
-                // Text would raise them each time, as for a mistaken hint.
-                if (prepare.hasWarnings()) {
-                  close(statement);
-                }
-              });
-      connection.send(CommandCode.STMT_PREPARE, query.withMarkers(), prepare);
-    }
+  private Future<?> prepare(Reusable query, Map<String, String> variables, boolean interruptible) {
+    Kept statement = new Kept(variables);
+    kept.put(query, statement);
+    PrepareExchange prepare = new PrepareExchange(interruptible);
+    prepare
+        .result()
+        .onSuccess(
+            ignored -> {
+              statement.id = prepare.statementId();
+              // Text would raise them each time, as for a mistaken hint.
+              if (prepare.hasWarnings()) {
+                close(statement);
+              }
+            });
+    connection.send(CommandCode.STMT_PREPARE, query.withMarkers(), prepare);
+    return prepare.result();
   }
 
   private void closeIdle() {

@@ -21,6 +21,9 @@ import java.util.regex.Pattern;
 public final class PreparedMerge {
   private static final Pattern DATE = Pattern.compile("'(\\d{4}-[-\\d :.]+)'");
 
+  /** Each connection keeps the client's text, comments and all, once for each of its tables. */
+  private static final int LONGEST_BYTES = 4096;
+
   private final Merge merge;
   private final List<String> aroundDates = new ArrayList<>();
   private final List<String> dates = new ArrayList<>();
@@ -39,9 +42,10 @@ public final class PreparedMerge {
     merge.scan().parts().forEach(part -> requests.add(requestOf(part)));
   }
 
-  /** Whether it reads plain columns of a whole table, which raises no warnings. */
+  /** Whether it is short and reads plain columns of a whole table, which raises no warnings. */
   public static boolean suits(Scan scan) {
     return scan.select().where().isEmpty()
+        && scan.select().tokens().sql().length <= LONGEST_BYTES
         && scan.selectsOnlyColumns()
         && scan.joins().isEmpty()
         && !scan.table().isUnion()
