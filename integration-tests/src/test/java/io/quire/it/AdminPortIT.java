@@ -77,7 +77,7 @@ class AdminPortIT {
     // Otherwise the driver asks for a row of its own before each write.
     try (Client quiet = deployment.connect("useLocalSessionState=true")) {
       before = figures(merged);
-      quiet.run("SELECT * FROM t ORDER BY id LIMIT 5", "UPDATE t SET n = n + 1 WHERE id < 3");
+      quiet.run("SELECT * FROM t ORDER BY n, id LIMIT 5", "UPDATE t SET n = n + 1 WHERE id < 3");
       quiet.failure("INSERT INTO t VALUES (1, 0)");
     }
     List<Double> after = figures(merged);

@@ -53,7 +53,7 @@ class JdbcIT {
         "mysql",
         "useServerPrepStmts=true&emulateUnsupportedPstmts=false&cachePrepStmts=true&useInformationSchema=false"),
     CURSORS("mysql", "useCursorFetch=true&defaultFetchSize=7&rewriteBatchedStatements=true"),
-    // Left alone, this driver picks its way to exported keys by how many databases it sees.
+    // This driver has two ways to exported keys.
     MARIADB("mariadb", "useServerPrepStmts=false&metaExportedKeys=UseShowCreate"),
     MARIADB_SERVER_PREPARES(
         "mariadb", "useServerPrepStmts=true&metaExportedKeys=UseInformationSchema");
@@ -104,14 +104,28 @@ class JdbcIT {
       twin.create(
           "users", "id INT PRIMARY KEY, boss INT, FOREIGN KEY (boss) REFERENCES users (id)");
       twin.create("kinds", EveryType.definition());
+      twin.oracle()
+          .run(
+              "CREATE USER confined IDENTIFIED BY 'pw'",
+              "GRANT ALL ON " + DATABASE + ".* TO confined");
     }
+  }
+
+  /**
+   * MariaDB's driver looks for exported keys in every database that it sees, and reports them
+   * differently if it cannot read one. So other tests' databases on the oracle are hidden from it.
+   */
+  private static MySql confined(MySql server) {
+    return server.equals(deployment.gateway())
+        ? server
+        : new MySql(server.port(), "confined", "pw");
   }
 
   private static List<String> alike(Driver driver, Work work) throws Exception {
     return Dialogue.alike(
         deployment,
         (server, notes) -> {
-          try (HikariDataSource pool = driver.pool(server);
+          try (HikariDataSource pool = driver.pool(confined(server));
               Connection connection = pool.getConnection()) {
             work.on(connection, notes);
           }
