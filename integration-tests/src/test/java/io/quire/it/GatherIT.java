@@ -233,8 +233,11 @@ class GatherIT {
   void jsonThatTextCannotCarryIsRefused() {
     twin.agree(
         "ALTER TABLE u ADD j JSON", "UPDATE u SET j = JSON_ARRAY(DATE '2024-01-01') WHERE k = 1");
-    twin.refused("SELECT JSON_TYPE(j->'$[0]') FROM u JOIN p USING (k)");
-    twin.agree("ALTER TABLE u DROP j");
+    try {
+      twin.refused("SELECT JSON_TYPE(j->'$[0]') FROM u JOIN p USING (k)");
+    } finally {
+      twin.agree("ALTER TABLE u DROP j");
+    }
   }
 
   @Test
