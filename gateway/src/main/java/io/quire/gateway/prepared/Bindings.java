@@ -3,6 +3,7 @@ package io.quire.gateway.prepared;
 import io.quire.router.error.Errors;
 import io.quire.router.error.ProtocolErrors;
 import io.quire.router.error.SqlError;
+import io.quire.router.prepared.Value;
 import io.quire.router.wire.PayloadReader;
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;

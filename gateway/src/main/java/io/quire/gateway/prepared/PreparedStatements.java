@@ -5,6 +5,7 @@ import io.quire.router.error.ProtocolErrors;
 import io.quire.router.exec.SpillFile;
 import io.quire.router.map.ClientLimits;
 import io.quire.router.map.Limits;
+import io.quire.router.prepared.Value;
 import io.quire.router.session.Session;
 import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Steps;

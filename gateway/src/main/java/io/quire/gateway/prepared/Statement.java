@@ -2,6 +2,8 @@ package io.quire.gateway.prepared;
 
 import io.quire.router.backend.Signature;
 import io.quire.router.error.ProtocolErrors;
+import io.quire.router.prepared.Template;
+import io.quire.router.prepared.Value;
 import io.quire.router.session.Session;
 import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;

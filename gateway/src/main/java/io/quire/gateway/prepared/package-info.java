@@ -1,7 +1,6 @@
 /**
- * Prepared statements in the binary protocol. Parameters are written into the text as literals, so
- * a statement is routed like any other and belongs to no server connection. Its rows are turned
- * into binary ones on their way out.
+ * Prepared statements in the binary protocol. Each is run as text, and its rows are turned into
+ * binary ones on their way out.
  */
 @NullMarked
 package io.quire.gateway.prepared;

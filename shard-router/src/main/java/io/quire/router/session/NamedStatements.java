@@ -3,15 +3,15 @@ package io.quire.router.session;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
-import io.quire.router.backend.Variables;
+import io.quire.router.backend.Signature;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
+import io.quire.router.prepared.Template;
 import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Dialect;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Substitution;
 import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
@@ -21,10 +21,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 
 /** PREPARE, EXECUTE and DEALLOCATE. The text stays here, and each run passes every guard anew. */
 final class NamedStatements {
@@ -36,10 +34,12 @@ final class NamedStatements {
   private static final class Text {
     final byte[] sql;
     final Dialect dialect;
+    final Template template;
 
-    Text(byte[] sql, Dialect dialect) {
-      this.sql = sql;
-      this.dialect = dialect;
+    Text(Tokens statement, Signature signature) {
+      this.sql = statement.sql();
+      this.dialect = statement.dialect();
+      this.template = new Template(statement, signature.parameters());
     }
   }
 
@@ -71,8 +71,10 @@ final class NamedStatements {
     if (!executes) {
       return Future.succeededFuture(Ok.NOTHING);
     }
-    text.dialect.requireReadAlike(text.sql, tokens.dialect());
-    return runner.apply(bound(Lexer.lex(text.sql, tokens.dialect()), tokens, arguments));
+    return new Arguments(execution)
+        .of(variables(tokens, arguments, text.template.parameters()))
+        .map(values -> text.template.fill(values, tokens.dialect()))
+        .compose(sql -> runner.apply(Lexer.lex(sql, tokens.dialect())));
   }
 
   /** The statement that an EXECUTE would run, or else the statement itself. */
@@ -112,7 +114,7 @@ final class NamedStatements {
   }
 
   private Future<Ok> keep(String key, byte[] text, Connection home, Execution execution) {
-    if (texts.values().stream().mapToLong(each -> each.sql.length + OVERHEAD_BYTES).sum()
+    if (texts.values().stream().mapToLong(each -> each.template.weight() + OVERHEAD_BYTES).sum()
             + text.length
         > MOST_BYTES) {
       throw Errors.overLimit(
@@ -120,38 +122,23 @@ final class NamedStatements {
     }
     Tokens statement = Lexer.lex(text, state.dialect());
     NameGuard.checkQuery(statement, execution.catalog());
-    return home.validate(statement.sql())
+    return home.describe(statement.sql())
         .map(
-            ignored -> {
-              texts.put(key, new Text(text, statement.dialect()));
+            signature -> {
+              texts.put(key, new Text(statement, signature));
               return new Ok(0, 0, 0, 0, "Statement prepared");
             });
   }
 
-  private Tokens bound(Tokens statement, Tokens execute, List<Span> arguments) {
-    int[] marks = IntStream.range(0, statement.size()).filter(i -> statement.is(i, "?")).toArray();
-    if (marks.length != arguments.size()
-        || !arguments.stream()
-            .allMatch(
-                each -> each.size() == 1 && execute.kind(each.from()) == TokenKind.USER_VARIABLE)) {
+  private static List<String> variables(Tokens execute, List<Span> arguments, int wanted) {
+    if (arguments.stream()
+        .anyMatch(
+            each -> each.size() != 1 || execute.kind(each.from()) != TokenKind.USER_VARIABLE)) {
+      throw new Cursor(execute, arguments.get(0).from()).unexpected();
+    }
+    if (arguments.size() != wanted) {
       throw Errors.wrongArguments("EXECUTE");
     }
-    Map<Span, String> values = new HashMap<>();
-    for (int i = 0; i < marks.length; i++) {
-      int mark = marks[i];
-      String name = UserVariables.name(execute, arguments.get(i).from());
-      boolean rowCount =
-          statement.is(mark - 1, "LIMIT")
-              || statement.is(mark - 1, "OFFSET")
-              || (statement.is(mark - 1, ",") && statement.is(mark - 3, "LIMIT"));
-      String value = Objects.toString(state.settings().variables().get(name));
-      if (rowCount && !value.matches("\\d+")) {
-        throw Errors.wrongArguments("EXECUTE");
-      }
-      // A number that is written out can prune tables.
-      boolean written = rowCount || (statement.is(mark - 1, "=") && value.matches("\\d+"));
-      values.put(Span.at(mark), " " + (written ? value : Variables.target(name)) + " ");
-    }
-    return Substitution.apply(statement, values);
+    return arguments.stream().map(each -> UserVariables.name(execute, each.from())).toList();
   }
 }

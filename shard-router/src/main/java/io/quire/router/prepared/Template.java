@@ -1,4 +1,4 @@
-package io.quire.gateway.prepared;
+package io.quire.router.prepared;
 
 import io.quire.router.error.Errors;
 import io.quire.router.sql.Dialect;
@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Map;
 
 /** A statement's text, cut at its markers. */
-final class Template {
+public final class Template {
   private static final int BYTES_PER_MARKER = 100;
 
   private final Dialect dialect;
@@ -22,7 +22,7 @@ final class Template {
   private final int length;
 
   /** Takes the definitions that MySQL gave for the parameters. */
-  Template(Tokens written, List<byte[]> parameters) {
+  public Template(Tokens written, List<byte[]> parameters) {
     Map<Span, String> unchanged = new HashMap<>();
     for (int i = 0; i < written.size(); i++) {
       if (written.is(i, "?")) {
@@ -45,17 +45,17 @@ final class Template {
     pieces.add(new SqlBuilder(tokens).addBetween(before, tokens.size()).build());
   }
 
-  int parameters() {
+  public int parameters() {
     return markers.size();
   }
 
   /** About how much memory it takes. */
-  long weight() {
+  public long weight() {
     return length + (long) BYTES_PER_MARKER * markers.size();
   }
 
   /** The statement with these values, for a session that now reads SQL in this dialect. */
-  byte[] fill(List<Value> values, Dialect now) {
+  public byte[] fill(List<Value> values, Dialect now) {
     pieces.forEach(piece -> dialect.requireReadAlike(piece, now));
     long room = length + values.stream().mapToLong(value -> value.bytes().length + 16L).sum();
     ByteArrayOutputStream out = new ByteArrayOutputStream((int) Math.min(room, 1 << 30));

@@ -1,4 +1,4 @@
-package io.quire.gateway.prepared;
+package io.quire.router.prepared;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.US_ASCII;
@@ -9,18 +9,20 @@ import io.quire.router.wire.BinaryTimes;
 import io.quire.router.wire.ColumnType;
 import io.quire.router.wire.PayloadReader;
 import java.time.ZoneOffset;
+import org.jspecify.annotations.Nullable;
 
 /** The value of one parameter. Numbers and times are held as their text. */
-final class Value {
-  static final Value NULL = new Value(Kind.NULL, "");
+public final class Value {
+  public static final Value NULL = new Value(Kind.NULL, "");
 
   private static final int UNSIGNED = 0x8000;
   private static final int WITH_ZONE_BYTES = 13;
   private static final int LARGEST_OFFSET_MINUTES = 14 * 60;
 
-  enum Kind {
+  public enum Kind {
     NULL,
     INTEGER,
+    UNSIGNED,
     DECIMAL,
     REAL,
     DATE,
@@ -32,22 +34,30 @@ final class Value {
 
   private final Kind kind;
   private final byte[] bytes;
+  private final @Nullable String charset;
 
-  private Value(Kind kind, byte[] bytes) {
+  private Value(Kind kind, byte[] bytes, @Nullable String charset) {
     this.kind = kind;
     this.bytes = bytes;
+    this.charset = charset;
   }
 
-  private Value(Kind kind, String text) {
+  public Value(Kind kind, byte[] bytes) {
+    this(kind, bytes, null);
+  }
+
+  public Value(Kind kind, String text) {
     this(kind, text.getBytes(US_ASCII));
   }
 
   /** Reads a value whose type is a code and flags, as COM_STMT_EXECUTE gives them. */
-  static Value read(PayloadReader in, int type) {
+  public static Value read(PayloadReader in, int type) {
     int code = type & 0xff;
     int width = ColumnType.integerWidth(code);
     if (width > 0) {
-      return new Value(Kind.INTEGER, BinaryRows.readInteger(in, width, (type & UNSIGNED) != 0));
+      boolean unsigned = (type & UNSIGNED) != 0;
+      return new Value(
+          unsigned ? Kind.UNSIGNED : Kind.INTEGER, BinaryRows.readInteger(in, width, unsigned));
     }
     return switch (code) {
       case ColumnType.NULL -> NULL;
@@ -61,7 +71,7 @@ final class Value {
   }
 
   /** A value that travels as a string. */
-  static Value of(byte[] bytes, int type) {
+  public static Value of(byte[] bytes, int type) {
     Kind kind =
         switch (type & 0xff) {
           case ColumnType.DECIMAL, ColumnType.NEW_DECIMAL -> Kind.DECIMAL;
@@ -85,8 +95,26 @@ final class Value {
     return new Value(kind, bytes);
   }
 
-  Kind kind() {
+  public Kind kind() {
     return kind;
+  }
+
+  /** Text that the client's character set cannot hold. */
+  public static Value foreign(byte[] bytes, String charset) {
+    return new Value(Kind.TEXT, bytes, charset);
+  }
+
+  /** The character set of text, unless that is the client's. */
+  @Nullable String charset() {
+    return charset;
+  }
+
+  boolean isString() {
+    return kind == Kind.TEXT || kind == Kind.BYTES;
+  }
+
+  boolean isTime() {
+    return kind == Kind.DATE || kind == Kind.TIME || kind == Kind.TIMESTAMP;
   }
 
   byte[] bytes() {

@@ -1,0 +1,132 @@
+package io.quire.it;
+
+import static io.quire.it.rig.Parameter.decimal;
+import static io.quire.it.rig.Parameter.integer;
+import static io.quire.it.rig.Parameter.text;
+import static io.quire.it.rig.Talk.alike;
+import static io.quire.it.rig.Talk.run;
+import static io.quire.it.rig.Talk.values;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.quire.it.rig.Client;
+import io.quire.it.rig.Deployment;
+import io.quire.it.rig.Parameter;
+import io.quire.it.rig.Twin;
+import io.quire.it.rig.Wire;
+import java.util.List;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Where MySQL treats a parameter unlike a literal, in the binary protocol and in EXECUTE. */
+class ParametersIT {
+  private static final List<String> STATEMENTS =
+      List.of(
+          "SELECT id FROM t WHERE ye = ? ORDER BY id",
+          "SELECT id FROM t WHERE ye < ? ORDER BY id",
+          "SELECT id FROM t WHERE ? = ye ORDER BY id",
+          "SELECT id FROM t WHERE la = ? ORDER BY id",
+          "SELECT id FROM t WHERE cs = ? ORDER BY id",
+          "SELECT id FROM t WHERE la LIKE ? ORDER BY id",
+          "SELECT id FROM t WHERE dt >= ? ORDER BY id",
+          "SELECT id FROM t WHERE dt IN (?, NULL) ORDER BY id",
+          "SELECT id FROM t WHERE id = ? ORDER BY id",
+          "SELECT id FROM t ORDER BY ?, id DESC",
+          "SELECT CONCAT(? / de), id FROM t WHERE id = 1",
+          "SELECT CONCAT(GREATEST(?, id)) FROM t ORDER BY id",
+          "SELECT CONCAT(IFNULL(?, dt)) FROM t ORDER BY id",
+          "SELECT CONCAT(ROUND(de, ?)) FROM t ORDER BY id",
+          "SELECT CONCAT(vb + ?) FROM t ORDER BY id",
+          "SELECT CONCAT(? + INTERVAL 1 HOUR)",
+          "SELECT CONCAT(? = 'HAR')",
+          "SELECT CONCAT(HEX(?))");
+
+  @AutoClose private static Deployment deployment;
+
+  @BeforeAll
+  static void load() {
+    deployment =
+        new Deployment("parameters", "t: { method: mod, shard_key: id, physical: [s0.t_0, s1.t_1] }");
+    try (Twin twin = deployment.serve().twin()) {
+      twin.create(
+          "t",
+          "id INT PRIMARY KEY, ye YEAR, la VARCHAR(9) CHARSET latin1, cs VARCHAR(9) COLLATE utf8mb4_bin,"
+              + " vb VARBINARY(9), de DECIMAL(9, 3), dt DATETIME");
+      twin.agree(
+          "INSERT INTO t VALUES (1, 2024, 'har', 'har', '1', 1.5, '2024-01-02 03:04:05'),"
+              + " (2, 2001, 'här', 'HAR', '2', 2.125, '2001-01-01'), (24, 0, '24', 'här', '3', 7, NULL)");
+    }
+  }
+
+  @Test
+  void aBoundValueTakesTheTypeOfItsPlace() throws Exception {
+    alike(
+        deployment,
+        Wire.USUAL,
+        (wire, notes) -> {
+          for (String sql : STATEMENTS) {
+            for (Parameter value :
+                List.of(
+                    Parameter.NULL,
+                    integer(1),
+                    integer(24),
+                    integer(2024),
+                    decimal("1.5"),
+                    text("24"),
+                    text("24x"),
+                    text("här"),
+                    text("2024-01-02 03:04:05"))) {
+              notes.add(sql + " " + value + values(run(wire, sql, value)));
+            }
+          }
+        });
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "NULL",
+        "24",
+        "CAST(1 AS UNSIGNED)",
+        "1.5",
+        "2e0",
+        "'24'",
+        "'har'",
+        "'har' COLLATE utf8mb4_bin",
+        "CONVERT('här' USING latin1)",
+        "CONVERT('här' USING utf16)",
+        "_binary'har'"
+      })
+  void aVariableGivesOnlyItsValue(String value) throws Exception {
+    alike(
+        deployment,
+        Wire.USUAL,
+        (wire, notes) -> {
+          wire.query("SET @v = " + value);
+          for (String sql : STATEMENTS) {
+            wire.query("PREPARE s FROM \"" + sql + "\"");
+            notes.add(sql + values(wire.query("EXECUTE s USING @v")));
+          }
+        });
+  }
+
+  @Test
+  void theLargestLimitMeansAllTheRest() {
+    try (Twin twin = deployment.twin()) {
+      twin.agree(
+          "PREPARE rest FROM 'SELECT id FROM t ORDER BY id LIMIT 1, ?'",
+          "SET @all = 18446744073709551615",
+          "EXECUTE rest USING @all");
+    }
+  }
+
+  @Test
+  void aVariableFindsItsShard() {
+    try (Client client = deployment.connect()) {
+      client.run("PREPARE s FROM 'EXPLAIN SELECT * FROM t WHERE id IN (?, ?)'", "SET @a = 2, @b = '24'");
+      assertThat(client.column("EXECUTE s USING @a, @b").get(0)).startsWith("SingleTable");
+    }
+  }
+}

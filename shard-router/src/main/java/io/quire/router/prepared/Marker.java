@@ -1,0 +1,157 @@
+package io.quire.router.prepared;
+
+import io.quire.router.sql.TokenKind;
+import io.quire.router.sql.Tokens;
+import io.quire.router.sql.Words;
+import io.quire.router.wire.ColumnType;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * One {@code ?} of a statement.
+ *
+ * @param token its index among the tokens
+ * @param declared the type that MySQL derived for it
+ */
+record Marker(int token, Place place, ColumnType declared) {
+  /** Where a literal would not mean what a parameter does, or may be written more plainly. */
+  enum Place {
+    /** In LIMIT, which takes only digits. */
+    ROW_COUNT,
+    /** First in a term of ORDER BY or GROUP BY, where a number would be a position. */
+    SORT_TERM,
+    /** Before a quoted alias, which would join a string. */
+    BEFORE_STRING,
+    /** Compared as it is, so that only its value matters and not its type. */
+    COMPARED,
+    /** Stored or cast as it is, and so converted as a literal would be. */
+    STORED,
+    /** The digits of ROUND or TRUNCATE, where a literal would also set the result's scale. */
+    DIGITS,
+    /** In UNIX_TIMESTAMP, which gives 0 for what is no date, but NULL for NULL. */
+    INSTANT,
+    /** Beside an operator that takes even a time as a number. */
+    ARITHMETIC,
+    OPERAND
+  }
+
+  boolean isAlone() {
+    return place == Place.COMPARED || place == Place.STORED;
+  }
+
+  private static final Set<String> CLAUSES =
+      Words.of("WHERE HAVING WINDOW LIMIT UNION EXCEPT INTERSECT SELECT ON ROWS RANGE SEPARATOR");
+  private static final Set<String> COMPARISONS = Words.of("= <=> < <= > >= <> != BETWEEN AND");
+  private static final Set<String> BEFORE_LISTS = Words.of("IN = <=> < <= > >= <> !=");
+  private static final Set<String> OPERATORS = Words.of("+ - * /");
+  private static final Set<String> ROUNDING = Words.of("ROUND TRUNCATE");
+  private static final Set<String> AFTER_VALUES =
+      Words.of(", ) AND OR WHERE GROUP HAVING ORDER LIMIT FOR LOCK ON");
+
+  private enum Level {
+    SORTING,
+    /** What a column is compared with. */
+    LIST,
+    /** The rows of an INSERT. */
+    ROWS,
+    ROW,
+    ASSIGNMENTS,
+    ROUNDING,
+    OTHER
+  }
+
+  /** The markers of a statement, given their definitions in order. */
+  static List<Marker> in(Tokens tokens, List<byte[]> definitions) {
+    List<Marker> markers = new ArrayList<>();
+    Deque<Level> outer = new ArrayDeque<>();
+    Level level = Level.OTHER;
+    for (int i = 0; i < tokens.size(); i++) {
+      if (tokens.is(i, "(")) {
+        outer.push(level);
+        level = inside(tokens, i, level);
+      } else if (tokens.is(i, ")") && !outer.isEmpty()) {
+        level = outer.pop();
+      } else if (tokens.is(i, "BY")) {
+        level = Level.SORTING;
+      } else if (outer.isEmpty() && (tokens.is(i, "SET") || tokens.is(i, "UPDATE")) && i > 0) {
+        level = Level.ASSIGNMENTS;
+      } else if (level == Level.OTHER && outer.isEmpty() && startsRows(tokens, i)) {
+        level = Level.ROWS;
+      } else if (CLAUSES.contains(tokens.keyword(i))) {
+        level = Level.OTHER;
+      } else if (tokens.is(i, "?")) {
+        ColumnType declared = ColumnType.of(definitions.get(markers.size()));
+        markers.add(new Marker(i, place(tokens, i, level), declared));
+      }
+    }
+    return markers;
+  }
+
+  private static boolean startsRows(Tokens tokens, int i) {
+    return (tokens.is(0, "INSERT") || tokens.is(0, "REPLACE"))
+        && (tokens.is(i, "VALUES") || tokens.is(i, "VALUE"));
+  }
+
+  private static Level inside(Tokens tokens, int bracket, Level level) {
+    if (level == Level.ROWS) {
+      return Level.ROW;
+    }
+    if ((level == Level.SORTING || level == Level.LIST) && startsTerm(tokens, bracket)) {
+      return level;
+    }
+    if (ROUNDING.contains(tokens.function(bracket - 1))) {
+      return Level.ROUNDING;
+    }
+    return level != Level.ASSIGNMENTS && BEFORE_LISTS.contains(word(tokens, bracket - 1))
+        ? Level.LIST
+        : Level.OTHER;
+  }
+
+  private static Place place(Tokens tokens, int i, Level level) {
+    String before = word(tokens, i - 1);
+    if (before.equals("LIMIT")
+        || before.equals("OFFSET")
+        || (before.equals(",") && tokens.is(i - 3, "LIMIT"))) {
+      return Place.ROW_COUNT;
+    }
+    if (level == Level.SORTING && startsTerm(tokens, i)) {
+      return Place.SORT_TERM;
+    }
+    if (tokens.kind(i + 1) == TokenKind.STRING) {
+      return Place.BEFORE_STRING;
+    }
+    if (tokens.function(i - 2).equals("CAST") && tokens.is(i + 1, "AS")) {
+      return Place.STORED;
+    }
+    if (tokens.function(i - 2).equals("UNIX_TIMESTAMP") && tokens.is(i + 1, ")")) {
+      return Place.INSTANT;
+    }
+    if (i + 1 == tokens.size() || AFTER_VALUES.contains(word(tokens, i + 1))) {
+      if ((level == Level.ROW && startsTerm(tokens, i))
+          || (level == Level.ASSIGNMENTS && before.equals("="))) {
+        return Place.STORED;
+      }
+      if (COMPARISONS.contains(before) || (level == Level.LIST && startsTerm(tokens, i))) {
+        return Place.COMPARED;
+      }
+      if (level == Level.ROUNDING && before.equals(",")) {
+        return Place.DIGITS;
+      }
+    }
+    return OPERATORS.contains(before)
+            || (OPERATORS.contains(word(tokens, i + 1)) && !tokens.is(i + 2, "INTERVAL"))
+        ? Place.ARITHMETIC
+        : Place.OPERAND;
+  }
+
+  private static boolean startsTerm(Tokens tokens, int i) {
+    return tokens.is(i - 1, "BY") || tokens.is(i - 1, ",") || tokens.is(i - 1, "(");
+  }
+
+  private static String word(Tokens tokens, int i) {
+    return tokens.kind(i) == TokenKind.SYMBOL ? tokens.latin1(i) : tokens.keyword(i);
+  }
+}
