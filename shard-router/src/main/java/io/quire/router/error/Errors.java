@@ -202,6 +202,13 @@ public final class Errors {
     return new SqlError(1210, GENERAL, "Incorrect arguments to " + verb);
   }
 
+  public static SqlError strayPlaceholder() {
+    return new SqlError(
+        SqlError.SYNTAX,
+        "42000",
+        "You have an error in your SQL syntax near '?', which only a prepared statement may have");
+  }
+
   public static SqlError noLocalFiles() {
     return new SqlError(
         3948,

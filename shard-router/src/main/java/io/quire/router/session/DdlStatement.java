@@ -60,9 +60,9 @@ final class DdlStatement {
     targets.forEach(table -> ListingGuard.refuseChange(table, catalog));
     TableName altered = alteredTable(object, targets.get(0), in.at());
     if (altered != null && catalog.isMapped(altered.name())) {
-      Supplier<Future<Ok>> change =
-          new ShardedAlter(new AlterStatement(tokens, altered), live, execution).prepare();
-      return commitFirst().compose(ignored -> change.get());
+      return new ShardedAlter(new AlterStatement(tokens, altered), live, execution)
+          .prepare()
+          .compose(this::afterCommit);
     }
     NameGuard.requireNoneSharded(others, catalog, verb + " " + object);
     if (!verb.equals("CREATE") && !object.equals("VIEW")) {
@@ -89,9 +89,9 @@ final class DdlStatement {
         && !temporary
         && Set.of("CREATE", "DROP", "TRUNCATE").contains(verb)
         && targets.stream().anyMatch(table -> catalog.isMapped(table.name()))) {
-      Supplier<Future<Ok>> change =
-          new ShardedDdl(tokens, live, execution).prepare(targets, conditional, in);
-      return commitFirst().compose(ignored -> change.get());
+      return new ShardedDdl(tokens, live, execution)
+          .prepare(targets, conditional, in)
+          .compose(this::afterCommit);
     }
     if (isTable || object.equals("VIEW")) {
       NameGuard.requireNoneMapped(
@@ -125,11 +125,19 @@ final class DdlStatement {
         : null;
   }
 
+  private Future<Ok> afterCommit(Supplier<Future<Ok>> change) {
+    return commitFirst().compose(ignored -> change.get());
+  }
+
   private Future<Void> commitFirst() {
-    if (Boolean.TRUE.equals(execution.settings().characteristics().readOnly())) {
-      throw Errors.readOnlyTransaction();
-    }
-    return execution.transactions().commit();
+    return execution
+        .transactions()
+        .commit()
+        .compose(
+            ignored ->
+                Boolean.TRUE.equals(execution.settings().characteristics().readOnly())
+                    ? Future.failedFuture(Errors.readOnlyTransaction())
+                    : Future.succeededFuture());
   }
 
   private static String truncatedObject(Cursor in) {

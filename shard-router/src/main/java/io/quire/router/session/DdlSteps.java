@@ -2,6 +2,7 @@ package io.quire.router.session;
 
 import io.quire.router.catalog.Catalog;
 import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.LogicalNames;
 import io.quire.router.map.PhysicalTable;
@@ -11,13 +12,16 @@ import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Steps;
 import io.quire.router.upkeep.Advice;
 import io.quire.router.upkeep.LiveCatalog;
+import io.quire.router.upkeep.Rehearsal;
 import io.quire.router.wire.Ok;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** The steps that all DDL on sharded tables has in common. */
@@ -33,6 +37,13 @@ record DdlSteps(Tokens tokens, LiveCatalog live, Execution execution) {
     return rule;
   }
 
+  /** Only an open transaction has anything to lose by a change that is refused later. */
+  Future<Void> rehearse(TableRule rule, Function<Rehearsal, Future<Void>> change) {
+    return execution.transactions().isOpen()
+        ? change.apply(new Rehearsal(execution.context().owner(), execution.catalog(), rule))
+        : Future.succeededFuture();
+  }
+
   LogicalNames names(PhysicalTable physical, TableName logical) {
     return new LogicalNames(
         physical,
@@ -41,12 +52,22 @@ record DdlSteps(Tokens tokens, LiveCatalog live, Execution execution) {
         tokens.dialect().charset());
   }
 
-  /** From the schema thread, runs a step on the client's event loop and waits for it. */
+  /** From a worker thread, runs a step on the client's event loop and waits for it. */
   Ok await(Supplier<Future<Ok>> step) {
     Promise<Ok> result = Promise.promise();
     execution.context().runOnContext(ignored -> Steps.attempt(step).onComplete(result));
     try {
-      return result.future().await(LONGEST_WAIT_HOURS, TimeUnit.HOURS);
+      // Vert.x would not let one of its own worker threads await a future.
+      return result
+          .future()
+          .toCompletionStage()
+          .toCompletableFuture()
+          .get(LONGEST_WAIT_HOURS, TimeUnit.HOURS);
+    } catch (ExecutionException e) {
+      throw e.getCause() instanceof SqlError error ? error : new IllegalStateException(e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw Errors.interrupted();
     } catch (TimeoutException e) {
       throw Errors.busy("A server took over " + LONGEST_WAIT_HOURS + " hours for one table");
     }

@@ -69,7 +69,8 @@ final class Dispatcher {
       }
     }
     if (DdlStatement.VERBS.contains(verb)) {
-      return define(StoredPrograms.withoutDefiner(tokens), execution, sink);
+      return ImplicitCommit.requireParsed(tokens, execution)
+          .compose(ignored -> define(StoredPrograms.withoutDefiner(tokens), execution, sink));
     }
     return switch (verb) {
       case "SET" ->
@@ -77,7 +78,10 @@ final class Dispatcher {
               ? dataStatements.run(tokens, execution, sink)
               : set(tokens, in, execution);
       case "SHOW" -> show(tokens, execution, sink);
-      case "LOCK", "UNLOCK" -> LockStatements.run(tokens, state, execution);
+      case "LOCK" ->
+          ImplicitCommit.requireParsed(tokens, execution)
+              .compose(ignored -> LockStatements.run(tokens, state, execution));
+      case "UNLOCK" -> LockStatements.run(tokens, state, execution);
       case "LOAD" -> load(tokens, execution, sink);
       case "CALL" -> call(tokens, execution, sink);
       case "EXPLAIN", "DESCRIBE", "DESC" -> explain(tokens, execution, sink);

@@ -151,6 +151,7 @@ public final class Session {
     Execution execution = execution(sink.wantsExactFloats());
     recorder.attempting(tokens, execution, sink);
     boolean data = DataStatements.takes(tokens);
+    NextTransaction next = new NextTransaction(transactions, transactions.next());
     return Steps.attempt(() -> dispatcher.dispatch(tokens, execution, sink))
         .map(sink::complete)
         .compose(
@@ -166,7 +167,12 @@ public final class Session {
                     .compose(ignored -> admit(sql, tokens, sink));
               }
               sink.giveUp();
-              return fail(sql, data, timer.explain(failure), execution);
+              Throwable explained = timer.explain(failure);
+              return Steps.attempt(
+                      () ->
+                          next.restoreAfter(
+                              failure, namedStatements.subjectOf(tokens), state.settings()))
+                  .transform(ignored -> fail(sql, data, explained, execution));
             });
   }
 

@@ -61,8 +61,9 @@ final class SetStatement {
     List<Span> assignments = tokens.split(new Span(1, tokens.size()));
     assignments.forEach(this::noteTarget);
     int last = tokens.size() - 1;
+    boolean scoped = SCOPES.contains(tokens.keyword(1)) && tokens.isName(2);
     String autocommit =
-        tokens.is(last - 1, "=") && last <= 4
+        tokens.is(last - 1, "=") && last == (scoped ? 4 : 3)
             ? SWITCHES.get(tokens.latin1(last).toUpperCase(Locale.ROOT))
             : null;
     if (names.equals(Set.of("autocommit")) && autocommit != null) {

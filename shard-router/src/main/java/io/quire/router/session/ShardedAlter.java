@@ -48,20 +48,23 @@ final class ShardedAlter implements Alteration.Sender {
   }
 
   /** Checks the statement, and gives the change to run once the client has committed. */
-  Supplier<Future<Ok>> prepare() {
+  Future<Supplier<Future<Ok>>> prepare() {
     TableRule rule = steps.rule(statement.table());
     if (statement.isIdle()) {
       // Dumps send this while they hold a lock on the shell, so it must not go near a server.
       String name = execution.catalog().table(rule.name()).name();
-      return () -> {
-        steps.warn(
-            "Note", 1031, "Table storage engine for '" + name + "' doesn't have this option");
-        return Future.succeededFuture(Ok.withWarnings(1));
-      };
+      return Future.succeededFuture(
+          () -> {
+            steps.warn(
+                "Note", 1031, "Table storage engine for '" + name + "' doesn't have this option");
+            return Future.succeededFuture(Ok.withWarnings(1));
+          });
     }
     Alteration alteration = statement.alteration();
     execution.stopClock();
-    return () -> live.alter(rule, alteration, this).map(ignored -> reply(rule));
+    Supplier<Future<Ok>> change =
+        () -> live.alter(rule, alteration, this).map(ignored -> reply(rule));
+    return steps.rehearse(rule, rehearsal -> rehearsal.alter(alteration, this)).map(change);
   }
 
   @Override

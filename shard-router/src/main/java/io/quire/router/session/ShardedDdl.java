@@ -55,12 +55,12 @@ final class ShardedDdl {
   /**
    * Checks the rest of the statement, and gives the change to run once the client has committed.
    */
-  Supplier<Future<Ok>> prepare(List<TableName> targets, boolean conditional, Cursor in) {
+  Future<Supplier<Future<Ok>>> prepare(List<TableName> targets, boolean conditional, Cursor in) {
     if (tokens.is(0, "DROP")) {
       in.acceptAny(Words.of("RESTRICT CASCADE"));
       in.expectEnd();
       targets.stream().filter(this::isMapped).forEach(steps::rule);
-      return () -> drop(targets, conditional);
+      return Future.succeededFuture(() -> drop(targets, conditional));
     }
     TableRule rule = steps.rule(targets.get(0));
     if (targets.size() > 1
@@ -70,14 +70,7 @@ final class ShardedDdl {
     }
     if (tokens.is(0, "TRUNCATE")) {
       in.expectEnd();
-      return () ->
-          execution.catalog().exists(rule.name())
-              ? live.clearWay(List.of(rule), clearance())
-                  .compose(
-                      ignored -> live.empty(rule, changes -> changes.truncate(rule, clearance())))
-                  .map(Ok.NOTHING)
-              : Future.failedFuture(
-                  Errors.noSuchTable(execution.catalog().map().home().name(), rule.name()));
+      return Future.succeededFuture(() -> truncate(rule));
     }
     Span columns = in.bracketed();
     // VALUES is also a word of partitioning, which may stay.
@@ -92,7 +85,23 @@ final class ShardedDdl {
       throw Errors.unsupported(
           "LIKE, AS SELECT or a foreign key in the sharded table " + rule.name());
     }
-    return () -> create(rule, targets.get(0), columns);
+    TableName name = targets.get(0);
+    Supplier<Future<Ok>> change = () -> create(rule, name, columns);
+    return execution.catalog().exists(rule.name())
+        ? Future.succeededFuture(change)
+        : steps
+            .rehearse(
+                rule, rehearsal -> rehearsal.create(table -> createAs(table, name, columns, "")))
+            .map(change);
+  }
+
+  private Future<Ok> truncate(TableRule rule) {
+    return execution.catalog().exists(rule.name())
+        ? live.clearWay(List.of(rule), clearance())
+            .compose(ignored -> live.empty(rule, changes -> changes.truncate(rule, clearance())))
+            .map(Ok.NOTHING)
+        : Future.failedFuture(
+            Errors.noSuchTable(execution.catalog().map().home().name(), rule.name()));
   }
 
   private Future<Ok> create(TableRule rule, TableName name, Span columns) {
@@ -106,19 +115,7 @@ final class ShardedDdl {
 
           @Override
           public void createPhysical(PhysicalTable table, String collation) {
-            byte[] sql = physicalSql(name, columns, table, collation);
-            steps.await(
-                () ->
-                    execution
-                        .transactions()
-                        .aside(
-                            table.server(),
-                            execution.settings(),
-                            connection -> connection.query(sql, RowSink.DISCARD))
-                        .recover(
-                            failure ->
-                                Future.failedFuture(
-                                    LogicalNames.reworded(failure, steps.names(table, name)))));
+            createAs(table, name, columns, "COLLATE = " + collation);
           }
         };
     // If the table exists, home says so in its own words.
@@ -136,16 +133,33 @@ final class ShardedDdl {
                     .forEach(LOG::warn));
   }
 
+  /** Blocks. The options go before the client's own. */
+  private void createAs(PhysicalTable table, TableName name, Span columns, String options) {
+    byte[] sql = physicalSql(name, columns, table, options);
+    steps.await(
+        () ->
+            execution
+                .transactions()
+                .aside(
+                    table.server(),
+                    execution.settings(),
+                    connection -> connection.query(sql, RowSink.DISCARD))
+                .recover(
+                    failure ->
+                        Future.failedFuture(
+                            LogicalNames.reworded(failure, steps.names(table, name)))));
+  }
+
   private Ok warned(Ok ok, TableRule rule) {
     return Ok.withWarnings(ok.warnings() + steps.warnOfNewUniqueKeys(rule));
   }
 
-  private byte[] physicalSql(TableName name, Span columns, PhysicalTable table, String collation) {
+  private byte[] physicalSql(TableName name, Span columns, PhysicalTable table, String options) {
     Map<Span, String> replacements = new HashMap<>();
     replacements.put(
         name.span(),
         SqlBuilder.quoted(table.database().name()) + "." + SqlBuilder.quoted(table.name()));
-    replacements.put(Span.at(columns.to()), ") COLLATE = " + collation + " ");
+    replacements.put(Span.at(columns.to()), ") " + options + " ");
     for (int i = columns.from(); i < columns.to(); i++) {
       // The name of a check is unique in its database.
       if (tokens.is(i, "CONSTRAINT") && tokens.is(i + 2, "CHECK")) {

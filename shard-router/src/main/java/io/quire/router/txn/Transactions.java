@@ -224,6 +224,11 @@ public final class Transactions {
     return held == null ? Future.succeededFuture() : commit().eventually(() -> hold.unlock(held));
   }
 
+  /** What SET TRANSACTION has said of a transaction that has yet to begin. */
+  public Characteristics next() {
+    return next;
+  }
+
   public void characterizeNext(Characteristics characteristics) {
     if (isOpen()) {
       throw Errors.transactionInProgress();
