@@ -1,16 +1,15 @@
 package io.quire.it;
 
+import static io.quire.it.rig.AutumnZone.CLOCKS_GO_BACK;
 import static io.quire.it.rig.Deployment.eightTables;
 import static io.quire.it.rig.Samples.scatter;
 import static io.quire.it.rig.Samples.time;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.quire.it.rig.Client;
+import io.quire.it.rig.AutumnZone;
 import io.quire.it.rig.Deployment;
-import io.quire.it.rig.MySql;
 import io.quire.it.rig.Servers;
 import io.quire.it.rig.Twin;
-import java.time.Instant;
 import java.util.List;
 import java.util.function.IntFunction;
 import org.junit.jupiter.api.AutoClose;
@@ -23,34 +22,19 @@ import org.junit.jupiter.params.provider.ValueSource;
 class PageKeyIT {
   private static final int ROWS = 8000;
 
-  /** When the clocks of the test's own time zone go back from +02:00 to +01:00. */
-  private static final long CLOCKS_GO_BACK = Instant.parse("2024-10-27T01:00:00Z").getEpochSecond();
-
   @AutoClose private static Deployment deployment;
 
   @AutoClose private final Twin twin = deployment.twin();
 
   @BeforeAll
   static void serve() {
-    Servers.shared().all().forEach(PageKeyIT::addTimeZone);
+    Servers.shared().all().forEach(AutumnZone::addTo);
     deployment =
         new Deployment(
             "page_key",
             eightTables("t", "hash", "k")
                 + eightTables("scored", "hash", "k", "page_key: [score, id]"));
     deployment.serve();
-  }
-
-  /** A fresh server knows no named zones, and only those have an hour that happens twice. */
-  private static void addTimeZone(MySql server) {
-    try (Client client = server.connect("mysql")) {
-      client.run(
-          "REPLACE INTO time_zone VALUES (90001, 'N')",
-          "REPLACE INTO time_zone_name VALUES ('Test/Autumn', 90001)",
-          "REPLACE INTO time_zone_transition_type VALUES (90001, 0, 3600, 0, 'W'), (90001, 1, 7200, 1, 'S')",
-          "REPLACE INTO time_zone_transition VALUES (90001, %d, 1), (90001, %d, 0)"
-              .formatted(CLOCKS_GO_BACK - 200 * 86_400, CLOCKS_GO_BACK));
-    }
   }
 
   private void load(String timeType, IntFunction<String> time) {

@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  * @param pageKey the map's page key completed with the primary key, or empty
  * @param adopted whether its physical tables were there before the gateway
  * @param change null unless it is being altered; the schema is then what its tables have in common
- * @param unsteadyDefaults a broadcast table's columns whose default may differ between its copies
+ * @param unsteadyDefaults a broadcast table's columns whose default may differ between its copies,
+ *     or any other's whose default calls RAND(seed)
  */
 public record ShardedTable(
     TableRule rule,

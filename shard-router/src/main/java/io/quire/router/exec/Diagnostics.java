@@ -26,6 +26,7 @@ public final class Diagnostics {
   private final List<byte[]> rows = new ArrayList<>();
   private int fetched;
   private int raised;
+  private boolean cut;
   private @Nullable Long foundRows;
   private @Nullable String generatedId;
   private String plantedId = "0";
@@ -48,6 +49,7 @@ public final class Diagnostics {
             found -> {
               Ok ok = statement.result();
               fetched += ok.warnings();
+              cut |= found.size() < ok.warnings();
               for (TextRow row : found) {
                 String text = reword.apply(new String(requireNonNull(row.bytes(2)), ISO_8859_1));
                 add(row.text(0), row.text(1), text.getBytes(ISO_8859_1));
@@ -132,6 +134,7 @@ public final class Diagnostics {
   /** What was sent so far has been undone, and will be sent again. */
   public void forgetWarnings() {
     rows.clear();
+    cut = false;
     fetched = 0;
   }
 
@@ -158,6 +161,16 @@ public final class Diagnostics {
       throw Errors.unsupported("SHOW WARNINGS after a read of several physical tables");
     }
     return rows;
+  }
+
+  /** The warnings fetched so far. */
+  List<byte[]> kept() {
+    return rows;
+  }
+
+  /** Whether none of them was left out, by a server or here. */
+  boolean keptAll() {
+    return !cut && rows.size() < MOST_KEPT;
   }
 
   /** The rows of SHOW ERRORS. */

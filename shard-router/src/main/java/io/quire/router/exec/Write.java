@@ -25,12 +25,14 @@ import org.jspecify.annotations.Nullable;
  * map's order, so that two such writes take their locks alike.
  *
  * @param guards queries that must find nothing, or the write would leave a row in the wrong table
+ * @param strictGuards whether their warnings are errors, as the write's own would be
  * @param tally joins the replies into the one that a single MySQL would give
  */
 public record Write(
     String verb,
     ShardedTable table,
     List<Step> guards,
+    boolean strictGuards,
     List<Step> steps,
     Function<List<Ok>, Ok> tally,
     @Nullable Sequel sequel)
@@ -141,17 +143,24 @@ public record Write(
   }
 
   private Future<?> requireNoRows(Step guard, Connections connections) {
-    return connections
-        .to(guard.part.server())
-        .rows(guard.sql.get())
-        .compose(
-            rows ->
-                rows.isEmpty()
-                    ? Future.succeededFuture()
-                    : Future.failedFuture(
-                        Errors.unsupported(
-                            "moving a row of " + table.name() + " to another physical table",
-                            "Delete it and insert it again.")));
+    Connection connection = connections.to(guard.part.server());
+    Diagnostics left = new Diagnostics();
+    CountedRows found = new CountedRows(RowSink.DISCARD);
+    return connection
+        .query(guard.sql.get(), found)
+        .compose(ok -> left.noteWarnings(connection, ok, text -> text))
+        .map(
+            ok -> {
+              if (strictGuards) {
+                StrictMode.check(ok, left);
+              }
+              if (found.rows() > 0) {
+                throw Errors.unsupported(
+                    "moving a row of " + table.name() + " to another physical table",
+                    "Delete it and insert it again.");
+              }
+              return ok;
+            });
   }
 
   @Override

@@ -6,12 +6,14 @@ import io.quire.router.backend.Signature;
 import io.quire.router.catalog.Part;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
+import io.quire.router.exec.StrictMode;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.plan.SelectPlanner;
 import io.quire.router.sql.Block;
 import io.quire.router.sql.Fragment;
 import io.quire.router.sql.From;
 import io.quire.router.sql.Limit;
+import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
@@ -24,6 +26,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 
 /** Plans any statement that reads sharded tables, once MySQL has accepted it on their shells. */
 record GatherPlanner(SelectPlanner selects, Execution execution) {
@@ -48,6 +51,17 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
    */
   Future<Gather> plan(
       Tokens written, List<byte[]> columns, Limit selectLimit, String locking, boolean ownView) {
+    return plan(written, columns, selectLimit, locking, ownView, scope -> Map.of());
+  }
+
+  /** The same, with more replacements in the statement that home finishes. */
+  Future<Gather> plan(
+      Tokens written,
+      List<byte[]> columns,
+      Limit selectLimit,
+      String locking,
+      boolean ownView,
+      Function<Scope, Map<Span, String>> edits) {
     Outline outline = Outline.of(written, execution.catalog());
     outline.requireComplete();
     if (written.any(
@@ -67,6 +81,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
             relations -> {
               Scope scope = new Scope(outline, relations);
               Rewrite rewrite = new Rewrite(scope, locking);
+              edits.apply(scope).forEach(rewrite::replace);
               boolean gathersAll =
                   ownView
                       || rewrite.locks()
@@ -113,6 +128,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
     private final boolean gathersAll;
     private final boolean mayPage;
     private final Execution reading;
+    private final SelectPlanner reads;
     private final List<Feed> feeds = new ArrayList<>();
     private final Map<From.Table, byte[]> filteredInHome = new HashMap<>();
     private boolean readsHome;
@@ -124,6 +140,8 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
       this.gathersAll = gathersAll;
       this.mayPage = !scope.tokens().any(i -> scope.tokens().is(i, "SQL_CALC_FOUND_ROWS"));
       this.reading = Gather.reading(execution, visibility);
+      this.reads =
+          StrictMode.appliesTo(scope.tokens(), execution) ? selects.withoutRules() : selects;
     }
 
     Future<?> add(Block block) {
@@ -174,7 +192,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
 
     private Future<Feed> feed(Source source) {
       Tokens query = source.query(scope.tokens(), List.of());
-      return Feed.of(source, query, selects, reading).onSuccess(feeds::add);
+      return Feed.of(source, query, reads, reading).onSuccess(feeds::add);
     }
 
     Gather finish(List<byte[]> columns, Limit selectLimit) {
@@ -196,7 +214,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
                               .contains(scope.tokens().function(i))),
           visibility,
           selectLimit,
-          selects);
+          reads);
     }
   }
 }

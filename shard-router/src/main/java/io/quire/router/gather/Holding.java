@@ -36,8 +36,13 @@ record Holding(
    *
    * @param sql what a shard selects for it
    * @param origin the table's column whose values it holds, or null if they are computed
+   * @param mustFit whether a value may have more digits than the column, and must not lose them
    */
-  record Slot(Column column, Fragment sql, @Nullable Column origin) {
+  record Slot(Column column, Fragment sql, @Nullable Column origin, boolean mustFit) {
+    Slot(Column column, Fragment sql, @Nullable Column origin) {
+      this(column, sql, origin, false);
+    }
+
     static Slot of(Tokens tokens, From.Table reference, Relation relation, Column column) {
       String alias = SqlBuilder.quoted(reference.alias()) + ".";
       String sql = alias + SqlBuilder.quoted(column.name());

@@ -84,7 +84,11 @@ final class Loader {
       StringBuilder batch = batches.get(i);
       batch.append(batch.isEmpty() ? holdings.get(i).insertSql() + "(" : ",(").append(number);
       for (Holding.Slot slot : holdings.get(i).slots()) {
-        batch.append(',').append(Transport.constant(slot.column(), row.value()));
+        byte[] value = row.value();
+        if (slot.mustFit() && value != null) {
+          HiddenDigits.requireFits(holdings.get(i).relation(), slot.column(), value);
+        }
+        batch.append(',').append(Transport.constant(slot.column(), value));
       }
       bytes += batch.append(')').length();
     }

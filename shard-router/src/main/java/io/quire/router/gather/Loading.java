@@ -5,10 +5,12 @@ import static java.util.stream.Collectors.joining;
 
 import io.quire.router.backend.Connection;
 import io.quire.router.catalog.Part;
+import io.quire.router.exec.Diagnostics;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
 import io.quire.router.exec.Scatter;
+import io.quire.router.exec.StrictMode;
 import io.quire.router.map.Server;
 import io.quire.router.schema.Column;
 import io.quire.router.sql.From;
@@ -98,6 +100,7 @@ final class Loading {
         .compose(ignored -> read(feed, narrowing, loader, own))
         .compose(
             ok -> {
+              checkStrictly(ok, own.diagnostics());
               // Home evaluates a table's own filters again, and so repeats their warnings.
               if (feed.source().kind() != Source.Kind.ROWS || feed.source().holdings().size() > 1) {
                 execution.diagnostics().absorb(own.diagnostics());
@@ -106,6 +109,13 @@ final class Loading {
               loaded.addAll(feed.source().holdings());
               return loader.finish();
             });
+  }
+
+  /** Home sees only the rows that have passed, so a write would miss the errors of the others. */
+  private void checkStrictly(Ok reply, Diagnostics left) {
+    if (StrictMode.appliesTo(plan.tokens(), execution)) {
+      StrictMode.check(reply, left);
+    }
   }
 
   private Future<Ok> read(Feed feed, List<String> narrowing, Loader loader, Execution own) {
@@ -176,8 +186,18 @@ final class Loading {
     }
     return Steps.together(
             statements.entrySet(),
-            each ->
-                connections.to(each.getKey()).query(each.getValue().build(), dealing(sinks, width)))
+            each -> {
+              Connection connection = connections.to(each.getKey());
+              Diagnostics raised = new Diagnostics();
+              return connection
+                  .query(each.getValue().build(), dealing(sinks, width))
+                  .compose(ok -> raised.noteWarnings(connection, ok, text -> text))
+                  .map(
+                      ok -> {
+                        checkStrictly(ok, raised);
+                        return ok;
+                      });
+            })
         .compose(ignored -> Steps.together(loaders, loader -> loader.finish().mapEmpty()));
   }
 

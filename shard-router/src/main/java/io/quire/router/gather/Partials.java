@@ -79,7 +79,9 @@ final class Partials {
     boolean exact = type.code() == ColumnType.NEW_DECIMAL && type.decimals() < MOST_DECIMALS;
     if (exact && IntStream.range(argument.from(), argument.to()).anyMatch(i -> tokens.is(i, "/"))) {
       // A quotient has more digits than its type shows, which only the end result may lose.
-      return average || block.items().stream().noneMatch(item -> item.expression().equals(call))
+      return average
+              || !isRoundedAtOnce()
+              || block.items().stream().noneMatch(item -> item.expression().equals(call))
           ? null
           : " CAST(SUM(%s) AS DECIMAL(65, %d)) "
               .formatted(
@@ -96,6 +98,18 @@ final class Partials {
     }
     String sum = "SUM(" + slot(column, "%1$s", "SUM", argument) + ")";
     return average ? " (" + sum + " / SUM(" + count(argument) + ")) " : " " + sum + " ";
+  }
+
+  /**
+   * Whether the block's values go to the client or a derived table, which keep only those shown.
+   */
+  private boolean isRoundedAtOnce() {
+    Span span = block.span();
+    return scope.isWholeStatement(block)
+        || (tokens.is(span.from() - 2, "AS") && tokens.is(span.to(), ")"))
+        || scope.blocks().stream()
+            .flatMap(each -> each.from().tables().stream())
+            .anyMatch(reference -> reference.body().equals(span));
   }
 
   private @Nullable String extreme(String function, Span argument, ColumnType type) {

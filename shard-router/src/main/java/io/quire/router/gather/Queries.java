@@ -1,5 +1,7 @@
 package io.quire.router.gather;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
@@ -17,6 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -64,13 +67,21 @@ final class Queries {
   }
 
   private Future<Operator> mergeOrGather(Tokens tokens, List<byte[]> columns) {
+    Supplier<Future<Gather>> gathered = () -> gathers.plan(tokens, columns, selectLimit, "", false);
     return new UnionPlanner(planner, execution)
         .plan(tokens, columns)
         .compose(
             page ->
                 page.isPresent()
-                    ? Future.succeededFuture(page.get())
-                    : gathers.plan(tokens, columns, selectLimit, "", false).map(gather -> gather));
+                    ? Future.succeededFuture(inLocalTime(page.get(), gathered))
+                    : gathered.get().map(gather -> gather));
+  }
+
+  private Operator inLocalTime(UnionPlanner.Page page, Supplier<Future<Gather>> gathered) {
+    String zone = requireNonNull(execution.settings().variables().get("time_zone"));
+    return page.timestamps().isEmpty() || zone.matches("[-+]\\d+:\\d+")
+        ? page.operator()
+        : new LocalTimePage(page.operator(), page.timestamps(), gathered);
   }
 
   private Future<Optional<Operator>> pageWithTotal(Block block) {

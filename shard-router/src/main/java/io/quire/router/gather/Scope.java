@@ -6,8 +6,10 @@ import io.quire.router.catalog.Catalog;
 import io.quire.router.schema.Column;
 import io.quire.router.sql.Block;
 import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.CommonTable;
 import io.quire.router.sql.Expressions;
 import io.quire.router.sql.From;
+import io.quire.router.sql.Seeds;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
@@ -19,6 +21,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,11 +48,7 @@ final class Scope {
             each ->
                 relations.put(
                     each, requireNonNull(byName.get(requireNonNull(each.name()).name()))));
-    this.stateful =
-        tokens.any(
-            i ->
-                tokens.is(i, ":=")
-                    || (tokens.function(i).equals("RAND") && !tokens.is(i + 2, ")")));
+    this.stateful = tokens.any(i -> tokens.is(i, ":=") || Seeds.at(tokens, i));
   }
 
   Tokens tokens() {
@@ -67,6 +66,23 @@ final class Scope {
   /** Whether a value may depend on the rows before its own, which only MySQL may then skip. */
   boolean isStateful() {
     return stateful;
+  }
+
+  /**
+   * Whether rows that a WHERE or ON clause drops can affect such a value. They cannot if it is only
+   * the outermost select list that calls RAND(seed).
+   */
+  boolean isStatefulBeforeFilters() {
+    return stateful
+        && tokens.any(i -> tokens.is(i, ":=") || (Seeds.at(tokens, i) && !isSelectedOutermost(i)));
+  }
+
+  private boolean isSelectedOutermost(int index) {
+    List<Block> around =
+        blocks().stream().filter(block -> block.span().contains(Span.at(index))).toList();
+    return around.size() == 1
+        && around.get(0).span().to() == tokens.size()
+        && around.get(0).items().stream().anyMatch(item -> item.whole().contains(Span.at(index)));
   }
 
   /** Null for a derived table or a common table expression. */
@@ -159,18 +175,90 @@ final class Scope {
 
   /** Whether a subquery may aggregate this block's rows, or an ORDER BY outside may sort them. */
   boolean isEntangled(Block block) {
-    return isSortedFromOutside(block)
-        || inside(block).stream()
-            .anyMatch(
-                nested ->
-                    aggregates(nested).stream()
+    return isSortedFromOutside(block) || mayBeAggregatedInside(block);
+  }
+
+  /** Whether an aggregate that stands in one of its subqueries may be this block's. */
+  private boolean mayBeAggregatedInside(Block block) {
+    return inside(block).stream()
+        .anyMatch(
+            nested ->
+                aggregates(nested).stream()
+                    .anyMatch(
+                        call ->
+                            // Its own block can have none there.
+                            nested.stretch(Block.Clause.FROM, Block.Clause.WHERE).contains(call)
+                                || columns(call).anyMatch(name -> mayMean(block, nested, name))));
+  }
+
+  /** Whether a subquery outside FROM and WHERE has an aggregate of only this block's columns. */
+  boolean mayAggregateFromResults(Block block) {
+    Span filters = block.stretch(Block.Clause.FROM, Block.Clause.WHERE);
+    return inside(block).stream()
+        .filter(nested -> !filters.contains(nested.span()))
+        .anyMatch(
+            nested ->
+                aggregates(nested).stream()
+                    .anyMatch(
+                        call ->
+                            columns(call).findAny().isPresent()
+                                && columns(call).allMatch(name -> mayMean(block, nested, name))));
+  }
+
+  private Stream<ColumnName> columns(Span span) {
+    return Expressions.uses(tokens, span).stream().map(Expressions.Use::column);
+  }
+
+  /**
+   * Whether a name in a subquery may be an outer block's column. A derived table may have any,
+   * unless it is the one in which the name stands.
+   */
+  private boolean mayMean(Block outer, Block nested, ColumnName name) {
+    if (has(nested, name) || isLabelled(nested, name)) {
+      return false;
+    }
+    for (From.Table reference : outer.from().tables()) {
+      Relation relation = relations.get(reference);
+      if ((name.table() == null || name.table().equalsIgnoreCase(reference.alias()))
+          && (relation == null
+              ? !reference.named().contains(nested.span())
+              : relation.schema().column(name.name()) != null)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Whether a derived table or common table expression of a block surely has a column. */
+  private boolean isLabelled(Block block, ColumnName name) {
+    return block.from().tables().stream()
+        .filter(reference -> relation(reference) == null && name.belongsTo(reference.alias()))
+        .map(this::firstBlock)
+        .anyMatch(
+            body ->
+                body != null
+                    && body.items().stream()
                         .anyMatch(
-                            call ->
-                                Expressions.uses(tokens, call).stream()
-                                    .anyMatch(
-                                        use ->
-                                            has(block, use.column())
-                                                && !has(nested, use.column()))));
+                            item ->
+                                item.isStar(tokens)
+                                    ? item.whole().size() == 1
+                                        && has(body, new ColumnName(null, name.name()))
+                                    : item.label(tokens).equalsIgnoreCase(name.name())));
+  }
+
+  /** The block that names a derived table's or common table expression's columns, if one does. */
+  @Nullable Block firstBlock(From.Table reference) {
+    CommonTable common = outline.meanings().get(reference);
+    int start =
+        common == null
+            ? (reference.body().isEmpty() ? -1 : reference.body().from())
+            : (tokens.is(common.whole().from() + 1, "AS") ? common.whole().from() + 3 : -1);
+    return blocks().stream().filter(each -> each.span().from() == start).findFirst().orElse(null);
+  }
+
+  /** Whether a block's rows are the result, with nothing around it. */
+  boolean isWholeStatement(Block block) {
+    return block.span().equals(new Span(0, tokens.size()));
   }
 
   /** The columns of a table that some parts of a block may read: those named, and a star's. */

@@ -12,12 +12,14 @@ import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Assignment;
+import io.quire.router.sql.Block;
 import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.CommonTable;
 import io.quire.router.sql.Expressions;
 import io.quire.router.sql.From;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Modification;
+import io.quire.router.sql.Seeds;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.TableName;
@@ -86,10 +88,12 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
                 instant || !table.equals(first) ? null : column));
       }
     }
+    // MySQL may sort in a table of its own, which would round the values.
+    boolean sortsFirst = !foreign.isEmpty() && !change.orderBy().isEmpty();
     SqlBuilder query =
         new SqlBuilder(tokens())
             .add(new Span(0, change.verb()))
-            .add(" SELECT " + String.join(" AS _quire, ", keys) + " AS _quire");
+            .add(" SELECT " + (sortsFirst ? labels(keys.size()) : labelled(keys)));
     for (Assignment assignment : foreign) {
       query.add(", ").add(assignment.value()).add(" AS _quire");
       Column column = first.relation.column(assignment.column().name());
@@ -99,8 +103,15 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
           Staging.slot(
               Holding.hidden(taken ? Source.label(staged.size()) : column.name(), column), column));
     }
-    addRows(query, tables, keys);
+    if (sortsFirst) {
+      addSortedRows(query, first, keys, foreign);
+    } else {
+      addRows(query, tables, keys);
+    }
     Holding holding = Staging.holding(first.relation, staged);
+    // A join may find a row more than once, and it must change only once.
+    List<Column> order =
+        change.from().tables().size() == 1 ? List.of() : holding.columns().subList(0, keys.size());
     SqlBuilder sql =
         new SqlBuilder(tokens())
             .add(
@@ -114,15 +125,64 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
             .add(query.build());
     return Staging.source(
             Lexer.lex(sql.build(), tokens().dialect()),
-            new GatherPlanner(planner.selects(), execution),
-            execution)
+            StagedChanges::keepingAggregatesInside,
+            new GatherPlanner(planner.selects(), execution))
         .map(
             gather ->
                 new Staging(
                     change.assignments().isEmpty() ? "Delete" : "Update",
                     gather,
                     holding,
+                    order,
                     run -> new Changes(tables, foreign, run)));
+  }
+
+  /**
+   * An UPDATE has no aggregates, so a subquery computes even those of outer columns. The query that
+   * stands for the UPDATE would compute them itself.
+   */
+  private static Map<Span, String> keepingAggregatesInside(Scope scope) {
+    for (Block block : scope.blocks()) {
+      boolean own = block.items().get(0).label(scope.tokens()).equals(Source.label(0));
+      if (own && scope.mayAggregateFromResults(block)) {
+        throw Errors.unsupported(
+            "a subquery's aggregate of the changed table's columns, in SET or ORDER BY",
+            "Aggregate the subquery's own columns, and qualify them.");
+      }
+    }
+    return Map.of();
+  }
+
+  private static String labels(int count) {
+    return IntStream.range(0, count).mapToObj(Source::label).collect(joining(", "));
+  }
+
+  private static String labelled(List<String> keys) {
+    return IntStream.range(0, keys.size())
+        .mapToObj(i -> keys.get(i) + " AS " + Source.label(i))
+        .collect(joining(", "));
+  }
+
+  /** FROM, with one table's rows in their order and the columns that the values may read. */
+  private void addSortedRows(
+      SqlBuilder query, Changed table, List<String> keys, List<Assignment> foreign) {
+    query.add(" FROM (SELECT " + labelled(keys));
+    for (Column column : table.relation.schema().columns()) {
+      if (foreign.stream()
+          .flatMapToInt(each -> IntStream.range(each.value().from(), each.value().to()))
+          .anyMatch(i -> tokens().isName(i) && column.isNamed(tokens().name(i)))) {
+        query.add(", " + SqlBuilder.quoted(column.name()));
+      }
+    }
+    // A derived table keeps its order only if it has a LIMIT.
+    boolean limited = change.orderBy().to() < tokens().size();
+    query
+        .add(" FROM ")
+        .add(change.from().span())
+        .add(" ")
+        .add(change.rest())
+        .add(limited ? "" : " LIMIT " + Long.MAX_VALUE)
+        .add(" FOR UPDATE) AS " + SqlBuilder.quoted(table.reference.alias()));
   }
 
   /** FROM and all that follows it. */
@@ -142,8 +202,7 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
     } else {
       query.add(rest);
     }
-    // A join may find a row more than once, and it must change only once.
-    query.add(" ORDER BY " + String.join(", ", keys) + " FOR UPDATE");
+    query.add(" FOR UPDATE");
     List<From.Table> changed = tables.stream().map(Changed::reference).toList();
     List<From.Table> read =
         references.stream().filter(each -> each.name() != null && !changed.contains(each)).toList();
@@ -226,7 +285,7 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
                   name ->
                       isOf(name, table.reference, table.relation)
                           && (name.table() != null || !change.from().merges(name.name())));
-      if (holdsQuery(value) || !own) {
+      if (holdsQuery(value) || !own || Seeds.in(tokens(), value, table.relation.schema()::has)) {
         for (int i = value.from(); i < value.to(); i++) {
           boolean qualifiedOtherwise =
               tokens().is(i - 1, ".")
@@ -235,7 +294,7 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
               && !qualifiedOtherwise
               && assigned.contains(tokens().name(i).toLowerCase(Locale.ROOT))) {
             throw Errors.unsupported(
-                "a value that reads another table and names "
+                "a value that reads another table or calls RAND(seed), and names "
                     + tokens().name(i)
                     + ", which the same UPDATE has set",
                 "Qualify that name, or set it last.");
@@ -314,7 +373,7 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
               .collect(joining(" OR ", " WHERE ", " ")));
       // The order can decide whether a unique or foreign key is broken on the way.
       sql.add(holdsQuery(change.orderBy()) ? Span.EMPTY : change.orderBy());
-      return new Target(planner, table.relation, run, replies).send(sql, tokens().dialect());
+      return new Target(planner, table.relation, run, replies).send(sql, tokens().dialect(), null);
     }
 
     private static String condition(List<Column> key, List<String> values) {

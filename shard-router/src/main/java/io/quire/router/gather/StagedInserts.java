@@ -3,11 +3,13 @@ package io.quire.router.gather;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Tally;
+import io.quire.router.plan.BulkIds;
 import io.quire.router.plan.Planner;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
@@ -26,6 +28,7 @@ import io.quire.router.txn.Steps;
 import io.quire.router.wire.ColumnDefinition;
 import io.quire.router.wire.ColumnType;
 import io.quire.router.wire.Ok;
+import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.nio.charset.Charset;
 import java.util.ArrayList;
@@ -34,7 +37,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** INSERT and REPLACE of a query's rows, or of values that hold subqueries. */
 record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
@@ -105,7 +110,11 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
     return tail(parts, relation, columns, gathers)
         .compose(
             tail ->
-                Staging.source(Lexer.lex(staged.build(), tokens.dialect()), gathers, execution)
+                Staging.source(
+                        Lexer.lex(staged.build(), tokens.dialect()),
+                        scope ->
+                            parts.query ? new Buffering(scope).edits(relation.name()) : Map.of(),
+                        gathers)
                     .map(
                         gather ->
                             new Staging(
@@ -116,6 +125,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
                                     columns.stream()
                                         .map(column -> Staging.slot(column, column))
                                         .toList()),
+                                List.of(),
                                 run -> new Inserts(parts, relation, names, tail, run))));
   }
 
@@ -173,6 +183,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
     if (IntStream.range(tail.from(), tail.to()).anyMatch(i -> tokens.is(i, "SELECT"))) {
       throw Errors.unsupported("a subquery in ON DUPLICATE KEY UPDATE, with a sharded table");
     }
+    Planner.refuseSeedsInUpsert(tokens, tail, relation.schema());
     List<Assignment> assignments =
         parts.query && !tail.isEmpty()
             ? Assignment.parseAll(tokens, new Span(tail.from() + 4, tail.to()))
@@ -220,7 +231,9 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
           (type.isInteger() || type.code() == ColumnType.NEW_DECIMAL)
               && (column.kind() == TypeKind.INTEGER || column.kind() == TypeKind.DECIMAL)
               && type.decimals() == column.scale()
-              && !tokens.any(at -> tokens.is(at, "IGNORE"))
+              // A quotient has more digits than its type shows.
+              && !tokens.any(
+                  at -> tokens.is(at, "IGNORE") || (type.decimals() > 0 && isQuotient(at)))
               && execution.hasMode("STRICT_TRANS_TABLES");
       // A trigger on a plain table could change the value before VALUES() reads it.
       if (named
@@ -237,9 +250,14 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
         "Use VALUES(column).");
   }
 
+  private boolean isQuotient(int index) {
+    return index < parse().tail.from() && Expressions.divides(tokens, index);
+  }
+
   /** The staged rows as INSERTs of values. */
   private final class Inserts implements Staging.Batches {
     private final Parts parts;
+    private final Relation relation;
     private final String names;
     private final byte[] tail;
     private final Target target;
@@ -250,13 +268,48 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
     private long affected;
     private long insertId;
     private int warnings;
+    private @Nullable BulkIds ids;
 
     Inserts(Parts parts, Relation relation, String names, byte[] tail, Execution run) {
       this.parts = parts;
+      this.relation = relation;
       this.names = names;
       this.tail = tail;
       this.run = run;
       this.target = new Target(planner, relation, run, replies);
+    }
+
+    @Override
+    public Future<Void> around(
+        Scratch scratch, List<Column> columns, Supplier<Future<Void>> writes) {
+      ShardedTable table = relation.sharded();
+      Column id = table == null ? null : table.globalId();
+      if (table == null || id == null) {
+        return writes.get();
+      }
+      String name = SqlBuilder.quoted(id.name());
+      String given =
+          columns.stream().noneMatch(column -> column.isNamed(id.name()))
+              ? "NULL"
+              : run.hasMode("NO_AUTO_VALUE_ON_ZERO") ? name : "NULLIF(" + name + ", 0)";
+      List<TextRow> counts = new ArrayList<>();
+      return scratch
+          .own(
+              "SELECT COUNT(*), COUNT(" + given + ") FROM " + Staging.TABLE,
+              row -> counts.add(new TextRow(row)))
+          .compose(
+              ignored ->
+                  counts.get(0).number(0) == 0 || counts.get(0).number(1) > 0
+                      ? writes.get()
+                      : BulkIds.with(
+                          tokens,
+                          table,
+                          counts.get(0).number(0),
+                          run,
+                          reserved -> {
+                            ids = reserved;
+                            return writes.get();
+                          }));
     }
 
     @Override
@@ -270,7 +323,8 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
                   .add(new Span(0, parts.table.span().to()))
                   .add(names + values)
                   .add(tail),
-              tokens.dialect())
+              tokens.dialect(),
+              ids)
           .onSuccess(
               ignored -> {
                 Ok ok = replies.remove(0);

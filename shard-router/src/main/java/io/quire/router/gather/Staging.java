@@ -10,6 +10,7 @@ import io.quire.router.exec.Operator;
 import io.quire.router.schema.Column;
 import io.quire.router.sql.Fragment;
 import io.quire.router.sql.Limit;
+import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Isolation;
@@ -20,7 +21,9 @@ import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,17 +32,30 @@ import org.jspecify.annotations.Nullable;
  * value, and its rows then become plain statements on one table. All is done or all undone.
  *
  * @param holding the temporary table
+ * @param order the columns by which its rows are sorted before they are written, if any
  * @param batches makes what turns one run's rows into statements
  */
-record Staging(String verb, Gather gather, Holding holding, Function<Execution, Batches> batches)
+record Staging(
+    String verb,
+    Gather gather,
+    Holding holding,
+    List<Column> order,
+    Function<Execution, Batches> batches)
     implements Operator {
   static final String TABLE = OwnNames.PREFIX + "_staged";
 
+  private static final String SORTED = OwnNames.PREFIX + "_sorted";
   private static final int BATCH_BYTES = 1 << 19;
   private static final int MOST_BATCH_ROWS = 1_000;
 
   /** Writes the staged rows. */
   interface Batches {
+    /** Runs all writes, with whatever they need that depends on the staged rows as a whole. */
+    default Future<Void> around(
+        Scratch scratch, List<Column> columns, Supplier<Future<Void>> writes) {
+      return writes.get();
+    }
+
     /** Takes each row's values as constants. */
     Future<?> write(List<List<String>> rows);
 
@@ -56,9 +72,15 @@ record Staging(String verb, Gather gather, Holding holding, Function<Execution, 
     return new Holding.Slot(column, Fragment.EMPTY, origin);
   }
 
-  /** Plans the query that finds a write's rows. */
-  static Future<Gather> source(Tokens query, GatherPlanner gathers, Execution execution) {
-    return gathers.plan(query, List.of(), Limit.NONE, sourceLocking(execution), true);
+  /**
+   * Plans the query that finds a write's rows.
+   *
+   * @param edits what it needs besides, to compute what the write itself would
+   */
+  static Future<Gather> source(
+      Tokens query, Function<Scope, Map<Span, String>> edits, GatherPlanner gathers) {
+    return gathers.plan(
+        query, List.of(), Limit.NONE, sourceLocking(gathers.execution()), true, edits);
   }
 
   /** How MySQL locks the rows that a write only reads. */
@@ -83,9 +105,7 @@ record Staging(String verb, Gather gather, Holding holding, Function<Execution, 
                 gather
                     .run(
                         execution,
-                        scratch ->
-                            scratch.add(
-                                TABLE, Gather.definition(holding, "AUTO_INCREMENT", execution)),
+                        scratch -> create(scratch, execution),
                         RowSink.DISCARD,
                         (scratch, staged) ->
                             new Copy(scratch, writer, execution)
@@ -94,6 +114,16 @@ record Staging(String verb, Gather gather, Holding holding, Function<Execution, 
                     .onSuccess(reply::add)
                     .mapEmpty())
         .map(ignored -> reply.get(0));
+  }
+
+  private Future<?> create(Scratch scratch, Execution execution) {
+    return Steps.together(
+        order.isEmpty() ? List.of(TABLE) : List.of(TABLE, SORTED),
+        name -> {
+          Holding table =
+              new Holding(name, holding.relation(), holding.slots(), List.of(), List.of());
+          return scratch.add(name, Gather.definition(table, "AUTO_INCREMENT", execution));
+        });
   }
 
   @Override
@@ -122,7 +152,28 @@ record Staging(String verb, Gather gather, Holding holding, Function<Execution, 
     }
 
     Future<Void> run() {
-      return Steps.repeat(() -> batchRows > 0, this::next);
+      return sort()
+          .compose(
+              ignored ->
+                  writer.around(
+                      scratch,
+                      holding.columns(),
+                      () -> Steps.repeat(() -> batchRows > 0, this::next)));
+    }
+
+    /** An ORDER BY in the query would have MySQL round its values before they are stored. */
+    private Future<?> sort() {
+      return order.isEmpty()
+          ? Future.succeededFuture()
+          : scratch.own(
+              "INSERT INTO %s (%s) SELECT %2$s FROM %s ORDER BY %s, %s"
+                  .formatted(
+                      SORTED,
+                      Holding.names(holding.columns()),
+                      TABLE,
+                      Holding.names(order),
+                      Holding.ROW),
+              RowSink.DISCARD);
     }
 
     private Future<?> next() {
@@ -137,7 +188,8 @@ record Staging(String verb, Gather gather, Holding holding, Function<Execution, 
       return scratch
           .own(
               "SELECT %s%s FROM %s WHERE %1$s > %4$d ORDER BY %1$s LIMIT %5$d"
-                  .formatted(Holding.ROW, values, TABLE, lastRow, batchRows),
+                  .formatted(
+                      Holding.ROW, values, order.isEmpty() ? TABLE : SORTED, lastRow, batchRows),
               row -> take(row, rows))
           .compose(
               ignored -> {

@@ -7,6 +7,7 @@ import io.quire.router.exec.Operator;
 import io.quire.router.plan.Planner;
 import io.quire.router.sql.Change;
 import io.quire.router.sql.Modification;
+import io.quire.router.sql.Seeds;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.Tokens;
@@ -33,12 +34,14 @@ public record StatementPlanner(Planner planner) {
       return staged(tokens, inserts, execution);
     }
     ShardedTable table = execution.catalog().table(tables.get(0).name());
-    boolean limited =
+    // Neither a LIMIT nor a sequence of random numbers can be shared out among physical tables.
+    boolean indivisible =
         !inserts
-            && tokens.is(tokens.size() - 2, "LIMIT")
+            && (tokens.is(tokens.size() - 2, "LIMIT")
+                || Seeds.in(tokens, new Span(0, tokens.size()), table.schema()::has))
             && !table.isUnion()
             && !table.isBroadcast();
-    return (limited
+    return (indivisible
             ? planner.spansTables(Change.parse(tokens), table, execution)
             : Future.succeededFuture(false))
         .compose(

@@ -39,10 +39,12 @@ record TableSources(Scope scope, Rewrite rewrite) {
             ? key
             : List.of();
     List<Column> needed = scope.needed(block, reference, List.of(scope.reach(block)));
+    boolean mayBeView = key.isEmpty() && !scope.catalog().isMapped(relation.name());
     List<Holding.Slot> slots =
         relation.schema().columns().stream()
             .filter(column -> needed.contains(column) || kept.contains(column))
             .map(column -> Holding.Slot.of(tokens, reference, relation, column))
+            .map(slot -> mayBeView ? new HiddenDigits(scope, block).guarded(slot) : slot)
             .toList();
     Holding holding =
         rewrite.hold(
@@ -66,7 +68,9 @@ record TableSources(Scope scope, Rewrite rewrite) {
   /** The conditions that concern this table alone. */
   List<Fragment> filters(Block block, From.Table reference) {
     return conjuncts(reference)
-        .filter(conjunct -> !scope.isStateful() && scope.isAbout(block, reference, conjunct))
+        .filter(
+            conjunct ->
+                !scope.isStatefulBeforeFilters() && scope.isAbout(block, reference, conjunct))
         .map(conjunct -> new SqlBuilder(scope.tokens()).add(conjunct).fragment())
         .toList();
   }

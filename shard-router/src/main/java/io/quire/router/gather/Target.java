@@ -3,6 +3,7 @@ package io.quire.router.gather;
 import io.quire.router.exec.Diagnostics;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Tally;
+import io.quire.router.plan.BulkIds;
 import io.quire.router.plan.Planner;
 import io.quire.router.sql.Dialect;
 import io.quire.router.sql.Lexer;
@@ -12,6 +13,7 @@ import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The table that a staged write changes, and the statements that it has been sent. */
 final class Target {
@@ -29,7 +31,7 @@ final class Target {
   }
 
   /** Runs a statement that names no other table. */
-  Future<?> send(SqlBuilder sql, Dialect dialect) {
+  Future<?> send(SqlBuilder sql, Dialect dialect, @Nullable BulkIds ids) {
     Tokens tokens = Lexer.lex(sql.build(), dialect);
     Execution step = execution.with(execution.settings());
     Diagnostics left = step.diagnostics();
@@ -37,7 +39,7 @@ final class Target {
         execution.catalog().isMapped(relation.name())
             ? planner
                 .plan(tokens, execution.catalog().table(relation.name()), step)
-                .compose(plan -> plan.run(step, RowSink.DISCARD))
+                .compose(plan -> (ids == null ? plan : ids.number(plan)).run(step, RowSink.DISCARD))
             : execution
                 .transactions()
                 .homeTables()

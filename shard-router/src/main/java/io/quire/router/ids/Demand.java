@@ -12,8 +12,13 @@ import java.util.Optional;
  *
  * @param given each row's explicit id, or none if it needs one
  * @param greatest the most that the column holds
+ * @param later how many ids to set aside after those, for rows that the statement sends later
  */
-public record Demand(List<Optional<BigInteger>> given, Stride stride, BigInteger greatest) {
+public record Demand(
+    List<Optional<BigInteger>> given, Stride stride, BigInteger greatest, long later) {
+  public Demand(List<Optional<BigInteger>> given, Stride stride, BigInteger greatest) {
+    this(given, stride, greatest, 0);
+  }
 
   /**
    * The ids of all rows. Those past the column's maximum must not be used.
@@ -41,6 +46,7 @@ public record Demand(List<Optional<BigInteger>> given, Stride stride, BigInteger
       next = next.max(cursor);
       ids.add(id);
     }
+    next = later == 0 ? next : stride.after(stride.from(next), later);
     return new Numbering(ids, counter.max(next.min(greatest.add(ONE))));
   }
 }

@@ -11,7 +11,7 @@ public record Stride(int increment, int offset) {
     return least.add(BigInteger.valueOf(offset).subtract(least).mod(BigInteger.valueOf(increment)));
   }
 
-  BigInteger after(BigInteger value, int steps) {
-    return value.add(BigInteger.valueOf((long) increment * steps));
+  public BigInteger after(BigInteger value, long steps) {
+    return value.add(BigInteger.valueOf(increment * steps));
   }
 }

@@ -8,6 +8,7 @@ import io.quire.router.error.Errors;
 import io.quire.router.error.TableErrors;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
+import io.quire.router.exec.StrictMode;
 import io.quire.router.exec.Tally;
 import io.quire.router.exec.Write;
 import io.quire.router.placement.Placement;
@@ -122,6 +123,7 @@ final class ChangePlanner {
             .map(part -> new Write.Step(part, () -> sql(change, part), charset, List.of(), lastId))
             .toList();
     if (guards.size() + steps.size() > 1) {
+      Planner.refuseSeededDefaults(tokens, table, null);
       Planner.shareClock(change.tokens(), table, execution);
     }
     Column id = table.globalId();
@@ -131,6 +133,7 @@ final class ChangePlanner {
         change.assignments().isEmpty() ? "Delete" : "Update",
         table,
         guards,
+        !guards.isEmpty() && StrictMode.appliesTo(tokens, execution),
         steps,
         Tally::ofChanges,
         id != null && setsId ? new GlobalIds(tokens, table, id, execution)::passHighest : null);

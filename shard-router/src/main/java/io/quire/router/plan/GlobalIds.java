@@ -28,21 +28,29 @@ record GlobalIds(Tokens tokens, ShardedTable table, Column column, Execution exe
   /** Runs a write with an id for each row: the given one, or else a new one. */
   <T> Future<T> with(
       List<Optional<BigInteger>> given, Function<List<BigInteger>, Future<T>> write) {
-    BigInteger greatest = greatest();
+    return with(given, 0, write);
+  }
+
+  /** The same, and sets so many more aside. */
+  <T> Future<T> with(
+      List<Optional<BigInteger>> given, long later, Function<List<BigInteger>, Future<T>> write) {
     Stride stride = given.contains(Optional.empty()) ? stride() : Stride.ONE;
     return execution
         .catalog()
         .sequences()
         .with(
             table.rule(),
-            new Demand(given, stride, greatest),
+            new Demand(given, stride, greatest(), later),
             execution.context(),
-            ids -> {
-              if (ids.stream().anyMatch(id -> id.compareTo(greatest) > 0)) {
-                throw TableErrors.idsExhausted(table.name(), column.name(), greatest.toString());
-              }
-              return write.apply(ids);
-            });
+            ids -> write.apply(requireFit(ids)));
+  }
+
+  List<BigInteger> requireFit(List<BigInteger> ids) {
+    BigInteger greatest = greatest();
+    if (ids.stream().anyMatch(id -> id.compareTo(greatest) > 0)) {
+      throw TableErrors.idsExhausted(table.name(), column.name(), greatest.toString());
+    }
+    return ids;
   }
 
   /** After statements that set the id to what only MySQL can tell, moves later ids past it. */
@@ -68,7 +76,7 @@ record GlobalIds(Tokens tokens, ShardedTable table, Column column, Execution exe
                             Future::succeededFuture)));
   }
 
-  private Stride stride() {
+  Stride stride() {
     Stride usual = execution.catalog().sequences().defaultStride();
     Stride stride =
         new Stride(

@@ -2,6 +2,7 @@ package io.quire.router.plan;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.router.catalog.ServerFacts;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
 import io.quire.router.error.TableErrors;
@@ -42,6 +43,11 @@ final class InsertPlanner {
       throw Errors.unsupported(
           "LAST_INSERT_ID(value) in an INSERT, outside the ON DUPLICATE KEY UPDATE of one row");
     }
+    if (insert.rows().size() > 1) {
+      Planner.refuseSeedsInUpsert(insert.tokens(), insert.tail(), table.schema());
+      Planner.refuseSeededDefaults(insert.tokens(), table, insert.columns());
+    }
+    refuseOwnNameAsAlias(insert, execution);
     ShardedTable.Change altering = table.change();
     if (altering != null && altering.hidesId() && !table.hasShardIds()) {
       throw TableErrors.duringChange(table.name(), altering.statement(), "inserts");
@@ -63,7 +69,18 @@ final class InsertPlanner {
                     .map(
                         tables ->
                             new NumberedInsert(
-                                rows, ids, given, tables, changes(insert, id, table))));
+                                rows, ids, given, tables, changes(insert, id, table), null)));
+  }
+
+  /** A shard would take it, since its table has another name. */
+  private static void refuseOwnNameAsAlias(Insert insert, Execution execution) {
+    Tokens tokens = insert.tokens();
+    ServerFacts facts = execution.catalog().facts();
+    int as = insert.tail().from();
+    if (tokens.is(as, "AS")
+        && facts.fold(tokens.name(as + 1)).equals(facts.fold(insert.table().name()))) {
+      throw Errors.unsupported("a row alias that is the name of its table");
+    }
   }
 
   /** Whether an upsert sets a column to anything but its own value or the new row's. */

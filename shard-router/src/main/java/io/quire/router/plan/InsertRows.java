@@ -145,6 +145,7 @@ final class InsertRows {
         "Insert",
         table,
         List.of(),
+        false,
         steps,
         replies -> Tally.ofInserts(replies, size(), insert.ignore(), idStep),
         sequel);

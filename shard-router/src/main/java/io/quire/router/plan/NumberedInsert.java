@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An INSERT or REPLACE on a table with global ids. It takes them only when it runs, so that EXPLAIN
@@ -37,14 +38,19 @@ import java.util.stream.IntStream;
  * @param given each row's explicit id, or none if it needs one
  * @param tables the number of each row's table; empty if the id is the shard key
  * @param changesId whether ON DUPLICATE KEY UPDATE computes an id
+ * @param bulk the ids that it takes if it is one batch of a longer statement
  */
 record NumberedInsert(
     InsertRows rows,
     GlobalIds source,
     List<Optional<BigInteger>> given,
     List<Integer> tables,
-    boolean changesId)
+    boolean changesId,
+    @Nullable BulkIds bulk)
     implements Operator {
+  NumberedInsert taking(BulkIds ids) {
+    return new NumberedInsert(rows, source, given, tables, changesId, ids);
+  }
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
@@ -53,7 +59,9 @@ record NumberedInsert(
         throw Errors.unsupported("a value computed from the id that its row is yet to be given");
       }
     }
-    return source.with(given, ids -> together(ids, execution, sink));
+    return bulk != null
+        ? together(bulk.peek(rows.size()), execution, sink)
+        : source.with(given, ids -> together(ids, execution, sink));
   }
 
   @Override
@@ -84,7 +92,7 @@ record NumberedInsert(
             ok ->
                 Future.succeededFuture(
                     first >= 0 && (!maySkip || onTrial || inserted(ok, ids.get(first)))
-                        ? reporting(ids.get(first), ok, execution)
+                        ? reporting(ids.subList(first, ids.size()), ok, execution)
                         : ok),
             failure ->
                 skipped.equals(failure) ? rowByRow(ids, execution) : Future.failedFuture(failure));
@@ -153,7 +161,7 @@ record NumberedInsert(
 
     Ok reply() {
       Ok total = Tally.ofInserts(replies, rows.size(), rows.insert().ignore(), rows.size() - 1);
-      return generated.isEmpty() ? total : reporting(generated.get(0), total, execution);
+      return generated.isEmpty() ? total : reporting(generated, total, execution);
     }
   }
 
@@ -174,7 +182,12 @@ record NumberedInsert(
     return reply.affectedRows() == 1 && reply.insertId() == id.longValue();
   }
 
-  private static Ok reporting(BigInteger id, Ok ok, Execution execution) {
+  /** Takes the ids that rows have been given, from the first generated one on. */
+  private Ok reporting(List<BigInteger> used, Ok ok, Execution execution) {
+    if (bulk != null) {
+      bulk.use(used.size());
+    }
+    BigInteger id = used.get(0);
     execution.diagnostics().noteGeneratedId(id.toString());
     return new Ok(ok.affectedRows(), id.longValue(), ok.status(), ok.warnings(), ok.info());
   }

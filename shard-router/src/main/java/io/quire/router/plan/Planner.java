@@ -8,11 +8,13 @@ import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
 import io.quire.router.exec.SingleTable;
+import io.quire.router.schema.TableSchema;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Block;
 import io.quire.router.sql.Change;
 import io.quire.router.sql.Insert;
 import io.quire.router.sql.Limit;
+import io.quire.router.sql.Seeds;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
@@ -102,7 +104,7 @@ public final class Planner {
         : chosen;
   }
 
-  /** Whether an UPDATE or DELETE with LIMIT may find rows in several physical tables. */
+  /** Whether an UPDATE or DELETE may find rows in several physical tables. */
   public Future<Boolean> spansTables(Change change, ShardedTable table, Execution execution) {
     return changes
         .parts(change, table, execution)
@@ -134,6 +136,34 @@ public final class Planner {
           || function.equals("AGAINST")) {
         throw Errors.unsupported(
             "'" + tokens.text(Span.at(i)) + "' in a statement on a sharded table");
+      }
+    }
+  }
+
+  /** For an INSERT whose rows are sent in several statements. */
+  public static void refuseSeedsInUpsert(Tokens tokens, Span tail, TableSchema schema) {
+    if (Seeds.in(tokens, tail, schema::has)) {
+      throw Errors.unsupported(
+          "RAND(seed) in the ON DUPLICATE KEY UPDATE of several rows", "Use RAND() or VALUES().");
+    }
+  }
+
+  /**
+   * The same for a column's default.
+   *
+   * @param listed the columns that the write gives values, or null if it leaves none out
+   */
+  static void refuseSeededDefaults(
+      Tokens tokens, ShardedTable table, @Nullable List<String> listed) {
+    for (String column : table.unsteadyDefaults()) {
+      if (tokens.any(
+              i ->
+                  tokens.is(i, "DEFAULT")
+                      || (tokens.is(i, "(") && tokens.is(i + 1, ")") && !tokens.isName(i - 1)))
+          || (listed != null && listed.stream().noneMatch(column::equalsIgnoreCase))) {
+        throw Errors.unsupported(
+            "RAND(seed) as the default of " + table.name() + "." + column + ", for several rows",
+            "Give the column its values, or leave the seed out.");
       }
     }
   }

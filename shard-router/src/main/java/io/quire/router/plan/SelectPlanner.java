@@ -17,6 +17,7 @@ import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import io.quire.router.sql.Block;
 import io.quire.router.sql.Limit;
+import io.quire.router.sql.Seeds;
 import io.quire.router.sql.Select;
 import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Visibility;
@@ -35,6 +36,11 @@ public final class SelectPlanner {
   SelectPlanner(List<SelectRule> rules, TextWeights weights) {
     this.rules = rules;
     this.weights = weights;
+  }
+
+  /** One whose operators read each row once, and fetch the warnings of all that they read. */
+  public SelectPlanner withoutRules() {
+    return new SelectPlanner(List.of(), weights);
   }
 
   /**
@@ -78,8 +84,9 @@ public final class SelectPlanner {
     Select select = scan.select();
     Tokens tokens = select.tokens();
     boolean several = scan.parts().size() > 1;
-    // Each table would start the same sequence anew.
-    if (several && tokens.any(i -> tokens.function(i).equals("RAND") && !tokens.is(i + 2, ")"))) {
+    // Each table, and each round of a rule, would start the same sequence anew.
+    boolean seeded = tokens.any(i -> Seeds.at(tokens, i));
+    if (several && seeded) {
       return null;
     }
     if (several
@@ -94,12 +101,14 @@ public final class SelectPlanner {
     // A bare name in ORDER BY may be ambiguous, which the shards must get to say.
     boolean judgesOrder = !scan.joins().isEmpty() && !select.orderBy().isEmpty();
     Operator ruled =
-        byRule(
-            scan,
-            rule ->
-                count != null
-                    ? (judgesOrder ? null : rule.count(count))
-                    : merges ? rule.rows(scan) : null);
+        seeded
+            ? null
+            : byRule(
+                scan,
+                rule ->
+                    count != null
+                        ? (judgesOrder ? null : rule.count(count))
+                        : merges ? rule.rows(scan) : null);
     if (ruled != null) {
       return ruled;
     }

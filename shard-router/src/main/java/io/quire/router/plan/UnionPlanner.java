@@ -1,13 +1,17 @@
 package io.quire.router.plan;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
 import io.quire.router.exec.UnionAll;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
+import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.Block;
 import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.Expressions;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Limit;
 import io.quire.router.sql.Span;
@@ -33,11 +37,19 @@ public record UnionPlanner(Planner planner, Execution execution) {
   private record Draft(Scan scan, List<ArmValue> values, List<SortKey> order) {}
 
   /**
+   * A page as a rule has planned it.
+   *
+   * @param timestamps the positions of the TIMESTAMP columns in its ORDER BY, which it sorts by
+   *     instant
+   */
+  public record Page(Operator operator, List<Integer> timestamps) {}
+
+  /**
    * Empty if the statement must be gathered.
    *
    * @param columns those that MySQL gave for it, having found it valid
    */
-  public Future<Optional<Operator>> plan(Tokens tokens, List<byte[]> columns) {
+  public Future<Optional<Page>> plan(Tokens tokens, List<byte[]> columns) {
     UnionQuery query = UnionQuery.parse(tokens);
     if (query == null) {
       return Future.succeededFuture(Optional.empty());
@@ -59,7 +71,7 @@ public record UnionPlanner(Planner planner, Execution execution) {
         .map(scan -> scan.filter(each -> each.joins().isEmpty() && each.select().isRowByRow()));
   }
 
-  private @Nullable Operator choose(UnionQuery query, List<Scan> scans, List<byte[]> columns) {
+  private @Nullable Page choose(UnionQuery query, List<Scan> scans, List<byte[]> columns) {
     List<Draft> drafts =
         scans.stream().map(scan -> new Draft(scan, ArmValue.of(scan), new ArrayList<>())).toList();
     Visibility visibility =
@@ -68,15 +80,26 @@ public record UnionPlanner(Planner planner, Execution execution) {
     if (!visibility.allowsRounds() || !printAlike(drafts, columns.size()) || !sort(query, drafts)) {
       return null;
     }
+    Draft first = drafts.get(0);
+    List<Integer> timestamps =
+        query.tokens().split(query.orderBy()).stream()
+            .map(
+                term ->
+                    position(
+                        query.tokens(), Expressions.undirected(query.tokens(), term), first.values))
+            .filter(
+                at -> requireNonNull(first.values.get(at).column()).kind() == TypeKind.TIMESTAMP)
+            .toList();
     List<UnionAll.Arm> arms = complete(drafts, query.limit(), visibility);
     if (!arms.stream().allMatch(UnionPlanner::isUnique)) {
       return null;
     }
     Operator chosen = planner.selects().unionRows(new UnionAll(arms, query.limit(), columns));
-    if (chosen != null) {
-      scans.forEach(scan -> Planner.shareClock(scan.select().tokens(), scan.table(), execution));
+    if (chosen == null) {
+      return null;
     }
-    return chosen;
+    scans.forEach(scan -> Planner.shareClock(scan.select().tokens(), scan.table(), execution));
+    return new Page(chosen, timestamps);
   }
 
   private static boolean printAlike(List<Draft> drafts, int columns) {

@@ -20,7 +20,16 @@ public final class Constants {
     return pattern(column).formatted(SqlBuilder.quoted(column.name()));
   }
 
-  /** The same for any expression of a column's type, with {@code %1$s} in its place. */
+  /** As {@link #selectSql}, for a checksum. It leaves out the types of numbers inside JSON. */
+  public static String digestSql(Column column) {
+    return isJson(column)
+        ? JsonConstants.DIGEST_PATTERN.formatted(SqlBuilder.quoted(column.name()))
+        : selectSql(column);
+  }
+
+  /**
+   * As {@link #selectSql}, for any expression of a column's type, with {@code %1$s} in its place.
+   */
   public static String pattern(Column column) {
     return switch (column.kind()) {
       // A FLOAT's own text has too few digits, and a sum would lose the sign of a zero.

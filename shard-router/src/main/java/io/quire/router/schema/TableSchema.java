@@ -19,6 +19,10 @@ public record TableSchema(
     return null;
   }
 
+  public boolean has(String name) {
+    return column(name) != null;
+  }
+
   /** The columns that {@code *} and an INSERT without a column list mean. */
   public List<Column> visibleColumns() {
     return columns.stream().filter(column -> !column.isInvisible()).toList();

@@ -119,9 +119,7 @@ final class DataStatements {
     if (calculated != null) {
       state.found(calculated);
     } else if (result.hasColumns()) {
-      int limit = tokens.find(new Span(0, tokens.size()), Set.of("LIMIT"));
-      long offset = limit < tokens.size() ? Limit.parse(new Cursor(tokens, limit + 1)).offset() : 0;
-      noteFoundRows(offset, result);
+      noteFoundRows(Limit.skippedBy(tokens, new Span(0, tokens.size())), result);
     }
   }
 

@@ -116,6 +116,11 @@ public final class Expressions {
     return calls;
   }
 
+  /** Whether a quotient is made here, which has more digits than its type shows. */
+  public static boolean divides(Tokens tokens, int index) {
+    return tokens.is(index, "/") || tokens.function(index).equals("AVG");
+  }
+
   /** A term of ORDER BY without its direction. */
   public static Span undirected(Tokens tokens, Span term) {
     boolean directed = tokens.is(term.to() - 1, "ASC") || tokens.is(term.to() - 1, "DESC");

@@ -87,8 +87,15 @@ public record Select(
 
   /** Whether each row of the result comes from one row of the table, and from that alone. */
   public boolean isRowByRow() {
-    return !isGroupedOrDistinct()
-        && !tokens.any(i -> Words.AGGREGATES.contains(tokens.function(i)) || tokens.is(i, "OVER"));
+    for (int i = 0; i < tokens.size(); i++) {
+      if (tokens.is(i, "(") && tokens.is(i + 1, "SELECT")) {
+        // Only the gateway's own subqueries reach a shard, and they aggregate by themselves.
+        i = tokens.after(i) - 1;
+      } else if (Words.AGGREGATES.contains(tokens.function(i)) || tokens.is(i, "OVER")) {
+        return false;
+      }
+    }
+    return !isGroupedOrDistinct();
   }
 
   /** Whether the select list is COUNTs and nothing else, which can be added up over tables. */

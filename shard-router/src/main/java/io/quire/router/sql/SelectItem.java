@@ -77,9 +77,29 @@ public record SelectItem(Span whole, Span expression, @Nullable String alias) {
       return count(tokens, span, Set.of("CASE")) >= count(tokens, span, Set.of("END"));
     }
     return NEVER_ALIASES.contains(word)
-        || (Words.TIME_UNITS.contains(word)
-            && count(tokens, span, Set.of("INTERVAL")) > 0
-            && !Words.TIME_UNITS.contains(tokens.keyword(last - 1)));
+        || (Words.TIME_UNITS.contains(word) && awaitsUnit(tokens, new Span(span.from(), last)));
+  }
+
+  /** Whether an INTERVAL still lacks its unit. Where an operand is due, DAY is a column. */
+  private static boolean awaitsUnit(Tokens tokens, Span span) {
+    int open = 0;
+    for (int i = span.from(); i < span.to(); i = tokens.after(i)) {
+      if (tokens.is(i, "INTERVAL")) {
+        boolean function = tokens.is(i + 1, "(") && isList(tokens, tokens.inside(i + 1));
+        open += function ? 0 : 1;
+      } else if (open > 0
+          && Words.TIME_UNITS.contains(tokens.keyword(i))
+          && endsOperand(tokens, i - 1)) {
+        open--;
+      }
+    }
+    return open > 0;
+  }
+
+  private static boolean isList(Tokens tokens, Span span) {
+    return !tokens.is(span.from(), "SELECT")
+        && !tokens.is(span.from(), "WITH")
+        && tokens.split(span).size() > 1;
   }
 
   private static int count(Tokens tokens, Span span, Set<String> keywords) {

@@ -44,7 +44,7 @@ public record RowDigest(TableSchema schema) {
   }
 
   private static String valueSql(Column column) {
-    String bytes = "CAST(" + Constants.selectSql(column) + " AS BINARY)";
+    String bytes = "CAST(" + Constants.digestSql(column) + " AS BINARY)";
     if (column.dataType().equals("json")) {
       // A date inside a document prints like a string, and only compares unlike one.
       return "CONCAT(SHA2(%s, 256), %s = CAST(CAST(%2$s AS CHAR CHARACTER SET utf8mb4) AS JSON))"

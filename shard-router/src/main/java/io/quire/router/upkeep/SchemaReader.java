@@ -23,6 +23,7 @@ public final class SchemaReader {
   private static final Pattern TYPE = Pattern.compile("([a-z]+)(?:\\((\\d+)(?:,(\\d+))?\\))?");
   private static final Pattern CLOCK =
       Pattern.compile("(?i)(current_timestamp|now|curdate)\\(\\d?\\)");
+  private static final Pattern SEEDED = Pattern.compile("\\brand\\([^)]");
   private static final long SHORTEST_TEXT_TYPE = 255;
 
   private final Map<String, Collation> collations = new HashMap<>();
@@ -78,6 +79,15 @@ public final class SchemaReader {
   List<String> unsteadyDefaults(AdminConnection connection, String table) {
     return connection.rows("SHOW FULL COLUMNS FROM " + SqlBuilder.quoted(table)).stream()
         .filter(row -> row.text(5).contains("(") && !CLOCK.matcher(row.text(5)).matches())
+        .map(row -> row.text(0))
+        .toList();
+  }
+
+  /** The columns whose default calls RAND(seed). */
+  List<String> seededDefaults(AdminConnection connection, String table) {
+    return connection.rows("SHOW FULL COLUMNS FROM " + SqlBuilder.quoted(table)).stream()
+        .filter(
+            row -> row.text(6).contains("DEFAULT_GENERATED") && SEEDED.matcher(row.text(5)).find())
         .map(row -> row.text(0))
         .toList();
   }

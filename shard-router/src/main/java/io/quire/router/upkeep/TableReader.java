@@ -90,7 +90,14 @@ final class TableReader {
         null,
         rule.isBroadcast()
             ? schemas.unsteadyDefaults(connections.to(map.home()), rule.name())
-            : List.of());
+            : seededDefaults(parts.get(0)));
+  }
+
+  private List<String> seededDefaults(Part part) {
+    return part.schema().columns().stream()
+            .anyMatch(each -> each.extra().contains("default_generated"))
+        ? schemas.seededDefaults(connections.to(part.table().database()), part.table().name())
+        : List.of();
   }
 
   /** The logical table while its physical tables may have any of these schemas. */

@@ -1,0 +1,74 @@
+package io.quire.router.gather;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.quire.router.error.Errors;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
+import io.quire.router.sql.Block;
+import io.quire.router.sql.ColumnName;
+import io.quire.router.sql.Expressions;
+import io.quire.router.sql.Fragment;
+import io.quire.router.sql.SelectItem;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.Tokens;
+import java.math.BigDecimal;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * A view's quotient has more digits than its type shows, and MySQL computes with them. A temporary
+ * table cannot keep them, so a statement that would miss them is refused.
+ */
+record HiddenDigits(Scope scope, Block block) {
+  private static final Pattern SCALED = Pattern.compile("(?:decimal|double)\\(\\d+,(\\d+)\\).*");
+  private static final String ALL_DIGITS = " + 0." + "0".repeat(30);
+
+  /** The slot for a column of a table in home, which may be a view. */
+  Holding.Slot guarded(Holding.Slot slot) {
+    Column column = slot.column();
+    if (!SCALED.matcher(column.columnType()).matches() || isOnlyShown(column)) {
+      return slot;
+    }
+    Fragment sql =
+        new Fragment(slot.sql().bytes() + (column.kind() == TypeKind.DECIMAL ? ALL_DIGITS : ""));
+    return new Holding.Slot(column, sql, slot.origin(), true);
+  }
+
+  static void requireFits(Relation relation, Column column, byte[] value) {
+    int scale = Integer.parseInt(SCALED.matcher(column.columnType()).replaceFirst("$1"));
+    if (new BigDecimal(new String(value, US_ASCII)).stripTrailingZeros().scale() > scale) {
+      throw Errors.unsupported(
+          "computing with the quotient %s.%s beside a sharded table, in a transaction, write or locking read"
+              .formatted(relation.name(), column.name()),
+          "It would be rounded first. Use ROUND() in the view, or read its tables.");
+    }
+  }
+
+  /** Whether the column is only sent to the client and sorted by, both of which round it. */
+  private boolean isOnlyShown(Column column) {
+    Tokens tokens = scope.tokens();
+    List<Span> terms =
+        tokens.split(block.body(Block.Clause.ORDER)).stream()
+            .map(term -> Expressions.undirected(tokens, term))
+            .toList();
+    List<Span> bare =
+        Stream.concat(
+                terms.stream(),
+                block.items().stream()
+                    .filter(item -> ColumnName.parse(tokens, item.expression()) != null)
+                    .map(SelectItem::whole))
+            .toList();
+    return scope.isWholeStatement(block)
+        && !block.has(Block.Clause.HAVING)
+        && !block.from().natural()
+        && terms.stream()
+            .allMatch(term -> term.size() == 1 || ColumnName.parse(tokens, term) != null)
+        && !tokens.any(
+            i ->
+                tokens.isName(i)
+                    && column.isNamed(tokens.name(i))
+                    && bare.stream().noneMatch(span -> span.contains(Span.at(i))));
+  }
+}
