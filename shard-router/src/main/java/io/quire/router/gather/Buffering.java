@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * MySQL keeps the rows of an INSERT ... SELECT that reads its own table in a temporary one, which
@@ -22,12 +23,7 @@ record Buffering(Scope scope) {
   /** The replacement that asks for it, if it would make a difference. */
   Map<Span, String> edits(String target) {
     Tokens tokens = scope.tokens();
-    Block outermost =
-        scope.blocks().stream()
-            .filter(block -> block.span().to() >= tokens.size() - 1)
-            .filter(block -> isOutermost(block, tokens))
-            .findFirst()
-            .orElse(null);
+    Block outermost = outermost(new Span(0, tokens.size()));
     boolean readsTarget =
         scope.blocks().stream()
             .flatMap(block -> block.from().tables().stream())
@@ -39,19 +35,19 @@ record Buffering(Scope scope) {
         || readsOneRow(outermost, new HashSet<>())) {
       return Map.of();
     }
-    int options = outermost.items().get(0).whole().from();
-    return Map.of(new Span(options, options), " SQL_BUFFER_RESULT ");
+    return Map.of(Span.at(outermost.span().from()), "SELECT SQL_BUFFER_RESULT ");
   }
 
-  /** The operand of a set operation is not, and its rows go through such a table anyway. */
-  private static boolean isOutermost(Block block, Tokens tokens) {
-    int start = block.span().from() - (tokens.size() - block.span().to());
-    Span before = new Span(0, start + 1);
-    int first = tokens.find(before, Words.of("SELECT UNION EXCEPT INTERSECT"));
-    return first == start
-        || (first == before.to()
-            && tokens.is(start - 1, ")")
-            && tokens.after(start) == tokens.size());
+  /** Null for a set operation, whose rows go through such a table anyway. */
+  private @Nullable Block outermost(Span query) {
+    Tokens tokens = scope.tokens();
+    if (query.isEmpty() || tokens.find(query, Words.SET_OPERATORS) < query.to()) {
+      return null;
+    }
+    int select = tokens.find(query, Set.of("SELECT"));
+    return select < query.to()
+        ? scope.blockFrom(select)
+        : outermost(Block.bracketed(tokens, query));
   }
 
   /** Whether constants fix a unique key of each table. MySQL then needs no temporary table. */

@@ -105,6 +105,10 @@ final class Partials {
    */
   private boolean isRoundedAtOnce() {
     Span span = block.span();
+    if (block.has(Block.Clause.HAVING) && !block.has(Block.Clause.GROUP)) {
+      // It may read the sum by its alias, with all digits.
+      return false;
+    }
     return scope.isWholeStatement(block)
         || (tokens.is(span.from() - 2, "AS") && tokens.is(span.to(), ")"))
         || scope.blocks().stream()

@@ -253,12 +253,16 @@ final class Scope {
         common == null
             ? (reference.body().isEmpty() ? -1 : reference.body().from())
             : (tokens.is(common.whole().from() + 1, "AS") ? common.whole().from() + 3 : -1);
-    return blocks().stream().filter(each -> each.span().from() == start).findFirst().orElse(null);
+    return blockFrom(start);
   }
 
-  /** Whether a block's rows are the result, with nothing around it. */
+  @Nullable Block blockFrom(int select) {
+    return blocks().stream().filter(each -> each.span().from() == select).findFirst().orElse(null);
+  }
+
+  /** Whether a block's rows go to the client, with nothing around it. */
   boolean isWholeStatement(Block block) {
-    return block.span().equals(new Span(0, tokens.size()));
+    return block.span().equals(new Span(0, tokens.size())) && !block.has(Block.Clause.INTO);
   }
 
   /** The columns of a table that some parts of a block may read: those named, and a star's. */

@@ -80,7 +80,8 @@ final class Literals {
     if (value.isTime()) {
       throw Errors.unsupported("a date or time as a parameter for a YEAR", "Send the year alone.");
     }
-    if (value.kind() == Kind.NULL || (isNumber(value) && FULL_YEAR.matcher(value.text()).matches())) {
+    if (value.kind() == Kind.NULL
+        || (isNumber(value) && FULL_YEAR.matcher(value.text()).matches())) {
       plain(value, marker);
     } else {
       unknownUntilRun(() -> operand(value, marker));
@@ -108,7 +109,8 @@ final class Literals {
     } else {
       boolean day = declared.code() == ColumnType.DATE && !marker.isAlone() && Times.isDay(value);
       // ADDTIME takes either.
-      boolean timeAlone = !dated && (marker.isAlone() || Times.isDay(value) || !Times.isValid(value, true));
+      boolean timeAlone =
+          !dated && (marker.isAlone() || Times.isDay(value) || !Times.isValid(value, true));
       cast(value, marker, timeAlone ? "TIME(6)" : day ? "DATE" : "DATETIME(6)");
     }
   }
@@ -130,7 +132,9 @@ final class Literals {
       cast(value, marker, WIDEST);
     } else if (widest && string) {
       widened(() -> cast(value, marker, value.text().contains(".") ? WIDEST : "DECIMAL(65)"));
-    } else if ((fraction || widest) && isNumber(value) && FITS_WIDEST.matcher(value.text()).matches()
+    } else if ((fraction || widest)
+        && isNumber(value)
+        && FITS_WIDEST.matcher(value.text()).matches()
         && value.kind() != Kind.REAL) {
       widened(() -> plain(value, marker));
     } else if (value.kind() == Kind.UNSIGNED && marker.place() == Place.ARITHMETIC) {
@@ -199,7 +203,9 @@ final class Literals {
       boolean binary =
           declared.bytes()
               || (value.kind() == Kind.BYTES
-                  && (marker.isAlone() || declared.code() != ColumnType.VAR_STRING || !isText(value)));
+                  && (marker.isAlone()
+                      || declared.code() != ColumnType.VAR_STRING
+                      || !isText(value)));
       add(binary ? "_binary" : "");
       quoted(value.bytes());
     }

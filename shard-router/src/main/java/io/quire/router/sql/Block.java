@@ -23,7 +23,6 @@ public record Block(
     From from,
     Map<Clause, Span> clauses,
     @Nullable Limit limit) {
-  private static final Set<String> SET_OPERATORS = Words.of("UNION EXCEPT INTERSECT");
 
   /** What may follow the select list. */
   public enum Clause {
@@ -95,6 +94,18 @@ public record Block(
     return clauses;
   }
 
+  /**
+   * What the brackets of a bracketed query hold. They are the last before its ORDER BY or LIMIT.
+   */
+  public static Span bracketed(Tokens tokens, Span query) {
+    int end = tokens.find(query, Set.of("ORDER", "LIMIT"));
+    Span inner = Span.EMPTY;
+    for (int i = query.from(); i < end; i = tokens.after(i)) {
+      inner = tokens.is(i, "(") ? tokens.inside(i) : inner;
+    }
+    return inner;
+  }
+
   /** Whether FOR UPDATE, FOR SHARE or LOCK IN SHARE MODE starts here. */
   public static boolean startsLock(Tokens tokens, int index) {
     return clauseAt(tokens, index) == Clause.LOCK;
@@ -151,11 +162,11 @@ public record Block(
   /** After the last operand of a UNION, ORDER BY and LIMIT belong to the whole. */
   private static int end(Tokens tokens, int select) {
     boolean quantified = tokens.is(select - 1, "ALL") || tokens.is(select - 1, "DISTINCT");
-    boolean operand = SET_OPERATORS.contains(tokens.keyword(select - (quantified ? 2 : 1)));
+    boolean operand = Words.SET_OPERATORS.contains(tokens.keyword(select - (quantified ? 2 : 1)));
     int i = select;
     while (i < tokens.size()
         && !tokens.is(i, ")")
-        && !SET_OPERATORS.contains(tokens.keyword(i))
+        && !Words.SET_OPERATORS.contains(tokens.keyword(i))
         && !(tokens.is(i, "ON") && tokens.is(i + 1, "DUPLICATE") && tokens.is(i + 2, "KEY"))
         && !(operand && (clauseAt(tokens, i) == Clause.ORDER || tokens.is(i, "LIMIT")))) {
       i = tokens.after(i);

@@ -28,11 +28,7 @@ public record Limit(long offset, long count) {
     if (tokens.find(query, OWN_ROWS) < query.to()) {
       return offset;
     }
-    // The query is in the last brackets, after any of a WITH clause.
-    Span inner = Span.EMPTY;
-    for (int i = query.from(); i < limit; i = tokens.after(i)) {
-      inner = tokens.is(i, "(") ? tokens.inside(i) : inner;
-    }
+    Span inner = Block.bracketed(tokens, query);
     return inner.isEmpty() ? offset : new Limit(offset, skippedBy(tokens, inner)).end();
   }
 

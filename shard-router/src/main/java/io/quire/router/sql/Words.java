@@ -11,6 +11,8 @@ public final class Words {
 
   public static final Set<String> WRITES = of("INSERT REPLACE UPDATE DELETE");
 
+  public static final Set<String> SET_OPERATORS = of("UNION EXCEPT INTERSECT");
+
   /** Those that give the time at which the statement started. */
   public static final Set<String> CLOCK =
       of(
