@@ -200,6 +200,32 @@ record Expressions(List<Table> all, List<Named> tables, Dice dice) {
         + ")";
   }
 
+  /** A subquery with an aggregate that belongs to the query around it. */
+  String outerAggregate() {
+    Expressions inner = inner();
+    String id = inner.tables.get(0).alias + ".id";
+    String own = dice.pick(tables).alias + ".id";
+    String total = dice.pick("COUNT(*)", "SUM(1)", "MAX(" + own + ")", "COUNT(" + own + ")");
+    return switch (dice.below(4)) {
+      case 0 -> "(SELECT " + dice.pick("SUM(", "MIN(") + own + "))";
+      case 1 -> "(SELECT MAX(" + id + ") + MAX(" + own + ")" + inner.from() + ")";
+      case 2 -> "(SELECT " + id + inner.from() + " WHERE " + id + " + 0 = " + total + ")";
+      default -> "(SELECT COUNT(*)" + inner.from() + " WHERE " + id + " + 0 < " + total + ")";
+    };
+  }
+
+  /** A condition that raises a warning for some values, and that no index can answer. */
+  String risky() {
+    String number = column(type -> type.sort() == Sort.INTEGER).sql;
+    String anything = column(type -> type.sort() == Sort.TEXT || type.sort() == Sort.INTEGER).sql;
+    return dice.pick(
+        "CONCAT(" + anything + ", '') = 7",
+        "CAST(CONCAT(" + anything + ") AS SIGNED) = 7",
+        "21 / (" + number + " - 13) = 3",
+        "LN(" + number + " + 1) < 1",
+        "DATE '9999-10-01' + INTERVAL " + number + " DAY < '9999-10-03'");
+  }
+
   /** An aggregate that is a number. */
   String total() {
     String summed = value(Type::summable).sql;

@@ -21,7 +21,7 @@ record Queries(List<Table> tables, Dice dice) {
 
   /** One query, or two that belong together. */
   List<String> next() {
-    return switch (dice.below(20)) {
+    return switch (dice.below(21)) {
       case 0, 1, 2, 3, 4 -> List.of(rows(""));
       case 5, 6, 7, 8, 9, 10 -> List.of(groups(""));
       case 11 -> List.of(distinct());
@@ -32,6 +32,7 @@ record Queries(List<Table> tables, Dice dice) {
           List.of(
               dice.oneIn(2) ? rows("SQL_CALC_FOUND_ROWS ") : groups("SQL_CALC_FOUND_ROWS "),
               "SELECT FOUND_ROWS()");
+      case 18 -> parameter();
       default -> List.of(idiom());
     };
   }
@@ -151,7 +152,7 @@ record Queries(List<Table> tables, Dice dice) {
     }
     items.addAll(dice.oneIn(4) ? List.of("COUNT(*)") : dice.some(3, in::aggregate));
     boolean named = dice.oneIn(2);
-    String total = in.total();
+    String total = dice.oneIn(8) ? in.outerAggregate() : in.total();
     if (named) {
       items.add(total + " AS n");
     }
@@ -185,6 +186,33 @@ record Queries(List<Table> tables, Dice dice) {
                 + dice.maybe(2, (named ? "n" : total) + direction() + ", ")
                 + String.join(", ", order)
                 + limit());
+  }
+
+  /** A comparison with a parameter, whose value comes in another collation than the column's. */
+  private List<String> parameter() {
+    Source source = single();
+    Value column =
+        source.in.column(type -> type.sort() == Type.Sort.TEXT || type.sort() == Type.Sort.INTEGER);
+    String value = dice.pick("a", "A", "á", "ü", "y", "Å", "ß", "s", "a ", "7", "07", "beta");
+    String collation =
+        dice.pick("utf8mb4_bin", "utf8mb4_general_ci", "utf8mb4_swedish_ci", "latin1_german1_ci");
+    String query =
+        "SELECT "
+            + dice.pick("id", "COUNT(*)")
+            + source.sql
+            + " WHERE "
+            + column.sql()
+            + dice.pick(" = ?", " = ?", " < ?", " <> ?", " IN (?, NULL)", " LIKE ?");
+    return dice.oneIn(2)
+        ? List.of(
+            "SET @p = CONVERT('%s' USING %s) COLLATE %s"
+                .formatted(value, collation.replaceFirst("_.*", ""), collation),
+            "PREPARE q FROM '" + query + "'",
+            "EXECUTE q USING @p")
+        : List.of(
+            "SET collation_connection = " + collation,
+            query + Round.PARAMETER + value,
+            "SET collation_connection = utf8mb4_0900_ai_ci");
   }
 
   private String distinct() {

@@ -16,6 +16,9 @@ import java.util.stream.Stream;
 
 /** One seed's schema, rows and statements, sent to the gateway and to the oracle. */
 final class Round {
+  /** After a statement, the text that follows this is the value of its one parameter. */
+  static final String PARAMETER = " -- ? is ";
+
   private static final Pattern INTEGER =
       Pattern.compile(" ((TINY|SMALL|MEDIUM|BIG)?INT( UNSIGNED)?|YEAR)$");
 
@@ -97,8 +100,8 @@ final class Round {
 
   private boolean agree(Twin twin, String sql, long seed, List<Table> tables) {
     sent++;
-    Answer expected = twin.oracle().answer(sql);
-    Answer actual = twin.gateway().answer(sql);
+    Answer expected = answer(twin.oracle(), sql);
+    Answer actual = answer(twin.gateway(), sql);
     String difference = difference(sql, actual, expected);
     if (difference.isEmpty()) {
       failedAlike += expected instanceof Answer.Failure ? 1 : 0;
@@ -132,6 +135,11 @@ final class Round {
       System.out.println(twin.gateway().answer("EXPLAIN " + sql));
     }
     return false;
+  }
+
+  private static Answer answer(Client client, String sql) {
+    String[] parts = sql.split(Pattern.quote(PARAMETER), 2);
+    return parts.length == 1 ? client.answer(sql) : client.answerWith(parts[0], parts[1]);
   }
 
   /** Empty if there is none. Only an ORDER BY outside all brackets orders the result. */

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.StringJoiner;
 import java.util.stream.Stream;
 
 /**
@@ -40,6 +39,7 @@ record Table(String name, List<Column> columns, List<String> indexes) {
     for (int i = 0; i < 4; i++) {
       columns.add(new Column(name + i, dice.pick(Type.ALL), !dice.oneIn(3)));
     }
+    columns.add(new Column(name + 4, Type.PRECISE, true));
     List<String> indexes = new ArrayList<>(List.of("PRIMARY KEY (id)"));
     columns.stream()
         .skip(1)
@@ -66,13 +66,21 @@ record Table(String name, List<Column> columns, List<String> indexes) {
     return columns.subList(3, columns.size());
   }
 
+  /** The last column, which has room for all digits of a quotient. */
+  String precise() {
+    return columns.get(columns.size() - 1).name;
+  }
+
   String row(int id, Dice dice) {
+    return "(" + String.join(", ", values(id, dice)) + ")";
+  }
+
+  List<String> values(int id, Dice dice) {
     Dice fixed = new Dice(id * 31L + name.hashCode());
-    StringJoiner values = new StringJoiner(", ", "(" + id + ", ", ")");
-    columns.stream()
-        .skip(1)
-        .forEach(column -> values.add(value(column, free().contains(column) ? dice : fixed)));
-    return values.toString();
+    return Stream.concat(
+            Stream.of(Integer.toString(id)),
+            columns.stream().skip(1).map(each -> value(each, free().contains(each) ? dice : fixed)))
+        .toList();
   }
 
   static String value(Column column, Dice dice) {

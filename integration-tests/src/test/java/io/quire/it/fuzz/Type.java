@@ -47,6 +47,10 @@ record Type(String sql, Sort sort, boolean canonical, boolean summable, List<Str
           Sort.NUMBER,
           "0|1|7|9007199254740993|9223372036854775808|18446744073709551615");
 
+  static final Type PRECISE =
+      number(
+          "DECIMAL(30,10)", Sort.NUMBER, "-0.0000000001|0|1|3.1415926535|12345678901234567890.5");
+
   static final List<Type> KEYS = List.of(INT, INT, FOLDED, DATE, HUGE);
 
   static final List<Type> ALL =
@@ -61,10 +65,7 @@ record Type(String sql, Sort sort, boolean canonical, boolean summable, List<Str
           number("TINYINT", Sort.INTEGER, "-128|-1|0|1|2|3|127"),
           number("SMALLINT(4) ZEROFILL", Sort.NUMBER, "0|1|7|65535"),
           number("DECIMAL(12,2)", Sort.NUMBER, "-7.25|0|0.01|1|2.5|33.33|9999999999.99"),
-          number(
-              "DECIMAL(30,10)",
-              Sort.NUMBER,
-              "-0.0000000001|0|1|3.1415926535|12345678901234567890.5"),
+          PRECISE,
           number("DOUBLE", Sort.NUMBER, "-2.5|0|0.125|1|3|1024.75"),
           of("DOUBLE", Sort.NUMBER, true, "-1e-300|0.1|0.30000000000000004|1|1.7e30"),
           of("FLOAT", Sort.NUMBER, true, "-1.5|0.1|1|1.0000001|16777216|123456.79"),

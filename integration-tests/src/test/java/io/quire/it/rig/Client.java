@@ -63,9 +63,23 @@ public final class Client implements AutoCloseable {
           ? read(statement.getResultSet())
           : new Answer.Affected(statement.getLargeUpdateCount());
     } catch (SQLException e) {
-      String message = e.getMessage().replaceFirst("^Data truncation: ", "");
-      return new Answer.Failure(e.getErrorCode(), e.getSQLState(), message);
+      return failureOf(e);
     }
+  }
+
+  /** Sends a query that may fail, with text for its one parameter. */
+  public Answer answerWith(String query, String parameter) {
+    try (PreparedStatement statement = connection.prepareStatement(query)) {
+      statement.setString(1, parameter);
+      return read(statement.executeQuery());
+    } catch (SQLException e) {
+      return failureOf(e);
+    }
+  }
+
+  private static Answer failureOf(SQLException e) {
+    String message = e.getMessage().replaceFirst("^Data truncation: ", "");
+    return new Answer.Failure(e.getErrorCode(), e.getSQLState(), message);
   }
 
   /** Sends statements that must succeed. */
