@@ -30,7 +30,7 @@ public final class IdRecords {
 
   /** From SHOW CREATE TABLE, since information_schema may give a day-old value. */
   private static final Pattern COUNTER =
-      Pattern.compile("\n\\)[^\n']*? ENGINE=\\w+ AUTO_INCREMENT=(\\d+)");
+      Pattern.compile("(\n\\)[^\n']*? ENGINE=\\w+)(?: AUTO_INCREMENT=(\\d+))?");
 
   private final AdminConnection home;
 
@@ -42,16 +42,35 @@ public final class IdRecords {
   static BigInteger highestCounter(TableRule rule, AdminConnections connections) {
     BigInteger highest = BigInteger.ONE;
     for (PhysicalTable table : rule.physical()) {
-      Matcher counter =
-          COUNTER.matcher(
-              connections
-                  .to(table.database())
-                  .rows("SHOW CREATE TABLE " + SqlBuilder.quoted(table.name()))
-                  .get(0)
-                  .text(1));
-      highest = counter.find() ? highest.max(new BigInteger(counter.group(1))) : highest;
+      String definition =
+          connections
+              .to(table.database())
+              .rows("SHOW CREATE TABLE " + SqlBuilder.quoted(table.name()))
+              .get(0)
+              .text(1);
+      highest = highest.max(counterIn(definition));
     }
     return highest;
+  }
+
+  /** The next id in what SHOW CREATE TABLE gives. */
+  public static BigInteger counterIn(String definition) {
+    Matcher counter = COUNTER.matcher(definition);
+    return counter.find() && counter.group(2) != null
+        ? new BigInteger(counter.group(2))
+        : BigInteger.ONE;
+  }
+
+  /** What SHOW CREATE TABLE would give with this next id. */
+  public static String withCounter(String definition, BigInteger next) {
+    return COUNTER
+        .matcher(definition)
+        .replaceFirst(next.equals(BigInteger.ONE) ? "$1" : "$1 AUTO_INCREMENT=" + next);
+  }
+
+  /** A query for where a table's next block starts. */
+  public static String nextSql(String table) {
+    return "SELECT next_id FROM " + TABLE + of(table);
   }
 
   /** Makes a table's record if it has none, and moves it up to this id. */

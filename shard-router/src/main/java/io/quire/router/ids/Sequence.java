@@ -69,6 +69,11 @@ final class Sequence {
     unchecked = false;
   }
 
+  /** Null while no block is held. */
+  synchronized @Nullable BigInteger next() {
+    return end.signum() == 0 ? null : next;
+  }
+
   synchronized BigInteger reach() {
     return reach;
   }

@@ -89,6 +89,12 @@ public final class Sequences implements AutoCloseable {
             ids -> Future.succeededFuture(ids).compose(write).andThen(done -> sequence.release()));
   }
 
+  /** The next id of the block in hand, or null if the next one comes from home's record. */
+  public @Nullable BigInteger nextAtHand(TableRule rule) {
+    Sequence sequence = sequences.get(rule.name());
+    return sequence == null ? null : sequence.next();
+  }
+
   /** Blocks. Puts all later blocks past the ids that the physical tables have seen. */
   public void catchUp(TableRule rule, AdminConnections connections) {
     new IdRecords(connections.to(map.home()))

@@ -18,9 +18,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.BiConsumer;
-import java.util.function.ToLongFunction;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -49,7 +50,7 @@ final class InformationSchema {
           ("TABLE_CATALOG TABLE_SCHEMA TABLE_NAME TABLE_TYPE ENGINE VERSION ROW_FORMAT TABLE_ROWS AVG_ROW_LENGTH DATA_LENGTH MAX_DATA_LENGTH INDEX_LENGTH"
                   + " DATA_FREE AUTO_INCREMENT CREATE_TIME UPDATE_TIME CHECK_TIME TABLE_COLLATION CHECKSUM CREATE_OPTIONS TABLE_COMMENT")
               .split(" ", -1));
-  private static final Map<String, ToLongFunction<TableSizes.Size>> SIZES =
+  private static final Map<String, Function<TableSizes.Size, @Nullable Number>> SIZES =
       Map.of(
           "TABLE_ROWS",
           TableSizes.Size::rows,
@@ -58,7 +59,9 @@ final class InformationSchema {
           "DATA_LENGTH",
           TableSizes.Size::dataBytes,
           "INDEX_LENGTH",
-          TableSizes.Size::indexBytes);
+          TableSizes.Size::indexBytes,
+          "AUTO_INCREMENT",
+          TableSizes.Size::nextId);
 
   private InformationSchema() {}
 
@@ -161,7 +164,7 @@ final class InformationSchema {
   }
 
   private static String sized(String column, Map<String, TableSizes.Size> sizes) {
-    ToLongFunction<TableSizes.Size> figure = SIZES.get(column);
+    Function<TableSizes.Size, @Nullable Number> figure = SIZES.get(column);
     if (figure == null) {
       return column;
     }
@@ -172,7 +175,7 @@ final class InformationSchema {
                 .append(" WHEN ")
                 .append(SqlBuilder.literal(table))
                 .append(" THEN ")
-                .append(figure.applyAsLong(size)));
+                .append(Objects.toString(figure.apply(size), "NULL")));
     return cases + " ELSE " + column + " END AS UNSIGNED) AS " + column;
   }
 

@@ -1,13 +1,16 @@
 package io.quire.router.session;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.admin.OwnNames;
 import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Diagnostics;
 import io.quire.router.exec.Execution;
+import io.quire.router.ids.IdRecords;
 import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Limit;
@@ -22,7 +25,9 @@ import io.quire.router.wire.PayloadWriter;
 import io.quire.router.wire.RowSink;
 import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
+import java.math.BigInteger;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -41,7 +46,7 @@ final class ShowStatement {
       Words.of("TABLE VIEW TRIGGER FUNCTION PROCEDURE EVENT");
   private static final Set<String> MODIFIERS = Words.of("FULL EXTENDED GLOBAL SESSION LOCAL");
   private static final Set<String> SIZE_COLUMNS =
-      Words.of("ROWS AVG_ROW_LENGTH DATA_LENGTH INDEX_LENGTH");
+      Words.of("ROWS AVG_ROW_LENGTH DATA_LENGTH INDEX_LENGTH AUTO_INCREMENT");
 
   private static final int INDEXED_COLUMN = 4;
 
@@ -99,9 +104,12 @@ final class ShowStatement {
     Cursor in = new Cursor(tokens, 1);
     in.acceptAny(MODIFIERS);
     if (in.accept("CREATE")) {
+      int kind = in.at();
       checkDefinition(in);
       room = Long.MAX_VALUE;
-      return relay(sink, row -> row);
+      return tokens.is(kind, "TABLE")
+          ? tableDefinition(new Cursor(tokens, kind + 1).tableName().name(), sink)
+          : relay(sink, row -> row);
     }
     boolean tableStatus = in.accept("TABLE", "STATUS");
     checkFilter(in.at());
@@ -138,6 +146,41 @@ final class ShowStatement {
       throw new Cursor(tokens, 0).unexpected();
     }
     return relay(sink, row -> row);
+  }
+
+  private Future<Ok> tableDefinition(String name, RowSink sink) {
+    ShardedTable table =
+        catalog.tables().stream()
+            .filter(each -> catalog.facts().fold(each.name()).equals(catalog.facts().fold(name)))
+            .findFirst()
+            .orElse(null);
+    if (table == null || !NextIds.areKeptFor(table)) {
+      return relay(sink, row -> row);
+    }
+    return new NextIds(execution).of(table).compose(next -> relay(sink, row -> withId(row, next)));
+  }
+
+  private static byte[] withId(byte[] row, BigInteger next) {
+    PayloadReader in = new PayloadReader(row);
+    byte[] name = in.lengthEncodedBytes();
+    String definition = new String(in.lengthEncodedBytes(), ISO_8859_1);
+    return new PayloadWriter()
+        .lengthEncodedBytes(name)
+        .lengthEncodedBytes(IdRecords.withCounter(definition, next).getBytes(ISO_8859_1))
+        .build();
+  }
+
+  /** By their columns in SHOW TABLE STATUS. */
+  private static Map<Integer, Number> figures(TableSizes.Size size) {
+    Map<Integer, Number> figures =
+        new HashMap<>(
+            Map.of(
+                4, size.rows(), 5, size.averageRowBytes(), 6, size.dataBytes(), 8, size.indexBytes()));
+    BigInteger next = size.nextId();
+    if (next != null) {
+      figures.put(10, next);
+    }
+    return figures;
   }
 
   /** Leaves out the row that tells of the column by which a listing is kept in order. */
@@ -181,7 +224,7 @@ final class ShowStatement {
     if (tokens.any(
         i -> tokens.isName(i) && SIZE_COLUMNS.contains(tokens.name(i).toUpperCase(Locale.ROOT)))) {
       throw Errors.unsupported(
-          "filtering SHOW TABLE STATUS by size", "Query information_schema.TABLES.");
+          "filtering SHOW TABLE STATUS by size or next id", "Query information_schema.TABLES.");
     }
     Map<String, byte[]> rows = new LinkedHashMap<>();
     return relay(
@@ -202,20 +245,7 @@ final class ShowStatement {
                         found -> {
                           found.forEach(
                               (name, size) ->
-                                  rows.computeIfPresent(
-                                      name,
-                                      (same, row) ->
-                                          replaced(
-                                              row,
-                                              Map.of(
-                                                  4,
-                                                  size.rows(),
-                                                  5,
-                                                  size.averageRowBytes(),
-                                                  6,
-                                                  size.dataBytes(),
-                                                  8,
-                                                  size.indexBytes()))));
+                                  rows.computeIfPresent(name, (same, row) -> replaced(row, figures(size))));
                           rows.keySet().removeIf(catalog::isHidden);
                           rows.values().stream().limit(room).forEach(sink::row);
                           return ok;

@@ -17,12 +17,14 @@ import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
+import java.math.BigInteger;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** How big sharded tables are, for where MySQL would report their empty shells. */
 final class TableSizes {
@@ -30,8 +32,9 @@ final class TableSizes {
    * One table's size.
    *
    * @param rows exact if it is counted, and otherwise the sum of MySQL's estimates
+   * @param nextId null if it has no AUTO_INCREMENT column
    */
-  record Size(long rows, long dataBytes, long indexBytes) {
+  record Size(long rows, long dataBytes, long indexBytes, @Nullable BigInteger nextId) {
     long averageRowBytes() {
       return rows == 0 ? 0 : dataBytes / rows;
     }
@@ -72,7 +75,13 @@ final class TableSizes {
                         connection -> connection.query(estimatesSql(parts), adder)))
         .compose(
             ignored -> countExactly(table, execution, row -> sums[0] = new TextRow(row).number(0)))
-        .map(ignored -> new Size(sums[0], sums[1], sums[2]));
+        .compose(
+            ignored ->
+                NextIds.areKeptFor(table)
+                    ? new NextIds(execution)
+                        .of(table)
+                        .map(next -> new Size(sums[0], sums[1], sums[2], next))
+                    : Future.succeededFuture(new Size(sums[0], sums[1], sums[2], null)));
   }
 
   private Future<Ok> countExactly(ShardedTable table, Execution execution, RowSink sink) {

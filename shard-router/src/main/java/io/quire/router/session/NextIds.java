@@ -1,0 +1,88 @@
+package io.quire.router.session;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.error.SqlError;
+import io.quire.router.exec.Execution;
+import io.quire.router.ids.IdRecords;
+import io.quire.router.map.Server;
+import io.quire.router.schema.Column;
+import io.quire.router.txn.Settings;
+import io.quire.router.txn.Steps;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import io.quire.router.catalog.Part;
+import java.math.BigInteger;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** The next AUTO_INCREMENT value of sharded tables, for where MySQL would report their shells'. */
+final class NextIds {
+  private final Execution execution;
+
+  /** Reads outside the client's transaction, whose snapshot must not start here. */
+  NextIds(Execution clients) {
+    Execution apart = clients.apart();
+    Settings usual = apart.settings();
+    // The mode ANSI would leave a table's options out.
+    this.execution =
+        apart.with(
+            usual.with(
+                usual.variables().with("sql_mode", "").with("character_set_results", "utf8mb4")));
+  }
+
+  static boolean areKeptFor(ShardedTable table) {
+    return !table.isBroadcast()
+        && !table.isUnion()
+        && table.schema().columns().stream().anyMatch(Column::isAutoIncrement);
+  }
+
+  /** It lies above every id of every physical table, whoever wrote it. */
+  Future<BigInteger> of(ShardedTable table) {
+    BigInteger[] next = {BigInteger.ONE};
+    return Steps.inTurn(
+            table.parts().stream().collect(Collectors.groupingBy(Part::server)).entrySet(),
+            each ->
+                counters(each.getKey(), each.getValue())
+                    .onSuccess(found -> next[0] = found.stream().reduce(next[0], BigInteger::max)))
+        .compose(ignored -> generated(table))
+        .map(own -> own.max(next[0]));
+  }
+
+  private Future<List<BigInteger>> counters(Server server, List<Part> parts) {
+    return execution
+        .transactions()
+        .readOne(
+            server,
+            execution.settings(),
+            connection ->
+                Steps.together(
+                    parts,
+                    part ->
+                        connection
+                            .rows(("SHOW CREATE TABLE " + part.sql()).getBytes(UTF_8))
+                            .map(rows -> IdRecords.counterIn(rows.get(0).text(1)))));
+  }
+
+  /** The id that this gateway would give. */
+  private Future<BigInteger> generated(ShardedTable table) {
+    BigInteger atHand =
+        table.globalId() == null
+            ? BigInteger.ONE
+            : execution.catalog().sequences().nextAtHand(table.rule());
+    if (atHand != null) {
+      return Future.succeededFuture(atHand);
+    }
+    return execution
+        .transactions()
+        .onHome(execution.settings(), home -> home.ask(IdRecords.nextSql(table.name())))
+        .recover(
+            failure ->
+                // Uninstall has run beside this gateway.
+                SqlError.is(failure, SqlError.NO_SUCH_TABLE)
+                    ? Future.succeededFuture(List.<TextRow>of())
+                    : Future.failedFuture(failure))
+        .map(rows -> rows.isEmpty() ? BigInteger.ONE : new BigInteger(rows.get(0).text(0)));
+  }
+}
