@@ -1,14 +1,18 @@
 package io.quire.router.session;
 
+import io.quire.router.backend.Connection;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.LogicalNames;
+import io.quire.router.map.Database;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.TableRule;
+import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.Tokens;
+import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
 import io.quire.router.upkeep.Advice;
 import io.quire.router.upkeep.LiveCatalog;
@@ -42,6 +46,28 @@ record DdlSteps(Tokens tokens, LiveCatalog live, Execution execution) {
     return execution.transactions().isOpen()
         ? change.apply(new Rehearsal(execution.context().owner(), execution.catalog(), rule))
         : Future.succeededFuture();
+  }
+
+  /**
+   * Runs DDL outside the client's transaction, with the table's database as the default. A replica
+   * with replicate-do-db or replicate-ignore-db judges DDL by that alone.
+   */
+  <T> Future<T> in(Database database, Settings settings, Function<Connection, Future<T>> work) {
+    return execution
+        .transactions()
+        .aside(
+            database.server(),
+            settings,
+            connection -> {
+              if (database.equals(execution.catalog().map().home())) {
+                return work.apply(connection);
+              }
+              // Nothing takes a default database away again.
+              connection.retire();
+              return connection
+                  .require("USE " + SqlBuilder.quoted(database.name()))
+                  .compose(ignored -> work.apply(connection));
+            });
   }
 
   LogicalNames names(PhysicalTable physical, TableName logical) {

@@ -87,10 +87,9 @@ final class ShardedAlter implements Alteration.Sender {
   private Future<Ok> alter(Alteration.Target target) {
     LogicalNames names = steps.names(target.table(), statement.table());
     String lock = Alteration.lockName(target.table());
-    return execution
-        .transactions()
-        .aside(
-            target.table().server(),
+    return steps
+        .in(
+            target.table().database(),
             settings(target),
             connection ->
                 connection

@@ -138,10 +138,9 @@ final class ShardedDdl {
     byte[] sql = physicalSql(name, columns, table, options);
     steps.await(
         () ->
-            execution
-                .transactions()
-                .aside(
-                    table.server(),
+            steps
+                .in(
+                    table.database(),
                     execution.settings(),
                     connection -> connection.query(sql, RowSink.DISCARD))
                 .recover(

@@ -27,10 +27,9 @@ record ShardedMaintenance(Tokens tokens, LiveCatalog live, Execution execution) 
             .flatMap(table -> execution.catalog().table(table.name()).parts().stream())
             .toList(),
         part ->
-            execution
-                .transactions()
-                .aside(
-                    part.server(),
+            new DdlSteps(tokens, live, execution)
+                .in(
+                    part.table().database(),
                     execution.settings(),
                     connection ->
                         connection.rows(
