@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.netty.handler.ssl.SslContext;
 import io.quire.router.backend.Ticks;
+import io.quire.router.catalog.ServerFacts;
 import io.quire.router.error.Errors;
 import io.quire.router.error.ProtocolErrors;
 import io.quire.router.error.SqlError;
@@ -73,10 +74,10 @@ public final class ClientConnection {
         });
   }
 
-  public void greet(String version) {
+  public void greet(ServerFacts facts) {
     if (reception.enter()) {
       limitLoginTime();
-      login.greet(version);
+      login.greet(facts);
       channel.flush();
     } else {
       refuse(Errors.tooManyClients());

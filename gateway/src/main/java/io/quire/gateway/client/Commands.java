@@ -87,7 +87,7 @@ final class Commands {
 
   /** Ends the session for another to follow it. Its row locks are free before that starts. */
   Future<Void> retire() {
-    return own("ROLLBACK").otherwiseEmpty().andThen(ignored -> close()).mapEmpty();
+    return own("ROLLBACK AND NO CHAIN").otherwiseEmpty().andThen(ignored -> close()).mapEmpty();
   }
 
   void close() {

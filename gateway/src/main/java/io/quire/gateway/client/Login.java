@@ -1,5 +1,6 @@
 package io.quire.gateway.client;
 
+import io.quire.router.catalog.ServerFacts;
 import io.quire.router.catalog.SupportedVersions;
 import io.quire.router.error.Errors;
 import io.quire.router.error.ProtocolErrors;
@@ -61,7 +62,10 @@ final class Login {
     this.host = host;
   }
 
-  void greet(String version) {
+  /** PyMySQL sets autocommit only if the greeting says that it must. */
+  void greet(ServerFacts facts) {
+    String version = facts.greetingVersion() + "-Quire";
+    boolean autocommit = "1".equals(facts.sessions().clients().get("autocommit"));
     // Connector/J misreads caching_sha2_password from a server of MariaDB's version.
     AuthPlugin plugin =
         SupportedVersions.isMariaDb(version) ? AuthPlugin.NATIVE : AuthPlugin.CACHING_SHA2;
@@ -75,7 +79,7 @@ final class Login {
             .fixed(1, 0)
             .fixed(2, offered)
             .fixed(1, UTF8MB4)
-            .fixed(2, Ok.AUTOCOMMIT)
+            .fixed(2, autocommit ? Ok.AUTOCOMMIT : 0)
             .fixed(2, offered >>> 16)
             .fixed(1, nonce.length + 1L)
             .bytes(new byte[10])

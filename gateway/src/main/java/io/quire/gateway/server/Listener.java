@@ -127,6 +127,6 @@ final class Listener extends VerticleBase {
             (client, disconnect) ->
                 new Session(
                     context, () -> requireNonNull(newest), shared.sessions, client, disconnect))
-        .greet(generation.catalog().current().facts().greetingVersion() + "-Quire");
+        .greet(generation.catalog().current().facts());
   }
 }

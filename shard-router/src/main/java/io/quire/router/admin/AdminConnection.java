@@ -2,6 +2,7 @@ package io.quire.router.admin;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.router.backend.OwnSettings;
 import io.quire.router.backend.TlsOptions;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
@@ -41,13 +42,8 @@ public final class AdminConnection implements AutoCloseable {
   private static final Duration STATEMENT_TIME = Duration.ofMinutes(2);
   private static final Duration SCAN_TIME = Duration.ofHours(12);
 
-  /** Triggers keep the mode that they were made in, and theirs must not refuse a zero date. */
   private static final String SETTINGS =
-      "SET NAMES utf8mb4, SESSION sql_mode = 'NO_ENGINE_SUBSTITUTION', time_zone = '+00:00',"
-          + " autocommit = 1, completion_type = 'NO_CHAIN', lock_wait_timeout = "
-          + LOCK_WAIT_SECONDS
-          + ", sql_select_limit = 18446744073709551615,"
-          + " sql_safe_updates = 0, sql_quote_show_create = 1";
+      OwnSettings.SQL + ", time_zone = '+00:00', lock_wait_timeout = " + LOCK_WAIT_SECONDS;
 
   /** One row, with every value as text. */
   public record Row(List<@Nullable String> values) {
@@ -73,6 +69,13 @@ public final class AdminConnection implements AutoCloseable {
   }
 
   public static AdminConnection open(Vertx vertx, Database database) {
+    AdminConnection opened = openAsItIs(vertx, database);
+    opened.execute(SETTINGS);
+    return opened;
+  }
+
+  /** With the variables that the server gives any new session. */
+  public static AdminConnection openAsItIs(Vertx vertx, Database database) {
     Server server = database.server();
     MySQLConnectOptions options =
         new MySQLConnectOptions()
@@ -99,7 +102,6 @@ public final class AdminConnection implements AutoCloseable {
         cause ->
             LoggerFactory.getLogger(AdminConnection.class)
                 .debug("The connection to {} broke", database.label(), cause));
-    opened.execute(SETTINGS);
     return opened;
   }
 

@@ -55,6 +55,8 @@ public final class Connection {
   private @Nullable RowSink fileSource;
 
   private @Nullable Throwable closedBy;
+  private final KeepAlive keepAlive = new KeepAlive();
+  private Runnable onLoss = () -> {};
 
   Connection(Context context, Pool pool, NetSocket socket, boolean foundRows) {
 
@@ -266,6 +268,22 @@ public final class Connection {
     retired = true;
   }
 
+  /** Says what to run when locks that it holds can no longer be relied on. It replaces any other. */
+  public void onLoss(Runnable action) {
+    onLoss = action;
+  }
+
+  void reportLoss() {
+    onLoss.run();
+  }
+
+  /** Its client may be busy with other servers, or only send pings, which the gateway answers. */
+  void keepAlive(int elapsedMillis) {
+    if (pending.isEmpty() && keepAlive.isDue(elapsedMillis, variables)) {
+      query(CommandCode.PING, new byte[0], RowSink.DISCARD, false);
+    }
+  }
+
   /** Returns the connection to its pool. */
   public void release() {
     if (retired) {
@@ -291,6 +309,7 @@ public final class Connection {
       pending.remove().fail(cause);
     }
     unsent.forEach(Runnable::run);
+    reportLoss();
   }
 
   /** The statement cannot be executed before its id is known, and later ones must not overtake. */
@@ -351,6 +370,7 @@ public final class Connection {
     if (pending.isEmpty()) {
       traffic.noteRound();
     }
+    keepAlive.used();
     pending.add(exchange);
     outbox.write(command, body);
   }

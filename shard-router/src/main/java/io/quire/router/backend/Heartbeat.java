@@ -3,6 +3,8 @@ package io.quire.router.backend;
 import io.netty.channel.ConnectTimeoutException;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
 import java.util.concurrent.TimeoutException;
 import org.slf4j.event.Level;
 
@@ -23,6 +25,7 @@ final class Heartbeat {
 
   private final Pool pool;
   private final Line line;
+  private final ServerClock clock = new ServerClock();
   private boolean asking;
   private int missed;
   private int refusals;
@@ -38,6 +41,10 @@ final class Heartbeat {
     return missed >= BEATS_UNTIL_STALLED;
   }
 
+  ServerClock clock() {
+    return clock;
+  }
+
   boolean isReadOnly() {
     return readOnlyBeats > 0;
   }
@@ -48,9 +55,16 @@ final class Heartbeat {
     }
     if (!asking) {
       asking = true;
-      line.ask(Pool.READ_ONLY_SQL)
-          .onComplete(rows -> answered(rows.get(0).number(0) != 0), this::failed);
+      line.use(this::ask).onComplete(row -> answered(row.number(0) != 0), this::failed);
     }
+  }
+
+  private Future<TextRow> ask(Connection connection) {
+    long askedAt = ServerClock.steady();
+    return connection
+        .ask(Pool.READ_ONLY_SQL + ", " + HomeClock.SQL)
+        .map(rows -> rows.get(0))
+        .onSuccess(row -> clock.heard(row.number(1), askedAt, ServerClock.steady()));
   }
 
   private void answered(boolean readOnly) {
@@ -64,10 +78,12 @@ final class Heartbeat {
     if (readOnly && wasWritable && readOnlyBeats % BEATS_BETWEEN_RENEWALS == 0) {
       if (readOnlyBeats == 0) {
         ServerNews.tell(Level.WARN, pool.shards(), "has turned read-only. Connecting to it anew.");
+        pool.warnOfFailover();
       }
       pool.renew();
     } else if (!readOnly && isReadOnly()) {
       ServerNews.tell(Level.INFO, pool.shards(), "can be written again");
+      pool.warnOfFailover();
       pool.renew();
     }
     readOnlyBeats = readOnly ? readOnlyBeats + 1 : 0;

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 public final class Line {
   /** InnoDB tells times in the system's zone. */
   private static final String SETTINGS =
-      "SET autocommit = 1, lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, sql_select_limit = 18446744073709551615, time_zone = 'SYSTEM', NAMES utf8mb4";
+      "SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, time_zone = 'SYSTEM'";
 
   private final Supplier<Future<Connection>> connect;
   private @Nullable Future<Connection> connection;

@@ -105,7 +105,7 @@ public final class Pool {
 
   /** A connection that is not the pool's, for its taker to close. */
   public Future<Connection> connectApart() {
-    return connect(false);
+    return connect(false).compose(opened -> opened.require(OwnSettings.SQL).map(opened));
   }
 
   /**
@@ -169,6 +169,19 @@ public final class Pool {
       List.copyOf(open).forEach(each -> each.close(Errors.connectionLost(shards)));
     }
     heartbeat.beat();
+  }
+
+  ServerClock clock() {
+    return heartbeat.clock();
+  }
+
+  void keepAlive(int elapsedMillis) {
+    List.copyOf(open).forEach(each -> each.keepAlive(elapsedMillis));
+  }
+
+  /** New connections may reach another server, where the locks of open ones count for nothing. */
+  void warnOfFailover() {
+    List.copyOf(open).forEach(Connection::reportLoss);
   }
 
   /** Has every connection replaced by a new one, as soon as it is free. */

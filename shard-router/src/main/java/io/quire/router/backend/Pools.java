@@ -20,8 +20,12 @@ import java.util.function.Supplier;
 public final class Pools {
   private static final int BEAT_MILLIS = 1_000;
 
+  /** Short enough for the least wait_timeout, which is a second. */
+  private static final int KEEP_ALIVE_MILLIS = 250;
+
   private final Map<Server, Pool> pools = new LinkedHashMap<>();
   private final List<Server> servers;
+  private final HomeClock clock;
   private final Supplier<Future<Void>> closing;
 
   /** Must be called on the event loop, whose end also closes the connections. */
@@ -42,8 +46,16 @@ public final class Pools {
             .owner()
             .setPeriodic(
                 1, BEAT_MILLIS, new Ticks(BEAT_MILLIS, () -> pools.values().forEach(Pool::beat)));
+    long pings =
+        context
+            .owner()
+            .setPeriodic(
+                KEEP_ALIVE_MILLIS,
+                ignored -> pools.values().forEach(pool -> pool.keepAlive(KEEP_ALIVE_MILLIS)));
+    clock = new HomeClock(pools.values().stream().map(Pool::clock).toList());
     closing =
         () -> {
+          context.owner().cancelTimer(pings);
           context.owner().cancelTimer(timer);
           return network.close();
         };
@@ -65,6 +77,10 @@ public final class Pools {
   /** Home's server and then the others: the order in which connections are taken. */
   public List<Server> servers() {
     return servers;
+  }
+
+  public HomeClock clock() {
+    return clock;
   }
 
   public Pool of(Server server) {

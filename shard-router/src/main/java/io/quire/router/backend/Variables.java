@@ -4,6 +4,7 @@ import io.quire.router.error.Errors;
 import io.quire.router.sql.Dialect;
 import java.nio.charset.Charset;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -16,14 +17,14 @@ import org.jspecify.annotations.Nullable;
  * The session variables that follow a client from one server connection to the next.
  *
  * @param values by lower-case name; each is {@code NULL}, a number, or text that needs no escaping
+ * @param baseline the values of variables that these leave out, in place of a server's own globals
  * @param exactFloats whether rows are read in the binary protocol, which does not round a FLOAT
  */
-public record Variables(Map<String, String> values, boolean exactFloats) {
+public record Variables(
+    Map<String, String> values, Map<String, String> baseline, boolean exactFloats) {
   public static final String NULL = "NULL";
-  static final Variables NONE = new Variables(Map.of());
+  static final Variables NONE = over(Map.of());
 
-  private static final Set<String> PASSING =
-      Set.of("timestamp", "sql_select_limit", "wait_timeout");
   private static final Pattern BARE = Pattern.compile("NULL|-?\\d+(\\.\\d+)?");
   private static final Pattern PLAIN = Pattern.compile("[ -~&&[^'\\\\]]*");
 
@@ -38,10 +39,11 @@ public record Variables(Map<String, String> values, boolean exactFloats) {
 
   public Variables {
     values = Map.copyOf(values);
+    baseline = Map.copyOf(baseline);
   }
 
-  public Variables(Map<String, String> values) {
-    this(values, false);
+  public static Variables over(Map<String, String> baseline) {
+    return new Variables(Map.of(), baseline, false);
   }
 
   /** The character set in which the server reads statements. */
@@ -50,7 +52,7 @@ public record Variables(Map<String, String> values, boolean exactFloats) {
   }
 
   public Variables withExactFloats(boolean exact) {
-    return exact == exactFloats ? this : new Variables(values, exact);
+    return exact == exactFloats ? this : new Variables(values, baseline, exact);
   }
 
   public @Nullable String get(String name) {
@@ -63,14 +65,14 @@ public record Variables(Map<String, String> values, boolean exactFloats) {
     }
     Map<String, String> changed = new HashMap<>(values);
     changed.put(name, value);
-    return new Variables(changed, exactFloats);
+    return new Variables(changed, baseline, exactFloats);
   }
 
   /** Takes a user variable's name in lower case, with its {@code @}, and its value as SQL. */
   public Variables withUserVariable(String name, String constant) {
     Map<String, String> changed = new HashMap<>(values);
     changed.put(name, constant);
-    return new Variables(changed, exactFloats);
+    return new Variables(changed, baseline, exactFloats);
   }
 
   public Variables without(String name) {
@@ -79,29 +81,42 @@ public record Variables(Map<String, String> values, boolean exactFloats) {
     }
     Map<String, String> changed = new HashMap<>(values);
     changed.remove(name);
-    return new Variables(changed, exactFloats);
+    return new Variables(changed, baseline, exactFloats);
   }
 
   /**
-   * Whether these have a variable that the others lack, apart from those that come and go with each
-   * statement.
+   * Whether these have a variable for which the others have no value, apart from the time, which
+   * comes and goes with each statement.
    */
   boolean outlast(Variables others) {
     return !values.equals(others.values)
         && values.keySet().stream()
-            .anyMatch(name -> others.get(name) == null && !PASSING.contains(name));
+            .anyMatch(name -> others.inForce(name) == null && !name.equals("timestamp"));
+  }
+
+  /** The value that a connection has with these, or null if that is its server's own. */
+  @Nullable String inForce(String name) {
+    return values.getOrDefault(name, baseline.get(name));
+  }
+
+  /** The statement that gives a new connection these variables. */
+  public String setSql() {
+    return NONE.changeTo(this);
   }
 
   /** The statement that turns a connection with these variables into one with the others. */
   String changeTo(Variables wanted) {
-    StringJoiner set = new StringJoiner(", ", "SET ", "");
+    StringJoiner set = new StringJoiner(", ", "SET ", "").setEmptyValue("DO 0");
     for (String name : values.keySet()) {
-      if (wanted.get(name) == null) {
+      if (wanted.inForce(name) == null) {
         set.add(target(name) + (name.startsWith("@") ? " = NULL" : " = DEFAULT"));
       }
     }
     // By name, which puts each variable before one that it would overwrite.
-    for (Map.Entry<String, String> each : new TreeMap<>(wanted.values).entrySet()) {
+    Map<String, String> all = new TreeMap<>(wanted.values);
+    (baseline.equals(wanted.baseline) ? overwritten() : wanted.baseline.keySet())
+        .forEach(name -> all.computeIfAbsent(name, wanted.baseline::get));
+    for (Map.Entry<String, String> each : all.entrySet()) {
       String name = each.getKey();
       String value = each.getValue();
       if (differs(wanted, name) || differs(wanted, OVERWRITTEN_BY.getOrDefault(name, name))) {
@@ -112,8 +127,15 @@ public record Variables(Map<String, String> values, boolean exactFloats) {
     return set.toString();
   }
 
+  /** The variables whose baseline values a change from these may have to set again. */
+  private Set<String> overwritten() {
+    Set<String> names = new HashSet<>(values.keySet());
+    names.addAll(OVERWRITTEN_BY.keySet());
+    return names;
+  }
+
   private boolean differs(Variables other, String name) {
-    return !Objects.equals(get(name), other.get(name));
+    return !Objects.equals(inForce(name), other.inForce(name));
   }
 
   /** A variable as SET and SELECT name it. */

@@ -5,9 +5,13 @@ import static java.util.Objects.requireNonNull;
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnection.Row;
 import io.quire.router.admin.AdminConnections;
+import io.quire.router.backend.HomeClock;
 import io.quire.router.backend.Variables;
 import io.quire.router.map.Database;
 import io.quire.router.map.ShardMap;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -20,13 +24,14 @@ import java.util.regex.Pattern;
 /**
  * What home's server says of itself. Every server connection is made to behave like it.
  *
- * @param defaults the variables that a client starts with
+ * @param clockLead how far its clock was ahead of this machine's
  * @param charsetsByCollationId for the collation that a client names at login
  */
 public record ServerFacts(
     String version,
     boolean namesIgnoreCase,
-    Variables defaults,
+    SessionDefaults sessions,
+    Duration clockLead,
     String isolationVariable,
     String readOnlyVariable,
     Map<Integer, List<String>> charsetsByCollationId) {
@@ -42,40 +47,38 @@ public record ServerFacts(
     AdminConnection home = connections.to(map.home());
     Row basics = home.rows("SELECT @@version, @@lower_case_table_names").get(0);
     String prefix = SupportedVersions.isMariaDb(basics.text(0)) ? "tx_" : "transaction_";
-    // A merge may leave a server's last table unread for as long as the others take.
-    Variables defaults =
-        new Variables(
-            Map.of("autocommit", "1", "net_write_timeout", "86400", prefix + "read_only", "0"));
-    // A ROLLBACK that chains would leave the next client's write in a transaction nobody commits.
-    defaults = defaults.with("completion_type", "NO_CHAIN");
-    for (String name :
-        List.of(
-            "sql_mode",
-            "time_zone",
-            prefix + "isolation",
-            "character_set_client",
-            "character_set_results",
-            "collation_connection",
-            "div_precision_increment",
-            "max_sort_length",
-            "lc_time_names",
-            "default_week_format")) {
-      defaults = defaults.with(name, home.value("SELECT @@global." + name));
-    }
+    SessionDefaults defaults = SessionDefaults.read(connections.vertx(), map, prefix);
     Map<Integer, List<String>> collations = new HashMap<>();
     for (Row row :
         home.rows(
             "SELECT id, character_set_name, collation_name FROM information_schema.collations WHERE id < 256")) {
       collations.put((int) row.number(0), List.of(row.text(1), row.text(2)));
     }
-    requireOneZone(map, connections, requireNonNull(defaults.get("time_zone")));
+    requireOneZone(map, connections, requireNonNull(defaults.own().get("time_zone")));
     return new ServerFacts(
         basics.text(0),
         basics.number(1) != 0,
         defaults,
+        clockLead(home),
         prefix + "isolation",
         prefix + "read_only",
         collations);
+  }
+
+  /** The variables for the gateway's own reads. */
+  public Variables defaults() {
+    return sessions.own();
+  }
+
+  /** None unless it shows beyond the time that the question takes. */
+  private static Duration clockLead(AdminConnection home) {
+    Instant asked = Instant.now();
+    long micros = Long.parseLong(home.value("SELECT " + HomeClock.SQL));
+    Instant answered = Instant.now();
+    Instant time = Instant.EPOCH.plus(micros, ChronoUnit.MICROS);
+    return time.isBefore(asked)
+        ? Duration.between(asked, time)
+        : time.isAfter(answered) ? Duration.between(answered, time) : Duration.ZERO;
   }
 
   private static void requireOneZone(ShardMap map, AdminConnections connections, String zone) {

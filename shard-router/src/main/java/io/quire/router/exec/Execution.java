@@ -20,7 +20,6 @@ import io.vertx.core.Future;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -224,14 +223,16 @@ public final class Execution {
             new Characteristics(isolation, settings.characteristics().readOnly()));
   }
 
-  /** Makes NOW() one value in everything that is sent from here on. */
+  /** Whether a server that is left to itself would give home's time. */
+  public boolean clocksAgree() {
+    return transactions.clock().isEveryServers();
+  }
+
+  /** Makes NOW() one value, which is home's time, in everything that is sent from here on. */
   public void stopClock() {
     if (settings.variables().get("timestamp") == null) {
-      Instant now = Instant.now();
-      String seconds =
-          BigDecimal.valueOf(now.getNano() / 1000, 6)
-              .add(BigDecimal.valueOf(now.getEpochSecond()))
-              .toPlainString();
+      long micros = transactions.clock().now(catalog.facts().clockLead());
+      String seconds = BigDecimal.valueOf(micros, 6).toPlainString();
       settings = settings.with(settings.variables().with("timestamp", seconds));
     }
   }

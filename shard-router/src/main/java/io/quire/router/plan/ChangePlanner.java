@@ -124,6 +124,8 @@ final class ChangePlanner {
             .toList();
     if (guards.size() + steps.size() > 1) {
       Planner.refuseSeededDefaults(tokens, table, null);
+    }
+    if (guards.size() + steps.size() > 1 || !execution.clocksAgree()) {
       Planner.shareClock(change.tokens(), table, execution);
     }
     Column id = table.globalId();

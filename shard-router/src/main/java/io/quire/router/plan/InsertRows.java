@@ -137,7 +137,7 @@ final class InsertRows {
                         : position == idTable
                             ? Write.LastId.GENERATES
                             : Write.LastId.GENERATES_LATER)));
-    if (steps.size() > 1) {
+    if (steps.size() > 1 || !execution.clocksAgree()) {
       Planner.shareClock(tokens, table, execution);
     }
     int idStep = byTable.headMap(idTable).size();

@@ -96,7 +96,7 @@ public final class Planner {
   /** Null if the physical tables' answers must be gathered. */
   public @Nullable Operator choose(Scan scan, Execution execution) {
     Operator chosen = selects.choose(scan);
-    if (!(chosen instanceof SingleTable)) {
+    if (!(chosen instanceof SingleTable) || !execution.clocksAgree()) {
       shareClock(scan.select().tokens(), scan.table(), execution);
     }
     return chosen != null && !execution.staleness().isZero() && scan.select().isOnlyCounts()

@@ -1,5 +1,6 @@
 package io.quire.router.session;
 
+import io.quire.router.backend.Connection;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.exec.Execution;
@@ -111,10 +112,41 @@ public final class Session {
     Future<Ok> result =
         transactions
             .attending(() -> Steps.attempt(() -> run(sql, sink)))
-            .andThen(ignored -> activity.ended())
+            .andThen(
+                ignored -> {
+                  activity.ended();
+                  watchPin();
+                })
             .andThen(recorder);
     running = result;
     return result;
+  }
+
+  /**
+   * Others can take the locks of a connection that is lost. On one MySQL that is the client's own
+   * connection, and nothing less than its end stops a client that is busy elsewhere.
+   */
+  private void watchPin() {
+    Connection pinned = transactions.pinned();
+    if (pinned == null) {
+      return;
+    }
+    Runnable drop =
+        () -> {
+          if (!closed && pinned.equals(transactions.pinned())) {
+            LOG.warn(
+                "Client {} is disconnected, since its locks or temporary tables on {} are lost",
+                client().id(),
+                pinned.shards());
+            disconnect.run();
+            close();
+          }
+        };
+    if (pinned.isOpen()) {
+      pinned.onLoss(drop);
+    } else {
+      drop.run();
+    }
   }
 
   private Future<Ok> run(byte[] sql, RowSink sink) {

@@ -118,6 +118,7 @@ final class SessionFunctions {
     return switch (name) {
       case "last_insert_id", "identity" -> unsigned(state.lastInsertId());
       case Staleness.NAME -> Staleness.sql(state.staleness());
+      case "completion_type" -> state.chains() ? text("CHAIN") : null;
       case "pseudo_thread_id" -> unsigned(state.client().id());
       case "warning_count" -> unsigned(state.diagnostics().count());
       case "error_count" -> unsigned(state.diagnostics().errors().size());

@@ -41,8 +41,10 @@ final class SessionState {
     this.client = client;
     this.facts = catalog.facts();
     this.gatewayIsReadOnly = catalog.map().readOnly();
-    Variables variables =
-        facts.defaults().with(facts.readOnlyVariable(), client.user().readOnly() ? "1" : "0");
+    Variables variables = facts.sessions().clients();
+    if (client.user().readOnly()) {
+      variables = variables.with(facts.readOnlyVariable(), "1");
+    }
     List<String> named = facts.charsetsByCollationId().get(client.collationId());
     if (named != null) {
       variables =
@@ -76,6 +78,11 @@ final class SessionState {
     if (user.readOnly() != old.readOnly()) {
       adopt(settings.variables().with(facts.readOnlyVariable(), user.readOnly() ? "1" : "0"));
     }
+  }
+
+  /** Whether a COMMIT or ROLLBACK that does not say starts a new transaction. */
+  boolean chains() {
+    return facts.sessions().chains();
   }
 
   Sessions sessions() {

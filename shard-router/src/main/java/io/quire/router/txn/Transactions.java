@@ -3,6 +3,7 @@ package io.quire.router.txn;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
+import io.quire.router.backend.HomeClock;
 import io.quire.router.error.Errors;
 import io.quire.router.error.TransactionErrors;
 import io.quire.router.map.PhysicalTable;
@@ -297,6 +298,15 @@ public final class Transactions {
   /** Stops what the servers are running for the client now. Its transaction goes on. */
   public void interrupt() {
     borrower.interrupt();
+  }
+
+  /** The connection to home that holds the client's locks or temporary tables. */
+  public @Nullable Connection pinned() {
+    return borrower.pinned();
+  }
+
+  public HomeClock clock() {
+    return borrower.coordinator().pools().clock();
   }
 
   /** The id under which home knows the pinned connection. May be called from any event loop. */
