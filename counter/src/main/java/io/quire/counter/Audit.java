@@ -16,9 +16,8 @@ import org.jspecify.annotations.Nullable;
 record Audit(Part part, long incarnation, boolean whole) {
   /** Null if the counter is no longer this incarnation. */
   @Nullable Boolean agrees(AdminConnection shard) {
-    shard.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
-    shard.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
     try {
+      new CounterTables(shard).beginReading(part.table().name());
       List<AdminConnection.Row> ready =
           shard.rows(
               "SELECT time_column, time_is_utc, bucket_seconds, COALESCE((SELECT bucket FROM %s AND combination = X'' AND level = 0 ORDER BY bucket LIMIT 1), (SELECT MIN(bucket) FROM %s), 0) FROM %s AND incarnation = %s"

@@ -95,6 +95,18 @@ final class CounterTables {
     }
   }
 
+  /**
+   * Starts a transaction whose next read opens one snapshot of a table and its counts. It holds the
+   * tables first, since MySQL crashes on rows imported after a snapshot (its bug 115951).
+   */
+  void beginReading(String table) {
+    shard.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+    shard.execute("START TRANSACTION READ ONLY");
+    shard.execute(
+        "SELECT 1 FROM %s, %s, %s, %s WHERE FALSE"
+            .formatted(SqlBuilder.quoted(table), READY, COUNTS, DELTAS));
+  }
+
   /** That of a counter which is ready, or else -1. */
   long incarnation(String table) {
     return shard.rows("SELECT incarnation FROM " + READY + of(table)).stream()

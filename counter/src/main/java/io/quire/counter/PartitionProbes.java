@@ -12,15 +12,17 @@ import java.util.Map;
 import java.util.stream.Collectors;
 
 /**
- * Expressions for the first key of each partition. Truncating a partition shows only to a reader of
- * that partition. Exchanging one shows nowhere, except that one snapshot gives two answers.
+ * Probes of partitioned tables. Truncating a partition shows only to a reader of that partition.
+ * Exchanging one raises no error at all, but on MariaDB one snapshot then gives two first keys.
  */
 final class PartitionProbes {
   private PartitionProbes() {}
 
-  static Map<PhysicalTable, List<String>> of(AdminConnection server, List<Part> partitioned) {
-    Map<PhysicalTable, List<String>> probes = new HashMap<>();
-    if (partitioned.isEmpty()) {
+  static Map<PhysicalTable, Probe> of(
+      AdminConnection server, List<Part> partitioned, boolean mariaDb) {
+    Map<PhysicalTable, Probe> probes = new HashMap<>();
+    if (!mariaDb || partitioned.isEmpty()) {
+      partitioned.forEach(part -> probes.put(part.table(), new Probe.Prepared()));
       return probes;
     }
     Map<List<String>, List<AdminConnection.Row>> partitions =
@@ -37,9 +39,12 @@ final class PartitionProbes {
       PhysicalTable table = part.table();
       probes.put(
           table,
-          partitions.getOrDefault(key(table.database().name(), table.name()), List.of()).stream()
-              .map(row -> firstKey(part, row.text(2)))
-              .toList());
+          new Probe.FirstKeys(
+              partitions
+                  .getOrDefault(key(table.database().name(), table.name()), List.of())
+                  .stream()
+                  .map(row -> firstKey(part, row.text(2)))
+                  .toList()));
     }
     return probes;
   }

@@ -10,6 +10,7 @@ import io.quire.router.sql.SqlBuilder;
 import io.vertx.core.Vertx;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -18,16 +19,22 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Notices TRUNCATE, which fires no trigger and shows in nothing that an account without PROCESS may
- * read. InnoDB refuses to read a table that was rebuilt after the reader's snapshot. So this keeps
+ * read. InnoDB refuses to open a table that was rebuilt after the reader's snapshot. So this keeps
  * a snapshot from each round to the next, on two connections in turn so that no moment is left out.
  */
 final class Sentry implements AutoCloseable {
   private static final int PROBES_IN_A_QUERY = 32;
-  private static final int DEFINITION_CHANGED = 1412;
+  private static final String SELECT = "SELECT /*+ MAX_EXECUTION_TIME(250) */ ";
 
-  /** Missing, not to be read, locked, slow, or without that column or partition. */
+  /** Its definition has changed, or its tablespace is discarded. */
+  private static final int[] REPLACED = {1412, 1814};
+
+  /**
+   * Missing, not to be read, locked, slow, without that column, index or partition, or not to be
+   * prepared.
+   */
   private static final int[] UNREADABLE = {
-    SqlError.NO_SUCH_TABLE, 1142, 1205, 1213, 3024, 1054, 1735, 1747
+    SqlError.NO_SUCH_TABLE, 1142, 1205, 1213, 3024, 1054, 1176, 1735, 1747, 1461
   };
 
   /** What became of a table since the last round. */
@@ -39,15 +46,15 @@ final class Sentry implements AutoCloseable {
 
   private record Link(AdminConnection connection, String server) {}
 
-  private record Reading(List<String> probes, List<AdminConnection.Row> answers, News news) {}
+  private record Reading(List<String> statements, List<AdminConnection.Row> answers, News news) {}
 
   private final Vertx vertx;
   private final Database database;
   private @Nullable Link watching;
   private @Nullable Link spare;
 
-  /** What the snapshot first showed of partitioned tables. */
-  private Map<PhysicalTable, Reading> partitions = new HashMap<>();
+  /** What the snapshot first showed of the tables whose probes are compared. */
+  private Map<PhysicalTable, Reading> readings = new HashMap<>();
 
   Sentry(Vertx vertx, Database database) {
     this.vertx = vertx;
@@ -68,23 +75,30 @@ final class Sentry implements AutoCloseable {
   }
 
   /** Ends one round and begins the next. Tables of which nothing is known may be left out. */
-  Map<PhysicalTable, News> turn(
-      List<PhysicalTable> tables, Map<PhysicalTable, List<String>> partitionProbes) {
+  Map<PhysicalTable, News> turn(Map<PhysicalTable, Probe> probes) {
     Link next = spare();
     next.connection.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
     next.connection.execute("SAVEPOINT unlocked");
-    Map<PhysicalTable, Reading> earlier = partitions;
-    partitions = new HashMap<>();
-    partitionProbes.forEach(
-        (table, probes) -> partitions.put(table, read(next.connection, probes)));
+    Map<PhysicalTable, Reading> earlier = readings;
+    readings = new HashMap<>();
+    Map<PhysicalTable, String> openings = new LinkedHashMap<>();
+    probes.forEach(
+        (table, probe) -> {
+          if (probe instanceof Probe.Opening opening) {
+            openings.put(table, opening.expression());
+          } else if (probe instanceof Probe.FirstKeys keys) {
+            readings.put(table, read(next.connection, selects(keys.expressions())));
+          } else {
+            readings.put(table, prepare(next.connection, table, "probe_" + readings.size()));
+          }
+        });
     Link old = watching;
     watching = next;
     spare = old;
     Map<PhysicalTable, News> news = new HashMap<>();
     if (old != null && old.server.equals(next.server)) {
-      for (List<PhysicalTable> some :
-          batches(tables.stream().filter(table -> !partitions.containsKey(table)).toList())) {
-        probe(old.connection, some, news);
+      for (List<PhysicalTable> some : batches(List.copyOf(openings.keySet()))) {
+        open(old.connection, some, openings, news);
       }
       earlier.forEach((table, reading) -> news.putIfAbsent(table, since(reading, old.connection)));
       old.connection.execute("ROLLBACK");
@@ -95,44 +109,59 @@ final class Sentry implements AutoCloseable {
     return news;
   }
 
-  private static void probe(
-      AdminConnection snapshot, List<PhysicalTable> tables, Map<PhysicalTable, News> news) {
-    News all = read(snapshot, tables.stream().map(Sentry::anyRow).toList()).news;
+  private static void open(
+      AdminConnection snapshot,
+      List<PhysicalTable> tables,
+      Map<PhysicalTable, String> openings,
+      Map<PhysicalTable, News> news) {
+    News all = read(snapshot, selects(tables.stream().map(openings::get).toList())).news;
     if (all == News.STEADY || tables.size() == 1) {
       tables.forEach(table -> news.put(table, all));
     } else {
-      probe(snapshot, tables.subList(0, tables.size() / 2), news);
-      probe(snapshot, tables.subList(tables.size() / 2, tables.size()), news);
+      open(snapshot, tables.subList(0, tables.size() / 2), openings, news);
+      open(snapshot, tables.subList(tables.size() / 2, tables.size()), openings, news);
     }
   }
 
-  private static String anyRow(PhysicalTable table) {
-    return "(SELECT 1 FROM %s.%s LIMIT 1)"
-        .formatted(SqlBuilder.quoted(table.database().name()), SqlBuilder.quoted(table.name()));
+  /**
+   * MySQL fixes a variable's type when it prepares, so the answer shows if it has done so again.
+   */
+  private static Reading prepare(AdminConnection snapshot, PhysicalTable table, String name) {
+    String query =
+        SELECT + "COLLATION(@kind), (SELECT 1 FROM " + Probe.name(table) + " WHERE FALSE)";
+    Reading first =
+        read(
+            snapshot,
+            List.of(
+                "SET @kind = 1, @query = " + SqlBuilder.literal(query),
+                "PREPARE " + name + " FROM @query",
+                "EXECUTE " + name));
+    return new Reading(List.of("SET @kind = ''", "EXECUTE " + name), first.answers, first.news);
   }
 
   private static News since(Reading earlier, AdminConnection snapshot) {
-    Reading now = earlier.news == News.STEADY ? read(snapshot, earlier.probes) : earlier;
+    Reading now = earlier.news == News.STEADY ? read(snapshot, earlier.statements) : earlier;
     return now.news != News.STEADY || now.answers.equals(earlier.answers) ? now.news : News.REBUILT;
   }
 
-  private static Reading read(AdminConnection snapshot, List<String> probes) {
+  private static List<String> selects(List<String> expressions) {
+    return batches(expressions).stream().map(some -> SELECT + String.join(", ", some)).toList();
+  }
+
+  private static Reading read(AdminConnection snapshot, List<String> statements) {
     List<AdminConnection.Row> answers = new ArrayList<>();
     News news = News.STEADY;
     try {
-      for (List<String> some : batches(probes)) {
-        answers.addAll(
-            snapshot.rows("SELECT /*+ MAX_EXECUTION_TIME(250) */ " + String.join(", ", some)));
-      }
+      statements.forEach(statement -> answers.addAll(snapshot.rows(statement)));
     } catch (SqlError error) {
-      if (error.code() != DEFINITION_CHANGED && !SqlError.is(error, UNREADABLE)) {
+      if (!SqlError.is(error, REPLACED) && !SqlError.is(error, UNREADABLE)) {
         throw error;
       }
-      news = error.code() == DEFINITION_CHANGED ? News.REBUILT : News.UNKNOWN;
+      news = SqlError.is(error, REPLACED) ? News.REBUILT : News.UNKNOWN;
     }
     // Lets go of the tables, so that no DDL ever waits long for this.
     snapshot.execute("ROLLBACK TO unlocked");
-    return new Reading(probes, answers, news);
+    return new Reading(statements, answers, news);
   }
 
   private static <T> List<List<T>> batches(List<T> all) {

@@ -13,6 +13,7 @@ import io.quire.router.map.Database;
 import io.quire.router.map.PhysicalTable;
 import io.vertx.core.Vertx;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -86,7 +87,7 @@ final class ServerWatch implements AutoCloseable {
         sentry.close();
         Doubts.publish(this, Doubts.Found.nothing());
       } else {
-        round(parts);
+        round(parts, catalog.facts().isMariaDb());
       }
       failing = false;
     } catch (RuntimeException failure) {
@@ -101,7 +102,7 @@ final class ServerWatch implements AutoCloseable {
     }
   }
 
-  private void round(Map<PhysicalTable, Part> parts) {
+  private void round(Map<PhysicalTable, Part> parts, boolean mariaDb) {
     sentry.leaveIfReadOnly();
     Births present =
         new Births(
@@ -113,16 +114,8 @@ final class ServerWatch implements AutoCloseable {
                 .toList());
     List<Database> counted =
         shards.stream().filter(shard -> !present.of(shard, CounterTables.READY).isEmpty()).toList();
-    List<Part> partitioned =
-        parts.values().stream()
-            .filter(
-                part ->
-                    counted.contains(part.table().database())
-                        && present.isPartitioned(part.table()))
-            .toList();
     Map<PhysicalTable, Sentry.News> news =
-        sentry.turn(
-            probed(parts.keySet(), counted), PartitionProbes.of(sentry.connection(), partitioned));
+        sentry.turn(probes(parts.values(), counted, present, mariaDb));
     // Records first: whatever then differs from a seal has changed since that was made.
     Standings standings =
         new Standings(
@@ -172,11 +165,21 @@ final class ServerWatch implements AutoCloseable {
     }
   }
 
-  private static List<PhysicalTable> probed(Set<PhysicalTable> tables, List<Database> counted) {
-    return Stream.concat(
-            tables.stream().filter(table -> counted.contains(table.database())),
-            counted.stream().flatMap(ServerWatch::counterTables))
-        .toList();
+  private Map<PhysicalTable, Probe> probes(
+      Collection<Part> parts, List<Database> counted, Births present, boolean mariaDb) {
+    List<Part> probed =
+        parts.stream().filter(part -> counted.contains(part.table().database())).toList();
+    Map<PhysicalTable, Probe> probes =
+        new LinkedHashMap<>(
+            PartitionProbes.of(
+                sentry.connection(),
+                probed.stream().filter(part -> present.isPartitioned(part.table())).toList(),
+                mariaDb));
+    probed.forEach(part -> probes.putIfAbsent(part.table(), Probe.of(part, mariaDb)));
+    counted.stream()
+        .flatMap(ServerWatch::counterTables)
+        .forEach(table -> probes.put(table, Probe.ofOwn(table, mariaDb)));
+    return probes;
   }
 
   private static Stream<PhysicalTable> counterTables(Database shard) {

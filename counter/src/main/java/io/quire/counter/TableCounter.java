@@ -239,8 +239,7 @@ final class TableCounter {
   private Tally reconcile(Layout layout, Share share) {
     LevelSums lacking = new LevelSums();
     String combination = layout.countBy().sql("");
-    shard.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
-    shard.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+    tables.beginReading(table.name());
     for (AdminConnection.Row row :
         shard.scan(
             "SELECT %s, %s, COUNT(*) FROM %s WHERE %s GROUP BY 1, 2"
