@@ -13,6 +13,11 @@ final class PhysicalNames {
   private static final int MAX_ITEM_LENGTH = 200;
   private static final Pattern RANGE = Pattern.compile("\\{([0-9]{1,9})\\.\\.([0-9]{1,9})}");
 
+  /** As other programs write them: {@code ${0..3}}, {@code $->{0..3}}, {@code [0-3]}. */
+  private static final Pattern OTHER_RANGE =
+      Pattern.compile(
+          "\\$+(?:->)?\\{ *([0-9]+) *\\.\\. *([0-9]+) *}|\\$?\\[ *([0-9]+) *(?:-|\\.\\.|:) *([0-9]+) *]");
+
   /** A physical table and the item that lists it. */
   record Listed(PhysicalTable table, Line line) {}
 
@@ -26,7 +31,10 @@ final class PhysicalNames {
   List<Listed> read(Value physical) {
     List<Listed> tables = new ArrayList<>();
     for (Value item : physical.items()) {
+      // Before variables are filled in, which would take ${0..3} for a malformed one.
+      refuseOtherSpellings(item.written(), item.line());
       String pattern = item.text();
+      refuseOtherSpellings(pattern, item.line());
       if (pattern.length() > MAX_ITEM_LENGTH) {
         throw item.refuse("The item is too long for a table's name.", "Write one name an item.");
       }
@@ -36,6 +44,17 @@ final class PhysicalNames {
       throw physical.refuse("The list is empty.", "List at least one table, as shard.table.");
     }
     return tables;
+  }
+
+  private static void refuseOtherSpellings(String pattern, Line line) {
+    String right =
+        OTHER_RANGE
+            .matcher(pattern)
+            .replaceAll(range -> range.group(1) != null ? "{$1..$2}" : "{$3..$4}");
+    if (!right.equals(pattern)) {
+      throw line.refuse(
+          pattern + " has a range in another program's spelling.", "Write \"" + right + "\".");
+    }
   }
 
   /** The leftmost range varies slowest, as in a shell. */
@@ -73,9 +92,10 @@ final class PhysicalNames {
   }
 
   private PhysicalTable resolve(String name, Line line) {
-    if (name.contains("{") || name.contains("}")) {
+    if (name.chars().anyMatch(each -> "{}[]".indexOf(each) >= 0)) {
       throw line.refuse(
-          "The braces in " + name + " do not hold a range.", "Write it as {0..3} or {00..63}.");
+          "The braces or brackets in " + name + " do not hold a range.",
+          "Write it as {0..3} or {00..63}.");
     }
     int dot = name.indexOf('.');
     if (dot < 0 || dot != name.lastIndexOf('.')) {

@@ -77,6 +77,12 @@ class WrongMapTest {
           method: union, physical: 's0.a, s0.b'                | t.physical:  | in brackets
           method: union, physical: 's0.t{3..1}'                | t.physical:  | backwards
           method: union, physical: 's0.t{0-3}'                 | t.physical:  | do not hold a range
+          method: union, physical: 's0.orders_[0-3]'           | t.physical:  | s0.orders_{0..3}
+          method: union, physical: 's0.t_$->{0..3}'            | t.physical:  | s0.t_{0..3}
+          method: union, physical: 's${0..1}.t_${00..63}'      | t.physical:  | s{0..1}.t_{00..63}
+          method: union, physical: 's0.t_$${0..3}'             | t.physical:  | s0.t_{0..3}
+          method: union, physical: 's0.t_[0..3]'               | t.physical:  | s0.t_{0..3}
+          method: union, physical: 's0.t_[a-d]'                | t.physical:  | Write it as {0..3}
           method: union, physical: 's0.t{0..999999999}'        | t.physical:  | too many
           method: union, physical: s0._quire_deltas            | t.physical:  | kept for the gateway
           method: union, physical: s0.t, page_key: [a, A]      | t.page_key:  | listed twice
