@@ -159,7 +159,7 @@ final class StartUp {
   }
 
   private static String url(Account server, String database) {
-    return "mysql://%s:%s@%s:%d/%s"
+    return "mysql://%s:%s@%s:%d/%s?ssl-mode=disabled"
         .formatted(server.user(), server.password(), LocalServer.HOST, server.port(), database);
   }
 

@@ -1,5 +1,9 @@
 package io.quire.it;
 
+import static com.tngtech.archunit.core.domain.JavaCall.Predicates.target;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
+import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching;
+import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
@@ -47,6 +51,18 @@ class ArchitectureTest {
         .mayOnlyAccessLayers("router", "counter")
         .whereLayer("gateway")
         .mayOnlyAccessLayers("router", "counter", "pager")
+        .check(MAIN);
+  }
+
+  @Test
+  void theMySqlLibraryConnectsOnlyBehindItsGuard() {
+    noClasses()
+        .should()
+        .callMethodWhere(
+            target(nameMatching("connect|pool|client"))
+                .and(
+                    target(
+                        owner(resideInAnyPackage("io.vertx.mysqlclient", "io.vertx.sqlclient")))))
         .check(MAIN);
   }
 

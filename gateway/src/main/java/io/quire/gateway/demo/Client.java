@@ -1,12 +1,11 @@
 package io.quire.gateway.demo;
 
 import io.quire.gateway.local.LocalServer;
+import io.quire.router.admin.GuardedDriver;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
-import io.vertx.mysqlclient.MySQLBuilder;
 import io.vertx.mysqlclient.MySQLConnectOptions;
 import io.vertx.sqlclient.Pool;
-import io.vertx.sqlclient.PoolOptions;
 import io.vertx.sqlclient.Row;
 import io.vertx.sqlclient.RowSet;
 
@@ -19,17 +18,15 @@ final class Client implements AutoCloseable {
 
   Client(Account account) {
     pool =
-        MySQLBuilder.pool()
-            .with(new PoolOptions().setMaxSize(CONNECTIONS))
-            .connectingTo(
-                new MySQLConnectOptions()
-                    .setHost(LocalServer.HOST)
-                    .setPort(account.port())
-                    .setUser(account.user())
-                    .setPassword(account.password())
-                    .setDatabase(account.database()))
-            .using(vertx)
-            .build();
+        GuardedDriver.pool(
+            vertx,
+            new MySQLConnectOptions()
+                .setHost(LocalServer.HOST)
+                .setPort(account.port())
+                .setUser(account.user())
+                .setPassword(account.password())
+                .setDatabase(account.database()),
+            CONNECTIONS);
   }
 
   Future<RowSet<Row>> send(String sql) {

@@ -1,5 +1,6 @@
 package io.quire.gateway.local;
 
+import io.quire.router.admin.GuardedDriver;
 import io.vertx.core.Vertx;
 import io.vertx.mysqlclient.MySQLConnectOptions;
 import io.vertx.mysqlclient.MySQLConnection;
@@ -104,9 +105,10 @@ public final class LocalServer implements AutoCloseable {
     return directory.password();
   }
 
-  /** The address of a database on this server, as a shard map writes it. */
+  /** The address of a database on this server, as a shard map writes it. Loopback needs no TLS. */
   public String url(String database) {
-    return "mysql://%s:%s@%s:%d/%s".formatted(user(), password(), HOST, port, database);
+    return "mysql://%s:%s@%s:%d/%s?ssl-mode=disabled"
+        .formatted(user(), password(), HOST, port, database);
   }
 
   /** Runs set-up statements, such as CREATE DATABASE, in order on one new connection. */
@@ -119,7 +121,7 @@ public final class LocalServer implements AutoCloseable {
             .setPassword(password());
     Vertx vertx = Vertx.vertx();
     try {
-      MySQLConnection connection = MySQLConnection.connect(vertx, account).await();
+      MySQLConnection connection = GuardedDriver.connect(vertx, account).await();
       for (String statement : statements) {
         connection.query(statement).execute().await();
       }

@@ -2,6 +2,7 @@ package io.quire.it.rig;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import io.quire.router.wire.Capability;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -14,6 +15,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.UnaryOperator;
 
 /**
  * The network between a gateway and one server. A test can cut it, freeze it, or lead it elsewhere,
@@ -28,11 +30,14 @@ public final class Relay implements AutoCloseable {
 
   private record Trap(String statement, boolean afterItRan, Runnable action) {}
 
+  private static final int GREETING = 10;
+
   private final ServerSocket listener;
   private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
   private volatile MySql target;
   private volatile State state = State.OPEN;
   private volatile Trap trap;
+  private volatile UnaryOperator<String> rewriting = UnaryOperator.identity();
 
   public Relay(MySql target) {
     this.target = target;
@@ -57,6 +62,11 @@ public final class Relay implements AutoCloseable {
   /** Acts once, when such a statement has run. Its connection ends with no reply. */
   public void after(String statement, Runnable action) {
     trap = new Trap(statement, true, action);
+  }
+
+  /** Has the server get other text, of the same length, wherever a statement has this. */
+  public void rewrite(String text, String other) {
+    rewriting = statement -> statement.replace(text, other);
   }
 
   /** Closes every connection, and each new one. */
@@ -112,6 +122,14 @@ public final class Relay implements AutoCloseable {
     }
   }
 
+  private static byte[] readPacket(DataInputStream in) throws IOException {
+    int header = in.readInt();
+    byte[] packet =
+        ByteBuffer.allocate(4 + (Integer.reverseBytes(header) & 0xffffff)).putInt(header).array();
+    in.readFully(packet, 4, packet.length - 4);
+    return packet;
+  }
+
   private interface Transfer {
     void run() throws IOException;
   }
@@ -158,12 +176,7 @@ public final class Relay implements AutoCloseable {
       DataInputStream in = new DataInputStream(gateway.getInputStream());
       OutputStream out = server.getOutputStream();
       while (true) {
-        int header = in.readInt();
-        byte[] packet =
-            ByteBuffer.allocate(4 + (Integer.reverseBytes(header) & 0xffffff))
-                .putInt(header)
-                .array();
-        in.readFully(packet, 4, packet.length - 4);
+        byte[] packet = readPacket(in);
         Trap sprung = trap;
         if (sprung != null && new String(packet, ISO_8859_1).contains(sprung.statement)) {
           trap = null;
@@ -178,13 +191,26 @@ public final class Relay implements AutoCloseable {
           sprung.action.run();
         }
         awaitPassage();
-        out.write(packet);
+        out.write(rewriting.apply(new String(packet, ISO_8859_1)).getBytes(ISO_8859_1));
       }
+    }
+
+    /** Without its offer of TLS, so that the packets can be read. */
+    private void passGreeting() throws IOException {
+      byte[] greeting = readPacket(new DataInputStream(server.getInputStream()));
+      if (greeting[4] == GREETING) {
+        int versionEnd = new String(greeting, ISO_8859_1).indexOf(0, 5);
+        // After the connection's id and a part of the nonce, the second byte of the capabilities.
+        greeting[versionEnd + 15] &= (byte) ~(Capability.SSL >> 8);
+      }
+      awaitPassage();
+      gateway.getOutputStream().write(greeting);
     }
 
     private void passReplies() throws IOException {
       byte[] buffer = new byte[1 << 14];
       try {
+        passGreeting();
         for (int length; (length = server.getInputStream().read(buffer)) >= 0; ) {
           if (!mute) {
             awaitPassage();

@@ -89,7 +89,7 @@ public final class AdminConnection implements AutoCloseable {
           .setSslMode(SslMode.valueOf(server.tls().mode().name()))
           .setSslOptions(TlsOptions.of(server.tls()));
     }
-    Future<MySQLConnection> opening = MySQLConnection.connect(vertx, options);
+    Future<MySQLConnection> opening = GuardedDriver.connect(vertx, options);
     AdminConnection opened;
     try {
       opened = new AdminConnection(database, await(opening, CONNECT_TIME));

@@ -79,6 +79,7 @@ public final class Connection {
               channel.flush();
             },
             () -> socket.upgradeToSsl(TlsOptions.of(server.tls())).onFailure(this::close));
+    GreetingGuard.watch(socket);
     pending.add(login);
     return login.result().onSuccess(ignored -> threadId = login.threadId());
   }

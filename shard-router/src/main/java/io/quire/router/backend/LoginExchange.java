@@ -39,6 +39,8 @@ final class LoginExchange implements Exchange {
   private final Consumer<byte[]> send;
   private final Supplier<Future<Void>> startTls;
   private State state = State.GREETING;
+  private AuthPlugin plugin = AuthPlugin.CACHING_SHA2;
+  private boolean usesTls;
   private byte[] nonce = {};
   private long threadId;
 
@@ -74,16 +76,18 @@ final class LoginExchange implements Exchange {
       return true;
     } else if (header == AuthPlugin.SWITCH_HEADER) {
       String name = in.terminated();
-      AuthPlugin plugin =
+      plugin =
           AuthPlugin.named(name).orElseThrow(() -> Errors.unsupported("the login plugin " + name));
       nonce = in.bytes(AuthPlugin.NONCE_BYTES);
       send.accept(plugin.proof(server.password(), nonce));
+    } else if (header != AuthPlugin.MORE_DATA_HEADER || plugin != AuthPlugin.CACHING_SHA2) {
+      throw Errors.badHandshake("the server's answer is no part of " + plugin.wireName());
     } else if (state == State.PUBLIC_KEY) {
       state = State.VERDICT;
       send.accept(encryptedPassword(in.terminated()));
     } else if (in.fixed(1) != AuthPlugin.FAST_PATH_SUCCEEDED) {
-      state = usesTls() ? State.VERDICT : State.PUBLIC_KEY;
-      send.accept(usesTls() ? password() : SEND_PUBLIC_KEY);
+      state = usesTls ? State.VERDICT : State.PUBLIC_KEY;
+      send.accept(usesTls ? password() : SEND_PUBLIC_KEY);
     }
     return false;
   }
@@ -96,14 +100,17 @@ final class LoginExchange implements Exchange {
     if ((offered & Capability.DEPRECATE_EOF) == 0) {
       throw Errors.unsupported("servers as old as " + version);
     }
-    if (usesTls() && (offered & Capability.SSL) == 0) {
+    ServerTls.Mode mode = server.tls().mode();
+    boolean offersTls = (offered & Capability.SSL) != 0;
+    usesTls = mode == ServerTls.Mode.PREFERRED ? offersTls : mode != ServerTls.Mode.DISABLED;
+    if (usesTls && !offersTls) {
       throw ProtocolErrors.serverLacksTls();
     }
     nonce = nonceParts.bytes(in.skip(11).bytes(12)).build();
-    AuthPlugin plugin = AuthPlugin.named(in.skip(1).terminated()).orElse(AuthPlugin.CACHING_SHA2);
+    plugin = AuthPlugin.named(in.skip(1).terminated()).orElse(AuthPlugin.CACHING_SHA2);
     int capabilities =
         Capability.BASE
-            | (usesTls() ? Capability.SSL : 0)
+            | (usesTls ? Capability.SSL : 0)
             | (foundRows ? Capability.FOUND_ROWS : 0)
             | (database == null ? 0 : Capability.CONNECT_WITH_DB);
     PayloadWriter out =
@@ -118,16 +125,12 @@ final class LoginExchange implements Exchange {
       out.terminated(database);
     }
     byte[] answer = out.terminated(plugin.wireName()).build();
-    if (usesTls()) {
+    if (usesTls) {
       send.accept(tlsRequest);
       startTls.get().onSuccess(ignored -> send.accept(answer));
     } else {
       send.accept(answer);
     }
-  }
-
-  private boolean usesTls() {
-    return server.tls().mode() != ServerTls.Mode.DISABLED;
   }
 
   private byte[] password() {

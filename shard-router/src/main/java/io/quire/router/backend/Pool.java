@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +46,7 @@ public final class Pool {
   private final @Nullable String database;
   private final String shards;
   private final int size;
+  private final Function<Connection, Future<?>> check;
   private final Deque<Connection> idle = new ArrayDeque<>();
 
   // By rank. A client waits for one connection at a time, so the limit on clients bounds these.
@@ -58,7 +60,14 @@ public final class Pool {
   private long losses;
   private int lent;
 
-  Pool(Context context, NetClient network, ShardMap map, Server server, int size) {
+  Pool(
+      Context context,
+      NetClient network,
+      ShardMap map,
+      Server server,
+      int size,
+      Function<Connection, Future<?>> check) {
+    this.check = check;
     this.context = context;
     this.network = network;
     this.server = server;
@@ -246,6 +255,13 @@ public final class Pool {
       idle.getLast().close(Errors.interrupted());
     }
     return connect(foundRows)
+        .compose(
+            opened ->
+                check
+                    .apply(opened)
+                    .timeout(CONNECT_MILLIS, TimeUnit.MILLISECONDS)
+                    .onFailure(opened::close)
+                    .map(opened))
         .recover(
             cause -> {
               vacate();

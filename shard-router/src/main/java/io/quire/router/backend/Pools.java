@@ -3,17 +3,18 @@ package io.quire.router.backend;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.map.Server;
+import io.quire.router.map.ServerTls;
 import io.quire.router.map.ShardMap;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.dns.AddressResolverOptions;
 import io.vertx.core.net.NetClient;
-import io.vertx.core.net.NetClientOptions;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** One event loop's pool for each server of the map. */
@@ -30,16 +31,29 @@ public final class Pools {
 
   /** Must be called on the event loop, whose end also closes the connections. */
   public Pools(Context context, ShardMap map, int connectionsEach) {
+    this(context, map, connectionsEach, Future::succeededFuture);
+  }
+
+  /** As above, with a check that each new connection to home's server must pass. */
+  public Pools(
+      Context context,
+      ShardMap map,
+      int connectionsEach,
+      Function<Connection, Future<?>> homeCheck) {
     NetClient network =
         context
             .owner()
             .createNetClient(
-                new NetClientOptions()
+                TlsOptions.network(
+                        map.servers().stream()
+                            .anyMatch(server -> server.tls().mode() != ServerTls.Mode.DISABLED))
                     .setConnectTimeout(Pool.CONNECT_MILLIS)
                     .setTcpKeepAlive(true));
     servers = map.servers();
     for (Server server : servers) {
-      pools.put(server, new Pool(context, network, map, server, connectionsEach));
+      Function<Connection, Future<?>> check =
+          server.equals(map.home().server()) ? homeCheck : Future::succeededFuture;
+      pools.put(server, new Pool(context, network, map, server, connectionsEach, check));
     }
     long timer =
         context

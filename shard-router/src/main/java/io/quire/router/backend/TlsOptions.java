@@ -3,11 +3,24 @@ package io.quire.router.backend;
 import io.quire.router.map.ServerTls;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.net.ClientSSLOptions;
+import io.vertx.core.net.NetClientOptions;
+import io.vertx.core.net.OpenSSLEngineOptions;
 import io.vertx.core.net.PemTrustOptions;
 
 /** A server's TLS settings in the form that Vert.x takes. */
 public final class TlsOptions {
   private TlsOptions() {}
+
+  /**
+   * For a network client that reaches servers. It takes BoringSSL where that loads, since Java's
+   * own ciphers cost several times as much, and most before the JIT has compiled them.
+   */
+  public static NetClientOptions network(boolean mayUseTls) {
+    NetClientOptions options = new NetClientOptions();
+    return mayUseTls && OpenSSLEngineOptions.isAvailable()
+        ? options.setSslEngineOptions(new OpenSSLEngineOptions())
+        : options;
+  }
 
   public static ClientSSLOptions of(ServerTls tls) {
     ClientSSLOptions options =

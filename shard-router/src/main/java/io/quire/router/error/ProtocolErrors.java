@@ -40,6 +40,29 @@ public final class ProtocolErrors {
     return new SqlError(2026, GENERAL, "its URL asks for TLS, which it does not offer");
   }
 
+  public static SqlError serverSpokeEarly() {
+    return new SqlError(2027, GENERAL, "it sent more than its greeting before the login");
+  }
+
+  public static SqlError serverWantsPlainPassword() {
+    return new SqlError(
+        2059,
+        GENERAL,
+        "it asks for the password in the clear, and Quire logs in only by caching_sha2_password or mysql_native_password");
+  }
+
+  public static SqlError serverWantsFile() {
+    return new SqlError(2068, GENERAL, "it asked for a local file, which Quire never sends");
+  }
+
+  public static SqlError otherWeights(String collation) {
+    return new SqlError(
+        Errors.UNREACHABLE,
+        GENERAL,
+        "it now weighs text in %s otherwise than when the rows were placed, so it must go back to its earlier version"
+            .formatted(collation));
+  }
+
   public static SqlError unknownStatement(int id, String command) {
     return new SqlError(
         1243,

@@ -72,7 +72,7 @@ public record GivenUrl(Database database, @Nullable String passwordVariable, Str
   }
 
   private static String options(ServerTls tls, String url, Line line) {
-    if (tls.mode() == ServerTls.Mode.DISABLED) {
+    if (tls.mode() == ServerTls.Mode.PREFERRED) {
       return "";
     }
     String mode = "?ssl-mode=" + tls.mode().name().toLowerCase(Locale.ROOT);

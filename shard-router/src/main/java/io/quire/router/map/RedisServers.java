@@ -110,10 +110,13 @@ public record RedisServers(
   }
 
   private static ServerTls tls(boolean encrypted, Map<String, String> options, Line line) {
-    ServerTls tls =
-        encrypted && options.isEmpty()
-            ? new ServerTls(ServerTls.Mode.VERIFY_IDENTITY, "")
-            : ServerTls.of(options, line);
+    if (options.isEmpty()) {
+      return encrypted ? new ServerTls(ServerTls.Mode.VERIFY_IDENTITY, "") : ServerTls.DISABLED;
+    }
+    ServerTls tls = ServerTls.of(options, line);
+    if (tls.mode() == ServerTls.Mode.PREFERRED) {
+      throw line.refuse("Redis does not offer TLS as a choice.", "Use another ssl-mode.");
+    }
     if (encrypted == (tls.mode() == ServerTls.Mode.DISABLED)) {
       throw line.refuse(
           "The URL's scheme and its options disagree about TLS.",

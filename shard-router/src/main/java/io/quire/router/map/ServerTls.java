@@ -17,6 +17,7 @@ public record ServerTls(Mode mode, String authorities) {
   /** As MySQL's own clients name them. */
   public enum Mode {
     DISABLED,
+    PREFERRED,
     REQUIRED,
     VERIFY_CA,
     VERIFY_IDENTITY
@@ -25,7 +26,7 @@ public record ServerTls(Mode mode, String authorities) {
   /** From a URL's options. */
   static ServerTls of(Map<String, String> options, Line line) {
     String file = options.get(AUTHORITY);
-    Mode mode = mode(options.getOrDefault(MODE, file == null ? "disabled" : "verify_ca"), line);
+    Mode mode = mode(options.getOrDefault(MODE, file == null ? "preferred" : "verify_ca"), line);
     boolean verifies = mode == Mode.VERIFY_CA || mode == Mode.VERIFY_IDENTITY;
     if (verifies != (file != null)) {
       throw line.refuse(
@@ -41,7 +42,7 @@ public record ServerTls(Mode mode, String authorities) {
     } catch (IllegalArgumentException e) {
       throw line.refuse(
           "The URL's ssl-mode is unknown.",
-          "Use disabled, required, verify_ca or verify_identity.");
+          "Use disabled, preferred, required, verify_ca or verify_identity.");
     }
   }
 }

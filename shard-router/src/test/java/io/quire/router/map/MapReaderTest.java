@@ -119,7 +119,12 @@ class MapReaderTest {
     Database home = maps.read("users: {a: {password: b}}\nhome: " + url).home();
 
     assertThat(home.server())
-        .isEqualTo(new Server(new Endpoint(host, port), user, password, ServerTls.DISABLED));
+        .isEqualTo(
+            new Server(
+                new Endpoint(host, port),
+                user,
+                password,
+                new ServerTls(ServerTls.Mode.PREFERRED, "")));
     assertThat(home.name()).isEqualTo(name);
   }
 
