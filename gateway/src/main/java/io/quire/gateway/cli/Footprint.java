@@ -7,6 +7,7 @@ import io.quire.router.catalog.Finding;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.map.Database;
 import io.quire.router.map.ShardMap;
+import io.quire.router.upkeep.KeyWeights;
 import io.quire.router.xa.Site;
 import io.quire.router.xa.Sites;
 import java.util.ArrayList;
@@ -35,9 +36,12 @@ final class Footprint {
       own(map.home(), OwnNames.PREFIX + "_tables", "a row for each table of the map");
       own(map.home(), OwnNames.PREFIX + "_layouts", "where each table's rows lie");
     }
+    if (tables.stream().anyMatch(table -> KeyWeights.collationOf(table) != null)) {
+      own(map.home(), KeyWeights.TABLE, "how the collations of shard keys weigh text");
+    }
     own(map.home(), OwnNames.PREFIX + "_gateways", "a row for each running gateway");
     own(map.home(), OwnNames.PREFIX + "_notices", "notices of schema changes, for other gateways");
-    if (map.cluster() != null) {
+    if (map.cluster() != null || (map.redis() != null && !map.readOnly())) {
       own(map.home(), OwnNames.PREFIX + "_cluster_key", "the secret that the gateways share");
     }
     if (!map.listings().isEmpty() && !map.readOnly()) {

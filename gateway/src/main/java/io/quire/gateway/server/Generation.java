@@ -24,6 +24,7 @@ import io.quire.router.session.Footing;
 import io.quire.router.slow.SlowLog;
 import io.quire.router.txn.Coordinator;
 import io.quire.router.txn.Transactions;
+import io.quire.router.upkeep.KeyWeights;
 import io.quire.router.upkeep.LiveCatalog;
 import io.quire.router.upkeep.SchemaWatch;
 import io.quire.router.xa.SiteWatch;
@@ -130,8 +131,10 @@ final class Generation implements AutoCloseable {
 
   /** Must be called on the event loop that it is for. */
   Footing footing(Context context, int connectionsEach, List<OwnStatement> more) {
-    Coordinator coordinator =
-        new Coordinator(context, new Pools(context, map, connectionsEach), sites, duties);
+    Pools pools =
+        new Pools(
+            context, map, connectionsEach, home -> KeyWeights.verify(home, catalog.current()));
+    Coordinator coordinator = new Coordinator(context, pools, sites, duties);
     listings.start(context, () -> new Transactions(coordinator, false));
     return new Footing(
         catalog,

@@ -25,6 +25,8 @@ public final class SupportedVersions {
   /** The first with JSON_TABLE and SKIP LOCKED. */
   private static final int[] OLDEST_MARIADB = {10, 6, 0};
 
+  private static final int[] CRASH_SAFE_XA = {8, 0, 30};
+
   private static final String REMEDY = "Use MySQL 8.0.23 or later, or MariaDB 10.6 or later.";
 
   private SupportedVersions() {}
@@ -42,12 +44,10 @@ public final class SupportedVersions {
 
   /** Whole sentences, or null if a server of this version will do beside one of the other. */
   public static @Nullable String flaw(String version, String other) {
-    Matcher parts = NUMBER.matcher(version);
-    if (!parts.lookingAt() || LOOKALIKES.stream().anyMatch(version::contains)) {
+    if (!NUMBER.matcher(version).lookingAt() || LOOKALIKES.stream().anyMatch(version::contains)) {
       return "It runs " + version + ", which is not MySQL itself. " + REMEDY;
     }
-    int[] number = IntStream.rangeClosed(1, 3).map(i -> Integer.parseInt(parts.group(i))).toArray();
-    if (Arrays.compare(number, isMariaDb(version) ? OLDEST_MARIADB : OLDEST_MYSQL) < 0) {
+    if (isBefore(version, isMariaDb(version) ? OLDEST_MARIADB : OLDEST_MYSQL)) {
       return "It runs " + version + ", which is too old. " + REMEDY;
     }
     return isMariaDb(version) == isMariaDb(other)
@@ -56,7 +56,21 @@ public final class SupportedVersions {
             .formatted(version, other);
   }
 
+  /** Before 8.0.30, a crash can leave MySQL's binary log and InnoDB at odds over an XA branch. */
+  public static boolean hasCrashSafeXa(String version) {
+    return isMariaDb(version) || !isBefore(version, CRASH_SAFE_XA);
+  }
+
   public static boolean isMariaDb(String version) {
     return version.contains("MariaDB");
+  }
+
+  private static boolean isBefore(String version, int[] other) {
+    Matcher parts = NUMBER.matcher(version);
+    return !parts.lookingAt()
+        || Arrays.compare(
+                IntStream.rangeClosed(1, 3).map(i -> Integer.parseInt(parts.group(i))).toArray(),
+                other)
+            < 0;
   }
 }

@@ -1,5 +1,6 @@
 package io.quire.router.fitness;
 
+import io.quire.router.catalog.SupportedVersions;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;
 import java.util.ArrayList;
@@ -111,6 +112,14 @@ final class ServerNeeds {
   }
 
   private void forTransactions() {
+    String version = account.setting("version");
+    if (map.transactions().allowsCrossServerWrites()
+        && !SupportedVersions.hasCrashSafeXa(version)) {
+      add(
+          "It runs MySQL " + version + ", whose XA is not crash-safe.",
+          "Writes across servers are refused, as under cross_server_writes: refuse, since a crash could leave a commit half done.",
+          "Upgrade it to 8.0.30 or later.");
+    }
     if (map.transactions().allowsCrossServerWrites()
         && !account.isMariaDb()
         && !grants.global("XA_RECOVER_ADMIN")) {

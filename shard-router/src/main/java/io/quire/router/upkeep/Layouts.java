@@ -92,6 +92,7 @@ final class Layouts {
     if (isRecorded(rule)) {
       home.execute("DELETE FROM " + TABLE + of(rule));
     }
+    new KeyWeights(map, connections).remove(rule);
   }
 
   void dropIfEmpty() {

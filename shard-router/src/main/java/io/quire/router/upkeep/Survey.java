@@ -38,6 +38,7 @@ public final class Survey {
   private final Shells shells;
   private final Registry registry;
   private final Layouts layouts;
+  private final KeyWeights weights;
 
   /** Refuses the map if home cannot be reached. */
   public static Survey of(ShardMap map, AdminConnections connections) {
@@ -51,6 +52,7 @@ public final class Survey {
     this.reader = new TableReader(map, connections);
     this.shells = new Shells(map, connections);
     this.layouts = new Layouts(map, connections);
+    this.weights = new KeyWeights(map, connections);
     this.registry = new Registry(connections.to(map.home()));
   }
 
@@ -103,6 +105,7 @@ public final class Survey {
           registry.write(name, entry);
         }
         layouts.record(finding.rule());
+        weights.record(table);
         if (finding.needsShell()) {
           shells.replace(table);
         }
@@ -141,6 +144,7 @@ public final class Survey {
     registry.dropIfEmpty();
     changes.dropIfEmpty();
     layouts.dropIfEmpty();
+    weights.dropIfEmpty();
     if (registry.read().isEmpty()) {
       Roll.uninstall(connections.to(map.home()));
     }
@@ -189,6 +193,7 @@ public final class Survey {
     ShardedTable table =
         reader.describeAsRecorded(
             rule, found, entry == null ? OriginMark.isAbsent(rule, connections) : entry.adopted());
+    weights.require(table);
     layouts.requireRowsFound(table);
     if (rule.isBroadcast()) {
       return examineCopies(table, entry);

@@ -3,6 +3,7 @@ package io.quire.router.xa;
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.admin.DeploymentId;
+import io.quire.router.catalog.SupportedVersions;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.Database;
 import io.quire.router.map.Server;
@@ -117,8 +118,14 @@ public record Sites(Map<Server, Site> byServer, @Nullable String refusal) {
       return "the map says cross_server_writes: refuse";
     }
     for (Server server : areNeeded(map) ? map.servers() : List.<Server>of()) {
+      AdminConnection connection = connections.to(databasesOn(server, map).get(0));
+      String version = connection.value("SELECT @@version");
+      if (!SupportedVersions.hasCrashSafeXa(version)) {
+        return "%s runs MySQL %s, and XA is not crash-safe before 8.0.30"
+            .formatted(map.describe(server), version);
+      }
       try {
-        connections.to(databasesOn(server, map).get(0)).execute("XA RECOVER");
+        connection.execute("XA RECOVER");
       } catch (SqlError failure) {
         if (!SqlError.is(failure, 1227, 1401)) {
           throw failure;

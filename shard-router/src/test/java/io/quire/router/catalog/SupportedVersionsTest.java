@@ -2,6 +2,7 @@ package io.quire.router.catalog;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -27,6 +28,13 @@ class SupportedVersionsTest {
       })
   void refuses(String version) {
     assertThat(SupportedVersions.flaw(version, version)).contains(version, "8.0.23 or later");
+  }
+
+  @Test
+  void xaIsCrashSafeFrom8030() {
+    assertThat(List.of("8.0.30", "8.1.0", "8.4.2-log", "10.6.0-MariaDB"))
+        .allMatch(SupportedVersions::hasCrashSafeXa);
+    assertThat(List.of("8.0.23", "8.0.29-21")).noneMatch(SupportedVersions::hasCrashSafeXa);
   }
 
   @Test
