@@ -98,7 +98,7 @@ public final class Cuts {
       sets.write(
           shelves,
           cut.rowsBefore(),
-          seal.seal(cut.pack()),
+          shelves.sign(seal, cut.pack()),
           renews || nearest.key().isEmpty() ? -1 : nearest.rowsBefore());
     }
     consider(cut);
@@ -158,7 +158,7 @@ public final class Cuts {
     public List<Digest> missing() {
       local(current).forEach(Cuts.this::consider);
       for (byte[] sealed : offered) {
-        byte[] content = current.open(sealed);
+        byte[] content = shelves.verify(current, sealed);
         if (content != null
             && consider(KnownCut.unpack(content))
             && outcome == Usage.Outcome.LOCAL) {

@@ -4,10 +4,13 @@ import io.quire.counter.Versions;
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.admin.DeploymentId;
+import io.quire.router.lease.ClusterKey;
 import io.quire.router.map.Database;
 import io.quire.router.map.Server;
 import io.quire.router.map.ShardMap;
+import io.quire.router.wire.Signer;
 import io.vertx.core.Vertx;
+import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,13 +21,15 @@ import java.util.Map;
  * @param deployment outlasts a failover, so that gateways started before and after it share their
  *     entries. A copy of the deployment has the same, but never the same versions.
  * @param servers tells a deployment from its copies, for entries that no version is read for
+ * @param signer keeps whoever can write to Redis from deciding an answer
  */
-record Identity(Digest deployment, Digest servers) {
+record Identity(Digest deployment, Digest servers, Signer signer) {
   /** For entries that never leave the process. */
-  static final Identity PRIVATE = new Identity(Digest.of(List.of()), Digest.of(List.of()));
+  static final Identity PRIVATE =
+      new Identity(Digest.of(List.of()), Digest.of(List.of()), signer(ClusterKey.random()));
 
   /** Raise it when an entry's meaning changes, so that gateways of two releases share none. */
-  private static final String FORMAT = "1";
+  private static final String FORMAT = "2";
 
   /** Blocks. */
   static Identity read(Vertx vertx, ShardMap map) {
@@ -32,6 +37,13 @@ record Identity(Digest deployment, Digest servers) {
       AdminConnection home = connections.to(map.home());
       long id =
           map.readOnly() ? DeploymentId.find(home).orElse(0) : DeploymentId.findOrCreate(home);
+      Signer signer =
+          signer(
+              map.readOnly()
+                  ? ClusterKey.find(home).orElseGet(ClusterKey::random)
+                  : ClusterKey.findOrCreate(home));
+      // Gateways with different secrets would only overwrite each other's entries.
+      String keyName = HexFormat.of().formatHex(signer.signature("name", new byte[0]));
       Map<Server, String> servers = new LinkedHashMap<>();
       for (Database database : map.databases()) {
         servers.computeIfAbsent(
@@ -45,8 +57,13 @@ record Identity(Digest deployment, Digest servers) {
                     .toString());
       }
       return new Identity(
-          Digest.of(List.of(FORMAT, Long.toString(id), map.home().name())),
-          Digest.of(servers.values().stream().distinct().sorted().toList()));
+          Digest.of(List.of(FORMAT, Long.toString(id), map.home().name(), keyName)),
+          Digest.of(servers.values().stream().distinct().sorted().toList()),
+          signer);
     }
+  }
+
+  private static Signer signer(byte[] secret) {
+    return new Signer(secret, "redis");
   }
 }

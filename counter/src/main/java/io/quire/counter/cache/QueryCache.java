@@ -28,7 +28,8 @@ public final class QueryCache implements AutoCloseable {
     RedisServers servers = map.redis();
     this.identity = servers == null ? Identity.PRIVATE : Identity.read(vertx, map);
     this.subjects = new Subjects(identity);
-    this.shelves = new Shelves(servers == null ? null : RedisStore.open(vertx, servers));
+    this.shelves =
+        new Shelves(servers == null ? null : RedisStore.open(vertx, servers), identity.signer());
     this.flights = new Flights(shelves);
   }
 
@@ -37,7 +38,8 @@ public final class QueryCache implements AutoCloseable {
     RedisStore redis = redis();
     return redis == null
         ? local
-        : new RedisSlowStore(redis, "quire:{" + identity.deployment().text() + "}:slow", local);
+        : new RedisSlowStore(
+            redis, "quire:{" + identity.deployment().text() + "}:slow", identity.signer(), local);
   }
 
   /** Whether the map and the query's form allow its cuts to be kept. */

@@ -134,7 +134,7 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
                   take(
                       replies.get(1) == null
                           ? null
-                          : subject.digest().open(replies.get(1).toBytes()));
+                          : shelves.verify(subject.digest(), replies.get(1).toBytes()));
                 }
               });
     }
@@ -219,7 +219,7 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
                       Arrays.stream(exactCounts))
                   .toArray());
       shelves.keepLocally(subject.digest(), content);
-      byte[] sealed = subject.digest().seal(content);
+      byte[] sealed = shelves.sign(subject.digest(), content);
       if (sealed.length <= Shelves.COMPACT_BYTES) {
         shelves.write(
             subject.key("0"),

@@ -4,6 +4,7 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.quire.counter.redis.RedisStore;
 import io.quire.router.exec.Execution;
+import io.quire.router.wire.Signer;
 import io.vertx.core.Future;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
@@ -30,6 +31,7 @@ final class Shelves {
   private static final int LOCAL_OVERHEAD = 200;
 
   private final @Nullable RedisStore redis;
+  private final Signer signer;
 
   /**
    * By the digest that seals them, so that an entry is found only by a reader with its versions.
@@ -44,8 +46,19 @@ final class Shelves {
 
   private final Usage usage = new Usage();
 
-  Shelves(@Nullable RedisStore redis) {
+  Shelves(@Nullable RedisStore redis, Signer signer) {
     this.redis = redis;
+    this.signer = signer;
+  }
+
+  /** An entry as Redis keeps it. */
+  byte[] sign(Digest seal, byte[] content) {
+    return signer.sign(seal.text(), content);
+  }
+
+  /** Null unless a gateway of this deployment signed it as this very entry. */
+  byte @Nullable [] verify(Digest seal, byte[] signed) {
+    return signer.verify(seal.text(), signed);
   }
 
   @Nullable RedisStore redis() {

@@ -143,7 +143,7 @@ final class TableCounts {
     Map<String, Request> changes = new HashMap<>();
     for (Digest seal : seals) {
       Part part = part(seal);
-      byte[] sealed = seal.seal(content(seal));
+      byte[] sealed = shelves.sign(seal, content(seal));
       if (sealed.length <= Shelves.COMPACT_BYTES) {
         changes
             .computeIfAbsent(key(part), key -> Request.cmd(Command.HSET).arg(key))
@@ -170,7 +170,7 @@ final class TableCounts {
     byte[] content = shelves.local(seal);
     byte[] sealed = offered.remove(position);
     if (content == null && sealed != null) {
-      content = seal.open(sealed);
+      content = shelves.verify(seal, sealed);
       if (content != null) {
         shelves.keepLocally(seal, content);
         outcome = outcome == Usage.Outcome.LOCAL ? Usage.Outcome.REDIS : outcome;

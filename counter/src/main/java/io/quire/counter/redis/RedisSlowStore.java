@@ -1,15 +1,18 @@
 package io.quire.counter.redis;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.quire.router.slow.SlowStatement;
 import io.quire.router.slow.SlowStore;
+import io.quire.router.wire.Signer;
 import io.vertx.core.Future;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
-import io.vertx.redis.client.Response;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -18,7 +21,8 @@ import java.util.stream.Stream;
  *
  * @param local has this gateway's own as well, for those that Redis missed or lost
  */
-public record RedisSlowStore(RedisStore redis, String key, SlowStore local) implements SlowStore {
+public record RedisSlowStore(RedisStore redis, String key, Signer signer, SlowStore local)
+    implements SlowStore {
   private static final Duration LIFETIME = Duration.ofDays(7);
 
   @Override
@@ -27,7 +31,9 @@ public record RedisSlowStore(RedisStore redis, String key, SlowStore local) impl
     redis.write(
         key,
         List.of(
-            Request.cmd(Command.LPUSH, key, statement.toJson().encode()),
+            Request.cmd(Command.LPUSH)
+                .arg(key)
+                .arg(signer.sign(key, statement.toJson().encode().getBytes(UTF_8))),
             Request.cmd(Command.LTRIM, key, 0, CAPACITY - 1),
             Request.cmd(Command.EXPIRE, key, LIFETIME.toSeconds())));
   }
@@ -40,7 +46,13 @@ public record RedisSlowStore(RedisStore redis, String key, SlowStore local) impl
             List.of(key),
             false,
             List.of(Request.cmd(Command.LRANGE, key, 0, CAPACITY - 1)))
-        .map(replies -> parse(replies.get(0).stream().map(Response::toString)))
+        .map(
+            replies ->
+                parse(
+                    replies.get(0).stream()
+                        .map(entry -> signer.verify(key, entry.toBytes()))
+                        .filter(Objects::nonNull)
+                        .map(json -> new String(json, UTF_8))))
         .otherwise(List.of())
         .compose(shared -> local.latest().map(own -> merge(shared, own)));
   }

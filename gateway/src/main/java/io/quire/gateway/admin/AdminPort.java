@@ -5,6 +5,8 @@ import static io.netty.handler.codec.http.HttpResponseStatus.INTERNAL_SERVER_ERR
 import static io.netty.handler.codec.http.HttpResponseStatus.METHOD_NOT_ALLOWED;
 import static io.netty.handler.codec.http.HttpResponseStatus.SERVICE_UNAVAILABLE;
 
+import io.netty.handler.ssl.OptionalSslHandler;
+import io.netty.handler.ssl.SslContext;
 import io.quire.gateway.client.Reception;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
@@ -21,6 +23,7 @@ import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
+import io.vertx.core.net.impl.ConnectionBase;
 import java.net.BindException;
 import java.util.Locale;
 import java.util.Objects;
@@ -56,8 +59,10 @@ public final class AdminPort extends VerticleBase {
     this.exposition = exposition;
   }
 
-  public Endpoint address() {
-    return new Endpoint(rule.address().host(), port);
+  /** Where a browser finds the console. */
+  public String url() {
+    String scheme = reception.tls() == null ? "http" : "https";
+    return scheme + "://" + new Endpoint(rule.address().host(), port) + "/";
   }
 
   @Override
@@ -80,7 +85,7 @@ public final class AdminPort extends VerticleBase {
     return vertx
         .createHttpServer(
             new HttpServerOptions().setHttp2ClearTextEnabled(false).setIdleTimeout(IDLE_SECONDS))
-        .connectionHandler(this::count)
+        .connectionHandler(this::accept)
         .exceptionHandler(failure -> LOG.debug("An admin connection failed", failure))
         .requestHandler(this::handle)
         .listen(wanted, rule.address().host());
@@ -95,11 +100,17 @@ public final class AdminPort extends VerticleBase {
     return listen(0);
   }
 
-  private void count(HttpConnection connection) {
+  private void accept(HttpConnection connection) {
     connection.closeHandler(ignored -> connections--);
     connection.exceptionHandler(failure -> LOG.debug("An admin connection failed", failure));
     if (++connections > MOST_CONNECTIONS) {
       connection.close();
+      return;
+    }
+    SslContext tls = reception.tls();
+    if (tls != null) {
+      // On one port, since health checks and scrapers go on speaking plain HTTP.
+      ((ConnectionBase) connection).channel().pipeline().addFirst(new OptionalSslHandler(tls));
     }
   }
 
@@ -138,6 +149,8 @@ public final class AdminPort extends VerticleBase {
               servers ->
                   context.executeBlocking(() -> exposition.scrape(servers, reception.clients())));
     }
+    // The page too, so that nobody is asked for a password which would then be sent in the clear.
+    Logins.requirePrivate(request);
     if (path.startsWith("/api/")) {
       requireServing();
       request.response().putHeader(HttpHeaders.CONTENT_TYPE, "application/json");

@@ -51,7 +51,7 @@ final class Console {
   Future<JsonObject> answer(HttpServerRequest request) {
     Catalog catalog = gateway.catalog().current();
     if (request.method().equals(HttpMethod.POST)) {
-      return Future.succeededFuture(JsonObject.of("token", logins.open(request, catalog.map())));
+      return Future.succeededFuture(JsonObject.of("token", logins.open(request)));
     }
     if (request.method().equals(HttpMethod.DELETE)) {
       logins.close(request);
@@ -65,7 +65,7 @@ final class Console {
               .servers(catalog.map())
               .map(all -> JsonObject.of("servers", all.stream().map(this::server).toList()));
       case "/api/slow" ->
-          onThisLoop(gateway.slowLog().latest())
+          onThisLoop(gateway.slowLog().latest(user))
               .map(
                   all ->
                       JsonObject.of(

@@ -10,7 +10,6 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import io.netty.util.NetUtil;
 import io.quire.gateway.client.Reception;
 import io.quire.router.error.SqlError;
-import io.quire.router.map.ClientTls;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.User;
 import io.vertx.core.http.HttpHeaders;
@@ -19,7 +18,6 @@ import java.net.InetAddress;
 import java.net.URLDecoder;
 import java.time.Duration;
 import java.util.UUID;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Who is logged in to the console. A login gives a token that the page sends in a header. Unlike a
@@ -41,9 +39,8 @@ final class Logins {
    * Gives a token for {@code Authorization: Password user:password}. Both are URL-encoded, since
    * Basic has no room for a colon in a name.
    */
-  String open(HttpServerRequest request, ShardMap map) {
+  String open(HttpServerRequest request) {
     String host = request.remoteAddress().hostAddress();
-    requirePrivate(host, map.tls());
     String[] given = credentials(request, "Password ").split(":", 2);
     if (given.length != 2) {
       throw new Refusal(BAD_REQUEST, "A login needs a user and a password.");
@@ -68,7 +65,6 @@ final class Logins {
 
   /** A login ends when a reload removes its user or changes the password. */
   User userOf(HttpServerRequest request, ShardMap map) {
-    requirePrivate(request.remoteAddress().hostAddress(), map.tls());
     User then = byToken.getIfPresent(credentials(request, "Bearer "));
     User now = then == null ? null : map.users().get(then.name());
     if (then == null || now == null || !now.password().equals(then.password())) {
@@ -77,13 +73,13 @@ final class Logins {
     return now;
   }
 
-  /** A map that keeps passwords and rows from crossing the network in the clear means here too. */
-  private static void requirePrivate(String host, @Nullable ClientTls tls) {
-    if (tls != null && tls.required() && !isLoopback(host)) {
+  /** Passwords and rows never cross a network in the clear. */
+  static void requirePrivate(HttpServerRequest request) {
+    if (!request.isSSL() && !isLoopback(request.remoteAddress().hostAddress())) {
       throw new Refusal(
           FORBIDDEN,
-          "The map requires TLS, and the admin port has none. Reach it through an SSH tunnel, or"
-              + " an HTTPS proxy on the gateway's host.");
+          "From another machine the console needs https://, which tls in the map turns on."
+              + " Or reach it through an SSH tunnel, or a proxy on the gateway's host.");
     }
   }
 

@@ -66,7 +66,7 @@ public final class Reception {
     return rules.map;
   }
 
-  @Nullable SslContext tls() {
+  public @Nullable SslContext tls() {
     return rules.tls;
   }
 

@@ -8,6 +8,7 @@ import com.hazelcast.config.JavaSerializationFilterConfig;
 import com.hazelcast.config.JoinConfig;
 import com.hazelcast.config.SerializationConfig;
 import com.hazelcast.config.ServerSocketEndpointConfig;
+import com.hazelcast.config.SocketInterceptorConfig;
 import com.hazelcast.instance.EndpointQualifier;
 import com.hazelcast.spi.MemberAddressProvider;
 import io.quire.router.map.ClusterRule;
@@ -89,6 +90,7 @@ final class HazelcastSettings {
             .setPortAutoIncrement(false)
             .setReuseAddress(true);
     endpoint.setSocketConnectTimeoutSeconds(CONNECT_SECONDS);
+    endpoint.setSocketInterceptorConfig(new SocketInterceptorConfig().setEnabled(true));
     network.setEnabled(true).setMemberEndpointConfig(endpoint);
     network
         .getMemberAddressProviderConfig()

@@ -1,7 +1,6 @@
 package io.quire.gateway.cluster;
 
 import com.hazelcast.core.ExecutionCallback;
-import com.hazelcast.core.Hazelcast;
 import com.hazelcast.core.HazelcastException;
 import com.hazelcast.core.HazelcastInstance;
 import com.hazelcast.core.HazelcastInstanceNotActiveException;
@@ -35,13 +34,14 @@ final class Link implements AutoCloseable {
     // Hazelcast logs before it reads its configuration.
     System.setProperty("hazelcast.logging.type", "slf4j");
     this.hazelcast =
-        Hazelcast.newHazelcastInstance(
+        Admission.start(
             HazelcastSettings.of(
                 rule,
                 packet -> {
                   JsonObject question = seal.open(packet);
                   return question == null ? new byte[0] : seal.close(answerer.apply(question));
-                }));
+                }),
+            seal);
     this.calls = hazelcast.getExecutorService(HazelcastSettings.CALLS);
   }
 

@@ -2,6 +2,7 @@ package io.quire.gateway.cluster;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.quire.router.wire.Signer;
 import io.vertx.core.json.JsonObject;
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
@@ -13,8 +14,8 @@ import javax.crypto.spec.SecretKeySpec;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Encrypts and signs messages with the key in home. Hazelcast lets anyone join and read, and only
- * those who can read home may list or kill clients.
+ * Encrypts and signs messages with the key in home. Hazelcast's connections are not encrypted, and
+ * only those who can read home may list or kill clients.
  */
 final class Seal {
   private static final int NONCE_BYTES = 12;
@@ -25,6 +26,10 @@ final class Seal {
 
   Seal(byte[] key) {
     this.key = new SecretKeySpec(key, "AES");
+  }
+
+  Signer signer(String purpose) {
+    return new Signer(key.getEncoded(), purpose);
   }
 
   byte[] close(JsonObject message) {

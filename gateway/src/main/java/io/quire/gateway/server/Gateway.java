@@ -96,7 +96,7 @@ public final class Gateway implements AutoCloseable {
 
   /** Where a browser finds the console. */
   public String consoleUrl() {
-    return "http://" + admin.address() + "/";
+    return admin.url();
   }
 
   /** This gateway and the others of its cluster. It answers at once, on any thread. */

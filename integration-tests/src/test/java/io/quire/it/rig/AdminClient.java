@@ -17,7 +17,7 @@ import java.util.regex.Pattern;
 
 /** Speaks HTTP to a gateway's admin port. */
 public record AdminClient(String url) {
-  private static final Pattern ADDRESS = Pattern.compile("console is at (http://\\S+/)");
+  private static final Pattern ADDRESS = Pattern.compile("console is at (https?://\\S+/)");
   private static final HttpClient HTTP =
       HttpClient.newBuilder()
           .version(HttpClient.Version.HTTP_1_1)

@@ -83,9 +83,11 @@ public final class SlowLog implements OwnStatement {
     log(entry);
   }
 
-  /** Newest first. The future may complete on any thread. */
-  public Future<List<SlowStatement>> latest() {
-    return store.latest();
+  /** The user's own, newest first. The future may complete on any thread. */
+  public Future<List<SlowStatement>> latest(User user) {
+    return store
+        .latest()
+        .map(all -> all.stream().filter(each -> each.user().equals(user.name())).toList());
   }
 
   @Override
@@ -96,7 +98,7 @@ public final class SlowLog implements OwnStatement {
     }
     in.expectEnd();
     Promise<List<SlowStatement>> entries = Promise.promise();
-    latest()
+    latest(user)
         .onComplete(found -> execution.context().runOnContext(ignored -> entries.handle(found)));
     return entries.future().map(found -> show(found, sink));
   }
