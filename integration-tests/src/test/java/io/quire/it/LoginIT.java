@@ -228,7 +228,7 @@ class LoginIT {
       assertThat(client.number("SELECT COUNT(*) FROM t")).isEqualTo(2);
     }
     Map.of(
-            map(""), "Access denied",
+            map("?ssl-mode=disabled"), "Access denied",
             map("?ssl-mode=required").replace(SERVER_PASSWORD, "hunter-wrong"), "Access denied",
             map("?ssl-mode=verify_ca&ssl-ca=stranger.pem"), "certification path",
             map("?ssl-mode=verify_identity&ssl-ca=ours.pem").replace("@127.0.0.1:", byName),

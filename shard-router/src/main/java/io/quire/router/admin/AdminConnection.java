@@ -250,7 +250,7 @@ public final class AdminConnection implements AutoCloseable {
   }
 
   private static String reason(ExecutionException failure) {
-    Throwable cause = requireNonNull(failure.getCause());
+    Throwable cause = TlsOptions.explained(requireNonNull(failure.getCause()));
     // The client offers a server's message only wrapped up with its number.
     return Objects.requireNonNullElse(cause.getMessage(), cause.toString())
         .replaceFirst("(?s)^\\{errorMessage=(.*), errorCode=.*", "$1");

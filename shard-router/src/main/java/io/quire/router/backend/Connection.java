@@ -78,7 +78,10 @@ public final class Connection {
               channel.write(payload);
               channel.flush();
             },
-            () -> socket.upgradeToSsl(TlsOptions.of(server.tls())).onFailure(this::close));
+            () ->
+                socket
+                    .upgradeToSsl(TlsOptions.of(server.tls()))
+                    .onFailure(cause -> close(TlsOptions.explained(cause))));
     GreetingGuard.watch(socket);
     pending.add(login);
     return login.result().onSuccess(ignored -> threadId = login.threadId());

@@ -6,6 +6,7 @@ import io.vertx.core.net.ClientSSLOptions;
 import io.vertx.core.net.NetClientOptions;
 import io.vertx.core.net.OpenSSLEngineOptions;
 import io.vertx.core.net.PemTrustOptions;
+import javax.net.ssl.SSLException;
 
 /** A server's TLS settings in the form that Vert.x takes. */
 public final class TlsOptions {
@@ -20,6 +21,12 @@ public final class TlsOptions {
     return mayUseTls && OpenSSLEngineOptions.isAvailable()
         ? options.setSslEngineOptions(new OpenSSLEngineOptions())
         : options;
+  }
+
+  /** BoringSSL reports a refused certificate as a general problem, with the reason as its cause. */
+  public static Throwable explained(Throwable failure) {
+    Throwable cause = failure.getCause();
+    return failure instanceof SSLException && cause != null ? cause : failure;
   }
 
   public static ClientSSLOptions of(ServerTls tls) {
