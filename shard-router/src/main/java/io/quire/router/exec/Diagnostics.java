@@ -1,6 +1,7 @@
 package io.quire.router.exec;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
@@ -12,8 +13,11 @@ import io.quire.router.wire.PayloadWriter;
 import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +28,7 @@ public final class Diagnostics {
   public static final int MOST_KEPT = 1024;
 
   private final List<byte[]> rows = new ArrayList<>();
+  private final Repeats repeats = new Repeats();
   private int fetched;
   private int raised;
   private boolean cut;
@@ -50,10 +55,13 @@ public final class Diagnostics {
               Ok ok = statement.result();
               fetched += ok.warnings();
               cut |= found.size() < ok.warnings();
+              List<Repeats.Warning> warnings = new ArrayList<>();
               for (TextRow row : found) {
                 String text = reword.apply(new String(requireNonNull(row.bytes(2)), ISO_8859_1));
                 add(row.text(0), row.text(1), text.getBytes(ISO_8859_1));
+                warnings.add(new Repeats.Warning(row.text(1), new String(text.getBytes(ISO_8859_1), UTF_8)));
               }
+              repeats.note(warnings);
               return ok;
             });
   }
@@ -100,6 +108,7 @@ public final class Diagnostics {
   public void absorbWarnings(Diagnostics part) {
     part.rows.stream().limit(MOST_KEPT - rows.size()).forEach(rows::add);
     fetched += part.fetched;
+    repeats.absorb(part.repeats);
   }
 
   /** Fetches what SQL_CALC_FOUND_ROWS has counted, if the statement asked for that. */
@@ -134,8 +143,58 @@ public final class Diagnostics {
   /** What was sent so far has been undone, and will be sent again. */
   public void forgetWarnings() {
     rows.clear();
+    repeats.clear();
     cut = false;
     fetched = 0;
+  }
+
+  /** Leaves the warnings as one MySQL raises them for the statement, and gives its reply. */
+  public Ok settle(Tokens statement, Ok ok) {
+    if (fetched < 2) {
+      return ok;
+    }
+    Map<Repeats.Warning, Integer> wanted = repeats.wanted(statement);
+    int surplus = 0;
+    for (Map.Entry<Repeats.Warning, Integer> each : wanted.entrySet()) {
+      surplus += repeats.total(each.getKey()) - each.getValue();
+    }
+    List<byte[]> once = new ArrayList<>();
+    List<byte[]> ofRows = new ArrayList<>();
+    for (byte[] row : rows) {
+      Integer left = wanted.computeIfPresent(Repeats.Warning.of(new TextRow(row)), (w, n) -> n - 1);
+      if (left == null) {
+        ofRows.add(row);
+      } else if (left >= 0) {
+        once.add(row);
+      }
+    }
+    boolean inserts = statement.is(0, "INSERT") || statement.is(0, "REPLACE");
+    boolean numbered = inserts && ofRows.stream().allMatch(row -> rowNumber(row) > 0);
+    if (numbered) {
+      // They have come table by table.
+      ofRows.sort(Comparator.comparingInt(Diagnostics::rowNumber));
+    }
+    if (surplus > 0 || numbered) {
+      rows.clear();
+      rows.addAll(once);
+      rows.addAll(ofRows);
+    }
+    int count =
+        ok.warnings() > fetched ? ok.warnings() - surplus : Math.min(ok.warnings(), fetched - surplus);
+    fetched -= surplus;
+    return count == ok.warnings()
+        ? ok
+        : new Ok(
+            ok.affectedRows(),
+            ok.insertId(),
+            ok.status(),
+            count,
+            ok.info().replaceFirst("\\d+$", Integer.toString(count)));
+  }
+
+  private static int rowNumber(byte[] warning) {
+    Matcher number = Write.ROW_NUMBER.matcher(new TextRow(warning).text(2));
+    return number.find() ? Integer.parseInt(number.group()) : 0;
   }
 
   public void noteOutcome(Ok ok) {

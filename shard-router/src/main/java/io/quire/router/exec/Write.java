@@ -37,7 +37,7 @@ public record Write(
     Function<List<Ok>, Ok> tally,
     @Nullable Sequel sequel)
     implements Operator {
-  private static final Pattern ROW_NUMBER = Pattern.compile("(?<= at row )\\d{1,9}$");
+  static final Pattern ROW_NUMBER = Pattern.compile("(?<= at row )\\d{1,9}$");
 
   /** Runs after the steps and before any commit. If it fails, they are undone. */
   public interface Sequel {
