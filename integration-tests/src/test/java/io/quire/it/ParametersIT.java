@@ -113,6 +113,42 @@ class ParametersIT {
   }
 
   @Test
+  void aParameterFollowsItsColumnThroughAnAlter() throws Exception {
+    alike(
+        deployment,
+        Wire.USUAL,
+        (wire, notes) -> {
+          for (String table : List.of("t", "plain")) {
+            wire.query("CREATE TABLE IF NOT EXISTS plain SELECT 1 AS id");
+            wire.query("ALTER TABLE " + table + " ADD code INT");
+            int update = wire.prepare("UPDATE " + table + " SET code = ?").id();
+            wire.query("ALTER TABLE " + table + " MODIFY code VARCHAR(9)");
+            wire.execute(update, text("007"));
+            notes.add(values(wire.query("SELECT code FROM " + table)));
+            wire.query("ALTER TABLE " + table + " DROP code");
+          }
+        });
+  }
+
+  @Test
+  void textThatItsColumnCannotHoldIsAnErrorInAnyMode() throws Exception {
+    alike(
+        deployment,
+        Wire.USUAL,
+        (wire, notes) -> {
+          wire.query("SET sql_mode = ''");
+          wire.query("BEGIN");
+          for (String value : List.of("é", "日本")) {
+            for (String column : List.of("la", "cs")) {
+              notes.add(values(run(wire, "UPDATE t SET " + column + " = ?", text(value))));
+              notes.add(values(wire.query("SELECT " + column + " FROM t")));
+            }
+          }
+          wire.query("ROLLBACK");
+        });
+  }
+
+  @Test
   void theLargestLimitMeansAllTheRest() {
     try (Twin twin = deployment.twin()) {
       twin.agree(

@@ -132,6 +132,18 @@ class ServerSettingsIT {
   }
 
   @Test
+  void homesLimitsLeaveTheGatewaysOwnSqlAlone() {
+    set(home, "max_join_size = 10");
+    try (Twin twin = load()) {
+      twin.agree(
+          "BEGIN",
+          "UPDATE t SET v = 1 WHERE id IN (1, 2) AND k IN (0, 1)",
+          "COMMIT",
+          "SELECT v FROM t WHERE id IN (1, 2) AND k IN (0, 1)");
+    }
+  }
+
+  @Test
   void everyStatementHasHomesTime() {
     set(home, "init_connect = 'SET timestamp = UNIX_TIMESTAMP() + 86400'");
     try (Twin twin = load()) {

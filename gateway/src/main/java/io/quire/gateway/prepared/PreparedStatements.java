@@ -6,6 +6,7 @@ import io.quire.router.exec.SpillFile;
 import io.quire.router.map.ClientLimits;
 import io.quire.router.map.Limits;
 import io.quire.router.prepared.Value;
+import io.quire.router.session.Preparation;
 import io.quire.router.session.Session;
 import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Steps;
@@ -50,10 +51,10 @@ public final class PreparedStatements {
                 throw ProtocolErrors.tooManyStatements(limits.preparedStatements());
               }
               Tokens tokens = session.lex(sql);
-              return session
-                  .preparation()
+              Preparation preparation = session.preparation();
+              return preparation
                   .signature(tokens)
-                  .map(signature -> keep(tokens, signature, reply));
+                  .map(signature -> keep(new Statement(tokens, signature, preparation.keep(tokens, signature)), signature, reply));
             })
         .recover(failure -> session.refuse(sql, failure));
   }
@@ -68,7 +69,14 @@ public final class PreparedStatements {
     } finally {
       reset(id, statement);
     }
-    byte[] sql = statement.template().fill(values, session.dialect());
+    return session
+        .preparation()
+        .fill(statement.text(), values)
+        .compose(sql -> run(id, flags, sql, values, reply));
+  }
+
+  private Future<Ok> run(int id, int flags, byte[] sql, List<Value> values, StatementReply reply) {
+    Statement statement = find(id, "execute");
     if (values.size() > statement.template().parameters()) {
       QueryAttributes.requireUnread(sql);
     }
@@ -157,8 +165,7 @@ public final class PreparedStatements {
     List.copyOf(cursors.keySet()).forEach(this::closeCursor);
   }
 
-  private Ok keep(Tokens tokens, Signature signature, StatementReply reply) {
-    Statement statement = new Statement(tokens, signature);
+  private Ok keep(Statement statement, Signature signature, StatementReply reply) {
     if (preparedBytes + statement.template().weight() > limits.preparedBytes()) {
       throw ProtocolErrors.tooMuchPrepared(limits.preparedBytes());
     }

@@ -4,6 +4,7 @@ import io.quire.router.backend.Signature;
 import io.quire.router.error.ProtocolErrors;
 import io.quire.router.prepared.Template;
 import io.quire.router.prepared.Value;
+import io.quire.router.session.PreparedText;
 import io.quire.router.session.Session;
 import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
@@ -21,14 +22,14 @@ final class Statement {
   private static final Set<String> BEFORE_BRACKETS =
       Words.of("SELECT FROM JOIN ON WHERE AND OR NOT IN AS USING EXISTS");
 
-  private final Template template;
+  private final PreparedText text;
   private final Bindings bindings = new Bindings();
   private final boolean computesColumns;
   private final boolean repeatable;
   private boolean exact;
 
-  Statement(Tokens tokens, Signature signature) {
-    this.template = new Template(tokens, signature.parameters());
+  Statement(Tokens tokens, Signature signature, PreparedText text) {
+    this.text = text;
     List<ColumnType> columns = signature.columns().stream().map(ColumnType::of).toList();
     this.computesColumns = columns.stream().anyMatch(ColumnType::computed);
     // A literal can fix the decimals of a DOUBLE that a parameter leaves open.
@@ -40,7 +41,7 @@ final class Statement {
                         column.isRoundedInText()
                             || (column.code() == ColumnType.DOUBLE
                                 && column.computed()
-                                && template.parameters() > 0));
+                                && !signature.parameters().isEmpty()));
     this.repeatable =
         QUERIES.contains(tokens.keyword(0))
             && !tokens.any(
@@ -51,7 +52,11 @@ final class Statement {
   }
 
   Template template() {
-    return template;
+    return text.template();
+  }
+
+  PreparedText text() {
+    return text;
   }
 
   Bindings bindings() {

@@ -75,6 +75,13 @@ public final class ProtocolErrors {
     return new SqlError(1210, GENERAL, "Incorrect arguments to mysqld_stmt_execute: " + reason);
   }
 
+  public static SqlError unconvertibleParameter(String from, String into) {
+    return new SqlError(
+        3988,
+        GENERAL,
+        "Conversion from collation %s into %s impossible for parameter".formatted(from, into));
+  }
+
   public static SqlError negativeRowCount() {
     return new SqlError(
         1690, "22003", "unsigned integer value is out of range in 'mysqld_stmt_execute'");

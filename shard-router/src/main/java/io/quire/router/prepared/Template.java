@@ -17,7 +17,7 @@ public final class Template {
   private static final int BYTES_PER_MARKER = 100;
 
   private final Dialect dialect;
-  private final List<Marker> markers;
+  private List<Marker> markers;
   private final List<byte[]> pieces = new ArrayList<>();
   private final int length;
 
@@ -47,6 +47,26 @@ public final class Template {
 
   public int parameters() {
     return markers.size();
+  }
+
+  /** The statement with its markers. */
+  public byte[] text() {
+    ByteArrayOutputStream out = new ByteArrayOutputStream(length);
+    out.writeBytes(pieces.get(0));
+    for (byte[] piece : pieces.subList(1, pieces.size())) {
+      out.write('?');
+      out.writeBytes(piece);
+    }
+    return out.toByteArray();
+  }
+
+  /** Takes the definitions that MySQL gives for the parameters after a schema change. */
+  public void declare(List<byte[]> parameters) {
+    List<Marker> declared = new ArrayList<>();
+    for (Marker old : markers) {
+      declared.add(new Marker(old.token(), old.place(), ColumnType.of(parameters.get(declared.size()))));
+    }
+    markers = declared;
   }
 
   /** About how much memory it takes. */

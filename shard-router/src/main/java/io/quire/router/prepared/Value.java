@@ -117,7 +117,19 @@ public final class Value {
     return kind == Kind.DATE || kind == Kind.TIME || kind == Kind.TIMESTAMP;
   }
 
-  byte[] bytes() {
+  /** Whether it is the client's text, and some character set may be unable to hold it. */
+  public boolean isTextBeyondAscii() {
+    if (kind == Kind.TEXT && charset == null) {
+      for (byte each : bytes) {
+        if (each < 0) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  public byte[] bytes() {
     return bytes;
   }
 

@@ -70,7 +70,8 @@ final class Dispatcher {
     }
     if (DdlStatement.VERBS.contains(verb)) {
       return ImplicitCommit.requireParsed(tokens, execution)
-          .compose(ignored -> define(StoredPrograms.withoutDefiner(tokens), execution, sink));
+          .compose(ignored -> define(StoredPrograms.withoutDefiner(tokens), execution, sink))
+          .andThen(ignored -> noteDefinition(tokens));
     }
     return switch (verb) {
       case "SET" ->
@@ -138,6 +139,13 @@ final class Dispatcher {
     NameGuard.checkStorage(tokens);
     SessionFunctions.refuseInDefinition(tokens);
     return new DdlStatement(tokens, live, execution).run(sink);
+  }
+
+  /** Some clients make and empty tables all the time, which changes no prepared statement. */
+  private void noteDefinition(Tokens tokens) {
+    if (!tokens.is(0, "TRUNCATE") && !tokens.is(1, "TEMPORARY")) {
+      state.sessions().noteDefinition();
+    }
   }
 
   private Future<Ok> load(Tokens tokens, Execution execution, RowSink sink) {

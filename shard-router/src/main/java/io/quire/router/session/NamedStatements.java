@@ -3,10 +3,8 @@ package io.quire.router.session;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
-import io.quire.router.backend.Signature;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
-import io.quire.router.prepared.Template;
 import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Dialect;
 import io.quire.router.sql.Lexer;
@@ -34,12 +32,12 @@ final class NamedStatements {
   private static final class Text {
     final byte[] sql;
     final Dialect dialect;
-    final Template template;
+    final PreparedText prepared;
 
-    Text(Tokens statement, Signature signature) {
+    Text(Tokens statement, PreparedText prepared) {
       this.sql = statement.sql();
       this.dialect = statement.dialect();
-      this.template = new Template(statement, signature.parameters());
+      this.prepared = prepared;
     }
   }
 
@@ -72,8 +70,8 @@ final class NamedStatements {
       return Future.succeededFuture(Ok.NOTHING);
     }
     return new Arguments(execution)
-        .of(variables(tokens, arguments, text.template.parameters()))
-        .map(values -> text.template.fill(values, tokens.dialect()))
+        .of(variables(tokens, arguments, text.prepared.template().parameters()))
+        .compose(values -> text.prepared.fill(values, state, execution))
         .compose(sql -> runner.apply(Lexer.lex(sql, tokens.dialect())));
   }
 
@@ -114,7 +112,7 @@ final class NamedStatements {
   }
 
   private Future<Ok> keep(String key, byte[] text, Connection home, Execution execution) {
-    if (texts.values().stream().mapToLong(each -> each.template.weight() + OVERHEAD_BYTES).sum()
+    if (texts.values().stream().mapToLong(each -> each.prepared.template().weight() + OVERHEAD_BYTES).sum()
             + text.length
         > MOST_BYTES) {
       throw Errors.overLimit(
@@ -122,10 +120,11 @@ final class NamedStatements {
     }
     Tokens statement = Lexer.lex(text, state.dialect());
     NameGuard.checkQuery(statement, execution.catalog());
+    long version = state.sessions().schemaVersion(execution.catalog());
     return home.describe(statement.sql())
         .map(
             signature -> {
-              texts.put(key, new Text(statement, signature));
+              texts.put(key, new Text(statement, new PreparedText(statement, signature, version)));
               return new Ok(0, 0, 0, 0, "Statement prepared");
             });
   }

@@ -4,6 +4,7 @@ import io.quire.router.backend.Signature;
 import io.quire.router.error.SqlError;
 import io.quire.router.exec.Execution;
 import io.quire.router.plan.ListingReader;
+import io.quire.router.prepared.Value;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.Tokens;
@@ -22,17 +23,29 @@ public final class Preparation {
   private final SessionState state;
   private final Execution execution;
   private final ListingReader listings;
+  private final long schemaVersion;
 
   Preparation(SessionState state, Execution execution, ListingReader listings) {
     this.listings = listings;
     this.state = state;
     this.execution = execution;
+    this.schemaVersion = state.sessions().schemaVersion(execution.catalog());
   }
 
   /** The parameters and columns of a statement, or the error with which MySQL would refuse it. */
   public Future<Signature> signature(Tokens tokens) {
     boolean data = DataStatements.VERBS.contains(tokens.keyword(0)) || tokens.is(0, "(");
     return Steps.attempt(() -> data ? ofData(tokens) : ofOther(tokens));
+  }
+
+  /** Takes the signature that this object has given. */
+  public PreparedText keep(Tokens tokens, Signature signature) {
+    return new PreparedText(tokens, signature, schemaVersion);
+  }
+
+  /** The text to run for these values. */
+  public Future<byte[]> fill(PreparedText prepared, List<Value> values) {
+    return prepared.fill(values, state, execution);
   }
 
   /** The definitions of a table's columns whose names match a LIKE pattern, or of all. */

@@ -1,10 +1,12 @@
 package io.quire.router.session;
 
+import io.quire.router.catalog.Catalog;
 import io.quire.router.upkeep.LiveCatalog;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** The sessions of one gateway by connection id, across its event loops and versions of its map. */
@@ -24,6 +26,17 @@ public final class Sessions {
   }
 
   private final Map<Long, Session> byId = new ConcurrentHashMap<>();
+  private final AtomicInteger definitions = new AtomicInteger();
+
+  /** Changes with a sharded table's schema, and with any DDL through this gateway. */
+  long schemaVersion(Catalog catalog) {
+    return (long) System.identityHashCode(catalog) << Integer.SIZE
+        | Integer.toUnsignedLong(definitions.get());
+  }
+
+  void noteDefinition() {
+    definitions.incrementAndGet();
+  }
 
   public boolean has(long id) {
     return byId.containsKey(id);
