@@ -132,7 +132,7 @@ public final class Connection {
 
   /** All rows of a query of the gateway's own that gives few, and is worth keeping prepared. */
   public Future<List<TextRow>> rowsAgain(byte[] sql, boolean interruptible) {
-    return statements.rows(sql, variables.values(), interruptible);
+    return statements.rows(OwnSettings.unlimited(sql, variables), variables.values(), interruptible);
   }
 
   /** Runs a LOAD DATA LOCAL. Nothing may be sent behind it until it has ended. */
@@ -175,7 +175,7 @@ public final class Connection {
   }
 
   public Future<Ok> ask(String sql, RowSink sink) {
-    return query(CommandCode.QUERY, encode(sql), sink, false);
+    return query(CommandCode.QUERY, OwnSettings.unlimited(encode(sql), variables), sink, false);
   }
 
   /** Sends a statement that later ones rely on: if it fails, they all do. */

@@ -1,9 +1,11 @@
 package io.quire.router.backend;
 
-/** For connections that run only the gateway's SQL, which must depend on no server's globals. */
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+/** Keeps the gateway's own SQL from depending on a server's globals. */
 public final class OwnSettings {
   /**
-   * A SET, to which more assignments may be added. Triggers keep the mode that they were made in,
+   * A SET for a connection that runs nothing else, to which more assignments may be added. Triggers keep the mode that they were made in,
    * and theirs must not refuse a zero date. The comments tell MySQL from MariaDB.
    */
   public static final String SQL =
@@ -20,5 +22,19 @@ public final class OwnSettings {
         /*M! , max_statement_time = 0, tx_isolation = 'REPEATABLE-READ', tx_read_only = 0 */
       """;
 
+  private static final String SELECT = "SELECT ";
+
   private OwnSettings() {}
+
+  /** A query of the gateway's own for a client's connection, where max_join_size may refuse it. */
+  static byte[] unlimited(byte[] sql, Variables variables) {
+    if (!"0".equals(variables.get("sql_big_selects"))) {
+      return sql;
+    }
+    String text = new String(sql, ISO_8859_1);
+    return text.startsWith(SELECT)
+        ? (SELECT + "/*+ SET_VAR(sql_big_selects = ON) */ " + text.substring(SELECT.length()))
+            .getBytes(ISO_8859_1)
+        : sql;
+  }
 }

@@ -6,6 +6,7 @@ import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Substitution;
 import io.quire.router.sql.Tokens;
+import io.quire.router.wire.ColumnType;
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
 import java.util.HashMap;
