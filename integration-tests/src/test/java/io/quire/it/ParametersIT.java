@@ -123,8 +123,8 @@ class ParametersIT {
             wire.query("ALTER TABLE " + table + " ADD code INT");
             int update = wire.prepare("UPDATE " + table + " SET code = ?").id();
             wire.query("ALTER TABLE " + table + " MODIFY code VARCHAR(9)");
-            // MySQL still gives the old type to the value with which it notices the change.
-            wire.execute(update, text("1"));
+            // MySQL keeps the old type if the first value after the change fits it.
+            wire.execute(update, text("abc"));
             wire.execute(update, text("007"));
             notes.add(values(wire.query("SELECT code FROM " + table)));
             wire.query("ALTER TABLE " + table + " DROP code");

@@ -132,7 +132,8 @@ public final class Connection {
 
   /** All rows of a query of the gateway's own that gives few, and is worth keeping prepared. */
   public Future<List<TextRow>> rowsAgain(byte[] sql, boolean interruptible) {
-    return statements.rows(OwnSettings.unlimited(sql, variables), variables.values(), interruptible);
+    return statements.rows(
+        OwnSettings.unlimited(sql, variables), variables.values(), interruptible);
   }
 
   /** Runs a LOAD DATA LOCAL. Nothing may be sent behind it until it has ended. */
@@ -272,7 +273,9 @@ public final class Connection {
     retired = true;
   }
 
-  /** Says what to run when locks that it holds can no longer be relied on. It replaces any other. */
+  /**
+   * Says what to run when locks that it holds can no longer be relied on. It replaces any other.
+   */
   public void onLoss(Runnable action) {
     onLoss = action;
   }

@@ -5,8 +5,9 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 /** Keeps the gateway's own SQL from depending on a server's globals. */
 public final class OwnSettings {
   /**
-   * A SET for a connection that runs nothing else, to which more assignments may be added. Triggers keep the mode that they were made in,
-   * and theirs must not refuse a zero date. The comments tell MySQL from MariaDB.
+   * A SET for a connection that runs nothing else, to which more assignments may be added. Triggers
+   * keep the mode that they were made in, and theirs must not refuse a zero date. The comments tell
+   * MySQL from MariaDB.
    */
   public static final String SQL =
       """

@@ -11,11 +11,12 @@ import io.quire.router.sql.Words;
 import io.vertx.core.Vertx;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * The variables that a session starts with on home, as its globals and {@code init_connect} leave
@@ -169,7 +170,8 @@ public record SessionDefaults(Variables own, Variables clients, boolean chains) 
   private static Set<String> differing(
       Map<String, String> kind, Map<String, String> baseline, Map<String, String> home) {
     return kind.keySet().stream()
-        .filter(name -> baseline.containsKey(name) && !kind.get(name).equals(home.get(name)))
+        .filter(
+            name -> baseline.containsKey(name) && !Objects.equals(kind.get(name), home.get(name)))
         .collect(Collectors.toSet());
   }
 
@@ -183,6 +185,10 @@ public record SessionDefaults(Variables own, Variables clients, boolean chains) 
 
   @SafeVarargs
   private static Set<String> union(Set<String>... sets) {
-    return Stream.of(sets).flatMap(Set::stream).collect(Collectors.toSet());
+    Set<String> all = new HashSet<>();
+    for (Set<String> set : sets) {
+      all.addAll(set);
+    }
+    return all;
   }
 }

@@ -59,7 +59,8 @@ public final class Diagnostics {
               for (TextRow row : found) {
                 String text = reword.apply(new String(requireNonNull(row.bytes(2)), ISO_8859_1));
                 add(row.text(0), row.text(1), text.getBytes(ISO_8859_1));
-                warnings.add(new Repeats.Warning(row.text(1), new String(text.getBytes(ISO_8859_1), UTF_8)));
+                warnings.add(
+                    new Repeats.Warning(row.text(1), new String(text.getBytes(ISO_8859_1), UTF_8)));
               }
               repeats.note(warnings);
               return ok;
@@ -180,7 +181,9 @@ public final class Diagnostics {
       rows.addAll(ofRows);
     }
     int count =
-        ok.warnings() > fetched ? ok.warnings() - surplus : Math.min(ok.warnings(), fetched - surplus);
+        ok.warnings() > fetched
+            ? ok.warnings() - surplus
+            : Math.min(ok.warnings(), fetched - surplus);
     fetched -= surplus;
     return count == ok.warnings()
         ? ok

@@ -65,7 +65,8 @@ public final class Template {
   public void declare(List<byte[]> parameters) {
     List<Marker> declared = new ArrayList<>();
     for (Marker old : markers) {
-      declared.add(new Marker(old.token(), old.place(), ColumnType.of(parameters.get(declared.size()))));
+      declared.add(
+          new Marker(old.token(), old.place(), ColumnType.of(parameters.get(declared.size()))));
     }
     markers = declared;
   }

@@ -112,7 +112,9 @@ final class NamedStatements {
   }
 
   private Future<Ok> keep(String key, byte[] text, Connection home, Execution execution) {
-    if (texts.values().stream().mapToLong(each -> each.prepared.template().weight() + OVERHEAD_BYTES).sum()
+    if (texts.values().stream()
+                .mapToLong(each -> each.prepared.template().weight() + OVERHEAD_BYTES)
+                .sum()
             + text.length
         > MOST_BYTES) {
       throw Errors.overLimit(

@@ -2,6 +2,7 @@ package io.quire.router.session;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.SqlError;
 import io.quire.router.exec.Execution;
@@ -12,7 +13,6 @@ import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
 import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
-import io.quire.router.catalog.Part;
 import java.math.BigInteger;
 import java.util.List;
 import java.util.stream.Collectors;

@@ -186,7 +186,11 @@ public final class Session {
     NextTransaction next = new NextTransaction(transactions, transactions.next());
     return Steps.attempt(() -> dispatcher.dispatch(tokens, execution, sink))
         .map(sink::complete)
-        .map(ok -> ok.warnings() == 0 ? ok : execution.diagnostics().settle(namedStatements.subjectOf(tokens), ok))
+        .map(
+            ok ->
+                ok.warnings() == 0
+                    ? ok
+                    : execution.diagnostics().settle(namedStatements.subjectOf(tokens), ok))
         .compose(
             ok -> {
               execution.diagnostics().noteOutcome(ok);

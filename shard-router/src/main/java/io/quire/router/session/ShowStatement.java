@@ -175,7 +175,14 @@ final class ShowStatement {
     Map<Integer, Number> figures =
         new HashMap<>(
             Map.of(
-                4, size.rows(), 5, size.averageRowBytes(), 6, size.dataBytes(), 8, size.indexBytes()));
+                4,
+                size.rows(),
+                5,
+                size.averageRowBytes(),
+                6,
+                size.dataBytes(),
+                8,
+                size.indexBytes()));
     BigInteger next = size.nextId();
     if (next != null) {
       figures.put(10, next);
@@ -245,7 +252,8 @@ final class ShowStatement {
                         found -> {
                           found.forEach(
                               (name, size) ->
-                                  rows.computeIfPresent(name, (same, row) -> replaced(row, figures(size))));
+                                  rows.computeIfPresent(
+                                      name, (same, row) -> replaced(row, figures(size))));
                           rows.keySet().removeIf(catalog::isHidden);
                           rows.values().stream().limit(room).forEach(sink::row);
                           return ok;

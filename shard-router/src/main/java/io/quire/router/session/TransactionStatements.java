@@ -46,7 +46,8 @@ final class TransactionStatements {
       in.accept("SAVEPOINT");
       return transactions.rollBackTo(lastName(in));
     }
-    boolean chain = !in.accept("AND", "NO", "CHAIN") && (in.accept("AND", "CHAIN") || state.chains());
+    boolean chain =
+        !in.accept("AND", "NO", "CHAIN") && (in.accept("AND", "CHAIN") || state.chains());
     in.accept("NO", "RELEASE");
     in.expectEnd();
     Characteristics characteristics = transactions.characteristics(state.settings());
