@@ -29,7 +29,7 @@ final class Times {
   }
 
   static boolean isZero(Value value) {
-    return value.isString() || value.isTime()
+    return (value.isString() || value.isTime())
         ? matches(ZERO_DATE, value)
         : value.kind() != Kind.NULL && value.text().matches("0(\\.0+)?");
   }
