@@ -1,5 +1,6 @@
 package io.quire.gateway.server;
 
+import io.quire.router.txn.CommitOrder;
 import io.quire.counter.CountRule;
 import io.quire.counter.CounterWatch;
 import io.quire.counter.Counters;
@@ -51,7 +52,7 @@ final class Generation implements AutoCloseable {
   private final Deque<Runnable> closers = new ArrayDeque<>();
   private final ShardMap map;
   private final LiveCatalog catalog;
-  private final SiteWatch sites;
+  private final CommitOrder order;
   private final Duties duties;
   private final Planner planner;
   private final SlowLog slowLog;
@@ -89,7 +90,8 @@ final class Generation implements AutoCloseable {
       if (rebuilder != null) {
         closers.push(rebuilder::close);
       }
-      sites = new SiteWatch(vertx, map);
+      order = new CommitOrder(new SiteWatch(vertx, map), catalog.lease().instance());
+      catalog.lease().followPeers(order::follow);
       QueryCache cache = new QueryCache(vertx, map);
       closers.push(cache::close);
       ownStatements.add(new ShowCache(cache));
@@ -134,7 +136,7 @@ final class Generation implements AutoCloseable {
     Pools pools =
         new Pools(
             context, map, connectionsEach, home -> KeyWeights.verify(home, catalog.current()));
-    Coordinator coordinator = new Coordinator(context, pools, sites, duties);
+    Coordinator coordinator = new Coordinator(context, pools, order, duties);
     listings.start(context, () -> new Transactions(coordinator, false));
     return new Footing(
         catalog,

@@ -54,7 +54,8 @@ public final class Connection {
   /** Where the file comes from, while a LOAD DATA LOCAL has yet to ask for it. */
   private @Nullable RowSink fileSource;
 
-  private @Nullable Throwable closedBy;
+  private volatile @Nullable Throwable closedBy;
+  private @Nullable Future<Long> serverId;
   private final KeepAlive keepAlive = new KeepAlive();
   private Runnable onLoss = () -> {};
 
@@ -95,6 +96,14 @@ public final class Connection {
   /** The id under which its server knows it. */
   public long threadId() {
     return threadId;
+  }
+
+  /** The server's {@code server_id}, which is asked for once. */
+  public Future<Long> serverId() {
+    if (serverId == null || serverId.failed()) {
+      serverId = ask("SELECT @@global.server_id + 0 LIMIT 1").map(rows -> rows.get(0).number(0));
+    }
+    return serverId;
   }
 
   public boolean awaitsReplies() {

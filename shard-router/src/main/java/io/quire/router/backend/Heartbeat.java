@@ -18,6 +18,7 @@ final class Heartbeat {
    */
   private static final int BEATS_UNTIL_STALLED = 7;
 
+  private static final int BEATS_UNTIL_SILENT = 3;
   private static final int BEATS_BETWEEN_RENEWALS = 5;
 
   /** A single one may be the gateway's own doing, as when it renews its connections. */
@@ -39,6 +40,10 @@ final class Heartbeat {
 
   boolean isStalled() {
     return missed >= BEATS_UNTIL_STALLED;
+  }
+
+  boolean isSilent() {
+    return missed >= BEATS_UNTIL_SILENT;
   }
 
   ServerClock clock() {

@@ -34,7 +34,7 @@ public final class Pool {
   public static final String READ_ONLY_SQL =
       "SELECT @@global.read_only + 0 OR @@global.innodb_read_only + 0";
   static final int CONNECT_MILLIS = 5_000;
-  private static final int SLOW_LINE_BEATS = 10;
+  private static final int IDLE_LINE_BEATS = 10;
   private static final int WAIT_MILLIS = 10_000;
   private static final int MOST_OVERDRAWN = 3;
 
@@ -56,6 +56,8 @@ public final class Pool {
   private final PoolMeters meters;
   private final Line quickLine = new Line(this::connectApart);
   private final Line slowLine = new Line(this::connectApart);
+  private final Line checkLine = new Line(this::connectApart);
+  private final Line lockLine = new Line(this::connectApart);
   private final Heartbeat heartbeat = new Heartbeat(this, quickLine);
   private long losses;
   private int lent;
@@ -100,6 +102,21 @@ public final class Pool {
 
   public Line slowLine() {
     return slowLine;
+  }
+
+  /** For waiting until the commits that are under way have ended. */
+  public Line checkLine() {
+    return checkLine;
+  }
+
+  /** For the locks that hold commits off, whose release must queue behind nothing. */
+  public Line lockLine() {
+    return lockLine;
+  }
+
+  /** Whether the server has left a trivial question unanswered for two seconds. */
+  public boolean isSilent() {
+    return heartbeat.isSilent();
   }
 
   /** Whether the server has stopped answering without closing anything. */
@@ -169,7 +186,8 @@ public final class Pool {
    * they must not wait long.
    */
   void beat() {
-    slowLine.closeIfUnusedFor(SLOW_LINE_BEATS, Errors.interrupted());
+    Stream.of(slowLine, checkLine, lockLine)
+        .forEach(line -> line.closeIfUnusedFor(IDLE_LINE_BEATS, Errors.interrupted()));
     if (isStalled()) {
       waiting.stream()
           .flatMap(Deque::stream)
@@ -198,8 +216,8 @@ public final class Pool {
     losses++;
     open.forEach(Connection::retire);
     List.copyOf(idle).forEach(each -> each.close(Errors.interrupted()));
-    quickLine.close(Errors.interrupted());
-    slowLine.close(Errors.interrupted());
+    Stream.of(quickLine, slowLine, checkLine, lockLine)
+        .forEach(line -> line.close(Errors.interrupted()));
   }
 
   private SqlError stalled() {

@@ -17,14 +17,15 @@ import org.jspecify.annotations.Nullable;
  * @param routines the names of all routines, in capitals; no shard has them
  * @param userVariables those that stored programs name, and so may set unseen; in lower case
  * @param useLastId whether any of them reads LAST_INSERT_ID()
+ * @param readers the routines and triggers that begin with a consistent read: see {@link #readsFirst}
  */
 public record HomeObjects(
-    List<Misled> misled, Set<String> routines, Set<String> userVariables, boolean useLastId) {
+    List<Misled> misled, Set<String> routines, Set<String> userVariables, boolean useLastId, Set<String> readers) {
   /** The condition for foreign keys that change rows. */
   public static final String CASCADES =
       "(update_rule NOT IN ('RESTRICT', 'NO ACTION') OR delete_rule NOT IN ('RESTRICT', 'NO ACTION'))";
 
-  public static final HomeObjects NONE = new HomeObjects(List.of(), Set.of(), Set.of(), false);
+  public static final HomeObjects NONE = new HomeObjects(List.of(), Set.of(), Set.of(), false, Set.of());
 
   private static final Pattern USER_VARIABLE = Pattern.compile("(?<![@\\w])@[`'\"]?([\\w.$]+)");
 
@@ -65,6 +66,23 @@ public record HomeObjects(
             .flatMap(object -> USER_VARIABLE.matcher(object.text()).results())
             .map(each -> "@" + each.group(1).toLowerCase(Locale.ROOT))
             .collect(Collectors.toSet()),
-        objects.stream().anyMatch(object -> object.mentions("LAST_INSERT_ID")));
+        objects.stream().anyMatch(object -> object.mentions("LAST_INSERT_ID")),
+        objects.stream()
+            .filter(object -> object.database().equals(map.home().name()) && object.readsFirst())
+            .map(object -> key(object.event(), object.usedAs()))
+            .collect(Collectors.toSet()));
+  }
+
+  /**
+   * Whether a program always opens the snapshot before it takes a lock of its own.
+   *
+   * @param event INSERT, UPDATE or DELETE for a trigger on the named table, and empty for a routine
+   */
+  public boolean readsFirst(String event, String name) {
+    return readers.contains(key(event, name));
+  }
+
+  private static String key(String event, String name) {
+    return event + " " + name.toUpperCase(Locale.ROOT);
   }
 }

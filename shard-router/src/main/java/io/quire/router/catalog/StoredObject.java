@@ -20,19 +20,25 @@ import java.util.stream.Stream;
  * from its parent, whose changes it passes on.
  *
  * @param usedAs the name by which a statement sets it off, or empty if none does
+ * @param event what a trigger is for, and otherwise empty
  * @param text empty if the gateway's account may not read it
  * @param words those of the text, in lower case
  */
 record StoredObject(
-    String kind, String database, String name, String usedAs, String text, Set<String> words) {
+    String kind, String database, String name, String usedAs, String event, String text, Set<String> words) {
   private static final Pattern WORD = Pattern.compile("[\\p{L}\\p{N}_$]+");
+  private static final Pattern FIRST_READ =
+      Pattern.compile(
+          "\\s*+(?:BEGIN\\s++)?+(?:(?:DECLARE|SET)\\b(?![^;]*(?:\\(\\s*SELECT|CURSOR|HANDLER|GET_LOCK))[^;]*+;\\s*+)*+"
+              + "SELECT\\b(?![^;]*\\b(?:UPDATE|SHARE)\\b)[^;]*\\bFROM\\b",
+          Pattern.CASE_INSENSITIVE);
   private static final Set<String> SYSTEM =
       Set.of("information_schema", "performance_schema", "mysql", "sys");
   private static final List<String> QUERIES =
       List.of(
           "SELECT 'view', table_name, table_name, view_definition FROM information_schema.views WHERE table_schema = ",
           "SELECT 'routine', routine_name, routine_name, routine_definition FROM information_schema.routines WHERE routine_schema = ",
-          "SELECT 'trigger', trigger_name, event_object_table, action_statement FROM information_schema.triggers WHERE trigger_schema = ",
+          "SELECT 'trigger', trigger_name, event_object_table, action_statement, event_manipulation FROM information_schema.triggers WHERE trigger_schema = ",
           "SELECT 'event', event_name, '', event_definition FROM information_schema.events WHERE event_schema = ",
           "SELECT 'foreign key', constraint_name, '', referenced_table_name FROM information_schema.referential_constraints WHERE constraint_schema = ",
           "SELECT 'cascade', constraint_name, referenced_table_name, table_name FROM information_schema.referential_constraints WHERE "
@@ -73,6 +79,7 @@ record StoredObject(
                   database,
                   row.text(1),
                   row.text(2),
+                  row.text(0).equals("trigger") ? row.text(4) : "",
                   row.text(3),
                   wordsOf(row.text(3))));
         }
@@ -102,7 +109,7 @@ record StoredObject(
 
   private boolean isOnlyALabel(String other) {
     String rest = text.replace(" AS " + SqlBuilder.quoted(other), "");
-    return !new StoredObject(kind, database, name, usedAs, rest, wordsOf(rest)).mentions(other);
+    return !new StoredObject(kind, database, name, usedAs, event, rest, wordsOf(rest)).mentions(other);
   }
 
   boolean mentions(String other) {
@@ -117,6 +124,11 @@ record StoredObject(
   boolean mayWrite() {
     return Stream.of("insert", "replace", "update", "delete", "truncate", "alter", "drop", "rename")
         .anyMatch(words::contains);
+  }
+
+  /** Whether a program's first access to a table is a query that always runs and takes no lock. */
+  boolean readsFirst() {
+    return (is("routine") || is("trigger")) && FIRST_READ.matcher(text).lookingAt();
   }
 
   boolean buildsSql() {

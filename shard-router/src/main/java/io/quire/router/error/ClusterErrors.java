@@ -22,6 +22,20 @@ public final class ClusterErrors {
         "home records it as sharded or broadcast, and this connection's map does not list it. Add it to the map and reload, or run uninstall with a map that lists it.");
   }
 
+  public static SqlError olderGateways(int count) {
+    return new SqlError(
+        1105,
+        GENERAL,
+        "This gateway cannot serve beside those of an older release, whose commits would not wait for its reads. Home lists %d that still run. Stop them all, and then start this one."
+            .formatted(count));
+  }
+
+  /** For the log and for {@code check}. */
+  public static String costOfSeveral(long gateways) {
+    return "%d gateways share this home. With or without \"cluster\", they keep commits in order through locks on the servers: each read costs one more round trip, and each commit one more statement."
+        .formatted(gateways);
+  }
+
   public static SqlError mapRefused(String reason) {
     return new SqlError(1105, GENERAL, "The old map stays in force. " + reason);
   }

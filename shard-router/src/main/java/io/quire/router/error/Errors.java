@@ -2,6 +2,7 @@ package io.quire.router.error;
 
 /** Every error that the gateway raises itself. Where MySQL has the same one, so is the number. */
 public final class Errors {
+  public static final int INTERRUPTED = 1317;
   public static final int UNREACHABLE = 1429;
   public static final int CONNECTION_LOST = 1430;
   private static final String GENERAL = "HY000";
@@ -217,7 +218,7 @@ public final class Errors {
   }
 
   public static SqlError interrupted() {
-    return new SqlError(1317, "70100", "Query execution was interrupted");
+    return new SqlError(INTERRUPTED, "70100", "Query execution was interrupted");
   }
 
   public static SqlError internal(Throwable cause) {

@@ -2,6 +2,7 @@ package io.quire.router.error;
 
 /** What a client is told when its transaction cannot go on or cannot end as it asked. */
 public final class TransactionErrors {
+  public static final int LOCK_TIMEOUT = 1205;
   public static final int DEADLOCK = 1213;
   private static final String GENERAL = "HY000";
 
@@ -71,9 +72,25 @@ public final class TransactionErrors {
 
   public static SqlError noSnapshot(String shards) {
     return new SqlError(
-        1205,
+        LOCK_TIMEOUT,
         GENERAL,
-        "No snapshot could be taken of %s, because a commit across servers is unfinished. Try again, and see the gateway's log."
+        "No snapshot could be taken of %s, because a commit across servers is unfinished or a replica lags. Try again, and see the gateway's log."
+            .formatted(shards));
+  }
+
+  public static SqlError inDoubt(String shards, String peer) {
+    return new SqlError(
+        LOCK_TIMEOUT,
+        GENERAL,
+        "%s holds an unfinished commit, and %s cannot tell its outcome now. Try again when that server is back."
+            .formatted(shards, peer));
+  }
+
+  public static SqlError noSecondSnapshot(String shards) {
+    return new SqlError(
+        DEADLOCK,
+        "40001",
+        "The snapshots of %s do not agree, and a transaction that holds locks cannot take them again. It was rolled back. Start it again, if need be WITH CONSISTENT SNAPSHOT."
             .formatted(shards));
   }
 

@@ -18,4 +18,6 @@ public interface Belongings {
 
   /** Runs a statement of the client's on a connection to home, with all that belongs to it. */
   Future<Ok> send(Tokens statement, Connection connection, Execution execution, RowSink sink);
+
+  boolean hasTemporaryTables();
 }

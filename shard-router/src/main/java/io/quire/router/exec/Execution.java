@@ -1,5 +1,6 @@
 package io.quire.router.exec;
 
+import io.quire.router.sql.RowAccess;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
@@ -92,8 +93,16 @@ public final class Execution {
   }
 
   /** What a read of these tables would see now. */
-  public Visibility visibility(Collection<PhysicalTable> tables, boolean locking) {
-    return visibility != null ? visibility : transactions.visibility(settings, tables, locking);
+  public Visibility visibility(Collection<PhysicalTable> tables, RowAccess access) {
+    return visibility(tables, false, access);
+  }
+
+  /** The same for a read that may also have plain tables. */
+  public Visibility visibility(
+      Collection<PhysicalTable> tables, boolean readsPlain, RowAccess access) {
+    return visibility != null
+        ? visibility
+        : transactions.visibility(settings, tables, readsPlain, access);
   }
 
   void takeTurns(ScanTurn shared) {
@@ -148,11 +157,11 @@ public final class Execution {
   }
 
   /** Runs one statement that reads one server. */
-  <T> Future<T> readOne(Server server, Function<Connection, Future<T>> work) {
+  <T> Future<T> readOne(Server server, Visibility seen, Function<Connection, Future<T>> work) {
     Function<Connection, Future<T>> watched = one -> watching(List.of(one), () -> work.apply(one));
     return connections != null
         ? watched.apply(connections.to(server))
-        : transactions.readOne(server, settings, watched);
+        : transactions.readOne(server, settings, seen, watched);
   }
 
   /** For a read of the gateway's own, in UTF-8 and outside the client's transaction. */

@@ -112,6 +112,11 @@ public final class LogicalResult implements RowSink {
   /** Sends one of the read's statements. Plain columns raise no warnings, so none are asked for. */
   Future<Ok> send(Scan.Statement statement, Connections connections, RowSink reader) {
     Connection connection = connections.to(statement.server());
+    if (scan.visibility() == Visibility.PER_STATEMENT) {
+      return connections
+          .queryTogether(statement.server(), statement.sql(), reader)
+          .compose(ok -> diagnostics.noteWarnings(connection, ok, text -> text));
+    }
     Future<Ok> reply = connection.query(statement.sql(), reader);
     boolean plain = !scan.isFiltered() && scan.selectsOnlyColumns();
     return plain ? reply : diagnostics.withWarnings(reply, connection, text -> text);

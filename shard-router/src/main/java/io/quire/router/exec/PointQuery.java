@@ -1,5 +1,6 @@
 package io.quire.router.exec;
 
+import io.quire.router.sql.RowAccess;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Reusable;
@@ -34,12 +35,14 @@ final class PointQuery implements KeptPlan {
   private final SingleTable sample;
   private final int keySlot;
   private final boolean mayShare;
+  private final RowAccess access;
   private final Map<Integer, Reusable> byTable = new ConcurrentHashMap<>();
 
   private PointQuery(SingleTable sample, int keySlot, boolean mayShare) {
     this.sample = sample;
     this.keySlot = keySlot;
     this.mayShare = mayShare;
+    this.access = RowAccess.of(sample.scan().select().tokens());
   }
 
   /** Null unless the plan for this query holds for any values in its shape's slots. */
@@ -106,6 +109,7 @@ final class PointQuery implements KeptPlan {
         () ->
             execution.readOne(
                 part.server(),
+                execution.visibility(List.of(), access),
                 connection ->
                     connection
                         .query(query, new Values(values), result)

@@ -1,5 +1,6 @@
 package io.quire.router.exec;
 
+import io.quire.router.sql.RowAccess;
 import io.quire.router.txn.Visibility;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
@@ -28,7 +29,7 @@ record ShallowPage(Scan scan, PreparedMerge merge) implements KeptPlan {
 
   @Override
   public boolean suits(Execution execution) {
-    return execution.visibility(List.of(), false) == Visibility.SNAPSHOT;
+    return execution.visibility(List.of(), RowAccess.CONSISTENT) == Visibility.SNAPSHOT;
   }
 
   @Override

@@ -24,6 +24,7 @@ public record SingleTable(Scan scan, List<SortKey> completion) implements Operat
 
     return execution.readOne(
         part.server(),
+        scan.visibility(),
         connection ->
             connection
                 .query(sql(part), new LogicalResult(scan, execution, sink))

@@ -1,5 +1,7 @@
 package io.quire.router.gather;
 
+import io.quire.router.sql.RowAccess;
+import io.quire.router.txn.Isolation;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Signature;
@@ -80,7 +82,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
         .compose(
             relations -> {
               Scope scope = new Scope(outline, relations);
-              Rewrite rewrite = new Rewrite(scope, locking);
+              Rewrite rewrite = new Rewrite(scope, usualLocking(written, locking));
               edits.apply(scope).forEach(rewrite::replace);
               boolean gathersAll =
                   ownView
@@ -92,20 +94,43 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
               }
               Draft draft =
                   new Draft(
-                      scope, rewrite, visibility(relations.values(), rewrite.locks()), gathersAll);
+                      scope, rewrite, visibility(relations.values(), access(written, locking)), gathersAll);
               return Steps.inTurn(scope.blocks(), draft::add)
                   .map(ignored -> draft.finish(columns, selectLimit));
             });
   }
 
-  private Visibility visibility(Collection<Relation> relations, boolean locking) {
+  /**
+   * Under READ COMMITTED each source that locks nothing would have a snapshot of its own. Locks
+   * make them agree.
+   */
+  private String usualLocking(Tokens statement, String given) {
+    return given.isEmpty()
+            && RowAccess.of(statement) == RowAccess.MIXED
+            && execution.transactions().characteristics(execution.settings()).isolation()
+                == Isolation.READ_COMMITTED
+        ? "LOCK IN SHARE MODE"
+        : given;
+  }
+
+  private RowAccess access(Tokens statement, String givenLocking) {
+    if (!usualLocking(statement, givenLocking).isEmpty()) {
+      return RowAccess.LOCKING;
+    }
+    // Its sources are read even if it gives no rows.
+    RowAccess access = RowAccess.of(statement);
+    return access == RowAccess.NONE ? RowAccess.CONSISTENT : access;
+  }
+
+  private Visibility visibility(Collection<Relation> relations, RowAccess access) {
     List<PhysicalTable> tables =
         relations.stream()
             .filter(relation -> execution.catalog().isMapped(relation.name()))
             .flatMap(relation -> execution.catalog().table(relation.name()).parts().stream())
             .map(Part::table)
             .toList();
-    return execution.visibility(tables, locking);
+    return execution.visibility(
+        tables, relations.stream().anyMatch(relation -> relation.sharded() == null), access);
   }
 
   private void refuseStoredFunctions(Tokens tokens) {

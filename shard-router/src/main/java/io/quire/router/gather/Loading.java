@@ -1,5 +1,7 @@
 package io.quire.router.gather;
 
+import java.util.function.BiConsumer;
+import io.quire.router.sql.RowAccess;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -141,26 +143,25 @@ final class Loading {
                         : chosen.run(own, loader.sink(0))));
   }
 
-  /** Only the client's own connection sees its transaction and its locked tables. */
+  /** Only the connection that has locked tables can read them. */
   private Future<Ok> readPlain(Tokens query, RowSink sink, Execution own) {
     // A view may call a stored function that reads or sets the client's variables.
     Function<Connection, Future<Ok>> read = home -> own.belongings().send(query, home, own, sink);
-    return GatherPlanner.isInTransaction(execution)
-        ? execution.transactions().homeTables().read(reading.settings(), read)
+    return execution.transactions().hasLockedTables()
+        ? execution.transactions().homeTables().read(reading.settings(), RowAccess.LOCKING, read)
         : read.apply(connections.to(execution.home()));
   }
 
   /** Where each statement has a snapshot of its own, a server gets one for all its tables. */
   private Future<?> loadTogether(List<Feed> left) {
-    List<Feed> feeds = left.stream().filter(feed -> feed.scan() != null).toList();
-    left.removeIf(feed -> feed.scan() != null);
+    boolean plainToo = !execution.transactions().hasLockedTables();
+    List<Feed> feeds = left.stream().filter(feed -> feed.scan() != null || plainToo).toList();
+    left.removeIf(feed -> feed.scan() != null || plainToo);
     int width = feeds.stream().mapToInt(feed -> feed.source().width()).max().orElse(0) + 1;
     Map<Server, SqlBuilder> statements = new LinkedHashMap<>();
     List<Loader> loaders = new ArrayList<>();
     List<RowSink> sinks = new ArrayList<>();
     for (Feed feed : feeds) {
-      Scan scan = requireNonNull(feed.scan());
-      execution.admit(scan);
       Loader loader = new Loader(scratch, feed.source());
       loaders.add(loader);
       loaded.addAll(feed.source().holdings());
@@ -173,15 +174,25 @@ final class Loading {
                           ? "CAST(" + Source.label(i) + " AS BINARY)"
                           : "NULL")
               .collect(joining(", "));
-      for (Part part : scan.parts()) {
-
-        String opening = statements.containsKey(part.server()) ? " UNION ALL " : "";
-        statements
-            .computeIfAbsent(part.server(), server -> new SqlBuilder(plan.tokens()))
-            .add(opening + "SELECT " + values + ", " + sinks.size() + " FROM (")
-            .add(new Scatter(scan).sql(part))
-            .add(") AS part");
-        sinks.add(loader.sink(part.position()));
+      BiConsumer<Server, byte[]> add =
+          (server, query) -> {
+            String opening = statements.containsKey(server) ? " UNION ALL " : "";
+            statements
+                .computeIfAbsent(server, ignored -> new SqlBuilder(plan.tokens()))
+                .add(opening + "SELECT " + values + ", " + sinks.size() + " FROM (")
+                .add(query)
+                .add(") AS part");
+          };
+      Scan scan = feed.scan();
+      if (scan == null) {
+        add.accept(execution.home(), feed.source().query(plan.tokens(), List.of()).sql());
+        sinks.add(loader.sink(0));
+      } else {
+        execution.admit(scan);
+        for (Part part : scan.parts()) {
+          add.accept(part.server(), new Scatter(scan).sql(part));
+          sinks.add(loader.sink(part.position()));
+        }
       }
     }
     return Steps.together(
@@ -189,8 +200,8 @@ final class Loading {
             each -> {
               Connection connection = connections.to(each.getKey());
               Diagnostics raised = new Diagnostics();
-              return connection
-                  .query(each.getValue().build(), dealing(sinks, width))
+              return connections
+                  .queryTogether(each.getKey(), each.getValue().build(), dealing(sinks, width))
                   .compose(ok -> raised.noteWarnings(connection, ok, text -> text))
                   .map(
                       ok -> {

@@ -70,8 +70,9 @@ record Relation(String name, TableSchema schema, @Nullable ShardedTable sharded)
     // Through the client's own connection, which alone sees its temporary tables.
     return execution
         .transactions()
-        .onHome(
+        .onDictionary(
             settings.with(unicode),
+            execution.belongings().hasTemporaryTables(),
             home ->
                 Steps.together(
                     plain,

@@ -66,6 +66,17 @@ public final class Herald {
     publish(List.of(Notice.HOME_OBJECTS), Phase.SETTLED, "", Set.of());
   }
 
+  /**
+   * Returns when every other gateway has looked at home again. Those that stayed silent for a whole
+   * lease are taken off the roll.
+   */
+  public void rollCall() {
+    if (hasAudience) {
+      announceHomeObjects();
+      roll.removeFenced(Fence.nameOf(map.shards().values()));
+    }
+  }
+
   private void publish(List<String> tables, Phase phase, String detail, Set<Database> needed) {
     if (!hasAudience || tables.isEmpty()) {
       return;

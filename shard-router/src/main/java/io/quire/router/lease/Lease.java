@@ -1,5 +1,6 @@
 package io.quire.router.lease;
 
+import java.util.function.Consumer;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.admin.AdminConnection;
@@ -58,6 +59,7 @@ public final class Lease implements AutoCloseable {
     void doubtEverything();
   }
 
+  private final Vertx vertx;
   private final ShardMap map;
   private final Presence presence;
   private final long instance = new SecureRandom().nextLong() >>> 1;
@@ -77,8 +79,14 @@ public final class Lease implements AutoCloseable {
   private final Map<String, Long> versions = new HashMap<>();
   private volatile @Nullable Reader reader;
   private volatile @Nullable SqlError trouble;
+  private volatile List<Peer> peers = List.of();
+  private volatile Consumer<List<Peer>> peerListener = ignored -> {};
+
+  /** Whether the others know that this gateway is on the roll. */
+  private volatile boolean introduced;
 
   public Lease(Vertx vertx, ShardMap map, Presence presence) {
+    this.vertx = vertx;
     this.map = map;
     this.presence = presence;
     this.connection = new KeptConnection(vertx, map.home());
@@ -91,7 +99,16 @@ public final class Lease implements AutoCloseable {
 
   /** For a gateway that is starting, and has the schema lock. */
   public Herald firstHerald(AdminConnections connections) {
-    new Roll(connections.to(map.home()), instance).removeEnded();
+    AdminConnection home = connections.to(map.home());
+    Roll roll = new Roll(home, instance);
+    roll.removeEnded();
+    if (Roll.isOutdated(home)) {
+      herald(connections).rollCall();
+      if (roll.hasOthers()) {
+        throw ClusterErrors.olderGateways(Roll.count(home));
+      }
+      roll.upgrade();
+    }
     return herald(connections);
   }
 
@@ -101,11 +118,11 @@ public final class Lease implements AutoCloseable {
     Roll roll = new Roll(home, instance);
     roll.create();
     if (presence.number() < 0 && roll.freeNumber() < 0) {
-      herald(connections).announceHomeObjects();
-      roll.removeFenced();
+      herald(connections).rollCall();
     }
     reader = told;
     join(home, presence.number());
+    introduced = true;
     renew(home);
     presence.add(this);
     long every = RENEWAL.toMillis();
@@ -114,6 +131,21 @@ public final class Lease implements AutoCloseable {
       rounds.add(
           witnessThreads.scheduleWithFixedDelay(witness, every, every, TimeUnit.MILLISECONDS));
     }
+    herald(connections).rollCall();
+    renew(home);
+  }
+
+  public long instance() {
+    return instance;
+  }
+
+  /**
+   * Tells of the other gateways, now and at each change. A new one serves only after the listener
+   * has returned, which may block for a moment.
+   */
+  public synchronized void followPeers(Consumer<List<Peer>> listener) {
+    peerListener = listener;
+    listener.accept(peers);
   }
 
   /** Blocks. Reads what others changed, for a caller that has just got the schema lock. */
@@ -228,11 +260,14 @@ public final class Lease implements AutoCloseable {
     try {
       while (true) {
         long began = System.nanoTime();
-        Roll.Standing standing = roll.standing();
-        if (standing == null) {
+        Roll.Standing standing = standing(roll);
+        if (standing == null || !introduced) {
           rejoin(home);
         } else if (standing.fenced() || standing.seen() != standing.total()) {
-          roll.acknowledge(readNotices(home));
+          long total = readNotices(home);
+          // A notice that came after the last look may be from a gateway that has just joined.
+          standing(roll);
+          roll.acknowledge(total);
         } else {
           term.renew(began);
           return true;
@@ -244,6 +279,27 @@ public final class Lease implements AutoCloseable {
       }
       throw error;
     }
+  }
+
+  private synchronized Roll.@Nullable Standing standing(Roll roll) {
+    Roll.Standing standing = roll.standing();
+    if (standing != null && !standing.peers().equals(peers)) {
+      long before = gatewaysAmong(peers);
+      peers = standing.peers();
+      peerListener.accept(peers);
+      if (gatewaysAmong(peers) > before && map.servers().size() > 1) {
+        LOG.info(ClusterErrors.costOfSeveral(gatewaysAmong(peers) + 1));
+      }
+    }
+    return standing;
+  }
+
+  private long gatewaysAmong(List<Peer> instances) {
+    return instances.stream()
+        .mapToInt(Peer::number)
+        .filter(number -> number != presence.number())
+        .distinct()
+        .count();
   }
 
   private synchronized long readNotices(AdminConnection home) {
@@ -266,7 +322,7 @@ public final class Lease implements AutoCloseable {
     if (taken < 0) {
       throw Errors.overLimit(Roll.NUMBERS + " gateways", "Stop some of them.");
     }
-    roll.join(taken);
+    roll.join(taken, Peer.Role.of(map));
     presence.take(taken);
     versions.clear();
     new Notices(home)
@@ -283,10 +339,15 @@ public final class Lease implements AutoCloseable {
       throw Errors.busy(
           "This gateway can join the others once the schema change under way has ended");
     }
-    try {
+    try (AdminConnections connections = new AdminConnections(vertx)) {
       if (new Roll(home, instance).standing() == null) {
+        introduced = false;
         requireNonNull(reader).doubtEverything();
         join(home, -1);
+      }
+      if (!introduced) {
+        herald(connections).rollCall();
+        introduced = true;
       }
     } finally {
       home.unlock(SCHEMA_LOCK);

@@ -1,5 +1,7 @@
 package io.quire.router.lease;
 
+import java.util.ArrayList;
+import java.util.Set;
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.OwnNames;
 import io.quire.router.error.SqlError;
@@ -26,11 +28,17 @@ public final class Roll {
         process VARCHAR(128) CHARACTER SET ascii NOT NULL,
         joined_at BIGINT NOT NULL,
         seen BIGINT NOT NULL,
-        fenced VARCHAR(64) CHARACTER SET ascii NOT NULL
+        fenced VARCHAR(64) CHARACTER SET ascii NOT NULL,
+        roles BIGINT NOT NULL DEFAULT 0,
+        CONSTRAINT _quire_older_releases_cannot_join CHECK (roles > 0)
       ) ENGINE=InnoDB""";
 
+  /** What format 1 lacks. The check keeps its gateways out, since their commits wait for nobody. */
+  private static final String UPGRADE =
+      "ALTER TABLE _quire_gateways ADD roles BIGINT NOT NULL DEFAULT 0, ADD CONSTRAINT _quire_older_releases_cannot_join CHECK (roles > 0)";
+
   /** One instance's row, and the total of the notices at the same moment. */
-  record Standing(long total, long seen, boolean fenced) {}
+  record Standing(long total, long seen, boolean fenced, List<Peer> peers) {}
 
   private final AdminConnection home;
   private final long instance;
@@ -75,6 +83,24 @@ public final class Roll {
     }
   }
 
+  /** Whether the table is there, in format 1. */
+  public static boolean isOutdated(AdminConnection home) {
+    return home.has(TABLE)
+        && home.rows("SHOW COLUMNS FROM " + TABLE + " WHERE Field = 'roles'").isEmpty();
+  }
+
+  /** For a table without rows. */
+  void upgrade() {
+    home.execute(UPGRADE);
+  }
+
+  /** How many gateways are listed, those that were killed and not yet removed among them. */
+  public static int count(AdminConnection home) {
+    return home.has(TABLE)
+        ? Integer.parseInt(home.value("SELECT COUNT(DISTINCT number) FROM " + TABLE))
+        : 0;
+  }
+
   /** The lowest number that no gateway has, or -1. */
   int freeNumber() {
     BitSet taken = new BitSet();
@@ -82,17 +108,15 @@ public final class Roll {
     return taken.nextClearBit(0) < NUMBERS ? taken.nextClearBit(0) : -1;
   }
 
-  /** Frees the numbers of the older half of those who hold no lease. */
-  void removeFenced() {
-    home.execute(
-        "DELETE FROM %s WHERE fenced <> '' ORDER BY joined_at LIMIT %s"
-            .formatted(TABLE, NUMBERS / 2));
+  /** Removes those who hold no lease on any shard. One that comes back must join anew. */
+  void removeFenced(String everywhere) {
+    home.execute("DELETE FROM " + TABLE + " WHERE fenced = '" + everywhere + "'");
   }
 
-  void join(int number) {
+  void join(int number, Set<Peer.Role> roles) {
     home.execute(
-        "INSERT INTO %s (instance, number, process, joined_at, seen, fenced) VALUES (%s, %s, '%s', UNIX_TIMESTAMP(), -1, '')"
-            .formatted(TABLE, instance, number, ProcessName.own()));
+        "INSERT INTO %s (instance, number, process, joined_at, seen, fenced, roles) VALUES (%s, %s, '%s', UNIX_TIMESTAMP(), -1, '', %s)"
+            .formatted(TABLE, instance, number, ProcessName.own(), Peer.Role.encode(roles)));
   }
 
   void leave() {
@@ -101,15 +125,22 @@ public final class Roll {
 
   /** Null if this instance is not on the roll. */
   @Nullable Standing standing() {
-    List<AdminConnection.Row> rows =
+    AdminConnection.Row own = null;
+    List<Peer> peers = new ArrayList<>();
+    for (AdminConnection.Row row :
         home.rows(
-            "SELECT (%s), seen, fenced FROM %s WHERE instance = %s"
-                .formatted(Notices.TOTAL, TABLE, instance),
-            PATIENCE);
-    return rows.isEmpty()
+            "SELECT (%s), seen, fenced, instance, number, roles FROM %s ORDER BY instance"
+                .formatted(Notices.TOTAL, TABLE),
+            PATIENCE)) {
+      if (row.number(3) == instance) {
+        own = row;
+      } else {
+        peers.add(new Peer(row.number(3), (int) row.number(4), Peer.Role.decode(row.number(5))));
+      }
+    }
+    return own == null
         ? null
-        : new Standing(
-            rows.get(0).number(0), rows.get(0).number(1), !rows.get(0).text(2).isEmpty());
+        : new Standing(own.number(0), own.number(1), !own.text(2).isEmpty(), List.copyOf(peers));
   }
 
   void acknowledge(long total) {

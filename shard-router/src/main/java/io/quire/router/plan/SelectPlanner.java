@@ -1,5 +1,6 @@
 package io.quire.router.plan;
 
+import io.quire.router.sql.RowAccess;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.catalog.ShardedTable;
@@ -75,7 +76,7 @@ public final class SelectPlanner {
                     order,
                     limit,
                     execution.visibility(
-                        whole.over(parts).physicalTables(), !select.locking().isEmpty()),
+                        whole.over(parts).physicalTables(), RowAccess.of(select.tokens())),
                     split.joins()));
   }
 

@@ -2,6 +2,7 @@ package io.quire.router.plan;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.router.sql.RowAccess;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
@@ -76,7 +77,7 @@ public record UnionPlanner(Planner planner, Execution execution) {
         scans.stream().map(scan -> new Draft(scan, ArmValue.of(scan), new ArrayList<>())).toList();
     Visibility visibility =
         execution.visibility(
-            scans.stream().flatMap(scan -> scan.physicalTables().stream()).toList(), false);
+            scans.stream().flatMap(scan -> scan.physicalTables().stream()).toList(), RowAccess.CONSISTENT);
     if (!visibility.allowsRounds() || !printAlike(drafts, columns.size()) || !sort(query, drafts)) {
       return null;
     }

@@ -1,5 +1,6 @@
 package io.quire.router.session;
 
+import io.quire.router.sql.RowAccess;
 import io.quire.router.backend.Connection;
 import io.quire.router.exec.Belongings;
 import io.quire.router.exec.Diagnostics;
@@ -37,12 +38,26 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
 
     boolean callsUnknown =
         tokens.any(i -> !tokens.function(i).isEmpty() && !HARMLESS.contains(tokens.function(i)));
+    if (tokens.is(0, "SHOW") || tokens.is(0, "DESCRIBE") || tokens.is(0, "DESC")) {
+      return transactions.onDictionary(
+          execution.settings(), execution.belongings().hasTemporaryTables(), work);
+    }
     if (!namesTables && !callsUnknown) {
       return transactions.onHome(execution.settings(), work);
     }
     return onlyReads(execution)
-        ? transactions.homeTables().read(execution.settings(), work)
-        : transactions.homeTables().write(execution.settings(), work);
+        ? transactions.homeTables().read(execution.settings(), access(), work)
+        : new HiddenReads(tokens, execution)
+            .openSnapshot()
+            .compose(ignored -> transactions.homeTables().write(execution.settings(), work));
+  }
+
+  /** MySQL locks the rows that SET and DO read. */
+  private RowAccess access() {
+    if (!namesTables) {
+      return RowAccess.NONE;
+    }
+    return tokens.is(0, "SET") || tokens.is(0, "DO") ? RowAccess.LOCKING : RowAccess.of(tokens);
   }
 
   private boolean onlyReads(Execution execution) {

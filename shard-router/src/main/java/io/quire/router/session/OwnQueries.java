@@ -40,6 +40,11 @@ public final class OwnQueries {
   private static final Belongings NONE =
       new Belongings() {
         @Override
+        public boolean hasTemporaryTables() {
+          return false;
+        }
+
+        @Override
         public long connectionId() {
           return 0;
         }

@@ -40,6 +40,10 @@ final class Pins {
     this.transactions = transactions;
   }
 
+  boolean hasTemporaryTables() {
+    return untrackedTables || !temporaryTables.isEmpty();
+  }
+
   Future<?> update(Tokens tokens, boolean succeeded, Connection connection) {
     boolean locking = tokens.any(i -> Words.NAMED_LOCKS.contains(tokens.function(i)));
     boolean dropping = tokens.is(0, "DROP") && !temporaryTables.isEmpty();

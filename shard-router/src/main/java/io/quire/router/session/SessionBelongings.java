@@ -40,4 +40,9 @@ record SessionBelongings(SessionState state, Pins pins, LiveCatalog live) implem
       Tokens statement, Connection connection, Execution execution, RowSink sink) {
     return new HomeStatement(statement, true).send(connection, execution, sink);
   }
+
+  @Override
+  public boolean hasTemporaryTables() {
+    return pins.hasTemporaryTables();
+  }
 }

@@ -69,7 +69,7 @@ final class TableSizes {
             parts ->
                 execution
                     .transactions()
-                    .readOne(
+                    .aside(
                         parts.get(0).server(),
                         execution.settings(),
                         connection -> connection.query(estimatesSql(parts), adder)))

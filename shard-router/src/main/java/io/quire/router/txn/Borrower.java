@@ -177,6 +177,28 @@ final class Borrower {
     return wait.future().andThen(ignored -> awaited.remove(wait));
   }
 
+  /** See {@link UnfinishedCommits}. */
+  Future<Void> awaitCommits(Collection<Server> servers) {
+    return servers.size() == 1
+        ? coordinator.unfinished().await(servers.iterator().next(), this)
+        : Steps.together(servers, server -> coordinator.unfinished().await(server, this)).mapEmpty();
+  }
+
+  /** Without gap locks an UPDATE does not wait for a row whose committed version does not match. */
+  Future<Void> awaitCommitsForWrite(Collection<Server> servers, Characteristics characteristics) {
+    Isolation isolation = characteristics.isolation();
+    return isolation == Isolation.READ_COMMITTED || isolation == Isolation.READ_UNCOMMITTED
+        ? awaitCommits(servers)
+        : Future.succeededFuture();
+  }
+
+  /** A pause that KILL and a disconnect end with an error. */
+  Future<Void> pause(int millis) {
+    Promise<Void> over = Promise.promise();
+    coordinator.context().owner().setTimer(millis, ignored -> over.tryComplete());
+    return awaiting(over);
+  }
+
   boolean holdsConnections() {
     return !held.isEmpty();
   }

@@ -19,7 +19,10 @@ final class Branch {
   private final @Nullable Xid xid;
   private boolean used;
   private boolean changed;
-  private boolean over;
+  private boolean locking;
+
+  /** True also until it has begun. */
+  private boolean over = true;
 
   Branch(Server server, Connection connection, @Nullable Xid xid) {
     this.server = server;
@@ -48,15 +51,22 @@ final class Branch {
     return changed;
   }
 
-  void use(boolean changing) {
+  /** Whether it has written or has read with locks, and so cannot be begun anew. */
+  boolean holdsLocks() {
+    return changed || locking;
+  }
+
+  void use(boolean changing, boolean withLocks) {
     used = true;
     changed |= changing;
+    locking |= withLocks;
   }
+
 
   /**
    * @param session what the connection would run with by itself
    */
-  Future<?> begin(Characteristics wanted, Characteristics session, boolean withSnapshot) {
+  Future<Ok> begin(Characteristics wanted, Characteristics session, boolean withSnapshot) {
     over = false;
     String access = requireNonNull(wanted.readOnly()) ? "READ ONLY" : "READ WRITE";
     if (wanted.isolation() != session.isolation() || (xid != null && !wanted.equals(session))) {

@@ -1,5 +1,6 @@
 package io.quire.router.txn;
 
+import io.quire.router.wire.Ok;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -88,20 +89,19 @@ final class Branches {
                   || sites.refusal() != null
                   || sites.of(server).isEmpty()
                   || byServer.values().stream().noneMatch(Branch::isPlain);
-          if (!plain && connection.equals(borrower.pinned())) {
+          if (!plain && server.equals(borrower.home())) {
             // MySQL allows temporary tables only in a branch that stays with its connection.
             connection.require("/*!80029 SET xa_detach_on_prepare = OFF */");
-            connection.retire();
           }
           Branch branch =
               new Branch(
                   server, connection, plain ? null : new Xid(id, sites.of(server).orElseThrow()));
-          byServer.put(server, branch);
+          byServer.putIfAbsent(server, branch);
           return branch;
         });
   }
 
-  Future<?> begin(Branch branch, Settings settings, boolean withSnapshot) {
+  Future<Ok> begin(Branch branch, Settings settings, boolean withSnapshot) {
     return branch.begin(characteristics, settings.characteristics(), withSnapshot);
   }
 
@@ -110,7 +110,7 @@ final class Branches {
    * connection of.
    */
   Future<?> drop(Branch branch) {
-    byServer.remove(branch.server());
+    byServer.remove(branch.server(), branch);
     if (branch.connection().equals(lent)) {
       return Future.succeededFuture();
     }

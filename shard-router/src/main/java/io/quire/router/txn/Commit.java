@@ -1,5 +1,8 @@
 package io.quire.router.txn;
 
+import io.quire.router.map.Server;
+import io.quire.router.xa.Sites;
+import java.util.ArrayList;
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.Counter;
@@ -35,6 +38,7 @@ final class Commit {
 
   private final Branch decider;
   private final List<Branch> followers;
+  private final Map<Long, Long> serverIds = new HashMap<>();
   private Branch awaited;
 
   private Commit(Coordinator coordinator, Branches branches, List<Branch> changed) {
@@ -52,37 +56,47 @@ final class Commit {
   }
 
   /**
-   * Branches that only read go first. They have nothing to lose, but their locks must have held
-   * until now.
+   * Branches that only read go first, so that a lost one fails the commit. One that holds locks
+   * counts as written: whoever gets those locks next must find the commit, even if this gateway
+   * dies. Where it cannot be prepared, it keeps its locks until the commit is made.
    */
   static Future<Void> of(Branches branches, Coordinator coordinator) {
+    Sites sites = branches.sites();
     List<Branch> changed = branches.all().stream().filter(Branch::isChanged).toList();
-    return Steps.together(
-            branches.all().stream()
-                .filter(branch -> branch.isUsed() && !branch.isChanged())
-                .toList(),
-            branch ->
-                branch
-                    .commit()
-                    .recover(
-                        cause ->
-                            Future.failedFuture(
-                                TransactionErrors.rolledBack(branch.connection().shards(), cause))))
+    boolean atomic =
+        sites.refusal() == null
+            && changed.stream().allMatch(branch -> sites.of(branch.server()).isPresent());
+    List<Branch> written = new ArrayList<>();
+    List<Future<?>> checks = new ArrayList<>();
+    for (Branch branch : branches.all()) {
+      boolean protects = branch.holdsLocks() && !changed.isEmpty();
+      if (branch.isChanged() || (protects && atomic && sites.of(branch.server()).isPresent())) {
+        written.add(branch);
+      } else if (branch.isUsed()) {
+        checks.add(
+            (protects ? branch.connection().require("DO 0") : branch.commit())
+                .recover(
+                    cause ->
+                        Future.failedFuture(
+                            TransactionErrors.rolledBack(branch.connection().shards(), cause))));
+      }
+    }
+    return Future.join(checks)
         .compose(
             ignored ->
-                switch (changed.size()) {
+                switch (written.size()) {
                   case 0 -> Future.succeededFuture();
-                  case 1 ->
-                      changed
-                          .get(0)
-                          .commit()
-                          .recover(
-                              cause ->
-                                  Future.failedFuture(
-                                      ofOneServer(changed.get(0).connection(), cause)))
-                          .mapEmpty();
-                  default -> new Commit(coordinator, branches, changed).run();
+                  case 1 -> inOnePhase(written.get(0), coordinator);
+                  default -> new Commit(coordinator, branches, written).run();
                 });
+  }
+
+  private static Future<Void> inOnePhase(Branch branch, Coordinator coordinator) {
+    return coordinator
+        .awaitWindows(branch.server(), branch.connection())
+        .compose(ignored -> branch.commit())
+        .recover(cause -> Future.failedFuture(ofOneServer(branch.connection(), cause)))
+        .mapEmpty();
   }
 
   /** A server that says no has rolled back. One that says nothing may have committed. */
@@ -93,9 +107,42 @@ final class Commit {
   }
 
   private Future<Void> run() {
-    Future<Void> commit = prepare().compose(ignored -> decide(), this::giveUp);
+    Future<Void> commit =
+        Steps.together(written, this::getReady)
+            .compose(ignored -> prepare())
+            .compose(ignored -> enterGate(), this::giveUp);
     coordinator.noteCommit(commit);
     return commit;
+  }
+
+  /** Other gateways' windows are awaited before any mark is locked, since they may wait for that. */
+  private Future<Long> getReady(Branch branch) {
+    Future<?> passed = coordinator.passWindowLocks(branch.server(), branch.connection());
+    return branch
+        .connection()
+        .serverId()
+        .compose(id -> passed.map(id))
+        .onSuccess(id -> serverIds.put(site(branch).id(), id))
+        .onFailure(ignored -> awaited = branch);
+  }
+
+  /** Readers wait from the decision until each server has its part, or else ask the servers. */
+  private Future<Void> enterGate() {
+    List<Server> servers = written.stream().map(Branch::server).toList();
+    return coordinator
+        .order()
+        .gate()
+        .enter(CommitGate.Kind.COMMIT, servers, coordinator.later())
+        .compose(
+            ticket ->
+                coordinator
+                    .whileWaiting(decide(ticket), ignored -> leaveInDoubt(ticket))
+                    .andThen(ignored -> ticket.leave()));
+  }
+
+  private void leaveInDoubt(CommitGate.Ticket ticket) {
+    followers.forEach(branch -> coordinator.order().doubt(branch.server()));
+    ticket.leave();
   }
 
   /**
@@ -132,13 +179,12 @@ final class Commit {
   }
 
   private Future<?> mark(Branch branch, int lane) {
-    List<Site> sites = written.stream().map(this::site).toList();
     return branch
         .connection()
-        .require(site(branch).writeSql(sites, lane, branches.id()))
+        .require(site(branch).writeSql(serverIds, lane, branches.id()))
         .compose(
             ok ->
-                ok.affectedRows() == sites.size() - 1
+                ok.affectedRows() == written.size() - 1
                     ? Future.succeededFuture()
                     : Future.failedFuture(TransactionErrors.marksUnavailable("are missing")))
         .onFailure(ignored -> coordinator.sites().doubt());
@@ -168,7 +214,7 @@ final class Commit {
                     TransactionErrors.rolledBack(awaited.connection().shards(), cause)));
   }
 
-  private Future<Void> decide() {
+  private Future<Void> decide(CommitGate.Ticket ticket) {
     if (!decider.connection().isOpen()) {
       awaited = decider;
       return giveUp(Errors.connectionLost(decider.connection().shards()));
@@ -177,8 +223,8 @@ final class Commit {
         .commit()
         .compose(
             ignored ->
-                Steps.together(followers, Branch::commitPrepared)
-                    .<Void>mapEmpty()
+                commitFollowers(ticket)
+                    .onFailure(failure -> leaveInDoubt(ticket))
                     // It is committed whatever becomes of this. But the client's next read should
                     // find all of it.
                     .recover(
@@ -188,7 +234,18 @@ final class Commit {
                                 .follow(branches.id(), sitesOf(followers))
                                 .mapEmpty())
                     .onSuccess(done -> COMMITTED.increment()),
-            this::findOut);
+            cause -> {
+              leaveInDoubt(ticket);
+              return findOut(cause);
+            });
+  }
+
+  private Future<Void> commitFollowers(CommitGate.Ticket ticket) {
+    ticket.leave(decider.server());
+    return Steps.together(
+            followers,
+            branch -> branch.commitPrepared().onSuccess(ignored -> ticket.leave(branch.server())))
+        .mapEmpty();
   }
 
   private Future<Void> findOut(Throwable cause) {

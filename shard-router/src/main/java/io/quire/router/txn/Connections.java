@@ -1,5 +1,9 @@
 package io.quire.router.txn;
 
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
@@ -7,8 +11,35 @@ import io.quire.router.map.Server;
 import java.util.Map;
 
 /** The connections that one statement may use, until its work completes. */
-public record Connections(Map<Server, Connection> byServer) {
+public final class Connections {
+  private final Map<Server, Connection> byServer;
+  private final @Nullable StatementSnapshots snapshots;
+
+  public Connections(Map<Server, Connection> byServer) {
+    this(byServer, null);
+  }
+
+  Connections(Map<Server, Connection> byServer, @Nullable StatementSnapshots snapshots) {
+    this.byServer = byServer;
+    this.snapshots = snapshots;
+  }
+
+  public Map<Server, Connection> byServer() {
+    return byServer;
+  }
+
   public Connection to(Server server) {
     return requireNonNull(byServer.get(server));
+  }
+
+  /**
+   * Sends one server's part of a {@link Visibility#PER_STATEMENT} read: a UNION ALL of queries, with
+   * nothing after the last. The parts that are given in one turn of the event loop see the same
+   * commits. Nothing else may be sent until they are answered.
+   */
+  public Future<Ok> queryTogether(Server server, byte[] sql, RowSink sink) {
+    return snapshots == null
+        ? to(server).query(sql, sink)
+        : snapshots.add(server, to(server), sql, sink);
   }
 }

@@ -105,7 +105,19 @@ final class Convoys {
       borrower
           .borrowAnother(route.server, variables)
           .andThen(ignored -> boarding.remove(route, this))
-          .onComplete(this::send, failure -> riders.forEach(each -> each.result.tryFail(failure)));
+          .onComplete(this::check, failure -> riders.forEach(each -> each.result.tryFail(failure)));
+    }
+
+    private void check(Connection connection) {
+      coordinator
+          .unfinished()
+          .await(route.server, borrower)
+          .onComplete(
+              ignored -> send(connection),
+              failure -> {
+                borrower.giveBack(connection, false);
+                riders.forEach(each -> each.result.tryComplete(null));
+              });
     }
 
     private void send(Connection connection) {

@@ -1,5 +1,8 @@
 package io.quire.router.txn;
 
+import java.util.concurrent.Executor;
+import io.quire.router.backend.Connection;
+import io.quire.router.map.Server;
 import io.quire.router.admin.Duties;
 import io.quire.router.backend.Pools;
 import io.quire.router.map.ShardMap;
@@ -24,8 +27,12 @@ public final class Coordinator {
   private static final int LAST_COMMITS_SECONDS = 15;
 
   private final Context context;
+  private final Thread thread = Thread.currentThread();
   private final Pools pools;
+  private final CommitOrder order;
   private final SiteWatch sites;
+  private final UnfinishedCommits unfinished;
+  private final Executor later;
   private final Recovery recovery;
   private final Deadlocks deadlocks;
   private final Convoys convoys = new Convoys(this);
@@ -35,11 +42,14 @@ public final class Coordinator {
   private int lane = random.nextInt(Site.LANES);
 
   /** Must be called on the event loop. */
-  public Coordinator(Context context, Pools pools, SiteWatch sites, Duties duties) {
+  public Coordinator(Context context, Pools pools, CommitOrder order, Duties duties) {
     this.context = context;
     this.pools = pools;
-    this.sites = sites;
-    this.recovery = new Recovery(context, pools, sites, duties);
+    this.order = order;
+    this.sites = order.sites();
+    this.later = task -> context.runOnContext(ignored -> task.run());
+    this.unfinished = new UnfinishedCommits(this);
+    this.recovery = new Recovery(context, pools, order, duties);
     this.deadlocks = new Deadlocks(context, pools, sites.map());
     this.timer = context.owner().setPeriodic(TICK_MILLIS, ignored -> tick());
   }
@@ -77,6 +87,44 @@ public final class Coordinator {
     return sites;
   }
 
+  CommitOrder order() {
+    return order;
+  }
+
+  UnfinishedCommits unfinished() {
+    return unfinished;
+  }
+
+  /** Runs tasks in a later turn of this event loop. Any thread may use it. */
+  Executor later() {
+    return later;
+  }
+
+  /** Runs a task on this event loop, and at once if that is the caller's. */
+  void run(Runnable task) {
+    if (Thread.currentThread().equals(thread)) {
+      task.run();
+    } else {
+      later.execute(task);
+    }
+  }
+
+  /**
+   * To be awaited before a commit is sent to one server. Other gateways' windows are awaited by
+   * the server, in a statement that goes out with the commit.
+   */
+  Future<Void> awaitWindows(Server server, Connection connection) {
+    return order
+        .gate()
+        .await(CommitGate.Kind.WINDOW, server, later)
+        .onSuccess(ignored -> passWindowLocks(server, connection));
+  }
+
+  Future<?> passWindowLocks(Server server, Connection connection) {
+    String sql = order.passSql(server);
+    return sql == null ? Future.succeededFuture() : connection.execute(sql);
+  }
+
   Recovery recovery() {
     return recovery;
   }
@@ -103,7 +151,7 @@ public final class Coordinator {
   int nextLane() {
     for (int tried = 0; tried < Site.LANES; tried++) {
       lane = (lane + 1) % Site.LANES;
-      if (!recovery.stuckLanes().contains(lane)) {
+      if (!recovery.stuckLanes(pools.servers()).contains(lane)) {
         break;
       }
     }
@@ -117,6 +165,9 @@ public final class Coordinator {
 
   /** Calls an action twice a second until some work is over, with the number of the call. */
   <T> Future<T> whileWaiting(Future<T> work, IntConsumer action) {
+    if (work.isComplete()) {
+      return work;
+    }
     int[] calls = {0};
     long periodic = context.owner().setPeriodic(TICK_MILLIS, ignored -> action.accept(++calls[0]));
     return work.andThen(ignored -> context.owner().cancelTimer(periodic));

@@ -1,5 +1,6 @@
 package io.quire.router.txn;
 
+import io.quire.router.sql.RowAccess;
 import io.quire.router.backend.Connection;
 import io.quire.router.map.Server;
 import io.quire.router.wire.Ok;
@@ -21,8 +22,12 @@ public final class HomeTables {
   }
 
   /** Runs a statement that changes no rows, and so adds no server to a commit. */
-  public <T> Future<T> read(Settings settings, Function<Connection, Future<T>> work) {
-    return hold.lock() == null ? transactions.readOne(home, settings, work) : write(settings, work);
+  public <T> Future<T> read(
+      Settings settings, RowAccess access, Function<Connection, Future<T>> work) {
+    return hold.lock() == null
+        ? transactions.readOne(
+            home, settings, transactions.visibility(settings, List.of(), true, access), work)
+        : write(settings, work);
   }
 
   public <T> Future<T> write(Settings settings, Function<Connection, Future<T>> work) {

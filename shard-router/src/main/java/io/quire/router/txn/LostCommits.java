@@ -1,5 +1,10 @@
 package io.quire.router.txn;
 
+import io.quire.router.xa.Marks;
+import io.quire.router.xa.ServerRole;
+import io.vertx.core.Future;
+import java.util.HashMap;
+import java.util.Map;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Pools;
 import io.quire.router.error.Errors;
@@ -29,8 +34,52 @@ final class LostCommits {
     this.map = map;
   }
 
+  /** One reader's question whether the commits that some servers lack will never come. */
+  final class Inquiry {
+    /** As they were before the reader's latest snapshots, so a backlog cannot have ended since. */
+    private final Map<Site, ServerRole> roles = new HashMap<>();
+
+    /**
+     * Takes marks that were read while these lanes were locked. A read-only gateway may be reading
+     * replicas, and never believes in a loss.
+     */
+    Future<Boolean> areLost(Map<Site, Marks> marks, Set<Integer> locked, long freshId) {
+      if (map.readOnly()) {
+        return Future.succeededFuture(false);
+      }
+      List<Runnable> repairs = new ArrayList<>();
+      boolean lost = true;
+      for (Map.Entry<Site, Marks> one : marks.entrySet()) {
+        for (Map.Entry<Site, Marks> other : marks.entrySet()) {
+          Site first = one.getKey();
+          Site second = other.getKey();
+          Set<Integer> unlike = one.getValue().lanesUnlike(first, second, other.getValue());
+          ServerRole role = roles.get(second);
+          lost &=
+              locked.containsAll(unlike)
+                  && one.getValue().about(second, unlike).stream()
+                      .allMatch(mark -> role != null && role.wouldKnow(mark));
+          if (!unlike.isEmpty() && first.id() < second.id()) {
+            repairs.add(() -> level(first, second, unlike, freshId));
+          }
+        }
+      }
+      if (lost) {
+        repairs.forEach(Runnable::run);
+        return Future.succeededFuture(true);
+      }
+      roles.clear();
+      return Steps.together(
+              marks.keySet(),
+              site ->
+                  ServerRoles.ask(pools.of(site.server()), true)
+                      .onSuccess(role -> roles.put(site, role)))
+          .transform(ignored -> Future.succeededFuture(false));
+    }
+  }
+
   /** Warns, and gives both sides the same marks. Takes the sites in the order of their ids. */
-  void level(Site first, Site second, Set<Integer> lanes, long value) {
+  private void level(Site first, Site second, Set<Integer> lanes, long value) {
     if (System.nanoTime() - next < 0) {
       return;
     }
@@ -39,9 +88,7 @@ final class LostCommits {
         "{} and {} disagree about commits that wrote both. One has lost commits, as after a restore or failover, so those stay half done. Check the rows.",
         map.describe(first.server()),
         map.describe(second.server()));
-    if (map.readOnly()) {
-      return;
-    }
+    Map<Long, Long> noServerIds = Map.of(first.id(), 0L, second.id(), 0L);
     List<Site> pair = List.of(first, second);
     List<Connection> connections = new ArrayList<>();
     // Both sides are locked before either commits, so no branch is prepared in these lanes.
@@ -59,7 +106,7 @@ final class LostCommits {
                               lanes.stream().sorted().toList(),
                               lane ->
                                   connection.require(
-                                      site.writeSql(pair, lane, value + lane & Long.MAX_VALUE)));
+                                      site.writeSql(noServerIds, lane, value + lane & Long.MAX_VALUE)));
                         }))
         .compose(ignored -> Steps.together(connections, connection -> connection.require("COMMIT")))
         .onComplete(

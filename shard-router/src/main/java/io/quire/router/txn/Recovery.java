@@ -1,5 +1,12 @@
 package io.quire.router.txn;
 
+import io.quire.router.error.Errors;
+import io.quire.router.error.TransactionErrors;
+import io.quire.router.map.ShardMap;
+import java.util.Collection;
+import java.util.Objects;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.Gauge;
@@ -14,7 +21,6 @@ import io.quire.router.xa.SiteWatch;
 import io.quire.router.xa.Xid;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
-import io.vertx.core.Promise;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,13 +28,14 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Decides when one event loop looks for commits that were left unfinished, and keeps what it found.
  */
 final class Recovery {
   static final String DUTY = "recovery";
+
+  private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
 
   /** So long a gateway leaves a prepared branch to the one whose duty it is. */
   private static final int TICKS_FOR_OTHERS = 5;
@@ -48,6 +55,7 @@ final class Recovery {
   private final Context context;
   private final Pools pools;
   private final SiteWatch sites;
+  private final CommitOrder order;
   private final Duties duties;
   private final LostCommits lostCommits;
 
@@ -58,16 +66,17 @@ final class Recovery {
   private final Map<Long, Verdict> followed = new HashMap<>();
 
   private Map<Xid, Integer> ticksPrepared = Map.of();
-  private Set<Marks.Mark> uncommitted = Set.of();
-  private Set<Integer> stuckLanes = Set.of();
+  private final Map<Server, List<Marks.Mark>> uncommitted = new HashMap<>();
+  private final Map<Server, Set<Integer>> stuckLanes = new HashMap<>();
+  private final SharedRun<Sweep> sweeps = new SharedRun<>(this::sweep);
+  private Set<Server> lackingGrant = Set.of();
   private boolean listing;
-  private Future<?> running = Future.succeededFuture();
-  private @Nullable Future<Sweep> next;
 
-  Recovery(Context context, Pools pools, SiteWatch sites, Duties duties) {
+  Recovery(Context context, Pools pools, CommitOrder order, Duties duties) {
     this.context = context;
     this.pools = pools;
-    this.sites = sites;
+    this.order = order;
+    this.sites = order.sites();
     this.duties = duties;
     this.lostCommits = new LostCommits(pools, sites.map());
   }
@@ -76,9 +85,39 @@ final class Recovery {
     return lostCommits;
   }
 
-  /** Lanes that one commit has held from one look to the next. */
-  Set<Integer> stuckLanes() {
-    return stuckLanes;
+  /** Lanes that one commit has held on any of these servers, from one look to the next. */
+  Set<Integer> stuckLanes(Collection<Server> servers) {
+    return stuckLanes.isEmpty()
+        ? Set.of()
+        : servers.stream()
+            .flatMap(server -> stuckLanes.getOrDefault(server, Set.of()).stream())
+            .collect(Collectors.toSet());
+  }
+
+  /**
+   * Looks, and says whether this server lacks no commit that another shows. Fails if a server that
+   * may show one cannot be asked.
+   */
+  Future<Boolean> isClear(Server server) {
+    ShardMap map = sites.map();
+    return sweeps
+        .next()
+        .map(
+            sweep -> {
+              if (sweep.missed(server)) {
+                throw Errors.connectionLost(map.describe(server));
+              }
+              List<Marks.Mark> open = sweep.uncommitted(server);
+              for (Marks.Mark mark : open) {
+                if (!sweep.isShownElsewhere(mark) && !sweep.canTell(mark)) {
+                  Server peer = sites.current().possibleIds().get(mark.peer());
+                  throw TransactionErrors.inDoubt(
+                      map.describe(server),
+                      peer == null ? "a server outside this map" : map.describe(peer));
+                }
+              }
+              return open.stream().noneMatch(sweep::isShownElsewhere);
+            });
   }
 
   /**
@@ -105,6 +144,12 @@ final class Recovery {
               listing = false;
               ticksPrepared = ticks;
               LEFT_PREPARED.set(ticks.values().stream().filter(age -> age > 1).count());
+              ticks.forEach(
+                  (xid, age) -> {
+                    if (age > 1) {
+                      order.doubt(xid.site().server());
+                    }
+                  });
               int patience = duties.isMine(DUTY) ? 1 : TICKS_FOR_OTHERS;
               if (!stuckLanes.isEmpty()
                   || ticks.values().stream().anyMatch(age -> age > patience)) {
@@ -125,7 +170,7 @@ final class Recovery {
 
   /** Completes after a look that began after this call. Never fails. */
   Future<Void> look() {
-    return sweep().otherwiseEmpty().mapEmpty();
+    return sweeps.next().otherwiseEmpty().mapEmpty();
   }
 
   /**
@@ -139,7 +184,7 @@ final class Recovery {
     return Steps.repeat(
             () -> open[0] && System.nanoTime() - deadline < 0,
             () ->
-                sweep()
+                sweeps.next()
                     .compose(
                         sweep -> {
                           open[0] = !sweep.hasEnded(transaction, branches);
@@ -151,41 +196,49 @@ final class Recovery {
   }
 
   private Future<Sweep> sweep() {
-    if (next != null) {
-      return next;
-    }
-    Promise<Sweep> done = Promise.promise();
-    next = done.future();
-    running.onComplete(
-        ignored -> {
-          next = null;
-          running = done.future();
-          Map<Server, Long> lossesBefore = new HashMap<>();
-          pools.servers().forEach(server -> lossesBefore.put(server, pools.of(server).losses()));
-          Sweep sweep = new Sweep(pools, sites.current(), !sites.map().readOnly());
-          Steps.attempt(sweep::run)
-              .andThen(result -> learn(sweep, lossesBefore))
-              .map(sweep)
-              .onComplete(done);
-        });
-    return done.future();
+    Sweep sweep = new Sweep(pools, sites.current(), !sites.map().readOnly());
+    List<Runnable> lessons = pools.servers().stream().map(server -> lesson(sweep, server)).toList();
+    return Steps.attempt(sweep::run)
+        .onSuccess(
+            ignored -> {
+              lessons.forEach(Runnable::run);
+              followed.replaceAll(
+                  (transaction, known) ->
+                      known == Verdict.UNDECIDED ? sweep.outcome(transaction) : known);
+              warnOfGrants(sweep.lackingGrant());
+            })
+        .map(sweep);
   }
 
-  private void learn(Sweep sweep, Map<Server, Long> lossesBefore) {
-    lossesBefore.forEach(
-        (server, losses) -> {
-          if (!sweep.missed(server)) {
-            lossesSeen.put(server, losses);
-          }
-        });
-    followed.replaceAll(
-        (transaction, known) -> known == Verdict.UNDECIDED ? sweep.outcome(transaction) : known);
-    Set<Marks.Mark> now = sweep.uncommitted();
-    stuckLanes =
-        now.stream()
-            .filter(uncommitted::contains)
-            .map(Marks.Mark::lane)
-            .collect(Collectors.toUnmodifiableSet());
-    uncommitted = now;
+  /** What is to be noted of one server after a sweep that has yet to begin. */
+  private Runnable lesson(Sweep sweep, Server server) {
+    long losses = pools.of(server).losses();
+    Runnable lift = order.lifter(server);
+    return () -> {
+      List<Marks.Mark> now = sweep.uncommitted(server);
+      if (!sweep.missed(server) && now.isEmpty()) {
+        lift.run();
+      } else if (losses != lossesSeen.getOrDefault(server, 0L)) {
+        order.doubt(server);
+      }
+      if (!sweep.missed(server)) {
+        lossesSeen.put(server, losses);
+      }
+      List<Marks.Mark> before = Objects.requireNonNullElse(uncommitted.put(server, now), List.of());
+      Set<Integer> stuck =
+          now.stream().filter(before::contains).map(Marks.Mark::lane).collect(Collectors.toSet());
+      stuckLanes.compute(server, (same, old) -> stuck.isEmpty() ? null : stuck);
+    };
+  }
+
+  private void warnOfGrants(Set<Server> lacking) {
+    for (Server server : lacking) {
+      if (!lackingGrant.contains(server)) {
+        LOG.warn(
+            "A commit stays unfinished: {} has been replaced since it began, and may still be applying it. Grant the account REPLICATION CLIENT there, so that the gateway can tell.",
+            sites.map().describe(server));
+      }
+    }
+    lackingGrant = lacking;
   }
 }

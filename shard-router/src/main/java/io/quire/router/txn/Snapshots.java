@@ -2,92 +2,214 @@ package io.quire.router.txn;
 
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Metrics;
+import io.quire.router.backend.Connection;
 import io.quire.router.error.SqlError;
 import io.quire.router.error.TransactionErrors;
+import io.quire.router.map.Server;
 import io.quire.router.wire.TextRow;
 import io.quire.router.xa.Marks;
 import io.quire.router.xa.Site;
+import io.quire.router.xa.Sites;
 import io.vertx.core.Future;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
-
 /**
- * Opens a snapshot on each of several servers, such that every commit is in all of them or in none.
- * They are <em>torn</em> exactly when two servers disagree about a mark that they share.
+ * Opens a snapshot on each server of a transaction, inside one {@link Window}, and checks that
+ * every commit is in all of them or in none. They are <em>torn</em> exactly when two servers
+ * disagree about a mark that they share.
  */
-final class Snapshots {
+final class Snapshots implements WindowAttempts.Reader {
   private static final int TRIES_WITHOUT_LOCKS = 3;
-  private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
-  private static final int PAUSE_MILLIS = 50;
   private static final Counter RETRIED = counter("retried");
   private static final Counter LOCKED = counter("locked");
 
-  private final Borrower borrower;
+  private enum Outcome {
+    SOUND,
+    /** Commits were let through before a snapshot was open, or a server was not checked. */
+    UNCHECKED,
+    TORN
+  }
+
   private final Coordinator coordinator;
   private final Branches branches;
-  private final Settings settings;
-  private final Consumer<Branch> begin;
+  private final Function<Branch, Future<?>> begin;
   private final Consumer<Branch> leaveOut;
-  private final long deadline = System.nanoTime() + PATIENCE_NANOS;
+  private final WindowAttempts windows;
+  private final LostCommits.Inquiry inquiry;
 
   /**
-   * @param begin starts a branch anew, without a snapshot
-   * @param leaveOut is given each branch that was lost before any statement needed it
+   * @param begin starts a branch with its snapshot, as far as that statement can open one
+   * @param leaveOut is given each branch that is lost or slow and that no statement has needed
    */
   Snapshots(
       Borrower borrower,
       Branches branches,
-      Settings settings,
-      Consumer<Branch> begin,
+      Function<Branch, Future<?>> begin,
       Consumer<Branch> leaveOut) {
-    this.borrower = borrower;
     this.coordinator = borrower.coordinator();
     this.branches = branches;
-    this.settings = settings;
     this.begin = begin;
     this.leaveOut = leaveOut;
+    this.windows = new WindowAttempts(borrower, this);
+    this.inquiry = coordinator.recovery().lostCommits().new Inquiry();
   }
 
-  /**
-   * Takes branches that have begun and read nothing. Reading the marks is what opens their
-   * snapshots.
-   */
+  /** Branches that hold no locks are begun anew, as often as it takes. */
   Future<Void> open() {
     return attempt(1);
   }
 
-  /** As {@link #open}, but only says whether they agree. Statements may be sent behind it. */
-  Future<Boolean> openOnce() {
-    return digests().map(this::agree).onSuccess(agreed -> RETRIED.increment(agreed ? 0 : 1));
+  /** Tries once. The work may send its statements at once, and is told whether they were right. */
+  <T> Future<T> openOnce(Function<Future<Boolean>, Future<T>> work) {
+    return windows
+        .next(false)
+        .compose(
+            window ->
+                work.apply(
+                    openIn(window)
+                        .map(outcome -> outcome == Outcome.SOUND)
+                        .onSuccess(sound -> RETRIED.increment(sound ? 0 : 1))));
   }
 
-  private Future<Map<Site, List<TextRow>>> digests() {
-    if (marked().size() < branches.size()) {
-      coordinator.sites().doubt();
+  @Override
+  public List<Server> servers() {
+    dropSilent();
+    return branches.all().stream().map(Branch::server).toList();
+  }
+
+  @Override
+  public boolean canStartAgain() {
+    return branches.all().stream().noneMatch(Branch::holdsLocks);
+  }
+
+  @Override
+  public boolean spare(Server server) {
+    Branch branch = branches.on(server);
+    if (branch != null && !branch.isUsed()) {
+      leaveOut.accept(branch);
     }
-    return read(Site::digestSql);
+    return branches.on(server) == null;
+  }
+
+  private void dropSilent() {
+    for (Branch branch : branches.all()) {
+      if (!branch.isUsed() && coordinator.pools().of(branch.server()).isSilent()) {
+        branch.letGo();
+        leaveOut.accept(branch);
+      }
+    }
   }
 
   private Future<Void> attempt(int number) {
-    return digests()
+    return windows
+        .next(number > TRIES_WITHOUT_LOCKS)
+        .compose(this::openIn)
         .compose(
-            digests -> {
-              if (!coordinator.map().transactions().checksSnapshots() || agree(digests)) {
+            outcome ->
+                outcome == Outcome.TORN && !windows.lockedLanes().isEmpty() && canStartAgain()
+                    ? lacksOnlyLostCommits()
+                    : Future.succeededFuture(outcome == Outcome.SOUND))
+        .compose(
+            sound -> {
+              if (sound) {
                 return Future.succeededFuture();
               }
-              restart();
-              (number < TRIES_WITHOUT_LOCKS ? RETRIED : LOCKED).increment();
-              return number < TRIES_WITHOUT_LOCKS ? attempt(number + 1) : underLocks();
+              if (!canStartAgain()) {
+                return Future.failedFuture(
+                    TransactionErrors.noSecondSnapshot(Branches.describe(branches.all())));
+              }
+              RETRIED.increment(number < TRIES_WITHOUT_LOCKS ? 1 : 0);
+              LOCKED.increment(number == TRIES_WITHOUT_LOCKS ? 1 : 0);
+              return number <= TRIES_WITHOUT_LOCKS
+                  ? attempt(number + 1)
+                  : windows.pause().compose(ignored -> attempt(number + 1));
             });
   }
 
-  private boolean agree(Map<Site, List<TextRow>> digests) {
+  private Future<Outcome> openIn(Window window) {
+    Sites sites = coordinator.sites().current();
+    List<Branch> all = branches.all();
+    Map<Site, List<TextRow>> digests = new HashMap<>();
+    Future<List<Boolean>> opened =
+        Steps.together(
+            all,
+            branch ->
+                open(branch, sites, digests)
+                    .transform(
+                        checked -> {
+                          boolean inTime = window.closeOn(branch.server());
+                          if (checked.succeeded()) {
+                            return Future.succeededFuture(
+                                (inTime && checked.result())
+                                    || (!canStartAgain() && spare(branch.server())));
+                          }
+                          // The others were opened in the belief that this one would be compared.
+                          return spare(branch.server())
+                              ? Future.succeededFuture(!canStartAgain())
+                              : Future.failedFuture(checked.cause());
+                        }));
+    return (all.stream().allMatch(Branch::isUsed)
+            ? opened
+            : coordinator.whileWaiting(opened, ignored -> dropSilent()))
+        .andThen(ignored -> window.close())
+        .map(
+            checked ->
+                checked.contains(false)
+                    ? Outcome.UNCHECKED
+                    : agree(digests, sites) ? Outcome.SOUND : Outcome.TORN);
+  }
+
+  /** Opens one snapshot, and says whether its marks were read if it has any. */
+  private Future<Boolean> open(Branch branch, Sites sites, Map<Site, List<TextRow>> digests) {
+    Connection connection = branch.connection();
+    Future<?> begun = Future.succeededFuture();
+    if (!branch.holdsLocks()) {
+      branch.rollback();
+      begun = begin.apply(branch);
+    }
+    Site site = sites.byServer().get(branch.server());
+    if (site != null) {
+      return connection
+          .rowsAgain(connection.encode(site.digestSql()), false)
+          .compose(
+              rows -> {
+                digests.put(site, rows);
+                return Future.succeededFuture(true);
+              },
+              failure -> {
+                if (!SqlError.is(failure, SqlError.NO_SUCH_TABLE)) {
+                  return Future.failedFuture(failure);
+                }
+                // They have been uninstalled, so no commit spans servers any more.
+                coordinator.sites().doubt();
+                return lookForMarks(branch).map(true);
+              });
+    }
+    boolean mayGain = coordinator.order().mayGainMarks(branch.server());
+    if (!mayGain && !branch.holdsLocks() && branch.isPlain()) {
+      return begun.map(true);
+    }
+    return lookForMarks(branch)
+        .compose(
+            found ->
+                found && mayGain
+                    ? coordinator.sites().lookAgain(coordinator.context()).map(false)
+                    : Future.succeededFuture(true));
+  }
+
+  private Future<Boolean> lookForMarks(Branch branch) {
+    return branch
+        .connection()
+        .ask(Site.presenceSql(Sites.databasesOn(branch.server(), coordinator.map())))
+        .map(rows -> !rows.isEmpty());
+  }
+
+  private boolean agree(Map<Site, List<TextRow>> digests, Sites sites) {
     Map<List<Long>, Long> unmatched = new HashMap<>();
     for (Map.Entry<Site, List<TextRow>> each : digests.entrySet()) {
       long site = each.getKey().id();
@@ -96,107 +218,45 @@ final class Snapshots {
       }
       for (TextRow row : each.getValue()) {
         long peer = row.number(0);
-        Long other =
-            unmatched.put(List.of(Math.min(site, peer), Math.max(site, peer)), row.number(1));
-        if (other != null && other != row.number(1)) {
-          return false;
-        }
+        unmatched.merge(
+            List.of(Math.min(site, peer), Math.max(site, peer)), row.number(1), (a, b) -> a ^ b);
       }
     }
-    return true;
-  }
-
-  /** Commits keep coming, or one is stuck. Hold them off for a moment. */
-  private Future<Void> underLocks() {
-    Set<Integer> stuck = coordinator.recovery().stuckLanes();
-    List<Site> sites = marked().stream().map(this::site).toList();
-    return new MarkLocks(borrower, sites, stuck, deadline)
-        .hold(settings.variables(), () -> read(Site::readSql))
-        .compose(
-            marks -> {
-              if (marks.isPresent() && !isTorn(marks.get(), stuck)) {
-                return Future.succeededFuture();
+    // A replica that has yet to get its marks has none of the commits that its peers count.
+    Set<Long> read = new HashSet<>();
+    sites
+        .possibleIds()
+        .forEach(
+            (id, server) -> {
+              Site site = sites.byServer().get(server);
+              boolean lags = coordinator.map().readOnly() && branches.on(server) != null;
+              if (site == null ? lags : site.id() == id && (lags || hasRows(digests, site))) {
+                read.add(id);
               }
-              if (System.nanoTime() - deadline > 0) {
-                return Future.failedFuture(
-                    TransactionErrors.noSnapshot(Branches.describe(branches.all())));
-              }
-              restart();
-              coordinator.recovery().look();
-              return coordinator
-                  .context()
-                  .owner()
-                  .timer(PAUSE_MILLIS)
-                  .compose(ignored -> underLocks());
             });
+    return unmatched.entrySet().stream()
+        .noneMatch(pair -> pair.getValue() != 0 && read.containsAll(pair.getKey()));
   }
 
-  /**
-   * Marks that differ while they are locked will never agree: a server has lost commits, and no
-   * snapshot can bring them back.
-   */
-  private boolean isTorn(Map<Site, List<TextRow>> rows, Set<Integer> unlocked) {
+  private static boolean hasRows(Map<Site, List<TextRow>> digests, Site site) {
+    return !digests.getOrDefault(site, List.of()).isEmpty();
+  }
+
+  /** Marks that differ while they are locked never agree, unless a replica is catching up. */
+  private Future<Boolean> lacksOnlyLostCommits() {
+    Sites sites = coordinator.sites().current();
     Map<Site, Marks> marks = new HashMap<>();
-    rows.forEach((site, own) -> marks.put(site, Marks.of(own)));
-    boolean torn = false;
-    for (Map.Entry<Site, Marks> one : marks.entrySet()) {
-      for (Map.Entry<Site, Marks> other : marks.entrySet()) {
-        if (one.getKey().id() < other.getKey().id()) {
-          Set<Integer> unlike =
-              new HashSet<>(
-                  one.getValue().lanesUnlike(one.getKey(), other.getKey(), other.getValue()));
-          torn |= unlike.removeAll(unlocked);
-          if (!unlike.isEmpty()) {
-            coordinator
-                .recovery()
-                .lostCommits()
-                .level(one.getKey(), other.getKey(), unlike, coordinator.newTransactionId());
-          }
-        }
-      }
-    }
-    return torn;
-  }
-
-  private Future<Map<Site, List<TextRow>>> read(Function<Site, String> sql) {
-    Map<Site, List<TextRow>> found = new HashMap<>();
     return Steps.together(
-            marked(),
-            branch ->
-                branch
-                    .connection()
-                    .rowsAgain(branch.connection().encode(sql.apply(site(branch))), false)
-                    .onSuccess(rows -> found.put(site(branch), rows))
-                    .<Void>mapEmpty()
-                    .recover(
-                        failure -> {
-                          if (SqlError.is(failure, SqlError.NO_SUCH_TABLE)) {
-                            coordinator.sites().doubt();
-                          } else if (branch.isUsed()) {
-                            return Future.failedFuture(failure);
-                          } else {
-                            leaveOut.accept(branch);
-                          }
-                          return Future.succeededFuture();
-                        }))
-        .map(found);
-  }
-
-  private void restart() {
-    for (Branch branch : branches.all()) {
-      branch.rollback();
-      begin.accept(branch);
-    }
-  }
-
-  private List<Branch> marked() {
-    return branches.all().stream()
-        .filter(branch -> branches.sites().byServer().containsKey(branch.server()))
-        .toList();
-  }
-
-  private Site site(Branch branch) {
-    return branches.sites().of(branch.server()).orElseThrow();
+            branches.all().stream().filter(branch -> sites.of(branch.server()).isPresent()).toList(),
+            branch -> {
+              Site site = sites.of(branch.server()).orElseThrow();
+              return branch
+                  .connection()
+                  .ask(site.readSql())
+                  .onSuccess(rows -> marks.put(site, Marks.of(rows)));
+            })
+        .compose(
+            ignored -> inquiry.areLost(marks, windows.lockedLanes(), coordinator.newTransactionId()));
   }
 
   private static Counter counter(String remedy) {

@@ -1,18 +1,18 @@
 package io.quire.router.txn;
 
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import static java.util.stream.Collectors.joining;
 
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Metrics;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Line;
-import io.quire.router.backend.Pool;
 import io.quire.router.backend.Pools;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.Server;
 import io.quire.router.wire.Ok;
-import io.quire.router.wire.TextRow;
 import io.quire.router.xa.Evidence;
 import io.quire.router.xa.Evidence.Verdict;
 import io.quire.router.xa.Marks;
@@ -24,7 +24,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -52,7 +51,7 @@ final class Sweep {
   private final Pools pools;
   private final Sites sites;
   private final boolean mayAct;
-  private final Set<Site> reached = new HashSet<>();
+  private final Set<Site> listed = new HashSet<>();
   private final Set<Server> missed = new HashSet<>();
   private final Set<Xid> prepared = new HashSet<>();
 
@@ -60,7 +59,7 @@ final class Sweep {
   private final Set<Xid> attached = new HashSet<>();
 
   private final Set<Long> rolledBack = new HashSet<>();
-  private final Set<Long> ended = new HashSet<>();
+  private final Set<Xid> ended = new HashSet<>();
   private final Evidence evidence = new Evidence(new HashMap<>());
 
   Sweep(Pools pools, Sites sites, boolean mayAct) {
@@ -76,9 +75,15 @@ final class Sweep {
   }
 
   Future<?> run() {
-    return Steps.together(sites.byServer().values(), this::list)
-        .compose(ignored -> Steps.together(List.copyOf(reached), this::readMarks))
-        .compose(ignored -> Steps.together(mayAct ? List.copyOf(prepared) : List.of(), this::end))
+    return Steps.together(mayAct ? sites.byServer().values() : List.<Site>of(), this::list)
+        .compose(
+            ignored ->
+                Steps.together(
+                    sites.byServer().values().stream()
+                        .filter(site -> !missed.contains(site.server()))
+                        .toList(),
+                    this::readMarks))
+        .compose(ignored -> Steps.together(List.copyOf(prepared), this::end))
         .compose(ignored -> mayAct ? cutOffStalled() : Future.succeededFuture());
   }
 
@@ -89,7 +94,7 @@ final class Sweep {
 
   boolean hasEnded(long transaction, List<Site> branches) {
     return branches.stream()
-        .allMatch(site -> reached.contains(site) && !prepared.contains(new Xid(transaction, site)));
+        .allMatch(site -> listed.contains(site) && !prepared.contains(new Xid(transaction, site)));
   }
 
   /**
@@ -102,50 +107,86 @@ final class Sweep {
         : rolledBack.contains(transaction) ? Verdict.ROLLBACK : Verdict.UNDECIDED;
   }
 
-  Set<Marks.Mark> uncommitted() {
+  /** The marks of the commits that were under way on this server, and that it did not end. */
+  List<Marks.Mark> uncommitted(Server server) {
+    return sites
+        .of(server)
+        .map(site -> evidence.views().get(site.id()))
+        .map(
+            view ->
+                view.uncommitted().stream()
+                    .filter(mark -> !ended.contains(new Xid(mark.transaction(), view.site())))
+                    .toList())
+        .orElse(List.of());
+  }
+
+  /** Whether any server shows this mark's transaction as committed, be it a replica or not. */
+  boolean isShownElsewhere(Marks.Mark mark) {
     return evidence.views().values().stream()
-        .flatMap(view -> view.uncommitted().stream())
-        .filter(mark -> !ended.contains(mark.transaction()))
+        .anyMatch(view -> view.committed().has(mark.transaction()));
+  }
+
+  /**
+   * Whether the peer of this mark could say that its transaction has not committed. A read-only
+   * gateway asks only what its own readers can have seen.
+   */
+  boolean canTell(Marks.Mark mark) {
+    return mayAct ? evidence.canTell(mark) : evidence.views().containsKey(mark.peer());
+  }
+
+  /** The servers that cannot tell only because the account may not ask for their backlog. */
+  Set<Server> lackingGrant() {
+    return prepared.stream()
+        .flatMap(xid -> uncommitted(xid.site().server()).stream())
+        .filter(mark -> !evidence.canTell(mark))
+        .flatMap(mark -> Stream.ofNullable(evidence.views().get(mark.peer())))
+        .filter(view -> view.role().isPrimary())
+        .map(view -> view.site().server())
         .collect(Collectors.toSet());
   }
 
-  /** A read-only server may be a replica that lags, so it is neither believed nor touched. */
   private Future<Void> list(Site site) {
-    return ask(site, connection -> connection.ask(Pool.READ_ONLY_SQL))
-        .compose(
-            rows ->
-                rows.get(0).number(0) != 0
-                    ? Future.succeededFuture()
-                    : preparedOn(site, line(site))
-                        .onSuccess(
-                            found -> {
-                              reached.add(site);
-                              prepared.addAll(found);
-                            })
-                        .<Void>mapEmpty())
+    return unlessStalled(site, () -> preparedOn(site, line(site)))
+        .onSuccess(
+            found -> {
+              listed.add(site);
+              prepared.addAll(found);
+            })
         .onFailure(failure -> note(site, failure))
-        .otherwiseEmpty();
+        .otherwiseEmpty()
+        .mapEmpty();
   }
 
+  /** The role is asked first, so that a backlog cannot end between the two. */
   private Future<Void> readMarks(Site site) {
-    return ask(
-            site,
-            connection -> {
-              Future<List<TextRow>> readOnly = connection.ask(Pool.READ_ONLY_SQL);
-              Future<Marks> written = read(connection, site, Isolation.READ_UNCOMMITTED);
-              Future<Marks> committed = read(connection, site, Isolation.READ_COMMITTED);
-              return Future.all(readOnly, written, committed)
-                  .map(
-                      ignored ->
-                          readOnly.result().get(0).number(0) != 0
-                              ? Optional.<Evidence.View>empty()
-                              : Optional.of(
-                                  new Evidence.View(site, written.result(), committed.result())));
-            })
+    return unlessStalled(site, () -> ServerRoles.ask(pools.of(site.server()), !prepared.isEmpty()))
+        .compose(
+            role ->
+                ask(
+                    site,
+                    connection -> {
+                      Future<Long> id = connection.serverId();
+                      Future<Marks> written = read(connection, site, Isolation.READ_UNCOMMITTED);
+                      Future<Marks> committed = read(connection, site, Isolation.READ_COMMITTED);
+                      return Future.all(id, written, committed)
+                          .map(
+                              ignored -> {
+                                if (id.result() != role.serverId()) {
+                                  throw Errors.connectionLost(connection.shards());
+                                }
+                                return new Evidence.View(
+                                    site, role, written.result(), committed.result());
+                              });
+                    }))
         .onSuccess(
-            view ->
-                view.filter(each -> !each.committed().all().isEmpty())
-                    .ifPresent(each -> evidence.views().put(site.id(), each)))
+            view -> {
+              if (!view.committed().all().isEmpty()) {
+                evidence.views().put(site.id(), view);
+              }
+              if (!view.role().isPrimary()) {
+                listed.remove(site);
+              }
+            })
         .onFailure(failure -> note(site, failure))
         .otherwiseEmpty()
         .mapEmpty();
@@ -158,7 +199,8 @@ final class Sweep {
 
   private Future<Void> end(Xid xid) {
     Verdict verdict = evidence.on(xid);
-    if (verdict == Verdict.UNDECIDED) {
+    // A replica's branches are ended by what it replicates.
+    if (verdict == Verdict.UNDECIDED || !listed.contains(xid.site())) {
       return Future.succeededFuture();
     }
     boolean commits = verdict == Verdict.COMMIT;
@@ -178,7 +220,7 @@ final class Sweep {
         .onSuccess(
             ignored -> {
               prepared.remove(xid);
-              ended.add(xid.transaction());
+              ended.add(xid);
               if (!commits) {
                 rolledBack.add(xid.transaction());
               }
@@ -202,13 +244,13 @@ final class Sweep {
     Set<Long> busy = new HashSet<>();
     Map<Holder, Long> idle = new HashMap<>();
     return Steps.together(
-            evidence.views().values(),
+            evidence.views().values().stream().filter(view -> listed.contains(view.site())).toList(),
             view -> {
               Map<Long, Long> holders = new HashMap<>();
               for (Marks.Mark mark : view.uncommitted()) {
                 Xid xid = new Xid(mark.transaction(), view.site());
                 // The connection that prepared a branch may serve someone else by now.
-                if (!ended.contains(mark.transaction())
+                if (!ended.contains(xid)
                     && (!prepared.contains(xid) || attached.contains(xid))) {
                   holders.put(mark.holder(), mark.transaction());
                 }
@@ -264,9 +306,13 @@ final class Sweep {
   }
 
   private <T> Future<T> ask(Site site, Function<Connection, Future<T>> question) {
-    return pools.of(site.server()).isStalled()
+    return unlessStalled(site, () -> line(site).use(question));
+  }
+
+  private <T> Future<T> unlessStalled(Site site, Supplier<Future<T>> question) {
+    return pools.of(site.server()).isSilent()
         ? Future.failedFuture(Errors.connectionLost(site.server().toString()))
-        : line(site).use(question).timeout(ANSWER_SECONDS, TimeUnit.SECONDS);
+        : question.get().timeout(ANSWER_SECONDS, TimeUnit.SECONDS);
   }
 
   private Line line(Site site) {

@@ -1,5 +1,9 @@
 package io.quire.router.txn;
 
+import io.quire.router.backend.Pool;
+import io.quire.router.wire.Ok;
+import io.vertx.core.Promise;
+import java.util.function.IntConsumer;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -28,6 +32,9 @@ import org.jspecify.annotations.Nullable;
 final class Transaction {
   private static final String STATEMENT_SAVEPOINT = "SAVEPOINT quire_statement";
 
+  /** Has InnoDB take part without opening its snapshot. */
+  private static final String ENLIST = "SELECT 1 FROM information_schema.schemata LIMIT 0";
+
   enum Purpose {
     /** Whatever statements come. */
     ANY,
@@ -48,6 +55,7 @@ final class Transaction {
   private final Set<Server> outsideSnapshot = new HashSet<>();
 
   private @Nullable SqlError loss;
+  private boolean hasSnapshot;
   private boolean ended;
   private boolean watching;
 
@@ -80,6 +88,18 @@ final class Transaction {
     return branches.on(server) != null;
   }
 
+  boolean hasChanged(Server server) {
+    Branch branch = branches.on(server);
+    return branch != null && branch.isChanged();
+  }
+
+  /** Whether its next consistent read would open snapshots on all servers. */
+  boolean awaitsSnapshot() {
+    return !hasSnapshot
+        && characteristics.isolation() == Isolation.REPEATABLE_READ
+        && borrower.coordinator().order().checksReads();
+  }
+
   /** See {@link Branches#useForHome}. */
   Transaction onHome(Connection lent) {
     branches.useForHome(lent);
@@ -95,13 +115,12 @@ final class Transaction {
       Visibility visibility,
       Function<Connections, Future<T>> work) {
     boolean opens =
-        visibility == Visibility.SNAPSHOT
-            && servers.size() > 1
-            && branches.size() == 0
-            && outsideSnapshot.isEmpty()
-            && borrower.coordinator().map().transactions().checksSnapshots();
+        visibility.isConsistent()
+            && awaitsSnapshot()
+            && (purpose == Purpose.ANY || servers.size() > 1);
     return (opens ? openSnapshots(servers, settings) : Future.succeededFuture())
-        .compose(ignored -> reach(servers, settings, false))
+        .compose(ignored -> reach(servers, settings, false, visibility.locks()))
+        .compose(reached -> readying(reached, visibility))
         .compose(
             connections ->
                 (visibility.allowsRounds()
@@ -110,13 +129,34 @@ final class Transaction {
                     .recover(failure -> settle(servers, false, failure)));
   }
 
+  /** For a read that opens its snapshots itself. */
+  private Future<Connections> readying(Connections reached, Visibility visibility) {
+    if (hasSnapshot || !visibility.isConsistent()) {
+      return Future.succeededFuture(reached);
+    }
+    Map<Server, Connection> byServer = reached.byServer();
+    return visibility == Visibility.PER_STATEMENT
+            && byServer.size() > 1
+            && borrower.coordinator().order().checksReads()
+        ? Future.succeededFuture(new Connections(byServer, new StatementSnapshots(borrower)))
+        : borrower.awaitCommits(byServer.keySet()).map(reached);
+  }
+
   /** For a first read, which starts at once and is told later whether its snapshots agree. */
   <T> Future<T> readWhileChecking(
       Collection<Server> servers,
       Settings settings,
       BiFunction<Connections, Future<Boolean>, Future<T>> work) {
-    return reach(servers, settings, false)
-        .compose(connections -> work.apply(connections, snapshots(settings).openOnce()));
+    Map<Server, Connection> reached = new LinkedHashMap<>();
+    return Steps.inTurn(
+            borrower.ordered(servers),
+            server ->
+                enrol(server, true, settings)
+                    .onSuccess(branch -> reached.put(server, branch.connection())))
+        .compose(
+            ignored ->
+                snapshots(settings)
+                    .openOnce(agreed -> work.apply(new Connections(reached), agreed)));
   }
 
   /** Runs work that changes rows, and with {@code undoable} takes all of it back if it fails. */
@@ -126,7 +166,8 @@ final class Transaction {
       boolean undoable,
       Function<Connections, Future<T>> work) {
     return mayWrite(servers)
-        .compose(ignored -> reach(servers, settings, true))
+        .compose(ignored -> reach(servers, settings, true, false))
+        .compose(reached -> borrower.awaitCommitsForWrite(servers, characteristics).map(reached))
         .compose(
             connections -> {
               Future<?> marked =
@@ -146,48 +187,90 @@ final class Transaction {
    * @param needed the servers without which it fails
    */
   Future<Void> openSnapshots(Collection<Server> needed, Settings settings) {
-    List<Server> servers =
-        new ArrayList<>(borrower.ordered(purpose == Purpose.ANY ? borrower.all() : needed));
+    List<Server> servers = borrower.ordered(purpose == Purpose.ANY ? borrower.all() : needed);
+    boolean checks = borrower.coordinator().order().checksReads();
     return requireIntact()
         .compose(
             ignored ->
                 Steps.inTurn(
                     servers,
                     server ->
-                        branches
-                            .add(server, settings.variables())
-                            .onSuccess(
-                                branch -> {
-                                  if (needed.contains(server)) {
-                                    branch.use(false);
-                                  }
-                                  begin(branch, settings, true);
-                                })
-                            .<Void>mapEmpty()
-                            .recover(
-                                failure -> {
-                                  if (needed.contains(server)
-                                      || !SqlError.is(
-                                          failure, Errors.UNREACHABLE, Errors.CONNECTION_LOST)) {
-                                    return Future.failedFuture(failure);
-                                  }
-                                  outsideSnapshot.add(server);
-                                  return Future.succeededFuture();
-                                })))
+                        needed.contains(server)
+                            ? enrol(server, true, settings)
+                            : enrolIfThere(server, settings)))
         .compose(
             ignored ->
-                branches.size() < 2 ? onEach(connections(), "DO 0") : snapshots(settings).open())
-        // Nothing has been read, so the next statement may start afresh.
-        .onFailure(
-            ignored -> {
-              branches.dropAll();
-              outsideSnapshot.clear();
+                checks
+                    ? snapshots(settings).open()
+                    : Steps.together(branches.all(), each -> begin(each, settings, true)).mapEmpty())
+        .onSuccess(ignored -> hasSnapshot = true)
+        .recover(this::withoutSnapshots);
+  }
+
+  /** Nothing has been read, so the next statement may try again with the branches that are left. */
+  private Future<Void> withoutSnapshots(Throwable failure) {
+    if (SqlError.is(failure, TransactionErrors.DEADLOCK)) {
+      ended = true;
+      rollback();
+    }
+    branches.all().stream().filter(branch -> !branch.holdsLocks()).forEach(branches::drop);
+    outsideSnapshot.clear();
+    return requireIntact().transform(ignored -> Future.failedFuture(failure));
+  }
+
+  /** Takes a connection for a snapshot, unless it has one. */
+  private Future<Branch> enrol(Server server, boolean needed, Settings settings) {
+    Branch present = branches.on(server);
+    return (present == null
+            ? branches.add(server, settings.variables())
+            : present.connection().assume(settings.variables()).map(present))
+        .onSuccess(
+            branch -> {
+              if (needed) {
+                branch.use(false, false);
+              }
+            });
+  }
+
+  /** Leaves out a server that is down, or that falls silent while its connection is awaited. */
+  private Future<?> enrolIfThere(Server server, Settings settings) {
+    Pool pool = borrower.coordinator().pools().of(server);
+    if (hasBranch(server)) {
+      return Future.succeededFuture();
+    }
+    Promise<Void> over = Promise.promise();
+    if (!pool.isSilent()) {
+      enrol(server, false, settings)
+          .onComplete(
+              branch -> {
+                if (!over.tryComplete()) {
+                  branches.drop(branch);
+                }
+              },
+              over::tryFail);
+    }
+    IntConsumer giveUp =
+        ignored -> {
+          if (pool.isSilent()) {
+            over.tryFail(Errors.connectionLost(pool.shards()));
+          }
+        };
+    giveUp.accept(0);
+    return borrower
+        .coordinator()
+        .whileWaiting(over.future(), giveUp)
+        .recover(
+            failure -> {
+              if (!SqlError.is(failure, Errors.UNREACHABLE, Errors.CONNECTION_LOST)) {
+                return Future.failedFuture(failure);
+              }
+              outsideSnapshot.add(server);
+              return Future.succeededFuture();
             });
   }
 
   private Snapshots snapshots(Settings settings) {
-    return new Snapshots(
-        borrower, branches, settings, branch -> begin(branch, settings, false), this::leaveOut);
+    return new Snapshots(borrower, branches, branch -> begin(branch, settings, true), this::leaveOut);
   }
 
   /** MySQL itself refuses a read-only transaction's writes, so there is nothing to commit. */
@@ -228,7 +311,7 @@ final class Transaction {
 
   /** A write must not be sent behind a BEGIN that may yet fail, or it would commit by itself. */
   private Future<Connections> reach(
-      Collection<Server> servers, Settings settings, boolean writing) {
+      Collection<Server> servers, Settings settings, boolean writing, boolean locking) {
     Map<Server, Connection> reached = new LinkedHashMap<>();
     List<Future<?>> begun = new ArrayList<>();
     return requireIntact()
@@ -243,7 +326,7 @@ final class Transaction {
         .map(
             ignored -> {
               servers.forEach(
-                  server -> requireNonNull(branches.on(server)).use(writing && mayChangeRows()));
+                  server -> requireNonNull(branches.on(server)).use(writing && mayChangeRows(), locking));
               return new Connections(reached);
             });
   }
@@ -266,13 +349,13 @@ final class Transaction {
             });
   }
 
-  private Future<?> begin(Branch branch, Settings settings, boolean withSnapshot) {
+  private Future<Ok> begin(Branch branch, Settings settings, boolean withSnapshot) {
     // MySQL drops the snapshot on the way back to a savepoint that was set before InnoDB took part.
     boolean enlists = !savepoints.areAllAtStart();
     Optional<Site> site = branches.sites().of(branch.server());
-    Future<?> last = branches.begin(branch, settings, withSnapshot || (enlists && site.isEmpty()));
-    if (enlists && site.isPresent()) {
-      branch.connection().execute(site.get().probeSql());
+    Future<Ok> last = branches.begin(branch, settings, withSnapshot);
+    if (enlists && !(withSnapshot && branch.isPlain())) {
+      branch.connection().execute(site.map(Site::probeSql).orElse(ENLIST));
     }
     for (String savepoint : savepoints.all()) {
       last = branch.connection().require(savepoint);
@@ -281,8 +364,10 @@ final class Transaction {
   }
 
   private void leaveOut(Branch branch) {
-    outsideSnapshot.add(branch.server());
-    branches.drop(branch);
+    if (branch.equals(branches.on(branch.server()))) {
+      outsideSnapshot.add(branch.server());
+      branches.drop(branch);
+    }
   }
 
   /**
@@ -357,6 +442,7 @@ final class Transaction {
         .compose(
             ignored -> {
               written.clear();
+              hasSnapshot = false;
               outsideSnapshot.clear();
               return rollback();
             });

@@ -1,5 +1,8 @@
 package io.quire.router.txn;
 
+import io.quire.router.error.SqlError;
+import io.quire.router.sql.RowAccess;
+import java.util.Collections;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
@@ -65,18 +68,28 @@ public final class Transactions {
     return requireNonNull(characteristics(settings).readOnly());
   }
 
-  /** What a read of these tables would see now. */
+  /** What a read of these tables, and perhaps of plain ones, would see now. */
   public Visibility visibility(
-      Settings settings, Collection<PhysicalTable> tables, boolean locking) {
+      Settings settings, Collection<PhysicalTable> tables, boolean readsPlain, RowAccess access) {
     Transaction transaction = current();
     Set<PhysicalTable> written = transaction == null ? Set.of() : transaction.written();
-    return locking
-        ? Visibility.LATEST
-        : Visibility.of(
-            requireNonNull(characteristics(settings).isolation()),
-            transaction == null && settings.autocommit(),
-            tables,
-            written);
+    boolean alone = transaction == null && settings.autocommit();
+    boolean ownHome =
+        !alone
+            && (borrower.pinned() != null
+                || (transaction != null && transaction.hasChanged(borrower.home())));
+    return Visibility.of(
+        access,
+        requireNonNull(characteristics(settings).isolation()),
+        alone,
+        !Collections.disjoint(tables, written),
+        !written.isEmpty() || (readsPlain && ownHome));
+  }
+
+  /** Whether the next consistent read would be the first of a transaction on all servers. */
+  public boolean awaitsSnapshot(Settings settings) {
+    Transaction transaction = currentOrImplied(settings);
+    return transaction != null && transaction.awaitsSnapshot();
   }
 
   /** Runs a read of several statements so that it has the visibility that was promised for it. */
@@ -132,14 +145,54 @@ public final class Transactions {
 
   /** Runs one statement that reads one server. */
   public <T> Future<T> readOne(
-      Server server, Settings settings, Function<Connection, Future<T>> work) {
-    return isPlainAutocommit(settings)
-        ? borrower.use(server, settings, work)
-        : read(
-            List.of(server),
-            settings,
-            Visibility.LATEST,
-            connections -> work.apply(connections.to(server)));
+      Server server,
+      Settings settings,
+      Visibility visibility,
+      Function<Connection, Future<T>> work) {
+    if (isPlainAutocommit(settings)) {
+      return borrower.use(
+          server,
+          settings,
+          connection ->
+              visibility.isConsistent()
+                  ? readAlone(server, connection, settings, work)
+                  : work.apply(connection));
+    }
+    boolean own =
+        visibility == Visibility.SNAPSHOT
+            && characteristics(settings).isolation() == Isolation.READ_COMMITTED;
+    return read(
+        List.of(server),
+        settings,
+        own ? Visibility.PER_STATEMENT : visibility,
+        connections -> work.apply(connections.to(server)));
+  }
+
+  /**
+   * A commit whose outcome nobody can tell keeps its rows locked. A read that takes locks meets
+   * only those, so all other rows of that server can still be read.
+   */
+  private <T> Future<T> readAlone(
+      Server server, Connection connection, Settings settings, Function<Connection, Future<T>> work) {
+    return borrower
+        .awaitCommits(List.of(server))
+        .compose(
+            ignored -> work.apply(connection),
+            doubt -> {
+              if (!SqlError.is(doubt, TransactionErrors.LOCK_TIMEOUT)) {
+                return Future.failedFuture(doubt);
+              }
+              connection.assume(settings.variables().with("innodb_lock_wait_timeout", "1"));
+              connection.require("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE");
+              return connection
+                  .require("START TRANSACTION READ ONLY")
+                  .compose(ignored -> work.apply(connection))
+                  .recover(
+                      failure ->
+                          Future.failedFuture(
+                              SqlError.is(failure, TransactionErrors.LOCK_TIMEOUT) ? doubt : failure))
+                  .eventually(() -> connection.require("ROLLBACK"));
+            });
   }
 
   /** For a look-up of one row in autocommit: see {@link Convoys#ride}. */
@@ -165,7 +218,10 @@ public final class Transactions {
           server,
           settings,
           connection ->
-              work.apply(new Connections(Map.of(server, connection)))
+              borrower
+                  .awaitCommitsForWrite(servers, settings.characteristics())
+                  .compose(ignored -> borrower.coordinator().awaitWindows(server, connection))
+                  .compose(ignored -> work.apply(new Connections(Map.of(server, connection))))
                   .recover(cause -> Future.failedFuture(Commit.ofOneServer(connection, cause))));
     }
     Transaction transaction = currentOrImplied(settings);
@@ -203,6 +259,20 @@ public final class Transactions {
             Visibility.LATEST,
             connections -> work.apply(connections.to(home)))
         : borrower.use(home, settings, work);
+  }
+
+  /**
+   * As {@link #onHome}, for SHOW. MySQL reads its dictionary in the transaction's snapshot, which
+   * must not open on home alone.
+   *
+   * @param temporary whether it may concern a temporary table, which no other connection sees
+   */
+  public <T> Future<T> onDictionary(
+      Settings settings, boolean temporary, Function<Connection, Future<T>> work) {
+    Transaction transaction = current();
+    return transaction != null && transaction.awaitsSnapshot() && !temporary && !hasLockedTables()
+        ? borrower.useAnother(borrower.home(), settings, work)
+        : onHome(settings, work);
   }
 
   /** Runs work outside the client's transaction, on a connection that has only its variables. */

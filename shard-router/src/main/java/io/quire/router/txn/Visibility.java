@@ -1,9 +1,6 @@
 package io.quire.router.txn;
 
-import io.quire.router.map.PhysicalTable;
-import java.util.Collection;
-import java.util.Collections;
-import java.util.Set;
+import io.quire.router.sql.RowAccess;
 
 /** Which rows the statements of one read would see. It decides which strategies are right. */
 public enum Visibility {
@@ -13,31 +10,53 @@ public enum Visibility {
    * One snapshot and the transaction's own writes, which can bring in rows that it never counted.
    */
   OWN_WRITES,
-  /** The newest rows, locked or uncommitted. A second round could find others. */
-  LATEST,
   /** A new snapshot for each statement, so each server may be sent only one. */
-  PER_STATEMENT;
+  PER_STATEMENT,
+  /** The newest rows, which it locks. A second round could find others. */
+  LOCKED,
+  /** The newest rows of the tables that it locks, and a snapshot of the others. */
+  PARTLY_LOCKED,
+  /** Uncommitted rows, or none at all. Nothing is promised for it. */
+  LATEST;
 
   public boolean allowsRounds() {
     return this == SNAPSHOT || this == OWN_WRITES;
   }
 
+  boolean locks() {
+    return this == LOCKED || this == PARTLY_LOCKED;
+  }
+
+  /** Whether InnoDB reads any of its rows from a snapshot. */
+  boolean isConsistent() {
+    return this != LOCKED && this != LATEST;
+  }
+
   /**
-   * For a read that takes no locks of its own accord.
-   *
    * @param alone whether it is a transaction by itself
-   * @param written what its transaction has written
+   * @param readsOwnWrites whether its transaction has written one of its tables
+   * @param needsOwnConnections whether no other connection could be trusted to see what it sees
    */
   static Visibility of(
+      RowAccess access,
       Isolation isolation,
       boolean alone,
-      Collection<PhysicalTable> read,
-      Set<PhysicalTable> written) {
-    return switch (isolation) {
-      case READ_UNCOMMITTED -> LATEST;
-      case SERIALIZABLE -> alone ? SNAPSHOT : LATEST;
-      case READ_COMMITTED -> written.isEmpty() ? SNAPSHOT : PER_STATEMENT;
-      case REPEATABLE_READ -> Collections.disjoint(read, written) ? SNAPSHOT : OWN_WRITES;
+      boolean readsOwnWrites,
+      boolean needsOwnConnections) {
+    return switch (access) {
+      case NONE -> LATEST;
+      case LOCKING -> LOCKED;
+      case MIXED ->
+          isolation == Isolation.READ_COMMITTED || isolation == Isolation.REPEATABLE_READ
+              ? PARTLY_LOCKED
+              : LOCKED;
+      case CONSISTENT ->
+          switch (isolation) {
+            case READ_UNCOMMITTED -> LATEST;
+            case SERIALIZABLE -> alone ? SNAPSHOT : LOCKED;
+            case READ_COMMITTED -> needsOwnConnections ? PER_STATEMENT : SNAPSHOT;
+            case REPEATABLE_READ -> readsOwnWrites ? OWN_WRITES : SNAPSHOT;
+          };
     };
   }
 }

@@ -1,5 +1,6 @@
 package io.quire.router.xa;
 
+import static java.util.Objects.requireNonNull;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -11,6 +12,9 @@ import java.util.Set;
  * <p>A transaction writes all its marks before it prepares any branch. A prepared branch keeps its
  * marks locked, so no later commit can replace their counterparts on its peers. Any peer can
  * therefore tell the outcome, provided that it was read after the branch was seen prepared.
+ *
+ * <p>A replica's word that it lacks a commit proves nothing, nor does that of a promoted one which
+ * may still be applying what it has received.
  *
  * @param views by the site's id
  */
@@ -27,7 +31,7 @@ public record Evidence(Map<Long, View> views) {
    * @param written with the changes of open transactions. It must be read first: a transaction that
    *     commits between the two reads is then in both.
    */
-  public record View(Site site, Marks written, Marks committed) {
+  public record View(Site site, ServerRole role, Marks written, Marks committed) {
     public List<Marks.Mark> uncommitted() {
       Set<Marks.Mark> settled = Set.copyOf(committed.all());
       return written.all().stream().filter(mark -> !settled.contains(mark)).toList();
@@ -40,21 +44,29 @@ public record Evidence(Map<Long, View> views) {
       return Verdict.COMMIT;
     }
     View own = views.get(prepared.site().id());
-    if (own == null) {
+    if (own == null || !own.role.isPrimary()) {
       return Verdict.UNDECIDED;
     }
     boolean givenUp =
         !own.written.has(transaction)
             || own.written.all().stream()
                 .filter(mark -> mark.transaction() == transaction)
-                .map(mark -> views.get(mark.peer()))
-                .anyMatch(peer -> peer != null && !peer.written.has(transaction));
+                .anyMatch(
+                    mark ->
+                        canTell(mark)
+                            && !requireNonNull(views.get(mark.peer())).written.has(transaction));
     return givenUp ? Verdict.ROLLBACK : Verdict.UNDECIDED;
+  }
+
+  /** Whether the peer of this mark was read, and would hold its transaction had that committed. */
+  public boolean canTell(Marks.Mark mark) {
+    View peer = views.get(mark.peer());
+    return peer != null && peer.role.wouldKnow(mark);
   }
 
   public Optional<Site> committedOn(long transaction) {
     return views.values().stream()
-        .filter(view -> view.committed.has(transaction))
+        .filter(view -> view.role.isPrimary() && view.committed.has(transaction))
         .map(View::site)
         .findAny();
   }

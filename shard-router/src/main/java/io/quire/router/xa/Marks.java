@@ -12,14 +12,18 @@ public record Marks(List<Mark> all) {
    * One row of the table.
    *
    * @param holder the server's id of the connection that wrote it
+   * @param peerServerId the {@code server_id} of the server that had the peer's part, or 0
    */
-  public record Mark(long peer, int lane, long transaction, long holder) {}
+  public record Mark(long peer, int lane, long transaction, long holder, long peerServerId) {}
 
   public static Marks of(List<TextRow> rows) {
-    return new Marks(
-        rows.stream()
-            .map(row -> new Mark(row.number(0), (int) row.number(1), row.number(2), row.number(3)))
-            .toList());
+    return new Marks(rows.stream().map(Marks::mark).toList());
+  }
+
+  private static Mark mark(TextRow row) {
+    long both = Long.parseUnsignedLong(row.text(3));
+    return new Mark(
+        row.number(0), (int) row.number(1), row.number(2), both & 0xffff_ffffL, both >>> 32);
   }
 
   /** The lanes in which these marks and a peer's, read from that peer, are not the same. */
@@ -31,7 +35,14 @@ public record Marks(List<Mark> all) {
         .collect(Collectors.toSet());
   }
 
-  boolean has(long transaction) {
+  /** Those that concern this peer in these lanes. */
+  public List<Mark> about(Site peer, Set<Integer> lanes) {
+    return all.stream()
+        .filter(mark -> mark.peer == peer.id() && lanes.contains(mark.lane))
+        .toList();
+  }
+
+  public boolean has(long transaction) {
     return all.stream().anyMatch(mark -> mark.transaction == transaction);
   }
 

@@ -1,5 +1,6 @@
 package io.quire.router.xa;
 
+import java.util.Map;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -83,6 +84,11 @@ public record Site(Database database, long id) {
         + ALL_ROWS;
   }
 
+  /** The least that opens a snapshot. */
+  public String firstMarkSql() {
+    return "SELECT lane FROM " + table() + " WHERE site = " + id + " LIMIT 1";
+  }
+
   /** Rows that {@link Marks#of} takes. */
   public String readSql() {
     return "SELECT peer, lane, transaction_id, holder FROM "
@@ -92,22 +98,54 @@ public record Site(Database database, long id) {
         + ALL_ROWS;
   }
 
-  /** Waits for the commits in these lanes, and keeps further ones out. */
-  public String lockSql(Collection<Site> peers, Collection<Integer> lanes) {
-    return "SELECT COUNT(*) FROM "
+  /** A row for each peer: its id, and a bit for each lane that no commit has locked. */
+  public String freeLanesSql() {
+    return "SELECT peer, BIT_OR(1 << lane) FROM "
+        + table()
+        + " WHERE site = "
+        + id
+        + " GROUP BY peer"
+        + ALL_ROWS
+        + " /*!80000 FOR SHARE */ /*M! LOCK IN SHARE MODE */ SKIP LOCKED";
+  }
+
+  /** Waits so long at most for the commits in these lanes, and keeps further ones out. */
+  public String lockSql(Collection<Long> peers, Collection<Integer> lanes, long millis) {
+    return "SELECT /*+ MAX_EXECUTION_TIME("
+        + millis
+        + ") */ COUNT(*) FROM "
         + table()
         + " FORCE INDEX (PRIMARY)"
         + where(peers, lanes)
         + " LIMIT 1 LOCK IN SHARE MODE";
   }
 
-  public String writeSql(Collection<Site> peers, int lane, long transaction) {
+  /**
+   * @param serverIds by site, the {@code server_id} of the server that has the transaction's part
+   */
+  public String writeSql(Map<Long, Long> serverIds, int lane, long transaction) {
+    StringJoiner peerServer = new StringJoiner(" ", "CASE peer ", " END");
+    serverIds.forEach((site, server) -> peerServer.add("WHEN " + site + " THEN " + server));
     return "UPDATE "
         + table()
         + " FORCE INDEX (PRIMARY) SET transaction_id = "
         + transaction
-        + ", holder = CONNECTION_ID()"
-        + where(peers, List.of(lane));
+        + ", holder = "
+        + peerServer
+        + " << 32 | CONNECTION_ID() & 4294967295"
+        + where(serverIds.keySet(), List.of(lane));
+  }
+
+  /**
+   * Gives a row if one of these databases has marks. Like any read of MySQL's dictionary, it opens
+   * the transaction's snapshot.
+   */
+  public static String presenceSql(Collection<Database> databases) {
+    return "SELECT 1 FROM information_schema.tables WHERE table_name = '"
+        + TABLE
+        + "' AND table_schema IN ("
+        + databases.stream().map(each -> SqlBuilder.literal(each.name())).collect(joining(", "))
+        + ") LIMIT 1";
   }
 
   /** A commit of no meaning, which returns only when all that was visible before it is on disk. */
@@ -128,9 +166,9 @@ public record Site(Database database, long id) {
     return "SELECT 1 FROM " + table() + " LIMIT 0";
   }
 
-  private String where(Collection<Site> peers, Collection<Integer> lanes) {
-    StringJoiner ids = new StringJoiner(", ");
-    peers.stream().filter(peer -> peer.id != id).forEach(peer -> ids.add(Long.toString(peer.id)));
+  private String where(Collection<Long> peers, Collection<Integer> lanes) {
+    String ids =
+        peers.stream().filter(peer -> peer != id).map(String::valueOf).collect(joining(", "));
     return " WHERE site = "
         + id
         + " AND peer IN ("

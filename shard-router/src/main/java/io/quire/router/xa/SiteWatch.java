@@ -1,10 +1,14 @@
 package io.quire.router.xa;
 
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.map.ShardMap;
 import io.vertx.core.Vertx;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -18,7 +22,7 @@ public final class SiteWatch {
 
   private final Vertx vertx;
   private final ShardMap map;
-  private final AtomicBoolean looking = new AtomicBoolean();
+  private final AtomicReference<@Nullable CompletableFuture<Sites>> looking = new AtomicReference<>();
   private volatile long lookedAt = System.nanoTime();
   private volatile Sites current;
 
@@ -58,11 +62,22 @@ public final class SiteWatch {
    * Marks were not where they should be. Looks again in the background, unless it has just done so.
    */
   public void doubt() {
-    if (System.nanoTime() - lookedAt > PAUSE_NANOS && looking.compareAndSet(false, true)) {
-      vertx
-          .executeBlocking(this::look, false)
+    if (System.nanoTime() - lookedAt > PAUSE_NANOS) {
+      lookAgain(vertx.getOrCreateContext())
           .onFailure(failure -> LOG.debug("Could not look for marks", failure));
     }
+  }
+
+  /** Looks now, or waits for the look that is under way. */
+  public Future<Sites> lookAgain(Context context) {
+    CompletableFuture<Sites> fresh = new CompletableFuture<>();
+    CompletableFuture<Sites> underWay = looking.compareAndExchange(null, fresh);
+    if (underWay == null) {
+      vertx
+          .executeBlocking(this::look, false)
+          .onComplete(fresh::complete, fresh::completeExceptionally);
+    }
+    return Future.fromCompletionStage(underWay == null ? fresh : underWay, context);
   }
 
   private Sites look() {
@@ -71,7 +86,7 @@ public final class SiteWatch {
       return current;
     } finally {
       lookedAt = System.nanoTime();
-      looking.set(false);
+      looking.set(null);
     }
   }
 }

@@ -24,9 +24,15 @@ import org.jspecify.annotations.Nullable;
  * Where each server of a map keeps its marks.
  *
  * @param byServer lacks the servers that keep none, and so take no part in commits across servers
+ * @param withTable the servers that have a table of marks, be they this deployment's or not
+ * @param possibleIds the id that each database's site has or would have, with its server
  * @param refusal why a transaction may not write several servers, or null if it may
  */
-public record Sites(Map<Server, Site> byServer, @Nullable String refusal) {
+public record Sites(
+    Map<Server, Site> byServer,
+    Set<Server> withTable,
+    Map<Long, Server> possibleIds,
+    @Nullable String refusal) {
   /** Home first, so that the choice does not depend on the order of the map. */
   private static final Comparator<Database> PREFERRED =
       Comparator.comparing((Database each) -> !each.label().equals("home"))
@@ -64,6 +70,10 @@ public record Sites(Map<Server, Site> byServer, @Nullable String refusal) {
     return Optional.ofNullable(byServer.get(server));
   }
 
+  public List<Long> ids() {
+    return byServer.values().stream().map(Site::id).toList();
+  }
+
   /** The databases that have a table of marks. */
   public static List<Database> keeping(ShardMap map, AdminConnections connections) {
     List<Database> found = new ArrayList<>();
@@ -86,24 +96,31 @@ public record Sites(Map<Server, Site> byServer, @Nullable String refusal) {
 
   private static Sites find(ShardMap map, AdminConnections connections, @Nullable String refusal) {
     Map<Server, Site> sites = new HashMap<>();
+    Map<Long, Server> possible = new HashMap<>();
+    // The marks are made after the id, so they must be looked for before it.
+    List<Database> keeping = keeping(map, connections);
     DeploymentId.find(connections.to(map.home()))
         .ifPresent(
-            deployment ->
-                keeping(map, connections)
-                    .forEach(
-                        database ->
-                            sites.putIfAbsent(
-                                database.server(), Site.of(deployment, map.home(), database))));
+            deployment -> {
+              for (Database database : map.databases()) {
+                possible.put(Site.of(deployment, map.home(), database).id(), database.server());
+              }
+              for (Database database : keeping) {
+                sites.putIfAbsent(database.server(), Site.of(deployment, map.home(), database));
+              }
+            });
     boolean lacking = areNeeded(map) && sites.size() < map.servers().size();
     return new Sites(
         Map.copyOf(sites),
+        keeping.stream().map(Database::server).collect(Collectors.toUnmodifiableSet()),
+        Map.copyOf(possible),
         refusal == null && lacking
             ? Site.TABLE + " has been removed, and a restart of the gateway makes it again"
             : refusal);
   }
 
   /** Unions are only read, so a map of those alone leaves its servers untouched. */
-  private static boolean areNeeded(ShardMap map) {
+  public static boolean areNeeded(ShardMap map) {
     return map.tables().values().stream()
         .filter(rule -> rule.method() != TableRule.Method.UNION)
         .flatMap(rule -> rule.physical().stream())
@@ -170,7 +187,7 @@ public record Sites(Map<Server, Site> byServer, @Nullable String refusal) {
         .toList();
   }
 
-  private static List<Database> databasesOn(Server server, ShardMap map) {
+  public static List<Database> databasesOn(Server server, ShardMap map) {
     return map.databases().stream()
         .filter(each -> each.server().equals(server))
         .sorted(PREFERRED)

@@ -1,0 +1,171 @@
+package io.quire.router.txn;
+
+import io.quire.router.lease.Peer;
+import io.quire.router.map.Database;
+import io.quire.router.map.Server;
+import io.quire.router.map.ShardMap;
+import io.quire.router.xa.Site;
+import io.quire.router.xa.SiteWatch;
+import io.quire.router.xa.Sites;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+import io.quire.router.lease.Peer.Role;
+/**
+ * What all event loops under one map share so that reads see commits whole and in order: the gate
+ * for this gateway's commits, the locks for those of the others, and the servers on which a commit
+ * may have been left unfinished. Any thread may call it.
+ */
+public final class CommitOrder {
+  /** What the registry's rows come to. The list has the instances whose windows commits await. */
+  private record Others(boolean write, boolean spanServers, List<Long> readers, Map<String, String> passSql) {}
+
+  /** A server is in doubt while these two differ. */
+  private record Doubt(AtomicLong raised, AtomicLong lifted) {}
+
+  private final SiteWatch sites;
+  private final long instance;
+  private final boolean checksReads;
+  private final boolean ordersReads;
+  private final CommitGate gate;
+  private final WindowLocks locks = new WindowLocks();
+  private final Map<Server, Doubt> doubts = new HashMap<>();
+  private final Map<Server, Database> firstDatabases = new HashMap<>();
+  private volatile Others others = new Others(false, false, List.of(), Map.of());
+
+  /** Takes this gateway's key in home's registry. */
+  public CommitOrder(SiteWatch sites, long instance) {
+    ShardMap map = sites.map();
+    this.sites = sites;
+    this.instance = instance;
+    this.checksReads = map.transactions().checksSnapshots() && map.servers().size() > 1;
+    this.ordersReads = checksReads && Role.of(map).contains(Role.ORDERS_READS);
+    this.gate = new CommitGate(map.servers());
+    for (Server server : map.servers()) {
+      doubts.put(server, new Doubt(new AtomicLong(1), new AtomicLong()));
+      firstDatabases.put(server, Sites.databasesOn(server, map).get(0));
+    }
+  }
+
+  /** Blocks until the windows that were opened without regard to these peers have closed. */
+  public void follow(List<Peer> peers) {
+    boolean write = peers.stream().anyMatch(peer -> peer.has(Role.WRITES));
+    List<Long> readers = new ArrayList<>();
+    peers.stream()
+        .filter(peer -> peer.has(Role.ORDERS_READS))
+        .forEach(peer -> readers.add(peer.instance()));
+    if (write && ordersReads) {
+      // A commit of its own may depend on another gateway's, which only the locks wait for.
+      readers.add(instance);
+    }
+    // One that has gone may have left a commit unfinished.
+    doubts.keySet().forEach(this::doubt);
+    others =
+        new Others(
+            write,
+            peers.stream().anyMatch(peer -> peer.has(Role.SPANS_SERVERS)),
+            sites.map().servers().size() > 1 ? readers : List.of(),
+            new ConcurrentHashMap<>());
+    Future.join(
+            doubts.keySet().stream()
+                .map(server -> gate.await(CommitGate.Kind.WINDOW, server, Runnable::run))
+                .toList())
+        .toCompletionStage()
+        .thenApply(ignored -> true)
+        .toCompletableFuture()
+        .completeOnTimeout(false, Window.LONGEST.toMillis(), TimeUnit.MILLISECONDS)
+        .join();
+  }
+
+  SiteWatch sites() {
+    return sites;
+  }
+
+  CommitGate gate() {
+    return gate;
+  }
+
+  WindowLocks locks() {
+    return locks;
+  }
+
+  /** False with one server, and under {@code snapshot: per_server}. */
+  boolean checksReads() {
+    return checksReads;
+  }
+
+  /** False also for a read-only gateway outside the cluster, for which no commit waits. */
+  boolean ordersReads() {
+    return ordersReads;
+  }
+
+  boolean needsLocks() {
+    return ordersReads && others.write;
+  }
+
+  boolean othersSpanServers() {
+    return others.spanServers;
+  }
+
+  /** Whether a server without marks may have got some since it was last looked at. */
+  boolean mayGainMarks(Server server) {
+    return (othersSpanServers() || sites.map().readOnly())
+        && !sites.current().withTable().contains(server);
+  }
+
+  /** The named lock that this gateway holds on a server while its readers open snapshots. */
+  String lockName(Server server) {
+    return lockName(instance, suffix(server));
+  }
+
+  /** What a commit runs first, to wait for other gateways' windows. Null if there are none. */
+  @Nullable String passSql(Server server) {
+    Others now = others;
+    return now.readers.isEmpty()
+        ? null
+        : now.passSql.computeIfAbsent(
+            suffix(server),
+            suffix ->
+                now.readers.stream()
+                    .map(reader -> WindowLocks.passSql(lockName(reader, suffix)))
+                    .collect(joining(", ", "DO ", "")));
+  }
+
+  /** Two accounts on one MySQL count as two servers, whose locks must not meet. */
+  private String suffix(Server server) {
+    Database database =
+        sites.current().of(server).map(Site::database).orElse(firstDatabases.get(server));
+    return HexFormat.of()
+        .toHexDigits((requireNonNull(database).label() + "." + database.name()).hashCode());
+  }
+
+  private static String lockName(long instance, String suffix) {
+    return "'quire.window." + instance + "." + suffix + "'";
+  }
+
+  /** Notes that a commit may be unfinished on this server, with nobody here seeing to it. */
+  void doubt(Server server) {
+    requireNonNull(doubts.get(server)).raised.incrementAndGet();
+  }
+
+  boolean isDoubted(Server server) {
+    Doubt doubt = requireNonNull(doubts.get(server));
+    return doubt.raised.get() != doubt.lifted.get();
+  }
+
+  /** Gives what lifts the doubts raised so far, for a look that begins after this call. */
+  Runnable lifter(Server server) {
+    Doubt doubt = requireNonNull(doubts.get(server));
+    long raised = doubt.raised.get();
+    return () -> doubt.lifted.accumulateAndGet(raised, Math::max);
+  }
+}

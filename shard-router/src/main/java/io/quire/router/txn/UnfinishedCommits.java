@@ -1,0 +1,115 @@
+package io.quire.router.txn;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.error.TransactionErrors;
+import io.quire.router.backend.Line;
+import io.quire.router.map.Server;
+import io.quire.router.xa.Site;
+import io.quire.router.xa.Sites;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+/**
+ * Makes a read of one server wait for the commits that may already show on another. The gate knows
+ * of this gateway's. The server itself is asked only while other gateways may commit across
+ * servers, or a commit may have been left unfinished. Reads that wait on one event loop share a
+ * question.
+ */
+final class UnfinishedCommits {
+  private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
+  private static final int LANE_MILLIS = 100;
+  private static final int PAUSE_MILLIS = 20;
+
+  private final Coordinator coordinator;
+  private final CommitOrder order;
+  private final Map<Server, SharedRun<Boolean>> checks = new HashMap<>();
+
+  UnfinishedCommits(Coordinator coordinator) {
+    this.coordinator = coordinator;
+    this.order = coordinator.order();
+  }
+
+  /** Fails with error 1205 if such a commit stays unfinished, or its outcome cannot be told. */
+  Future<Void> await(Server server, Borrower client) {
+    if (!order.checksReads()) {
+      return Future.succeededFuture();
+    }
+    return order
+        .gate()
+        .await(CommitGate.Kind.COMMIT, server, coordinator.later())
+        .compose(
+            ignored ->
+                order.othersSpanServers() || order.isDoubted(server)
+                    ? ask(server, client, System.nanoTime() + PATIENCE_NANOS)
+                    : Future.succeededFuture());
+  }
+
+  private Future<Void> ask(Server server, Borrower client, long deadline) {
+    return checks
+        .computeIfAbsent(server, ignored -> new SharedRun<>(() -> check(server)))
+        .next()
+        .compose(
+            clear -> {
+              if (clear) {
+                return Future.succeededFuture();
+              }
+              return System.nanoTime() - deadline > 0
+                  ? Future.failedFuture(
+                      TransactionErrors.noSnapshot(coordinator.map().describe(server)))
+                  : client.pause(PAUSE_MILLIS).compose(ignored -> ask(server, client, deadline));
+            });
+  }
+
+  private Future<Boolean> check(Server server) {
+    Runnable lift = order.lifter(server);
+    Line line = coordinator.pools().of(server).checkLine();
+    Site site = coordinator.sites().current().byServer().get(server);
+    if (site == null) {
+      return order.mayGainMarks(server)
+          ? line.ask(Site.presenceSql(Sites.databasesOn(server, coordinator.map())))
+              .compose(
+                  found ->
+                      found.isEmpty()
+                          ? Future.succeededFuture(true).onSuccess(ignored -> lift.run())
+                          : coordinator.sites().lookAgain(coordinator.context()).map(false))
+          : Future.succeededFuture(true).onSuccess(ignored -> lift.run());
+    }
+    return line.use(connection -> awaitLanes(site, connection))
+        .compose(
+            ignored -> {
+              lift.run();
+              return Future.succeededFuture(true);
+            },
+            failure -> coordinator.recovery().isClear(server));
+  }
+
+  /** One lane at a time, so that no commit has to wait for a lock that is held meanwhile. */
+  private Future<?> awaitLanes(Site site, Connection connection) {
+    return connection
+        .rowsAgain(connection.encode(site.freeLanesSql()), false)
+        .compose(
+            rows -> {
+              Map<Long, Long> free = new HashMap<>();
+              coordinator.sites().current().ids().forEach(peer -> free.put(peer, 0L));
+              rows.forEach(row -> free.put(row.number(0), row.number(1)));
+              free.keySet().removeAll(List.of(site.id(), 0L));
+              Set<Integer> stuck = coordinator.recovery().stuckLanes(List.of(site.server()));
+              List<String> waits = new ArrayList<>();
+              for (int lane = 0; lane < Site.LANES; lane++) {
+                for (Map.Entry<Long, Long> peer : free.entrySet()) {
+                  if ((peer.getValue() >> lane & 1) == 0) {
+                    if (stuck.contains(lane)) {
+                      return Future.failedFuture("A stuck commit is not worth waiting for");
+                    }
+                    waits.add(site.lockSql(List.of(peer.getKey()), List.of(lane), LANE_MILLIS));
+                  }
+                }
+              }
+              return Steps.inTurn(waits, connection::execute);
+            });
+  }
+}

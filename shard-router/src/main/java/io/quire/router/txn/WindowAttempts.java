@@ -1,0 +1,148 @@
+package io.quire.router.txn;
+
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.error.TransactionErrors;
+import io.quire.router.map.Server;
+import io.quire.router.xa.Site;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import static java.util.stream.Collectors.joining;
+/**
+ * Gets one reader a window, as often as it needs one and for ten seconds in all. A reader that
+ * compares the marks of all servers, and can start again, needs no more. For any other, the
+ * commits across servers that have begun must have ended first.
+ */
+final class WindowAttempts {
+  private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+  /** A commit that is merely slow ends within this, and one that is stuck can be passed over. */
+  private static final long SLOW_COMMIT_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+  private static final int LOCK_MILLIS = 250;
+  private static final int MOST_LOCK_MILLIS = 1_000;
+  private static final int PAUSE_MILLIS = 50;
+
+  /** What is to be read. */
+  interface Reader {
+    /** It may leave out one that has stopped answering. */
+    List<Server> servers();
+
+    /** Whether it compares marks, and can open its snapshots again if they differ. */
+    boolean canStartAgain();
+
+    /** Says whether it can do without this server, and if so leaves it out. */
+    boolean spare(Server server);
+  }
+
+  private final Borrower borrower;
+  private final Coordinator coordinator;
+  private final CommitOrder order;
+  private final Reader reader;
+  private final long began = System.nanoTime();
+  private long lockMillis = LOCK_MILLIS;
+  private Set<Integer> lockedLanes = Set.of();
+
+  WindowAttempts(Borrower borrower, Reader reader) {
+    this.borrower = borrower;
+    this.coordinator = borrower.coordinator();
+    this.order = coordinator.order();
+    this.reader = reader;
+  }
+
+  /** The lanes in which no commit could be under way during the latest window. */
+  Set<Integer> lockedLanes() {
+    return lockedLanes;
+  }
+
+  /** With {@code insist}, the marks are locked even for a reader that could start again. */
+  Future<Window> next(boolean insist) {
+    List<Server> servers = reader.servers();
+    if (comparesAll(servers)) {
+      return open(servers, insist, insist);
+    }
+    boolean stuck = !coordinator.recovery().stuckLanes(servers).isEmpty();
+    boolean unsure =
+        stuck
+            || servers.stream().anyMatch(order::isDoubted)
+            || (order.othersSpanServers() && !order.ordersReads());
+    return Steps.together(unsure ? servers : List.of(), this::settle)
+        .compose(
+            ignored -> {
+              List<Server> left = reader.servers();
+              boolean waits =
+                  !reader.canStartAgain()
+                      && !coordinator.recovery().stuckLanes(left).isEmpty()
+                      && System.nanoTime() - began < SLOW_COMMIT_NANOS;
+              return waits
+                  ? pause().compose(over -> next(insist))
+                  : open(left, insist || mustDrain(left), insist);
+            });
+  }
+
+  /** Waits a moment, and has recovery look meanwhile. Fails once the time is up. */
+  Future<Void> pause() {
+    if (System.nanoTime() - began > PATIENCE_NANOS) {
+      return Future.failedFuture(
+          TransactionErrors.noSnapshot(
+              reader.servers().stream()
+                  .map(coordinator.map()::describe)
+                  .collect(joining(" and "))));
+    }
+    coordinator.recovery().look();
+    return borrower.pause(PAUSE_MILLIS);
+  }
+
+  private Future<Window> open(List<Server> servers, boolean locksMarks, boolean insist) {
+    lockedLanes = locksMarks ? lanesNotStuck(servers) : Set.of();
+    return Window.open(coordinator, servers, lockedLanes, lockMillis, !reader.canStartAgain())
+        .compose(
+            window -> {
+              // While it waited, a gateway may have joined or a commit may have got stuck.
+              if (window.isUsable(order)
+                  && (locksMarks || comparesAll(servers) || !mustDrain(servers))) {
+                return Future.succeededFuture(window);
+              }
+              window.close();
+              return pause().compose(ignored -> next(insist));
+            },
+            failure -> {
+              lockMillis = Math.min(MOST_LOCK_MILLIS, lockMillis + LOCK_MILLIS);
+              return pause().compose(ignored -> next(insist));
+            });
+  }
+
+  private Set<Integer> lanesNotStuck(List<Server> servers) {
+    Set<Integer> stuck = coordinator.recovery().stuckLanes(servers);
+    return IntStream.range(0, Site.LANES)
+        .boxed()
+        .filter(lane -> !stuck.contains(lane))
+        .collect(Collectors.toSet());
+  }
+
+  private boolean comparesAll(List<Server> servers) {
+    return reader.canStartAgain()
+        && servers.containsAll(coordinator.sites().current().byServer().keySet());
+  }
+
+  /** The gate knows only of this gateway's commits, and only of those that go well. */
+  private boolean mustDrain(List<Server> servers) {
+    return order.ordersReads()
+        && (order.othersSpanServers() || servers.stream().anyMatch(order::isDoubted));
+  }
+
+  private Future<Void> settle(Server server) {
+    return coordinator
+        .unfinished()
+        .await(server, borrower)
+        .recover(
+            failure ->
+                !SqlError.is(failure, Errors.INTERRUPTED) && reader.spare(server)
+                    ? Future.succeededFuture()
+                    : Future.failedFuture(failure));
+  }
+}
