@@ -217,8 +217,8 @@ class BroadcastIT {
     Path file = Files.writeString(Workspace.path("copies.tsv"), "x\t1\ny\t2\nz\t\\N\n");
     String load = "LOAD DATA LOCAL INFILE '" + file + "' INTO TABLE b (code, v)";
     write(load, load);
-    twin.gateway().run("LOCK TABLES b WRITE");
-    twin.refused(load);
+    twin.agree("LOCK TABLES b WRITE", load, "UNLOCK TABLES");
+    write("DO 0");
     twin.gateway().run("LOCK TABLES b READ");
     assertThat(twin.gateway().failure("DELETE FROM b").code()).isEqualTo(1099);
     twin.gateway().run("UNLOCK TABLES");

@@ -172,7 +172,12 @@ class LoadIT {
       for (String start : List.of("BEGIN", "SET autocommit = 0", "LOCK TABLES named WRITE")) {
         twin.agree(start);
         load("é\t1\nb\t2\nü\t3\n", "INTO TABLE named");
-        assertThat(other.gateway().number("SELECT COUNT(*) FROM named")).isZero();
+        if (start.startsWith("LOCK")) {
+          other.agree("SET lock_wait_timeout = 1");
+          other.failAlike("SELECT COUNT(*) FROM named");
+        } else {
+          assertThat(other.gateway().number("SELECT COUNT(*) FROM named")).isZero();
+        }
         twin.agree("ROLLBACK", "SELECT COUNT(*) FROM named");
       }
       load("é\t1\nb\t2\n", "INTO TABLE named");

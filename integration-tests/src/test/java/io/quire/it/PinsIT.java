@@ -77,17 +77,23 @@ class PinsIT extends TwoConnections {
         "SHOW FIELDS FROM t");
     CompletableFuture<Answer> waiting =
         inBackground(other.gateway(), "LOCK TABLES t READ /* waits */");
-    Await.until("the other client waits", () -> running("waits") > 0);
+    Await.until(
+        "the other client waits",
+        () -> twin.gateway().rows("SHOW PROCESSLIST").toString().contains("waits"));
     twin.agree("UNLOCK TABLES");
     assertThat(waiting.join()).isEqualTo(new Answer.Affected(0));
     other.close();
     twin.agree(
         "SET autocommit = 0",
         "LOCK TABLES t WRITE, plain WRITE",
-        "DELETE FROM t",
-        "DELETE FROM plain",
+        "DELETE FROM t");
+    twin.refused("DELETE FROM plain");
+    twin.agree("ROLLBACK", "DELETE FROM plain");
+    twin.refused("DELETE FROM t");
+    twin.agree(
         "ROLLBACK",
         "DELETE FROM t WHERE id < 2",
+        "COMMIT",
         "DELETE FROM plain WHERE id < 2",
         "BEGIN",
         "ROLLBACK",

@@ -1,5 +1,6 @@
 package io.quire.gateway.server;
 
+import io.quire.router.locks.TableLocks;
 import io.quire.router.txn.CommitOrder;
 import io.quire.counter.CountRule;
 import io.quire.counter.CounterWatch;
@@ -53,6 +54,7 @@ final class Generation implements AutoCloseable {
   private final ShardMap map;
   private final LiveCatalog catalog;
   private final CommitOrder order;
+  private final TableLocks tableLocks;
   private final Duties duties;
   private final Planner planner;
   private final SlowLog slowLog;
@@ -68,6 +70,8 @@ final class Generation implements AutoCloseable {
     try {
       catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug), presence);
       closers.push(catalog::close);
+      tableLocks = new TableLocks(catalog.lease());
+      catalog.lease().tell(tableLocks);
       StoredListings.check(vertx, catalog.current());
       catalog
           .current()
@@ -91,7 +95,7 @@ final class Generation implements AutoCloseable {
         closers.push(rebuilder::close);
       }
       order = new CommitOrder(new SiteWatch(vertx, map), catalog.lease().instance());
-      catalog.lease().followPeers(order::follow);
+      catalog.lease().tell(order);
       QueryCache cache = new QueryCache(vertx, map);
       closers.push(cache::close);
       ownStatements.add(new ShowCache(cache));
@@ -143,6 +147,7 @@ final class Generation implements AutoCloseable {
         planner,
         Stream.concat(ownStatements.stream(), more.stream()).toList(),
         coordinator,
+        tableLocks,
         slowLog);
   }
 

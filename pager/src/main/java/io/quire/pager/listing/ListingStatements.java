@@ -58,7 +58,7 @@ public record ListingStatements(LiveCatalog live, Planner planner) implements Ow
     if (rule == null) {
       throw ListingErrors.unknown(name);
     }
-    if (execution.transactions().hasLockedTables()) {
+    if (execution.transactions().isUnderLockTables()) {
       throw Errors.unsupported("REFRESH LISTING under LOCK TABLES");
     }
     return new Refresh(

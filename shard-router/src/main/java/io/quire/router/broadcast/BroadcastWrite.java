@@ -1,5 +1,6 @@
 package io.quire.router.broadcast;
 
+import io.quire.router.error.TransactionErrors;
 import io.quire.router.backend.Connection;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.Part;
@@ -21,15 +22,11 @@ import io.quire.router.txn.Connections;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
-import io.quire.router.txn.Transactions;
 import io.quire.router.upkeep.WriteGate;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -42,7 +39,6 @@ import org.jspecify.annotations.Nullable;
  * write holds it alone.
  */
 public final class BroadcastWrite implements Operator {
-  private static final String SAVEPOINT = "SAVEPOINT quire_copy";
 
   private final Tokens tokens;
   private final ShardedTable table;
@@ -79,58 +75,24 @@ public final class BroadcastWrite implements Operator {
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
-    Settings settings = execution.settings();
-    return execution.transactions().hasLockedTables()
-        ? underTableLock(execution)
-        : onAllServers(
-            execution, settings, all -> write(all.to(execution.home()), all, execution, settings));
-  }
-
-  private Future<Ok> onAllServers(
-      Execution execution, Settings settings, Function<Connections, Future<Ok>> work) {
+    execution.transactions().requireWritable(execution.catalog().facts().fold(table.name()));
+    if (execution.transactions().hasLockedTables()) {
+      // Only the connection that holds the lock could write home's copy.
+      throw TransactionErrors.splitUnderLock("writing the broadcast table " + table.name());
+    }
     return execution
         .transactions()
         .write(
             table.parts().stream().map(Part::server).collect(Collectors.toSet()),
             table.rule().physical(),
-            settings,
+            execution.settings(),
             true,
-            work);
+            all -> write(all, execution));
   }
 
-  /**
-   * Only the connection that holds LOCK TABLES can reach home's copy. Without autocommit, its work
-   * ends together with the transaction.
-   */
-  private Future<Ok> underTableLock(Execution execution) {
-    Transactions transactions = execution.transactions();
-    if (transactions.batches().areUnderWay()) {
-      throw TableErrors.batchesUnderLock(table.name());
-    }
-    Settings client = execution.settings();
-    Settings held = client.with(client.variables().with("autocommit", "0"));
-    AtomicReference<Ok> reply = new AtomicReference<>(Ok.NOTHING);
-    Function<Connections, Future<Ok>> work =
-        all -> transactions.homeTables().write(held, home -> undoably(home, all, execution, held));
-    return transactions
-        .batches()
-        .atomically(
-            client, () -> onAllServers(execution, held, work).onSuccess(reply::set).mapEmpty())
-        .map(ignored -> reply.get());
-  }
-
-  private Future<Ok> undoably(
-      Connection home, Connections all, Execution execution, Settings settings) {
-    return home.require(SAVEPOINT)
-        .compose(ignored -> write(home, all, execution, settings))
-        .recover(
-            failure ->
-                home.execute("ROLLBACK TO " + SAVEPOINT)
-                    .transform(ignored -> Future.failedFuture(failure)));
-  }
-
-  private Future<Ok> write(
-      Connection home, Connections all, Execution execution, Settings settings) {
+  private Future<Ok> write(Connections all, Execution execution) {
+    Connection home = all.to(execution.home());
+    Settings settings = execution.settings();
     boolean assignsId = tokens.any(i -> tokens.function(i).equals("LAST_INSERT_ID"));
     Write.Step first =
         new Write.Step(
@@ -139,11 +101,11 @@ public final class BroadcastWrite implements Operator {
             tokens.dialect().charset(),
             List.of(),
             assignsId ? Write.LastId.ASSIGNS : Write.LastId.GENERATES);
-    return passGate(all.to(execution.home()), execution)
+    return passGate(home)
         .compose(
             idStep ->
                 first
-                    .send(table, new Connections(Map.of(execution.home(), home)), execution)
+                    .send(table, all, execution)
                     .compose(
                         ok -> {
                           if (ok.affectedRows() == 0) {
@@ -155,13 +117,10 @@ public final class BroadcastWrite implements Operator {
                         }));
   }
 
-  /** Gives the distance between generated ids. LOCK TABLES keeps other writers out by itself. */
-  private Future<Long> passGate(Connection connection, Execution execution) {
+  /** Gives the distance between generated ids. */
+  private Future<Long> passGate(Connection connection) {
     boolean shares = replay != null && replay.isCertain() && locksGaps;
-    String lock =
-        execution.transactions().hasLockedTables()
-            ? ""
-            : shares ? " LOCK IN SHARE MODE" : " FOR UPDATE";
+    String lock = shares ? " LOCK IN SHARE MODE" : " FOR UPDATE";
     String sql =
         WriteGate.sql(table, "CAST(@@auto_increment_increment AS BINARY)") + " LIMIT 1" + lock;
     return connection

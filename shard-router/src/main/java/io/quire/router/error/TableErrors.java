@@ -63,11 +63,13 @@ public final class TableErrors {
             .formatted(copy, table));
   }
 
-  /** The connection that holds the lock could not take back home's part of earlier batches. */
-  public static SqlError batchesUnderLock(String table) {
-    return Errors.unsupported(
-        "loading or copying rows into the broadcast table " + table + " under LOCK TABLES",
-        "Send UNLOCK TABLES first.");
+  public static SqlError notLocked(String table) {
+    return new SqlError(1100, "HY000", "Table '" + table + "' was not locked with LOCK TABLES");
+  }
+
+  public static SqlError lockedForRead(String table) {
+    return new SqlError(
+        1099, "HY000", "Table '" + table + "' was locked with a READ lock and can't be updated");
   }
 
   public static SqlError stillReferenced(int code, String physical, String key) {

@@ -5,6 +5,7 @@ public final class TransactionErrors {
   public static final int LOCK_TIMEOUT = 1205;
   public static final int DEADLOCK = 1213;
   private static final String GENERAL = "HY000";
+  private static final String IN_DOUBT = "A commit across servers is in doubt: ";
 
   private TransactionErrors() {}
 
@@ -54,12 +55,22 @@ public final class TransactionErrors {
             .formatted(shards, cause.getMessage()));
   }
 
-  public static SqlError lockedTablesUnknown(String shards) {
+  /** MySQL lets no connection that holds LOCK TABLES take part in an atomic commit. */
+  public static SqlError splitUnderLock(String what) {
+    return Errors.unsupported(
+        what + " while plain tables are locked, since that could not commit atomically",
+        "Commit each kind of table by itself, or lock no plain table.");
+  }
+
+  public static SqlError tableLocksLost() {
     return new SqlError(
-        1180,
-        "08007",
-        "The commit's outcome for the locked tables on %s is unknown. Its writes to shards are committed. Check the rows before you retry."
-            .formatted(shards));
+        1430,
+        GENERAL,
+        "This gateway was silent for so long that the others stopped waiting for its table locks. The transaction was rolled back and its tables were unlocked. Start it again.");
+  }
+
+  public static SqlError lockWaitTimeout() {
+    return new SqlError(LOCK_TIMEOUT, GENERAL, "Lock wait timeout exceeded; try restarting transaction");
   }
 
   public static SqlError crossServerWrite(String shards, String reason) {
@@ -82,8 +93,12 @@ public final class TransactionErrors {
     return new SqlError(
         LOCK_TIMEOUT,
         GENERAL,
-        "%s holds an unfinished commit, and %s cannot tell its outcome now. Try again when that server is back."
-            .formatted(shards, peer));
+        "%s%s holds it, and %s cannot tell its outcome now. Try again when that server is back."
+            .formatted(IN_DOUBT, shards, peer));
+  }
+
+  public static boolean isInDoubt(Throwable failure) {
+    return failure instanceof SqlError error && error.getMessage().startsWith(IN_DOUBT);
   }
 
   public static SqlError noSecondSnapshot(String shards) {

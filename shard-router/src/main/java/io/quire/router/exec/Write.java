@@ -120,6 +120,7 @@ public record Write(
   public Future<Ok> run(Execution execution, RowSink sink) {
     List<Step> all = Stream.concat(guards.stream(), steps.stream()).toList();
     List<Ok> replies = new ArrayList<>();
+    execution.transactions().requireWritable(execution.catalog().facts().fold(table.name()));
     return execution
         .transactions()
         .write(

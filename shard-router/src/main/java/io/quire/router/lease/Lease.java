@@ -1,6 +1,6 @@
 package io.quire.router.lease;
 
-import java.util.function.Consumer;
+import java.util.concurrent.atomic.AtomicBoolean;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.admin.AdminConnection;
@@ -59,6 +59,12 @@ public final class Lease implements AutoCloseable {
     void doubtEverything();
   }
 
+  /** Told of the other gateways. A new one serves only once it has returned, so it may block. */
+  public interface PeerListener {
+    /** With {@code rejoined}, the others have taken this gateway for gone since the last call. */
+    void follow(List<Peer> peers, boolean rejoined);
+  }
+
   private final Vertx vertx;
   private final ShardMap map;
   private final Presence presence;
@@ -77,10 +83,13 @@ public final class Lease implements AutoCloseable {
 
   // Guarded by this object, which no event loop locks.
   private final Map<String, Long> versions = new HashMap<>();
+  private final List<PeerListener> listeners = new ArrayList<>();
+  private boolean rejoined;
   private volatile @Nullable Reader reader;
   private volatile @Nullable SqlError trouble;
   private volatile List<Peer> peers = List.of();
-  private volatile Consumer<List<Peer>> peerListener = ignored -> {};
+  private final AtomicReference<String> tableLocks = new AtomicReference<>("");
+  private final AtomicBoolean calling = new AtomicBoolean();
 
   /** Whether the others know that this gateway is on the roll. */
   private volatile boolean introduced;
@@ -139,13 +148,36 @@ public final class Lease implements AutoCloseable {
     return instance;
   }
 
-  /**
-   * Tells of the other gateways, now and at each change. A new one serves only after the listener
-   * has returned, which may block for a moment.
-   */
-  public synchronized void followPeers(Consumer<List<Peer>> listener) {
-    peerListener = listener;
-    listener.accept(peers);
+  /** Tells of the other gateways, now and at each change. */
+  public synchronized void tell(PeerListener listener) {
+    listeners.add(listener);
+    listener.follow(peers, false);
+  }
+
+  /** Has this gateway's row say this soon, and before it acknowledges any notice. */
+  public void publishTableLocks(String state) {
+    if (!state.equals(tableLocks.getAndSet(state))) {
+      lookSoon();
+    }
+  }
+
+  /** Takes silent gateways off the roll in the background, unless that is being done. */
+  public void rollCallSoon() {
+    if (!peers.isEmpty() && calling.compareAndSet(false, true)) {
+      vertx
+          .executeBlocking(
+              () -> {
+                try (AdminConnections connections = new AdminConnections(vertx)) {
+                  new Roll(connections.to(map.home()), instance).removeEnded();
+                  herald(connections).rollCall();
+                  return true;
+                }
+              },
+              false)
+          .onFailure(failure -> LOG.debug("The roll could not be called", failure))
+          .eventually(() -> vertx.timer(RENEWAL.toMillis()))
+          .onComplete(ignored -> calling.set(false));
+    }
   }
 
   /** Blocks. Reads what others changed, for a caller that has just got the schema lock. */
@@ -193,7 +225,7 @@ public final class Lease implements AutoCloseable {
                         ClusterErrors.schemaUnknown(map.describe(map.home().server()), trouble)));
   }
 
-  void lookSoon() {
+  public void lookSoon() {
     nextLook();
   }
 
@@ -283,15 +315,28 @@ public final class Lease implements AutoCloseable {
 
   private synchronized Roll.@Nullable Standing standing(Roll roll) {
     Roll.Standing standing = roll.standing();
-    if (standing != null && !standing.peers().equals(peers)) {
+    if (standing == null || !introduced) {
+      return standing;
+    }
+    if (!standing.peers().equals(peers) || rejoined) {
       long before = gatewaysAmong(peers);
       peers = standing.peers();
-      peerListener.accept(peers);
+      listeners.forEach(listener -> listener.follow(peers, rejoined));
+      rejoined = false;
       if (gatewaysAmong(peers) > before && map.servers().size() > 1) {
         LOG.info(ClusterErrors.costOfSeveral(gatewaysAmong(peers) + 1));
       }
     }
+    String state = requireNonNull(tableLocks.get());
+    if (!state.equals(standing.tableLocks())) {
+      roll.publish(state);
+      presence.announced();
+    }
     return standing;
+  }
+
+  private synchronized void noteRejoined() {
+    rejoined = true;
   }
 
   private long gatewaysAmong(List<Peer> instances) {
@@ -342,6 +387,7 @@ public final class Lease implements AutoCloseable {
     try (AdminConnections connections = new AdminConnections(vertx)) {
       if (new Roll(home, instance).standing() == null) {
         introduced = false;
+        noteRejoined();
         requireNonNull(reader).doubtEverything();
         join(home, -1);
       }

@@ -10,8 +10,9 @@ import java.util.stream.Stream;
  *
  * @param instance its key in the registry
  * @param number the upper bits of its connection ids
+ * @param tableLocks what it says of LOCK TABLES
  */
-public record Peer(long instance, int number, Set<Role> roles) {
+public record Peer(long instance, int number, Set<Role> roles, String tableLocks) {
   /** What the others must know of a gateway. Its bits are a stored format. */
   public enum Role {
     /** Every gateway has it. Those of format 1 had no roles, and knew of none. */

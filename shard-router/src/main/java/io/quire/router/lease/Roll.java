@@ -1,5 +1,6 @@
 package io.quire.router.lease;
 
+import io.quire.router.sql.SqlBuilder;
 import java.util.ArrayList;
 import java.util.Set;
 import io.quire.router.admin.AdminConnection;
@@ -30,15 +31,16 @@ public final class Roll {
         seen BIGINT NOT NULL,
         fenced VARCHAR(64) CHARACTER SET ascii NOT NULL,
         roles BIGINT NOT NULL DEFAULT 0,
+        table_locks MEDIUMTEXT CHARACTER SET utf8mb4,
         CONSTRAINT _quire_older_releases_cannot_join CHECK (roles > 0)
       ) ENGINE=InnoDB""";
 
   /** What format 1 lacks. The check keeps its gateways out, since their commits wait for nobody. */
   private static final String UPGRADE =
-      "ALTER TABLE _quire_gateways ADD roles BIGINT NOT NULL DEFAULT 0, ADD CONSTRAINT _quire_older_releases_cannot_join CHECK (roles > 0)";
+      "ALTER TABLE _quire_gateways ADD roles BIGINT NOT NULL DEFAULT 0, ADD table_locks MEDIUMTEXT CHARACTER SET utf8mb4, ADD CONSTRAINT _quire_older_releases_cannot_join CHECK (roles > 0)";
 
   /** One instance's row, and the total of the notices at the same moment. */
-  record Standing(long total, long seen, boolean fenced, List<Peer> peers) {}
+  record Standing(long total, long seen, boolean fenced, String tableLocks, List<Peer> peers) {}
 
   private final AdminConnection home;
   private final long instance;
@@ -129,18 +131,25 @@ public final class Roll {
     List<Peer> peers = new ArrayList<>();
     for (AdminConnection.Row row :
         home.rows(
-            "SELECT (%s), seen, fenced, instance, number, roles FROM %s ORDER BY instance"
+            "SELECT (%s), seen, fenced, instance, number, roles, COALESCE(table_locks, '') FROM %s ORDER BY instance"
                 .formatted(Notices.TOTAL, TABLE),
             PATIENCE)) {
       if (row.number(3) == instance) {
         own = row;
       } else {
-        peers.add(new Peer(row.number(3), (int) row.number(4), Peer.Role.decode(row.number(5))));
+        peers.add(new Peer(row.number(3), (int) row.number(4), Peer.Role.decode(row.number(5)), row.text(6)));
       }
     }
     return own == null
         ? null
-        : new Standing(own.number(0), own.number(1), !own.text(2).isEmpty(), List.copyOf(peers));
+        : new Standing(own.number(0), own.number(1), !own.text(2).isEmpty(), own.text(6), List.copyOf(peers));
+  }
+
+  void publish(String tableLocks) {
+    home.rows(
+        "UPDATE %s SET table_locks = %s WHERE instance = %s"
+            .formatted(TABLE, SqlBuilder.literal(tableLocks), instance),
+        PATIENCE);
   }
 
   void acknowledge(long total) {

@@ -24,6 +24,7 @@ final class Dispatcher {
   private final Planner planner;
   private final SessionState state;
   private final Transactions transactions;
+  private final SessionLocks locks;
   private final NamedStatements namedStatements;
   private final TransactionStatements transactionStatements;
   private final DataStatements dataStatements;
@@ -32,7 +33,9 @@ final class Dispatcher {
       Footing footing,
       SessionState state,
       Transactions transactions,
+      SessionLocks locks,
       NamedStatements namedStatements) {
+    this.locks = locks;
     this.footing = footing;
     this.live = footing.live();
     this.planner = footing.planner();
@@ -81,8 +84,8 @@ final class Dispatcher {
       case "SHOW" -> show(tokens, execution, sink);
       case "LOCK" ->
           ImplicitCommit.requireParsed(tokens, execution)
-              .compose(ignored -> LockStatements.run(tokens, state, execution));
-      case "UNLOCK" -> LockStatements.run(tokens, state, execution);
+              .compose(ignored -> LockStatements.run(tokens, state, locks, execution));
+      case "UNLOCK" -> LockStatements.run(tokens, state, locks, execution);
       case "LOAD" -> load(tokens, execution, sink);
       case "CALL" -> call(tokens, execution, sink);
       case "EXPLAIN", "DESCRIBE", "DESC" -> explain(tokens, execution, sink);

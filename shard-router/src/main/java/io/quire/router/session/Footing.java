@@ -1,5 +1,6 @@
 package io.quire.router.session;
 
+import io.quire.router.locks.TableLocks;
 import io.quire.router.exec.OwnStatement;
 import io.quire.router.plan.Planner;
 import io.quire.router.slow.SlowLog;
@@ -13,4 +14,5 @@ public record Footing(
     Planner planner,
     List<OwnStatement> ownStatements,
     Coordinator coordinator,
+    TableLocks tableLocks,
     SlowLog slowLog) {}

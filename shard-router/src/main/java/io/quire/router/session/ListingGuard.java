@@ -5,25 +5,17 @@ import io.quire.router.error.Errors;
 import io.quire.router.error.ListingErrors;
 import io.quire.router.exec.Execution;
 import io.quire.router.plan.ListingReader;
-import io.quire.router.sql.Block;
-import io.quire.router.sql.Span;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Transactions;
 import io.vertx.core.Future;
 import java.util.List;
-import java.util.Set;
-import java.util.stream.Stream;
 
 /**
  * Keeps clients from changing a listing, and from reading one where a refresh could show through.
  */
 final class ListingGuard {
-  private static final Set<String> VERBS =
-      Words.of("SELECT TABLE DO SET INSERT REPLACE UPDATE DELETE");
-
   private ListingGuard() {}
 
   static boolean anyIn(List<TableName> tables, Catalog catalog) {
@@ -39,7 +31,7 @@ final class ListingGuard {
   /** For a statement that names a listing. Gives the one to run in its place. */
   static Future<Tokens> admit(
       Tokens tokens, List<TableName> tables, ListingReader listings, Execution execution) {
-    targets(tokens, tables).forEach(table -> refuseChange(table, execution.catalog()));
+    StatementTables.targets(tokens, tables).forEach(table -> refuseChange(table, execution.catalog()));
     if (tokens.any(i -> tokens.is(i, "SKIP") && tokens.is(i + 1, "LOCKED"))) {
       throw Errors.unsupported("SKIP LOCKED beside a listing, whose rows a refresh locks");
     }
@@ -56,21 +48,5 @@ final class ListingGuard {
     return listings
         .requireFilled(tables, execution)
         .compose(ignored -> listings.rewrite(tokens, execution));
-  }
-
-  /** An INSERT's own table, or all those of an UPDATE or DELETE that are in no subquery. */
-  private static List<TableName> targets(Tokens tokens, List<TableName> tables) {
-    int verb = tokens.find(new Span(0, tokens.size()), VERBS);
-    if (!Words.WRITES.contains(tokens.keyword(verb))) {
-      return List.of();
-    }
-    Stream<TableName> later = tables.stream().filter(table -> table.span().from() > verb);
-    if (tokens.is(verb, "INSERT") || tokens.is(verb, "REPLACE")) {
-      return tokens.is(verb + 1, "(") ? List.of() : later.limit(1).toList();
-    }
-    List<Block> blocks = Block.in(tokens);
-    return later
-        .filter(table -> blocks.stream().noneMatch(block -> block.span().contains(table.span())))
-        .toList();
   }
 }

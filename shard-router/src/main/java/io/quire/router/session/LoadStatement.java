@@ -7,7 +7,6 @@ import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
-import io.quire.router.error.TableErrors;
 import io.quire.router.exec.Execution;
 import io.quire.router.plan.Planner;
 import io.quire.router.schema.Column;
@@ -86,9 +85,6 @@ final class LoadStatement {
           "subqueries, stored functions, named locks and LAST_INSERT_ID(value) in LOAD DATA into a sharded table");
     }
     UserVariables.requireTrackable(tokens);
-    if (table.isBroadcast() && execution.transactions().hasLockedTables()) {
-      throw TableErrors.batchesUnderLock(table.name());
-    }
     Part first = table.parts().get(0);
     return execution
         .transactions()

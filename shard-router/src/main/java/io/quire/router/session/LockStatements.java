@@ -1,5 +1,9 @@
 package io.quire.router.session;
 
+import io.quire.router.locks.TableAccess;
+import io.quire.router.txn.HomeTables;
+import io.quire.router.txn.Settings;
+import io.quire.router.txn.Transactions;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
@@ -15,40 +19,64 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * LOCK TABLES and UNLOCK TABLES. A sharded table's shell is locked, which keeps out other clients
- * that lock it but no other reader or writer.
+ * LOCK TABLES and UNLOCK TABLES. Home locks plain tables, and the gateways lock sharded and
+ * broadcast ones.
  */
 final class LockStatements {
   private LockStatements() {}
 
-  static Future<Ok> run(Tokens tokens, SessionState state, Execution execution) {
+  static Future<Ok> run(Tokens tokens, SessionState state, SessionLocks locks, Execution execution) {
+    Transactions transactions = execution.transactions();
     Cursor in = new Cursor(tokens, 1);
     if (!in.accept("TABLES")) {
       in.expect("TABLE");
     }
     if (tokens.is(0, "UNLOCK")) {
       in.expectEnd();
-      return execution.transactions().unlockTables().map(Ok.NOTHING);
+      return transactions.unlockTables().map(Ok.NOTHING);
     }
     Catalog catalog = execution.catalog();
+    List<TableName> all = new ArrayList<>();
+    List<TableName> written = new ArrayList<>();
     for (Span lock : tokens.split(in.rest())) {
       TableName table = new Cursor(tokens, lock.from()).tableName();
       NameGuard.check(table, catalog);
+      all.add(table);
       if (tokens.is(lock.to() - 1, "WRITE")) {
         state.requireWriter();
         ListingGuard.refuseChange(table, catalog);
         if (catalog.isMapped(table.name()) && catalog.table(table.name()).isUnion()) {
           throw Errors.readOnlyUnion(table.name());
         }
+        written.add(table);
       }
     }
-    return execution.transactions().homeTables().lock(tokens.sql(), execution.settings());
+    long mapped = all.stream().filter(table -> catalog.isMapped(table.name())).count();
+    Settings settings = execution.settings();
+    HomeTables home = transactions.homeTables();
+    // Like MySQL, it first commits and lets go of any earlier locks.
+    return transactions
+        .unlockTables()
+        .compose(ignored -> transactions.commit())
+        .compose(
+            ignored ->
+                mapped == 0
+                    ? home.lock(tokens.sql(), settings, true)
+                    : locks.lock(
+                        new TableAccess(
+                            StatementTables.names(all, catalog),
+                            StatementTables.names(written, catalog)),
+                        () ->
+                            home.lock(
+                                tokens.sql(),
+                                settings.with(settings.variables().with("lock_wait_timeout", "1")),
+                                mapped < all.size())));
   }
 
-  /** The schema thread would wait for the shell that this same client has locked. */
+  /** It would wait for a shell that this same client has locked, or leave a lock on no table. */
   static void refuseShardedDdl(Tokens tokens, Execution execution) {
     boolean keysOnly = tokens.is(tokens.size() - 1, "KEYS");
-    if (execution.transactions().hasLockedTables() && !keysOnly) {
+    if (execution.transactions().isUnderLockTables() && !keysOnly) {
       List<TableName> tables = new ArrayList<>(TableReferences.in(tokens));
       IntStream.range(1, tokens.size())
           .filter(i -> tokens.isName(i) && (tokens.is(i - 1, "TRUNCATE") || tokens.is(i - 1, "ON")))

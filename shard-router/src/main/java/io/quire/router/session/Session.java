@@ -48,6 +48,7 @@ public final class Session {
   private volatile Footing footing;
   private volatile Transactions transactions;
   private LiveCatalog live;
+  private SessionLocks locks;
   private Dispatcher dispatcher;
   private SessionBelongings belongings;
 
@@ -74,7 +75,8 @@ public final class Session {
     live = given.live();
     state.follow(live.current().map());
     transactions = new Transactions(given.coordinator(), state.client().foundRows());
-    dispatcher = new Dispatcher(given, state, transactions, namedStatements);
+    locks = new SessionLocks(context, given, transactions, state);
+    dispatcher = new Dispatcher(given, state, transactions, locks, namedStatements);
     belongings = new SessionBelongings(state, new Pins(transactions, state), live);
     footing = given;
   }
@@ -82,6 +84,7 @@ public final class Session {
   /** Goes over to the newest map, unless a transaction, a lock or the like keeps it on its own. */
   private void move() {
     if (!live.equals(newest.get().live()) && !closed && transactions.holdsNothing()) {
+      locks.close();
       standOn(newest.get());
     }
   }
@@ -114,6 +117,7 @@ public final class Session {
             .attending(() -> Steps.attempt(() -> run(sql, sink)))
             .andThen(
                 ignored -> {
+                  locks.ended();
                   activity.ended();
                   watchPin();
                 })
@@ -172,11 +176,24 @@ public final class Session {
   }
 
   private Future<Ok> admit(byte[] sql, Tokens tokens, Retry sink) {
-    return Steps.attempt(
-            () -> new SchemaGate(namedStatements.subjectOf(tokens), live, context).pass())
+    return Steps.attempt(() -> Future.succeededFuture(namedStatements.subjectOf(tokens)))
+        .compose(subject -> pass(subject))
         .compose(
             ignored -> attempt(sql, tokens, sink),
             refusal -> fail(sql, false, refusal, execution(false)));
+  }
+
+  /** A wait for a lock may outlast the lease, so the schema is confirmed again after one. */
+  private Future<?> pass(Tokens subject) {
+    SchemaGate gate = new SchemaGate(subject, live, context);
+    return gate.pass()
+        .compose(
+            ignored -> {
+              Future<?> admitted = locks.admit(subject, belongings.hasTemporaryTables());
+              return admitted.isComplete()
+                  ? admitted.mapEmpty()
+                  : admitted.compose(over -> gate.pass().mapEmpty());
+            });
   }
 
   private Future<Ok> attempt(byte[] sql, Tokens tokens, Retry sink) {
@@ -253,6 +270,7 @@ public final class Session {
     closed = true;
     sessions.remove(this);
     transactions.abandon();
+    running.onComplete(ignored -> locks.close());
   }
 
   Client client() {

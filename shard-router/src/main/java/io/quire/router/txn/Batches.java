@@ -9,19 +9,13 @@ public final class Batches {
   private static final String OWN_SAVEPOINT = "\0";
 
   private final Transactions transactions;
-  private boolean underWay;
 
   Batches(Transactions transactions) {
     this.transactions = transactions;
   }
 
   public Future<Void> atomically(Settings settings, Supplier<Future<Void>> statements) {
-    underWay = true;
-    return Steps.attempt(() -> asOne(settings, statements)).andThen(ignored -> underWay = false);
-  }
-
-  public boolean areUnderWay() {
-    return underWay;
+    return Steps.attempt(() -> asOne(settings, statements));
   }
 
   private Future<Void> asOne(Settings settings, Supplier<Future<Void>> statements) {
@@ -33,9 +27,10 @@ public final class Batches {
               ignored -> transactions.commit(),
               failure -> transactions.rollback().compose(ignored -> Future.failedFuture(failure)));
     }
+    TableLock held = transactions.homeLock();
     return outer
         .savepointOfStatement(OWN_SAVEPOINT)
-        .compose(ignored -> statements.get())
+        .compose(ignored -> held == null ? statements.get() : held.undoably(settings, statements))
         .compose(
             ignored -> outer.release(OWN_SAVEPOINT),
             failure ->

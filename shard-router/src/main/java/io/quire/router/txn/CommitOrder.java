@@ -1,5 +1,6 @@
 package io.quire.router.txn;
 
+import io.quire.router.lease.Lease;
 import io.quire.router.lease.Peer;
 import io.quire.router.map.Database;
 import io.quire.router.map.Server;
@@ -25,7 +26,7 @@ import io.quire.router.lease.Peer.Role;
  * for this gateway's commits, the locks for those of the others, and the servers on which a commit
  * may have been left unfinished. Any thread may call it.
  */
-public final class CommitOrder {
+public final class CommitOrder implements Lease.PeerListener {
   /** What the registry's rows come to. The list has the instances whose windows commits await. */
   private record Others(boolean write, boolean spanServers, List<Long> readers, Map<String, String> passSql) {}
 
@@ -40,6 +41,7 @@ public final class CommitOrder {
   private final WindowLocks locks = new WindowLocks();
   private final Map<Server, Doubt> doubts = new HashMap<>();
   private final Map<Server, Database> firstDatabases = new HashMap<>();
+  private List<Long> known = List.of();
   private volatile Others others = new Others(false, false, List.of(), Map.of());
 
   /** Takes this gateway's key in home's registry. */
@@ -57,7 +59,13 @@ public final class CommitOrder {
   }
 
   /** Blocks until the windows that were opened without regard to these peers have closed. */
-  public void follow(List<Peer> peers) {
+  @Override
+  public void follow(List<Peer> peers, boolean rejoined) {
+    List<Long> instances = peers.stream().map(Peer::instance).toList();
+    if (instances.equals(known) && !rejoined) {
+      return;
+    }
+    known = instances;
     boolean write = peers.stream().anyMatch(peer -> peer.has(Role.WRITES));
     List<Long> readers = new ArrayList<>();
     peers.stream()

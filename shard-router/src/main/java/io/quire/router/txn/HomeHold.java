@@ -28,7 +28,7 @@ final class HomeHold {
   }
 
   void noteLocked(Connection connection) {
-    lock = new TableLock(connection);
+    lock = new TableLock(connection, borrower.home(), borrower.coordinator());
     borrower.pin(connection, true);
   }
 

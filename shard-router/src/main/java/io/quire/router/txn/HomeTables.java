@@ -1,5 +1,6 @@
 package io.quire.router.txn;
 
+import io.quire.router.error.TransactionErrors;
 import io.quire.router.sql.RowAccess;
 import io.quire.router.backend.Connection;
 import io.quire.router.map.Server;
@@ -24,10 +25,11 @@ public final class HomeTables {
   /** Runs a statement that changes no rows, and so adds no server to a commit. */
   public <T> Future<T> read(
       Settings settings, RowAccess access, Function<Connection, Future<T>> work) {
-    return hold.lock() == null
+    TableLock held = hold.lock();
+    return held == null
         ? transactions.readOne(
             home, settings, transactions.visibility(settings, List.of(), true, access), work)
-        : write(settings, work);
+        : requireIntact(settings).compose(ignored -> held.run(settings, work));
   }
 
   public <T> Future<T> write(Settings settings, Function<Connection, Future<T>> work) {
@@ -40,23 +42,36 @@ public final class HomeTables {
           false,
           connections -> work.apply(connections.to(home)));
     }
-    Transaction transaction = transactions.currentOrImplied(settings);
-    return (transaction == null ? Future.succeededFuture() : transaction.requireIntact())
-        .compose(ignored -> held.run(settings, work));
+    if (transactions.hasWrittenShards()) {
+      throw TransactionErrors.splitUnderLock("writing sharded and plain tables in one transaction");
+    }
+    return requireIntact(settings)
+        .compose(ignored -> held.write(settings, !transactions.isOpen(), work));
   }
 
-  /** Like MySQL, it first commits and lets go of any earlier locks. */
-  public Future<Ok> lock(byte[] sql, Settings settings) {
-    return transactions
-        .unlockTables()
-        .compose(ignored -> transactions.commit())
-        .compose(
-            ignored ->
-                transactions.onHome(
-                    settings,
-                    connection ->
-                        connection
-                            .query(sql, RowSink.DISCARD)
-                            .onSuccess(ok -> hold.noteLocked(connection))));
+  /**
+   * Runs a LOCK TABLES.
+   *
+   * @param keep false if home is only to check the statement, as it names no plain table
+   */
+  public Future<Ok> lock(byte[] sql, Settings settings, boolean keep) {
+    return transactions.onHome(
+        settings,
+        connection ->
+            connection
+                .query(sql, RowSink.DISCARD)
+                .compose(
+                    ok -> {
+                      if (!keep) {
+                        return connection.require("UNLOCK TABLES").map(ok);
+                      }
+                      hold.noteLocked(connection);
+                      return Future.succeededFuture(ok);
+                    }));
+  }
+
+  private Future<Void> requireIntact(Settings settings) {
+    Transaction transaction = transactions.currentOrImplied(settings);
+    return transaction == null ? Future.succeededFuture() : transaction.requireIntact();
   }
 }

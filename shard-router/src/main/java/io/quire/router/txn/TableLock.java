@@ -1,38 +1,82 @@
 package io.quire.router.txn;
 
 import io.quire.router.backend.Connection;
+import io.quire.router.backend.Variables;
 import io.quire.router.error.Errors;
-import io.quire.router.error.TransactionErrors;
+import io.quire.router.map.Server;
 import io.vertx.core.Future;
 import java.util.function.Function;
 import java.util.function.Supplier;
-
 /**
- * The connection on which a client holds LOCK TABLES. It can reach only the locked tables, and
- * BEGIN would unlock them. So it runs home's statements beside the transaction, and ends with it.
+ * The connection on which a client holds LOCK TABLES in home. It can reach only the locked tables,
+ * and BEGIN would unlock them. So it runs home's statements beside the transaction, and ends with
+ * it. Only one of the two may have written.
  */
-record TableLock(Connection connection) {
+final class TableLock {
+  private final Connection connection;
+  private final Server home;
+  private final Coordinator coordinator;
+  private boolean changed;
+
+  TableLock(Connection connection, Server home, Coordinator coordinator) {
+    this.connection = connection;
+    this.home = home;
+    this.coordinator = coordinator;
+  }
+
+  Connection connection() {
+    return connection;
+  }
+
+  /** Whether it has written something that is not committed. */
+  boolean isChanged() {
+    return changed;
+  }
+
   <T> Future<T> run(Settings settings, Function<Connection, Future<T>> work) {
-    return requireHeld().compose(ignored -> connection.assume(settings.variables())).compose(work);
+    // Turning autocommit on again would commit the batches of a statement that is under way.
+    Variables variables = changed ? settings.variables().with("autocommit", "0") : settings.variables();
+    return requireHeld().compose(ignored -> connection.assume(variables)).compose(work);
+  }
+
+  /** With {@code alone}, the statement commits by itself. */
+  <T> Future<T> write(Settings settings, boolean alone, Function<Connection, Future<T>> work) {
+    changed |= !alone;
+    return coordinator.awaitWindows(home, connection).compose(ignored -> run(settings, work));
+  }
+
+  /** Takes back what some statements write if they fail. */
+  Future<Void> undoably(Settings settings, Supplier<Future<Void>> statements) {
+    boolean before = changed;
+    return run(settings, same -> same.require("SAVEPOINT quire_statement"))
+        .compose(ignored -> Steps.attempt(statements))
+        .recover(
+            failure -> {
+              changed = before;
+              return connection
+                  .execute("ROLLBACK TO SAVEPOINT quire_statement")
+                  .transform(ignored -> Future.failedFuture(failure));
+            });
   }
 
   /** Commits if the rest of the transaction does, and otherwise rolls back. */
   Future<Void> commitAfter(Supplier<Future<Void>> rest) {
     return requireHeld()
         .compose(ignored -> rest.get())
+        .compose(ignored -> coordinator.awaitWindows(home, connection))
         .compose(
-            ignored ->
-                connection
-                    .require("COMMIT")
-                    .recover(
-                        lost ->
-                            Future.failedFuture(
-                                TransactionErrors.lockedTablesUnknown(connection.shards())))
-                    .mapEmpty(),
+            ignored -> {
+              changed = false;
+              return connection
+                  .require("COMMIT")
+                  .recover(cause -> Future.failedFuture(Commit.ofOneServer(connection, cause)))
+                  .mapEmpty();
+            },
             failure -> rollback().compose(ignored -> Future.failedFuture(failure)));
   }
 
   Future<Void> rollback() {
+    changed = false;
     return connection.require("ROLLBACK").transform(ignored -> Future.succeededFuture());
   }
 

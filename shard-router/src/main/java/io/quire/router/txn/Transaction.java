@@ -204,14 +204,18 @@ final class Transaction {
                     ? snapshots(settings).open()
                     : Steps.together(branches.all(), each -> begin(each, settings, true)).mapEmpty())
         .onSuccess(ignored -> hasSnapshot = true)
-        .recover(this::withoutSnapshots);
+        .recover(failure -> withoutSnapshots(failure, settings));
   }
 
   /** Nothing has been read, so the next statement may try again with the branches that are left. */
-  private Future<Void> withoutSnapshots(Throwable failure) {
+  private Future<Void> withoutSnapshots(Throwable failure, Settings settings) {
     if (SqlError.is(failure, TransactionErrors.DEADLOCK)) {
       ended = true;
       rollback();
+      // If a server has lost commits, only a reader that can start again finds that out.
+      return new LoneRead(borrower, Purpose.READ_APART, null, borrower.all(), settings)
+          .run(LoneRead.SNAPSHOT, Visibility.SNAPSHOT, all -> Future.succeededFuture())
+          .transform(ignored -> Future.failedFuture(failure));
     }
     branches.all().stream().filter(branch -> !branch.holdsLocks()).forEach(branches::drop);
     outsideSnapshot.clear();

@@ -1,6 +1,7 @@
 package io.quire.router.txn;
 
-import io.quire.router.error.SqlError;
+import io.quire.router.error.TableErrors;
+import io.quire.router.locks.TableAccess;
 import io.quire.router.sql.RowAccess;
 import java.util.Collections;
 import static java.util.Objects.requireNonNull;
@@ -26,8 +27,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One client's transaction, if it has one, and the connections for each of its statements. */
 public final class Transactions {
-  private static final Characteristics SNAPSHOT =
-      new Characteristics(Isolation.REPEATABLE_READ, true);
+  private record GatewayLock(TableAccess tables, Runnable release) {}
 
   private final Borrower borrower;
   private final IdleTimer idleTimer = new IdleTimer(this::expire);
@@ -36,6 +36,8 @@ public final class Transactions {
   private final HomeHold hold;
 
   private Characteristics next = Characteristics.UNSET;
+  private @Nullable GatewayLock gatewayLock;
+  private Runnable expiryAction = () -> {};
 
   public Transactions(Coordinator coordinator, boolean foundRows) {
     this(new Borrower(coordinator, foundRows));
@@ -56,8 +58,34 @@ public final class Transactions {
     return transaction != null && !transaction.written().isEmpty();
   }
 
+  /** Whether home holds table locks for it. */
   public boolean hasLockedTables() {
     return hold.lock() != null;
+  }
+
+  public boolean isUnderLockTables() {
+    return hasLockedTables() || gatewayLock != null;
+  }
+
+  /** Notes that the gateways hold a lock for it, which ends as one in home would. */
+  public void noteTableLocks(TableAccess tables, Runnable release) {
+    gatewayLock = new GatewayLock(tables, release);
+  }
+
+  /** Takes what to do when its transaction is rolled back for being idle. */
+  public void onExpiry(Runnable action) {
+    expiryAction = action;
+  }
+
+  /** For each write of a sharded or broadcast table. */
+  public void requireWritable(String table) {
+    if (gatewayLock != null && !gatewayLock.tables.written().contains(table)) {
+      throw TableErrors.lockedForRead(table);
+    }
+  }
+
+  @Nullable TableLock homeLock() {
+    return hold.lock();
   }
 
   public boolean isOpen() {
@@ -107,14 +135,11 @@ public final class Transactions {
       return transaction.read(servers, settings, visibility, work);
     }
     next = Characteristics.UNSET;
-    Transaction own =
-        new Transaction(
-            borrower,
-            ownSnapshot ? SNAPSHOT : wanted,
-            transaction == null ? Purpose.READ : Purpose.READ_APART);
+    LoneRead own =
+        new LoneRead(
+            borrower, transaction == null ? Purpose.READ : Purpose.READ_APART, null, servers, settings);
     return (transaction == null ? Future.succeededFuture() : transaction.requireIntact())
-        .compose(ignored -> own.read(servers, settings, visibility, work))
-        .andThen(ignored -> own.rollback());
+        .compose(ignored -> own.run(ownSnapshot ? LoneRead.SNAPSHOT : wanted, visibility, work));
   }
 
   /**
@@ -127,9 +152,8 @@ public final class Transactions {
       Settings settings,
       Function<Connections, Future<T>> work) {
     next = Characteristics.UNSET;
-    Transaction own = new Transaction(borrower, SNAPSHOT, Purpose.READ).onHome(home);
-    return own.read(servers, settings, Visibility.SNAPSHOT, work)
-        .andThen(ignored -> own.rollback());
+    return new LoneRead(borrower, Purpose.READ, home, servers, settings)
+        .run(LoneRead.SNAPSHOT, Visibility.SNAPSHOT, work);
   }
 
   /**
@@ -139,8 +163,7 @@ public final class Transactions {
       Collection<Server> servers,
       Settings settings,
       BiFunction<Connections, Future<Boolean>, Future<T>> work) {
-    Transaction own = new Transaction(borrower, SNAPSHOT, Purpose.READ);
-    return own.readWhileChecking(servers, settings, work).andThen(ignored -> own.rollback());
+    return new LoneRead(borrower, Purpose.READ, null, servers, settings).runWhileChecking(work);
   }
 
   /** Runs one statement that reads one server. */
@@ -150,13 +173,19 @@ public final class Transactions {
       Visibility visibility,
       Function<Connection, Future<T>> work) {
     if (isPlainAutocommit(settings)) {
-      return borrower.use(
-          server,
-          settings,
-          connection ->
-              visibility.isConsistent()
-                  ? readAlone(server, connection, settings, work)
-                  : work.apply(connection));
+      List<Server> servers = List.of(server);
+      return borrower
+          .use(
+              server,
+              settings,
+              connection ->
+                  visibility.isConsistent()
+                      ? borrower.awaitCommits(servers).compose(ignored -> work.apply(connection))
+                      : work.apply(connection))
+          .recover(
+              failure ->
+                  new LoneRead(borrower, Purpose.READ, null, servers, settings)
+                      .withLocksAfter(failure, all -> work.apply(all.to(server))));
     }
     boolean own =
         visibility == Visibility.SNAPSHOT
@@ -166,33 +195,6 @@ public final class Transactions {
         settings,
         own ? Visibility.PER_STATEMENT : visibility,
         connections -> work.apply(connections.to(server)));
-  }
-
-  /**
-   * A commit whose outcome nobody can tell keeps its rows locked. A read that takes locks meets
-   * only those, so all other rows of that server can still be read.
-   */
-  private <T> Future<T> readAlone(
-      Server server, Connection connection, Settings settings, Function<Connection, Future<T>> work) {
-    return borrower
-        .awaitCommits(List.of(server))
-        .compose(
-            ignored -> work.apply(connection),
-            doubt -> {
-              if (!SqlError.is(doubt, TransactionErrors.LOCK_TIMEOUT)) {
-                return Future.failedFuture(doubt);
-              }
-              connection.assume(settings.variables().with("innodb_lock_wait_timeout", "1"));
-              connection.require("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE");
-              return connection
-                  .require("START TRANSACTION READ ONLY")
-                  .compose(ignored -> work.apply(connection))
-                  .recover(
-                      failure ->
-                          Future.failedFuture(
-                              SqlError.is(failure, TransactionErrors.LOCK_TIMEOUT) ? doubt : failure))
-                  .eventually(() -> connection.require("ROLLBACK"));
-            });
   }
 
   /** For a look-up of one row in autocommit: see {@link Convoys#ride}. */
@@ -212,6 +214,10 @@ public final class Transactions {
       Settings settings,
       boolean several,
       Function<Connections, Future<T>> work) {
+    TableLock held = hold.lock();
+    if (held != null && held.isChanged()) {
+      throw TransactionErrors.splitUnderLock("writing sharded and plain tables in one transaction");
+    }
     if (!several && isPlainAutocommit(settings)) {
       Server server = servers.iterator().next();
       return borrower.use(
@@ -291,8 +297,20 @@ public final class Transactions {
 
   /** Commits, but only if tables were locked. */
   public Future<Void> unlockTables() {
+    if (!isUnderLockTables()) {
+      return Future.succeededFuture();
+    }
     TableLock held = hold.lock();
-    return held == null ? Future.succeededFuture() : commit().eventually(() -> hold.unlock(held));
+    GatewayLock shared = gatewayLock;
+    gatewayLock = null;
+    return commit()
+        .eventually(() -> held == null ? Future.succeededFuture() : hold.unlock(held))
+        .andThen(
+            ignored -> {
+              if (shared != null) {
+                shared.release.run();
+              }
+            });
   }
 
   /** What SET TRANSACTION has said of a transaction that has yet to begin. */
@@ -397,7 +415,7 @@ public final class Transactions {
   /** Whether a new object could take this one's place without the client noticing. */
   public boolean holdsNothing() {
     return current() == null
-        && !hasLockedTables()
+        && !isUnderLockTables()
         && next.equals(Characteristics.UNSET)
         && borrower.pinned() == null
         && borrower.isIdle();
@@ -426,6 +444,7 @@ public final class Transactions {
     if (open != null) {
       open.expire(
           TransactionErrors.idleTooLong(borrower.coordinator().map().transactions().idleSeconds()));
+      expiryAction.run();
     }
   }
 

@@ -1,0 +1,194 @@
+package io.quire.router.session;
+
+import io.quire.router.catalog.Catalog;
+import io.quire.router.error.SqlError;
+import io.quire.router.error.TableErrors;
+import io.quire.router.error.TransactionErrors;
+import io.quire.router.gather.StatementPlanner;
+import io.quire.router.locks.TableAccess;
+import io.quire.router.locks.TableLocks;
+import io.quire.router.sql.Tokens;
+import io.quire.router.txn.Steps;
+import io.quire.router.txn.Transactions;
+import io.quire.router.upkeep.LiveCatalog;
+import io.quire.router.wire.Ok;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.redis.client.Request;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.function.IntConsumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+/** One client's waits for others' table locks, and its own lock on sharded tables. */
+final class SessionLocks {
+  private static final int POLL_MILLIS = 50;
+
+  /** After so long a request is made anew, which ends any circle of waiting that it is part of. */
+  private static final int POLLS_FOR_A_REQUEST = 60;
+
+  private static final int SECONDS_BETWEEN_ROLL_CALLS = 3;
+  private static final String MYSQLS_LOCK_WAIT = "31536000";
+
+  private final Context context;
+  private final TableLocks locks;
+  private final TableLocks.Client client;
+  private final Transactions transactions;
+  private final LiveCatalog live;
+  private final SessionState state;
+  private TableLocks.@Nullable Request held;
+
+  SessionLocks(Context context, Footing footing, Transactions transactions, SessionState state) {
+    this.context = context;
+    this.locks = footing.tableLocks();
+    this.client = locks.new Client(task -> context.runOnContext(ignored -> task.run()));
+    this.transactions = transactions;
+    this.live = footing.live();
+    this.state = state;
+    transactions.onExpiry(() -> client.end(false));
+  }
+
+  /** Completes when the statement may run. {@link #ended} must follow in any case. */
+  Future<?> admit(Tokens tokens, boolean hasTemporaryTables) {
+    if (client.hasWritten() && !live.lease().isHeld() && live.lease().reachesHome()) {
+      // Not even a COMMIT may pass a lock that was granted while this gateway was paused.
+      return live.lease().confirm(context).transform(ignored -> enter(tokens, hasTemporaryTables));
+    }
+    return enter(tokens, hasTemporaryTables);
+  }
+
+  private Future<?> enter(Tokens tokens, boolean hasTemporaryTables) {
+    Catalog catalog = live.current();
+    TableLocks.Request own = held;
+    if (client.isOverruled() || (own != null && own.isLost())) {
+      return transactions
+          .rollback()
+          .compose(ignored -> transactions.unlockTables())
+          .transform(ignored -> Future.failedFuture(TransactionErrors.tableLocksLost()));
+    }
+    if (own != null) {
+      return Steps.attempt(() -> requireLocked(tokens, own.access(), hasTemporaryTables));
+    }
+    Promise<Void> admitted = client.begin(() -> StatementTables.of(tokens, catalog));
+    if (admitted == null) {
+      return Future.succeededFuture();
+    }
+    long deadline = deadline();
+    return polling(
+        admitted,
+        1000,
+        seconds -> {
+          if (System.nanoTime() - deadline > 0) {
+            admitted.tryFail(TransactionErrors.lockWaitTimeout());
+          } else if (seconds % SECONDS_BETWEEN_ROLL_CALLS == 0) {
+            locks.lookForSilentPeers();
+          }
+        });
+  }
+
+  void ended() {
+    client.end(transactions.isOpen());
+  }
+
+  void close() {
+    release();
+    client.close();
+  }
+
+  /** Home checks the plain tables itself where it has locked any. */
+  private Future<Void> requireLocked(Tokens tokens, TableAccess locked, boolean hasTemporaryTables) {
+    Catalog catalog = live.current();
+    boolean onlyMapped =
+        transactions.hasLockedTables()
+            || hasTemporaryTables
+            || tokens.any(i -> tokens.is(i, "WITH") || tokens.is(i, "DELETE"));
+    TableAccess wanted = StatementTables.of(tokens, catalog);
+    for (String table : wanted.all()) {
+      if (!locked.all().contains(table) && (catalog.isMapped(table) || !onlyMapped)) {
+        throw TableErrors.notLocked(table);
+      }
+    }
+    // Which of a joined write's tables it changes is told only as it is planned.
+    boolean sure = wanted.written().size() == 1 || !StatementPlanner.writes(tokens);
+    for (String table : wanted.written()) {
+      if (sure && locked.all().contains(table) && !locked.written().contains(table)) {
+        throw TableErrors.lockedForRead(table);
+      }
+    }
+    return Future.succeededFuture();
+  }
+
+  /**
+   * Locks tables of which some are sharded, for a client that holds no lock and no transaction.
+   * Plain tables are among them, so that whoever uses both kinds has finished.
+   *
+   * @param inHome has home lock them too, and waits at most a second for that
+   */
+  Future<Ok> lock(TableAccess tables, Supplier<Future<Ok>> inHome) {
+    client.end(false);
+    long deadline = deadline();
+    List<Ok> reply = new ArrayList<>();
+    return Steps.repeat(
+            reply::isEmpty,
+            () ->
+                attempt(tables, deadline, inHome)
+                    .onSuccess(reply::add)
+                    .recover(
+                        failure ->
+                            SqlError.is(failure, TransactionErrors.LOCK_TIMEOUT)
+                                    && System.nanoTime() - deadline < 0
+                                ? Future.succeededFuture()
+                                : Future.failedFuture(failure)))
+        .map(ignored -> reply.get(0));
+  }
+
+  private Future<Ok> attempt(TableAccess tables, long deadline, Supplier<Future<Ok>> inHome) {
+    TableLocks.Request request = client.request(tables);
+    Promise<Void> granted = Promise.promise();
+    request.outcome().onSuccess(granted::tryComplete);
+    return polling(
+            granted,
+            POLL_MILLIS,
+            polls -> {
+              locks.hurry();
+              if (polls == POLLS_FOR_A_REQUEST || System.nanoTime() - deadline > 0) {
+                locks.lookForSilentPeers();
+                granted.tryFail(TransactionErrors.lockWaitTimeout());
+              }
+            })
+        .compose(
+            ignored ->
+                request.isLost()
+                    ? Future.failedFuture(TransactionErrors.lockWaitTimeout())
+                    : inHome.get())
+        .onSuccess(
+            ignored -> {
+              held = request;
+              transactions.noteTableLocks(request.access(), this::release);
+            })
+        .onFailure(ignored -> request.release());
+  }
+
+  private void release() {
+    if (held != null) {
+      held.release();
+      held = null;
+    }
+  }
+
+  private long deadline() {
+    String seconds = state.settings().variables().get("lock_wait_timeout");
+    return System.nanoTime()
+        + TimeUnit.SECONDS.toNanos(
+            Long.parseLong(Objects.requireNonNullElse(seconds, MYSQLS_LOCK_WAIT)));
+  }
+
+  private Future<Void> polling(Promise<Void> wait, int millis, IntConsumer poll) {
+    int[] polls = {0};
+    long timer = context.owner().setPeriodic(millis, ignored -> poll.accept(++polls[0]));
+    return transactions.awaiting(wait).andThen(ignored -> context.owner().cancelTimer(timer));
+  }
+}
