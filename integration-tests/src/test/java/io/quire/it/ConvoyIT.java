@@ -45,7 +45,7 @@ class ConvoyIT extends TwoConnections {
   }
 
   private void fillThePool() {
-    bothAgree("BEGIN", "SELECT * FROM n WHERE k = 1");
+    bothAgree("BEGIN", "SELECT * FROM n WHERE k = 1 LOCK IN SHARE MODE");
   }
 
   private Rider board(String sql) {

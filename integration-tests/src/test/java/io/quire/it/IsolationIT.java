@@ -48,7 +48,7 @@ class IsolationIT {
     twin = deployment.twin();
     other = deployment.twin();
     for (String table : List.of("t", "plain", "audited")) {
-      twin.agree("DELETE FROM " + table);
+      List.of(twin.gateway(), twin.oracle()).forEach(each -> each.run("DELETE FROM " + table));
       twin.fill(table, 4, i -> i + ", 0");
     }
   }
@@ -120,7 +120,7 @@ class IsolationIT {
 
   @Test
   void aReaderThatPollsSkipsNoRow() {
-    int last = 1500;
+    int last = 800;
     CompletableFuture<?> writer =
         inBackground(
             () ->

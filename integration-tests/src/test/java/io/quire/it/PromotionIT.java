@@ -1,5 +1,6 @@
 package io.quire.it;
 
+import io.quire.it.rig.Replication;
 import static io.quire.it.rig.Deployment.eightTables;
 import static io.quire.it.rig.Samples.time;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -36,11 +37,11 @@ class PromotionIT {
 
   @Test
   void aReplicaHasTheSameCountersAndCanBePromotedThoughItLags() throws IOException {
-    try (LocalServer one = server("source", 1);
-        LocalServer other = server("replica", 2);
+    try (LocalServer one = Replication.server("source", 1);
+        LocalServer other = Replication.server("replica", 2);
         Client source = MySql.of(one).connect("");
         Client replica = MySql.of(other).connect("")) {
-      replicate(one, source, replica);
+      Replication.start(one, source, replica);
       source.run("CREATE USER gateway IDENTIFIED BY 'pw'", "GRANT ALL ON *.* TO gateway");
       MySql primary = new MySql(one.port(), "gateway", "pw");
       try (Relay address = new Relay(primary);
@@ -85,22 +86,6 @@ class PromotionIT {
         idsStayUnique(first, second);
       }
     }
-  }
-
-  private static LocalServer server(String name, int id) {
-    return Servers.local(
-        name, "--server-id=" + id, "--gtid-mode=ON", "--enforce-gtid-consistency=ON");
-  }
-
-  private static void replicate(LocalServer from, Client source, Client replica) {
-    // Each server has made its own account.
-    String own = source.column("SELECT @@gtid_executed").get(0);
-    replica.run(
-        "SET GLOBAL gtid_purged = '+" + own + "'",
-        "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '%s', SOURCE_PORT = %d, SOURCE_AUTO_POSITION = 1, GET_SOURCE_PUBLIC_KEY = 1"
-            .formatted(LocalServer.HOST, from.port()),
-        "START REPLICA USER = '%s' PASSWORD = '%s'".formatted(from.user(), from.password()),
-        "SET GLOBAL super_read_only = ON");
   }
 
   private static Deployment deployment(Relay address) {

@@ -1,5 +1,8 @@
 package io.quire.gateway.cli;
 
+import io.quire.router.admin.AdminConnection;
+import io.quire.router.error.ClusterErrors;
+import io.quire.router.lease.Roll;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.counter.Counters;
@@ -80,6 +83,7 @@ final class CheckCommand extends MapCommand {
                               + ". "
                               + object.danger()
                               + " The gateway refuses statements that would do so."));
+          describeGateways(map, connections.to(map.home()));
           boolean sound = findings.stream().allMatch(finding -> finding.obstacle() == null);
           boolean settled =
               findings.stream()
@@ -91,6 +95,16 @@ final class CheckCommand extends MapCommand {
                   : settled ? "The map is sound." : "A change is unfinished; see above.");
           return sound && settled ? 0 : 1;
         });
+  }
+
+  private void describeGateways(ShardMap map, AdminConnection home) {
+    int gateways = Roll.count(home);
+    if (gateways > 0 && Roll.isOutdated(home)) {
+      print("Home lists gateways of an older release. Stop them all before this one serves.");
+    }
+    if (map.servers().size() > 1) {
+      print(ClusterErrors.COST_OF_SEVERAL);
+    }
   }
 
   private boolean accountsWillDo(ShardMap map, AdminConnections connections) {

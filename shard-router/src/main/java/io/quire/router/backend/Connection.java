@@ -402,6 +402,9 @@ public final class Connection {
     public void packet(byte[] payload) {
       Exchange exchange = pending.peek();
       SqlError error = ErrorPacket.matches(payload) ? ErrorPacket.parse(payload) : null;
+      if (exchange != null && exchange.isInterruptible()) {
+        pool.noteAnswer();
+      }
       if (exchange == null || (error != null && SqlError.is(error, FAREWELLS))) {
         closed();
       } else if (error != null) {

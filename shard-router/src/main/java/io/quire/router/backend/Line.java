@@ -1,5 +1,6 @@
 package io.quire.router.backend;
 
+import io.quire.router.error.Errors;
 import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.List;
@@ -37,6 +38,15 @@ public final class Line {
 
   public Future<List<TextRow>> ask(String sql) {
     return use(open -> open.ask(sql));
+  }
+
+  /** Has the next use log in anew, which is when a grant takes effect. */
+  public void renew() {
+    if (connection != null) {
+      connection.onSuccess(
+          old -> old.execute("DO 0").onComplete(ignored -> old.close(Errors.interrupted())));
+      connection = null;
+    }
   }
 
   void closeIfUnusedFor(int ticks, Throwable cause) {

@@ -1,5 +1,6 @@
 package io.quire.router.backend;
 
+import java.util.concurrent.atomic.AtomicLong;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.map.Server;
@@ -59,6 +60,7 @@ public final class Pool {
   private final Line checkLine = new Line(this::connectApart);
   private final Line lockLine = new Line(this::connectApart);
   private final Heartbeat heartbeat = new Heartbeat(this, quickLine);
+  private final AtomicLong answers = new AtomicLong();
   private long losses;
   private int lent;
 
@@ -127,6 +129,15 @@ public final class Pool {
   /** Grows whenever the server may have been restarted or replaced. */
   public long losses() {
     return losses;
+  }
+
+  /** Grows with all that the server says to clients' statements. Any thread may ask. */
+  public long answers() {
+    return answers.get();
+  }
+
+  void noteAnswer() {
+    answers.setRelease(answers.getPlain() + 1);
   }
 
   /** A connection that is not the pool's, for its taker to close. */

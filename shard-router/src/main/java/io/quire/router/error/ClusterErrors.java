@@ -4,6 +4,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The errors that come of there being several gateways, or several versions of the map. */
 public final class ClusterErrors {
+  /** For the log and for {@code check}. */
+  public static final String COST_OF_SEVERAL =
+      "Several gateways, with or without cluster, keep commits in order through locks on the servers: each read costs one more round trip, and each commit one more statement. Without cluster, each step of a schema change or of LOCK TABLES also waits up to half a second.";
+
   private static final String GENERAL = "HY000";
 
   private ClusterErrors() {}
@@ -28,12 +32,6 @@ public final class ClusterErrors {
         GENERAL,
         "This gateway cannot serve beside those of an older release, whose commits would not wait for its reads. Home lists %d that still run. Stop them all, and then start this one."
             .formatted(count));
-  }
-
-  /** For the log and for {@code check}. */
-  public static String costOfSeveral(long gateways) {
-    return "%d gateways share this home. With or without \"cluster\", they keep commits in order through locks on the servers: each read costs one more round trip, and each commit one more statement."
-        .formatted(gateways);
   }
 
   public static SqlError mapRefused(String reason) {

@@ -101,6 +101,12 @@ public final class TransactionErrors {
     return failure instanceof SqlError error && error.getMessage().startsWith(IN_DOUBT);
   }
 
+  public static SqlError foreignMarks(String shards) {
+    return Errors.unsupported(
+        "reading several servers, as gateways with another home commit across them and keep marks on " + shards,
+        "Give this map their home, or accept half commits with snapshot: per_server.");
+  }
+
   public static SqlError noSecondSnapshot(String shards) {
     return new SqlError(
         DEADLOCK,

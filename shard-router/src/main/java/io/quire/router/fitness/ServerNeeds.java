@@ -127,6 +127,13 @@ final class ServerNeeds {
           "XA_RECOVER_ADMIN",
           "Writes across servers are refused, as under cross_server_writes: refuse, since a commit that a crash left half done could not be finished.");
     }
+    if (map.transactions().allowsCrossServerWrites()
+        && !account.isMariaDb()
+        && !grants.global("REPLICATION CLIENT")) {
+      lacks(
+          "REPLICATION CLIENT",
+          "After a failover the gateway cannot tell whether the new primary is still applying commits. A commit that was cut short then keeps its rows locked, and reads get error 1205 if commits were lost.");
+    }
     String slowDeadlocks =
         "A deadlock across servers is not seen exactly. It is guessed after 3 seconds, from innodb_trx or the process list, so a mere wait may be ended too.";
     if (!grants.global("PROCESS")) {

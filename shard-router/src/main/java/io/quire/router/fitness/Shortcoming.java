@@ -44,7 +44,7 @@ public record Shortcoming(String where, String lack, String cost, String remedy,
             new Shortcoming(
                 unmarked,
                 "No marks of commits across servers were found. A read-only gateway checks snapshots only if it can read those of the gateways that write.",
-                "A read may see half of another gateway's commit across servers. If no gateway makes such commits, nothing is lost.",
+                "Reads of several servers are refused where the marks belong to another home, and may see half a commit where the account cannot see them. If no gateway commits across servers, nothing is lost.",
                 "Beside gateways that write, give this map their home, and its accounts SELECT on "
                     + Site.TABLE
                     + " in each database that has one. Otherwise, snapshot: per_server in the map ends this notice.",

@@ -324,7 +324,8 @@ public final class Lease implements AutoCloseable {
       listeners.forEach(listener -> listener.follow(peers, rejoined));
       rejoined = false;
       if (gatewaysAmong(peers) > before && map.servers().size() > 1) {
-        LOG.info(ClusterErrors.costOfSeveral(gatewaysAmong(peers) + 1));
+        LOG.info(
+            "There are now {} gateways. {}", gatewaysAmong(peers) + 1, ClusterErrors.COST_OF_SEVERAL);
       }
     }
     String state = requireNonNull(tableLocks.get());

@@ -237,7 +237,7 @@ public final class TableLocks implements Lease.PeerListener {
         held = held.plus(statement.get());
       }
       running = null;
-      if (inUse) {
+      if (inUse || admission != null) {
         synchronized (TableLocks.this) {
           waiting.remove(this);
           admission = null;

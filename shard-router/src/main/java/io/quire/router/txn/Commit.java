@@ -219,6 +219,7 @@ final class Commit {
       awaited = decider;
       return giveUp(Errors.connectionLost(decider.connection().shards()));
     }
+    Runnable unseen = coordinator.order().unseen().watch(branches.id(), decider.server());
     return decider
         .commit()
         .compose(
@@ -235,6 +236,7 @@ final class Commit {
                                 .mapEmpty())
                     .onSuccess(done -> COMMITTED.increment()),
             cause -> {
+              unseen.run();
               leaveInDoubt(ticket);
               return findOut(cause);
             });

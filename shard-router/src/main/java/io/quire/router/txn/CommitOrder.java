@@ -38,10 +38,11 @@ public final class CommitOrder implements Lease.PeerListener {
   private final boolean checksReads;
   private final boolean ordersReads;
   private final CommitGate gate;
+  private final UnseenCommits unseen = new UnseenCommits();
   private final WindowLocks locks = new WindowLocks();
   private final Map<Server, Doubt> doubts = new HashMap<>();
   private final Map<Server, Database> firstDatabases = new HashMap<>();
-  private List<Long> known = List.of();
+  private @Nullable List<Long> known;
   private volatile Others others = new Others(false, false, List.of(), Map.of());
 
   /** Takes this gateway's key in home's registry. */
@@ -66,6 +67,7 @@ public final class CommitOrder implements Lease.PeerListener {
       return;
     }
     known = instances;
+    unseen.notePeers(peers.isEmpty());
     boolean write = peers.stream().anyMatch(peer -> peer.has(Role.WRITES));
     List<Long> readers = new ArrayList<>();
     peers.stream()
@@ -100,6 +102,10 @@ public final class CommitOrder implements Lease.PeerListener {
 
   CommitGate gate() {
     return gate;
+  }
+
+  UnseenCommits unseen() {
+    return unseen;
   }
 
   WindowLocks locks() {

@@ -111,7 +111,7 @@ final class Convoys {
     private void check(Connection connection) {
       coordinator
           .unfinished()
-          .await(route.server, borrower)
+          .await(route.server, borrower, false)
           .onComplete(
               ignored -> send(connection),
               failure -> {

@@ -47,6 +47,7 @@ public final class Coordinator {
     this.pools = pools;
     this.order = order;
     this.sites = order.sites();
+    order.unseen().include(pools);
     this.later = task -> context.runOnContext(ignored -> task.run());
     this.unfinished = new UnfinishedCommits(this);
     this.recovery = new Recovery(context, pools, order, duties);

@@ -39,14 +39,8 @@ final class LostCommits {
     /** As they were before the reader's latest snapshots, so a backlog cannot have ended since. */
     private final Map<Site, ServerRole> roles = new HashMap<>();
 
-    /**
-     * Takes marks that were read while these lanes were locked. A read-only gateway may be reading
-     * replicas, and never believes in a loss.
-     */
+    /** Takes marks that were read while these lanes were locked. */
     Future<Boolean> areLost(Map<Site, Marks> marks, Set<Integer> locked, long freshId) {
-      if (map.readOnly()) {
-        return Future.succeededFuture(false);
-      }
       List<Runnable> repairs = new ArrayList<>();
       boolean lost = true;
       for (Map.Entry<Site, Marks> one : marks.entrySet()) {
@@ -58,7 +52,7 @@ final class LostCommits {
           lost &=
               locked.containsAll(unlike)
                   && one.getValue().about(second, unlike).stream()
-                      .allMatch(mark -> role != null && role.wouldKnow(mark));
+                      .allMatch(mark -> role != null && wouldKnow(role, mark));
           if (!unlike.isEmpty() && first.id() < second.id()) {
             repairs.add(() -> level(first, second, unlike, freshId));
           }
@@ -78,6 +72,11 @@ final class LostCommits {
     }
   }
 
+  /** A read-only gateway may be reading a replica that has yet to receive the commit. */
+  private boolean wouldKnow(ServerRole role, Marks.Mark mark) {
+    return role.wouldKnow(mark) && (!map.readOnly() || role.wrote(mark));
+  }
+
   /** Warns, and gives both sides the same marks. Takes the sites in the order of their ids. */
   private void level(Site first, Site second, Set<Integer> lanes, long value) {
     if (System.nanoTime() - next < 0) {
@@ -88,6 +87,9 @@ final class LostCommits {
         "{} and {} disagree about commits that wrote both. One has lost commits, as after a restore or failover, so those stay half done. Check the rows.",
         map.describe(first.server()),
         map.describe(second.server()));
+    if (map.readOnly()) {
+      return;
+    }
     Map<Long, Long> noServerIds = Map.of(first.id(), 0L, second.id(), 0L);
     List<Site> pair = List.of(first, second);
     List<Connection> connections = new ArrayList<>();

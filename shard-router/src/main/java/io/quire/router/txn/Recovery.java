@@ -1,5 +1,6 @@
 package io.quire.router.txn;
 
+import io.quire.router.error.SqlError;
 import io.quire.router.error.Errors;
 import io.quire.router.error.TransactionErrors;
 import io.quire.router.map.ShardMap;
@@ -94,30 +95,32 @@ final class Recovery {
             .collect(Collectors.toSet());
   }
 
-  /**
-   * Looks, and says whether this server lacks no commit that another shows. Fails if a server that
-   * may show one cannot be asked.
-   */
-  Future<Boolean> isClear(Server server) {
+  /** Looks, and says what this server may lack of the commits that others show. */
+  Future<UnfinishedCommits.Finding> examine(Server server) {
+    return sweeps.next().map(sweep -> finding(sweep, server));
+  }
+
+  private UnfinishedCommits.Finding finding(Sweep sweep, Server server) {
     ShardMap map = sites.map();
-    return sweeps
-        .next()
-        .map(
-            sweep -> {
-              if (sweep.missed(server)) {
-                throw Errors.connectionLost(map.describe(server));
-              }
-              List<Marks.Mark> open = sweep.uncommitted(server);
-              for (Marks.Mark mark : open) {
-                if (!sweep.isShownElsewhere(mark) && !sweep.canTell(mark)) {
-                  Server peer = sites.current().possibleIds().get(mark.peer());
-                  throw TransactionErrors.inDoubt(
-                      map.describe(server),
-                      peer == null ? "a server outside this map" : map.describe(peer));
-                }
-              }
-              return open.stream().noneMatch(sweep::isShownElsewhere);
-            });
+    if (sweep.missed(server)) {
+      throw Errors.connectionLost(map.describe(server));
+    }
+    List<Marks.Mark> open = sweep.uncommitted(server);
+    List<Marks.Mark> inDoubt =
+        open.stream()
+            .filter(mark -> !sweep.isShownElsewhere(mark) && !sweep.canTell(mark))
+            .toList();
+    SqlError doubt = null;
+    if (!inDoubt.isEmpty()) {
+      Server peer = sites.current().possibleIds().get(inDoubt.get(0).peer());
+      doubt =
+          TransactionErrors.inDoubt(
+              map.describe(server), peer == null ? "a server outside this map" : map.describe(peer));
+    }
+    return new UnfinishedCommits.Finding(
+        open.stream().anyMatch(sweep::isShownElsewhere),
+        doubt,
+        inDoubt.stream().allMatch(mark -> order.unseen().contains(mark.transaction())));
   }
 
   /**
@@ -128,6 +131,7 @@ final class Recovery {
       return;
     }
     listing = true;
+    lackingGrant.forEach(server -> pools.of(server).slowLine().renew());
     Map<Xid, Integer> ticks = new HashMap<>();
     Steps.together(
             // A read-only gateway ends no branch, and its account may not be allowed to list them.

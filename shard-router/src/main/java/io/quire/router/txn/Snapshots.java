@@ -190,6 +190,10 @@ final class Snapshots implements WindowAttempts.Reader {
                 return lookForMarks(branch).map(true);
               });
     }
+    if (coordinator.map().readOnly() && sites.withTable().contains(branch.server())) {
+      coordinator.sites().doubt();
+      return Future.failedFuture(TransactionErrors.foreignMarks(connection.shards()));
+    }
     boolean mayGain = coordinator.order().mayGainMarks(branch.server());
     if (!mayGain && !branch.holdsLocks() && branch.isPlain()) {
       return begun.map(true);

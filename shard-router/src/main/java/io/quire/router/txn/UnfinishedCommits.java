@@ -1,5 +1,7 @@
 package io.quire.router.txn;
 
+import io.quire.router.error.SqlError;
+import org.jspecify.annotations.Nullable;
 import io.quire.router.backend.Connection;
 import io.quire.router.error.TransactionErrors;
 import io.quire.router.backend.Line;
@@ -24,17 +26,32 @@ final class UnfinishedCommits {
   private static final int LANE_MILLIS = 100;
   private static final int PAUSE_MILLIS = 20;
 
+  /**
+   * @param lacking whether the server lacks a commit that another shows
+   * @param doubt why that cannot be told of every commit
+   * @param unseen whether no client can have seen any of those
+   */
+  record Finding(boolean lacking, @Nullable SqlError doubt, boolean unseen) {
+    static final Finding CLEAR = new Finding(false, null, true);
+    static final Finding LACKING = new Finding(true, null, true);
+  }
+
   private final Coordinator coordinator;
   private final CommitOrder order;
-  private final Map<Server, SharedRun<Boolean>> checks = new HashMap<>();
+  private final Map<Server, SharedRun<Finding>> checks = new HashMap<>();
 
   UnfinishedCommits(Coordinator coordinator) {
     this.coordinator = coordinator;
     this.order = coordinator.order();
   }
 
-  /** Fails with error 1205 if such a commit stays unfinished, or its outcome cannot be told. */
-  Future<Void> await(Server server, Borrower client) {
+  /**
+   * Fails with error 1205 if such a commit stays unfinished, or its outcome cannot be told.
+   *
+   * @param lenient whether {@link UnseenCommits} may be left out, for a read that has other servers'
+   *     marks to check this one's against
+   */
+  Future<Void> await(Server server, Borrower client, boolean lenient) {
     if (!order.checksReads()) {
       return Future.succeededFuture();
     }
@@ -44,27 +61,30 @@ final class UnfinishedCommits {
         .compose(
             ignored ->
                 order.othersSpanServers() || order.isDoubted(server)
-                    ? ask(server, client, System.nanoTime() + PATIENCE_NANOS)
+                    ? ask(server, client, lenient, System.nanoTime() + PATIENCE_NANOS)
                     : Future.succeededFuture());
   }
 
-  private Future<Void> ask(Server server, Borrower client, long deadline) {
+  private Future<Void> ask(Server server, Borrower client, boolean lenient, long deadline) {
     return checks
         .computeIfAbsent(server, ignored -> new SharedRun<>(() -> check(server)))
         .next()
         .compose(
-            clear -> {
-              if (clear) {
+            found -> {
+              if (found.doubt != null && !(lenient && found.unseen)) {
+                return Future.failedFuture(found.doubt);
+              }
+              if (!found.lacking) {
                 return Future.succeededFuture();
               }
               return System.nanoTime() - deadline > 0
                   ? Future.failedFuture(
                       TransactionErrors.noSnapshot(coordinator.map().describe(server)))
-                  : client.pause(PAUSE_MILLIS).compose(ignored -> ask(server, client, deadline));
+                  : client.pause(PAUSE_MILLIS).compose(ignored -> ask(server, client, lenient, deadline));
             });
   }
 
-  private Future<Boolean> check(Server server) {
+  private Future<Finding> check(Server server) {
     Runnable lift = order.lifter(server);
     Line line = coordinator.pools().of(server).checkLine();
     Site site = coordinator.sites().current().byServer().get(server);
@@ -74,17 +94,17 @@ final class UnfinishedCommits {
               .compose(
                   found ->
                       found.isEmpty()
-                          ? Future.succeededFuture(true).onSuccess(ignored -> lift.run())
-                          : coordinator.sites().lookAgain(coordinator.context()).map(false))
-          : Future.succeededFuture(true).onSuccess(ignored -> lift.run());
+                          ? Future.succeededFuture(Finding.CLEAR).onSuccess(ignored -> lift.run())
+                          : coordinator.sites().lookAgain(coordinator.context()).map(Finding.LACKING))
+          : Future.succeededFuture(Finding.CLEAR).onSuccess(ignored -> lift.run());
     }
     return line.use(connection -> awaitLanes(site, connection))
         .compose(
             ignored -> {
               lift.run();
-              return Future.succeededFuture(true);
+              return Future.succeededFuture(Finding.CLEAR);
             },
-            failure -> coordinator.recovery().isClear(server));
+            failure -> coordinator.recovery().examine(server));
   }
 
   /** One lane at a time, so that no commit has to wait for a lock that is held meanwhile. */

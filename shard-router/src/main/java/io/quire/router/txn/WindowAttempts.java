@@ -138,7 +138,7 @@ final class WindowAttempts {
   private Future<Void> settle(Server server) {
     return coordinator
         .unfinished()
-        .await(server, borrower)
+        .await(server, borrower, reader.servers().size() > 1)
         .recover(
             failure ->
                 !SqlError.is(failure, Errors.INTERRUPTED) && reader.spare(server)
