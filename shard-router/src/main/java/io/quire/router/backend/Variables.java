@@ -95,7 +95,7 @@ public record Variables(
   }
 
   /** The value that a connection has with these, or null if that is its server's own. */
-  @Nullable String inForce(String name) {
+  public @Nullable String inForce(String name) {
     return values.getOrDefault(name, baseline.get(name));
   }
 

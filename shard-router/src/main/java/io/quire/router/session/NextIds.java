@@ -53,7 +53,7 @@ final class NextIds {
   private Future<List<BigInteger>> counters(Server server, List<Part> parts) {
     return execution
         .transactions()
-        .readOne(
+        .aside(
             server,
             execution.settings(),
             connection ->

@@ -180,7 +180,7 @@ final class SessionLocks {
   }
 
   private long deadline() {
-    String seconds = state.settings().variables().get("lock_wait_timeout");
+    String seconds = state.settings().variables().inForce("lock_wait_timeout");
     return System.nanoTime()
         + TimeUnit.SECONDS.toNanos(
             Long.parseLong(Objects.requireNonNullElse(seconds, MYSQLS_LOCK_WAIT)));

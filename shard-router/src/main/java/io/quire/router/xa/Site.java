@@ -109,11 +109,14 @@ public record Site(Database database, long id) {
         + " /*!80000 FOR SHARE */ /*M! LOCK IN SHARE MODE */ SKIP LOCKED";
   }
 
-  /** Waits so long at most for the commits in these lanes, and keeps further ones out. */
+  /**
+   * Waits so long at most for the commits in these lanes, and keeps further ones out. For a column
+   * of the key, MySQL would scan the other lanes too.
+   */
   public String lockSql(Collection<Long> peers, Collection<Integer> lanes, long millis) {
     return "SELECT /*+ MAX_EXECUTION_TIME("
         + millis
-        + ") */ COUNT(*) FROM "
+        + ") */ MAX(holder) FROM "
         + table()
         + " FORCE INDEX (PRIMARY)"
         + where(peers, lanes)
