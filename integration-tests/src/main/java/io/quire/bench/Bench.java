@@ -76,6 +76,12 @@ public final class Bench implements Callable<Integer> {
           "How long soak lasts; snapshot takes a quarter of it (default: ${DEFAULT-VALUE}).")
   private int soakSeconds = 1200;
 
+  @Option(
+      names = "--baseline",
+      paramLabel = "JAR",
+      description = "Another release, for order to compare with (default: snapshot: per_server).")
+  private @Nullable Path baseline;
+
   public static void main(String[] arguments) {
     System.exit(
         new CommandLine(new Bench()).setCaseInsensitiveEnumValuesAllowed(true).execute(arguments));
@@ -89,6 +95,10 @@ public final class Bench implements Callable<Integer> {
     }
     if (chart != null && !Files.isDirectory(chart.toAbsolutePath().resolveSibling(""))) {
       System.err.println("The folder for --chart " + chart + " does not exist.");
+      return ExitCode.USAGE;
+    }
+    if (baseline != null && !Files.isRegularFile(baseline)) {
+      System.err.println("There is no file " + baseline + " for --baseline.");
       return ExitCode.USAGE;
     }
     try (DataDirectory directory = DataDirectory.take(data, "bench")) {
@@ -120,7 +130,8 @@ public final class Bench implements Callable<Integer> {
                 directory,
                 chart != null ? chart : directory.resolve("pages.svg"),
                 rounds,
-                Duration.ofSeconds(soakSeconds)));
+                Duration.ofSeconds(soakSeconds),
+ baseline));
       }
     }
   }

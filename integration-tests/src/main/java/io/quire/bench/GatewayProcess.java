@@ -12,6 +12,7 @@ import java.util.regex.Pattern;
 /** {@code quire serve} in a JVM of its own, so that its heap and its pauses are its own too. */
 final class GatewayProcess implements AutoCloseable {
   static final int HEAP_MEGABYTES = 256;
+  static final String OWN_CLASSES = System.getProperty("java.class.path");
 
   private static final Pattern HEAP_TOTAL = Pattern.compile("Total\\s+\\d+\\s+(\\d+)");
 
@@ -26,20 +27,20 @@ final class GatewayProcess implements AutoCloseable {
   }
 
   /** Returns once the account can log in. */
-  static GatewayProcess start(Path map, Account account, String name, List<String> options)
+  static GatewayProcess start(Path map, Account account, String name, List<String> options, String classPath)
       throws IOException, InterruptedException {
     Path log = map.resolveSibling(name + ".log");
     List<String> named = options.stream().map(option -> option.replace("{name}", name)).toList();
     return new GatewayProcess(
-        Child.serve(command(named, "serve", map), log, account), account, log);
+        Child.serve(command(named, classPath, "serve", map), log, account), account, log);
   }
 
-  static List<String> command(List<String> options, String verb, Path map) {
+  static List<String> command(List<String> options, String classPath, String verb, Path map) {
     List<String> command = new ArrayList<>();
     command.add(Child.ofJdk("java"));
     command.addAll(List.of("-Xmx" + HEAP_MEGABYTES + "m", "-XX:+ExitOnOutOfMemoryError"));
     command.addAll(options);
-    command.addAll(List.of("-cp", System.getProperty("java.class.path")));
+    command.addAll(List.of("-cp", classPath));
     command.addAll(List.of(Quire.class.getName(), verb, map.toString()));
     return command;
   }

@@ -23,6 +23,8 @@ enum Section {
   WRITTEN,
   INSERTS,
   TRANSACTIONS,
+  ORDER,
+  CLUSTER,
   CLIENTS,
   STARTUP,
   TRIGGERLESS,
@@ -49,6 +51,8 @@ enum Section {
       case WRITTEN -> Writes.besidePages(stage);
       case INSERTS -> Writes.inserts(stage);
       case TRANSACTIONS -> Transactions.measure(stage);
+      case ORDER -> OrderCost.besideBaseline(stage);
+      case CLUSTER -> OrderCost.inACluster(stage);
       case CLIENTS -> List.of(ManyClients.measure(stage));
       case STARTUP -> List.of(StartUp.measure(stage));
       case TRIGGERLESS -> WithoutTriggers.measure(stage);

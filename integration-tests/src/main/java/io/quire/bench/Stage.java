@@ -1,5 +1,6 @@
 package io.quire.bench;
 
+import org.jspecify.annotations.Nullable;
 import io.quire.gateway.demo.Account;
 import io.quire.gateway.demo.SampleShop;
 import java.nio.file.Path;
@@ -12,6 +13,7 @@ import java.time.Duration;
  * @param single the one MySQL that holds them all
  * @param directory where logs and other files of the run go
  * @param soak how long the mixed load lasts
+ * @param baseline the jar of another release, to compare with
  */
 record Stage(
     Gateways gateways,
@@ -20,7 +22,8 @@ record Stage(
     Path directory,
     Path chart,
     int rounds,
-    Duration soak) {
+    Duration soak,
+    @Nullable Path baseline) {
   static final int USUAL_ROUNDS = 15;
 
   SampleShop shop() {

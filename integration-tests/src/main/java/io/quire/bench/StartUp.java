@@ -155,7 +155,7 @@ final class StartUp {
                 url(servers.get(0), schema.database(0)),
                 url(servers.get(1), schema.database(1)),
                 schema.entries()));
-    return GatewayProcess.start(map, account, "start-up", List.of());
+    return GatewayProcess.start(map, account, "start-up", List.of(), GatewayProcess.OWN_CLASSES);
   }
 
   private static String url(Account server, String database) {

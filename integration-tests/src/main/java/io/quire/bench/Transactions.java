@@ -1,5 +1,6 @@
 package io.quire.bench;
 
+import io.quire.gateway.demo.SampleShop;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.gateway.demo.Account;
@@ -29,27 +30,34 @@ final class Transactions {
   private Transactions() {}
 
   static List<Target> measure(Stage stage) throws IOException, InterruptedException, SQLException {
-    try (GatewayProcess checked = stage.gateways().start("checked", LEDGER)) {
+    Gateways gateways = stage.gateways();
+    for (SampleShop.Shard shard : stage.shop().shards()) {
+      Jdbc.execute(shard.account(), "DROP TABLE IF EXISTS ledger_0, ledger_1, ledger_2, ledger_3");
+    }
+    String home = gateways.newHome("checked");
+    List<Target> targets = new ArrayList<>();
+    try (GatewayProcess checked = gateways.startIn(home, "checked", LEDGER)) {
       Account quire = checked.account();
       Jdbc.execute(
           quire,
-          "DROP TABLE IF EXISTS ledger",
           "CREATE TABLE ledger (id BIGINT PRIMARY KEY, writes BIGINT NOT NULL DEFAULT 0)",
           IntStream.range(0, 4 * MOST_CLIENTS)
               .mapToObj(id -> "(" + id + ")")
               .collect(joining(",", "INSERT INTO ledger (id) VALUES ", "")));
-      List<Target> targets = new ArrayList<>(commits(quire, stage));
+      targets.addAll(commits(quire, stage));
       Jdbc.execute(quire, "DROP TABLE ledger");
-      // After the commits, so that the marks which the check reads are those of a used system.
-      targets.addAll(pages(stage));
-      return targets;
     }
+    // After the commits, so that the marks which the check reads are those of a used system.
+    targets.addAll(pages(stage, home));
+    return targets;
   }
 
-  private static List<Target> pages(Stage stage)
+  private static List<Target> pages(Stage stage, String home)
       throws IOException, InterruptedException, SQLException {
-    try (GatewayProcess with = stage.gateways().start("with-check", "");
-        GatewayProcess without = stage.gateways().start("without-check", "snapshot: per_server\n");
+    Gateways gateways = stage.gateways();
+    try (GatewayProcess with = gateways.startIn(home, "with-check", "");
+        GatewayProcess without =
+            gateways.startIn(gateways.newHome("unchecked"), "without-check", "snapshot: per_server\n");
         Connection checked = Jdbc.connect(with.account());
         Connection unchecked = Jdbc.connect(without.account());
         Connection single = Jdbc.connect(stage.single())) {
