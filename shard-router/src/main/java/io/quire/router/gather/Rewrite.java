@@ -72,6 +72,12 @@ final class Rewrite {
     return usualLocking;
   }
 
+  /** False if its clause leaves out tables that are to be locked all the same. */
+  boolean canLockTogether(Block block) {
+    Span lock = block.clause(Block.Clause.LOCK);
+    return usualLocking.isEmpty() || lock.isEmpty() || !scope.tokens().is(lock.from() + 2, "OF");
+  }
+
   /** How the shards are to lock when they read all tables of a block together. */
   String jointLocking(Block block) {
     return block.has(Block.Clause.LOCK)

@@ -1,5 +1,7 @@
 package io.quire.router.plan;
 
+import io.quire.router.txn.Isolation;
+import io.quire.router.txn.Visibility;
 import io.quire.router.broadcast.BroadcastWrite;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
@@ -95,6 +97,14 @@ public final class Planner {
 
   /** Null if the physical tables' answers must be gathered. */
   public @Nullable Operator choose(Scan scan, Execution execution) {
+    // Each server would read the tables that it does not lock in a snapshot of its own.
+    if (scan.visibility() == Visibility.PARTLY_LOCKED
+        && !scan.joins().isEmpty()
+        && scan.parts().size() > 1
+        && execution.transactions().characteristics(execution.settings()).isolation()
+            == Isolation.READ_COMMITTED) {
+      return null;
+    }
     Operator chosen = selects.choose(scan);
     if (!(chosen instanceof SingleTable) || !execution.clocksAgree()) {
       shareClock(scan.select().tokens(), scan.table(), execution);

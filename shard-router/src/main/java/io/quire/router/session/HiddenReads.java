@@ -1,5 +1,6 @@
 package io.quire.router.session;
 
+import java.util.Set;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.error.SqlError;
 import io.quire.router.exec.Execution;
@@ -23,7 +24,19 @@ import java.util.stream.IntStream;
  * lock can be awaited in between, and otherwise compared with home's when they are first needed.
  */
 record HiddenReads(Tokens tokens, Execution execution) {
-  Future<?> openSnapshot() {
+  /** Completes when the statement may be sent. */
+  Future<?> prepare() {
+    Set<String> routines = execution.catalog().homeObjects().routines();
+    boolean runsRoutine = tokens.is(0, "CALL") || tokens.any(i -> routines.contains(tokens.function(i)));
+    return openSnapshot()
+        .compose(
+            ignored ->
+                runsRoutine
+                    ? execution.transactions().homeTables().awaitCommits()
+                    : Future.succeededFuture());
+  }
+
+  private Future<?> openSnapshot() {
     Transactions transactions = execution.transactions();
     Settings settings = execution.settings();
     if (!transactions.awaitsSnapshot(settings) || transactions.hasLockedTables()) {

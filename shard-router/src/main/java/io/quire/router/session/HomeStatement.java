@@ -48,7 +48,7 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
     return onlyReads(execution)
         ? transactions.homeTables().read(execution.settings(), access(), work)
         : new HiddenReads(tokens, execution)
-            .openSnapshot()
+            .prepare()
             .compose(ignored -> transactions.homeTables().write(execution.settings(), work));
   }
 

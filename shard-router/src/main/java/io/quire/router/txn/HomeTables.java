@@ -49,6 +49,11 @@ public final class HomeTables {
         .compose(ignored -> held.write(settings, !transactions.isOpen(), work));
   }
 
+  /** For a write that may also read without locks: see {@link UnfinishedCommits}. */
+  public Future<Void> awaitCommits() {
+    return transactions.awaitCommits(home);
+  }
+
   /**
    * Runs a LOCK TABLES.
    *

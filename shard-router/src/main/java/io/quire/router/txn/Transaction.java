@@ -93,6 +93,10 @@ final class Transaction {
     return branch != null && branch.isChanged();
   }
 
+  boolean hasSnapshot() {
+    return hasSnapshot;
+  }
+
   /** Whether its next consistent read would open snapshots on all servers. */
   boolean awaitsSnapshot() {
     return !hasSnapshot
@@ -202,9 +206,17 @@ final class Transaction {
             ignored ->
                 checks
                     ? snapshots(settings).open()
-                    : Steps.together(branches.all(), each -> begin(each, settings, true)).mapEmpty())
+                    : Steps.together(branches.all(), each -> openUnchecked(each, settings)).mapEmpty())
         .onSuccess(ignored -> hasSnapshot = true)
         .recover(failure -> withoutSnapshots(failure, settings));
+  }
+
+  /** XA START opens no snapshot. */
+  private Future<Ok> openUnchecked(Branch branch, Settings settings) {
+    Future<Ok> begun = begin(branch, settings, true);
+    return branch.isPlain()
+        ? begun
+        : branch.connection().require(branches.sites().of(branch.server()).orElseThrow().firstMarkSql());
   }
 
   /** Nothing has been read, so the next statement may try again with the branches that are left. */

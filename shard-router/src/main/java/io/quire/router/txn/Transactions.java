@@ -84,6 +84,13 @@ public final class Transactions {
     }
   }
 
+  Future<Void> awaitCommits(Server server) {
+    Transaction transaction = current();
+    return transaction != null && transaction.hasSnapshot()
+        ? Future.succeededFuture()
+        : borrower.awaitCommits(List.of(server));
+  }
+
   @Nullable TableLock homeLock() {
     return hold.lock();
   }
