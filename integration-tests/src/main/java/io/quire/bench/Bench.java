@@ -131,7 +131,7 @@ public final class Bench implements Callable<Integer> {
                 chart != null ? chart : directory.resolve("pages.svg"),
                 rounds,
                 Duration.ofSeconds(soakSeconds),
- baseline));
+                baseline));
       }
     }
   }

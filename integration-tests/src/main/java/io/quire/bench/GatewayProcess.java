@@ -27,7 +27,8 @@ final class GatewayProcess implements AutoCloseable {
   }
 
   /** Returns once the account can log in. */
-  static GatewayProcess start(Path map, Account account, String name, List<String> options, String classPath)
+  static GatewayProcess start(
+      Path map, Account account, String name, List<String> options, String classPath)
       throws IOException, InterruptedException {
     Path log = map.resolveSibling(name + ".log");
     List<String> named = options.stream().map(option -> option.replace("{name}", name)).toList();

@@ -1,15 +1,15 @@
 package io.quire.bench;
 
-import io.quire.gateway.demo.Account;
-import java.sql.SQLException;
 import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.gateway.demo.Account;
 import io.quire.gateway.demo.SampleShop;
 import io.quire.gateway.local.LocalServer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
@@ -35,7 +35,9 @@ record Gateways(SampleShop shop, long rows, List<String> jvmOptions) {
   String newHome(String name) throws SQLException {
     String home = SampleShop.DATABASE + "_" + name;
     Jdbc.execute(
-        shop.shards().get(0).account(), "DROP DATABASE IF EXISTS " + home, "CREATE DATABASE " + home);
+        shop.shards().get(0).account(),
+        "DROP DATABASE IF EXISTS " + home,
+        "CREATE DATABASE " + home);
     return home;
   }
 
@@ -52,7 +54,8 @@ record Gateways(SampleShop shop, long rows, List<String> jvmOptions) {
             name,
             port,
             text ->
-                text.replaceFirst("(?m)^(home: .*/)" + SampleShop.DATABASE, "$1" + home) + additions);
+                text.replaceFirst("(?m)^(home: .*/)" + SampleShop.DATABASE, "$1" + home)
+                    + additions);
     Account usual = SampleShop.gatewayAccount(port);
     return GatewayProcess.start(
         map, new Account(port, usual.user(), usual.password(), home), name, jvmOptions, classPath);
@@ -61,7 +64,9 @@ record Gateways(SampleShop shop, long rows, List<String> jvmOptions) {
   /** Runs {@code quire install}, which counts the rows that are there. */
   void install() throws IOException, InterruptedException {
     Path map = writeMap("install", 0, UnaryOperator.identity());
-    Child.run(GatewayProcess.command(List.of(), GatewayProcess.OWN_CLASSES, "install", map), map.resolveSibling("install.log"));
+    Child.run(
+        GatewayProcess.command(List.of(), GatewayProcess.OWN_CLASSES, "install", map),
+        map.resolveSibling("install.log"));
   }
 
   private Path writeMap(String name, int port, UnaryOperator<String> edit) throws IOException {

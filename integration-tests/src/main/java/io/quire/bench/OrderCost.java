@@ -2,15 +2,16 @@ package io.quire.bench;
 
 import io.quire.gateway.demo.Account;
 import io.quire.gateway.local.LocalServer;
-import java.sql.Connection;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.LongFunction;
+
 /** What it costs that every read sees commits whole and in order. */
 final class OrderCost {
   private static final int WRITERS = 8;
@@ -41,7 +42,8 @@ final class OrderCost {
       Throughput.Work reading =
           (statement, client) -> {
             long offset = middle.anyOffset();
-            middle.check("a reader", offset, Jdbc.query(statement.getConnection(), pages.plain(offset)));
+            middle.check(
+                "a reader", offset, Jdbc.query(statement.getConnection(), pages.plain(offset)));
           };
       for (Account account : accounts) {
         PagesAndCounts.warmUp(stage, account);
@@ -56,7 +58,8 @@ final class OrderCost {
         inserts.get(side).add(rates[0]);
         reads.get(side).add(rates[1]);
       }
-      System.out.printf("%n%d clients insert beside %d that read the middle page%n", WRITERS, READERS);
+      System.out.printf(
+          "%n%d clients insert beside %d that read the middle page%n", WRITERS, READERS);
       for (int side = 0; side < 2; side++) {
         System.out.printf(
             Locale.ROOT,
@@ -73,7 +76,8 @@ final class OrderCost {
     }
   }
 
-  static List<Target> inACluster(Stage stage) throws IOException, InterruptedException, SQLException {
+  static List<Target> inACluster(Stage stage)
+      throws IOException, InterruptedException, SQLException {
     Gateways gateways = stage.gateways();
     List<String> addresses = new ArrayList<>();
     for (int i = 0; i < MEMBERS; i++) {
@@ -84,7 +88,8 @@ final class OrderCost {
         Connection single = Jdbc.connect(stage.single())) {
       String home = gateways.newHome("cluster");
       for (String address : addresses) {
-        String cluster = "cluster: { name: bench, bind: %s, members: %s }\n".formatted(address, addresses);
+        String cluster =
+            "cluster: { name: bench, bind: %s, members: %s }\n".formatted(address, addresses);
         members.add(gateways.startIn(home, "member-" + members.size(), cluster));
       }
       List<Account> accounts = List.of(alone.account(), members.get(0).account());
@@ -94,7 +99,13 @@ final class OrderCost {
       List<String> names = List.of("one gateway", "a cluster of three");
       Pages pages = new Pages(stage.orders());
       LongFunction<String> lookUp = ignored -> "SELECT * FROM orders WHERE id = 1";
-      ratio(stage, "A point select", names, accounts, lookUp, Answers.only(Jdbc.query(single, lookUp.apply(0))));
+      ratio(
+          stage,
+          "A point select",
+          names,
+          accounts,
+          lookUp,
+          Answers.only(Jdbc.query(single, lookUp.apply(0))));
       String over = " through a cluster of three over that through one gateway";
       return List.of(
           Target.atMost(
@@ -104,7 +115,8 @@ final class OrderCost {
           Target.atMost(
               "time of the middle page" + over,
               1.5,
-              ratio(stage, "The middle page", names, accounts, pages::plain, pages.middle(single))));
+              ratio(
+                  stage, "The middle page", names, accounts, pages::plain, pages.middle(single))));
     } finally {
       members.forEach(GatewayProcess::close);
     }

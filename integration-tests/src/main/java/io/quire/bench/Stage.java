@@ -1,10 +1,10 @@
 package io.quire.bench;
 
-import org.jspecify.annotations.Nullable;
 import io.quire.gateway.demo.Account;
 import io.quire.gateway.demo.SampleShop;
 import java.nio.file.Path;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The two sides of every comparison, loaded with the same rows and held in memory.

@@ -1,9 +1,9 @@
 package io.quire.bench;
 
-import io.quire.gateway.demo.SampleShop;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.gateway.demo.Account;
+import io.quire.gateway.demo.SampleShop;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -57,7 +57,8 @@ final class Transactions {
     Gateways gateways = stage.gateways();
     try (GatewayProcess with = gateways.startIn(home, "with-check", "");
         GatewayProcess without =
-            gateways.startIn(gateways.newHome("unchecked"), "without-check", "snapshot: per_server\n");
+            gateways.startIn(
+                gateways.newHome("unchecked"), "without-check", "snapshot: per_server\n");
         Connection checked = Jdbc.connect(with.account());
         Connection unchecked = Jdbc.connect(without.account());
         Connection single = Jdbc.connect(stage.single())) {

@@ -103,7 +103,8 @@ class FailedStatementsIT {
   void aChangeThatIsMadeStillCommits() {
     try (Twin twin = deployment.twin()) {
       for (String sql :
-          List.of("CREATE TABLE u (k INT) CHARSET latin1", "ALTER TABLE u ADD w INT", "DROP TABLE u")) {
+          List.of(
+              "CREATE TABLE u (k INT) CHARSET latin1", "ALTER TABLE u ADD w INT", "DROP TABLE u")) {
         twin.agree("DELETE FROM t", "BEGIN", "INSERT INTO t VALUES (1, 1), (2, 2)", sql);
         twin.agree("ROLLBACK", "SELECT * FROM t");
       }
@@ -128,7 +129,10 @@ class FailedStatementsIT {
         twin.agree("SET autocommit = " + autocommit, "SET TRANSACTION READ ONLY");
         for (String sql :
             List.of(
-                failing, "DELETE FROM t WHERE k = 1", "SET TRANSACTION READ WRITE", "DELETE FROM t")) {
+                failing,
+                "DELETE FROM t WHERE k = 1",
+                "SET TRANSACTION READ WRITE",
+                "DELETE FROM t")) {
           Twin.assertSame(sql, twin.gateway().answer(sql), twin.oracle().answer(sql));
         }
       }

@@ -73,7 +73,8 @@ class FilteredReplicaIT {
 
   private static void assertAlike(String after, Client source, Client replica) {
     List<String> end = source.rows("SHOW BINARY LOG STATUS").get(0);
-    String wait = "SELECT IFNULL(SOURCE_POS_WAIT('%s', %s, 1), -2)".formatted(end.get(0), end.get(1));
+    String wait =
+        "SELECT IFNULL(SOURCE_POS_WAIT('%s', %s, 1), -2)".formatted(end.get(0), end.get(1));
     Await.until("the replica has caught up or stopped", () -> replica.number(wait) != -1);
     assertThat(contents(replica)).as("after " + after).isEqualTo(contents(source));
   }

@@ -1,5 +1,7 @@
 package io.quire.it;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashMap;
@@ -14,11 +16,11 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import static java.util.Objects.requireNonNull;
+
 /**
- * What clients wrote and read, and when. Each writer owns a few cells, and its commit number
- * {@code n} stores {@code n} in some of them. So a value that is read names the commit that it came
- * from, and the next commit of that cell is one that the read missed.
+ * What clients wrote and read, and when. Each writer owns a few cells, and its commit number {@code
+ * n} stores {@code n} in some of them. So a value that is read names the commit that it came from,
+ * and the next commit of that cell is one that the read missed.
  */
 final class History {
   static final int CELLS_EACH = 4;
@@ -78,7 +80,8 @@ final class History {
     Map<Integer, NavigableMap<Integer, Commit>> byCell = new HashMap<>();
     for (Commit commit : commits) {
       commit.cells.forEach(
-          cell -> byCell.computeIfAbsent(cell, ignored -> new TreeMap<>()).put(commit.number, commit));
+          cell ->
+              byCell.computeIfAbsent(cell, ignored -> new TreeMap<>()).put(commit.number, commit));
     }
     Map<Commit, Long> firstSeen = new HashMap<>();
     for (Read read : reads) {
@@ -110,9 +113,12 @@ final class History {
         .toList();
   }
 
-  private static List<Commit> missed(Read read, Map<Integer, NavigableMap<Integer, Commit>> byCell) {
+  private static List<Commit> missed(
+      Read read, Map<Integer, NavigableMap<Integer, Commit>> byCell) {
     return read.values.entrySet().stream()
-        .map(cell -> byCell.getOrDefault(cell.getKey(), new TreeMap<>()).higherEntry(cell.getValue()))
+        .map(
+            cell ->
+                byCell.getOrDefault(cell.getKey(), new TreeMap<>()).higherEntry(cell.getValue()))
         .filter(Objects::nonNull)
         .map(Map.Entry::getValue)
         .toList();

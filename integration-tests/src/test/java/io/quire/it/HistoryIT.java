@@ -1,5 +1,7 @@
 package io.quire.it;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.quire.gateway.local.LocalServer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
@@ -17,7 +19,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /**
  * Random concurrent transactions on three servers, whose history must be one that a single MySQL
  * could have given. {@code quire.history.seed}, {@code .transactions} and {@code .kills} make other
@@ -33,7 +35,8 @@ class HistoryIT {
 
   @BeforeAll
   static void startServers() {
-    processes = IntStream.range(0, 3).parallel().mapToObj(i -> Servers.local("history" + i)).toList();
+    processes =
+        IntStream.range(0, 3).parallel().mapToObj(i -> Servers.local("history" + i)).toList();
     servers = processes.stream().map(MySql::of).toList();
   }
 
@@ -81,7 +84,8 @@ class HistoryIT {
             processes.get(victim - 2).kill();
             processes.get(victim - 2).restart();
           }
-          System.out.printf("Kill %d of %d, after %d transactions%n", kill + 1, KILLS, load.transactions());
+          System.out.printf(
+              "Kill %d of %d, after %d transactions%n", kill + 1, KILLS, load.transactions());
         }
         load.awaitMore(TRANSACTIONS / (KILLS + 1));
       }
@@ -103,7 +107,8 @@ class HistoryIT {
             "the checker finds faults of each kind",
             Await.PATIENCE.multipliedBy(2),
             () -> {
-              found.addAll(run(List.of(first::connect, second::connect), 1500).history.faults().keySet());
+              found.addAll(
+                  run(List.of(first::connect, second::connect), 1500).history.faults().keySet());
               return found.containsAll(
                   List.of(
                       History.Fault.TORN_READ,
@@ -143,6 +148,7 @@ class HistoryIT {
 
   private static void report(HistoryLoad load) {
     System.out.printf(
-        "%d transactions: %s; errors %s%n", load.transactions(), load.history.summary(), load.errors);
+        "%d transactions: %s; errors %s%n",
+        load.transactions(), load.history.summary(), load.errors);
   }
 }

@@ -1,5 +1,8 @@
 package io.quire.it;
 
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
@@ -19,8 +22,7 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import static java.util.stream.Collectors.joining;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /**
  * Random transactions that record a {@link History}. A writer's first three cells lie on the three
  * servers, and its fourth in a plain table. Each client also has three rows of its own, which it
@@ -173,8 +175,7 @@ final class HistoryLoad implements AutoCloseable {
           random.nextBoolean()
               ? "SELECT n FROM counters WHERE id = " + lock + " FOR UPDATE"
               : "UPDATE counters SET n = n + 1 WHERE id = " + lock);
-      long found =
-          Long.parseLong(send("SELECT n FROM counters WHERE id = " + value).get(0).get(0));
+      long found = Long.parseLong(send("SELECT n FROM counters WHERE id = " + value).get(0).get(0));
       send("UPDATE counters SET n = " + (found + 1) + " WHERE id = " + value);
       send("COMMIT");
       history.addIncrement(counter, found);
@@ -273,7 +274,8 @@ final class HistoryLoad implements AutoCloseable {
       }
       Answer answer = clients[chosen].answer(sql);
       if (answer instanceof Answer.Failure failure) {
-        errors.merge(failure.code() + " " + failure.message().split("[(\\n]", 2)[0], 1, Integer::sum);
+        errors.merge(
+            failure.code() + " " + failure.message().split("[(\\n]", 2)[0], 1, Integer::sum);
         throw new Refused();
       }
       return answer instanceof Answer.Rows rows ? rows.rows() : List.of();

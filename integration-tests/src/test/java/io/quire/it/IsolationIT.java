@@ -1,5 +1,7 @@
 package io.quire.it;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Twin;
@@ -16,7 +18,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** What reads see while others commit. Even ids lie on home's server, and odd ones on the other. */
 class IsolationIT {
   private static final String TOTAL = "SELECT SUM(n) FROM t";
@@ -113,7 +115,10 @@ class IsolationIT {
               }
             }
           };
-      Stream.generate(() -> inBackground(increments)).limit(4).toList().forEach(CompletableFuture::join);
+      Stream.generate(() -> inBackground(increments))
+          .limit(4)
+          .toList()
+          .forEach(CompletableFuture::join);
     }
     twin.agree("SELECT * FROM t");
   }
@@ -163,7 +168,7 @@ class IsolationIT {
     try (Customers writers = new Customers(2, List.of(deployment), transfer)) {
       for (String table : List.of("plain", "t")) {
         twin.agree("BEGIN", "UPDATE " + table + " SET n = 1 WHERE id = 3");
-        for (long goal = writers.total() + 100; writers.total() < goal; ) {
+        for (int goal = writers.total() + 100; writers.total() < goal; ) {
           twin.agree(sum);
         }
         twin.agree("ROLLBACK");

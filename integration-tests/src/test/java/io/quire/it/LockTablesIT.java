@@ -1,5 +1,7 @@
 package io.quire.it;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
@@ -17,7 +19,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** LOCK TABLES keeps others from a sharded table as from a plain one, through any gateway. */
 class LockTablesIT {
   private static final String TOTAL = "SELECT SUM(v) FROM t";
@@ -150,7 +152,8 @@ class LockTablesIT {
               "COMMIT");
           return true;
         };
-    long total = holder.gateway().number(TOTAL) + holder.gateway().number("SELECT SUM(v) FROM plain");
+    long total =
+        holder.gateway().number(TOTAL) + holder.gateway().number("SELECT SUM(v) FROM plain");
     try (Customers writers = new Customers(4, List.of(first, second), transfer)) {
       for (int i = 0; i < 4; i++) {
         writers.awaitEach(2);
@@ -199,6 +202,7 @@ class LockTablesIT {
   }
 
   private static CompletableFuture<Answer> inBackground(Client client, String sql) {
-    return CompletableFuture.supplyAsync(() -> client.answer(sql), task -> new Thread(task).start());
+    return CompletableFuture.supplyAsync(
+        () -> client.answer(sql), task -> new Thread(task).start());
   }
 }

@@ -59,7 +59,8 @@ class NextIdIT {
   void itLiesAboveTheIdsOfEveryPhysicalTable() {
     try (Twin twin = deployment.twin()) {
       twin.create("own", COLUMNS);
-      twin.agree("SET information_schema_stats_expiry = 0", "INSERT INTO own VALUES (3, 0), (8, 1)");
+      twin.agree(
+          "SET information_schema_stats_expiry = 0", "INSERT INTO own VALUES (3, 0), (8, 1)");
       twin.agree(NEXT + "'own'", "SHOW CREATE TABLE own");
     }
   }

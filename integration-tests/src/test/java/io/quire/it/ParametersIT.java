@@ -48,7 +48,8 @@ class ParametersIT {
   @BeforeAll
   static void load() {
     deployment =
-        new Deployment("parameters", "t: { method: mod, shard_key: id, physical: [s0.t_0, s1.t_1] }");
+        new Deployment(
+            "parameters", "t: { method: mod, shard_key: id, physical: [s0.t_0, s1.t_1] }");
     try (Twin twin = deployment.serve().twin()) {
       twin.create(
           "t",
@@ -163,7 +164,8 @@ class ParametersIT {
   @Test
   void aVariableFindsItsShard() {
     try (Client client = deployment.connect()) {
-      client.run("PREPARE s FROM 'EXPLAIN SELECT * FROM t WHERE id IN (?, ?)'", "SET @a = 2, @b = '24'");
+      client.run(
+          "PREPARE s FROM 'EXPLAIN SELECT * FROM t WHERE id IN (?, ?)'", "SET @a = 2, @b = '24'");
       assertThat(client.column("EXECUTE s USING @a, @b").get(0)).startsWith("SingleTable");
     }
   }

@@ -83,10 +83,7 @@ class PinsIT extends TwoConnections {
     twin.agree("UNLOCK TABLES");
     assertThat(waiting.join()).isEqualTo(new Answer.Affected(0));
     other.close();
-    twin.agree(
-        "SET autocommit = 0",
-        "LOCK TABLES t WRITE, plain WRITE",
-        "DELETE FROM t");
+    twin.agree("SET autocommit = 0", "LOCK TABLES t WRITE, plain WRITE", "DELETE FROM t");
     twin.refused("DELETE FROM plain");
     twin.agree("ROLLBACK", "DELETE FROM plain");
     twin.refused("DELETE FROM t");

@@ -1,6 +1,5 @@
 package io.quire.it;
 
-import io.quire.it.rig.Replication;
 import static io.quire.it.rig.Deployment.eightTables;
 import static io.quire.it.rig.Samples.time;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -13,6 +12,7 @@ import io.quire.it.rig.Deployment;
 import io.quire.it.rig.LongRun;
 import io.quire.it.rig.MySql;
 import io.quire.it.rig.Relay;
+import io.quire.it.rig.Replication;
 import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
 import java.io.IOException;

@@ -1,5 +1,7 @@
 package io.quire.it;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.quire.gateway.local.LocalServer;
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
@@ -18,12 +20,13 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** Shard {@code s1} is on a server with a real replica, which lags when it is read or promoted. */
 class ReplicaShardIT {
   private static final String TOTAL = "SELECT SUM(n) FROM t";
   private static final String DECIDE = "COMMIT AND NO CHAIN";
-  private static final String TABLES = "t: { method: mod, shard_key: id, physical: [s0.t_0, s1.t_1] }";
+  private static final String TABLES =
+      "t: { method: mod, shard_key: id, physical: [s0.t_0, s1.t_1] }";
 
   @AutoClose private static LocalServer primary;
   @AutoClose private static LocalServer standby;
@@ -68,7 +71,8 @@ class ReplicaShardIT {
   void aCommitInThePromotedServersBacklogIsNotRolledBack(String grant) throws IOException {
     String name = "backlog" + grant.length();
     try (Relay address = new Relay(account(name, grant));
-        Deployment gateway = new Deployment(name, TABLES, Servers.shared().first(), address.server());
+        Deployment gateway =
+            new Deployment(name, TABLES, Servers.shared().first(), address.server());
         Twin twin = fill(gateway)) {
       transferWithoutCommit(twin);
       replica.run("STOP REPLICA SQL_THREAD");
@@ -78,7 +82,9 @@ class ReplicaShardIT {
       assertThat(twin.gateway().failure("SELECT n FROM t WHERE id = 0").code()).isEqualTo(1205);
       twin.agree("SELECT n FROM t WHERE id = 2");
       replica.run("START REPLICA SQL_THREAD");
-      Await.until("the commit ends", () -> twin.gateway().answer(TOTAL + " FOR UPDATE") instanceof Answer.Rows);
+      Await.until(
+          "the commit ends",
+          () -> twin.gateway().answer(TOTAL + " FOR UPDATE") instanceof Answer.Rows);
       Replication.awaitApplied(source, replica);
       twin.agree("SELECT * FROM t");
       assertThat(gateway.process().log()).doesNotContain("lost commits", "Rolled back");
@@ -100,7 +106,8 @@ class ReplicaShardIT {
           });
       assertThat(twin.gateway().failure("COMMIT").code()).isEqualTo(1180);
       twin.oracle().run("ROLLBACK");
-      Await.until("the log names the grant", () -> gateway.process().log().contains("REPLICATION CLIENT"));
+      Await.until(
+          "the log names the grant", () -> gateway.process().log().contains("REPLICATION CLIENT"));
       replica.run("GRANT REPLICATION CLIENT ON *.* TO undecided");
       Await.until("the branch ends", () -> gateway.process().log().contains("Rolled back"));
       twin.agree("SELECT * FROM t");
@@ -136,7 +143,10 @@ class ReplicaShardIT {
   private static void promoteOnceIdle(Relay address) {
     Await.until(
         "the commit is rolled back",
-        () -> source.number("SELECT COUNT(*) FROM information_schema.innodb_trx WHERE trx_rows_modified > 0") == 0);
+        () ->
+            source.number(
+                    "SELECT COUNT(*) FROM information_schema.innodb_trx WHERE trx_rows_modified > 0")
+                == 0);
     Replication.awaitApplied(source, replica);
     promote(address);
   }

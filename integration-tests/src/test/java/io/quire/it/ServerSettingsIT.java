@@ -149,7 +149,8 @@ class ServerSettingsIT {
     try (Twin twin = load()) {
       Client client = twin.gateway();
       client.run(
-          "INSERT INTO t (id, k) VALUES (101, 1)", "INSERT INTO t (id, k) VALUES (102, 0), (103, 1)");
+          "INSERT INTO t (id, k) VALUES (101, 1)",
+          "INSERT INTO t (id, k) VALUES (102, 0), (103, 1)");
       String hours = "SELECT ROUND((UNIX_TIMESTAMP(%s) - %d) / 3600) FROM t WHERE %s";
       long today = shard.number("SELECT UNIX_TIMESTAMP()");
       for (String where : List.of("id > 100", "id > 100 AND k = 1")) {
@@ -210,9 +211,7 @@ class ServerSettingsIT {
       twin.gateway().run("DO GET_LOCK('a', 0)");
       other.run("DO RELEASE_LOCK('b')");
       home.run("KILL " + released, "KILL " + home.number("SELECT IS_USED_LOCK('a')"));
-      Await.until(
-          "the client is disconnected",
-          () -> other.rows("SHOW PROCESSLIST").size() == 1);
+      Await.until("the client is disconnected", () -> other.rows("SHOW PROCESSLIST").size() == 1);
       assertThat(twin.gateway().answer("UPDATE t SET v = 1 WHERE k = 1"))
           .isInstanceOf(Answer.Failure.class);
       assertThat(other.number("SELECT SUM(v) FROM t")).isZero();
@@ -221,7 +220,8 @@ class ServerSettingsIT {
 
   private Twin load() {
     Twin twin = new Twin(deployment.serve().connect(), account(first).connect("alone"));
-    twin.create("t", "id INT, k INT, v INT DEFAULT 0, at DATETIME DEFAULT NOW(), PRIMARY KEY (id, k)");
+    twin.create(
+        "t", "id INT, k INT, v INT DEFAULT 0, at DATETIME DEFAULT NOW(), PRIMARY KEY (id, k)");
     twin.fill("t (id, k, at)", 40, id -> id + ", " + id % 2 + ", '2024-01-01'");
     twin.agree("COMMIT");
     return twin;

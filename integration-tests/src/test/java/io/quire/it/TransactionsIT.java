@@ -64,7 +64,8 @@ class TransactionsIT {
         "UPDATE t SET v = 1 WHERE id IN (1, 3)");
     assertThat(shards.status("Com_xa_start")).isEqualTo(started);
     long prepared = shards.status("Com_xa_prepare");
-    twin.agree("BEGIN", "UPDATE t SET v = 5 WHERE id = 0", "SELECT * FROM t WHERE id = 2", "COMMIT");
+    twin.agree(
+        "BEGIN", "UPDATE t SET v = 5 WHERE id = 0", "SELECT * FROM t WHERE id = 2", "COMMIT");
     twin.agree(
         "BEGIN",
         "SELECT COUNT(*) FROM plain",

@@ -1,5 +1,7 @@
 package io.quire.it;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
@@ -15,13 +17,14 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /**
  * A commit adds one to a row on each server, and is held up after its decision. No gateway may then
  * show the first row new and the second old.
  */
 class UnfinishedCommitIT {
-  private static final String TABLES = "t: { method: mod, shard_key: id, physical: [s0.t_0, s1.t_1] }";
+  private static final String TABLES =
+      "t: { method: mod, shard_key: id, physical: [s0.t_0, s1.t_1] }";
   private static final List<String> READS =
       List.of("SELECT n FROM t WHERE id = 1", "SELECT MIN(n) FROM t");
 
@@ -29,13 +32,16 @@ class UnfinishedCommitIT {
   @ValueSource(strings = {"the same", "another", "read-only", "before the marks"})
   void aReadWaitsForTheRest(String gateway) throws IOException {
     try (Relay relay = new Relay(Servers.shared().second());
-        Deployment writer = new Deployment("unfinished", TABLES, Servers.shared().first(), relay.server());
+        Deployment writer =
+            new Deployment("unfinished", TABLES, Servers.shared().first(), relay.server());
         Deployment second = writer.sibling();
         Shards shards = writer.shards()) {
       for (int i = 0; i < 2; i++) {
         shards
             .of(4 * i)
-            .run("CREATE TABLE t_" + i + " (id INT PRIMARY KEY, n INT)", "INSERT INTO t_" + i + " VALUES (" + i + ", 0)");
+            .run(
+                "CREATE TABLE t_" + i + " (id INT PRIMARY KEY, n INT)",
+                "INSERT INTO t_" + i + " VALUES (" + i + ", 0)");
       }
       if (gateway.equals("before the marks")) {
         second.serve("--read-only");
@@ -59,7 +65,10 @@ class UnfinishedCommitIT {
                 .join();
           });
       try (Twin twin = writer.twin()) {
-        twin.oracle().run("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES (0, 0), (1, 0)");
+        twin.oracle()
+            .run(
+                "CREATE TABLE t (id INT PRIMARY KEY, n INT)",
+                "INSERT INTO t VALUES (0, 0), (1, 0)");
         twin.agree("UPDATE t SET n = n + 1");
         for (int i = 0; i < READS.size(); i++) {
           Twin.assertSame(READS.get(i), answers.get(i).join(), twin.oracle().answer(READS.get(i)));
@@ -74,7 +83,8 @@ class UnfinishedCommitIT {
         Deployment reader = writer.sibling();
         Twin twin = writer.twin();
         Shards shards = writer.shards()) {
-      twin.agree("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES (0, 0), (1, 0)");
+      twin.agree(
+          "CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES (0, 0), (1, 0)");
       shards.home().run("DROP DATABASE IF EXISTS strange_apart", "CREATE DATABASE strange_apart");
       reader.setMap(reader.map().replace("/strange\n", "/strange_apart\n"));
       try (Client client = reader.serve("--read-only").gateway().connect("strange_apart")) {

@@ -1,13 +1,15 @@
 package io.quire.it;
 
+import static io.quire.it.rig.Deployment.eightTables;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import java.util.List;
 import org.junit.jupiter.api.Test;
-import static io.quire.it.rig.Deployment.eightTables;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** Home's registry as format 1 has it, with a stand-in for a gateway of that release. */
 class UpgradeIT {
   private static final String JOIN =
@@ -34,8 +36,12 @@ class UpgradeIT {
       home.run("UPDATE _quire_gateways SET seen = 0");
       try (Twin twin = gateway.serve().twin();
           Deployment second = gateway.sibling().serve()) {
-        twin.agree("CREATE TABLE t (id INT PRIMARY KEY)", "INSERT INTO t VALUES (1), (2)", "SELECT * FROM t");
-        assertThat(home.failure(JOIN.formatted(-1)).message()).contains("older_releases_cannot_join");
+        twin.agree(
+            "CREATE TABLE t (id INT PRIMARY KEY)",
+            "INSERT INTO t VALUES (1), (2)",
+            "SELECT * FROM t");
+        assertThat(home.failure(JOIN.formatted(-1)).message())
+            .contains("older_releases_cannot_join");
         assertThat(List.of(gateway.process().log(), second.process().log()))
             .allMatch(log -> log.contains("2 gateways") && log.contains("without cluster"));
       }

@@ -1,16 +1,16 @@
 package io.quire.gateway.cli;
 
-import io.quire.router.admin.AdminConnection;
-import io.quire.router.error.ClusterErrors;
-import io.quire.router.lease.Roll;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.counter.Counters;
 import io.quire.pager.listing.StoredListings;
+import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.catalog.Finding;
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.error.ClusterErrors;
 import io.quire.router.fitness.Shortcoming;
+import io.quire.router.lease.Roll;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.ShardMap;
 import io.quire.router.map.TableRule;

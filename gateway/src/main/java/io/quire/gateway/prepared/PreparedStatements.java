@@ -54,7 +54,12 @@ public final class PreparedStatements {
               Preparation preparation = session.preparation();
               return preparation
                   .signature(tokens)
-                  .map(signature -> keep(new Statement(tokens, signature, preparation.keep(tokens, signature)), signature, reply));
+                  .map(
+                      signature ->
+                          keep(
+                              new Statement(tokens, signature, preparation.keep(tokens, signature)),
+                              signature,
+                              reply));
             })
         .recover(failure -> session.refuse(sql, failure));
   }

@@ -1,7 +1,5 @@
 package io.quire.gateway.server;
 
-import io.quire.router.locks.TableLocks;
-import io.quire.router.txn.CommitOrder;
 import io.quire.counter.CountRule;
 import io.quire.counter.CounterWatch;
 import io.quire.counter.Counters;
@@ -20,10 +18,12 @@ import io.quire.router.admin.Duties;
 import io.quire.router.backend.Pools;
 import io.quire.router.exec.OwnStatement;
 import io.quire.router.lease.Presence;
+import io.quire.router.locks.TableLocks;
 import io.quire.router.map.ShardMap;
 import io.quire.router.plan.Planner;
 import io.quire.router.session.Footing;
 import io.quire.router.slow.SlowLog;
+import io.quire.router.txn.CommitOrder;
 import io.quire.router.txn.Coordinator;
 import io.quire.router.txn.Transactions;
 import io.quire.router.upkeep.KeyWeights;

@@ -1,7 +1,9 @@
 package io.quire.it.rig;
 
-import io.quire.gateway.local.LocalServer;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.quire.gateway.local.LocalServer;
+
 /** Real replication between two servers of a test's own. It needs MySQL. */
 public final class Replication {
   private Replication() {}
@@ -30,6 +32,7 @@ public final class Replication {
   /** Waits for what the source has committed so far. */
   public static void awaitApplied(Client source, Client replica) {
     String executed = source.column("SELECT @@gtid_executed").get(0);
-    assertThat(replica.number("SELECT WAIT_FOR_EXECUTED_GTID_SET('" + executed + "', 100)")).isZero();
+    assertThat(replica.number("SELECT WAIT_FOR_EXECUTED_GTID_SET('" + executed + "', 100)"))
+        .isZero();
   }
 }

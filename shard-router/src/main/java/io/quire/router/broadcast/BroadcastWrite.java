@@ -1,6 +1,5 @@
 package io.quire.router.broadcast;
 
-import io.quire.router.error.TransactionErrors;
 import io.quire.router.backend.Connection;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.Part;
@@ -8,6 +7,7 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.error.TableErrors;
+import io.quire.router.error.TransactionErrors;
 import io.quire.router.exec.Description;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;

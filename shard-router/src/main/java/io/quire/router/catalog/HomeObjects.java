@@ -17,15 +17,21 @@ import org.jspecify.annotations.Nullable;
  * @param routines the names of all routines, in capitals; no shard has them
  * @param userVariables those that stored programs name, and so may set unseen; in lower case
  * @param useLastId whether any of them reads LAST_INSERT_ID()
- * @param readers the routines and triggers that begin with a consistent read: see {@link #readsFirst}
+ * @param readers the routines and triggers that begin with a consistent read: see {@link
+ *     #readsFirst}
  */
 public record HomeObjects(
-    List<Misled> misled, Set<String> routines, Set<String> userVariables, boolean useLastId, Set<String> readers) {
+    List<Misled> misled,
+    Set<String> routines,
+    Set<String> userVariables,
+    boolean useLastId,
+    Set<String> readers) {
   /** The condition for foreign keys that change rows. */
   public static final String CASCADES =
       "(update_rule NOT IN ('RESTRICT', 'NO ACTION') OR delete_rule NOT IN ('RESTRICT', 'NO ACTION'))";
 
-  public static final HomeObjects NONE = new HomeObjects(List.of(), Set.of(), Set.of(), false, Set.of());
+  public static final HomeObjects NONE =
+      new HomeObjects(List.of(), Set.of(), Set.of(), false, Set.of());
 
   private static final Pattern USER_VARIABLE = Pattern.compile("(?<![@\\w])@[`'\"]?([\\w.$]+)");
 

@@ -25,7 +25,13 @@ import java.util.stream.Stream;
  * @param words those of the text, in lower case
  */
 record StoredObject(
-    String kind, String database, String name, String usedAs, String event, String text, Set<String> words) {
+    String kind,
+    String database,
+    String name,
+    String usedAs,
+    String event,
+    String text,
+    Set<String> words) {
   private static final Pattern WORD = Pattern.compile("[\\p{L}\\p{N}_$]+");
   private static final Pattern FIRST_READ =
       Pattern.compile(
@@ -109,7 +115,8 @@ record StoredObject(
 
   private boolean isOnlyALabel(String other) {
     String rest = text.replace(" AS " + SqlBuilder.quoted(other), "");
-    return !new StoredObject(kind, database, name, usedAs, event, rest, wordsOf(rest)).mentions(other);
+    return !new StoredObject(kind, database, name, usedAs, event, rest, wordsOf(rest))
+        .mentions(other);
   }
 
   boolean mentions(String other) {

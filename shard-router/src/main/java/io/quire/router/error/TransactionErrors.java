@@ -70,7 +70,8 @@ public final class TransactionErrors {
   }
 
   public static SqlError lockWaitTimeout() {
-    return new SqlError(LOCK_TIMEOUT, GENERAL, "Lock wait timeout exceeded; try restarting transaction");
+    return new SqlError(
+        LOCK_TIMEOUT, GENERAL, "Lock wait timeout exceeded; try restarting transaction");
   }
 
   public static SqlError crossServerWrite(String shards, String reason) {
@@ -103,7 +104,8 @@ public final class TransactionErrors {
 
   public static SqlError foreignMarks(String shards) {
     return Errors.unsupported(
-        "reading several servers, as gateways with another home commit across them and keep marks on " + shards,
+        "reading several servers, as gateways with another home commit across them and keep marks on "
+            + shards,
         "Give this map their home, or accept half commits with snapshot: per_server.");
   }
 

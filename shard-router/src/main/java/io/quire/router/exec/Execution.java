@@ -1,6 +1,5 @@
 package io.quire.router.exec;
 
-import io.quire.router.sql.RowAccess;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
@@ -8,6 +7,7 @@ import io.quire.router.catalog.Catalog;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.Server;
 import io.quire.router.sql.Limit;
+import io.quire.router.sql.RowAccess;
 import io.quire.router.txn.Characteristics;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Isolation;

@@ -1,6 +1,5 @@
 package io.quire.router.exec;
 
-import io.quire.router.sql.RowAccess;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Reusable;
@@ -14,6 +13,7 @@ import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.Expressions;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.QueryShape;
+import io.quire.router.sql.RowAccess;
 import io.quire.router.sql.Select;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.Tokens;

@@ -1,7 +1,5 @@
 package io.quire.router.gather;
 
-import io.quire.router.sql.RowAccess;
-import io.quire.router.txn.Isolation;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Signature;
@@ -15,10 +13,12 @@ import io.quire.router.sql.Block;
 import io.quire.router.sql.Fragment;
 import io.quire.router.sql.From;
 import io.quire.router.sql.Limit;
+import io.quire.router.sql.RowAccess;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
+import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Transactions;
 import io.quire.router.txn.Visibility;
@@ -94,7 +94,10 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
               }
               Draft draft =
                   new Draft(
-                      scope, rewrite, visibility(relations.values(), access(written, locking)), gathersAll);
+                      scope,
+                      rewrite,
+                      visibility(relations.values(), access(written, locking)),
+                      gathersAll);
               return Steps.inTurn(scope.blocks(), draft::add)
                   .map(ignored -> draft.finish(columns, selectLimit));
             });

@@ -1,7 +1,5 @@
 package io.quire.router.gather;
 
-import java.util.function.BiConsumer;
-import io.quire.router.sql.RowAccess;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -16,6 +14,7 @@ import io.quire.router.exec.StrictMode;
 import io.quire.router.map.Server;
 import io.quire.router.schema.Column;
 import io.quire.router.sql.From;
+import io.quire.router.sql.RowAccess;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Connections;
@@ -34,6 +33,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;

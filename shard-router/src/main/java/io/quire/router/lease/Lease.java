@@ -1,6 +1,5 @@
 package io.quire.router.lease;
 
-import java.util.concurrent.atomic.AtomicBoolean;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.admin.AdminConnection;
@@ -28,6 +27,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -325,7 +325,9 @@ public final class Lease implements AutoCloseable {
       rejoined = false;
       if (gatewaysAmong(peers) > before && map.servers().size() > 1) {
         LOG.info(
-            "There are now {} gateways. {}", gatewaysAmong(peers) + 1, ClusterErrors.COST_OF_SEVERAL);
+            "There are now {} gateways. {}",
+            gatewaysAmong(peers) + 1,
+            ClusterErrors.COST_OF_SEVERAL);
       }
     }
     String state = requireNonNull(tableLocks.get());

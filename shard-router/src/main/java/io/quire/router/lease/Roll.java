@@ -1,14 +1,14 @@
 package io.quire.router.lease;
 
-import io.quire.router.sql.SqlBuilder;
-import java.util.ArrayList;
-import java.util.Set;
 import io.quire.router.admin.AdminConnection;
 import io.quire.router.admin.OwnNames;
 import io.quire.router.error.SqlError;
+import io.quire.router.sql.SqlBuilder;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -137,12 +137,15 @@ public final class Roll {
       if (row.number(3) == instance) {
         own = row;
       } else {
-        peers.add(new Peer(row.number(3), (int) row.number(4), Peer.Role.decode(row.number(5)), row.text(6)));
+        peers.add(
+            new Peer(
+                row.number(3), (int) row.number(4), Peer.Role.decode(row.number(5)), row.text(6)));
       }
     }
     return own == null
         ? null
-        : new Standing(own.number(0), own.number(1), !own.text(2).isEmpty(), own.text(6), List.copyOf(peers));
+        : new Standing(
+            own.number(0), own.number(1), !own.text(2).isEmpty(), own.text(6), List.copyOf(peers));
   }
 
   void publish(String tableLocks) {

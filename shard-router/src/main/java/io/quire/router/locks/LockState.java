@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+
 /**
  * What one gateway publishes in its row of the registry. Its JSON is a stored format.
  *
@@ -42,7 +43,8 @@ record LockState(Map<Long, TableAccess> requests, Set<String> consents) {
             (number, access) ->
                 listed.put(
                     number.toString(),
-                    JsonObject.of("tables", array(access.all()), "write", array(access.written()))));
+                    JsonObject.of(
+                        "tables", array(access.all()), "write", array(access.written()))));
     return JsonObject.of("requests", listed, "consents", array(consents)).encode();
   }
 

@@ -4,6 +4,7 @@ import java.util.Collections;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+
 /**
  * The tables that a statement, a transaction or a lock reads and writes, by their folded names.
  *

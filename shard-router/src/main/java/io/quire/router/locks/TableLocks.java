@@ -1,5 +1,7 @@
 package io.quire.router.locks;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.router.lease.Lease;
 import io.quire.router.lease.Peer;
 import io.vertx.core.Future;
@@ -16,7 +18,7 @@ import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+
 /**
  * The table locks of all gateways, as one of them knows them. Any thread may call it.
  *
@@ -103,7 +105,8 @@ public final class TableLocks implements Lease.PeerListener {
         }
       } else {
         own.put(request.number, request.access);
-        if (free && peers.values().stream().allMatch(peer -> peer.consents().contains(request.name()))) {
+        if (free
+            && peers.values().stream().allMatch(peer -> peer.consents().contains(request.name()))) {
           request.grant();
         }
       }

@@ -1,7 +1,5 @@
 package io.quire.router.plan;
 
-import io.quire.router.txn.Isolation;
-import io.quire.router.txn.Visibility;
 import io.quire.router.broadcast.BroadcastWrite;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
@@ -21,6 +19,8 @@ import io.quire.router.sql.Span;
 import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
+import io.quire.router.txn.Isolation;
+import io.quire.router.txn.Visibility;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Optional;

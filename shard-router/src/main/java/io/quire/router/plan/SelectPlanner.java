@@ -1,6 +1,5 @@
 package io.quire.router.plan;
 
-import io.quire.router.sql.RowAccess;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.catalog.ShardedTable;
@@ -18,6 +17,7 @@ import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import io.quire.router.sql.Block;
 import io.quire.router.sql.Limit;
+import io.quire.router.sql.RowAccess;
 import io.quire.router.sql.Seeds;
 import io.quire.router.sql.Select;
 import io.quire.router.sql.Tokens;

@@ -2,7 +2,6 @@ package io.quire.router.plan;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.sql.RowAccess;
 import io.quire.router.exec.Execution;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.Scan;
@@ -15,6 +14,7 @@ import io.quire.router.sql.ColumnName;
 import io.quire.router.sql.Expressions;
 import io.quire.router.sql.Lexer;
 import io.quire.router.sql.Limit;
+import io.quire.router.sql.RowAccess;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.TokenKind;
@@ -77,7 +77,8 @@ public record UnionPlanner(Planner planner, Execution execution) {
         scans.stream().map(scan -> new Draft(scan, ArmValue.of(scan), new ArrayList<>())).toList();
     Visibility visibility =
         execution.visibility(
-            scans.stream().flatMap(scan -> scan.physicalTables().stream()).toList(), RowAccess.CONSISTENT);
+            scans.stream().flatMap(scan -> scan.physicalTables().stream()).toList(),
+            RowAccess.CONSISTENT);
     if (!visibility.allowsRounds() || !printAlike(drafts, columns.size()) || !sort(query, drafts)) {
       return null;
     }

@@ -1,7 +1,7 @@
 package io.quire.router.session;
 
-import io.quire.router.locks.TableLocks;
 import io.quire.router.exec.OwnStatement;
+import io.quire.router.locks.TableLocks;
 import io.quire.router.plan.Planner;
 import io.quire.router.slow.SlowLog;
 import io.quire.router.txn.Coordinator;

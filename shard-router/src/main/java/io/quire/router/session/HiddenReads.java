@@ -1,6 +1,5 @@
 package io.quire.router.session;
 
-import java.util.Set;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.error.SqlError;
 import io.quire.router.exec.Execution;
@@ -16,7 +15,9 @@ import io.quire.router.txn.Settings;
 import io.quire.router.txn.Transactions;
 import io.vertx.core.Future;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.IntStream;
+
 /**
  * A statement for home that is sent as a write, and may yet open the transaction's snapshot there:
  * by a query beside a stored function, or by one in a routine or trigger. The other servers'
@@ -27,7 +28,8 @@ record HiddenReads(Tokens tokens, Execution execution) {
   /** Completes when the statement may be sent. */
   Future<?> prepare() {
     Set<String> routines = execution.catalog().homeObjects().routines();
-    boolean runsRoutine = tokens.is(0, "CALL") || tokens.any(i -> routines.contains(tokens.function(i)));
+    boolean runsRoutine =
+        tokens.is(0, "CALL") || tokens.any(i -> routines.contains(tokens.function(i)));
     return openSnapshot()
         .compose(
             ignored ->
@@ -64,7 +66,8 @@ record HiddenReads(Tokens tokens, Execution execution) {
       return Future.succeededFuture(
           verb.equals("SELECT")
               && RowAccess.of(tokens) == RowAccess.CONSISTENT
-              && (!tables.isEmpty() || tokens.any(i -> objects.readsFirst("", tokens.function(i)))));
+              && (!tables.isEmpty()
+                  || tokens.any(i -> objects.readsFirst("", tokens.function(i)))));
     }
     if (tables.isEmpty() || !objects.readsFirst(verb, tables.get(0).name())) {
       return Future.succeededFuture(false);

@@ -1,11 +1,11 @@
 package io.quire.router.session;
 
-import io.quire.router.sql.RowAccess;
 import io.quire.router.backend.Connection;
 import io.quire.router.exec.Belongings;
 import io.quire.router.exec.Diagnostics;
 import io.quire.router.exec.Execution;
 import io.quire.router.gather.StatementPlanner;
+import io.quire.router.sql.RowAccess;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
 import io.quire.router.txn.Transactions;

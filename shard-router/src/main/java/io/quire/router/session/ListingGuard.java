@@ -31,7 +31,8 @@ final class ListingGuard {
   /** For a statement that names a listing. Gives the one to run in its place. */
   static Future<Tokens> admit(
       Tokens tokens, List<TableName> tables, ListingReader listings, Execution execution) {
-    StatementTables.targets(tokens, tables).forEach(table -> refuseChange(table, execution.catalog()));
+    StatementTables.targets(tokens, tables)
+        .forEach(table -> refuseChange(table, execution.catalog()));
     if (tokens.any(i -> tokens.is(i, "SKIP") && tokens.is(i + 1, "LOCKED"))) {
       throw Errors.unsupported("SKIP LOCKED beside a listing, whose rows a refresh locks");
     }

@@ -1,17 +1,17 @@
 package io.quire.router.session;
 
-import io.quire.router.locks.TableAccess;
-import io.quire.router.txn.HomeTables;
-import io.quire.router.txn.Settings;
-import io.quire.router.txn.Transactions;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.error.Errors;
 import io.quire.router.exec.Execution;
+import io.quire.router.locks.TableAccess;
 import io.quire.router.sql.Cursor;
 import io.quire.router.sql.Span;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.TableReferences;
 import io.quire.router.sql.Tokens;
+import io.quire.router.txn.HomeTables;
+import io.quire.router.txn.Settings;
+import io.quire.router.txn.Transactions;
 import io.quire.router.wire.Ok;
 import io.vertx.core.Future;
 import java.util.ArrayList;
@@ -25,7 +25,8 @@ import java.util.stream.IntStream;
 final class LockStatements {
   private LockStatements() {}
 
-  static Future<Ok> run(Tokens tokens, SessionState state, SessionLocks locks, Execution execution) {
+  static Future<Ok> run(
+      Tokens tokens, SessionState state, SessionLocks locks, Execution execution) {
     Transactions transactions = execution.transactions();
     Cursor in = new Cursor(tokens, 1);
     if (!in.accept("TABLES")) {

@@ -15,7 +15,6 @@ import io.quire.router.wire.Ok;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
-import io.vertx.redis.client.Request;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -23,6 +22,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+
 /** One client's waits for others' table locks, and its own lock on sharded tables. */
 final class SessionLocks {
   private static final int POLL_MILLIS = 50;
@@ -99,7 +99,8 @@ final class SessionLocks {
   }
 
   /** Home checks the plain tables itself where it has locked any. */
-  private Future<Void> requireLocked(Tokens tokens, TableAccess locked, boolean hasTemporaryTables) {
+  private Future<Void> requireLocked(
+      Tokens tokens, TableAccess locked, boolean hasTemporaryTables) {
     Catalog catalog = live.current();
     boolean onlyMapped =
         transactions.hasLockedTables()

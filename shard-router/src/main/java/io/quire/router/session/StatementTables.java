@@ -14,6 +14,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+
 /** Finds the tables that a statement needs a lock on. In doubt it names one too many. */
 final class StatementTables {
   private static final Set<String> VERBS =

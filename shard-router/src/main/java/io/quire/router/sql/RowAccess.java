@@ -1,9 +1,11 @@
 package io.quire.router.sql;
 
+import static java.util.stream.Collectors.joining;
+
 import java.util.Locale;
 import java.util.Set;
 import java.util.stream.IntStream;
-import static java.util.stream.Collectors.joining;
+
 /** How a query reads its rows, which decides whether it opens its transaction's snapshot. */
 public enum RowAccess {
   /** MySQL can tell that it has no rows without reading any. */

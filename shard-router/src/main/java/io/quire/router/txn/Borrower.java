@@ -181,7 +181,8 @@ final class Borrower {
   Future<Void> awaitCommits(Collection<Server> servers) {
     return servers.size() == 1
         ? coordinator.unfinished().await(servers.iterator().next(), this, false)
-        : Steps.together(servers, server -> coordinator.unfinished().await(server, this, false)).mapEmpty();
+        : Steps.together(servers, server -> coordinator.unfinished().await(server, this, false))
+            .mapEmpty();
   }
 
   /** Without gap locks an UPDATE does not wait for a row whose committed version does not match. */

@@ -62,7 +62,6 @@ final class Branch {
     locking |= withLocks;
   }
 
-
   /**
    * @param session what the connection would run with by itself
    */

@@ -1,12 +1,12 @@
 package io.quire.router.txn;
 
-import io.quire.router.wire.Ok;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
 import io.quire.router.map.Server;
+import io.quire.router.wire.Ok;
 import io.quire.router.xa.Sites;
 import io.quire.router.xa.Xid;
 import io.vertx.core.Future;

@@ -1,8 +1,5 @@
 package io.quire.router.txn;
 
-import io.quire.router.map.Server;
-import io.quire.router.xa.Sites;
-import java.util.ArrayList;
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.Counter;
@@ -11,9 +8,12 @@ import io.quire.router.backend.Connection;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.error.TransactionErrors;
+import io.quire.router.map.Server;
 import io.quire.router.xa.Evidence;
 import io.quire.router.xa.Site;
+import io.quire.router.xa.Sites;
 import io.vertx.core.Future;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -115,7 +115,9 @@ final class Commit {
     return commit;
   }
 
-  /** Other gateways' windows are awaited before any mark is locked, since they may wait for that. */
+  /**
+   * Other gateways' windows are awaited before any mark is locked, since they may wait for that.
+   */
   private Future<Long> getReady(Branch branch) {
     Future<?> passed = coordinator.passWindowLocks(branch.server(), branch.connection());
     return branch

@@ -1,6 +1,7 @@
 package io.quire.router.txn;
 
-import java.util.concurrent.Executor;
+import static java.util.Objects.requireNonNull;
+
 import io.quire.router.map.Server;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -13,8 +14,9 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import java.util.stream.Collectors;
-import static java.util.Objects.requireNonNull;
+
 /**
  * Keeps one gateway's commits apart from the moments in which its readers open snapshots. All event
  * loops share it.

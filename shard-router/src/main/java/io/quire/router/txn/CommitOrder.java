@@ -1,7 +1,11 @@
 package io.quire.router.txn;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
 import io.quire.router.lease.Lease;
 import io.quire.router.lease.Peer;
+import io.quire.router.lease.Peer.Role;
 import io.quire.router.map.Database;
 import io.quire.router.map.Server;
 import io.quire.router.map.ShardMap;
@@ -18,9 +22,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
-import io.quire.router.lease.Peer.Role;
+
 /**
  * What all event loops under one map share so that reads see commits whole and in order: the gate
  * for this gateway's commits, the locks for those of the others, and the servers on which a commit
@@ -28,7 +30,8 @@ import io.quire.router.lease.Peer.Role;
  */
 public final class CommitOrder implements Lease.PeerListener {
   /** What the registry's rows come to. The list has the instances whose windows commits await. */
-  private record Others(boolean write, boolean spanServers, List<Long> readers, Map<String, String> passSql) {}
+  private record Others(
+      boolean write, boolean spanServers, List<Long> readers, Map<String, String> passSql) {}
 
   /** A server is in doubt while these two differ. */
   private record Doubt(AtomicLong raised, AtomicLong lifted) {}

@@ -1,10 +1,9 @@
 package io.quire.router.txn;
 
-import java.util.concurrent.Executor;
-import io.quire.router.backend.Connection;
-import io.quire.router.map.Server;
 import io.quire.router.admin.Duties;
+import io.quire.router.backend.Connection;
 import io.quire.router.backend.Pools;
+import io.quire.router.map.Server;
 import io.quire.router.map.ShardMap;
 import io.quire.router.xa.Site;
 import io.quire.router.xa.SiteWatch;
@@ -15,6 +14,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntConsumer;
 
@@ -111,8 +111,8 @@ public final class Coordinator {
   }
 
   /**
-   * To be awaited before a commit is sent to one server. Other gateways' windows are awaited by
-   * the server, in a statement that goes out with the commit.
+   * To be awaited before a commit is sent to one server. Other gateways' windows are awaited by the
+   * server, in a statement that goes out with the commit.
    */
   Future<Void> awaitWindows(Server server, Connection connection) {
     return order

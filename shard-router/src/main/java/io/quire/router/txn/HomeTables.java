@@ -1,9 +1,9 @@
 package io.quire.router.txn;
 
-import io.quire.router.error.TransactionErrors;
-import io.quire.router.sql.RowAccess;
 import io.quire.router.backend.Connection;
+import io.quire.router.error.TransactionErrors;
 import io.quire.router.map.Server;
+import io.quire.router.sql.RowAccess;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;

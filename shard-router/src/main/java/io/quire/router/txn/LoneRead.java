@@ -4,12 +4,13 @@ import io.quire.router.backend.Connection;
 import io.quire.router.error.SqlError;
 import io.quire.router.error.TransactionErrors;
 import io.quire.router.map.Server;
+import io.quire.router.txn.Transaction.Purpose;
 import io.vertx.core.Future;
 import java.util.Collection;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import io.quire.router.txn.Transaction.Purpose;
+
 /**
  * A read that is a transaction by itself.
  *
@@ -29,7 +30,9 @@ record LoneRead(
   private static final Characteristics LOCKING = new Characteristics(Isolation.SERIALIZABLE, true);
 
   <T> Future<T> run(
-      Characteristics characteristics, Visibility visibility, Function<Connections, Future<T>> work) {
+      Characteristics characteristics,
+      Visibility visibility,
+      Function<Connections, Future<T>> work) {
     return in(characteristics, own -> own.read(servers, settings, visibility, work))
         .recover(failure -> withLocksAfter(failure, work));
   }
@@ -38,7 +41,8 @@ record LoneRead(
   <T> Future<T> runWhileChecking(BiFunction<Connections, Future<Boolean>, Future<T>> work) {
     return in(SNAPSHOT, own -> own.readWhileChecking(servers, settings, work))
         .recover(
-            failure -> withLocksAfter(failure, all -> work.apply(all, Future.succeededFuture(true))));
+            failure ->
+                withLocksAfter(failure, all -> work.apply(all, Future.succeededFuture(true))));
   }
 
   /** Such a failure comes before any work. Locks do not make replicas agree with each other. */

@@ -1,17 +1,17 @@
 package io.quire.router.txn;
 
-import io.quire.router.xa.Marks;
-import io.quire.router.xa.ServerRole;
-import io.vertx.core.Future;
-import java.util.HashMap;
-import java.util.Map;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Pools;
 import io.quire.router.error.Errors;
 import io.quire.router.map.ShardMap;
+import io.quire.router.xa.Marks;
+import io.quire.router.xa.ServerRole;
 import io.quire.router.xa.Site;
+import io.vertx.core.Future;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
@@ -108,7 +108,8 @@ final class LostCommits {
                               lanes.stream().sorted().toList(),
                               lane ->
                                   connection.require(
-                                      site.writeSql(noServerIds, lane, value + lane & Long.MAX_VALUE)));
+                                      site.writeSql(
+                                          noServerIds, lane, value + lane & Long.MAX_VALUE)));
                         }))
         .compose(ignored -> Steps.together(connections, connection -> connection.require("COMMIT")))
         .onComplete(

@@ -1,20 +1,16 @@
 package io.quire.router.txn;
 
-import io.quire.router.error.SqlError;
-import io.quire.router.error.Errors;
-import io.quire.router.error.TransactionErrors;
-import io.quire.router.map.ShardMap;
-import java.util.Collection;
-import java.util.Objects;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Metrics;
 import io.quire.router.admin.Duties;
 import io.quire.router.backend.Pools;
+import io.quire.router.error.Errors;
+import io.quire.router.error.SqlError;
+import io.quire.router.error.TransactionErrors;
 import io.quire.router.map.Server;
+import io.quire.router.map.ShardMap;
 import io.quire.router.xa.Evidence.Verdict;
 import io.quire.router.xa.Marks;
 import io.quire.router.xa.Site;
@@ -22,13 +18,17 @@ import io.quire.router.xa.SiteWatch;
 import io.quire.router.xa.Xid;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Decides when one event loop looks for commits that were left unfinished, and keeps what it found.
@@ -115,7 +115,8 @@ final class Recovery {
       Server peer = sites.current().possibleIds().get(inDoubt.get(0).peer());
       doubt =
           TransactionErrors.inDoubt(
-              map.describe(server), peer == null ? "a server outside this map" : map.describe(peer));
+              map.describe(server),
+              peer == null ? "a server outside this map" : map.describe(peer));
     }
     return new UnfinishedCommits.Finding(
         open.stream().anyMatch(sweep::isShownElsewhere),
@@ -188,7 +189,8 @@ final class Recovery {
     return Steps.repeat(
             () -> open[0] && System.nanoTime() - deadline < 0,
             () ->
-                sweeps.next()
+                sweeps
+                    .next()
                     .compose(
                         sweep -> {
                           open[0] = !sweep.hasEnded(transaction, branches);

@@ -5,9 +5,10 @@ import io.quire.router.backend.Pool;
 import io.quire.router.error.SqlError;
 import io.quire.router.wire.TextRow;
 import io.quire.router.xa.ServerRole;
+import io.quire.router.xa.ServerRole.Backlog;
 import io.vertx.core.Future;
 import java.util.List;
-import io.quire.router.xa.ServerRole.Backlog;
+
 /** Asks a server for its {@link ServerRole}. */
 final class ServerRoles {
   private static final int[] DENIED = {1142, 1227};
@@ -19,7 +20,8 @@ final class ServerRoles {
   private static final int APPLIED_FILE = 9;
   private static final int APPLIED_POSITION = 21;
 
-  private static final String GROUP_SQL = "SHOW GLOBAL VARIABLES LIKE 'group_replication_group_name'";
+  private static final String GROUP_SQL =
+      "SHOW GLOBAL VARIABLES LIKE 'group_replication_group_name'";
 
   private static final String GROUP_BACKLOG_SQL =
       "SELECT 1 FROM performance_schema.replication_connection_status WHERE NOT GTID_SUBSET(received_transaction_set, @@global.gtid_executed)";
@@ -39,7 +41,9 @@ final class ServerRoles {
                   .map(
                       ignored ->
                           new ServerRole(
-                              id.result(), readOnly.result().get(0).number(0) != 0, backlog.result()));
+                              id.result(),
+                              readOnly.result().get(0).number(0) != 0,
+                              backlog.result()));
             });
   }
 

@@ -4,6 +4,7 @@ import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+
 /** Work that runs once for all who ask before it starts, and never twice at a time. */
 final class SharedRun<T> {
   private final Supplier<Future<T>> work;

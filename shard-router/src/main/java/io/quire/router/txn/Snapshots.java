@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
+
 /**
  * Opens a snapshot on each server of a transaction, inside one {@link Window}, and checks that
  * every commit is in all of them or in none. They are <em>torn</em> exactly when two servers
@@ -251,7 +252,9 @@ final class Snapshots implements WindowAttempts.Reader {
     Sites sites = coordinator.sites().current();
     Map<Site, Marks> marks = new HashMap<>();
     return Steps.together(
-            branches.all().stream().filter(branch -> sites.of(branch.server()).isPresent()).toList(),
+            branches.all().stream()
+                .filter(branch -> sites.of(branch.server()).isPresent())
+                .toList(),
             branch -> {
               Site site = sites.of(branch.server()).orElseThrow();
               return branch
@@ -260,7 +263,8 @@ final class Snapshots implements WindowAttempts.Reader {
                   .onSuccess(rows -> marks.put(site, Marks.of(rows)));
             })
         .compose(
-            ignored -> inquiry.areLost(marks, windows.lockedLanes(), coordinator.newTransactionId()));
+            ignored ->
+                inquiry.areLost(marks, windows.lockedLanes(), coordinator.newTransactionId()));
   }
 
   private static Counter counter(String remedy) {

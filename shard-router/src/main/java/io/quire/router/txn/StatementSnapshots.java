@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+
 /**
  * A read of several servers in a READ COMMITTED transaction that must see its own writes. InnoDB
  * opens such a snapshot only inside the statement, so the statements are sent in a {@link Window}.

@@ -1,7 +1,5 @@
 package io.quire.router.txn;
 
-import java.util.function.Supplier;
-import java.util.stream.Stream;
 import static java.util.stream.Collectors.joining;
 
 import io.micrometer.core.instrument.Counter;
@@ -27,7 +25,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -244,14 +244,15 @@ final class Sweep {
     Set<Long> busy = new HashSet<>();
     Map<Holder, Long> idle = new HashMap<>();
     return Steps.together(
-            evidence.views().values().stream().filter(view -> listed.contains(view.site())).toList(),
+            evidence.views().values().stream()
+                .filter(view -> listed.contains(view.site()))
+                .toList(),
             view -> {
               Map<Long, Long> holders = new HashMap<>();
               for (Marks.Mark mark : view.uncommitted()) {
                 Xid xid = new Xid(mark.transaction(), view.site());
                 // The connection that prepared a branch may serve someone else by now.
-                if (!ended.contains(xid)
-                    && (!prepared.contains(xid) || attached.contains(xid))) {
+                if (!ended.contains(xid) && (!prepared.contains(xid) || attached.contains(xid))) {
                   holders.put(mark.holder(), mark.transaction());
                 }
               }

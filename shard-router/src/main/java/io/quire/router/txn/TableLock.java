@@ -7,6 +7,7 @@ import io.quire.router.map.Server;
 import io.vertx.core.Future;
 import java.util.function.Function;
 import java.util.function.Supplier;
+
 /**
  * The connection on which a client holds LOCK TABLES in home. It can reach only the locked tables,
  * and BEGIN would unlock them. So it runs home's statements beside the transaction, and ends with
@@ -35,7 +36,8 @@ final class TableLock {
 
   <T> Future<T> run(Settings settings, Function<Connection, Future<T>> work) {
     // Turning autocommit on again would commit the batches of a statement that is under way.
-    Variables variables = changed ? settings.variables().with("autocommit", "0") : settings.variables();
+    Variables variables =
+        changed ? settings.variables().with("autocommit", "0") : settings.variables();
     return requireHeld().compose(ignored -> connection.assume(variables)).compose(work);
   }
 

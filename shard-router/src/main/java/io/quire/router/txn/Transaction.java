@@ -1,20 +1,19 @@
 package io.quire.router.txn;
 
-import io.quire.router.backend.Pool;
-import io.quire.router.wire.Ok;
-import io.vertx.core.Promise;
-import java.util.function.IntConsumer;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.router.backend.Connection;
+import io.quire.router.backend.Pool;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.error.TransactionErrors;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.Server;
+import io.quire.router.wire.Ok;
 import io.quire.router.xa.Site;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
@@ -25,6 +24,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -206,7 +206,8 @@ final class Transaction {
             ignored ->
                 checks
                     ? snapshots(settings).open()
-                    : Steps.together(branches.all(), each -> openUnchecked(each, settings)).mapEmpty())
+                    : Steps.together(branches.all(), each -> openUnchecked(each, settings))
+                        .mapEmpty())
         .onSuccess(ignored -> hasSnapshot = true)
         .recover(failure -> withoutSnapshots(failure, settings));
   }
@@ -216,7 +217,9 @@ final class Transaction {
     Future<Ok> begun = begin(branch, settings, true);
     return branch.isPlain()
         ? begun
-        : branch.connection().require(branches.sites().of(branch.server()).orElseThrow().firstMarkSql());
+        : branch
+            .connection()
+            .require(branches.sites().of(branch.server()).orElseThrow().firstMarkSql());
   }
 
   /** Nothing has been read, so the next statement may try again with the branches that are left. */
@@ -286,7 +289,8 @@ final class Transaction {
   }
 
   private Snapshots snapshots(Settings settings) {
-    return new Snapshots(borrower, branches, branch -> begin(branch, settings, true), this::leaveOut);
+    return new Snapshots(
+        borrower, branches, branch -> begin(branch, settings, true), this::leaveOut);
   }
 
   /** MySQL itself refuses a read-only transaction's writes, so there is nothing to commit. */
@@ -342,7 +346,8 @@ final class Transaction {
         .map(
             ignored -> {
               servers.forEach(
-                  server -> requireNonNull(branches.on(server)).use(writing && mayChangeRows(), locking));
+                  server ->
+                      requireNonNull(branches.on(server)).use(writing && mayChangeRows(), locking));
               return new Connections(reached);
             });
   }

@@ -1,21 +1,21 @@
 package io.quire.router.txn;
 
-import io.quire.router.error.TableErrors;
-import io.quire.router.locks.TableAccess;
-import io.quire.router.sql.RowAccess;
-import java.util.Collections;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.HomeClock;
 import io.quire.router.error.Errors;
+import io.quire.router.error.TableErrors;
 import io.quire.router.error.TransactionErrors;
+import io.quire.router.locks.TableAccess;
 import io.quire.router.map.PhysicalTable;
 import io.quire.router.map.Server;
+import io.quire.router.sql.RowAccess;
 import io.quire.router.txn.Transaction.Purpose;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -144,7 +144,11 @@ public final class Transactions {
     next = Characteristics.UNSET;
     LoneRead own =
         new LoneRead(
-            borrower, transaction == null ? Purpose.READ : Purpose.READ_APART, null, servers, settings);
+            borrower,
+            transaction == null ? Purpose.READ : Purpose.READ_APART,
+            null,
+            servers,
+            settings);
     return (transaction == null ? Future.succeededFuture() : transaction.requireIntact())
         .compose(ignored -> own.run(ownSnapshot ? LoneRead.SNAPSHOT : wanted, visibility, work));
   }

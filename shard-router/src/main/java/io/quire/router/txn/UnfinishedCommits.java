@@ -1,10 +1,9 @@
 package io.quire.router.txn;
 
-import io.quire.router.error.SqlError;
-import org.jspecify.annotations.Nullable;
 import io.quire.router.backend.Connection;
-import io.quire.router.error.TransactionErrors;
 import io.quire.router.backend.Line;
+import io.quire.router.error.SqlError;
+import io.quire.router.error.TransactionErrors;
 import io.quire.router.map.Server;
 import io.quire.router.xa.Site;
 import io.quire.router.xa.Sites;
@@ -15,6 +14,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Makes a read of one server wait for the commits that may already show on another. The gate knows
  * of this gateway's. The server itself is asked only while other gateways may commit across
@@ -48,8 +49,8 @@ final class UnfinishedCommits {
   /**
    * Fails with error 1205 if such a commit stays unfinished, or its outcome cannot be told.
    *
-   * @param lenient whether {@link UnseenCommits} may be left out, for a read that has other servers'
-   *     marks to check this one's against
+   * @param lenient whether {@link UnseenCommits} may be left out, for a read that has other
+   *     servers' marks to check this one's against
    */
   Future<Void> await(Server server, Borrower client, boolean lenient) {
     if (!order.checksReads()) {
@@ -80,7 +81,9 @@ final class UnfinishedCommits {
               return System.nanoTime() - deadline > 0
                   ? Future.failedFuture(
                       TransactionErrors.noSnapshot(coordinator.map().describe(server)))
-                  : client.pause(PAUSE_MILLIS).compose(ignored -> ask(server, client, lenient, deadline));
+                  : client
+                      .pause(PAUSE_MILLIS)
+                      .compose(ignored -> ask(server, client, lenient, deadline));
             });
   }
 
@@ -95,7 +98,10 @@ final class UnfinishedCommits {
                   found ->
                       found.isEmpty()
                           ? Future.succeededFuture(Finding.CLEAR).onSuccess(ignored -> lift.run())
-                          : coordinator.sites().lookAgain(coordinator.context()).map(Finding.LACKING))
+                          : coordinator
+                              .sites()
+                              .lookAgain(coordinator.context())
+                              .map(Finding.LACKING))
           : Future.succeededFuture(Finding.CLEAR).onSuccess(ignored -> lift.run());
     }
     return line.use(connection -> awaitLanes(site, connection))

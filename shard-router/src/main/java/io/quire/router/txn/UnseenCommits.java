@@ -6,10 +6,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+
 /**
- * This gateway's commits whose decider was lost, and that no client can have seen: there is no other
- * gateway, and the decider has answered no client since. A read that lacks such a commit is right
- * whatever its outcome, as it may be taken to happen later. Any thread may call it.
+ * This gateway's commits whose decider was lost, and that no client can have seen: there is no
+ * other gateway, and the decider has answered no client since. A read that lacks such a commit is
+ * right whatever its outcome, as it may be taken to happen later. Any thread may call it.
  */
 final class UnseenCommits {
   private record Silence(Server decider, long answers) {}

@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+
 /**
  * The moment in which one reader opens its snapshots. No commit is sent to a server until the
  * snapshot there is open. So any commit that a snapshot shows was sent before the window, and all

@@ -1,5 +1,7 @@
 package io.quire.router.txn;
 
+import static java.util.stream.Collectors.joining;
+
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
 import io.quire.router.error.TransactionErrors;
@@ -11,11 +13,11 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import static java.util.stream.Collectors.joining;
+
 /**
  * Gets one reader a window, as often as it needs one and for ten seconds in all. A reader that
- * compares the marks of all servers, and can start again, needs no more. For any other, the
- * commits across servers that have begun must have ended first.
+ * compares the marks of all servers, and can start again, needs no more. For any other, the commits
+ * across servers that have begun must have ended first.
  */
 final class WindowAttempts {
   private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(10);

@@ -1,5 +1,7 @@
 package io.quire.router.txn;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.router.backend.Connection;
 import io.quire.router.error.Errors;
 import io.quire.router.error.SqlError;
@@ -23,7 +25,7 @@ import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+
 /**
  * Holds other gateways' commits off, through a named lock on each server that they wait for. Each
  * gateway has locks of its own, so no two gateways' readers wait for each other. Readers that ask
@@ -105,7 +107,9 @@ final class WindowLocks {
       this.granted = Promise.promise();
     }
 
-    /** When the locks were asked for, from which their server counts the idle time at the earliest. */
+    /**
+     * When the locks were asked for, from which their server counts the idle time at the earliest.
+     */
     long since() {
       return requireNonNull(batch).began;
     }
@@ -215,7 +219,8 @@ final class WindowLocks {
           .compose(
               ignored ->
                   Steps.inTurn(
-                      marked, site -> lock(site.server(), site.lockSql(sites.ids(), lanes, millis))));
+                      marked,
+                      site -> lock(site.server(), site.lockSql(sites.ids(), lanes, millis))));
     }
 
     private Future<?> lock(Server server, String sql) {

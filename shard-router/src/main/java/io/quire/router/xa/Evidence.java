@@ -1,6 +1,7 @@
 package io.quire.router.xa;
 
 import static java.util.Objects.requireNonNull;
+
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

@@ -1,6 +1,5 @@
 package io.quire.router.xa;
 
-import java.util.Map;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -12,6 +11,7 @@ import io.quire.router.wire.Hashes;
 import java.nio.ByteBuffer;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.StringJoiner;
 import java.util.stream.IntStream;
 
@@ -124,6 +124,8 @@ public record Site(Database database, long id) {
   }
 
   /**
+   * Writes a transaction's marks for its other sites.
+   *
    * @param serverIds by site, the {@code server_id} of the server that has the transaction's part
    */
   public String writeSql(Map<Long, Long> serverIds, int lane, long transaction) {

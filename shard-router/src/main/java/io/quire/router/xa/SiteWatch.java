@@ -1,15 +1,15 @@
 package io.quire.router.xa;
 
-import io.vertx.core.Context;
-import io.vertx.core.Future;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicReference;
-import org.jspecify.annotations.Nullable;
 import io.quire.router.admin.AdminConnections;
 import io.quire.router.map.ShardMap;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
 import io.vertx.core.Vertx;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -22,7 +22,8 @@ public final class SiteWatch {
 
   private final Vertx vertx;
   private final ShardMap map;
-  private final AtomicReference<@Nullable CompletableFuture<Sites>> looking = new AtomicReference<>();
+  private final AtomicReference<@Nullable CompletableFuture<Sites>> looking =
+      new AtomicReference<>();
   private volatile long lookedAt = System.nanoTime();
   private volatile Sites current;
 
