@@ -53,6 +53,7 @@ class CasesIT {
     deployment.serve();
     Map<String, List<String>> cases = read("cases.sql");
     cases.putAll(read("more-cases.sql"));
+    cases.putAll(read("session-cases.sql"));
     cases.keySet().removeIf(name -> !name.matches(System.getProperty("quire.cases", ".*")));
     return cases.entrySet().stream()
         .flatMap(

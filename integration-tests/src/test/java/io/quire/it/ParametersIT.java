@@ -31,6 +31,8 @@ class ParametersIT {
           "SELECT id FROM t WHERE cs = ? ORDER BY id",
           "SELECT id FROM t WHERE la LIKE ? ORDER BY id",
           "SELECT id FROM t WHERE dt >= ? ORDER BY id",
+          "SELECT id FROM t WHERE ? <= dt ORDER BY id",
+          "SELECT id FROM t WHERE ? = 'HAR' ORDER BY id",
           "SELECT id FROM t WHERE dt IN (?, NULL) ORDER BY id",
           "SELECT id FROM t WHERE id = ? ORDER BY id",
           "SELECT id FROM t ORDER BY ?, id DESC",
@@ -78,6 +80,7 @@ class ParametersIT {
                     text("24"),
                     text("24x"),
                     text("här"),
+                    text("2024-01-02T03:04"),
                     text("2024-01-02 03:04:05"))) {
               notes.add(sql + " " + value + values(run(wire, sql, value)));
             }

@@ -203,7 +203,7 @@ final class Literals {
       boolean binary =
           declared.bytes()
               || (value.kind() == Kind.BYTES
-                  && (marker.isAlone()
+                  && ((marker.isAlone() && !isAscii(value))
                       || declared.code() != ColumnType.VAR_STRING
                       || !isText(value)));
       add(binary ? "_binary" : "");
@@ -213,6 +213,10 @@ final class Literals {
 
   private static String hex(Value value) {
     return "X'" + HexFormat.of().formatHex(value.bytes()) + "'";
+  }
+
+  private static boolean isAscii(Value value) {
+    return US_ASCII.newEncoder().canEncode(value.text());
   }
 
   private boolean isText(Value value) {

@@ -46,10 +46,11 @@ record Marker(int token, Place place, ColumnType declared) {
       Words.of("WHERE HAVING WINDOW LIMIT UNION EXCEPT INTERSECT SELECT ON ROWS RANGE SEPARATOR");
   private static final Set<String> COMPARISONS = Words.of("= <=> < <= > >= <> != BETWEEN AND");
   private static final Set<String> BEFORE_LISTS = Words.of("IN = <=> < <= > >= <> !=");
+  private static final Set<String> BEFORE_CONDITIONS = Words.of("WHERE ON HAVING AND OR (");
   private static final Set<String> OPERATORS = Words.of("+ - * /");
   private static final Set<String> ROUNDING = Words.of("ROUND TRUNCATE");
   private static final Set<String> AFTER_VALUES =
-      Words.of(", ) AND OR WHERE GROUP HAVING ORDER LIMIT FOR LOCK ON");
+      Words.of(", ) AND OR WHERE GROUP HAVING ORDER LIMIT FOR LOCK ON UNION INTO");
 
   private enum Level {
     SORTING,
@@ -141,8 +142,12 @@ record Marker(int token, Place place, ColumnType declared) {
         return Place.DIGITS;
       }
     }
+    String after = word(tokens, i + 1);
+    if (BEFORE_CONDITIONS.contains(before) && !after.equals("AND") && COMPARISONS.contains(after)) {
+      return Place.COMPARED;
+    }
     return OPERATORS.contains(before)
-            || (OPERATORS.contains(word(tokens, i + 1)) && !tokens.is(i + 2, "INTERVAL"))
+            || (OPERATORS.contains(after) && !tokens.is(i + 2, "INTERVAL"))
         ? Place.ARITHMETIC
         : Place.OPERAND;
   }

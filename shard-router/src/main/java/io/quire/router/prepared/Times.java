@@ -12,8 +12,8 @@ final class Times {
   private static final int LONGEST_DAY = 10;
   private static final Pattern DATE =
       Pattern.compile(
-          "(\\d{4})-(0[1-9]|1[0-2])-(\\d\\d)( ([01]\\d|2[0-3]):[0-5]\\d:[0-5]\\d"
-              + "(\\.\\d{1,6})?([-+]\\d\\d:\\d\\d)?)?");
+          "(\\d{4})-(0[1-9]|1[0-2])-(\\d\\d)([ T]([01]\\d|2[0-3]):[0-5]\\d(:[0-5]\\d"
+              + "(\\.\\d{1,6})?([-+]\\d\\d:\\d\\d)?)?)?");
   private static final Pattern ZERO_DATE = Pattern.compile("0000-00-00( 00:00:00(\\.0+)?)?");
   private static final Pattern TIME =
       Pattern.compile("-?([0-7]?\\d\\d|8[0-2]\\d|83[0-8]):[0-5]\\d:[0-5]\\d(\\.\\d+)?");
