@@ -43,6 +43,7 @@ class ParametersIT {
           "SELECT CONCAT(vb + ?) FROM t ORDER BY id",
           "SELECT CONCAT(? + INTERVAL 1 HOUR)",
           "SELECT CONCAT(? = 'HAR')",
+          "SELECT CONCAT(COALESCE(?))",
           "SELECT CONCAT(HEX(?))");
 
   @AutoClose private static Deployment deployment;

@@ -47,7 +47,13 @@ final class Literals {
       case ROW_COUNT -> add(rowCount(value));
       case SORT_TERM -> wrap("COALESCE(", () -> typed(value, marker), ")");
       case BEFORE_STRING -> wrap("(", () -> typed(value, marker), ")");
-      case DIGITS -> unknownUntilRun(() -> typed(value, marker));
+      case DIGITS -> {
+        if (marker.derived()) {
+          unknownUntilRun(() -> typed(value, marker));
+        } else {
+          plain(value, marker);
+        }
+      }
       case STORED -> stored(value, marker);
       case COMPARED, INSTANT, ARITHMETIC, OPERAND -> typed(value, marker);
     }
@@ -68,7 +74,7 @@ final class Literals {
       year(value, marker);
     } else if (Times.isTemporal(declared) && marker.place() != Place.ARITHMETIC) {
       time(value, marker);
-    } else if (marker.isAlone()) {
+    } else if (marker.isAlone() || !marker.derived()) {
       plain(value, marker);
     } else {
       operand(value, marker);
@@ -120,7 +126,7 @@ final class Literals {
     boolean string = value.isString() && !isNumber(value);
     boolean exact = declared.isInteger() || declared.code() == ColumnType.NEW_DECIMAL;
     boolean fraction =
-        (value.kind() == Kind.DECIMAL && (exact || marker.place() == Place.ARITHMETIC))
+        (value.kind() == Kind.DECIMAL && declared.code() != ColumnType.DOUBLE)
             || (exact && value.isString() && !string && value.text().contains("."));
     boolean widest =
         declared.code() == ColumnType.NEW_DECIMAL && declared.decimals() == WIDEST_SCALE;

@@ -4,6 +4,7 @@ import io.quire.router.sql.TokenKind;
 import io.quire.router.sql.Tokens;
 import io.quire.router.sql.Words;
 import io.quire.router.wire.ColumnType;
+import io.quire.router.wire.PayloadReader;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -15,8 +16,9 @@ import java.util.Set;
  *
  * @param token its index among the tokens
  * @param declared the type that MySQL derived for it
+ * @param derived false for a server that derives no types, and takes a parameter as a literal
  */
-record Marker(int token, Place place, ColumnType declared) {
+record Marker(int token, Place place, ColumnType declared, boolean derived) {
   /** Where a literal would not mean what a parameter does, or may be written more plainly. */
   enum Place {
     /** In LIMIT, which takes only digits. */
@@ -38,13 +40,18 @@ record Marker(int token, Place place, ColumnType declared) {
     OPERAND
   }
 
+  static Marker of(int token, Place place, byte[] definition) {
+    int length = new PayloadReader(definition).skipValues(6).skip(3).fixed(4);
+    return new Marker(token, place, ColumnType.of(definition), length != 0);
+  }
+
   boolean isAlone() {
     return place == Place.COMPARED || place == Place.STORED;
   }
 
   private static final Set<String> CLAUSES =
       Words.of("WHERE HAVING WINDOW LIMIT UNION EXCEPT INTERSECT SELECT ON ROWS RANGE SEPARATOR");
-  private static final Set<String> COMPARISONS = Words.of("= <=> < <= > >= <> != BETWEEN AND");
+  private static final Set<String> COMPARISONS = Words.of("= <=> < <= > >= <> != LIKE BETWEEN AND");
   private static final Set<String> BEFORE_LISTS = Words.of("IN = <=> < <= > >= <> !=");
   private static final Set<String> BEFORE_CONDITIONS = Words.of("WHERE ON HAVING AND OR (");
   private static final Set<String> OPERATORS = Words.of("+ - * /");
@@ -84,8 +91,7 @@ record Marker(int token, Place place, ColumnType declared) {
       } else if (CLAUSES.contains(tokens.keyword(i))) {
         level = Level.OTHER;
       } else if (tokens.is(i, "?")) {
-        ColumnType declared = ColumnType.of(definitions.get(markers.size()));
-        markers.add(new Marker(i, place(tokens, i, level), declared));
+        markers.add(of(i, place(tokens, i, level), definitions.get(markers.size())));
       }
     }
     return markers;

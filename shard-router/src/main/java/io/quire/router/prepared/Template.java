@@ -6,7 +6,6 @@ import io.quire.router.sql.Span;
 import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.Substitution;
 import io.quire.router.sql.Tokens;
-import io.quire.router.wire.ColumnType;
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -65,8 +64,7 @@ public final class Template {
   public void declare(List<byte[]> parameters) {
     List<Marker> declared = new ArrayList<>();
     for (Marker old : markers) {
-      declared.add(
-          new Marker(old.token(), old.place(), ColumnType.of(parameters.get(declared.size()))));
+      declared.add(Marker.of(old.token(), old.place(), parameters.get(declared.size())));
     }
     markers = declared;
   }
