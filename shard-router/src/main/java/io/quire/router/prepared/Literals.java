@@ -55,7 +55,7 @@ final class Literals {
         }
       }
       case STORED -> stored(value, marker);
-      case COMPARED, INSTANT, ARITHMETIC, OPERAND -> typed(value, marker);
+      case COMPARED, INSTANT, AUGEND, ARITHMETIC, OPERAND -> typed(value, marker);
     }
   }
 
@@ -114,9 +114,8 @@ final class Literals {
       plain(value, marker);
     } else {
       boolean day = declared.code() == ColumnType.DATE && !marker.isAlone() && Times.isDay(value);
-      // ADDTIME takes either.
       boolean timeAlone =
-          !dated && (marker.isAlone() || Times.isDay(value) || !Times.isValid(value, true));
+          !dated && (marker.place() != Place.AUGEND || Times.isDay(value) || !Times.isValid(value, true));
       cast(value, marker, timeAlone ? "TIME(6)" : day ? "DATE" : "DATETIME(6)");
     }
   }
@@ -188,7 +187,9 @@ final class Literals {
         // As a typed literal an invalid one is an error; as a string it is left to the SQL mode.
         add(Times.isValid(value, value.kind() != Kind.TIME) ? value.kind().name() : "");
         String text = value.text();
-        quoted((marker.isAlone() ? text.replace(".000000", "") : text).getBytes(US_ASCII));
+        boolean shortened =
+            marker.place() == Place.STORED || (marker.isAlone() && Times.isTemporal(marker.declared()));
+        quoted((shortened ? text.replace(".000000", "") : text).getBytes(US_ASCII));
       }
       case TEXT, BYTES -> string(value, marker);
     }

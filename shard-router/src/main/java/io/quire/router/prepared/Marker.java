@@ -35,6 +35,8 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
     DIGITS,
     /** In UNIX_TIMESTAMP, which gives 0 for what is no date, but NULL for NULL. */
     INSTANT,
+    /** First in ADDTIME or SUBTIME, which take a time with or without a date. */
+    AUGEND,
     /** Beside an operator that takes even a time as a number. */
     ARITHMETIC,
     OPERAND
@@ -132,6 +134,9 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
     }
     if (tokens.function(i - 2).equals("CAST") && tokens.is(i + 1, "AS")) {
       return Place.STORED;
+    }
+    if (tokens.function(i - 2).matches("ADDTIME|SUBTIME") && tokens.is(i + 1, ",")) {
+      return Place.AUGEND;
     }
     if (tokens.function(i - 2).equals("UNIX_TIMESTAMP") && tokens.is(i + 1, ")")) {
       return Place.INSTANT;
