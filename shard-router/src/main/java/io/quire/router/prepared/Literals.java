@@ -115,7 +115,10 @@ final class Literals {
     } else {
       boolean day = declared.code() == ColumnType.DATE && !marker.isAlone() && Times.isDay(value);
       boolean timeAlone =
-          !dated && (marker.place() != Place.AUGEND || Times.isDay(value) || !Times.isValid(value, true));
+          !dated
+              && (marker.place() != Place.AUGEND
+                  || Times.isDay(value)
+                  || !Times.isValid(value, true));
       cast(value, marker, timeAlone ? "TIME(6)" : day ? "DATE" : "DATETIME(6)");
     }
   }
@@ -188,7 +191,8 @@ final class Literals {
         add(Times.isValid(value, value.kind() != Kind.TIME) ? value.kind().name() : "");
         String text = value.text();
         boolean shortened =
-            marker.place() == Place.STORED || (marker.isAlone() && Times.isTemporal(marker.declared()));
+            marker.place() == Place.STORED
+                || (marker.isAlone() && Times.isTemporal(marker.declared()));
         quoted((shortened ? text.replace(".000000", "") : text).getBytes(US_ASCII));
       }
       case TEXT, BYTES -> string(value, marker);
