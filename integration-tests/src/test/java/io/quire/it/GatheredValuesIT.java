@@ -68,6 +68,23 @@ class GatheredValuesIT {
   }
 
   @Test
+  void aJoinedWriteGathersOnlyTheRowsThatTheShardsHaveJoined() {
+    createNumbers();
+    twin.create("u", "k INT PRIMARY KEY, w INT");
+    twin.fill("u", 8, i -> "%d, %d".formatted(i, i * i));
+    for (String isolation : List.of("REPEATABLE READ", "READ COMMITTED")) {
+      twin.agree("SET SESSION TRANSACTION ISOLATION LEVEL " + isolation);
+      for (String write :
+          List.of(
+              "UPDATE t JOIN u ON t.k = u.k SET v = w + 1 WHERE v < w",
+              "DELETE t FROM t JOIN u ON t.k = u.k WHERE v + w = 9")) {
+        assertThat(twin.gateway().plan(write)).containsPattern("s1\\.t_1: SELECT .* JOIN .*u_1");
+        twin.agree(write, "SELECT * FROM t");
+      }
+    }
+  }
+
+  @Test
   void whatWouldComeOutOtherwiseIsRefused() {
     createNumbers();
     twin.create("p", "k INT PRIMARY KEY");

@@ -16,6 +16,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** The statement that home finishes, as it takes shape. */
 final class Rewrite {
@@ -51,6 +52,11 @@ final class Rewrite {
 
   /** How one table of a block is to be locked. */
   String locking(Block block, From.Table reference) {
+    Span clause = clauseFor(block, reference);
+    return clause == null ? usualLocking : strength(clause);
+  }
+
+  private @Nullable Span clauseFor(Block block, From.Table reference) {
     Tokens tokens = scope.tokens();
     Span all = block.clause(Block.Clause.LOCK);
     for (int i = all.from(); i < all.to(); i = lockClause(i).to()) {
@@ -66,16 +72,17 @@ final class Rewrite {
                               .fold(tokens.name(at))
                               .equals(scope.catalog().facts().fold(reference.alias())));
       if (named || !tokens.is(i + 2, "OF")) {
-        return strength(clause);
+        return clause;
       }
     }
-    return usualLocking;
+    return null;
   }
 
   /** False if its clause leaves out tables that are to be locked all the same. */
   boolean canLockTogether(Block block) {
-    Span lock = block.clause(Block.Clause.LOCK);
-    return usualLocking.isEmpty() || lock.isEmpty() || !scope.tokens().is(lock.from() + 2, "OF");
+    return usualLocking.isEmpty()
+        || !block.has(Block.Clause.LOCK)
+        || block.from().tables().stream().allMatch(each -> clauseFor(block, each) != null);
   }
 
   /** How the shards are to lock when they read all tables of a block together. */
