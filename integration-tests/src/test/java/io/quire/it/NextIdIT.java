@@ -66,6 +66,15 @@ class NextIdIT {
   }
 
   @Test
+  void itStopsAtTheColumnsHighestValue() {
+    try (Twin twin = deployment.twin()) {
+      // One more would not parse when a dump is restored.
+      twin.create("t", "id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY, k INT NOT NULL");
+      twin.agree("INSERT INTO t VALUES (18446744073709551615, 1)", "SHOW CREATE TABLE t");
+    }
+  }
+
+  @Test
   void aDumpKeepsIt() throws IOException {
     try (Twin twin = deployment.twin()) {
       twin.create("t", COLUMNS);

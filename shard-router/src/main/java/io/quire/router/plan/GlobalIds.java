@@ -1,7 +1,5 @@
 package io.quire.router.plan;
 
-import static java.math.BigInteger.ONE;
-
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.error.Errors;
 import io.quire.router.error.TableErrors;
@@ -40,13 +38,13 @@ record GlobalIds(Tokens tokens, ShardedTable table, Column column, Execution exe
         .sequences()
         .with(
             table.rule(),
-            new Demand(given, stride, greatest(), later),
+            new Demand(given, stride, column.greatestInteger(), later),
             execution.context(),
             ids -> write.apply(requireFit(ids)));
   }
 
   List<BigInteger> requireFit(List<BigInteger> ids) {
-    BigInteger greatest = greatest();
+    BigInteger greatest = column.greatestInteger();
     if (ids.stream().anyMatch(id -> id.compareTo(greatest) > 0)) {
       throw TableErrors.idsExhausted(table.name(), column.name(), greatest.toString());
     }
@@ -92,17 +90,5 @@ record GlobalIds(Tokens tokens, ShardedTable table, Column column, Execution exe
   private int variable(String name, int usual) {
     String value = execution.settings().variables().get(name);
     return value == null ? usual : Integer.parseInt(value);
-  }
-
-  private BigInteger greatest() {
-    int bits =
-        switch (column.dataType()) {
-          case "tinyint" -> 8;
-          case "smallint" -> 16;
-          case "mediumint" -> 24;
-          case "int" -> 32;
-          default -> 64;
-        };
-    return ONE.shiftLeft(column.isUnsigned() ? bits : bits - 1).subtract(ONE);
   }
 }

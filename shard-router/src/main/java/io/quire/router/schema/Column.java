@@ -1,5 +1,6 @@
 package io.quire.router.schema;
 
+import java.math.BigInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +32,19 @@ public record Column(
 
   public boolean isUnsigned() {
     return kind() == TypeKind.INTEGER && columnType.contains("unsigned");
+  }
+
+  /** The highest value of an integer column. */
+  public BigInteger greatestInteger() {
+    int bits =
+        switch (dataType) {
+          case "tinyint" -> 8;
+          case "smallint" -> 16;
+          case "mediumint" -> 24;
+          case "int" -> 32;
+          default -> 64;
+        };
+    return BigInteger.ONE.shiftLeft(isUnsigned() ? bits : bits - 1).subtract(BigInteger.ONE);
   }
 
   public boolean isZeroFilled() {

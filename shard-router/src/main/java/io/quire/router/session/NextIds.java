@@ -38,8 +38,10 @@ final class NextIds {
         && table.schema().columns().stream().anyMatch(Column::isAutoIncrement);
   }
 
-  /** It lies above every id of every physical table, whoever wrote it. */
+  /** It lies above every id of every physical table, whoever wrote it, until the ids run out. */
   Future<BigInteger> of(ShardedTable table) {
+    Column id =
+        table.schema().columns().stream().filter(Column::isAutoIncrement).findAny().orElseThrow();
     BigInteger[] next = {BigInteger.ONE};
     return Steps.inTurn(
             table.parts().stream().collect(Collectors.groupingBy(Part::server)).entrySet(),
@@ -47,7 +49,7 @@ final class NextIds {
                 counters(each.getKey(), each.getValue())
                     .onSuccess(found -> next[0] = found.stream().reduce(next[0], BigInteger::max)))
         .compose(ignored -> generated(table))
-        .map(own -> own.max(next[0]));
+        .map(own -> own.max(next[0]).min(id.greatestInteger()));
   }
 
   private Future<List<BigInteger>> counters(Server server, List<Part> parts) {
