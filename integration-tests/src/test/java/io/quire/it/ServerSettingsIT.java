@@ -110,6 +110,21 @@ class ServerSettingsIT {
   }
 
   @Test
+  void aStatementReadsHomesVariables() {
+    set(shard, "auto_increment_increment = 7", "long_query_time = 3", "time_zone = '+05:00'");
+    try (Twin twin = load()) {
+      twin.agree(
+          "SELECT id FROM t WHERE id > @@auto_increment_increment",
+          "SELECT id, @@server_uuid < '', @@global.time_zone, @@port - @@port FROM t WHERE k = 1",
+          "SELECT CONCAT(@@long_query_time, @@big_tables - 1), @@init_file FROM t",
+          "SELECT id FROM t ORDER BY @@auto_increment_offset, id DESC",
+          "UPDATE t SET v = @@auto_increment_increment",
+          "SELECT SUM(v) FROM t");
+      twin.failAlike("SELECT @@nothing FROM t");
+    }
+  }
+
+  @Test
   void homesGlobalsHoldOnEveryServer() throws IOException {
     set(
         home,

@@ -105,7 +105,15 @@ final class DataStatements {
       return InformationSchema.narrow(tokens, new TableSizes(planner), execution)
           .compose(narrowed -> new HomeStatement(narrowed, !tables.isEmpty()).run(execution, sink));
     }
-    return plan(tokens, tables, execution)
+    return HomeVariables.resolve(tokens, execution)
+        .compose(
+            resolved ->
+                plan(
+                    resolved,
+                    resolved == tokens
+                        ? tables
+                        : NameGuard.checkQuery(resolved, execution.catalog()),
+                    execution))
         .onSuccess(planned::accept)
         .compose(
             plan ->

@@ -147,7 +147,7 @@ final class SessionFunctions {
    * VERSION() lends it the collation and coercibility of MySQL's own names. A literal's could
    * clash.
    */
-  private static String text(String value) {
+  static String text(String value) {
     return " CONCAT(LEFT(VERSION(), 0), " + SqlBuilder.literal(value) + ") ";
   }
 

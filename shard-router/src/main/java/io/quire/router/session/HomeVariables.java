@@ -1,0 +1,78 @@
+package io.quire.router.session;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import io.quire.router.exec.Execution;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.Substitution;
+import io.quire.router.sql.TokenKind;
+import io.quire.router.sql.Tokens;
+import io.quire.router.wire.TextRow;
+import io.vertx.core.Future;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/** Writes home's values of system variables into a statement, since a shard would read its own. */
+final class HomeVariables {
+  /** These are the same on every server that a statement reaches. */
+  private static final Set<String> ALIKE = Set.of("protocol_version", "timestamp");
+
+  private HomeVariables() {}
+
+  static Future<Tokens> resolve(Tokens tokens, Execution execution) {
+    if (!tokens.any(i -> mayDiffer(tokens, i, execution))) {
+      return Future.succeededFuture(tokens);
+    }
+    int[] places =
+        IntStream.range(0, tokens.size()).filter(i -> mayDiffer(tokens, i, execution)).toArray();
+    List<String> names = IntStream.of(places).mapToObj(tokens::latin1).distinct().toList();
+    String sql =
+        names.stream()
+            .map(HomeVariables::typeAndValue)
+            .collect(joining(", ", "SELECT ", " LIMIT 1"));
+    return execution
+        .transactions()
+        .onHome(execution.settings(), home -> home.ask(sql))
+        .map(
+            rows -> {
+              Map<Span, String> replacements = new HashMap<>();
+              for (int i : places) {
+                int column = 2 * names.indexOf(tokens.latin1(i));
+                replacements.put(Span.at(i), constant(rows.get(0), column));
+              }
+              return Substitution.apply(tokens, replacements);
+            });
+  }
+
+  private static boolean mayDiffer(Tokens tokens, int i, Execution execution) {
+    if (tokens.kind(i) != TokenKind.SYSTEM_VARIABLE) {
+      return false;
+    }
+    String name = SetStatement.variableName(tokens, i);
+    return !ALIKE.contains(name) && execution.settings().variables().inForce(name) == null;
+  }
+
+  private static String typeAndValue(String variable) {
+    return "JSON_TYPE(JSON_EXTRACT(JSON_ARRAY(%1$s), '$[0]')), HEX(CONVERT(%1$s USING utf8mb4))"
+        .formatted(variable);
+  }
+
+  private static String constant(TextRow row, int column) {
+    String hex = row.textOrNull(column + 1);
+    if (hex == null) {
+      return " CONCAT(NULL) ";
+    }
+    String value = new String(HexFormat.of().parseHex(hex), UTF_8);
+    // A bare number would be a position in ORDER BY.
+    return switch (row.text(column)) {
+      case "UNSIGNED INTEGER" -> " CAST(" + value + " AS UNSIGNED) ";
+      case "INTEGER", "DOUBLE" -> " COALESCE(" + value + ") ";
+      default -> SessionFunctions.text(value);
+    };
+  }
+}
