@@ -13,6 +13,9 @@ import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Parameter;
 import io.quire.it.rig.Twin;
 import io.quire.it.rig.Wire;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.Types;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
@@ -153,6 +156,42 @@ class ParametersIT {
           }
           wire.query("ROLLBACK");
         });
+  }
+
+  @Test
+  void nullsNeedNoTypes() throws Exception {
+    try (Twin twin = deployment.twin(Client.BINARY)) {
+      for (Client client : List.of(twin.oracle(), twin.gateway())) {
+        try (PreparedStatement query =
+            client.jdbc().prepareStatement("SELECT id FROM t WHERE dt <=> ?")) {
+          query.setNull(1, Types.TIMESTAMP);
+          ResultSet found = query.executeQuery();
+          assertThat(found.next()).isTrue();
+          assertThat(found.getInt(1)).isEqualTo(24);
+        }
+      }
+    }
+  }
+
+  @Test
+  void aFunctionOfTextGetsAChosenStringAsItWasSent() {
+    try (Twin twin = deployment.twin()) {
+      twin.agree("SET @v = 'n/a'");
+      for (String value :
+          List.of(
+              "CONCAT('#', IF(id = 1, id, ?))",
+              "UPPER(CASE id WHEN 1 THEN de ELSE ? END)",
+              "CAST((IF(id, IF(id = 1, id, ?), 0)) AS CHAR)",
+              "CONCAT(NULLIF(?, id))",
+              "CONCAT(IF(?, 1, 2))",
+              "CONCAT(IFNULL(NULL + id, ?))",
+              "CONCAT(ABS(IF(id = 1, id, ?)))")) {
+        twin.agree("PREPARE s FROM \"SELECT " + value + " FROM t ORDER BY id\"");
+        assertThat(twin.gateway().rows("EXECUTE s USING @v"))
+            .as(value)
+            .isEqualTo(twin.oracle().rows("EXECUTE s USING @v"));
+      }
+    }
   }
 
   @Test

@@ -62,13 +62,14 @@ final class Bindings {
     if (refusal != null) {
       throw refusal;
     }
-    if (count > types.length) {
-      throw ProtocolErrors.wrongArguments("the types of the parameters were never sent");
-    }
     List<Value> values = new ArrayList<>();
     for (int i = 0; i < count; i++) {
       ByteArrayOutputStream sent = longData.get(i);
       boolean isNull = (nulls[i / 8] & (1 << (i % 8))) != 0;
+      // Connector/J sends no types until a parameter has had a value.
+      if (i >= types.length && (sent != null || !isNull)) {
+        throw ProtocolErrors.wrongArguments("the types of the parameters were never sent");
+      }
       values.add(
           sent != null
               ? Value.of(sent.toByteArray(), types[i])

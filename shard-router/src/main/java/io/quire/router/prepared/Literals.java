@@ -55,7 +55,7 @@ final class Literals {
         }
       }
       case STORED -> stored(value, marker);
-      case COMPARED, INSTANT, AUGEND, ARITHMETIC, OPERAND -> typed(value, marker);
+      case COMPARED, INSTANT, AUGEND, ARITHMETIC, CHOSEN_TEXT, OPERAND -> typed(value, marker);
     }
   }
 
@@ -132,7 +132,9 @@ final class Literals {
             || (exact && value.isString() && !string && value.text().contains("."));
     boolean widest =
         declared.code() == ColumnType.NEW_DECIMAL && declared.decimals() == WIDEST_SCALE;
-    if (string && declared.isInteger()) {
+    if (string && marker.place() == Place.CHOSEN_TEXT) {
+      plain(value, marker);
+    } else if (string && declared.isInteger()) {
       cast(value, marker, declared.unsigned() ? "UNSIGNED" : "SIGNED");
     } else if (value.isString() && declared.code() == ColumnType.DOUBLE) {
       cast(value, marker, "DOUBLE");

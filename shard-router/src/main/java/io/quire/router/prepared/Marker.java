@@ -39,6 +39,8 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
     AUGEND,
     /** Beside an operator that takes even a time as a number. */
     ARITHMETIC,
+    /** A result of IF or CASE in a function of text, which gets a string as it was sent. */
+    CHOSEN_TEXT,
     OPERAND
   }
 
@@ -58,6 +60,13 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
   private static final Set<String> BEFORE_CONDITIONS = Words.of("WHERE ON HAVING AND OR (");
   private static final Set<String> OPERATORS = Words.of("+ - * /");
   private static final Set<String> ROUNDING = Words.of("ROUND TRUNCATE");
+  private static final Set<String> OF_TEXT =
+      Words.of(
+          "CONCAT CONCAT_WS UPPER LOWER UCASE LCASE LENGTH CHAR_LENGTH LPAD RPAD TRIM LTRIM RTRIM"
+              + " LEFT RIGHT SUBSTR SUBSTRING SUBSTRING_INDEX MID REPLACE REVERSE REPEAT LOCATE INSTR"
+              + " FIND_IN_SET QUOTE MD5 SHA1 SHA2 CRC32");
+  private static final Set<String> CHOICES = Words.of("IF NULLIF");
+  private static final Set<String> AFTER_CHOICES = Words.of(", ) WHEN ELSE END");
   private static final Set<String> AFTER_VALUES =
       Words.of(", ) AND OR WHERE GROUP HAVING ORDER LIMIT FOR LOCK ON UNION INTO");
 
@@ -70,6 +79,10 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
     ROW,
     ASSIGNMENTS,
     ROUNDING,
+    /** The arguments of a function of text. */
+    TEXT,
+    /** Those of an IF among them. */
+    CHOICE_OF_TEXT,
     OTHER
   }
 
@@ -111,12 +124,37 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
     if ((level == Level.SORTING || level == Level.LIST) && startsTerm(tokens, bracket)) {
       return level;
     }
-    if (ROUNDING.contains(tokens.function(bracket - 1))) {
+    String function = tokens.function(bracket - 1);
+    if (ROUNDING.contains(function)) {
       return Level.ROUNDING;
+    }
+    if (OF_TEXT.contains(function) || (function.equals("CAST") && castsToText(tokens, bracket))) {
+      return Level.TEXT;
+    }
+    if (level == Level.TEXT || level == Level.CHOICE_OF_TEXT) {
+      if (CHOICES.contains(function)) {
+        return Level.CHOICE_OF_TEXT;
+      }
+      if (startsTerm(tokens, bracket)) {
+        return level;
+      }
     }
     return level != Level.ASSIGNMENTS && BEFORE_LISTS.contains(word(tokens, bracket - 1))
         ? Level.LIST
         : Level.OTHER;
+  }
+
+  private static boolean castsToText(Tokens tokens, int bracket) {
+    return tokens.is(tokens.find(tokens.inside(bracket), Set.of("AS")) + 1, "CHAR");
+  }
+
+  private static boolean isChosenText(Tokens tokens, int i, Level level) {
+    if (!AFTER_CHOICES.contains(word(tokens, i + 1))) {
+      return false;
+    }
+    return tokens.is(i - 1, "THEN") || tokens.is(i - 1, "ELSE")
+        ? level == Level.TEXT || level == Level.CHOICE_OF_TEXT
+        : level == Level.CHOICE_OF_TEXT && startsTerm(tokens, i);
   }
 
   private static Place place(Tokens tokens, int i, Level level) {
@@ -140,6 +178,9 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
     }
     if (tokens.function(i - 2).equals("UNIX_TIMESTAMP") && tokens.is(i + 1, ")")) {
       return Place.INSTANT;
+    }
+    if (isChosenText(tokens, i, level)) {
+      return Place.CHOSEN_TEXT;
     }
     if (i + 1 == tokens.size() || AFTER_VALUES.contains(word(tokens, i + 1))) {
       if ((level == Level.ROW && startsTerm(tokens, i))
