@@ -3,15 +3,25 @@ package io.quire.router.txn;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.backend.Connection;
+import io.quire.router.error.Errors;
 import io.quire.router.map.Server;
 import io.quire.router.wire.Ok;
 import io.quire.router.wire.RowSink;
+import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The connections that one statement may use, until its work completes. */
 public final class Connections {
+  private static final int WRONG_VALUE = 1292;
+
+  /** The value and the column, in the warning about a date of which only a part is zero. */
+  private static final Pattern PARTIAL_DATE =
+      Pattern.compile("'(?!0000-00-00)(\\d{4}-(?:00-\\d\\d|\\d\\d-00))[^']*'.*'");
+
   private final Map<Server, Connection> byServer;
   private final @Nullable StatementSnapshots snapshots;
 
@@ -38,8 +48,28 @@ public final class Connections {
    * same commits. Nothing else may be sent until they are answered.
    */
   public Future<Ok> queryTogether(Server server, byte[] sql, RowSink sink) {
-    return snapshots == null
-        ? to(server).query(sql, sink)
-        : snapshots.add(server, to(server), sql, sink);
+    Connection connection = to(server);
+    return (snapshots == null
+            ? connection.query(sql, sink)
+            : snapshots.add(server, connection, sql, sink))
+        .compose(ok -> ok.warnings() == 0 ? Future.succeededFuture(ok) : checked(ok, connection));
+  }
+
+  /** A UNION turns a stored date that the sql_mode forbids into zeros, and only warns. */
+  private static Future<Ok> checked(Ok reply, Connection connection) {
+    return connection
+        .ask("SHOW WARNINGS")
+        .map(
+            warnings -> {
+              for (TextRow warning : warnings) {
+                Matcher date = PARTIAL_DATE.matcher(warning.text(2));
+                if (warning.number(1) == WRONG_VALUE && date.find()) {
+                  throw Errors.unsupported(
+                      "reading the date " + date.group(1) + " under READ COMMITTED after a write",
+                      "Take NO_ZERO_IN_DATE out of sql_mode, or use REPEATABLE READ.");
+                }
+              }
+              return reply;
+            });
   }
 }
