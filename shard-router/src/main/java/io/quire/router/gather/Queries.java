@@ -67,7 +67,13 @@ final class Queries {
   }
 
   private Future<Operator> mergeOrGather(Tokens tokens, List<byte[]> columns) {
-    Supplier<Future<Gather>> gathered = () -> gathers.plan(tokens, columns, selectLimit, "", false);
+    // MySQL locks the rows that SET and DO read, which only a longer transaction can tell.
+    String locking =
+        (tokens.is(0, "SET") || tokens.is(0, "DO")) && GatherPlanner.isInTransaction(execution)
+            ? "LOCK IN SHARE MODE"
+            : "";
+    Supplier<Future<Gather>> gathered =
+        () -> gathers.plan(tokens, columns, selectLimit, locking, false);
     return new UnionPlanner(planner, execution)
         .plan(tokens, columns)
         .compose(

@@ -8,6 +8,8 @@ import java.util.stream.IntStream;
 
 /** How a query reads its rows, which decides whether it opens its transaction's snapshot. */
 public enum RowAccess {
+  NO_TABLE,
+
   /** MySQL can tell that it has no rows without reading any. */
   NONE,
   CONSISTENT,
@@ -25,7 +27,7 @@ public enum RowAccess {
     int locks = 0;
     boolean listsTables = false;
     for (int i = 0; i < query.size(); i++) {
-      if (query.is(i, "SELECT")) {
+      if (query.is(i, "SELECT") || query.is(i, "TABLE")) {
         selects++;
       } else if (Block.startsLock(query, i)) {
         locks++;

@@ -20,7 +20,6 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Function;
@@ -34,6 +33,11 @@ final class Transaction {
 
   /** Has InnoDB take part without opening its snapshot. */
   private static final String ENLIST = "SELECT 1 FROM information_schema.schemata LIMIT 0";
+
+  /** Errors of a statement that has read nothing, among them an unknown function. */
+  private static final int[] UNRESOLVED = {
+    SqlError.SYNTAX, SqlError.UNKNOWN_COLUMN, SqlError.NO_SUCH_TABLE, 1305
+  };
 
   enum Purpose {
     /** Whatever statements come. */
@@ -56,6 +60,7 @@ final class Transaction {
 
   private @Nullable SqlError loss;
   private boolean hasSnapshot;
+  private boolean usedTables;
   private boolean ended;
   private boolean watching;
 
@@ -122,6 +127,7 @@ final class Transaction {
         visibility.isConsistent()
             && awaitsSnapshot()
             && (purpose == Purpose.ANY || servers.size() > 1);
+    usedTables |= visibility != Visibility.NO_TABLE;
     return (opens ? openSnapshots(servers, settings) : Future.succeededFuture())
         .compose(ignored -> reach(servers, settings, false, visibility.locks()))
         .compose(reached -> readying(reached, visibility))
@@ -130,7 +136,22 @@ final class Transaction {
                 (visibility.allowsRounds()
                         ? Steps.attempt(() -> work.apply(connections))
                         : watched(() -> work.apply(connections)))
-                    .recover(failure -> settle(servers, false, failure)));
+                    .recover(failure -> settle(servers, false, failure)))
+        .andThen(
+            (result, failure) -> {
+              if (opens && failure != null && SqlError.is(failure, UNRESOLVED)) {
+                giveUpSnapshots();
+              }
+            });
+  }
+
+  /** MySQL would not have opened one. A branch that holds locks has to keep its own. */
+  private void giveUpSnapshots() {
+    if (branches.all().stream().noneMatch(Branch::holdsLocks)) {
+      hasSnapshot = false;
+      outsideSnapshot.clear();
+      rollback();
+    }
   }
 
   /** For a read that opens its snapshots itself. */
@@ -169,6 +190,7 @@ final class Transaction {
       Settings settings,
       boolean undoable,
       Function<Connections, Future<T>> work) {
+    usedTables = true;
     return mayWrite(servers)
         .compose(ignored -> reach(servers, settings, true, false))
         .compose(reached -> borrower.awaitCommitsForWrite(servers, characteristics).map(reached))
@@ -192,6 +214,7 @@ final class Transaction {
    */
   Future<Void> openSnapshots(Collection<Server> needed, Settings settings) {
     List<Server> servers = borrower.ordered(purpose == Purpose.ANY ? borrower.all() : needed);
+    usedTables = true;
     boolean checks = borrower.coordinator().order().checksReads();
     return requireIntact()
         .compose(
@@ -345,9 +368,12 @@ final class Transaction {
         .compose(ignored -> writing ? Future.join(begun).mapEmpty() : Future.succeededFuture())
         .map(
             ignored -> {
+              // Even a read-only transaction may write temporary tables, and its routines take
+              // locks.
               servers.forEach(
                   server ->
-                      requireNonNull(branches.on(server)).use(writing && mayChangeRows(), locking));
+                      requireNonNull(branches.on(server))
+                          .use(writing && mayChangeRows(), locking || writing));
               return new Connections(reached);
             });
   }
@@ -373,15 +399,21 @@ final class Transaction {
   private Future<Ok> begin(Branch branch, Settings settings, boolean withSnapshot) {
     // MySQL drops the snapshot on the way back to a savepoint that was set before InnoDB took part.
     boolean enlists = !savepoints.areAllAtStart();
-    Optional<Site> site = branches.sites().of(branch.server());
+
     Future<Ok> last = branches.begin(branch, settings, withSnapshot);
     if (enlists && !(withSnapshot && branch.isPlain())) {
-      branch.connection().execute(site.map(Site::probeSql).orElse(ENLIST));
+      enlist(branch);
     }
     for (String savepoint : savepoints.all()) {
       last = branch.connection().require(savepoint);
     }
     return last;
+  }
+
+  private void enlist(Branch branch) {
+    branch
+        .connection()
+        .execute(branches.sites().of(branch.server()).map(Site::probeSql).orElse(ENLIST));
   }
 
   private void leaveOut(Branch branch) {
@@ -445,7 +477,13 @@ final class Transaction {
   }
 
   Future<Void> savepoint(String name) {
-    return onAll(savepoints.set(name, branches.size() == 0));
+    String sql = savepoints.set(name, !usedTables);
+    Branch home = branches.on(borrower.home());
+    if (home != null && usedTables && awaitsSnapshot()) {
+      // It may have run nothing in InnoDB, and would then be alone in dropping its snapshot.
+      enlist(home);
+    }
+    return onAll(sql);
   }
 
   /** A savepoint for undoing one statement, which never gives up a snapshot. */
@@ -463,6 +501,7 @@ final class Transaction {
         .compose(
             ignored -> {
               written.clear();
+              usedTables = false;
               hasSnapshot = false;
               outsideSnapshot.clear();
               return rollback();

@@ -37,6 +37,7 @@ public final class Transactions {
 
   private Characteristics next = Characteristics.UNSET;
   private @Nullable GatewayLock gatewayLock;
+  private long ends;
   private Runnable expiryAction = () -> {};
 
   public Transactions(Coordinator coordinator, boolean foundRows) {
@@ -97,6 +98,11 @@ public final class Transactions {
 
   public boolean isOpen() {
     return current() != null;
+  }
+
+  /** Grows whenever a transaction ends, which a new one that follows at once would hide. */
+  public long ends() {
+    return ends;
   }
 
   public boolean isReadOnly(Settings settings) {
@@ -273,14 +279,14 @@ public final class Transactions {
         ? transaction.read(
             List.of(home),
             settings,
-            Visibility.LATEST,
+            Visibility.NO_TABLE,
             connections -> work.apply(connections.to(home)))
         : borrower.use(home, settings, work);
   }
 
   /**
-   * As {@link #onHome}, for SHOW. MySQL reads its dictionary in the transaction's snapshot, which
-   * must not open on home alone.
+   * As {@link #onHome}, for SHOW that is not to open the snapshot. MySQL reads its dictionary in
+   * the transaction's snapshot, which must not open on home alone.
    *
    * @param temporary whether it may concern a temporary table, which no other connection sees
    */
@@ -469,6 +475,7 @@ public final class Transactions {
 
   private Future<Void> end(Function<Transaction, Future<Void>> ending) {
     Transaction transaction = current();
+    ends++;
     open = null;
     next = Characteristics.UNSET;
     return transaction == null ? Future.succeededFuture() : ending.apply(transaction);

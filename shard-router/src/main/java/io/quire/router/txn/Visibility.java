@@ -17,7 +17,10 @@ public enum Visibility {
   /** The newest rows of the tables that it locks, and a snapshot of the others. */
   PARTLY_LOCKED,
   /** Uncommitted rows, or none at all. Nothing is promised for it. */
-  LATEST;
+  LATEST,
+
+  /** Nothing, since it names no table. */
+  NO_TABLE;
 
   public boolean allowsRounds() {
     return this == SNAPSHOT || this == OWN_WRITES;
@@ -29,7 +32,7 @@ public enum Visibility {
 
   /** Whether InnoDB reads any of its rows from a snapshot. */
   boolean isConsistent() {
-    return this != LOCKED && this != LATEST;
+    return this != LOCKED && this != LATEST && this != NO_TABLE;
   }
 
   /**
@@ -44,6 +47,7 @@ public enum Visibility {
       boolean readsOwnWrites,
       boolean needsOwnConnections) {
     return switch (access) {
+      case NO_TABLE -> NO_TABLE;
       case NONE -> LATEST;
       case LOCKING -> LOCKED;
       case MIXED ->
