@@ -82,7 +82,7 @@ public record HomeObjects(
   /**
    * Whether a program always opens the snapshot before it takes a lock of its own.
    *
-   * @param event INSERT, UPDATE or DELETE for a trigger on the named table, and empty for a routine
+   * @param event such as BEFORE INSERT for a trigger on the named table, and empty for a routine
    */
   public boolean readsFirst(String event, String name) {
     return readers.contains(key(event, name));

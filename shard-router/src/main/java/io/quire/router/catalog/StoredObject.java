@@ -20,7 +20,7 @@ import java.util.stream.Stream;
  * from its parent, whose changes it passes on.
  *
  * @param usedAs the name by which a statement sets it off, or empty if none does
- * @param event what a trigger is for, and otherwise empty
+ * @param event such as BEFORE INSERT for a trigger, and otherwise empty
  * @param text empty if the gateway's account may not read it
  * @param words those of the text, in lower case
  */
@@ -44,7 +44,7 @@ record StoredObject(
       List.of(
           "SELECT 'view', table_name, table_name, view_definition FROM information_schema.views WHERE table_schema = ",
           "SELECT 'routine', routine_name, routine_name, routine_definition FROM information_schema.routines WHERE routine_schema = ",
-          "SELECT 'trigger', trigger_name, event_object_table, action_statement, event_manipulation FROM information_schema.triggers WHERE trigger_schema = ",
+          "SELECT 'trigger', trigger_name, event_object_table, action_statement, CONCAT(action_timing, ' ', event_manipulation) FROM information_schema.triggers WHERE trigger_schema = ",
           "SELECT 'event', event_name, '', event_definition FROM information_schema.events WHERE event_schema = ",
           "SELECT 'foreign key', constraint_name, '', referenced_table_name FROM information_schema.referential_constraints WHERE constraint_schema = ",
           "SELECT 'cascade', constraint_name, referenced_table_name, table_name FROM information_schema.referential_constraints WHERE "

@@ -19,5 +19,6 @@ public interface Belongings {
   /** Runs a statement of the client's on a connection to home, with all that belongs to it. */
   Future<Ok> send(Tokens statement, Connection connection, Execution execution, RowSink sink);
 
-  boolean hasTemporaryTables();
+  /** False only if the client has no temporary table of this name. */
+  boolean mayBeTemporary(String table);
 }

@@ -22,6 +22,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -67,18 +68,23 @@ record Relation(String name, TableSchema schema, @Nullable ShardedTable sharded)
             .variables()
             .with("character_set_results", "utf8mb4")
             .with("character_set_client", "utf8mb4");
-    // Through the client's own connection, which alone sees its temporary tables.
-    return execution
-        .transactions()
-        .onDictionary(
-            settings.with(unicode),
-            execution.belongings().hasTemporaryTables(),
-            home ->
-                Steps.together(
-                    plain,
-                    name ->
-                        home.ask("SHOW FULL COLUMNS FROM " + SqlBuilder.quoted(name))
-                            .onSuccess(rows -> found.put(name, plain(name, rows)))))
+    // Only the client's own connection sees its temporary tables.
+    Map<Boolean, List<String>> byKind =
+        plain.stream().collect(Collectors.groupingBy(execution.belongings()::mayBeTemporary));
+    return Steps.inTurn(
+            List.copyOf(byKind.entrySet()),
+            kind ->
+                execution
+                    .transactions()
+                    .onDictionary(
+                        settings.with(unicode),
+                        kind.getKey(),
+                        home ->
+                            Steps.together(
+                                kind.getValue(),
+                                name ->
+                                    home.ask("SHOW FULL COLUMNS FROM " + SqlBuilder.quoted(name))
+                                        .onSuccess(rows -> found.put(name, plain(name, rows))))))
         .map(found);
   }
 

@@ -230,13 +230,18 @@ public final class TableLocks implements Lease.PeerListener {
       }
     }
 
-    /** Ends a statement or its wait. A transaction keeps the tables that it has used. */
-    public void end(boolean inTransaction) {
+    /**
+     * Ends a statement or its wait. A transaction keeps the tables that it has used.
+     *
+     * @param earlierEnded whether any transaction that was open before the statement is over
+     */
+    public void end(boolean inTransaction, boolean earlierEnded) {
       Supplier<TableAccess> statement = running;
-      if (!inTransaction) {
+      if (!inTransaction || earlierEnded) {
         held = TableAccess.NONE;
         overruled = false;
-      } else if (statement != null) {
+      }
+      if (inTransaction && statement != null) {
         held = held.plus(statement.get());
       }
       running = null;
@@ -270,7 +275,7 @@ public final class TableLocks implements Lease.PeerListener {
 
     public void close() {
       clients.remove(this);
-      end(false);
+      end(false, true);
     }
 
     /** The statement is read first, since its end moves it into what is held. */

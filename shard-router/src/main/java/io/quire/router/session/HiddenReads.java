@@ -11,7 +11,7 @@ import io.quire.router.sql.SqlBuilder;
 import io.quire.router.sql.TableName;
 import io.quire.router.sql.TableReferences;
 import io.quire.router.sql.Tokens;
-import io.quire.router.txn.Settings;
+import io.quire.router.sql.Words;
 import io.quire.router.txn.Transactions;
 import io.vertx.core.Future;
 import java.util.List;
@@ -25,6 +25,41 @@ import java.util.stream.IntStream;
  * lock can be awaited in between, and otherwise compared with home's when they are first needed.
  */
 record HiddenReads(Tokens tokens, Execution execution) {
+  /** What MySQL shows by a query of {@code information_schema}. */
+  private static final Set<String> SHOWN_BY_QUERY =
+      Words.of(
+          "TABLES TABLE COLUMNS FIELDS INDEX INDEXES KEYS DATABASES SCHEMAS TRIGGERS EVENTS"
+              + " FUNCTION PROCEDURE COLLATION CHARACTER CHARSET");
+
+  private static final Set<String> DESCRIBES = Words.of("DESCRIBE DESC EXPLAIN");
+
+  /** For any statement of home's, since MySQL reads its dictionary in the snapshot. */
+  Future<?> prepareDictionary() {
+    return execution.transactions().isOpen() && awaitsSnapshot() && readsDictionary()
+        ? open()
+        : Future.succeededFuture();
+  }
+
+  /** For SHOW and DESCRIBE, which find such a table without the dictionary. */
+  boolean namesTemporaryTable() {
+    return tokens.any(
+        i -> i > 0 && tokens.isName(i) && execution.belongings().mayBeTemporary(tokens.name(i)));
+  }
+
+  private boolean readsDictionary() {
+    if (tokens.is(0, "SHOW")) {
+      Cursor in = new Cursor(tokens, 1);
+      in.acceptAny(Set.of("EXTENDED", "FULL"));
+      return SHOWN_BY_QUERY.contains(tokens.keyword(in.at())) && !namesTemporaryTable();
+    }
+    if (DESCRIBES.contains(tokens.keyword(0))
+        && !tokens.any(i -> DataStatements.VERBS.contains(tokens.keyword(i)))) {
+      return !namesTemporaryTable();
+    }
+    return TableReferences.in(tokens).stream()
+        .anyMatch(table -> InformationSchema.isNamedBy(table.database()));
+  }
+
   /** Completes when the statement may be sent. */
   Future<?> prepare() {
     Set<String> routines = execution.catalog().homeObjects().routines();
@@ -39,19 +74,21 @@ record HiddenReads(Tokens tokens, Execution execution) {
   }
 
   private Future<?> openSnapshot() {
+    return awaitsSnapshot()
+        ? readsFirst().compose(reads -> reads ? open() : Future.succeededFuture())
+        : Future.succeededFuture();
+  }
+
+  private boolean awaitsSnapshot() {
     Transactions transactions = execution.transactions();
-    Settings settings = execution.settings();
-    if (!transactions.awaitsSnapshot(settings) || transactions.hasLockedTables()) {
-      return Future.succeededFuture();
-    }
-    return readsFirst()
-        .compose(
-            reads ->
-                reads
-                    ? transactions
-                        .homeTables()
-                        .read(settings, RowAccess.CONSISTENT, home -> Future.succeededFuture())
-                    : Future.succeededFuture());
+    return transactions.awaitsSnapshot(execution.settings()) && !transactions.hasLockedTables();
+  }
+
+  private Future<Void> open() {
+    return execution
+        .transactions()
+        .homeTables()
+        .read(execution.settings(), RowAccess.CONSISTENT, home -> Future.succeededFuture());
   }
 
   private Future<Boolean> readsFirst() {
@@ -61,18 +98,25 @@ record HiddenReads(Tokens tokens, Execution execution) {
       return Future.succeededFuture(
           objects.readsFirst("", new Cursor(tokens, 1).tableName().name()));
     }
-    List<TableName> tables = TableReferences.in(tokens);
+    List<TableName> tables = StatementTables.stored(tokens);
     if (!StatementPlanner.writes(tokens)) {
       return Future.succeededFuture(
-          verb.equals("SELECT")
+          (verb.equals("SELECT") || (DESCRIBES.contains(verb) && tokens.is(1, "ANALYZE")))
               && RowAccess.of(tokens) == RowAccess.CONSISTENT
               && (!tables.isEmpty()
                   || tokens.any(i -> objects.readsFirst("", tokens.function(i)))));
     }
-    if (tables.isEmpty() || !objects.readsFirst(verb, tables.get(0).name())) {
+    if (tables.isEmpty()) {
       return Future.succeededFuture(false);
     }
-    return verb.equals("INSERT") ? Future.succeededFuture(true) : lockRows();
+    boolean before = objects.readsFirst("BEFORE " + verb, tables.get(0).name());
+    boolean after = objects.readsFirst("AFTER " + verb, tables.get(0).name());
+    if (!verb.equals("INSERT")) {
+      return before || after ? lockRows() : Future.succeededFuture(false);
+    }
+    // A row that is there already is waited for, and then sets off no trigger after the insert.
+    boolean meetsRows = tokens.any(i -> tokens.is(i, "DUPLICATE") || tokens.is(i, "IGNORE"));
+    return Future.succeededFuture(before || (after && !meetsRows));
   }
 
   /** A trigger reads only once its row is locked, and not at all without a row. */

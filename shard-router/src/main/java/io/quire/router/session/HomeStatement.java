@@ -34,13 +34,18 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
 
   /** Runs work in the client's transaction if the statement belongs in one. */
   <T> Future<T> withConnection(Execution execution, Function<Connection, Future<T>> work) {
-    Transactions transactions = execution.transactions();
+    return new HiddenReads(tokens, execution)
+        .prepareDictionary()
+        .compose(ignored -> route(execution, work));
+  }
 
+  private <T> Future<T> route(Execution execution, Function<Connection, Future<T>> work) {
+    Transactions transactions = execution.transactions();
     boolean callsUnknown =
         tokens.any(i -> !tokens.function(i).isEmpty() && !HARMLESS.contains(tokens.function(i)));
     if (tokens.is(0, "SHOW") || tokens.is(0, "DESCRIBE") || tokens.is(0, "DESC")) {
       return transactions.onDictionary(
-          execution.settings(), execution.belongings().hasTemporaryTables(), work);
+          execution.settings(), new HiddenReads(tokens, execution).namesTemporaryTable(), work);
     }
     if (!namesTables && !callsUnknown) {
       return transactions.onHome(execution.settings(), work);
@@ -54,8 +59,8 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
 
   /** MySQL locks the rows that SET and DO read. */
   private RowAccess access() {
-    if (!namesTables) {
-      return RowAccess.NONE;
+    if (!namesTables || StatementTables.stored(tokens).isEmpty()) {
+      return RowAccess.NO_TABLE;
     }
     return tokens.is(0, "SET") || tokens.is(0, "DO") ? RowAccess.LOCKING : RowAccess.of(tokens);
   }

@@ -40,7 +40,7 @@ public final class OwnQueries {
   private static final Belongings NONE =
       new Belongings() {
         @Override
-        public boolean hasTemporaryTables() {
+        public boolean mayBeTemporary(String table) {
           return false;
         }
 

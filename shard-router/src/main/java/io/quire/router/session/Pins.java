@@ -40,8 +40,9 @@ final class Pins {
     this.transactions = transactions;
   }
 
-  boolean hasTemporaryTables() {
-    return untrackedTables || !temporaryTables.isEmpty();
+  boolean mayBeTemporary(String table) {
+    return untrackedTables
+        || temporaryTables.stream().anyMatch(SqlBuilder.quoted(table)::equalsIgnoreCase);
   }
 
   Future<?> update(Tokens tokens, boolean succeeded, Connection connection) {

@@ -189,7 +189,7 @@ public final class Session {
     return gate.pass()
         .compose(
             ignored -> {
-              Future<?> admitted = locks.admit(subject, belongings.hasTemporaryTables());
+              Future<?> admitted = locks.admit(subject, belongings);
               return admitted.isComplete()
                   ? admitted.mapEmpty()
                   : admitted.compose(over -> gate.pass().mapEmpty());

@@ -42,7 +42,7 @@ record SessionBelongings(SessionState state, Pins pins, LiveCatalog live) implem
   }
 
   @Override
-  public boolean hasTemporaryTables() {
-    return pins.hasTemporaryTables();
+  public boolean mayBeTemporary(String table) {
+    return pins.mayBeTemporary(table);
   }
 }

@@ -4,6 +4,7 @@ import io.quire.router.catalog.Catalog;
 import io.quire.router.error.SqlError;
 import io.quire.router.error.TableErrors;
 import io.quire.router.error.TransactionErrors;
+import io.quire.router.exec.Belongings;
 import io.quire.router.gather.StatementPlanner;
 import io.quire.router.locks.TableAccess;
 import io.quire.router.locks.TableLocks;
@@ -40,6 +41,7 @@ final class SessionLocks {
   private final LiveCatalog live;
   private final SessionState state;
   private TableLocks.@Nullable Request held;
+  private long ends;
 
   SessionLocks(Context context, Footing footing, Transactions transactions, SessionState state) {
     this.context = context;
@@ -48,19 +50,19 @@ final class SessionLocks {
     this.transactions = transactions;
     this.live = footing.live();
     this.state = state;
-    transactions.onExpiry(() -> client.end(false));
+    transactions.onExpiry(() -> client.end(false, true));
   }
 
   /** Completes when the statement may run. {@link #ended} must follow in any case. */
-  Future<?> admit(Tokens tokens, boolean hasTemporaryTables) {
+  Future<?> admit(Tokens tokens, Belongings belongings) {
     if (client.hasWritten() && !live.lease().isHeld() && live.lease().reachesHome()) {
       // Not even a COMMIT may pass a lock that was granted while this gateway was paused.
-      return live.lease().confirm(context).transform(ignored -> enter(tokens, hasTemporaryTables));
+      return live.lease().confirm(context).transform(ignored -> enter(tokens, belongings));
     }
-    return enter(tokens, hasTemporaryTables);
+    return enter(tokens, belongings);
   }
 
-  private Future<?> enter(Tokens tokens, boolean hasTemporaryTables) {
+  private Future<?> enter(Tokens tokens, Belongings belongings) {
     Catalog catalog = live.current();
     TableLocks.Request own = held;
     if (client.isOverruled() || (own != null && own.isLost())) {
@@ -69,8 +71,10 @@ final class SessionLocks {
           .compose(ignored -> transactions.unlockTables())
           .transform(ignored -> Future.failedFuture(TransactionErrors.tableLocksLost()));
     }
-    if (own != null) {
-      return Steps.attempt(() -> requireLocked(tokens, own.access(), hasTemporaryTables));
+    // A holder waits for no request, which may itself be waiting for the holder.
+    if (transactions.isUnderLockTables()) {
+      TableAccess locked = own == null ? TableAccess.NONE : own.access();
+      return Steps.attempt(() -> requireLocked(tokens, locked, belongings));
     }
     Promise<Void> admitted = client.begin(() -> StatementTables.of(tokens, catalog));
     if (admitted == null) {
@@ -90,7 +94,8 @@ final class SessionLocks {
   }
 
   void ended() {
-    client.end(transactions.isOpen());
+    client.end(transactions.isOpen(), transactions.ends() != ends);
+    ends = transactions.ends();
   }
 
   void close() {
@@ -99,16 +104,15 @@ final class SessionLocks {
   }
 
   /** Home checks the plain tables itself where it has locked any. */
-  private Future<Void> requireLocked(
-      Tokens tokens, TableAccess locked, boolean hasTemporaryTables) {
+  private Future<Void> requireLocked(Tokens tokens, TableAccess locked, Belongings belongings) {
     Catalog catalog = live.current();
-    boolean onlyMapped =
-        transactions.hasLockedTables()
-            || hasTemporaryTables
-            || tokens.any(i -> tokens.is(i, "WITH") || tokens.is(i, "DELETE"));
+
     TableAccess wanted = StatementTables.of(tokens, catalog);
     for (String table : wanted.all()) {
-      if (!locked.all().contains(table) && (catalog.isMapped(table) || !onlyMapped)) {
+      boolean leftToHome =
+          !catalog.isMapped(table)
+              && (transactions.hasLockedTables() || belongings.mayBeTemporary(table));
+      if (!locked.all().contains(table) && !leftToHome) {
         throw TableErrors.notLocked(table);
       }
     }
@@ -129,7 +133,7 @@ final class SessionLocks {
    * @param inHome has home lock them too, and waits at most a second for that
    */
   Future<Ok> lock(TableAccess tables, Supplier<Future<Ok>> inHome) {
-    client.end(false);
+    client.end(false, true);
     long deadline = deadline();
     List<Ok> reply = new ArrayList<>();
     return Steps.repeat(
