@@ -85,6 +85,22 @@ class GatheredValuesIT {
   }
 
   @Test
+  void aPartlyLockingPageLocksOnlyRowsUpToItsEnd() {
+    createNumbers();
+    twin.create("u", "k INT PRIMARY KEY, w INT");
+    twin.fill("u", 8, i -> "%d, %d".formatted(i, i * i));
+    twin.agree(
+        "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
+        "BEGIN",
+        "SELECT id, w FROM t JOIN u ON t.k = u.k ORDER BY id LIMIT 1 FOR UPDATE OF t");
+    try (Twin other = deployment.twin()) {
+      other.agree("SELECT v FROM t WHERE id = 7 AND k = 7 FOR UPDATE NOWAIT");
+      other.failAlike("SELECT v FROM t WHERE id = 0 AND k = 0 FOR UPDATE NOWAIT");
+    }
+    twin.agree("ROLLBACK");
+  }
+
+  @Test
   void whatWouldComeOutOtherwiseIsRefused() {
     createNumbers();
     twin.create("p", "k INT PRIMARY KEY");

@@ -27,7 +27,6 @@ record BlockSources(Scope scope, Rewrite rewrite, Block block) {
             .anyMatch(item -> item.isStar(scope.tokens()) && item.whole().size() == 1);
     return !scope.isStateful()
         && !scope.isEntangled(block)
-        && rewrite.canLockTogether(block)
         && references.stream().allMatch(each -> scope.relation(each) != null)
         && Colocation.of(scope.tokens(), block.from(), scope.catalog()) != null
         && references.stream()

@@ -1,6 +1,7 @@
 package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import io.quire.router.admin.OwnNames;
 import io.quire.router.error.Errors;
@@ -78,18 +79,24 @@ final class Rewrite {
     return null;
   }
 
-  /** False if its clause leaves out tables that are to be locked all the same. */
-  boolean canLockTogether(Block block) {
-    return usualLocking.isEmpty()
-        || !block.has(Block.Clause.LOCK)
-        || block.from().tables().stream().allMatch(each -> clauseFor(block, each) != null);
-  }
-
   /** How the shards are to lock when they read all tables of a block together. */
   String jointLocking(Block block) {
-    return block.has(Block.Clause.LOCK)
-        ? scope.tokens().text(block.clause(Block.Clause.LOCK))
-        : usualLocking;
+    if (!block.has(Block.Clause.LOCK)) {
+      return usualLocking;
+    }
+    String own = scope.tokens().text(block.clause(Block.Clause.LOCK));
+    String others =
+        block.from().tables().stream()
+            .filter(each -> clauseFor(block, each) == null)
+            .map(each -> SqlBuilder.quoted(each.alias()))
+            .collect(joining(", "));
+    if (others.isEmpty() || usualLocking.isEmpty()) {
+      return own;
+    }
+    return own
+        + (usualLocking.startsWith("FOR UPDATE") ? " FOR UPDATE OF " : " FOR SHARE OF ")
+        + others
+        + (usualLocking.endsWith("NOWAIT") ? " NOWAIT" : "");
   }
 
   /** A new temporary table for a reference. */
