@@ -115,7 +115,7 @@ class ServerSettingsIT {
     try (Twin twin = load()) {
       twin.agree(
           "SELECT id FROM t WHERE id > @@auto_increment_increment",
-          "SELECT id, @@server_uuid < '', @@global.time_zone, @@port - @@port FROM t WHERE k = 1",
+          "SELECT id, @@server_uuid < '', @@global . time_zone, @@port - @@port FROM t WHERE k = 1",
           "SELECT CONCAT(@@long_query_time, @@big_tables - 1), @@init_file FROM t",
           "SELECT id FROM t ORDER BY @@auto_increment_offset, id DESC",
           "UPDATE t SET v = @@auto_increment_increment",

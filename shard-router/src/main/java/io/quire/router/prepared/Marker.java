@@ -152,9 +152,10 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
     if (!AFTER_CHOICES.contains(word(tokens, i + 1))) {
       return false;
     }
-    return tokens.is(i - 1, "THEN") || tokens.is(i - 1, "ELSE")
-        ? level == Level.TEXT || level == Level.CHOICE_OF_TEXT
-        : level == Level.CHOICE_OF_TEXT && startsTerm(tokens, i);
+    if (tokens.is(i - 1, "THEN") || tokens.is(i - 1, "ELSE")) {
+      return level == Level.TEXT || level == Level.CHOICE_OF_TEXT;
+    }
+    return level == Level.CHOICE_OF_TEXT && startsTerm(tokens, i);
   }
 
   private static Place place(Tokens tokens, int i, Level level) {

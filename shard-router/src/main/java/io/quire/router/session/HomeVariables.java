@@ -28,9 +28,14 @@ final class HomeVariables {
     if (!tokens.any(i -> mayDiffer(tokens, i, execution))) {
       return Future.succeededFuture(tokens);
     }
-    int[] places =
-        IntStream.range(0, tokens.size()).filter(i -> mayDiffer(tokens, i, execution)).toArray();
-    List<String> names = IntStream.of(places).mapToObj(tokens::latin1).distinct().toList();
+    List<Span> places =
+        IntStream.range(0, tokens.size())
+            .filter(i -> mayDiffer(tokens, i, execution))
+            // Spaces may follow a scope.
+            .mapToObj(
+                i -> new Span(i, tokens.is(i + 1, ".") ? Math.min(i + 3, tokens.size()) : i + 1))
+            .toList();
+    List<String> names = places.stream().map(tokens::text).distinct().toList();
     String sql =
         names.stream()
             .map(HomeVariables::typeAndValue)
@@ -41,9 +46,9 @@ final class HomeVariables {
         .map(
             rows -> {
               Map<Span, String> replacements = new HashMap<>();
-              for (int i : places) {
-                int column = 2 * names.indexOf(tokens.latin1(i));
-                replacements.put(Span.at(i), constant(rows.get(0), column));
+              for (Span place : places) {
+                int column = 2 * names.indexOf(tokens.text(place));
+                replacements.put(place, constant(rows.get(0), column));
               }
               return Substitution.apply(tokens, replacements);
             });
