@@ -120,6 +120,7 @@ final class SessionLocks {
     boolean sure = wanted.written().size() == 1 || !StatementPlanner.writes(tokens);
     for (String table : wanted.written()) {
       if (sure && locked.all().contains(table) && !locked.written().contains(table)) {
+        state.requireWriter();
         throw TableErrors.lockedForRead(table);
       }
     }
