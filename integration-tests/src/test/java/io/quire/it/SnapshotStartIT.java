@@ -1,13 +1,20 @@
 package io.quire.it;
 
+import io.quire.it.rig.Answer;
+import io.quire.it.rig.Await;
+import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.MySql;
+import io.quire.it.rig.Servers;
 import io.quire.it.rig.Twin;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Statements that open a transaction's snapshot, or leave it unopened, without looking like it. */
@@ -16,6 +23,9 @@ class SnapshotStartIT {
   private static final String TEMPORARY = "CREATE TEMPORARY TABLE own (id INT)";
   private static final String READ_COMMITTED =
       "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED";
+
+  private static final String WAITS =
+      "SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_current_waits'";
 
   @AutoClose private static Deployment deployment;
   @AutoClose private Twin twin;
@@ -95,6 +105,32 @@ class SnapshotStartIT {
     agreeWhileOthersCommit();
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = ';',
+      value = {
+        "t; SELECT t.id FROM t JOIN audited USING (id) WHERE t.id = 2 FOR UPDATE OF t",
+        "t; SELECT id FROM t AS a WHERE id = 2 AND id IN (SELECT id FROM audited) FOR SHARE",
+        "plain; SELECT p.id FROM plain p JOIN audited USING (id) WHERE p.id = 2 FOR UPDATE OF p"
+      })
+  void aJoinThatWaitsForItsRowSeesWhatTheHolderWrote(String table, String query) {
+    other.agree(
+        "BEGIN",
+        "UPDATE " + table + " SET n = n + 1 WHERE id = 2",
+        "UPDATE t SET n = n + 1 WHERE id = 1");
+    twin.agree("BEGIN");
+    CompletableFuture<Answer> actual = inBackground(twin.gateway(), query);
+    CompletableFuture<Answer> expected = inBackground(twin.oracle(), query);
+    for (MySql server : List.of(Servers.shared().first(), Servers.shared().oracle())) {
+      try (Client watcher = server.connect("")) {
+        Await.until("the query waits", () -> watcher.number(WAITS) > 0);
+      }
+    }
+    other.agree("COMMIT");
+    Twin.assertSame(query, actual.join(), expected.join());
+    twin.agree("SELECT * FROM t", "SELECT * FROM plain");
+  }
+
   @Test
   void explainAnalyzeOpensTheSnapshot() {
     twin.agree("BEGIN", WRITE);
@@ -137,6 +173,11 @@ class SnapshotStartIT {
         "SELECT * FROM days WHERE id IN (0, 1)");
     twin.refused("SELECT * FROM days");
     twin.refused("SELECT day FROM days JOIN plain USING (id)");
+  }
+
+  private static CompletableFuture<Answer> inBackground(Client client, String sql) {
+    return CompletableFuture.supplyAsync(
+        () -> client.answer(sql), task -> new Thread(task).start());
   }
 
   private void agreeWhileOthersCommit() {

@@ -7,6 +7,7 @@ import io.quire.router.exec.Execution;
 import io.quire.router.exec.KeptPlan;
 import io.quire.router.exec.Operator;
 import io.quire.router.exec.ScanTurn;
+import io.quire.router.gather.FirstLock;
 import io.quire.router.gather.StatementPlanner;
 import io.quire.router.plan.KeptPlans;
 import io.quire.router.plan.Planner;
@@ -96,6 +97,27 @@ final class DataStatements {
   }
 
   private Future<Ok> send(
+      Tokens tokens,
+      List<TableName> tables,
+      Execution execution,
+      RowSink sink,
+      Consumer<Operator> planned) {
+    Future<?> locked =
+        FirstLock.of(tokens, execution)
+            .compose(
+                lock ->
+                    lock.isEmpty()
+                        ? Future.succeededFuture()
+                        : route(
+                            lock.get(),
+                            NameGuard.checkQuery(lock.get(), execution.catalog()),
+                            execution.with(execution.settings()),
+                            RowSink.DISCARD,
+                            plan -> {}));
+    return locked.compose(ignored -> route(tokens, tables, execution, sink, planned));
+  }
+
+  private Future<Ok> route(
       Tokens tokens,
       List<TableName> tables,
       Execution execution,

@@ -1,0 +1,103 @@
+package io.quire.router.gather;
+
+import io.quire.router.error.SqlError;
+import io.quire.router.exec.Execution;
+import io.quire.router.schema.Column;
+import io.quire.router.sql.Block;
+import io.quire.router.sql.Condition;
+import io.quire.router.sql.ConditionParser;
+import io.quire.router.sql.From;
+import io.quire.router.sql.Lexer;
+import io.quire.router.sql.RowAccess;
+import io.quire.router.sql.Span;
+import io.quire.router.sql.SqlBuilder;
+import io.quire.router.sql.TableName;
+import io.quire.router.sql.Tokens;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/**
+ * For a query that locks only some of its tables, and so opens its transaction's snapshot. Where it
+ * names a row of its first table by a unique key, MySQL waits for that row before it reads anything
+ * else. The snapshot then has all that the last holder of the lock wrote.
+ */
+public final class FirstLock {
+  private FirstLock() {}
+
+  /** A query that takes that lock alone, if one must run before the snapshots are opened. */
+  public static Future<Optional<Tokens>> of(Tokens query, Execution execution) {
+    Future<Optional<Tokens>> none = Future.succeededFuture(Optional.empty());
+    if (!query.is(0, "SELECT")
+        || RowAccess.of(query) != RowAccess.MIXED
+        || !execution.transactions().awaitsSnapshot(execution.settings())
+        || execution.transactions().isUnderLockTables()) {
+      return none;
+    }
+    Block block;
+    try {
+      block = Block.parse(query, 0);
+    } catch (SqlError onlyForHome) {
+      return none;
+    }
+    if (block.from().tables().isEmpty()) {
+      return none;
+    }
+    From.Table first = block.from().tables().get(0);
+    TableName name = first.name();
+    if (name == null
+        || (name.database() != null && !execution.catalog().isHome(name.database()))
+        || first.outer()
+        || !waitsFor(first, block)) {
+      return none;
+    }
+    return Relation.all(List.of(name.name()), execution)
+        .map(found -> byKey(block, first, Objects.requireNonNull(found.get(name.name()))));
+  }
+
+  private static boolean waitsFor(From.Table table, Block block) {
+    Tokens tokens = block.tokens();
+    Span lock = block.clause(Block.Clause.LOCK);
+    boolean listed = !tokens.is(lock.from() + 2, "OF");
+    for (int i = lock.from() + 1; i < lock.to(); i++) {
+      if (Block.startsLock(tokens, i) || tokens.is(i, "NOWAIT") || tokens.is(i, "SKIP")) {
+        return false;
+      }
+      listed |= tokens.isName(i) && tokens.name(i).equals(table.alias());
+    }
+    return !lock.isEmpty() && listed;
+  }
+
+  private static Optional<Tokens> byKey(Block block, From.Table table, Relation relation) {
+    Tokens tokens = block.tokens();
+    List<Column> fixed = new ArrayList<>();
+    List<Span> values = new ArrayList<>();
+    for (Condition each :
+        Condition.conjuncts(ConditionParser.parse(tokens, block.body(Block.Clause.WHERE)))) {
+      if (each instanceof Condition.Test test
+          && test.comparison() == Condition.Comparison.IN
+          && test.values().size() == 1
+          && test.column().belongsTo(table.alias())
+          && relation.schema().has(test.column().name())) {
+        fixed.add(relation.column(test.column().name()));
+        values.add(test.values().get(0).span());
+      }
+    }
+    if (fixed.isEmpty() || relation.isUnion() || !relation.schema().isUnique(fixed)) {
+      return Optional.empty();
+    }
+    SqlBuilder sql = new SqlBuilder(tokens).add("SELECT 1 FROM ").add(table.named());
+    IntStream.range(0, fixed.size())
+        .forEach(
+            i ->
+                sql.add(i == 0 ? " WHERE " : " AND ")
+                    .add(SqlBuilder.quoted(fixed.get(i).name()) + " = ")
+                    .add(values.get(i)));
+    boolean writes = tokens.is(block.clause(Block.Clause.LOCK).from() + 1, "UPDATE");
+    sql.add(writes ? " LIMIT 1 FOR UPDATE" : " LIMIT 1 LOCK IN SHARE MODE");
+    return Optional.of(Lexer.lex(sql.build(), tokens.dialect()));
+  }
+}
