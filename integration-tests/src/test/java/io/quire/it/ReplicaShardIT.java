@@ -13,7 +13,6 @@ import io.quire.it.rig.Replication;
 import io.quire.it.rig.Servers;
 import io.quire.it.rig.Twin;
 import java.io.IOException;
-import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
@@ -102,7 +101,7 @@ class ReplicaShardIT {
           DECIDE,
           () -> {
             address.cut();
-            CompletableFuture.runAsync(() -> promoteOnceIdle(address));
+            new Thread(() -> promoteOnceIdle(address)).start();
           });
       assertThat(twin.gateway().failure("COMMIT").code()).isEqualTo(1180);
       twin.oracle().run("ROLLBACK");
