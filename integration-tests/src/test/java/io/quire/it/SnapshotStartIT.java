@@ -24,8 +24,7 @@ class SnapshotStartIT {
   private static final String READ_COMMITTED =
       "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED";
 
-  private static final String WAITS =
-      "SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_current_waits'";
+  private static final String WAITS = "SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_current_waits'";
 
   @AutoClose private static Deployment deployment;
   @AutoClose private Twin twin;
