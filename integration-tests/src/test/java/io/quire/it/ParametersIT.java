@@ -195,6 +195,22 @@ class ParametersIT {
   }
 
   @Test
+  void aChosenStringIsNeverTakenForZero() {
+    try (Twin twin = deployment.twin()) {
+      twin.agree("SET @v = 'n/a', @n = '7'");
+      for (String value :
+          List.of(
+              "IF(id = 1, id, ?) LIKE 'n%'",
+              "COALESCE(IF(id = 1, id, ?), 'z')", "CASE id WHEN 1 THEN id ELSE ? END LIKE 'n%'")) {
+        twin.agree("PREPARE s FROM \"SELECT " + value + " FROM t ORDER BY id\"");
+        twin.refused("EXECUTE s USING @v");
+        assertThat(twin.gateway().rows("EXECUTE s USING @n"))
+            .isEqualTo(twin.oracle().rows("EXECUTE s USING @n"));
+      }
+    }
+  }
+
+  @Test
   void theLargestLimitMeansAllTheRest() {
     try (Twin twin = deployment.twin()) {
       twin.agree(

@@ -110,6 +110,16 @@ class ServerSettingsIT {
   }
 
   @Test
+  void aShardsLowerPacketLimitGivesAnErrorAndNoNull() {
+    set(shard, "max_allowed_packet = 1048576");
+    try (Twin twin = load()) {
+      twin.agree("SELECT LENGTH(REPEAT('x', id + 1000)) FROM t");
+      assertThat(twin.gateway().failure("SELECT LENGTH(REPEAT('x', id + 2000000)) FROM t").message())
+          .contains("max_allowed_packet", "s1");
+    }
+  }
+
+  @Test
   void aStatementReadsHomesVariables() {
     set(shard, "auto_increment_increment = 7", "long_query_time = 3", "time_zone = '+05:00'");
     try (Twin twin = load()) {

@@ -93,6 +93,10 @@ public final class Connection {
     return pool.shards();
   }
 
+  public boolean isToHome() {
+    return pool.isHomes();
+  }
+
   /** The id under which its server knows it. */
   public long threadId() {
     return threadId;

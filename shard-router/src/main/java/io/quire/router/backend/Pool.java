@@ -93,6 +93,10 @@ public final class Pool {
     return waiting.stream().mapToInt(Deque::size).sum();
   }
 
+  boolean isHomes() {
+    return database != null;
+  }
+
   public String shards() {
     return shards;
   }

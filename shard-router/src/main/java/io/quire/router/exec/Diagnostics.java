@@ -27,6 +27,9 @@ import org.jspecify.annotations.Nullable;
 public final class Diagnostics {
   public static final int MOST_KEPT = 1024;
 
+  /** The function gave NULL, by a limit that no session can set and that may not be home's. */
+  private static final int PAST_PACKET_LIMIT = 1301;
+
   private final List<byte[]> rows = new ArrayList<>();
   private final Repeats repeats = new Repeats();
   private int fetched;
@@ -57,6 +60,11 @@ public final class Diagnostics {
               cut |= found.size() < ok.warnings();
               List<Repeats.Warning> warnings = new ArrayList<>();
               for (TextRow row : found) {
+                if (row.number(1) == PAST_PACKET_LIMIT && !connection.isToHome()) {
+                  throw Errors.overLimit(
+                      "max_allowed_packet of " + connection.shards() + " for a function's result",
+                      "Raise it there, or shorten the result.");
+                }
                 String text = reword.apply(new String(requireNonNull(row.bytes(2)), ISO_8859_1));
                 add(row.text(0), row.text(1), text.getBytes(ISO_8859_1));
                 warnings.add(

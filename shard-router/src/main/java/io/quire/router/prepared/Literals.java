@@ -55,7 +55,7 @@ final class Literals {
         }
       }
       case STORED -> stored(value, marker);
-      case COMPARED, INSTANT, AUGEND, ARITHMETIC, CHOSEN_TEXT, OPERAND -> typed(value, marker);
+      case COMPARED, INSTANT, AUGEND, ARITHMETIC, CHOSEN_TEXT, CHOSEN, OPERAND -> typed(value, marker);
     }
   }
 
@@ -134,6 +134,12 @@ final class Literals {
         declared.code() == ColumnType.NEW_DECIMAL && declared.decimals() == WIDEST_SCALE;
     if (string && marker.place() == Place.CHOSEN_TEXT) {
       plain(value, marker);
+    } else if (string
+        && marker.place() == Place.CHOSEN
+        && (exact || declared.code() == ColumnType.DOUBLE)) {
+      throw Errors.unsupported(
+          "text as a parameter for a result of IF or CASE whose other results are numbers",
+          "Write CAST(? AS CHAR), or send a number.");
     } else if (string && declared.isInteger()) {
       cast(value, marker, declared.unsigned() ? "UNSIGNED" : "SIGNED");
     } else if (value.isString() && declared.code() == ColumnType.DOUBLE) {

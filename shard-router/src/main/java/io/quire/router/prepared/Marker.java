@@ -41,6 +41,8 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
     ARITHMETIC,
     /** A result of IF or CASE in a function of text, which gets a string as it was sent. */
     CHOSEN_TEXT,
+    /** Such a result elsewhere. Whether a string stays one depends on what uses it. */
+    CHOSEN,
     OPERAND
   }
 
@@ -65,6 +67,8 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
           "CONCAT CONCAT_WS UPPER LOWER UCASE LCASE LENGTH CHAR_LENGTH LPAD RPAD TRIM LTRIM RTRIM"
               + " LEFT RIGHT SUBSTR SUBSTRING SUBSTRING_INDEX MID REPLACE REVERSE REPEAT LOCATE INSTR"
               + " FIND_IN_SET QUOTE MD5 SHA1 SHA2 CRC32");
+  private static final Set<String> OF_NUMBERS =
+      Words.of("ABS CEIL CEILING FLOOR SIGN SQRT POW POWER MOD SUM AVG");
   private static final Set<String> CHOICES = Words.of("IF NULLIF");
   private static final Set<String> AFTER_CHOICES = Words.of(", ) WHEN ELSE END");
   private static final Set<String> AFTER_VALUES =
@@ -83,6 +87,10 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
     TEXT,
     /** Those of an IF among them. */
     CHOICE_OF_TEXT,
+    /** The arguments of a function of numbers, and of an IF among them. */
+    NUMBER,
+    /** Those of any other IF. */
+    CHOICE,
     OTHER
   }
 
@@ -139,6 +147,12 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
         return level;
       }
     }
+    if (OF_NUMBERS.contains(function)) {
+      return Level.NUMBER;
+    }
+    if (CHOICES.contains(function)) {
+      return level == Level.NUMBER ? level : Level.CHOICE;
+    }
     return level != Level.ASSIGNMENTS && BEFORE_LISTS.contains(word(tokens, bracket - 1))
         ? Level.LIST
         : Level.OTHER;
@@ -156,6 +170,13 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
       return level == Level.TEXT || level == Level.CHOICE_OF_TEXT;
     }
     return level == Level.CHOICE_OF_TEXT && startsTerm(tokens, i);
+  }
+
+  private static boolean isChosen(Tokens tokens, int i, Level level) {
+    return AFTER_CHOICES.contains(word(tokens, i + 1))
+        && (tokens.is(i - 1, "THEN") || tokens.is(i - 1, "ELSE")
+            ? level != Level.NUMBER
+            : level == Level.CHOICE && tokens.is(i - 1, ","));
   }
 
   private static Place place(Tokens tokens, int i, Level level) {
@@ -182,6 +203,9 @@ record Marker(int token, Place place, ColumnType declared, boolean derived) {
     }
     if (isChosenText(tokens, i, level)) {
       return Place.CHOSEN_TEXT;
+    }
+    if (isChosen(tokens, i, level)) {
+      return Place.CHOSEN;
     }
     if (i + 1 == tokens.size() || AFTER_VALUES.contains(word(tokens, i + 1))) {
       if ((level == Level.ROW && startsTerm(tokens, i))
