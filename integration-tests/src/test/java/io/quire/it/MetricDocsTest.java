@@ -20,7 +20,7 @@ class MetricDocsTest {
 
   /** Prometheus's names, from the first column of the manual's tables. */
   static List<String> documented() {
-    return found(ROW, read(ROOT.resolve("docs/operations.md")));
+    return found(ROW, read(ROOT.resolve("docs/reference/metrics.md")));
   }
 
   @Test
