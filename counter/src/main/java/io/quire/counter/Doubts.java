@@ -49,7 +49,12 @@ final class Doubts {
     }
   }
 
-  private static final Map<ServerWatch, Found> ALL = new ConcurrentHashMap<>();
+  /** Whoever publishes findings. */
+  interface Watch {
+    boolean covers(Database shard);
+  }
+
+  private static final Map<Watch, Found> ALL = new ConcurrentHashMap<>();
 
   static {
     Gauge.builder("quire.counter.distrusted", Doubts::distrusted)
@@ -60,11 +65,11 @@ final class Doubts {
 
   private Doubts() {}
 
-  static void publish(ServerWatch watch, Found found) {
+  static void publish(Watch watch, Found found) {
     ALL.put(watch, found);
   }
 
-  static void withdraw(ServerWatch watch) {
+  static void withdraw(Watch watch) {
     ALL.remove(watch);
   }
 
@@ -89,7 +94,7 @@ final class Doubts {
   /** While a map is being replaced, a shard has two watches, and either will do. */
   private static boolean isUnwatched(Database shard) {
     boolean lapsed = false;
-    for (Map.Entry<ServerWatch, Found> each : ALL.entrySet()) {
+    for (Map.Entry<Watch, Found> each : ALL.entrySet()) {
       if (each.getKey().covers(shard)) {
         if (!each.getValue().hasLapsed()) {
           return false;

@@ -26,7 +26,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Looks, round by round, whether one server's counters still stand for their tables. */
-final class ServerWatch implements AutoCloseable {
+final class ServerWatch implements Doubts.Watch, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ServerWatch.class);
   private static final Duration AUDIT_PATIENCE = Duration.ofSeconds(2);
   private static final String EMPTIED =
@@ -68,7 +68,8 @@ final class ServerWatch implements AutoCloseable {
     this.idleTriggers = new IdleTriggers(vertx);
   }
 
-  boolean covers(Database shard) {
+  @Override
+  public boolean covers(Database shard) {
     return shards.contains(shard);
   }
 

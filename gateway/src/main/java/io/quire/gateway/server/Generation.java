@@ -95,7 +95,7 @@ final class Generation implements AutoCloseable {
         closers.push(rebuilder::close);
       }
       order = new CommitOrder(new SiteWatch(vertx, map), catalog.lease().instance());
-      catalog.lease().tell(order);
+      catalog.lease().tell(order::follow);
       QueryCache cache = new QueryCache(vertx, map);
       closers.push(cache::close);
       ownStatements.add(new ShowCache(cache));

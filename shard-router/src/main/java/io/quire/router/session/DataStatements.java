@@ -58,12 +58,12 @@ final class DataStatements {
     return tokens.any(i -> tokens.is(i, "SELECT"))
         && tokens.split(new Span(1, tokens.size())).stream()
             .allMatch(each -> tokens.kind(each.from()) == TokenKind.USER_VARIABLE)
-        && readsMoreThanPlainTables(tokens, NameGuard.checkQuery(tokens, catalog), catalog);
+        && readsMoreThanPlainTables(tokens, InformationSchema.checkQuery(tokens, catalog), catalog);
   }
 
   private static boolean readsMoreThanPlainTables(
       Tokens tokens, List<TableName> tables, Catalog catalog) {
-    return !NameGuard.isForHome(tokens, tables, catalog) || ListingGuard.anyIn(tables, catalog);
+    return !NameGuard.isForHome(tokens, tables, catalog) || NameGuard.namesListing(tables, catalog);
   }
 
   Future<Ok> run(Tokens written, Execution execution, RowSink sink) {
@@ -78,7 +78,7 @@ final class DataStatements {
     if (StatementPlanner.writes(written)) {
       state.requireWriter();
     }
-    List<TableName> tables = NameGuard.checkQuery(written, catalog);
+    List<TableName> tables = InformationSchema.checkQuery(written, catalog);
     Tokens tokens = resolved(written, catalog);
     Consumer<Operator> learn =
         plan -> {
@@ -87,9 +87,9 @@ final class DataStatements {
           }
         };
     Future<Ok> reply =
-        ListingGuard.anyIn(tables, catalog)
+        NameGuard.namesListing(tables, catalog)
             ? ListingGuard.admit(
-                    tokens, NameGuard.checkQuery(tokens, catalog), planner.listings(), execution)
+                    tokens, InformationSchema.checkQuery(tokens, catalog), planner.listings(), execution)
                 .compose(admitted -> send(admitted, tables, execution, counted, learn))
             : send(tokens, tables, execution, counted, learn);
     return reply.onSuccess(
@@ -110,7 +110,7 @@ final class DataStatements {
                         ? Future.succeededFuture()
                         : route(
                             lock.get(),
-                            NameGuard.checkQuery(lock.get(), execution.catalog()),
+                            InformationSchema.checkQuery(lock.get(), execution.catalog()),
                             execution.with(execution.settings()),
                             RowSink.DISCARD,
                             plan -> {}));
@@ -134,7 +134,7 @@ final class DataStatements {
                     resolved,
                     resolved == tokens
                         ? tables
-                        : NameGuard.checkQuery(resolved, execution.catalog()),
+                        : InformationSchema.checkQuery(resolved, execution.catalog()),
                     execution))
         .onSuccess(planned::accept)
         .compose(
@@ -159,7 +159,7 @@ final class DataStatements {
 
   Future<Ok> explain(Tokens written, Execution execution, RowSink sink) {
     Catalog catalog = execution.catalog();
-    List<TableName> tables = NameGuard.checkQuery(written, catalog);
+    List<TableName> tables = InformationSchema.checkQuery(written, catalog);
     if (NameGuard.isForHome(written, tables, catalog)) {
       return run(written, execution, sink);
     }

@@ -57,7 +57,7 @@ record HiddenReads(Tokens tokens, Execution execution) {
       return !namesTemporaryTable();
     }
     return TableReferences.in(tokens).stream()
-        .anyMatch(table -> InformationSchema.isNamedBy(table.database()));
+        .anyMatch(table -> NameGuard.isInformationSchema(table.database()));
   }
 
   /** Completes when the statement may be sent. */

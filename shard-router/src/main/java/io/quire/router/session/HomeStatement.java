@@ -1,8 +1,7 @@
 package io.quire.router.session;
 
+import io.quire.router.exec.HomeQuery;
 import io.quire.router.backend.Connection;
-import io.quire.router.exec.Belongings;
-import io.quire.router.exec.Diagnostics;
 import io.quire.router.exec.Execution;
 import io.quire.router.gather.StatementPlanner;
 import io.quire.router.sql.RowAccess;
@@ -76,42 +75,9 @@ record HomeStatement(Tokens tokens, boolean namesTables) {
                     && routines.contains(tokens.name(i).toUpperCase(Locale.ROOT)));
   }
 
-  /** Sends it, and collects what it left in the connection, even if it failed part way. */
+
   Future<Ok> send(Connection connection, Execution execution, RowSink sink) {
     UserVariables.requireTrackable(tokens);
-    Belongings belongings = execution.belongings();
-    Diagnostics left = execution.diagnostics();
-    boolean usesId = mayUseLastId(execution);
-    if (usesId) {
-      left.plantId(connection, belongings.lastInsertId());
-    }
-    Future<Ok> reply =
-        (tokens.is(0, "LOAD")
-                ? connection.load(tokens.sql(), sink)
-                : connection.query(tokens.sql(), sink))
-            .compose(ok -> left.noteWarnings(connection, ok, text -> text))
-            .compose(ok -> left.noteFoundRows(tokens, connection).map(ok));
-    return reply
-        .otherwise(Ok.NOTHING)
-        .compose(ok -> left.noteId(connection, ok, usesId))
-        .onFailure(ignored -> connection.retire())
-        .compose(ignored -> belongings.collect(tokens, reply.succeeded(), connection))
-        .transform(
-            collected ->
-                reply.failed() || collected.succeeded()
-                    ? reply
-                    : Future.failedFuture(collected.cause()));
-  }
-
-  /**
-   * Whether LAST_INSERT_ID() may be read out of the gateway's sight, or change with no sign in the
-   * reply.
-   */
-  private boolean mayUseLastId(Execution execution) {
-    return tokens.is(0, "CALL")
-        || tokens.is(0, "LOAD")
-        || (tokens.is(0, "CREATE") && tokens.any(i -> tokens.is(i, "SELECT")))
-        || execution.catalog().homeObjects().useLastId()
-        || tokens.any(i -> tokens.function(i).equals("LAST_INSERT_ID"));
+    return new HomeQuery(tokens).send(connection, execution, sink);
   }
 }

@@ -1,5 +1,6 @@
 package io.quire.router.session;
 
+import static java.util.Objects.requireNonNull;
 import io.quire.router.admin.OwnNames;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.error.Errors;
@@ -65,12 +66,24 @@ final class InformationSchema {
 
   private InformationSchema() {}
 
-  static boolean isNamedBy(@Nullable String database) {
-    return "information_schema".equalsIgnoreCase(database);
+  /**
+   * As {@link NameGuard#check}, for a statement that may read these tables, which it leaves out.
+   */
+  static List<TableName> checkQuery(Tokens tokens, Catalog catalog) {
+    Map<Boolean, List<TableName>> tables =
+        TableReferences.in(tokens).stream()
+            .collect(
+                Collectors.partitioningBy(table -> NameGuard.isInformationSchema(table.database())));
+    requireNonNull(tables.get(true)).forEach(InformationSchema::requireVisible);
+    List<TableName> own = NameGuard.check(tokens, requireNonNull(tables.get(false)), catalog);
+    if (!requireNonNull(tables.get(true)).isEmpty()) {
+      NameGuard.requireNoneSharded(own, catalog, "one statement with information_schema");
+    }
+    return own;
   }
 
   /** Refuses the tables that would show other clients, databases or the server's insides. */
-  static void requireVisible(TableName table) {
+  private static void requireVisible(TableName table) {
     String name = table.name().toUpperCase(Locale.ROOT);
     if (!SCOPES.containsKey(name) && !ABOUT_THE_SERVER.contains(name) && !EMPTY.contains(name)) {
       throw Errors.unsupported("information_schema." + table.name());
@@ -78,11 +91,11 @@ final class InformationSchema {
   }
 
   static Future<Tokens> narrow(Tokens tokens, TableSizes sizes, Execution execution) {
-    if (!tokens.any(i -> tokens.is(i + 1, ".") && tokens.isName(i) && isNamedBy(tokens.name(i)))) {
+    if (!tokens.any(i -> tokens.is(i + 1, ".") && tokens.isName(i) && NameGuard.isInformationSchema(tokens.name(i)))) {
       return Future.succeededFuture(tokens);
     }
     List<TableName> tables =
-        TableReferences.in(tokens).stream().filter(table -> isNamedBy(table.database())).toList();
+        TableReferences.in(tokens).stream().filter(table -> NameGuard.isInformationSchema(table.database())).toList();
     boolean showsSizes =
         tables.stream().anyMatch(table -> table.name().equalsIgnoreCase("TABLES"))
             && tokens.any(
@@ -113,7 +126,7 @@ final class InformationSchema {
       if (tokens.is(i + 1, ".")
           && tokens.is(i + 3, ".")
           && tokens.isName(i)
-          && isNamedBy(tokens.name(i))) {
+          && NameGuard.isInformationSchema(tokens.name(i))) {
         replacements.put(new Span(i, i + 2), "");
       }
     }

@@ -18,10 +18,6 @@ import java.util.List;
 final class ListingGuard {
   private ListingGuard() {}
 
-  static boolean anyIn(List<TableName> tables, Catalog catalog) {
-    return tables.stream().anyMatch(table -> catalog.listing(table.name()) != null);
-  }
-
   static void refuseChange(TableName table, Catalog catalog) {
     if (catalog.listing(table.name()) != null) {
       throw ListingErrors.readOnly(table.name());

@@ -1,6 +1,6 @@
 package io.quire.router.session;
 
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
 
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.HomeObjects;
@@ -15,10 +15,8 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 
 /**
  * Keeps clients to home's plain tables and the logical ones, and shells from being taken for data.
@@ -38,23 +36,7 @@ final class NameGuard {
     return check(tokens, TableReferences.in(tokens), catalog);
   }
 
-  /**
-   * The same for a statement that may read {@code information_schema}, whose tables it leaves out.
-   */
-  static List<TableName> checkQuery(Tokens tokens, Catalog catalog) {
-    Map<Boolean, List<TableName>> tables =
-        TableReferences.in(tokens).stream()
-            .collect(
-                Collectors.partitioningBy(table -> InformationSchema.isNamedBy(table.database())));
-    requireNonNull(tables.get(true)).forEach(InformationSchema::requireVisible);
-    List<TableName> own = check(tokens, requireNonNull(tables.get(false)), catalog);
-    if (!requireNonNull(tables.get(true)).isEmpty()) {
-      requireNoneSharded(own, catalog, "one statement with information_schema");
-    }
-    return own;
-  }
-
-  private static List<TableName> check(Tokens tokens, List<TableName> tables, Catalog catalog) {
+  static List<TableName> check(Tokens tokens, List<TableName> tables, Catalog catalog) {
     tables.forEach(table -> check(table, catalog));
     Set<String> used = new HashSet<>();
     tables.forEach(table -> used.add(table.name().toUpperCase(Locale.ROOT)));
@@ -125,7 +107,7 @@ final class NameGuard {
   }
 
   static void checkDatabase(String database, Catalog catalog) {
-    if (InformationSchema.isNamedBy(database)) {
+    if (isInformationSchema(database)) {
       throw Errors.unsupported(
           "information_schema here", "Queries can read its tables by their full names.");
     }
@@ -137,7 +119,7 @@ final class NameGuard {
   /** For tables that a statement reads which only home can run. */
   static void requireNoneSharded(List<TableName> tables, Catalog catalog, String where) {
     requireNoneMapped(notReadInHome(tables, catalog), catalog, where);
-    if (ListingGuard.anyIn(tables, catalog)) {
+    if (namesListing(tables, catalog)) {
       throw Errors.unsupported("a listing in " + where);
     }
   }
@@ -177,5 +159,13 @@ final class NameGuard {
             Words.WRITES.contains(tokens.keyword(i))
                 && !tokens.is(i - 1, "FOR")
                 && !(tokens.is(i + 1, "(") && (tokens.is(i, "INSERT") || tokens.is(i, "REPLACE"))));
+  }
+
+  static boolean isInformationSchema(@Nullable String database) {
+    return "information_schema".equalsIgnoreCase(database);
+  }
+
+  static boolean namesListing(List<TableName> tables, Catalog catalog) {
+    return tables.stream().anyMatch(table -> catalog.listing(table.name()) != null);
   }
 }

@@ -121,7 +121,7 @@ final class NamedStatements {
           MOST_BYTES + " bytes in a client's named statements", "DEALLOCATE some.");
     }
     Tokens statement = Lexer.lex(text, state.dialect());
-    NameGuard.checkQuery(statement, execution.catalog());
+    InformationSchema.checkQuery(statement, execution.catalog());
     long version = state.sessions().schemaVersion(execution.catalog());
     return home.describe(statement.sql())
         .map(

@@ -1,5 +1,6 @@
 package io.quire.router.session;
 
+import io.quire.router.exec.HomeQuery;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -62,7 +63,7 @@ public final class OwnQueries {
         @Override
         public Future<Ok> send(
             Tokens statement, Connection connection, Execution execution, RowSink sink) {
-          return new HomeStatement(statement, true).send(connection, execution, sink);
+          return new HomeQuery(statement).send(connection, execution, sink);
         }
       };
 

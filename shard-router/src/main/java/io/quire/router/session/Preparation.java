@@ -62,7 +62,7 @@ public final class Preparation {
       state.requireWriter();
     }
     return listings
-        .requireFilled(NameGuard.checkQuery(tokens, execution.catalog()), execution)
+        .requireFilled(InformationSchema.checkQuery(tokens, execution.catalog()), execution)
         .compose(ignored -> askHome(tokens));
   }
 

@@ -75,7 +75,7 @@ public final class Session {
     live = given.live();
     state.follow(live.current().map());
     transactions = new Transactions(given.coordinator(), state.client().foundRows());
-    locks = new SessionLocks(context, given, transactions, state);
+    locks = new SessionLocks(context, given.tableLocks(), live, transactions, state);
     dispatcher = new Dispatcher(given, state, transactions, locks, namedStatements);
     belongings = new SessionBelongings(state, new Pins(transactions, state), live);
     footing = given;

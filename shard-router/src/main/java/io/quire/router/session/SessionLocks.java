@@ -1,5 +1,6 @@
 package io.quire.router.session;
 
+import io.vertx.redis.client.Request;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.error.SqlError;
 import io.quire.router.error.TableErrors;
@@ -43,12 +44,12 @@ final class SessionLocks {
   private TableLocks.@Nullable Request held;
   private long ends;
 
-  SessionLocks(Context context, Footing footing, Transactions transactions, SessionState state) {
+  SessionLocks(Context context, TableLocks locks, LiveCatalog live, Transactions transactions, SessionState state) {
     this.context = context;
-    this.locks = footing.tableLocks();
+    this.locks = locks;
     this.client = locks.new Client(task -> context.runOnContext(ignored -> task.run()));
     this.transactions = transactions;
-    this.live = footing.live();
+    this.live = live;
     this.state = state;
     transactions.onExpiry(() -> client.end(false, true));
   }

@@ -25,7 +25,7 @@ final class SessionState {
   private static final Set<String> WIDE_CHARSETS = Words.of("ucs2 utf16 utf16le utf32");
 
   private volatile Client client;
-  private final Sessions sessions;
+  private final SessionDirectory sessions;
   private final ServerFacts facts;
   private final boolean gatewayIsReadOnly;
   private Settings settings;
@@ -36,7 +36,7 @@ final class SessionState {
   private Duration staleness = Duration.ZERO;
   private @Nullable Long foundRows = 0L;
 
-  SessionState(Client client, Sessions sessions, Catalog catalog) {
+  SessionState(Client client, SessionDirectory sessions, Catalog catalog) {
     this.sessions = sessions;
     this.client = client;
     this.facts = catalog.facts();
@@ -85,7 +85,7 @@ final class SessionState {
     return facts.sessions().chains();
   }
 
-  Sessions sessions() {
+  SessionDirectory sessions() {
     return sessions;
   }
 

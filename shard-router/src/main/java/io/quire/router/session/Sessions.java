@@ -10,7 +10,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** The sessions of one gateway by connection id, across its event loops and versions of its map. */
-public final class Sessions {
+public final class Sessions implements SessionDirectory {
   /**
    * One line of SHOW PROCESSLIST.
    *
@@ -28,13 +28,14 @@ public final class Sessions {
   private final Map<Long, Session> byId = new ConcurrentHashMap<>();
   private final AtomicInteger definitions = new AtomicInteger();
 
-  /** Changes with a sharded table's schema, and with any DDL through this gateway. */
-  long schemaVersion(Catalog catalog) {
+  @Override
+  public long schemaVersion(Catalog catalog) {
     return (long) System.identityHashCode(catalog) << Integer.SIZE
         | Integer.toUnsignedLong(definitions.get());
   }
 
-  void noteDefinition() {
+  @Override
+  public void noteDefinition() {
     definitions.incrementAndGet();
   }
 
@@ -79,8 +80,8 @@ public final class Sessions {
     byId.remove(session.client().id(), session);
   }
 
-  /** By the id that home knows it under, the client of each connection that is pinned to one. */
-  Map<Long, Long> pinned() {
+  @Override
+  public Map<Long, Long> pinned() {
     Map<Long, Long> clients = new TreeMap<>();
     byId.forEach(
         (id, session) -> session.pinnedThread().ifPresent(thread -> clients.put(thread, id)));

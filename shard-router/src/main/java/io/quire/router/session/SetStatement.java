@@ -77,7 +77,7 @@ final class SetStatement {
           "this way of setting autocommit inside a transaction",
           "Send SET autocommit = 0 or 1 by itself.");
     }
-    List<TableName> tables = NameGuard.checkQuery(tokens, execution.catalog());
+    List<TableName> tables = InformationSchema.checkQuery(tokens, execution.catalog());
     NameGuard.requireNoneSharded(tables, execution.catalog(), "SET");
     return InformationSchema.narrow(
             SessionFunctions.resolve(tokens, state, execution.catalog()), sizes, execution)

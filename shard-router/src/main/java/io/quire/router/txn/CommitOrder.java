@@ -3,7 +3,6 @@ package io.quire.router.txn;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.quire.router.lease.Lease;
 import io.quire.router.lease.Peer;
 import io.quire.router.lease.Peer.Role;
 import io.quire.router.map.Database;
@@ -28,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * for this gateway's commits, the locks for those of the others, and the servers on which a commit
  * may have been left unfinished. Any thread may call it.
  */
-public final class CommitOrder implements Lease.PeerListener {
+public final class CommitOrder {
   /** What the registry's rows come to. The list has the instances whose windows commits await. */
   private record Others(
       boolean write, boolean spanServers, List<Long> readers, Map<String, String> passSql) {}
@@ -63,7 +62,6 @@ public final class CommitOrder implements Lease.PeerListener {
   }
 
   /** Blocks until the windows that were opened without regard to these peers have closed. */
-  @Override
   public void follow(List<Peer> peers, boolean rejoined) {
     List<Long> instances = peers.stream().map(Peer::instance).toList();
     if (instances.equals(known) && !rejoined) {

@@ -13,15 +13,11 @@ import io.quire.router.map.TableRule;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TableSchema;
 import io.quire.router.sql.SqlBuilder;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
 /** Refuses an alteration that would misplace rows, repeat ids, or leave the map wrong. */
 record AlterationGuard(ShardMap map, AdminConnections connections, ShardedTable table) {
-  private static final List<String> INTEGERS =
-      List.of("tinyint", "smallint", "mediumint", "int", "bigint");
-
   void requireNamesKept(Alteration alteration, TableSchema after) {
     for (String name : alteration.retiredColumns().keySet()) {
       if (after.column(name) != null) {
@@ -49,7 +45,7 @@ record AlterationGuard(ShardMap map, AdminConnections connections, ShardedTable 
   private void requireKeyKept(TableSchema after) {
     Column key = key();
     Column newKey = after.column(key.name());
-    if (newKey == null || !placesAlike(key, newKey)) {
+    if (newKey == null || !TableReader.placesAlike(key, newKey)) {
       throw TableErrors.unsafeAlteration(
           table.name(),
           "changes the shard key %s from %s to %s, which could leave rows in the wrong tables"
@@ -114,22 +110,4 @@ record AlterationGuard(ShardMap map, AdminConnections connections, ShardedTable 
     return requireNonNull(table.placement()).keyType().column();
   }
 
-  /** Whether every value of the old key stays the same value, with the same canonical bytes. */
-  static boolean placesAlike(Column old, Column key) {
-    if (old.kind() != key.kind() || !Objects.equals(old.collation(), key.collation())) {
-      return false;
-    }
-    return switch (old.kind()) {
-      case INTEGER -> {
-        int growth = INTEGERS.indexOf(key.dataType()) - INTEGERS.indexOf(old.dataType());
-        yield old.isUnsigned() == key.isUnsigned() ? growth >= 0 : old.isUnsigned() && growth > 0;
-      }
-      case TEXT, BYTES ->
-          old.dataType().equals(key.dataType())
-              && (old.dataType().equals("binary")
-                  ? key.length() == old.length()
-                  : key.length() >= old.length());
-      default -> old.columnType().equals(key.columnType());
-    };
-  }
 }

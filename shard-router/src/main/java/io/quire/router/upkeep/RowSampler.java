@@ -1,6 +1,5 @@
 package io.quire.router.upkeep;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.admin.AdminConnection;
@@ -15,7 +14,6 @@ import io.quire.router.schema.TypeKind;
 import io.quire.router.sql.SqlBuilder;
 import java.util.List;
 import java.util.Locale;
-import java.util.UUID;
 import java.util.stream.Stream;
 
 /** Checks some rows of each physical table against the map, before the map is believed. */
@@ -23,36 +21,6 @@ final class RowSampler {
   private static final int ROWS_FROM_EACH_END = 500;
 
   private RowSampler() {}
-
-  /** A digest of all that decides where the table's rows are looked for. */
-  static String layout(ShardedTable table) {
-    if (table.isBroadcast()) {
-      return table.change() == null ? broadcastLayout(table) : "";
-    }
-    Placement placement = table.placement();
-    Column key = placement == null ? null : placement.keyType().column();
-    String layout =
-        List.of(
-                table.rule().method(),
-                key == null ? "" : key.name() + " " + key.definition(),
-                table.rule().bounds(),
-                table.parts().stream().map(part -> part + "=" + part.sql()).toList())
-            .toString();
-    return UUID.nameUUIDFromBytes(layout.getBytes(UTF_8)).toString();
-  }
-
-  /** All that a writer relies on to keep the copies identical. */
-  private static String broadcastLayout(ShardedTable table) {
-    String layout =
-        List.of(
-                table.schema().columns().stream()
-                    .map(column -> column.name() + " " + column.definition() + " " + column.extra())
-                    .toList(),
-                table.unsteadyDefaults(),
-                table.parts().stream().map(part -> part + "=" + part.sql()).toList())
-            .toString();
-    return UUID.nameUUIDFromBytes(layout.getBytes(UTF_8)).toString();
-  }
 
   static void requireWellPlaced(ShardedTable table, AdminConnections connections) {
     Placement placement = table.placement();

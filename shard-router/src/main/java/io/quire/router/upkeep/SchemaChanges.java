@@ -83,7 +83,7 @@ public final class SchemaChanges {
       restartIds(table);
       registry.write(
           rule.name(),
-          new Entry(State.READY, false, !rule.isBroadcast(), RowSampler.layout(table)));
+          new Entry(State.READY, false, !rule.isBroadcast(), LayoutDigest.of(table)));
       return true;
     } catch (RuntimeException failure) {
       dropEverything(rule);

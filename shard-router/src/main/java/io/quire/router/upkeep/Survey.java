@@ -100,7 +100,7 @@ public final class Survey {
       if (table != null) {
         boolean ownsShell =
             finding.needsShell() || (old != null && old.ownsShell() && !table.isBroadcast());
-        Entry entry = new Entry(State.READY, table.adopted(), ownsShell, RowSampler.layout(table));
+        Entry entry = new Entry(State.READY, table.adopted(), ownsShell, LayoutDigest.of(table));
         if (!entry.equals(old)) {
           registry.write(name, entry);
         }
@@ -138,7 +138,7 @@ public final class Survey {
       rule.physical().stream()
           .map(PhysicalTable::database)
           .distinct()
-          .forEach(database -> Trial.clear(connections.to(database)));
+          .forEach(database -> DryRunTable.clear(connections.to(database)));
     }
     shells.clearSpares();
     registry.dropIfEmpty();
@@ -198,7 +198,7 @@ public final class Survey {
     if (rule.isBroadcast()) {
       return examineCopies(table, entry);
     }
-    if (entry == null || !entry.layout().equals(RowSampler.layout(table))) {
+    if (entry == null || !entry.layout().equals(LayoutDigest.of(table))) {
       RowSampler.requireWellPlaced(table, connections);
     }
     if (shell != null

@@ -29,6 +29,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads a table's physical tables and holds them against its entry in the map. Changes nothing. */
 final class TableReader {
+  private static final List<String> INTEGERS =
+      List.of("tinyint", "smallint", "mediumint", "int", "bigint");
+
   private static final List<String> DEFAULT_PAGE_KEY = List.of("create_time", "id");
 
   private final ShardMap map;
@@ -152,7 +155,7 @@ final class TableReader {
         (table, own) -> {
           requireInnoDb(rule, table.toString(), own);
           Column twin = own.column(name);
-          if (twin == null || !AlterationGuard.placesAlike(twin, key)) {
+          if (twin == null || !placesAlike(twin, key)) {
             throw rule.lineOf("physical")
                 .refuse(
                     "The shard key %s is %s in %s, but %s elsewhere."
@@ -322,5 +325,24 @@ final class TableReader {
               .collect(Collectors.joining(", ", "Name one of ", ".")));
     }
     return column;
+  }
+
+  /** Whether every value of the old key stays the same value, with the same canonical bytes. */
+  static boolean placesAlike(Column old, Column key) {
+    if (old.kind() != key.kind() || !Objects.equals(old.collation(), key.collation())) {
+      return false;
+    }
+    return switch (old.kind()) {
+      case INTEGER -> {
+        int growth = INTEGERS.indexOf(key.dataType()) - INTEGERS.indexOf(old.dataType());
+        yield old.isUnsigned() == key.isUnsigned() ? growth >= 0 : old.isUnsigned() && growth > 0;
+      }
+      case TEXT, BYTES ->
+          old.dataType().equals(key.dataType())
+              && (old.dataType().equals("binary")
+                  ? key.length() == old.length()
+                  : key.length() >= old.length());
+      default -> old.columnType().equals(key.columnType());
+    };
   }
 }

@@ -21,6 +21,6 @@ public final class WriteGate {
             Registry.TABLE,
             SqlBuilder.literal(table.name()),
             Registry.State.READY,
-            RowSampler.layout(table));
+            LayoutDigest.of(table));
   }
 }

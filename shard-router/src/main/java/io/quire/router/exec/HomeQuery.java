@@ -1,0 +1,47 @@
+package io.quire.router.exec;
+
+import io.quire.router.backend.Connection;
+import io.quire.router.sql.Tokens;
+import io.quire.router.wire.Ok;
+import io.quire.router.wire.RowSink;
+import io.vertx.core.Future;
+/** A statement that a connection to home runs as it stands. */
+public record HomeQuery(Tokens tokens) {
+  /** Sends it, and collects what it left in the connection, even if it failed part way. */
+  public Future<Ok> send(Connection connection, Execution execution, RowSink sink) {
+    Belongings belongings = execution.belongings();
+    Diagnostics left = execution.diagnostics();
+    boolean usesId = mayUseLastId(execution);
+    if (usesId) {
+      left.plantId(connection, belongings.lastInsertId());
+    }
+    Future<Ok> reply =
+        (tokens.is(0, "LOAD")
+                ? connection.load(tokens.sql(), sink)
+                : connection.query(tokens.sql(), sink))
+            .compose(ok -> left.noteWarnings(connection, ok, text -> text))
+            .compose(ok -> left.noteFoundRows(tokens, connection).map(ok));
+    return reply
+        .otherwise(Ok.NOTHING)
+        .compose(ok -> left.noteId(connection, ok, usesId))
+        .onFailure(ignored -> connection.retire())
+        .compose(ignored -> belongings.collect(tokens, reply.succeeded(), connection))
+        .transform(
+            collected ->
+                reply.failed() || collected.succeeded()
+                    ? reply
+                    : Future.failedFuture(collected.cause()));
+  }
+
+  /**
+   * Whether LAST_INSERT_ID() may be read out of the gateway's sight, or change with no sign in the
+   * reply.
+   */
+  private boolean mayUseLastId(Execution execution) {
+    return tokens.is(0, "CALL")
+        || tokens.is(0, "LOAD")
+        || (tokens.is(0, "CREATE") && tokens.any(i -> tokens.is(i, "SELECT")))
+        || execution.catalog().homeObjects().useLastId()
+        || tokens.any(i -> tokens.function(i).equals("LAST_INSERT_ID"));
+  }
+}
