@@ -8,10 +8,13 @@
   <description>A MySQL sharding gateway with exact pages and counts</description>
 
   <modules>
+    <module>protocol</module>
     <module>shard-router</module>
+    <module>control-plane</module>
     <module>counter</module>
     <module>pager</module>
     <module>gateway</module>
+    <module>benchmarks</module>
     <module>integration-tests</module>
   </modules>
 

@@ -11,7 +11,7 @@
   <dependencies>
     <dependency>
       <groupId>io.quire</groupId>
-      <artifactId>shard-router</artifactId>
+      <artifactId>control-plane</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

@@ -13,30 +13,11 @@
   </properties>
 
   <dependencies>
+    <!-- It brings the gateway and Connector/J, and ArchitectureTest holds it to the layers too. -->
     <dependency>
       <groupId>io.quire</groupId>
-      <artifactId>gateway</artifactId>
+      <artifactId>benchmarks</artifactId>
       <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>com.mysql</groupId>
-      <artifactId>mysql-connector-j</artifactId>
-      <version>9.7.0</version>
-    </dependency>
-    <dependency>
-      <groupId>info.picocli</groupId>
-      <artifactId>picocli</artifactId>
-      <version>4.7.7</version>
-    </dependency>
-    <dependency>
-      <groupId>org.openjdk.jmh</groupId>
-      <artifactId>jmh-core</artifactId>
-      <version>1.37</version>
-    </dependency>
-    <dependency>
-      <groupId>org.openjdk.jmh</groupId>
-      <artifactId>jmh-generator-reflection</artifactId>
-      <version>1.37</version>
     </dependency>
     <dependency>
       <groupId>com.tngtech.archunit</groupId>
@@ -96,23 +77,6 @@
 
   <build>
     <plugins>
-      <!-- The launcher runs the benchmarks with this class path, after target/classes. -->
-      <plugin>
-        <artifactId>maven-dependency-plugin</artifactId>
-        <version>3.8.1</version>
-        <executions>
-          <execution>
-            <phase>package</phase>
-            <goals>
-              <goal>build-classpath</goal>
-            </goals>
-            <configuration>
-              <includeScope>runtime</includeScope>
-              <outputFile>${project.build.directory}/classpath.txt</outputFile>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>

@@ -1,10 +1,10 @@
 package io.quire.pager;
 
-import io.quire.counter.cache.Cuts;
-import io.quire.counter.cache.KnownCut;
+import io.quire.counter.cache.Bookmark;
+import io.quire.counter.cache.Bookmarks;
 import io.quire.pager.ShardTables.PageKey;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.Scan;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.Scan;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
@@ -25,13 +25,13 @@ final class CachedLocation {
   private static final long LONG_SEARCH = 10 * WAY_BACK;
 
   private final Scan scan;
-  private final Cuts cuts;
+  private final Bookmarks cuts;
   private final ShardTables tables;
   private final long offset;
   private final boolean indexed;
   private boolean pastTheEnd;
 
-  CachedLocation(Scan scan, Cuts cuts, ShardTables tables) {
+  CachedLocation(Scan scan, Bookmarks cuts, ShardTables tables) {
     this.scan = scan;
     this.cuts = cuts;
     this.tables = tables;
@@ -73,12 +73,12 @@ final class CachedLocation {
   private void keep(Position<PageKey> position, long goal) {
     PageKey key = position.from();
     if (key != null) {
-      cuts.keep(new KnownCut(goal - position.skip(), key.constants()));
+      cuts.keep(new Bookmark(goal - position.skip(), key.constants()));
     }
   }
 
   private Position<PageKey> position(long goal) {
-    KnownCut cut = cuts.nearest();
+    Bookmark cut = cuts.nearest();
     return new Position<>(
         cut.key().isEmpty() ? null : new PageKey(cut.key(), null), goal - cut.rowsBefore());
   }

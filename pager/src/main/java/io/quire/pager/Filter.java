@@ -2,16 +2,16 @@ package io.quire.pager;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.exec.Scan;
+import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Condition;
+import io.quire.protocol.sql.Condition.Comparison;
+import io.quire.protocol.sql.Literal;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.sql.ColumnName;
-import io.quire.router.sql.Condition;
-import io.quire.router.sql.Condition.Comparison;
-import io.quire.router.sql.Literal;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;

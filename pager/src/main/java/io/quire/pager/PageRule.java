@@ -1,13 +1,13 @@
 package io.quire.pager;
 
-import io.quire.counter.RankHints;
-import io.quire.counter.RankIndex;
 import io.quire.counter.cache.QueryCache;
-import io.quire.router.exec.Merge;
-import io.quire.router.exec.Operator;
-import io.quire.router.exec.Scan;
-import io.quire.router.exec.UnionAll;
-import io.quire.router.plan.SelectRule;
+import io.quire.counter.query.RankHints;
+import io.quire.counter.query.RankIndex;
+import io.quire.router.engine.Merge;
+import io.quire.router.engine.Operator;
+import io.quire.router.engine.Scan;
+import io.quire.router.engine.UnionAll;
+import io.quire.router.planner.SelectRule;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import java.util.ArrayList;
@@ -49,7 +49,10 @@ public final class PageRule implements SelectRule {
     }
     String range = filter.rangeSql();
     long end = scan.limit().end();
-    long share = end <= FairShare.MOST_ROWS && filter.isSteady() ? FairShare.of(scan) : end;
+    long share =
+        end <= ShardLimitEstimate.MOST_ROWS && filter.isSteady()
+            ? ShardLimitEstimate.of(scan)
+            : end;
     return range.isEmpty() && share == end
         ? null
         : new Merge(scan, range, scan.limit(), part -> end, share);

@@ -2,16 +2,16 @@ package io.quire.pager;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.catalog.Part;
-import io.quire.router.exec.RowKey;
-import io.quire.router.exec.Scan;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.wire.PayloadReader;
+import io.quire.protocol.wire.TextRow;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.engine.RowKey;
+import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.sql.Limit;
 import io.quire.router.txn.Connections;
-import io.quire.router.wire.PayloadReader;
-import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
@@ -76,7 +76,7 @@ final class ShardTables implements SortedTables<ShardTables.PageKey> {
 
   @Override
   public Future<List<PageKey>> keys(int table, @Nullable PageKey from, long skip, long count) {
-    Part part = scan.parts().get(table);
+    TableShard part = scan.parts().get(table);
     byte[] sql =
         scan.from(scan.selecting(keySql), part, from(from), true)
             .add(scan.orderSql() + new Limit(skip, count).sql())
@@ -87,7 +87,7 @@ final class ShardTables implements SortedTables<ShardTables.PageKey> {
 
   @Override
   public Future<Long> count(int table, @Nullable PageKey from, PageKey before) {
-    Part part = scan.parts().get(table);
+    TableShard part = scan.parts().get(table);
     String range = Filter.and(from(from), conditions.before(before.constants));
     return connections
         .to(part.server())

@@ -2,27 +2,27 @@ package io.quire.pager;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.counter.RankHints;
-import io.quire.counter.RankIndex;
-import io.quire.counter.RankIndex.Rank;
-import io.quire.counter.cache.Cuts;
+import io.quire.counter.cache.Bookmarks;
 import io.quire.counter.cache.QueryCache;
+import io.quire.counter.query.RankHints;
+import io.quire.counter.query.RankIndex;
+import io.quire.counter.query.RankIndex.Rank;
 import io.quire.pager.ShardTables.PageKey;
-import io.quire.router.catalog.Part;
-import io.quire.router.exec.Description;
-import io.quire.router.exec.EarlyRead;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.LogicalResult;
-import io.quire.router.exec.Merge;
-import io.quire.router.exec.Operator;
-import io.quire.router.exec.PreparedMerge;
-import io.quire.router.exec.Scan;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.engine.Description;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.LogicalResult;
+import io.quire.router.engine.Merge;
+import io.quire.router.engine.Operator;
+import io.quire.router.engine.OptimisticSnapshotRead;
+import io.quire.router.engine.PreparedMerge;
+import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.sql.Limit;
 import io.quire.router.txn.Connections;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.Collections;
@@ -81,9 +81,9 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
-    Cuts early = RankIndex.mayCover(scan) ? null : cache.cuts(scan, execution);
+    Bookmarks early = RankIndex.mayCover(scan) ? null : cache.cuts(scan, execution);
     Future<?> prepared = early == null ? Future.succeededFuture() : early.prepare();
-    EarlyRead.Work work =
+    OptimisticSnapshotRead.Work work =
         (connections, rows, sound) -> {
           RankIndex index = RankIndex.mayCover(scan) ? new RankIndex(scan, connections) : null;
           Future<Rank> located =
@@ -96,7 +96,7 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
               : fetchEarly(index, rank, connections, execution, rows)
                   .compose(given -> given.map(Future::succeededFuture).orElseGet(fetch));
         };
-    return prepared.compose(ignored -> EarlyRead.run(scan, execution, sink, work));
+    return prepared.compose(ignored -> OptimisticSnapshotRead.run(scan, execution, sink, work));
   }
 
   /** Empty unless the page was where it was expected, and so has been given. */
@@ -116,13 +116,17 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
               if (expected == null || !isAmongFew(expected) || !isSafeToTry(expected)) {
                 return Future.succeededFuture(Optional.empty());
               }
-              return new EarlyFetch(expected, rank, sink)
+              return new SpeculativeFetch(expected, rank, sink)
                   .run(rows -> fetchAmongFew(expected, connections, execution, rows));
             });
   }
 
   private Future<Ok> fetch(
-      Rank rank, @Nullable Cuts cuts, Connections connections, Execution execution, RowSink sink) {
+      Rank rank,
+      @Nullable Bookmarks cuts,
+      Connections connections,
+      Execution execution,
+      RowSink sink) {
     if (rank instanceof Rank.Found found && isAmongFew(found)) {
       return fetchAmongFew(found, connections, execution, sink);
     }
@@ -172,8 +176,8 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
 
   /** Without the rank index, probing reads a key for every row since the nearest cut. */
   private Future<Optional<Merge>> search(
-      @Nullable Cuts prepared, Connections connections, Execution execution) {
-    Cuts cuts = prepared != null ? prepared : cache.cuts(scan, execution);
+      @Nullable Bookmarks prepared, Connections connections, Execution execution) {
+    Bookmarks cuts = prepared != null ? prepared : cache.cuts(scan, execution);
     if (cuts == null) {
       execution.admit(scan);
       return locate(new Rank.Unknown(), connections);
@@ -222,8 +226,9 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
     if (!isIndexed(scan) || tables.size() == 1 || !fitsMemory(rest, tables.size())) {
       return Future.succeededFuture(Optional.of(mergeFrom(near, tables)));
     }
-    return Cut.find(tables, near, count, scan.order().get(scan.order().size() - 1).descending())
-        .onSuccess(found -> found.map(Cut::start).ifPresent(firstRow))
+    return PageBoundary.find(
+            tables, near, count, scan.order().get(scan.order().size() - 1).descending())
+        .onSuccess(found -> found.map(PageBoundary::start).ifPresent(firstRow))
         .map(found -> found.map(cut -> fetch(cut, tables)));
   }
 
@@ -232,12 +237,12 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
     return new Merge(scan, tables.from(near.from()), rest, part -> rest.end());
   }
 
-  private Merge fetch(Cut<PageKey> cut, ShardTables tables) {
+  private Merge fetch(PageBoundary<PageKey> cut, ShardTables tables) {
     Map<Integer, Long> rows = new HashMap<>();
     for (int table = 0; table < tables.size(); table++) {
       rows.put(scan.parts().get(table).position(), cut.rows().get(table));
     }
-    ToLongFunction<Part> needed = part -> requireNonNull(rows.get(part.position()));
+    ToLongFunction<TableShard> needed = part -> requireNonNull(rows.get(part.position()));
     Scan winners =
         scan.over(scan.parts().stream().filter(part -> needed.applyAsLong(part) > 0).toList());
     return new Merge(

@@ -1,16 +1,16 @@
 package io.quire.pager;
 
 import io.quire.pager.ShardTables.PageKey;
-import io.quire.router.exec.Description;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.Operator;
-import io.quire.router.exec.Scan;
-import io.quire.router.exec.UnionAll;
-import io.quire.router.exec.UnionMerge;
-import io.quire.router.sql.Limit;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.router.engine.Description;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.Operator;
+import io.quire.router.engine.Scan;
+import io.quire.router.engine.UnionAll;
+import io.quire.router.engine.UnionMerge;
 import io.quire.router.txn.Connections;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -63,20 +63,22 @@ record UnionPage(UnionAll union) implements Operator {
                     .orElseGet(() -> new UnionMerge(union, List.of(), union.limit())));
   }
 
-  private Future<Optional<Cut<PageKey>>> cut(SortedTables<PageKey> tables, Position<PageKey> near) {
+  private Future<Optional<PageBoundary<PageKey>>> cut(
+      SortedTables<PageKey> tables, Position<PageKey> near) {
     long count = union.limit().count();
     return isIndexed() && TwoPhasePage.fitsMemory(new Limit(near.skip(), count), tables.size())
-        ? Cut.find(tables, near, count, union.order().get(union.order().size() - 1).descending())
+        ? PageBoundary.find(
+            tables, near, count, union.order().get(union.order().size() - 1).descending())
         : Future.succeededFuture(Optional.of(uncut(near)));
   }
 
   /** Any table may hold all rows up to the end of the page. */
-  private Cut<PageKey> uncut(Position<PageKey> start) {
+  private PageBoundary<PageKey> uncut(Position<PageKey> start) {
     long rows = new Limit(start.skip(), union.limit().count()).end();
-    return new Cut<>(start, Collections.nCopies(union.tables().size(), rows));
+    return new PageBoundary<>(start, Collections.nCopies(union.tables().size(), rows));
   }
 
-  private UnionMerge merge(List<ShardTables> arms, Cut<PageKey> cut) {
+  private UnionMerge merge(List<ShardTables> arms, PageBoundary<PageKey> cut) {
     List<UnionMerge.Read> reads = new ArrayList<>();
     List<UnionAll.Table> tables = union.tables();
     int table = 0;

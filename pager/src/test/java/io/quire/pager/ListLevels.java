@@ -2,15 +2,15 @@ package io.quire.pager;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.quire.counter.Descent;
-import io.quire.counter.Stretch;
+import io.quire.counter.query.BucketRange;
+import io.quire.counter.query.RankSearch;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 
 /** A list of rows' buckets in place of the counter tables. It counts how often it is read. */
-final class ListLevels implements Descent.Levels {
+final class ListLevels implements RankSearch.Levels {
   private static final int TOP_LEVEL = 3;
 
   private final List<Integer> buckets;
@@ -25,10 +25,10 @@ final class ListLevels implements Descent.Levels {
   }
 
   @Override
-  public Future<NavigableMap<Long, Long>> read(List<Stretch> stretches) {
+  public Future<NavigableMap<Long, Long>> read(List<BucketRange> stretches) {
     reads++;
     NavigableMap<Long, Long> counts = new TreeMap<>();
-    for (Stretch stretch : stretches) {
+    for (BucketRange stretch : stretches) {
       // As in the tables, only whole buckets of a level can be had.
       int shift = stretch.shift();
       long first = stretch.first() >> shift;
@@ -44,8 +44,9 @@ final class ListLevels implements Descent.Levels {
   }
 
   @Override
-  public Future<Descent.Glance> glance(Stretch stretch, long firstSummed, long lastSummed) {
+  public Future<RankSearch.PrefixSum> prefixSum(
+      BucketRange stretch, long firstSummed, long lastSummed) {
     long sum = buckets.stream().filter(each -> firstSummed <= each && each <= lastSummed).count();
-    return read(List.of(stretch)).map(counts -> new Descent.Glance(counts, sum));
+    return read(List.of(stretch)).map(counts -> new RankSearch.PrefixSum(counts, sum));
   }
 }

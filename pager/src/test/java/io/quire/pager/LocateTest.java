@@ -2,8 +2,8 @@ package io.quire.pager;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.quire.counter.Descent;
-import io.quire.counter.Stretch;
+import io.quire.counter.query.BucketRange;
+import io.quire.counter.query.RankSearch;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -62,7 +62,7 @@ class LocateTest {
         new Prober<>(arms, random.nextInt(30))
             .advance(start)
             .result()
-            .flatMap(near -> Cut.find(arms, near, count, reversed).result())
+            .flatMap(near -> PageBoundary.find(arms, near, count, reversed).result())
             .map(cut -> fetch(lists, cut, order))
             .orElse(List.of());
 
@@ -82,20 +82,20 @@ class LocateTest {
     int spread = List.of(1, 7, 64, 4096).get(random.nextInt(4));
     int first = edge(random, size * spread / 4);
     long last =
-        random.nextBoolean() ? Descent.LAST_BUCKET : first + edge(random, size * spread / 2);
+        random.nextBoolean() ? RankSearch.LAST_BUCKET : first + edge(random, size * spread / 2);
     List<Row> all =
         rows(random, layout, tables, size, 1 + random.nextInt(3)).stream()
             .map(row -> new Row(row.key * spread, row.table))
             .toList();
     ListLevels levels = new ListLevels(all.stream().map(Row::key).toList());
-    Descent.Memory memory = new MapMemory();
+    RankSearch.Memory memory = new MapMemory();
     // What is remembered may be of these rows, of others, or missing.
     List<Integer> earlier = all.stream().map(Row::key).skip(size / 3L * random.nextInt(3)).toList();
     for (int i = random.nextInt(4); i > 0; i--) {
-      new Descent(new ListLevels(earlier), memory, first, last, descending)
+      new RankSearch(new ListLevels(earlier), memory, first, last, descending)
           .find(random.nextInt(size + 1));
     }
-    Descent descent = new Descent(levels, memory, first, last, descending);
+    RankSearch descent = new RankSearch(levels, memory, first, last, descending);
     int sign = descending ? -1 : 1;
     Comparator<Row> order =
         Comparator.comparingInt(Row::key).thenComparingInt(row -> sign * row.table);
@@ -112,14 +112,15 @@ class LocateTest {
     assertThat(descent.rows(Long.MAX_VALUE).result()).isEqualTo(run.size());
     assertThat(descent.find(run.size()).result()).isEmpty();
     if (offset < run.size()) {
-      Descent.Place start = descent.find(offset).result().orElseThrow();
-      Descent.Place stop =
+      RankSearch.Place start = descent.find(offset).result().orElseThrow();
+      RankSearch.Place stop =
           descent.find(Math.min(run.size(), offset + count) - 1).result().orElseThrow();
       ListTables lists =
           lists(run.stream().filter(row -> row.key <= sign * stop.bucket()).toList(), tables);
       Position<Integer> near =
           new Position<>(sign * (int) start.bucket(), offset - start.rowsBefore());
-      Cut<Integer> cut = Cut.find(lists, near, count, descending).result().orElseThrow();
+      PageBoundary<Integer> cut =
+          PageBoundary.find(lists, near, count, descending).result().orElseThrow();
       assertThat(near.from()).isEqualTo(run.get(offset).key);
       assertThat(fetch(lists, cut, order))
           .isEqualTo(run.stream().skip(offset).limit(count).toList());
@@ -131,14 +132,14 @@ class LocateTest {
   @Example
   void aWayThatWasTakenBeforeIsOneRound() {
     List<Integer> buckets = IntStream.range(0, 5_000).map(i -> i * 199).boxed().toList();
-    Descent.Memory memory = new MapMemory();
+    RankSearch.Memory memory = new MapMemory();
     List<Integer> reads = new ArrayList<>();
     for (int offset : List.of(2_500, 2_501)) {
       ListLevels levels = new ListLevels(buckets);
-      Descent descent = new Descent(levels, memory, 0, Descent.LAST_BUCKET, false);
+      RankSearch descent = new RankSearch(levels, memory, 0, RankSearch.LAST_BUCKET, false);
       descent.anticipate(offset, 1);
       assertThat(descent.find(offset).result())
-          .contains(new Descent.Place(offset * 199L, offset, 1));
+          .contains(new RankSearch.Place(offset * 199L, offset, 1));
       reads.add(levels.reads());
     }
     assertThat(reads).containsExactly(4, 1);
@@ -146,13 +147,14 @@ class LocateTest {
 
   @Example
   void newRowsAtTheHeadOfAListCostOneMoreRoundOnce() {
-    Descent.Memory memory = new MapMemory();
+    RankSearch.Memory memory = new MapMemory();
     List<Integer> reads = new ArrayList<>();
     for (int rows : List.of(5_000, 5_000, 5_030, 5_030, 5_031)) {
       ListLevels levels = new ListLevels(IntStream.range(0, rows).boxed().toList());
-      Descent descent = new Descent(levels, memory, 0, Descent.LAST_BUCKET, true);
+      RankSearch descent = new RankSearch(levels, memory, 0, RankSearch.LAST_BUCKET, true);
       descent.anticipate(2_500, 1);
-      assertThat(descent.find(2_500).result()).contains(new Descent.Place(rows - 2_501, 2_500, 1));
+      assertThat(descent.find(2_500).result())
+          .contains(new RankSearch.Place(rows - 2_501, 2_500, 1));
       reads.add(levels.reads());
     }
     assertThat(reads).containsExactly(4, 1, 2, 1, 1);
@@ -160,20 +162,20 @@ class LocateTest {
 
   @Example
   void aListThatHasComeToRestIsExpectedWhereItIs() {
-    Descent.Memory memory = new MapMemory();
+    RankSearch.Memory memory = new MapMemory();
     List<Boolean> guessed = new ArrayList<>();
     for (int rows : List.of(5_000, 5_000, 5_030, 5_030, 5_030)) {
       ListLevels levels = new ListLevels(IntStream.range(0, rows).boxed().toList());
-      Descent descent = new Descent(levels, memory, 0, Descent.LAST_BUCKET, true);
+      RankSearch descent = new RankSearch(levels, memory, 0, RankSearch.LAST_BUCKET, true);
       descent.anticipate(2_500, 1);
-      Descent.Place place = descent.find(2_500).result().orElseThrow();
-      guessed.add(new Descent.Ends(place, place).equals(descent.expected()));
+      RankSearch.Place place = descent.find(2_500).result().orElseThrow();
+      guessed.add(new RankSearch.Ends(place, place).equals(descent.expected()));
     }
     assertThat(guessed).containsExactly(false, true, false, false, true);
   }
 
-  private static final class MapMemory implements Descent.Memory {
-    private final Map<List<Stretch>, NavigableMap<Long, Long>> seen = new HashMap<>();
+  private static final class MapMemory implements RankSearch.Memory {
+    private final Map<List<BucketRange>, NavigableMap<Long, Long>> seen = new HashMap<>();
     private long drift;
     private boolean atRest = true;
 
@@ -194,12 +196,12 @@ class LocateTest {
     }
 
     @Override
-    public NavigableMap<Long, Long> recall(List<Stretch> stretches) {
+    public NavigableMap<Long, Long> recall(List<BucketRange> stretches) {
       return seen.get(stretches);
     }
 
     @Override
-    public void note(List<Stretch> stretches, NavigableMap<Long, Long> counts) {
+    public void note(List<BucketRange> stretches, NavigableMap<Long, Long> counts) {
       seen.put(stretches, counts);
     }
   }
@@ -226,7 +228,8 @@ class LocateTest {
     }
   }
 
-  private static List<Row> fetch(ListTables lists, Cut<Integer> cut, Comparator<Row> order) {
+  private static List<Row> fetch(
+      ListTables lists, PageBoundary<Integer> cut, Comparator<Row> order) {
     return IntStream.range(0, lists.size())
         .boxed()
         .flatMap(

@@ -1,9 +1,9 @@
 package io.quire.counter.cache;
 
-import io.quire.router.exec.Operator;
-import io.quire.router.exec.Scan;
-import io.quire.router.exec.ScanCount;
-import io.quire.router.plan.SelectRule;
+import io.quire.router.engine.Operator;
+import io.quire.router.engine.Scan;
+import io.quire.router.engine.ScanCount;
+import io.quire.router.planner.SelectRule;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 public record CacheRule(QueryCache cache) implements SelectRule {
   @Override
   public @Nullable Operator count(ScanCount plain) {
-    return QueryCache.mayKeep(Subject.Kind.COUNTS, plain.scan())
+    return QueryCache.mayKeep(CacheKey.Kind.COUNTS, plain.scan())
         ? new CachedCount(plain, cache)
         : null;
   }
@@ -27,7 +27,7 @@ public record CacheRule(QueryCache cache) implements SelectRule {
     return cache.redis() != null
             && scan.limit().offset() == 0
             && scan.limit().count() > 0
-            && Subjects.canName(Subject.Kind.RECENT, scan)
+            && CacheKeys.canName(CacheKey.Kind.RECENT, scan)
         ? new RecentCount(scan, exact, cache)
         : null;
   }

@@ -1,15 +1,15 @@
 package io.quire.counter.cache;
 
-import io.quire.counter.Versions;
-import io.quire.router.exec.Description;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.LogicalResult;
-import io.quire.router.exec.Operator;
-import io.quire.router.exec.Scan;
-import io.quire.router.exec.ScanCount;
+import io.quire.counter.query.Versions;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.router.engine.Description;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.LogicalResult;
+import io.quire.router.engine.Operator;
+import io.quire.router.engine.Scan;
+import io.quire.router.engine.ScanCount;
 import io.quire.router.txn.Connections;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Map;
@@ -19,13 +19,13 @@ record CachedCount(ScanCount plain, QueryCache cache) implements Operator {
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
     Scan scan = plain.scan();
-    Subject subject = cache.subjects().of(Subject.Kind.COUNTS, scan, execution);
+    CacheKey subject = cache.subjects().of(CacheKey.Kind.COUNTS, scan, execution);
     if (subject == null) {
       return plain.run(execution, sink);
     }
-    TableCounts counts = new TableCounts(cache.shelves(), subject, scan, execution);
+    TableCounts counts = new TableCounts(cache.tiers(), subject, scan, execution);
     Future<?> asked =
-        cache.shelves().usage().isFamiliar(subject)
+        cache.tiers().usage().isFamiliar(subject)
             ? Future.succeededFuture()
             : counts.askRedis(true);
     return asked.compose(
@@ -43,7 +43,7 @@ record CachedCount(ScanCount plain, QueryCache cache) implements Operator {
         .compose(
             ignored ->
                 counts.addTo(
-                    totals, versions.result(), cache.flights(), connections, result.result()))
+                    totals, versions.result(), cache.singleFlight(), connections, result.result()))
         .map(ok -> plain.emit(totals, result.result(), ok));
   }
 
@@ -51,7 +51,7 @@ record CachedCount(ScanCount plain, QueryCache cache) implements Operator {
   public Future<Description> describe(Execution execution) {
     Scan scan = plain.scan();
     return cache
-        .versionedTables(Subject.Kind.COUNTS, scan, execution)
+        .versionedTables(CacheKey.Kind.COUNTS, scan, execution)
         .compose(
             tables ->
                 plain

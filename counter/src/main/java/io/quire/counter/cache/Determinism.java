@@ -1,10 +1,10 @@
 package io.quire.counter.cache;
 
+import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
 import io.quire.router.catalog.Catalog;
-import io.quire.router.exec.Scan;
-import io.quire.router.sql.TokenKind;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
+import io.quire.router.engine.Scan;
 import java.util.Set;
 
 /**

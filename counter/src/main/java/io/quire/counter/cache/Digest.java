@@ -2,7 +2,7 @@ package io.quire.counter.cache;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.quire.router.wire.Hashes;
+import io.quire.protocol.wire.Hashes;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.util.Arrays;

@@ -1,14 +1,14 @@
 package io.quire.counter.cache;
 
-import io.quire.counter.Versions;
-import io.quire.router.admin.AdminConnection;
-import io.quire.router.admin.AdminConnections;
-import io.quire.router.admin.DeploymentId;
-import io.quire.router.lease.ClusterKey;
-import io.quire.router.map.Database;
-import io.quire.router.map.Server;
-import io.quire.router.map.ShardMap;
-import io.quire.router.wire.Signer;
+import io.quire.control.lease.ClusterKey;
+import io.quire.counter.query.Versions;
+import io.quire.protocol.wire.Signer;
+import io.quire.router.config.Database;
+import io.quire.router.config.Server;
+import io.quire.router.config.ShardMap;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.DeploymentId;
 import io.vertx.core.Vertx;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;

@@ -1,7 +1,7 @@
 package io.quire.counter.cache;
 
-import io.quire.router.wire.PayloadReader;
-import io.quire.router.wire.PayloadWriter;
+import io.quire.protocol.wire.PayloadReader;
+import io.quire.protocol.wire.PayloadWriter;
 import java.util.Arrays;
 import java.util.stream.LongStream;
 

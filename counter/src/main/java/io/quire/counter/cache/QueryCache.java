@@ -1,13 +1,13 @@
 package io.quire.counter.cache;
 
-import io.quire.counter.Versions;
+import io.quire.counter.query.Versions;
 import io.quire.counter.redis.RedisSlowStore;
 import io.quire.counter.redis.RedisStore;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.Scan;
-import io.quire.router.map.RedisServers;
-import io.quire.router.map.ShardMap;
-import io.quire.router.slow.SlowStore;
+import io.quire.router.config.RedisServers;
+import io.quire.router.config.ShardMap;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.Scan;
+import io.quire.router.slowlog.SlowStore;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.util.Map;
@@ -16,9 +16,9 @@ import org.jspecify.annotations.Nullable;
 /** A gateway's cache of counts and cuts, for one version of its map. All event loops share it. */
 public final class QueryCache implements AutoCloseable {
   private final Identity identity;
-  private final Subjects subjects;
-  private final Shelves shelves;
-  private final Flights flights;
+  private final CacheKeys subjects;
+  private final CacheTiers tiers;
+  private final SingleFlight singleFlight;
 
   /**
    * Blocks. It asks MySQL nothing unless the map has a Redis, and starts whether or not that
@@ -27,10 +27,10 @@ public final class QueryCache implements AutoCloseable {
   public QueryCache(Vertx vertx, ShardMap map) {
     RedisServers servers = map.redis();
     this.identity = servers == null ? Identity.PRIVATE : Identity.read(vertx, map);
-    this.subjects = new Subjects(identity);
-    this.shelves =
-        new Shelves(servers == null ? null : RedisStore.open(vertx, servers), identity.signer());
-    this.flights = new Flights(shelves);
+    this.subjects = new CacheKeys(identity);
+    this.tiers =
+        new CacheTiers(servers == null ? null : RedisStore.open(vertx, servers), identity.signer());
+    this.singleFlight = new SingleFlight(tiers);
   }
 
   /** Where the slow log is kept: in Redis too, if the map has one. */
@@ -44,19 +44,19 @@ public final class QueryCache implements AutoCloseable {
 
   /** Whether the map and the query's form allow its cuts to be kept. */
   public static boolean mayKeepCuts(Scan scan) {
-    return mayKeep(Subject.Kind.CUTS, scan) && scan.limit().offset() < CutSets.MOST_ROWS;
+    return mayKeep(CacheKey.Kind.CUTS, scan) && scan.limit().offset() < BookmarkSets.MOST_ROWS;
   }
 
   /** Null if this page must be located from the start. */
-  public @Nullable Cuts cuts(Scan scan, Execution execution) {
-    Subject subject = mayKeepCuts(scan) ? subjects.of(Subject.Kind.CUTS, scan, execution) : null;
-    return subject == null ? null : new Cuts(this, subject, scan, execution);
+  public @Nullable Bookmarks cuts(Scan scan, Execution execution) {
+    CacheKey subject = mayKeepCuts(scan) ? subjects.of(CacheKey.Kind.CUTS, scan, execution) : null;
+    return subject == null ? null : new Bookmarks(this, subject, scan, execution);
   }
 
   /** Whether a run would now look for cuts and leave its own. */
   public Future<Boolean> keepsCuts(Scan scan, Execution execution) {
     return mayKeepCuts(scan)
-        ? versionedTables(Subject.Kind.CUTS, scan, execution)
+        ? versionedTables(CacheKey.Kind.CUTS, scan, execution)
             .map(tables -> tables == scan.parts().size())
         : Future.succeededFuture(false);
   }
@@ -69,32 +69,32 @@ public final class QueryCache implements AutoCloseable {
     }
   }
 
-  static boolean mayKeep(Subject.Kind kind, Scan scan) {
+  static boolean mayKeep(CacheKey.Kind kind, Scan scan) {
     return scan.table().rule().cache()
         && scan.table().rule().counter()
-        && Subjects.canName(kind, scan);
+        && CacheKeys.canName(kind, scan);
   }
 
   /** For how many of its tables a run would now use the cache. */
-  Future<Integer> versionedTables(Subject.Kind kind, Scan scan, Execution execution) {
+  Future<Integer> versionedTables(CacheKey.Kind kind, Scan scan, Execution execution) {
     return subjects.of(kind, scan, execution) == null
         ? Future.succeededFuture(0)
         : execution.read(scan, connections -> Versions.read(scan, connections)).map(Map::size);
   }
 
   @Nullable RedisStore redis() {
-    return shelves.redis();
+    return tiers.redis();
   }
 
-  Subjects subjects() {
+  CacheKeys subjects() {
     return subjects;
   }
 
-  Shelves shelves() {
-    return shelves;
+  CacheTiers tiers() {
+    return tiers;
   }
 
-  Flights flights() {
-    return flights;
+  SingleFlight singleFlight() {
+    return singleFlight;
   }
 }

@@ -2,15 +2,15 @@ package io.quire.counter.cache;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.exec.Description;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.LogicalResult;
-import io.quire.router.exec.Operator;
-import io.quire.router.exec.Scan;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.PayloadWriter;
-import io.quire.router.wire.RowSink;
-import io.quire.router.wire.TextRow;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.PayloadWriter;
+import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
+import io.quire.router.engine.Description;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.LogicalResult;
+import io.quire.router.engine.Operator;
+import io.quire.router.engine.Scan;
 import io.vertx.core.Future;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
@@ -35,7 +35,7 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
-    Subject subject = subject(execution);
+    CacheKey subject = subject(execution);
     if (subject == null) {
       return exact.run(execution, sink);
     }
@@ -45,7 +45,7 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
             ignored ->
                 need.redisMillis == null
                     ? exact.run(execution, sink)
-                    : cache.flights().meet(need, execution).compose(met -> need.reply()));
+                    : cache.singleFlight().meet(need, execution).compose(met -> need.reply()));
   }
 
   @Override
@@ -64,20 +64,20 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
                     : new Description("RecentCount " + scan.table().name(), List.of(inner)));
   }
 
-  private @Nullable Subject subject(Execution execution) {
+  private @Nullable CacheKey subject(Execution execution) {
     return execution.staleness().isZero()
             || !execution.transactions().isPlainAutocommit(execution.settings())
         ? null
-        : cache.subjects().of(Subject.Kind.RECENT, scan, execution);
+        : cache.subjects().of(CacheKey.Kind.RECENT, scan, execution);
   }
 
   /**
    * One statement's search for a count. As a sink it takes the exact one on its way to the client.
    */
-  private final class Need implements Flights.Need, RowSink {
-    private final Shelves shelves = cache.shelves();
+  private final class Need implements SingleFlight.Need, RowSink {
+    private final CacheTiers tiers = cache.tiers();
     private final long startedMillis = System.currentTimeMillis();
-    private final Subject subject;
+    private final CacheKey subject;
     private final Execution execution;
     private final RowSink sink;
 
@@ -90,15 +90,15 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
     private long @Nullable [] counts;
     private @Nullable Ok computed;
 
-    Need(Subject subject, Execution execution, RowSink sink) {
+    Need(CacheKey subject, Execution execution, RowSink sink) {
       this.subject = subject;
       this.execution = execution;
       this.sink = sink;
-      this.earlier = shelves.local(subject.digest());
+      this.earlier = tiers.local(subject.digest());
     }
 
     @Override
-    public Subject subject() {
+    public CacheKey subject() {
       return subject;
     }
 
@@ -108,7 +108,7 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
      */
     @Override
     public List<Digest> missing() {
-      byte[] handed = shelves.local(subject.digest());
+      byte[] handed = tiers.local(subject.digest());
       if (!Arrays.equals(handed, earlier)) {
         take(handed);
       }
@@ -118,7 +118,7 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
     @Override
     public Future<?> askRedis() {
       String key = subject.key("0");
-      return shelves
+      return tiers
           .read(
               execution,
               List.of(key),
@@ -134,7 +134,7 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
                   take(
                       replies.get(1) == null
                           ? null
-                          : shelves.verify(subject.digest(), replies.get(1).toBytes()));
+                          : tiers.verify(subject.digest(), replies.get(1).toBytes()));
                 }
               });
     }
@@ -156,7 +156,7 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
     public void columns(List<byte[]> definitions) {
       PayloadWriter all = new PayloadWriter();
       definitions.forEach(all::lengthEncodedBytes);
-      shelves.keepLocally(columnsSeal(), all.build());
+      tiers.keepLocally(columnsSeal(), all.build());
       sink.columns(definitions);
     }
 
@@ -168,7 +168,7 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
     }
 
     Future<Ok> reply() {
-      shelves.note(subject, computed == null ? Usage.Outcome.REDIS : Usage.Outcome.MISS);
+      tiers.note(subject, computed == null ? Usage.Outcome.REDIS : Usage.Outcome.MISS);
       if (computed != null) {
         return Future.succeededFuture(computed);
       }
@@ -182,7 +182,7 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
 
     /** Only MySQL knows how it labels them, so each gateway asks it once, for no rows. */
     private Future<?> describeColumns() {
-      byte[] kept = shelves.local(columnsSeal());
+      byte[] kept = tiers.local(columnsSeal());
       if (kept == null) {
         return execution.read(
             scan, connections -> LogicalResult.described(scan, execution, connections, this));
@@ -218,10 +218,10 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
                       LongStream.of(requireNonNull(redisMillis), startedMillis),
                       Arrays.stream(exactCounts))
                   .toArray());
-      shelves.keepLocally(subject.digest(), content);
-      byte[] sealed = shelves.sign(subject.digest(), content);
-      if (sealed.length <= Shelves.COMPACT_BYTES) {
-        shelves.write(
+      tiers.keepLocally(subject.digest(), content);
+      byte[] sealed = tiers.sign(subject.digest(), content);
+      if (sealed.length <= CacheTiers.COMPACT_BYTES) {
+        tiers.write(
             subject.key("0"),
             Request.cmd(Command.HSET).arg(subject.key("0")).arg(FIELD).arg(sealed));
       }

@@ -3,17 +3,17 @@ package io.quire.counter.cache;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.counter.redis.RedisStore;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.OwnStatement;
-import io.quire.router.map.User;
-import io.quire.router.sql.Cursor;
-import io.quire.router.sql.Tokens;
+import io.quire.protocol.sql.Cursor;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.wire.ColumnDefinition;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.PayloadWriter;
+import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
+import io.quire.router.config.User;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.OwnStatement;
 import io.quire.router.txn.Steps;
-import io.quire.router.wire.ColumnDefinition;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.PayloadWriter;
-import io.quire.router.wire.RowSink;
-import io.quire.router.wire.TextRow;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.redis.client.Command;
@@ -77,7 +77,7 @@ public record ShowCache(QueryCache cache) implements OwnStatement {
       return null;
     }
     in.expectEnd();
-    Shelves shelves = cache.shelves();
+    CacheTiers tiers = cache.tiers();
     List<Row> rows = new ArrayList<>();
     rows.add(
         new Row(
@@ -85,9 +85,9 @@ public record ShowCache(QueryCache cache) implements OwnStatement {
             Usage.LOCAL,
             "",
             "up",
-            shelves.usage().at(Usage.LOCAL),
-            shelves.localEntries(),
-            shelves.localBytes()));
+            tiers.usage().at(Usage.LOCAL),
+            tiers.localEntries(),
+            tiers.localBytes()));
     RedisStore redis = cache.redis();
     return (redis == null
             ? Future.succeededFuture(List.<Row>of())
@@ -95,7 +95,7 @@ public record ShowCache(QueryCache cache) implements OwnStatement {
         .map(
             remote -> {
               rows.addAll(remote);
-              shelves
+              tiers
                   .usage()
                   .hottest(LISTED)
                   .forEach(
@@ -103,7 +103,7 @@ public record ShowCache(QueryCache cache) implements OwnStatement {
                           rows.add(
                               new Row(
                                   "hottest",
-                                  shelves.placeOf(hot.getKey()),
+                                  tiers.placeOf(hot.getKey()),
                                   hot.getKey().key("*"),
                                   hot.getKey().table(),
                                   hot.getValue(),
@@ -143,7 +143,7 @@ public record ShowCache(QueryCache cache) implements OwnStatement {
   private Future<Row> ofNode(RedisStore redis, Context context, RedisStore.Node node) {
     String kind = node.master() ? "master" : "replica";
     String name = node.endpoint().toString();
-    Usage.Score score = node.master() ? cache.shelves().usage().at(name) : null;
+    Usage.Score score = node.master() ? cache.tiers().usage().at(name) : null;
     return redis
         .ask(
             context,

@@ -2,14 +2,14 @@ package io.quire.counter.cache;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.catalog.Part;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.LogicalResult;
-import io.quire.router.exec.Scan;
-import io.quire.router.exec.ScanCount;
+import io.quire.protocol.wire.Ok;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.LogicalResult;
+import io.quire.router.engine.Scan;
+import io.quire.router.engine.ScanCount;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
-import io.quire.router.wire.Ok;
 import io.vertx.core.Future;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
@@ -32,8 +32,8 @@ import java.util.stream.IntStream;
 final class TableCounts {
   private static final int FIELDS = 64;
 
-  private final Shelves shelves;
-  private final Subject subject;
+  private final CacheTiers tiers;
+  private final CacheKey subject;
   private final Scan scan;
   private final Execution execution;
 
@@ -41,12 +41,12 @@ final class TableCounts {
   private final Map<Integer, byte[]> offered = new HashMap<>();
 
   private final Map<Integer, byte[]> known = new HashMap<>();
-  private final Map<Digest, Part> versioned = new LinkedHashMap<>();
+  private final Map<Digest, TableShard> versioned = new LinkedHashMap<>();
   private Usage.Outcome outcome = Usage.Outcome.LOCAL;
   private int warnings;
 
-  TableCounts(Shelves shelves, Subject subject, Scan scan, Execution execution) {
-    this.shelves = shelves;
+  TableCounts(CacheTiers tiers, CacheKey subject, Scan scan, Execution execution) {
+    this.tiers = tiers;
     this.subject = subject;
     this.scan = scan;
     this.execution = execution;
@@ -54,7 +54,7 @@ final class TableCounts {
 
   /** Needs no versions, so it can be done before any server's connection is taken. */
   Future<?> askRedis(boolean mayLag) {
-    Map<String, List<Part>> hashes =
+    Map<String, List<TableShard>> hashes =
         scan.parts().stream()
             .collect(Collectors.groupingBy(this::key, LinkedHashMap::new, Collectors.toList()));
     List<Request> requests = new ArrayList<>();
@@ -64,13 +64,13 @@ final class TableCounts {
           parts.forEach(part -> fields.arg(part.position()));
           requests.add(fields);
         });
-    return shelves
+    return tiers
         .read(execution, hashes.keySet(), mayLag, requests)
         .onSuccess(
             replies -> {
-              Iterator<List<Part>> asked = hashes.values().iterator();
+              Iterator<List<TableShard>> asked = hashes.values().iterator();
               for (Response reply : replies) {
-                List<Part> parts = asked.next();
+                List<TableShard> parts = asked.next();
                 for (int i = 0; i < parts.size(); i++) {
                   if (reply.get(i) != null) {
                     offered.put(parts.get(i).position(), reply.get(i).toBytes());
@@ -87,11 +87,11 @@ final class TableCounts {
   Future<Ok> addTo(
       long[] totals,
       Map<Integer, String> versions,
-      Flights flights,
+      SingleFlight singleFlight,
       Connections connections,
       LogicalResult result) {
-    List<Part> unversioned = new ArrayList<>();
-    for (Part part : scan.parts()) {
+    List<TableShard> unversioned = new ArrayList<>();
+    for (TableShard part : scan.parts()) {
       String version = versions.get(part.position());
       if (version == null) {
         unversioned.add(part);
@@ -99,7 +99,7 @@ final class TableCounts {
         versioned.put(subject.at(part, version), part);
       }
     }
-    return flights
+    return singleFlight
         .meet(new Need(connections, result), execution)
         .compose(ignored -> scan(unversioned, connections, result))
         .map(
@@ -108,8 +108,8 @@ final class TableCounts {
                 long[] counts = Numbers.unpack(content);
                 Arrays.setAll(totals, item -> totals[item] + counts[item]);
               }
-              shelves.note(subject, outcome);
-              if (outcome == Usage.Outcome.LOCAL && shelves.usage().takeRenewal(subject)) {
+              tiers.note(subject, outcome);
+              if (outcome == Usage.Outcome.LOCAL && tiers.usage().takeRenewal(subject)) {
                 share(versioned.keySet());
               }
               return Ok.withWarnings(warnings);
@@ -121,7 +121,7 @@ final class TableCounts {
    * one that had any.
    */
   private Future<List<Boolean>> scan(
-      List<Part> parts, Connections connections, LogicalResult result) {
+      List<TableShard> parts, Connections connections, LogicalResult result) {
     execution.admit(scan.over(parts));
     return Steps.together(
         parts,
@@ -142,19 +142,19 @@ final class TableCounts {
   private void share(Collection<Digest> seals) {
     Map<String, Request> changes = new HashMap<>();
     for (Digest seal : seals) {
-      Part part = part(seal);
-      byte[] sealed = shelves.sign(seal, content(seal));
-      if (sealed.length <= Shelves.COMPACT_BYTES) {
+      TableShard part = part(seal);
+      byte[] sealed = tiers.sign(seal, content(seal));
+      if (sealed.length <= CacheTiers.COMPACT_BYTES) {
         changes
             .computeIfAbsent(key(part), key -> Request.cmd(Command.HSET).arg(key))
             .arg(part.position())
             .arg(sealed);
       }
     }
-    changes.forEach(shelves::write);
+    changes.forEach(tiers::write);
   }
 
-  private Part part(Digest seal) {
+  private TableShard part(Digest seal) {
     return requireNonNull(versioned.get(seal));
   }
 
@@ -162,17 +162,17 @@ final class TableCounts {
     return requireNonNull(known.get(part(seal).position()));
   }
 
-  private String key(Part part) {
+  private String key(TableShard part) {
     return subject.key(Integer.toString(part.position() / FIELDS));
   }
 
   private boolean find(Digest seal, int position) {
-    byte[] content = shelves.local(seal);
+    byte[] content = tiers.local(seal);
     byte[] sealed = offered.remove(position);
     if (content == null && sealed != null) {
-      content = shelves.verify(seal, sealed);
+      content = tiers.verify(seal, sealed);
       if (content != null) {
-        shelves.keepLocally(seal, content);
+        tiers.keepLocally(seal, content);
         outcome = outcome == Usage.Outcome.LOCAL ? Usage.Outcome.REDIS : outcome;
       }
     }
@@ -182,7 +182,7 @@ final class TableCounts {
     return content != null;
   }
 
-  private final class Need implements Flights.Need {
+  private final class Need implements SingleFlight.Need {
     private final Connections connections;
     private final LogicalResult result;
 
@@ -192,7 +192,7 @@ final class TableCounts {
     }
 
     @Override
-    public Subject subject() {
+    public CacheKey subject() {
       return subject;
     }
 
@@ -220,7 +220,7 @@ final class TableCounts {
               fit -> {
                 List<Digest> kept =
                     IntStream.range(0, seals.size()).filter(fit::get).mapToObj(seals::get).toList();
-                kept.forEach(seal -> shelves.keepLocally(seal, content(seal)));
+                kept.forEach(seal -> tiers.keepLocally(seal, content(seal)));
                 share(kept);
                 return kept;
               });

@@ -42,14 +42,14 @@ final class Usage {
     }
   }
 
-  private final Cache<Subject, Score> subjects =
+  private final Cache<CacheKey, Score> subjects =
       Caffeine.newBuilder().maximumSize(MOST_SUBJECTS).executor(Runnable::run).build();
   private final Cache<String, Score> places =
       Caffeine.newBuilder().maximumSize(MOST_PLACES).executor(Runnable::run).build();
   private final Map<List<Enum<?>>, Counter> meters = new HashMap<>();
 
   Usage() {
-    for (Subject.Kind kind : Subject.Kind.values()) {
+    for (CacheKey.Kind kind : CacheKey.Kind.values()) {
       for (Outcome outcome : Outcome.values()) {
         meters.put(
             List.of(kind, outcome),
@@ -62,14 +62,14 @@ final class Usage {
     }
   }
 
-  void note(Subject subject, Outcome outcome, String place) {
+  void note(CacheKey subject, Outcome outcome, String place) {
     subjects.get(subject, ignored -> new Score()).add(outcome);
     at(place).add(outcome);
     requireNonNull(meters.get(List.<Enum<?>>of(subject.kind(), outcome))).increment();
   }
 
   /** Whether it has been asked lately, so that its entries are probably in this process. */
-  boolean isFamiliar(Subject subject) {
+  boolean isFamiliar(CacheKey subject) {
     return subjects.getIfPresent(subject) != null;
   }
 
@@ -77,7 +77,7 @@ final class Usage {
    * True at most once a second. Redis sees no local hit, and would let the hottest keys expire or
    * stay lost.
    */
-  boolean takeRenewal(Subject subject) {
+  boolean takeRenewal(CacheKey subject) {
     Score score = subjects.getIfPresent(subject);
     long now = System.nanoTime();
     long last = score == null ? now : score.renewed.get();
@@ -88,7 +88,7 @@ final class Usage {
     return places.get(place, ignored -> new Score());
   }
 
-  List<Map.Entry<Subject, Score>> hottest(int most) {
+  List<Map.Entry<CacheKey, Score>> hottest(int most) {
     // The scores move on while they are sorted.
     return subjects.asMap().entrySet().stream()
         .map(each -> Map.entry(each, each.getValue().hits.sum()))

@@ -2,9 +2,9 @@ package io.quire.counter.redis;
 
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Metrics;
-import io.quire.router.map.Endpoint;
-import io.quire.router.map.RedisServers;
-import io.quire.router.map.ServerTls;
+import io.quire.router.config.Endpoint;
+import io.quire.router.config.RedisServers;
+import io.quire.router.config.ServerTls;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;

@@ -2,9 +2,9 @@ package io.quire.counter.redis;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.quire.router.slow.SlowStatement;
-import io.quire.router.slow.SlowStore;
-import io.quire.router.wire.Signer;
+import io.quire.protocol.wire.Signer;
+import io.quire.router.slowlog.SlowStatement;
+import io.quire.router.slowlog.SlowStore;
 import io.vertx.core.Future;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;

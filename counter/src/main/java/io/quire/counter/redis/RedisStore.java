@@ -2,8 +2,8 @@ package io.quire.counter.redis;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.map.Endpoint;
-import io.quire.router.map.RedisServers;
+import io.quire.router.config.Endpoint;
+import io.quire.router.config.RedisServers;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Context;
 import io.vertx.core.Deployable;
@@ -35,7 +35,7 @@ import java.util.stream.Stream;
  */
 public final class RedisStore implements AutoCloseable {
   private static final int TICK_MILLIS = 500;
-  private static final int TICKS_BETWEEN_SURVEYS = 20;
+  private static final int TICKS_BETWEEN_CHECKS = 20;
   private static final int START_SECONDS = 2;
 
   /** A node of the cluster, or the one server. */
@@ -45,7 +45,7 @@ public final class RedisStore implements AutoCloseable {
   private final RedisServers servers;
   private final Map<Endpoint, RedisNode> nodes = new LinkedHashMap<>();
   private volatile Slots slots;
-  private int ticksToSurvey;
+  private int ticksToCheck;
 
   private RedisStore(Context loop, RedisServers servers) {
     this.loop = loop;
@@ -62,7 +62,7 @@ public final class RedisStore implements AutoCloseable {
           vertx.setPeriodic(TICK_MILLIS, ignored -> store.tick());
           return store
               .connect()
-              .compose(ignored -> store.survey())
+              .compose(ignored -> store.checkNodes())
               .timeout(START_SECONDS, TimeUnit.SECONDS)
               .otherwiseEmpty()
               .onComplete(ignored -> opened.complete(store));
@@ -151,7 +151,7 @@ public final class RedisStore implements AutoCloseable {
             .filter(RedisNode::isUp)
             .toList();
     if (fit.isEmpty()) {
-      ticksToSurvey = 0;
+      ticksToCheck = 0;
       return Future.failedFuture("No Redis node that holds the key is up");
     }
     return fit.get(ThreadLocalRandom.current().nextInt(fit.size()))
@@ -159,7 +159,7 @@ public final class RedisStore implements AutoCloseable {
         .onFailure(
             cause -> {
               if (says(cause, "MOVED")) {
-                ticksToSurvey = 0;
+                ticksToCheck = 0;
               }
             });
   }
@@ -170,9 +170,9 @@ public final class RedisStore implements AutoCloseable {
 
   private void tick() {
     connect();
-    if (--ticksToSurvey < 0 || slots.ranges().isEmpty()) {
-      ticksToSurvey = TICKS_BETWEEN_SURVEYS;
-      survey();
+    if (--ticksToCheck < 0 || slots.ranges().isEmpty()) {
+      ticksToCheck = TICKS_BETWEEN_CHECKS;
+      checkNodes();
     }
   }
 
@@ -190,7 +190,7 @@ public final class RedisStore implements AutoCloseable {
     return Steps.together(nodes.values(), node -> node.connect().mapEmpty());
   }
 
-  private Future<?> survey() {
+  private Future<?> checkNodes() {
     List<RedisNode> up = nodes.values().stream().filter(RedisNode::isUp).toList();
     if (!servers.cluster() || up.isEmpty()) {
       return Future.succeededFuture();

@@ -2,7 +2,7 @@ package io.quire.counter.redis;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.quire.router.map.Endpoint;
+import io.quire.router.config.Endpoint;
 import io.vertx.redis.client.Response;
 import java.util.ArrayList;
 import java.util.List;

@@ -2,21 +2,21 @@ package io.quire.gateway.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.counter.Counters;
+import io.quire.control.inspect.Advice;
+import io.quire.control.inspect.RowAudit;
+import io.quire.control.inspect.SchemaLoader;
+import io.quire.control.lease.GatewayRegistry;
+import io.quire.control.preflight.Violation;
+import io.quire.counter.maintenance.Counters;
 import io.quire.pager.listing.StoredListings;
-import io.quire.router.admin.AdminConnection;
-import io.quire.router.admin.AdminConnections;
-import io.quire.router.catalog.Finding;
+import io.quire.protocol.error.ClusterErrors;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.error.ClusterErrors;
-import io.quire.router.fitness.Shortcoming;
-import io.quire.router.lease.Roll;
-import io.quire.router.map.PhysicalTable;
-import io.quire.router.map.ShardMap;
-import io.quire.router.map.TableRule;
-import io.quire.router.upkeep.Advice;
-import io.quire.router.upkeep.RowAudit;
-import io.quire.router.upkeep.Survey;
+import io.quire.router.catalog.TableStatus;
+import io.quire.router.config.PhysicalTable;
+import io.quire.router.config.ShardMap;
+import io.quire.router.config.TableRule;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.AdminConnections;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Collectors;
@@ -56,23 +56,23 @@ final class CheckCommand extends MapCommand {
 
     return connected(
         connections -> {
-          Survey survey = Survey.of(map, connections);
+          SchemaLoader loader = SchemaLoader.of(map, connections);
           print(
               "Reached all "
                   + map.databases().size()
                   + " databases. Home runs "
-                  + survey.servers().version()
+                  + loader.servers().version()
                   + ".");
           if (!accountsWillDo(map, connections) || (rows && !rowsAreInPlace(map, connections))) {
             return 1;
           }
-          List<Finding> findings = survey.examine(map.tables().values());
+          List<TableStatus> findings = loader.examine(map.tables().values());
           findings.forEach(finding -> describe(finding, map, connections));
           StoredListings listings = new StoredListings(map, connections.to(map.home()));
-          listings.check(survey.servers());
+          listings.check(loader.servers());
           listings.describe().forEach(this::print);
           new Footprint(map, connections).describe(findings).forEach(this::print);
-          survey
+          loader
               .homeObjects()
               .misled()
               .forEach(
@@ -87,7 +87,7 @@ final class CheckCommand extends MapCommand {
           boolean sound = findings.stream().allMatch(finding -> finding.obstacle() == null);
           boolean settled =
               findings.stream()
-                  .map(Finding::table)
+                  .map(TableStatus::table)
                   .allMatch(table -> table == null || table.change() == null || table.hasDrifted());
           print(
               !sound
@@ -98,8 +98,8 @@ final class CheckCommand extends MapCommand {
   }
 
   private void describeGateways(ShardMap map, AdminConnection home) {
-    int gateways = Roll.count(home);
-    if (gateways > 0 && Roll.isOutdated(home)) {
+    int gateways = GatewayRegistry.count(home);
+    if (gateways > 0 && GatewayRegistry.isOutdated(home)) {
       print("Home lists gateways of an older release. Stop them all before this one serves.");
     }
     if (map.servers().size() > 1) {
@@ -108,9 +108,9 @@ final class CheckCommand extends MapCommand {
   }
 
   private boolean accountsWillDo(ShardMap map, AdminConnections connections) {
-    List<Shortcoming> shortcomings = Shortcoming.of(map, connections);
-    shortcomings.forEach(each -> print(each.toString()));
-    boolean fatal = shortcomings.stream().anyMatch(Shortcoming::fatal);
+    List<Violation> violations = Violation.of(map, connections);
+    violations.forEach(each -> print(each.toString()));
+    boolean fatal = violations.stream().anyMatch(Violation::fatal);
     if (fatal) {
       print("The gateway cannot serve this map with these grants; see above.");
     }
@@ -133,7 +133,7 @@ final class CheckCommand extends MapCommand {
     return misplaced == 0;
   }
 
-  private void describe(Finding finding, ShardMap map, AdminConnections connections) {
+  private void describe(TableStatus finding, ShardMap map, AdminConnections connections) {
     TableRule rule = finding.rule();
     ShardedTable table = finding.table();
     if (table == null) {

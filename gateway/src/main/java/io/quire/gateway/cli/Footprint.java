@@ -1,15 +1,15 @@
 package io.quire.gateway.cli;
 
-import io.quire.router.admin.AdminConnections;
-import io.quire.router.admin.DeploymentId;
-import io.quire.router.admin.OwnNames;
-import io.quire.router.catalog.Finding;
+import io.quire.control.inspect.KeyWeights;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.map.Database;
-import io.quire.router.map.ShardMap;
-import io.quire.router.upkeep.KeyWeights;
-import io.quire.router.xa.Site;
-import io.quire.router.xa.Sites;
+import io.quire.router.catalog.TableStatus;
+import io.quire.router.config.Database;
+import io.quire.router.config.ShardMap;
+import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.DeploymentId;
+import io.quire.router.metadata.OwnNames;
+import io.quire.router.xa.XaParticipant;
+import io.quire.router.xa.XaParticipants;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -25,13 +25,13 @@ final class Footprint {
     this.connections = connections;
   }
 
-  List<String> describe(List<Finding> findings) {
+  List<String> describe(List<TableStatus> findings) {
     List<ShardedTable> tables =
-        findings.stream().map(Finding::table).filter(Objects::nonNull).toList();
+        findings.stream().map(TableStatus::table).filter(Objects::nonNull).toList();
     findings.stream()
-        .filter(Finding::needsShell)
+        .filter(TableStatus::needsStub)
         .map(finding -> finding.rule().name())
-        .forEach(this::shell);
+        .forEach(this::stub);
     if (!tables.isEmpty()) {
       own(map.home(), OwnNames.PREFIX + "_tables", "a row for each table of the map");
       own(map.home(), OwnNames.PREFIX + "_layouts", "where each table's rows lie");
@@ -50,16 +50,17 @@ final class Footprint {
     if (tables.stream().anyMatch(table -> table.globalId() != null)) {
       own(map.home(), OwnNames.PREFIX + "_ids", "where each table's next global ids start");
     }
-    List<Database> marked = Sites.planned(map, connections);
+    List<Database> marked = XaParticipants.planned(map, connections);
     if (!marked.isEmpty() || map.redis() != null) {
       own(map.home(), DeploymentId.TABLE, "a random number that names this deployment");
     }
-    marked.forEach(database -> own(database, Site.TABLE, "marks of commits across servers"));
+    marked.forEach(
+        database -> own(database, XaParticipant.TABLE, "marks of commits across servers"));
     lines.add(0, lines.isEmpty() ? "serve would create nothing." : "serve would create:");
     return lines;
   }
 
-  private void shell(String table) {
+  private void stub(String table) {
     add(map.home(), table, "an empty table that stands for the sharded one");
     add(
         map.home(),

@@ -3,9 +3,9 @@ package io.quire.gateway.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.discovery.Discovery;
-import io.quire.router.map.GivenUrl;
-import io.quire.router.map.MapException;
+import io.quire.control.discovery.Discovery;
+import io.quire.router.config.GivenUrl;
+import io.quire.router.config.MapException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;

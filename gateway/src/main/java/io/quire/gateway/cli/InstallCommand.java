@@ -2,18 +2,18 @@ package io.quire.gateway.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.counter.Counters;
-import io.quire.counter.InstallScript;
-import io.quire.counter.Pace;
+import io.quire.counter.maintenance.Counters;
+import io.quire.counter.maintenance.InstallScript;
+import io.quire.counter.maintenance.Throttle;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.map.ShardMap;
+import io.quire.router.config.ShardMap;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(name = "install", description = "Add counters to existing tables, while they are in use.")
 final class InstallCommand extends TablesCommand {
-  @Mixin PaceOption throttle = new PaceOption();
+  @Mixin ThrottleOption option = new ThrottleOption();
 
   @Option(
       names = "--print",
@@ -29,11 +29,11 @@ final class InstallCommand extends TablesCommand {
   @Override
   public Integer call() {
     ShardMap map = readMap();
-    Pace pace = throttle.pace(requireNonNull(spec));
+    Throttle throttle = option.throttle(requireNonNull(spec));
     if (script) {
       return connected(
           connections -> {
-            InstallScript sql = new InstallScript(map, connections, pace, super::print);
+            InstallScript sql = new InstallScript(map, connections, throttle, super::print);
             countable(map, connections).forEach(each -> sql.add(each, physical(map)));
             return 0;
           });
@@ -44,7 +44,7 @@ final class InstallCommand extends TablesCommand {
           for (ShardedTable each : countable(map, connections)) {
             print("Installing the counters of " + each.name());
             allowed &=
-                new Counters(map, this::print, pace).install(each, physical(map), connections);
+                new Counters(map, this::print, throttle).install(each, physical(map), connections);
           }
           return allowed ? 0 : 1;
         });

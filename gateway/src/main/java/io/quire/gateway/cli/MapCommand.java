@@ -2,9 +2,9 @@ package io.quire.gateway.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.admin.AdminConnections;
-import io.quire.router.map.MapReader;
-import io.quire.router.map.ShardMap;
+import io.quire.router.config.MapReader;
+import io.quire.router.config.ShardMap;
+import io.quire.router.metadata.AdminConnections;
 import io.vertx.core.Vertx;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;

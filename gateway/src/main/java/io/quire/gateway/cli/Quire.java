@@ -1,8 +1,8 @@
 package io.quire.gateway.cli;
 
 import io.quire.gateway.demo.DemoCommand;
-import io.quire.router.error.SqlError;
-import io.quire.router.map.MapException;
+import io.quire.protocol.error.SqlError;
+import io.quire.router.config.MapException;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ScopeType;

@@ -1,8 +1,8 @@
 package io.quire.gateway.cli;
 
 import io.quire.gateway.server.Gateway;
-import io.quire.router.map.Endpoint;
-import io.quire.router.map.ShardMap;
+import io.quire.router.config.Endpoint;
+import io.quire.router.config.ShardMap;
 import io.vertx.core.Promise;
 import java.util.concurrent.CountDownLatch;
 import org.slf4j.Logger;

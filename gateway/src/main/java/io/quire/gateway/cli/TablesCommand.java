@@ -2,13 +2,13 @@ package io.quire.gateway.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.admin.AdminConnections;
-import io.quire.router.catalog.Finding;
+import io.quire.control.inspect.SchemaLoader;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.map.PhysicalTable;
-import io.quire.router.map.ShardMap;
-import io.quire.router.map.TableRule;
-import io.quire.router.upkeep.Survey;
+import io.quire.router.catalog.TableStatus;
+import io.quire.router.config.PhysicalTable;
+import io.quire.router.config.ShardMap;
+import io.quire.router.config.TableRule;
+import io.quire.router.metadata.AdminConnections;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -79,7 +79,7 @@ abstract class TablesCommand extends MapCommand {
   /** The chosen tables that exist and have counters turned on. It says why it leaves out others. */
   List<ShardedTable> countable(ShardMap map, AdminConnections connections) {
     List<ShardedTable> tables = new ArrayList<>();
-    for (Finding finding : Survey.of(map, connections).examine(chosen(map))) {
+    for (TableStatus finding : SchemaLoader.of(map, connections).examine(chosen(map))) {
       String name = finding.rule().name();
       ShardedTable found = finding.table();
       if (found == null) {

@@ -1,12 +1,12 @@
 package io.quire.gateway.cli;
 
-import io.quire.counter.Counters;
+import io.quire.control.inspect.SchemaLoader;
+import io.quire.counter.maintenance.Counters;
 import io.quire.pager.listing.StoredListings;
-import io.quire.router.map.PhysicalTable;
-import io.quire.router.map.ShardMap;
-import io.quire.router.map.TableRule;
-import io.quire.router.txn.Leftovers;
-import io.quire.router.upkeep.Survey;
+import io.quire.router.config.PhysicalTable;
+import io.quire.router.config.ShardMap;
+import io.quire.router.config.TableRule;
+import io.quire.router.txn.XaCleanup;
 import java.util.List;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
@@ -36,10 +36,10 @@ final class UninstallCommand extends TablesCommand {
             .toList();
     return connected(
         connections -> {
-          Survey survey = Survey.of(map, connections);
-          survey.excludeOthers();
-          Leftovers leftovers = new Leftovers(map, connections, this::print);
-          leftovers.resolve();
+          SchemaLoader loader = SchemaLoader.of(map, connections);
+          loader.excludeOthers();
+          XaCleanup cleanup = new XaCleanup(map, connections, this::print);
+          cleanup.resolve();
           if (table == null) {
             new StoredListings(map, connections.to(map.home())).uninstall(this::print);
           }
@@ -47,9 +47,9 @@ final class UninstallCommand extends TablesCommand {
           if (isForPhysical(map)) {
             return 0;
           }
-          survey.uninstall(rules, this::print);
+          loader.uninstall(rules, this::print);
           if (table == null) {
-            leftovers.remove();
+            cleanup.remove();
           }
           print(
               "Removed what Quire kept for "

@@ -9,7 +9,7 @@ import com.hazelcast.instance.impl.HazelcastInstanceFactory;
 import com.hazelcast.instance.impl.Node;
 import com.hazelcast.instance.impl.NodeExtension;
 import com.hazelcast.nio.MemberSocketInterceptor;
-import io.quire.router.wire.Signer;
+import io.quire.protocol.wire.Signer;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
@@ -36,8 +36,8 @@ final class Admission implements MemberSocketInterceptor {
   }
 
   /** Starts a member. Blocks until it has joined the others, or has found none. */
-  static HazelcastInstance start(Config config, Seal seal) {
-    Admission admission = new Admission(seal.signer("admission"));
+  static HazelcastInstance start(Config config, MessageCipher messageCipher) {
+    Admission admission = new Admission(messageCipher.signer("admission"));
     return HazelcastInstanceFactory.newHazelcastInstance(
         config,
         config.getInstanceName(),

@@ -5,16 +5,16 @@ import static java.util.stream.Collectors.joining;
 
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Metrics;
-import io.quire.router.admin.AdminConnection;
-import io.quire.router.admin.Duties;
-import io.quire.router.admin.JobThreads;
-import io.quire.router.lease.ClusterKey;
-import io.quire.router.lease.Presence;
-import io.quire.router.map.ClusterRule;
-import io.quire.router.map.Database;
-import io.quire.router.map.Endpoint;
-import io.quire.router.session.Peers;
-import io.quire.router.session.Sessions;
+import io.quire.control.lease.ClusterKey;
+import io.quire.control.lease.GatewayIdentity;
+import io.quire.gateway.session.Peers;
+import io.quire.gateway.session.Sessions;
+import io.quire.router.config.ClusterRule;
+import io.quire.router.config.Database;
+import io.quire.router.config.Endpoint;
+import io.quire.router.jobs.JobOwnership;
+import io.quire.router.jobs.JobThreads;
+import io.quire.router.metadata.AdminConnection;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.json.JsonObject;
@@ -48,7 +48,7 @@ import org.slf4j.LoggerFactory;
  * This gateway among the others. Until it has joined them, and if the map has no cluster, it knows
  * of none and does every job itself.
  */
-public final class Cluster implements Duties, Peers, AutoCloseable {
+public final class Cluster implements JobOwnership, Peers, AutoCloseable {
   private static final JobThreads THREADS = new JobThreads("quire-cluster");
   private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
   private static final long SILENCE_NANOS = TimeUnit.SECONDS.toNanos(4);
@@ -72,7 +72,7 @@ public final class Cluster implements Duties, Peers, AutoCloseable {
 
   private final @Nullable ClusterRule rule;
   private final Self self;
-  private final Offers offers = new Offers(System::nanoTime);
+  private final OfferedJobs offers = new OfferedJobs(System::nanoTime);
   private final Map<String, Heard> heard = new ConcurrentHashMap<>();
   private final CountDownLatch tried = new CountDownLatch(1);
   private final Thread watcher = THREADS.newThread(this::watch);
@@ -96,7 +96,7 @@ public final class Cluster implements Duties, Peers, AutoCloseable {
   }
 
   /** Blocks for a while. If Hazelcast takes longer, the gateway serves without it meanwhile. */
-  public void join(Vertx vertx, Database home, Sessions sessions, Presence presence) {
+  public void join(Vertx vertx, Database home, Sessions sessions, GatewayIdentity identity) {
     Gauge.builder("quire.cluster.members", () -> 1 + others().size())
         .description("Gateways that this one hears from, itself included")
         .register(Metrics.globalRegistry);
@@ -108,12 +108,14 @@ public final class Cluster implements Duties, Peers, AutoCloseable {
     if (given == null) {
       return;
     }
-    Seal seal;
+    MessageCipher messageCipher;
     try (AdminConnection connection = AdminConnection.open(vertx, home)) {
-      seal = new Seal(ClusterKey.findOrCreate(connection));
+      messageCipher = new MessageCipher(ClusterKey.findOrCreate(connection));
     }
-    joining = () -> new Link(given, seal, new Messages(sessions, presence, this::status)::answer);
-    presence.nudgeOthersBy(this::nudge);
+    joining =
+        () ->
+            new Link(given, messageCipher, new Messages(sessions, identity, this::status)::answer);
+    identity.nudgeOthersBy(this::nudge);
     watcher.start();
     try {
       if (!tried.await(START_SECONDS, TimeUnit.SECONDS)) {
@@ -274,7 +276,7 @@ public final class Cluster implements Duties, Peers, AutoCloseable {
   }
 
   private boolean fallsHere(String job) {
-    return Rota.fallsTo(address(), job, others());
+    return RendezvousHash.fallsTo(address(), job, others());
   }
 
   private List<Status> others() {

@@ -11,8 +11,8 @@ import com.hazelcast.config.ServerSocketEndpointConfig;
 import com.hazelcast.config.SocketInterceptorConfig;
 import com.hazelcast.instance.EndpointQualifier;
 import com.hazelcast.spi.MemberAddressProvider;
-import io.quire.router.map.ClusterRule;
-import io.quire.router.map.Endpoint;
+import io.quire.router.config.ClusterRule;
+import io.quire.router.config.Endpoint;
 import java.net.InetSocketAddress;
 import java.util.function.UnaryOperator;
 

@@ -5,8 +5,8 @@ import com.hazelcast.core.HazelcastException;
 import com.hazelcast.core.HazelcastInstance;
 import com.hazelcast.core.HazelcastInstanceNotActiveException;
 import com.hazelcast.core.IExecutorService;
-import io.quire.router.map.ClusterRule;
-import io.quire.router.map.Endpoint;
+import io.quire.router.config.ClusterRule;
+import io.quire.router.config.Endpoint;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -24,13 +24,13 @@ import org.slf4j.LoggerFactory;
 final class Link implements AutoCloseable {
   private static final int PATIENCE_SECONDS = 5;
 
-  private final Seal seal;
+  private final MessageCipher messageCipher;
   private final HazelcastInstance hazelcast;
   private final IExecutorService calls;
 
   /** Blocks until it has joined the others, or has found none. */
-  Link(ClusterRule rule, Seal seal, UnaryOperator<JsonObject> answerer) {
-    this.seal = seal;
+  Link(ClusterRule rule, MessageCipher messageCipher, UnaryOperator<JsonObject> answerer) {
+    this.messageCipher = messageCipher;
     // Hazelcast logs before it reads its configuration.
     System.setProperty("hazelcast.logging.type", "slf4j");
     this.hazelcast =
@@ -38,10 +38,12 @@ final class Link implements AutoCloseable {
             HazelcastSettings.of(
                 rule,
                 packet -> {
-                  JsonObject question = seal.open(packet);
-                  return question == null ? new byte[0] : seal.close(answerer.apply(question));
+                  JsonObject question = messageCipher.open(packet);
+                  return question == null
+                      ? new byte[0]
+                      : messageCipher.close(answerer.apply(question));
                 }),
-            seal);
+            messageCipher);
     this.calls = hazelcast.getExecutorService(HazelcastSettings.CALLS);
   }
 
@@ -63,7 +65,7 @@ final class Link implements AutoCloseable {
    */
   Map<String, CompletableFuture<Optional<JsonObject>>> askOthers(JsonObject question) {
     Map<String, CompletableFuture<Optional<JsonObject>>> answers = new TreeMap<>();
-    byte[] packet = seal.close(question);
+    byte[] packet = messageCipher.close(question);
     for (com.hazelcast.cluster.Member member : hazelcast.getCluster().getMembers()) {
       if (!member.localMember()) {
         Endpoint address =
@@ -97,7 +99,7 @@ final class Link implements AutoCloseable {
           new ExecutionCallback<byte[]>() {
             @Override
             public void onResponse(byte[] response) {
-              answer.complete(Optional.ofNullable(response).map(seal::open));
+              answer.complete(Optional.ofNullable(response).map(messageCipher::open));
             }
 
             @Override

@@ -1,7 +1,7 @@
 package io.quire.gateway.cluster;
 
-import io.quire.router.lease.Presence;
-import io.quire.router.session.Sessions;
+import io.quire.control.lease.GatewayIdentity;
+import io.quire.gateway.session.Sessions;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
@@ -9,7 +9,7 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /** The questions that gateways put to each other, and this gateway's answers. */
-record Messages(Sessions sessions, Presence presence, Supplier<Status> status) {
+record Messages(Sessions sessions, GatewayIdentity identity, Supplier<Status> status) {
   private static final String KIND = "kind";
 
   /** Bounds an answer however many clients are running long statements. */
@@ -50,7 +50,7 @@ record Messages(Sessions sessions, Presence presence, Supplier<Status> status) {
     return switch (question.getString(KIND, "")) {
       case "status" -> status.get().json();
       case "look" -> {
-        presence.wake();
+        identity.wake();
         yield JsonObject.of();
       }
       case "processes" -> processes(question.getString("user"), question.getInteger("longest"));

@@ -5,7 +5,7 @@ import io.quire.gateway.local.LocalGateway;
 import io.quire.gateway.local.LocalServer;
 import io.quire.gateway.local.Programs;
 import io.quire.gateway.server.Gateway;
-import io.quire.router.map.MapReader;
+import io.quire.router.config.MapReader;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetAddress;
@@ -150,7 +150,7 @@ public final class DemoCommand implements Callable<Integer> {
     String program =
         new Installer(System.getenv()).onPath("mysql").isPresent()
             ? "mysql"
-            : Programs.ofThisProcess().client().map(DemoCommand::forShell).orElse("mysql");
+            : Programs.ofThisProcess().client().map(DemoCommand::forStub).orElse("mysql");
     return String.join(
         " ",
         program,
@@ -161,7 +161,7 @@ public final class DemoCommand implements Callable<Integer> {
         account.database());
   }
 
-  private static String forShell(Path program) {
+  private static String forStub(Path program) {
     String path = program.toString();
     return path.matches("[\\w/.-]+") ? path : "'" + path.replace("'", "'\\''") + "'";
   }

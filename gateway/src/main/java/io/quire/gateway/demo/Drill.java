@@ -34,7 +34,7 @@ final class Drill {
     try (DrillLoad load = new DrillLoad(accounts)) {
       new Drill(gateways, load).run();
     }
-    try (Client client = new Client(accounts.get(0))) {
+    try (DemoClient client = new DemoClient(accounts.get(0))) {
       client.query("DROP TABLE drill");
       client.query("DROP TABLE drill_new");
     }
@@ -90,13 +90,13 @@ final class Drill {
     load.lose(gateway);
     gateways.get(gateway).pause();
     // Not an ALTER of the busy table, which would wait for a read that the pause has caught.
-    try (Client client = new Client(account(gateways.get(0)))) {
+    try (DemoClient client = new DemoClient(account(gateways.get(0)))) {
       client.query("CREATE TABLE drill_new (id INT PRIMARY KEY)");
       load.awaitRounds();
     } finally {
       gateways.get(gateway).resume();
     }
-    try (Client client = new Client(account(gateways.get(gateway)))) {
+    try (DemoClient client = new DemoClient(account(gateways.get(gateway)))) {
       client.query("INSERT INTO drill_new VALUES (1)");
     }
     load.regain(gateway);
@@ -115,7 +115,7 @@ final class Drill {
     added.add(column);
     return CompletableFuture.runAsync(
         () -> {
-          try (Client client = new Client(account(gateways.get(gateway)))) {
+          try (DemoClient client = new DemoClient(account(gateways.get(gateway)))) {
             client.query("ALTER TABLE drill ADD " + column + " INT");
           }
         },
@@ -123,7 +123,7 @@ final class Drill {
   }
 
   private void requireAllColumns(LocalGateway gateway) {
-    try (Client client = new Client(account(gateway))) {
+    try (DemoClient client = new DemoClient(account(gateway))) {
       List<String> seen = client.query("SELECT * FROM drill LIMIT 1").columnsNames();
       if (!seen.containsAll(added)) {
         throw new IllegalStateException(

@@ -34,7 +34,7 @@ final class DrillLoad implements AutoCloseable {
   private volatile boolean stopping;
 
   DrillLoad(List<Account> gateways) {
-    try (Client client = new Client(gateways.get(0))) {
+    try (DemoClient client = new DemoClient(gateways.get(0))) {
       client.query("DROP TABLE IF EXISTS drill");
       client.query("DROP TABLE IF EXISTS drill_new");
       client.query(
@@ -118,7 +118,7 @@ final class DrillLoad implements AutoCloseable {
     }
 
     private void visit() {
-      try (Client client = new Client(account)) {
+      try (DemoClient client = new DemoClient(account)) {
         while (!stopping) {
           try {
             round(client);
@@ -133,7 +133,7 @@ final class DrillLoad implements AutoCloseable {
       }
     }
 
-    private void round(Client client) {
+    private void round(DemoClient client) {
       sent.incrementAndGet();
       long id =
           client

@@ -14,13 +14,13 @@ public final class OrderLoader {
 
   /** Returns once every row is committed. {@code title} heads the progress line. */
   public static void load(Account account, long rows, String title) {
-    try (Client client = new Client(account)) {
+    try (DemoClient client = new DemoClient(account)) {
       client.query(SampleOrders.CREATE_TABLE);
       Progress progress = new Progress(title, rows);
       Deque<Batch> underWay = new ArrayDeque<>();
       long sent = 0;
       while (sent < rows || !underWay.isEmpty()) {
-        if (sent < rows && underWay.size() < Client.CONNECTIONS) {
+        if (sent < rows && underWay.size() < DemoClient.CONNECTIONS) {
           long lastId = Math.min(rows, sent + ROWS_PER_INSERT);
           underWay.add(new Batch(lastId, client.send(SampleOrders.insert(sent + 1, lastId))));
           sent = lastId;

@@ -2,15 +2,15 @@ package io.quire.gateway.demo;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.counter.Counters;
+import io.quire.control.inspect.SchemaLoader;
+import io.quire.counter.maintenance.Counters;
 import io.quire.gateway.local.LocalRedis;
 import io.quire.gateway.local.LocalServer;
 import io.quire.gateway.server.Gateway;
-import io.quire.router.admin.AdminConnections;
-import io.quire.router.catalog.Finding;
-import io.quire.router.map.MapReader;
-import io.quire.router.map.ShardMap;
-import io.quire.router.upkeep.Survey;
+import io.quire.router.catalog.TableStatus;
+import io.quire.router.config.MapReader;
+import io.quire.router.config.ShardMap;
+import io.quire.router.metadata.AdminConnections;
 import io.vertx.core.Vertx;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -184,8 +184,8 @@ public final class SampleShop implements AutoCloseable {
     Vertx vertx = Vertx.vertx();
     try (AdminConnections connections = new AdminConnections(vertx)) {
       Counters counters = new Counters(map, line -> {});
-      for (Finding finding :
-          Survey.of(map, connections).examine(List.copyOf(map.tables().values()))) {
+      for (TableStatus finding :
+          SchemaLoader.of(map, connections).examine(List.copyOf(map.tables().values()))) {
         counters.install(requireNonNull(finding.table()), connections);
       }
     } finally {

@@ -18,7 +18,7 @@ final class Tour {
   private Tour() {}
 
   static void show(Account gateway) {
-    try (Client client = new Client(gateway)) {
+    try (DemoClient client = new DemoClient(gateway)) {
       long count = showQuery(client, "SELECT COUNT(*) FROM orders").iterator().next().getLong(0);
       showQuery(
           client,
@@ -32,7 +32,7 @@ final class Tour {
     }
   }
 
-  private static RowSet<Row> showQuery(Client client, String sql) {
+  private static RowSet<Row> showQuery(DemoClient client, String sql) {
     System.out.println("\nmysql> " + sql + ";");
     RowSet<Row> rows = client.query(sql);
     double[] milliseconds = new double[RUNS];

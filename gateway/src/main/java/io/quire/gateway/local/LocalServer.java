@@ -1,6 +1,6 @@
 package io.quire.gateway.local;
 
-import io.quire.router.admin.GuardedDriver;
+import io.quire.router.metadata.GuardedDriver;
 import io.vertx.core.Vertx;
 import io.vertx.mysqlclient.MySQLConnectOptions;
 import io.vertx.mysqlclient.MySQLConnection;

@@ -24,7 +24,7 @@ final class ServerProcess {
   private static final int PROTOCOL_VERSION = 10;
 
   /**
-   * No shutdown hook runs when the JVM is killed, but its pipes close. So a shell waits for the end
+   * No shutdown hook runs when the JVM is killed, but its pipes close. So a stub waits for the end
    * of its input and then stops the server, even a paused one. It must survive the Ctrl-C that
    * mysqld ignores.
    */

@@ -1,7 +1,7 @@
 package io.quire.gateway.prepared;
 
-import io.quire.router.wire.BinaryRows;
-import io.quire.router.wire.RowSink;
+import io.quire.protocol.wire.BinaryRows;
+import io.quire.protocol.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -1,10 +1,10 @@
 package io.quire.gateway.prepared;
 
-import io.quire.router.error.Errors;
-import io.quire.router.error.ProtocolErrors;
-import io.quire.router.error.SqlError;
-import io.quire.router.prepared.Value;
-import io.quire.router.wire.PayloadReader;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.ProtocolErrors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.parameter.ParameterValue;
+import io.quire.protocol.wire.PayloadReader;
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -51,7 +51,7 @@ final class Bindings {
    *
    * @param named whether each type is followed by a name, as query attributes have
    */
-  List<Value> read(PayloadReader in, long count, boolean named) {
+  List<ParameterValue> read(PayloadReader in, long count, boolean named) {
     if (count < 0 || count > MOST_VALUES) {
       throw Errors.malformedPacket();
     }
@@ -62,7 +62,7 @@ final class Bindings {
     if (refusal != null) {
       throw refusal;
     }
-    List<Value> values = new ArrayList<>();
+    List<ParameterValue> values = new ArrayList<>();
     for (int i = 0; i < count; i++) {
       ByteArrayOutputStream sent = longData.get(i);
       boolean isNull = (nulls[i / 8] & (1 << (i % 8))) != 0;
@@ -72,8 +72,8 @@ final class Bindings {
       }
       values.add(
           sent != null
-              ? Value.of(sent.toByteArray(), types[i])
-              : isNull ? Value.NULL : Value.read(in, types[i]));
+              ? ParameterValue.of(sent.toByteArray(), types[i])
+              : isNull ? ParameterValue.NULL : ParameterValue.read(in, types[i]));
     }
     return values;
   }

@@ -1,17 +1,17 @@
 package io.quire.gateway.prepared;
 
+import io.quire.gateway.session.Session;
+import io.quire.gateway.statement.Preparation;
+import io.quire.protocol.error.ProtocolErrors;
+import io.quire.protocol.parameter.ParameterValue;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.PayloadReader;
 import io.quire.router.backend.Signature;
-import io.quire.router.error.ProtocolErrors;
-import io.quire.router.exec.SpillFile;
-import io.quire.router.map.ClientLimits;
-import io.quire.router.map.Limits;
-import io.quire.router.prepared.Value;
-import io.quire.router.session.Preparation;
-import io.quire.router.session.Session;
-import io.quire.router.sql.Tokens;
+import io.quire.router.config.ClientLimits;
+import io.quire.router.config.Limits;
+import io.quire.router.engine.SpillFile;
 import io.quire.router.txn.Steps;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.PayloadReader;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.HashMap;
@@ -68,7 +68,7 @@ public final class PreparedStatements {
     int id = in.fixed(4);
     Statement statement = find(id, "execute");
     int flags = in.fixed(1);
-    List<Value> values;
+    List<ParameterValue> values;
     try {
       values = values(statement, flags, in.skip(4));
     } finally {
@@ -80,7 +80,8 @@ public final class PreparedStatements {
         .compose(sql -> run(id, flags, sql, values, reply));
   }
 
-  private Future<Ok> run(int id, int flags, byte[] sql, List<Value> values, StatementReply reply) {
+  private Future<Ok> run(
+      int id, int flags, byte[] sql, List<ParameterValue> values, StatementReply reply) {
     Statement statement = find(id, "execute");
     if (values.size() > statement.template().parameters()) {
       QueryAttributes.requireUnread(sql);
@@ -183,7 +184,7 @@ public final class PreparedStatements {
   }
 
   /** The parameters, and after them any attributes. */
-  private List<Value> values(Statement statement, int flags, PayloadReader in) {
+  private List<ParameterValue> values(Statement statement, int flags, PayloadReader in) {
     int parameters = statement.template().parameters();
     boolean counted = hasAttributes && (parameters > 0 || (flags & PARAMETER_COUNT_AVAILABLE) != 0);
     long count = counted && in.hasMore() ? in.lengthEncoded() : parameters;

@@ -2,8 +2,8 @@ package io.quire.gateway.prepared;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.quire.router.error.Errors;
-import io.quire.router.wire.PayloadReader;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.wire.PayloadReader;
 import java.util.Locale;
 
 /** The named values that a client may send with a statement. Servers are not given them. */

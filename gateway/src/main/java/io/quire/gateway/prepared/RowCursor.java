@@ -1,10 +1,10 @@
 package io.quire.gateway.prepared;
 
-import io.quire.router.exec.SpillFile;
+import io.quire.protocol.wire.PayloadReader;
+import io.quire.protocol.wire.PayloadWriter;
+import io.quire.protocol.wire.RowSink;
+import io.quire.router.engine.SpillFile;
 import io.quire.router.txn.Steps;
-import io.quire.router.wire.PayloadReader;
-import io.quire.router.wire.PayloadWriter;
-import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;

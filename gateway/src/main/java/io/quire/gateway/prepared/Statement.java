@@ -1,17 +1,17 @@
 package io.quire.gateway.prepared;
 
+import io.quire.gateway.session.Session;
+import io.quire.gateway.statement.PreparedText;
+import io.quire.protocol.error.ProtocolErrors;
+import io.quire.protocol.parameter.ParameterValue;
+import io.quire.protocol.parameter.Template;
+import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.protocol.wire.ColumnType;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Signature;
-import io.quire.router.error.ProtocolErrors;
-import io.quire.router.prepared.Template;
-import io.quire.router.prepared.Value;
-import io.quire.router.session.PreparedText;
-import io.quire.router.session.Session;
-import io.quire.router.sql.TokenKind;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
-import io.quire.router.wire.ColumnType;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Set;
@@ -64,9 +64,10 @@ final class Statement {
   }
 
   /** Runs the text that the template gave for these values. The sink gets binary rows. */
-  Future<Ok> run(Session session, byte[] sql, List<Value> values, RowSink sink) {
+  Future<Ok> run(Session session, byte[] sql, List<ParameterValue> values, RowSink sink) {
     boolean computesReals =
-        computesColumns && values.stream().anyMatch(value -> value.kind() == Value.Kind.REAL);
+        computesColumns
+            && values.stream().anyMatch(value -> value.kind() == ParameterValue.Kind.REAL);
     BinaryResult result = new BinaryResult(sink, exact || computesReals);
     return session
         .execute(sql, result)

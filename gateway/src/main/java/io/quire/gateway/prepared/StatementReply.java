@@ -1,7 +1,7 @@
 package io.quire.gateway.prepared;
 
+import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Signature;
-import io.quire.router.wire.RowSink;
 import java.util.List;
 
 /** The reply to a command on a prepared statement. Its owner ends it. */

@@ -1,6 +1,6 @@
 package io.quire.gateway.server;
 
-import io.quire.router.lease.Roll;
+import io.quire.control.lease.GatewayRegistry;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntSupplier;
 import java.util.function.LongPredicate;
@@ -12,7 +12,7 @@ import java.util.function.LongSupplier;
  * signed.
  */
 final class ConnectionIds implements LongSupplier {
-  private static final long EACH = (1L << 31) / Roll.NUMBERS;
+  private static final long EACH = (1L << 31) / GatewayRegistry.NUMBERS;
 
   private final IntSupplier number;
   private final LongPredicate inUse;

@@ -1,25 +1,25 @@
 package io.quire.gateway.server;
 
-import io.quire.gateway.admin.AdminPort;
-import io.quire.gateway.admin.Exposition;
-import io.quire.gateway.admin.Watched;
-import io.quire.gateway.client.Reception;
+import io.quire.control.lease.GatewayIdentity;
+import io.quire.control.tracker.LiveCatalog;
 import io.quire.gateway.cluster.Cluster;
 import io.quire.gateway.cluster.Member;
+import io.quire.gateway.console.AdminPort;
+import io.quire.gateway.console.Exposition;
+import io.quire.gateway.console.GatewayStatus;
+import io.quire.gateway.frontend.FrontendState;
+import io.quire.gateway.session.ProcessStatements;
+import io.quire.gateway.session.Session;
+import io.quire.gateway.session.Sessions;
+import io.quire.gateway.statement.ClientInfo;
+import io.quire.protocol.error.Errors;
 import io.quire.router.backend.Pools;
-import io.quire.router.error.Errors;
-import io.quire.router.exec.OwnStatement;
-import io.quire.router.lease.Presence;
-import io.quire.router.map.Endpoint;
-import io.quire.router.map.ShardMap;
-import io.quire.router.map.User;
-import io.quire.router.session.Client;
-import io.quire.router.session.ProcessStatements;
-import io.quire.router.session.Session;
-import io.quire.router.session.Sessions;
-import io.quire.router.slow.LocalSlowStore;
-import io.quire.router.slow.SlowLog;
-import io.quire.router.upkeep.LiveCatalog;
+import io.quire.router.config.Endpoint;
+import io.quire.router.config.ShardMap;
+import io.quire.router.config.User;
+import io.quire.router.engine.OwnStatement;
+import io.quire.router.slowlog.LocalSlowStore;
+import io.quire.router.slowlog.SlowLog;
 import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -41,12 +41,12 @@ public final class Gateway implements AutoCloseable {
   private final Deque<Runnable> closers = new ArrayDeque<>();
   private final AtomicInteger port = new AtomicInteger();
   private final List<Listener> listeners = new CopyOnWriteArrayList<>();
-  private final Presence presence = new Presence();
+  private final GatewayIdentity identity = new GatewayIdentity();
   private final Sessions sessions = new Sessions();
   private final Vertx vertx = Vertx.vertx(Pools.resolvingAfresh().setPreferNativeTransport(true));
   private final SlowLog.Origin origin = new SlowLog.Origin(new LocalSlowStore(), new Own()::listen);
   private final Endpoint listen;
-  private final Reception reception;
+  private final FrontendState frontend;
   private final Cluster cluster;
   private final Reloads reloads;
   private final AdminPort admin;
@@ -69,17 +69,18 @@ public final class Gateway implements AutoCloseable {
     try {
       Exposition exposition = Exposition.shared();
       closers.push(exposition::forgetGateway);
-      reception =
-          new Reception(
-              new Reception.Rules(vertx, map), new ConnectionIds(presence::number, sessions::has));
+      frontend =
+          new FrontendState(
+              new FrontendState.Rules(vertx, map),
+              new ConnectionIds(identity::number, sessions::has));
       cluster = new Cluster(map.cluster(), new Own());
       closers.push(cluster::close);
-      generation = new Generation(vertx, map, presence, cluster, origin);
+      generation = new Generation(vertx, map, identity, cluster, origin);
       closers.push(this::closeGeneration);
       reloads = new Reloads(map, source, sessions, new Own());
       closers.push(reloads::close);
-      cluster.join(vertx, map.home(), sessions, presence);
-      admin = new AdminPort(map.admin(), new Shown(), reception, exposition);
+      cluster.join(vertx, map.home(), sessions, identity);
+      admin = new AdminPort(map.admin(), new Shown(), frontend, exposition);
       // Closed after the clients have drained, so that the health check can say so meanwhile.
       String deployment = vertx.deployVerticle(admin).await();
       closers.push(() -> vertx.undeploy(deployment).await());
@@ -132,7 +133,7 @@ public final class Gateway implements AutoCloseable {
     List<OwnStatement> statements =
         List.of(new ProcessStatements(sessions, cluster), new ReloadStatement(reloads::reload));
     Listener.Shared shared =
-        new Listener.Shared(sessions, statements, reception, listen, loops, port);
+        new Listener.Shared(sessions, statements, frontend, listen, loops, port);
     Supplier<Listener> maker =
         () -> {
           Listener listener = new Listener(shared, generation);
@@ -151,7 +152,7 @@ public final class Gateway implements AutoCloseable {
   }
 
   /** This gateway, as its admin port sees it. */
-  private final class Shown implements Watched {
+  private final class Shown implements GatewayStatus {
     @Override
     public Phase phase() {
       return stopping ? Phase.STOPPING : port() == 0 ? Phase.STARTING : Phase.SERVING;
@@ -174,9 +175,9 @@ public final class Gateway implements AutoCloseable {
 
     @Override
     public <T> Future<T> inSession(User user, String host, Function<Session, Future<T>> work) {
-      Client client =
-          new Client(
-              reception.nextId(),
+      ClientInfo client =
+          new ClientInfo(
+              frontend.nextId(),
               user,
               host,
               UTF8MB4,
@@ -200,18 +201,18 @@ public final class Gateway implements AutoCloseable {
 
     @Override
     public int clients() {
-      return reception.clients();
+      return frontend.clients();
     }
 
     @Override
     public Generation replace(ShardMap map) {
-      Reception.Rules rules = new Reception.Rules(vertx, map);
-      Generation next = new Generation(vertx, map, presence, cluster, origin);
+      FrontendState.Rules rules = new FrontendState.Rules(vertx, map);
+      Generation next = new Generation(vertx, map, identity, cluster, origin);
       Generation old = generation;
       generation = next;
       old.retire();
       listeners.forEach(listener -> listener.adopt(next).await());
-      reception.follow(rules);
+      frontend.follow(rules);
       return old;
     }
 

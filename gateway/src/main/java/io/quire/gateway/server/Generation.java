@@ -1,35 +1,35 @@
 package io.quire.gateway.server;
 
-import io.quire.counter.CountRule;
-import io.quire.counter.CounterWatch;
-import io.quire.counter.Counters;
-import io.quire.counter.Folder;
-import io.quire.counter.RankRebuilder;
+import io.quire.control.inspect.KeyWeights;
+import io.quire.control.lease.GatewayIdentity;
+import io.quire.control.locks.TableLocks;
+import io.quire.control.tracker.LiveCatalog;
+import io.quire.control.tracker.SchemaPoller;
 import io.quire.counter.cache.CacheRule;
 import io.quire.counter.cache.QueryCache;
 import io.quire.counter.cache.ShowCache;
+import io.quire.counter.maintenance.Counters;
+import io.quire.counter.maintenance.DeltaCompactor;
+import io.quire.counter.maintenance.RankRebuilder;
+import io.quire.counter.query.CountRule;
+import io.quire.counter.verify.CounterWatch;
+import io.quire.gateway.session.EventLoopServices;
 import io.quire.pager.PageRule;
 import io.quire.pager.listing.ListingReads;
 import io.quire.pager.listing.ListingSchedule;
 import io.quire.pager.listing.ListingStatements;
 import io.quire.pager.listing.StoredListings;
-import io.quire.router.admin.AdminConnections;
-import io.quire.router.admin.Duties;
 import io.quire.router.backend.Pools;
-import io.quire.router.exec.OwnStatement;
-import io.quire.router.lease.Presence;
-import io.quire.router.locks.TableLocks;
-import io.quire.router.map.ShardMap;
-import io.quire.router.plan.Planner;
-import io.quire.router.session.Footing;
-import io.quire.router.slow.SlowLog;
+import io.quire.router.config.ShardMap;
+import io.quire.router.engine.OwnStatement;
+import io.quire.router.jobs.JobOwnership;
+import io.quire.router.metadata.AdminConnections;
+import io.quire.router.planner.Planner;
+import io.quire.router.slowlog.SlowLog;
 import io.quire.router.txn.CommitOrder;
-import io.quire.router.txn.Coordinator;
-import io.quire.router.txn.Transactions;
-import io.quire.router.upkeep.KeyWeights;
-import io.quire.router.upkeep.LiveCatalog;
-import io.quire.router.upkeep.SchemaWatch;
-import io.quire.router.xa.SiteWatch;
+import io.quire.router.txn.SessionTransaction;
+import io.quire.router.txn.TransactionRuntime;
+import io.quire.router.xa.ParticipantRegistry;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -55,7 +55,7 @@ final class Generation implements AutoCloseable {
   private final LiveCatalog catalog;
   private final CommitOrder order;
   private final TableLocks tableLocks;
-  private final Duties duties;
+  private final JobOwnership ownership;
   private final Planner planner;
   private final SlowLog slowLog;
   private volatile boolean retired;
@@ -64,11 +64,16 @@ final class Generation implements AutoCloseable {
   private final @Nullable RankRebuilder rebuilder;
 
   /** Blocks. A map that disagrees with the servers is refused. */
-  Generation(Vertx vertx, ShardMap map, Presence presence, Duties shared, SlowLog.Origin origin) {
-    duties = job -> !retired && !map.readOnly() && shared.isMine(job);
+  Generation(
+      Vertx vertx,
+      ShardMap map,
+      GatewayIdentity identity,
+      JobOwnership shared,
+      SlowLog.Origin origin) {
+    ownership = job -> !retired && !map.readOnly() && shared.isMine(job);
     this.map = map;
     try {
-      catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug), presence);
+      catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug), identity);
       closers.push(catalog::close);
       tableLocks = new TableLocks(catalog.lease());
       catalog.lease().tell(tableLocks);
@@ -85,16 +90,16 @@ final class Generation implements AutoCloseable {
             .forEach(table -> Counters.outdated(table, connections).forEach(LOG::warn));
       }
       closers.push(new CounterWatch(vertx, map, catalog)::close);
-      closers.push(new SchemaWatch(vertx, map, catalog)::close);
+      closers.push(new SchemaPoller(vertx, map, catalog)::close);
       if (!map.readOnly()) {
-        closers.push(new Folder(vertx, map, duties)::close);
+        closers.push(new DeltaCompactor(vertx, map, ownership)::close);
       }
       Duration period = map.readOnly() ? null : map.rankRebuild();
       rebuilder = period == null ? null : new RankRebuilder(vertx, map, catalog, period);
       if (rebuilder != null) {
         closers.push(rebuilder::close);
       }
-      order = new CommitOrder(new SiteWatch(vertx, map), catalog.lease().instance());
+      order = new CommitOrder(new ParticipantRegistry(vertx, map), catalog.lease().instance());
       catalog.lease().tell(order::follow);
       QueryCache cache = new QueryCache(vertx, map);
       closers.push(cache::close);
@@ -106,7 +111,7 @@ final class Generation implements AutoCloseable {
       ownStatements.add(new ListingStatements(catalog, planner));
       slowLog = new SlowLog(map, origin.address(), cache.slowStore(origin.store()));
       ownStatements.add(slowLog);
-      listings = new ListingSchedule(catalog, planner, duties);
+      listings = new ListingSchedule(catalog, planner, ownership);
       closers.push(listings::close);
     } catch (RuntimeException failure) {
       close();
@@ -136,24 +141,24 @@ final class Generation implements AutoCloseable {
   }
 
   /** Must be called on the event loop that it is for. */
-  Footing footing(Context context, int connectionsEach, List<OwnStatement> more) {
+  EventLoopServices services(Context context, int connectionsEach, List<OwnStatement> more) {
     Pools pools =
         new Pools(
             context, map, connectionsEach, home -> KeyWeights.verify(home, catalog.current()));
-    Coordinator coordinator = new Coordinator(context, pools, order, duties);
-    listings.start(context, () -> new Transactions(coordinator, false));
-    return new Footing(
+    TransactionRuntime runtime = new TransactionRuntime(context, pools, order, ownership);
+    listings.start(context, () -> new SessionTransaction(runtime, false));
+    return new EventLoopServices(
         catalog,
         planner,
         Stream.concat(ownStatements.stream(), more.stream()).toList(),
-        coordinator,
+        runtime,
         tableLocks,
         slowLog);
   }
 
-  /** Closes what {@link #footing} made, on the same event loop. */
-  static Future<?> close(Footing footing) {
-    return footing.coordinator().close();
+  /** Closes what {@link #services} made, on the same event loop. */
+  static Future<?> close(EventLoopServices services) {
+    return services.runtime().close();
   }
 
   @Override

@@ -2,16 +2,16 @@ package io.quire.gateway.server;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.gateway.client.ClientConnection;
-import io.quire.gateway.client.Reception;
-import io.quire.router.exec.OwnStatement;
-import io.quire.router.map.Endpoint;
-import io.quire.router.session.Client;
-import io.quire.router.session.Footing;
-import io.quire.router.session.Session;
-import io.quire.router.session.Sessions;
-import io.quire.router.txn.Coordinator;
+import io.quire.gateway.frontend.ClientConnection;
+import io.quire.gateway.frontend.FrontendState;
+import io.quire.gateway.session.EventLoopServices;
+import io.quire.gateway.session.Session;
+import io.quire.gateway.session.Sessions;
+import io.quire.gateway.statement.ClientInfo;
+import io.quire.router.config.Endpoint;
+import io.quire.router.engine.OwnStatement;
 import io.quire.router.txn.Steps;
+import io.quire.router.txn.TransactionRuntime;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
@@ -36,15 +36,15 @@ final class Listener extends VerticleBase {
   record Shared(
       Sessions sessions,
       List<OwnStatement> ownStatements,
-      Reception reception,
+      FrontendState frontend,
       Endpoint listen,
       int loops,
       AtomicInteger port) {}
 
   private final Shared shared;
-  private final Map<Generation, Footing> footings = new HashMap<>();
+  private final Map<Generation, EventLoopServices> servicesByGeneration = new HashMap<>();
   private Generation generation;
-  private @Nullable Footing newest;
+  private @Nullable EventLoopServices newest;
   private @Nullable NetServer server;
 
   Listener(Shared shared, Generation first) {
@@ -59,11 +59,11 @@ final class Listener extends VerticleBase {
 
   /** From any thread, once no session uses that generation. */
   Future<?> discard(Generation retired) {
-    return onLoop(() -> Generation.close(requireNonNull(footings.remove(retired))));
+    return onLoop(() -> Generation.close(requireNonNull(servicesByGeneration.remove(retired))));
   }
 
   /** From any thread. Runs work in a session that has no socket, and ends with the work. */
-  <T> Future<T> inSession(Client client, Function<Session, Future<T>> work) {
+  <T> Future<T> inSession(ClientInfo client, Function<Session, Future<T>> work) {
     return onLoop(
         () -> {
           Session session =
@@ -72,13 +72,13 @@ final class Listener extends VerticleBase {
         });
   }
 
-  private Footing build(Generation next) {
+  private EventLoopServices build(Generation next) {
     int connectionsEach = Math.max(1, next.map().limits().serverConnections() / shared.loops);
-    Footing footing = next.footing(context, connectionsEach, shared.ownStatements);
-    footings.put(next, footing);
+    EventLoopServices services = next.services(context, connectionsEach, shared.ownStatements);
+    servicesByGeneration.put(next, services);
     generation = next;
-    newest = footing;
-    return footing;
+    newest = services;
+    return services;
   }
 
   private <T> Future<T> onLoop(Supplier<Future<T>> work) {
@@ -90,7 +90,7 @@ final class Listener extends VerticleBase {
 
   @Override
   public Future<?> start() {
-    Coordinator coordinator = build(generation).coordinator();
+    TransactionRuntime runtime = build(generation).runtime();
     Endpoint listen = shared.listen;
     SocketAddress address =
         listen.port() == 0
@@ -105,7 +105,7 @@ final class Listener extends VerticleBase {
                     .setIdleTimeoutUnit(TimeUnit.HOURS))
             .connectHandler(this::accept);
     server = made;
-    return coordinator
+    return runtime
         .recover()
         .compose(ignored -> made.listen(address))
         .onSuccess(ignored -> shared.port.set(made.actualPort()));
@@ -116,14 +116,17 @@ final class Listener extends VerticleBase {
   public Future<?> stop() {
     return requireNonNull(server)
         .shutdown(generation.map().transactions().shutdownSeconds(), TimeUnit.SECONDS)
-        .eventually(() -> Future.join(footings.values().stream().map(Generation::close).toList()));
+        .eventually(
+            () ->
+                Future.join(
+                    servicesByGeneration.values().stream().map(Generation::close).toList()));
   }
 
   private void accept(NetSocket socket) {
     new ClientConnection(
             context,
             socket,
-            shared.reception,
+            shared.frontend,
             (client, disconnect) ->
                 new Session(
                     context, () -> requireNonNull(newest), shared.sessions, client, disconnect))

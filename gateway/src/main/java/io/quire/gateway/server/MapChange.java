@@ -1,8 +1,8 @@
 package io.quire.gateway.server;
 
-import io.quire.router.error.Errors;
-import io.quire.router.map.ClusterRule;
-import io.quire.router.map.ShardMap;
+import io.quire.protocol.error.Errors;
+import io.quire.router.config.ClusterRule;
+import io.quire.router.config.ShardMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,13 +1,13 @@
 package io.quire.gateway.server;
 
-import io.quire.router.error.Errors;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.OwnStatement;
-import io.quire.router.map.User;
-import io.quire.router.sql.Cursor;
-import io.quire.router.sql.Tokens;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Cursor;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.router.config.User;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.OwnStatement;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.function.Supplier;

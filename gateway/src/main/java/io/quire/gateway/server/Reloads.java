@@ -2,12 +2,12 @@ package io.quire.gateway.server;
 
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Metrics;
-import io.quire.router.error.ClusterErrors;
-import io.quire.router.error.Errors;
-import io.quire.router.error.SqlError;
-import io.quire.router.map.MapException;
-import io.quire.router.map.ShardMap;
-import io.quire.router.session.Sessions;
+import io.quire.gateway.session.Sessions;
+import io.quire.protocol.error.ClusterErrors;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.router.config.MapException;
+import io.quire.router.config.ShardMap;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.List;
@@ -29,7 +29,7 @@ final class Reloads implements AutoCloseable {
   /** Each keeps its own connections to the servers. */
   private static final int MOST_RETIRED = 8;
 
-  private static final int SWEEP_MILLIS = 250;
+  private static final int CLEANUP_MILLIS = 250;
 
   /** The gateway's side of a reload. Calls block. */
   interface Target {
@@ -52,16 +52,16 @@ final class Reloads implements AutoCloseable {
       Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "quire-reload"));
 
   private final AtomicReference<@Nullable Promise<List<String>>> next = new AtomicReference<>();
-  private final java.util.concurrent.Future<?> sweeps;
+  private final java.util.concurrent.Future<?> cleanups;
 
   Reloads(ShardMap started, Supplier<ShardMap> source, Sessions sessions, Target target) {
     this.started = started;
     this.source = source;
     this.sessions = sessions;
     this.target = target;
-    this.sweeps =
+    this.cleanups =
         thread.scheduleWithFixedDelay(
-            this::sweep, SWEEP_MILLIS, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
+            this::closeIdle, CLEANUP_MILLIS, CLEANUP_MILLIS, TimeUnit.MILLISECONDS);
   }
 
   /** Reads the map anew, and gives what the operator should hear. The outcome is logged. */
@@ -81,7 +81,7 @@ final class Reloads implements AutoCloseable {
 
   @Override
   public void close() {
-    sweeps.cancel(false);
+    cleanups.cancel(false);
     thread.shutdownNow();
     retired.forEach(Generation::close);
   }
@@ -89,7 +89,7 @@ final class Reloads implements AutoCloseable {
   private void run(Promise<List<String>> outcome) {
     next.set(null);
     try {
-      sweep();
+      closeIdle();
       if (retired.size() >= MOST_RETIRED) {
         throw Errors.overLimit(
             MOST_RETIRED + " earlier maps in use",
@@ -114,7 +114,7 @@ final class Reloads implements AutoCloseable {
     }
   }
 
-  private void sweep() {
+  private void closeIdle() {
     for (Generation old : List.copyOf(retired)) {
       // A change goes on when its client has left.
       if (!sessions.urgeOff(old.catalog()) && !old.catalog().isAtWork() && retired.remove(old)) {

@@ -7,7 +7,7 @@ import com.hazelcast.config.JoinConfig;
 import com.hazelcast.instance.EndpointQualifier;
 import com.hazelcast.spi.properties.ClusterProperty;
 import com.hazelcast.spi.properties.HazelcastProperties;
-import io.quire.router.map.MapReader;
+import io.quire.router.config.MapReader;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

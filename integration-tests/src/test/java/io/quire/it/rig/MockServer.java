@@ -2,8 +2,8 @@ package io.quire.it.rig;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.quire.router.wire.Capability;
-import io.quire.router.wire.PayloadWriter;
+import io.quire.protocol.wire.Capability;
+import io.quire.protocol.wire.PayloadWriter;
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
 import java.io.IOException;

@@ -2,8 +2,8 @@ package io.quire.it.rig;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.quire.router.wire.ColumnType;
-import io.quire.router.wire.PayloadWriter;
+import io.quire.protocol.wire.ColumnType;
+import io.quire.protocol.wire.PayloadWriter;
 import java.util.Arrays;
 import java.util.HexFormat;
 

@@ -2,7 +2,7 @@ package io.quire.it.rig;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.quire.router.wire.Capability;
+import io.quire.protocol.wire.Capability;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.OutputStream;

@@ -2,12 +2,12 @@ package io.quire.it.rig;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.quire.router.wire.Capability;
-import io.quire.router.wire.ColumnType;
-import io.quire.router.wire.ErrorPacket;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.PayloadReader;
-import io.quire.router.wire.TextRow;
+import io.quire.protocol.wire.Capability;
+import io.quire.protocol.wire.ColumnType;
+import io.quire.protocol.wire.ErrorPacket;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.PayloadReader;
+import io.quire.protocol.wire.TextRow;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -1,6 +1,6 @@
 package io.quire.it.rig;
 
-import io.quire.router.wire.CommandCode;
+import io.quire.protocol.wire.CommandCode;
 import java.io.IOException;
 import java.util.List;
 

@@ -3,11 +3,11 @@ package io.quire.it.rig;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.quire.router.wire.AuthPlugin;
-import io.quire.router.wire.Capability;
-import io.quire.router.wire.CommandCode;
-import io.quire.router.wire.PayloadReader;
-import io.quire.router.wire.PayloadWriter;
+import io.quire.protocol.wire.AuthPlugin;
+import io.quire.protocol.wire.Capability;
+import io.quire.protocol.wire.CommandCode;
+import io.quire.protocol.wire.PayloadReader;
+import io.quire.protocol.wire.PayloadWriter;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;

@@ -2,18 +2,17 @@ package io.quire.pager.listing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.quire.router.admin.AdminConnection;
-import io.quire.router.admin.OwnNames;
+import io.quire.protocol.sql.Cursor;
+import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.wire.Hashes;
 import io.quire.router.catalog.ServerFacts;
-import io.quire.router.map.ListingRule;
-import io.quire.router.session.OwnQueries;
-import io.quire.router.sql.Cursor;
-import io.quire.router.sql.Lexer;
-import io.quire.router.sql.Limit;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Tokens;
-import io.quire.router.wire.Hashes;
+import io.quire.router.config.ListingRule;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.OwnNames;
 import java.util.HexFormat;
 import java.util.Set;
 

@@ -2,18 +2,18 @@ package io.quire.pager.listing;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.error.ListingErrors;
-import io.quire.router.error.SqlError;
-import io.quire.router.exec.Execution;
-import io.quire.router.map.ListingRule;
-import io.quire.router.plan.ListingReader;
-import io.quire.router.sql.Block;
-import io.quire.router.sql.Dialect;
-import io.quire.router.sql.From;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.TableName;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
+import io.quire.protocol.error.ListingErrors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.Dialect;
+import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.router.config.ListingRule;
+import io.quire.router.engine.Execution;
+import io.quire.router.planner.ListingReader;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.List;
@@ -127,7 +127,7 @@ public final class ListingReads implements ListingReader {
         || tokens.any(i -> i != select && (tokens.is(i, "SELECT") || tokens.is(i, "TABLE")))) {
       return null;
     }
-    Block block = Block.parse(tokens, select);
+    QueryBlock block = QueryBlock.parse(tokens, select);
     List<From.Table> tables = block.from().tables();
     TableName name = tables.size() == 1 ? tables.get(0).name() : null;
     ListingRule rule = name == null ? null : execution.catalog().listing(name.name());

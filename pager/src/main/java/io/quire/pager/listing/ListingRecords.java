@@ -1,14 +1,13 @@
 package io.quire.pager.listing;
 
-import io.quire.router.admin.OwnNames;
+import io.quire.protocol.error.ListingErrors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
-import io.quire.router.error.ListingErrors;
-import io.quire.router.error.SqlError;
-import io.quire.router.exec.Execution;
-import io.quire.router.session.OwnQueries;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.TextRow;
+import io.quire.router.engine.Execution;
+import io.quire.router.metadata.OwnNames;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Objects;

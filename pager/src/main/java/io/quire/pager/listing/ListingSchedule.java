@@ -2,14 +2,13 @@ package io.quire.pager.listing;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.admin.Duties;
-import io.quire.router.exec.Execution;
-import io.quire.router.map.ShardMap;
-import io.quire.router.plan.Planner;
-import io.quire.router.session.OwnQueries;
+import io.quire.control.tracker.LiveCatalog;
+import io.quire.router.config.ShardMap;
+import io.quire.router.engine.Execution;
+import io.quire.router.jobs.JobOwnership;
+import io.quire.router.planner.Planner;
+import io.quire.router.txn.SessionTransaction;
 import io.quire.router.txn.Steps;
-import io.quire.router.txn.Transactions;
-import io.quire.router.upkeep.LiveCatalog;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.time.Duration;
@@ -57,20 +56,20 @@ public final class ListingSchedule implements AutoCloseable {
 
   private final LiveCatalog live;
   private final Planner planner;
-  private final Duties duties;
+  private final JobOwnership ownership;
   private final AtomicBoolean started = new AtomicBoolean();
   private final Map<Listing, Watch> watches = new HashMap<>();
-  private final Set<Transactions> running = new HashSet<>();
+  private final Set<SessionTransaction> running = new HashSet<>();
   private volatile boolean closed;
 
-  public ListingSchedule(LiveCatalog live, Planner planner, Duties duties) {
+  public ListingSchedule(LiveCatalog live, Planner planner, JobOwnership ownership) {
     this.live = live;
     this.planner = planner;
-    this.duties = duties;
+    this.ownership = ownership;
   }
 
   /** Runs on the first event loop that calls this, until it is closed. */
-  public void start(Context context, Supplier<Transactions> transactions) {
+  public void start(Context context, Supplier<SessionTransaction> transactions) {
     if (started.compareAndSet(false, true)) {
       context
           .owner()
@@ -80,7 +79,7 @@ public final class ListingSchedule implements AutoCloseable {
               timer -> {
                 if (closed) {
                   context.owner().cancelTimer(timer);
-                  List.copyOf(running).forEach(Transactions::abandon);
+                  List.copyOf(running).forEach(SessionTransaction::abandon);
                 } else {
                   tick(context, transactions);
                 }
@@ -94,7 +93,7 @@ public final class ListingSchedule implements AutoCloseable {
     closed = true;
   }
 
-  private void tick(Context context, Supplier<Transactions> transactions) {
+  private void tick(Context context, Supplier<SessionTransaction> transactions) {
     ShardMap map = live.current().map();
     List<Listing> listings =
         map.readOnly() ? List.of() : map.listings().values().stream().map(Listing::new).toList();
@@ -108,7 +107,7 @@ public final class ListingSchedule implements AutoCloseable {
       Watch watch = requireNonNull(watches.get(listing));
       if (running.size() < MOST_AT_ONCE && !watch.busy && now - watch.nextLook >= 0) {
         watch.busy = true;
-        Transactions own = transactions.get();
+        SessionTransaction own = transactions.get();
         running.add(own);
         Steps.attempt(() -> look(listing, watch, context, own))
             .onFailure(failure -> LOG.debug("Listing {}: {}", listing.name(), failure.toString()))
@@ -123,7 +122,7 @@ public final class ListingSchedule implements AutoCloseable {
   }
 
   private Future<ListingRecords.State> look(
-      Listing listing, Watch watch, Context context, Transactions transactions) {
+      Listing listing, Watch watch, Context context, SessionTransaction transactions) {
     Execution execution = OwnQueries.execution(context, live.current(), transactions);
     Supplier<Future<ListingRecords.State>> read =
         () ->
@@ -152,7 +151,7 @@ public final class ListingSchedule implements AutoCloseable {
       wait = Math.min(wait, Math.max(RETRY_MILLIS, took == null ? 0 : took * REST_PER_FAILURE));
     }
     // Asked at every look, so that the others know of this gateway before the listing is due.
-    return duties.isMine(Listing.lock(listing.name())) && state.idleMillis() >= wait;
+    return ownership.isMine(Listing.lock(listing.name())) && state.idleMillis() >= wait;
   }
 
   private static long gap(Listing listing) {

@@ -1,6 +1,6 @@
 package io.quire.pager.listing;
 
-import io.quire.router.exec.Execution;
+import io.quire.router.engine.Execution;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 

@@ -2,22 +2,21 @@ package io.quire.pager.listing;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.ConditionParser;
+import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.Select;
+import io.quire.protocol.sql.SelectItem;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Substitution;
+import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
 import io.quire.router.catalog.ServerFacts;
-import io.quire.router.session.OwnQueries;
-import io.quire.router.sql.Block;
-import io.quire.router.sql.ColumnName;
-import io.quire.router.sql.ConditionParser;
-import io.quire.router.sql.From;
-import io.quire.router.sql.Lexer;
-import io.quire.router.sql.Limit;
-import io.quire.router.sql.Select;
-import io.quire.router.sql.SelectItem;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Substitution;
-import io.quire.router.sql.TokenKind;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -37,9 +36,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param mayNameTwice false under LOCK TABLES, which wants a lock for each mention of a table
  */
-record PositionedQuery(Block block, Listing listing, ServerFacts facts, boolean mayNameTwice) {
-  private static final Set<Block.Clause> CLAUSES =
-      Set.of(Block.Clause.FROM, Block.Clause.WHERE, Block.Clause.ORDER, Block.Clause.LIMIT);
+record PositionedQuery(QueryBlock block, Listing listing, ServerFacts facts, boolean mayNameTwice) {
+  private static final Set<QueryBlock.Clause> CLAUSES =
+      Set.of(
+          QueryBlock.Clause.FROM,
+          QueryBlock.Clause.WHERE,
+          QueryBlock.Clause.ORDER,
+          QueryBlock.Clause.LIMIT);
 
   /** Null if home must run the query as it is. */
   @Nullable Tokens rewritten() {
@@ -53,7 +56,7 @@ record PositionedQuery(Block block, Listing listing, ServerFacts facts, boolean 
 
   private @Nullable Tokens count() {
     Tokens tokens = block.tokens();
-    if (isFiltered() || block.has(Block.Clause.ORDER)) {
+    if (isFiltered() || block.has(QueryBlock.Clause.ORDER)) {
       return null;
     }
     Map<Span, String> replacements = new HashMap<>();
@@ -97,8 +100,8 @@ record PositionedQuery(Block block, Listing listing, ServerFacts facts, boolean 
                     0,
                     block
                         .stretch(
-                            Block.Clause.FROM,
-                            isFiltered() ? Block.Clause.WHERE : Block.Clause.FROM)
+                            QueryBlock.Clause.FROM,
+                            isFiltered() ? QueryBlock.Clause.WHERE : QueryBlock.Clause.FROM)
                         .to()));
     if (limit.offset() > 0 && skipsNothingThatMatters() && (mayNameTwice || !backwards)) {
       sql.add(
@@ -116,7 +119,7 @@ record PositionedQuery(Block block, Listing listing, ServerFacts facts, boolean 
   }
 
   private boolean isFiltered() {
-    return !ConditionParser.isIdle(block.tokens(), block.body(Block.Clause.WHERE));
+    return !ConditionParser.isIdle(block.tokens(), block.body(QueryBlock.Clause.WHERE));
   }
 
   /** Whether the rows before the page are the first positions, and need not be looked at. */
@@ -131,7 +134,7 @@ record PositionedQuery(Block block, Listing listing, ServerFacts facts, boolean 
   private @Nullable List<StoredOrder.Term> wantedOrder() {
     Tokens tokens = block.tokens();
     List<StoredOrder.Term> terms = new ArrayList<>();
-    for (Span term : tokens.split(block.body(Block.Clause.ORDER))) {
+    for (Span term : tokens.split(block.body(QueryBlock.Clause.ORDER))) {
       ColumnName column = column(StoredOrder.expression(tokens, term));
       if (column == null) {
         return null;

@@ -4,19 +4,18 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.micrometer.core.instrument.Metrics;
 import io.micrometer.core.instrument.Timer;
-import io.quire.router.admin.AdminConnection;
+import io.quire.control.tracker.LiveCatalog;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.wire.Ok;
 import io.quire.router.backend.Connection;
-import io.quire.router.error.Errors;
-import io.quire.router.error.SqlError;
-import io.quire.router.exec.Execution;
+import io.quire.router.engine.Execution;
 import io.quire.router.gather.Materialization;
-import io.quire.router.plan.Planner;
-import io.quire.router.session.OwnQueries;
-import io.quire.router.sql.TableName;
-import io.quire.router.sql.Tokens;
-import io.quire.router.txn.Transactions;
-import io.quire.router.upkeep.LiveCatalog;
-import io.quire.router.wire.Ok;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.planner.Planner;
+import io.quire.router.txn.SessionTransaction;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.List;
@@ -40,7 +39,12 @@ final class Refresh {
   private final Execution execution;
 
   /** It runs apart from these transactions, but ends when they are interrupted or abandoned. */
-  Refresh(Listing listing, LiveCatalog live, Planner planner, Context context, Transactions owner) {
+  Refresh(
+      Listing listing,
+      LiveCatalog live,
+      Planner planner,
+      Context context,
+      SessionTransaction owner) {
     this.listing = listing;
     this.live = live;
     this.planner = planner;

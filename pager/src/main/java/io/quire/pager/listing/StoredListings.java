@@ -1,14 +1,14 @@
 package io.quire.pager.listing;
 
-import io.quire.router.admin.AdminConnection;
-import io.quire.router.admin.OwnNames;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ServerFacts;
-import io.quire.router.error.Errors;
-import io.quire.router.error.SqlError;
-import io.quire.router.map.ListingRule;
-import io.quire.router.map.ShardMap;
-import io.quire.router.sql.SqlBuilder;
+import io.quire.router.config.ListingRule;
+import io.quire.router.config.ShardMap;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.OwnNames;
 import io.vertx.core.Vertx;
 import java.util.ArrayList;
 import java.util.List;

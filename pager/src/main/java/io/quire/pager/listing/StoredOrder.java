@@ -2,14 +2,14 @@ package io.quire.pager.listing;
 
 import static java.util.stream.Collectors.joining;
 
-import io.quire.router.sql.Block;
-import io.quire.router.sql.ColumnName;
-import io.quire.router.sql.SelectItem;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.TokenKind;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
+import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.SelectItem;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -46,8 +46,8 @@ record StoredOrder(List<StoredOrder.Term> terms) {
       return new StoredOrder(List.of());
     }
     // The ORDER BY of a UNION knows only the result's own names.
-    Block first = select < query.size() ? Block.parse(query, select) : null;
-    Block block = first != null && first.span().to() == query.size() ? first : null;
+    QueryBlock first = select < query.size() ? QueryBlock.parse(query, select) : null;
+    QueryBlock block = first != null && first.span().to() == query.size() ? first : null;
     Span body = new Span(order + 2, query.find(new Span(order, query.size()), Set.of("LIMIT")));
     List<Term> terms = new ArrayList<>();
     for (Span term : query.split(body)) {
@@ -70,7 +70,7 @@ record StoredOrder(List<StoredOrder.Term> terms) {
   }
 
   /** The item that a term such as {@code 2} stands for, unless a star comes before it. */
-  static @Nullable SelectItem numbered(Block block, Span expression) {
+  static @Nullable SelectItem numbered(QueryBlock block, Span expression) {
     Tokens tokens = block.tokens();
     String text = tokens.text(expression);
     int place = text.matches("[1-9]\\d{0,3}") ? Integer.parseInt(text) : Integer.MAX_VALUE;
@@ -99,7 +99,8 @@ record StoredOrder(List<StoredOrder.Term> terms) {
     return query.is(at, "ORDER") && query.is(at + 1, "BY") && !query.is(at - 1, "FOR");
   }
 
-  private static @Nullable String columnOf(Tokens query, @Nullable Block block, Span expression) {
+  private static @Nullable String columnOf(
+      Tokens query, @Nullable QueryBlock block, Span expression) {
     ColumnName name = ColumnName.parse(query, expression);
     if (name != null && name.table() == null) {
       return name.name();
@@ -118,7 +119,7 @@ record StoredOrder(List<StoredOrder.Term> terms) {
   }
 
   /** The item that is this very expression, where no alias could give a name another meaning. */
-  private static @Nullable SelectItem sameAs(Block block, Span expression) {
+  private static @Nullable SelectItem sameAs(QueryBlock block, Span expression) {
     Tokens query = block.tokens();
     boolean aggregate =
         Words.AGGREGATES.contains(query.function(expression.from()))
@@ -136,7 +137,7 @@ record StoredOrder(List<StoredOrder.Term> terms) {
         .orElse(null);
   }
 
-  private static boolean isInStar(Block block, ColumnName name) {
+  private static boolean isInStar(QueryBlock block, ColumnName name) {
     Tokens query = block.tokens();
     return block.items().stream()
             .noneMatch(
@@ -150,7 +151,7 @@ record StoredOrder(List<StoredOrder.Term> terms) {
                         : name.belongsTo(query.name(star.whole().from())));
   }
 
-  private static boolean isAlias(Block block, String name) {
+  private static boolean isAlias(QueryBlock block, String name) {
     return block.items().stream().anyMatch(item -> name.equalsIgnoreCase(item.alias()));
   }
 }

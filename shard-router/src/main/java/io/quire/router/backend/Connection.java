@@ -1,16 +1,16 @@
 package io.quire.router.backend;
 
-import io.quire.router.error.Errors;
-import io.quire.router.error.SqlError;
-import io.quire.router.map.Server;
-import io.quire.router.wire.CommandCode;
-import io.quire.router.wire.ErrorPacket;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.PacketChannel;
-import io.quire.router.wire.PayloadReader;
-import io.quire.router.wire.PayloadWriter;
-import io.quire.router.wire.RowSink;
-import io.quire.router.wire.TextRow;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.wire.CommandCode;
+import io.quire.protocol.wire.ErrorPacket;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.PacketChannel;
+import io.quire.protocol.wire.PayloadReader;
+import io.quire.protocol.wire.PayloadWriter;
+import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
+import io.quire.router.config.Server;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.net.NetSocket;
@@ -39,7 +39,7 @@ public final class Connection {
   private final Deque<Exchange> pending = new ArrayDeque<>();
   private final Deque<Runnable> postponed = new ArrayDeque<>();
   private final Traffic traffic = new Traffic();
-  private final ServerStatements statements;
+  private final PreparedStatementCache statements;
   private Variables variables = Variables.NONE;
   private boolean inTransaction;
 
@@ -66,7 +66,7 @@ public final class Connection {
     this.socket = socket;
     this.channel = new PacketChannel(socket, Integer.MAX_VALUE, new Replies());
     this.outbox = new Outbox(context, channel);
-    this.statements = new ServerStatements(this, outbox);
+    this.statements = new PreparedStatementCache(this, outbox);
   }
 
   Future<Void> logIn(Server server, @Nullable String database) {
@@ -138,7 +138,7 @@ public final class Connection {
   }
 
   /** Its reply may come after those of later statements. */
-  public Future<Ok> query(Reusable query, Values values, RowSink sink) {
+  public Future<Ok> query(StatementTemplate query, Values values, RowSink sink) {
     return statements.run(
         query, values, variables.values(), sink, true, () -> query(query.with(values), sink));
   }

@@ -1,9 +1,9 @@
 package io.quire.router.backend;
 
 import io.netty.channel.ConnectTimeoutException;
-import io.quire.router.error.Errors;
-import io.quire.router.error.SqlError;
-import io.quire.router.wire.TextRow;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.concurrent.TimeoutException;
 import org.slf4j.event.Level;
@@ -25,7 +25,7 @@ final class Heartbeat {
   private static final int REFUSALS_WORTH_TELLING = 2;
 
   private final Pool pool;
-  private final Line line;
+  private final ControlConnection line;
   private final ServerClock clock = new ServerClock();
   private boolean asking;
   private int missed;
@@ -33,7 +33,7 @@ final class Heartbeat {
   private boolean wasWritable;
   private int readOnlyBeats;
 
-  Heartbeat(Pool pool, Line line) {
+  Heartbeat(Pool pool, ControlConnection line) {
     this.pool = pool;
     this.line = line;
   }
@@ -56,7 +56,7 @@ final class Heartbeat {
 
   void beat() {
     if (++missed == BEATS_UNTIL_STALLED) {
-      ServerNews.tell(Level.WARN, pool.shards(), "has stopped answering");
+      HealthLog.tell(Level.WARN, pool.shards(), "has stopped answering");
     }
     if (!asking) {
       asking = true;
@@ -75,19 +75,19 @@ final class Heartbeat {
   private void answered(boolean readOnly) {
     asking = false;
     if (isStalled() || refusals == REFUSALS_WORTH_TELLING) {
-      ServerNews.tell(Level.INFO, pool.shards(), "answers again");
+      HealthLog.tell(Level.INFO, pool.shards(), "answers again");
     }
     missed = 0;
     refusals = 0;
     // After a failover the name soon leads to the new primary, but open connections never do.
     if (readOnly && wasWritable && readOnlyBeats % BEATS_BETWEEN_RENEWALS == 0) {
       if (readOnlyBeats == 0) {
-        ServerNews.tell(Level.WARN, pool.shards(), "has turned read-only. Connecting to it anew.");
+        HealthLog.tell(Level.WARN, pool.shards(), "has turned read-only. Connecting to it anew.");
         pool.warnOfFailover();
       }
       pool.renew();
     } else if (!readOnly && isReadOnly()) {
-      ServerNews.tell(Level.INFO, pool.shards(), "can be written again");
+      HealthLog.tell(Level.INFO, pool.shards(), "can be written again");
       pool.warnOfFailover();
       pool.renew();
     }
@@ -105,7 +105,7 @@ final class Heartbeat {
     if (!unanswered) {
       missed = 0;
       if (refusals < REFUSALS_WORTH_TELLING && ++refusals == REFUSALS_WORTH_TELLING) {
-        ServerNews.tell(Level.WARN, pool.shards(), "is out of reach: " + cause.getMessage());
+        HealthLog.tell(Level.WARN, pool.shards(), "is out of reach: " + cause.getMessage());
       }
     }
   }

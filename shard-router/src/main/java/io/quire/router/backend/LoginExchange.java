@@ -1,14 +1,14 @@
 package io.quire.router.backend;
 
-import io.quire.router.error.Errors;
-import io.quire.router.error.ProtocolErrors;
-import io.quire.router.map.Server;
-import io.quire.router.map.ServerTls;
-import io.quire.router.wire.AuthPlugin;
-import io.quire.router.wire.Capability;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.PayloadReader;
-import io.quire.router.wire.PayloadWriter;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.ProtocolErrors;
+import io.quire.protocol.wire.AuthPlugin;
+import io.quire.protocol.wire.Capability;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.PayloadReader;
+import io.quire.protocol.wire.PayloadWriter;
+import io.quire.router.config.Server;
+import io.quire.router.config.ServerTls;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.security.GeneralSecurityException;

@@ -2,9 +2,9 @@ package io.quire.router.backend;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import io.quire.router.wire.CommandCode;
-import io.quire.router.wire.PacketChannel;
-import io.quire.router.wire.RowSink;
+import io.quire.protocol.wire.CommandCode;
+import io.quire.protocol.wire.PacketChannel;
+import io.quire.protocol.wire.RowSink;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.nio.ByteBuffer;

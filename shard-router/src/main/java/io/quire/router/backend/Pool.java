@@ -1,10 +1,10 @@
 package io.quire.router.backend;
 
-import io.quire.router.error.Errors;
-import io.quire.router.error.SqlError;
-import io.quire.router.map.Server;
-import io.quire.router.map.ShardMap;
-import io.quire.router.wire.Ok;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.wire.Ok;
+import io.quire.router.config.Server;
+import io.quire.router.config.ShardMap;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -55,10 +55,10 @@ public final class Pool {
       Stream.<Deque<Waiter>>generate(ArrayDeque::new).limit(MOST_OVERDRAWN + 2).toList();
   private final Set<Connection> open = new HashSet<>();
   private final PoolMeters meters;
-  private final Line quickLine = new Line(this::connectApart);
-  private final Line slowLine = new Line(this::connectApart);
-  private final Line checkLine = new Line(this::connectApart);
-  private final Line lockLine = new Line(this::connectApart);
+  private final ControlConnection quickLine = new ControlConnection(this::connectApart);
+  private final ControlConnection slowLine = new ControlConnection(this::connectApart);
+  private final ControlConnection checkLine = new ControlConnection(this::connectApart);
+  private final ControlConnection lockLine = new ControlConnection(this::connectApart);
   private final Heartbeat heartbeat = new Heartbeat(this, quickLine);
   private final AtomicLong answers = new AtomicLong();
   private long losses;
@@ -102,21 +102,21 @@ public final class Pool {
   }
 
   /** For questions that the server answers at once. A slow one would pass for a stall. */
-  public Line quickLine() {
+  public ControlConnection quickLine() {
     return quickLine;
   }
 
-  public Line slowLine() {
+  public ControlConnection slowLine() {
     return slowLine;
   }
 
   /** For waiting until the commits that are under way have ended. */
-  public Line checkLine() {
+  public ControlConnection checkLine() {
     return checkLine;
   }
 
   /** For the locks that hold commits off, whose release must queue behind nothing. */
-  public Line lockLine() {
+  public ControlConnection lockLine() {
     return lockLine;
   }
 

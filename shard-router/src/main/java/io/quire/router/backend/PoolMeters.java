@@ -3,7 +3,7 @@ package io.quire.router.backend;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Metrics;
-import io.quire.router.map.Server;
+import io.quire.router.config.Server;
 import java.util.Collections;
 import java.util.Map;
 import java.util.Set;

@@ -2,9 +2,9 @@ package io.quire.router.backend;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.map.Server;
-import io.quire.router.map.ServerTls;
-import io.quire.router.map.ShardMap;
+import io.quire.router.config.Server;
+import io.quire.router.config.ServerTls;
+import io.quire.router.config.ShardMap;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.VertxOptions;

@@ -1,6 +1,6 @@
 package io.quire.router.backend;
 
-import io.quire.router.wire.PayloadReader;
+import io.quire.protocol.wire.PayloadReader;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.ArrayList;

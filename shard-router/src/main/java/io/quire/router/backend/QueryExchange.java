@@ -1,8 +1,8 @@
 package io.quire.router.backend;
 
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.PayloadReader;
-import io.quire.router.wire.RowSink;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.PayloadReader;
+import io.quire.protocol.wire.RowSink;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package io.quire.router.backend;
 
-import io.quire.router.map.ServerTls;
+import io.quire.router.config.ServerTls;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.net.ClientSSLOptions;
 import io.vertx.core.net.NetClientOptions;

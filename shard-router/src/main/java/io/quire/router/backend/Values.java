@@ -2,11 +2,11 @@ package io.quire.router.backend;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import io.quire.router.wire.ColumnType;
-import io.quire.router.wire.PayloadWriter;
+import io.quire.protocol.wire.ColumnType;
+import io.quire.protocol.wire.PayloadWriter;
 import java.util.List;
 
-/** What fills the gaps of a {@link Reusable}: first any dates, and then integers. */
+/** What fills the gaps of a {@link StatementTemplate}: first any dates, and then integers. */
 public final class Values {
   private final List<String> dates;
   private final long[] integers;

@@ -1,7 +1,7 @@
 package io.quire.router.backend;
 
-import io.quire.router.error.Errors;
-import io.quire.router.sql.Dialect;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Dialect;
 import java.nio.charset.Charset;
 import java.util.HashMap;
 import java.util.HashSet;

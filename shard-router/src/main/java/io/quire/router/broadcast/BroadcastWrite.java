@@ -1,30 +1,29 @@
 package io.quire.router.broadcast;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.error.TableErrors;
+import io.quire.protocol.error.TransactionErrors;
+import io.quire.protocol.sql.Cursor;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.TableReferences;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
 import io.quire.router.catalog.Catalog;
-import io.quire.router.catalog.Part;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.error.Errors;
-import io.quire.router.error.SqlError;
-import io.quire.router.error.TableErrors;
-import io.quire.router.error.TransactionErrors;
-import io.quire.router.exec.Description;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.Operator;
-import io.quire.router.exec.Write;
-import io.quire.router.sql.Cursor;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.TableName;
-import io.quire.router.sql.TableReferences;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.engine.Description;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.Operator;
+import io.quire.router.engine.Write;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
-import io.quire.router.upkeep.WriteGate;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -83,7 +82,7 @@ public final class BroadcastWrite implements Operator {
     return execution
         .transactions()
         .write(
-            table.parts().stream().map(Part::server).collect(Collectors.toSet()),
+            table.parts().stream().map(TableShard::server).collect(Collectors.toSet()),
             table.rule().physical(),
             execution.settings(),
             true,

@@ -2,21 +2,21 @@ package io.quire.router.broadcast;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
-import io.quire.router.catalog.Part;
+import io.quire.router.catalog.RowDigest;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.error.Errors;
-import io.quire.router.exec.Execution;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.engine.Execution;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Constants;
-import io.quire.router.sql.SqlBuilder;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
-import io.quire.router.upkeep.RowDigest;
-import io.quire.router.wire.RowSink;
-import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -61,7 +61,7 @@ public final class Mirror {
     return execution
         .transactions()
         .write(
-            table.parts().stream().map(Part::server).collect(Collectors.toSet()),
+            table.parts().stream().map(TableShard::server).collect(Collectors.toSet()),
             table.rule().physical(),
             own,
             true,
@@ -98,7 +98,7 @@ public final class Mirror {
   }
 
   private Future<?> level(
-      Connection home, Map<String, Bucket> wanted, Connection shard, Part copy) {
+      Connection home, Map<String, Bucket> wanted, Connection shard, TableShard copy) {
     return buckets(shard, copy)
         .compose(
             found -> {
@@ -117,7 +117,7 @@ public final class Mirror {
       Connection home,
       Map<String, Bucket> wanted,
       Connection shard,
-      Part copy) {
+      TableShard copy) {
     List<List<String>> batches = batches(unlike, wanted);
     return send(shard, "DELETE FROM " + copy.sql() + within(unlike))
         .compose(
@@ -159,7 +159,7 @@ public final class Mirror {
   }
 
   /** Home and a copy may share a connection, so a batch is read whole before any of it is sent. */
-  private Future<List<StringJoiner>> inserts(Connection home, List<String> batch, Part copy) {
+  private Future<List<StringJoiner>> inserts(Connection home, List<String> batch, TableShard copy) {
     String start =
         columns.stream()
             .map(column -> SqlBuilder.quoted(column.name()))
@@ -189,7 +189,7 @@ public final class Mirror {
     return tuple.toString();
   }
 
-  private Future<Map<String, Bucket>> buckets(Connection connection, Part copy) {
+  private Future<Map<String, Bucket>> buckets(Connection connection, TableShard copy) {
     Map<String, Bucket> buckets = new HashMap<>();
     return connection
         .query(

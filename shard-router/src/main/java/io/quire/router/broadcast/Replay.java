@@ -1,18 +1,18 @@
 package io.quire.router.broadcast;
 
-import io.quire.router.catalog.Part;
+import io.quire.protocol.sql.Insert;
+import io.quire.protocol.sql.SingleTableDml;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableShard;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.sql.Change;
-import io.quire.router.sql.Insert;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.TableName;
-import io.quire.router.sql.TokenKind;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
-import io.quire.router.wire.Ok;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -31,7 +31,10 @@ import org.jspecify.annotations.Nullable;
  * @param numbering null unless every row leaves its id to the table
  */
 record Replay(
-    Tokens tokens, TableName table, @Nullable Change update, @Nullable Numbering numbering) {
+    Tokens tokens,
+    TableName table,
+    @Nullable SingleTableDml update,
+    @Nullable Numbering numbering) {
   /** What may stand before a bracket: keywords, types, and functions of their arguments alone. */
   private static final Set<String> STEADY =
       Words.of(
@@ -61,7 +64,7 @@ record Replay(
     if (tokens.is(0, "INSERT") || tokens.is(0, "REPLACE")) {
       return of(Insert.parse(tokens), table);
     }
-    Change change = Change.parse(tokens);
+    SingleTableDml change = SingleTableDml.parse(tokens);
     // Which rows these pick or skip depends on the order in which a server comes upon them.
     boolean ordered = change.limit() != null || tokens.any(i -> tokens.is(i, "IGNORE"));
     return ordered || !isSteady(tokens, change.table().span().to(), table)
@@ -165,7 +168,7 @@ record Replay(
     return numbering == null || reply.affectedRows() == numbering.slots.size();
   }
 
-  byte[] sql(Part copy, Ok reply, long idStep) {
+  byte[] sql(TableShard copy, Ok reply, long idStep) {
     Map<Span, String> replacements = new HashMap<>();
     replacements.put(table.span(), " " + copy.sql() + " ");
     if (numbering != null) {
@@ -180,7 +183,7 @@ record Replay(
   }
 
   /** A query that locks the rows that an UPDATE is for. */
-  byte @Nullable [] lockingSql(Part copy) {
+  byte @Nullable [] lockingSql(TableShard copy) {
     if (update == null) {
       return null;
     }

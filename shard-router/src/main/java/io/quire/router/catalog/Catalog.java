@@ -1,11 +1,11 @@
 package io.quire.router.catalog;
 
-import io.quire.router.admin.OwnNames;
-import io.quire.router.error.Errors;
-import io.quire.router.ids.Sequences;
-import io.quire.router.map.ListingRule;
-import io.quire.router.map.ShardMap;
-import io.quire.router.map.TableRule;
+import io.quire.protocol.error.Errors;
+import io.quire.router.config.ListingRule;
+import io.quire.router.config.ShardMap;
+import io.quire.router.config.TableRule;
+import io.quire.router.metadata.OwnNames;
+import io.quire.router.sequence.Sequences;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -154,11 +154,11 @@ public final class Catalog {
     return new Catalog(map, facts, sequences, tables, reasons, homeObjects);
   }
 
-  /** This catalog with what a new survey of some tables found. */
-  public Catalog with(List<Finding> findings, HomeObjects found) {
+  /** This catalog with what a new schema load of some tables found. */
+  public Catalog with(List<TableStatus> findings, HomeObjects found) {
     Map<String, ShardedTable> served = new LinkedHashMap<>(tables);
     Map<String, String> reasons = new HashMap<>(unavailable);
-    for (Finding finding : findings) {
+    for (TableStatus finding : findings) {
       served.compute(finding.rule().name(), (name, old) -> finding.table());
       reasons.compute(finding.rule().name(), (name, old) -> finding.obstacle());
     }

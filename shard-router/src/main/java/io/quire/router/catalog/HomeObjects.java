@@ -1,7 +1,7 @@
 package io.quire.router.catalog;
 
-import io.quire.router.admin.AdminConnection;
-import io.quire.router.map.ShardMap;
+import io.quire.router.config.ShardMap;
+import io.quire.router.metadata.AdminConnection;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What home holds besides tables.
  *
- * @param misled the views, routines, triggers, events and foreign keys that would take a shell for
+ * @param misled the views, routines, triggers, events and foreign keys that would take a stub for
  *     the data, or home's copy for a whole broadcast table
  * @param routines the names of all routines, in capitals; no shard has them
  * @param userVariables those that stored programs name, and so may set unseen; in lower case
@@ -39,7 +39,7 @@ public record HomeObjects(
    * One object that would be misled.
    *
    * @param usedAs the name by which a statement sets it off, or empty if none does
-   * @param broadcast the table of which it may write one copy, or null if its danger is a shell
+   * @param broadcast the table of which it may write one copy, or null if its danger is a stub
    */
   public record Misled(
       String kind,
@@ -50,7 +50,7 @@ public record HomeObjects(
       @Nullable String broadcast) {
     public String danger() {
       return broadcast == null
-          ? "Inside home it would find only an empty shell of a sharded table."
+          ? "Inside home it would find only an empty stub of a sharded table."
           : "Inside home a write would reach only one copy of " + broadcast + ".";
     }
 
@@ -63,7 +63,7 @@ public record HomeObjects(
   public static HomeObjects find(AdminConnection home, ShardMap map) {
     List<StoredObject> objects = StoredObject.readAll(home);
     return new HomeObjects(
-        Hazards.among(objects, map),
+        UnsafeDependencies.among(objects, map),
         objects.stream()
             .filter(object -> object.is("routine") && object.database().equals(map.home().name()))
             .map(object -> object.name().toUpperCase(Locale.ROOT))

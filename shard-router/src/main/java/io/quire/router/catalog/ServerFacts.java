@@ -2,13 +2,13 @@ package io.quire.router.catalog;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.admin.AdminConnection;
-import io.quire.router.admin.AdminConnection.Row;
-import io.quire.router.admin.AdminConnections;
 import io.quire.router.backend.HomeClock;
 import io.quire.router.backend.Variables;
-import io.quire.router.map.Database;
-import io.quire.router.map.ShardMap;
+import io.quire.router.config.Database;
+import io.quire.router.config.ShardMap;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.AdminConnection.Row;
+import io.quire.router.metadata.AdminConnections;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;

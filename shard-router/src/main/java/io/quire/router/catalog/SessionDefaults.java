@@ -2,12 +2,12 @@ package io.quire.router.catalog;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.admin.AdminConnection;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.Words;
 import io.quire.router.backend.Variables;
-import io.quire.router.error.SqlError;
-import io.quire.router.map.Database;
-import io.quire.router.map.ShardMap;
-import io.quire.router.sql.Words;
+import io.quire.router.config.Database;
+import io.quire.router.config.ShardMap;
+import io.quire.router.metadata.AdminConnection;
 import io.vertx.core.Vertx;
 import java.util.ArrayList;
 import java.util.HashMap;

@@ -1,11 +1,11 @@
 package io.quire.router.catalog;
 
-import io.quire.router.map.Database;
-import io.quire.router.map.TableRule;
-import io.quire.router.placement.Placement;
+import io.quire.router.config.Database;
+import io.quire.router.config.TableRule;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TableSchema;
 import io.quire.router.schema.TypeKind;
+import io.quire.router.sharding.Placement;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 public record ShardedTable(
     TableRule rule,
     TableSchema schema,
-    List<Part> parts,
+    List<TableShard> parts,
     @Nullable Placement placement,
     List<Column> pageKey,
     boolean adopted,
@@ -33,7 +33,7 @@ public record ShardedTable(
   public ShardedTable(
       TableRule rule,
       TableSchema schema,
-      List<Part> parts,
+      List<TableShard> parts,
       @Nullable Placement placement,
       List<Column> pageKey,
       boolean adopted,
@@ -70,7 +70,7 @@ public record ShardedTable(
   }
 
   /** A broadcast table's copy in home or in a shard. */
-  public Part copyIn(Database shard) {
+  public TableShard copyIn(Database shard) {
     return parts.stream()
         .filter(part -> part.table().database().equals(shard))
         .findFirst()

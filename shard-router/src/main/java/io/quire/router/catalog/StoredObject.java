@@ -1,8 +1,8 @@
 package io.quire.router.catalog;
 
-import io.quire.router.admin.AdminConnection;
-import io.quire.router.admin.OwnNames;
-import io.quire.router.sql.SqlBuilder;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.OwnNames;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;

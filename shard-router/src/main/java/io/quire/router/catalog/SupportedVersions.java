@@ -1,8 +1,8 @@
 package io.quire.router.catalog;
 
-import io.quire.router.admin.AdminConnections;
-import io.quire.router.map.Database;
-import io.quire.router.map.ShardMap;
+import io.quire.router.config.Database;
+import io.quire.router.config.ShardMap;
+import io.quire.router.metadata.AdminConnections;
 import java.util.Arrays;
 import java.util.List;
 import java.util.regex.Matcher;

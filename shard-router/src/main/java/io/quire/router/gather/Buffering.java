@@ -1,13 +1,13 @@
 package io.quire.router.gather;
 
-import io.quire.router.sql.Block;
-import io.quire.router.sql.Condition;
-import io.quire.router.sql.ConditionParser;
-import io.quire.router.sql.Expressions;
-import io.quire.router.sql.From;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
+import io.quire.protocol.sql.Condition;
+import io.quire.protocol.sql.ConditionParser;
+import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -19,15 +19,15 @@ import org.jspecify.annotations.Nullable;
  * MySQL keeps the rows of an INSERT ... SELECT that reads its own table in a temporary one, which
  * rounds their quotients. A staged write inserts into another table, and so has to ask for that.
  */
-record Buffering(Scope scope) {
+record Buffering(Binder binder) {
   /** The replacement that asks for it, if it would make a difference. */
   Map<Span, String> edits(String target) {
-    Tokens tokens = scope.tokens();
-    Block outermost = outermost(new Span(0, tokens.size()));
+    Tokens tokens = binder.tokens();
+    QueryBlock outermost = outermost(new Span(0, tokens.size()));
     boolean readsTarget =
-        scope.blocks().stream()
+        binder.blocks().stream()
             .flatMap(block -> block.from().tables().stream())
-            .map(scope::relation)
+            .map(binder::relation)
             .anyMatch(relation -> relation != null && relation.name().equals(target));
     if (outermost == null
         || !readsTarget
@@ -39,20 +39,20 @@ record Buffering(Scope scope) {
   }
 
   /** Null for a set operation, whose rows go through such a table anyway. */
-  private @Nullable Block outermost(Span query) {
-    Tokens tokens = scope.tokens();
+  private @Nullable QueryBlock outermost(Span query) {
+    Tokens tokens = binder.tokens();
     if (query.isEmpty() || tokens.find(query, Words.SET_OPERATORS) < query.to()) {
       return null;
     }
     int select = tokens.find(query, Set.of("SELECT"));
     return select < query.to()
-        ? scope.blockFrom(select)
-        : outermost(Block.bracketed(tokens, query));
+        ? binder.blockFrom(select)
+        : outermost(QueryBlock.bracketed(tokens, query));
   }
 
   /** Whether constants fix a unique key of each table. MySQL then needs no temporary table. */
-  private boolean readsOneRow(Block block, Set<String> fixed) {
-    Tokens tokens = scope.tokens();
+  private boolean readsOneRow(QueryBlock block, Set<String> fixed) {
+    Tokens tokens = binder.tokens();
     List<Span> conjuncts =
         block.from().tables().stream()
             .flatMap(reference -> reference.conditions().stream())
@@ -66,8 +66,8 @@ record Buffering(Scope scope) {
       }
     }
     for (From.Table reference : block.from().tables()) {
-      Relation relation = scope.relation(reference);
-      Block body = scope.firstBlock(reference);
+      Relation relation = binder.relation(reference);
+      QueryBlock body = binder.firstBlock(reference);
       boolean one =
           relation != null
               ? relation.schema().indexes().stream()

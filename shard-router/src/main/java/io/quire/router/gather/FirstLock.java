@@ -1,18 +1,18 @@
 package io.quire.router.gather;
 
-import io.quire.router.error.SqlError;
-import io.quire.router.exec.Execution;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.Condition;
+import io.quire.protocol.sql.ConditionParser;
+import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.RowAccess;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.Tokens;
+import io.quire.router.engine.Execution;
 import io.quire.router.schema.Column;
-import io.quire.router.sql.Block;
-import io.quire.router.sql.Condition;
-import io.quire.router.sql.ConditionParser;
-import io.quire.router.sql.From;
-import io.quire.router.sql.Lexer;
-import io.quire.router.sql.RowAccess;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.TableName;
-import io.quire.router.sql.Tokens;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,9 +37,9 @@ public final class FirstLock {
         || execution.transactions().isUnderLockTables()) {
       return none;
     }
-    Block block;
+    QueryBlock block;
     try {
-      block = Block.parse(query, 0);
+      block = QueryBlock.parse(query, 0);
     } catch (SqlError onlyForHome) {
       return none;
     }
@@ -58,12 +58,12 @@ public final class FirstLock {
         .map(found -> byKey(block, first, Objects.requireNonNull(found.get(name.name()))));
   }
 
-  private static boolean waitsFor(From.Table table, Block block) {
+  private static boolean waitsFor(From.Table table, QueryBlock block) {
     Tokens tokens = block.tokens();
-    Span lock = block.clause(Block.Clause.LOCK);
+    Span lock = block.clause(QueryBlock.Clause.LOCK);
     boolean listed = !tokens.is(lock.from() + 2, "OF");
     for (int i = lock.from() + 1; i < lock.to(); i++) {
-      if (Block.startsLock(tokens, i) || tokens.is(i, "NOWAIT") || tokens.is(i, "SKIP")) {
+      if (QueryBlock.startsLock(tokens, i) || tokens.is(i, "NOWAIT") || tokens.is(i, "SKIP")) {
         return false;
       }
       listed |= tokens.isName(i) && tokens.name(i).equals(table.alias());
@@ -71,12 +71,12 @@ public final class FirstLock {
     return !lock.isEmpty() && listed;
   }
 
-  private static Optional<Tokens> byKey(Block block, From.Table table, Relation relation) {
+  private static Optional<Tokens> byKey(QueryBlock block, From.Table table, Relation relation) {
     Tokens tokens = block.tokens();
     List<Column> fixed = new ArrayList<>();
     List<Span> values = new ArrayList<>();
     for (Condition each :
-        Condition.conjuncts(ConditionParser.parse(tokens, block.body(Block.Clause.WHERE)))) {
+        Condition.conjuncts(ConditionParser.parse(tokens, block.body(QueryBlock.Clause.WHERE)))) {
       if (each instanceof Condition.Test test
           && test.comparison() == Condition.Comparison.IN
           && test.values().size() == 1
@@ -96,7 +96,7 @@ public final class FirstLock {
                 sql.add(i == 0 ? " WHERE " : " AND ")
                     .add(SqlBuilder.quoted(fixed.get(i).name()) + " = ")
                     .add(values.get(i)));
-    boolean writes = tokens.is(block.clause(Block.Clause.LOCK).from() + 1, "UPDATE");
+    boolean writes = tokens.is(block.clause(QueryBlock.Clause.LOCK).from() + 1, "UPDATE");
     sql.add(writes ? " LIMIT 1 FOR UPDATE" : " LIMIT 1 LOCK IN SHARE MODE");
     return Optional.of(Lexer.lex(sql.build(), tokens.dialect()));
   }

@@ -3,26 +3,26 @@ package io.quire.router.gather;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.wire.ColumnDefinition;
+import io.quire.protocol.wire.ColumnType;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Variables;
-import io.quire.router.error.Errors;
-import io.quire.router.exec.Description;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.Operator;
-import io.quire.router.exec.Scan;
-import io.quire.router.exec.SpillFile;
-import io.quire.router.map.Server;
-import io.quire.router.plan.SelectPlanner;
-import io.quire.router.sql.From;
-import io.quire.router.sql.Limit;
-import io.quire.router.sql.Tokens;
+import io.quire.router.config.Server;
+import io.quire.router.engine.Description;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.Operator;
+import io.quire.router.engine.Scan;
+import io.quire.router.engine.SpillFile;
+import io.quire.router.planner.SelectPlanner;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
-import io.quire.router.wire.ColumnDefinition;
-import io.quire.router.wire.ColumnType;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.ArrayList;
@@ -50,8 +50,8 @@ import org.jspecify.annotations.Nullable;
 record Gather(
     Tokens tokens,
     List<byte[]> columns,
-    List<Feed> feeds,
-    Map<From.Table, Holding> holdings,
+    List<GatherInput> inputs,
+    Map<From.Table, TempTable> tempTables,
     Map<From.Table, byte[]> filteredInHome,
     boolean readsHome,
     Visibility visibility,
@@ -61,7 +61,7 @@ record Gather(
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
-    return run(execution, null, sink, (scratch, ok) -> Future.succeededFuture(ok));
+    return run(execution, null, sink, (tempSession, ok) -> Future.succeededFuture(ok));
   }
 
   /**
@@ -71,14 +71,15 @@ record Gather(
    */
   Future<Ok> run(
       Execution execution,
-      @Nullable Function<Scratch, Future<?>> staging,
+      @Nullable Function<TempSession, Future<?>> staging,
       RowSink sink,
-      BiFunction<Scratch, Ok, Future<Ok>> sequel) {
+      BiFunction<TempSession, Ok, Future<Ok>> sequel) {
     Map<String, String> tables = new HashMap<>();
-    holdings
+    tempTables
         .values()
         .forEach(
-            holding -> tables.put(holding.name(), definition(holding, "DEFAULT 0", execution)));
+            tempTable ->
+                tables.put(tempTable.name(), definition(tempTable, "DEFAULT 0", execution)));
 
     Execution reading = reading(execution, visibility);
     Variables clients = lenient(execution.settings().variables());
@@ -86,38 +87,39 @@ record Gather(
         selectLimit.equals(Limit.NONE)
             ? clients
             : clients.with("sql_select_limit", Long.toString(selectLimit.count()));
-    Function<Scratch, Future<?>> stage =
-        staging == null ? scratch -> Future.succeededFuture() : staging;
-    BiFunction<Scratch, Connections, Future<Integer>> load =
-        (scratch, connections) -> new Loading(this, scratch, connections, execution, reading).run();
-    BiFunction<Scratch, Integer, Future<Ok>> rest =
-        (scratch, warnings) ->
-            finish(scratch, warnings, staging != null, execution, sink)
-                .compose(ok -> sequel.apply(scratch, ok));
+    Function<TempSession, Future<?>> stage =
+        staging == null ? tempSession -> Future.succeededFuture() : staging;
+    BiFunction<TempSession, Connections, Future<Integer>> load =
+        (tempSession, connections) ->
+            new Loading(this, tempSession, connections, execution, reading).run();
+    BiFunction<TempSession, Integer, Future<Ok>> rest =
+        (tempSession, warnings) ->
+            finish(tempSession, warnings, staging != null, execution, sink)
+                .compose(ok -> sequel.apply(tempSession, ok));
     if (readsHome && visibility == Visibility.SNAPSHOT) {
       // Home's tables must be in the snapshot that the shards' rows come from.
       Set<Server> servers = servers(execution);
       servers.add(execution.home());
-      return Scratch.with(
+      return TempSession.with(
           execution,
           limited,
-          scratch -> {
-            scratch.share(
+          tempSession -> {
+            tempSession.share(
                 new SpillFile(
                     execution.context(), execution.catalog().map().limits().spillBytes()));
             return stage
-                .apply(scratch)
-                .compose(ignored -> scratch.create(tables))
+                .apply(tempSession)
+                .compose(ignored -> tempSession.create(tables))
                 .compose(
                     ignored ->
                         execution
                             .transactions()
                             .readWith(
-                                scratch.connection(),
+                                tempSession.connection(),
                                 servers,
                                 reading.settings(),
-                                connections -> load.apply(scratch, connections)))
-                .compose(warnings -> rest.apply(scratch, warnings));
+                                connections -> load.apply(tempSession, connections)))
+                .compose(warnings -> rest.apply(tempSession, warnings));
           });
     }
     Promise<Ok> outcome = Promise.promise();
@@ -131,17 +133,18 @@ record Gather(
             visibility,
             connections -> {
               Promise<Integer> loaded = Promise.promise();
-              Scratch.with(
+              TempSession.with(
                       execution,
                       limited,
-                      scratch ->
+                      tempSession ->
                           stage
-                              .apply(scratch)
+                              .apply(tempSession)
                               .compose(
-                                  ignored -> Future.join(scratch.create(tables), scratch.begin()))
-                              .compose(ignored -> load.apply(scratch, connections))
+                                  ignored ->
+                                      Future.join(tempSession.create(tables), tempSession.begin()))
+                              .compose(ignored -> load.apply(tempSession, connections))
                               .onComplete(loaded)
-                              .compose(warnings -> rest.apply(scratch, warnings)))
+                              .compose(warnings -> rest.apply(tempSession, warnings)))
                   .onFailure(loaded::tryFail)
                   .onComplete(outcome);
               return loaded.future();
@@ -149,12 +152,12 @@ record Gather(
         .compose(ignored -> outcome.future());
   }
 
-  static String definition(Holding holding, String numbering, Execution execution) {
-    if (holding.copiesDefinitions() && execution.transactions().hasLockedTables()) {
+  static String definition(TempTable tempTable, String numbering, Execution execution) {
+    if (tempTable.copiesDefinitions() && execution.transactions().hasLockedTables()) {
       throw Errors.unsupported(
           "gathering an ENUM or SET with \"?\" or emoji among its values under LOCK TABLES");
     }
-    return holding.createSql(numbering);
+    return tempTable.createSql(numbering);
   }
 
   /** For the reads of sources. A group's other columns are meant to come from any of its rows. */
@@ -176,8 +179,8 @@ record Gather(
 
   private Set<Server> servers(Execution execution) {
     Set<Server> servers = new HashSet<>();
-    for (Feed feed : feeds) {
-      Scan scan = feed.scan();
+    for (GatherInput input : inputs) {
+      Scan scan = input.scan();
       if (scan == null) {
         servers.add(execution.home());
       } else {
@@ -188,15 +191,19 @@ record Gather(
   }
 
   private Future<Ok> finish(
-      Scratch scratch, int earlierWarnings, boolean stages, Execution execution, RowSink sink) {
+      TempSession tempSession,
+      int earlierWarnings,
+      boolean stages,
+      Execution execution,
+      RowSink sink) {
     // The numbers of staged rows are no ids of the client's.
     Execution last = stages ? execution.with(execution.settings()) : execution;
     return execution
         .watching(
-            List.of(scratch.connection()),
+            List.of(tempSession.connection()),
             () ->
-                scratch.asClient(
-                    home -> last.belongings().send(tokens, home, last, new Described(sink))))
+                tempSession.asClient(
+                    home -> last.resources().send(tokens, home, last, new Described(sink))))
         .onSuccess(
             ignored -> {
               if (stages) {
@@ -213,7 +220,7 @@ record Gather(
   public Future<Description> describe(Execution execution) {
     List<Description> children = new ArrayList<>();
     Execution reading = reading(execution, visibility);
-    return Steps.inTurn(feeds, feed -> describe(feed, reading).map(children::add))
+    return Steps.inTurn(inputs, input -> describe(input, reading).map(children::add))
         .map(
             ignored -> {
               children.add(Description.sql("home: ", tokens.sql(), tokens.dialect().charset()));
@@ -221,9 +228,9 @@ record Gather(
             });
   }
 
-  private Future<Description> describe(Feed feed, Execution reading) {
-    Source source = feed.source();
-    Operator operator = feed.operator();
+  private Future<Description> describe(GatherInput input, Execution reading) {
+    Source source = input.source();
+    Operator operator = input.operator();
     Future<Description> read =
         operator == null
             ? Future.succeededFuture(
@@ -234,7 +241,7 @@ record Gather(
         source.links().stream()
             .filter(
                 link ->
-                    holdings.containsKey(link.other().reference())
+                    tempTables.containsKey(link.other().reference())
                         || filteredInHome.containsKey(link.other().reference()))
             .map(
                 link ->
@@ -245,7 +252,7 @@ record Gather(
                         + "."
                         + link.other().column().name())
             .collect(joining());
-    String names = source.holdings().stream().map(Holding::name).collect(joining(", "));
+    String names = source.tempTables().stream().map(TempTable::name).collect(joining(", "));
     return read.map(
         child ->
             new Description(

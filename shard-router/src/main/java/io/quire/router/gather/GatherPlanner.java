@@ -2,25 +2,25 @@ package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.RowAccess;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
 import io.quire.router.backend.Signature;
-import io.quire.router.catalog.Part;
-import io.quire.router.error.Errors;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.StrictMode;
-import io.quire.router.map.PhysicalTable;
-import io.quire.router.plan.SelectPlanner;
-import io.quire.router.sql.Block;
-import io.quire.router.sql.Fragment;
-import io.quire.router.sql.From;
-import io.quire.router.sql.Limit;
-import io.quire.router.sql.RowAccess;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.config.PhysicalTable;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.StrictMode;
+import io.quire.router.planner.SelectPlanner;
 import io.quire.router.txn.Isolation;
+import io.quire.router.txn.SessionTransaction;
 import io.quire.router.txn.Steps;
-import io.quire.router.txn.Transactions;
 import io.quire.router.txn.Visibility;
 import io.vertx.core.Future;
 import java.util.ArrayList;
@@ -30,11 +30,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 
-/** Plans any statement that reads sharded tables, once MySQL has accepted it on their shells. */
+/** Plans any statement that reads sharded tables, once MySQL has accepted it on their stubs. */
 record GatherPlanner(SelectPlanner selects, Execution execution) {
   /** Whether home's tables look different to this client than to another connection. */
   static boolean isInTransaction(Execution execution) {
-    Transactions transactions = execution.transactions();
+    SessionTransaction transactions = execution.transactions();
     return transactions.isOpen()
         || !execution.settings().autocommit()
         || transactions.hasLockedTables();
@@ -53,7 +53,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
    */
   Future<Gather> plan(
       Tokens written, List<byte[]> columns, Limit selectLimit, String locking, boolean ownView) {
-    return plan(written, columns, selectLimit, locking, ownView, scope -> Map.of());
+    return plan(written, columns, selectLimit, locking, ownView, binder -> Map.of());
   }
 
   /** The same, with more replacements in the statement that home finishes. */
@@ -63,9 +63,9 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
       Limit selectLimit,
       String locking,
       boolean ownView,
-      Function<Scope, Map<Span, String>> edits) {
-    Outline outline = Outline.of(written, execution.catalog());
-    outline.requireComplete();
+      Function<Binder, Map<Span, String>> edits) {
+    QueryBlocks queryBlocks = QueryBlocks.of(written, execution.catalog());
+    queryBlocks.requireComplete();
     if (written.any(
         i ->
             written.function(i).equals("DEFAULT")
@@ -77,28 +77,28 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
       execution.stopClock();
     }
     return Relation.all(
-            outline.tables().stream().map(each -> requireNonNull(each.name()).name()).toList(),
+            queryBlocks.tables().stream().map(each -> requireNonNull(each.name()).name()).toList(),
             execution)
         .compose(
             relations -> {
-              Scope scope = new Scope(outline, relations);
-              Rewrite rewrite = new Rewrite(scope, usualLocking(written, locking));
-              edits.apply(scope).forEach(rewrite::replace);
+              Binder binder = new Binder(queryBlocks, relations);
+              Rewrite rewrite = new Rewrite(binder, usualLocking(written, locking));
+              edits.apply(binder).forEach(rewrite::replace);
               boolean gathersAll =
                   ownView
                       || rewrite.locks()
                       || isInTransaction(execution)
                       || execution.transactions().pinnedThread().isPresent();
               if (gathersAll) {
-                refuseStoredFunctions(outline.tokens());
+                refuseStoredFunctions(queryBlocks.tokens());
               }
               Draft draft =
                   new Draft(
-                      scope,
+                      binder,
                       rewrite,
                       visibility(relations.values(), access(written, locking)),
                       gathersAll);
-              return Steps.inTurn(scope.blocks(), draft::add)
+              return Steps.inTurn(binder.blocks(), draft::add)
                   .map(ignored -> draft.finish(columns, selectLimit));
             });
   }
@@ -130,7 +130,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
         relations.stream()
             .filter(relation -> execution.catalog().isMapped(relation.name()))
             .flatMap(relation -> execution.catalog().table(relation.name()).parts().stream())
-            .map(Part::table)
+            .map(TableShard::table)
             .toList();
     return execution.visibility(
         tables, relations.stream().anyMatch(relation -> relation.sharded() == null), access);
@@ -150,30 +150,30 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
 
   /** The sources found so far. */
   private final class Draft {
-    private final Scope scope;
+    private final Binder binder;
     private final Rewrite rewrite;
     private final Visibility visibility;
     private final boolean gathersAll;
     private final boolean mayPage;
     private final Execution reading;
     private final SelectPlanner reads;
-    private final List<Feed> feeds = new ArrayList<>();
+    private final List<GatherInput> inputs = new ArrayList<>();
     private final Map<From.Table, byte[]> filteredInHome = new HashMap<>();
     private boolean readsHome;
 
-    Draft(Scope scope, Rewrite rewrite, Visibility visibility, boolean gathersAll) {
-      this.scope = scope;
+    Draft(Binder binder, Rewrite rewrite, Visibility visibility, boolean gathersAll) {
+      this.binder = binder;
       this.rewrite = rewrite;
       this.visibility = visibility;
       this.gathersAll = gathersAll;
-      this.mayPage = !scope.tokens().any(i -> scope.tokens().is(i, "SQL_CALC_FOUND_ROWS"));
+      this.mayPage = !binder.tokens().any(i -> binder.tokens().is(i, "SQL_CALC_FOUND_ROWS"));
       this.reading = Gather.reading(execution, visibility);
       this.reads =
-          StrictMode.appliesTo(scope.tokens(), execution) ? selects.withoutRules() : selects;
+          StrictMode.appliesTo(binder.tokens(), execution) ? selects.withoutRules() : selects;
     }
 
-    Future<?> add(Block block) {
-      BlockSources whole = new BlockSources(scope, rewrite, block);
+    Future<?> add(QueryBlock block) {
+      BlockSources whole = new BlockSources(binder, rewrite, block);
       if (!whole.isPossible()) {
         return addTables(block);
       }
@@ -184,33 +184,35 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
                 Source source = grouped.isPresent() ? grouped.get() : whole.rows(mayPage);
                 return source == null
                     ? addTables(block)
-                    : feed(source).onSuccess(feed -> skipOffset(block, feed)).mapEmpty();
+                    : input(source).onSuccess(input -> skipOffset(block, input)).mapEmpty();
               });
     }
 
-    private void skipOffset(Block block, Feed feed) {
-      if (block.limit() != null && feed.source().kind() == Source.Kind.PAGE && feed.skipsOffset()) {
+    private void skipOffset(QueryBlock block, GatherInput input) {
+      if (block.limit() != null
+          && input.source().kind() == Source.Kind.PAGE
+          && input.skipsOffset()) {
         rewrite.replace(
-            block.clause(Block.Clause.LIMIT),
+            block.clause(QueryBlock.Clause.LIMIT),
             " LIMIT " + requireNonNull(block.limit()).count() + " ");
       }
     }
 
-    private Future<Void> addTables(Block block) {
-      TableSources tables = new TableSources(scope, rewrite);
+    private Future<Void> addTables(QueryBlock block) {
+      TableSources tables = new TableSources(binder, rewrite);
       return Steps.inTurn(
           block.from().tables(),
           reference -> {
-            Relation relation = scope.relation(reference);
+            Relation relation = binder.relation(reference);
             if (relation != null && (relation.sharded() != null || gathersAll)) {
-              return feed(tables.of(block, reference, mayPage));
+              return input(tables.of(block, reference, mayPage));
             }
             readsHome |= relation != null;
             List<Fragment> filters =
                 relation == null ? List.of() : tables.filters(block, reference);
             if (!filters.isEmpty()) {
               SqlBuilder sql =
-                  new SqlBuilder(scope.tokens()).add(reference.named()).add(" WHERE TRUE");
+                  new SqlBuilder(binder.tokens()).add(reference.named()).add(" WHERE TRUE");
               filters.forEach(filter -> sql.add(" AND (").add(filter).add(")"));
               filteredInHome.put(reference, sql.build());
             }
@@ -218,20 +220,20 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
           });
     }
 
-    private Future<Feed> feed(Source source) {
-      Tokens query = source.query(scope.tokens(), List.of());
-      return Feed.of(source, query, reads, reading).onSuccess(feeds::add);
+    private Future<GatherInput> input(Source source) {
+      Tokens query = source.query(binder.tokens(), List.of());
+      return GatherInput.of(source, query, reads, reading).onSuccess(inputs::add);
     }
 
     Gather finish(List<byte[]> columns, Limit selectLimit) {
       return new Gather(
           rewrite.finish(),
           columns,
-          feeds,
-          rewrite.holdings(),
+          inputs,
+          rewrite.tempTables(),
           filteredInHome,
           readsHome
-              || scope
+              || binder
                   .tokens()
                   .any(
                       i ->
@@ -239,7 +241,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
                               .catalog()
                               .homeObjects()
                               .routines()
-                              .contains(scope.tokens().function(i))),
+                              .contains(binder.tokens().function(i))),
           visibility,
           selectLimit,
           reads);

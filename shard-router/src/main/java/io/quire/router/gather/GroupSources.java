@@ -2,21 +2,21 @@ package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.exec.Execution;
-import io.quire.router.placement.Placement;
-import io.quire.router.plan.Colocation;
+import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.protocol.wire.ColumnType;
+import io.quire.router.engine.Execution;
+import io.quire.router.planner.Colocation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.sql.Block;
-import io.quire.router.sql.Expressions;
-import io.quire.router.sql.Fragment;
-import io.quire.router.sql.Lexer;
-import io.quire.router.sql.Limit;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
-import io.quire.router.wire.ColumnType;
+import io.quire.router.sharding.Placement;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -41,8 +41,8 @@ final class GroupSources {
   private static final Set<String> TYPED_BY_ARGUMENT = Words.of("SUM AVG MIN MAX");
 
   private final BlockSources sources;
-  private final Scope scope;
-  private final Block block;
+  private final Binder binder;
+  private final QueryBlock block;
   private final Tokens tokens;
   private final Terms terms;
   private final List<Span> calls;
@@ -52,12 +52,12 @@ final class GroupSources {
 
   GroupSources(BlockSources sources) {
     this.sources = sources;
-    this.scope = sources.scope();
+    this.binder = sources.binder();
     this.block = sources.block();
-    this.tokens = scope.tokens();
-    this.terms = new Terms(scope, block);
-    this.calls = scope.aggregates(block);
-    this.partials = new Partials(scope, block);
+    this.tokens = binder.tokens();
+    this.terms = new Terms(binder, block);
+    this.calls = binder.aggregates(block);
+    this.partials = new Partials(binder, block);
   }
 
   /** Empty if the block does not group, or its shards cannot. */
@@ -74,21 +74,21 @@ final class GroupSources {
   }
 
   private boolean findKeys() {
-    if (!block.has(Block.Clause.GROUP) && calls.isEmpty()) {
+    if (!block.has(QueryBlock.Clause.GROUP) && calls.isEmpty()) {
       return block.isDistinct()
-          && !block.has(Block.Clause.HAVING)
+          && !block.has(QueryBlock.Clause.HAVING)
           && IntStream.range(block.span().from(), block.span().to())
               .noneMatch(i -> tokens.is(i, "OVER"))
           && block.items().stream()
               .allMatch(item -> !item.isStar(tokens) && addKey(terms.plain(item.expression())));
     }
-    Span list = block.body(Block.Clause.GROUP);
+    Span list = block.body(QueryBlock.Clause.GROUP);
     return tokens.split(rollsUp() ? new Span(list.from(), list.to() - 2) : list).stream()
         .allMatch(term -> !tokens.is(term.from(), "ROLLUP") && addKey(terms.term(term, false)));
   }
 
   private boolean rollsUp() {
-    return tokens.is(block.body(Block.Clause.GROUP).to() - 2, "WITH");
+    return tokens.is(block.body(QueryBlock.Clause.GROUP).to() - 2, "WITH");
   }
 
   private boolean addKey(Terms.@Nullable Term term) {
@@ -98,7 +98,7 @@ final class GroupSources {
     return term != null;
   }
 
-  /** Asks home, which has the tables' shells, for the types of the partial results. */
+  /** Asks home, which has the tables' stubs, for the types of the partial results. */
   private Future<Map<Span, ColumnType>> types(Execution execution) {
     List<Span> typed =
         calls.stream()
@@ -114,7 +114,7 @@ final class GroupSources {
       sql.add(", " + (function.equals("AVG") ? "SUM" : function))
           .add(new Span(call.from() + 1, call.to()));
     }
-    byte[] query = sql.add(" ").add(block.clause(Block.Clause.FROM)).build();
+    byte[] query = sql.add(" ").add(block.clause(QueryBlock.Clause.FROM)).build();
     return execution
         .transactions()
         .onHome(execution.settings(), home -> home.describe(query))
@@ -155,7 +155,7 @@ final class GroupSources {
   /** MySQL groups by sorting for a DISTINCT aggregate, and may then round an AVG before its use. */
   private boolean isRoundedEarly(Span call) {
     return tokens.function(call.from()).equals("AVG")
-        && block.has(Block.Clause.GROUP)
+        && block.has(QueryBlock.Clause.GROUP)
         && calls.stream().anyMatch(each -> tokens.is(each.from() + 2, "DISTINCT"))
         && block.items().stream().noneMatch(item -> item.expression().equals(call));
   }
@@ -172,14 +172,14 @@ final class GroupSources {
     List<Span> parts = outsideCombined();
     List<Column> columns =
         block.from().tables().stream()
-            .flatMap(each -> scope.needed(block, each, parts).stream())
+            .flatMap(each -> binder.needed(block, each, parts).stream())
             .toList();
     SqlBuilder rest = new SqlBuilder(tokens);
     for (int i = 0; i < keys.size(); i++) {
       rest.add(i == 0 ? " GROUP BY " : ", ").add(keys.get(i).sql());
     }
     if (keys.isEmpty()
-        && (!columns.isEmpty() || calls.isEmpty() || block.has(Block.Clause.GROUP))) {
+        && (!columns.isEmpty() || calls.isEmpty() || block.has(QueryBlock.Clause.GROUP))) {
       // Without GROUP BY an empty table would still give a row.
       rest.add(" HAVING COUNT(*) > 0");
     }
@@ -211,13 +211,15 @@ final class GroupSources {
 
   /** HAVING and ORDER BY, if a group lies in one physical table, so that its first few will do. */
   private @Nullable Fragment paging() {
-    Colocation.Split split = requireNonNull(Colocation.of(tokens, block.from(), scope.catalog()));
+    Colocation.Split split = requireNonNull(Colocation.of(tokens, block.from(), binder.catalog()));
     Placement placement = split.table().placement();
-    Scope.Field shardKey =
-        placement == null ? null : new Scope.Field(split.reference(), placement.keyType().column());
+    Binder.Field shardKey =
+        placement == null
+            ? null
+            : new Binder.Field(split.reference(), placement.keyType().column());
     boolean whole =
         block.limit() != null
-            && block.has(Block.Clause.GROUP)
+            && block.has(QueryBlock.Clause.GROUP)
             && shardKey != null
             && keys.stream().anyMatch(key -> shardKey.equals(key.field()))
             && combined.size() == calls.size()
@@ -226,10 +228,10 @@ final class GroupSources {
             && IntStream.range(block.span().from(), block.span().to())
                 .noneMatch(i -> tokens.is(i, "OVER"));
     Fragment order = whole ? terms.orderBy() : null;
-    if (order == null || !block.has(Block.Clause.HAVING)) {
+    if (order == null || !block.has(QueryBlock.Clause.HAVING)) {
       return order;
     }
-    Terms.Term having = terms.expanded(block.body(Block.Clause.HAVING));
+    Terms.Term having = terms.expanded(block.body(QueryBlock.Clause.HAVING));
     return having == null || readsColumns(having)
         ? null
         : new SqlBuilder(tokens).add(" HAVING ").add(having.sql()).add(order).fragment();

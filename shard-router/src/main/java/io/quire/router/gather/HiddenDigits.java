@@ -2,16 +2,16 @@ package io.quire.router.gather;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import io.quire.router.error.Errors;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.SelectItem;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.Tokens;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.sql.Block;
-import io.quire.router.sql.ColumnName;
-import io.quire.router.sql.Expressions;
-import io.quire.router.sql.Fragment;
-import io.quire.router.sql.SelectItem;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.Tokens;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -21,19 +21,19 @@ import java.util.stream.Stream;
  * A view's quotient has more digits than its type shows, and MySQL computes with them. A temporary
  * table cannot keep them, so a statement that would miss them is refused.
  */
-record HiddenDigits(Scope scope, Block block) {
+record HiddenDigits(Binder binder, QueryBlock block) {
   private static final Pattern SCALED = Pattern.compile("(?:decimal|double)\\(\\d+,(\\d+)\\).*");
   private static final String ALL_DIGITS = " + 0." + "0".repeat(30);
 
   /** The slot for a column of a table in home, which may be a view. */
-  Holding.Slot guarded(Holding.Slot slot) {
+  TempTable.Slot guarded(TempTable.Slot slot) {
     Column column = slot.column();
     if (!SCALED.matcher(column.columnType()).matches() || isOnlyShown(column)) {
       return slot;
     }
     Fragment sql =
         new Fragment(slot.sql().bytes() + (column.kind() == TypeKind.DECIMAL ? ALL_DIGITS : ""));
-    return new Holding.Slot(column, sql, slot.origin(), true);
+    return new TempTable.Slot(column, sql, slot.origin(), true);
   }
 
   static void requireFits(Relation relation, Column column, byte[] value) {
@@ -48,9 +48,9 @@ record HiddenDigits(Scope scope, Block block) {
 
   /** Whether the column is only sent to the client and sorted by, both of which round it. */
   private boolean isOnlyShown(Column column) {
-    Tokens tokens = scope.tokens();
+    Tokens tokens = binder.tokens();
     List<Span> terms =
-        tokens.split(block.body(Block.Clause.ORDER)).stream()
+        tokens.split(block.body(QueryBlock.Clause.ORDER)).stream()
             .map(term -> Expressions.undirected(tokens, term))
             .toList();
     List<Span> bare =
@@ -60,8 +60,8 @@ record HiddenDigits(Scope scope, Block block) {
                     .filter(item -> ColumnName.parse(tokens, item.expression()) != null)
                     .map(SelectItem::whole))
             .toList();
-    return scope.isWholeStatement(block)
-        && !block.has(Block.Clause.HAVING)
+    return binder.isWholeStatement(block)
+        && !block.has(QueryBlock.Clause.HAVING)
         && !block.from().natural()
         && terms.stream()
             .allMatch(term -> term.size() == 1 || ColumnName.parse(tokens, term) != null)

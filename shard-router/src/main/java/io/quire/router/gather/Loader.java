@@ -3,11 +3,11 @@ package io.quire.router.gather;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.exec.SpillFile;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.PayloadReader;
+import io.quire.protocol.wire.RowSink;
+import io.quire.router.engine.SpillFile;
 import io.quire.router.txn.Steps;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.PayloadReader;
-import io.quire.router.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -21,17 +21,17 @@ final class Loader {
   private static final int MOST_UNANSWERED = 2;
   private static final int POSITION_SHIFT = 40;
 
-  private final Scratch scratch;
-  private final List<Holding> holdings;
+  private final TempSession tempSession;
+  private final List<TempTable> tempTables;
   private final List<StringBuilder> batches = new ArrayList<>();
   private final Deque<Future<Ok>> unanswered = new ArrayDeque<>();
   private final List<SpillFile.Block> spooled = new ArrayList<>();
   private long rows;
 
-  Loader(Scratch scratch, Source source) {
-    this.scratch = scratch;
-    this.holdings = source.holdings();
-    holdings.forEach(holding -> batches.add(new StringBuilder()));
+  Loader(TempSession tempSession, Source source) {
+    this.tempSession = tempSession;
+    this.tempTables = source.tempTables();
+    tempTables.forEach(tempTable -> batches.add(new StringBuilder()));
   }
 
   long rows() {
@@ -63,11 +63,12 @@ final class Loader {
                 Steps.inTurn(
                     spooled,
                     block ->
-                        requireNonNull(scratch.spool())
+                        requireNonNull(tempSession.spool())
                             .read(block)
                             .compose(
                                 sql ->
-                                    scratch.own(UTF_8.decode(sql).toString(), RowSink.DISCARD))));
+                                    tempSession.own(
+                                        UTF_8.decode(sql).toString(), RowSink.DISCARD))));
   }
 
   private void add(long number, PayloadReader row) {
@@ -77,23 +78,23 @@ final class Loader {
       }
       unanswered.removeFirst();
     }
-    scratch.countRow(holdings.get(0).relation().name());
+    tempSession.countRow(tempTables.get(0).relation().name());
     rows++;
     int bytes = 0;
-    for (int i = 0; i < holdings.size(); i++) {
+    for (int i = 0; i < tempTables.size(); i++) {
       StringBuilder batch = batches.get(i);
-      batch.append(batch.isEmpty() ? holdings.get(i).insertSql() + "(" : ",(").append(number);
-      for (Holding.Slot slot : holdings.get(i).slots()) {
+      batch.append(batch.isEmpty() ? tempTables.get(i).insertSql() + "(" : ",(").append(number);
+      for (TempTable.Slot slot : tempTables.get(i).slots()) {
         byte[] value = row.value();
         if (slot.mustFit() && value != null) {
-          HiddenDigits.requireFits(holdings.get(i).relation(), slot.column(), value);
+          HiddenDigits.requireFits(tempTables.get(i).relation(), slot.column(), value);
         }
-        batch.append(',').append(Transport.constant(slot.column(), value));
+        batch.append(',').append(ValueCodec.constant(slot.column(), value));
       }
       bytes += batch.append(')').length();
     }
     if (bytes >= BATCH_BYTES) {
-      flush(scratch.spool());
+      flush(tempSession.spool());
     }
   }
 
@@ -101,7 +102,7 @@ final class Loader {
     for (int i = 0; i < batches.size() && !batches.get(i).isEmpty(); i++) {
       String sql = batches.get(i).toString();
       if (spool == null) {
-        unanswered.add(scratch.own(sql, RowSink.DISCARD));
+        unanswered.add(tempSession.own(sql, RowSink.DISCARD));
       } else {
         spooled.add(spool.write(sql.getBytes(UTF_8)));
       }
@@ -110,12 +111,12 @@ final class Loader {
   }
 
   private @Nullable Future<Void> congestion() {
-    SpillFile spool = scratch.spool();
+    SpillFile spool = tempSession.spool();
     if (spool != null) {
       return spool.congestion();
     }
     Future<Ok> oldest = unanswered.peek();
-    return unanswered.size() > MOST_UNANSWERED * holdings.size()
+    return unanswered.size() > MOST_UNANSWERED * tempTables.size()
             && oldest != null
             && !oldest.isComplete()
         ? oldest.mapEmpty()

@@ -3,26 +3,26 @@ package io.quire.router.gather;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.RowAccess;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
-import io.quire.router.catalog.Part;
-import io.quire.router.exec.Diagnostics;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.Operator;
-import io.quire.router.exec.Scan;
-import io.quire.router.exec.Scatter;
-import io.quire.router.exec.StrictMode;
-import io.quire.router.map.Server;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.config.Server;
+import io.quire.router.engine.Diagnostics;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.Operator;
+import io.quire.router.engine.Scan;
+import io.quire.router.engine.Scatter;
+import io.quire.router.engine.StrictMode;
 import io.quire.router.schema.Column;
-import io.quire.router.sql.From;
-import io.quire.router.sql.RowAccess;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
-import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -44,21 +44,21 @@ final class Loading {
   private static final int MOST_KEY_BYTES = 1 << 20;
 
   private final Gather plan;
-  private final Scratch scratch;
+  private final TempSession tempSession;
   private final Connections connections;
   private final Execution execution;
   private final Execution reading;
-  private final Set<Holding> loaded = Collections.newSetFromMap(new IdentityHashMap<>());
+  private final Set<TempTable> loaded = Collections.newSetFromMap(new IdentityHashMap<>());
   private int warnings;
 
   Loading(
       Gather plan,
-      Scratch scratch,
+      TempSession tempSession,
       Connections connections,
       Execution execution,
       Execution reading) {
     this.plan = plan;
-    this.scratch = scratch;
+    this.tempSession = tempSession;
     this.connections = connections;
     this.execution = execution;
     this.reading = reading;
@@ -66,7 +66,7 @@ final class Loading {
 
   /** Gives the number of warnings that only the shards raised. */
   Future<Integer> run() {
-    List<Feed> left = new ArrayList<>(plan.feeds());
+    List<GatherInput> left = new ArrayList<>(plan.inputs());
     Future<?> together =
         plan.visibility() == Visibility.PER_STATEMENT
             ? loadTogether(left)
@@ -78,7 +78,7 @@ final class Loading {
   }
 
   /** The source that is likely to be smallest, whose keys may then narrow others. */
-  private int next(List<Feed> left) {
+  private int next(List<GatherInput> left) {
     Comparator<Source> sooner =
         Comparator.comparing(Source::kind)
             .thenComparing(source -> source.links().stream().noneMatch(this::isReady))
@@ -91,24 +91,25 @@ final class Loading {
         .orElseThrow();
   }
 
-  private Future<?> load(Feed feed) {
+  private Future<?> load(GatherInput input) {
     List<String> narrowing = new ArrayList<>();
-    Loader loader = new Loader(scratch, feed.source());
+    Loader loader = new Loader(tempSession, input.source());
     Execution own = reading.on(connections);
     return Steps.inTurn(
-            feed.source().links().stream().filter(this::isReady).toList(),
+            input.source().links().stream().filter(this::isReady).toList(),
             link -> condition(link).onSuccess(found -> found.ifPresent(narrowing::add)))
-        .compose(ignored -> scratch.lendBack(reading.settings().variables()))
-        .compose(ignored -> read(feed, narrowing, loader, own))
+        .compose(ignored -> tempSession.lendBack(reading.settings().variables()))
+        .compose(ignored -> read(input, narrowing, loader, own))
         .compose(
             ok -> {
               checkStrictly(ok, own.diagnostics());
               // Home evaluates a table's own filters again, and so repeats their warnings.
-              if (feed.source().kind() != Source.Kind.ROWS || feed.source().holdings().size() > 1) {
+              if (input.source().kind() != Source.Kind.ROWS
+                  || input.source().tempTables().size() > 1) {
                 execution.diagnostics().absorb(own.diagnostics());
                 warnings += ok.warnings();
               }
-              loaded.addAll(feed.source().holdings());
+              loaded.addAll(input.source().tempTables());
               return loader.finish();
             });
   }
@@ -120,17 +121,17 @@ final class Loading {
     }
   }
 
-  private Future<Ok> read(Feed feed, List<String> narrowing, Loader loader, Execution own) {
-    Source source = feed.source();
-    Scan planned = feed.scan();
+  private Future<Ok> read(GatherInput input, List<String> narrowing, Loader loader, Execution own) {
+    Source source = input.source();
+    Scan planned = input.scan();
     if (planned == null) {
       return readPlain(source.query(plan.tokens(), narrowing), loader.sink(0), own);
     }
-    Operator operator = requireNonNull(feed.operator());
+    Operator operator = requireNonNull(input.operator());
     Future<Operator> narrowed =
         narrowing.isEmpty()
             ? Future.succeededFuture(operator)
-            : Feed.of(source, source.query(plan.tokens(), narrowing), plan.selects(), own)
+            : GatherInput.of(source, source.query(plan.tokens(), narrowing), plan.selects(), own)
                 .map(again -> new Scatter(requireNonNull(again.scan()).within(planned.parts())));
     return narrowed.compose(
         chosen ->
@@ -146,31 +147,32 @@ final class Loading {
   /** Only the connection that has locked tables can read them. */
   private Future<Ok> readPlain(Tokens query, RowSink sink, Execution own) {
     // A view may call a stored function that reads or sets the client's variables.
-    Function<Connection, Future<Ok>> read = home -> own.belongings().send(query, home, own, sink);
+    Function<Connection, Future<Ok>> read = home -> own.resources().send(query, home, own, sink);
     return execution.transactions().hasLockedTables()
         ? execution.transactions().homeTables().read(reading.settings(), RowAccess.LOCKING, read)
         : read.apply(connections.to(execution.home()));
   }
 
   /** Where each statement has a snapshot of its own, a server gets one for all its tables. */
-  private Future<?> loadTogether(List<Feed> left) {
+  private Future<?> loadTogether(List<GatherInput> left) {
     boolean plainToo = !execution.transactions().hasLockedTables();
-    List<Feed> feeds = left.stream().filter(feed -> feed.scan() != null || plainToo).toList();
-    left.removeIf(feed -> feed.scan() != null || plainToo);
-    int width = feeds.stream().mapToInt(feed -> feed.source().width()).max().orElse(0) + 1;
+    List<GatherInput> inputs =
+        left.stream().filter(input -> input.scan() != null || plainToo).toList();
+    left.removeIf(input -> input.scan() != null || plainToo);
+    int width = inputs.stream().mapToInt(input -> input.source().width()).max().orElse(0) + 1;
     Map<Server, SqlBuilder> statements = new LinkedHashMap<>();
     List<Loader> loaders = new ArrayList<>();
     List<RowSink> sinks = new ArrayList<>();
-    for (Feed feed : feeds) {
-      Loader loader = new Loader(scratch, feed.source());
+    for (GatherInput input : inputs) {
+      Loader loader = new Loader(tempSession, input.source());
       loaders.add(loader);
-      loaded.addAll(feed.source().holdings());
+      loaded.addAll(input.source().tempTables());
       // A UNION would otherwise convert unlike values to one type.
       String values =
           IntStream.range(0, width)
               .mapToObj(
                   i ->
-                      i < feed.source().width()
+                      i < input.source().width()
                           ? "CAST(" + Source.label(i) + " AS BINARY)"
                           : "NULL")
               .collect(joining(", "));
@@ -183,13 +185,13 @@ final class Loading {
                 .add(query)
                 .add(") AS part");
           };
-      Scan scan = feed.scan();
+      Scan scan = input.scan();
       if (scan == null) {
-        add.accept(execution.home(), feed.source().query(plan.tokens(), List.of()).sql());
+        add.accept(execution.home(), input.source().query(plan.tokens(), List.of()).sql());
         sinks.add(loader.sink(0));
       } else {
         execution.admit(scan);
-        for (Part part : scan.parts()) {
+        for (TableShard part : scan.parts()) {
           add.accept(part.server(), new Scatter(scan).sql(part));
           sinks.add(loader.sink(part.position()));
         }
@@ -232,17 +234,17 @@ final class Loading {
 
   private boolean isReady(Source.Link link) {
     From.Table other = link.other().reference();
-    Holding holding = plan.holdings().get(other);
-    return holding == null
+    TempTable tempTable = plan.tempTables().get(other);
+    return tempTable == null
         ? plan.filteredInHome().containsKey(other)
-        : loaded.contains(holding) && !carriers(link, holding).isEmpty();
+        : loaded.contains(tempTable) && !carriers(link, tempTable).isEmpty();
   }
 
   /** The columns in which a holding has the other table's values, or their minima and maxima. */
-  private static List<Column> carriers(Source.Link link, Holding holding) {
-    return holding.slots().stream()
+  private static List<Column> carriers(Source.Link link, TempTable tempTable) {
+    return tempTable.slots().stream()
         .filter(slot -> link.other().column().equals(slot.origin()))
-        .map(Holding.Slot::column)
+        .map(TempTable.Slot::column)
         .toList();
   }
 
@@ -250,20 +252,20 @@ final class Loading {
   private Future<Optional<String>> condition(Source.Link link) {
     From.Table other = link.other().reference();
     Column column = link.other().column();
-    Holding holding = plan.holdings().get(other);
-    List<Column> carriers = holding == null ? List.of(column) : carriers(link, holding);
+    TempTable tempTable = plan.tempTables().get(other);
+    List<Column> carriers = tempTable == null ? List.of(column) : carriers(link, tempTable);
     if (carriers.size() > 1) {
       return Future.succeededFuture(Optional.empty());
     }
     String value =
-        Transport.pattern(column)
+        ValueCodec.pattern(column)
             .formatted(
                 SqlBuilder.quoted(other.alias()) + "." + SqlBuilder.quoted(carriers.get(0).name()));
     SqlBuilder sql = new SqlBuilder(plan.tokens()).add("SELECT DISTINCT " + value + " FROM ");
-    if (holding == null) {
+    if (tempTable == null) {
       sql.add(requireNonNull(plan.filteredInHome().get(other)));
     } else {
-      sql.add(Outline.aliased(holding.name(), other));
+      sql.add(QueryBlocks.aliased(tempTable.name(), other));
     }
     List<String> keys = new ArrayList<>();
     long[] bytes = {0};
@@ -271,10 +273,10 @@ final class Loading {
         row -> {
           bytes[0] += row.length;
           if (bytes[0] <= MOST_KEY_BYTES) {
-            keys.add(Transport.constant(column, new TextRow(row).bytes(0)));
+            keys.add(ValueCodec.constant(column, new TextRow(row).bytes(0)));
           }
         };
-    return scratch
+    return tempSession
         .asClient(home -> home.query(sql.add(" LIMIT " + (MOST_KEYS + 1)).build(), reader))
         .map(
             ignored ->

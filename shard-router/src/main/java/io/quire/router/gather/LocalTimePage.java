@@ -2,12 +2,12 @@ package io.quire.router.gather;
 
 import static java.util.stream.Collectors.joining;
 
-import io.quire.router.exec.Description;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.Operator;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
-import io.quire.router.wire.TextRow;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
+import io.quire.router.engine.Description;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.Operator;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;

@@ -3,22 +3,22 @@ package io.quire.router.gather;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.protocol.error.ListingErrors;
+import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
-import io.quire.router.error.ListingErrors;
-import io.quire.router.exec.Diagnostics;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.ScanTurn;
-import io.quire.router.plan.Planner;
-import io.quire.router.sql.Lexer;
-import io.quire.router.sql.Limit;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
-import io.quire.router.wire.TextRow;
+import io.quire.router.engine.Diagnostics;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.ScanPermit;
+import io.quire.router.planner.Planner;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Set;
@@ -33,7 +33,7 @@ public final class Materialization {
   public static final String TABLE = Staging.TABLE;
 
   /** An invisible column that rises in the order of the result. */
-  public static final String ROW = Holding.ROW;
+  public static final String ROW = TempTable.ROW;
 
   /** With these, storing would fail where the query alone only warns, or would change a date. */
   private static final Set<String> REFUSING_MODES =
@@ -79,7 +79,7 @@ public final class Materialization {
                 gathers.plan(Lexer.lex(insert, query.dialect()), List.of(), Limit.NONE, "", true))
         .compose(
             gather ->
-                ScanTurn.run(
+                ScanPermit.run(
                     execution, RowSink.DISCARD, sink -> fill(gather, create, execution, sequel)));
   }
 
@@ -87,16 +87,16 @@ public final class Materialization {
       Gather gather, byte[] create, Execution execution, Function<Connection, Future<Ok>> sequel) {
     return gather.run(
         execution,
-        scratch -> {
-          scratch.connection().retire();
-          return scratch.asClient(home -> home.query(create, RowSink.DISCARD));
+        tempSession -> {
+          tempSession.connection().retire();
+          return tempSession.asClient(home -> home.query(create, RowSink.DISCARD));
         },
         RowSink.DISCARD,
-        (scratch, ok) -> {
+        (tempSession, ok) -> {
           requireNoLoss(execution.diagnostics());
-          return scratch
+          return tempSession
               .own("COMMIT", RowSink.DISCARD)
-              .compose(ignored -> sequel.apply(scratch.connection()));
+              .compose(ignored -> sequel.apply(tempSession.connection()));
         });
   }
 

@@ -2,17 +2,17 @@ package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.admin.OwnNames;
+import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.sql.Literal;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.wire.ColumnType;
+import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.sql.Block;
-import io.quire.router.sql.ColumnName;
-import io.quire.router.sql.Fragment;
-import io.quire.router.sql.Literal;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Tokens;
-import io.quire.router.wire.ColumnType;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,18 +28,18 @@ final class Partials {
   /** Several longer ones could make a row longer than MySQL allows. */
   private static final int LONGEST_EXTREME = 1024;
 
-  private final Scope scope;
-  private final Block block;
+  private final Binder binder;
+  private final QueryBlock block;
   private final Tokens tokens;
-  private final Map<String, Holding.Slot> slots = new LinkedHashMap<>();
+  private final Map<String, TempTable.Slot> slots = new LinkedHashMap<>();
 
-  Partials(Scope scope, Block block) {
-    this.scope = scope;
+  Partials(Binder binder, QueryBlock block) {
+    this.binder = binder;
     this.block = block;
-    this.tokens = scope.tokens();
+    this.tokens = binder.tokens();
   }
 
-  List<Holding.Slot> slots() {
+  List<TempTable.Slot> slots() {
     return List.copyOf(slots.values());
   }
 
@@ -105,19 +105,19 @@ final class Partials {
    */
   private boolean isRoundedAtOnce() {
     Span span = block.span();
-    if (block.has(Block.Clause.HAVING) && !block.has(Block.Clause.GROUP)) {
+    if (block.has(QueryBlock.Clause.HAVING) && !block.has(QueryBlock.Clause.GROUP)) {
       // It may read the sum by its alias, with all digits.
       return false;
     }
-    return scope.isWholeStatement(block)
+    return binder.isWholeStatement(block)
         || (tokens.is(span.from() - 2, "AS") && tokens.is(span.to(), ")"))
-        || scope.blocks().stream()
+        || binder.blocks().stream()
             .flatMap(each -> each.from().tables().stream())
             .anyMatch(reference -> reference.body().equals(span));
   }
 
   private @Nullable String extreme(String function, Span argument, ColumnType type) {
-    Scope.Field field = scope.resolve(block, ColumnName.parse(tokens, argument));
+    Binder.Field field = binder.resolve(block, ColumnName.parse(tokens, argument));
     boolean divides =
         IntStream.range(argument.from(), argument.to()).anyMatch(i -> tokens.is(i, "/"));
     Column column = field != null ? field.column() : divides ? null : numeric(type);
@@ -133,7 +133,7 @@ final class Partials {
             + "("
             + slot(
                 column,
-                field == null ? "%1$s" : Transport.pattern(column),
+                field == null ? "%1$s" : ValueCodec.pattern(column),
                 function,
                 argument,
                 field == null ? null : column)
@@ -174,7 +174,8 @@ final class Partials {
     String name = OwnNames.PREFIX + "_partial_" + slots.size();
     return slots
         .computeIfAbsent(
-            sql, same -> new Holding.Slot(Holding.hidden(name, type), new Fragment(sql), origin))
+            sql,
+            same -> new TempTable.Slot(TempTable.hidden(name, type), new Fragment(sql), origin))
         .column()
         .name();
   }

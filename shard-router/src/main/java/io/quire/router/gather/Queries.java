@@ -2,18 +2,18 @@ package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.Operator;
-import io.quire.router.exec.Scan;
-import io.quire.router.plan.Planner;
-import io.quire.router.plan.UnionPlanner;
-import io.quire.router.sql.Block;
-import io.quire.router.sql.Lexer;
-import io.quire.router.sql.Limit;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Substitution;
-import io.quire.router.sql.Tokens;
+import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Substitution;
+import io.quire.protocol.sql.Tokens;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.Operator;
+import io.quire.router.engine.Scan;
+import io.quire.router.planner.Planner;
+import io.quire.router.planner.UnionPlanner;
 import io.vertx.core.Future;
 import java.util.HashMap;
 import java.util.List;
@@ -42,7 +42,7 @@ final class Queries {
   }
 
   Future<Operator> plan(Tokens tokens) {
-    Block block = tokens.is(0, "SELECT") ? Block.parse(tokens, 0) : null;
+    QueryBlock block = tokens.is(0, "SELECT") ? QueryBlock.parse(tokens, 0) : null;
     if (block == null || block.span().to() < tokens.size()) {
       return gather(tokens);
     }
@@ -90,7 +90,7 @@ final class Queries {
         : new LocalTimePage(page.operator(), page.timestamps(), gathered);
   }
 
-  private Future<Optional<Operator>> pageWithTotal(Block block) {
+  private Future<Optional<Operator>> pageWithTotal(QueryBlock block) {
     Tokens tokens = block.tokens();
     if (!Unwrapping.givesEachRow(block)) {
       return Future.succeededFuture(Optional.empty());
@@ -104,14 +104,14 @@ final class Queries {
         lex(
             new SqlBuilder(tokens)
                 .add("SELECT COUNT(*) ")
-                .add(block.stretch(Block.Clause.FROM, Block.Clause.WHERE)),
+                .add(block.stretch(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE)),
             tokens);
     return planner
-        .scan(Block.parse(page, 0), selectLimit, execution)
+        .scan(QueryBlock.parse(page, 0), selectLimit, execution)
         .compose(
             rows ->
                 planner
-                    .scan(Block.parse(count, 0), Limit.NONE, execution)
+                    .scan(QueryBlock.parse(count, 0), Limit.NONE, execution)
                     .map(all -> rows.flatMap(scan -> all.map(total -> together(scan, total)))));
   }
 

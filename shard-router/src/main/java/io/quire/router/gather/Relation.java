@@ -1,18 +1,18 @@
 package io.quire.router.gather;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Variables;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.error.Errors;
-import io.quire.router.exec.Execution;
+import io.quire.router.engine.Execution;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
 import io.quire.router.schema.TableSchema;
-import io.quire.router.sql.SqlBuilder;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
-import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -70,7 +70,7 @@ record Relation(String name, TableSchema schema, @Nullable ShardedTable sharded)
             .with("character_set_client", "utf8mb4");
     // Only the client's own connection sees its temporary tables.
     Map<Boolean, List<String>> byKind =
-        plain.stream().collect(Collectors.groupingBy(execution.belongings()::mayBeTemporary));
+        plain.stream().collect(Collectors.groupingBy(execution.resources()::mayBeTemporary));
     return Steps.inTurn(
             List.copyOf(byKind.entrySet()),
             kind ->

@@ -3,16 +3,16 @@ package io.quire.router.gather;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.quire.router.admin.OwnNames;
-import io.quire.router.error.Errors;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Cursor;
+import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Substitution;
+import io.quire.protocol.sql.Tokens;
+import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Column;
-import io.quire.router.sql.Block;
-import io.quire.router.sql.Cursor;
-import io.quire.router.sql.From;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Substitution;
-import io.quire.router.sql.Tokens;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,23 +21,23 @@ import org.jspecify.annotations.Nullable;
 
 /** The statement that home finishes, as it takes shape. */
 final class Rewrite {
-  private final Scope scope;
+  private final Binder binder;
   private final String usualLocking;
 
   private final Map<Span, String> replacements = new HashMap<>();
-  private final Map<From.Table, Holding> holdings = new HashMap<>();
+  private final Map<From.Table, TempTable> tempTables = new HashMap<>();
 
   /** Takes how a block that has no locking clause is to lock its rows. */
-  Rewrite(Scope scope, String usualLocking) {
-    this.scope = scope;
-    Tokens tokens = scope.tokens();
+  Rewrite(Binder binder, String usualLocking) {
+    this.binder = binder;
+    Tokens tokens = binder.tokens();
     String stray = usualLocking;
     for (int i = 0; i < tokens.size(); i++) {
-      if (Block.startsLock(tokens, i)) {
+      if (QueryBlock.startsLock(tokens, i)) {
         Span clause = lockClause(i);
         replacements.put(clause, " ");
-        if (scope.blocks().stream()
-            .noneMatch(block -> block.clause(Block.Clause.LOCK).contains(clause))) {
+        if (binder.blocks().stream()
+            .noneMatch(block -> block.clause(QueryBlock.Clause.LOCK).contains(clause))) {
           stray = strength(clause);
         }
       }
@@ -48,18 +48,18 @@ final class Rewrite {
   /** Whether the statement locks rows. The reads of its sources then do so in its place. */
   boolean locks() {
     return !usualLocking.isEmpty()
-        || scope.blocks().stream().anyMatch(block -> block.has(Block.Clause.LOCK));
+        || binder.blocks().stream().anyMatch(block -> block.has(QueryBlock.Clause.LOCK));
   }
 
   /** How one table of a block is to be locked. */
-  String locking(Block block, From.Table reference) {
+  String locking(QueryBlock block, From.Table reference) {
     Span clause = clauseFor(block, reference);
     return clause == null ? usualLocking : strength(clause);
   }
 
-  private @Nullable Span clauseFor(Block block, From.Table reference) {
-    Tokens tokens = scope.tokens();
-    Span all = block.clause(Block.Clause.LOCK);
+  private @Nullable Span clauseFor(QueryBlock block, From.Table reference) {
+    Tokens tokens = binder.tokens();
+    Span all = block.clause(QueryBlock.Clause.LOCK);
     for (int i = all.from(); i < all.to(); i = lockClause(i).to()) {
       Span clause = lockClause(i);
       boolean named =
@@ -67,11 +67,11 @@ final class Rewrite {
               .anyMatch(
                   at ->
                       tokens.isName(at)
-                          && scope
+                          && binder
                               .catalog()
                               .facts()
                               .fold(tokens.name(at))
-                              .equals(scope.catalog().facts().fold(reference.alias())));
+                              .equals(binder.catalog().facts().fold(reference.alias())));
       if (named || !tokens.is(i + 2, "OF")) {
         return clause;
       }
@@ -80,11 +80,11 @@ final class Rewrite {
   }
 
   /** How the shards are to lock when they read all tables of a block together. */
-  String jointLocking(Block block) {
-    if (!block.has(Block.Clause.LOCK)) {
+  String jointLocking(QueryBlock block) {
+    if (!block.has(QueryBlock.Clause.LOCK)) {
       return usualLocking;
     }
-    String own = scope.tokens().text(block.clause(Block.Clause.LOCK));
+    String own = binder.tokens().text(block.clause(QueryBlock.Clause.LOCK));
     String others =
         block.from().tables().stream()
             .filter(each -> clauseFor(block, each) == null)
@@ -100,21 +100,21 @@ final class Rewrite {
   }
 
   /** A new temporary table for a reference. */
-  Holding hold(
-      From.Table reference, List<Holding.Slot> slots, List<Column> order, List<Column> indexed) {
-    Holding holding =
-        new Holding(
-            OwnNames.PREFIX + "_gathered_" + holdings.size(),
-            requireNonNull(scope.relation(reference)),
+  TempTable hold(
+      From.Table reference, List<TempTable.Slot> slots, List<Column> order, List<Column> indexed) {
+    TempTable tempTable =
+        new TempTable(
+            OwnNames.PREFIX + "_gathered_" + tempTables.size(),
+            requireNonNull(binder.relation(reference)),
             slots,
             order,
             indexed);
-    holdings.put(reference, holding);
-    return holding;
+    tempTables.put(reference, tempTable);
+    return tempTable;
   }
 
-  Map<From.Table, Holding> holdings() {
-    return holdings;
+  Map<From.Table, TempTable> tempTables() {
+    return tempTables;
   }
 
   void replace(Span span, String sql) {
@@ -122,39 +122,41 @@ final class Rewrite {
   }
 
   /**
-   * Has a block read rows that the shards have joined and filtered, one in each of its holdings.
+   * Has a block read rows that the shards have joined and filtered, one in each of its temporary
+   * tables.
    */
-  void replaceTables(Block block) {
+  void replaceTables(QueryBlock block) {
     List<From.Table> references = block.from().tables();
     StringBuilder from = new StringBuilder(" FROM");
     for (From.Table reference : references) {
-      String table = Outline.aliased(requireNonNull(holdings.get(reference)).name(), reference);
+      String table =
+          QueryBlocks.aliased(requireNonNull(tempTables.get(reference)).name(), reference);
       from.append(
           reference.equals(references.get(0))
               ? table
               : "JOIN" + table + "ON " + rowOf(reference) + " = " + rowOf(references.get(0)) + " ");
     }
-    replace(block.stretch(Block.Clause.FROM, Block.Clause.WHERE), from.toString());
+    replace(block.stretch(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE), from.toString());
   }
 
   /** Has rows that tie keep the order in which they were merged. */
-  void breakTies(Block block) {
-    if (block.has(Block.Clause.ORDER)) {
-      int end = block.clause(Block.Clause.ORDER).to();
+  void breakTies(QueryBlock block) {
+    if (block.has(QueryBlock.Clause.ORDER)) {
+      int end = block.clause(QueryBlock.Clause.ORDER).to();
       replace(new Span(end, end), ", " + rowOf(block.from().tables().get(0)));
     }
   }
 
   Tokens finish() {
-    return Substitution.apply(scope.tokens(), replacements);
+    return Substitution.apply(binder.tokens(), replacements);
   }
 
   private static String rowOf(From.Table reference) {
-    return SqlBuilder.quoted(reference.alias()) + "." + Holding.ROW;
+    return SqlBuilder.quoted(reference.alias()) + "." + TempTable.ROW;
   }
 
   private Span lockClause(int from) {
-    Tokens tokens = scope.tokens();
+    Tokens tokens = binder.tokens();
     Cursor in = new Cursor(tokens, from + (tokens.is(from, "LOCK") ? 4 : 2));
     for (boolean more = in.accept("OF"); more; more = in.accept(",")) {
       in.tableName();
@@ -169,7 +171,7 @@ final class Rewrite {
 
   /** A locking clause without its list of tables. */
   private String strength(Span clause) {
-    Tokens tokens = scope.tokens();
+    Tokens tokens = binder.tokens();
     String lock =
         tokens.is(clause.from(), "LOCK")
             ? "LOCK IN SHARE MODE"

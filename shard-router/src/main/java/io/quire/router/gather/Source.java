@@ -1,12 +1,12 @@
 package io.quire.router.gather;
 
-import io.quire.router.admin.OwnNames;
+import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Tokens;
+import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Column;
-import io.quire.router.sql.Fragment;
-import io.quire.router.sql.Lexer;
-import io.quire.router.sql.Limit;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Tokens;
 import java.util.List;
 
 /**
@@ -19,7 +19,7 @@ import java.util.List;
  */
 record Source(
     Kind kind,
-    List<Holding> holdings,
+    List<TempTable> tempTables,
     Fragment from,
     List<Fragment> filters,
     Fragment rest,
@@ -36,10 +36,10 @@ record Source(
   }
 
   /** Only rows whose column equals some value of another table's can affect the result. */
-  record Link(String columnSql, Column column, Scope.Field other) {}
+  record Link(String columnSql, Column column, Binder.Field other) {}
 
   boolean isPlain() {
-    return holdings.get(0).relation().sharded() == null && holdings.size() == 1;
+    return tempTables.get(0).relation().sharded() == null && tempTables.size() == 1;
   }
 
   static String label(int position) {
@@ -47,7 +47,7 @@ record Source(
   }
 
   int width() {
-    return holdings.stream().mapToInt(holding -> holding.slots().size()).sum();
+    return tempTables.stream().mapToInt(tempTable -> tempTable.slots().size()).sum();
   }
 
   /** The query, on logical tables. */
@@ -55,8 +55,8 @@ record Source(
     SqlBuilder sql = new SqlBuilder(tokens);
     String separator = "SELECT ";
     int position = 0;
-    for (Holding holding : holdings) {
-      for (Holding.Slot slot : holding.slots()) {
+    for (TempTable tempTable : tempTables) {
+      for (TempTable.Slot slot : tempTable.slots()) {
         // The label keeps a long expression from naming the column, or a sort term from meaning it.
         sql.add(separator).add(slot.sql()).add(" AS " + label(position++));
         separator = ", ";

@@ -3,29 +3,29 @@ package io.quire.router.gather;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Assignment;
+import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.CommonTable;
+import io.quire.protocol.sql.Dml;
+import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.Seeds;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.error.Errors;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.Operator;
-import io.quire.router.plan.Planner;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.Operator;
+import io.quire.router.planner.Planner;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.sql.Assignment;
-import io.quire.router.sql.Block;
-import io.quire.router.sql.ColumnName;
-import io.quire.router.sql.CommonTable;
-import io.quire.router.sql.Expressions;
-import io.quire.router.sql.From;
-import io.quire.router.sql.Lexer;
-import io.quire.router.sql.Modification;
-import io.quire.router.sql.Seeds;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.TableName;
-import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Steps;
-import io.quire.router.wire.Ok;
 import io.vertx.core.Future;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -42,7 +42,7 @@ import java.util.stream.Stream;
  * UPDATE and DELETE with joins, subqueries, or a LIMIT over several physical tables. A locking
  * query finds the keys of the rows, and any new values that come from other tables.
  */
-record StagedChanges(Planner planner, Modification change, Execution execution) {
+record StagedChanges(Planner planner, Dml change, Execution execution) {
   /** Longer lists of alternatives cost MySQL's optimizer more than they save. */
   private static final int KEYS_PER_STATEMENT = 200;
 
@@ -76,7 +76,7 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
   private Future<Operator> plan(List<Changed> tables) {
     Changed first = tables.get(0);
     List<Assignment> foreign = foreign(first);
-    List<Holding.Slot> staged = new ArrayList<>();
+    List<TempTable.Slot> staged = new ArrayList<>();
     List<String> keys = new ArrayList<>();
     for (Changed table : tables) {
       for (Column column : table.key) {
@@ -84,7 +84,7 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
         boolean instant = column.kind() == TypeKind.TIMESTAMP;
         staged.add(
             Staging.slot(
-                Holding.hidden(Source.label(staged.size()), instant ? EPOCH : column),
+                TempTable.hidden(Source.label(staged.size()), instant ? EPOCH : column),
                 instant || !table.equals(first) ? null : column));
       }
     }
@@ -101,17 +101,20 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
       boolean taken = staged.stream().anyMatch(slot -> slot.column().isNamed(column.name()));
       staged.add(
           Staging.slot(
-              Holding.hidden(taken ? Source.label(staged.size()) : column.name(), column), column));
+              TempTable.hidden(taken ? Source.label(staged.size()) : column.name(), column),
+              column));
     }
     if (sortsFirst) {
       addSortedRows(query, first, keys, foreign);
     } else {
       addRows(query, tables, keys);
     }
-    Holding holding = Staging.holding(first.relation, staged);
+    TempTable tempTable = Staging.tempTable(first.relation, staged);
     // A join may find a row more than once, and it must change only once.
     List<Column> order =
-        change.from().tables().size() == 1 ? List.of() : holding.columns().subList(0, keys.size());
+        change.from().tables().size() == 1
+            ? List.of()
+            : tempTable.columns().subList(0, keys.size());
     SqlBuilder sql =
         new SqlBuilder(tokens())
             .add(
@@ -120,7 +123,7 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
                     + "INTO "
                     + Staging.TABLE
                     + " ("
-                    + Holding.names(holding.columns())
+                    + TempTable.names(tempTable.columns())
                     + ") ")
             .add(query.build());
     return Staging.source(
@@ -132,7 +135,7 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
                 new Staging(
                     change.assignments().isEmpty() ? "Delete" : "Update",
                     gather,
-                    holding,
+                    tempTable,
                     order,
                     run -> new Changes(tables, foreign, run)));
   }
@@ -141,10 +144,10 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
    * An UPDATE has no aggregates, so a subquery computes even those of outer columns. The query that
    * stands for the UPDATE would compute them itself.
    */
-  private static Map<Span, String> keepingAggregatesInside(Scope scope) {
-    for (Block block : scope.blocks()) {
-      boolean own = block.items().get(0).label(scope.tokens()).equals(Source.label(0));
-      if (own && scope.mayAggregateFromResults(block)) {
+  private static Map<Span, String> keepingAggregatesInside(Binder binder) {
+    for (QueryBlock block : binder.blocks()) {
+      boolean own = block.items().get(0).label(binder.tokens()).equals(Source.label(0));
+      if (own && binder.mayAggregateFromResults(block)) {
         throw Errors.unsupported(
             "a subquery's aggregate of the changed table's columns, in SET or ORDER BY",
             "Aggregate the subquery's own columns, and qualify them.");
@@ -218,7 +221,7 @@ record StagedChanges(Planner planner, Modification change, Execution execution) 
   /** A key column in a form that tells all its values apart, as local time does not. */
   private static String exact(Column column, String prefix) {
     String name = prefix + SqlBuilder.quoted(column.name());
-    return column.kind() == TypeKind.TIMESTAMP ? Transport.pattern(column).formatted(name) : name;
+    return column.kind() == TypeKind.TIMESTAMP ? ValueCodec.pattern(column).formatted(name) : name;
   }
 
   private List<Changed> changed(Map<String, Relation> relations) {

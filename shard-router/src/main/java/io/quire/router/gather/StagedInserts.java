@@ -3,32 +3,32 @@ package io.quire.router.gather;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.Assignment;
+import io.quire.protocol.sql.Cursor;
+import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.sql.Insert;
+import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.protocol.wire.ColumnDefinition;
+import io.quire.protocol.wire.ColumnType;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.error.Errors;
-import io.quire.router.error.SqlError;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.Operator;
-import io.quire.router.exec.Tally;
-import io.quire.router.plan.BulkIds;
-import io.quire.router.plan.Planner;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.Operator;
+import io.quire.router.engine.Tally;
+import io.quire.router.planner.BulkIds;
+import io.quire.router.planner.Planner;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.sql.Assignment;
-import io.quire.router.sql.Cursor;
-import io.quire.router.sql.Expressions;
-import io.quire.router.sql.Fragment;
-import io.quire.router.sql.Insert;
-import io.quire.router.sql.Lexer;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.TableName;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
 import io.quire.router.txn.Steps;
-import io.quire.router.wire.ColumnDefinition;
-import io.quire.router.wire.ColumnType;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.nio.charset.Charset;
 import java.util.ArrayList;
@@ -99,9 +99,9 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
                 ? relation.schema().visibleColumns().stream()
                 : parts.columns.stream().map(relation::column))
             // An id that is NULL or 0 stays so, to be generated when its row is inserted.
-            .map(column -> column.isAutoIncrement() ? Holding.nullable(column) : column)
+            .map(column -> column.isAutoIncrement() ? TempTable.nullable(column) : column)
             .toList();
-    String names = " (" + Holding.names(columns) + ") ";
+    String names = " (" + TempTable.names(columns) + ") ";
     SqlBuilder staged =
         new SqlBuilder(tokens)
             .add("INSERT " + (parts.ignore ? "IGNORE " : "") + "INTO " + Staging.TABLE + names)
@@ -112,15 +112,15 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
             tail ->
                 Staging.source(
                         Lexer.lex(staged.build(), tokens.dialect()),
-                        scope ->
-                            parts.query ? new Buffering(scope).edits(relation.name()) : Map.of(),
+                        binder ->
+                            parts.query ? new Buffering(binder).edits(relation.name()) : Map.of(),
                         gathers)
                     .map(
                         gather ->
                             new Staging(
                                 "Insert",
                                 gather,
-                                Staging.holding(
+                                Staging.tempTable(
                                     relation,
                                     columns.stream()
                                         .map(column -> Staging.slot(column, column))
@@ -281,7 +281,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
 
     @Override
     public Future<Void> around(
-        Scratch scratch, List<Column> columns, Supplier<Future<Void>> writes) {
+        TempSession tempSession, List<Column> columns, Supplier<Future<Void>> writes) {
       ShardedTable table = relation.sharded();
       Column id = table == null ? null : table.globalId();
       if (table == null || id == null) {
@@ -293,7 +293,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
               ? "NULL"
               : run.hasMode("NO_AUTO_VALUE_ON_ZERO") ? name : "NULLIF(" + name + ", 0)";
       List<TextRow> counts = new ArrayList<>();
-      return scratch
+      return tempSession
           .own(
               "SELECT COUNT(*), COUNT(" + given + ") FROM " + Staging.TABLE,
               row -> counts.add(new TextRow(row)))

@@ -2,22 +2,22 @@ package io.quire.router.gather;
 
 import static java.util.stream.Collectors.joining;
 
-import io.quire.router.admin.OwnNames;
+import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.ServerFacts;
-import io.quire.router.exec.Description;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.Operator;
+import io.quire.router.engine.Description;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.Operator;
+import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Column;
-import io.quire.router.sql.Fragment;
-import io.quire.router.sql.Limit;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Tokens;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Steps;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
-import io.quire.router.wire.TextRow;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,14 +31,14 @@ import org.jspecify.annotations.Nullable;
  * A write in two steps. A gather fills a temporary table, so that MySQL computes and converts every
  * value, and its rows then become plain statements on one table. All is done or all undone.
  *
- * @param holding the temporary table
+ * @param tempTable the temporary table
  * @param order the columns by which its rows are sorted before they are written, if any
  * @param batches makes what turns one run's rows into statements
  */
 record Staging(
     String verb,
     Gather gather,
-    Holding holding,
+    TempTable tempTable,
     List<Column> order,
     Function<Execution, Batches> batches)
     implements Operator {
@@ -52,7 +52,7 @@ record Staging(
   interface Batches {
     /** Runs all writes, with whatever they need that depends on the staged rows as a whole. */
     default Future<Void> around(
-        Scratch scratch, List<Column> columns, Supplier<Future<Void>> writes) {
+        TempSession tempSession, List<Column> columns, Supplier<Future<Void>> writes) {
       return writes.get();
     }
 
@@ -64,12 +64,12 @@ record Staging(
   }
 
   /** A temporary table of these columns. */
-  static Holding holding(Relation relation, List<Holding.Slot> slots) {
-    return new Holding(TABLE, relation, slots, List.of(), List.of());
+  static TempTable tempTable(Relation relation, List<TempTable.Slot> slots) {
+    return new TempTable(TABLE, relation, slots, List.of(), List.of());
   }
 
-  static Holding.Slot slot(Column column, @Nullable Column origin) {
-    return new Holding.Slot(column, Fragment.EMPTY, origin);
+  static TempTable.Slot slot(Column column, @Nullable Column origin) {
+    return new TempTable.Slot(column, Fragment.EMPTY, origin);
   }
 
   /**
@@ -78,7 +78,7 @@ record Staging(
    * @param edits what it needs besides, to compute what the write itself would
    */
   static Future<Gather> source(
-      Tokens query, Function<Scope, Map<Span, String>> edits, GatherPlanner gathers) {
+      Tokens query, Function<Binder, Map<Span, String>> edits, GatherPlanner gathers) {
     return gathers.plan(
         query, List.of(), Limit.NONE, sourceLocking(gathers.execution()), true, edits);
   }
@@ -105,10 +105,10 @@ record Staging(
                 gather
                     .run(
                         execution,
-                        scratch -> create(scratch, execution),
+                        tempSession -> create(tempSession, execution),
                         RowSink.DISCARD,
-                        (scratch, staged) ->
-                            new Copy(scratch, writer, execution)
+                        (tempSession, staged) ->
+                            new Copy(tempSession, writer, execution)
                                 .run()
                                 .map(ignored -> writer.reply(staged)))
                     .onSuccess(reply::add)
@@ -116,13 +116,13 @@ record Staging(
         .map(ignored -> reply.get(0));
   }
 
-  private Future<?> create(Scratch scratch, Execution execution) {
+  private Future<?> create(TempSession tempSession, Execution execution) {
     return Steps.together(
         order.isEmpty() ? List.of(TABLE) : List.of(TABLE, SORTED),
         name -> {
-          Holding table =
-              new Holding(name, holding.relation(), holding.slots(), List.of(), List.of());
-          return scratch.add(name, Gather.definition(table, "AUTO_INCREMENT", execution));
+          TempTable table =
+              new TempTable(name, tempTable.relation(), tempTable.slots(), List.of(), List.of());
+          return tempSession.add(name, Gather.definition(table, "AUTO_INCREMENT", execution));
         });
   }
 
@@ -133,20 +133,20 @@ record Staging(
         .map(
             child ->
                 new Description(
-                    "Staged " + verb + " " + holding.relation().name(), List.of(child)));
+                    "Staged " + verb + " " + tempTable.relation().name(), List.of(child)));
   }
 
   /** One pass over the staged rows. */
   private final class Copy {
-    private final Scratch scratch;
+    private final TempSession tempSession;
     private final Batches writer;
     private final ServerFacts server;
     private long lastRow;
     private int batchRows = 100;
     private int bytes;
 
-    Copy(Scratch scratch, Batches writer, Execution execution) {
-      this.scratch = scratch;
+    Copy(TempSession tempSession, Batches writer, Execution execution) {
+      this.tempSession = tempSession;
       this.writer = writer;
       this.server = execution.catalog().facts();
     }
@@ -156,8 +156,8 @@ record Staging(
           .compose(
               ignored ->
                   writer.around(
-                      scratch,
-                      holding.columns(),
+                      tempSession,
+                      tempTable.columns(),
                       () -> Steps.repeat(() -> batchRows > 0, this::next)));
     }
 
@@ -165,31 +165,31 @@ record Staging(
     private Future<?> sort() {
       return order.isEmpty()
           ? Future.succeededFuture()
-          : scratch.own(
+          : tempSession.own(
               "INSERT INTO %s (%s) SELECT %2$s FROM %s ORDER BY %s, %s"
                   .formatted(
                       SORTED,
-                      Holding.names(holding.columns()),
+                      TempTable.names(tempTable.columns()),
                       TABLE,
-                      Holding.names(order),
-                      Holding.ROW),
+                      TempTable.names(order),
+                      TempTable.ROW),
               RowSink.DISCARD);
     }
 
     private Future<?> next() {
       String values =
-          holding.columns().stream()
+          tempTable.columns().stream()
               .map(
                   column ->
-                      ", " + Transport.pattern(column).formatted(SqlBuilder.quoted(column.name())))
+                      ", " + ValueCodec.pattern(column).formatted(SqlBuilder.quoted(column.name())))
               .collect(joining());
       List<List<String>> rows = new ArrayList<>();
       bytes = 0;
-      return scratch
+      return tempSession
           .own(
               "SELECT %s%s FROM %s WHERE %1$s > %4$d ORDER BY %1$s LIMIT %5$d"
                   .formatted(
-                      Holding.ROW, values, order.isEmpty() ? TABLE : SORTED, lastRow, batchRows),
+                      TempTable.ROW, values, order.isEmpty() ? TABLE : SORTED, lastRow, batchRows),
               row -> take(row, rows))
           .compose(
               ignored -> {
@@ -202,10 +202,10 @@ record Staging(
     private void take(byte[] payload, List<List<String>> rows) {
       if (bytes < BATCH_BYTES) {
         TextRow row = new TextRow(payload);
-        List<Column> columns = holding.columns();
+        List<Column> columns = tempTable.columns();
         rows.add(
             IntStream.range(0, columns.size())
-                .mapToObj(i -> Transport.constant(columns.get(i), row.bytes(i + 1), server))
+                .mapToObj(i -> ValueCodec.constant(columns.get(i), row.bytes(i + 1), server))
                 .toList());
         lastRow = row.number(0);
         bytes += payload.length;

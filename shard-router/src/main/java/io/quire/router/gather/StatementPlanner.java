@@ -1,17 +1,17 @@
 package io.quire.router.gather;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Dml;
+import io.quire.protocol.sql.Seeds;
+import io.quire.protocol.sql.SingleTableDml;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.error.Errors;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.Operator;
-import io.quire.router.plan.Planner;
-import io.quire.router.sql.Change;
-import io.quire.router.sql.Modification;
-import io.quire.router.sql.Seeds;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.TableName;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.Operator;
+import io.quire.router.planner.Planner;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Set;
@@ -42,7 +42,7 @@ public record StatementPlanner(Planner planner) {
             && !table.isUnion()
             && !table.isBroadcast();
     return (indivisible
-            ? planner.spansTables(Change.parse(tokens), table, execution)
+            ? planner.spansTables(SingleTableDml.parse(tokens), table, execution)
             : Future.succeededFuture(false))
         .compose(
             spans ->
@@ -70,8 +70,7 @@ public record StatementPlanner(Planner planner) {
             ignored ->
                 inserts
                     ? new StagedInserts(planner, tokens, execution).plan()
-                    : new StagedChanges(
-                            planner, Modification.parse(tokens, verb(tokens)), execution)
+                    : new StagedChanges(planner, Dml.parse(tokens, verb(tokens)), execution)
                         .plan());
   }
 }

@@ -1,16 +1,16 @@
 package io.quire.router.gather;
 
-import io.quire.router.exec.Diagnostics;
-import io.quire.router.exec.Execution;
-import io.quire.router.exec.Tally;
-import io.quire.router.plan.BulkIds;
-import io.quire.router.plan.Planner;
-import io.quire.router.sql.Dialect;
-import io.quire.router.sql.Lexer;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Tokens;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
+import io.quire.protocol.sql.Dialect;
+import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.router.engine.Diagnostics;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.Tally;
+import io.quire.router.planner.BulkIds;
+import io.quire.router.planner.Planner;
 import io.vertx.core.Future;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -45,7 +45,7 @@ final class Target {
                 .homeTables()
                 .write(
                     step.settings(),
-                    home -> step.belongings().send(tokens, home, step, RowSink.DISCARD));
+                    home -> step.resources().send(tokens, home, step, RowSink.DISCARD));
     return reply.onSuccess(
         ok -> {
           execution.diagnostics().absorb(left);

@@ -2,36 +2,36 @@ package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.Literal;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.SelectItem;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Tokens;
 import io.quire.router.schema.Column;
-import io.quire.router.sql.Block;
-import io.quire.router.sql.ColumnName;
-import io.quire.router.sql.Expressions;
-import io.quire.router.sql.Fragment;
-import io.quire.router.sql.From;
-import io.quire.router.sql.Literal;
-import io.quire.router.sql.SelectItem;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.Tokens;
 import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a block's GROUP BY, HAVING and ORDER BY for a query that has another select list. */
-record Terms(Scope scope, Block block) {
+record Terms(Binder binder, QueryBlock block) {
   /**
    * One expression, free of aliases and positions.
    *
    * @param field the column, if it is no more than that
    * @param constant whether it reads no row, so that it neither groups nor sorts
    */
-  record Term(Fragment sql, Scope.@Nullable Field field, boolean constant) {}
+  record Term(Fragment sql, Binder.@Nullable Field field, boolean constant) {}
 
   /** The ORDER BY clause, or null if a shard cannot sort alike. It may be empty. */
   @Nullable Fragment orderBy() {
     SqlBuilder sql = new SqlBuilder(tokens());
     String separator = " ORDER BY ";
-    for (Span written : tokens().split(block.body(Block.Clause.ORDER))) {
+    for (Span written : tokens().split(block.body(QueryBlock.Clause.ORDER))) {
       Term term = term(Expressions.undirected(tokens(), written), true);
       if (term == null) {
         return null;
@@ -49,7 +49,7 @@ record Terms(Scope scope, Block block) {
     Tokens tokens = tokens();
     if (tokens.is(span.from(), "(")
         && tokens.after(span.from()) == span.to()
-        && scope.runsOnShards(span)) {
+        && binder.runsOnShards(span)) {
       return term(tokens.inside(span.from()), aliasFirst);
     }
     Literal literal = Literal.parse(tokens, span);
@@ -58,14 +58,14 @@ record Terms(Scope scope, Block block) {
     }
     ColumnName name = ColumnName.parse(tokens, span);
     SelectItem item = name == null ? null : labelled(name);
-    return item != null && (aliasFirst || scope.resolve(block, name) == null)
+    return item != null && (aliasFirst || binder.resolve(block, name) == null)
         ? plain(item.expression())
         : expanded(span);
   }
 
   /** An expression of the select list or inside an aggregate, where there are no aliases. */
   @Nullable Term plain(Span span) {
-    return isFit(span) && scope.isLocal(block, span)
+    return isFit(span) && binder.isLocal(block, span)
         ? of(span, new SqlBuilder(tokens()).add(span).fragment())
         : null;
   }
@@ -82,8 +82,8 @@ record Terms(Scope scope, Block block) {
       boolean aggregated = calls.stream().anyMatch(call -> call.contains(use.span()));
       SelectItem item = aggregated ? null : labelled(use.column());
       Term meant = item == null ? null : plain(item.expression());
-      if (scope.has(block, use.column())) {
-        Scope.Field column = scope.resolve(block, use.column());
+      if (binder.has(block, use.column())) {
+        Binder.Field column = binder.resolve(block, use.column());
         if (item != null
             && (meant == null
                 || column == null
@@ -104,11 +104,11 @@ record Terms(Scope scope, Block block) {
     boolean constant =
         Expressions.uses(tokens(), span).isEmpty()
             && Expressions.aggregates(tokens(), span).isEmpty();
-    return new Term(sql, scope.resolve(block, ColumnName.parse(tokens(), span)), constant);
+    return new Term(sql, binder.resolve(block, ColumnName.parse(tokens(), span)), constant);
   }
 
   private boolean isFit(Span span) {
-    return scope.runsOnShards(span) && !scope.isVolatile(span);
+    return binder.runsOnShards(span) && !binder.isVolatile(span);
   }
 
   private @Nullable Term at(int position) {
@@ -122,11 +122,11 @@ record Terms(Scope scope, Block block) {
         return null;
       } else {
         From.Table reference = block.from().tables().get(0);
-        for (Column column : requireNonNull(scope.relation(reference)).schema().visibleColumns()) {
+        for (Column column : requireNonNull(binder.relation(reference)).schema().visibleColumns()) {
           if (--left == 0) {
             Fragment sql =
                 new SqlBuilder(tokens()).add(SqlBuilder.quoted(column.name())).fragment();
-            return new Term(sql, new Scope.Field(reference, column), false);
+            return new Term(sql, new Binder.Field(reference, column), false);
           }
         }
       }
@@ -144,6 +144,6 @@ record Terms(Scope scope, Block block) {
   }
 
   private Tokens tokens() {
-    return scope.tokens();
+    return binder.tokens();
   }
 }

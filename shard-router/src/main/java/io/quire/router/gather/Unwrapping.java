@@ -2,16 +2,16 @@ package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.sql.Block;
-import io.quire.router.sql.Expressions;
-import io.quire.router.sql.From;
-import io.quire.router.sql.Lexer;
-import io.quire.router.sql.SelectItem;
-import io.quire.router.sql.Span;
-import io.quire.router.sql.SqlBuilder;
-import io.quire.router.sql.TokenKind;
-import io.quire.router.sql.Tokens;
-import io.quire.router.sql.Words;
+import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.SelectItem;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -24,44 +24,51 @@ final class Unwrapping {
   /**
    * The same query without it, or null. MySQL must still be asked whether the original is valid.
    */
-  static @Nullable Tokens of(Block outer) {
+  static @Nullable Tokens of(QueryBlock outer) {
     Tokens tokens = outer.tokens();
     List<From.Table> tables = outer.from().tables();
     Span body = tables.size() == 1 ? tables.get(0).body() : Span.EMPTY;
     if (body.isEmpty()
         || !tokens.is(body.from(), "SELECT")
-        || outer.has(Block.Clause.LOCK)
-        || outer.has(Block.Clause.INTO)) {
+        || outer.has(QueryBlock.Clause.LOCK)
+        || outer.has(QueryBlock.Clause.INTO)) {
       return null;
     }
-    Block inner = Block.parse(tokens, body.from());
+    QueryBlock inner = QueryBlock.parse(tokens, body.from());
     if (!inner.span().equals(body) || inner.limit() != null || !givesEachRow(inner)) {
       return null;
     }
-    SqlBuilder sql = new SqlBuilder(tokens).addAllBefore(outer.clause(Block.Clause.FROM).from());
+    SqlBuilder sql =
+        new SqlBuilder(tokens).addAllBefore(outer.clause(QueryBlock.Clause.FROM).from());
     boolean bare =
-        Set.of(Block.Clause.FROM, Block.Clause.LIMIT).containsAll(outer.clauses().keySet());
+        Set.of(QueryBlock.Clause.FROM, QueryBlock.Clause.LIMIT)
+            .containsAll(outer.clauses().keySet());
     if (bare && outer.items().stream().allMatch(item -> countsRows(tokens, item))) {
-      sql.add(inner.stretch(Block.Clause.FROM, Block.Clause.WHERE)).add(" ");
+      sql.add(inner.stretch(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE)).add(" ");
     } else if (isWholeTable(inner)
-        && (!inner.has(Block.Clause.ORDER) || (bare && isOnlyStar(outer)))) {
+        && (!inner.has(QueryBlock.Clause.ORDER) || (bare && isOnlyStar(outer)))) {
       addMerged(sql, outer, inner);
     } else {
       return null;
     }
     return Lexer.lex(
-        sql.add(outer.stretch(Block.Clause.GROUP, Block.Clause.LIMIT)).build(), tokens.dialect());
+        sql.add(outer.stretch(QueryBlock.Clause.GROUP, QueryBlock.Clause.LIMIT)).build(),
+        tokens.dialect());
   }
 
   /**
    * Whether a block gives one row for each that its FROM and WHERE leave, and does nothing else.
    */
-  static boolean givesEachRow(Block block) {
+  static boolean givesEachRow(QueryBlock block) {
     Tokens tokens = block.tokens();
-    Span source = block.stretch(Block.Clause.FROM, Block.Clause.WHERE);
+    Span source = block.stretch(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE);
     return !block.isDistinct()
-        && block.has(Block.Clause.FROM)
-        && Set.of(Block.Clause.FROM, Block.Clause.WHERE, Block.Clause.ORDER, Block.Clause.LIMIT)
+        && block.has(QueryBlock.Clause.FROM)
+        && Set.of(
+                QueryBlock.Clause.FROM,
+                QueryBlock.Clause.WHERE,
+                QueryBlock.Clause.ORDER,
+                QueryBlock.Clause.LIMIT)
             .containsAll(block.clauses().keySet())
         && !tokens.any(i -> tokens.is(i, ":=") || Words.VOLATILE.contains(tokens.function(i)))
         && Expressions.aggregates(tokens, block.span()).stream().allMatch(source::contains);
@@ -75,9 +82,9 @@ final class Unwrapping {
   }
 
   /** Whether it is all columns of one table, whose alias its clauses do not use. */
-  private static boolean isWholeTable(Block block) {
+  private static boolean isWholeTable(QueryBlock block) {
     Tokens tokens = block.tokens();
-    Span clauses = block.stretch(Block.Clause.WHERE, Block.Clause.ORDER);
+    Span clauses = block.stretch(QueryBlock.Clause.WHERE, QueryBlock.Clause.ORDER);
     return isOnlyStar(block)
         && block.from().tables().size() == 1
         && block.from().tables().get(0).name() != null
@@ -85,23 +92,23 @@ final class Unwrapping {
             .noneMatch(i -> tokens.is(i, ".") || tokens.is(i, "SELECT"));
   }
 
-  private static boolean isOnlyStar(Block block) {
+  private static boolean isOnlyStar(QueryBlock block) {
     return !block.isDistinct()
         && block.items().size() == 1
         && block.items().get(0).isStar(block.tokens());
   }
 
-  private static void addMerged(SqlBuilder sql, Block outer, Block inner) {
+  private static void addMerged(SqlBuilder sql, QueryBlock outer, QueryBlock inner) {
     sql.add("FROM ")
         .add(requireNonNull(inner.from().tables().get(0).name()).span())
         .add(" AS " + SqlBuilder.quoted(outer.from().tables().get(0).alias()));
     String separator = " WHERE (";
-    for (Block block : List.of(inner, outer)) {
-      if (block.has(Block.Clause.WHERE)) {
-        sql.add(separator).add(block.body(Block.Clause.WHERE)).add(")");
+    for (QueryBlock block : List.of(inner, outer)) {
+      if (block.has(QueryBlock.Clause.WHERE)) {
+        sql.add(separator).add(block.body(QueryBlock.Clause.WHERE)).add(")");
         separator = " AND (";
       }
     }
-    sql.add(" ").add(inner.clause(Block.Clause.ORDER)).add(" ");
+    sql.add(" ").add(inner.clause(QueryBlock.Clause.ORDER)).add(" ");
   }
 }

@@ -2,7 +2,7 @@ package io.quire.router.schema;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.quire.router.sql.SqlBuilder;
+import io.quire.protocol.sql.SqlBuilder;
 import java.util.HexFormat;
 import java.util.Set;
 import java.util.regex.Pattern;

@@ -8,9 +8,9 @@ public final class Batches {
   /** No client can name it, since a name holds no zero byte. */
   private static final String OWN_SAVEPOINT = "\0";
 
-  private final Transactions transactions;
+  private final SessionTransaction transactions;
 
-  Batches(Transactions transactions) {
+  Batches(SessionTransaction transactions) {
     this.transactions = transactions;
   }
 
@@ -27,7 +27,7 @@ public final class Batches {
               ignored -> transactions.commit(),
               failure -> transactions.rollback().compose(ignored -> Future.failedFuture(failure)));
     }
-    TableLock held = transactions.homeLock();
+    HomeTableLock held = transactions.homeLock();
     return outer
         .savepointOfStatement(OWN_SAVEPOINT)
         .compose(ignored -> held == null ? statements.get() : held.undoably(settings, statements))

@@ -2,10 +2,10 @@ package io.quire.router.txn;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.wire.Ok;
 import io.quire.router.backend.Connection;
-import io.quire.router.error.Errors;
-import io.quire.router.map.Server;
-import io.quire.router.wire.Ok;
+import io.quire.router.config.Server;
 import io.quire.router.xa.Xid;
 import io.vertx.core.Future;
 import org.jspecify.annotations.Nullable;
@@ -84,7 +84,7 @@ final class Branch {
   /** After an error, says whether the server still has the transaction. */
   Future<Boolean> isAlive() {
     return connection
-        .execute(xid == null ? "DO 0" : xid.site().probeSql())
+        .execute(xid == null ? "DO 0" : xid.participant().probeSql())
         .map(ignored -> connection.inTransaction())
         .otherwise(false);
   }

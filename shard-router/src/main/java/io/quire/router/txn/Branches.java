@@ -3,11 +3,11 @@ package io.quire.router.txn;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.protocol.wire.Ok;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
-import io.quire.router.map.Server;
-import io.quire.router.wire.Ok;
-import io.quire.router.xa.Sites;
+import io.quire.router.config.Server;
+import io.quire.router.xa.XaParticipants;
 import io.quire.router.xa.Xid;
 import io.vertx.core.Future;
 import java.util.Collection;
@@ -21,24 +21,27 @@ import org.jspecify.annotations.Nullable;
  * later, so the first gets a plain one, which costs nothing extra, and the others get branches.
  */
 final class Branches {
-  private final Borrower borrower;
+  private final SessionConnections sessionConnections;
   private final Characteristics characteristics;
   private final boolean mayWrite;
-  private final Sites sites;
+  private final XaParticipants participants;
   private final long id;
   private final long began = System.currentTimeMillis();
   private final Map<Server, Branch> byServer = new LinkedHashMap<>();
   private final boolean apart;
   private @Nullable Connection lent;
 
-  Branches(Borrower borrower, Characteristics characteristics, Transaction.Purpose purpose) {
-    this.borrower = borrower;
+  Branches(
+      SessionConnections sessionConnections,
+      Characteristics characteristics,
+      Transaction.Purpose purpose) {
+    this.sessionConnections = sessionConnections;
     this.characteristics = characteristics;
     this.mayWrite =
         purpose == Transaction.Purpose.ANY && !requireNonNull(characteristics.readOnly());
     this.apart = purpose == Transaction.Purpose.READ_APART;
-    this.sites = borrower.coordinator().sites().current();
-    this.id = borrower.coordinator().newTransactionId();
+    this.participants = sessionConnections.runtime().participants().current();
+    this.id = sessionConnections.runtime().newTransactionId();
   }
 
   long id() {
@@ -50,8 +53,8 @@ final class Branches {
     return began << 20 | (id & 0xfffff);
   }
 
-  Sites sites() {
-    return sites;
+  XaParticipants participants() {
+    return participants;
   }
 
   List<Branch> all() {
@@ -77,25 +80,27 @@ final class Branches {
   /** Takes a connection. Nothing is begun on it yet. */
   Future<Branch> add(Server server, Variables variables) {
     Future<Connection> borrowed =
-        lent != null && server.equals(borrower.home())
+        lent != null && server.equals(sessionConnections.home())
             ? lent.assume(variables)
             : apart
-                ? borrower.borrowAnother(server, variables)
-                : borrower.borrow(server, variables);
+                ? sessionConnections.borrowAnother(server, variables)
+                : sessionConnections.borrow(server, variables);
     return borrowed.map(
         connection -> {
           boolean plain =
               !mayWrite
-                  || sites.refusal() != null
-                  || sites.of(server).isEmpty()
+                  || participants.refusal() != null
+                  || participants.of(server).isEmpty()
                   || byServer.values().stream().noneMatch(Branch::isPlain);
-          if (!plain && server.equals(borrower.home())) {
+          if (!plain && server.equals(sessionConnections.home())) {
             // MySQL allows temporary tables only in a branch that stays with its connection.
             connection.require("/*!80029 SET xa_detach_on_prepare = OFF */");
           }
           Branch branch =
               new Branch(
-                  server, connection, plain ? null : new Xid(id, sites.of(server).orElseThrow()));
+                  server,
+                  connection,
+                  plain ? null : new Xid(id, participants.of(server).orElseThrow()));
           byServer.putIfAbsent(server, branch);
           return branch;
         });
@@ -115,7 +120,7 @@ final class Branches {
       return Future.succeededFuture();
     }
     Future<?> clean = branch.rollback().otherwiseEmpty();
-    borrower.giveBackAfter(branch.connection(), clean);
+    sessionConnections.giveBackAfter(branch.connection(), clean);
     return clean;
   }
 

@@ -2,7 +2,7 @@ package io.quire.router.txn;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.map.Server;
+import io.quire.router.config.Server;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.ArrayDeque;

@@ -3,14 +3,13 @@ package io.quire.router.txn;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.quire.router.lease.Peer;
-import io.quire.router.lease.Peer.Role;
-import io.quire.router.map.Database;
-import io.quire.router.map.Server;
-import io.quire.router.map.ShardMap;
-import io.quire.router.xa.Site;
-import io.quire.router.xa.SiteWatch;
-import io.quire.router.xa.Sites;
+import io.quire.router.config.Database;
+import io.quire.router.config.Server;
+import io.quire.router.config.ShardMap;
+import io.quire.router.txn.Peer.Role;
+import io.quire.router.xa.ParticipantRegistry;
+import io.quire.router.xa.XaParticipant;
+import io.quire.router.xa.XaParticipants;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -35,7 +34,7 @@ public final class CommitOrder {
   /** A server is in doubt while these two differ. */
   private record Doubt(AtomicLong raised, AtomicLong lifted) {}
 
-  private final SiteWatch sites;
+  private final ParticipantRegistry participants;
   private final long instance;
   private final boolean checksReads;
   private final boolean ordersReads;
@@ -48,16 +47,16 @@ public final class CommitOrder {
   private volatile Others others = new Others(false, false, List.of(), Map.of());
 
   /** Takes this gateway's key in home's registry. */
-  public CommitOrder(SiteWatch sites, long instance) {
-    ShardMap map = sites.map();
-    this.sites = sites;
+  public CommitOrder(ParticipantRegistry participants, long instance) {
+    ShardMap map = participants.map();
+    this.participants = participants;
     this.instance = instance;
     this.checksReads = map.transactions().checksSnapshots() && map.servers().size() > 1;
     this.ordersReads = checksReads && Role.of(map).contains(Role.ORDERS_READS);
     this.gate = new CommitGate(map.servers());
     for (Server server : map.servers()) {
       doubts.put(server, new Doubt(new AtomicLong(1), new AtomicLong()));
-      firstDatabases.put(server, Sites.databasesOn(server, map).get(0));
+      firstDatabases.put(server, XaParticipants.databasesOn(server, map).get(0));
     }
   }
 
@@ -84,7 +83,7 @@ public final class CommitOrder {
         new Others(
             write,
             peers.stream().anyMatch(peer -> peer.has(Role.SPANS_SERVERS)),
-            sites.map().servers().size() > 1 ? readers : List.of(),
+            participants.map().servers().size() > 1 ? readers : List.of(),
             new ConcurrentHashMap<>());
     Future.join(
             doubts.keySet().stream()
@@ -93,12 +92,12 @@ public final class CommitOrder {
         .toCompletionStage()
         .thenApply(ignored -> true)
         .toCompletableFuture()
-        .completeOnTimeout(false, Window.LONGEST.toMillis(), TimeUnit.MILLISECONDS)
+        .completeOnTimeout(false, SnapshotWindow.LONGEST.toMillis(), TimeUnit.MILLISECONDS)
         .join();
   }
 
-  SiteWatch sites() {
-    return sites;
+  ParticipantRegistry participants() {
+    return participants;
   }
 
   CommitGate gate() {
@@ -133,8 +132,8 @@ public final class CommitOrder {
 
   /** Whether a server without marks may have got some since it was last looked at. */
   boolean mayGainMarks(Server server) {
-    return (othersSpanServers() || sites.map().readOnly())
-        && !sites.current().withTable().contains(server);
+    return (othersSpanServers() || participants.map().readOnly())
+        && !participants.current().withTable().contains(server);
   }
 
   /** The named lock that this gateway holds on a server while its readers open snapshots. */
@@ -158,7 +157,11 @@ public final class CommitOrder {
   /** Two accounts on one MySQL count as two servers, whose locks must not meet. */
   private String suffix(Server server) {
     Database database =
-        sites.current().of(server).map(Site::database).orElse(firstDatabases.get(server));
+        participants
+            .current()
+            .of(server)
+            .map(XaParticipant::database)
+            .orElse(firstDatabases.get(server));
     return HexFormat.of()
         .toHexDigits((requireNonNull(database).label() + "." + database.name()).hashCode());
   }

@@ -2,12 +2,12 @@ package io.quire.router.txn;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
-import io.quire.router.error.Errors;
-import io.quire.router.map.Server;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
-import io.quire.router.wire.TextRow;
+import io.quire.router.config.Server;
 import io.vertx.core.Future;
 import java.util.Map;
 import java.util.regex.Matcher;

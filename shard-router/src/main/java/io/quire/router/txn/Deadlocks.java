@@ -4,15 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Metrics;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.error.TransactionErrors;
+import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
-import io.quire.router.backend.Line;
+import io.quire.router.backend.ControlConnection;
 import io.quire.router.backend.Pool;
 import io.quire.router.backend.Pools;
-import io.quire.router.error.SqlError;
-import io.quire.router.error.TransactionErrors;
-import io.quire.router.map.Server;
-import io.quire.router.map.ShardMap;
-import io.quire.router.wire.TextRow;
+import io.quire.router.config.Server;
+import io.quire.router.config.ShardMap;
 import io.quire.router.xa.WaitGraph;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -179,7 +179,7 @@ final class Deadlocks {
    * The list of processes does not tell a wait for a lock from slow work, so it counts only while
    * somebody waits.
    */
-  private static Future<List<TextRow>> ask(Line line, int query) {
+  private static Future<List<TextRow>> ask(ControlConnection line, int query) {
     Future<Boolean> worthIt =
         query < QUERIES.size() - 1
             ? Future.succeededFuture(true)

@@ -1,22 +1,22 @@
 package io.quire.router.txn;
 
+import io.quire.protocol.error.TransactionErrors;
+import io.quire.protocol.sql.RowAccess;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
-import io.quire.router.error.TransactionErrors;
-import io.quire.router.map.Server;
-import io.quire.router.sql.RowAccess;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.RowSink;
+import io.quire.router.config.Server;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.function.Function;
 
 /** One client's statements on home's plain tables, which it may have locked. */
 public final class HomeTables {
-  private final Transactions transactions;
+  private final SessionTransaction transactions;
   private final Server home;
-  private final HomeHold hold;
+  private final ReservedConnection hold;
 
-  HomeTables(Transactions transactions, Server home, HomeHold hold) {
+  HomeTables(SessionTransaction transactions, Server home, ReservedConnection hold) {
     this.transactions = transactions;
     this.home = home;
     this.hold = hold;
@@ -25,7 +25,7 @@ public final class HomeTables {
   /** Runs a statement that changes no rows, and so adds no server to a commit. */
   public <T> Future<T> read(
       Settings settings, RowAccess access, Function<Connection, Future<T>> work) {
-    TableLock held = hold.lock();
+    HomeTableLock held = hold.lock();
     return held == null
         ? transactions.readOne(
             home, settings, transactions.visibility(settings, List.of(), true, access), work)
@@ -33,7 +33,7 @@ public final class HomeTables {
   }
 
   public <T> Future<T> write(Settings settings, Function<Connection, Future<T>> work) {
-    TableLock held = hold.lock();
+    HomeTableLock held = hold.lock();
     if (held == null) {
       return transactions.write(
           List.of(home),

@@ -11,7 +11,7 @@ final class IdleTimer {
   private static final long NONE = -1;
 
   private final Runnable expire;
-  private @Nullable Coordinator armedBy;
+  private @Nullable TransactionRuntime armedBy;
   private long timer = NONE;
   private boolean idle;
   private long idleSince;
@@ -24,12 +24,12 @@ final class IdleTimer {
     idle = false;
   }
 
-  void idleInTransaction(Coordinator coordinator) {
+  void idleInTransaction(TransactionRuntime runtime) {
     idle = true;
     idleSince = System.nanoTime();
     if (timer == NONE) {
-      armedBy = coordinator;
-      check(coordinator);
+      armedBy = runtime;
+      check(runtime);
     }
   }
 
@@ -40,13 +40,13 @@ final class IdleTimer {
     }
   }
 
-  private void check(Coordinator coordinator) {
+  private void check(TransactionRuntime runtime) {
     timer = NONE;
     long left =
-        TimeUnit.SECONDS.toMillis(coordinator.map().transactions().idleSeconds())
+        TimeUnit.SECONDS.toMillis(runtime.map().transactions().idleSeconds())
             - TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - idleSince);
     if (idle && left > 0) {
-      timer = coordinator.context().owner().setTimer(left, ignored -> check(coordinator));
+      timer = runtime.context().owner().setTimer(left, ignored -> check(runtime));
     } else if (idle) {
       expire.run();
     }

@@ -1,12 +1,12 @@
 package io.quire.router.txn;
 
+import io.quire.protocol.error.Errors;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Pools;
-import io.quire.router.error.Errors;
-import io.quire.router.map.ShardMap;
-import io.quire.router.xa.Marks;
+import io.quire.router.config.ShardMap;
+import io.quire.router.xa.CommitRecords;
 import io.quire.router.xa.ServerRole;
-import io.quire.router.xa.Site;
+import io.quire.router.xa.XaParticipant;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -37,16 +37,17 @@ final class LostCommits {
   /** One reader's question whether the commits that some servers lack will never come. */
   final class Inquiry {
     /** As they were before the reader's latest snapshots, so a backlog cannot have ended since. */
-    private final Map<Site, ServerRole> roles = new HashMap<>();
+    private final Map<XaParticipant, ServerRole> roles = new HashMap<>();
 
     /** Takes marks that were read while these lanes were locked. */
-    Future<Boolean> areLost(Map<Site, Marks> marks, Set<Integer> locked, long freshId) {
+    Future<Boolean> areLost(
+        Map<XaParticipant, CommitRecords> marks, Set<Integer> locked, long freshId) {
       List<Runnable> repairs = new ArrayList<>();
       boolean lost = true;
-      for (Map.Entry<Site, Marks> one : marks.entrySet()) {
-        for (Map.Entry<Site, Marks> other : marks.entrySet()) {
-          Site first = one.getKey();
-          Site second = other.getKey();
+      for (Map.Entry<XaParticipant, CommitRecords> one : marks.entrySet()) {
+        for (Map.Entry<XaParticipant, CommitRecords> other : marks.entrySet()) {
+          XaParticipant first = one.getKey();
+          XaParticipant second = other.getKey();
           Set<Integer> unlike = one.getValue().lanesUnlike(first, second, other.getValue());
           ServerRole role = roles.get(second);
           lost &=
@@ -65,20 +66,22 @@ final class LostCommits {
       roles.clear();
       return Steps.together(
               marks.keySet(),
-              site ->
-                  ServerRoles.ask(pools.of(site.server()), true)
-                      .onSuccess(role -> roles.put(site, role)))
+              participant ->
+                  ServerRoles.ask(pools.of(participant.server()), true)
+                      .onSuccess(role -> roles.put(participant, role)))
           .transform(ignored -> Future.succeededFuture(false));
     }
   }
 
   /** A read-only gateway may be reading a replica that has yet to receive the commit. */
-  private boolean wouldKnow(ServerRole role, Marks.Mark mark) {
+  private boolean wouldKnow(ServerRole role, CommitRecords.Mark mark) {
     return role.wouldKnow(mark) && (!map.readOnly() || role.wrote(mark));
   }
 
-  /** Warns, and gives both sides the same marks. Takes the sites in the order of their ids. */
-  private void level(Site first, Site second, Set<Integer> lanes, long value) {
+  /**
+   * Warns, and gives both sides the same marks. Takes the participants in the order of their ids.
+   */
+  private void level(XaParticipant first, XaParticipant second, Set<Integer> lanes, long value) {
     if (System.nanoTime() - next < 0) {
       return;
     }
@@ -91,14 +94,14 @@ final class LostCommits {
       return;
     }
     Map<Long, Long> noServerIds = Map.of(first.id(), 0L, second.id(), 0L);
-    List<Site> pair = List.of(first, second);
+    List<XaParticipant> pair = List.of(first, second);
     List<Connection> connections = new ArrayList<>();
     // Both sides are locked before either commits, so no branch is prepared in these lanes.
     Steps.inTurn(
             pair,
-            site ->
+            participant ->
                 pools
-                    .of(site.server())
+                    .of(participant.server())
                     .connectApart()
                     .compose(
                         connection -> {
@@ -108,7 +111,7 @@ final class LostCommits {
                               lanes.stream().sorted().toList(),
                               lane ->
                                   connection.require(
-                                      site.writeSql(
+                                      participant.writeSql(
                                           noServerIds, lane, value + lane & Long.MAX_VALUE)));
                         }))
         .compose(ignored -> Steps.together(connections, connection -> connection.require("COMMIT")))

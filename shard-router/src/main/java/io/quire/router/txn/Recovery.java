@@ -4,17 +4,17 @@ import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Metrics;
-import io.quire.router.admin.Duties;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.error.TransactionErrors;
 import io.quire.router.backend.Pools;
-import io.quire.router.error.Errors;
-import io.quire.router.error.SqlError;
-import io.quire.router.error.TransactionErrors;
-import io.quire.router.map.Server;
-import io.quire.router.map.ShardMap;
-import io.quire.router.xa.Evidence.Verdict;
-import io.quire.router.xa.Marks;
-import io.quire.router.xa.Site;
-import io.quire.router.xa.SiteWatch;
+import io.quire.router.config.Server;
+import io.quire.router.config.ShardMap;
+import io.quire.router.jobs.JobOwnership;
+import io.quire.router.xa.CommitRecords;
+import io.quire.router.xa.OutcomeResolver.Verdict;
+import io.quire.router.xa.ParticipantRegistry;
+import io.quire.router.xa.XaParticipant;
 import io.quire.router.xa.Xid;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -55,9 +55,9 @@ final class Recovery {
 
   private final Context context;
   private final Pools pools;
-  private final SiteWatch sites;
+  private final ParticipantRegistry participants;
   private final CommitOrder order;
-  private final Duties duties;
+  private final JobOwnership ownership;
   private final LostCommits lostCommits;
 
   /** How many connections each pool had lost when its server was last looked at. */
@@ -67,19 +67,19 @@ final class Recovery {
   private final Map<Long, Verdict> followed = new HashMap<>();
 
   private Map<Xid, Integer> ticksPrepared = Map.of();
-  private final Map<Server, List<Marks.Mark>> uncommitted = new HashMap<>();
+  private final Map<Server, List<CommitRecords.Mark>> uncommitted = new HashMap<>();
   private final Map<Server, Set<Integer>> stuckLanes = new HashMap<>();
-  private final SharedRun<Sweep> sweeps = new SharedRun<>(this::sweep);
+  private final SharedRun<InDoubtResolver> resolutions = new SharedRun<>(this::resolver);
   private Set<Server> lackingGrant = Set.of();
   private boolean listing;
 
-  Recovery(Context context, Pools pools, CommitOrder order, Duties duties) {
+  Recovery(Context context, Pools pools, CommitOrder order, JobOwnership ownership) {
     this.context = context;
     this.pools = pools;
     this.order = order;
-    this.sites = order.sites();
-    this.duties = duties;
-    this.lostCommits = new LostCommits(pools, sites.map());
+    this.participants = order.participants();
+    this.ownership = ownership;
+    this.lostCommits = new LostCommits(pools, participants.map());
   }
 
   LostCommits lostCommits() {
@@ -97,29 +97,29 @@ final class Recovery {
 
   /** Looks, and says what this server may lack of the commits that others show. */
   Future<UnfinishedCommits.Finding> examine(Server server) {
-    return sweeps.next().map(sweep -> finding(sweep, server));
+    return resolutions.next().map(resolver -> finding(resolver, server));
   }
 
-  private UnfinishedCommits.Finding finding(Sweep sweep, Server server) {
-    ShardMap map = sites.map();
-    if (sweep.missed(server)) {
+  private UnfinishedCommits.Finding finding(InDoubtResolver resolver, Server server) {
+    ShardMap map = participants.map();
+    if (resolver.missed(server)) {
       throw Errors.connectionLost(map.describe(server));
     }
-    List<Marks.Mark> open = sweep.uncommitted(server);
-    List<Marks.Mark> inDoubt =
+    List<CommitRecords.Mark> open = resolver.uncommitted(server);
+    List<CommitRecords.Mark> inDoubt =
         open.stream()
-            .filter(mark -> !sweep.isShownElsewhere(mark) && !sweep.canTell(mark))
+            .filter(mark -> !resolver.isShownElsewhere(mark) && !resolver.canTell(mark))
             .toList();
     SqlError doubt = null;
     if (!inDoubt.isEmpty()) {
-      Server peer = sites.current().possibleIds().get(inDoubt.get(0).peer());
+      Server peer = participants.current().possibleIds().get(inDoubt.get(0).peer());
       doubt =
           TransactionErrors.inDoubt(
               map.describe(server),
               peer == null ? "a server outside this map" : map.describe(peer));
     }
     return new UnfinishedCommits.Finding(
-        open.stream().anyMatch(sweep::isShownElsewhere),
+        open.stream().anyMatch(resolver::isShownElsewhere),
         doubt,
         inDoubt.stream().allMatch(mark -> order.unseen().contains(mark.transaction())));
   }
@@ -136,9 +136,11 @@ final class Recovery {
     Map<Xid, Integer> ticks = new HashMap<>();
     Steps.together(
             // A read-only gateway ends no branch, and its account may not be allowed to list them.
-            sites.map().readOnly() ? List.<Site>of() : sites.current().byServer().values(),
-            site ->
-                Sweep.preparedOn(site, pools.of(site.server()).quickLine())
+            participants.map().readOnly()
+                ? List.<XaParticipant>of()
+                : participants.current().byServer().values(),
+            participant ->
+                InDoubtResolver.preparedOn(participant, pools.of(participant.server()).quickLine())
                     .onSuccess(
                         found ->
                             found.forEach(
@@ -152,10 +154,10 @@ final class Recovery {
               ticks.forEach(
                   (xid, age) -> {
                     if (age > 1) {
-                      order.doubt(xid.site().server());
+                      order.doubt(xid.participant().server());
                     }
                   });
-              int patience = duties.isMine(DUTY) ? 1 : TICKS_FOR_OTHERS;
+              int patience = ownership.isMine(DUTY) ? 1 : TICKS_FOR_OTHERS;
               if (!stuckLanes.isEmpty()
                   || ticks.values().stream().anyMatch(age -> age > patience)) {
                 look();
@@ -175,25 +177,25 @@ final class Recovery {
 
   /** Completes after a look that began after this call. Never fails. */
   Future<Void> look() {
-    return sweeps.next().otherwiseEmpty().mapEmpty();
+    return resolutions.next().otherwiseEmpty().mapEmpty();
   }
 
   /**
-   * Tries for a few seconds to end a transaction's branches on these sites, and says what is known
-   * of its outcome. Never fails.
+   * Tries for a few seconds to end a transaction's branches on these participants, and says what is
+   * known of its outcome. Never fails.
    */
-  Future<Verdict> follow(long transaction, List<Site> branches) {
+  Future<Verdict> follow(long transaction, List<XaParticipant> branches) {
     long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(FOLLOW_SECONDS);
     followed.put(transaction, Verdict.UNDECIDED);
     boolean[] open = {true};
     return Steps.repeat(
             () -> open[0] && System.nanoTime() - deadline < 0,
             () ->
-                sweeps
+                resolutions
                     .next()
                     .compose(
-                        sweep -> {
-                          open[0] = !sweep.hasEnded(transaction, branches);
+                        resolver -> {
+                          open[0] = !resolver.hasEnded(transaction, branches);
                           return open[0]
                               ? context.owner().timer(FOLLOW_PAUSE_MILLIS)
                               : Future.succeededFuture();
@@ -201,38 +203,44 @@ final class Recovery {
         .transform(ignored -> Future.succeededFuture(requireNonNull(followed.remove(transaction))));
   }
 
-  private Future<Sweep> sweep() {
-    Sweep sweep = new Sweep(pools, sites.current(), !sites.map().readOnly());
-    List<Runnable> lessons = pools.servers().stream().map(server -> lesson(sweep, server)).toList();
-    return Steps.attempt(sweep::run)
+  private Future<InDoubtResolver> resolver() {
+    InDoubtResolver resolver =
+        new InDoubtResolver(pools, participants.current(), !participants.map().readOnly());
+    List<Runnable> lessons =
+        pools.servers().stream().map(server -> lesson(resolver, server)).toList();
+    return Steps.attempt(resolver::run)
         .onSuccess(
             ignored -> {
               lessons.forEach(Runnable::run);
               followed.replaceAll(
                   (transaction, known) ->
-                      known == Verdict.UNDECIDED ? sweep.outcome(transaction) : known);
-              warnOfGrants(sweep.lackingGrant());
+                      known == Verdict.UNDECIDED ? resolver.outcome(transaction) : known);
+              warnOfGrants(resolver.lackingGrant());
             })
-        .map(sweep);
+        .map(resolver);
   }
 
-  /** What is to be noted of one server after a sweep that has yet to begin. */
-  private Runnable lesson(Sweep sweep, Server server) {
+  /** What is to be noted of one server after a recovery pass that has yet to begin. */
+  private Runnable lesson(InDoubtResolver resolver, Server server) {
     long losses = pools.of(server).losses();
     Runnable lift = order.lifter(server);
     return () -> {
-      List<Marks.Mark> now = sweep.uncommitted(server);
-      if (!sweep.missed(server) && now.isEmpty()) {
+      List<CommitRecords.Mark> now = resolver.uncommitted(server);
+      if (!resolver.missed(server) && now.isEmpty()) {
         lift.run();
       } else if (losses != lossesSeen.getOrDefault(server, 0L)) {
         order.doubt(server);
       }
-      if (!sweep.missed(server)) {
+      if (!resolver.missed(server)) {
         lossesSeen.put(server, losses);
       }
-      List<Marks.Mark> before = Objects.requireNonNullElse(uncommitted.put(server, now), List.of());
+      List<CommitRecords.Mark> before =
+          Objects.requireNonNullElse(uncommitted.put(server, now), List.of());
       Set<Integer> stuck =
-          now.stream().filter(before::contains).map(Marks.Mark::lane).collect(Collectors.toSet());
+          now.stream()
+              .filter(before::contains)
+              .map(CommitRecords.Mark::lane)
+              .collect(Collectors.toSet());
       stuckLanes.compute(server, (same, old) -> stuck.isEmpty() ? null : stuck);
     };
   }
@@ -242,7 +250,7 @@ final class Recovery {
       if (!lackingGrant.contains(server)) {
         LOG.warn(
             "A commit stays unfinished: {} has been replaced since it began, and may still be applying it. Grant the account REPLICATION CLIENT there, so that the gateway can tell.",
-            sites.map().describe(server));
+            participants.map().describe(server));
       }
     }
     lackingGrant = lacking;

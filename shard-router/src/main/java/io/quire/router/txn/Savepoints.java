@@ -1,6 +1,6 @@
 package io.quire.router.txn;
 
-import io.quire.router.error.Errors;
+import io.quire.protocol.error.Errors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;

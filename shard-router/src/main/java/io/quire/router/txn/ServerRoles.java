@@ -1,9 +1,9 @@
 package io.quire.router.txn;
 
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Pool;
-import io.quire.router.error.SqlError;
-import io.quire.router.wire.TextRow;
 import io.quire.router.xa.ServerRole;
 import io.quire.router.xa.ServerRole.Backlog;
 import io.vertx.core.Future;

@@ -2,14 +2,14 @@ package io.quire.router.txn;
 
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Metrics;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.error.TransactionErrors;
+import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
-import io.quire.router.error.SqlError;
-import io.quire.router.error.TransactionErrors;
-import io.quire.router.map.Server;
-import io.quire.router.wire.TextRow;
-import io.quire.router.xa.Marks;
-import io.quire.router.xa.Site;
-import io.quire.router.xa.Sites;
+import io.quire.router.config.Server;
+import io.quire.router.xa.CommitRecords;
+import io.quire.router.xa.XaParticipant;
+import io.quire.router.xa.XaParticipants;
 import io.vertx.core.Future;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -20,8 +20,8 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /**
- * Opens a snapshot on each server of a transaction, inside one {@link Window}, and checks that
- * every commit is in all of them or in none. They are <em>torn</em> exactly when two servers
+ * Opens a snapshot on each server of a transaction, inside one {@link SnapshotWindow}, and checks
+ * that every commit is in all of them or in none. They are <em>torn</em> exactly when two servers
  * disagree about a mark that they share.
  */
 final class Snapshots implements WindowAttempts.Reader {
@@ -36,7 +36,7 @@ final class Snapshots implements WindowAttempts.Reader {
     TORN
   }
 
-  private final Coordinator coordinator;
+  private final TransactionRuntime runtime;
   private final Branches branches;
   private final Function<Branch, Future<?>> begin;
   private final Consumer<Branch> leaveOut;
@@ -48,16 +48,16 @@ final class Snapshots implements WindowAttempts.Reader {
    * @param leaveOut is given each branch that is lost or slow and that no statement has needed
    */
   Snapshots(
-      Borrower borrower,
+      SessionConnections sessionConnections,
       Branches branches,
       Function<Branch, Future<?>> begin,
       Consumer<Branch> leaveOut) {
-    this.coordinator = borrower.coordinator();
+    this.runtime = sessionConnections.runtime();
     this.branches = branches;
     this.begin = begin;
     this.leaveOut = leaveOut;
-    this.windows = new WindowAttempts(borrower, this);
-    this.inquiry = coordinator.recovery().lostCommits().new Inquiry();
+    this.windows = new WindowAttempts(sessionConnections, this);
+    this.inquiry = runtime.recovery().lostCommits().new Inquiry();
   }
 
   /** Branches that hold no locks are begun anew, as often as it takes. */
@@ -99,7 +99,7 @@ final class Snapshots implements WindowAttempts.Reader {
 
   private void dropSilent() {
     for (Branch branch : branches.all()) {
-      if (!branch.isUsed() && coordinator.pools().of(branch.server()).isSilent()) {
+      if (!branch.isUsed() && runtime.pools().of(branch.server()).isSilent()) {
         branch.letGo();
         leaveOut.accept(branch);
       }
@@ -132,15 +132,15 @@ final class Snapshots implements WindowAttempts.Reader {
             });
   }
 
-  private Future<Outcome> openIn(Window window) {
-    Sites sites = coordinator.sites().current();
+  private Future<Outcome> openIn(SnapshotWindow window) {
+    XaParticipants participants = runtime.participants().current();
     List<Branch> all = branches.all();
-    Map<Site, List<TextRow>> digests = new HashMap<>();
+    Map<XaParticipant, List<TextRow>> digests = new HashMap<>();
     Future<List<Boolean>> opened =
         Steps.together(
             all,
             branch ->
-                open(branch, sites, digests)
+                open(branch, participants, digests)
                     .transform(
                         checked -> {
                           boolean inTime = window.closeOn(branch.server());
@@ -156,30 +156,31 @@ final class Snapshots implements WindowAttempts.Reader {
                         }));
     return (all.stream().allMatch(Branch::isUsed)
             ? opened
-            : coordinator.whileWaiting(opened, ignored -> dropSilent()))
+            : runtime.whileWaiting(opened, ignored -> dropSilent()))
         .andThen(ignored -> window.close())
         .map(
             checked ->
                 checked.contains(false)
                     ? Outcome.UNCHECKED
-                    : agree(digests, sites) ? Outcome.SOUND : Outcome.TORN);
+                    : agree(digests, participants) ? Outcome.SOUND : Outcome.TORN);
   }
 
   /** Opens one snapshot, and says whether its marks were read if it has any. */
-  private Future<Boolean> open(Branch branch, Sites sites, Map<Site, List<TextRow>> digests) {
+  private Future<Boolean> open(
+      Branch branch, XaParticipants participants, Map<XaParticipant, List<TextRow>> digests) {
     Connection connection = branch.connection();
     Future<?> begun = Future.succeededFuture();
     if (!branch.holdsLocks()) {
       branch.rollback();
       begun = begin.apply(branch);
     }
-    Site site = sites.byServer().get(branch.server());
-    if (site != null) {
+    XaParticipant participant = participants.byServer().get(branch.server());
+    if (participant != null) {
       return connection
-          .rowsAgain(connection.encode(site.digestSql()), false)
+          .rowsAgain(connection.encode(participant.digestSql()), false)
           .compose(
               rows -> {
-                digests.put(site, rows);
+                digests.put(participant, rows);
                 return Future.succeededFuture(true);
               },
               failure -> {
@@ -187,15 +188,15 @@ final class Snapshots implements WindowAttempts.Reader {
                   return Future.failedFuture(failure);
                 }
                 // They have been uninstalled, so no commit spans servers any more.
-                coordinator.sites().doubt();
+                runtime.participants().doubt();
                 return lookForMarks(branch).map(true);
               });
     }
-    if (coordinator.map().readOnly() && sites.withTable().contains(branch.server())) {
-      coordinator.sites().doubt();
+    if (runtime.map().readOnly() && participants.withTable().contains(branch.server())) {
+      runtime.participants().doubt();
       return Future.failedFuture(TransactionErrors.foreignMarks(connection.shards()));
     }
-    boolean mayGain = coordinator.order().mayGainMarks(branch.server());
+    boolean mayGain = runtime.order().mayGainMarks(branch.server());
     if (!mayGain && !branch.holdsLocks() && branch.isPlain()) {
       return begun.map(true);
     }
@@ -203,23 +204,23 @@ final class Snapshots implements WindowAttempts.Reader {
         .compose(
             found ->
                 found && mayGain
-                    ? coordinator.sites().lookAgain(coordinator.context()).map(false)
+                    ? runtime.participants().lookAgain(runtime.context()).map(false)
                     : Future.succeededFuture(true));
   }
 
   private Future<Boolean> lookForMarks(Branch branch) {
     return branch
         .connection()
-        .ask(Site.presenceSql(Sites.databasesOn(branch.server(), coordinator.map())))
+        .ask(XaParticipant.presenceSql(XaParticipants.databasesOn(branch.server(), runtime.map())))
         .map(rows -> !rows.isEmpty());
   }
 
-  private boolean agree(Map<Site, List<TextRow>> digests, Sites sites) {
+  private boolean agree(Map<XaParticipant, List<TextRow>> digests, XaParticipants participants) {
     Map<List<Long>, Long> unmatched = new HashMap<>();
-    for (Map.Entry<Site, List<TextRow>> each : digests.entrySet()) {
+    for (Map.Entry<XaParticipant, List<TextRow>> each : digests.entrySet()) {
       long site = each.getKey().id();
       if (each.getValue().isEmpty()) {
-        coordinator.sites().doubt();
+        runtime.participants().doubt();
       }
       for (TextRow row : each.getValue()) {
         long peer = row.number(0);
@@ -229,13 +230,15 @@ final class Snapshots implements WindowAttempts.Reader {
     }
     // A replica that has yet to get its marks has none of the commits that its peers count.
     Set<Long> read = new HashSet<>();
-    sites
+    participants
         .possibleIds()
         .forEach(
             (id, server) -> {
-              Site site = sites.byServer().get(server);
-              boolean lags = coordinator.map().readOnly() && branches.on(server) != null;
-              if (site == null ? lags : site.id() == id && (lags || hasRows(digests, site))) {
+              XaParticipant participant = participants.byServer().get(server);
+              boolean lags = runtime.map().readOnly() && branches.on(server) != null;
+              if (participant == null
+                  ? lags
+                  : participant.id() == id && (lags || hasRows(digests, participant))) {
                 read.add(id);
               }
             });
@@ -243,28 +246,28 @@ final class Snapshots implements WindowAttempts.Reader {
         .noneMatch(pair -> pair.getValue() != 0 && read.containsAll(pair.getKey()));
   }
 
-  private static boolean hasRows(Map<Site, List<TextRow>> digests, Site site) {
-    return !digests.getOrDefault(site, List.of()).isEmpty();
+  private static boolean hasRows(
+      Map<XaParticipant, List<TextRow>> digests, XaParticipant participant) {
+    return !digests.getOrDefault(participant, List.of()).isEmpty();
   }
 
   /** Marks that differ while they are locked never agree, unless a replica is catching up. */
   private Future<Boolean> lacksOnlyLostCommits() {
-    Sites sites = coordinator.sites().current();
-    Map<Site, Marks> marks = new HashMap<>();
+    XaParticipants participants = runtime.participants().current();
+    Map<XaParticipant, CommitRecords> marks = new HashMap<>();
     return Steps.together(
             branches.all().stream()
-                .filter(branch -> sites.of(branch.server()).isPresent())
+                .filter(branch -> participants.of(branch.server()).isPresent())
                 .toList(),
             branch -> {
-              Site site = sites.of(branch.server()).orElseThrow();
+              XaParticipant participant = participants.of(branch.server()).orElseThrow();
               return branch
                   .connection()
-                  .ask(site.readSql())
-                  .onSuccess(rows -> marks.put(site, Marks.of(rows)));
+                  .ask(participant.readSql())
+                  .onSuccess(rows -> marks.put(participant, CommitRecords.of(rows)));
             })
         .compose(
-            ignored ->
-                inquiry.areLost(marks, windows.lockedLanes(), coordinator.newTransactionId()));
+            ignored -> inquiry.areLost(marks, windows.lockedLanes(), runtime.newTransactionId()));
   }
 
   private static Counter counter(String remedy) {

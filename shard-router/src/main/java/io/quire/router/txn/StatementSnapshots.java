@@ -1,12 +1,12 @@
 package io.quire.router.txn;
 
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.PayloadWriter;
+import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
-import io.quire.router.map.Server;
-import io.quire.router.wire.Ok;
-import io.quire.router.wire.PayloadWriter;
-import io.quire.router.wire.RowSink;
-import io.quire.router.xa.Site;
-import io.quire.router.xa.Sites;
+import io.quire.router.config.Server;
+import io.quire.router.xa.XaParticipant;
+import io.quire.router.xa.XaParticipants;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.ArrayList;
@@ -16,24 +16,25 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A read of several servers in a READ COMMITTED transaction that must see its own writes. InnoDB
- * opens such a snapshot only inside the statement, so the statements are sent in a {@link Window}.
+ * opens such a snapshot only inside the statement, so the statements are sent in a {@link
+ * SnapshotWindow}.
  *
  * <p>The window must not last as long as they do. So each gets a first part that gives no rows: it
  * reads a table, and then releases a named lock for which another connection waits.
  */
 final class StatementSnapshots implements WindowAttempts.Reader {
-  private final Coordinator coordinator;
-  private final Borrower borrower;
+  private final TransactionRuntime runtime;
+  private final SessionConnections sessionConnections;
   private final List<Statement> statements = new ArrayList<>();
 
-  StatementSnapshots(Borrower borrower) {
-    this.borrower = borrower;
-    this.coordinator = borrower.coordinator();
+  StatementSnapshots(SessionConnections sessionConnections) {
+    this.sessionConnections = sessionConnections;
+    this.runtime = sessionConnections.runtime();
   }
 
   Future<Ok> add(Server server, Connection connection, byte[] sql, RowSink sink) {
     if (statements.isEmpty()) {
-      coordinator.later().execute(this::run);
+      runtime.later().execute(this::run);
     }
     Statement statement = new Statement(server, connection, sql, sink);
     statements.add(statement);
@@ -57,7 +58,7 @@ final class StatementSnapshots implements WindowAttempts.Reader {
   }
 
   private void run() {
-    WindowAttempts windows = new WindowAttempts(borrower, this);
+    WindowAttempts windows = new WindowAttempts(sessionConnections, this);
     Steps.together(statements, Statement::describe)
         .compose(ignored -> attempt(windows))
         .onFailure(failure -> statements.forEach(each -> each.result.tryFail(failure)));
@@ -122,7 +123,7 @@ final class StatementSnapshots implements WindowAttempts.Reader {
     }
 
     /** Says whether its snapshot was open in time. */
-    Future<Boolean> send(Window window, Future<Boolean> sound, List<Future<Ok>> replies) {
+    Future<Boolean> send(SnapshotWindow window, Future<Boolean> sound, List<Future<Ok>> replies) {
       Future<Ok> locked = connection.execute("DO GET_LOCK(" + lock + ", 10)");
       replies.add(
           connection
@@ -132,19 +133,21 @@ final class StatementSnapshots implements WindowAttempts.Reader {
           "SELECT GET_LOCK(%1$s, %2$d) AND RELEASE_LOCK(%1$s)"
               .formatted(lock, WindowLocks.IDLE_SECONDS);
       return locked
-          .compose(ignored -> coordinator.pools().of(server).slowLine().ask(wait))
+          .compose(ignored -> runtime.pools().of(server).slowLine().ask(wait))
           .map(rows -> window.closeOn(server) && "1".equals(rows.get(0).textOrNull(0)));
     }
 
     /** The lock's name depends on the read, so the release cannot come first. */
     private String opening() {
       String read =
-          coordinator
-              .sites()
+          runtime
+              .participants()
               .current()
               .of(server)
-              .map(Site::firstMarkSql)
-              .orElseGet(() -> Site.presenceSql(Sites.databasesOn(server, coordinator.map())));
+              .map(XaParticipant::firstMarkSql)
+              .orElseGet(
+                  () ->
+                      XaParticipant.presenceSql(XaParticipants.databasesOn(server, runtime.map())));
       return "SELECT %s FROM DUAL WHERE RELEASE_LOCK(IF((%s) IS NULL, %3$s, %3$s)) < 0 UNION ALL "
           .formatted(String.join(", ", Collections.nCopies(columns.size(), "NULL")), read, lock);
     }

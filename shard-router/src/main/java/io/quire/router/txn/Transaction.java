@@ -3,15 +3,15 @@ package io.quire.router.txn;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.error.TransactionErrors;
+import io.quire.protocol.wire.Ok;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Pool;
-import io.quire.router.error.Errors;
-import io.quire.router.error.SqlError;
-import io.quire.router.error.TransactionErrors;
-import io.quire.router.map.PhysicalTable;
-import io.quire.router.map.Server;
-import io.quire.router.wire.Ok;
-import io.quire.router.xa.Site;
+import io.quire.router.config.PhysicalTable;
+import io.quire.router.config.Server;
+import io.quire.router.xa.XaParticipant;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.ArrayList;
@@ -48,7 +48,7 @@ final class Transaction {
     READ_APART
   }
 
-  private final Borrower borrower;
+  private final SessionConnections sessionConnections;
   private final Characteristics characteristics;
   private final Purpose purpose;
   private final Branches branches;
@@ -69,11 +69,12 @@ final class Transaction {
    *
    * @param characteristics with nothing left open
    */
-  Transaction(Borrower borrower, Characteristics characteristics, Purpose purpose) {
-    this.borrower = borrower;
+  Transaction(
+      SessionConnections sessionConnections, Characteristics characteristics, Purpose purpose) {
+    this.sessionConnections = sessionConnections;
     this.characteristics = characteristics;
     this.purpose = purpose;
-    this.branches = new Branches(borrower, characteristics, purpose);
+    this.branches = new Branches(sessionConnections, characteristics, purpose);
   }
 
   Characteristics characteristics() {
@@ -106,7 +107,7 @@ final class Transaction {
   boolean awaitsSnapshot() {
     return !hasSnapshot
         && characteristics.isolation() == Isolation.REPEATABLE_READ
-        && borrower.coordinator().order().checksReads();
+        && sessionConnections.runtime().order().checksReads();
   }
 
   /** See {@link Branches#useForHome}. */
@@ -162,9 +163,10 @@ final class Transaction {
     Map<Server, Connection> byServer = reached.byServer();
     return visibility == Visibility.PER_STATEMENT
             && byServer.size() > 1
-            && borrower.coordinator().order().checksReads()
-        ? Future.succeededFuture(new Connections(byServer, new StatementSnapshots(borrower)))
-        : borrower.awaitCommits(byServer.keySet()).map(reached);
+            && sessionConnections.runtime().order().checksReads()
+        ? Future.succeededFuture(
+            new Connections(byServer, new StatementSnapshots(sessionConnections)))
+        : sessionConnections.awaitCommits(byServer.keySet()).map(reached);
   }
 
   /** For a first read, which starts at once and is told later whether its snapshots agree. */
@@ -174,7 +176,7 @@ final class Transaction {
       BiFunction<Connections, Future<Boolean>, Future<T>> work) {
     Map<Server, Connection> reached = new LinkedHashMap<>();
     return Steps.inTurn(
-            borrower.ordered(servers),
+            sessionConnections.ordered(servers),
             server ->
                 enrol(server, true, settings)
                     .onSuccess(branch -> reached.put(server, branch.connection())))
@@ -193,7 +195,9 @@ final class Transaction {
     usedTables = true;
     return mayWrite(servers)
         .compose(ignored -> reach(servers, settings, true, false))
-        .compose(reached -> borrower.awaitCommitsForWrite(servers, characteristics).map(reached))
+        .compose(
+            reached ->
+                sessionConnections.awaitCommitsForWrite(servers, characteristics).map(reached))
         .compose(
             connections -> {
               Future<?> marked =
@@ -213,9 +217,10 @@ final class Transaction {
    * @param needed the servers without which it fails
    */
   Future<Void> openSnapshots(Collection<Server> needed, Settings settings) {
-    List<Server> servers = borrower.ordered(purpose == Purpose.ANY ? borrower.all() : needed);
+    List<Server> servers =
+        sessionConnections.ordered(purpose == Purpose.ANY ? sessionConnections.all() : needed);
     usedTables = true;
-    boolean checks = borrower.coordinator().order().checksReads();
+    boolean checks = sessionConnections.runtime().order().checksReads();
     return requireIntact()
         .compose(
             ignored ->
@@ -242,7 +247,7 @@ final class Transaction {
         ? begun
         : branch
             .connection()
-            .require(branches.sites().of(branch.server()).orElseThrow().firstMarkSql());
+            .require(branches.participants().of(branch.server()).orElseThrow().firstMarkSql());
   }
 
   /** Nothing has been read, so the next statement may try again with the branches that are left. */
@@ -251,8 +256,9 @@ final class Transaction {
       ended = true;
       rollback();
       // If a server has lost commits, only a reader that can start again finds that out.
-      return new LoneRead(borrower, Purpose.READ_APART, null, borrower.all(), settings)
-          .run(LoneRead.SNAPSHOT, Visibility.SNAPSHOT, all -> Future.succeededFuture())
+      return new StandaloneRead(
+              sessionConnections, Purpose.READ_APART, null, sessionConnections.all(), settings)
+          .run(StandaloneRead.SNAPSHOT, Visibility.SNAPSHOT, all -> Future.succeededFuture())
           .transform(ignored -> Future.failedFuture(failure));
     }
     branches.all().stream().filter(branch -> !branch.holdsLocks()).forEach(branches::drop);
@@ -276,7 +282,7 @@ final class Transaction {
 
   /** Leaves out a server that is down, or that falls silent while its connection is awaited. */
   private Future<?> enrolIfThere(Server server, Settings settings) {
-    Pool pool = borrower.coordinator().pools().of(server);
+    Pool pool = sessionConnections.runtime().pools().of(server);
     if (hasBranch(server)) {
       return Future.succeededFuture();
     }
@@ -298,8 +304,8 @@ final class Transaction {
           }
         };
     giveUp.accept(0);
-    return borrower
-        .coordinator()
+    return sessionConnections
+        .runtime()
         .whileWaiting(over.future(), giveUp)
         .recover(
             failure -> {
@@ -313,7 +319,7 @@ final class Transaction {
 
   private Snapshots snapshots(Settings settings) {
     return new Snapshots(
-        borrower, branches, branch -> begin(branch, settings, true), this::leaveOut);
+        sessionConnections, branches, branch -> begin(branch, settings, true), this::leaveOut);
   }
 
   /** MySQL itself refuses a read-only transaction's writes, so there is nothing to commit. */
@@ -322,7 +328,7 @@ final class Transaction {
   }
 
   private Future<Void> mayWrite(Collection<Server> servers) {
-    String refusal = branches.sites().refusal();
+    String refusal = branches.participants().refusal();
     if (refusal == null || !mayChangeRows()) {
       return Future.succeededFuture();
     }
@@ -334,8 +340,8 @@ final class Transaction {
         ? Future.succeededFuture()
         : Future.failedFuture(
             TransactionErrors.crossServerWrite(
-                borrower.ordered(changed).stream()
-                    .map(borrower.coordinator().map()::describe)
+                sessionConnections.ordered(changed).stream()
+                    .map(sessionConnections.runtime().map()::describe)
                     .collect(joining(" and ")),
                 refusal));
   }
@@ -345,8 +351,8 @@ final class Transaction {
       return Steps.attempt(statement);
     }
     watching = true;
-    return borrower
-        .coordinator()
+    return sessionConnections
+        .runtime()
         .deadlocks()
         .watch(branches, statement)
         .andThen(ignored -> watching = false);
@@ -361,7 +367,7 @@ final class Transaction {
         .compose(
             ignored ->
                 Steps.inTurn(
-                    borrower.ordered(servers),
+                    sessionConnections.ordered(servers),
                     server ->
                         join(server, settings, begun)
                             .onSuccess(connection -> reached.put(server, connection))))
@@ -385,7 +391,7 @@ final class Transaction {
     }
     if (outsideSnapshot.contains(server)) {
       return Future.failedFuture(
-          TransactionErrors.outsideSnapshot(borrower.coordinator().map().describe(server)));
+          TransactionErrors.outsideSnapshot(sessionConnections.runtime().map().describe(server)));
     }
     return branches
         .add(server, settings.variables())
@@ -413,7 +419,12 @@ final class Transaction {
   private void enlist(Branch branch) {
     branch
         .connection()
-        .execute(branches.sites().of(branch.server()).map(Site::probeSql).orElse(ENLIST));
+        .execute(
+            branches
+                .participants()
+                .of(branch.server())
+                .map(XaParticipant::probeSql)
+                .orElse(ENLIST));
   }
 
   private void leaveOut(Branch branch) {
@@ -478,7 +489,7 @@ final class Transaction {
 
   Future<Void> savepoint(String name) {
     String sql = savepoints.set(name, !usedTables);
-    Branch home = branches.on(borrower.home());
+    Branch home = branches.on(sessionConnections.home());
     if (home != null && usedTables && awaitsSnapshot()) {
       // It may have run nothing in InnoDB, and would then be alone in dropping its snapshot.
       enlist(home);
@@ -513,9 +524,9 @@ final class Transaction {
   }
 
   Future<Void> commit() {
-    return borrower.finishing(
+    return sessionConnections.finishing(
         requireIntact()
-            .compose(ignored -> Commit.of(branches, borrower.coordinator()))
+            .compose(ignored -> TwoPhaseCommit.of(branches, sessionConnections.runtime()))
             .andThen(ignored -> rollback()));
   }
 

@@ -1,12 +1,12 @@
 package io.quire.router.txn;
 
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.error.TransactionErrors;
 import io.quire.router.backend.Connection;
-import io.quire.router.backend.Line;
-import io.quire.router.error.SqlError;
-import io.quire.router.error.TransactionErrors;
-import io.quire.router.map.Server;
-import io.quire.router.xa.Site;
-import io.quire.router.xa.Sites;
+import io.quire.router.backend.ControlConnection;
+import io.quire.router.config.Server;
+import io.quire.router.xa.XaParticipant;
+import io.quire.router.xa.XaParticipants;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -37,13 +37,13 @@ final class UnfinishedCommits {
     static final Finding LACKING = new Finding(true, null, true);
   }
 
-  private final Coordinator coordinator;
+  private final TransactionRuntime runtime;
   private final CommitOrder order;
   private final Map<Server, SharedRun<Finding>> checks = new HashMap<>();
 
-  UnfinishedCommits(Coordinator coordinator) {
-    this.coordinator = coordinator;
-    this.order = coordinator.order();
+  UnfinishedCommits(TransactionRuntime runtime) {
+    this.runtime = runtime;
+    this.order = runtime.order();
   }
 
   /**
@@ -52,13 +52,13 @@ final class UnfinishedCommits {
    * @param lenient whether {@link UnseenCommits} may be left out, for a read that has other
    *     servers' marks to check this one's against
    */
-  Future<Void> await(Server server, Borrower client, boolean lenient) {
+  Future<Void> await(Server server, SessionConnections client, boolean lenient) {
     if (!order.checksReads()) {
       return Future.succeededFuture();
     }
     return order
         .gate()
-        .await(CommitGate.Kind.COMMIT, server, coordinator.later())
+        .await(CommitGate.Kind.COMMIT, server, runtime.later())
         .compose(
             ignored ->
                 order.othersSpanServers() || order.isDoubted(server)
@@ -66,7 +66,8 @@ final class UnfinishedCommits {
                     : Future.succeededFuture());
   }
 
-  private Future<Void> ask(Server server, Borrower client, boolean lenient, long deadline) {
+  private Future<Void> ask(
+      Server server, SessionConnections client, boolean lenient, long deadline) {
     return checks
         .computeIfAbsent(server, ignored -> new SharedRun<>(() -> check(server)))
         .next()
@@ -80,7 +81,7 @@ final class UnfinishedCommits {
               }
               return System.nanoTime() - deadline > 0
                   ? Future.failedFuture(
-                      TransactionErrors.noSnapshot(coordinator.map().describe(server)))
+                      TransactionErrors.noSnapshot(runtime.map().describe(server)))
                   : client
                       .pause(PAUSE_MILLIS)
                       .compose(ignored -> ask(server, client, lenient, deadline));
@@ -89,49 +90,50 @@ final class UnfinishedCommits {
 
   private Future<Finding> check(Server server) {
     Runnable lift = order.lifter(server);
-    Line line = coordinator.pools().of(server).checkLine();
-    Site site = coordinator.sites().current().byServer().get(server);
-    if (site == null) {
+    ControlConnection line = runtime.pools().of(server).checkLine();
+    XaParticipant participant = runtime.participants().current().byServer().get(server);
+    if (participant == null) {
       return order.mayGainMarks(server)
-          ? line.ask(Site.presenceSql(Sites.databasesOn(server, coordinator.map())))
+          ? line.ask(XaParticipant.presenceSql(XaParticipants.databasesOn(server, runtime.map())))
               .compose(
                   found ->
                       found.isEmpty()
                           ? Future.succeededFuture(Finding.CLEAR).onSuccess(ignored -> lift.run())
-                          : coordinator
-                              .sites()
-                              .lookAgain(coordinator.context())
+                          : runtime
+                              .participants()
+                              .lookAgain(runtime.context())
                               .map(Finding.LACKING))
           : Future.succeededFuture(Finding.CLEAR).onSuccess(ignored -> lift.run());
     }
-    return line.use(connection -> awaitLanes(site, connection))
+    return line.use(connection -> awaitLanes(participant, connection))
         .compose(
             ignored -> {
               lift.run();
               return Future.succeededFuture(Finding.CLEAR);
             },
-            failure -> coordinator.recovery().examine(server));
+            failure -> runtime.recovery().examine(server));
   }
 
   /** One lane at a time, so that no commit has to wait for a lock that is held meanwhile. */
-  private Future<?> awaitLanes(Site site, Connection connection) {
+  private Future<?> awaitLanes(XaParticipant participant, Connection connection) {
     return connection
-        .rowsAgain(connection.encode(site.freeLanesSql()), false)
+        .rowsAgain(connection.encode(participant.freeLanesSql()), false)
         .compose(
             rows -> {
               Map<Long, Long> free = new HashMap<>();
-              coordinator.sites().current().ids().forEach(peer -> free.put(peer, 0L));
+              runtime.participants().current().ids().forEach(peer -> free.put(peer, 0L));
               rows.forEach(row -> free.put(row.number(0), row.number(1)));
-              free.keySet().removeAll(List.of(site.id(), 0L));
-              Set<Integer> stuck = coordinator.recovery().stuckLanes(List.of(site.server()));
+              free.keySet().removeAll(List.of(participant.id(), 0L));
+              Set<Integer> stuck = runtime.recovery().stuckLanes(List.of(participant.server()));
               List<String> waits = new ArrayList<>();
-              for (int lane = 0; lane < Site.LANES; lane++) {
+              for (int lane = 0; lane < XaParticipant.LANES; lane++) {
                 for (Map.Entry<Long, Long> peer : free.entrySet()) {
                   if ((peer.getValue() >> lane & 1) == 0) {
                     if (stuck.contains(lane)) {
                       return Future.failedFuture("A stuck commit is not worth waiting for");
                     }
-                    waits.add(site.lockSql(List.of(peer.getKey()), List.of(lane), LANE_MILLIS));
+                    waits.add(
+                        participant.lockSql(List.of(peer.getKey()), List.of(lane), LANE_MILLIS));
                   }
                 }
               }

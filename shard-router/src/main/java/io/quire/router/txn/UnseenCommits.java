@@ -1,7 +1,7 @@
 package io.quire.router.txn;
 
 import io.quire.router.backend.Pools;
-import io.quire.router.map.Server;
+import io.quire.router.config.Server;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,6 +1,6 @@
 package io.quire.router.txn;
 
-import io.quire.router.sql.RowAccess;
+import io.quire.protocol.sql.RowAccess;
 
 /** Which rows the statements of one read would see. It decides which strategies are right. */
 public enum Visibility {

@@ -2,11 +2,11 @@ package io.quire.router.txn;
 
 import static java.util.stream.Collectors.joining;
 
-import io.quire.router.error.Errors;
-import io.quire.router.error.SqlError;
-import io.quire.router.error.TransactionErrors;
-import io.quire.router.map.Server;
-import io.quire.router.xa.Site;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.error.TransactionErrors;
+import io.quire.router.config.Server;
+import io.quire.router.xa.XaParticipant;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Set;
@@ -41,18 +41,18 @@ final class WindowAttempts {
     boolean spare(Server server);
   }
 
-  private final Borrower borrower;
-  private final Coordinator coordinator;
+  private final SessionConnections sessionConnections;
+  private final TransactionRuntime runtime;
   private final CommitOrder order;
   private final Reader reader;
   private final long began = System.nanoTime();
   private long lockMillis = LOCK_MILLIS;
   private Set<Integer> lockedLanes = Set.of();
 
-  WindowAttempts(Borrower borrower, Reader reader) {
-    this.borrower = borrower;
-    this.coordinator = borrower.coordinator();
-    this.order = coordinator.order();
+  WindowAttempts(SessionConnections sessionConnections, Reader reader) {
+    this.sessionConnections = sessionConnections;
+    this.runtime = sessionConnections.runtime();
+    this.order = runtime.order();
     this.reader = reader;
   }
 
@@ -62,12 +62,12 @@ final class WindowAttempts {
   }
 
   /** With {@code insist}, the marks are locked even for a reader that could start again. */
-  Future<Window> next(boolean insist) {
+  Future<SnapshotWindow> next(boolean insist) {
     List<Server> servers = reader.servers();
     if (comparesAll(servers)) {
       return open(servers, insist, insist);
     }
-    boolean stuck = !coordinator.recovery().stuckLanes(servers).isEmpty();
+    boolean stuck = !runtime.recovery().stuckLanes(servers).isEmpty();
     boolean unsure =
         stuck
             || servers.stream().anyMatch(order::isDoubted)
@@ -78,7 +78,7 @@ final class WindowAttempts {
               List<Server> left = reader.servers();
               boolean waits =
                   !reader.canStartAgain()
-                      && !coordinator.recovery().stuckLanes(left).isEmpty()
+                      && !runtime.recovery().stuckLanes(left).isEmpty()
                       && System.nanoTime() - began < SLOW_COMMIT_NANOS;
               return waits
                   ? pause().compose(over -> next(insist))
@@ -91,17 +91,15 @@ final class WindowAttempts {
     if (System.nanoTime() - began > PATIENCE_NANOS) {
       return Future.failedFuture(
           TransactionErrors.noSnapshot(
-              reader.servers().stream()
-                  .map(coordinator.map()::describe)
-                  .collect(joining(" and "))));
+              reader.servers().stream().map(runtime.map()::describe).collect(joining(" and "))));
     }
-    coordinator.recovery().look();
-    return borrower.pause(PAUSE_MILLIS);
+    runtime.recovery().look();
+    return sessionConnections.pause(PAUSE_MILLIS);
   }
 
-  private Future<Window> open(List<Server> servers, boolean locksMarks, boolean insist) {
+  private Future<SnapshotWindow> open(List<Server> servers, boolean locksMarks, boolean insist) {
     lockedLanes = locksMarks ? lanesNotStuck(servers) : Set.of();
-    return Window.open(coordinator, servers, lockedLanes, lockMillis, !reader.canStartAgain())
+    return SnapshotWindow.open(runtime, servers, lockedLanes, lockMillis, !reader.canStartAgain())
         .compose(
             window -> {
               // While it waited, a gateway may have joined or a commit may have got stuck.
@@ -119,8 +117,8 @@ final class WindowAttempts {
   }
 
   private Set<Integer> lanesNotStuck(List<Server> servers) {
-    Set<Integer> stuck = coordinator.recovery().stuckLanes(servers);
-    return IntStream.range(0, Site.LANES)
+    Set<Integer> stuck = runtime.recovery().stuckLanes(servers);
+    return IntStream.range(0, XaParticipant.LANES)
         .boxed()
         .filter(lane -> !stuck.contains(lane))
         .collect(Collectors.toSet());
@@ -128,7 +126,7 @@ final class WindowAttempts {
 
   private boolean comparesAll(List<Server> servers) {
     return reader.canStartAgain()
-        && servers.containsAll(coordinator.sites().current().byServer().keySet());
+        && servers.containsAll(runtime.participants().current().byServer().keySet());
   }
 
   /** The gate knows only of this gateway's commits, and only of those that go well. */
@@ -138,9 +136,9 @@ final class WindowAttempts {
   }
 
   private Future<Void> settle(Server server) {
-    return coordinator
+    return runtime
         .unfinished()
-        .await(server, borrower, reader.servers().size() > 1)
+        .await(server, sessionConnections, reader.servers().size() > 1)
         .recover(
             failure ->
                 !SqlError.is(failure, Errors.INTERRUPTED) && reader.spare(server)

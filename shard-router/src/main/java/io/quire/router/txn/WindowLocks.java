@@ -2,13 +2,13 @@ package io.quire.router.txn;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.wire.Ok;
 import io.quire.router.backend.Connection;
-import io.quire.router.error.Errors;
-import io.quire.router.error.SqlError;
-import io.quire.router.map.Server;
-import io.quire.router.wire.Ok;
-import io.quire.router.xa.Site;
-import io.quire.router.xa.Sites;
+import io.quire.router.config.Server;
+import io.quire.router.xa.XaParticipant;
+import io.quire.router.xa.XaParticipants;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
@@ -57,7 +57,7 @@ final class WindowLocks {
    * @param lanes those whose marks are to be locked too
    */
   Future<Share> acquire(
-      Coordinator loop, Collection<Server> servers, Set<Integer> lanes, long millis) {
+      TransactionRuntime loop, Collection<Server> servers, Set<Integer> lanes, long millis) {
     Share share = new Share(loop, servers, lanes, millis);
     synchronized (this) {
       waiting.add(share);
@@ -90,7 +90,7 @@ final class WindowLocks {
 
   /** One reader's part in a batch. It belongs to that reader's event loop. */
   final class Share {
-    private final Coordinator loop;
+    private final TransactionRuntime loop;
     private final List<Server> servers;
     private final Set<Integer> lanes;
     private final long millis;
@@ -98,7 +98,8 @@ final class WindowLocks {
     private final Promise<Share> granted;
     private volatile @Nullable Batch batch;
 
-    private Share(Coordinator loop, Collection<Server> servers, Set<Integer> lanes, long millis) {
+    private Share(
+        TransactionRuntime loop, Collection<Server> servers, Set<Integer> lanes, long millis) {
       this.loop = loop;
       this.servers = List.copyOf(servers);
       this.lanes = lanes;
@@ -138,7 +139,7 @@ final class WindowLocks {
 
   /** It belongs to its leader's event loop. */
   private final class Batch {
-    private final Coordinator leader;
+    private final TransactionRuntime leader;
     private final List<Share> shares;
     private final long began = System.nanoTime();
     private final Map<Server, Integer> users = new HashMap<>();
@@ -201,7 +202,7 @@ final class WindowLocks {
 
     /** In the order in which commits lock them. */
     private Future<?> lockMarks(List<Share> draining) {
-      Sites sites = leader.sites().current();
+      XaParticipants participants = leader.participants().current();
       Set<Server> servers = new HashSet<>();
       Set<Integer> lanes = new TreeSet<>();
       for (Share share : draining) {
@@ -209,18 +210,21 @@ final class WindowLocks {
         lanes.addAll(share.lanes);
       }
       long millis = draining.stream().mapToLong(share -> share.millis).max().orElseThrow();
-      List<Site> marked =
+      List<XaParticipant> marked =
           servers.stream()
-              .flatMap(server -> sites.of(server).stream())
-              .filter(site -> sites.byServer().size() > 1)
-              .sorted(Comparator.comparing(Site::id))
+              .flatMap(server -> participants.of(server).stream())
+              .filter(participant -> participants.byServer().size() > 1)
+              .sorted(Comparator.comparing(XaParticipant::id))
               .toList();
       return allOf(servers)
           .compose(
               ignored ->
                   Steps.inTurn(
                       marked,
-                      site -> lock(site.server(), site.lockSql(sites.ids(), lanes, millis))));
+                      participant ->
+                          lock(
+                              participant.server(),
+                              participant.lockSql(participants.ids(), lanes, millis))));
     }
 
     private Future<?> lock(Server server, String sql) {

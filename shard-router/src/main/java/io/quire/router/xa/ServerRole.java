@@ -19,12 +19,12 @@ public record ServerRole(long serverId, boolean readOnly, Backlog backlog) {
   }
 
   /** Whether it would hold the transaction that wrote this mark on a peer, had that committed. */
-  public boolean wouldKnow(Marks.Mark mark) {
+  public boolean wouldKnow(CommitRecords.Mark mark) {
     return isPrimary() && (backlog == Backlog.NONE || wrote(mark));
   }
 
   /** Whether it had that transaction's part itself, as far as the mark says. */
-  public boolean wrote(Marks.Mark mark) {
+  public boolean wrote(CommitRecords.Mark mark) {
     return mark.peerServerId() == 0 || mark.peerServerId() == serverId;
   }
 }

@@ -1,8 +1,8 @@
 package io.quire.router.xa;
 
-import io.quire.router.map.Database;
-import io.quire.router.map.Server;
-import io.quire.router.map.ShardMap;
+import io.quire.router.config.Database;
+import io.quire.router.config.Server;
+import io.quire.router.config.ShardMap;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -83,7 +83,8 @@ public final class WaitGraph {
             .sorted()
             .findFirst()
             .orElseThrow();
-    return Long.toString(Site.hash(map.home().name() + "\0" + label) >>> 32, Character.MAX_RADIX);
+    return Long.toString(
+        XaParticipant.hash(map.home().name() + "\0" + label) >>> 32, Character.MAX_RADIX);
   }
 
   public static String name(String tag, long thread) {

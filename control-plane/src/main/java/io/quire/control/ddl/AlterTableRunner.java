@@ -1,0 +1,332 @@
+package io.quire.control.ddl;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.control.ddl.Alteration.Role;
+import io.quire.control.ddl.Alteration.Target;
+import io.quire.control.inspect.ChangeRecords;
+import io.quire.control.inspect.ChangeRecords.Pending;
+import io.quire.control.inspect.CommonSchema;
+import io.quire.control.inspect.OriginMark;
+import io.quire.control.inspect.SchemaFingerprint;
+import io.quire.control.inspect.SchemaReader;
+import io.quire.control.inspect.StubTables;
+import io.quire.control.inspect.TableReader;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.error.TableErrors;
+import io.quire.router.catalog.CheckNames;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableRegistry;
+import io.quire.router.catalog.TableStatus;
+import io.quire.router.config.MapException;
+import io.quire.router.config.PhysicalTable;
+import io.quire.router.config.ShardMap;
+import io.quire.router.config.TableRule;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.AdminConnections;
+import io.quire.router.schema.TableSchema;
+import io.quire.router.sequence.Sequences;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The steps of one ALTER TABLE on a sharded table: try it on a copy, record every table's shape in
+ * home, alter the physical tables in turn and the stub last, and remove the record. A broadcast
+ * table has no stub, and home's copy goes first, since only home has tables that refer to it.
+ *
+ * <p>A table whose shape differs from the record has been altered. So a change that stopped is
+ * finished by sending it to the others, and undone by a statement that gives these their old shape.
+ */
+public final class AlterTableRunner {
+  private static final int LOCK_SECONDS = 60;
+
+  /** With these the statement may yet work: lock timeout, deadlock, killed, unreachable, lost. */
+  private static final int[] PASSING = {1205, 1213, 1317, 1429, 1430};
+
+  private final ShardMap map;
+  private final AdminConnections connections;
+  private final DdlListener upkeep;
+  private final Sequences sequences;
+  private final TableRule rule;
+  private final Alteration alteration;
+  private final Alteration.Sender sender;
+  private final TableReader reader;
+  private final ChangeRecords records;
+  private final PhysicalTable stub;
+
+  /** As they were when this statement began: the physical tables in order, and then the stub. */
+  private final Map<PhysicalTable, SchemaFingerprint> shapes = new LinkedHashMap<>();
+
+  private boolean adopted;
+  private int sent;
+
+  /** The tables that the statement is for, and the shape that it gives the first of them. */
+  private record Course(
+      List<PhysicalTable> tables, SchemaFingerprint before, SchemaFingerprint after) {}
+
+  public AlterTableRunner(
+      ShardMap map,
+      AdminConnections connections,
+      DdlListener upkeep,
+      Sequences sequences,
+      TableRule rule,
+      Alteration alteration,
+      Alteration.Sender sender) {
+    this.map = map;
+    this.connections = connections;
+    this.upkeep = upkeep;
+    this.sequences = sequences;
+    this.rule = rule;
+    this.alteration = alteration;
+    this.sender = sender;
+    this.reader = new TableReader(map, connections);
+    this.records = new ChangeRecords(connections.to(map.home()));
+    this.stub = new PhysicalTable(map.home(), rule.name());
+  }
+
+  /** The findings say how the table and its unions are to be served until this ends. */
+  public void run(Consumer<List<TableStatus>> serve) {
+    readShapes();
+    Pending stopped = records.read(rule.name());
+    boolean resumes = stopped != null && !altered(stopped).isEmpty();
+    if (!resumes) {
+      // Tables that someone has made unlike behind the gateway would stay so.
+      reader.describe(rule, reader.existing(rule), adopted);
+    }
+    if (rule.isBroadcast()) {
+      new TableRegistry(connections.to(map.home())).closeGate(rule.name());
+    }
+    // Statements that were planned with a bare star get the time of the dry run to end.
+    ShardedTable table = transitional(List.of());
+    serve.accept(List.of(new TableStatus(rule, table, null, false)));
+    AlterationGuard guard = new AlterationGuard(map, connections, table);
+    Course course = stopped != null && resumes ? resumed(stopped) : tried(all());
+    TableSchema after = course.after.schema();
+    guard.requireNamesKept(alteration, after);
+    if (!resumes) {
+      guard.requireSafe(after);
+    }
+    serve.accept(findings(after));
+    if (!resumes) {
+      guard.requireNoRowsToNumber(alteration, after);
+    }
+    Pending pending = stopped != null && resumes ? stopped : record(stopped);
+    try {
+      boolean strict = guard.touchesKey(course.before.schema(), after);
+      course.tables.forEach(each -> alter(each, course, strict));
+      finish(pending, table);
+    } catch (SqlError failure) {
+      throw !resumes && withdraw(pending, table)
+          ? failure
+          : TableErrors.stoppedHalfWay(failure, rule.name());
+    }
+  }
+
+  private void readShapes() {
+    TableRegistry.Entry entry =
+        new TableRegistry(connections.to(map.home())).read().get(rule.name());
+    if (entry != null && entry.state() != TableRegistry.State.READY) {
+      throw Errors.tableUnavailable(rule.name(), entry.state() + " TABLE stopped half way.");
+    }
+    adopted = entry == null ? OriginMark.isAbsent(rule, connections) : entry.adopted();
+    all().forEach(table -> shapes.put(table, shapeOf(table)));
+  }
+
+  private SchemaFingerprint shapeOf(PhysicalTable table) {
+    AdminConnection connection = connections.to(table.database());
+    String lock = Alteration.lockName(table);
+    if (!connection.value("SELECT GET_LOCK(" + lock + ", " + LOCK_SECONDS + ")").equals("1")) {
+      throw Errors.busy("An earlier ALTER TABLE is still at work on " + table);
+    }
+    connection.execute("DO RELEASE_LOCK(" + lock + ")");
+    TableSchema schema = new SchemaReader().read(connection, table.name());
+    if (schema == null) {
+      throw Errors.noSuchTable(map.home().name(), rule.name());
+    }
+    return SchemaFingerprint.read(connection, new CheckNames(rule.name(), table.name()), schema);
+  }
+
+  private Course tried(List<PhysicalTable> tables) {
+    SchemaFingerprint before = shape(tables.get(0));
+    return new Course(
+        tables, before, DdlDryRun.of(rule, tables.get(0), before, sender, connections));
+  }
+
+  /** Finds out whether the statement finishes or undoes the one that stopped. */
+  private Course resumed(Pending stopped) {
+    List<PhysicalTable> done = altered(stopped);
+    List<PhysicalTable> left = all().stream().filter(table -> !done.contains(table)).toList();
+    SchemaFingerprint reached = shape(done.get(0));
+    if (stopped.digest().equals(alteration.digest())) {
+      return left.isEmpty() || left.equals(List.of(stub))
+          ? new Course(left, reached, reached)
+          : tried(left);
+    }
+    Course back = triedQuietly(done);
+    if (back != null && back.after.digest().equals(before(stopped, done.get(0)))) {
+      return back;
+    }
+    Course forth = left.isEmpty() ? null : triedQuietly(left);
+    if (forth != null && forth.after.digest().equals(reached.digest())) {
+      return forth;
+    }
+    throw TableErrors.otherChangePending(rule.name(), stopped.statement());
+  }
+
+  private @Nullable Course triedQuietly(List<PhysicalTable> tables) {
+    try {
+      return tried(tables);
+    } catch (SqlError refusal) {
+      if (SqlError.is(refusal, PASSING) || refusal.code() == SqlError.SYNTAX) {
+        throw refusal;
+      }
+      return null;
+    }
+  }
+
+  private Pending record(@Nullable Pending superseded) {
+    Map<String, String> digests = new HashMap<>();
+    shapes.forEach((table, shape) -> digests.put(table.toString(), shape.digest()));
+    boolean counted =
+        (superseded != null && superseded.counted())
+            || rule.physical().stream().anyMatch(table -> upkeep.counts(table, connections));
+    Pending pending = new Pending(alteration.text(), alteration.digest(), counted, digests);
+    records.write(rule.name(), pending);
+    return pending;
+  }
+
+  private void alter(PhysicalTable table, Course course, boolean strict) {
+    if (table.equals(stub) && !rule.isBroadcast()) {
+      alterStub();
+      return;
+    }
+    upkeep.altering(
+        table, course.before.disturbedIn(course.after), alteration.removesRows(), connections);
+    sender.send(new Target(Role.PHYSICAL, table, shape(table).checks().keySet(), strict));
+    sent++;
+    upkeep.rebuilt(table, connections);
+  }
+
+  /** An adopted table's stub lacks its constraints and partitions, and so may refuse. */
+  private void alterStub() {
+    try {
+      sender.send(new Target(Role.STUB, stub, shape(stub).checks().keySet(), false));
+    } catch (SqlError refusal) {
+      if (SqlError.is(refusal, PASSING)) {
+        throw refusal;
+      }
+      StubTables stubs = new StubTables(map, connections);
+      ShardedTable table = reader.describe(rule, reader.existing(rule), adopted);
+      if (!stubs.matches(table, shape(stub).schema())) {
+        stubs.replace(table);
+      }
+    }
+  }
+
+  private void finish(Pending pending, ShardedTable old) {
+    ShardedTable table = reader.describe(rule, reader.existing(rule), adopted);
+    if (table.isBroadcast()) {
+      sender.level(table);
+    }
+    if (pending.counted()) {
+      upkeep.altered(table, connections);
+    }
+    if (table.globalId() != null
+        && (alteration.setsNextId() || !Objects.equals(table.globalId(), old.globalId()))) {
+      sequences.restart(rule, connections);
+    }
+    records.remove(rule.name());
+  }
+
+  /** Takes the record back if the statement has changed nothing, and says whether it did. */
+  private boolean withdraw(Pending pending, ShardedTable old) {
+    PhysicalTable first = rule.physical().get(0);
+    try {
+      if (sent > 0 || !shapeOf(first).digest().equals(shape(first).digest())) {
+        return false;
+      }
+      if (pending.counted()) {
+        upkeep.altered(old, connections);
+      }
+      records.remove(rule.name());
+      return true;
+    } catch (SqlError unknown) {
+      return false;
+    }
+  }
+
+  private ShardedTable transitional(List<TableSchema> coming) {
+    List<TableSchema> schemas = new ArrayList<>(coming);
+    rule.physical().forEach(table -> schemas.add(shape(table).schema()));
+    return reader.describeChanging(rule, shape(stub).schema(), schemas, adopted, alteration.text());
+  }
+
+  private List<TableStatus> findings(TableSchema coming) {
+    ShardedTable table = transitional(List.of(coming));
+    List<TableStatus> findings = new ArrayList<>();
+    findings.add(new TableStatus(rule, table, null, false));
+    for (TableRule union : map.sharing(rule)) {
+      if (union.method() == TableRule.Method.UNION) {
+        findings.add(unionOver(table, union, reader));
+      }
+    }
+    return findings;
+  }
+
+  /** A union converts its tables' values by their types, so it must know them. */
+  public static TableStatus unionOver(ShardedTable table, TableRule union, TableReader reader) {
+    TableRule rule = table.rule();
+    Map<PhysicalTable, TableSchema> found = reader.existing(union);
+    if (found.size() < union.physical().size()) {
+      return new TableStatus(union, null, null, false);
+    }
+    rule.physical().forEach(physical -> found.replace(physical, table.schema()));
+    String obstacle = "a column of " + rule.name() + " is being changed. Try again afterwards.";
+    boolean unsettled =
+        table.schema().columns().stream()
+            .filter(CommonSchema::isUnsettled)
+            .anyMatch(
+                column -> found.values().stream().allMatch(s -> s.column(column.name()) != null));
+    try {
+      return unsettled
+          ? new TableStatus(union, null, obstacle, false)
+          : new TableStatus(union, reader.describe(union, found, true), null, false);
+    } catch (MapException unfit) {
+      return new TableStatus(union, null, obstacle, false);
+    }
+  }
+
+  private List<PhysicalTable> altered(Pending pending) {
+    return all().stream()
+        .filter(table -> !shape(table).digest().equals(before(pending, table)))
+        .toList();
+  }
+
+  private String before(Pending pending, PhysicalTable table) {
+    String digest = pending.shapesBefore().get(table.toString());
+    if (digest == null) {
+      throw Errors.tableUnavailable(
+          rule.name(), "the map has changed since an ALTER TABLE stopped. Put the old map back.");
+    }
+    return digest;
+  }
+
+  private SchemaFingerprint shape(PhysicalTable table) {
+    return requireNonNull(shapes.get(table));
+  }
+
+  private List<PhysicalTable> all() {
+    List<PhysicalTable> tables = new ArrayList<>(rule.physical());
+    if (!rule.isBroadcast()) {
+      tables.add(stub);
+    }
+    return tables;
+  }
+}

@@ -1,0 +1,83 @@
+package io.quire.control.inspect;
+
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.Index;
+import io.quire.router.sharding.Placement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** What a user should know about a table that is served rightly, but slowly or with a limit. */
+public final class Advice {
+  private Advice() {}
+
+  public static List<String> on(ShardedTable table) {
+    return Stream.of(onChange(table), missingIndexes(table), onUniqueKeys(table))
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  public static List<String> onChange(ShardedTable table) {
+    if (table.hasDrifted()) {
+      TableShard first = table.parts().get(0);
+      TableShard other =
+          table.parts().stream()
+              .filter(part -> !CommonSchema.areAlike(first.schema(), part.schema()))
+              .findFirst()
+              .orElse(first);
+      return List.of(
+          "%s: %s has other columns than %s, so only those common to all physical tables are served until they are alike."
+              .formatted(table.name(), other, first));
+    }
+    ShardedTable.Change change = table.change();
+    return change == null
+        ? List.of()
+        : List.of(
+            "%s: \"%s\" is under way or stopped half way, so only the columns common to all physical tables are served. Send it again to finish it, or send its reverse to undo it."
+                .formatted(table.name(), change.statement()));
+  }
+
+  public static List<String> onUniqueKeys(ShardedTable table) {
+    List<String> advice = new ArrayList<>();
+    Placement placement = table.placement();
+    if (placement != null) {
+      String key = placement.keyType().column().name();
+      for (Index index : table.schema().indexes()) {
+        if (index.unique()
+            && !index.columns().contains(key.toLowerCase(Locale.ROOT))
+            && table.parts().size() > 1) {
+          advice.add(
+              "%s: the unique key %s (%s) lacks the shard key %s, so it holds only inside each physical table."
+                  .formatted(table.name(), index.name(), String.join(", ", index.columns()), key));
+        }
+      }
+    }
+    return advice;
+  }
+
+  private static List<String> missingIndexes(ShardedTable table) {
+    List<Column> key = table.pageKey();
+    String columns =
+        key.stream()
+            .map(column -> SqlBuilder.quoted(column.name()))
+            .collect(Collectors.joining(", "));
+    List<String> advice = new ArrayList<>();
+    for (TableShard part : table.parts()) {
+      if (!key.isEmpty() && part.schema().indexOrderedBy(key) == null) {
+        advice.add(
+            "%s: %s has no index on the page key, so each page sorts it. Add one: ALTER TABLE %s ADD INDEX by_page_key (%s);"
+                .formatted(table.name(), part, part.sql(), columns));
+      } else if (!key.isEmpty() && part.indexOrderedBy(key) == null) {
+        advice.add(
+            "%s: %s has other types in the page key than the union, so each page sorts it. Make the types alike."
+                .formatted(table.name(), part));
+      }
+    }
+    return advice;
+  }
+}

@@ -1,0 +1,103 @@
+package io.quire.control.inspect;
+
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.catalog.CheckNames;
+import io.quire.router.catalog.HomeObjects;
+import io.quire.router.catalog.RowDigest;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableRegistry;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.config.TableRule;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.AdminConnections;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Checks that a broadcast table's copies are alike, and that nothing changes one of them alone. */
+record BroadcastCopyCheck(ShardedTable table, AdminConnections connections) {
+  void requireFit(HomeObjects objects) {
+    for (TableShard copy : table.parts()) {
+      requireNothingAttached(copy);
+      if (table.change() == null && !definition(copy).equals(definition(home()))) {
+        throw refusal(
+            copy + " is not defined as " + home() + " is.",
+            "Compare what SHOW CREATE TABLE gives, and make the copies alike.");
+      }
+    }
+    for (HomeObjects.Misled object : objects.misled()) {
+      if (object.kind().equals("event") && table.name().equals(object.broadcast())) {
+        throw refusal(
+            "Home has " + object + " and may write home's copy alone.", "Drop the event.");
+      }
+    }
+  }
+
+  /**
+   * A copy that has other rows than home's, if there is one.
+   *
+   * @param registry null if home has no record of the table, so that no gateway writes it
+   */
+  @Nullable TableShard differing(@Nullable TableRegistry registry) {
+    TableShard found = firstUnlike("");
+    // A write that is committing looks the same, so look again with writers kept out.
+    return found == null || registry == null
+        ? found
+        : registry.holding(table.name(), () -> firstUnlike(" LOCK IN SHARE MODE"));
+  }
+
+  private @Nullable TableShard firstUnlike(String locking) {
+    Set<String> expected = buckets(home(), locking);
+    return table.parts().stream()
+        .skip(1)
+        .filter(copy -> !buckets(copy, locking).equals(expected))
+        .findFirst()
+        .orElse(null);
+  }
+
+  private Set<String> buckets(TableShard copy, String locking) {
+    return to(copy).scan(new RowDigest(table.schema()).bucketsSql(copy) + locking).stream()
+        .map(row -> row.text(0) + row.text(1))
+        .collect(Collectors.toSet());
+  }
+
+  /** The order of unique keys counts too, since it decides which row an upsert changes. */
+  private List<Object> definition(TableShard copy) {
+    CheckNames names = new CheckNames(table.name(), table.name());
+    return List.of(
+        SchemaFingerprint.read(to(copy), names, copy.schema()).digest(), copy.schema().indexes());
+  }
+
+  /** A cascade from home's copy into a plain table does no harm. */
+  private void requireNothingAttached(TableShard copy) {
+    String name = SqlBuilder.literal(table.name());
+    String asParent = copy.equals(home()) ? "" : " OR referenced_table_name = " + name;
+    List<AdminConnection.Row> attached =
+        to(copy)
+            .rows(
+                "SELECT 'trigger', trigger_name FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND event_object_table = %s AND LEFT(trigger_name, 6) <> '_quire'"
+                        .formatted(name)
+                    + " UNION ALL SELECT 'cascading foreign key', constraint_name FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE() AND (table_name = %s%s) AND %s"
+                        .formatted(name, asParent, HomeObjects.CASCADES));
+    if (!attached.isEmpty()) {
+      throw refusal(
+          "%s has the %s %s, which would act on one copy alone."
+              .formatted(copy, attached.get(0).text(0), attached.get(0).text(1)),
+          "Drop it, or take this entry out of the map.");
+    }
+  }
+
+  private RuntimeException refusal(String flaw, String remedy) {
+    TableRule rule = table.rule();
+    return rule.lineOf("method").refuse(flaw, remedy);
+  }
+
+  private TableShard home() {
+    return table.parts().get(0);
+  }
+
+  private AdminConnection to(TableShard copy) {
+    return connections.to(copy.table().database());
+  }
+}

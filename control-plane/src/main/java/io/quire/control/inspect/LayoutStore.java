@@ -1,0 +1,146 @@
+package io.quire.control.inspect;
+
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.config.Database;
+import io.quire.router.config.MapException;
+import io.quire.router.config.ShardMap;
+import io.quire.router.config.TableRule;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.OwnNames;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Home's record of where each table's rows lie, and the refusal of maps that look elsewhere. */
+public final class LayoutStore {
+  public static final String OUTDATED =
+      "home records another layout for it than this gateway's map has. Give the gateway the current map, and reload.";
+
+  private static final String TABLE = OwnNames.PREFIX + "_layouts";
+  private static final int FORMAT = 1;
+  private static final int MOST_ROWS_CHECKED = 100_000;
+  private static final String REMEDY =
+      "Put the old layout back. If the rows were moved on purpose, run uninstall for this table first.";
+  private static final String DEFINITION =
+      """
+      CREATE TABLE IF NOT EXISTS _quire_layouts (
+        table_name VARCHAR(64) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL PRIMARY KEY,
+        format_version INT NOT NULL,
+        layout MEDIUMTEXT CHARACTER SET utf8mb4 NOT NULL
+      ) ENGINE=InnoDB""";
+
+  private final ShardMap map;
+  private final AdminConnections connections;
+  private final AdminConnection home;
+
+  public LayoutStore(ShardMap map, AdminConnections connections) {
+    this.map = map;
+    this.connections = connections;
+    this.home = connections.to(map.home());
+  }
+
+  public boolean isRecorded(TableRule rule) {
+    return read(rule) != null;
+  }
+
+  /** Whether the record has the rows elsewhere than the map. */
+  public boolean differs(TableRule rule) {
+    TableLayout recorded = read(rule);
+    return recorded != null && !recorded.agreesWith(TableLayout.of(rule));
+  }
+
+  /** Refuses a map under which a row that the recorded layout finds could be missed. */
+  void requireRowsFound(ShardedTable table) {
+    TableLayout recorded = read(table.rule());
+    TableLayout wanted = TableLayout.of(table.rule());
+    if (recorded == null || recorded.equals(wanted)) {
+      return;
+    }
+    // Two hosts that have changed places show in nothing else.
+    RowSampler.requireWellPlaced(table, connections);
+    // A union may let go of a table, as of an old month, and still be a union.
+    boolean unionGainsKey = recorded.method() == TableRule.Method.UNION && wanted.placesRows();
+    if ((recorded.placesRows() || unionGainsKey) && !recorded.agreesWith(wanted)) {
+      recorded.missingFrom(wanted).forEach(place -> requireEmpty(table.rule(), place));
+      if (wanted.placesRows() && !RowSampler.checkAll(table, MOST_ROWS_CHECKED, connections)) {
+        throw table
+            .rule()
+            .lineOf("method")
+            .refuse(
+                "Home records another layout for this table, which has too many rows to check where each lies.",
+                REMEDY);
+      }
+    }
+  }
+
+  void record(TableRule rule) {
+    TableLayout layout = TableLayout.of(rule);
+    if (!layout.equals(read(rule))) {
+      home.execute(DEFINITION);
+      home.execute(
+          "REPLACE INTO %s (table_name, format_version, layout) VALUES (%s, %s, %s)"
+              .formatted(
+                  TABLE,
+                  SqlBuilder.literal(rule.name()),
+                  FORMAT,
+                  SqlBuilder.literal(layout.json())));
+    }
+  }
+
+  public void remove(TableRule rule) {
+    if (isRecorded(rule)) {
+      home.execute("DELETE FROM " + TABLE + of(rule));
+    }
+    new KeyWeights(map, connections).remove(rule);
+  }
+
+  void dropIfEmpty() {
+    if (home.has(TABLE) && home.rows("SELECT 1 FROM " + TABLE + " LIMIT 1").isEmpty()) {
+      home.execute("DROP TABLE " + TABLE);
+    }
+  }
+
+  private void requireEmpty(TableRule rule, TableLayout.Place place) {
+    Database database =
+        map.databases().stream()
+            .filter(each -> each.name().equals(place.database()))
+            .filter(
+                each ->
+                    each.label().equals(place.shard())
+                        || each.server().endpoint().toString().equals(place.server()))
+            .findFirst()
+            .orElseThrow(() -> leftOut(rule, place, "is in a database that the map no longer has"));
+    AdminConnection shard = connections.to(database);
+    // The lock waits for a writer that began under the old map.
+    if (shard.has(place.table())
+        && !shard
+            .rows(
+                "SELECT 1 FROM " + SqlBuilder.quoted(place.table()) + " LIMIT 1 LOCK IN SHARE MODE")
+            .isEmpty()) {
+      throw leftOut(rule, place, "holds rows");
+    }
+  }
+
+  private static MapException leftOut(TableRule rule, TableLayout.Place place, String fact) {
+    return rule.lineOf("physical")
+        .refuse("The layout that home records also has " + place + ", which " + fact + ".", REMEDY);
+  }
+
+  private @Nullable TableLayout read(TableRule rule) {
+    List<AdminConnection.Row> rows =
+        home.has(TABLE)
+            ? home.rows("SELECT format_version, layout FROM " + TABLE + of(rule))
+            : List.of();
+    if (!rows.isEmpty() && rows.get(0).number(0) != FORMAT) {
+      throw map.home()
+          .line()
+          .refuse(TABLE + " was written by a newer Quire.", "Upgrade this gateway.");
+    }
+    return rows.isEmpty() ? null : TableLayout.parse(rows.get(0).text(1));
+  }
+
+  private static String of(TableRule rule) {
+    return " WHERE table_name = " + SqlBuilder.literal(rule.name());
+  }
+}

@@ -1,0 +1,269 @@
+package io.quire.control.tracker;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.control.ddl.AlterTableRunner;
+import io.quire.control.inspect.ChangeRecords;
+import io.quire.control.inspect.LayoutStore;
+import io.quire.control.inspect.SchemaLoader;
+import io.quire.control.inspect.TableReader;
+import io.quire.control.lease.Lease;
+import io.quire.control.lease.SchemaEvent;
+import io.quire.control.lease.SchemaEvent.Phase;
+import io.quire.protocol.error.SqlError;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableRegistry;
+import io.quire.router.catalog.TableStatus;
+import io.quire.router.config.MapException;
+import io.quire.router.config.ShardMap;
+import io.quire.router.config.TableRule;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.AdminConnections;
+import io.quire.router.sequence.Sequences;
+import io.vertx.core.Vertx;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Follows the changes that other gateways make. A notice takes its tables out of service at once,
+ * so that it can be acknowledged at once. They come back when the servers have been read, and
+ * statements that name them wait for that.
+ */
+public final class SchemaChangeListener implements Lease.Reader, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(SchemaChangeListener.class);
+  private static final String CHANGING = "it is being changed through another gateway. Try again.";
+  private static final int ROUND_MILLIS = 1000;
+
+  /** One reading of a table that is still to come. The future never fails. */
+  private record Debt(SchemaEvent notice, CompletableFuture<Boolean> tried) {}
+
+  private final Vertx vertx;
+  private final ShardMap map;
+  private final Consumer<UnaryOperator<Catalog>> update;
+  private final HomeObjectTracker homeWatch;
+  private final Sequences sequences;
+  private final ScheduledExecutorService thread =
+      Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "quire-follower"));
+  private final java.util.concurrent.Future<?> rounds;
+  private final AtomicBoolean called = new AtomicBoolean();
+
+  // Changed only under this object's lock, and read by event loops without it.
+  private final Map<String, Debt> debts = new ConcurrentHashMap<>();
+  private final Map<String, SchemaEvent> underWay = new ConcurrentHashMap<>();
+
+  /** The tables that home knows and the map does not, each with a mark of when that was learnt. */
+  private final Map<String, Object> unlisted = new ConcurrentHashMap<>();
+
+  SchemaChangeListener(
+      Vertx vertx,
+      ShardMap map,
+      Consumer<UnaryOperator<Catalog>> update,
+      HomeObjectTracker homeWatch,
+      Sequences sequences) {
+    this.vertx = vertx;
+    this.map = map;
+    this.update = update;
+    this.homeWatch = homeWatch;
+    this.sequences = sequences;
+    this.rounds =
+        thread.scheduleWithFixedDelay(
+            this::round, ROUND_MILLIS, ROUND_MILLIS, TimeUnit.MILLISECONDS);
+  }
+
+  public boolean isLevel() {
+    return debts.isEmpty();
+  }
+
+  /** What a statement on this table should wait for, if anything. */
+  public @Nullable CompletableFuture<?> reading(TableRule rule) {
+    Debt debt = debts.get(rule.name());
+    return debt == null || debt.tried.isDone() ? null : debt.tried;
+  }
+
+  /** Home has only stubs or single copies of these, which must not be taken for plain tables. */
+  public Set<String> unlisted() {
+    return unlisted.keySet();
+  }
+
+  boolean seesChange() {
+    return !underWay.isEmpty();
+  }
+
+  @Override
+  public synchronized void read(SchemaEvent notice) {
+    TableRule rule = map.tables().get(notice.table());
+    underWay.compute(
+        notice.table(), (name, old) -> notice.phase() == Phase.SETTLED ? null : notice);
+    if (notice.table().equals(SchemaEvent.HOME_OBJECTS)) {
+      homeWatch.forget();
+    } else if (rule == null) {
+      unlisted.put(notice.table(), notice);
+    } else {
+      List<TableRule> affected = map.sharing(rule);
+      affected.forEach(
+          each -> release(debts.put(each.name(), new Debt(notice, new CompletableFuture<>()))));
+      update.accept(old -> old.withholding(affected, CHANGING));
+      sequences.forfeit(rule);
+    }
+    call();
+  }
+
+  @Override
+  public synchronized void doubtEverything() {
+    map.tables().keySet().forEach(name -> read(settled(name)));
+    read(settled(SchemaEvent.HOME_OBJECTS));
+  }
+
+  /** Makes a change of this gateway's own, which knows better than any earlier notice. */
+  synchronized void overrule(List<TableRule> rules, UnaryOperator<Catalog> change) {
+    update.accept(change);
+    for (TableRule rule : rules) {
+      underWay.remove(rule.name());
+      release(debts.remove(rule.name()));
+    }
+  }
+
+  void findUnlisted(AdminConnection home) {
+    Map<String, Object> before = Map.copyOf(unlisted);
+    Set<String> changing = Set.copyOf(underWay.keySet());
+    Set<String> recorded = new TableRegistry(home).read().keySet();
+    before.forEach(
+        (name, mark) -> {
+          if (!recorded.contains(name) && !changing.contains(name)) {
+            unlisted.remove(name, mark);
+          }
+        });
+    recorded.stream()
+        .filter(name -> !map.tables().containsKey(name))
+        .forEach(name -> unlisted.putIfAbsent(name, name));
+  }
+
+  @Override
+  public void close() {
+    rounds.cancel(true);
+    thread.shutdownNow();
+    debts.values().forEach(SchemaChangeListener::release);
+  }
+
+  private void call() {
+    try {
+      if (called.compareAndSet(false, true)) {
+        thread.execute(this::round);
+      }
+    } catch (RejectedExecutionException closed) {
+      debts.values().forEach(SchemaChangeListener::release);
+    }
+  }
+
+  private void round() {
+    called.set(false);
+    if (debts.isEmpty() && underWay.isEmpty() && unlisted.isEmpty()) {
+      return;
+    }
+    try (AdminConnections connections = new AdminConnections(vertx)) {
+      AdminConnection home = connections.to(map.home());
+      findAbandoned(home);
+      findUnlisted(home);
+      Map.copyOf(debts)
+          .forEach((name, debt) -> pay(requireNonNull(map.tables().get(name)), debt, connections));
+    } catch (RuntimeException failure) {
+      LOG.debug("Could not follow the other gateways' changes", failure);
+      debts.values().forEach(SchemaChangeListener::release);
+    }
+  }
+
+  /** A change whose gateway has died will get no last notice. Its records say how it stands. */
+  private void findAbandoned(AdminConnection home) {
+    List<SchemaEvent> before = List.copyOf(underWay.values());
+    if (before.isEmpty() || home.isLocked(Lease.SCHEMA_LOCK)) {
+      return;
+    }
+    for (SchemaEvent notice : before) {
+      // A shard may still be running the ALTER, and what is served now holds whenever that ends.
+      boolean stays =
+          notice.phase() == Phase.ALTERING && new ChangeRecords(home).read(notice.table()) != null;
+      synchronized (this) {
+        if (underWay.remove(notice.table(), notice) && !stays) {
+          read(settled(notice.table()));
+        }
+      }
+    }
+  }
+
+  private void pay(TableRule rule, Debt debt, AdminConnections connections) {
+    try {
+      serve(debt, find(rule, debt.notice, connections), /* paid= */ true);
+    } catch (SqlError | MapException failure) {
+      // It is tried again in each round, for as long as a server is away.
+      boolean lasting = failure instanceof MapException;
+      if (serve(debt, obstacle(rule, String.valueOf(failure.getMessage())), lasting)
+          && !debt.tried.isDone()
+          && !thread.isShutdown()) {
+        LOG.warn("{} is not served: {}", rule.name(), failure.getMessage());
+      }
+    }
+    release(debt);
+  }
+
+  private TableStatus find(TableRule rule, SchemaEvent notice, AdminConnections connections) {
+    if (new LayoutStore(map, connections).differs(rule)) {
+      return obstacle(rule, LayoutStore.OUTDATED);
+    }
+    return switch (notice.phase()) {
+      case SETTLED, BEGUN -> SchemaLoader.of(map, connections).examine(List.of(rule)).get(0);
+      case WITHHELD -> obstacle(rule, CHANGING);
+      case ALTERING -> {
+        TableReader reader = new TableReader(map, connections);
+        ShardedTable table =
+            TransitionalSchema.read(
+                notice.detail(), requireNonNull(map.tables().get(notice.table())), reader);
+        yield table.rule().equals(rule)
+            ? new TableStatus(rule, table, null, false)
+            : AlterTableRunner.unionOver(table, rule, reader);
+      }
+    };
+  }
+
+  /**
+   * What was read is void if another notice has come since, as the tables may have been changing.
+   */
+  private synchronized boolean serve(Debt debt, TableStatus finding, boolean paid) {
+    String name = finding.rule().name();
+    if (!debt.equals(debts.get(name))) {
+      return false;
+    }
+    update.accept(old -> old.with(List.of(finding), old.homeObjects()));
+    if (paid) {
+      debts.remove(name);
+    }
+    return true;
+  }
+
+  private static TableStatus obstacle(TableRule rule, String reason) {
+    return new TableStatus(rule, null, reason, false);
+  }
+
+  private static SchemaEvent settled(String table) {
+    return new SchemaEvent(table, 0, 0, Phase.SETTLED, "");
+  }
+
+  private static void release(@Nullable Debt debt) {
+    if (debt != null) {
+      debt.tried.complete(true);
+    }
+  }
+}

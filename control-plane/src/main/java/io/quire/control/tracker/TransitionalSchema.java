@@ -1,0 +1,124 @@
+package io.quire.control.tracker;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.control.inspect.TableReader;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.config.TableRule;
+import io.quire.router.schema.Collation;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.Index;
+import io.quire.router.schema.TableSchema;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/** What a table is served with while it is altered, as a notice carries it. A stored format. */
+final class TransitionalSchema {
+  private TransitionalSchema() {}
+
+  static String write(ShardedTable table) {
+    TableSchema schema = table.schema();
+    ShardedTable.Change change = requireNonNull(table.change());
+    return new JsonObject()
+        .put("statement", change.statement())
+        .put("hides_id", change.hidesId())
+        .put("adopted", table.adopted())
+        .put("engine", schema.engine())
+        .put("collation", schema.collation())
+        .put("columns", array(schema.columns(), TransitionalSchema::write))
+        .put("indexes", array(schema.indexes(), TransitionalSchema::write))
+        .encode();
+  }
+
+  static ShardedTable read(String detail, TableRule rule, TableReader reader) {
+    JsonObject json = new JsonObject(detail);
+    TableSchema common =
+        new TableSchema(
+            json.getString("engine"),
+            json.getString("collation"),
+            list(json.getJsonArray("columns"), TransitionalSchema::column),
+            list(json.getJsonArray("indexes"), TransitionalSchema::index));
+    String statement = json.getString("statement");
+    ShardedTable table =
+        reader.describeChanging(
+            rule, common, List.of(common), json.getBoolean("adopted"), statement);
+    return new ShardedTable(
+        rule,
+        table.schema(),
+        table.parts(),
+        table.placement(),
+        table.pageKey(),
+        table.adopted(),
+        new ShardedTable.Change(statement, json.getBoolean("hides_id")));
+  }
+
+  private static JsonObject write(Column column) {
+    JsonObject json =
+        new JsonObject()
+            .put("name", column.name())
+            .put("data_type", column.dataType())
+            .put("column_type", column.columnType())
+            .put("length", column.length())
+            .put("scale", column.scale())
+            .put("nullable", column.nullable())
+            .put("extra", column.extra());
+    Collation collation = column.collation();
+    return collation == null
+        ? json
+        : json.put("collation", collation.name())
+            .put("character_set", collation.characterSet())
+            .put("pad_weight", collation.padWeight())
+            .put("comparable", collation.comparable());
+  }
+
+  private static Column column(JsonObject json) {
+    return new Column(
+        json.getString("name"),
+        json.getString("data_type"),
+        json.getString("column_type"),
+        json.getLong("length"),
+        json.getInteger("scale"),
+        json.containsKey("collation")
+            ? new Collation(
+                json.getString("collation"),
+                json.getString("character_set"),
+                json.getString("pad_weight"),
+                json.getBoolean("comparable"))
+            : null,
+        json.getBoolean("nullable"),
+        json.getString("extra"));
+  }
+
+  private static JsonObject write(Index index) {
+    return new JsonObject()
+        .put("name", index.name())
+        .put("unique", index.unique())
+        .put("columns", array(index.columns(), name -> JsonObject.of("column", name)))
+        .put(
+            "keys",
+            array(
+                index.keys(),
+                key -> JsonObject.of("column", key.column(), "descending", key.descending())));
+  }
+
+  private static Index index(JsonObject json) {
+    return new Index(
+        json.getString("name"),
+        list(json.getJsonArray("columns"), each -> each.getString("column")),
+        json.getBoolean("unique"),
+        list(
+            json.getJsonArray("keys"),
+            key -> new Index.Key(key.getString("column"), key.getBoolean("descending"))));
+  }
+
+  private static <T> JsonArray array(List<T> items, Function<T, JsonObject> writer) {
+    return new JsonArray(items.stream().map(writer).toList());
+  }
+
+  private static <T> List<T> list(JsonArray array, Function<JsonObject, T> reader) {
+    return IntStream.range(0, array.size()).mapToObj(array::getJsonObject).map(reader).toList();
+  }
+}

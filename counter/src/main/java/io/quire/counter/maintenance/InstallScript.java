@@ -1,0 +1,97 @@
+package io.quire.counter.maintenance;
+
+import io.quire.counter.store.CounterLayout;
+import io.quire.counter.store.CounterTables;
+import io.quire.counter.store.Triggers;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.config.Database;
+import io.quire.router.config.PhysicalTable;
+import io.quire.router.config.ShardMap;
+import io.quire.router.metadata.AdminConnections;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+
+/**
+ * The DDL that install would send, as a script for the {@code mysql} client. It changes nothing.
+ */
+public final class InstallScript {
+  private final ShardMap map;
+  private final AdminConnections connections;
+  private final Throttle throttle;
+  private final Consumer<String> out;
+  private final OrphanTriggers orphans;
+  private final Set<Database> begun = new HashSet<>();
+  private final Set<PhysicalTable> done = new HashSet<>();
+
+  public InstallScript(
+      ShardMap map, AdminConnections connections, Throttle throttle, Consumer<String> out) {
+    this.map = map;
+    this.connections = connections;
+    this.throttle = throttle;
+    this.out = out;
+    this.orphans = new OrphanTriggers(connections);
+    out.accept(
+        "-- Send each section to its own server. A statement that gives error 1205 has changed nothing;");
+    out.accept(
+        "-- send it again. Then run install, which keeps these triggers and counts the rows.");
+  }
+
+  public void add(ShardedTable table, Predicate<PhysicalTable> chosen) {
+    int seconds = BucketWidths.choose(map, table, connections, throttle);
+    Map<Database, List<String>> sections = new LinkedHashMap<>();
+    for (TableShard part : table.parts()) {
+      TableCounter counter = new TableCounter(part.table(), connections);
+      if (chosen.test(part.table())
+          && !counter.triggers().wouldMissCascades()
+          && !Counters.isCountedForAnother(map, table, part)
+          && done.add(part.table())) {
+        List<String> section =
+            sections.computeIfAbsent(part.table().database(), database -> new ArrayList<>());
+        section.addAll(
+            statements(part.table(), counter, CounterLayout.of(map, table, part, seconds)));
+      }
+    }
+    sections.forEach(this::print);
+  }
+
+  private List<String> statements(PhysicalTable table, TableCounter counter, CounterLayout layout) {
+    Set<String> ddl = new LinkedHashSet<>();
+    orphans.of(table).forEach(orphan -> ddl.add(Triggers.dropSql(orphan.name())));
+    if (!counter.triggers().areExactly(layout)) {
+      ddl.addAll(counter.triggers().dropSql());
+      ddl.addAll(counter.triggers().createSql(layout));
+    }
+    List<String> all = new ArrayList<>();
+    if (!ddl.isEmpty() && counter.ready() != null) {
+      all.add(CounterTables.unreadySql(table.name()));
+    }
+    all.addAll(ddl);
+    return all;
+  }
+
+  private void print(Database database, List<String> statements) {
+    List<String> tables =
+        begun.add(database) ? new CounterTables(connections.to(database)).createSql() : List.of();
+    if (tables.isEmpty() && statements.isEmpty()) {
+      return;
+    }
+    out.accept("");
+    out.accept("-- Shard " + database.label() + " on " + database.server());
+    out.accept("USE " + SqlBuilder.quoted(database.name()) + ";");
+    out.accept(
+        "SET NAMES utf8mb4, SESSION sql_mode = 'NO_ENGINE_SUBSTITUTION', lock_wait_timeout = 1;");
+    tables.forEach(sql -> out.accept(sql + ";"));
+    out.accept("DELIMITER ;;");
+    statements.forEach(sql -> out.accept(sql + ";;"));
+    out.accept("DELIMITER ;");
+  }
+}

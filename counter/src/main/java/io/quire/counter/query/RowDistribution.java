@@ -1,0 +1,105 @@
+package io.quire.counter.query;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import io.quire.counter.store.Buckets;
+import io.quire.counter.store.CounterTables;
+import io.quire.counter.store.UntrustedCounters;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.config.Database;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.schema.Column;
+import io.vertx.core.Vertx;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a table's rows are spread, read from its counters and never from the rows. Each shard is read
+ * at its own moment, so this is for looking at, and answers no query.
+ *
+ * @param sizes in the map's order
+ * @param timeline null unless every physical table is counted by the table's time column
+ */
+public record RowDistribution(List<Size> sizes, @Nullable Timeline timeline) {
+  /**
+   * The rows of one physical table.
+   *
+   * @param exact false if it has no counter, and the figure is InnoDB's estimate
+   */
+  public record Size(TableShard part, long rows, boolean exact) {}
+
+  /** Blocks. */
+  public static RowDistribution of(Vertx vertx, ShardedTable table) {
+    Map<Database, List<TableShard>> byShard =
+        table.parts().stream().collect(groupingBy(part -> part.table().database()));
+    List<Size> sizes = new ArrayList<>();
+    AdminConnection.visit(
+        vertx,
+        byShard.keySet(),
+        shard -> sizes.addAll(sizes(shard, byShard.getOrDefault(shard.database(), List.of()))));
+    sizes.sort(Comparator.comparingInt(size -> size.part.position()));
+    Column time = table.timeColumn();
+    return new RowDistribution(
+        sizes,
+        time != null && sizes.stream().allMatch(Size::exact)
+            ? Timeline.read(vertx, byShard, time)
+            : null);
+  }
+
+  /** The condition for the ready and trusted counters of these tables, as {@code r}. */
+  static String readyAmong(List<TableShard> parts) {
+    return "r.format_version = %s AND r.table_name IN %s%s"
+        .formatted(CounterTables.FORMAT, names(parts), UntrustedCounters.sql(parts));
+  }
+
+  private static List<Size> sizes(AdminConnection shard, List<TableShard> parts) {
+    String sum = "COALESCE((SELECT SUM(%s) FROM %s AS x WHERE x.table_name = r.table_name%s), 0)";
+    String top = " AND level = " + Buckets.TOP_LEVEL + " AND combination = X''";
+    Map<String, Long> counted =
+        shard.has(CounterTables.READY)
+            ? byName(
+                shard,
+                "SELECT table_name, CAST(%s + %s AS SIGNED) FROM %s AS r WHERE %s"
+                    .formatted(
+                        sum.formatted("row_count", CounterTables.COUNTS, top),
+                        sum.formatted("delta", CounterTables.DELTAS, ""),
+                        CounterTables.READY,
+                        readyAmong(parts)))
+            : Map.of();
+    Map<String, Long> estimated =
+        counted.size() == parts.size()
+            ? Map.of()
+            : byName(
+                shard,
+                "SELECT table_name, COALESCE(table_rows, 0) FROM information_schema.tables"
+                    + " WHERE table_schema = DATABASE() AND table_name IN "
+                    + names(parts));
+    return parts.stream()
+        .map(
+            part -> {
+              String name = part.table().name();
+              long rows = counted.getOrDefault(name, estimated.getOrDefault(name, 0L));
+              return new Size(part, rows, counted.containsKey(name));
+            })
+        .toList();
+  }
+
+  private static Map<String, Long> byName(AdminConnection shard, String sql) {
+    Map<String, Long> rows = new HashMap<>();
+    shard.rows(sql).forEach(row -> rows.put(row.text(0), row.number(1)));
+    return rows;
+  }
+
+  private static String names(List<TableShard> parts) {
+    return parts.stream()
+        .map(part -> SqlBuilder.literal(part.table().name()))
+        .collect(joining(", ", "(", ")"));
+  }
+}

@@ -1,0 +1,83 @@
+package io.quire.counter.store;
+
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.OwnNames;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A shard's record of each table that is meant to be counted: its seal, or else why it is not
+ * believed. Its layout is a stored format.
+ */
+public final class FingerprintRecords {
+  public static final String TABLE = OwnNames.PREFIX + "_seals";
+  static final String COLUMNS =
+      """
+      incarnation BIGINT NOT NULL, tables_digest VARCHAR(64) NOT NULL, triggers_digest VARCHAR(64) NOT NULL,
+      flaw VARCHAR(255) CHARACTER SET utf8mb4 NOT NULL, PRIMARY KEY (table_name)""";
+
+  /** The flaw of a counter while it gets other buckets, by which any gateway can finish that. */
+  public static final String REBUILDING = "rebuilding";
+
+  private final AdminConnection shard;
+  private final String name;
+
+  public FingerprintRecords(AdminConnection shard, String table) {
+    this.shard = shard;
+    this.name = SqlBuilder.literal(table);
+  }
+
+  /** That of the counter which is ready. Null if there is none, or an earlier release made it. */
+  public @Nullable CounterFingerprint read() {
+    List<AdminConnection.Row> rows =
+        shard.has(TABLE)
+            ? shard.rows(
+                "SELECT tables_digest, triggers_digest FROM %s JOIN %s USING (table_name, incarnation) WHERE table_name = %s"
+                    .formatted(TABLE, CounterTables.READY, name))
+            : List.of();
+    return rows.isEmpty() ? null : new CounterFingerprint(rows.get(0).text(0), rows.get(0).text(1));
+  }
+
+  public boolean exists() {
+    return existsWhere("TRUE");
+  }
+
+  public boolean saysRebuilding() {
+    return existsWhere("flaw = '" + REBUILDING + "'");
+  }
+
+  private boolean existsWhere(String condition) {
+    return shard.has(TABLE)
+        && !shard
+            .rows("SELECT 1 FROM " + TABLE + " WHERE table_name = " + name + " AND " + condition)
+            .isEmpty();
+  }
+
+  void seal(long incarnation, CounterFingerprint seal) {
+    write(incarnation, seal, "");
+  }
+
+  /** The flaw is empty for a counter that Quire itself has taken away for a while. */
+  public void unseal(String flaw) {
+    write(-1, new CounterFingerprint("", ""), flaw);
+  }
+
+  public void remove() {
+    if (shard.has(TABLE)) {
+      shard.execute("DELETE FROM " + TABLE + " WHERE table_name = " + name);
+    }
+  }
+
+  private void write(long incarnation, CounterFingerprint seal, String flaw) {
+    shard.execute(
+        "REPLACE INTO %s (table_name, incarnation, tables_digest, triggers_digest, flaw) VALUES (%s, %s, '%s', '%s', %s)"
+            .formatted(
+                TABLE,
+                name,
+                incarnation,
+                seal.tables(),
+                seal.triggers(),
+                SqlBuilder.literal(flaw)));
+  }
+}

@@ -1,0 +1,268 @@
+package io.quire.counter.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.catalog.HomeObjects;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.LockRetryingDdl;
+import io.quire.router.metadata.OwnNames;
+import io.quire.router.metadata.TableCreateTimes;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/**
+ * The triggers that count one physical table.
+ *
+ * <p>No two writers share a delta row, since its key has their connection in it. It also has the
+ * current second, so the folder deletes only keys that no one will write again: deleting any other
+ * would leave gap locks on which users' writes deadlock.
+ */
+public final class Triggers {
+  private static final List<String> EVENTS = List.of("INSERT", "UPDATE", "DELETE");
+
+  private static final int NO_SUCH_TRIGGER = 1360;
+  private static final int LOCK_SECONDS = 120;
+  private static final int NO_SUCH_COLUMN = 1054;
+  private static final Pattern COLUMN = Pattern.compile("(?:NEW|OLD)\\.(`(?:[^`]|``)++`)");
+
+  /** Held to make triggers, and to drop the tables that they write. */
+  private static final String TABLES_LOCK = "counter tables";
+
+  /** UNIX_TIMESTAMP() alone stands still through a statement, and SYSDATE() alone is local time. */
+  private static final String NOW = "UNIX_TIMESTAMP() + TIMESTAMPDIFF(SECOND, NOW(), SYSDATE())";
+
+  /**
+   * What one written row adds to the table's version. With 1 for each, a table that lost commits
+   * would come to the same version again with other rows.
+   */
+  private static final String WEIGHT = "CAST(1 + RAND() * 1073741823 AS SIGNED)";
+
+  /** The combination and bucket under which an update is noted that moves no count. */
+  private static final String NO_KEY = "'', 0";
+
+  private final AdminConnection shard;
+  private final String table;
+
+  public Triggers(AdminConnection shard, String table) {
+    this.shard = shard;
+    this.table = table;
+  }
+
+  /**
+   * Drops the counter tables unless a trigger may write to them, which would then fail its writer.
+   * Says whether they are gone.
+   */
+  public static boolean dropTablesIfUnused(AdminConnection shard) {
+    lockTables(shard);
+    boolean unused =
+        !anyIn(shard)
+            && shard.rows("SHOW TABLES").stream()
+                .noneMatch(row -> new Triggers(shard, row.text(0)).anyHidden());
+    if (unused) {
+      new CounterTables(shard).drop();
+    }
+    shard.unlock(TABLES_LOCK);
+    return unused;
+  }
+
+  private static void lockTables(AdminConnection shard) {
+    if (!shard.tryLock(TABLES_LOCK, LOCK_SECONDS)) {
+      throw Errors.busy("Another install or uninstall is at work on " + shard.database().label());
+    }
+  }
+
+  /**
+   * An account without the TRIGGER privilege is listed none, and learns of one only by asking for
+   * it.
+   */
+  public boolean anyHidden() {
+    for (String event : EVENTS) {
+      try {
+        shard.rows("SHOW CREATE TRIGGER " + SqlBuilder.quoted(name(event)));
+      } catch (SqlError error) {
+        if (error.code() != NO_SUCH_TRIGGER) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  private static boolean anyIn(AdminConnection shard) {
+    return !shard
+        .rows(
+            "SELECT 1 FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND LOCATE('"
+                + CounterTables.DELTAS
+                + "', action_statement) > 0")
+        .isEmpty();
+  }
+
+  /** Whether this account made them, and the server would let it do so again. */
+  public boolean areReplaceable() {
+    return !anyHidden()
+        && shard
+                .rows(
+                    "SELECT (NOT @@log_bin OR @@log_bin_trust_function_creators OR EXISTS (SELECT 1 FROM information_schema.user_privileges"
+                        + " WHERE privilege_type = 'SUPER' AND REPLACE(grantee, CHAR(39 USING ascii), '') = CURRENT_USER()))"
+                        + " AND NOT EXISTS (SELECT 1 FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND definer <> CURRENT_USER() AND trigger_name IN "
+                        + TableCreateTimes.among(EVENTS.stream().map(this::name))
+                        + ")")
+                .get(0)
+                .number(0)
+            == 1;
+  }
+
+  public boolean exist() {
+    return !bodies().isEmpty();
+  }
+
+  public boolean readAnyOf(List<String> columns) {
+    String all = String.join(" ", bodies().values()).toLowerCase(Locale.ROOT);
+    return columns.stream()
+        .anyMatch(column -> all.contains(SqlBuilder.quoted(column).toLowerCase(Locale.ROOT)));
+  }
+
+  public boolean areExactly(CounterLayout layout) {
+    return bodies()
+        .equals(
+            EVENTS.stream()
+                .collect(Collectors.toMap(event -> event, event -> body(event, layout))));
+  }
+
+  /** Whether a foreign key changes this table's rows, which MySQL does without firing triggers. */
+  public boolean wouldMissCascades() {
+    return !shard
+        .rows(
+            "SELECT 1 FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE() AND table_name = "
+                + SqlBuilder.literal(table)
+                + " AND "
+                + HomeObjects.CASCADES)
+        .isEmpty();
+  }
+
+  /** Whether they name a column that is gone, and so fail the table's writers. */
+  public boolean failWriters() {
+    String columns =
+        COLUMN
+            .matcher(String.join(" ", bodies().values()))
+            .results()
+            .map(found -> found.group(1))
+            .distinct()
+            .collect(Collectors.joining(", "));
+    try {
+      if (!columns.isEmpty()) {
+        shard.execute("SELECT " + columns + " FROM " + SqlBuilder.quoted(table) + " LIMIT 0");
+      }
+      return false;
+    } catch (SqlError error) {
+      if (error.code() != NO_SUCH_COLUMN) {
+        throw error;
+      }
+      return true;
+    }
+  }
+
+  public void create(CounterLayout layout) {
+    lockTables(shard);
+    try {
+      CounterTables tables = new CounterTables(shard);
+      tables.create();
+      tables.requireWritable();
+      createSql(layout).forEach(new LockRetryingDdl(shard, table)::execute);
+    } finally {
+      shard.unlock(TABLES_LOCK);
+    }
+  }
+
+  public List<String> createSql(CounterLayout layout) {
+    return EVENTS.stream()
+        .map(
+            event ->
+                "CREATE TRIGGER %s AFTER %s ON %s FOR EACH ROW %s"
+                    .formatted(
+                        SqlBuilder.quoted(name(event)),
+                        event,
+                        SqlBuilder.quoted(table),
+                        body(event, layout)))
+        .toList();
+  }
+
+  public void drop() {
+    dropSql().forEach(new LockRetryingDdl(shard, table)::execute);
+  }
+
+  /** Asks first, since an account that may not make triggers may not even try to drop one. */
+  public List<String> dropSql() {
+    return shard
+        .rows(
+            "SELECT trigger_name FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND trigger_name IN "
+                + TableCreateTimes.among(EVENTS.stream().map(this::name)))
+        .stream()
+        .map(row -> dropSql(row.text(0)))
+        .toList();
+  }
+
+  public static String dropSql(String trigger) {
+    return "DROP TRIGGER IF EXISTS " + SqlBuilder.quoted(trigger);
+  }
+
+  private Map<String, String> bodies() {
+    Map<String, String> bodies = new HashMap<>();
+    for (AdminConnection.Row row :
+        shard.rows(
+            "SELECT trigger_name, event_manipulation, action_statement FROM information_schema.triggers"
+                + " WHERE trigger_schema = DATABASE() AND event_object_table = "
+                + SqlBuilder.literal(table))) {
+      if (row.text(0).equals(name(row.text(1)))) {
+        bodies.put(row.text(1), row.text(2));
+      }
+    }
+    return bodies;
+  }
+
+  private String name(String event) {
+    return OwnNames.trigger(event.toLowerCase(Locale.ROOT), table);
+  }
+
+  private String body(String event, CounterLayout layout) {
+    String arrive = change(key(layout, "NEW."), 1, layout);
+    String leave = change(key(layout, "OLD."), -1, layout);
+    String stay = layout.countsWrites() ? " ELSE " + change(NO_KEY, 0, layout) + ";" : "";
+    return switch (event) {
+      case "INSERT" -> arrive;
+      case "DELETE" -> leave;
+      default ->
+          "IF (%s) <> (%s) THEN %s; %s;%s END IF"
+              .formatted(key(layout, "OLD."), key(layout, "NEW."), leave, arrive, stay);
+    };
+  }
+
+  private static String key(CounterLayout layout, String row) {
+    return layout.countBy().sql(row) + ", " + layout.buckets().sql(row);
+  }
+
+  private String change(String key, int rows, CounterLayout layout) {
+    String insert =
+        layout.countsWrites()
+            ? "delta, writes) VALUES (X'%2$s', %3$s, CONNECTION_ID(), %4$s, %5$s, %6$s) ON DUPLICATE KEY UPDATE writes = writes + %6$s, "
+            : "delta) VALUES (X'%2$s', %3$s, CONNECTION_ID(), %4$s, %5$s) ON DUPLICATE KEY UPDATE ";
+    return ("INSERT INTO %1$s (table_name, written_at, connection_id, combination, bucket, "
+            + insert
+            + "delta = delta + %5$s")
+        .formatted(
+            CounterTables.DELTAS,
+            HexFormat.of().formatHex(table.getBytes(UTF_8)),
+            NOW,
+            key,
+            rows,
+            WEIGHT);
+  }
+}

@@ -1,0 +1,86 @@
+package io.quire.counter.verify;
+
+import io.quire.counter.store.CounterFingerprint;
+import io.quire.counter.store.CounterTables;
+import io.quire.counter.store.FingerprintRecords;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.config.Database;
+import io.quire.router.config.PhysicalTable;
+import io.quire.router.metadata.AdminConnection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** What one server's shards have on record of their counters. */
+final class CounterStatus {
+  /**
+   * A counter that is ready.
+   *
+   * @param seal null if an earlier release made it
+   * @param isEmpty whether it has counted nothing, so that no TRUNCATE can have made it wrong
+   */
+  record Ready(long incarnation, @Nullable CounterFingerprint seal, boolean isEmpty) {}
+
+  private final Map<PhysicalTable, Ready> ready = new HashMap<>();
+  private final Map<PhysicalTable, String> flaws = new HashMap<>();
+
+  /** One query, for shards that have counter tables. */
+  CounterStatus(AdminConnection server, List<Database> shards, Predicate<Database> hasSeals) {
+    StringJoiner sql = new StringJoiner(" UNION ALL ");
+    for (int i = 0; i < shards.size(); i++) {
+      String in = SqlBuilder.quoted(shards.get(i).name()) + ".";
+      boolean sealed = hasSeals.test(shards.get(i));
+
+      sql.add(
+          "SELECT %s AS shard, table_name AS t, incarnation AS i, %s, IF(%s OR %s, 0, 1) AS e, '' AS flaw FROM %s AS r%s WHERE format_version = %s"
+              .formatted(
+                  i,
+                  sealed ? "tables_digest, triggers_digest" : "NULL, NULL",
+                  anyIn(in + CounterTables.COUNTS),
+                  anyIn(in + CounterTables.DELTAS),
+                  in + CounterTables.READY,
+                  sealed
+                      ? " LEFT JOIN "
+                          + in
+                          + FingerprintRecords.TABLE
+                          + " USING (table_name, incarnation)"
+                      : "",
+                  CounterTables.FORMAT));
+      if (sealed) {
+        sql.add(
+            "SELECT %s, table_name, 0, NULL, NULL, 0, flaw FROM %s WHERE flaw <> ''"
+                .formatted(i, in + FingerprintRecords.TABLE));
+      }
+    }
+    for (AdminConnection.Row row :
+        shards.isEmpty() ? List.<AdminConnection.Row>of() : server.rows(sql.toString())) {
+      PhysicalTable table = new PhysicalTable(shards.get((int) row.number(0)), row.text(1));
+      if (row.text(6).isEmpty()) {
+        CounterFingerprint seal =
+            row.textOrNull(3) == null ? null : new CounterFingerprint(row.text(3), row.text(4));
+        ready.put(table, new Ready(row.number(2), seal, row.number(5) != 0));
+      } else if (!row.text(6).equals(FingerprintRecords.REBUILDING)) {
+        flaws.put(table, row.text(6));
+      }
+    }
+    flaws.keySet().removeAll(ready.keySet());
+  }
+
+  private static String anyIn(String table) {
+    return "(SELECT 1 FROM "
+        + table
+        + " AS x FORCE INDEX (PRIMARY) WHERE x.table_name = r.table_name LIMIT 1)";
+  }
+
+  Map<PhysicalTable, Ready> ready() {
+    return ready;
+  }
+
+  /** Why each table that lost its counter did so. */
+  Map<PhysicalTable, String> flaws() {
+    return flaws;
+  }
+}

@@ -1,8 +1,0 @@
-/**
- * The server's side of the MySQL protocol: logging a client in, taking its commands one at a time
- * and writing their results.
- */
-@NullMarked
-package io.quire.gateway.client;
-
-import org.jspecify.annotations.NullMarked;

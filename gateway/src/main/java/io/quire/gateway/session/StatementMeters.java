@@ -1,0 +1,108 @@
+package io.quire.gateway.session;
+
+import static java.util.Objects.requireNonNull;
+
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Metrics;
+import io.micrometer.core.instrument.Timer;
+import io.quire.gateway.statement.DataStatements;
+import io.quire.gateway.statement.DdlStatement;
+import io.quire.gateway.statement.TransactionStatements;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.Tokens;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/**
+ * The meters of one kind of statement under one strategy. Both come from the code, so they are few.
+ */
+record StatementMeters(Timer time, Counter errors) {
+  private static final Duration[] BUCKETS =
+      LongStream.of(
+              250,
+              500,
+              1_000,
+              2_500,
+              5_000,
+              10_000,
+              25_000,
+              50_000,
+              100_000,
+              250_000,
+              500_000,
+              1_000_000,
+              2_500_000,
+              10_000_000,
+              60_000_000)
+          .mapToObj(micros -> Duration.ofNanos(micros * 1000))
+          .toArray(Duration[]::new);
+
+  /** What a statement does, as its first word tells. */
+  enum Kind {
+    SELECT,
+    INSERT,
+    UPDATE,
+    DELETE,
+    EXECUTE,
+    COMMIT,
+    TRANSACTION,
+    DDL,
+    OTHER;
+
+    static Kind of(Tokens tokens) {
+      if (tokens.is(0, "SELECT")) {
+        return SELECT;
+      }
+      int verb =
+          tokens.is(0, "WITH") ? tokens.find(new Span(1, tokens.size()), DataStatements.VERBS) : 0;
+      String word = tokens.keyword(verb);
+      return switch (word) {
+        case "INSERT", "REPLACE", "LOAD" -> INSERT;
+        case "UPDATE" -> UPDATE;
+        case "DELETE" -> DELETE;
+        case "EXECUTE" -> EXECUTE;
+        case "COMMIT" -> COMMIT;
+        default ->
+            DataStatements.takes(tokens)
+                ? SELECT
+                : TransactionStatements.VERBS.contains(word)
+                    ? TRANSACTION
+                    : DdlStatement.VERBS.contains(word) ? DDL : OTHER;
+      };
+    }
+  }
+
+  private static final Map<Kind, Map<String, StatementMeters>> KNOWN = new EnumMap<>(Kind.class);
+
+  static {
+    Stream.of(Kind.values()).forEach(kind -> KNOWN.put(kind, new ConcurrentHashMap<>()));
+  }
+
+  /** Allocates nothing after the first statement of its sort. */
+  static StatementMeters of(Kind kind, String strategy) {
+    Map<String, StatementMeters> byStrategy = requireNonNull(KNOWN.get(kind));
+    StatementMeters known = byStrategy.get(strategy);
+    return known != null
+        ? known
+        : byStrategy.computeIfAbsent(strategy, ignored -> register(kind, strategy));
+  }
+
+  private static StatementMeters register(Kind kind, String strategy) {
+    String[] tags = {"kind", kind.name().toLowerCase(Locale.ROOT), "strategy", strategy};
+    return new StatementMeters(
+        Timer.builder("quire.statement")
+            .description("Statements, from their arrival to their last row")
+            .tags(tags)
+            .serviceLevelObjectives(BUCKETS)
+            .register(Metrics.globalRegistry),
+        Counter.builder("quire.statement.errors")
+            .description("Statements that ended in an error")
+            .tags(tags)
+            .register(Metrics.globalRegistry));
+  }
+}

@@ -1,0 +1,72 @@
+package io.quire.gateway.session;
+
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Metrics;
+import io.quire.gateway.statement.DataStatements;
+import io.quire.protocol.error.ProtectionErrors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.protocol.wire.Ok;
+import io.quire.router.config.User;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import java.time.Duration;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/** Stops a statement that runs for longer than its user's {@code statement_timeout}. */
+final class StatementTimer {
+  private static final Counter TIMED_OUT =
+      Counter.builder("quire.statement.timeouts")
+          .description("Statements that were stopped by their user's statement_timeout")
+          .register(Metrics.globalRegistry);
+
+  /** Beside queries and writes. DDL, a commit or a load is better finished than cut short. */
+  private static final Set<String> ALSO_TIMED =
+      Words.of("EXECUTE CALL SET SHOW EXPLAIN DESCRIBE DESC REFRESH");
+
+  /** What a server says of a statement that was killed: as such, or in the middle of a sort. */
+  private static final int[] STOPPED = {1317, 1028};
+
+  private final Context context;
+  private final Runnable interrupt;
+  private boolean expired;
+
+  StatementTimer(Context context, Runnable interrupt) {
+    this.context = context;
+    this.interrupt = interrupt;
+  }
+
+  Future<Ok> watch(Tokens tokens, User user, Supplier<Future<Ok>> statement) {
+    Duration limit = user.statementTimeout();
+    if (limit == null
+        || !(DataStatements.takes(tokens) || ALSO_TIMED.contains(tokens.keyword(0)))) {
+      return statement.get();
+    }
+    Future<Ok> running = statement.get();
+    long timer =
+        context
+            .owner()
+            .setTimer(
+                limit.toMillis(),
+                ignored -> {
+                  expired = true;
+                  interrupt.run();
+                });
+    return running.andThen(
+        ignored -> {
+          context.owner().cancelTimer(timer);
+          expired = false;
+        });
+  }
+
+  /** The failure of the running statement, as its client is to see it. */
+  Throwable explain(Throwable failure) {
+    if (!expired || !SqlError.is(failure, STOPPED)) {
+      return failure;
+    }
+    TIMED_OUT.increment();
+    return ProtectionErrors.statementTimedOut();
+  }
+}

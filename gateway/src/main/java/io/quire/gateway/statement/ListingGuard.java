@@ -1,0 +1,49 @@
+package io.quire.gateway.statement;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.ListingErrors;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.Tokens;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.engine.Execution;
+import io.quire.router.planner.ListingReader;
+import io.quire.router.txn.Isolation;
+import io.quire.router.txn.SessionTransaction;
+import io.vertx.core.Future;
+import java.util.List;
+
+/**
+ * Keeps clients from changing a listing, and from reading one where a refresh could show through.
+ */
+final class ListingGuard {
+  private ListingGuard() {}
+
+  static void refuseChange(TableName table, Catalog catalog) {
+    if (catalog.listing(table.name()) != null) {
+      throw ListingErrors.readOnly(table.name());
+    }
+  }
+
+  /** For a statement that names a listing. Gives the one to run in its place. */
+  static Future<Tokens> admit(
+      Tokens tokens, List<TableName> tables, ListingReader listings, Execution execution) {
+    StatementTables.targets(tokens, tables)
+        .forEach(table -> refuseChange(table, execution.catalog()));
+    if (tokens.any(i -> tokens.is(i, "SKIP") && tokens.is(i + 1, "LOCKED"))) {
+      throw Errors.unsupported("SKIP LOCKED beside a listing, whose rows a refresh locks");
+    }
+    SessionTransaction transactions = execution.transactions();
+    if (transactions.characteristics(execution.settings()).isolation()
+        == Isolation.READ_UNCOMMITTED) {
+      if (!transactions.isPlainAutocommit(execution.settings())) {
+        throw Errors.unsupported(
+            "listings in a READ UNCOMMITTED transaction, which would see half a refresh",
+            "Use READ COMMITTED.");
+      }
+      execution.isolate(Isolation.READ_COMMITTED);
+    }
+    return listings
+        .requireFilled(tables, execution)
+        .compose(ignored -> listings.rewrite(tokens, execution));
+  }
+}

@@ -1,0 +1,89 @@
+package io.quire.gateway.statement;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Cursor;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.TableReferences;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.wire.Ok;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.engine.Execution;
+import io.quire.router.guard.NameGuard;
+import io.quire.router.txn.HomeTables;
+import io.quire.router.txn.SessionTransaction;
+import io.quire.router.txn.Settings;
+import io.quire.router.txn.TableAccess;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * LOCK TABLES and UNLOCK TABLES. Home locks plain tables, and the gateways lock sharded and
+ * broadcast ones.
+ */
+public final class LockStatements {
+  private LockStatements() {}
+
+  public static Future<Ok> run(
+      Tokens tokens, SessionState state, SessionLocks locks, Execution execution) {
+    SessionTransaction transactions = execution.transactions();
+    Cursor in = new Cursor(tokens, 1);
+    if (!in.accept("TABLES")) {
+      in.expect("TABLE");
+    }
+    if (tokens.is(0, "UNLOCK")) {
+      in.expectEnd();
+      return transactions.unlockTables().map(Ok.NOTHING);
+    }
+    Catalog catalog = execution.catalog();
+    List<TableName> all = new ArrayList<>();
+    List<TableName> written = new ArrayList<>();
+    for (Span lock : tokens.split(in.rest())) {
+      TableName table = new Cursor(tokens, lock.from()).tableName();
+      NameGuard.check(table, catalog);
+      all.add(table);
+      if (tokens.is(lock.to() - 1, "WRITE")) {
+        state.requireWriter();
+        ListingGuard.refuseChange(table, catalog);
+        if (catalog.isMapped(table.name()) && catalog.table(table.name()).isUnion()) {
+          throw Errors.readOnlyUnion(table.name());
+        }
+        written.add(table);
+      }
+    }
+    long mapped = all.stream().filter(table -> catalog.isMapped(table.name())).count();
+    Settings settings = execution.settings();
+    HomeTables home = transactions.homeTables();
+    // Like MySQL, it first commits and lets go of any earlier locks.
+    return transactions
+        .unlockTables()
+        .compose(ignored -> transactions.commit())
+        .compose(
+            ignored ->
+                mapped == 0
+                    ? home.lock(tokens.sql(), settings, true)
+                    : locks.lock(
+                        new TableAccess(
+                            StatementTables.names(all, catalog),
+                            StatementTables.names(written, catalog)),
+                        () ->
+                            home.lock(
+                                tokens.sql(),
+                                settings.with(settings.variables().with("lock_wait_timeout", "1")),
+                                mapped < all.size())));
+  }
+
+  /** It would wait for a stub that this same client has locked, or leave a lock on no table. */
+  public static void refuseShardedDdl(Tokens tokens, Execution execution) {
+    boolean keysOnly = tokens.is(tokens.size() - 1, "KEYS");
+    if (execution.transactions().isUnderLockTables() && !keysOnly) {
+      List<TableName> tables = new ArrayList<>(TableReferences.in(tokens));
+      IntStream.range(1, tokens.size())
+          .filter(i -> tokens.isName(i) && (tokens.is(i - 1, "TRUNCATE") || tokens.is(i - 1, "ON")))
+          .forEach(i -> tables.add(new Cursor(tokens, i).tableName()));
+      NameGuard.requireNoneMapped(tables, execution.catalog(), "DDL under LOCK TABLES");
+    }
+  }
+}

@@ -1,0 +1,158 @@
+package io.quire.gateway.statement;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Substitution;
+import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.router.catalog.Catalog;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes into a statement what only the gateway knows of its client. A pooled connection would
+ * answer for itself, or for whoever used it last.
+ */
+public final class SessionFunctions {
+  private static final Set<String> USERS = Words.of("USER SESSION_USER SYSTEM_USER");
+  private static final Set<String> OF_THE_LAST_STATEMENT = Words.of("FOUND_ROWS ROW_COUNT");
+  private static final Set<String> OF_THE_CLIENT = Words.of("CONNECTION_ID IS_USED_LOCK");
+
+  /** The gateway runs the parts of a statement on sharded tables with other values of these. */
+  private static final Set<String> CHANGED_FOR_SHARDS = Set.of("sql_mode", "sql_select_limit");
+
+  private SessionFunctions() {}
+
+  /**
+   * The gateway's own value for a server variable. With GTIDs on, mysqldump would lock the server.
+   */
+  static @Nullable String fixedVariable(String name) {
+    return name.equals("gtid_mode") ? "OFF" : null;
+  }
+
+  public static Tokens resolve(Tokens tokens, SessionState state, Catalog catalog) {
+    Map<Span, String> replacements = new HashMap<>();
+    for (int i = 0; i < tokens.size(); i++) {
+      boolean noArguments = tokens.is(i + 1, "(") && tokens.is(i + 2, ")");
+      String value = null;
+      if (tokens.kind(i) == TokenKind.SYSTEM_VARIABLE) {
+        String name = SetStatement.variableName(tokens, i);
+        value =
+            CHANGED_FOR_SHARDS.contains(name) && mayUseShards(tokens, catalog)
+                ? asSet(name, state)
+                : variable(name, state);
+      } else if (tokens.function(i).equals("IS_USED_LOCK") && !noArguments) {
+        replacements.put(Span.at(i), "CAST(CASE IS_USED_LOCK");
+        replacements.put(
+            Span.at(tokens.after(i + 1) - 1),
+            lockHolders(tokens.text(new Span(i, tokens.after(i + 1))), state));
+      } else if ((noArguments && !tokens.is(i - 1, "INTO") && !tokens.is(i - 1, "."))
+          || tokens.is(i, "CURRENT_USER")) {
+        value = function(noArguments ? tokens.function(i) : "CURRENT_USER", state, catalog);
+      } else if (tokens.isName(i)
+          && tokens.is(i + 1, ".")
+          && tokens.is(i + 3, ".")
+          && catalog.isHome(tokens.name(i))) {
+        // The shards know this table only by its alias, which belongs to no database.
+        if (catalog.isMapped(tokens.name(i + 2))) {
+          replacements.put(new Span(i, i + 2), "");
+        }
+      }
+      if (value != null) {
+        replacements.put(new Span(i, noArguments ? i + 3 : i + 1), value);
+      }
+    }
+    return Substitution.apply(tokens, replacements);
+  }
+
+  /**
+   * For the query of a view or of CREATE TABLE, where a value cannot stand in for a call: it would
+   * be kept in the view, or change a column's type. Nor would a lock that a view takes be noticed.
+   */
+  public static void refuseInDefinition(Tokens tokens) {
+    int query = 0;
+    while (query < tokens.size() && !tokens.is(query, "SELECT") && !tokens.is(query, "VALUES")) {
+      query++;
+    }
+    boolean table = tokens.is(1, "TABLE") || tokens.is(1, "TEMPORARY");
+    for (int i = query; i < tokens.size(); i++) {
+      String name = tokens.is(i, "CURRENT_USER") ? "USER" : tokens.function(i);
+      if (OF_THE_LAST_STATEMENT.contains(name)
+          || (table
+              ? USERS.contains(name) || OF_THE_CLIENT.contains(name)
+              : Words.NAMED_LOCKS.contains(name))) {
+        throw Errors.unsupported(
+            "'" + tokens.text(Span.at(i)) + "' in " + (table ? "CREATE TABLE" : "a view"),
+            "Call it in a statement of its own.");
+      }
+    }
+  }
+
+  private static @Nullable String function(String name, SessionState state, Catalog catalog) {
+    ClientInfo client = state.client();
+    return switch (name) {
+      case "DATABASE", "SCHEMA" -> text(catalog.map().home().name());
+      case "CURRENT_USER" -> text(client.user().name() + "@%");
+      case "CONNECTION_ID" -> unsigned(client.id());
+      case "LAST_INSERT_ID" -> unsigned(state.lastInsertId());
+      case "FOUND_ROWS" -> " CAST(" + state.foundRows() + " AS SIGNED) ";
+      case "ROW_COUNT" -> " CAST(" + state.rowCount() + " AS SIGNED) ";
+      default -> USERS.contains(name) ? text(client.user().name() + "@" + client.host()) : null;
+    };
+  }
+
+  private static boolean mayUseShards(Tokens tokens, Catalog catalog) {
+    return tokens.any(i -> tokens.isName(i) && catalog.isMapped(tokens.name(i)));
+  }
+
+  private static @Nullable String asSet(String name, SessionState state) {
+    String value = state.settings().variables().get(name);
+    return value == null ? null : name.equals("sql_mode") ? text(value) : unsigned(value);
+  }
+
+  private static @Nullable String variable(String name, SessionState state) {
+    return switch (name) {
+      case "last_insert_id", "identity" -> unsigned(state.lastInsertId());
+      case Staleness.NAME -> Staleness.sql(state.staleness());
+      case "completion_type" -> state.chains() ? text("CHAIN") : null;
+      case "pseudo_thread_id" -> unsigned(state.client().id());
+      case "warning_count" -> unsigned(state.diagnostics().count());
+      case "error_count" -> unsigned(state.diagnostics().errors().size());
+      default -> {
+        String fixed = fixedVariable(name.replaceFirst("^global\\.", ""));
+        yield fixed == null ? null : text(fixed);
+      }
+    };
+  }
+
+  /**
+   * Turns home's id of a lock's holder into its client's. Any other's gets one that no client has.
+   */
+  private static String lockHolders(String call, SessionState state) {
+    StringBuilder cases = new StringBuilder(") WHEN CONNECTION_ID() THEN " + state.client().id());
+    state
+        .sessions()
+        .pinned()
+        .forEach(
+            (thread, client) ->
+                cases.append(" WHEN ").append(thread).append(" THEN ").append(client));
+    return cases + " ELSE " + call + " + " + (1L << 32) + " END AS UNSIGNED)";
+  }
+
+  /**
+   * VERSION() lends it the collation and coercibility of MySQL's own names. A literal's could
+   * clash.
+   */
+  static String text(String value) {
+    return " CONCAT(LEFT(VERSION(), 0), " + SqlBuilder.literal(value) + ") ";
+  }
+
+  /** A bare number would be a position in ORDER BY. */
+  private static String unsigned(Object number) {
+    return " CAST(" + number + " AS UNSIGNED) ";
+  }
+}

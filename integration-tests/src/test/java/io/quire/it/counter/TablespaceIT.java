@@ -1,0 +1,103 @@
+package io.quire.it.counter;
+
+import static io.quire.it.rig.Samples.time;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.quire.gateway.local.LocalServer;
+import io.quire.it.rig.Await;
+import io.quire.it.rig.Client;
+import io.quire.it.rig.Deployment;
+import io.quire.it.rig.MySql;
+import io.quire.it.rig.Plans;
+import io.quire.it.rig.Servers;
+import io.quire.it.rig.Workspace;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** MySQL crashes when an old snapshot reads imported rows, so the counter's watch reads none. */
+class TablespaceIT {
+  private static final int ROWS = 100;
+  private static final String COUNT = "SELECT COUNT(*) FROM ";
+  private static final Map<String, String> TABLES =
+      Map.of(
+          "by_number",
+          "(id INT PRIMARY KEY, create_time DATETIME)",
+          "by_text",
+          "(id VARCHAR(9), create_time DATETIME, PRIMARY KEY (id, create_time))",
+          "by_time",
+          "(id INT, create_time DATETIME, KEY (create_time))",
+          "unindexed",
+          "(id INT, create_time DATETIME)",
+          "parted",
+          "(id INT PRIMARY KEY, create_time DATETIME) PARTITION BY HASH (id) PARTITIONS 2");
+
+  @Test
+  void importsLeaveTheServerRunningAndTruncateIsStillNoticed() throws IOException {
+    StringBuilder rules = new StringBuilder();
+    for (String table : TABLES.keySet()) {
+      rules.append("%s: { method: hash, shard_key: id, physical: [s0.%<s_0] }\n".formatted(table));
+    }
+    try (LocalServer server = Servers.local("imports", "--innodb-file-per-table=ON");
+        Deployment deployment =
+            new Deployment("imports", rules.toString(), MySql.of(server), MySql.of(server));
+        Client shard = MySql.of(server).connect("imports_0")) {
+      TABLES.forEach(
+          (table, columns) -> {
+            shard.run("CREATE TABLE " + table + "_0 " + columns);
+            shard.fill(table + "_0", ROWS, i -> i + ", " + time(300L * i));
+          });
+      deployment.command("install", "--rest", "0");
+      try (Client client = deployment.serve().connect()) {
+        for (String table : TABLES.keySet()) {
+          Await.until(table + " is counted", () -> Plans.scanned(client, COUNT + table) == 0);
+        }
+        awaitRound(shard);
+        for (String table : TABLES.keySet()) {
+          exportAndImport(shard, table + "_0");
+        }
+        awaitRound(shard);
+        awaitRound(shard);
+        for (String table : TABLES.keySet()) {
+          assertThat(client.number(COUNT + table)).isEqualTo(ROWS);
+          Await.until(table + " is counted", () -> Plans.scanned(client, COUNT + table) == 0);
+        }
+
+        TABLES.keySet().forEach(table -> shard.run("TRUNCATE " + table + "_0"));
+        for (String table : TABLES.keySet()) {
+          Await.until(table + " is seen to be empty", () -> client.number(COUNT + table) == 0);
+        }
+      }
+    }
+  }
+
+  /** Only the watch sets savepoints here, one in each round. */
+  private static void awaitRound(Client shard) {
+    String rounds = "SHOW GLOBAL STATUS LIKE 'Com_savepoint'";
+    long before = shard.number(rounds);
+    Await.until("the watch begins a round", () -> shard.number(rounds) > before);
+  }
+
+  private static void exportAndImport(Client shard, String table) throws IOException {
+    Map<Path, byte[]> files = new HashMap<>();
+    shard.run("FLUSH TABLES " + table + " FOR EXPORT");
+    try (Stream<Path> all = Files.list(Workspace.path("imports/data/imports_0"))) {
+      List<Path> own =
+          all.filter(file -> file.getFileName().toString().matches(table + ".*\\.(ibd|cfg)"))
+              .toList();
+      for (Path file : own) {
+        files.put(file, Files.readAllBytes(file));
+      }
+    }
+    shard.run("UNLOCK TABLES", "ALTER TABLE " + table + " DISCARD TABLESPACE");
+    for (Map.Entry<Path, byte[]> file : files.entrySet()) {
+      Files.write(file.getKey(), file.getValue());
+    }
+    shard.run("ALTER TABLE " + table + " IMPORT TABLESPACE");
+  }
+}

@@ -1,0 +1,151 @@
+package io.quire.it.sql;
+
+import static io.quire.it.rig.Deployment.eightTables;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.quire.it.rig.Client;
+import io.quire.it.rig.Deployment;
+import io.quire.it.rig.EveryType;
+import io.quire.it.rig.Shards;
+import io.quire.it.rig.Twin;
+import java.util.List;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/** A look-up or a first page that is repeated has a kept plan, and the same answer. */
+class PlanCacheIT {
+  /** The first is planned, the second has the server prepare it, and the third executes that. */
+  private static final int TIMES = 3;
+
+  @AutoClose private static Deployment deployment;
+
+  @BeforeAll
+  static void serve() {
+    deployment =
+        new Deployment(
+            "points", eightTables("t", "mod", "id") + eightTables("kinds", "hash", "id"));
+    deployment.serve();
+    try (Twin twin = deployment.twin()) {
+      twin.create(
+          "t", "id BIGINT UNSIGNED PRIMARY KEY, n TINYINT, s VARCHAR(9), at TIMESTAMP NULL");
+      twin.fill("t", 40, i -> "%d, %d, 'é%d', '2024-01-01'".formatted(i, i % 3, i));
+      twin.create("kinds", EveryType.definition());
+      twin.agree("SET sql_mode = ''");
+      twin.fill("kinds", EveryType.ROWS, EveryType::row);
+    }
+  }
+
+  private static void repeat(Twin twin, String query, Object... values) {
+    for (int i = 0; i < TIMES; i++) {
+      for (Object value : values) {
+        twin.agree(query.replace("#", value.toString()));
+      }
+    }
+  }
+
+  /** A new gateway has new connections, with room for statements. */
+  private static Twin fresh(String... options) {
+    return deployment.serve().twin(options);
+  }
+
+  @Test
+  void everyTypeComesAsFromATextQuery() {
+    String exact = String.join(", ", EveryType.printedAlike());
+    try (Twin text = fresh();
+        Twin binary = deployment.twin(Client.BINARY);
+        Shards shards = deployment.shards()) {
+      long executed = shards.status("Com_stmt_execute");
+      repeat(text, "SELECT " + exact + " FROM kinds WHERE id = #", 0, 1, 2, 3, 4);
+      assertThat(shards.status("Com_stmt_execute") - executed).isGreaterThanOrEqualTo(5);
+      for (String columns : EveryType.PRINTED_OTHERWISE) {
+        repeat(text, "SELECT " + columns + " FROM kinds WHERE id = #", 0, 1, 2);
+      }
+      repeat(binary, "SELECT * FROM kinds WHERE id = #", 0, 1, 2, 3, 4);
+    }
+  }
+
+  @Test
+  void eachValueFindsItsOwnTableAndRows() {
+    try (Twin twin = fresh()) {
+      repeat(
+          twin,
+          "SELECT * FROM t WHERE id = #",
+          0,
+          1,
+          7,
+          8,
+          "0013",
+          99,
+          -1,
+          "3.0",
+          "3.5",
+          "1e1",
+          "'5'",
+          "18446744073709551615");
+      repeat(twin, "SELECT s FROM t x WHERE (n = # AND x.id = 1#)", 0, 1, 2, 300);
+      repeat(twin, "SELECT s FROM t WHERE id = # AND id = 4", 4, 5, 12);
+      repeat(twin, "SELECT s FROM t WHERE id = # OR id = 4 ORDER BY id", 4, 5, 12);
+      repeat(twin, "SELECT n = # FROM t WHERE id = 4", 0, 1);
+      repeat(twin, "SELECT s FROM t WHERE id = 4 LIMIT #", 0, 1);
+      twin.agree("SELECT s FROM t WHERE id = 4", "SELECT FOUND_ROWS()");
+      twin.agree("SELECT s FROM t WHERE id = 99", "SELECT FOUND_ROWS()");
+    }
+  }
+
+  @Test
+  void followsTheSessionAndTheSchema() {
+    String query = "SELECT * FROM t WHERE id = #";
+    try (Twin twin = fresh()) {
+      for (List<String> change :
+          List.of(
+              List.<String>of(),
+              List.of("SET time_zone = '+05:00'"),
+              List.of("SET character_set_results = latin1"),
+              List.of("SET @a = 1", "SET sql_select_limit = 0"),
+              List.of("SET sql_select_limit = DEFAULT"),
+              List.of("BEGIN", "UPDATE t SET n = 9 WHERE id = 5"),
+              List.of("ROLLBACK"),
+              List.of("ALTER TABLE t ADD f FLOAT DEFAULT 1.2345678"),
+              List.of("ALTER TABLE t DROP f"))) {
+        change.forEach(twin::agree);
+        repeat(twin, query, 1, 5);
+        repeat(twin, "SELECT * FROM t ORDER BY id LIMIT #", 20);
+      }
+      try (Twin other = deployment.twin()) {
+        repeat(other, query, 1, 5);
+      }
+    }
+  }
+
+  @Test
+  void aFirstPageHasEveryTypeAsFromATextQuery() {
+    String page = "SELECT # FROM kinds ORDER BY id DESC LIMIT 1, 20";
+    String exact = String.join(", ", EveryType.printedAlike());
+    try (Twin text = fresh();
+        Twin binary = deployment.twin(Client.BINARY);
+        Shards shards = deployment.shards()) {
+      long executed = shards.status("Com_stmt_execute");
+      repeat(text, page, exact, exact);
+      // Beside the two snapshot checks of each page.
+      assertThat(shards.status("Com_stmt_execute") - executed)
+          .isGreaterThanOrEqualTo(4 * TIMES + 8);
+      repeat(text, page, "*");
+      repeat(binary, page, exact, "*");
+    }
+  }
+
+  @Test
+  void aKeptPlanDoesNotHideUncommittedRows() {
+    String page = "SELECT id FROM t ORDER BY id LIMIT #";
+    try (Twin reader = deployment.twin();
+        Twin writer = deployment.twin()) {
+      repeat(reader, page, 20);
+      writer.agree("BEGIN", "DELETE FROM t WHERE id = 4");
+      repeat(reader, page, 20);
+      reader.agree("SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED");
+      repeat(reader, page, 20);
+      writer.agree("ROLLBACK");
+    }
+  }
+}

@@ -1,0 +1,119 @@
+package io.quire.pager.listing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.quire.control.tracker.HomeNames;
+import io.quire.control.tracker.LiveCatalog;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Dialect;
+import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.router.backend.Connection;
+import io.quire.router.backend.Variables;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ServerFacts;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.HomeQuery;
+import io.quire.router.engine.SessionResources;
+import io.quire.router.gather.StatementPlanner;
+import io.quire.router.guard.NameGuard;
+import io.quire.router.txn.Characteristics;
+import io.quire.router.txn.Isolation;
+import io.quire.router.txn.SessionTransaction;
+import io.quire.router.txn.Settings;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.Set;
+
+/** Queries that the map holds. They pass the guards that a client's would, but have no client. */
+public final class OwnQueries {
+  private static final Set<String> OF_A_SESSION =
+      Words.of(
+          "DATABASE SCHEMA USER SESSION_USER SYSTEM_USER CURRENT_USER CONNECTION_ID LAST_INSERT_ID FOUND_ROWS ROW_COUNT");
+
+  private static final SessionResources NONE =
+      new SessionResources() {
+        @Override
+        public boolean mayBeTemporary(String table) {
+          return false;
+        }
+
+        @Override
+        public long connectionId() {
+          return 0;
+        }
+
+        @Override
+        public String lastInsertId() {
+          return "0";
+        }
+
+        @Override
+        public Future<?> collect(Tokens statement, boolean succeeded, Connection connection) {
+          return Future.succeededFuture();
+        }
+
+        @Override
+        public Future<Ok> send(
+            Tokens statement, Connection connection, Execution execution, RowSink sink) {
+          return new HomeQuery(statement).send(connection, execution, sink);
+        }
+      };
+
+  private OwnQueries() {}
+
+  /** Refuses all but one query that only reads and depends on no session. */
+  public static Tokens parse(String sql, ServerFacts facts) {
+    String mode = requireNonNull(facts.defaults().get("sql_mode"));
+    Tokens tokens =
+        Lexer.lex(sql.getBytes(UTF_8), Dialect.of("utf8mb4", mode, facts.versionNumber()));
+    if (!(tokens.is(0, "SELECT") || tokens.is(0, "WITH") || tokens.is(0, "("))
+        || StatementPlanner.writes(tokens)) {
+      throw Errors.unsupported("any statement but SELECT in a listing");
+    }
+    for (int i = 0; i < tokens.size(); i++) {
+      if (tokens.is(i, "INTO")
+          || tokens.is(i, "?")
+          || tokens.is(i, ";")
+          || tokens.is(i, "CURRENT_USER")
+          || tokens.kind(i) == TokenKind.USER_VARIABLE
+          || OF_A_SESSION.contains(tokens.function(i))
+          || QueryBlock.startsLock(tokens, i)) {
+        throw Errors.unsupported("'" + tokens.text(Span.at(i)) + "' in a listing's query");
+      }
+    }
+    return tokens;
+  }
+
+  /** Checks what a query names, and gives its tables. */
+  public static Future<List<TableName>> check(Tokens query, LiveCatalog live) {
+    return HomeNames.catchUp(query, live).map(ignored -> NameGuard.check(query, live.current()));
+  }
+
+  /** With home's default settings, in Unicode and outside any transaction of the one given. */
+  public static Execution execution(
+      Context context, Catalog catalog, SessionTransaction transactions) {
+    Variables usual = catalog.facts().defaults();
+    String collation = requireNonNull(usual.get("collation_connection"));
+    Variables variables =
+        usual
+            .with("character_set_client", "utf8mb4")
+            .with("character_set_results", "utf8mb4")
+            .with(
+                "collation_connection",
+                collation.startsWith("utf8mb4") ? collation : "utf8mb4_general_ci")
+            .with(catalog.facts().isolationVariable(), Isolation.REPEATABLE_READ.variableValue());
+    Settings settings =
+        new Settings(variables, true, new Characteristics(Isolation.REPEATABLE_READ, false));
+    return new Execution(context, catalog, transactions.apart(), NONE, settings);
+  }
+}

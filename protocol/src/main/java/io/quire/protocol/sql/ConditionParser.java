@@ -1,0 +1,220 @@
+package io.quire.protocol.sql;
+
+import io.quire.protocol.sql.Condition.Comparison;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the ANDs, ORs and plain comparisons of a WHERE clause. All else is opaque. */
+public final class ConditionParser {
+  private static final Map<String, Comparison> SYMBOLS =
+      Map.of(
+          "=", Comparison.IN,
+          "<=>", Comparison.IN,
+          "<", Comparison.LESS,
+          "<=", Comparison.AT_MOST,
+          ">", Comparison.GREATER,
+          ">=", Comparison.AT_LEAST);
+
+  /** No index has more columns. */
+  private static final int WIDEST_KEY = 16;
+
+  private final Tokens tokens;
+
+  private ConditionParser(Tokens tokens) {
+    this.tokens = tokens;
+  }
+
+  public static Condition parse(Tokens tokens, Span where) {
+    return new ConditionParser(tokens).disjunction(where);
+  }
+
+  /**
+   * Whether a clause is absent, or no more than the {@code 1 = 1} that templates start one with.
+   */
+  public static boolean isIdle(Tokens tokens, Span where) {
+    int from = where.from();
+    for (int i = from; i < where.to(); i = tokens.after(i)) {
+      if (tokens.is(i, "AND")) {
+        if (!isTruism(tokens, new Span(from, i))) {
+          return false;
+        }
+        from = i + 1;
+      }
+    }
+    return where.isEmpty() || isTruism(tokens, new Span(from, where.to()));
+  }
+
+  private static boolean isTruism(Tokens tokens, Span span) {
+    int from = span.from();
+    if (tokens.is(from, "(") && tokens.after(from) == span.to()) {
+      return span.size() > 2 && isIdle(tokens, tokens.inside(from));
+    }
+    boolean number =
+        tokens.kind(from) == TokenKind.NUMBER && tokens.latin1(from).matches("\\d{1,9}");
+    return span.size() == 1
+        ? tokens.is(from, "TRUE") || (number && tokens.latin1(from).equals("1"))
+        : span.size() == 3
+            && number
+            && tokens.is(from + 1, "=")
+            && tokens.latin1(from).equals(tokens.latin1(from + 2));
+  }
+
+  private Condition disjunction(Span span) {
+    List<Condition> parts = new ArrayList<>();
+    int from = span.from();
+    for (int i = from; i < span.to(); i = tokens.after(i)) {
+      if (swallowsConnectives(i)) {
+        return Condition.OPAQUE;
+      }
+      if (tokens.is(i, "OR") || (tokens.is(i, "||") && !tokens.dialect().pipesAsConcat())) {
+        parts.add(conjunction(new Span(from, i)));
+        from = i + 1;
+      }
+    }
+    parts.add(conjunction(new Span(from, span.to())));
+    return parts.size() == 1 ? parts.get(0) : new Condition.Any(parts);
+  }
+
+  /** Whether an AND or OR after this token may belong to something other than the clause. */
+  private boolean swallowsConnectives(int index) {
+    if (tokens.is(index, "INTERVAL")) {
+      int amount = tokens.is(index + 1, "-") ? index + 2 : index + 1;
+      return !Words.TIME_UNITS.contains(tokens.keyword(tokens.after(amount)));
+    }
+    return tokens.is(index, "CASE") || tokens.is(index, "XOR") || tokens.is(index, ":=");
+  }
+
+  private Condition conjunction(Span span) {
+    List<Condition> parts = new ArrayList<>();
+    int from = span.from();
+    int openBetweens = 0;
+    for (int i = from; i < span.to(); i = tokens.after(i)) {
+      if (tokens.is(i, "BETWEEN")) {
+        openBetweens++;
+      } else if (tokens.is(i, "AND") || tokens.is(i, "&&")) {
+        if (openBetweens > 0) {
+          openBetweens--;
+        } else {
+          addLeaf(parts, new Span(from, i));
+          from = i + 1;
+        }
+      }
+    }
+    addLeaf(parts, new Span(from, span.to()));
+    return parts.size() == 1 ? parts.get(0) : new Condition.All(parts);
+  }
+
+  /** If all of an AND is left out, what remains is opaque. */
+  private void addLeaf(List<Condition> parts, Span span) {
+    if (!isTruism(tokens, span)) {
+      parts.add(leaf(span));
+    }
+  }
+
+  private Condition leaf(Span span) {
+    if (tokens.is(span.from(), "(") && tokens.after(span.from()) == span.to()) {
+      return disjunction(tokens.inside(span.from()));
+    }
+    for (int i = span.from(); i < span.to(); i = tokens.after(i)) {
+      Span left = new Span(span.from(), i);
+      Span right = new Span(i + 1, span.to());
+      Comparison symbol = tokens.kind(i) == TokenKind.SYMBOL ? SYMBOLS.get(tokens.latin1(i)) : null;
+      if (symbol != null && symbol != Comparison.IN && isRow(left) && isRow(right)) {
+        Condition row = row(left, symbol, right);
+        return row instanceof Condition.Row ? row : row(right, mirrored(symbol), left);
+      }
+      if (symbol != null) {
+        return ColumnName.parse(tokens, left) != null
+            ? test(left, symbol, List.of(right))
+            : test(right, mirrored(symbol), List.of(left));
+      }
+      if (tokens.is(i, "IN") && tokens.is(i + 1, "(") && tokens.after(i + 1) == span.to()) {
+        return test(left, Comparison.IN, tokens.split(tokens.inside(i + 1)));
+      }
+      if (tokens.is(i, "BETWEEN")) {
+        int and = tokens.find(right, Set.of("AND"));
+        return test(
+            left, Comparison.BETWEEN, List.of(new Span(i + 1, and), new Span(and + 1, span.to())));
+      }
+      if (tokens.is(i, "IS") && tokens.is(i + 1, "NULL") && right.size() == 1) {
+        return test(left, Comparison.IS_NULL, List.of());
+      }
+    }
+    return Condition.OPAQUE;
+  }
+
+  private Condition test(Span operand, Comparison comparison, List<Span> constants) {
+    ColumnName column = ColumnName.parse(tokens, operand);
+    if (column != null
+        && comparison != Comparison.IN
+        && !constants.isEmpty()
+        && constants.stream().allMatch(constant -> ClockTimes.matches(tokens, constant))) {
+      return comparison == Comparison.BETWEEN
+          ? new Condition.All(
+              List.of(
+                  new Condition.ByClock(column, Comparison.AT_LEAST, constants.get(0)),
+                  new Condition.ByClock(column, Comparison.AT_MOST, constants.get(1))))
+          : new Condition.ByClock(column, comparison, constants.get(0));
+    }
+    List<Literal> values = new ArrayList<>();
+    for (Span constant : constants) {
+      Literal value = literal(constant);
+      if (value == null) {
+        return Condition.OPAQUE;
+      }
+      values.add(value);
+    }
+    return column == null ? Condition.OPAQUE : new Condition.Test(column, comparison, values);
+  }
+
+  private @Nullable Literal literal(Span span) {
+    boolean truth = tokens.is(span.from(), "TRUE");
+    return span.size() == 1 && (truth || tokens.is(span.from(), "FALSE"))
+        ? new Literal(Literal.Kind.NUMBER, truth ? "1" : "0", span)
+        : Literal.parse(tokens, span);
+  }
+
+  private boolean isRow(Span span) {
+    int bracket = span.from() + (tokens.is(span.from(), "ROW") ? 1 : 0);
+    return tokens.is(bracket, "(")
+        && tokens.after(bracket) == span.to()
+        && members(span).size() > 1;
+  }
+
+  private List<Span> members(Span row) {
+    return tokens.split(tokens.inside(row.from() + (tokens.is(row.from(), "ROW") ? 1 : 0)));
+  }
+
+  private Condition row(Span operand, Comparison comparison, Span constant) {
+    List<Span> operands = members(operand);
+    List<Span> constants = members(constant);
+    if (operands.size() != constants.size() || operands.size() > WIDEST_KEY) {
+      return Condition.OPAQUE;
+    }
+    List<ColumnName> columns = new ArrayList<>();
+    List<Literal> values = new ArrayList<>();
+    for (int i = 0; i < operands.size(); i++) {
+      ColumnName column = ColumnName.parse(tokens, operands.get(i));
+      Literal value = literal(constants.get(i));
+      if (column == null || value == null) {
+        return Condition.OPAQUE;
+      }
+      columns.add(column);
+      values.add(value);
+    }
+    return new Condition.Row(columns, comparison, values);
+  }
+
+  private static Comparison mirrored(Comparison comparison) {
+    return switch (comparison) {
+      case LESS -> Comparison.GREATER;
+      case AT_MOST -> Comparison.AT_LEAST;
+      case GREATER -> Comparison.LESS;
+      case AT_LEAST -> Comparison.AT_MOST;
+      default -> comparison;
+    };
+  }
+}

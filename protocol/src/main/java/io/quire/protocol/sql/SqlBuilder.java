@@ -1,0 +1,92 @@
+package io.quire.protocol.sql;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import java.io.ByteArrayOutputStream;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+
+/** Splices SQL from the gateway's own words, quoted names and spans of a client's statement. */
+public final class SqlBuilder {
+  private final ByteArrayOutputStream out = new ByteArrayOutputStream(256);
+  private final Tokens tokens;
+
+  public SqlBuilder(Tokens tokens) {
+    this.tokens = tokens;
+  }
+
+  /** A name in backticks, which mean the same in every SQL mode. */
+  public static String quoted(String name) {
+    return "`" + name.replace("`", "``") + "`";
+  }
+
+  /** A string literal that means the same in every SQL mode and character set. */
+  public static String literal(String text) {
+    return "_utf8mb4 X'" + HexFormat.of().formatHex(text.getBytes(UTF_8)) + "'";
+  }
+
+  /** Adds the gateway's own SQL. Whatever of a user's it holds must be quoted already. */
+  public SqlBuilder add(String sql) {
+    out.writeBytes(sql.getBytes(tokens.dialect().charset()));
+    return this;
+  }
+
+  public SqlBuilder add(Fragment sql) {
+    return add(sql.toBytes());
+  }
+
+  public SqlBuilder add(byte[] sql) {
+    out.writeBytes(sql);
+    return this;
+  }
+
+  /** Adds the client's text from a span's first token to its last, with the comments between. */
+  public SqlBuilder add(Span span) {
+    return span.isEmpty() ? this : copy(tokens.start(span.from()), tokens.end(span.to() - 1));
+  }
+
+  /** Adds the client's text with some spans replaced. They must not overlap. */
+  public SqlBuilder add(Span span, Map<Span, String> replacements) {
+    int copied = tokens.start(span.from());
+    List<Span> replaced = new ArrayList<>(replacements.keySet());
+    replaced.sort(Comparator.comparingInt(Span::from).thenComparingInt(Span::to));
+    for (Span each : replaced) {
+      if (each.from() >= span.from() && each.to() <= span.to()) {
+        // An empty span inserts after the token before it, clear of any comment that follows.
+        int end = tokens.end(each.to() - 1);
+        copy(copied, each.isEmpty() ? end : tokens.start(each.from()));
+        add(requireNonNull(replacements.get(each)));
+        copied = end;
+      }
+    }
+    return span.isEmpty() ? this : copy(copied, tokens.end(span.to() - 1));
+  }
+
+  /** Adds everything before a token, so that a hint just before it is kept. */
+  public SqlBuilder addAllBefore(int index) {
+    return copy(0, tokens.start(index));
+  }
+
+  /** Adds the text between two tokens, without them. Either may lie outside the statement. */
+  public SqlBuilder addBetween(int before, int after) {
+    return copy(before < 0 ? 0 : tokens.end(before), tokens.start(after));
+  }
+
+  public Fragment fragment() {
+    return new Fragment(out.toString(ISO_8859_1));
+  }
+
+  public byte[] build() {
+    return out.toByteArray();
+  }
+
+  private SqlBuilder copy(int from, int to) {
+    out.write(tokens.sql(), from, to - from);
+    return this;
+  }
+}

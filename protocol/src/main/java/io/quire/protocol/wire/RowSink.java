@@ -1,0 +1,31 @@
+package io.quire.protocol.wire;
+
+import io.quire.protocol.error.Errors;
+import io.vertx.core.Future;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Receives one result as packets' payloads: the column definitions, then each row. */
+public interface RowSink {
+  /** Takes any result and keeps none of it. */
+  RowSink DISCARD = row -> {};
+
+  default void columns(List<byte[]> definitions) {}
+
+  void row(byte[] row);
+
+  /** Has the client send a file, in pieces as the target's rows. Only LOAD DATA LOCAL may ask. */
+  default Future<Void> upload(byte[] name, RowSink target) {
+    return Future.failedFuture(Errors.noLocalFiles());
+  }
+
+  /** Whether floating-point values must come with all their digits, at the cost of a round trip. */
+  default boolean wantsExactFloats() {
+    return false;
+  }
+
+  /** Null while more rows are welcome; otherwise completes when they are again. */
+  default @Nullable Future<Void> congestion() {
+    return null;
+  }
+}

@@ -1,0 +1,53 @@
+package io.quire.router.engine;
+
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.router.backend.Connection;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.txn.Steps;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.function.IntFunction;
+
+/**
+ * A query that each physical table answers by itself, with its grouping and order, up to the end of
+ * its page. The answers are only parts of a result, which a gather has MySQL finish.
+ */
+public record Scatter(Scan scan) implements Operator {
+  @Override
+  public Future<Ok> run(Execution execution, RowSink sink) {
+    return runEach(execution, position -> sink);
+  }
+
+  /** Gives each table's rows to the sink for its position. */
+  public Future<Ok> runEach(Execution execution, IntFunction<RowSink> sinks) {
+    execution.admit(scan);
+    return execution.read(
+        scan,
+        connections ->
+            Steps.together(
+                    scan.parts(),
+                    part -> {
+                      Connection connection = connections.to(part.server());
+                      return execution
+                          .diagnostics()
+                          .withWarnings(
+                              connection.query(sql(part), sinks.apply(part.position())),
+                              connection,
+                              text -> text);
+                    })
+                .map(LogicalResult::end));
+  }
+
+  /** One table's statement. */
+  public byte[] sql(TableShard part) {
+    return SingleTable.sql(scan, part, List.of(), new Limit(0, scan.limit().end()));
+  }
+
+  @Override
+  public Future<Description> describe(Execution execution) {
+    return Future.succeededFuture(
+        Description.of("Scatter " + scan.table().name(), scan, this::sql));
+  }
+}

@@ -1,0 +1,170 @@
+package io.quire.router.guard;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.TableReferences;
+import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.HomeObjects;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps clients to home's plain tables and the logical ones, and stubs from being taken for data.
+ */
+public final class NameGuard {
+  private static final Set<String> BEYOND_THE_DATABASE = Words.of("OUTFILE DUMPFILE LOAD_FILE ");
+
+  /** Functions that InnoDB and MySQL's own plugins add to administer the server. */
+  private static final Pattern ADMINISTERS =
+      Pattern.compile(
+          "(INNODB_REDO_LOG|INNODB_SET|GROUP_REPLICATION|ASYNCHRONOUS_CONNECTION|KEYRING_KEY|VERSION_TOKENS)_.*");
+
+  private NameGuard() {}
+
+  /** Checks all that a statement uses, and gives its tables. */
+  public static List<TableName> check(Tokens tokens, Catalog catalog) {
+    return check(tokens, TableReferences.in(tokens), catalog);
+  }
+
+  public static List<TableName> check(Tokens tokens, List<TableName> tables, Catalog catalog) {
+    tables.forEach(table -> check(table, catalog));
+    Set<String> used = new HashSet<>();
+    tables.forEach(table -> used.add(table.name().toUpperCase(Locale.ROOT)));
+    for (int i = 0; i < tokens.size(); i++) {
+      String function = tokens.function(i);
+      if (BEYOND_THE_DATABASE.contains(tokens.keyword(i)) || function.equals("LOAD_FILE")) {
+        throw Errors.unsupported(tokens.text(Span.at(i)));
+      }
+      if (!function.isEmpty()) {
+        if (ADMINISTERS.matcher(function).matches()) {
+          throw Errors.unsupported(tokens.text(Span.at(i)));
+        }
+        used.add(function);
+        if (tokens.is(i - 1, ".") && tokens.isName(i - 2)) {
+          checkDatabase(tokens.name(i - 2), catalog);
+        }
+      }
+    }
+    if (!tokens.is(0, "DROP")) {
+      checkUse(used, writes(tokens), catalog);
+    }
+    return tables;
+  }
+
+  /** Refuses the options with which a table would lie in a chosen file or on another server. */
+  public static void checkStorage(Tokens tokens) {
+    for (int i = 1; i < tokens.size(); i++) {
+      boolean place =
+          (tokens.is(i, "DIRECTORY") && (tokens.is(i - 1, "DATA") || tokens.is(i - 1, "INDEX")))
+              || (tokens.is(i, "CONNECTION")
+                  && tokens.find(new Span(0, i), Set.of("SELECT")) == i
+                  && isOutermost(tokens, i));
+      if ((place && tokens.kind(tokens.is(i + 1, "=") ? i + 2 : i + 1) == TokenKind.STRING)
+          || (tokens.is(i, "TABLESPACE")
+              && (tokens.is(i - 1, "IMPORT") || tokens.is(i - 1, "DISCARD")))) {
+        throw Errors.unsupported(
+            "options that reach the server's files or another server, such as "
+                + tokens.text(Span.at(i)));
+      }
+    }
+  }
+
+  private static boolean isOutermost(Tokens tokens, int index) {
+    int i = 0;
+    while (i < index) {
+      i = tokens.after(i);
+    }
+    return i == index;
+  }
+
+  /** Refuses tables, views and routines, named in capitals, that would be misled by a stub. */
+  public static void checkUse(Set<String> used, boolean writes, Catalog catalog) {
+    for (HomeObjects.Misled object : catalog.homeObjects().misled()) {
+      if (used.contains(object.usedAs().toUpperCase(Locale.ROOT))
+          && (writes || !object.isSetOffByWritesOnly())) {
+        throw Errors.unsupported(object.toString(), object.danger());
+      }
+    }
+  }
+
+  public static void check(TableName table, Catalog catalog) {
+    if (table.database() != null) {
+      checkDatabase(table.database(), catalog);
+    }
+    if (catalog.isHidden(table.name())) {
+      throw Errors.hiddenTable(table.name());
+    }
+  }
+
+  public static void checkDatabase(String database, Catalog catalog) {
+    if (isInformationSchema(database)) {
+      throw Errors.unsupported(
+          "information_schema here", "Queries can read its tables by their full names.");
+    }
+    if (!catalog.isHome(database)) {
+      throw Errors.otherDatabase(database, catalog.map().home().name());
+    }
+  }
+
+  /** For tables that a statement reads which only home can run. */
+  public static void requireNoneSharded(List<TableName> tables, Catalog catalog, String where) {
+    requireNoneMapped(notReadInHome(tables, catalog), catalog, where);
+    if (namesListing(tables, catalog)) {
+      throw Errors.unsupported("a listing in " + where);
+    }
+  }
+
+  /** For tables that such a statement may change. */
+  public static void requireNoneMapped(List<TableName> tables, Catalog catalog, String where) {
+    for (TableName table : tables) {
+      if (catalog.isMapped(table.name())) {
+        String kind = catalog.isBroadcast(table.name()) ? "broadcast" : "sharded";
+        throw Errors.unsupported("the " + kind + " table " + table.name() + " in " + where);
+      }
+    }
+  }
+
+  /** Whether home can run the statement: it has all the rows, and changes no copy. */
+  public static boolean isForHome(Tokens tokens, List<TableName> tables, Catalog catalog) {
+    return writes(tokens)
+        ? tables.stream().noneMatch(table -> catalog.isMapped(table.name()))
+        : notReadInHome(tables, catalog).isEmpty();
+  }
+
+  /** Leaves out plain and broadcast tables, and refuses one of the latter that is not served. */
+  private static List<TableName> notReadInHome(List<TableName> tables, Catalog catalog) {
+    List<TableName> others = new ArrayList<>();
+    for (TableName table : tables) {
+      if (catalog.isMapped(table.name())
+          && !(catalog.isBroadcast(table.name()) && catalog.table(table.name()).isBroadcast())) {
+        others.add(table);
+      }
+    }
+    return others;
+  }
+
+  private static boolean writes(Tokens tokens) {
+    return tokens.any(
+        i ->
+            Words.WRITES.contains(tokens.keyword(i))
+                && !tokens.is(i - 1, "FOR")
+                && !(tokens.is(i + 1, "(") && (tokens.is(i, "INSERT") || tokens.is(i, "REPLACE"))));
+  }
+
+  public static boolean isInformationSchema(@Nullable String database) {
+    return "information_schema".equalsIgnoreCase(database);
+  }
+
+  public static boolean namesListing(List<TableName> tables, Catalog catalog) {
+    return tables.stream().anyMatch(table -> catalog.listing(table.name()) != null);
+  }
+}

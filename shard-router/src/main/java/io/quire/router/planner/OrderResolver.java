@@ -1,0 +1,123 @@
+package io.quire.router.planner;
+
+import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Select;
+import io.quire.protocol.sql.SelectItem;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.Tokens;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.engine.Joins;
+import io.quire.router.engine.Scan;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.SortKey;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the columns that an ORDER BY means, through aliases and positions, as MySQL does. */
+final class OrderResolver {
+  /** One column of the result, and the table's column if it is no more than that. */
+  private record Output(String label, @Nullable Column column) {}
+
+  private final Select select;
+  private final ShardedTable table;
+  private final Tokens tokens;
+  private final Scan scan;
+
+  OrderResolver(Scan scan) {
+    this.scan = scan;
+    this.select = scan.select();
+    this.table = scan.table();
+    this.tokens = select.tokens();
+  }
+
+  /** Null if the order has an expression, or a type that cannot be merged. */
+  @Nullable List<SortKey> resolve() {
+    List<Output> outputs = select.orderBy().isEmpty() ? List.of() : outputs();
+    Map<Column, SortKey> keys = new LinkedHashMap<>();
+    for (Span term : tokens.split(select.orderBy())) {
+      boolean descending = tokens.is(term.to() - 1, "DESC");
+      boolean directed = descending || tokens.is(term.to() - 1, "ASC");
+      Column column = column(new Span(term.from(), term.to() - (directed ? 1 : 0)), outputs);
+      SortKey key = column == null ? null : Scan.sortKey(select, table, column, descending);
+      if (key == null) {
+        return null;
+      }
+      keys.putIfAbsent(key.column(), key);
+    }
+    return List.copyOf(keys.values());
+  }
+
+  /** The rest of the page key, if the order is its start. Without it, ties could differ by page. */
+  List<SortKey> completion(List<SortKey> order) {
+    List<Column> key = table.pageKey();
+    List<Column> columns = order.stream().map(SortKey::column).toList();
+    if (order.isEmpty() || Collections.indexOfSubList(key, columns) != 0) {
+      return List.of();
+    }
+    boolean descending = order.get(order.size() - 1).descending();
+    return key.stream()
+        .skip(order.size())
+        .map(column -> Scan.sortKey(select, table, column, descending))
+        .takeWhile(Objects::nonNull)
+        .toList();
+  }
+
+  private @Nullable Column column(Span term, List<Output> outputs) {
+    if (term.size() == 1 && tokens.kind(term.from()) == TokenKind.NUMBER) {
+      String digits = tokens.latin1(term.from());
+      int position = digits.matches("\\d{1,9}") ? Integer.parseInt(digits) : 0;
+      return position >= 1 && position <= outputs.size() ? outputs.get(position - 1).column : null;
+    }
+    ColumnName name = ColumnName.parse(tokens, term);
+    if (name == null || name.table() != null) {
+      return own(name);
+    }
+    List<Output> labelled =
+        outputs.stream().filter(output -> output.label.equalsIgnoreCase(name.name())).toList();
+    if (labelled.isEmpty()) {
+      return own(name);
+    }
+    Column first = labelled.get(0).column;
+    return labelled.stream().allMatch(output -> Objects.equals(output.column, first))
+        ? first
+        : null;
+  }
+
+  private List<Output> outputs() {
+    List<Output> outputs = new ArrayList<>();
+    for (SelectItem item : select.items()) {
+      if (item.isStar(tokens)) {
+        for (Joins.Field field : scan.starOf(item)) {
+          outputs.add(
+              new Output(
+                  field.column().name(),
+                  field.alias().equals(select.alias()) ? field.column() : null));
+        }
+      } else {
+        outputs.add(
+            new Output(item.label(tokens), own(ColumnName.parse(tokens, item.expression()))));
+      }
+    }
+    return outputs;
+  }
+
+  private @Nullable Column own(@Nullable ColumnName name) {
+    // A bare name that several tables have is MySQL's to judge.
+    return name == null
+            || !name.belongsTo(select.alias())
+            || (name.table() == null
+                && !select.from().merges(name.name())
+                && scan.joins().members().stream()
+                        .filter(member -> member.table().schema().column(name.name()) != null)
+                        .count()
+                    > 1)
+        ? null
+        : table.schema().column(name.name());
+  }
+}

@@ -1,0 +1,213 @@
+package io.quire.router.planner;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.Literal;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.engine.Execution;
+import io.quire.router.metadata.OwnNames;
+import io.quire.router.schema.Collation;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
+import io.quire.router.sharding.Key;
+import io.quire.router.sharding.KeyType;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Works out the shard key or the id that each inserted row will be stored with. Plain constants are
+ * read here. For all else MySQL stores the keys in a temporary table, so that rounding, truncation,
+ * defaults and errors are exactly its own.
+ */
+final class StoredKeys {
+  private static final String SCRATCH = OwnNames.PREFIX + "_keys";
+
+  /**
+   * One row's key.
+   *
+   * @param constant SQL to send in place of an expression, which might give another value next time
+   */
+  record Stored(Key key, @Nullable String constant) {}
+
+  private final Tokens tokens;
+  private final ShardedTable table;
+  private final KeyType type;
+  private final TextWeights weights;
+  private final Execution execution;
+  private final boolean ignore;
+
+  StoredKeys(
+      Tokens tokens,
+      ShardedTable table,
+      Column column,
+      TextWeights weights,
+      Execution execution,
+      boolean ignore) {
+    this.tokens = tokens;
+    this.table = table;
+    this.type = new KeyType(column);
+    this.weights = weights;
+    this.execution = execution;
+    this.ignore = ignore;
+  }
+
+  /** Takes each row's expression for the key; an empty span stands for its default. */
+  Future<List<Stored>> of(List<Span> expressions) {
+
+    List<Literal> literals = new ArrayList<>();
+    for (Span expression : expressions) {
+      Literal literal = Literal.parse(tokens, expression);
+      if (literal == null) {
+        return evaluated(expressions, false);
+      }
+      literals.add(literal);
+    }
+    boolean strict =
+        !ignore
+            && (execution.hasMode("STRICT_TRANS_TABLES") || execution.hasMode("STRICT_ALL_TABLES"));
+    return weights
+        .weigh(
+            tokens,
+            literals.stream().filter(literal -> isStoredWhole(literal, strict)).toList(),
+            type,
+            execution)
+        .compose(
+            weighed -> {
+              List<Stored> stored = new ArrayList<>();
+              for (Literal literal : literals) {
+                Key key =
+                    weighed.containsKey(literal) ? weighed.get(literal) : type.stored(literal);
+                if (key == null) {
+                  return evaluated(expressions, false);
+                }
+                stored.add(new Stored(key, null));
+              }
+              return Future.succeededFuture(stored);
+            });
+  }
+
+  /** An id that is left out is NULL, which asks for a new one. DEFAULT is 0. */
+  Future<List<Stored>> ofIds(List<Span> expressions) {
+    List<Stored> stored = new ArrayList<>();
+    for (Span expression : expressions) {
+      Literal literal = Literal.parse(tokens, expression);
+      Key key =
+          expression.isEmpty() || (literal != null && literal.kind() == Literal.Kind.NULL)
+              ? Key.NULL
+              : expression.size() == 1 && tokens.is(expression.from(), "DEFAULT")
+                  ? type.ofShown("0")
+                  : literal == null ? null : type.stored(literal);
+      if (key == null) {
+        return evaluated(expressions, true);
+      }
+      stored.add(new Stored(key, null));
+    }
+    return Future.succeededFuture(stored);
+  }
+
+  /**
+   * Outside strict mode, a character that the column cannot hold is dropped rather than refused.
+   */
+  private boolean isStoredWhole(Literal text, boolean strict) {
+    return type.goesByWeights(text)
+        && text.text().length() <= type.column().length()
+        && (strict || text.text().chars().allMatch(c -> c < 0x80));
+  }
+
+  private Future<List<Stored>> evaluated(List<Span> expressions, boolean ids) {
+    execution.stopClock();
+    String key = SqlBuilder.quoted(type.column().name());
+    // Another connection would wait for a stub that this same client has locked.
+    TableShard model = execution.transactions().hasLockedTables() ? table.parts().get(0) : null;
+    String scratch =
+        model == null
+            ? SCRATCH
+            : SqlBuilder.quoted(model.table().database().name()) + "." + SCRATCH;
+    String create =
+        "CREATE TEMPORARY TABLE %s (%s INT NOT NULL PRIMARY KEY".formatted(scratch, SCRATCH)
+            + (ids
+                ? ", %s %s NULL DEFAULT 0)".formatted(key, type.column().columnType())
+                : ") SELECT 0 AS %s, %s FROM %s LIMIT 0"
+                    .formatted(
+                        SCRATCH,
+                        key,
+                        model == null ? SqlBuilder.quoted(table.name()) : model.sql()));
+    SqlBuilder insert =
+        new SqlBuilder(tokens).add("INSERT " + (ignore ? "IGNORE " : "") + scratch + " VALUES ");
+    for (int row = 0; row < expressions.size(); row++) {
+      Span expression = expressions.get(row);
+      insert
+          .add((row == 0 ? "(" : ", (") + row + ", " + (expression.isEmpty() ? "DEFAULT" : ""))
+          .add(expression)
+          .add(")");
+    }
+    String select =
+        "SELECT %s, %s FROM %s ORDER BY %s LIMIT %d"
+            .formatted(type.shownSql(), constantSql(key), scratch, SCRATCH, expressions.size());
+    return execution
+        .transactions()
+        .aside(
+            model == null ? execution.home() : model.server(),
+            execution.settings(),
+            connection ->
+                connection
+                    .query(new SqlBuilder(tokens).add(create).build(), RowSink.DISCARD)
+                    .compose(ignored -> connection.query(insert.build(), RowSink.DISCARD))
+                    .compose(ignored -> connection.rows(new SqlBuilder(tokens).add(select).build()))
+                    .eventually(
+                        () -> connection.require("DROP TEMPORARY TABLE IF EXISTS " + scratch)))
+        .recover(
+            failure ->
+                Future.failedFuture(
+                    SqlError.is(failure, SqlError.UNKNOWN_COLUMN)
+                        ? Errors.unsupported(
+                            "a shard key or id computed from other columns", "Give its value.")
+                        : failure))
+        .map(
+            rows ->
+                IntStream.range(0, rows.size())
+                    .mapToObj(row -> stored(expressions.get(row), rows.get(row)))
+                    .toList());
+  }
+
+  private Stored stored(Span expression, TextRow row) {
+    Key key = type.ofShown(row.textOrNull(0));
+    if (type.column().kind() == TypeKind.TIMESTAMP) {
+      // As text it could be read as another instant. The clock is stopped, so it will come out the
+      // same.
+      if (IntStream.range(expression.from(), expression.to())
+          .anyMatch(i -> Words.VOLATILE.contains(tokens.function(i)))) {
+        throw Errors.unsupported(
+            "a TIMESTAMP shard key from a function such as SYSDATE()", "Use NOW().");
+      }
+      return new Stored(key, null);
+    }
+    // While a key is being widened, only some tables would cut a constant as the stub does.
+    return new Stored(
+        key,
+        Literal.parse(tokens, expression) != null && table.change() == null
+            ? null
+            : Objects.requireNonNullElse(row.textOrNull(1), "NULL"));
+  }
+
+  /** SQL that writes the stored value as a constant, in ASCII. */
+  private String constantSql(String key) {
+    Collation collation = type.column().collation();
+    if (collation != null || type.column().kind() == TypeKind.BYTES) {
+      return "CONCAT('_%s X''', HEX(%s), '''')"
+          .formatted(collation == null ? "binary" : collation.characterSet(), key);
+    }
+    return type.column().kind() == TypeKind.INTEGER ? key : "CONCAT('''', " + key + ", '''')";
+  }
+}

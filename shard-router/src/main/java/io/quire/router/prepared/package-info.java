@@ -1,8 +1,0 @@
-/**
- * Writes parameters into a statement's text, as SQL that means what MySQL makes of a parameter. A
- * prepared statement is then routed like any other, and belongs to no server connection.
- */
-@NullMarked
-package io.quire.router.prepared;
-
-import org.jspecify.annotations.NullMarked;

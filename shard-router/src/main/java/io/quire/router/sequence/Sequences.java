@@ -1,0 +1,298 @@
+package io.quire.router.sequence;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.router.config.ShardMap;
+import io.quire.router.config.TableRule;
+import io.quire.router.jobs.JobThreads;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.ServerState;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
+import java.math.BigInteger;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The global ids of all tables. A statement that its table's block can serve never leaves its event
+ * loop; any other waits for the one thread that fetches blocks.
+ */
+public final class Sequences implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Sequences.class);
+  private static final int MOST_WAITING = 10_000;
+  private static final int SLOT_CHECK_MILLIS = 1000;
+
+  /** How far ids leap past those in use when home may have forgotten blocks that are still held. */
+  private static final BigInteger LEAP = BigInteger.ONE.shiftLeft(24);
+
+  /** A leap takes at most 1 in 2^4 of what the column has left. A block has at most 1 in 2^8. */
+  private static final int LEAP_SHARE_BITS = 4;
+
+  private final Vertx vertx;
+  private final ShardMap map;
+  private final Stride defaultStride;
+  private final Map<String, Sequence> sequences = new ConcurrentHashMap<>();
+  private final AtomicBoolean checking = new AtomicBoolean();
+  private final long timer;
+  private final ExecutorService fetcher =
+      new ThreadPoolExecutor(
+          1,
+          1,
+          0,
+          TimeUnit.SECONDS,
+          new ArrayBlockingQueue<>(MOST_WAITING),
+          new JobThreads("quire-ids", this::releaseSlot));
+
+  // Guarded by this object, which no event loop locks.
+  private @Nullable AdminConnection slotHolder;
+  private boolean holdsBlocks;
+  private String slotServer = "";
+  private @Nullable SqlError lastFailure;
+  private long lastFailureAt;
+
+  /** Blocks while it asks home for its defaults. */
+  public Sequences(Vertx vertx, ShardMap map, AdminConnection home) {
+    this.vertx = vertx;
+    this.map = map;
+    AdminConnection.Row row =
+        home.rows("SELECT @@auto_increment_increment, @@auto_increment_offset").get(0);
+    this.defaultStride = new Stride((int) row.number(0), (int) row.number(1));
+    this.timer = vertx.setPeriodic(SLOT_CHECK_MILLIS, ignored -> checkSlotSoon());
+  }
+
+  /** For a client that has set neither variable. It is what home would tell that client. */
+  public Stride defaultStride() {
+    return defaultStride;
+  }
+
+  /** Runs a write with the ids of its rows. No later id is at or below any of them. */
+  public <T> Future<T> with(
+      TableRule rule, Demand demand, Context context, Function<List<BigInteger>, Future<T>> write) {
+    Sequence sequence = sequence(rule);
+    List<BigInteger> atHand = sequence.take(demand);
+    return (atHand != null ? Future.succeededFuture(atHand) : fetchSoon(rule, demand, context))
+        .compose(
+            ids -> Future.succeededFuture(ids).compose(write).andThen(done -> sequence.release()));
+  }
+
+  /** The next id of the block in hand, or null if the next one comes from home's record. */
+  public @Nullable BigInteger nextAtHand(TableRule rule) {
+    Sequence sequence = sequences.get(rule.name());
+    return sequence == null ? null : sequence.next();
+  }
+
+  /** Blocks. Puts all later blocks past the ids that the physical tables have seen. */
+  public void catchUp(TableRule rule, AdminConnections connections) {
+    new IdRecords(connections.to(map.home()))
+        .raise(rule.name(), IdRecords.highestCounter(rule, connections));
+  }
+
+  /**
+   * Blocks. Has ids go on from the physical tables' own counters, which DDL has just set. They go
+   * back only if no other gateway and no running statement can still hold a higher one.
+   */
+  public synchronized void restart(TableRule rule, AdminConnections connections) {
+    boolean idle = sequence(rule).forfeit();
+    catchUp(rule, connections);
+    if (idle) {
+      rewind(rule, connections, false);
+    }
+  }
+
+  /** Blocks. The record of a dropped table stays while its ids may be held, for its successor. */
+  public synchronized void forget(TableRule rule, AdminConnections connections) {
+    if (sequence(rule).forfeit() && new IdRecords(connections.to(map.home())).has(rule.name())) {
+      rewind(rule, connections, true);
+    }
+  }
+
+  /** Gives up the block in hand, since another gateway may have set the table's next id. */
+  public void forfeit(TableRule rule) {
+    Sequence sequence = sequences.get(rule.name());
+    if (sequence != null) {
+      sequence.forfeit();
+    }
+  }
+
+  @Override
+  public void close() {
+    vertx.cancelTimer(timer);
+    fetcher.shutdownNow();
+  }
+
+  private void rewind(TableRule rule, AdminConnections connections, boolean dropped) {
+    // Whoever takes a slot after this look waits for the record, and finds the new value.
+    IdRecords records = new IdRecords(connections.to(map.home()));
+    BigInteger next = records.lock(rule.name());
+    try {
+      if (AllocatorLock.isAlone(holdsBlocks ? checkedSlot() : connections.to(map.home()))) {
+        next = dropped ? null : IdRecords.highestCounter(rule, connections);
+        records.noteOrigin(rule.name(), "");
+      }
+    } finally {
+      records.commit(rule.name(), next);
+    }
+  }
+
+  private Future<List<BigInteger>> fetchSoon(TableRule rule, Demand demand, Context context) {
+    Promise<List<BigInteger>> result = Promise.promise();
+    long askedAt = System.nanoTime();
+    try {
+      fetcher.execute(
+          () -> {
+            try {
+              List<BigInteger> ids = fetch(rule, demand, askedAt);
+              context.runOnContext(ignored -> result.complete(ids));
+            } catch (RuntimeException failure) {
+              context.runOnContext(ignored -> result.fail(failure));
+            }
+          });
+    } catch (RejectedExecutionException e) {
+      result.fail(Errors.busy(MOST_WAITING + " statements are waiting for ids already"));
+    }
+    return result.future();
+  }
+
+  private synchronized List<BigInteger> fetch(TableRule rule, Demand demand, long askedAt) {
+    Sequence sequence = sequence(rule);
+    List<BigInteger> ids = sequence.take(demand);
+    // Those who queued behind a failed attempt share its fate, rather than each wait as long again.
+    if (ids == null && lastFailure != null && lastFailureAt - askedAt > 0) {
+      throw lastFailure;
+    }
+    try {
+      while (ids == null) {
+        fetchBlock(rule, demand, sequence);
+        ids = sequence.take(demand);
+      }
+      return ids;
+    } catch (RuntimeException failure) {
+      releaseSlot();
+      lastFailure = failure instanceof SqlError error ? error : null;
+      lastFailureAt = System.nanoTime();
+      throw failure;
+    }
+  }
+
+  private void fetchBlock(TableRule rule, Demand demand, Sequence sequence) {
+    IdRecords records = new IdRecords(checkedSlot());
+    if (!records.has(rule.name())) {
+      // Uninstall has run beside this gateway.
+      try (AdminConnections connections = new AdminConnections(vertx)) {
+        records.raise(
+            rule.name(), IdRecords.highestCounter(rule, connections).max(sequence.reach()));
+      }
+    }
+    BigInteger recorded = records.lock(rule.name());
+    if (recorded == null) {
+      throw Errors.busy("The ids of " + rule.name() + " are being removed");
+    }
+    String origin = records.origin(slotServer);
+    BigInteger start =
+        safeStart(rule, demand, sequence, recorded, records.hasMoved(rule.name(), origin));
+    records.noteOrigin(rule.name(), origin);
+    BigInteger end = sequence.endFor(demand, start);
+    records.commit(rule.name(), end);
+    sequence.receive(start, end);
+  }
+
+  /**
+   * A promoted replica or a restored backup may have forgotten blocks. Their ids may be in rows, in
+   * statements under way, or with a gateway that has yet to notice. Only the first can be seen, so
+   * the next block starts far beyond them.
+   */
+  private BigInteger safeStart(
+      TableRule rule, Demand demand, Sequence sequence, BigInteger recorded, boolean moved) {
+    // A greater reach is that of a dropped table with a wider column.
+    BigInteger limit = demand.greatest().add(BigInteger.ONE);
+    BigInteger used =
+        sequence.reach().compareTo(limit) > 0 ? recorded : recorded.max(sequence.reach());
+    if (moved || sequence.isUnchecked() || !used.equals(recorded)) {
+      try (AdminConnections connections = new AdminConnections(vertx)) {
+        used = used.max(IdRecords.highestCounter(rule, connections));
+      }
+    }
+    if (!moved && used.equals(recorded)) {
+      return recorded;
+    }
+    BigInteger start =
+        used.add(LEAP.min(limit.subtract(used).max(BigInteger.ZERO).shiftRight(LEAP_SHARE_BITS)));
+    LOG.warn("Home may have lost commits, so the ids of {} go on from {}", rule.name(), start);
+    return start;
+  }
+
+  /** The connection that has this gateway's slot. Blocks from before a lost slot are void. */
+  private AdminConnection checkedSlot() {
+    if (slotHolder != null) {
+      try {
+        // A server that has turned read-only may have lost its address to another.
+        if (!ServerState.isReadOnly(slotHolder)) {
+          return slotHolder;
+        }
+      } catch (SqlError lost) {
+        LOG.debug("The connection to home is lost", lost);
+      }
+      releaseSlot();
+    }
+    AdminConnection home = AdminConnection.open(vertx, map.home());
+    try {
+      home.endWhenSilent();
+      AllocatorLock.take(home);
+      slotServer = ServerState.identity(home);
+    } catch (SqlError refused) {
+      home.close();
+      throw refused;
+    }
+    sequences.values().forEach(holdsBlocks ? Sequence::loseTrack : Sequence::forfeit);
+    slotHolder = home;
+    holdsBlocks = true;
+    return home;
+  }
+
+  private synchronized void releaseSlot() {
+    if (slotHolder != null) {
+      slotHolder.close();
+      slotHolder = null;
+    }
+  }
+
+  private void checkSlotSoon() {
+    if (!sequences.isEmpty() && checking.compareAndSet(false, true)) {
+      try {
+        fetcher.execute(this::checkSlot);
+      } catch (RejectedExecutionException e) {
+        checking.set(false);
+      }
+    }
+  }
+
+  private synchronized void checkSlot() {
+    try {
+      if (holdsBlocks) {
+        checkedSlot();
+      }
+    } catch (SqlError failure) {
+      LOG.debug("Ids come from the blocks in hand until home is back", failure);
+    } finally {
+      checking.set(false);
+    }
+  }
+
+  private Sequence sequence(TableRule rule) {
+    return sequences.computeIfAbsent(rule.name(), name -> new Sequence());
+  }
+}

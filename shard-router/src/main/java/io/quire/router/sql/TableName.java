@@ -1,6 +1,0 @@
-package io.quire.router.sql;
-
-import org.jspecify.annotations.Nullable;
-
-/** A table as a statement names it. */
-public record TableName(@Nullable String database, String name, Span span) {}

@@ -1,0 +1,524 @@
+package io.quire.router.txn;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.TableErrors;
+import io.quire.protocol.error.TransactionErrors;
+import io.quire.protocol.sql.RowAccess;
+import io.quire.router.backend.Connection;
+import io.quire.router.backend.HomeClock;
+import io.quire.router.config.PhysicalTable;
+import io.quire.router.config.Server;
+import io.quire.router.txn.Transaction.Purpose;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** One client's transaction, if it has one, and the connections for each of its statements. */
+public final class SessionTransaction {
+  private record GatewayLock(TableAccess tables, Runnable release) {}
+
+  private final SessionConnections sessionConnections;
+  private final IdleTimer idleTimer = new IdleTimer(this::expire);
+  private final Batches batches = new Batches(this);
+  private @Nullable Transaction open;
+  private final ReservedConnection hold;
+
+  private Characteristics next = Characteristics.UNSET;
+  private @Nullable GatewayLock gatewayLock;
+  private long ends;
+  private Runnable expiryAction = () -> {};
+
+  public SessionTransaction(TransactionRuntime runtime, boolean foundRows) {
+    this(new SessionConnections(runtime, foundRows));
+  }
+
+  private SessionTransaction(SessionConnections sessionConnections) {
+    this.sessionConnections = sessionConnections;
+    this.hold = new ReservedConnection(sessionConnections);
+  }
+
+  /** For reads that must neither see nor start this client's transaction. */
+  public SessionTransaction apart() {
+    return new SessionTransaction(sessionConnections.beside());
+  }
+
+  public boolean hasWrittenShards() {
+    Transaction transaction = current();
+    return transaction != null && !transaction.written().isEmpty();
+  }
+
+  /** Whether home holds table locks for it. */
+  public boolean hasLockedTables() {
+    return hold.lock() != null;
+  }
+
+  public boolean isUnderLockTables() {
+    return hasLockedTables() || gatewayLock != null;
+  }
+
+  /** Notes that the gateways hold a lock for it, which ends as one in home would. */
+  public void noteTableLocks(TableAccess tables, Runnable release) {
+    gatewayLock = new GatewayLock(tables, release);
+  }
+
+  /** Takes what to do when its transaction is rolled back for being idle. */
+  public void onExpiry(Runnable action) {
+    expiryAction = action;
+  }
+
+  /** For each write of a sharded or broadcast table. */
+  public void requireWritable(String table) {
+    if (gatewayLock != null && !gatewayLock.tables.written().contains(table)) {
+      throw TableErrors.lockedForRead(table);
+    }
+  }
+
+  Future<Void> awaitCommits(Server server) {
+    Transaction transaction = current();
+    return transaction != null && transaction.hasSnapshot()
+        ? Future.succeededFuture()
+        : sessionConnections.awaitCommits(List.of(server));
+  }
+
+  @Nullable HomeTableLock homeLock() {
+    return hold.lock();
+  }
+
+  public boolean isOpen() {
+    return current() != null;
+  }
+
+  /** Grows whenever a transaction ends, which a new one that follows at once would hide. */
+  public long ends() {
+    return ends;
+  }
+
+  public boolean isReadOnly(Settings settings) {
+    return requireNonNull(characteristics(settings).readOnly());
+  }
+
+  /** What a read of these tables, and perhaps of plain ones, would see now. */
+  public Visibility visibility(
+      Settings settings, Collection<PhysicalTable> tables, boolean readsPlain, RowAccess access) {
+    Transaction transaction = current();
+    Set<PhysicalTable> written = transaction == null ? Set.of() : transaction.written();
+    boolean alone = transaction == null && settings.autocommit();
+    boolean ownHome =
+        !alone
+            && (sessionConnections.pinned() != null
+                || (transaction != null && transaction.hasChanged(sessionConnections.home())));
+    return Visibility.of(
+        access,
+        requireNonNull(characteristics(settings).isolation()),
+        alone,
+        !Collections.disjoint(tables, written),
+        !written.isEmpty() || (readsPlain && ownHome));
+  }
+
+  /** Whether the next consistent read would be the first of a transaction on all servers. */
+  public boolean awaitsSnapshot(Settings settings) {
+    Transaction transaction = currentOrImplied(settings);
+    return transaction != null && transaction.awaitsSnapshot();
+  }
+
+  /** Runs a read of several statements so that it has the visibility that was promised for it. */
+  public <T> Future<T> read(
+      Collection<Server> servers,
+      Settings settings,
+      Visibility visibility,
+      Function<Connections, Future<T>> work) {
+    Characteristics wanted = characteristics(settings);
+    Transaction transaction = currentOrImplied(settings);
+    boolean ownSnapshot =
+        visibility == Visibility.SNAPSHOT
+            && (transaction == null || wanted.isolation() == Isolation.READ_COMMITTED);
+    if (transaction != null && !ownSnapshot) {
+      return transaction.read(servers, settings, visibility, work);
+    }
+    next = Characteristics.UNSET;
+    StandaloneRead own =
+        new StandaloneRead(
+            sessionConnections,
+            transaction == null ? Purpose.READ : Purpose.READ_APART,
+            null,
+            servers,
+            settings);
+    return (transaction == null ? Future.succeededFuture() : transaction.requireIntact())
+        .compose(
+            ignored -> own.run(ownSnapshot ? StandaloneRead.SNAPSHOT : wanted, visibility, work));
+  }
+
+  /**
+   * As {@link #read} outside a transaction, where home's snapshot is opened on this connection and
+   * outlasts the work.
+   */
+  public <T> Future<T> readWith(
+      Connection home,
+      Collection<Server> servers,
+      Settings settings,
+      Function<Connections, Future<T>> work) {
+    next = Characteristics.UNSET;
+    return new StandaloneRead(sessionConnections, Purpose.READ, home, servers, settings)
+        .run(StandaloneRead.SNAPSHOT, Visibility.SNAPSHOT, work);
+  }
+
+  /**
+   * For a read of several servers that is a transaction by itself: see {@link Snapshots#openOnce}.
+   */
+  public <T> Future<T> readWhileChecking(
+      Collection<Server> servers,
+      Settings settings,
+      BiFunction<Connections, Future<Boolean>, Future<T>> work) {
+    return new StandaloneRead(sessionConnections, Purpose.READ, null, servers, settings)
+        .runWhileChecking(work);
+  }
+
+  /** Runs one statement that reads one server. */
+  public <T> Future<T> readOne(
+      Server server,
+      Settings settings,
+      Visibility visibility,
+      Function<Connection, Future<T>> work) {
+    if (isPlainAutocommit(settings)) {
+      List<Server> servers = List.of(server);
+      return sessionConnections
+          .use(
+              server,
+              settings,
+              connection ->
+                  visibility.isConsistent()
+                      ? sessionConnections
+                          .awaitCommits(servers)
+                          .compose(ignored -> work.apply(connection))
+                      : work.apply(connection))
+          .recover(
+              failure ->
+                  new StandaloneRead(sessionConnections, Purpose.READ, null, servers, settings)
+                      .withLocksAfter(failure, all -> work.apply(all.to(server))));
+    }
+    boolean own =
+        visibility == Visibility.SNAPSHOT
+            && characteristics(settings).isolation() == Isolation.READ_COMMITTED;
+    return read(
+        List.of(server),
+        settings,
+        own ? Visibility.PER_STATEMENT : visibility,
+        connections -> work.apply(connections.to(server)));
+  }
+
+  /** For a look-up of one row in autocommit: see {@link PointReadBatcher#ride}. */
+  public <T> Future<@Nullable T> share(
+      Server server, String table, Settings settings, Function<Connection, Future<T>> work) {
+    return sessionConnections
+        .runtime()
+        .batcher()
+        .ride(sessionConnections, server, table, settings, work);
+  }
+
+  /**
+   * Runs statements that change rows: all of them or none.
+   *
+   * @param several false for a single statement, which MySQL undoes by itself
+   */
+  public <T> Future<T> write(
+      Collection<Server> servers,
+      Collection<PhysicalTable> tables,
+      Settings settings,
+      boolean several,
+      Function<Connections, Future<T>> work) {
+    HomeTableLock held = hold.lock();
+    if (held != null && held.isChanged()) {
+      throw TransactionErrors.splitUnderLock("writing sharded and plain tables in one transaction");
+    }
+    if (!several && isPlainAutocommit(settings)) {
+      Server server = servers.iterator().next();
+      return sessionConnections.use(
+          server,
+          settings,
+          connection ->
+              sessionConnections
+                  .awaitCommitsForWrite(servers, settings.characteristics())
+                  .compose(ignored -> sessionConnections.runtime().awaitWindows(server, connection))
+                  .compose(ignored -> work.apply(new Connections(Map.of(server, connection))))
+                  .recover(
+                      cause -> Future.failedFuture(TwoPhaseCommit.ofOneServer(connection, cause))));
+    }
+    Transaction transaction = currentOrImplied(settings);
+    if (transaction != null) {
+      transaction.written().addAll(tables);
+      return transaction.write(servers, settings, several, work);
+    }
+    Transaction own = start(Characteristics.UNSET, settings);
+    return own.write(servers, settings, false, work)
+        .compose(
+            result -> own.commit().map(result),
+            failure -> own.rollback().compose(ignored -> Future.failedFuture(failure)));
+  }
+
+  public Batches batches() {
+    return batches;
+  }
+
+  public HomeTables homeTables() {
+    return new HomeTables(this, sessionConnections.home(), hold);
+  }
+
+  /** Runs a statement that reads no table, or DDL, on home. It starts no transaction. */
+  public <T> Future<T> onHome(Settings settings, Function<Connection, Future<T>> work) {
+    HomeTableLock held = hold.lock();
+    if (held != null) {
+      return held.run(settings, work);
+    }
+    Transaction transaction = current();
+    Server home = sessionConnections.home();
+    return transaction != null && transaction.hasBranch(home)
+        ? transaction.read(
+            List.of(home),
+            settings,
+            Visibility.NO_TABLE,
+            connections -> work.apply(connections.to(home)))
+        : sessionConnections.use(home, settings, work);
+  }
+
+  /**
+   * As {@link #onHome}, for SHOW that is not to open the snapshot. MySQL reads its dictionary in
+   * the transaction's snapshot, which must not open on home alone.
+   *
+   * @param temporary whether it may concern a temporary table, which no other connection sees
+   */
+  public <T> Future<T> onDictionary(
+      Settings settings, boolean temporary, Function<Connection, Future<T>> work) {
+    Transaction transaction = current();
+    return transaction != null && transaction.awaitsSnapshot() && !temporary && !hasLockedTables()
+        ? sessionConnections.useAnother(sessionConnections.home(), settings, work)
+        : onHome(settings, work);
+  }
+
+  /** Runs work outside the client's transaction, on a connection that has only its variables. */
+  public <T> Future<T> aside(
+      Server server, Settings settings, Function<Connection, Future<T>> work) {
+    Settings autocommit =
+        new Settings(
+            settings.variables().with("autocommit", "1"), true, settings.characteristics());
+    return sessionConnections.useAnother(server, autocommit, work);
+  }
+
+  /** Says whether the connection to home that is in use holds what must stay with this client. */
+  public void keep(Connection connection, boolean needed) {
+    hold.keep(connection, needed);
+  }
+
+  /** Commits, but only if tables were locked. */
+  public Future<Void> unlockTables() {
+    if (!isUnderLockTables()) {
+      return Future.succeededFuture();
+    }
+    HomeTableLock held = hold.lock();
+    GatewayLock shared = gatewayLock;
+    gatewayLock = null;
+    return commit()
+        .eventually(() -> held == null ? Future.succeededFuture() : hold.unlock(held))
+        .andThen(
+            ignored -> {
+              if (shared != null) {
+                shared.release.run();
+              }
+            });
+  }
+
+  /** What SET TRANSACTION has said of a transaction that has yet to begin. */
+  public Characteristics next() {
+    return next;
+  }
+
+  public void characterizeNext(Characteristics characteristics) {
+    if (isOpen()) {
+      throw Errors.transactionInProgress();
+    }
+    next = characteristics.over(next);
+  }
+
+  public Future<Void> begin(
+      Characteristics characteristics, boolean withSnapshot, Settings settings) {
+    Characteristics wanted = characteristics.over(next);
+    return unlockTables()
+        .compose(ignored -> commit())
+        .compose(
+            ignored -> {
+              Transaction transaction = start(wanted, settings);
+              boolean opens =
+                  withSnapshot
+                      && transaction.characteristics().isolation() == Isolation.REPEATABLE_READ;
+              return (opens
+                      ? transaction.openSnapshots(List.of(), settings)
+                      : Future.<Void>succeededFuture())
+                  .onSuccess(ready -> open = transaction);
+            })
+        .mapEmpty();
+  }
+
+  public Future<Void> commit() {
+    HomeTableLock held = hold.lock();
+    return held == null
+        ? end(Transaction::commit)
+        : sessionConnections
+            .finishing(held.commitAfter(() -> end(Transaction::commit)))
+            .eventually(() -> end(Transaction::rollback));
+  }
+
+  public Future<Void> rollback() {
+    HomeTableLock held = hold.lock();
+    return end(Transaction::rollback)
+        .compose(ignored -> held == null ? Future.succeededFuture() : held.rollback());
+  }
+
+  /** The characteristics of the open transaction, or of the one that would start now. */
+  public Characteristics characteristics(Settings settings) {
+    Transaction transaction = current();
+    return transaction != null
+        ? transaction.characteristics()
+        : next.over(settings.characteristics());
+  }
+
+  public Future<Void> savepoint(String name, Settings settings) {
+    if (hasLockedTables()) {
+      throw Errors.unsupported("savepoints under LOCK TABLES");
+    }
+    Transaction transaction = currentOrImplied(settings);
+    return transaction == null ? Future.succeededFuture() : transaction.savepoint(name);
+  }
+
+  public Future<Void> rollBackTo(String name) {
+    return holding(name).rollBackTo(name);
+  }
+
+  public Future<Void> release(String name) {
+    return holding(name).release(name);
+  }
+
+  /** Stops what the servers are running for the client now. Its transaction goes on. */
+  public void interrupt() {
+    sessionConnections.interrupt();
+  }
+
+  /** The connection to home that holds the client's locks or temporary tables. */
+  public @Nullable Connection pinned() {
+    return sessionConnections.pinned();
+  }
+
+  public HomeClock clock() {
+    return sessionConnections.runtime().pools().clock();
+  }
+
+  /** The id under which home knows the pinned connection. May be called from any event loop. */
+  public OptionalLong pinnedThread() {
+    Connection pinned = sessionConnections.pinned();
+    return pinned == null ? OptionalLong.empty() : OptionalLong.of(pinned.threadId());
+  }
+
+  /** A wait of the client's statement, which {@link #interrupt} and {@link #abandon} fail. */
+  public <T> Future<T> awaiting(Promise<T> wait) {
+    return sessionConnections.awaiting(wait);
+  }
+
+  public boolean holdsConnections() {
+    return sessionConnections.holdsConnections();
+  }
+
+  /** Whether a new object could take this one's place without the client noticing. */
+  public boolean holdsNothing() {
+    return current() == null
+        && !isUnderLockTables()
+        && next.equals(Characteristics.UNSET)
+        && sessionConnections.pinned() == null
+        && sessionConnections.isIdle();
+  }
+
+  /** The client has gone. */
+  public void abandon() {
+    idleTimer.cancel();
+    sessionConnections.abandon();
+  }
+
+  /** Runs one statement of the client's, and times the pause after it. */
+  public <T> Future<T> attending(Supplier<Future<T>> statement) {
+    idleTimer.busy();
+    return statement
+        .get()
+        .andThen(
+            ignored -> {
+              if (isOpen()) {
+                idleTimer.idleInTransaction(sessionConnections.runtime());
+              }
+            });
+  }
+
+  private void expire() {
+    if (open != null) {
+      open.expire(
+          TransactionErrors.idleTooLong(
+              sessionConnections.runtime().map().transactions().idleSeconds()));
+      expiryAction.run();
+    }
+  }
+
+  private Transaction holding(String savepoint) {
+    Transaction transaction = current();
+    if (transaction == null) {
+      throw Errors.noSuchSavepoint(savepoint);
+    }
+    return transaction;
+  }
+
+  private Future<Void> end(Function<Transaction, Future<Void>> ending) {
+    Transaction transaction = current();
+    ends++;
+    open = null;
+    next = Characteristics.UNSET;
+    return transaction == null ? Future.succeededFuture() : ending.apply(transaction);
+  }
+
+  /** Whether the next statement is a transaction by itself, with the session's characteristics. */
+  public boolean isPlainAutocommit(Settings settings) {
+    return current() == null && settings.autocommit() && next.equals(Characteristics.UNSET);
+  }
+
+  private @Nullable Transaction current() {
+    if (open != null && open.hasEnded()) {
+      open = null;
+      HomeTableLock held = hold.lock();
+      if (held != null) {
+        held.rollback();
+      }
+    }
+    return open;
+  }
+
+  @Nullable Transaction currentOrImplied(Settings settings) {
+    if (current() == null && !settings.autocommit()) {
+      open(settings);
+    }
+    return open;
+  }
+
+  void open(Settings settings) {
+    open = start(Characteristics.UNSET, settings);
+  }
+
+  private Transaction start(Characteristics given, Settings settings) {
+    Characteristics characteristics = given.over(next).over(settings.characteristics());
+    next = Characteristics.UNSET;
+    return new Transaction(sessionConnections, characteristics, Purpose.ANY);
+  }
+}

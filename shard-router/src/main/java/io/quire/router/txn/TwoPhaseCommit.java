@@ -1,0 +1,291 @@
+package io.quire.router.txn;
+
+import static java.util.Objects.requireNonNull;
+
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Metrics;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.error.TransactionErrors;
+import io.quire.router.backend.Connection;
+import io.quire.router.config.Server;
+import io.quire.router.xa.OutcomeResolver;
+import io.quire.router.xa.XaParticipant;
+import io.quire.router.xa.XaParticipants;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The end of a transaction that may have written several servers: mark them all, prepare all but
+ * one, commit that one, and commit the rest. The one is the <em>decider</em>, and its commit is the
+ * transaction's.
+ */
+final class TwoPhaseCommit {
+  private static final int MOST_HALF_SECONDS_FOR_MARKS = 20;
+  private static final Counter COMMITTED = counter("committed");
+  private static final Counter ROLLED_BACK = counter("rolled_back");
+  private static final Counter UNKNOWN = counter("unknown");
+
+  private final TransactionRuntime runtime;
+  private final Branches branches;
+
+  /** In the order in which everyone locks marks. */
+  private final List<Branch> written;
+
+  private final Branch decider;
+  private final List<Branch> followers;
+  private final Map<Long, Long> serverIds = new HashMap<>();
+  private Branch awaited;
+
+  private TwoPhaseCommit(TransactionRuntime runtime, Branches branches, List<Branch> changed) {
+    this.runtime = runtime;
+    this.branches = branches;
+    this.written =
+        changed.stream()
+            .sorted(
+                Comparator.comparing(
+                    branch -> branches.participants().of(branch.server()).orElseThrow().id()))
+            .toList();
+    this.decider = written.stream().filter(Branch::isPlain).findFirst().orElse(written.get(0));
+    this.followers = written.stream().filter(branch -> !branch.equals(decider)).toList();
+    this.awaited = decider;
+  }
+
+  /**
+   * Branches that only read go first, so that a lost one fails the commit. One that holds locks
+   * counts as written: whoever gets those locks next must find the commit, even if this gateway
+   * dies. Where it cannot be prepared, it keeps its locks until the commit is made.
+   */
+  static Future<Void> of(Branches branches, TransactionRuntime runtime) {
+    XaParticipants participants = branches.participants();
+    List<Branch> changed = branches.all().stream().filter(Branch::isChanged).toList();
+    boolean atomic =
+        participants.refusal() == null
+            && changed.stream().allMatch(branch -> participants.of(branch.server()).isPresent());
+    List<Branch> written = new ArrayList<>();
+    List<Future<?>> checks = new ArrayList<>();
+    for (Branch branch : branches.all()) {
+      boolean protects = branch.holdsLocks() && !changed.isEmpty();
+      if (branch.isChanged()
+          || (protects && atomic && participants.of(branch.server()).isPresent())) {
+        written.add(branch);
+      } else if (branch.isUsed()) {
+        checks.add(
+            (protects ? branch.connection().require("DO 0") : branch.commit())
+                .recover(
+                    cause ->
+                        Future.failedFuture(
+                            TransactionErrors.rolledBack(branch.connection().shards(), cause))));
+      }
+    }
+    return Future.join(checks)
+        .compose(
+            ignored ->
+                switch (written.size()) {
+                  case 0 -> Future.succeededFuture();
+                  case 1 -> inOnePhase(written.get(0), runtime);
+                  default -> new TwoPhaseCommit(runtime, branches, written).run();
+                });
+  }
+
+  private static Future<Void> inOnePhase(Branch branch, TransactionRuntime runtime) {
+    return runtime
+        .awaitWindows(branch.server(), branch.connection())
+        .compose(ignored -> branch.commit())
+        .recover(cause -> Future.failedFuture(ofOneServer(branch.connection(), cause)))
+        .mapEmpty();
+  }
+
+  /** A server that says no has rolled back. One that says nothing may have committed. */
+  static Throwable ofOneServer(Connection connection, Throwable cause) {
+    return SqlError.is(cause, Errors.CONNECTION_LOST)
+        ? TransactionErrors.outcomeUnknown(connection.shards(), cause)
+        : cause;
+  }
+
+  private Future<Void> run() {
+    Future<Void> commit =
+        Steps.together(written, this::getReady)
+            .compose(ignored -> prepare())
+            .compose(ignored -> enterGate(), this::giveUp);
+    runtime.noteCommit(commit);
+    return commit;
+  }
+
+  /**
+   * Other gateways' windows are awaited before any mark is locked, since they may wait for that.
+   */
+  private Future<Long> getReady(Branch branch) {
+    Future<?> passed = runtime.passWindowLocks(branch.server(), branch.connection());
+    return branch
+        .connection()
+        .serverId()
+        .compose(id -> passed.map(id))
+        .onSuccess(id -> serverIds.put(participant(branch).id(), id))
+        .onFailure(ignored -> awaited = branch);
+  }
+
+  /** Readers wait from the decision until each server has its part, or else ask the servers. */
+  private Future<Void> enterGate() {
+    List<Server> servers = written.stream().map(Branch::server).toList();
+    return runtime
+        .order()
+        .gate()
+        .enter(CommitGate.Kind.COMMIT, servers, runtime.later())
+        .compose(
+            ticket ->
+                runtime
+                    .whileWaiting(decide(ticket), ignored -> leaveInDoubt(ticket))
+                    .andThen(ignored -> ticket.leave()));
+  }
+
+  private void leaveInDoubt(CommitGate.Ticket ticket) {
+    followers.forEach(branch -> runtime.order().doubt(branch.server()));
+    ticket.leave();
+  }
+
+  /**
+   * No branch may be prepared before every mark is written. The last to be marked needs no round
+   * trip for that.
+   */
+  private Future<?> prepare() {
+    int lane = runtime.nextLane();
+    Branch last = written.get(written.size() - 1);
+    Map<Branch, Future<?>> prepared = new HashMap<>();
+    Future<Void> marked =
+        Steps.inTurn(
+            written,
+            branch -> {
+              awaited = branch;
+              Future<?> mark = mark(branch, lane);
+              if (branch.equals(last) && !branch.equals(decider)) {
+                prepared.put(branch, branch.prepare());
+              }
+              return mark;
+            });
+    return runtime
+        .whileWaiting(marked, this::hurry)
+        .compose(
+            ignored -> {
+              followers.forEach(branch -> prepared.computeIfAbsent(branch, Branch::prepare));
+              return Steps.inTurn(
+                  followers,
+                  branch -> {
+                    awaited = branch;
+                    return requireNonNull(prepared.get(branch));
+                  });
+            });
+  }
+
+  private Future<?> mark(Branch branch, int lane) {
+    return branch
+        .connection()
+        .require(participant(branch).writeSql(serverIds, lane, branches.id()))
+        .compose(
+            ok ->
+                ok.affectedRows() == written.size() - 1
+                    ? Future.succeededFuture()
+                    : Future.failedFuture(TransactionErrors.marksUnavailable("are missing")))
+        .onFailure(ignored -> runtime.participants().doubt());
+  }
+
+  /** The lane may be held by what a lost gateway has left. */
+  private void hurry(int halfSeconds) {
+    runtime.recovery().look();
+    if (halfSeconds == MOST_HALF_SECONDS_FOR_MARKS) {
+      awaited
+          .connection()
+          .abandon(TransactionErrors.marksUnavailable("stayed locked by an unfinished commit"));
+    }
+  }
+
+  /**
+   * The decider has not been told to commit and never will be, so recovery rolls back whatever this
+   * cannot.
+   */
+  private Future<Void> giveUp(Throwable cause) {
+    ROLLED_BACK.increment();
+    return branches
+        .dropAll()
+        .compose(
+            ignored ->
+                Future.failedFuture(
+                    TransactionErrors.rolledBack(awaited.connection().shards(), cause)));
+  }
+
+  private Future<Void> decide(CommitGate.Ticket ticket) {
+    if (!decider.connection().isOpen()) {
+      awaited = decider;
+      return giveUp(Errors.connectionLost(decider.connection().shards()));
+    }
+    Runnable unseen = runtime.order().unseen().watch(branches.id(), decider.server());
+    return decider
+        .commit()
+        .compose(
+            ignored ->
+                commitFollowers(ticket)
+                    .onFailure(failure -> leaveInDoubt(ticket))
+                    // It is committed whatever becomes of this. But the client's next read should
+                    // find all of it.
+                    .recover(
+                        failure ->
+                            runtime
+                                .recovery()
+                                .follow(branches.id(), participantsOf(followers))
+                                .mapEmpty())
+                    .onSuccess(done -> COMMITTED.increment()),
+            cause -> {
+              unseen.run();
+              leaveInDoubt(ticket);
+              return findOut(cause);
+            });
+  }
+
+  private Future<Void> commitFollowers(CommitGate.Ticket ticket) {
+    ticket.leave(decider.server());
+    return Steps.together(
+            followers,
+            branch -> branch.commitPrepared().onSuccess(ignored -> ticket.leave(branch.server())))
+        .mapEmpty();
+  }
+
+  private Future<Void> findOut(Throwable cause) {
+    followers.forEach(Branch::letGo);
+    String shards = decider.connection().shards();
+    return runtime
+        .recovery()
+        .follow(branches.id(), participantsOf(followers))
+        .compose(
+            verdict -> {
+              (verdict == OutcomeResolver.Verdict.COMMIT
+                      ? COMMITTED
+                      : verdict == OutcomeResolver.Verdict.ROLLBACK ? ROLLED_BACK : UNKNOWN)
+                  .increment();
+              return switch (verdict) {
+                case COMMIT -> Future.succeededFuture();
+                case ROLLBACK -> Future.failedFuture(TransactionErrors.rolledBack(shards, cause));
+                case UNDECIDED ->
+                    Future.failedFuture(TransactionErrors.outcomeUnknown(shards, cause));
+              };
+            });
+  }
+
+  private List<XaParticipant> participantsOf(List<Branch> some) {
+    return some.stream().map(this::participant).toList();
+  }
+
+  private XaParticipant participant(Branch branch) {
+    return branches.participants().of(branch.server()).orElseThrow();
+  }
+
+  private static Counter counter(String outcome) {
+    return Counter.builder("quire.transactions.cross.server")
+        .description("Commits that spanned servers, by what the client was told")
+        .tag("outcome", outcome)
+        .register(Metrics.globalRegistry);
+  }
+}

@@ -1,0 +1,190 @@
+package io.quire.router.xa;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.wire.Hashes;
+import io.quire.router.config.Database;
+import io.quire.router.config.Server;
+import io.quire.router.metadata.OwnNames;
+import java.nio.ByteBuffer;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.stream.IntStream;
+
+/**
+ * The database in which one server keeps its marks, and the SQL for them. The table is a stored
+ * format.
+ *
+ * <p>A <em>mark</em> holds the id of the last transaction that wrote both this server and a peer,
+ * in one of a few lanes. The peer has the same mark the other way round, and a transaction changes
+ * both or neither.
+ *
+ * @param id the same on every gateway, whatever host names their maps use. Whoever locks marks on
+ *     several servers goes in its order.
+ */
+public record XaParticipant(Database database, long id) {
+  public static final String TABLE = OwnNames.PREFIX + "_marks";
+
+  /** So many commits can be under way between two servers at once. */
+  public static final int LANES = 32;
+
+  /** A client's sql_select_limit must not cut the marks short. */
+  private static final String ALL_ROWS = " LIMIT 1000000";
+
+  /**
+   * Home's name is part of the id so that a copy of a deployment never claims the original's
+   * branches.
+   */
+  static XaParticipant of(long deployment, Database home, Database database) {
+    return new XaParticipant(
+        database,
+        hash(deployment + "\0" + home.name() + "\0" + database.label() + "\0" + database.name()));
+  }
+
+  static long hash(String text) {
+    return ByteBuffer.wrap(Hashes.sha256().digest(text.getBytes(UTF_8))).getLong() >>> 1;
+  }
+
+  public Server server() {
+    return database.server();
+  }
+
+  String createSql() {
+    return "CREATE TABLE IF NOT EXISTS "
+        + table()
+        + """
+         (
+          site BIGINT NOT NULL,
+          peer BIGINT NOT NULL,
+          lane SMALLINT NOT NULL,
+          transaction_id BIGINT NOT NULL DEFAULT 0,
+          holder BIGINT UNSIGNED NOT NULL DEFAULT 0,
+          PRIMARY KEY (site, peer, lane)
+        ) ENGINE=InnoDB""";
+  }
+
+  String insertSql(XaParticipant peer) {
+    return IntStream.range(0, LANES)
+        .mapToObj(lane -> "(" + id + ", " + peer.id + ", " + lane + ")")
+        .collect(
+            joining(", ", "INSERT IGNORE INTO " + table() + " (site, peer, lane) VALUES ", ""));
+  }
+
+  /** A row for each peer: its id, and a digest of all lanes. */
+  public String digestSql() {
+    return "SELECT peer, BIT_XOR(transaction_id) FROM "
+        + table()
+        + " WHERE site = "
+        + id
+        + " GROUP BY peer"
+        + ALL_ROWS;
+  }
+
+  /** The least that opens a snapshot. */
+  public String firstMarkSql() {
+    return "SELECT lane FROM " + table() + " WHERE site = " + id + " LIMIT 1";
+  }
+
+  /** Rows that {@link CommitRecords#of} takes. */
+  public String readSql() {
+    return "SELECT peer, lane, transaction_id, holder FROM "
+        + table()
+        + " WHERE site = "
+        + id
+        + ALL_ROWS;
+  }
+
+  /** A row for each peer: its id, and a bit for each lane that no commit has locked. */
+  public String freeLanesSql() {
+    return "SELECT peer, BIT_OR(1 << lane) FROM "
+        + table()
+        + " WHERE site = "
+        + id
+        + " GROUP BY peer"
+        + ALL_ROWS
+        + " /*!80000 FOR SHARE */ /*M! LOCK IN SHARE MODE */ SKIP LOCKED";
+  }
+
+  /**
+   * Waits so long at most for the commits in these lanes, and keeps further ones out. For a column
+   * of the key, MySQL would scan the other lanes too.
+   */
+  public String lockSql(Collection<Long> peers, Collection<Integer> lanes, long millis) {
+    return "SELECT /*+ MAX_EXECUTION_TIME("
+        + millis
+        + ") */ MAX(holder) FROM "
+        + table()
+        + " FORCE INDEX (PRIMARY)"
+        + where(peers, lanes)
+        + " LIMIT 1 LOCK IN SHARE MODE";
+  }
+
+  /**
+   * Writes a transaction's marks for its other participants.
+   *
+   * @param serverIds by participant, the {@code server_id} of the server that has the transaction's
+   *     part
+   */
+  public String writeSql(Map<Long, Long> serverIds, int lane, long transaction) {
+    StringJoiner peerServer = new StringJoiner(" ", "CASE peer ", " END");
+    serverIds.forEach((site, server) -> peerServer.add("WHEN " + site + " THEN " + server));
+    return "UPDATE "
+        + table()
+        + " FORCE INDEX (PRIMARY) SET transaction_id = "
+        + transaction
+        + ", holder = "
+        + peerServer
+        + " << 32 | CONNECTION_ID() & 4294967295"
+        + where(serverIds.keySet(), List.of(lane));
+  }
+
+  /**
+   * Gives a row if one of these databases has marks. Like any read of MySQL's dictionary, it opens
+   * the transaction's snapshot.
+   */
+  public static String presenceSql(Collection<Database> databases) {
+    return "SELECT 1 FROM information_schema.tables WHERE table_name = '"
+        + TABLE
+        + "' AND table_schema IN ("
+        + databases.stream().map(each -> SqlBuilder.literal(each.name())).collect(joining(", "))
+        + ") LIMIT 1";
+  }
+
+  /** A commit of no meaning, which returns only when all that was visible before it is on disk. */
+  public String flushSql() {
+    return "INSERT INTO "
+        + table()
+        + " (site, peer, lane) VALUES ("
+        + id
+        + ", 0, 0) ON DUPLICATE KEY UPDATE holder = holder + 1";
+  }
+
+  public String clearSql() {
+    return "DELETE FROM " + table() + " WHERE site = " + id;
+  }
+
+  /** Reads nothing and opens no snapshot. Fails in an XA branch that the server has given up. */
+  public String probeSql() {
+    return "SELECT 1 FROM " + table() + " LIMIT 0";
+  }
+
+  private String where(Collection<Long> peers, Collection<Integer> lanes) {
+    String ids =
+        peers.stream().filter(peer -> peer != id).map(String::valueOf).collect(joining(", "));
+    return " WHERE site = "
+        + id
+        + " AND peer IN ("
+        + ids
+        + ") AND lane IN ("
+        + lanes.stream().map(String::valueOf).collect(joining(", "))
+        + ")";
+  }
+
+  private String table() {
+    return SqlBuilder.quoted(database.name()) + "." + TABLE;
+  }
+}
