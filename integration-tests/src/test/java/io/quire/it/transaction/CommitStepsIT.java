@@ -53,7 +53,17 @@ class CommitStepsIT {
 
   @BeforeAll
   static void deploy() {
-    rescuer = ThreeServers.deploy("steps", SERVERS, "t").serve();
+    rescuer = ThreeServers.deploy("steps", SERVERS, "t");
+    // Recovery finds stalled connections by their account, whose name may hold an at sign.
+    for (MySql server : SERVERS) {
+      try (Client root = server.connect("")) {
+        root.run(
+            "CREATE USER IF NOT EXISTS 'steps@quire'@'%' IDENTIFIED BY 'secret'",
+            "GRANT ALL ON *.* TO 'steps@quire'@'%'");
+      }
+    }
+    rescuer.setMap(rescuer.map().replaceAll("mysql://[^@]*@", "mysql://steps%40quire:secret@"));
+    rescuer.serve();
     try (Client client = rescuer.connect()) {
       client.run("CREATE TABLE t (id INT PRIMARY KEY)");
     }

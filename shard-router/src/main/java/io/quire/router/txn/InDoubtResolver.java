@@ -292,7 +292,7 @@ final class InDoubtResolver {
         "SELECT id FROM information_schema.processlist WHERE command = 'Sleep' AND time >= %d AND user = %s AND id IN (%s)"
             .formatted(
                 IDLE_SECONDS,
-                "SUBSTRING_INDEX(USER(), '@', 1)",
+                "(SELECT user FROM information_schema.processlist WHERE id = CONNECTION_ID())",
                 threads.stream().map(String::valueOf).collect(joining(", ")));
     return ask(participant, connection -> connection.ask(sql))
         .map(rows -> rows.stream().map(row -> row.number(0)).collect(Collectors.toSet()));
