@@ -1,11 +1,8 @@
 package io.quire.it.rig;
 
 import com.github.dockerjava.api.model.PortBinding;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.UUID;
-import org.testcontainers.DockerClientFactory;
 import org.testcontainers.containers.GenericContainer;
 import org.testcontainers.containers.wait.strategy.Wait;
 
@@ -15,13 +12,8 @@ final class Docker {
 
   private Docker() {}
 
-  /** True when an engine on this machine answers, unless the user has chosen a server program. */
-  static boolean isPreferred() {
-    String engine = System.getenv().getOrDefault("DOCKER_HOST", "unix:///var/run/docker.sock");
-    return System.getenv("QUIRE_MYSQLD") == null
-        && engine.startsWith("unix://")
-        && Files.exists(Path.of(engine.substring("unix://".length())))
-        && DockerClientFactory.instance().isDockerAvailable();
+  static boolean isChosen() {
+    return Boolean.getBoolean("quire.docker");
   }
 
   static MySql start(String... options) {

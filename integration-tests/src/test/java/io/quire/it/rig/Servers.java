@@ -56,7 +56,7 @@ public record Servers(MySql first, MySql second, MySql oracle) {
 
   private static CompletableFuture<MySql> start(String name) {
     return CompletableFuture.supplyAsync(
-        () -> Docker.isPreferred() ? Docker.start(OPTIONS) : MySql.of(local(name)),
+        () -> Docker.isChosen() ? Docker.start(OPTIONS) : MySql.of(local(name)),
         task -> new Thread(task).start());
   }
 }
