@@ -2,7 +2,7 @@ package io.quire.pager;
 
 import io.quire.counter.cache.Bookmark;
 import io.quire.counter.cache.Bookmarks;
-import io.quire.pager.ShardTables.PageKey;
+import io.quire.pager.PageKeyReader.PageKey;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Scan;
 import io.quire.router.txn.Connections;
@@ -26,12 +26,12 @@ final class CachedLocation {
 
   private final Scan scan;
   private final Bookmarks cuts;
-  private final ShardTables tables;
+  private final PageKeyReader tables;
   private final long offset;
   private final boolean indexed;
   private boolean pastTheEnd;
 
-  CachedLocation(Scan scan, Bookmarks cuts, ShardTables tables) {
+  CachedLocation(Scan scan, Bookmarks cuts, PageKeyReader tables) {
     this.scan = scan;
     this.cuts = cuts;
     this.tables = tables;

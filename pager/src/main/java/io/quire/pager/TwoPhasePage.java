@@ -7,13 +7,13 @@ import io.quire.counter.cache.QueryCache;
 import io.quire.counter.query.RankHints;
 import io.quire.counter.query.RankIndex;
 import io.quire.counter.query.RankIndex.Rank;
-import io.quire.pager.ShardTables.PageKey;
+import io.quire.pager.PageKeyReader.PageKey;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.catalog.TableShard;
-import io.quire.router.engine.Description;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.LogicalResult;
 import io.quire.router.engine.Merge;
 import io.quire.router.engine.Operator;
@@ -169,9 +169,9 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
         new PageKey(key(found.from()), null), scan.limit().offset() - found.rowsBefore());
   }
 
-  private ShardTables tablesUpTo(Rank.Found found, Connections connections) {
+  private PageKeyReader tablesUpTo(Rank.Found found, Connections connections) {
     RankIndex.Time until = found.until();
-    return new ShardTables(scan, connections, until == null ? null : key(until));
+    return new PageKeyReader(scan, connections, until == null ? null : key(until));
   }
 
   /** Without the rank index, probing reads a key for every row since the nearest cut. */
@@ -182,7 +182,7 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
       execution.admit(scan);
       return locate(new Rank.Unknown(), connections);
     }
-    ShardTables tables = new ShardTables(scan, connections, null);
+    PageKeyReader tables = new PageKeyReader(scan, connections, null);
     CachedLocation location = new CachedLocation(scan, cuts, tables);
     return location
         .find(connections, execution)
@@ -201,10 +201,10 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
         rank instanceof Rank.Found found
             ? startOf(found)
             : new Position<>(null, scan.limit().offset());
-    ShardTables tables =
+    PageKeyReader tables =
         rank instanceof Rank.Found found
             ? tablesUpTo(found, connections)
-            : new ShardTables(scan, connections, null);
+            : new PageKeyReader(scan, connections, null);
     return new Prober<>(tables, fewEnough(isIndexed(scan), tables.size()))
         .advance(start)
         .compose(
@@ -220,7 +220,7 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
 
   /** Narrows the fetch to the page's own rows, where keys can be had cheaply and fit in memory. */
   private Future<Optional<Merge>> fetchFrom(
-      Position<PageKey> near, ShardTables tables, Consumer<Position<PageKey>> firstRow) {
+      Position<PageKey> near, PageKeyReader tables, Consumer<Position<PageKey>> firstRow) {
     long count = scan.limit().count();
     Limit rest = new Limit(near.skip(), count);
     if (!isIndexed(scan) || tables.size() == 1 || !fitsMemory(rest, tables.size())) {
@@ -232,12 +232,12 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
         .map(found -> found.map(cut -> fetch(cut, tables)));
   }
 
-  private Merge mergeFrom(Position<PageKey> near, ShardTables tables) {
+  private Merge mergeFrom(Position<PageKey> near, PageKeyReader tables) {
     Limit rest = new Limit(near.skip(), scan.limit().count());
     return new Merge(scan, tables.from(near.from()), rest, part -> rest.end());
   }
 
-  private Merge fetch(PageBoundary<PageKey> cut, ShardTables tables) {
+  private Merge fetch(PageBoundary<PageKey> cut, PageKeyReader tables) {
     Map<Integer, Long> rows = new HashMap<>();
     for (int table = 0; table < tables.size(); table++) {
       rows.put(scan.parts().get(table).position(), cut.rows().get(table));
@@ -253,7 +253,7 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     Future<Boolean> ranked =
         RankIndex.mayCover(scan)
             ? execution.read(scan, connections -> new RankIndex(scan, connections).isReady())
@@ -270,14 +270,14 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
                                 cached ? "locate: cached cuts, then probing" : "locate: probing"));
     return locating.map(
         how ->
-            new Description(
+            new ExplainNode(
                 "TwoPhasePage " + scan.summary(),
-                List.of(Description.leaf(how), describeFetch("fetch", scan))));
+                List.of(ExplainNode.leaf(how), describeFetch("fetch", scan))));
   }
 
   /** Each table's statement, less what only locating can tell. */
-  static Description describeFetch(String text, Scan scan) {
-    return Description.of(
+  static ExplainNode describeFetch(String text, Scan scan) {
+    return ExplainNode.of(
         text,
         scan,
         part ->

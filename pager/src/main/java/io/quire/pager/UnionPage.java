@@ -1,11 +1,11 @@
 package io.quire.pager;
 
-import io.quire.pager.ShardTables.PageKey;
+import io.quire.pager.PageKeyReader.PageKey;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
-import io.quire.router.engine.Description;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.UnionAll;
@@ -43,8 +43,8 @@ record UnionPage(UnionAll union) implements Operator {
   }
 
   private Future<UnionMerge> locate(Connections connections) {
-    List<ShardTables> arms =
-        union.arms().stream().map(arm -> new ShardTables(arm.scan(), connections, null)).toList();
+    List<PageKeyReader> arms =
+        union.arms().stream().map(arm -> new PageKeyReader(arm.scan(), connections, null)).toList();
     Position<PageKey> start = new Position<>(null, union.limit().offset());
     if (!isProbed()) {
       return Future.succeededFuture(merge(arms, uncut(start)));
@@ -78,11 +78,11 @@ record UnionPage(UnionAll union) implements Operator {
     return new PageBoundary<>(start, Collections.nCopies(union.tables().size(), rows));
   }
 
-  private UnionMerge merge(List<ShardTables> arms, PageBoundary<PageKey> cut) {
+  private UnionMerge merge(List<PageKeyReader> arms, PageBoundary<PageKey> cut) {
     List<UnionMerge.Read> reads = new ArrayList<>();
     List<UnionAll.Table> tables = union.tables();
     int table = 0;
-    for (ShardTables arm : arms) {
+    for (PageKeyReader arm : arms) {
       String start = arm.from(cut.start().from());
       for (int end = table + arm.size(); table < end; table++) {
         if (cut.rows().get(table) > 0) {
@@ -108,15 +108,15 @@ record UnionPage(UnionAll union) implements Operator {
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
-    List<Description> steps = new ArrayList<>();
+  public Future<ExplainNode> describe(Execution execution) {
+    List<ExplainNode> steps = new ArrayList<>();
     if (isProbed()) {
-      steps.add(Description.leaf("locate: probing"));
+      steps.add(ExplainNode.leaf("locate: probing"));
     }
     for (UnionAll.Arm arm : union.arms()) {
       Scan scan = arm.scan();
       steps.add(TwoPhasePage.describeFetch("fetch " + scan.summary(), scan));
     }
-    return Future.succeededFuture(new Description("UnionPage" + union.limit().sql(), steps));
+    return Future.succeededFuture(new ExplainNode("UnionPage" + union.limit().sql(), steps));
   }
 }

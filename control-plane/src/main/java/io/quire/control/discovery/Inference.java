@@ -121,8 +121,8 @@ final class Inference {
                     .thenComparingLong(samples::distinctKeys))
             .toList();
     List<@Nullable Fit> fits = new ArrayList<>();
-    columns.forEach(column -> fits.add(new Spreads(family, samples, column).mod()));
-    columns.forEach(column -> fits.add(new Spreads(family, samples, column).hash()));
+    columns.forEach(column -> fits.add(new HashRuleInference(family, samples, column).mod()));
+    columns.forEach(column -> fits.add(new HashRuleInference(family, samples, column).hash()));
     columns.stream()
         .sorted(Comparator.comparing(column -> !column.kind().isDated()))
         .forEach(column -> fits.add(new Ranges(family, samples, column).fit()));

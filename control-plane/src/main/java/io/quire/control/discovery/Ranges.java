@@ -64,7 +64,7 @@ record Ranges(Family family, Samples samples, Column key) {
     KeyType type = new KeyType(key);
     List<Key> keys = bounds.stream().map(type::parse).filter(Objects::nonNull).toList();
     if (keys.size() == order.size() - 1
-        && Spreads.fits(
+        && HashRuleInference.fits(
             new Placement(TableRule.Method.RANGE, type, order.size(), keys), order, samples)) {
       return new Fit.Proof(
           TableRule.Method.RANGE,

@@ -4,7 +4,7 @@ import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.OwnNames;
-import io.quire.router.txn.Peer;
+import io.quire.router.txn.PeerGateway;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -41,7 +41,8 @@ public final class GatewayRegistry {
       "ALTER TABLE _quire_gateways ADD roles BIGINT NOT NULL DEFAULT 0, ADD table_locks MEDIUMTEXT CHARACTER SET utf8mb4, ADD CONSTRAINT _quire_older_releases_cannot_join CHECK (roles > 0)";
 
   /** One instance's row, and the total of the notices at the same moment. */
-  record Standing(long total, long seen, boolean fenced, String tableLocks, List<Peer> peers) {}
+  record Standing(
+      long total, long seen, boolean fenced, String tableLocks, List<PeerGateway> peers) {}
 
   private final AdminConnection home;
   private final long instance;
@@ -117,10 +118,10 @@ public final class GatewayRegistry {
     home.execute("DELETE FROM " + TABLE + " WHERE fenced = '" + everywhere + "'");
   }
 
-  void join(int number, Set<Peer.Role> roles) {
+  void join(int number, Set<PeerGateway.Role> roles) {
     home.execute(
         "INSERT INTO %s (instance, number, process, joined_at, seen, fenced, roles) VALUES (%s, %s, '%s', UNIX_TIMESTAMP(), -1, '', %s)"
-            .formatted(TABLE, instance, number, ProcessName.own(), Peer.Role.encode(roles)));
+            .formatted(TABLE, instance, number, ProcessName.own(), PeerGateway.Role.encode(roles)));
   }
 
   void leave() {
@@ -130,7 +131,7 @@ public final class GatewayRegistry {
   /** Null if this instance is not on the roll. */
   @Nullable Standing standing() {
     AdminConnection.Row own = null;
-    List<Peer> peers = new ArrayList<>();
+    List<PeerGateway> peers = new ArrayList<>();
     for (AdminConnection.Row row :
         home.rows(
             "SELECT (%s), seen, fenced, instance, number, roles, COALESCE(table_locks, '') FROM %s ORDER BY instance"
@@ -140,8 +141,11 @@ public final class GatewayRegistry {
         own = row;
       } else {
         peers.add(
-            new Peer(
-                row.number(3), (int) row.number(4), Peer.Role.decode(row.number(5)), row.text(6)));
+            new PeerGateway(
+                row.number(3),
+                (int) row.number(4),
+                PeerGateway.Role.decode(row.number(5)),
+                row.text(6)));
       }
     }
     return own == null

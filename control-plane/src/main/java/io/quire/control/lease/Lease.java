@@ -12,7 +12,7 @@ import io.quire.router.config.TableRule;
 import io.quire.router.jobs.JobThreads;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
-import io.quire.router.txn.Peer;
+import io.quire.router.txn.PeerGateway;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -63,7 +63,7 @@ public final class Lease implements AutoCloseable {
   /** Told of the other gateways. A new one serves only once it has returned, so it may block. */
   public interface PeerListener {
     /** With {@code rejoined}, the others have taken this gateway for gone since the last call. */
-    void follow(List<Peer> peers, boolean rejoined);
+    void follow(List<PeerGateway> peers, boolean rejoined);
   }
 
   private final Vertx vertx;
@@ -88,7 +88,7 @@ public final class Lease implements AutoCloseable {
   private boolean rejoined;
   private volatile @Nullable Reader reader;
   private volatile @Nullable SqlError trouble;
-  private volatile List<Peer> peers = List.of();
+  private volatile List<PeerGateway> peers = List.of();
   private final AtomicReference<String> tableLocks = new AtomicReference<>("");
   private final AtomicBoolean calling = new AtomicBoolean();
 
@@ -342,9 +342,9 @@ public final class Lease implements AutoCloseable {
     rejoined = true;
   }
 
-  private long gatewaysAmong(List<Peer> instances) {
+  private long gatewaysAmong(List<PeerGateway> instances) {
     return instances.stream()
-        .mapToInt(Peer::number)
+        .mapToInt(PeerGateway::number)
         .filter(number -> number != identity.number())
         .distinct()
         .count();
@@ -370,7 +370,7 @@ public final class Lease implements AutoCloseable {
     if (taken < 0) {
       throw Errors.overLimit(GatewayRegistry.NUMBERS + " gateways", "Stop some of them.");
     }
-    registry.join(taken, Peer.Role.of(map));
+    registry.join(taken, PeerGateway.Role.of(map));
     identity.take(taken);
     versions.clear();
     new SchemaEventLog(home)

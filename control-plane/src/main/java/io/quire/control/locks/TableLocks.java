@@ -3,7 +3,7 @@ package io.quire.control.locks;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.control.lease.Lease;
-import io.quire.router.txn.Peer;
+import io.quire.router.txn.PeerGateway;
 import io.quire.router.txn.TableAccess;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -48,10 +48,12 @@ public final class TableLocks implements Lease.PeerListener {
   }
 
   @Override
-  public synchronized void follow(List<Peer> others, boolean rejoined) {
+  public synchronized void follow(List<PeerGateway> others, boolean rejoined) {
     peers =
         others.stream()
-            .collect(Collectors.toMap(Peer::instance, peer -> LockState.parse(peer.tableLocks())));
+            .collect(
+                Collectors.toMap(
+                    PeerGateway::instance, peer -> LockState.parse(peer.tableLocks())));
     for (Request request : List.copyOf(requests.values())) {
       LockState owner = peers.getOrDefault(request.instance, LockState.NONE);
       if (request.owner == null ? !owner.requests().containsKey(request.number) : rejoined) {

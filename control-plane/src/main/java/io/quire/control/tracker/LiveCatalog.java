@@ -6,7 +6,7 @@ import io.quire.control.ddl.AlterTableRunner;
 import io.quire.control.ddl.Alteration;
 import io.quire.control.ddl.DdlListener;
 import io.quire.control.ddl.DdlPrecheck;
-import io.quire.control.ddl.SchemaChanges;
+import io.quire.control.ddl.TableDdlRunner;
 import io.quire.control.inspect.Advice;
 import io.quire.control.inspect.LayoutStore;
 import io.quire.control.inspect.SchemaLoader;
@@ -196,7 +196,7 @@ public final class LiveCatalog implements AutoCloseable {
   }
 
   /** Says whether it made the table, which it does not if one of that name exists. */
-  public Future<Boolean> create(TableRule rule, SchemaChanges.Definition definition) {
+  public Future<Boolean> create(TableRule rule, TableDdlRunner.Definition definition) {
     return change(rule, false, changes -> changes.create(rule, definition));
   }
 
@@ -211,7 +211,7 @@ public final class LiveCatalog implements AutoCloseable {
   }
 
   /** Truncates or drops a table. It is out of service meanwhile, so no one reads a part of it. */
-  public Future<Void> empty(TableRule rule, Consumer<SchemaChanges> emptying) {
+  public Future<Void> empty(TableRule rule, Consumer<TableDdlRunner> emptying) {
     return change(
             rule,
             true,
@@ -280,7 +280,7 @@ public final class LiveCatalog implements AutoCloseable {
   }
 
   private <T> Future<T> change(
-      TableRule rule, boolean withhold, Function<SchemaChanges, T> change) {
+      TableRule rule, boolean withhold, Function<TableDdlRunner, T> change) {
     return onWorker(
         connections -> {
           SchemaLoader loader = SchemaLoader.of(map, connections);
@@ -294,7 +294,7 @@ public final class LiveCatalog implements AutoCloseable {
           List<TableRule> announced = matters ? List.of(rule) : List.of();
           try {
             publisher.announce(announced, Phase.WITHHELD);
-            return change.apply(new SchemaChanges(map, connections, upkeep, sequences));
+            return change.apply(new TableDdlRunner(map, connections, upkeep, sequences));
           } finally {
             reloadTables(loader, affected);
             publisher.announce(announced, Phase.SETTLED);

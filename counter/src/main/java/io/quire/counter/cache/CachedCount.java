@@ -3,8 +3,8 @@ package io.quire.counter.cache;
 import io.quire.counter.query.Versions;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
-import io.quire.router.engine.Description;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.LogicalResult;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
@@ -48,7 +48,7 @@ record CachedCount(ScanCount plain, QueryCache cache) implements Operator {
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     Scan scan = plain.scan();
     return cache
         .versionedTables(CacheKey.Kind.COUNTS, scan, execution)
@@ -60,7 +60,7 @@ record CachedCount(ScanCount plain, QueryCache cache) implements Operator {
                         scanned ->
                             tables == 0
                                 ? scanned
-                                : new Description(
+                                : new ExplainNode(
                                     "CachedCount " + scan.table().name(), List.of(scanned))));
   }
 }

@@ -6,8 +6,8 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.PayloadWriter;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
-import io.quire.router.engine.Description;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.LogicalResult;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
@@ -54,14 +54,14 @@ record RecentCount(Scan scan, Operator exact, QueryCache cache) implements Opera
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     return execution
         .describe(exact)
         .map(
             inner ->
                 subject(execution) == null
                     ? inner
-                    : new Description("RecentCount " + scan.table().name(), List.of(inner)));
+                    : new ExplainNode("RecentCount " + scan.table().name(), List.of(inner)));
   }
 
   private @Nullable CacheKey subject(Execution execution) {

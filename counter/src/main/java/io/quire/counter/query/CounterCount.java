@@ -4,8 +4,8 @@ import io.quire.counter.query.SnapshotCounts.Usable;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.catalog.TableShard;
-import io.quire.router.engine.Description;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.LogicalResult;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.OptimisticSnapshotRead;
@@ -68,7 +68,7 @@ record CounterCount(Scan scan, Coverage coverage) implements Operator {
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     String name = scan.table().name();
     return usable(execution)
         .compose(
@@ -80,7 +80,7 @@ record CounterCount(Scan scan, Coverage coverage) implements Operator {
                           if (usable.parts().isEmpty()) {
                             return scanned;
                           }
-                          Description counted =
+                          ExplainNode counted =
                               SnapshotCounts.describe(
                                   "CounterCount " + name,
                                   scan.over(parts(usable, true)),
@@ -88,7 +88,7 @@ record CounterCount(Scan scan, Coverage coverage) implements Operator {
                                   false);
                           return scanned.children().isEmpty()
                               ? counted
-                              : new Description("Sum", List.of(counted, scanned));
+                              : new ExplainNode("Sum", List.of(counted, scanned));
                         }));
   }
 

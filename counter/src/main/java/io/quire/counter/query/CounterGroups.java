@@ -6,8 +6,8 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.PayloadWriter;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
-import io.quire.router.engine.Description;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
@@ -82,7 +82,7 @@ record CounterGroups(Scan scan, Coverage coverage, List<Column> by, Operator pla
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     return execution
         .read(
             scan,

@@ -11,7 +11,7 @@ import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.TableShard;
-import io.quire.router.engine.Description;
+import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
@@ -88,8 +88,8 @@ final class SnapshotCounts {
   }
 
   /** The first statement that each shard is sent, for EXPLAIN. */
-  static Description describe(String text, Scan scan, Coverage coverage, boolean byCombination) {
-    List<Description> statements = new ArrayList<>();
+  static ExplainNode describe(String text, Scan scan, Coverage coverage, boolean byCombination) {
+    List<ExplainNode> statements = new ArrayList<>();
     for (ShardQueries shard : shards(scan, scan.parts())) {
       byte[] sql =
           byCombination || !coverage.groups().isEmpty()
@@ -97,9 +97,9 @@ final class SnapshotCounts {
               : shard.ready(coverage, Totals.OF_ALL_ROWS);
       String label =
           shard.parts().stream().map(TableShard::toString).collect(joining(", ", "", ": "));
-      statements.add(Description.sql(label, sql, scan.select().tokens().dialect().charset()));
+      statements.add(ExplainNode.sql(label, sql, scan.select().tokens().dialect().charset()));
     }
-    return new Description(text, statements);
+    return new ExplainNode(text, statements);
   }
 
   private Future<List<Ready>> ready(ShardQueries shard, Totals totals) {

@@ -24,7 +24,7 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.engine.OwnStatement;
 import io.quire.router.jobs.JobOwnership;
 import io.quire.router.metadata.AdminConnections;
-import io.quire.router.planner.Planner;
+import io.quire.router.planner.PushdownPlanner;
 import io.quire.router.slowlog.SlowLog;
 import io.quire.router.txn.CommitOrder;
 import io.quire.router.txn.SessionTransaction;
@@ -56,7 +56,7 @@ final class Generation implements AutoCloseable {
   private final CommitOrder order;
   private final TableLocks tableLocks;
   private final JobOwnership ownership;
-  private final Planner planner;
+  private final PushdownPlanner planner;
   private final SlowLog slowLog;
   private volatile boolean retired;
   private final List<OwnStatement> ownStatements = new ArrayList<>();
@@ -105,7 +105,7 @@ final class Generation implements AutoCloseable {
       closers.push(cache::close);
       ownStatements.add(new ShowCache(cache));
       planner =
-          new Planner(
+          new PushdownPlanner(
               List.of(new CountRule(), new CacheRule(cache), new PageRule(cache)),
               new ListingReads());
       ownStatements.add(new ListingStatements(catalog, planner));

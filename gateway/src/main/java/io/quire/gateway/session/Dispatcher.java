@@ -27,7 +27,7 @@ import io.quire.router.engine.CountedRows;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.OwnStatement;
 import io.quire.router.guard.NameGuard;
-import io.quire.router.planner.Planner;
+import io.quire.router.planner.PushdownPlanner;
 import io.quire.router.txn.SessionTransaction;
 import io.vertx.core.Future;
 import java.util.Set;
@@ -38,7 +38,7 @@ final class Dispatcher {
 
   private final EventLoopServices services;
   private final LiveCatalog live;
-  private final Planner planner;
+  private final PushdownPlanner planner;
   private final SessionState state;
   private final SessionTransaction transactions;
   private final SessionLocks locks;

@@ -21,11 +21,11 @@ import io.quire.router.engine.CountedRows;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.ScanPermit;
-import io.quire.router.gather.FirstLock;
+import io.quire.router.gather.ConstRowLock;
 import io.quire.router.gather.StatementPlanner;
 import io.quire.router.guard.NameGuard;
 import io.quire.router.planner.PlanCache;
-import io.quire.router.planner.Planner;
+import io.quire.router.planner.PushdownPlanner;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Set;
@@ -40,10 +40,10 @@ public final class DataStatements {
   public static final Set<String> VERBS =
       Words.of("SELECT WITH TABLE VALUES DO INSERT REPLACE UPDATE DELETE");
 
-  private final Planner planner;
+  private final PushdownPlanner planner;
   private final SessionState state;
 
-  public DataStatements(Planner planner, SessionState state) {
+  public DataStatements(PushdownPlanner planner, SessionState state) {
     this.planner = planner;
     this.state = state;
   }
@@ -107,7 +107,7 @@ public final class DataStatements {
       RowSink sink,
       Consumer<Operator> planned) {
     Future<?> locked =
-        FirstLock.of(tokens, execution)
+        ConstRowLock.of(tokens, execution)
             .compose(
                 lock ->
                     lock.isEmpty()

@@ -62,7 +62,7 @@ public final class DdlStatement {
     targets.forEach(table -> ListingGuard.refuseChange(table, catalog));
     TableName altered = alteredTable(object, targets.get(0), in.at());
     if (altered != null && catalog.isMapped(altered.name())) {
-      return new ShardedAlter(new AlterStatement(tokens, altered), live, execution)
+      return new ShardedAlter(new ParsedAlter(tokens, altered), live, execution)
           .prepare()
           .compose(this::afterCommit);
     }

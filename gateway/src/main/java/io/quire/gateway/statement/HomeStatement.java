@@ -33,7 +33,7 @@ public record HomeStatement(Tokens tokens, boolean namesTables) {
 
   /** Runs work in the client's transaction if the statement belongs in one. */
   <T> Future<T> withConnection(Execution execution, Function<Connection, Future<T>> work) {
-    return new HiddenReads(tokens, execution)
+    return new ImplicitSnapshotReads(tokens, execution)
         .prepareDictionary()
         .compose(ignored -> route(execution, work));
   }
@@ -44,14 +44,16 @@ public record HomeStatement(Tokens tokens, boolean namesTables) {
         tokens.any(i -> !tokens.function(i).isEmpty() && !HARMLESS.contains(tokens.function(i)));
     if (tokens.is(0, "SHOW") || tokens.is(0, "DESCRIBE") || tokens.is(0, "DESC")) {
       return transactions.onDictionary(
-          execution.settings(), new HiddenReads(tokens, execution).namesTemporaryTable(), work);
+          execution.settings(),
+          new ImplicitSnapshotReads(tokens, execution).namesTemporaryTable(),
+          work);
     }
     if (!namesTables && !callsUnknown) {
       return transactions.onHome(execution.settings(), work);
     }
     return onlyReads(execution)
         ? transactions.homeTables().read(execution.settings(), access(), work)
-        : new HiddenReads(tokens, execution)
+        : new ImplicitSnapshotReads(tokens, execution)
             .prepare()
             .compose(ignored -> transactions.homeTables().write(execution.settings(), work));
   }

@@ -6,7 +6,7 @@ import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.Execution;
-import io.quire.router.planner.ListingReader;
+import io.quire.router.planner.ListingAccess;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.SessionTransaction;
 import io.vertx.core.Future;
@@ -26,7 +26,7 @@ final class ListingGuard {
 
   /** For a statement that names a listing. Gives the one to run in its place. */
   static Future<Tokens> admit(
-      Tokens tokens, List<TableName> tables, ListingReader listings, Execution execution) {
+      Tokens tokens, List<TableName> tables, ListingAccess listings, Execution execution) {
     StatementTables.targets(tokens, tables)
         .forEach(table -> refuseChange(table, execution.catalog()));
     if (tokens.any(i -> tokens.is(i, "SKIP") && tokens.is(i + 1, "LOCKED"))) {

@@ -10,7 +10,7 @@ import io.quire.protocol.wire.ColumnDefinition;
 import io.quire.router.backend.Signature;
 import io.quire.router.engine.Execution;
 import io.quire.router.guard.NameGuard;
-import io.quire.router.planner.ListingReader;
+import io.quire.router.planner.ListingAccess;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.List;
@@ -23,10 +23,10 @@ public final class Preparation {
 
   private final SessionState state;
   private final Execution execution;
-  private final ListingReader listings;
+  private final ListingAccess listings;
   private final long schemaVersion;
 
-  public Preparation(SessionState state, Execution execution, ListingReader listings) {
+  public Preparation(SessionState state, Execution execution, ListingAccess listings) {
     this.listings = listings;
     this.state = state;
     this.execution = execution;

@@ -10,7 +10,7 @@ import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
-import io.quire.router.broadcast.Mirror;
+import io.quire.router.broadcast.BroadcastResync;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.config.TableRule;
 import io.quire.router.engine.Execution;
@@ -30,7 +30,7 @@ final class ShardedAlter implements Alteration.Sender {
   /** Its text has one character for each byte. */
   private record Warning(String level, String code, String text) {}
 
-  private final AlterStatement statement;
+  private final ParsedAlter statement;
   private final LiveCatalog live;
   private final Execution execution;
   private final DdlSteps steps;
@@ -40,7 +40,7 @@ final class ShardedAlter implements Alteration.Sender {
 
   private long affected;
 
-  ShardedAlter(AlterStatement statement, LiveCatalog live, Execution execution) {
+  ShardedAlter(ParsedAlter statement, LiveCatalog live, Execution execution) {
     this.statement = statement;
     this.live = live;
     this.execution = execution;
@@ -74,7 +74,7 @@ final class ShardedAlter implements Alteration.Sender {
 
   @Override
   public void level(ShardedTable table) {
-    steps.await(() -> new Mirror(table).runAlone(execution).map(Ok.NOTHING));
+    steps.await(() -> new BroadcastResync(table).runAlone(execution).map(Ok.NOTHING));
   }
 
   /** Home's copy answers for a broadcast table. */

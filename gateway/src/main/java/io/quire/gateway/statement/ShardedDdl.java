@@ -3,7 +3,7 @@ package io.quire.gateway.statement;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.control.ddl.DdlPrecheck;
-import io.quire.control.ddl.SchemaChanges;
+import io.quire.control.ddl.TableDdlRunner;
 import io.quire.control.inspect.Advice;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.protocol.error.Errors;
@@ -106,8 +106,8 @@ final class ShardedDdl {
 
   private Future<Ok> create(TableRule rule, TableName name, Span columns) {
     AtomicReference<Ok> reply = new AtomicReference<>(Ok.NOTHING);
-    SchemaChanges.Definition definition =
-        new SchemaChanges.Definition() {
+    TableDdlRunner.Definition definition =
+        new TableDdlRunner.Definition() {
           @Override
           public void createStub() {
             reply.set(steps.await(ShardedDdl.this::sendToHome));

@@ -14,7 +14,7 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.Database;
 import io.quire.router.engine.Execution;
-import io.quire.router.planner.Planner;
+import io.quire.router.planner.PushdownPlanner;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.math.BigInteger;
@@ -40,9 +40,9 @@ public final class TableSizes {
     }
   }
 
-  private final Planner planner;
+  private final PushdownPlanner planner;
 
-  public TableSizes(Planner planner) {
+  public TableSizes(PushdownPlanner planner) {
     this.planner = planner;
   }
 

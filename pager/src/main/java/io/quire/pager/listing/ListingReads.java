@@ -13,7 +13,7 @@ import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.Words;
 import io.quire.router.config.ListingRule;
 import io.quire.router.engine.Execution;
-import io.quire.router.planner.ListingReader;
+import io.quire.router.planner.ListingAccess;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.List;
@@ -23,7 +23,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Lets statements at a listing only when it is filled, and turns its pages into look-ups. */
-public final class ListingReads implements ListingReader {
+public final class ListingReads implements ListingAccess {
   /** A small listing is filled this soon after a start, and is worth waiting for. */
   private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(5);
 

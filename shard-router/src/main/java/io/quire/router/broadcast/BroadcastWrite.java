@@ -16,8 +16,8 @@ import io.quire.router.backend.Connection;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
-import io.quire.router.engine.Description;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Write;
 import io.quire.router.txn.Connections;
@@ -112,7 +112,9 @@ public final class BroadcastWrite implements Operator {
                           }
                           return replay != null && replay.follows(ok)
                               ? replayAll(replay, ok, idStep, all).map(ok)
-                              : new Mirror(table).run(home, all, settings.variables()).map(ok);
+                              : new BroadcastResync(table)
+                                  .run(home, all, settings.variables())
+                                  .map(ok);
                         }));
   }
 
@@ -161,9 +163,9 @@ public final class BroadcastWrite implements Operator {
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     return Future.succeededFuture(
-        Description.of(
+        ExplainNode.of(
             (replay == null ? "MirrorWrite " : "ReplayWrite ") + table.name(), table.parts()));
   }
 }

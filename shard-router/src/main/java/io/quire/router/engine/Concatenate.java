@@ -25,9 +25,9 @@ public record Concatenate(Scan scan) implements Operator {
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     return Future.succeededFuture(
-        Description.of("Concatenate " + scan.table().name(), scan, part -> query(part).build()));
+        ExplainNode.of("Concatenate " + scan.table().name(), scan, part -> query(part).build()));
   }
 
   private SqlBuilder query(TableShard part) {

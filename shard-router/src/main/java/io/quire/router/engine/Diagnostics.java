@@ -31,7 +31,7 @@ public final class Diagnostics {
   private static final int PAST_PACKET_LIMIT = 1301;
 
   private final List<byte[]> rows = new ArrayList<>();
-  private final Repeats repeats = new Repeats();
+  private final StatementLevelWarnings repeats = new StatementLevelWarnings();
   private int fetched;
   private int raised;
   private boolean cut;
@@ -58,7 +58,7 @@ public final class Diagnostics {
               Ok ok = statement.result();
               fetched += ok.warnings();
               cut |= found.size() < ok.warnings();
-              List<Repeats.Warning> warnings = new ArrayList<>();
+              List<StatementLevelWarnings.Warning> warnings = new ArrayList<>();
               for (TextRow row : found) {
                 if (row.number(1) == PAST_PACKET_LIMIT && !connection.isToHome()) {
                   throw Errors.overLimit(
@@ -68,7 +68,8 @@ public final class Diagnostics {
                 String text = reword.apply(new String(requireNonNull(row.bytes(2)), ISO_8859_1));
                 add(row.text(0), row.text(1), text.getBytes(ISO_8859_1));
                 warnings.add(
-                    new Repeats.Warning(row.text(1), new String(text.getBytes(ISO_8859_1), UTF_8)));
+                    new StatementLevelWarnings.Warning(
+                        row.text(1), new String(text.getBytes(ISO_8859_1), UTF_8)));
               }
               repeats.note(warnings);
               return ok;
@@ -162,15 +163,17 @@ public final class Diagnostics {
     if (fetched < 2) {
       return ok;
     }
-    Map<Repeats.Warning, Integer> wanted = repeats.wanted(statement);
+    Map<StatementLevelWarnings.Warning, Integer> wanted = repeats.wanted(statement);
     int surplus = 0;
-    for (Map.Entry<Repeats.Warning, Integer> each : wanted.entrySet()) {
+    for (Map.Entry<StatementLevelWarnings.Warning, Integer> each : wanted.entrySet()) {
       surplus += repeats.total(each.getKey()) - each.getValue();
     }
     List<byte[]> once = new ArrayList<>();
     List<byte[]> ofRows = new ArrayList<>();
     for (byte[] row : rows) {
-      Integer left = wanted.computeIfPresent(Repeats.Warning.of(new TextRow(row)), (w, n) -> n - 1);
+      Integer left =
+          wanted.computeIfPresent(
+              StatementLevelWarnings.Warning.of(new TextRow(row)), (w, n) -> n - 1);
       if (left == null) {
         ofRows.add(row);
       } else if (left >= 0) {

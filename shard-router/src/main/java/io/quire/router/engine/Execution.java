@@ -149,7 +149,7 @@ public final class Execution {
     return meter == null ? work.get() : meter.watch(used, work);
   }
 
-  public Future<Description> describe(Operator operator) {
+  public Future<ExplainNode> describe(Operator operator) {
     Meter figures = meter;
     return operator
         .describe(this)

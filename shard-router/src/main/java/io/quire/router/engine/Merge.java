@@ -154,10 +154,10 @@ public record Merge(
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     String strategy = scan.order().isEmpty() ? "Concatenate " : "Merge ";
     return Future.succeededFuture(
-        Description.of(strategy + scan.summary(), scan, part -> query(part).build()));
+        ExplainNode.of(strategy + scan.summary(), scan, part -> query(part).build()));
   }
 
   /** Takes one statement's rows to their runs. Rows of a UNION end with their table's position. */

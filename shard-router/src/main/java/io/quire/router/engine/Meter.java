@@ -63,8 +63,8 @@ public final class Meter {
   }
 
   /** An operator's description, with its figures if it has run. */
-  public Description annotate(Operator operator, Description description) {
-    return new Description(
+  public ExplainNode annotate(Operator operator, ExplainNode description) {
+    return new ExplainNode(
         description.text() + figures.getOrDefault(operator, ""), description.children());
   }
 }

@@ -14,5 +14,5 @@ public interface Operator {
   }
 
   /** What a run would do now. That may depend on the servers, as on which counters are ready. */
-  Future<Description> describe(Execution execution);
+  Future<ExplainNode> describe(Execution execution);
 }

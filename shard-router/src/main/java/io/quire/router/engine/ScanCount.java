@@ -56,9 +56,9 @@ public record ScanCount(Scan scan) implements Operator {
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     return Future.succeededFuture(
-        Description.of("ScanCount " + scan.table().name(), scan, part -> query(part).build()));
+        ExplainNode.of("ScanCount " + scan.table().name(), scan, part -> query(part).build()));
   }
 
   private SqlBuilder query(TableShard part) {

@@ -46,8 +46,8 @@ public record Scatter(Scan scan) implements Operator {
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     return Future.succeededFuture(
-        Description.of("Scatter " + scan.table().name(), scan, this::sql));
+        ExplainNode.of("Scatter " + scan.table().name(), scan, this::sql));
   }
 }

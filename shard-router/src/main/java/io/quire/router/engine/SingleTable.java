@@ -32,9 +32,9 @@ public record SingleTable(Scan scan, List<SortKey> completion) implements Operat
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     return Future.succeededFuture(
-        Description.of("SingleTable " + scan.table().name(), scan, this::sql));
+        ExplainNode.of("SingleTable " + scan.table().name(), scan, this::sql));
   }
 
   byte[] sql(TableShard part) {

@@ -165,12 +165,12 @@ public record Write(
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     return Future.succeededFuture(
-        new Description(
+        new ExplainNode(
             verb + " " + table.name(),
             steps.stream()
-                .map(step -> Description.sql(step.part + ": ", step.sql.get(), step.charset))
+                .map(step -> ExplainNode.sql(step.part + ": ", step.sql.get(), step.charset))
                 .toList()));
   }
 }

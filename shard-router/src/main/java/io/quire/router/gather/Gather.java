@@ -13,8 +13,8 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Variables;
 import io.quire.router.config.Server;
-import io.quire.router.engine.Description;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.SpillFile;
@@ -91,7 +91,7 @@ record Gather(
         staging == null ? tempSession -> Future.succeededFuture() : staging;
     BiFunction<TempSession, Connections, Future<Integer>> load =
         (tempSession, connections) ->
-            new Loading(this, tempSession, connections, execution, reading).run();
+            new GatherLoadPhase(this, tempSession, connections, execution, reading).run();
     BiFunction<TempSession, Integer, Future<Ok>> rest =
         (tempSession, warnings) ->
             finish(tempSession, warnings, staging != null, execution, sink)
@@ -217,24 +217,24 @@ record Gather(
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
-    List<Description> children = new ArrayList<>();
+  public Future<ExplainNode> describe(Execution execution) {
+    List<ExplainNode> children = new ArrayList<>();
     Execution reading = reading(execution, visibility);
     return Steps.inTurn(inputs, input -> describe(input, reading).map(children::add))
         .map(
             ignored -> {
-              children.add(Description.sql("home: ", tokens.sql(), tokens.dialect().charset()));
-              return new Description("Gather", children);
+              children.add(ExplainNode.sql("home: ", tokens.sql(), tokens.dialect().charset()));
+              return new ExplainNode("Gather", children);
             });
   }
 
-  private Future<Description> describe(GatherInput input, Execution reading) {
+  private Future<ExplainNode> describe(GatherInput input, Execution reading) {
     Source source = input.source();
     Operator operator = input.operator();
-    Future<Description> read =
+    Future<ExplainNode> read =
         operator == null
             ? Future.succeededFuture(
-                Description.sql(
+                ExplainNode.sql(
                     "home: ", source.query(tokens, List.of()).sql(), tokens.dialect().charset()))
             : reading.describe(operator);
     String keys =
@@ -255,7 +255,7 @@ record Gather(
     String names = source.tempTables().stream().map(TempTable::name).collect(joining(", "));
     return read.map(
         child ->
-            new Description(
+            new ExplainNode(
                 "Load " + source.kind().name().toLowerCase(Locale.ROOT) + " into " + names + keys,
                 List.of(child)));
   }

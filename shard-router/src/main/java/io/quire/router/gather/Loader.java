@@ -87,7 +87,7 @@ final class Loader {
       for (TempTable.Slot slot : tempTables.get(i).slots()) {
         byte[] value = row.value();
         if (slot.mustFit() && value != null) {
-          HiddenDigits.requireFits(tempTables.get(i).relation(), slot.column(), value);
+          QuotientPrecisionCheck.requireFits(tempTables.get(i).relation(), slot.column(), value);
         }
         batch.append(',').append(ValueCodec.constant(slot.column(), value));
       }

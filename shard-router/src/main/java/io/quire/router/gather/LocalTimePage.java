@@ -5,8 +5,8 @@ import static java.util.stream.Collectors.joining;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
-import io.quire.router.engine.Description;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.vertx.core.Future;
 import java.util.ArrayList;
@@ -52,7 +52,7 @@ record LocalTimePage(Operator merged, List<Integer> times, Supplier<Future<Gathe
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     return merged.describe(execution);
   }
 

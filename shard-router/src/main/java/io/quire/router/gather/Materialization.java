@@ -18,7 +18,7 @@ import io.quire.router.backend.Variables;
 import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.ScanPermit;
-import io.quire.router.planner.Planner;
+import io.quire.router.planner.PushdownPlanner;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Set;
@@ -30,7 +30,7 @@ import java.util.stream.Stream;
  * values itself, so they are what CREATE TABLE ... SELECT would give on one server.
  */
 public final class Materialization {
-  public static final String TABLE = Staging.TABLE;
+  public static final String TABLE = StagedWrite.TABLE;
 
   /** An invisible column that rises in the order of the result. */
   public static final String ROW = TempTable.ROW;
@@ -57,8 +57,11 @@ public final class Materialization {
    *     connection is closed afterwards.
    */
   public static Future<Ok> run(
-      Tokens query, Planner planner, Execution owner, Function<Connection, Future<Ok>> sequel) {
-    Planner.refuseWhatShardsLack(query);
+      Tokens query,
+      PushdownPlanner planner,
+      Execution owner,
+      Function<Connection, Future<Ok>> sequel) {
+    PushdownPlanner.refuseWhatShardsLack(query);
     Execution execution = owner.with(owner.settings().with(storing(owner.settings().variables())));
     GatherPlanner gathers = new GatherPlanner(planner.selects(), execution);
     Span whole = new Span(0, query.size());

@@ -3,8 +3,8 @@ package io.quire.router.gather;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
-import io.quire.router.engine.Description;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.vertx.core.Future;
@@ -27,13 +27,13 @@ record PageWithTotal(Scan scan, Operator page, Operator count) implements Operat
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     return execution
         .describe(page)
         .compose(
             first ->
                 execution
                     .describe(count)
-                    .map(second -> new Description("PageWithTotal", List.of(first, second))));
+                    .map(second -> new ExplainNode("PageWithTotal", List.of(first, second))));
   }
 }

@@ -21,7 +21,7 @@ import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
-import io.quire.router.planner.Planner;
+import io.quire.router.planner.PushdownPlanner;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
 import io.quire.router.schema.TypeKind;
@@ -42,7 +42,7 @@ import java.util.stream.Stream;
  * UPDATE and DELETE with joins, subqueries, or a LIMIT over several physical tables. A locking
  * query finds the keys of the rows, and any new values that come from other tables.
  */
-record StagedChanges(Planner planner, Dml change, Execution execution) {
+record StagedChanges(PushdownPlanner planner, Dml change, Execution execution) {
   /** Longer lists of alternatives cost MySQL's optimizer more than they save. */
   private static final int KEYS_PER_STATEMENT = 200;
 
@@ -83,7 +83,7 @@ record StagedChanges(Planner planner, Dml change, Execution execution) {
         keys.add(exact(column, SqlBuilder.quoted(table.reference.alias()) + "."));
         boolean instant = column.kind() == TypeKind.TIMESTAMP;
         staged.add(
-            Staging.slot(
+            StagedWrite.slot(
                 TempTable.hidden(Source.label(staged.size()), instant ? EPOCH : column),
                 instant || !table.equals(first) ? null : column));
       }
@@ -100,7 +100,7 @@ record StagedChanges(Planner planner, Dml change, Execution execution) {
       // MySQL's messages name the column, so it keeps its name if it can.
       boolean taken = staged.stream().anyMatch(slot -> slot.column().isNamed(column.name()));
       staged.add(
-          Staging.slot(
+          StagedWrite.slot(
               TempTable.hidden(taken ? Source.label(staged.size()) : column.name(), column),
               column));
     }
@@ -109,7 +109,7 @@ record StagedChanges(Planner planner, Dml change, Execution execution) {
     } else {
       addRows(query, tables, keys);
     }
-    TempTable tempTable = Staging.tempTable(first.relation, staged);
+    TempTable tempTable = StagedWrite.tempTable(first.relation, staged);
     // A join may find a row more than once, and it must change only once.
     List<Column> order =
         change.from().tables().size() == 1
@@ -121,18 +121,18 @@ record StagedChanges(Planner planner, Dml change, Execution execution) {
                 "INSERT "
                     + (change.ignore() ? "IGNORE " : "")
                     + "INTO "
-                    + Staging.TABLE
+                    + StagedWrite.TABLE
                     + " ("
                     + TempTable.names(tempTable.columns())
                     + ") ")
             .add(query.build());
-    return Staging.source(
+    return StagedWrite.source(
             Lexer.lex(sql.build(), tokens().dialect()),
             StagedChanges::keepingAggregatesInside,
             new GatherPlanner(planner.selects(), execution))
         .map(
             gather ->
-                new Staging(
+                new StagedWrite(
                     change.assignments().isEmpty() ? "Delete" : "Update",
                     gather,
                     tempTable,
@@ -319,7 +319,7 @@ record StagedChanges(Planner planner, Dml change, Execution execution) {
   }
 
   /** The staged rows as statements on their keys. */
-  private final class Changes implements Staging.Batches {
+  private final class Changes implements StagedWrite.Batches {
     private final List<Changed> tables;
     private final List<Assignment> foreign;
     private final Execution run;

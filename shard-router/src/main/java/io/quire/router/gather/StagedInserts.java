@@ -23,9 +23,9 @@ import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
-import io.quire.router.engine.Tally;
+import io.quire.router.engine.WriteResultMerger;
 import io.quire.router.planner.BulkIds;
-import io.quire.router.planner.Planner;
+import io.quire.router.planner.PushdownPlanner;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Steps;
@@ -42,7 +42,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** INSERT and REPLACE of a query's rows, or of values that hold subqueries. */
-record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
+record StagedInserts(PushdownPlanner planner, Tokens tokens, Execution execution) {
   private static final Set<String> OPTIONS = Words.of("LOW_PRIORITY DELAYED HIGH_PRIORITY IGNORE");
   private static final Set<String> QUERIES = Words.of("SELECT WITH TABLE VALUES");
 
@@ -104,26 +104,28 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
     String names = " (" + TempTable.names(columns) + ") ";
     SqlBuilder staged =
         new SqlBuilder(tokens)
-            .add("INSERT " + (parts.ignore ? "IGNORE " : "") + "INTO " + Staging.TABLE + names)
+            .add("INSERT " + (parts.ignore ? "IGNORE " : "") + "INTO " + StagedWrite.TABLE + names)
             .add(parts.rows);
     GatherPlanner gathers = new GatherPlanner(planner.selects(), execution);
     return tail(parts, relation, columns, gathers)
         .compose(
             tail ->
-                Staging.source(
+                StagedWrite.source(
                         Lexer.lex(staged.build(), tokens.dialect()),
                         binder ->
-                            parts.query ? new Buffering(binder).edits(relation.name()) : Map.of(),
+                            parts.query
+                                ? new InsertSelectRounding(binder).edits(relation.name())
+                                : Map.of(),
                         gathers)
                     .map(
                         gather ->
-                            new Staging(
+                            new StagedWrite(
                                 "Insert",
                                 gather,
-                                Staging.tempTable(
+                                StagedWrite.tempTable(
                                     relation,
                                     columns.stream()
-                                        .map(column -> Staging.slot(column, column))
+                                        .map(column -> StagedWrite.slot(column, column))
                                         .toList()),
                                 List.of(),
                                 run -> new Inserts(parts, relation, names, tail, run))));
@@ -183,7 +185,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
     if (IntStream.range(tail.from(), tail.to()).anyMatch(i -> tokens.is(i, "SELECT"))) {
       throw Errors.unsupported("a subquery in ON DUPLICATE KEY UPDATE, with a sharded table");
     }
-    Planner.refuseSeedsInUpsert(tokens, tail, relation.schema());
+    PushdownPlanner.refuseSeedsInUpsert(tokens, tail, relation.schema());
     List<Assignment> assignments =
         parts.query && !tail.isEmpty()
             ? Assignment.parseAll(tokens, new Span(tail.from() + 4, tail.to()))
@@ -255,7 +257,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
   }
 
   /** The staged rows as INSERTs of values. */
-  private final class Inserts implements Staging.Batches {
+  private final class Inserts implements StagedWrite.Batches {
     private final Parts parts;
     private final Relation relation;
     private final String names;
@@ -295,7 +297,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
       List<TextRow> counts = new ArrayList<>();
       return tempSession
           .own(
-              "SELECT COUNT(*), COUNT(" + given + ") FROM " + Staging.TABLE,
+              "SELECT COUNT(*), COUNT(" + given + ") FROM " + StagedWrite.TABLE,
               row -> counts.add(new TextRow(row)))
           .compose(
               ignored ->
@@ -329,7 +331,7 @@ record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
               ignored -> {
                 Ok ok = replies.remove(0);
                 records += rows.size();
-                duplicates += Tally.duplicates(ok, parts.ignore);
+                duplicates += WriteResultMerger.duplicates(ok, parts.ignore);
                 affected += ok.affectedRows();
                 warnings += ok.warnings();
                 insertId = generated ? insertId : ok.insertId();

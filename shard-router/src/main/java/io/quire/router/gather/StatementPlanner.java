@@ -11,21 +11,21 @@ import io.quire.protocol.sql.Words;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
-import io.quire.router.planner.Planner;
+import io.quire.router.planner.PushdownPlanner;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Set;
 
 /** Plans any query or write that names a sharded table. */
-public record StatementPlanner(Planner planner) {
+public record StatementPlanner(PushdownPlanner planner) {
   private static final Set<String> AFTER_WITH = Words.of("SELECT UPDATE DELETE");
 
   /** Takes the statement's table references too, which its caller has had to find anyway. */
   public Future<Operator> plan(Tokens tokens, List<TableName> tables, Execution execution) {
-    Planner.refuseWhatShardsLack(tokens);
+    PushdownPlanner.refuseWhatShardsLack(tokens);
     int verb = verb(tokens);
     if (!Words.WRITES.contains(tokens.keyword(verb))) {
-      return new Queries(planner, execution).plan(tokens);
+      return new ReadPlanner(planner, execution).plan(tokens);
     }
     boolean inserts = tokens.is(verb, "INSERT") || tokens.is(verb, "REPLACE");
     if (verb > 0

@@ -45,7 +45,7 @@ record TableSources(Binder binder, Rewrite rewrite) {
         relation.schema().columns().stream()
             .filter(column -> needed.contains(column) || kept.contains(column))
             .map(column -> TempTable.Slot.of(tokens, reference, relation, column))
-            .map(slot -> mayBeView ? new HiddenDigits(binder, block).guarded(slot) : slot)
+            .map(slot -> mayBeView ? new QuotientPrecisionCheck(binder, block).guarded(slot) : slot)
             .toList();
     TempTable tempTable =
         rewrite.hold(

@@ -8,22 +8,22 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
-import io.quire.router.engine.Tally;
+import io.quire.router.engine.WriteResultMerger;
 import io.quire.router.planner.BulkIds;
-import io.quire.router.planner.Planner;
+import io.quire.router.planner.PushdownPlanner;
 import io.vertx.core.Future;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The table that a staged write changes, and the statements that it has been sent. */
 final class Target {
-  private final Planner planner;
+  private final PushdownPlanner planner;
   private final Relation relation;
   private final Execution execution;
   private final List<Ok> replies;
 
   /** Adds each statement's reply to a list. */
-  Target(Planner planner, Relation relation, Execution execution, List<Ok> replies) {
+  Target(PushdownPlanner planner, Relation relation, Execution execution, List<Ok> replies) {
     this.planner = planner;
     this.relation = relation;
     this.execution = execution;
@@ -50,7 +50,8 @@ final class Target {
         ok -> {
           execution.diagnostics().absorb(left);
           // Only sums are needed, so a long write keeps no list of replies.
-          replies.add(replies.isEmpty() ? ok : Tally.ofChanges(List.of(replies.remove(0), ok)));
+          replies.add(
+              replies.isEmpty() ? ok : WriteResultMerger.ofChanges(List.of(replies.remove(0), ok)));
         });
   }
 }

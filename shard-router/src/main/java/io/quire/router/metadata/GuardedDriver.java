@@ -27,7 +27,7 @@ import io.vertx.sqlclient.spi.connection.ConnectionFactory;
 import java.util.Map;
 
 /**
- * The only way in which Quire connects Vert.x MySQL Client: behind a {@link ClientGuard}. It heeds
+ * The only way in which Quire connects Vert.x MySQL Client: behind a {@link DriverGuard}. It heeds
  * the options' address, account, database and TLS mode, and uses no TLS without TLS options.
  */
 public final class GuardedDriver extends MySQLDriver {
@@ -88,7 +88,7 @@ public final class GuardedDriver extends MySQLDriver {
           new MySQLSocketConnection(socket, null, options, false, 0, sql -> false, 1, context);
       connection.init();
       GreetingGuard.watch(socket);
-      ClientGuard.surroundCodec(socket.channelHandlerContext().pipeline());
+      DriverGuard.surroundCodec(socket.channelHandlerContext().pipeline());
       int capabilities =
           (CapabilitiesFlag.CLIENT_SUPPORTED_CAPABILITIES_FLAGS
                   & ~CapabilitiesFlag.CLIENT_LOCAL_FILES)

@@ -9,7 +9,7 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Write;
 import io.quire.router.schema.Column;
-import io.quire.router.sequence.Demand;
+import io.quire.router.sequence.IdRequest;
 import io.quire.router.sequence.Stride;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
@@ -38,7 +38,7 @@ record GlobalIds(Tokens tokens, ShardedTable table, Column column, Execution exe
         .sequences()
         .with(
             table.rule(),
-            new Demand(given, stride, column.greatestInteger(), later),
+            new IdRequest(given, stride, column.greatestInteger(), later),
             execution.context(),
             ids -> write.apply(requireFit(ids)));
   }

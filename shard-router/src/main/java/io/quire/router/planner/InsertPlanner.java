@@ -38,14 +38,15 @@ final class InsertPlanner {
       throw Errors.unsupported(
           "changing the shard key " + key.name() + " in ON DUPLICATE KEY UPDATE");
     }
-    if (Planner.assignsLastId(insert.tokens(), new Span(0, insert.tail().from()))
-        || (insert.rows().size() > 1 && Planner.assignsLastId(insert.tokens(), insert.tail()))) {
+    if (PushdownPlanner.assignsLastId(insert.tokens(), new Span(0, insert.tail().from()))
+        || (insert.rows().size() > 1
+            && PushdownPlanner.assignsLastId(insert.tokens(), insert.tail()))) {
       throw Errors.unsupported(
           "LAST_INSERT_ID(value) in an INSERT, outside the ON DUPLICATE KEY UPDATE of one row");
     }
     if (insert.rows().size() > 1) {
-      Planner.refuseSeedsInUpsert(insert.tokens(), insert.tail(), table.schema());
-      Planner.refuseSeededDefaults(insert.tokens(), table, insert.columns());
+      PushdownPlanner.refuseSeedsInUpsert(insert.tokens(), insert.tail(), table.schema());
+      PushdownPlanner.refuseSeededDefaults(insert.tokens(), table, insert.columns());
     }
     refuseOwnNameAsAlias(insert, execution);
     ShardedTable.Change altering = table.change();
@@ -100,7 +101,7 @@ final class InsertPlanner {
               && (source.table() == null
                   || source.table().equals(insert.table().name())
                   || source.table().equals(insert.rowAlias()));
-      if (ChangePlanner.assigns(assignment, column, table) && !kept) {
+      if (UpdateDeletePlanner.assigns(assignment, column, table) && !kept) {
         return true;
       }
     }

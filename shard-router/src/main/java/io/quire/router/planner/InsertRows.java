@@ -11,8 +11,8 @@ import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
-import io.quire.router.engine.Tally;
 import io.quire.router.engine.Write;
+import io.quire.router.engine.WriteResultMerger;
 import io.quire.router.schema.Column;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -138,7 +138,7 @@ final class InsertRows {
                             ? Write.LastId.GENERATES
                             : Write.LastId.GENERATES_LATER)));
     if (steps.size() > 1 || !execution.clocksAgree()) {
-      Planner.shareClock(tokens, table, execution);
+      PushdownPlanner.shareClock(tokens, table, execution);
     }
     int idStep = byTable.headMap(idTable).size();
     return new Write(
@@ -147,7 +147,7 @@ final class InsertRows {
         List.of(),
         false,
         steps,
-        replies -> Tally.ofInserts(replies, size(), insert.ignore(), idStep),
+        replies -> WriteResultMerger.ofInserts(replies, size(), insert.ignore(), idStep),
         sequel);
   }
 
@@ -158,7 +158,7 @@ final class InsertRows {
         () -> sql(part, rows),
         tokens.dialect().charset(),
         rows,
-        size() == 1 && Planner.assignsLastId(tokens, insert.tail())
+        size() == 1 && PushdownPlanner.assignsLastId(tokens, insert.tail())
             ? Write.LastId.ASSIGNS
             : lastId);
   }
@@ -182,7 +182,9 @@ final class InsertRows {
       sql.add(")");
     }
     return sql.add(" ")
-        .add(insert.tail(), ChangePlanner.requalified(tokens, insert.tail(), insert.table(), part))
+        .add(
+            insert.tail(),
+            UpdateDeletePlanner.requalified(tokens, insert.tail(), insert.table(), part))
         .build();
   }
 

@@ -9,11 +9,11 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
-import io.quire.router.engine.Description;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
-import io.quire.router.engine.Tally;
 import io.quire.router.engine.Write;
+import io.quire.router.engine.WriteResultMerger;
 import io.quire.router.sharding.Placement;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
@@ -65,8 +65,8 @@ record NumberedInsert(
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
-    return Future.succeededFuture(Description.of("Insert " + table().name(), possibleParts()));
+  public Future<ExplainNode> describe(Execution execution) {
+    return Future.succeededFuture(ExplainNode.of("Insert " + table().name(), possibleParts()));
   }
 
   private Future<Ok> together(List<BigInteger> ids, Execution execution, RowSink sink) {
@@ -100,7 +100,7 @@ record NumberedInsert(
 
   private Future<Ok> rowByRow(List<BigInteger> ids, Execution execution) {
     execution.diagnostics().forgetWarnings();
-    Planner.shareClock(source.tokens(), table(), execution);
+    PushdownPlanner.shareClock(source.tokens(), table(), execution);
     List<TableShard> parts = possibleParts();
     Turns turns = new Turns(ids, execution);
     return execution
@@ -160,7 +160,9 @@ record NumberedInsert(
     }
 
     Ok reply() {
-      Ok total = Tally.ofInserts(replies, rows.size(), rows.insert().ignore(), rows.size() - 1);
+      Ok total =
+          WriteResultMerger.ofInserts(
+              replies, rows.size(), rows.insert().ignore(), rows.size() - 1);
       return generated.isEmpty() ? total : reporting(generated, total, execution);
     }
   }
@@ -173,7 +175,7 @@ record NumberedInsert(
               List<Integer> sent = steps.get(i).rows();
               return sent.size() == 1
                   ? inserted(replies.get(i), ids.get(sent.get(0)))
-                  : Tally.insertedAll(replies.get(i), sent.size());
+                  : WriteResultMerger.insertedAll(replies.get(i), sent.size());
             });
   }
 

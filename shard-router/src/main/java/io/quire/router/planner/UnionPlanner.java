@@ -33,7 +33,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Offers the rules a page of a UNION ALL, if its arms' rows can be merged as they are. */
-public record UnionPlanner(Planner planner, Execution execution) {
+public record UnionPlanner(PushdownPlanner planner, Execution execution) {
   /** An arm whose order is being worked out. */
   private record Draft(Scan scan, List<ArmValue> values, List<SortKey> order) {}
 
@@ -100,7 +100,8 @@ public record UnionPlanner(Planner planner, Execution execution) {
     if (chosen == null) {
       return null;
     }
-    scans.forEach(scan -> Planner.shareClock(scan.select().tokens(), scan.table(), execution));
+    scans.forEach(
+        scan -> PushdownPlanner.shareClock(scan.select().tokens(), scan.table(), execution));
     return new Page(chosen, timestamps);
   }
 

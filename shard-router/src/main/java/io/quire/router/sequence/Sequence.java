@@ -32,11 +32,11 @@ final class Sequence {
   private boolean unchecked;
 
   /** The rows' ids, or null if the block does not reach. Ids are in use until {@link #release}. */
-  synchronized @Nullable List<BigInteger> take(Demand demand) {
+  synchronized @Nullable List<BigInteger> take(IdRequest demand) {
     if (end.signum() == 0) {
       return null;
     }
-    Demand.Numbering numbering = demand.number(next);
+    IdRequest.Numbering numbering = demand.number(next);
     if (numbering.next().compareTo(end) > 0) {
       return null;
     }
@@ -50,7 +50,7 @@ final class Sequence {
   }
 
   /** Where a block that starts here should end, to meet the demand and those that follow. */
-  synchronized BigInteger endFor(Demand demand, BigInteger start) {
+  synchronized BigInteger endFor(IdRequest demand, BigInteger start) {
     BigInteger from = start.equals(end) ? next : start;
     BigInteger needed = demand.number(from).next().max(start);
     // One leap may be a stray id. Two in a row are how this table's ids ascend.

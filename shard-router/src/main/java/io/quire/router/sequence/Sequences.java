@@ -81,7 +81,10 @@ public final class Sequences implements AutoCloseable {
 
   /** Runs a write with the ids of its rows. No later id is at or below any of them. */
   public <T> Future<T> with(
-      TableRule rule, Demand demand, Context context, Function<List<BigInteger>, Future<T>> write) {
+      TableRule rule,
+      IdRequest demand,
+      Context context,
+      Function<List<BigInteger>, Future<T>> write) {
     Sequence sequence = sequence(rule);
     List<BigInteger> atHand = sequence.take(demand);
     return (atHand != null ? Future.succeededFuture(atHand) : fetchSoon(rule, demand, context))
@@ -148,7 +151,7 @@ public final class Sequences implements AutoCloseable {
     }
   }
 
-  private Future<List<BigInteger>> fetchSoon(TableRule rule, Demand demand, Context context) {
+  private Future<List<BigInteger>> fetchSoon(TableRule rule, IdRequest demand, Context context) {
     Promise<List<BigInteger>> result = Promise.promise();
     long askedAt = System.nanoTime();
     try {
@@ -167,7 +170,7 @@ public final class Sequences implements AutoCloseable {
     return result.future();
   }
 
-  private synchronized List<BigInteger> fetch(TableRule rule, Demand demand, long askedAt) {
+  private synchronized List<BigInteger> fetch(TableRule rule, IdRequest demand, long askedAt) {
     Sequence sequence = sequence(rule);
     List<BigInteger> ids = sequence.take(demand);
     // Those who queued behind a failed attempt share its fate, rather than each wait as long again.
@@ -188,7 +191,7 @@ public final class Sequences implements AutoCloseable {
     }
   }
 
-  private void fetchBlock(TableRule rule, Demand demand, Sequence sequence) {
+  private void fetchBlock(TableRule rule, IdRequest demand, Sequence sequence) {
     IdRecords records = new IdRecords(checkedSlot());
     if (!records.has(rule.name())) {
       // Uninstall has run beside this gateway.
@@ -216,7 +219,7 @@ public final class Sequences implements AutoCloseable {
    * the next block starts far beyond them.
    */
   private BigInteger safeStart(
-      TableRule rule, Demand demand, Sequence sequence, BigInteger recorded, boolean moved) {
+      TableRule rule, IdRequest demand, Sequence sequence, BigInteger recorded, boolean moved) {
     // A greater reach is that of a dropped table with a wider column.
     BigInteger limit = demand.greatest().add(BigInteger.ONE);
     BigInteger used =

@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.joining;
 import io.quire.router.config.Database;
 import io.quire.router.config.Server;
 import io.quire.router.config.ShardMap;
-import io.quire.router.txn.Peer.Role;
+import io.quire.router.txn.PeerGateway.Role;
 import io.quire.router.xa.ParticipantRegistry;
 import io.quire.router.xa.XaParticipant;
 import io.quire.router.xa.XaParticipants;
@@ -61,8 +61,8 @@ public final class CommitOrder {
   }
 
   /** Blocks until the windows that were opened without regard to these peers have closed. */
-  public void follow(List<Peer> peers, boolean rejoined) {
-    List<Long> instances = peers.stream().map(Peer::instance).toList();
+  public void follow(List<PeerGateway> peers, boolean rejoined) {
+    List<Long> instances = peers.stream().map(PeerGateway::instance).toList();
     if (instances.equals(known) && !rejoined) {
       return;
     }

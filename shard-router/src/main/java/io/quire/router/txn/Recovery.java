@@ -69,7 +69,7 @@ final class Recovery {
   private Map<Xid, Integer> ticksPrepared = Map.of();
   private final Map<Server, List<CommitRecords.Mark>> uncommitted = new HashMap<>();
   private final Map<Server, Set<Integer>> stuckLanes = new HashMap<>();
-  private final SharedRun<InDoubtResolver> resolutions = new SharedRun<>(this::resolver);
+  private final CoalescedTask<InDoubtResolver> resolutions = new CoalescedTask<>(this::resolver);
   private Set<Server> lackingGrant = Set.of();
   private boolean listing;
 

@@ -30,7 +30,7 @@ public final class SessionTransaction {
 
   private final SessionConnections sessionConnections;
   private final IdleTimer idleTimer = new IdleTimer(this::expire);
-  private final Batches batches = new Batches(this);
+  private final AtomicWrites batches = new AtomicWrites(this);
   private @Nullable Transaction open;
   private final ReservedConnection hold;
 
@@ -266,7 +266,7 @@ public final class SessionTransaction {
             failure -> own.rollback().compose(ignored -> Future.failedFuture(failure)));
   }
 
-  public Batches batches() {
+  public AtomicWrites batches() {
     return batches;
   }
 

@@ -39,7 +39,7 @@ final class UnfinishedCommits {
 
   private final TransactionRuntime runtime;
   private final CommitOrder order;
-  private final Map<Server, SharedRun<Finding>> checks = new HashMap<>();
+  private final Map<Server, CoalescedTask<Finding>> checks = new HashMap<>();
 
   UnfinishedCommits(TransactionRuntime runtime) {
     this.runtime = runtime;
@@ -69,7 +69,7 @@ final class UnfinishedCommits {
   private Future<Void> ask(
       Server server, SessionConnections client, boolean lenient, long deadline) {
     return checks
-        .computeIfAbsent(server, ignored -> new SharedRun<>(() -> check(server)))
+        .computeIfAbsent(server, ignored -> new CoalescedTask<>(() -> check(server)))
         .next()
         .compose(
             found -> {

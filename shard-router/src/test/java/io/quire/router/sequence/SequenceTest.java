@@ -16,8 +16,8 @@ class SequenceTest {
   private int trips;
 
   private List<Long> insert(Sequence gateway, long... given) {
-    Demand demand =
-        new Demand(
+    IdRequest demand =
+        new IdRequest(
             Arrays.stream(given)
                 .mapToObj(id -> Optional.of(BigInteger.valueOf(id)).filter(any -> id != NEW))
                 .toList(),

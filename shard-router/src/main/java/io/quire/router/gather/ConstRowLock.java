@@ -25,8 +25,8 @@ import java.util.stream.IntStream;
  * names a row of its first table by a unique key, MySQL waits for that row before it reads anything
  * else. The snapshot then has all that the last holder of the lock wrote.
  */
-public final class FirstLock {
-  private FirstLock() {}
+public final class ConstRowLock {
+  private ConstRowLock() {}
 
   /** A query that takes that lock alone, if one must run before the snapshots are opened. */
   public static Future<Optional<Tokens>> of(Tokens query, Execution execution) {

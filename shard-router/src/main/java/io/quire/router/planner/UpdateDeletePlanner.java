@@ -18,8 +18,8 @@ import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.StrictMode;
-import io.quire.router.engine.Tally;
 import io.quire.router.engine.Write;
+import io.quire.router.engine.WriteResultMerger;
 import io.quire.router.schema.Column;
 import io.quire.router.sharding.Placement;
 import io.vertx.core.Future;
@@ -32,10 +32,10 @@ import java.util.Objects;
 import java.util.Optional;
 
 /** Sends an UPDATE or DELETE to the physical tables in which it can find rows. */
-final class ChangePlanner {
+final class UpdateDeletePlanner {
   private final TextWeights weights;
 
-  ChangePlanner(TextWeights weights) {
+  UpdateDeletePlanner(TextWeights weights) {
     this.weights = weights;
   }
 
@@ -103,7 +103,7 @@ final class ChangePlanner {
     }
     List<TableShard> targets = destination.map(List::of).orElse(parts);
     Tokens tokens = change.tokens();
-    boolean assignsLastId = Planner.assignsLastId(tokens, new Span(0, tokens.size()));
+    boolean assignsLastId = PushdownPlanner.assignsLastId(tokens, new Span(0, tokens.size()));
     if (assignsLastId && parts.size() > 1) {
       throw Errors.unsupported(
           "LAST_INSERT_ID(value) over several physical tables of " + table.name(),
@@ -123,10 +123,10 @@ final class ChangePlanner {
             .map(part -> new Write.Step(part, () -> sql(change, part), charset, List.of(), lastId))
             .toList();
     if (guards.size() + steps.size() > 1) {
-      Planner.refuseSeededDefaults(tokens, table, null);
+      PushdownPlanner.refuseSeededDefaults(tokens, table, null);
     }
     if (guards.size() + steps.size() > 1 || !execution.clocksAgree()) {
-      Planner.shareClock(change.tokens(), table, execution);
+      PushdownPlanner.shareClock(change.tokens(), table, execution);
     }
     Column id = table.globalId();
     boolean setsId =
@@ -137,7 +137,7 @@ final class ChangePlanner {
         guards,
         !guards.isEmpty() && StrictMode.appliesTo(tokens, execution),
         steps,
-        Tally::ofChanges,
+        WriteResultMerger::ofChanges,
         id != null && setsId ? new GlobalIds(tokens, table, id, execution)::passHighest : null);
   }
 

@@ -7,24 +7,24 @@ import java.util.List;
 import java.util.function.Function;
 
 /** A node of the tree that EXPLAIN prints. */
-public record Description(String text, List<Description> children) {
+public record ExplainNode(String text, List<ExplainNode> children) {
   private static final int LONGEST_SQL = 4000;
 
   /** A strategy over physical tables, whose statements only a run can tell. */
-  public static Description of(String text, List<TableShard> parts) {
-    return new Description(text, parts.stream().map(part -> leaf(part.toString())).toList());
+  public static ExplainNode of(String text, List<TableShard> parts) {
+    return new ExplainNode(text, parts.stream().map(part -> leaf(part.toString())).toList());
   }
 
   /** A strategy over physical tables, with the statement for each. */
-  public static Description of(String text, Scan scan, Function<TableShard, byte[]> sql) {
+  public static ExplainNode of(String text, Scan scan, Function<TableShard, byte[]> sql) {
     Charset charset = scan.select().tokens().dialect().charset();
-    return new Description(
+    return new ExplainNode(
         text,
         scan.parts().stream().map(part -> sql(part + ": ", sql.apply(part), charset)).toList());
   }
 
   /** A statement on one line, cut if it is long. */
-  public static Description sql(String label, byte[] sql, Charset charset) {
+  public static ExplainNode sql(String label, byte[] sql, Charset charset) {
     String text =
         new String(sql, 0, Math.min(sql.length, LONGEST_SQL), charset)
             .replaceAll("\\s+", " ")
@@ -32,8 +32,8 @@ public record Description(String text, List<Description> children) {
     return leaf(label + text + (sql.length > LONGEST_SQL ? "..." : ""));
   }
 
-  public static Description leaf(String text) {
-    return new Description(text, List.of());
+  public static ExplainNode leaf(String text) {
+    return new ExplainNode(text, List.of());
   }
 
   public List<String> lines() {

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
  * @param number the upper bits of its connection ids
  * @param tableLocks what it says of LOCK TABLES
  */
-public record Peer(long instance, int number, Set<Role> roles, String tableLocks) {
+public record PeerGateway(long instance, int number, Set<Role> roles, String tableLocks) {
   /** What the others must know of a gateway. Its bits are a stored format. */
   public enum Role {
     /** Every gateway has it. Those of format 1 had no roles, and knew of none. */

@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Tests {@code mod} and {@code hash} on one column. */
-record Spreads(Family family, Samples samples, Column key) {
+record HashRuleInference(Family family, Samples samples, Column key) {
   /** Rows that follow another rule pass by chance once in 2 to this power. */
   private static final int BITS_OF_PROOF = 32;
 

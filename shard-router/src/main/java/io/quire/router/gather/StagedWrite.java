@@ -11,8 +11,8 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.ServerFacts;
-import io.quire.router.engine.Description;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Column;
@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  * @param order the columns by which its rows are sorted before they are written, if any
  * @param batches makes what turns one run's rows into statements
  */
-record Staging(
+record StagedWrite(
     String verb,
     Gather gather,
     TempTable tempTable,
@@ -127,12 +127,12 @@ record Staging(
   }
 
   @Override
-  public Future<Description> describe(Execution execution) {
+  public Future<ExplainNode> describe(Execution execution) {
     return gather
         .describe(execution)
         .map(
             child ->
-                new Description(
+                new ExplainNode(
                     "Staged " + verb + " " + tempTable.relation().name(), List.of(child)));
   }
 

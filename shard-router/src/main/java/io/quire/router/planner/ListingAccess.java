@@ -9,7 +9,7 @@ import java.util.List;
 /**
  * What stands between a statement and the stored listings that it reads, which are tables in home.
  */
-public interface ListingReader {
+public interface ListingAccess {
   /** Fails unless each listing among these tables holds a result of the query that the map has. */
   Future<Void> requireFilled(List<TableName> tables, Execution execution);
 

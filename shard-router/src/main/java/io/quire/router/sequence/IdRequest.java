@@ -14,9 +14,9 @@ import java.util.Optional;
  * @param greatest the most that the column holds
  * @param later how many ids to set aside after those, for rows that the statement sends later
  */
-public record Demand(
+public record IdRequest(
     List<Optional<BigInteger>> given, Stride stride, BigInteger greatest, long later) {
-  public Demand(List<Optional<BigInteger>> given, Stride stride, BigInteger greatest) {
+  public IdRequest(List<Optional<BigInteger>> given, Stride stride, BigInteger greatest) {
     this(given, stride, greatest, 0);
   }
 

@@ -18,8 +18,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Takes away a derived table that paginators and report tools put around a query to no effect. */
-final class Unwrapping {
-  private Unwrapping() {}
+final class DerivedTableMerge {
+  private DerivedTableMerge() {}
 
   /**
    * The same query without it, or null. MySQL must still be asked whether the original is valid.

@@ -5,10 +5,10 @@ import java.util.List;
 import java.util.regex.Pattern;
 
 /** Adds up the replies of several physical tables to one write. */
-public final class Tally {
+public final class WriteResultMerger {
   private static final Pattern NUMBER = Pattern.compile("\\d+");
 
-  private Tally() {}
+  private WriteResultMerger() {}
 
   /** For UPDATE and DELETE, whose replies all have the same form. */
   public static Ok ofChanges(List<Ok> replies) {

@@ -21,7 +21,7 @@ import java.util.stream.Stream;
  * A view's quotient has more digits than its type shows, and MySQL computes with them. A temporary
  * table cannot keep them, so a statement that would miss them is refused.
  */
-record HiddenDigits(Binder binder, QueryBlock block) {
+record QuotientPrecisionCheck(Binder binder, QueryBlock block) {
   private static final Pattern SCALED = Pattern.compile("(?:decimal|double)\\(\\d+,(\\d+)\\).*");
   private static final String ALL_DIGITS = " + 0." + "0".repeat(30);
 

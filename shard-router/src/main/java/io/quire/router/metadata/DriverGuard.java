@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * <p>This does not follow the protocol, since a server could lead it and the library to different
  * readings. After the login, nothing leaves except while one of our commands is being written.
  */
-final class ClientGuard extends ChannelDuplexHandler {
+final class DriverGuard extends ChannelDuplexHandler {
   private static final String CLEAR_PASSWORD = "mysql_clear_password";
 
   /** Far below the length at which a packet is split, which could cut that name in two. */
@@ -34,11 +34,11 @@ final class ClientGuard extends ChannelDuplexHandler {
   private boolean inCommand;
   private @Nullable SqlError refusal;
 
-  private ClientGuard() {}
+  private DriverGuard() {}
 
   /** Fails unless the library's codec is in the pipeline. */
   static void surroundCodec(ChannelPipeline pipeline) {
-    ClientGuard guard = new ClientGuard();
+    DriverGuard guard = new DriverGuard();
     String codec = pipeline.context(MySQLCodec.class).name();
     pipeline.addBefore(codec, null, guard).addAfter(codec, null, guard.new Commands());
   }

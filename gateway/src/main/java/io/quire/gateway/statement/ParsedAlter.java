@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * An ALTER TABLE, CREATE INDEX or DROP INDEX, read only as far as a dry run on a copy cannot tell
  * what it does.
  */
-record AlterStatement(Tokens tokens, TableName table) {
+record ParsedAlter(Tokens tokens, TableName table) {
   private static final int LONGEST_TEXT = 160;
   private static final Set<String> NO_COLUMN =
       Words.of("INDEX KEY PRIMARY FOREIGN CHECK CONSTRAINT PARTITION");

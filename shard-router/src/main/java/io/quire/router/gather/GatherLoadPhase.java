@@ -39,7 +39,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One run's filling of its temporary tables, from one snapshot on each server. */
-final class Loading {
+final class GatherLoadPhase {
   private static final int MOST_KEYS = 10_000;
   private static final int MOST_KEY_BYTES = 1 << 20;
 
@@ -51,7 +51,7 @@ final class Loading {
   private final Set<TempTable> loaded = Collections.newSetFromMap(new IdentityHashMap<>());
   private int warnings;
 
-  Loading(
+  GatherLoadPhase(
       Gather plan,
       TempSession tempSession,
       Connections connections,

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * MySQL keeps the rows of an INSERT ... SELECT that reads its own table in a temporary one, which
  * rounds their quotients. A staged write inserts into another table, and so has to ask for that.
  */
-record Buffering(Binder binder) {
+record InsertSelectRounding(Binder binder) {
   /** The replacement that asks for it, if it would make a difference. */
   Map<Span, String> edits(String target) {
     Tokens tokens = binder.tokens();

@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
  * Finds the warnings that are about a statement and not about its rows. One MySQL raises them once,
  * where each physical table and a gather raise them again.
  */
-final class Repeats {
+final class StatementLevelWarnings {
   /** From parsing and resolving: syntax that is deprecated or ignored, hints, names, literals. */
   private static final Set<String> OF_THE_TEXT =
       Words.of(
@@ -55,7 +55,7 @@ final class Repeats {
     counts.forEach((warning, count) -> add(warning, new Counts(count, count)));
   }
 
-  void absorb(Repeats part) {
+  void absorb(StatementLevelWarnings part) {
     part.seen.forEach(this::add);
   }
 

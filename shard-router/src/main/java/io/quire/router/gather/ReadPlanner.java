@@ -12,7 +12,7 @@ import io.quire.protocol.sql.Tokens;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
-import io.quire.router.planner.Planner;
+import io.quire.router.planner.PushdownPlanner;
 import io.quire.router.planner.UnionPlanner;
 import io.vertx.core.Future;
 import java.util.HashMap;
@@ -26,15 +26,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * Plans a statement that only reads: on the shards alone where that is right, or else by gathering.
  */
-final class Queries {
+final class ReadPlanner {
   private static final String CALCULATING = "SQL_CALC_FOUND_ROWS";
 
-  private final Planner planner;
+  private final PushdownPlanner planner;
   private final Execution execution;
   private final GatherPlanner gathers;
   private final Limit selectLimit;
 
-  Queries(Planner planner, Execution execution) {
+  ReadPlanner(PushdownPlanner planner, Execution execution) {
     this.planner = planner;
     this.execution = execution;
     this.gathers = new GatherPlanner(planner.selects(), execution);
@@ -46,7 +46,7 @@ final class Queries {
     if (block == null || block.span().to() < tokens.size()) {
       return gather(tokens);
     }
-    Tokens unwrapped = Unwrapping.of(block);
+    Tokens unwrapped = DerivedTableMerge.of(block);
     if (unwrapped != null) {
       return gathers.validate(tokens.sql()).compose(ignored -> plan(unwrapped));
     }
@@ -92,7 +92,7 @@ final class Queries {
 
   private Future<Optional<Operator>> pageWithTotal(QueryBlock block) {
     Tokens tokens = block.tokens();
-    if (!Unwrapping.givesEachRow(block)) {
+    if (!DerivedTableMerge.givesEachRow(block)) {
       return Future.succeededFuture(Optional.empty());
     }
     Map<Span, String> without = new HashMap<>();

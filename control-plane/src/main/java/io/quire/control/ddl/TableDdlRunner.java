@@ -29,7 +29,7 @@ import java.util.Set;
  * The steps of CREATE, TRUNCATE and DROP TABLE on a sharded table. Each is recorded in home before
  * it touches a shard, so that a table left half changed is never served.
  */
-public final class SchemaChanges {
+public final class TableDdlRunner {
   private static final int LOCK_WAIT_TIMEOUT = 1205;
 
   /** Runs a client's CREATE TABLE, under that client's variables. Calls block. */
@@ -48,7 +48,7 @@ public final class SchemaChanges {
   private final StubTables stubs;
   private final TableRegistry registry;
 
-  public SchemaChanges(
+  public TableDdlRunner(
       ShardMap map, AdminConnections connections, DdlListener upkeep, Sequences sequences) {
     this.map = map;
     this.connections = connections;

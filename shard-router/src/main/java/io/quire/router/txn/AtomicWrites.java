@@ -4,13 +4,13 @@ import io.vertx.core.Future;
 import java.util.function.Supplier;
 
 /** Makes one statement of a client's out of several writes: all of them are done, or all undone. */
-public final class Batches {
+public final class AtomicWrites {
   /** No client can name it, since a name holds no zero byte. */
   private static final String OWN_SAVEPOINT = "\0";
 
   private final SessionTransaction transactions;
 
-  Batches(SessionTransaction transactions) {
+  AtomicWrites(SessionTransaction transactions) {
     this.transactions = transactions;
   }
 

@@ -25,7 +25,7 @@ import java.util.stream.IntStream;
  * snapshots cannot be opened at that very moment. They are opened just before the statement if no
  * lock can be awaited in between, and otherwise compared with home's when they are first needed.
  */
-record HiddenReads(Tokens tokens, Execution execution) {
+record ImplicitSnapshotReads(Tokens tokens, Execution execution) {
   /** What MySQL shows by a query of {@code information_schema}. */
   private static final Set<String> SHOWN_BY_QUERY =
       Words.of(

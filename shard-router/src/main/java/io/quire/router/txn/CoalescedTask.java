@@ -6,12 +6,12 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Work that runs once for all who ask before it starts, and never twice at a time. */
-final class SharedRun<T> {
+final class CoalescedTask<T> {
   private final Supplier<Future<T>> work;
   private Future<?> running = Future.succeededFuture();
   private @Nullable Future<T> waiting;
 
-  SharedRun(Supplier<Future<T>> work) {
+  CoalescedTask(Supplier<Future<T>> work) {
     this.work = work;
   }
 

@@ -33,7 +33,7 @@ import java.util.stream.Collectors;
  * Gives every copy the rows of home's. It reads all of them, and rewrites only the buckets in which
  * a copy differs. No other writer may be at work on the table.
  */
-public final class Mirror {
+public final class BroadcastResync {
   private static final int STATEMENT_BYTES = 1 << 20;
   private static final long BATCH_BYTES = 4 << 20;
   private static final long MOST_BUCKET_BYTES = 16 << 20;
@@ -47,7 +47,7 @@ public final class Mirror {
   private final RowDigest digest;
   private final List<Column> columns;
 
-  public Mirror(ShardedTable table) {
+  public BroadcastResync(ShardedTable table) {
     this.table = table;
     this.digest = new RowDigest(table.schema());
     this.columns = table.schema().columns().stream().filter(each -> !each.isGenerated()).toList();

@@ -19,7 +19,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** A query's physical tables as {@link SortedTables}, through the connections of its snapshot. */
-final class ShardTables implements SortedTables<ShardTables.PageKey> {
+final class PageKeyReader implements SortedTables<PageKeyReader.PageKey> {
   /**
    * A row's key, or the first columns of one.
    *
@@ -38,7 +38,7 @@ final class ShardTables implements SortedTables<ShardTables.PageKey> {
   private final String within;
 
   /** No row after {@code until} is read. It may give only the first columns of a key. */
-  ShardTables(Scan scan, Connections connections, @Nullable List<@Nullable String> until) {
+  PageKeyReader(Scan scan, Connections connections, @Nullable List<@Nullable String> until) {
     this.scan = scan;
     this.connections = connections;
     this.conditions = new KeyConditions(scan.order());
@@ -48,7 +48,7 @@ final class ShardTables implements SortedTables<ShardTables.PageKey> {
     this.keySql =
         scan.orderValuesSql()
             + scan.order().stream()
-                .filter(ShardTables::needsHex)
+                .filter(PageKeyReader::needsHex)
                 .map(key -> ", HEX(" + key.columnSql() + ")")
                 .collect(Collectors.joining());
   }

@@ -29,20 +29,20 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Plans the statements that the shards can run on their own tables. */
-public final class Planner {
+public final class PushdownPlanner {
   private final SelectPlanner selects;
   private final InsertPlanner inserts;
-  private final ChangePlanner changes;
-  private final ListingReader listings;
+  private final UpdateDeletePlanner changes;
+  private final ListingAccess listings;
   private final PlanCache keptPlans = new PlanCache();
 
   /** The rules are tried in order. */
-  public Planner(List<SelectRule> rules, ListingReader listings) {
+  public PushdownPlanner(List<SelectRule> rules, ListingAccess listings) {
     this.listings = listings;
     TextWeights weights = new TextWeights();
     this.selects = new SelectPlanner(rules, weights);
     this.inserts = new InsertPlanner(weights);
-    this.changes = new ChangePlanner(weights);
+    this.changes = new UpdateDeletePlanner(weights);
   }
 
   /** The plan for a statement in which this table is the only one. */
@@ -69,7 +69,7 @@ public final class Planner {
     };
   }
 
-  public ListingReader listings() {
+  public ListingAccess listings() {
     return listings;
   }
 
