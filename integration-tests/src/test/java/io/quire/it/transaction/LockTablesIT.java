@@ -140,8 +140,9 @@ class LockTablesIT {
     holder.agree("UNLOCK TABLES", "SELECT * FROM copy", "COMMIT");
   }
 
-  @Test
-  void defaultDumpsAreConsistentUnderTransfers() {
+  @ParameterizedTest
+  @ValueSource(strings = {"u", "plain"})
+  void defaultDumpsAreConsistentUnderTransfers(String last) {
     Predicate<Client> transfer =
         client -> {
           int from = ThreadLocalRandom.current().nextInt(5) * 2;
@@ -149,16 +150,16 @@ class LockTablesIT {
               "BEGIN",
               "UPDATE t SET v = v - 1 WHERE id = " + from,
               "UPDATE t SET v = v + 2 WHERE id = " + (from + 1),
-              "UPDATE plain SET v = v - 1 WHERE id = " + from,
+              "UPDATE " + last + " SET v = v - 1 WHERE id = " + from,
               "COMMIT");
           return true;
         };
     long total =
-        holder.gateway().number(TOTAL) + holder.gateway().number("SELECT SUM(v) FROM plain");
+        holder.gateway().number(TOTAL) + holder.gateway().number("SELECT SUM(v) FROM " + last);
     try (Customers writers = new Customers(4, List.of(first, second), transfer)) {
       for (int i = 0; i < 4; i++) {
         writers.awaitEach(2);
-        Program.Outcome dump = StockClients.mysqldump(first.gateway(), "lock_tables", "plain", "t");
+        Program.Outcome dump = StockClients.mysqldump(first.gateway(), "lock_tables", last, "t");
         assertThat(dump.status()).as(dump.err()).isZero();
         assertThat(
                 Pattern.compile("\\(\\d+,(-?\\d+)\\)")
@@ -170,7 +171,7 @@ class LockTablesIT {
       }
     } finally {
       for (Client each : List.of(holder.gateway(), holder.oracle())) {
-        each.run("UPDATE t SET v = 100", "UPDATE plain SET v = 100");
+        each.run("UPDATE t SET v = 100", "UPDATE " + last + " SET v = 100");
       }
     }
   }

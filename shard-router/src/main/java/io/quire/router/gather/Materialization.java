@@ -30,7 +30,7 @@ import java.util.stream.Stream;
  * values itself, so they are what CREATE TABLE ... SELECT would give on one server.
  */
 public final class Materialization {
-  public static final String TABLE = StagedWrite.TABLE;
+  public static final String TABLE = Staging.TABLE;
 
   /** An invisible column that rises in the order of the result. */
   public static final String ROW = TempTable.ROW;

@@ -83,7 +83,7 @@ record StagedChanges(PushdownPlanner planner, Dml change, Execution execution) {
         keys.add(exact(column, SqlBuilder.quoted(table.reference.alias()) + "."));
         boolean instant = column.kind() == TypeKind.TIMESTAMP;
         staged.add(
-            StagedWrite.slot(
+            Staging.slot(
                 TempTable.hidden(Source.label(staged.size()), instant ? EPOCH : column),
                 instant || !table.equals(first) ? null : column));
       }
@@ -100,7 +100,7 @@ record StagedChanges(PushdownPlanner planner, Dml change, Execution execution) {
       // MySQL's messages name the column, so it keeps its name if it can.
       boolean taken = staged.stream().anyMatch(slot -> slot.column().isNamed(column.name()));
       staged.add(
-          StagedWrite.slot(
+          Staging.slot(
               TempTable.hidden(taken ? Source.label(staged.size()) : column.name(), column),
               column));
     }
@@ -109,7 +109,7 @@ record StagedChanges(PushdownPlanner planner, Dml change, Execution execution) {
     } else {
       addRows(query, tables, keys);
     }
-    TempTable tempTable = StagedWrite.tempTable(first.relation, staged);
+    TempTable tempTable = Staging.tempTable(first.relation, staged);
     // A join may find a row more than once, and it must change only once.
     List<Column> order =
         change.from().tables().size() == 1
@@ -121,18 +121,18 @@ record StagedChanges(PushdownPlanner planner, Dml change, Execution execution) {
                 "INSERT "
                     + (change.ignore() ? "IGNORE " : "")
                     + "INTO "
-                    + StagedWrite.TABLE
+                    + Staging.TABLE
                     + " ("
                     + TempTable.names(tempTable.columns())
                     + ") ")
             .add(query.build());
-    return StagedWrite.source(
+    return Staging.source(
             Lexer.lex(sql.build(), tokens().dialect()),
             StagedChanges::keepingAggregatesInside,
             new GatherPlanner(planner.selects(), execution))
         .map(
             gather ->
-                new StagedWrite(
+                new Staging(
                     change.assignments().isEmpty() ? "Delete" : "Update",
                     gather,
                     tempTable,
@@ -319,7 +319,7 @@ record StagedChanges(PushdownPlanner planner, Dml change, Execution execution) {
   }
 
   /** The staged rows as statements on their keys. */
-  private final class Changes implements StagedWrite.Batches {
+  private final class Changes implements Staging.Batches {
     private final List<Changed> tables;
     private final List<Assignment> foreign;
     private final Execution run;

@@ -104,13 +104,13 @@ record StagedInserts(PushdownPlanner planner, Tokens tokens, Execution execution
     String names = " (" + TempTable.names(columns) + ") ";
     SqlBuilder staged =
         new SqlBuilder(tokens)
-            .add("INSERT " + (parts.ignore ? "IGNORE " : "") + "INTO " + StagedWrite.TABLE + names)
+            .add("INSERT " + (parts.ignore ? "IGNORE " : "") + "INTO " + Staging.TABLE + names)
             .add(parts.rows);
     GatherPlanner gathers = new GatherPlanner(planner.selects(), execution);
     return tail(parts, relation, columns, gathers)
         .compose(
             tail ->
-                StagedWrite.source(
+                Staging.source(
                         Lexer.lex(staged.build(), tokens.dialect()),
                         binder ->
                             parts.query
@@ -119,13 +119,13 @@ record StagedInserts(PushdownPlanner planner, Tokens tokens, Execution execution
                         gathers)
                     .map(
                         gather ->
-                            new StagedWrite(
+                            new Staging(
                                 "Insert",
                                 gather,
-                                StagedWrite.tempTable(
+                                Staging.tempTable(
                                     relation,
                                     columns.stream()
-                                        .map(column -> StagedWrite.slot(column, column))
+                                        .map(column -> Staging.slot(column, column))
                                         .toList()),
                                 List.of(),
                                 run -> new Inserts(parts, relation, names, tail, run))));
@@ -257,7 +257,7 @@ record StagedInserts(PushdownPlanner planner, Tokens tokens, Execution execution
   }
 
   /** The staged rows as INSERTs of values. */
-  private final class Inserts implements StagedWrite.Batches {
+  private final class Inserts implements Staging.Batches {
     private final Parts parts;
     private final Relation relation;
     private final String names;
@@ -297,7 +297,7 @@ record StagedInserts(PushdownPlanner planner, Tokens tokens, Execution execution
       List<TextRow> counts = new ArrayList<>();
       return tempSession
           .own(
-              "SELECT COUNT(*), COUNT(" + given + ") FROM " + StagedWrite.TABLE,
+              "SELECT COUNT(*), COUNT(" + given + ") FROM " + Staging.TABLE,
               row -> counts.add(new TextRow(row)))
           .compose(
               ignored ->

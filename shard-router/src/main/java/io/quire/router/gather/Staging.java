@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  * @param order the columns by which its rows are sorted before they are written, if any
  * @param batches makes what turns one run's rows into statements
  */
-record StagedWrite(
+record Staging(
     String verb,
     Gather gather,
     TempTable tempTable,
