@@ -79,7 +79,7 @@ final class PageKeyReader implements SortedTables<PageKeyReader.PageKey> {
     TableShard part = scan.parts().get(table);
     byte[] sql =
         scan.from(scan.selecting(keySql), part, from(from), true)
-            .add(scan.orderSql() + new Limit(skip, count).sql())
+            .add(scan.orderSql(part) + new Limit(skip, count).sql())
             .build();
     List<PageKey> keys = new ArrayList<>();
     return connections.to(part.server()).query(sql, row -> keys.add(key(row))).map(keys);

@@ -282,7 +282,7 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
         scan,
         part ->
             scan.from(scan.selectList(), part, "<from the located key>", true)
-                .add(scan.orderSql() + " LIMIT <its rows>")
+                .add(scan.orderSql(part) + " LIMIT <its rows>")
                 .build());
   }
 }

@@ -41,6 +41,13 @@ public record TableShard(
         : schema.indexFor(order, fixed);
   }
 
+  /** What must follow these keys in an ORDER BY. See {@link TableSchema#endOfDescendingOrder}. */
+  public String endOfOrder(List<SortKey> order) {
+    return order.stream().anyMatch(SortKey::descending)
+        ? schema.endOfDescendingOrder(order.stream().map(SortKey::column).toList())
+        : "";
+  }
+
   public boolean isUnique(List<Column> key) {
     return !isCast(key) && schema.isUnique(key);
   }

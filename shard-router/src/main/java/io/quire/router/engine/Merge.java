@@ -139,7 +139,7 @@ public record Merge(
 
   private SqlBuilder query(TableShard part) {
     // Even a read of all rows has a LIMIT, without which a UNION would drop the ORDER BY.
-    return select(part, start).add(scan.orderSql() + " LIMIT " + rowsAsked(part));
+    return select(part, start).add(scan.orderSql(part) + " LIMIT " + rowsAsked(part));
   }
 
   /** A table's statement, up to its ORDER BY. */

@@ -247,6 +247,11 @@ public record Scan(
         : order.stream().map(SortKey::orderSql).collect(Collectors.joining(", ", " ORDER BY ", ""));
   }
 
+  /** The ORDER BY clause as one physical table needs it. */
+  public String orderSql(TableShard part) {
+    return orderSql() + part.endOfOrder(order);
+  }
+
   /** The sort key's values, as a select list. */
   public String orderValuesSql() {
     return order.stream().map(SortKey::valueSql).collect(Collectors.joining(", "));

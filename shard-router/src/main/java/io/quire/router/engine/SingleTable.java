@@ -48,6 +48,7 @@ public record SingleTable(Scan scan, List<SortKey> completion) implements Operat
     if (!select.orderBy().isEmpty()) {
       sql.add(" ORDER BY ").add(select.orderBy());
       completion.forEach(key -> sql.add(", " + key.orderSql()));
+      sql.add(part.endOfOrder(scan.order()));
     }
     return sql.add(limit.sql() + " ").add(select.locking()).build();
   }

@@ -7,6 +7,7 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.Server;
+import io.quire.router.schema.SortKey;
 import io.quire.router.txn.Connections;
 import io.vertx.core.Future;
 import java.util.ArrayList;
@@ -14,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,9 +36,11 @@ public record UnionMerge(UnionAll union, List<Read> reads, Limit page) {
           table.arm().tail().stream()
               .map(key -> ", " + key.orderSql())
               .collect(Collectors.joining());
+      List<SortKey> keys =
+          Stream.concat(scan.order().stream(), table.arm().tail().stream()).toList();
       return scan.from(
               scan.selectList().add(", " + scan.orderValuesSql()), table.part(), start, true)
-          .add(scan.orderSql() + tail + " LIMIT " + rows);
+          .add(scan.orderSql() + tail + table.part().endOfOrder(keys) + " LIMIT " + rows);
     }
   }
 

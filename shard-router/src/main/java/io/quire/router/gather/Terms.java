@@ -13,6 +13,7 @@ import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.schema.Column;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -31,15 +32,28 @@ record Terms(Binder binder, QueryBlock block) {
   @Nullable Fragment orderBy() {
     SqlBuilder sql = new SqlBuilder(tokens());
     String separator = " ORDER BY ";
+    List<Binder.Field> fields = new ArrayList<>();
+    boolean descends = false;
     for (Span written : tokens().split(block.body(QueryBlock.Clause.ORDER))) {
       Term term = term(Expressions.undirected(tokens(), written), true);
       if (term == null) {
         return null;
       }
       if (!term.constant) {
-        sql.add(separator).add(term.sql).add(tokens().is(written.to() - 1, "DESC") ? " DESC" : "");
+        boolean descending = tokens().is(written.to() - 1, "DESC");
+        sql.add(separator).add(term.sql).add(descending ? " DESC" : "");
         separator = ", ";
+        descends |= descending;
+        if (term.field != null) {
+          fields.add(term.field);
+        }
       }
+    }
+    Relation sorted =
+        descends && !fields.isEmpty() ? binder.relation(fields.get(0).reference()) : null;
+    if (sorted != null) {
+      sql.add(
+          sorted.schema().endOfDescendingOrder(fields.stream().map(Binder.Field::column).toList()));
     }
     return sql.fragment();
   }

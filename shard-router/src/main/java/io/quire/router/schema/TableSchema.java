@@ -82,6 +82,25 @@ public record TableSchema(
     return null;
   }
 
+  /**
+   * What must end an ORDER BY of these columns, if any of them descends. Under a LIMIT, MySQL may
+   * read an index's equal values forwards although the primary key behind them should descend (its
+   * bug 119198). A constant at the end keeps it from that shortcut, but not from the index.
+   */
+  public String endOfDescendingOrder(List<Column> order) {
+    List<String> names = names(order);
+    for (Index index : indexes) {
+      List<Index.Key> keys = index.keys();
+      int last = keys.isEmpty() ? -1 : names.indexOf(keys.get(keys.size() - 1).column());
+      for (int i = last + 1; last >= 0 && i < names.size(); i++) {
+        if (!index.sortsBy(names.get(i)) && primaryKey().contains(names.get(i))) {
+          return ", NULL";
+        }
+      }
+    }
+    return "";
+  }
+
   // Loops and not streams here and below, since each page asks this of each table several times.
   private List<Index.Key> keysWithPrimary(Index index) {
     List<Index.Key> keys = new ArrayList<>(index.keys());
