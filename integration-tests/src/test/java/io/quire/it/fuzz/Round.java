@@ -113,8 +113,9 @@ final class Round {
         return true;
       }
       // With an index, MySQL groups in another way, and rounds and pads some aggregates otherwise.
+      // It may also take the wrong tied rows for a descending page, which is its bug 119198.
       String unindexed = TABLE.matcher(sql).replaceAll("$0 USE INDEX ()");
-      if (sql.contains("GROUP BY")
+      if ((sql.contains("GROUP BY") || sql.contains("id DESC LIMIT"))
           && difference(sql, got, twin.oracle().answer(unindexed)).isEmpty()) {
         otherPlans++;
         return true;
