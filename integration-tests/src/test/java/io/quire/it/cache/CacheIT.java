@@ -18,6 +18,7 @@ import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Pages;
 import io.quire.it.rig.Redis;
+import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import io.quire.router.slowlog.SlowStore;
@@ -147,7 +148,7 @@ class CacheIT {
         "amount > RAND() - 5",
         "amount > 5 /*!50000 AND RAND() < 2 */",
         "amount > @least",
-        "amount > @@auto_increment_increment",
+        "amount > @@div_precision_increment",
         "amount > 5 AND create_time < NOW()",
         "amount > 5 AND create_time < CURRENT_DATE",
         "amount < UNIX_TIMESTAMP()",
@@ -156,9 +157,22 @@ class CacheIT {
         "amount > SLEEP(0) AND id < 9"
       })
   void whatIsNotDeterministicIsNeverKept(String filter) {
-    twin.agree("SET @least = 5");
+    twin.agree("SET @least = 5", "SET div_precision_increment = 6");
     agree(twin, COUNT + filter, UNUSED);
     agree(twin, page(filter, 3_000), UNUSED);
+  }
+
+  @Test
+  void theValueOfOneOfHomesVariablesIsPartOfTheKey() {
+    String sql = COUNT + "amount > @@max_connect_errors";
+    try (Client home = Servers.shared().first().connect("")) {
+      for (String value : List.of("300", "700", "DEFAULT")) {
+        home.run("SET GLOBAL max_connect_errors = " + value);
+        twin.oracle().run("SET GLOBAL max_connect_errors = " + value);
+        agree(twin, sql, MISS);
+        agree(twin, sql, LOCAL_HIT);
+      }
+    }
   }
 
   @Test
