@@ -214,7 +214,6 @@ public final class DataStatements {
         .plan(tokens, tables, execution)
         .andThen(
             (plan, failure) ->
-                execution.noteStrategy(
-                    plan == null ? Execution.NO_STRATEGY : plan.getClass().getSimpleName()));
+                execution.noteStrategy(plan == null ? Execution.NO_STRATEGY : plan.name()));
   }
 }

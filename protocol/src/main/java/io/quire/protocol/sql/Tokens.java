@@ -27,6 +27,8 @@ public final class Tokens {
   /** Filled in on demand. Threads that race here store equal strings. */
   private final @Nullable String[] keywords;
 
+  private @Nullable StatementFacts facts;
+
   Tokens(
       byte[] sql,
       Dialect dialect,
@@ -83,6 +85,20 @@ public final class Tokens {
 
   public int size() {
     return count;
+  }
+
+  /** The span of the whole statement. */
+  public Span all() {
+    return new Span(0, count);
+  }
+
+  public StatementFacts facts() {
+    StatementFacts found = facts;
+    if (found == null) {
+      found = new StatementFacts(this);
+      facts = found;
+    }
+    return found;
   }
 
   /** Whether an optimizer hint changes a variable for this statement. */

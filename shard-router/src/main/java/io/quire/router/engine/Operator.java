@@ -8,6 +8,11 @@ import io.vertx.core.Future;
 public interface Operator {
   Future<Ok> run(Execution execution, RowSink sink);
 
+  /** What metrics and the slow log call this strategy. Users rely on it, so it never changes. */
+  default String name() {
+    return getClass().getSimpleName();
+  }
+
   /** Whether a run would now take about the same time however many rows there are. */
   default Future<Boolean> isInstant(Execution execution) {
     return Future.succeededFuture(false);

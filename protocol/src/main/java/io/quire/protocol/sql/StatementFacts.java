@@ -1,0 +1,240 @@
+package io.quire.protocol.sql;
+
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a statement uses at any depth, found in one pass. This needs no grammar, so it also holds
+ * for statements that only MySQL can parse. It may report a use that is none, but never misses one.
+ */
+public final class StatementFacts {
+  private enum Feature {
+    WRITE,
+    ASSIGNMENT,
+    CLOCK,
+    PLACEHOLDER,
+    SEMICOLON,
+    INTO,
+    ORDER_BY,
+    CALC_FOUND_ROWS,
+    LOCKING_READ,
+    SKIP_LOCKED,
+    IGNORE,
+    ON_DUPLICATE_KEY
+  }
+
+  private final Tokens tokens;
+  private final Set<Feature> features = EnumSet.noneOf(Feature.class);
+  private final List<Call> calls;
+  private final List<VariableUse> variables;
+  private final List<Span> queryStarts;
+  private final List<Span> fileOutputs;
+
+  // Filled in on demand. Threads that race here store equal, immutable lists.
+  private @Nullable List<TableName> tables;
+  private @Nullable List<Identifier> identifiers;
+
+  StatementFacts(Tokens tokens) {
+    this.tokens = tokens;
+    List<Call> calls = new ArrayList<>();
+    List<VariableUse> variables = new ArrayList<>();
+    List<Span> queryStarts = new ArrayList<>();
+    List<Span> fileOutputs = new ArrayList<>();
+    for (int i = 0; i < tokens.size(); i++) {
+      TokenKind kind = tokens.kind(i);
+      if (kind == TokenKind.SYMBOL) {
+        noteSymbol(i);
+      } else if (kind == TokenKind.USER_VARIABLE || kind == TokenKind.SYSTEM_VARIABLE) {
+        variables.add(
+            new VariableUse(Span.at(i), kind == TokenKind.SYSTEM_VARIABLE, tokens.is(i + 1, ":=")));
+      } else if (tokens.isName(i)) {
+        String word = tokens.keyword(i);
+        switch (word) {
+          case "SELECT", "TABLE" -> queryStarts.add(Span.at(i));
+          case "OUTFILE", "DUMPFILE" -> fileOutputs.add(Span.at(i));
+          default -> noteWord(i, word);
+        }
+        if (tokens.is(i + 1, "(")) {
+          calls.add(callAt(i));
+        }
+      }
+    }
+    this.calls = List.copyOf(calls);
+    this.variables = List.copyOf(variables);
+    this.queryStarts = List.copyOf(queryStarts);
+    this.fileOutputs = List.copyOf(fileOutputs);
+  }
+
+  private Call callAt(int i) {
+    String database = tokens.is(i - 1, ".") && tokens.isName(i - 2) ? tokens.name(i - 2) : null;
+    return new Call(tokens, tokens.function(i), database, new Span(i, tokens.after(i + 1)));
+  }
+
+  private void noteSymbol(int i) {
+    note(Feature.ASSIGNMENT, tokens.is(i, ":="));
+    note(Feature.PLACEHOLDER, tokens.is(i, "?"));
+    note(Feature.SEMICOLON, tokens.is(i, ";"));
+  }
+
+  private void noteWord(int i, String word) {
+    switch (word) {
+      // Both are also string functions.
+      case "INSERT", "REPLACE" ->
+          note(Feature.WRITE, !tokens.is(i - 1, "FOR") && !tokens.is(i + 1, "("));
+      case "UPDATE", "DELETE" -> note(Feature.WRITE, !tokens.is(i - 1, "FOR"));
+      case "INTO" -> features.add(Feature.INTO);
+      case "ORDER" -> features.add(Feature.ORDER_BY);
+      case "SQL_CALC_FOUND_ROWS" -> features.add(Feature.CALC_FOUND_ROWS);
+      case "FOR", "LOCK" -> note(Feature.LOCKING_READ, QueryBlock.startsLock(tokens, i));
+      case "SKIP" -> note(Feature.SKIP_LOCKED, tokens.is(i + 1, "LOCKED"));
+      case "IGNORE" -> features.add(Feature.IGNORE);
+      case "DUPLICATE" -> features.add(Feature.ON_DUPLICATE_KEY);
+      default -> note(Feature.CLOCK, Words.CLOCK.contains(word));
+    }
+  }
+
+  private void note(Feature feature, boolean present) {
+    if (present) {
+      features.add(feature);
+    }
+  }
+
+  /** Every table that it names. A common table expression's name may be among them. */
+  public List<TableName> tables() {
+    List<TableName> found = tables;
+    if (found == null) {
+      found = List.copyOf(TableReferences.in(tokens));
+      tables = found;
+    }
+    return found;
+  }
+
+  /** Every name, whatever it names. For checks that must hold without knowing the syntax. */
+  public List<Identifier> identifiers() {
+    List<Identifier> found = identifiers;
+    if (found == null) {
+      List<Identifier> all = new ArrayList<>();
+      for (int i = 0; i < tokens.size(); i++) {
+        if (tokens.isName(i)) {
+          all.add(new Identifier(tokens.name(i), Span.at(i)));
+        }
+      }
+      found = List.copyOf(all);
+      identifiers = found;
+    }
+    return found;
+  }
+
+  /** Whether any of the {@link #identifiers} passes the test. */
+  public boolean mentions(Predicate<String> name) {
+    return identifiers().stream().anyMatch(each -> name.test(each.name()));
+  }
+
+  /** In the order of their names. */
+  public List<Call> calls() {
+    return calls;
+  }
+
+  public List<Call> callsIn(Span span) {
+    return calls.stream().filter(call -> span.contains(call.nameSpan())).toList();
+  }
+
+  /** Give the name in capitals. */
+  public boolean calls(String function) {
+    return hasCall(call -> call.name().equals(function));
+  }
+
+  public boolean hasCall(Predicate<Call> test) {
+    for (Call call : calls) {
+      if (test.test(call)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  public List<VariableUse> variables() {
+    return variables;
+  }
+
+  public boolean usesUserVariable() {
+    return variables.stream().anyMatch(each -> !each.system());
+  }
+
+  /** The keyword SELECT or TABLE of each query block. In DDL and LOAD, TABLE starts none. */
+  public List<Span> queryStarts() {
+    return queryStarts;
+  }
+
+  /** Whether it has a SELECT anywhere. */
+  public boolean selects() {
+    return queryStarts.stream().anyMatch(start -> tokens.is(start.from(), "SELECT"));
+  }
+
+  /** Whether a query block starts anywhere but at its first word. */
+  public boolean hasSubquery() {
+    return queryStarts.stream().anyMatch(start -> start.from() > 0);
+  }
+
+  /** The keyword of each INTO OUTFILE and INTO DUMPFILE. */
+  public List<Span> fileOutputs() {
+    return fileOutputs;
+  }
+
+  /** Whether it has an INSERT, REPLACE, UPDATE or DELETE anywhere. */
+  public boolean writes() {
+    return features.contains(Feature.WRITE);
+  }
+
+  /** Whether it has a {@code :=}. */
+  public boolean assigns() {
+    return features.contains(Feature.ASSIGNMENT);
+  }
+
+  /** Whether it asks for the time at which it started, as NOW() does. */
+  public boolean readsClock() {
+    return features.contains(Feature.CLOCK);
+  }
+
+  public boolean hasPlaceholder() {
+    return features.contains(Feature.PLACEHOLDER);
+  }
+
+  /** Whether a semicolon divides it, as in a stored program's body. */
+  public boolean isCompound() {
+    return features.contains(Feature.SEMICOLON);
+  }
+
+  public boolean hasInto() {
+    return features.contains(Feature.INTO);
+  }
+
+  public boolean hasOrderBy() {
+    return features.contains(Feature.ORDER_BY);
+  }
+
+  public boolean calculatesFoundRows() {
+    return features.contains(Feature.CALC_FOUND_ROWS);
+  }
+
+  public boolean hasLockingRead() {
+    return features.contains(Feature.LOCKING_READ);
+  }
+
+  public boolean skipsLocked() {
+    return features.contains(Feature.SKIP_LOCKED);
+  }
+
+  /** Whether it has IGNORE, be it of a write or of an index hint. */
+  public boolean hasIgnore() {
+    return features.contains(Feature.IGNORE);
+  }
+
+  public boolean hasOnDuplicateKey() {
+    return features.contains(Feature.ON_DUPLICATE_KEY);
+  }
+}
