@@ -28,7 +28,7 @@ public final class PreparedStatements {
   private final ClientLimits limits;
   private final long spillBytes;
   private final boolean hasAttributes;
-  private final Map<Integer, Statement> statements = new HashMap<>();
+  private final Map<Integer, PreparedStatement> statements = new HashMap<>();
   private final Map<Integer, RowCursor> cursors = new HashMap<>();
   private int lastId;
   private long preparedBytes;
@@ -57,7 +57,8 @@ public final class PreparedStatements {
                   .map(
                       signature ->
                           keep(
-                              new Statement(tokens, signature, preparation.keep(tokens, signature)),
+                              new PreparedStatement(
+                                  tokens, signature, preparation.keep(tokens, signature)),
                               signature,
                               reply));
             })
@@ -66,7 +67,7 @@ public final class PreparedStatements {
 
   public Future<Ok> execute(PayloadReader in, StatementReply reply) {
     int id = in.fixed(4);
-    Statement statement = find(id, "execute");
+    PreparedStatement statement = find(id, "execute");
     int flags = in.fixed(1);
     List<ParameterValue> values;
     try {
@@ -82,7 +83,7 @@ public final class PreparedStatements {
 
   private Future<Ok> run(
       int id, int flags, byte[] sql, List<ParameterValue> values, StatementReply reply) {
-    Statement statement = find(id, "execute");
+    PreparedStatement statement = find(id, "execute");
     if (values.size() > statement.template().parameters()) {
       QueryAttributes.requireUnread(sql);
     }
@@ -133,7 +134,7 @@ public final class PreparedStatements {
 
   /** Has no reply. */
   public void takeLongData(PayloadReader in) {
-    Statement statement = statements.get(in.fixed(4));
+    PreparedStatement statement = statements.get(in.fixed(4));
     if (statement == null) {
       return;
     }
@@ -159,7 +160,7 @@ public final class PreparedStatements {
   /** Has no reply. */
   public void close(PayloadReader in) {
     int id = in.fixed(4);
-    Statement statement = statements.remove(id);
+    PreparedStatement statement = statements.remove(id);
     if (statement != null) {
       reset(id, statement);
       preparedBytes -= statement.template().weight();
@@ -171,7 +172,7 @@ public final class PreparedStatements {
     List.copyOf(cursors.keySet()).forEach(this::closeCursor);
   }
 
-  private Ok keep(Statement statement, Signature signature, StatementReply reply) {
+  private Ok keep(PreparedStatement statement, Signature signature, StatementReply reply) {
     if (preparedBytes + statement.template().weight() > limits.preparedBytes()) {
       throw ProtocolErrors.tooMuchPrepared(limits.preparedBytes());
     }
@@ -184,7 +185,7 @@ public final class PreparedStatements {
   }
 
   /** The parameters, and after them any attributes. */
-  private List<ParameterValue> values(Statement statement, int flags, PayloadReader in) {
+  private List<ParameterValue> values(PreparedStatement statement, int flags, PayloadReader in) {
     int parameters = statement.template().parameters();
     boolean counted = hasAttributes && (parameters > 0 || (flags & PARAMETER_COUNT_AVAILABLE) != 0);
     long count = counted && in.hasMore() ? in.lengthEncoded() : parameters;
@@ -194,7 +195,7 @@ public final class PreparedStatements {
     return statement.bindings().read(in, count, hasAttributes);
   }
 
-  private void reset(int id, Statement statement) {
+  private void reset(int id, PreparedStatement statement) {
     longDataBytes -= statement.bindings().longDataBytes();
     statement.bindings().clear();
     closeCursor(id);
@@ -207,8 +208,8 @@ public final class PreparedStatements {
     }
   }
 
-  private Statement find(int id, String command) {
-    Statement statement = statements.get(id);
+  private PreparedStatement find(int id, String command) {
+    PreparedStatement statement = statements.get(id);
     if (statement == null) {
       throw ProtocolErrors.unknownStatement(id, command);
     }

@@ -74,6 +74,13 @@ public final class Cursor {
     return tokens.name(at++);
   }
 
+  /** A name that ends the statement. */
+  public String lastName() {
+    String name = name();
+    expectEnd();
+    return name;
+  }
+
   public TableName tableName() {
     int from = at;
     String first = name();

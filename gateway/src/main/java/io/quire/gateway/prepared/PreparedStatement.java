@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Set;
 
 /** One prepared statement. */
-final class Statement {
+final class PreparedStatement {
   private static final Set<String> QUERIES = Words.of("SELECT TABLE SHOW");
   private static final Set<String> BEFORE_BRACKETS =
       Words.of("SELECT FROM JOIN ON WHERE AND OR NOT IN AS USING EXISTS");
@@ -28,7 +28,7 @@ final class Statement {
   private final boolean repeatable;
   private boolean exact;
 
-  Statement(Tokens tokens, Signature signature, PreparedText text) {
+  PreparedStatement(Tokens tokens, Signature signature, PreparedText text) {
     this.text = text;
     List<ColumnType> columns = signature.columns().stream().map(ColumnType::of).toList();
     this.computesColumns = columns.stream().anyMatch(ColumnType::computed);
