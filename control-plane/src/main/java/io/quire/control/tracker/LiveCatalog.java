@@ -24,6 +24,7 @@ import io.quire.router.config.MapException;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
+import io.quire.router.jobs.Scheduler;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.sequence.Sequences;
 import io.vertx.core.Future;
@@ -70,8 +71,9 @@ public final class LiveCatalog implements AutoCloseable {
   private volatile Catalog current;
 
   /** Blocks while it checks the map against the servers and makes the stubs. */
-  public LiveCatalog(Vertx vertx, ShardMap map, DdlListener upkeep, GatewayIdentity identity) {
-    this.vertx = vertx;
+  public LiveCatalog(
+      Scheduler scheduler, ShardMap map, DdlListener upkeep, GatewayIdentity identity) {
+    this.vertx = scheduler.vertx();
     this.map = map;
     this.upkeep = upkeep;
     try (AdminConnections connections = new AdminConnections(vertx)) {

@@ -18,6 +18,7 @@ import io.quire.router.config.Endpoint;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.User;
 import io.quire.router.engine.OwnStatement;
+import io.quire.router.jobs.Scheduler;
 import io.quire.router.slowlog.LocalSlowStore;
 import io.quire.router.slowlog.SlowLog;
 import io.vertx.core.DeploymentOptions;
@@ -44,6 +45,7 @@ public final class Gateway implements AutoCloseable {
   private final GatewayIdentity identity = new GatewayIdentity();
   private final Sessions sessions = new Sessions();
   private final Vertx vertx = Vertx.vertx(Pools.resolvingAfresh().setPreferNativeTransport(true));
+  private final Scheduler scheduler = new Scheduler(vertx);
   private final SlowLog.Origin origin = new SlowLog.Origin(new LocalSlowStore(), new Own()::listen);
   private final Endpoint listen;
   private final FrontendState frontend;
@@ -65,6 +67,7 @@ public final class Gateway implements AutoCloseable {
 
   private Gateway(ShardMap map, Supplier<ShardMap> source) {
     closers.push(() -> vertx.close().await());
+    closers.push(scheduler::close);
     listen = map.listen();
     try {
       Exposition exposition = Exposition.shared();
@@ -75,7 +78,7 @@ public final class Gateway implements AutoCloseable {
               new ConnectionIds(identity::number, sessions::has));
       cluster = new Cluster(map.cluster(), new Own());
       closers.push(cluster::close);
-      generation = new Generation(vertx, map, identity, cluster, origin);
+      generation = new Generation(scheduler, map, identity, cluster, origin);
       closers.push(this::closeGeneration);
       reloads = new Reloads(map, source, sessions, new Own());
       closers.push(reloads::close);
@@ -207,7 +210,7 @@ public final class Gateway implements AutoCloseable {
     @Override
     public Generation replace(ShardMap map) {
       FrontendState.Rules rules = new FrontendState.Rules(vertx, map);
-      Generation next = new Generation(vertx, map, identity, cluster, origin);
+      Generation next = new Generation(scheduler, map, identity, cluster, origin);
       Generation old = generation;
       generation = next;
       old.retire();

@@ -23,6 +23,7 @@ import io.quire.router.backend.Pools;
 import io.quire.router.config.ShardMap;
 import io.quire.router.engine.OwnStatement;
 import io.quire.router.jobs.JobOwnership;
+import io.quire.router.jobs.Scheduler;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.planner.PushdownPlanner;
 import io.quire.router.slowlog.SlowLog;
@@ -65,15 +66,18 @@ final class Generation implements AutoCloseable {
 
   /** Blocks. A map that disagrees with the servers is refused. */
   Generation(
-      Vertx vertx,
+      Scheduler gateway,
       ShardMap map,
       GatewayIdentity identity,
       JobOwnership shared,
       SlowLog.Origin origin) {
     ownership = job -> !retired && !map.readOnly() && shared.isMine(job);
     this.map = map;
+    Vertx vertx = gateway.vertx();
+    Scheduler scheduler = gateway.child();
+    closers.push(scheduler::close);
     try {
-      catalog = new LiveCatalog(vertx, map, new Counters(map, LOG::debug), identity);
+      catalog = new LiveCatalog(scheduler, map, new Counters(map, LOG::debug), identity);
       closers.push(catalog::close);
       tableLocks = new TableLocks(catalog.lease());
       catalog.lease().tell(tableLocks);

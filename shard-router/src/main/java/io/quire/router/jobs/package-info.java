@@ -1,6 +1,6 @@
 /**
- * What background jobs share: their threads, and the rule that says which gateway of a cluster runs
- * each.
+ * What background jobs share: timers, worker threads, and the rule that says which gateway of a
+ * cluster runs each.
  */
 @NullMarked
 package io.quire.router.jobs;

@@ -1,7 +1,5 @@
 package io.quire.router.metadata;
 
-import static java.util.Objects.requireNonNull;
-
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
@@ -10,30 +8,31 @@ import io.quire.router.backend.TlsOptions;
 import io.quire.router.config.Database;
 import io.quire.router.config.Server;
 import io.quire.router.config.ServerTls;
+import io.quire.router.jobs.Scheduler;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import io.vertx.mysqlclient.MySQLConnectOptions;
 import io.vertx.mysqlclient.MySQLConnection;
 import io.vertx.mysqlclient.MySQLException;
 import io.vertx.mysqlclient.SslMode;
-import io.vertx.sqlclient.RowSet;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A blocking connection to one database. Its errors name the shard and keep MySQL's number. */
 public final class AdminConnection implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(AdminConnection.class);
+
   /** How long a statement waits for a table that others are using. */
   public static final int LOCK_WAIT_SECONDS = 30;
 
@@ -63,19 +62,38 @@ public final class AdminConnection implements AutoCloseable {
   private final Database database;
   private final MySQLConnection connection;
 
-  private AdminConnection(Database database, MySQLConnection connection) {
+  /** Completing it closes the socket, with no word to the server. */
+  private final Promise<Void> abandon;
+
+  private AdminConnection(Database database, MySQLConnection connection, Promise<Void> abandon) {
     this.database = database;
     this.connection = connection;
+    this.abandon = abandon;
   }
 
   public static AdminConnection open(Vertx vertx, Database database) {
-    AdminConnection opened = openAsItIs(vertx, database);
-    opened.execute(SETTINGS);
-    return opened;
+    return awaitLogin(database, connect(vertx, database, List.of()));
   }
 
   /** With the variables that the server gives any new session. */
   public static AdminConnection openAsItIs(Vertx vertx, Database database) {
+    return awaitLogin(database, logIn(vertx, database, CONNECT_TIME));
+  }
+
+  /** As {@link #open} without blocking, and with some more statements to set the session up. */
+  static Future<AdminConnection> connect(Vertx vertx, Database database, List<String> setUp) {
+    return logIn(vertx, database, CONNECT_TIME)
+        .compose(
+            opened -> {
+              Future<?> done = opened.ask(SETTINGS, CONNECT_TIME);
+              for (String sql : setUp) {
+                done = done.compose(ignored -> opened.ask(sql, CONNECT_TIME));
+              }
+              return done.map(opened).onFailure(ignored -> opened.disconnect());
+            });
+  }
+
+  static Future<AdminConnection> logIn(Vertx vertx, Database database, Duration patience) {
     Server server = database.server();
     MySQLConnectOptions options =
         new MySQLConnectOptions()
@@ -89,20 +107,27 @@ public final class AdminConnection implements AutoCloseable {
           .setSslMode(SslMode.valueOf(server.tls().mode().name()))
           .setSslOptions(TlsOptions.of(server.tls()));
     }
-    Future<MySQLConnection> opening = GuardedDriver.connect(vertx, options);
-    AdminConnection opened;
-    try {
-      opened = new AdminConnection(database, await(opening, CONNECT_TIME));
-    } catch (ExecutionException e) {
-      opening.onSuccess(MySQLConnection::close);
-      throw Errors.unreachable(describe(database), reason(e));
-    }
-    // Vert.x would print a stack trace when a server announces that it ends an idle connection.
-    opened.connection.exceptionHandler(
-        cause ->
-            LoggerFactory.getLogger(AdminConnection.class)
-                .debug("The connection to {} broke", database.label(), cause));
-    return opened;
+    Promise<Void> abandon = Promise.promise();
+    return GuardedDriver.connect(vertx, options, abandon.future())
+        .timeout(patience.toMillis(), TimeUnit.MILLISECONDS)
+        .transform(
+            login -> {
+              if (login.failed()) {
+                abandon.complete();
+                return Future.failedFuture(unreachable(database, login.cause(), patience));
+              }
+              // Vert.x would print a stack trace when a server says that it ends an idle
+              // connection.
+              login
+                  .result()
+                  .exceptionHandler(
+                      cause -> LOG.debug("The connection to {} broke", database.label(), cause));
+              return Future.succeededFuture(new AdminConnection(database, login.result(), abandon));
+            });
+  }
+
+  private static AdminConnection awaitLogin(Database database, Future<AdminConnection> login) {
+    return await(database, login, () -> login.onSuccess(AdminConnection::disconnect));
   }
 
   /** Does some work in each database in turn, with one connection open at a time. */
@@ -125,7 +150,7 @@ public final class AdminConnection implements AutoCloseable {
     if (!other.equals(database)) {
       execute("USE " + SqlBuilder.quoted(other.name()));
     }
-    return new AdminConnection(other, connection);
+    return new AdminConnection(other, connection, abandon);
   }
 
   public void execute(String sql) {
@@ -173,7 +198,7 @@ public final class AdminConnection implements AutoCloseable {
 
   /** Takes a lock of this database that lasts until {@link #unlock} or the connection's end. */
   public boolean tryLock(String purpose, int waitSeconds) {
-    return value("SELECT GET_LOCK(%s, %d)".formatted(lockName(purpose), waitSeconds)).equals("1");
+    return NamedLock.inDatabase(purpose).tryAcquire(this, waitSeconds) != null;
   }
 
   /**
@@ -185,45 +210,74 @@ public final class AdminConnection implements AutoCloseable {
   }
 
   public boolean isLocked(String purpose) {
-    return !value("SELECT IS_FREE_LOCK(" + lockName(purpose) + ")").equals("1");
+    return NamedLock.inDatabase(purpose).isTaken(this);
   }
 
   public void unlock(String purpose) {
-    execute("DO RELEASE_LOCK(" + lockName(purpose) + ")");
+    NamedLock.inDatabase(purpose).release(this);
   }
 
   /** Waits a little for the server to see it, so that its locks are free for whoever comes next. */
   @Override
   public void close() {
     try {
-      await(connection.close(), CONNECT_TIME);
-    } catch (ExecutionException | RejectedExecutionException e) {
-      LoggerFactory.getLogger(AdminConnection.class)
-          .debug("{} was gone already", database.label(), e);
+      Scheduler.await(disconnect());
+    } catch (SqlError interrupted) {
+      LOG.debug("Did not wait for {} to see the connection end", database.label(), interrupted);
     }
+  }
+
+  /** As {@link #close}, without blocking. It never fails. */
+  Future<?> disconnect() {
+    return Future.succeededFuture()
+        .compose(
+            ignored ->
+                abandon.future().isComplete()
+                    ? Future.succeededFuture()
+                    : connection.close().timeout(CONNECT_TIME.toMillis(), TimeUnit.MILLISECONDS))
+        .onFailure(
+            cause -> {
+              LOG.debug("{} was gone already", database.label(), cause);
+              abandon.tryComplete();
+            })
+        .otherwiseEmpty();
   }
 
   /** SQL for the name of the current database's lock for a purpose. */
   public static String lockName(String purpose) {
-    // Hashed, since a lock's name may have only 64 characters.
-    return "CONCAT('quire.', SHA2(CONCAT(DATABASE(), '/', %s), 224))"
-        .formatted(SqlBuilder.literal(purpose));
+    return NamedLock.inDatabase(purpose).nameSql();
+  }
+
+  /** As {@link #rows}, without blocking. A statement that gets no answer ends the connection. */
+  public Future<List<Row>> ask(String sql, Duration patience) {
+    return connection
+        .query(sql)
+        .mapping(AdminConnection::asText)
+        .execute()
+        .timeout(patience.toMillis(), TimeUnit.MILLISECONDS)
+        .transform(
+            reply -> {
+              if (reply.succeeded()) {
+                List<Row> rows = new ArrayList<>(reply.result().size());
+                reply.result().forEach(rows::add);
+                return Future.succeededFuture(rows);
+              }
+              if (reply.cause() instanceof MySQLException refusal) {
+                return Future.failedFuture(
+                    new SqlError(
+                        refusal.getErrorCode(),
+                        refusal.getSqlState(),
+                        describe(database) + ": " + reason(refusal)));
+              }
+              if (reply.cause() instanceof TimeoutException) {
+                abandon.tryComplete();
+              }
+              return Future.failedFuture(unreachable(database, reply.cause(), patience));
+            });
   }
 
   private List<Row> run(String sql, Duration patience) {
-    try {
-      RowSet<Row> rows =
-          await(connection.query(sql).mapping(AdminConnection::asText).execute(), patience);
-      List<Row> list = new ArrayList<>(rows.size());
-      rows.forEach(list::add);
-      return list;
-    } catch (ExecutionException e) {
-      if (e.getCause() instanceof MySQLException refusal) {
-        throw new SqlError(
-            refusal.getErrorCode(), refusal.getSqlState(), describe(database) + ": " + reason(e));
-      }
-      throw Errors.unreachable(describe(database), reason(e));
-    }
+    return await(database, ask(sql, patience), abandon::tryComplete);
   }
 
   private static Row asText(io.vertx.sqlclient.Row row) {
@@ -234,23 +288,28 @@ public final class AdminConnection implements AutoCloseable {
     return new Row(values);
   }
 
-  private static <T> T await(Future<T> future, Duration patience) throws ExecutionException {
+  private static <T> T await(Database database, Future<T> future, Runnable giveUp) {
     try {
-      return future
-          .toCompletionStage()
-          .toCompletableFuture()
-          .get(patience.toSeconds(), TimeUnit.SECONDS);
-    } catch (TimeoutException e) {
-      throw new ExecutionException(
-          new IOException("no answer in " + patience.toSeconds() + " s", e));
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new ExecutionException(e);
+      return Scheduler.await(future);
+    } catch (SqlError failure) {
+      if (Thread.currentThread().isInterrupted()) {
+        giveUp.run();
+        throw Errors.unreachable(describe(database), "the wait for it was interrupted");
+      }
+      throw failure;
     }
   }
 
-  private static String reason(ExecutionException failure) {
-    Throwable cause = TlsOptions.explained(requireNonNull(failure.getCause()));
+  private static SqlError unreachable(Database database, Throwable cause, Duration patience) {
+    return Errors.unreachable(
+        describe(database),
+        cause instanceof TimeoutException
+            ? "no answer in " + patience.toSeconds() + " s"
+            : reason(cause));
+  }
+
+  private static String reason(Throwable failure) {
+    Throwable cause = TlsOptions.explained(failure);
     // The client offers a server's message only wrapped up with its number.
     return Objects.requireNonNullElse(cause.getMessage(), cause.toString())
         .replaceFirst("(?s)^\\{errorMessage=(.*), errorCode=.*", "$1");

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.quire.router.backend.GreetingGuard;
 import io.quire.router.backend.TlsOptions;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import io.vertx.core.internal.ContextInternal;
 import io.vertx.core.internal.VertxInternal;
@@ -34,9 +35,19 @@ public final class GuardedDriver extends MySQLDriver {
   private GuardedDriver() {}
 
   public static Future<MySQLConnection> connect(Vertx vertx, MySQLConnectOptions options) {
+    return connect(vertx, options, Promise.promise().future());
+  }
+
+  /**
+   * @param abandoned closes the socket when it completes. The library's own close waits for the
+   *     login and for every reply, which a silent server never sends.
+   */
+  static Future<MySQLConnection> connect(
+      Vertx vertx, MySQLConnectOptions options, Future<?> abandoned) {
     ContextInternal context = (ContextInternal) vertx.getOrCreateContext();
     ConnectionFactory<MySQLConnectOptions> factory =
         new Factory(vertx, TlsOptions.network(options.getSslOptions() != null));
+    abandoned.onComplete(ignored -> factory.close());
     return factory
         .connect(context, options)
         .onFailure(ignored -> factory.close())

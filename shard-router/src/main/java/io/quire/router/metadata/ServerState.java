@@ -1,5 +1,7 @@
 package io.quire.router.metadata;
 
+import io.quire.router.jobs.Scheduler;
+import io.vertx.core.Future;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -22,7 +24,12 @@ public final class ServerState {
 
   /** Fails soon on a server that has gone silent, so that the caller can look for its successor. */
   public static boolean isReadOnly(AdminConnection connection) {
-    return !List.of("0", "OFF")
-        .contains(connection.rows("SELECT CONCAT(@@read_only)", PATIENCE).get(0).text(0));
+    return Scheduler.await(askIfReadOnly(connection));
+  }
+
+  static Future<Boolean> askIfReadOnly(AdminConnection connection) {
+    return connection
+        .ask("SELECT CONCAT(@@read_only)", PATIENCE)
+        .map(rows -> !List.of("0", "OFF").contains(rows.get(0).text(0)));
   }
 }

@@ -1,0 +1,163 @@
+package io.quire.router.metadata;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.router.config.Database;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.ServerCheck;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection that is kept between uses, and opened anew when it has failed. It is for one user at
+ * a time, but any thread may close it.
+ */
+public final class ServerSession implements ServerCheck, AutoCloseable {
+  /**
+   * Has the server end the session, and so free its locks, if this gateway is paused or its machine
+   * is gone. Only for a session that is used every second.
+   */
+  public static final String END_WHEN_SILENT = "SET SESSION wait_timeout = 5";
+
+  private static final Duration SILENCE = Duration.ofSeconds(1);
+
+  private final Vertx vertx;
+  private final Database database;
+  private final List<String> setUp;
+
+  // Guarded by this object, which is never locked during a wait.
+  private @Nullable AdminConnection kept;
+  private @Nullable Throwable unreachable;
+  private boolean closed;
+
+  /**
+   * It ends with the scheduler.
+   *
+   * @param setUp statements that follow each login
+   */
+  public ServerSession(Scheduler scheduler, Database database, String... setUp) {
+    this.vertx = scheduler.vertx();
+    this.database = database;
+    this.setUp = List.of(setUp);
+    scheduler.onClose(this::close);
+  }
+
+  /** Blocks. It fails at once if the last {@link #prepare} has. */
+  public AdminConnection connection() {
+    return Scheduler.await(connect());
+  }
+
+  /** Blocks. The work may run twice, since the server may have closed the connection meanwhile. */
+  public <T> T use(Function<AdminConnection, T> work) {
+    boolean old = isConnected();
+    try {
+      return work.apply(connection());
+    } catch (SqlError failure) {
+      disconnect();
+      if (old && !Thread.currentThread().isInterrupted()) {
+        return use(work);
+      }
+      throw failure;
+    }
+  }
+
+  /** As {@link #use}, without blocking. */
+  public <T> Future<T> ask(Function<AdminConnection, Future<T>> work) {
+    boolean old = isConnected();
+    return connect()
+        .compose(work)
+        .recover(
+            failure -> {
+              disconnect();
+              return old ? ask(work) : Future.failedFuture(failure);
+            });
+  }
+
+  /**
+   * Makes sure of a connection that answers. One to a read-only server is replaced, since that
+   * server may have lost its address to another.
+   */
+  @Override
+  public Future<?> prepare() {
+    noteUnreachable(null);
+    Future<Boolean> stale =
+        isConnected()
+            ? connect().compose(ServerState::askIfReadOnly).otherwise(true)
+            : Future.succeededFuture(false);
+    return stale
+        .compose(
+            replace -> {
+              if (replace) {
+                disconnect();
+              }
+              return connect();
+            })
+        .onFailure(this::noteUnreachable);
+  }
+
+  @Override
+  public Future<Boolean> isSilent() {
+    return AdminConnection.logIn(vertx, database, SILENCE.multipliedBy(2))
+        .onSuccess(AdminConnection::disconnect)
+        .map(false)
+        .otherwise(false)
+        .timeout(SILENCE.toMillis(), TimeUnit.MILLISECONDS)
+        .otherwise(true);
+  }
+
+  public synchronized boolean isConnected() {
+    return kept != null;
+  }
+
+  /** The next use logs in again. It does not block. */
+  public void disconnect() {
+    AdminConnection old;
+    synchronized (this) {
+      old = kept;
+      kept = null;
+    }
+    if (old != null) {
+      old.disconnect();
+    }
+  }
+
+  @Override
+  public void close() {
+    synchronized (this) {
+      closed = true;
+    }
+    disconnect();
+  }
+
+  private Future<AdminConnection> connect() {
+    synchronized (this) {
+      if (closed || unreachable != null) {
+        return Future.failedFuture(Objects.requireNonNullElseGet(unreachable, Errors::interrupted));
+      }
+      if (kept != null) {
+        return Future.succeededFuture(kept);
+      }
+    }
+    return AdminConnection.connect(vertx, database, setUp).map(this::keep);
+  }
+
+  /** A login that was given up may still succeed, after the session has closed or gone on. */
+  private synchronized AdminConnection keep(AdminConnection opened) {
+    if (closed || kept != null) {
+      opened.disconnect();
+    } else {
+      kept = opened;
+    }
+    return Objects.requireNonNullElse(kept, opened);
+  }
+
+  private synchronized void noteUnreachable(@Nullable Throwable failure) {
+    unreachable = failure;
+  }
+}
