@@ -2,7 +2,6 @@ package io.quire.bench;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.quire.protocol.sql.ConditionParser;
 import io.quire.protocol.sql.Dialect;
 import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.Select;
@@ -50,7 +49,6 @@ public class StatementBenchmark {
   @Benchmark
   public BitSet route() {
     Select select = Select.parse(tokens);
-    return new Pruner(Stock.PLACEMENT, ConditionParser.parse(tokens, select.where()))
-        .tables(Map.of());
+    return new Pruner(Stock.PLACEMENT, select.where().condition()).tables(Map.of());
   }
 }

@@ -57,7 +57,7 @@ final class CacheKeys {
     SqlBuilder start =
         kind == CacheKey.Kind.CUTS
             ? scan.selecting(scan.orderSql())
-            : scan.selectList().add(" ").add(scan.select().orderBy());
+            : scan.selectList().add(" ").add(scan.select().orderBy().span());
     String text = scan.from(start, scan.parts().get(0), "", false).fragment().bytes();
     String parts = scan.parts().stream().map(TableShard::position).toList().toString();
     return new CacheKey(

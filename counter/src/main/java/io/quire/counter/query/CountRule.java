@@ -3,11 +3,10 @@ package io.quire.counter.query;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.SelectItem;
-import io.quire.protocol.sql.Span;
-import io.quire.protocol.sql.Tokens;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.ScanCount;
@@ -27,9 +26,9 @@ public final class CountRule implements SelectRule {
   public @Nullable Operator count(ScanCount plain) {
     Scan scan = plain.scan();
     Select select = scan.select();
+    // Paginators leave their ORDER BY in the count. Any but a plain one is left for MySQL to judge.
     boolean plainOrder =
-        select.tokens().split(select.orderBy()).stream()
-            .allMatch(term -> isKnownColumn(scan, term));
+        select.orderBy().terms().stream().allMatch(term -> column(scan, term.expression()) != null);
     Coverage coverage = Coverage.of(scan);
     return coverage != null
             && plainOrder
@@ -47,26 +46,16 @@ public final class CountRule implements SelectRule {
   }
 
   private static boolean countsEveryRow(Scan scan, SelectItem item) {
-    Tokens tokens = scan.select().tokens();
-    Span argument = requireNonNull(item.counted(tokens));
-    Literal constant = Literal.parse(tokens, argument);
+    Expression argument = requireNonNull(item.counted());
+    Literal constant = argument.literal();
     Column column = column(scan, argument);
-    return (argument.size() == 1 && tokens.is(argument.from(), "*"))
+    return argument.isStar()
         || (constant != null && constant.kind() != Literal.Kind.NULL)
         || (column != null && !column.nullable());
   }
 
-  /**
-   * Paginators leave their ORDER BY in the count. Any but a plain one is left for MySQL to judge.
-   */
-  private static boolean isKnownColumn(Scan scan, Span term) {
-    Tokens tokens = scan.select().tokens();
-    boolean directed = tokens.is(term.to() - 1, "ASC") || tokens.is(term.to() - 1, "DESC");
-    return column(scan, new Span(term.from(), term.to() - (directed ? 1 : 0))) != null;
-  }
-
-  private static @Nullable Column column(Scan scan, Span span) {
-    ColumnName name = ColumnName.parse(scan.select().tokens(), span);
+  private static @Nullable Column column(Scan scan, Expression expression) {
+    ColumnName name = expression.column();
     return name == null || !name.belongsTo(scan.select().alias())
         ? null
         : scan.table().schema().column(name.name());

@@ -1,6 +1,5 @@
 package io.quire.pager.listing;
 
-import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.ConditionParser;
@@ -13,7 +12,6 @@ import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Substitution;
-import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.Words;
 import io.quire.router.catalog.ServerFacts;
@@ -61,13 +59,10 @@ record PositionedQuery(QueryBlock block, Listing listing, ServerFacts facts, boo
     }
     Map<Span, String> replacements = new HashMap<>();
     for (SelectItem item : block.items()) {
-      Span argument = requireNonNull(item.counted(tokens));
-      if (argument.size() != 1
-          || !(tokens.is(argument.from(), "*")
-              || tokens.kind(argument.from()) == TokenKind.NUMBER)) {
+      if (!item.countsRows()) {
         return null;
       }
-      replacements.put(item.expression(), " IFNULL(MAX(" + listing.position() + "), 0) ");
+      replacements.put(item.expression().span(), " IFNULL(MAX(" + listing.position() + "), 0) ");
     }
     return Substitution.apply(tokens, replacements);
   }
@@ -99,7 +94,7 @@ record PositionedQuery(QueryBlock block, Listing listing, ServerFacts facts, boo
                 new Span(
                     0,
                     block
-                        .stretch(
+                        .span(
                             QueryBlock.Clause.FROM,
                             isFiltered() ? QueryBlock.Clause.WHERE : QueryBlock.Clause.FROM)
                         .to()));
@@ -152,10 +147,10 @@ record PositionedQuery(QueryBlock block, Listing listing, ServerFacts facts, boo
         name == null
             ? StoredOrder.numbered(block, expression)
             : block.items().stream()
-                .filter(each -> name.table() == null && !each.isStar(tokens))
-                .filter(each -> each.label(tokens).equalsIgnoreCase(name.name()))
+                .filter(each -> name.table() == null && !each.isStar())
+                .filter(each -> each.label().equalsIgnoreCase(name.name()))
                 .findFirst()
                 .orElse(null);
-    return item == null ? name : ColumnName.parse(tokens, item.expression());
+    return item == null ? name : item.expression().column();
   }
 }

@@ -75,7 +75,7 @@ record StoredOrder(List<StoredOrder.Term> terms) {
     String text = tokens.text(expression);
     int place = text.matches("[1-9]\\d{0,3}") ? Integer.parseInt(text) : Integer.MAX_VALUE;
     return place <= block.items().size()
-            && block.items().stream().limit(place).noneMatch(item -> item.isStar(tokens))
+            && block.items().stream().limit(place).noneMatch(item -> item.isStar())
         ? block.items().get(place - 1)
         : null;
   }
@@ -113,7 +113,7 @@ record StoredOrder(List<StoredOrder.Term> terms) {
             ? numbered(block, expression)
             : sameAs(block, expression);
     if (item != null) {
-      return item.label(query);
+      return item.label();
     }
     return name != null && isInStar(block, name) ? name.name() : null;
   }
@@ -132,7 +132,7 @@ record StoredOrder(List<StoredOrder.Term> terms) {
       }
     }
     return block.items().stream()
-        .filter(item -> query.text(item.expression()).equals(query.text(expression)))
+        .filter(item -> item.expression().text().equals(query.text(expression)))
         .findFirst()
         .orElse(null);
   }
@@ -140,10 +140,9 @@ record StoredOrder(List<StoredOrder.Term> terms) {
   private static boolean isInStar(QueryBlock block, ColumnName name) {
     Tokens query = block.tokens();
     return block.items().stream()
-            .noneMatch(
-                item -> !item.isStar(query) && item.label(query).equalsIgnoreCase(name.name()))
+            .noneMatch(item -> !item.isStar() && item.label().equalsIgnoreCase(name.name()))
         && block.items().stream()
-            .filter(item -> item.isStar(query))
+            .filter(item -> item.isStar())
             .anyMatch(
                 star ->
                     star.whole().size() == 1

@@ -12,6 +12,13 @@ import org.jspecify.annotations.Nullable;
  * @param span from the name, without its qualifier, to the closing bracket
  */
 public record Call(Tokens tokens, String name, @Nullable String database, Span span) {
+  static Call at(Tokens tokens, int name) {
+    String database =
+        tokens.is(name - 1, ".") && tokens.isName(name - 2) ? tokens.name(name - 2) : null;
+    return new Call(
+        tokens, tokens.function(name), database, new Span(name, tokens.after(name + 1)));
+  }
+
   public Span nameSpan() {
     return Span.at(span.from());
   }

@@ -1,5 +1,6 @@
 package io.quire.protocol.sql;
 
+import io.quire.protocol.sql.Expression.Use;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -17,9 +18,6 @@ public final class Expressions {
   private static final Set<String> TAKE_A_UNIT =
       Words.of("EXTRACT TIMESTAMPDIFF TIMESTAMPADD GET_FORMAT");
   private static final Set<String> POSTFIXES = Words.of("END ASC DESC");
-
-  /** A column where a statement names it. */
-  public record Use(ColumnName column, Span span) {}
 
   private Expressions() {}
 
@@ -57,18 +55,6 @@ public final class Expressions {
     }
     parts.addAll(conjuncts(tokens, new Span(from, condition.to())));
     return parts;
-  }
-
-  /** The two columns of a condition that says only that they are equal, or none. */
-  public static List<ColumnName> equated(Tokens tokens, Span condition) {
-    for (int i = condition.from(); i < condition.to(); i = tokens.after(i)) {
-      if (tokens.is(i, "=")) {
-        ColumnName left = ColumnName.parse(tokens, new Span(condition.from(), i));
-        ColumnName right = ColumnName.parse(tokens, new Span(i + 1, condition.to()));
-        return left == null || right == null ? List.of() : List.of(left, right);
-      }
-    }
-    return List.of();
   }
 
   /** The columns and aliases in expressions. A rare keyword may be taken for one. */
@@ -119,12 +105,6 @@ public final class Expressions {
   /** Whether a quotient is made here, which has more digits than its type shows. */
   public static boolean divides(Tokens tokens, int index) {
     return tokens.is(index, "/") || tokens.function(index).equals("AVG");
-  }
-
-  /** A term of ORDER BY without its direction. */
-  public static Span undirected(Tokens tokens, Span term) {
-    boolean directed = tokens.is(term.to() - 1, "ASC") || tokens.is(term.to() - 1, "DESC");
-    return directed ? new Span(term.from(), term.to() - 1) : term;
   }
 
   private static boolean namesSomethingElse(Tokens tokens, int i) {

@@ -31,9 +31,14 @@ public record From(
       Span named,
       Span hints,
       Span body,
-      List<Span> conditions,
+      List<Expression> conditions,
       boolean outer,
       List<String> using) {
+    /** The parts of its conditions that must all hold. */
+    public List<Expression> conjuncts() {
+      return conditions.stream().flatMap(condition -> condition.conjuncts().stream()).toList();
+    }
+
     public Span span() {
       return new Span(named.from(), hints.to());
     }

@@ -16,12 +16,10 @@ final class FromParser {
   /** MySQL itself joins at most 61. */
   private static final int MOST_TABLES = 200;
 
-  private static final Set<String> QUERIES = Words.of("SELECT WITH VALUES TABLE");
-
   /** A reference whose joins are still being read. */
   private static final class Open {
     private final From.Table table;
-    private final List<Span> conditions = new ArrayList<>();
+    private final List<Expression> conditions = new ArrayList<>();
     private List<String> using = List.of();
     private boolean outer;
 
@@ -56,11 +54,11 @@ final class FromParser {
               table.named(),
               table.hints(),
               table.body(),
-              tangled ? List.of() : each.conditions,
+              tangled ? List.of() : List.copyOf(each.conditions),
               tangled || each.outer,
               each.using));
     }
-    return new From(span, tables, flat && !tangled, natural, operands);
+    return new From(span, List.copyOf(tables), flat && !tangled, natural, Map.copyOf(operands));
   }
 
   private List<Open> list(Span span) {
@@ -117,10 +115,10 @@ final class FromParser {
   }
 
   /** Dropping a row of an outer join's inner side would bring a row of NULLs in its place. */
-  private static void restrict(List<Open> tables, Span condition) {
+  private void restrict(List<Open> tables, Span condition) {
     for (Open each : tables) {
       if (!each.outer && !condition.isEmpty()) {
-        each.conditions.add(condition);
+        each.conditions.add(new Expression(tokens, condition));
       }
     }
   }
@@ -157,7 +155,7 @@ final class FromParser {
     }
     Span inside = in.bracketed();
     String alias = Select.alias(tokens, in);
-    if (alias == null && !function && !QUERIES.contains(tokens.keyword(inside.from()))) {
+    if (alias == null && !function && !Words.QUERIES.contains(tokens.keyword(inside.from()))) {
       flat = false;
       return list(inside);
     }

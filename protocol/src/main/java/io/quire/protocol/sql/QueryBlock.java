@@ -2,6 +2,7 @@ package io.quire.protocol.sql;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +23,9 @@ public record QueryBlock(
     List<SelectItem> items,
     From from,
     Map<Clause, Span> clauses,
-    @Nullable Limit limit) {
+    OrderBy orderBy,
+    @Nullable Limit limit)
+    implements Query {
 
   /** What may follow the select list. */
   public enum Clause {
@@ -35,14 +38,6 @@ public record QueryBlock(
     LIMIT,
     LOCK,
     INTO
-  }
-
-  /** All blocks of a statement, each before those inside it. */
-  public static List<QueryBlock> in(Tokens tokens) {
-    return IntStream.range(0, tokens.size())
-        .filter(i -> tokens.is(i, "SELECT"))
-        .mapToObj(i -> parse(tokens, i))
-        .toList();
   }
 
   public static QueryBlock parse(Tokens tokens, int select) {
@@ -59,12 +54,13 @@ public record QueryBlock(
     return new QueryBlock(
         tokens,
         new Span(select, rest.to()),
-        options,
+        Set.copyOf(options),
         list.stream().map(item -> SelectItem.parse(tokens, item)).toList(),
         clauses.containsKey(Clause.FROM)
             ? From.parse(tokens, body(clauses, Clause.FROM), body(clauses, Clause.WHERE))
             : From.NONE,
-        clauses,
+        Collections.unmodifiableMap(clauses),
+        OrderBy.parse(tokens, body(clauses, Clause.ORDER)),
         limit(tokens, body(clauses, Clause.LIMIT)));
   }
 
@@ -124,12 +120,70 @@ public record QueryBlock(
     return clauses.containsKey(clause);
   }
 
+  public boolean hasOnly(Clause... allowed) {
+    return List.of(allowed).containsAll(clauses.keySet());
+  }
+
+  public Expression where() {
+    return new Expression(tokens, body(Clause.WHERE));
+  }
+
+  public Expression having() {
+    return new Expression(tokens, body(Clause.HAVING));
+  }
+
+  /** The terms of its GROUP BY, without WITH ROLLUP. */
+  public List<Expression> groupBy() {
+    Span list = body(Clause.GROUP);
+    return new Expression(tokens, rollsUp() ? new Span(list.from(), list.to() - 2) : list)
+        .members();
+  }
+
+  /** Whether it has WITH ROLLUP. */
+  public boolean rollsUp() {
+    return tokens.is(body(Clause.GROUP).to() - 2, "WITH");
+  }
+
+  public List<LockingClause> locks() {
+    return LockingClause.in(tokens, clause(Clause.LOCK));
+  }
+
+  /** All its expressions, with those of its subqueries. */
+  public Expression expressions() {
+    return new Expression(tokens, span);
+  }
+
+  /** Where its options say SQL_CALC_FOUND_ROWS, which they may do more than once. */
+  public List<Span> calcFoundRows() {
+    return IntStream.range(span.from(), items.get(0).whole().from())
+        .filter(i -> tokens.is(i, "SQL_CALC_FOUND_ROWS"))
+        .mapToObj(Span::at)
+        .toList();
+  }
+
+  /** Whether it is all that an EXISTS tests. */
+  public boolean isUnderExists() {
+    return tokens.is(span.from() - 2, "EXISTS") && tokens.is(span.to(), ")");
+  }
+
+  /** Whether it stands in brackets with an ORDER BY after them, which can name its columns. */
+  public boolean isSortedFromOutside() {
+    int before = span.from() - 1;
+    int after = span.to();
+    while (tokens.is(before, "(") && tokens.is(after, ")")) {
+      before--;
+      after++;
+    }
+    boolean startsQuery = before < 0 || tokens.is(before, "(") || tokens.is(before, ")");
+    return startsQuery && after > span.to() && tokens.is(after, "ORDER");
+  }
+
   public boolean isDistinct() {
     return options.contains("DISTINCT") || options.contains("DISTINCTROW");
   }
 
   /** From the first of these clauses that it has to the last. */
-  public Span stretch(Clause first, Clause last) {
+  public Span span(Clause first, Clause last) {
     List<Span> found =
         clauses.entrySet().stream()
             .filter(
@@ -141,13 +195,13 @@ public record QueryBlock(
         : new Span(found.get(0).from(), found.get(found.size() - 1).to());
   }
 
-  private static Span body(Map<Clause, Span> clauses, Clause clause) {
+  static Span body(Map<Clause, Span> clauses, Clause clause) {
     Span span = clauses.get(clause);
     int keywords = clause == Clause.GROUP || clause == Clause.ORDER ? 2 : 1;
     return span == null ? Span.EMPTY : new Span(span.from() + keywords, span.to());
   }
 
-  private static @Nullable Limit limit(Tokens tokens, Span body) {
+  static @Nullable Limit limit(Tokens tokens, Span body) {
     if (body.isEmpty()) {
       return null;
     }
@@ -159,6 +213,18 @@ public record QueryBlock(
     return limit;
   }
 
+  static Span beforeOrderAndLimit(Tokens tokens, Span query) {
+    int i = query.from();
+    while (i < query.to() && !startsOrderOrLimit(tokens, i)) {
+      i = tokens.after(i);
+    }
+    return new Span(query.from(), i);
+  }
+
+  private static boolean startsOrderOrLimit(Tokens tokens, int i) {
+    return clauseAt(tokens, i) == Clause.ORDER || tokens.is(i, "LIMIT");
+  }
+
   /** After the last operand of a UNION, ORDER BY and LIMIT belong to the whole. */
   private static int end(Tokens tokens, int select) {
     boolean quantified = tokens.is(select - 1, "ALL") || tokens.is(select - 1, "DISTINCT");
@@ -168,7 +234,7 @@ public record QueryBlock(
         && !tokens.is(i, ")")
         && !Words.SET_OPERATORS.contains(tokens.keyword(i))
         && !(tokens.is(i, "ON") && tokens.is(i + 1, "DUPLICATE") && tokens.is(i + 2, "KEY"))
-        && !(operand && (clauseAt(tokens, i) == Clause.ORDER || tokens.is(i, "LIMIT")))) {
+        && !(operand && startsOrderOrLimit(tokens, i))) {
       i = tokens.after(i);
     }
     return i;

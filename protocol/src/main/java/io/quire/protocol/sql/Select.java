@@ -21,9 +21,9 @@ public record Select(
     TableName table,
     String alias,
     Span hints,
-    Span where,
+    Expression where,
     Span grouping,
-    Span orderBy,
+    OrderBy orderBy,
     @Nullable Limit limit,
     Span locking,
     From from) {
@@ -39,9 +39,9 @@ public record Select(
 
   /** A whole statement that reads one table. */
   public static Select parse(Tokens tokens) {
-    QueryBlock block = QueryBlock.parse(tokens, 0);
-    List<From.Table> tables = block.from().tables();
-    if (block.span().to() < tokens.size()
+    QueryBlock block = tokens.queries().rootBlock();
+    List<From.Table> tables = block == null ? List.of() : block.from().tables();
+    if (block == null
         || block.has(QueryBlock.Clause.INTO)
         || tables.size() != 1
         || tables.get(0).name() == null) {
@@ -59,9 +59,9 @@ public record Select(
         requireNonNull(table.name()),
         table.alias(),
         table.hints(),
-        block.body(QueryBlock.Clause.WHERE),
-        block.stretch(QueryBlock.Clause.GROUP, QueryBlock.Clause.WINDOW),
-        block.body(QueryBlock.Clause.ORDER),
+        block.where(),
+        block.span(QueryBlock.Clause.GROUP, QueryBlock.Clause.WINDOW),
+        block.orderBy(),
         block.limit(),
         block.clause(QueryBlock.Clause.LOCK),
         block.from());
@@ -100,7 +100,7 @@ public record Select(
 
   /** Whether the select list is COUNTs and nothing else, which can be added up over tables. */
   public boolean isOnlyCounts() {
-    return !isGroupedOrDistinct() && items.stream().allMatch(item -> item.counted(tokens) != null);
+    return !isGroupedOrDistinct() && items.stream().allMatch(item -> item.counted() != null);
   }
 
   private boolean isGroupedOrDistinct() {

@@ -6,7 +6,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One entry of a select list. */
-public record SelectItem(Span whole, Span expression, @Nullable String alias) {
+public record SelectItem(Span whole, Expression expression, @Nullable String alias) {
   private static final Set<String> LITERAL_PREFIXES = Words.of("DATE TIME TIMESTAMP N");
   private static final Set<String> NEVER_ALIASES = Words.of("NULL TRUE FALSE");
 
@@ -14,47 +14,54 @@ public record SelectItem(Span whole, Span expression, @Nullable String alias) {
     int last = span.to() - 1;
     boolean namesSomething = tokens.isName(last) || tokens.kind(last) == TokenKind.STRING;
     if (span.size() > 2 && namesSomething && tokens.is(last - 1, "AS")) {
-      return new SelectItem(span, new Span(span.from(), last - 1), tokens.name(last));
+      return new SelectItem(
+          span, new Expression(tokens, new Span(span.from(), last - 1)), tokens.name(last));
     }
     return span.size() > 1
             && namesSomething
             && endsOperand(tokens, last - 1)
             && !continues(tokens, span)
-        ? new SelectItem(span, new Span(span.from(), last), tokens.name(last))
-        : new SelectItem(span, span, null);
+        ? new SelectItem(
+            span, new Expression(tokens, new Span(span.from(), last)), tokens.name(last))
+        : new SelectItem(span, new Expression(tokens, span), null);
   }
 
   /** The name of its column in the result. */
-  public String label(Tokens tokens) {
-    ColumnName name = ColumnName.parse(tokens, expression);
-    int first =
-        expression.from()
-            + (tokens.is(expression.from(), "N")
-                    || tokens.keyword(expression.from()).startsWith("_")
-                ? 1
-                : 0);
+  public String label() {
+    Tokens tokens = expression.tokens();
+    Span span = expression.span();
+    ColumnName name = expression.column();
+    boolean introduced = tokens.is(span.from(), "N") || tokens.keyword(span.from()).startsWith("_");
+    int first = span.from() + (introduced ? 1 : 0);
     boolean string =
-        first < expression.to()
-            && IntStream.range(first, expression.to())
-                .allMatch(i -> tokens.kind(i) == TokenKind.STRING);
-    String own = name != null ? name.name() : string ? tokens.name(first) : tokens.text(expression);
+        first < span.to()
+            && IntStream.range(first, span.to()).allMatch(i -> tokens.kind(i) == TokenKind.STRING);
+    String own = name != null ? name.name() : string ? tokens.name(first) : expression.text();
     return Objects.requireNonNullElse(alias, own).stripLeading();
   }
 
   /** Whether this is {@code *} or {@code t.*}. */
-  public boolean isStar(Tokens tokens) {
+  public boolean isStar() {
+    Tokens tokens = expression.tokens();
     return tokens.is(whole.to() - 1, "*")
         && (whole.size() == 1 || (whole.size() == 3 && tokens.is(whole.from() + 1, ".")));
   }
 
+  /** The {@code t} of {@code t.*}. Null for a bare star, or for no star. */
+  public @Nullable String starTable() {
+    return isStar() && !expression.isStar() ? expression.tokens().name(whole.from()) : null;
+  }
+
   /** The argument, if this is a COUNT without DISTINCT. */
-  public @Nullable Span counted(Tokens tokens) {
-    int from = expression.from();
-    boolean count =
-        tokens.is(from, "COUNT")
-            && tokens.is(from + 1, "(")
-            && tokens.after(from + 1) == expression.to();
-    return count && !tokens.is(from + 2, "DISTINCT") ? tokens.inside(from + 1) : null;
+  public @Nullable Expression counted() {
+    Aggregate call = expression.tokens().is(whole.from(), "COUNT") ? expression.aggregate() : null;
+    return call == null || call.isDistinct() ? null : call.argument();
+  }
+
+  /** Whether this is COUNT(*), or COUNT of a number. */
+  public boolean countsRows() {
+    Expression argument = counted();
+    return argument != null && (argument.isStar() || argument.isNumber());
   }
 
   private static boolean endsOperand(Tokens tokens, int index) {

@@ -19,4 +19,24 @@ public record Span(int from, int to) {
   public boolean contains(Span other) {
     return from <= other.from && other.to <= to;
   }
+
+  /** What it has before a part of it. */
+  public Span before(Span part) {
+    return new Span(from, part.from);
+  }
+
+  /** What it has after a part of it. */
+  public Span after(Span part) {
+    return new Span(part.to, to);
+  }
+
+  /** From its start to the end of a later one. */
+  public Span through(Span last) {
+    return new Span(from, last.to);
+  }
+
+  /** The empty span just after it, where text can be inserted. */
+  public Span end() {
+    return new Span(to, to);
+  }
 }

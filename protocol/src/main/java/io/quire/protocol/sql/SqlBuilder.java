@@ -50,6 +50,10 @@ public final class SqlBuilder {
     return span.isEmpty() ? this : copy(tokens.start(span.from()), tokens.end(span.to() - 1));
   }
 
+  public SqlBuilder add(Expression expression) {
+    return add(expression.span());
+  }
+
   /** Adds the client's text with some spans replaced. They must not overlap. */
   public SqlBuilder add(Span span, Map<Span, String> replacements) {
     int copied = tokens.start(span.from());

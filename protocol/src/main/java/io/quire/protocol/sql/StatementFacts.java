@@ -59,7 +59,7 @@ public final class StatementFacts {
           default -> noteWord(i, word);
         }
         if (tokens.is(i + 1, "(")) {
-          calls.add(callAt(i));
+          calls.add(Call.at(tokens, i));
         }
       }
     }
@@ -67,11 +67,6 @@ public final class StatementFacts {
     this.variables = List.copyOf(variables);
     this.queryStarts = List.copyOf(queryStarts);
     this.fileOutputs = List.copyOf(fileOutputs);
-  }
-
-  private Call callAt(int i) {
-    String database = tokens.is(i - 1, ".") && tokens.isName(i - 2) ? tokens.name(i - 2) : null;
-    return new Call(tokens, tokens.function(i), database, new Span(i, tokens.after(i + 1)));
   }
 
   private void noteSymbol(int i) {

@@ -28,6 +28,7 @@ public final class Tokens {
   private final @Nullable String[] keywords;
 
   private @Nullable StatementFacts facts;
+  private @Nullable QueryTree queries;
 
   Tokens(
       byte[] sql,
@@ -97,6 +98,15 @@ public final class Tokens {
     if (found == null) {
       found = new StatementFacts(this);
       facts = found;
+    }
+    return found;
+  }
+
+  public QueryTree queries() {
+    QueryTree found = queries;
+    if (found == null) {
+      found = new QueryTree(this);
+      queries = found;
     }
     return found;
   }

@@ -1,8 +1,7 @@
 package io.quire.protocol.sql;
 
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,52 +10,50 @@ import org.jspecify.annotations.Nullable;
  *
  * @param arms each with a FROM clause, perhaps a WHERE clause, and no other
  */
-public record UnionQuery(Tokens tokens, List<QueryBlock> arms, Span orderBy, Limit limit) {
-  private static final Set<QueryBlock.Clause> OF_AN_ARM =
-      Set.of(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE);
-
-  /** Null for a statement of any other shape. It must be one that MySQL has accepted. */
-  public static @Nullable UnionQuery parse(Tokens tokens) {
-    Cursor in = new Cursor(tokens, 0);
-    boolean wrapped = in.accept("SELECT", "*", "FROM", "(");
-    int from = in.at();
-    int end =
-        wrapped
-            ? tokens.inside(from - 1).to()
-            : tokens.find(new Span(0, tokens.size()), Set.of("ORDER"));
-    List<QueryBlock> arms = arms(tokens, new Span(from, end));
-    Cursor rest = new Cursor(tokens, wrapped ? end + 1 : end);
-    if (arms.size() < 2
-        || (wrapped && Select.alias(tokens, rest) == null)
-        || !rest.accept("ORDER", "BY")) {
+public record UnionQuery(List<QueryBlock> arms, OrderBy orderBy, Limit limit) {
+  /** Null for a query of any other form. It must be one that MySQL has accepted. */
+  public static @Nullable UnionQuery of(Query query) {
+    Limit limit = query.limit();
+    if (limit == null
+        || query.orderBy().isEmpty()
+        || !((query instanceof QueryBlock outer ? wrappedBy(outer) : query)
+            instanceof Query.SetOperation union)
+        || !union.unionAll()) {
       return null;
     }
-    Span orderBy = rest.until(Words.CLAUSES);
-    Limit limit = rest.accept("LIMIT") ? Limit.parse(rest) : null;
-    return limit != null && rest.atEnd() ? new UnionQuery(tokens, arms, orderBy, limit) : null;
+    List<QueryBlock> arms =
+        union.operands().stream().map(UnionQuery::arm).filter(Objects::nonNull).toList();
+    return arms.size() == union.operands().size()
+        ? new UnionQuery(arms, query.orderBy(), limit)
+        : null;
   }
 
-  private static List<QueryBlock> arms(Tokens tokens, Span span) {
-    List<QueryBlock> arms = new ArrayList<>();
-    for (int from = span.from(); from < span.to(); ) {
-      int to = tokens.find(new Span(from, span.to()), Set.of("UNION"));
-      Span body = new Span(from, to);
-      while (tokens.is(body.from(), "(") && tokens.after(body.from()) == body.to()) {
-        body = tokens.inside(body.from());
-      }
-      QueryBlock arm =
-          tokens.is(body.from(), "SELECT") ? QueryBlock.parse(tokens, body.from()) : null;
-      if (arm == null
-          || !arm.span().equals(body)
-          || !arm.options().isEmpty()
-          || !arm.has(QueryBlock.Clause.FROM)
-          || !OF_AN_ARM.containsAll(arm.clauses().keySet())
-          || (to < span.to() && !tokens.is(to + 1, "ALL"))) {
-        return List.of();
-      }
-      arms.add(arm);
-      from = to + 2;
+  private static @Nullable Query wrappedBy(QueryBlock outer) {
+    List<From.Table> tables = outer.from().tables();
+    if (!outer.options().isEmpty()
+        || outer.items().size() > 1
+        || !outer.items().get(0).expression().isStar()
+        || !outer.hasOnly(QueryBlock.Clause.FROM, QueryBlock.Clause.ORDER, QueryBlock.Clause.LIMIT)
+        || tables.size() != 1) {
+      return null;
     }
-    return arms;
+    Query inner = outer.tokens().queries().at(tables.get(0).body());
+    return isBare(inner) ? inner : null;
+  }
+
+  private static @Nullable QueryBlock arm(Query operand) {
+    if (operand instanceof Query.Bracketed bracketed && isBare(bracketed)) {
+      return arm(bracketed.inner());
+    }
+    return operand instanceof QueryBlock block
+            && block.options().isEmpty()
+            && block.has(QueryBlock.Clause.FROM)
+            && block.hasOnly(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE)
+        ? block
+        : null;
+  }
+
+  private static boolean isBare(Query query) {
+    return query.orderBy().isEmpty() && query.limit() == null;
   }
 }

@@ -27,6 +27,8 @@ public final class Words {
   public static final Set<String> NAMED_LOCKS =
       of("GET_LOCK RELEASE_LOCK RELEASE_ALL_LOCKS IS_FREE_LOCK IS_USED_LOCK");
 
+  static final Set<String> QUERIES = of("SELECT WITH VALUES TABLE");
+
   static final Set<String> TIME_UNITS =
       of(
           "MICROSECOND SECOND MINUTE HOUR DAY WEEK MONTH QUARTER YEAR SECOND_MICROSECOND"

@@ -159,15 +159,14 @@ class AnyTextTest {
     if (tokens.is(0, "UPDATE") || tokens.is(0, "DELETE")) {
       Dml.parse(tokens, 0);
     }
-    CommonTable.in(tokens);
-    for (QueryBlock block : QueryBlock.in(tokens)) {
-      Expressions.uses(tokens, block.span());
-      Expressions.aggregates(tokens, block.span());
-      block.items().forEach(item -> item.label(tokens));
+    tokens.queries().commonTables();
+    for (QueryBlock block : tokens.queries().blocks()) {
+      block.expressions().columns();
+      block.expressions().aggregates();
+      block.items().forEach(SelectItem::label);
       block.from().tables().stream()
-          .flatMap(table -> table.conditions().stream())
-          .flatMap(condition -> Expressions.conjuncts(tokens, condition).stream())
-          .forEach(conjunct -> Expressions.equated(tokens, conjunct));
+          .flatMap(table -> table.conjuncts().stream())
+          .forEach(Expression::equatedColumns);
     }
   }
 
@@ -178,7 +177,7 @@ class AnyTextTest {
       case "UPDATE", "DELETE" ->
           ConditionParser.parse(tokens, SingleTableDml.parse(tokens).where());
       case "LOAD" -> Load.parse(tokens);
-      default -> ConditionParser.parse(tokens, Select.parse(tokens).where());
+      default -> Select.parse(tokens).where().condition();
     }
   }
 }

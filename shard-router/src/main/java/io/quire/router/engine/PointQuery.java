@@ -3,7 +3,7 @@ package io.quire.router.engine;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.ColumnName;
-import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.QueryFingerprint;
 import io.quire.protocol.sql.RowAccess;
@@ -50,7 +50,8 @@ final class PointQuery implements CachedPlan {
     Scan scan = plan.scan();
     ShardedTable table = scan.table();
     Tokens tokens = scan.select().tokens();
-    List<Span> conjuncts = Expressions.conjuncts(tokens, scan.select().where());
+    List<Span> conjuncts =
+        scan.select().where().conjuncts().stream().map(Expression::span).toList();
     if (table.placement() == null
         || conjuncts.size() != shape.slots()
         || !readsPlainColumns(scan)) {

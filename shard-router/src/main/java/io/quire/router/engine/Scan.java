@@ -1,9 +1,7 @@
 package io.quire.router.engine;
 
-import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.Condition;
-import io.quire.protocol.sql.ConditionParser;
-import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.SelectItem;
@@ -79,23 +77,20 @@ public record Scan(
 
   /** Whether it may find other rows than all those of its table. */
   public boolean isFiltered() {
-    return !ConditionParser.isIdle(select.tokens(), select.where())
-        || joins.effect() != Joins.Effect.KEEPS_ROWS;
+    return !select.where().isAlwaysTrue() || joins.effect() != Joins.Effect.KEEPS_ROWS;
   }
 
   /** All that a row must meet to count. What cannot be followed is an opaque part of it. */
   public Condition condition() {
-    Tokens tokens = select.tokens();
     if (joins.isEmpty()) {
-      return ConditionParser.parse(tokens, select.where());
+      return select.where().condition();
     }
     List<Condition> parts = new ArrayList<>();
-    for (Span conjunct : Expressions.conjuncts(tokens, select.where())) {
+    for (Expression conjunct : select.where().conjuncts()) {
       boolean own =
-          Expressions.uses(tokens, conjunct).stream()
-              .allMatch(use -> use.column().belongsTo(select.alias()));
-      if (!ConditionParser.isIdle(tokens, conjunct)) {
-        parts.add(own ? ConditionParser.parse(tokens, conjunct) : Condition.OPAQUE);
+          conjunct.columns().stream().allMatch(use -> use.column().belongsTo(select.alias()));
+      if (!conjunct.isAlwaysTrue()) {
+        parts.add(own ? conjunct.condition() : Condition.OPAQUE);
       }
     }
     if (joins.effect() != Joins.Effect.KEEPS_ROWS) {
@@ -135,7 +130,7 @@ public record Scan(
 
   /** What a star of the select list stands for. */
   public List<Joins.Field> starOf(SelectItem item) {
-    return star(item.whole().size() == 1 ? null : select.tokens().name(item.whole().from()));
+    return star(item.starTable());
   }
 
   /** The table, order and limit, for EXPLAIN. */
@@ -149,18 +144,14 @@ public record Scan(
 
   /** Whether the select list is stars and columns, with no expression. */
   public boolean selectsOnlyColumns() {
-    Tokens tokens = select.tokens();
     return select.items().stream()
-        .allMatch(
-            item -> item.isStar(tokens) || ColumnName.parse(tokens, item.expression()) != null);
+        .allMatch(item -> item.isStar() || item.expression().column() != null);
   }
 
   /** How many columns the client's select list gives. */
   int visibleColumns() {
 
-    return select.items().stream()
-        .mapToInt(item -> item.isStar(select.tokens()) ? starOf(item).size() : 1)
-        .sum();
+    return select.items().stream().mapToInt(item -> item.isStar() ? starOf(item).size() : 1).sum();
   }
 
   /** The client's SELECT and select list, with which a statement starts. */
@@ -174,8 +165,8 @@ public record Scan(
       // A star must show neither a union's helper columns nor those that only some tables have.
       Span span = item.whole();
       if ((table.isUnion() || table.change() != null)
-          && item.isStar(tokens)
-          && (span.size() == 1 || tokens.name(span.from()).equals(select.alias()))) {
+          && item.isStar()
+          && (item.starTable() == null || select.alias().equals(item.starTable()))) {
         sql.add(
             table.schema().visibleColumns().stream()
                 .map(column -> SqlBuilder.quoted(column.name()))
@@ -202,7 +193,7 @@ public record Scan(
   public SqlBuilder from(SqlBuilder sql, TableShard part, String condition, boolean inKeyOrder) {
     Index index =
         inKeyOrder
-                && ConditionParser.isIdle(select.tokens(), select.where())
+                && select.where().isAlwaysTrue()
                 && joins.effect() != Joins.Effect.REPEATS_ROWS
                 && select.hints().isEmpty()
             ? part.indexFor(order, List.of())

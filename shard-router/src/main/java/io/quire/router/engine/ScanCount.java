@@ -62,7 +62,7 @@ public record ScanCount(Scan scan) implements Operator {
   }
 
   private SqlBuilder query(TableShard part) {
-    Span orderBy = scan.select().orderBy();
+    Span orderBy = scan.select().orderBy().span();
     // The order of one row is idle, but a mistake in it must still get its error.
     return scan.from(scan.selectList(), part, "", false)
         .add(orderBy.isEmpty() ? "" : " ORDER BY ")

@@ -1,7 +1,7 @@
 package io.quire.router.engine;
 
 import io.quire.protocol.sql.Condition;
-import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.TableShard;
@@ -60,7 +60,8 @@ record ShortReads(Scan scan) {
   private boolean isVoid() {
     Tokens tokens = scan.select().tokens();
     return !scan.select().where().isEmpty()
-        && Expressions.conjuncts(tokens, scan.select().where()).stream()
+        && scan.select().where().conjuncts().stream()
+            .map(Expression::span)
             .anyMatch(each -> tokens.text(each).matches("(?i)\\(*(FALSE|1 ?= ?0|0 ?= ?1)\\)*"));
   }
 

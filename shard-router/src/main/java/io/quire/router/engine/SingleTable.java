@@ -46,7 +46,7 @@ public record SingleTable(Scan scan, List<SortKey> completion) implements Operat
     Select select = scan.select();
     SqlBuilder sql = scan.from(scan.selectList(), part, "", false).add(" ").add(select.grouping());
     if (!select.orderBy().isEmpty()) {
-      sql.add(" ORDER BY ").add(select.orderBy());
+      sql.add(" ORDER BY ").add(select.orderBy().span());
       completion.forEach(key -> sql.add(", " + key.orderSql()));
       sql.add(part.endOfOrder(scan.order()));
     }

@@ -2,25 +2,25 @@ package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.sql.Aggregate;
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.CommonTable;
-import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.QueryBlock;
-import io.quire.protocol.sql.Seeds;
+import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.schema.Column;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +29,6 @@ import org.jspecify.annotations.Nullable;
  * so a name that one table of a block has is that table's column.
  */
 final class Binder {
-  private static final Set<String> BEYOND_A_ROW = Words.of("SELECT OVER GROUPING VALUES DEFAULT");
 
   /** A column of one table reference. */
   record Field(From.Table reference, Column column) {}
@@ -48,7 +47,7 @@ final class Binder {
             each ->
                 relations.put(
                     each, requireNonNull(byName.get(requireNonNull(each.name()).name()))));
-    this.stateful = tokens.any(i -> tokens.is(i, ":=") || Seeds.at(tokens, i));
+    this.stateful = tokens.facts().assigns() || tokens.facts().hasCall(Call::isSeededRandom);
   }
 
   Tokens tokens() {
@@ -57,6 +56,10 @@ final class Binder {
 
   List<QueryBlock> blocks() {
     return queryBlocks.blocks();
+  }
+
+  List<CommonTable> commonTables() {
+    return queryBlocks.commonTables();
   }
 
   Catalog catalog() {
@@ -74,15 +77,18 @@ final class Binder {
    */
   boolean isStatefulBeforeFilters() {
     return stateful
-        && tokens.any(i -> tokens.is(i, ":=") || (Seeds.at(tokens, i) && !isSelectedOutermost(i)));
+        && (tokens.facts().assigns()
+            || tokens
+                .facts()
+                .hasCall(call -> call.isSeededRandom() && !isSelectedOutermost(call.span())));
   }
 
-  private boolean isSelectedOutermost(int index) {
+  private boolean isSelectedOutermost(Span call) {
     List<QueryBlock> around =
-        blocks().stream().filter(block -> block.span().contains(Span.at(index))).toList();
+        blocks().stream().filter(block -> block.span().contains(call)).toList();
     return around.size() == 1
-        && around.get(0).span().to() == tokens.size()
-        && around.get(0).items().stream().anyMatch(item -> item.whole().contains(Span.at(index)));
+        && tokens.all().after(around.get(0).span()).isEmpty()
+        && around.get(0).items().stream().anyMatch(item -> item.whole().contains(call));
   }
 
   /** Null for a derived table or a common table expression. */
@@ -117,19 +123,19 @@ final class Binder {
   }
 
   /** Whether an expression reads only this table's row, and always gives the same for it. */
-  boolean isAbout(QueryBlock block, From.Table reference, Span span) {
-    return runsOnShards(span)
-        && !isVolatile(span)
-        && Expressions.aggregates(tokens, span).isEmpty()
-        && Expressions.uses(tokens, span).stream()
-            .map(use -> resolve(block, use.column(), span))
+  boolean isAbout(QueryBlock block, From.Table reference, Expression expression) {
+    return runsOnShards(expression)
+        && !expression.isVolatile()
+        && expression.aggregates().isEmpty()
+        && expression.columns().stream()
+            .map(use -> resolve(block, use.column(), expression.span()))
             .allMatch(field -> field != null && field.reference.equals(reference));
   }
 
   /** Whether all columns in an expression are of the block's own tables. */
-  boolean isLocal(QueryBlock block, Span span) {
-    return Expressions.uses(tokens, span).stream()
-        .allMatch(use -> has(block.from().seenFrom(span), use.column()));
+  boolean isLocal(QueryBlock block, Expression expression) {
+    return expression.columns().stream()
+        .allMatch(use -> has(block.from().seenFrom(expression.span()), use.column()));
   }
 
   boolean has(QueryBlock block, ColumnName name) {
@@ -144,18 +150,11 @@ final class Binder {
   }
 
   /** Whether a shard can compute it from its rows. Stored functions exist only in home. */
-  boolean runsOnShards(Span span) {
-    return IntStream.range(span.from(), span.to())
-        .noneMatch(
-            i ->
-                BEYOND_A_ROW.contains(tokens.keyword(i))
-                    || tokens.is(i, ":=")
-                    || catalog().homeObjects().routines().contains(tokens.function(i)));
-  }
-
-  boolean isVolatile(Span span) {
-    return IntStream.range(span.from(), span.to())
-        .anyMatch(i -> Words.VOLATILE.contains(tokens.function(i)));
+  boolean runsOnShards(Expression expression) {
+    return !expression.readsBeyondItsRows()
+        && !expression.assigns()
+        && expression.calls().stream()
+            .noneMatch(call -> catalog().homeObjects().routines().contains(call.name()));
   }
 
   List<QueryBlock> inside(QueryBlock block) {
@@ -166,16 +165,16 @@ final class Binder {
   }
 
   /** The aggregates that stand in a block itself and not in its subqueries. */
-  List<Span> aggregates(QueryBlock block) {
+  List<Aggregate> aggregates(QueryBlock block) {
     List<QueryBlock> nested = inside(block);
-    return Expressions.aggregates(tokens, block.span()).stream()
-        .filter(call -> nested.stream().noneMatch(each -> each.span().contains(call)))
+    return block.expressions().aggregates().stream()
+        .filter(call -> nested.stream().noneMatch(each -> each.span().contains(call.span())))
         .toList();
   }
 
   /** Whether a subquery may aggregate this block's rows, or an ORDER BY outside may sort them. */
   boolean isEntangled(QueryBlock block) {
-    return isSortedFromOutside(block) || mayBeAggregatedInside(block);
+    return block.isSortedFromOutside() || mayBeAggregatedInside(block);
   }
 
   /** Whether an aggregate that stands in one of its subqueries may be this block's. */
@@ -188,14 +187,14 @@ final class Binder {
                         call ->
                             // Its own block can have none there.
                             nested
-                                    .stretch(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE)
-                                    .contains(call)
+                                    .span(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE)
+                                    .contains(call.span())
                                 || columns(call).anyMatch(name -> mayMean(block, nested, name))));
   }
 
   /** Whether a subquery outside FROM and WHERE has an aggregate of only this block's columns. */
   boolean mayAggregateFromResults(QueryBlock block) {
-    Span filters = block.stretch(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE);
+    Span filters = block.span(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE);
     return inside(block).stream()
         .filter(nested -> !filters.contains(nested.span()))
         .anyMatch(
@@ -207,8 +206,8 @@ final class Binder {
                                 && columns(call).allMatch(name -> mayMean(block, nested, name))));
   }
 
-  private Stream<ColumnName> columns(Span span) {
-    return Expressions.uses(tokens, span).stream().map(Expressions.Use::column);
+  private Stream<ColumnName> columns(Aggregate call) {
+    return call.expression().columns().stream().map(Expression.Use::column);
   }
 
   /**
@@ -242,20 +241,16 @@ final class Binder {
                     && body.items().stream()
                         .anyMatch(
                             item ->
-                                item.isStar(tokens)
-                                    ? item.whole().size() == 1
+                                item.isStar()
+                                    ? item.starTable() == null
                                         && has(body, new ColumnName(null, name.name()))
-                                    : item.label(tokens).equalsIgnoreCase(name.name())));
+                                    : item.label().equalsIgnoreCase(name.name())));
   }
 
   /** The block that names a derived table's or common table expression's columns, if one does. */
   @Nullable QueryBlock firstBlock(From.Table reference) {
     CommonTable common = queryBlocks.meanings().get(reference);
-    int start =
-        common == null
-            ? (reference.body().isEmpty() ? -1 : reference.body().from())
-            : (tokens.is(common.whole().from() + 1, "AS") ? common.whole().from() + 3 : -1);
-    return blockFrom(start);
+    return tokens.queries().firstBlock(common == null ? reference.body() : common.body());
   }
 
   @Nullable QueryBlock blockFrom(int select) {
@@ -264,26 +259,24 @@ final class Binder {
 
   /** Whether a block's rows go to the client, with nothing around it. */
   boolean isWholeStatement(QueryBlock block) {
-    return block.span().equals(new Span(0, tokens.size())) && !block.has(QueryBlock.Clause.INTO);
+    return block.span().equals(tokens.all()) && !block.has(QueryBlock.Clause.INTO);
   }
 
   /** The columns of a table that some parts of a block may read: those named, and a star's. */
   List<Column> needed(QueryBlock block, From.Table reference, List<Span> parts) {
     boolean star =
         block.items().stream()
-            .filter(item -> item.isStar(tokens))
+            .filter(SelectItem::isStar)
             .anyMatch(
                 item ->
-                    item.whole().size() == 1
-                        || tokens.name(item.whole().to() - 3).equalsIgnoreCase(reference.alias()));
-    Set<String> names = new HashSet<>();
-    for (Span part : parts) {
-      for (int i = part.from(); i < part.to(); i++) {
-        if (tokens.isName(i) && !tokens.is(i + 1, ".") && isOf(reference, i, block)) {
-          names.add(tokens.name(i).toLowerCase(Locale.ROOT));
-        }
-      }
-    }
+                    item.starTable() == null
+                        || reference.alias().equalsIgnoreCase(item.starTable()));
+    Set<String> names =
+        parts.stream()
+            .flatMap(part -> new Expression(tokens, part).names().stream())
+            .filter(use -> isOf(reference, use, block))
+            .map(use -> use.column().name().toLowerCase(Locale.ROOT))
+            .collect(Collectors.toSet());
     return requireNonNull(relations.get(reference)).schema().columns().stream()
         .filter(
             column ->
@@ -294,25 +287,15 @@ final class Binder {
 
   /** The part of the statement in which a block's columns can be named. */
   Span reach(QueryBlock block) {
-    return isSortedFromOutside(block) ? new Span(block.span().from(), tokens.size()) : block.span();
+    return block.isSortedFromOutside() ? block.span().through(tokens.all()) : block.span();
   }
 
   /** A bare name in USING means the earlier table's column, but the list itself needs both. */
-  private boolean isOf(From.Table reference, int index, QueryBlock block) {
-    return tokens.is(index - 1, ".")
-        ? !tokens.isName(index - 2) || tokens.name(index - 2).equalsIgnoreCase(reference.alias())
-        : block.from().span().contains(Span.at(index))
-            || reference.using().stream().noneMatch(tokens.name(index)::equalsIgnoreCase);
-  }
-
-  private boolean isSortedFromOutside(QueryBlock block) {
-    int before = block.span().from() - 1;
-    int after = block.span().to();
-    while (tokens.is(before, "(") && tokens.is(after, ")")) {
-      before--;
-      after++;
-    }
-    boolean startsQuery = before < 0 || tokens.is(before, "(") || tokens.is(before, ")");
-    return startsQuery && after > block.span().to() && tokens.is(after, "ORDER");
+  private static boolean isOf(From.Table reference, Expression.Use use, QueryBlock block) {
+    ColumnName name = use.column();
+    return name.table() != null
+        ? name.table().equalsIgnoreCase(reference.alias())
+        : block.from().span().contains(use.span())
+            || reference.using().stream().noneMatch(name.name()::equalsIgnoreCase);
   }
 }

@@ -2,7 +2,7 @@ package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Limit;
@@ -14,7 +14,6 @@ import io.quire.router.planner.Colocation;
 import io.quire.router.schema.Column;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Has the shards join, filter and page a whole block, whose tables lie together. */
@@ -22,9 +21,7 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
   /** Whether each shard can run the block's FROM and WHERE, which home then leaves out. */
   boolean isPossible() {
     List<From.Table> references = block.from().tables();
-    boolean bareStar =
-        block.items().stream()
-            .anyMatch(item -> item.isStar(binder.tokens()) && item.whole().size() == 1);
+    boolean bareStar = block.items().stream().anyMatch(item -> item.expression().isStar());
     return !binder.isStateful()
         && !binder.isEntangled(block)
         && references.stream().allMatch(each -> binder.relation(each) != null)
@@ -35,7 +32,7 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
                 condition ->
                     binder.runsOnShards(condition)
                         && binder.isLocal(block, condition)
-                        && Expressions.aggregates(binder.tokens(), condition).isEmpty())
+                        && condition.aggregates().isEmpty())
         // Without USING, a column that both tables have would be there twice.
         && references.stream()
             .allMatch(
@@ -53,21 +50,15 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
   }
 
   private static boolean isRowByRow(Binder binder, QueryBlock block) {
-    Tokens tokens = binder.tokens();
     return !block.isDistinct()
-        && block.stretch(QueryBlock.Clause.GROUP, QueryBlock.Clause.WINDOW).isEmpty()
+        && block.span(QueryBlock.Clause.GROUP, QueryBlock.Clause.WINDOW).isEmpty()
         && binder.aggregates(block).isEmpty()
-        && IntStream.range(block.span().from(), block.span().to())
-            .noneMatch(i -> tokens.is(i, "OVER"));
+        && !block.expressions().hasWindowFunction();
   }
 
   /** The block's rows or its page of them. Null if that is no better than its one table's rows. */
   @Nullable Source rows(boolean mayPage) {
-    Tokens tokens = binder.tokens();
-    if (tokens.is(block.span().from() - 2, "EXISTS")
-        && tokens.is(block.span().to(), ")")
-        && block.limit() == null
-        && isRowByRow(binder, block)) {
+    if (block.isUnderExists() && block.limit() == null && isRowByRow(binder, block)) {
       return source(
           Source.Kind.PAGE, results(), List.of(), Fragment.EMPTY, new Limit(0, 1), List.of());
     }
@@ -93,8 +84,8 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
   /** The parts of the block that home still computes. */
   List<Span> results() {
     List<Span> parts = new ArrayList<>();
-    block.items().forEach(item -> parts.add(item.expression()));
-    parts.add(block.stretch(QueryBlock.Clause.GROUP, QueryBlock.Clause.ORDER));
+    block.items().forEach(item -> parts.add(item.expression().span()));
+    parts.add(block.span(QueryBlock.Clause.GROUP, QueryBlock.Clause.ORDER));
     return parts;
   }
 
@@ -121,12 +112,12 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
       tempTables.add(rewrite.hold(reference, slots, List.of(), List.of()));
     }
     rewrite.replaceTables(block);
-    Span where = block.body(QueryBlock.Clause.WHERE);
+    Expression where = block.where();
     return new Source(
         kind,
         tempTables,
         new SqlBuilder(tokens).add(block.clause(QueryBlock.Clause.FROM)).fragment(),
-        where.isEmpty() ? List.of() : List.of(new SqlBuilder(tokens).add(where).fragment()),
+        where.isEmpty() ? List.of() : List.of(where.sql()),
         rest,
         limit,
         tempTables.get(0).relation().isUnion() ? "" : rewrite.jointLocking(block),

@@ -2,19 +2,17 @@ package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Call;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
-import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.StatementFacts;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
 import java.util.List;
-import java.util.Set;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Takes away a derived table that paginators and report tools put around a query to no effect. */
@@ -27,24 +25,20 @@ final class DerivedTableMerge {
   static @Nullable Tokens of(QueryBlock outer) {
     Tokens tokens = outer.tokens();
     List<From.Table> tables = outer.from().tables();
-    Span body = tables.size() == 1 ? tables.get(0).body() : Span.EMPTY;
-    if (body.isEmpty()
-        || !tokens.is(body.from(), "SELECT")
+    if (tables.size() != 1
         || outer.has(QueryBlock.Clause.LOCK)
         || outer.has(QueryBlock.Clause.INTO)) {
       return null;
     }
-    QueryBlock inner = QueryBlock.parse(tokens, body.from());
-    if (!inner.span().equals(body) || inner.limit() != null || !givesEachRow(inner)) {
+    QueryBlock inner = tokens.queries().blockAt(tables.get(0).body());
+    if (inner == null || inner.limit() != null || !givesEachRow(inner)) {
       return null;
     }
     SqlBuilder sql =
         new SqlBuilder(tokens).addAllBefore(outer.clause(QueryBlock.Clause.FROM).from());
-    boolean bare =
-        Set.of(QueryBlock.Clause.FROM, QueryBlock.Clause.LIMIT)
-            .containsAll(outer.clauses().keySet());
-    if (bare && outer.items().stream().allMatch(item -> countsRows(tokens, item))) {
-      sql.add(inner.stretch(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE)).add(" ");
+    boolean bare = outer.hasOnly(QueryBlock.Clause.FROM, QueryBlock.Clause.LIMIT);
+    if (bare && outer.items().stream().allMatch(SelectItem::countsRows)) {
+      sql.add(inner.span(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE)).add(" ");
     } else if (isWholeTable(inner)
         && (!inner.has(QueryBlock.Clause.ORDER) || (bare && isOnlyStar(outer)))) {
       addMerged(sql, outer, inner);
@@ -52,7 +46,7 @@ final class DerivedTableMerge {
       return null;
     }
     return Lexer.lex(
-        sql.add(outer.stretch(QueryBlock.Clause.GROUP, QueryBlock.Clause.LIMIT)).build(),
+        sql.add(outer.span(QueryBlock.Clause.GROUP, QueryBlock.Clause.LIMIT)).build(),
         tokens.dialect());
   }
 
@@ -60,42 +54,34 @@ final class DerivedTableMerge {
    * Whether a block gives one row for each that its FROM and WHERE leave, and does nothing else.
    */
   static boolean givesEachRow(QueryBlock block) {
-    Tokens tokens = block.tokens();
-    Span source = block.stretch(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE);
+    StatementFacts facts = block.tokens().facts();
+    Span source = block.span(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE);
     return !block.isDistinct()
         && block.has(QueryBlock.Clause.FROM)
-        && Set.of(
-                QueryBlock.Clause.FROM,
-                QueryBlock.Clause.WHERE,
-                QueryBlock.Clause.ORDER,
-                QueryBlock.Clause.LIMIT)
-            .containsAll(block.clauses().keySet())
-        && !tokens.any(i -> tokens.is(i, ":=") || Words.VOLATILE.contains(tokens.function(i)))
-        && Expressions.aggregates(tokens, block.span()).stream().allMatch(source::contains);
-  }
-
-  private static boolean countsRows(Tokens tokens, SelectItem item) {
-    Span argument = item.counted(tokens);
-    return argument != null
-        && argument.size() == 1
-        && (tokens.is(argument.from(), "*") || tokens.kind(argument.from()) == TokenKind.NUMBER);
+        && block.hasOnly(
+            QueryBlock.Clause.FROM,
+            QueryBlock.Clause.WHERE,
+            QueryBlock.Clause.ORDER,
+            QueryBlock.Clause.LIMIT)
+        && !facts.assigns()
+        && !facts.hasCall(Call::isVolatile)
+        && block.expressions().aggregates().stream().allMatch(call -> source.contains(call.span()));
   }
 
   /** Whether it is all columns of one table, whose alias its clauses do not use. */
   private static boolean isWholeTable(QueryBlock block) {
-    Tokens tokens = block.tokens();
-    Span clauses = block.stretch(QueryBlock.Clause.WHERE, QueryBlock.Clause.ORDER);
+    Expression clauses =
+        new Expression(
+            block.tokens(), block.span(QueryBlock.Clause.WHERE, QueryBlock.Clause.ORDER));
     return isOnlyStar(block)
         && block.from().tables().size() == 1
         && block.from().tables().get(0).name() != null
-        && IntStream.range(clauses.from(), clauses.to())
-            .noneMatch(i -> tokens.is(i, ".") || tokens.is(i, "SELECT"));
+        && !clauses.hasQualifiedName()
+        && !clauses.hasSubquery();
   }
 
   private static boolean isOnlyStar(QueryBlock block) {
-    return !block.isDistinct()
-        && block.items().size() == 1
-        && block.items().get(0).isStar(block.tokens());
+    return !block.isDistinct() && block.items().size() == 1 && block.items().get(0).isStar();
   }
 
   private static void addMerged(SqlBuilder sql, QueryBlock outer, QueryBlock inner) {
@@ -105,7 +91,7 @@ final class DerivedTableMerge {
     String separator = " WHERE (";
     for (QueryBlock block : List.of(inner, outer)) {
       if (block.has(QueryBlock.Clause.WHERE)) {
-        sql.add(separator).add(block.body(QueryBlock.Clause.WHERE)).add(")");
+        sql.add(separator).add(block.where()).add(")");
         separator = " AND (";
       }
     }

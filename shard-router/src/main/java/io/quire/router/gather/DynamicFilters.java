@@ -1,13 +1,14 @@
 package io.quire.router.gather;
 
+import io.quire.protocol.sql.Aggregate;
 import io.quire.protocol.sql.ColumnName;
-import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Comparison;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
-import io.quire.protocol.sql.Tokens;
 import io.quire.router.planner.Colocation;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 /** Finds the columns of other tables among whose values a table's column must be. */
 record DynamicFilters(Binder binder) {
   List<Source.Link> of(QueryBlock block, From.Table reference) {
-    Tokens tokens = binder.tokens();
+
     List<Source.Link> links = new ArrayList<>();
     BiConsumer<Binder.@Nullable Field, Binder.@Nullable Field> link =
         (own, other) -> {
@@ -40,18 +41,15 @@ record DynamicFilters(Binder binder) {
                 origin(block, pair.get(1 - side), place));
           }
         };
-    for (Span condition : reference.conditions()) {
-      for (Span conjunct : Expressions.conjuncts(tokens, condition)) {
-        either.accept(Expressions.equated(tokens, conjunct), conjunct);
-        int operator = conjunct.from() + (tokens.is(conjunct.from() + 1, ".") ? 3 : 1);
-        if ((tokens.is(operator, "IN") || tokens.is(operator, "="))
-            && tokens.is(operator + 1, "(")
-            && tokens.after(operator + 1) == conjunct.to()) {
-          link.accept(
-              binder.resolve(
-                  block, ColumnName.parse(tokens, new Span(conjunct.from(), operator)), conjunct),
-              selected(tokens.inside(operator + 1)));
-        }
+    for (Expression conjunct : reference.conjuncts()) {
+      either.accept(conjunct.equatedColumns(), conjunct.span());
+      Comparison test = conjunct.comparison();
+      if (test != null
+          && (test.operator() == Comparison.Operator.IN
+              || test.operator() == Comparison.Operator.EQUAL)) {
+        link.accept(
+            binder.resolve(block, test.left().column(), conjunct.span()),
+            selected(test.right().subquery()));
       }
     }
     List<From.Table> tables = block.from().tables();
@@ -93,43 +91,33 @@ record DynamicFilters(Binder binder) {
   }
 
   /** The real column whose values a subquery gives: all of them, or their MIN or MAX. */
-  private Binder.@Nullable Field selected(Span query) {
-    Tokens tokens = binder.tokens();
-    QueryBlock body = blockAt(query);
+  private Binder.@Nullable Field selected(@Nullable QueryBlock body) {
     if (body == null || body.items().size() != 1) {
       return null;
     }
-    Span item = body.items().get(0).expression();
-    boolean extreme =
-        Set.of("MIN", "MAX").contains(tokens.function(item.from()))
-            && tokens.after(item.from() + 1) == item.to();
-    ColumnName name = ColumnName.parse(tokens, extreme ? tokens.inside(item.from() + 1) : item);
-    return extreme ? binder.resolve(body, name) : origin(body, name, body.span());
+    Expression item = body.items().get(0).expression();
+    Aggregate call = item.aggregate();
+    return call != null && Set.of("MIN", "MAX").contains(call.function())
+        ? binder.resolve(body, call.argument().column())
+        : origin(body, item.column(), body.span());
   }
 
   private Binder.@Nullable Field throughDerived(From.Table derived, String label) {
-    Tokens tokens = binder.tokens();
-    QueryBlock body = blockAt(derived.body());
+
+    QueryBlock body = binder.tokens().queries().blockAt(derived.body());
     if (body == null) {
       return null;
     }
     for (SelectItem item : body.items()) {
-      if (!item.isStar(tokens) && item.label(tokens).equalsIgnoreCase(label)) {
-        return binder.resolve(body, ColumnName.parse(tokens, item.expression()));
+      if (!item.isStar() && item.label().equalsIgnoreCase(label)) {
+        return binder.resolve(body, item.expression().column());
       }
     }
     boolean onlyStar =
         body.items().size() == 1
-            && body.items().get(0).isStar(tokens)
+            && body.items().get(0).isStar()
             && body.from().tables().size() == 1;
     Binder.Field starred = onlyStar ? binder.resolve(body, new ColumnName(null, label)) : null;
     return starred == null || starred.column().isInvisible() ? null : starred;
-  }
-
-  private @Nullable QueryBlock blockAt(Span span) {
-    return binder.blocks().stream()
-        .filter(each -> each.span().equals(span))
-        .findFirst()
-        .orElse(null);
   }
 }

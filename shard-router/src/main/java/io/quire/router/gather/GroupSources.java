@@ -2,7 +2,9 @@ package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Aggregate;
+import io.quire.protocol.sql.Call;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.Limit;
@@ -10,7 +12,6 @@ import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
 import io.quire.protocol.wire.ColumnType;
 import io.quire.router.engine.Execution;
 import io.quire.router.planner.Colocation;
@@ -37,15 +38,15 @@ import org.jspecify.annotations.Nullable;
  * group by its arguments too.
  */
 final class GroupSources {
-  private static final Set<String> IGNORING_DUPLICATES = Words.of("MIN MAX BIT_AND BIT_OR");
-  private static final Set<String> TYPED_BY_ARGUMENT = Words.of("SUM AVG MIN MAX");
+  private static final Set<String> IGNORING_DUPLICATES = Set.of("MIN", "MAX", "BIT_AND", "BIT_OR");
+  private static final Set<String> TYPED_BY_ARGUMENT = Set.of("SUM", "AVG", "MIN", "MAX");
 
   private final BlockSources sources;
   private final Binder binder;
   private final QueryBlock block;
   private final Tokens tokens;
   private final Terms terms;
-  private final List<Span> calls;
+  private final List<Aggregate> calls;
   private final Partials partials;
   private final List<Terms.Term> keys = new ArrayList<>();
   private final Map<Span, String> combined = new LinkedHashMap<>();
@@ -62,7 +63,7 @@ final class GroupSources {
 
   /** Empty if the block does not group, or its shards cannot. */
   Future<Optional<Source>> plan(boolean mayPage, Execution execution) {
-    if (!findKeys() || calls.stream().anyMatch(call -> terms.plain(call) == null)) {
+    if (!findKeys() || calls.stream().anyMatch(call -> terms.plain(call.expression()) == null)) {
       return Future.succeededFuture(Optional.empty());
     }
     return types(execution)
@@ -77,18 +78,17 @@ final class GroupSources {
     if (!block.has(QueryBlock.Clause.GROUP) && calls.isEmpty()) {
       return block.isDistinct()
           && !block.has(QueryBlock.Clause.HAVING)
-          && IntStream.range(block.span().from(), block.span().to())
-              .noneMatch(i -> tokens.is(i, "OVER"))
+          && !block.expressions().hasWindowFunction()
           && block.items().stream()
-              .allMatch(item -> !item.isStar(tokens) && addKey(terms.plain(item.expression())));
+              .allMatch(item -> !item.isStar() && addKey(terms.plain(item.expression())));
     }
-    Span list = block.body(QueryBlock.Clause.GROUP);
-    return tokens.split(rollsUp() ? new Span(list.from(), list.to() - 2) : list).stream()
-        .allMatch(term -> !tokens.is(term.from(), "ROLLUP") && addKey(terms.term(term, false)));
+    return block.groupBy().stream()
+        .allMatch(term -> !isRollup(term) && addKey(terms.term(term, false)));
   }
 
-  private boolean rollsUp() {
-    return tokens.is(block.body(QueryBlock.Clause.GROUP).to() - 2, "WITH");
+  private static boolean isRollup(Expression term) {
+    Call call = term.call();
+    return call != null && call.name().equals("ROLLUP");
   }
 
   private boolean addKey(Terms.@Nullable Term term) {
@@ -99,20 +99,18 @@ final class GroupSources {
   }
 
   /** Asks home, which has the tables' stubs, for the types of the partial results. */
-  private Future<Map<Span, ColumnType>> types(Execution execution) {
-    List<Span> typed =
-        calls.stream()
-            .filter(call -> TYPED_BY_ARGUMENT.contains(tokens.function(call.from())))
-            .toList();
-    Map<Span, ColumnType> types = new HashMap<>();
+  private Future<Map<Aggregate, ColumnType>> types(Execution execution) {
+    List<Aggregate> typed =
+        calls.stream().filter(call -> TYPED_BY_ARGUMENT.contains(call.function())).toList();
+    Map<Aggregate, ColumnType> types = new HashMap<>();
     if (typed.isEmpty()) {
       return Future.succeededFuture(types);
     }
     SqlBuilder sql = new SqlBuilder(tokens).add("SELECT 0");
-    for (Span call : typed) {
-      String function = tokens.function(call.from());
+    for (Aggregate call : typed) {
+      String function = call.function();
       sql.add(", " + (function.equals("AVG") ? "SUM" : function))
-          .add(new Span(call.from() + 1, call.to()));
+          .add(call.span().after(call.call().nameSpan()));
     }
     byte[] query = sql.add(" ").add(block.clause(QueryBlock.Clause.FROM)).build();
     return execution
@@ -127,8 +125,8 @@ final class GroupSources {
             });
   }
 
-  private boolean split(Map<Span, ColumnType> types, boolean invalidDates) {
-    for (Span call : calls) {
+  private boolean split(Map<Aggregate, ColumnType> types, boolean invalidDates) {
+    for (Aggregate call : calls) {
       ColumnType type = types.get(call);
       // MAX gives NULL for the 31st of February, which home would then pass over.
       boolean lossy =
@@ -136,15 +134,11 @@ final class GroupSources {
               && type != null
               && (type.code() == ColumnType.DATE || type.code() == ColumnType.DATETIME);
       String sql = lossy || isRoundedEarly(call) ? null : partials.combined(call, type);
-      Span arguments = tokens.inside(call.from() + 1);
-      boolean distinct = tokens.is(arguments.from(), "DISTINCT");
-      String function = tokens.function(call.from());
       if (sql != null) {
-        combined.put(call, sql);
-      } else if ((distinct && !function.equals("GROUP_CONCAT"))
-          || IGNORING_DUPLICATES.contains(function)) {
-        int first = arguments.from() + (distinct || tokens.is(arguments.from(), "ALL") ? 1 : 0);
-        tokens.split(new Span(first, arguments.to())).forEach(this::addArgument);
+        combined.put(call.span(), sql);
+      } else if ((call.isDistinct() && !call.function().equals("GROUP_CONCAT"))
+          || IGNORING_DUPLICATES.contains(call.function())) {
+        call.operands().forEach(this::addArgument);
       } else {
         return false;
       }
@@ -153,17 +147,17 @@ final class GroupSources {
   }
 
   /** MySQL groups by sorting for a DISTINCT aggregate, and may then round an AVG before its use. */
-  private boolean isRoundedEarly(Span call) {
-    return tokens.function(call.from()).equals("AVG")
+  private boolean isRoundedEarly(Aggregate call) {
+    return call.function().equals("AVG")
         && block.has(QueryBlock.Clause.GROUP)
-        && calls.stream().anyMatch(each -> tokens.is(each.from() + 2, "DISTINCT"))
-        && block.items().stream().noneMatch(item -> item.expression().equals(call));
+        && calls.stream().anyMatch(Aggregate::isDistinct)
+        && block.items().stream().noneMatch(item -> item.expression().equals(call.expression()));
   }
 
   /** Grouping rounds a quotient, and so could take two that the aggregate tells apart for one. */
-  private void addArgument(Span argument) {
-    if (IntStream.range(argument.from(), argument.to()).anyMatch(i -> tokens.is(i, "/"))) {
-      Expressions.uses(tokens, argument).forEach(use -> addKey(terms.plain(use.span())));
+  private void addArgument(Expression argument) {
+    if (argument.hasDivision()) {
+      argument.columns().forEach(use -> addKey(terms.plain(new Expression(tokens, use.span()))));
     }
     addKey(terms.plain(argument));
   }
@@ -223,15 +217,14 @@ final class GroupSources {
             && shardKey != null
             && keys.stream().anyMatch(key -> shardKey.equals(key.field()))
             && combined.size() == calls.size()
-            && !rollsUp()
+            && !block.rollsUp()
             && !block.isDistinct()
-            && IntStream.range(block.span().from(), block.span().to())
-                .noneMatch(i -> tokens.is(i, "OVER"));
+            && !block.expressions().hasWindowFunction();
     Fragment order = whole ? terms.orderBy() : null;
     if (order == null || !block.has(QueryBlock.Clause.HAVING)) {
       return order;
     }
-    Terms.Term having = terms.expanded(block.body(QueryBlock.Clause.HAVING));
+    Terms.Term having = terms.expanded(block.having());
     return having == null || readsColumns(having)
         ? null
         : new SqlBuilder(tokens).add(" HAVING ").add(having.sql()).add(order).fragment();
@@ -240,23 +233,23 @@ final class GroupSources {
   /** HAVING sees only the columns of its own select list, and a shard's is another. */
   private boolean readsColumns(Terms.Term term) {
     Tokens own = Lexer.lex(term.sql().toBytes(), tokens.dialect());
-    Span all = new Span(0, own.size());
-    List<Span> aggregates = Expressions.aggregates(own, all);
-    return Expressions.uses(own, all).stream()
-        .anyMatch(use -> aggregates.stream().noneMatch(call -> call.contains(use.span())));
+    Expression all = new Expression(own, own.all());
+    List<Aggregate> aggregates = all.aggregates();
+    return all.columns().stream()
+        .anyMatch(use -> aggregates.stream().noneMatch(call -> call.span().contains(use.span())));
   }
 
   private List<Span> outsideCombined() {
     List<Span> parts = new ArrayList<>();
     for (Span result : sources.results()) {
-      int from = result.from();
+      Span rest = result;
       for (Span call : combined.keySet()) {
         if (result.contains(call)) {
-          parts.add(new Span(from, call.from()));
-          from = call.to();
+          parts.add(rest.before(call));
+          rest = rest.after(call);
         }
       }
-      parts.add(new Span(from, result.to()));
+      parts.add(rest);
     }
     return parts;
   }

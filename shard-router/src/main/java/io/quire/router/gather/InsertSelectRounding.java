@@ -2,6 +2,7 @@ package io.quire.router.gather;
 
 import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.ConditionParser;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Expressions;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.QueryBlock;
@@ -56,7 +57,7 @@ record InsertSelectRounding(Binder binder) {
     List<Span> conjuncts =
         block.from().tables().stream()
             .flatMap(reference -> reference.conditions().stream())
-            .flatMap(condition -> Expressions.conjuncts(tokens, condition).stream())
+            .flatMap(condition -> condition.conjuncts().stream().map(Expression::span))
             .toList();
     for (Span conjunct : conjuncts) {
       if (ConditionParser.parse(tokens, conjunct) instanceof Condition.Test test
@@ -78,7 +79,7 @@ record InsertSelectRounding(Binder binder) {
       }
       // That row's values are constants for the tables after it.
       conjuncts.stream()
-          .flatMap(conjunct -> Expressions.equated(tokens, conjunct).stream())
+          .flatMap(conjunct -> new Expression(tokens, conjunct).equatedColumns().stream())
           .forEach(name -> fixed.add(name.name().toLowerCase(Locale.ROOT)));
     }
     return true;

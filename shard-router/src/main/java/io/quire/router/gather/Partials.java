@@ -2,7 +2,8 @@ package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Aggregate;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.QueryBlock;
@@ -17,7 +18,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Splits aggregates into what each shard computes and how home puts that together. */
@@ -52,36 +52,40 @@ final class Partials {
    *
    * @param type of the call's SUM for SUM and AVG, and otherwise of the call
    */
-  @Nullable String combined(Span call, @Nullable ColumnType type) {
-    String function = tokens.function(call.from());
-    Span argument = tokens.inside(call.from() + 1);
-    if (tokens.is(argument.from(), "DISTINCT")) {
+  @Nullable String combined(Aggregate call, @Nullable ColumnType type) {
+    if (call.isDistinct()) {
       return null;
     }
+    String function = call.function();
     return switch (function) {
-      case "COUNT" -> " CAST(COALESCE(SUM(" + count(argument) + "), 0) AS SIGNED) ";
+      case "COUNT" -> " CAST(COALESCE(SUM(" + count(call) + "), 0) AS SIGNED) ";
       case "SUM", "AVG" -> total(call, function.equals("AVG"), requireNonNull(type));
-      case "MIN", "MAX" -> extreme(function, argument, requireNonNull(type));
+      case "MIN", "MAX" -> extreme(function, call.argument(), requireNonNull(type));
       default -> null;
     };
   }
 
-  private String count(Span argument) {
-    Literal constant = Literal.parse(tokens, argument);
+  private String count(Aggregate call) {
+    Literal constant = call.argument().literal();
     boolean everyRow =
-        tokens.is(argument.to() - 1, "*")
+        call.operands().get(0).isStar()
             || (constant != null && constant.kind() != Literal.Kind.NULL);
-    return slot(typed("bigint", ""), "%1$s", "COUNT", everyRow ? Span.EMPTY : argument);
+    return slot(
+        typed("bigint", ""),
+        "%1$s",
+        "COUNT",
+        everyRow ? new Expression(tokens, Span.EMPTY) : call.argument());
   }
 
-  private @Nullable String total(Span call, boolean average, ColumnType type) {
-    Span argument = tokens.inside(call.from() + 1);
+  private @Nullable String total(Aggregate call, boolean average, ColumnType type) {
+    Expression argument = call.argument();
     boolean exact = type.code() == ColumnType.NEW_DECIMAL && type.decimals() < MOST_DECIMALS;
-    if (exact && IntStream.range(argument.from(), argument.to()).anyMatch(i -> tokens.is(i, "/"))) {
+    if (exact && argument.hasDivision()) {
       // A quotient has more digits than its type shows, which only the end result may lose.
       return average
               || !isRoundedAtOnce()
-              || block.items().stream().noneMatch(item -> item.expression().equals(call))
+              || block.items().stream()
+                  .noneMatch(item -> item.expression().equals(call.expression()))
           ? null
           : " CAST(SUM(%s) AS DECIMAL(65, %d)) "
               .formatted(
@@ -97,7 +101,7 @@ final class Partials {
       return null;
     }
     String sum = "SUM(" + slot(column, "%1$s", "SUM", argument) + ")";
-    return average ? " (" + sum + " / SUM(" + count(argument) + ")) " : " " + sum + " ";
+    return average ? " (" + sum + " / SUM(" + count(call) + ")) " : " " + sum + " ";
   }
 
   /**
@@ -110,17 +114,16 @@ final class Partials {
       return false;
     }
     return binder.isWholeStatement(block)
-        || (tokens.is(span.from() - 2, "AS") && tokens.is(span.to(), ")"))
+        || binder.commonTables().stream().anyMatch(table -> table.query().equals(span))
         || binder.blocks().stream()
             .flatMap(each -> each.from().tables().stream())
             .anyMatch(reference -> reference.body().equals(span));
   }
 
-  private @Nullable String extreme(String function, Span argument, ColumnType type) {
-    Binder.Field field = binder.resolve(block, ColumnName.parse(tokens, argument));
-    boolean divides =
-        IntStream.range(argument.from(), argument.to()).anyMatch(i -> tokens.is(i, "/"));
-    Column column = field != null ? field.column() : divides ? null : numeric(type);
+  private @Nullable String extreme(String function, Expression argument, ColumnType type) {
+    Binder.Field field = binder.resolve(block, argument.column());
+
+    Column column = field != null ? field.column() : argument.hasDivision() ? null : numeric(type);
     // MIN compares an ENUM by its text, which a column of that type would not keep apart from its
     // number.
     return column == null
@@ -158,12 +161,12 @@ final class Partials {
   }
 
   /** The name of the column for a partial result. An empty argument stands for {@code *}. */
-  private String slot(Column type, String pattern, String function, Span argument) {
+  private String slot(Column type, String pattern, String function, Expression argument) {
     return slot(type, pattern, function, argument, null);
   }
 
   private String slot(
-      Column type, String pattern, String function, Span argument, @Nullable Column origin) {
+      Column type, String pattern, String function, Expression argument, @Nullable Column origin) {
     Fragment call =
         new SqlBuilder(tokens)
             .add(function + (argument.isEmpty() ? "(*" : "("))

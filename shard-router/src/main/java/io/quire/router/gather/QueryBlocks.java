@@ -3,7 +3,7 @@ package io.quire.router.gather;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.CommonTable;
-import io.quire.protocol.sql.Cursor;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.QueryBlock;
@@ -11,9 +11,7 @@ import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Substitution;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.TableReferences;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.metadata.OwnNames;
 import java.util.Comparator;
@@ -23,7 +21,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -41,11 +38,7 @@ record QueryBlocks(
   /** Rewrites the statement so that each table has a SELECT, and no reference is read twice. */
   static QueryBlocks of(Tokens written, Catalog catalog) {
     Map<Span, String> replacements = new HashMap<>();
-    for (int i = 0; i < written.size(); i++) {
-      if (written.is(i, "TABLE")) {
-        replacements.put(Span.at(i), "SELECT * FROM");
-      }
-    }
+    written.queries().tableQueries().forEach(keyword -> replacements.put(keyword, "SELECT * FROM"));
     QueryBlocks queryBlocks = read(Substitution.apply(written, replacements), catalog);
     for (CommonTable shared = queryBlocks.shared(); shared != null; shared = queryBlocks.shared()) {
       queryBlocks = queryBlocks.withCopyOf(shared);
@@ -54,13 +47,16 @@ record QueryBlocks(
   }
 
   private static QueryBlocks read(Tokens tokens, Catalog catalog) {
-    if (IntStream.range(0, tokens.size()).filter(i -> tokens.is(i, "SELECT")).count()
-        > MOST_REFERENCES) {
+    if (tokens.facts().queryStarts().size() > MOST_REFERENCES) {
       throw tooMany(MOST_REFERENCES + " SELECTs");
     }
     QueryBlocks queryBlocks =
         new QueryBlocks(
-            tokens, QueryBlock.in(tokens), CommonTable.in(tokens), new HashMap<>(), catalog);
+            tokens,
+            tokens.queries().blocks(),
+            tokens.queries().commonTables(),
+            new HashMap<>(),
+            catalog);
     if (queryBlocks.references().count() > MOST_REFERENCES
         || queryBlocks.commonTables.size() > MOST_COMMON_TABLES) {
       throw tooMany(
@@ -89,9 +85,9 @@ record QueryBlocks(
   /** Refuses a statement in which a sharded table stands where no block was found to read it. */
   void requireComplete() {
     Set<Integer> found = references().map(each -> each.named().from()).collect(Collectors.toSet());
-    for (TableName name : TableReferences.in(tokens)) {
+    for (TableName name : tokens.facts().tables()) {
       if (catalog.isMapped(name.name()) && !found.contains(name.span().from())) {
-        throw new Cursor(tokens, name.span().from()).unexpected();
+        throw tokens.queries().unexpected(name.span());
       }
     }
   }
@@ -144,13 +140,12 @@ record QueryBlocks(
     if (tokens.sql().length > LONGEST_COPIED) {
       throw tooMany(LONGEST_COPIED + " bytes, with a common table expression that is used twice,");
     }
-    if (IntStream.range(whole.from(), whole.to())
-        .anyMatch(i -> Words.VOLATILE.contains(tokens.function(i)))) {
+    if (new Expression(tokens, whole).isVolatile()) {
       throw Errors.unsupported(
           "using " + table.name() + " twice, since it calls a function such as RAND()");
     }
     String copy = OwnNames.PREFIX + "_with_" + commonTables.size();
-    Map<Span, String> inside = new HashMap<>(Map.of(Span.at(whole.from()), copy));
+    Map<Span, String> inside = new HashMap<>(Map.of(table.nameSpan(), copy));
     users(table, true).forEach(user -> inside.put(user.named(), aliased(copy, user)));
     From.Table user =
         users(table, false).stream()
@@ -161,11 +156,11 @@ record QueryBlocks(
     // The copy goes first, where the original cannot hide a table that it reads.
     byte[] sql =
         new SqlBuilder(tokens)
-            .add(new Span(0, whole.from()), outside)
+            .add(tokens.all().before(whole), outside)
             .add(" ")
             .add(whole, inside)
             .add(", ")
-            .add(new Span(whole.from(), tokens.size()), outside)
+            .add(whole.through(tokens.all()), outside)
             .build();
     return read(Lexer.lex(sql, tokens.dialect()), catalog);
   }

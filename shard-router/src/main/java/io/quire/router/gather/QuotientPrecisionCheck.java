@@ -3,13 +3,12 @@ package io.quire.router.gather;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.ColumnName;
-import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.sql.OrderBy;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.Span;
-import io.quire.protocol.sql.Tokens;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import java.math.BigDecimal;
@@ -48,27 +47,21 @@ record QuotientPrecisionCheck(Binder binder, QueryBlock block) {
 
   /** Whether the column is only sent to the client and sorted by, both of which round it. */
   private boolean isOnlyShown(Column column) {
-    Tokens tokens = binder.tokens();
-    List<Span> terms =
-        tokens.split(block.body(QueryBlock.Clause.ORDER)).stream()
-            .map(term -> Expressions.undirected(tokens, term))
-            .toList();
+    List<Expression> terms =
+        block.orderBy().terms().stream().map(OrderBy.Term::expression).toList();
     List<Span> bare =
         Stream.concat(
-                terms.stream(),
+                terms.stream().map(Expression::span),
                 block.items().stream()
-                    .filter(item -> ColumnName.parse(tokens, item.expression()) != null)
+                    .filter(item -> item.expression().column() != null)
                     .map(SelectItem::whole))
             .toList();
     return binder.isWholeStatement(block)
         && !block.has(QueryBlock.Clause.HAVING)
         && !block.from().natural()
-        && terms.stream()
-            .allMatch(term -> term.size() == 1 || ColumnName.parse(tokens, term) != null)
-        && !tokens.any(
-            i ->
-                tokens.isName(i)
-                    && column.isNamed(tokens.name(i))
-                    && bare.stream().noneMatch(span -> span.contains(Span.at(i))));
+        && terms.stream().allMatch(term -> term.isAtom() || term.column() != null)
+        && binder.tokens().facts().identifiers().stream()
+            .filter(each -> column.isNamed(each.name()))
+            .allMatch(each -> bare.stream().anyMatch(span -> span.contains(each.span())));
   }
 }

@@ -104,7 +104,7 @@ final class ReadPlanner {
         lex(
             new SqlBuilder(tokens)
                 .add("SELECT COUNT(*) ")
-                .add(block.stretch(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE)),
+                .add(block.span(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE)),
             tokens);
     return planner
         .scan(QueryBlock.parse(page, 0), selectLimit, execution)

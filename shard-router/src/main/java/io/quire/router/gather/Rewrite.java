@@ -4,19 +4,19 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.Cursor;
 import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.LockingClause;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Substitution;
 import io.quire.protocol.sql.Tokens;
+import io.quire.router.catalog.ServerFacts;
 import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Column;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The statement that home finishes, as it takes shape. */
@@ -30,16 +30,17 @@ final class Rewrite {
   /** Takes how a block that has no locking clause is to lock its rows. */
   Rewrite(Binder binder, String usualLocking) {
     this.binder = binder;
-    Tokens tokens = binder.tokens();
     String stray = usualLocking;
-    for (int i = 0; i < tokens.size(); i++) {
-      if (QueryBlock.startsLock(tokens, i)) {
-        Span clause = lockClause(i);
-        replacements.put(clause, " ");
-        if (binder.blocks().stream()
-            .noneMatch(block -> block.clause(QueryBlock.Clause.LOCK).contains(clause))) {
-          stray = strength(clause);
-        }
+    for (LockingClause clause : binder.tokens().queries().locks()) {
+      if (clause.skipLocked()) {
+        throw Errors.unsupported(
+            "SKIP LOCKED in a statement that is gathered",
+            "Fix the shard key in the WHERE clause.");
+      }
+      replacements.put(clause.span(), " ");
+      if (binder.blocks().stream()
+          .noneMatch(block -> block.clause(QueryBlock.Clause.LOCK).contains(clause.span()))) {
+        stray = strength(clause);
       }
     }
     this.usualLocking = stray;
@@ -53,30 +54,20 @@ final class Rewrite {
 
   /** How one table of a block is to be locked. */
   String locking(QueryBlock block, From.Table reference) {
-    Span clause = clauseFor(block, reference);
+    LockingClause clause = clauseFor(block, reference);
     return clause == null ? usualLocking : strength(clause);
   }
 
-  private @Nullable Span clauseFor(QueryBlock block, From.Table reference) {
-    Tokens tokens = binder.tokens();
-    Span all = block.clause(QueryBlock.Clause.LOCK);
-    for (int i = all.from(); i < all.to(); i = lockClause(i).to()) {
-      Span clause = lockClause(i);
-      boolean named =
-          IntStream.range(i + 3, clause.to())
-              .anyMatch(
-                  at ->
-                      tokens.isName(at)
-                          && binder
-                              .catalog()
-                              .facts()
-                              .fold(tokens.name(at))
-                              .equals(binder.catalog().facts().fold(reference.alias())));
-      if (named || !tokens.is(i + 2, "OF")) {
-        return clause;
-      }
-    }
-    return null;
+  private @Nullable LockingClause clauseFor(QueryBlock block, From.Table reference) {
+    ServerFacts facts = binder.catalog().facts();
+    String alias = facts.fold(reference.alias());
+    return block.locks().stream()
+        .filter(
+            clause ->
+                clause.tables().isEmpty()
+                    || clause.tables().stream().map(facts::fold).anyMatch(alias::equals))
+        .findFirst()
+        .orElse(null);
   }
 
   /** How the shards are to lock when they read all tables of a block together. */
@@ -136,14 +127,13 @@ final class Rewrite {
               ? table
               : "JOIN" + table + "ON " + rowOf(reference) + " = " + rowOf(references.get(0)) + " ");
     }
-    replace(block.stretch(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE), from.toString());
+    replace(block.span(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE), from.toString());
   }
 
   /** Has rows that tie keep the order in which they were merged. */
   void breakTies(QueryBlock block) {
     if (block.has(QueryBlock.Clause.ORDER)) {
-      int end = block.clause(QueryBlock.Clause.ORDER).to();
-      replace(new Span(end, end), ", " + rowOf(block.from().tables().get(0)));
+      replace(block.orderBy().span().end(), ", " + rowOf(block.from().tables().get(0)));
     }
   }
 
@@ -155,27 +145,8 @@ final class Rewrite {
     return SqlBuilder.quoted(reference.alias()) + "." + TempTable.ROW;
   }
 
-  private Span lockClause(int from) {
-    Tokens tokens = binder.tokens();
-    Cursor in = new Cursor(tokens, from + (tokens.is(from, "LOCK") ? 4 : 2));
-    for (boolean more = in.accept("OF"); more; more = in.accept(",")) {
-      in.tableName();
-    }
-    if (in.sees("SKIP")) {
-      throw Errors.unsupported(
-          "SKIP LOCKED in a statement that is gathered", "Fix the shard key in the WHERE clause.");
-    }
-    in.accept("NOWAIT");
-    return new Span(from, in.at());
-  }
-
   /** A locking clause without its list of tables. */
-  private String strength(Span clause) {
-    Tokens tokens = binder.tokens();
-    String lock =
-        tokens.is(clause.from(), "LOCK")
-            ? "LOCK IN SHARE MODE"
-            : "FOR " + tokens.keyword(clause.from() + 1);
-    return lock + (tokens.is(clause.to() - 1, "NOWAIT") ? " NOWAIT" : "");
+  private static String strength(LockingClause clause) {
+    return clause.mode().sql() + (clause.noWait() ? " NOWAIT" : "");
   }
 }

@@ -8,6 +8,7 @@ import io.quire.protocol.sql.Assignment;
 import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.CommonTable;
 import io.quire.protocol.sql.Dml;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Expressions;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Lexer;
@@ -146,7 +147,7 @@ record StagedChanges(PushdownPlanner planner, Dml change, Execution execution) {
    */
   private static Map<Span, String> keepingAggregatesInside(Binder binder) {
     for (QueryBlock block : binder.blocks()) {
-      boolean own = block.items().get(0).label(binder.tokens()).equals(Source.label(0));
+      boolean own = block.items().get(0).label().equals(Source.label(0));
       if (own && binder.mayAggregateFromResults(block)) {
         throw Errors.unsupported(
             "a subquery's aggregate of the changed table's columns, in SET or ORDER BY",
@@ -283,7 +284,7 @@ record StagedChanges(PushdownPlanner planner, Dml change, Execution execution) {
       Span value = assignment.value();
       boolean own =
           Expressions.uses(tokens(), value).stream()
-              .map(Expressions.Use::column)
+              .map(Expression.Use::column)
               .allMatch(
                   name ->
                       isOf(name, table.reference, table.relation)

@@ -7,6 +7,7 @@ import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Assignment;
 import io.quire.protocol.sql.Cursor;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Expressions;
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.Insert;
@@ -217,7 +218,7 @@ record StagedInserts(PushdownPlanner planner, Tokens tokens, Execution execution
 
   /** The column into which the query puts what a name means, where storing it changes no result. */
   private Column inserted(
-      Expressions.Use use, Assignment assignment, List<byte[]> definitions, List<Column> columns) {
+      Expression.Use use, Assignment assignment, List<byte[]> definitions, List<Column> columns) {
     Charset charset = tokens.dialect().charset();
     for (int i = 0; i < columns.size(); i++) {
       byte[] definition = definitions.get(i);

@@ -2,17 +2,15 @@ package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.QueryBlock;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.schema.Column;
 import java.util.List;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -68,17 +66,12 @@ record TableSources(Binder binder, Rewrite rewrite) {
 
   /** The conditions that concern this table alone. */
   List<Fragment> filters(QueryBlock block, From.Table reference) {
-    return conjuncts(reference)
+    return reference.conjuncts().stream()
         .filter(
             conjunct ->
                 !binder.isStatefulBeforeFilters() && binder.isAbout(block, reference, conjunct))
-        .map(conjunct -> new SqlBuilder(binder.tokens()).add(conjunct).fragment())
+        .map(Expression::sql)
         .toList();
-  }
-
-  private Stream<Span> conjuncts(From.Table reference) {
-    return reference.conditions().stream()
-        .flatMap(condition -> Expressions.conjuncts(binder.tokens(), condition).stream());
   }
 
   /**
@@ -86,7 +79,6 @@ record TableSources(Binder binder, Rewrite rewrite) {
    * of its rows gives at least one, as before LEFT JOINs, and it alone is filtered and sorted by.
    */
   private @Nullable Fragment leadingOrder(QueryBlock block, From.Table reference) {
-    Tokens tokens = binder.tokens();
     List<From.Table> tables = block.from().tables();
     Terms terms = new Terms(binder, block);
     boolean leads =
@@ -96,11 +88,11 @@ record TableSources(Binder binder, Rewrite rewrite) {
             && block.from().flat()
             && tables.get(0).equals(reference)
             && tables.stream().skip(1).allMatch(From.Table::outer)
-            && binder.isAbout(block, reference, block.body(QueryBlock.Clause.WHERE))
-            && tokens.split(block.body(QueryBlock.Clause.ORDER)).stream()
+            && binder.isAbout(block, reference, block.where())
+            && block.orderBy().terms().stream()
                 .allMatch(
                     written -> {
-                      Terms.Term term = terms.term(Expressions.undirected(tokens, written), true);
+                      Terms.Term term = terms.term(written.expression(), true);
                       Binder.Field field = term == null ? null : term.field();
                       return field != null && field.reference().equals(reference);
                     });

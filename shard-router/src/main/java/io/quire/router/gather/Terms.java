@@ -2,11 +2,13 @@ package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.sql.Aggregate;
 import io.quire.protocol.sql.ColumnName;
-import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Literal;
+import io.quire.protocol.sql.OrderBy;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.Span;
@@ -34,16 +36,16 @@ record Terms(Binder binder, QueryBlock block) {
     String separator = " ORDER BY ";
     List<Binder.Field> fields = new ArrayList<>();
     boolean descends = false;
-    for (Span written : tokens().split(block.body(QueryBlock.Clause.ORDER))) {
-      Term term = term(Expressions.undirected(tokens(), written), true);
+    for (OrderBy.Term written : block.orderBy().terms()) {
+      Term term = term(written.expression(), true);
       if (term == null) {
         return null;
       }
       if (!term.constant) {
-        boolean descending = tokens().is(written.to() - 1, "DESC");
-        sql.add(separator).add(term.sql).add(descending ? " DESC" : "");
+
+        sql.add(separator).add(term.sql).add(written.descending() ? " DESC" : "");
         separator = ", ";
-        descends |= descending;
+        descends |= written.descending();
         if (term.field != null) {
           fields.add(term.field);
         }
@@ -59,41 +61,36 @@ record Terms(Binder binder, QueryBlock block) {
   }
 
   /** A term of ORDER BY, in which an alias hides a column, or of GROUP BY, in which it does not. */
-  @Nullable Term term(Span span, boolean aliasFirst) {
-    Tokens tokens = tokens();
-    if (tokens.is(span.from(), "(")
-        && tokens.after(span.from()) == span.to()
-        && binder.runsOnShards(span)) {
-      return term(tokens.inside(span.from()), aliasFirst);
-    }
-    Literal literal = Literal.parse(tokens, span);
+  @Nullable Term term(Expression written, boolean aliasFirst) {
+    Expression term = written.unbracketed();
+    Literal literal = term.literal();
     if (literal != null && literal.kind() == Literal.Kind.NUMBER) {
-      return literal.text().matches("\\d{1,9}") ? at(Integer.parseInt(literal.text())) : null;
+      return at(term.position());
     }
-    ColumnName name = ColumnName.parse(tokens, span);
+    ColumnName name = term.column();
     SelectItem item = name == null ? null : labelled(name);
     return item != null && (aliasFirst || binder.resolve(block, name) == null)
         ? plain(item.expression())
-        : expanded(span);
+        : expanded(term);
   }
 
   /** An expression of the select list or inside an aggregate, where there are no aliases. */
-  @Nullable Term plain(Span span) {
-    return isFit(span) && binder.isLocal(block, span)
-        ? of(span, new SqlBuilder(tokens()).add(span).fragment())
+  @Nullable Term plain(Expression expression) {
+    return isFit(expression) && binder.isLocal(block, expression)
+        ? of(expression, expression.sql())
         : null;
   }
 
   /** An expression with what its aliases stand for in their places. */
-  @Nullable Term expanded(Span span) {
-    if (!isFit(span)) {
+  @Nullable Term expanded(Expression expression) {
+    if (!isFit(expression)) {
       return null;
     }
-    List<Span> calls = Expressions.aggregates(tokens(), span);
+    List<Aggregate> calls = expression.aggregates();
     SqlBuilder sql = new SqlBuilder(tokens());
-    int copied = span.from();
-    for (Expressions.Use use : Expressions.uses(tokens(), span)) {
-      boolean aggregated = calls.stream().anyMatch(call -> call.contains(use.span()));
+    Span rest = expression.span();
+    for (Expression.Use use : expression.columns()) {
+      boolean aggregated = calls.stream().anyMatch(call -> call.span().contains(use.span()));
       SelectItem item = aggregated ? null : labelled(use.column());
       Term meant = item == null ? null : plain(item.expression());
       if (binder.has(block, use.column())) {
@@ -101,34 +98,32 @@ record Terms(Binder binder, QueryBlock block) {
         if (item != null
             && (meant == null
                 || column == null
-                || (!column.equals(meant.field) && span.size() > 1))) {
+                || (!column.equals(meant.field) && !expression.isAtom()))) {
           return null;
         }
       } else if (meant == null) {
         return null;
       } else {
-        sql.add(new Span(copied, use.span().from())).add(" (").add(meant.sql).add(") ");
-        copied = use.span().to();
+        sql.add(rest.before(use.span())).add(" (").add(meant.sql).add(") ");
+        rest = rest.after(use.span());
       }
     }
-    return of(span, sql.add(new Span(copied, span.to())).fragment());
+    return of(expression, sql.add(rest).fragment());
   }
 
-  private Term of(Span span, Fragment sql) {
-    boolean constant =
-        Expressions.uses(tokens(), span).isEmpty()
-            && Expressions.aggregates(tokens(), span).isEmpty();
-    return new Term(sql, binder.resolve(block, ColumnName.parse(tokens(), span)), constant);
+  private Term of(Expression expression, Fragment sql) {
+    boolean constant = expression.columns().isEmpty() && expression.aggregates().isEmpty();
+    return new Term(sql, binder.resolve(block, expression.column()), constant);
   }
 
-  private boolean isFit(Span span) {
-    return binder.runsOnShards(span) && !binder.isVolatile(span);
+  private boolean isFit(Expression expression) {
+    return binder.runsOnShards(expression) && !expression.isVolatile();
   }
 
   private @Nullable Term at(int position) {
     int left = position;
     for (SelectItem item : block.items()) {
-      if (!item.isStar(tokens())) {
+      if (!item.isStar()) {
         if (--left == 0) {
           return plain(item.expression());
         }
@@ -151,8 +146,8 @@ record Terms(Binder binder, QueryBlock block) {
   /** An alias goes before a column that has the same name by itself. */
   private @Nullable SelectItem labelled(ColumnName name) {
     return block.items().stream()
-        .filter(item -> name.table() == null && !item.isStar(tokens()))
-        .filter(item -> item.label(tokens()).equalsIgnoreCase(name.name()))
+        .filter(item -> name.table() == null && !item.isStar())
+        .filter(item -> item.label().equalsIgnoreCase(name.name()))
         .min(Comparator.comparing(item -> item.alias() == null))
         .orElse(null);
   }

@@ -3,7 +3,6 @@ package io.quire.router.planner;
 import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.SelectItem;
-import io.quire.protocol.sql.Tokens;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
@@ -21,11 +20,11 @@ import org.jspecify.annotations.Nullable;
  */
 record ArmValue(String label, @Nullable Column column, @Nullable Literal constant) {
   static List<ArmValue> of(Scan scan) {
-    Tokens tokens = scan.select().tokens();
+
     List<ArmValue> values = new ArrayList<>();
     for (SelectItem item : scan.select().items()) {
-      ColumnName name = ColumnName.parse(tokens, item.expression());
-      if (item.isStar(tokens)) {
+      ColumnName name = item.expression().column();
+      if (item.isStar()) {
         scan.table()
             .schema()
             .visibleColumns()
@@ -35,7 +34,7 @@ record ArmValue(String label, @Nullable Column column, @Nullable Literal constan
             new ArmValue(
                 Objects.requireNonNullElse(item.alias(), name == null ? "" : name.name()),
                 name == null ? null : scan.table().schema().column(name.name()),
-                Literal.parse(tokens, item.expression())));
+                item.expression().literal()));
       }
     }
     return values;

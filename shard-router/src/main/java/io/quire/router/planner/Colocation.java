@@ -1,12 +1,11 @@
 package io.quire.router.planner;
 
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.ColumnName;
-import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
@@ -82,7 +81,7 @@ public final class Colocation {
         || (!first && from.tables().stream().anyMatch(each -> !each.using().isEmpty()))) {
       return null;
     }
-    boolean unique = first && !tokens.any(i -> Words.VOLATILE.contains(tokens.function(i)));
+    boolean unique = first && !tokens.facts().hasCall(Call::isVolatile);
     for (int i = 1; i < members.size(); i++) {
       Joins.Member member = members.get(i);
       List<Equality> equalities = equalities(i);
@@ -115,12 +114,10 @@ public final class Colocation {
                           new ColumnName(member.reference().alias(), name),
                           new ColumnName(each.reference().alias(), name))));
     }
-    for (Span condition : member.reference().conditions()) {
-      for (Span conjunct : Expressions.conjuncts(tokens, condition)) {
-        List<ColumnName> pair = Expressions.equated(tokens, conjunct);
-        if (!pair.isEmpty()) {
-          pairs.addAll(List.of(pair, List.of(pair.get(1), pair.get(0))));
-        }
+    for (Expression conjunct : member.reference().conjuncts()) {
+      List<ColumnName> pair = conjunct.equatedColumns();
+      if (!pair.isEmpty()) {
+        pairs.addAll(List.of(pair, List.of(pair.get(1), pair.get(0))));
       }
     }
     List<Equality> found = new ArrayList<>();

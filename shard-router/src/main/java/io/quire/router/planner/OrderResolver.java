@@ -1,11 +1,10 @@
 package io.quire.router.planner;
 
 import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Expression;
+import io.quire.protocol.sql.OrderBy;
 import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.SelectItem;
-import io.quire.protocol.sql.Span;
-import io.quire.protocol.sql.TokenKind;
-import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Joins;
 import io.quire.router.engine.Scan;
@@ -26,25 +25,22 @@ final class OrderResolver {
 
   private final Select select;
   private final ShardedTable table;
-  private final Tokens tokens;
+
   private final Scan scan;
 
   OrderResolver(Scan scan) {
     this.scan = scan;
     this.select = scan.select();
     this.table = scan.table();
-    this.tokens = select.tokens();
   }
 
   /** Null if the order has an expression, or a type that cannot be merged. */
   @Nullable List<SortKey> resolve() {
     List<Output> outputs = select.orderBy().isEmpty() ? List.of() : outputs();
     Map<Column, SortKey> keys = new LinkedHashMap<>();
-    for (Span term : tokens.split(select.orderBy())) {
-      boolean descending = tokens.is(term.to() - 1, "DESC");
-      boolean directed = descending || tokens.is(term.to() - 1, "ASC");
-      Column column = column(new Span(term.from(), term.to() - (directed ? 1 : 0)), outputs);
-      SortKey key = column == null ? null : Scan.sortKey(select, table, column, descending);
+    for (OrderBy.Term term : select.orderBy().terms()) {
+      Column column = column(term.expression(), outputs);
+      SortKey key = column == null ? null : Scan.sortKey(select, table, column, term.descending());
       if (key == null) {
         return null;
       }
@@ -68,13 +64,12 @@ final class OrderResolver {
         .toList();
   }
 
-  private @Nullable Column column(Span term, List<Output> outputs) {
-    if (term.size() == 1 && tokens.kind(term.from()) == TokenKind.NUMBER) {
-      String digits = tokens.latin1(term.from());
-      int position = digits.matches("\\d{1,9}") ? Integer.parseInt(digits) : 0;
-      return position >= 1 && position <= outputs.size() ? outputs.get(position - 1).column : null;
+  private @Nullable Column column(Expression term, List<Output> outputs) {
+    int position = term.position();
+    if (position > 0) {
+      return position <= outputs.size() ? outputs.get(position - 1).column : null;
     }
-    ColumnName name = ColumnName.parse(tokens, term);
+    ColumnName name = term.column();
     if (name == null || name.table() != null) {
       return own(name);
     }
@@ -92,7 +87,7 @@ final class OrderResolver {
   private List<Output> outputs() {
     List<Output> outputs = new ArrayList<>();
     for (SelectItem item : select.items()) {
-      if (item.isStar(tokens)) {
+      if (item.isStar()) {
         for (Joins.Field field : scan.starOf(item)) {
           outputs.add(
               new Output(
@@ -100,8 +95,7 @@ final class OrderResolver {
                   field.alias().equals(select.alias()) ? field.column() : null));
         }
       } else {
-        outputs.add(
-            new Output(item.label(tokens), own(ColumnName.parse(tokens, item.expression()))));
+        outputs.add(new Output(item.label(), own(item.expression().column())));
       }
     }
     return outputs;

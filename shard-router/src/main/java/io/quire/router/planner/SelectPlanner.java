@@ -3,10 +3,10 @@ package io.quire.router.planner;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.RowAccess;
-import io.quire.protocol.sql.Seeds;
 import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.ShardedTable;
@@ -86,13 +86,11 @@ public final class SelectPlanner {
     Tokens tokens = select.tokens();
     boolean several = scan.parts().size() > 1;
     // Each table, and each round of a rule, would start the same sequence anew.
-    boolean seeded = tokens.any(i -> Seeds.at(tokens, i));
+    boolean seeded = tokens.facts().hasCall(Call::isSeededRandom);
     if (several && seeded) {
       return null;
     }
-    if (several
-        && !scan.limit().equals(Limit.NONE)
-        && tokens.any(i -> tokens.is(i, "SKIP") && tokens.is(i + 1, "LOCKED"))) {
+    if (several && !scan.limit().equals(Limit.NONE) && tokens.facts().skipsLocked()) {
       throw Errors.unsupported(
           "SKIP LOCKED with LIMIT over several physical tables, each of which would lock rows",
           "Fix the shard key in the WHERE clause.");

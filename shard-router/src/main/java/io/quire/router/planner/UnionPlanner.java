@@ -3,14 +3,13 @@ package io.quire.router.planner;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.ColumnName;
-import io.quire.protocol.sql.Expressions;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.OrderBy;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.RowAccess;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
-import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.UnionQuery;
 import io.quire.router.engine.Execution;
@@ -51,7 +50,7 @@ public record UnionPlanner(PushdownPlanner planner, Execution execution) {
    * @param columns those that MySQL gave for it, having found it valid
    */
   public Future<Optional<Page>> plan(Tokens tokens, List<byte[]> columns) {
-    UnionQuery query = UnionQuery.parse(tokens);
+    UnionQuery query = UnionQuery.of(tokens.queries().root());
     if (query == null) {
       return Future.succeededFuture(Optional.empty());
     }
@@ -84,11 +83,8 @@ public record UnionPlanner(PushdownPlanner planner, Execution execution) {
     }
     Draft first = drafts.get(0);
     List<Integer> timestamps =
-        query.tokens().split(query.orderBy()).stream()
-            .map(
-                term ->
-                    position(
-                        query.tokens(), Expressions.undirected(query.tokens(), term), first.values))
+        query.orderBy().terms().stream()
+            .map(term -> position(term.expression(), first.values))
             .filter(
                 at -> requireNonNull(first.values.get(at).column()).kind() == TypeKind.TIMESTAMP)
             .toList();
@@ -112,13 +108,8 @@ public record UnionPlanner(PushdownPlanner planner, Execution execution) {
 
   /** Gives each arm the written order, and says whether that could be done. */
   private static boolean sort(UnionQuery query, List<Draft> drafts) {
-    Tokens tokens = query.tokens();
-    for (Span term : tokens.split(query.orderBy())) {
-      boolean descending = tokens.is(term.to() - 1, "DESC");
-      boolean directed = descending || tokens.is(term.to() - 1, "ASC");
-      int position =
-          position(
-              tokens, new Span(term.from(), term.to() - (directed ? 1 : 0)), drafts.get(0).values);
+    for (OrderBy.Term term : query.orderBy().terms()) {
+      int position = position(term.expression(), drafts.get(0).values);
       if (position < 0
           || !extend(
               drafts,
@@ -126,7 +117,7 @@ public record UnionPlanner(PushdownPlanner planner, Execution execution) {
                   .map(ArmValue::column)
                   .filter(Objects::nonNull)
                   .toList(),
-              descending)) {
+              term.descending())) {
         return false;
       }
     }
@@ -134,13 +125,12 @@ public record UnionPlanner(PushdownPlanner planner, Execution execution) {
   }
 
   /** Which of the result's columns a term names, or -1. They go by the first arm's labels. */
-  private static int position(Tokens tokens, Span term, List<ArmValue> first) {
-    if (term.size() == 1 && tokens.kind(term.from()) == TokenKind.NUMBER) {
-      String digits = tokens.latin1(term.from());
-      int number = digits.matches("\\d{1,9}") ? Integer.parseInt(digits) : 0;
+  private static int position(Expression term, List<ArmValue> first) {
+    int number = term.position();
+    if (number > 0) {
       return number <= first.size() ? number - 1 : -1;
     }
-    ColumnName name = ColumnName.parse(tokens, term);
+    ColumnName name = term.column();
     int[] named =
         IntStream.range(0, first.size())
             .filter(i -> name != null && first.get(i).label().equalsIgnoreCase(name.name()))

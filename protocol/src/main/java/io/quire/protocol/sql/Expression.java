@@ -1,0 +1,232 @@
+package io.quire.protocol.sql;
+
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An expression of a statement. Only MySQL evaluates expressions, so this tells no more of one than
+ * is certain, and never fails: what it is (a column, a constant, a call, a comparison, a subquery,
+ * or none of them) and what it holds. Operands are read when they are asked for, so a long list or
+ * a long chain of operators costs neither memory nor stack. An absent clause is an empty
+ * expression. What it holds can also be asked of a list of expressions, or of whole clauses.
+ */
+public record Expression(Tokens tokens, Span span) {
+  private static final Set<String> BEYOND_A_ROW = Words.of("SELECT OVER GROUPING VALUES DEFAULT");
+
+  /** A column where a statement names it. */
+  public record Use(ColumnName column, Span span) {}
+
+  public boolean isEmpty() {
+    return span.isEmpty();
+  }
+
+  public String text() {
+    return tokens.text(span);
+  }
+
+  public Fragment sql() {
+    return new SqlBuilder(tokens).add(span).fragment();
+  }
+
+  /** Without the brackets around it, but for a subquery's own. */
+  public Expression unbracketed() {
+    Span inner = span;
+    while (isBracketed(inner) && !Words.QUERIES.contains(tokens.keyword(inner.from() + 1))) {
+      inner = tokens.inside(inner.from());
+    }
+    return part(inner);
+  }
+
+  /** The column, if it is one and nothing else. */
+  public @Nullable ColumnName column() {
+    return ColumnName.parse(tokens, span);
+  }
+
+  /** The constant, if it is one and nothing else. */
+  public @Nullable Literal literal() {
+    return Literal.parse(tokens, span);
+  }
+
+  /** The call, if it is one and nothing else. */
+  public @Nullable Call call() {
+    int name = span.from();
+    return !tokens.function(name).isEmpty() && tokens.after(name + 1) == span.to()
+        ? Call.at(tokens, name)
+        : null;
+  }
+
+  /** The aggregate, if it is one and nothing else. */
+  public @Nullable Aggregate aggregate() {
+    Call call = call();
+    return call != null && Words.AGGREGATES.contains(call.name()) ? new Aggregate(call) : null;
+  }
+
+  /** The comparison, if it is one and nothing else. */
+  public @Nullable Comparison comparison() {
+    return Comparison.parse(tokens, span);
+  }
+
+  /** The block, if it is a subquery of one block and nothing else. */
+  public @Nullable QueryBlock subquery() {
+    return isBracketed(span) ? tokens.queries().blockAt(tokens.inside(span.from())) : null;
+  }
+
+  /** Whether it is a bare {@code *}. */
+  public boolean isStar() {
+    return isAtom() && tokens.is(span.from(), "*");
+  }
+
+  /** Whether it is the keyword DEFAULT. */
+  public boolean isDefault() {
+    return isAtom() && tokens.is(span.from(), "DEFAULT");
+  }
+
+  /** Whether it is a number without a sign. */
+  public boolean isNumber() {
+    return isAtom() && tokens.kind(span.from()) == TokenKind.NUMBER;
+  }
+
+  /** Whether it has no parts, like a constant, a variable or a bare name. */
+  public boolean isAtom() {
+    return span.size() == 1;
+  }
+
+  /** The column of the result that it means in ORDER BY or GROUP BY, counted from 1, or else 0. */
+  public int position() {
+    return isNumber() && text().matches("\\d{1,9}") ? Integer.parseInt(text()) : 0;
+  }
+
+  /** The members of a list, between its own commas. */
+  public List<Expression> members() {
+    return tokens.split(span).stream().map(this::part).toList();
+  }
+
+  /** The parts of a condition that must all hold. */
+  public List<Expression> conjuncts() {
+    return Expressions.conjuncts(tokens, span).stream().map(this::part).toList();
+  }
+
+  /** As much of a condition as is certain. */
+  public Condition condition() {
+    return ConditionParser.parse(tokens, span);
+  }
+
+  /** Whether a condition is absent, or no more than the {@code 1 = 1} of a template. */
+  public boolean isAlwaysTrue() {
+    return ConditionParser.isIdle(tokens, span);
+  }
+
+  /** The two columns of a condition that says only that they are equal, or none. */
+  public List<ColumnName> equatedColumns() {
+    Comparison comparison = comparison();
+    if (comparison == null || comparison.operator() != Comparison.Operator.EQUAL) {
+      return List.of();
+    }
+    ColumnName left = comparison.left().column();
+    ColumnName right = comparison.right().column();
+    return left == null || right == null ? List.of() : List.of(left, right);
+  }
+
+  /** The columns and aliases in it. A rare keyword may be taken for one. */
+  public List<Use> columns() {
+    return Expressions.uses(tokens, span);
+  }
+
+  /** All its names but qualifiers, keywords too. No column that it reads can be missing. */
+  public List<Use> names() {
+    return indexes()
+        .filter(i -> tokens.isName(i) && !tokens.is(i + 1, "."))
+        .mapToObj(
+            i ->
+                tokens.is(i - 1, ".") && tokens.isName(i - 2)
+                    ? new Use(
+                        new ColumnName(tokens.name(i - 2), tokens.name(i)), new Span(i - 2, i + 1))
+                    : new Use(new ColumnName(null, tokens.name(i)), Span.at(i)))
+        .toList();
+  }
+
+  /** The calls in it, at any depth. */
+  public List<Call> calls() {
+    return indexes()
+        .filter(i -> tokens.isName(i) && tokens.is(i + 1, "("))
+        .mapToObj(i -> Call.at(tokens, i))
+        .toList();
+  }
+
+  /** Its aggregates that have no OVER, with those of its subqueries. */
+  public List<Aggregate> aggregates() {
+    return Expressions.aggregates(tokens, span).stream()
+        .map(call -> new Aggregate(Call.at(tokens, call.from())))
+        .toList();
+  }
+
+  public boolean hasSubquery() {
+    return has("SELECT");
+  }
+
+  public boolean hasWindowFunction() {
+    return has("OVER");
+  }
+
+  /** Whether a table or a database qualifies any of its names. */
+  public boolean hasQualifiedName() {
+    return has(".");
+  }
+
+  /** Whether it divides with {@code /}, which gives more digits than the result's type shows. */
+  public boolean hasDivision() {
+    return has("/");
+  }
+
+  /** The same, or it calls AVG. */
+  public boolean hasQuotient() {
+    return hasDivision() || calls().stream().anyMatch(call -> call.name().equals("AVG"));
+  }
+
+  /** Whether it has a {@code :=}. */
+  public boolean assigns() {
+    return has(":=");
+  }
+
+  /** Whether it may give another value each time that the same row is read. */
+  public boolean isVolatile() {
+    return calls().stream().anyMatch(Call::isVolatile);
+  }
+
+  /**
+   * Whether it calls RAND(seed), which gives one sequence over all rows of its statement. A seed
+   * that reads a column does not count, since that is set again for each row.
+   */
+  public boolean hasRandomSequence(Predicate<String> isColumn) {
+    return calls().stream()
+        .filter(Call::isSeededRandom)
+        .anyMatch(
+            call ->
+                part(call.argumentList()).columns().stream()
+                    .noneMatch(use -> isColumn.test(use.column().name())));
+  }
+
+  /** Whether it needs more than the values of the rows that it is computed on. */
+  public boolean readsBeyondItsRows() {
+    return indexes().anyMatch(i -> BEYOND_A_ROW.contains(tokens.keyword(i)));
+  }
+
+  private boolean has(String keywordOrSymbol) {
+    return indexes().anyMatch(i -> tokens.is(i, keywordOrSymbol));
+  }
+
+  private IntStream indexes() {
+    return IntStream.range(span.from(), span.to());
+  }
+
+  private boolean isBracketed(Span some) {
+    return tokens.is(some.from(), "(") && tokens.after(some.from()) == some.to();
+  }
+
+  private Expression part(Span inner) {
+    return new Expression(tokens, inner);
+  }
+}
