@@ -9,7 +9,6 @@ import io.quire.control.inspect.ChangeRecords.Pending;
 import io.quire.control.inspect.CommonSchema;
 import io.quire.control.inspect.OriginMark;
 import io.quire.control.inspect.SchemaFingerprint;
-import io.quire.control.inspect.SchemaReader;
 import io.quire.control.inspect.StubTables;
 import io.quire.control.inspect.TableReader;
 import io.quire.protocol.error.Errors;
@@ -25,6 +24,7 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.schema.TableSchema;
 import io.quire.router.sequence.Sequences;
 import java.util.ArrayList;
@@ -146,7 +146,7 @@ public final class AlterTableRunner {
       throw Errors.busy("An earlier ALTER TABLE is still at work on " + table);
     }
     connection.execute("DO RELEASE_LOCK(" + lock + ")");
-    TableSchema schema = new SchemaReader().read(connection, table.name());
+    TableSchema schema = new Dictionary(connection).schema(table.name());
     if (schema == null) {
       throw Errors.noSuchTable(map.home().name(), rule.name());
     }

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.control.inspect.DryRunTable;
 import io.quire.control.inspect.SchemaFingerprint;
-import io.quire.control.inspect.SchemaReader;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.CheckNames;
 import io.quire.router.config.Database;
@@ -12,6 +11,7 @@ import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.schema.TableSchema;
 import java.util.HashSet;
 import java.util.Set;
@@ -69,7 +69,7 @@ final class DdlDryRun {
     DryRunTable.begin(shard);
     try {
       definition.accept(new PhysicalTable(database, DryRunTable.NAME));
-      return requireNonNull(new SchemaReader().read(shard, DryRunTable.NAME));
+      return requireNonNull(new Dictionary(shard).schema(DryRunTable.NAME));
     } finally {
       DryRunTable.end(shard);
     }
@@ -77,6 +77,6 @@ final class DdlDryRun {
 
   private static SchemaFingerprint shape(AdminConnection shard, CheckNames names) {
     return SchemaFingerprint.read(
-        shard, names, requireNonNull(new SchemaReader().read(shard, DryRunTable.NAME)));
+        shard, names, requireNonNull(new Dictionary(shard).schema(DryRunTable.NAME)));
   }
 }

@@ -8,6 +8,7 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -44,20 +45,21 @@ public record DdlPrecheck(boolean drops, long lockSeconds, boolean checksForeign
 
   /** Ask once any plain tables that the statement also drops are gone. */
   void requireUnreferenced(TableRule rule, AdminConnections connections) {
-    for (PhysicalTable table : checksForeignKeys ? rule.physical() : List.<PhysicalTable>of()) {
-      List<AdminConnection.Row> keys =
-          connections
-              .to(table.database())
-              .rows(
-                  "SELECT constraint_name FROM information_schema.referential_constraints WHERE unique_constraint_schema = DATABASE() AND referenced_table_name = %s AND NOT (constraint_schema = DATABASE() AND table_name = %1$s)"
-                      .formatted(SqlBuilder.literal(table.name())));
-      if (!keys.isEmpty()) {
-        throw TableErrors.stillReferenced(
-            drops ? CANNOT_DROP_PARENT : CANNOT_TRUNCATE_PARENT,
-            table.toString(),
-            keys.get(0).text(0));
-      }
+    if (!checksForeignKeys) {
+      return;
     }
+    Dictionary.namesByDatabase(rule.physical())
+        .forEach(
+            (database, tables) -> {
+              List<Dictionary.ForeignKey> keys =
+                  new Dictionary(connections.to(database)).foreignKeysTo(tables);
+              if (!keys.isEmpty()) {
+                throw TableErrors.stillReferenced(
+                    drops ? CANNOT_DROP_PARENT : CANNOT_TRUNCATE_PARENT,
+                    new PhysicalTable(database, keys.get(0).parent()).toString(),
+                    keys.get(0).name());
+              }
+            });
   }
 
   /**

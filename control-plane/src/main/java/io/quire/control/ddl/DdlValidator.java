@@ -3,7 +3,6 @@ package io.quire.control.ddl;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.control.inspect.SchemaFingerprint;
-import io.quire.control.inspect.SchemaReader;
 import io.quire.control.inspect.TableReader;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
@@ -15,6 +14,7 @@ import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.LockRetryingDdl;
 import io.quire.router.schema.TableSchema;
 import io.vertx.core.Future;
@@ -49,7 +49,7 @@ public record DdlValidator(Vertx vertx, Catalog catalog, TableRule rule) {
           AdminConnection shard = connections.to(first().database());
           // The table may be promised to DDL that waits for this client.
           shard.execute(LockRetryingDdl.SHORT_WAIT);
-          TableSchema before = new SchemaReader().read(shard, first().name());
+          TableSchema before = new Dictionary(shard).schema(first().name());
           if (before != null) {
             SchemaFingerprint shape =
                 SchemaFingerprint.read(shard, new CheckNames(rule.name(), first().name()), before);

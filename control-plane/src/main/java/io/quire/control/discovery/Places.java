@@ -6,7 +6,8 @@ import io.quire.router.catalog.SupportedVersions;
 import io.quire.router.config.GivenUrl;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
-import io.quire.router.metadata.OwnNames;
+import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.MetadataTable;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -18,10 +19,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds the databases behind the URLs. It takes each once, however its server is spelled. */
 final class Places {
-  private static final Set<String> SYSTEM =
-      Set.of("information_schema", "performance_schema", "mysql", "sys");
-  private static final String REGISTRY = OwnNames.PREFIX + "_tables";
-
   private final AdminConnections connections;
   private final Map<List<String>, Place> found = new LinkedHashMap<>();
   private final Set<String> remarks = new LinkedHashSet<>();
@@ -49,12 +46,7 @@ final class Places {
               + " is read-only. If it is a replica, name its source instead before you write.");
     }
     List<String> names =
-        url.namesDatabase()
-            ? List.of(url.database().name())
-            : server.rows("SHOW DATABASES").stream()
-                .map(row -> row.text(0))
-                .filter(name -> !SYSTEM.contains(name))
-                .toList();
+        url.namesDatabase() ? List.of(url.database().name()) : new Dictionary(server).databases();
     return names.stream()
         .map(
             name ->
@@ -67,20 +59,15 @@ final class Places {
   }
 
   private static Place read(AdminConnection server, GivenUrl url, String name) {
-    List<String> tables = new ArrayList<>();
-    server
-        .rows(
-            "SELECT table_name FROM information_schema.tables WHERE table_type = 'BASE TABLE' AND table_schema = "
-                + SqlBuilder.literal(name))
-        .forEach(row -> tables.add(row.text(0)));
-    boolean isHome = tables.contains(REGISTRY);
+    List<String> tables = new ArrayList<>(new Dictionary(server).tablesIn(name));
+    boolean isHome = tables.contains(MetadataTable.TABLES.toString());
     if (isHome) {
       server
           .rows(
               "SELECT table_name FROM "
                   + SqlBuilder.quoted(name)
                   + "."
-                  + REGISTRY
+                  + MetadataTable.TABLES
                   + " WHERE owns_shell")
           .forEach(row -> tables.remove(row.text(0)));
     }

@@ -3,12 +3,12 @@ package io.quire.control.discovery;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.quire.control.inspect.SchemaReader;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.RowDigest;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TableSchema;
 import io.quire.router.sharding.Key;
@@ -43,9 +43,9 @@ final class Samples {
 
   Samples(Family family, AdminConnections connections) {
     this.connections = connections;
-    SchemaReader reader = new SchemaReader();
+
     for (FamilyMember member : family.members()) {
-      TableSchema schema = reader.read(to(member), member.table());
+      TableSchema schema = new Dictionary(to(member)).schema(member.table());
       if (schema == null) {
         throw Errors.noSuchTable(member.place().name(), member.table());
       }

@@ -1,6 +1,5 @@
 package io.quire.control.inspect;
 
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.CheckNames;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.catalog.RowDigest;
@@ -10,9 +9,14 @@ import io.quire.router.catalog.TableShard;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.OwnNames;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Checks that a broadcast table's copies are alike, and that nothing changes one of them alone. */
@@ -71,19 +75,26 @@ record BroadcastCopyCheck(ShardedTable table, AdminConnections connections) {
 
   /** A cascade from home's copy into a plain table does no harm. */
   private void requireNothingAttached(TableShard copy) {
-    String name = SqlBuilder.literal(table.name());
-    String asParent = copy.equals(home()) ? "" : " OR referenced_table_name = " + name;
-    List<AdminConnection.Row> attached =
-        to(copy)
-            .rows(
-                "SELECT 'trigger', trigger_name FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND event_object_table = %s AND LEFT(trigger_name, 6) <> '_quire'"
-                        .formatted(name)
-                    + " UNION ALL SELECT 'cascading foreign key', constraint_name FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE() AND (table_name = %s%s) AND %s"
-                        .formatted(name, asParent, HomeObjects.CASCADES));
-    if (!attached.isEmpty()) {
+    Dictionary dictionary = new Dictionary(to(copy));
+    Stream<String> triggers =
+        dictionary.triggersOn(List.of(table.name())).stream()
+            .filter(trigger -> !OwnNames.isOwn(trigger.name()))
+            .map(trigger -> "trigger " + trigger.name());
+    List<Dictionary.ForeignKey> keys =
+        new ArrayList<>(dictionary.foreignKeysOf(List.of(table.name())));
+    if (!copy.equals(home())) {
+      dictionary.foreignKeysTo(List.of(table.name())).stream()
+          .filter(key -> key.database().equals(key.parentDatabase()))
+          .forEach(keys::add);
+    }
+    Stream<String> cascades =
+        keys.stream()
+            .filter(Dictionary.ForeignKey::cascades)
+            .map(key -> "cascading foreign key " + key.name());
+    Optional<String> attached = Stream.concat(triggers, cascades).findFirst();
+    if (attached.isPresent()) {
       throw refusal(
-          "%s has the %s %s, which would act on one copy alone."
-              .formatted(copy, attached.get(0).text(0), attached.get(0).text(1)),
+          "%s has the %s, which would act on one copy alone.".formatted(copy, attached.get()),
           "Drop it, or take this entry out of the map.");
     }
   }

@@ -1,8 +1,10 @@
 package io.quire.control.inspect;
 
+import static io.quire.router.metadata.MetadataTable.CHANGES;
+
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.metadata.AdminConnection;
-import io.quire.router.metadata.OwnNames;
+import io.quire.router.metadata.MetadataStore;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -11,21 +13,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Home's record of each alteration that has begun and not ended. Its layout is a stored format. */
 public final class ChangeRecords {
-  private static final String TABLE = OwnNames.PREFIX + "_changes";
-  private static final int FORMAT = 1;
-  private static final String DEFINITION =
-      """
-      CREATE TABLE IF NOT EXISTS _quire_changes (
-        table_name VARCHAR(64) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL,
-        target VARCHAR(255) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL,
-        format_version INT NOT NULL,
-        statement VARCHAR(255) CHARACTER SET utf8mb4 NOT NULL,
-        statement_digest VARCHAR(64) NOT NULL,
-        counted INT NOT NULL,
-        shape_before VARCHAR(64) NOT NULL,
-        PRIMARY KEY (table_name, target)
-      ) ENGINE=InnoDB""";
-
   /**
    * One alteration.
    *
@@ -35,37 +22,30 @@ public final class ChangeRecords {
   public record Pending(
       String statement, String digest, boolean counted, Map<String, String> shapesBefore) {}
 
-  private final AdminConnection home;
+  private final MetadataStore store;
 
   public ChangeRecords(AdminConnection home) {
-    this.home = home;
+    this.store = new MetadataStore(home);
   }
 
   public @Nullable Pending read(String table) {
     List<AdminConnection.Row> rows =
-        home.has(TABLE)
-            ? home.rows(
-                "SELECT format_version, statement, statement_digest, counted, target, shape_before FROM "
-                    + TABLE
-                    + of(table))
-            : List.of();
+        store.read(
+            CHANGES,
+            "statement, statement_digest, counted, target, shape_before",
+            CHANGES.where(table));
     if (rows.isEmpty()) {
       return null;
     }
     AdminConnection.Row first = rows.get(0);
-    if (first.number(0) != FORMAT) {
-      throw home.database()
-          .line()
-          .refuse(TABLE + " was written by a newer Quire.", "Upgrade this gateway.");
-    }
     Map<String, String> shapes = new HashMap<>();
-    rows.forEach(row -> shapes.put(row.text(4), row.text(5)));
-    return new Pending(first.text(1), first.text(2), first.number(3) != 0, shapes);
+    rows.forEach(row -> shapes.put(row.text(3), row.text(4)));
+    return new Pending(first.text(0), first.text(1), first.number(2) != 0, shapes);
   }
 
   public void write(String table, Pending pending) {
-    home.execute(DEFINITION);
-    home.execute(
+    store.write(
+        CHANGES,
         pending.shapesBefore.entrySet().stream()
             .map(
                 shape ->
@@ -73,27 +53,15 @@ public final class ChangeRecords {
                         .formatted(
                             SqlBuilder.literal(table),
                             SqlBuilder.literal(shape.getKey()),
-                            FORMAT,
+                            CHANGES.format(),
                             SqlBuilder.literal(pending.statement),
                             pending.digest,
                             pending.counted,
                             shape.getValue()))
-            .collect(Collectors.joining(", ", "REPLACE INTO " + TABLE + " VALUES ", "")));
+            .collect(Collectors.joining(", ", "REPLACE INTO " + CHANGES + " VALUES ", "")));
   }
 
   public void remove(String table) {
-    if (home.has(TABLE)) {
-      home.execute("DELETE FROM " + TABLE + of(table));
-    }
-  }
-
-  void dropIfEmpty() {
-    if (home.has(TABLE) && home.rows("SELECT 1 FROM " + TABLE + " LIMIT 1").isEmpty()) {
-      home.execute("DROP TABLE " + TABLE);
-    }
-  }
-
-  private static String of(String table) {
-    return " WHERE table_name = " + SqlBuilder.literal(table);
+    store.remove(CHANGES, table);
   }
 }

@@ -2,6 +2,7 @@ package io.quire.control.inspect;
 
 import io.quire.protocol.error.Errors;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.OwnNames;
 
 /** The empty table in a shard on which a schema change is tried first. */
@@ -12,7 +13,7 @@ public final class DryRunTable {
 
   /** Drops the copy, which a gateway that died may have left. */
   static void clear(AdminConnection shard) {
-    if (shard.has(NAME) && shard.tryLock(NAME, 0)) {
+    if (new Dictionary(shard).has(NAME) && shard.tryLock(NAME, 0)) {
       end(shard);
     }
   }
@@ -33,7 +34,7 @@ public final class DryRunTable {
   }
 
   private static void drop(AdminConnection shard) {
-    if (shard.has(NAME)) {
+    if (new Dictionary(shard).has(NAME)) {
       shard.execute("DROP TABLE IF EXISTS " + NAME);
     }
   }

@@ -1,5 +1,6 @@
 package io.quire.control.inspect;
 
+import static io.quire.router.metadata.MetadataTable.WEIGHTS;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -16,7 +17,7 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
-import io.quire.router.metadata.OwnNames;
+import io.quire.router.metadata.MetadataStore;
 import io.quire.router.schema.Collation;
 import io.quire.router.sharding.Placement;
 import io.vertx.core.Future;
@@ -34,18 +35,6 @@ import org.jspecify.annotations.Nullable;
  * by {@code WEIGHT_STRING}, which MySQL may change in any version. A stored format.
  */
 public final class KeyWeights {
-  public static final String TABLE = OwnNames.PREFIX + "_weights";
-
-  private static final int FORMAT = 1;
-  private static final String DEFINITION =
-      """
-      CREATE TABLE IF NOT EXISTS _quire_weights (
-        table_name VARCHAR(64) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL PRIMARY KEY,
-        format_version INT NOT NULL,
-        collation_name VARCHAR(64) CHARACTER SET ascii NOT NULL,
-        weights_digest CHAR(64) CHARACTER SET ascii NOT NULL
-      ) ENGINE=InnoDB""";
-
   /** All of Latin, a sample of the first two planes, and pairs that some languages weigh as one. */
   private static final String PROBE =
       IntStream.concat(
@@ -62,11 +51,13 @@ public final class KeyWeights {
   private final ShardMap map;
   private final AdminConnections connections;
   private final AdminConnection home;
+  private final MetadataStore store;
 
   KeyWeights(ShardMap map, AdminConnections connections) {
     this.map = map;
     this.connections = connections;
     this.home = connections.to(map.home());
+    this.store = new MetadataStore(home);
   }
 
   /** Null unless the table's rows are placed by weights. */
@@ -95,7 +86,7 @@ public final class KeyWeights {
     if (differing.isEmpty()) {
       return Future.succeededFuture();
     }
-    return home.ask("SELECT collation_name FROM " + TABLE + " WHERE " + differing + " LIMIT 1")
+    return home.ask("SELECT collation_name FROM " + WEIGHTS + " WHERE " + differing + " LIMIT 1")
         .recover(
             cause ->
                 SqlError.is(cause, SqlError.NO_SUCH_TABLE)
@@ -141,49 +132,29 @@ public final class KeyWeights {
   void record(ShardedTable table) {
     Collation collation = collationOf(table);
     if (collation == null) {
-      remove(table.rule());
+      store.remove(WEIGHTS, table.name());
     } else if (read(table.rule(), collation) == null) {
-      home.execute(DEFINITION);
-      home.execute(
+      store.write(
+          WEIGHTS,
           "REPLACE INTO %s (table_name, format_version, collation_name, weights_digest) VALUES (%s, %s, %s, %s)"
               .formatted(
-                  TABLE,
+                  WEIGHTS,
                   SqlBuilder.literal(table.rule().name()),
-                  FORMAT,
+                  WEIGHTS.format(),
                   SqlBuilder.literal(collation.name()),
                   SqlBuilder.literal(digest(home, collation))));
     }
   }
 
-  void remove(TableRule rule) {
-    if (home.has(TABLE) && !home.rows("SELECT 1 FROM " + TABLE + of(rule)).isEmpty()) {
-      home.execute("DELETE FROM " + TABLE + of(rule));
-    }
-  }
-
-  void dropIfEmpty() {
-    if (home.has(TABLE) && home.rows("SELECT 1 FROM " + TABLE + " LIMIT 1").isEmpty()) {
-      home.execute("DROP TABLE " + TABLE);
-    }
-  }
-
   /** Null if there is no record of the table in this collation. */
   private @Nullable String read(TableRule rule, Collation collation) {
-    List<AdminConnection.Row> rows =
-        home.has(TABLE)
-            ? home.rows(
-                "SELECT format_version, collation_name, weights_digest FROM " + TABLE + of(rule))
-            : List.of();
-    if (rows.isEmpty()) {
-      return null;
-    }
-    AdminConnection.Row row = rows.get(0);
-    if (row.number(0) != FORMAT) {
-      throw map.home()
-          .line()
-          .refuse(TABLE + " was written by a newer Quire.", "Upgrade this gateway.");
-    }
-    return row.text(1).equals(collation.name()) ? row.text(2) : null;
+    return store
+        .read(WEIGHTS, "collation_name, weights_digest", WEIGHTS.where(rule.name()))
+        .stream()
+        .filter(row -> row.text(0).equals(collation.name()))
+        .map(row -> row.text(1))
+        .findFirst()
+        .orElse(null);
   }
 
   private static String digest(AdminConnection server, Collation collation) {
@@ -192,9 +163,5 @@ public final class KeyWeights {
 
   private static String digestSql(Collation collation) {
     return "SHA2(" + collation.weightOf(PROBE_SQL) + ", 256)";
-  }
-
-  private static String of(TableRule rule) {
-    return " WHERE table_name = " + SqlBuilder.literal(rule.name());
   }
 }

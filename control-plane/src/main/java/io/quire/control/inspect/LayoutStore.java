@@ -1,5 +1,7 @@
 package io.quire.control.inspect;
 
+import static io.quire.router.metadata.MetadataTable.LAYOUTS;
+
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.config.Database;
@@ -8,7 +10,9 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
-import io.quire.router.metadata.OwnNames;
+import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -17,27 +21,18 @@ public final class LayoutStore {
   public static final String OUTDATED =
       "home records another layout for it than this gateway's map has. Give the gateway the current map, and reload.";
 
-  private static final String TABLE = OwnNames.PREFIX + "_layouts";
-  private static final int FORMAT = 1;
   private static final int MOST_ROWS_CHECKED = 100_000;
   private static final String REMEDY =
       "Put the old layout back. If the rows were moved on purpose, run uninstall for this table first.";
-  private static final String DEFINITION =
-      """
-      CREATE TABLE IF NOT EXISTS _quire_layouts (
-        table_name VARCHAR(64) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL PRIMARY KEY,
-        format_version INT NOT NULL,
-        layout MEDIUMTEXT CHARACTER SET utf8mb4 NOT NULL
-      ) ENGINE=InnoDB""";
 
   private final ShardMap map;
   private final AdminConnections connections;
-  private final AdminConnection home;
+  private final MetadataStore home;
 
   public LayoutStore(ShardMap map, AdminConnections connections) {
     this.map = map;
     this.connections = connections;
-    this.home = connections.to(map.home());
+    this.home = new MetadataStore(connections.to(map.home()));
   }
 
   public boolean isRecorded(TableRule rule) {
@@ -77,28 +72,20 @@ public final class LayoutStore {
   void record(TableRule rule) {
     TableLayout layout = TableLayout.of(rule);
     if (!layout.equals(read(rule))) {
-      home.execute(DEFINITION);
-      home.execute(
+      home.write(
+          LAYOUTS,
           "REPLACE INTO %s (table_name, format_version, layout) VALUES (%s, %s, %s)"
               .formatted(
-                  TABLE,
+                  LAYOUTS,
                   SqlBuilder.literal(rule.name()),
-                  FORMAT,
+                  LAYOUTS.format(),
                   SqlBuilder.literal(layout.json())));
     }
   }
 
   public void remove(TableRule rule) {
-    if (isRecorded(rule)) {
-      home.execute("DELETE FROM " + TABLE + of(rule));
-    }
-    new KeyWeights(map, connections).remove(rule);
-  }
-
-  void dropIfEmpty() {
-    if (home.has(TABLE) && home.rows("SELECT 1 FROM " + TABLE + " LIMIT 1").isEmpty()) {
-      home.execute("DROP TABLE " + TABLE);
-    }
+    home.remove(LAYOUTS, rule.name());
+    home.remove(MetadataTable.WEIGHTS, rule.name());
   }
 
   private void requireEmpty(TableRule rule, TableLayout.Place place) {
@@ -113,7 +100,7 @@ public final class LayoutStore {
             .orElseThrow(() -> leftOut(rule, place, "is in a database that the map no longer has"));
     AdminConnection shard = connections.to(database);
     // The lock waits for a writer that began under the old map.
-    if (shard.has(place.table())
+    if (new Dictionary(shard).has(place.table())
         && !shard
             .rows(
                 "SELECT 1 FROM " + SqlBuilder.quoted(place.table()) + " LIMIT 1 LOCK IN SHARE MODE")
@@ -128,19 +115,7 @@ public final class LayoutStore {
   }
 
   private @Nullable TableLayout read(TableRule rule) {
-    List<AdminConnection.Row> rows =
-        home.has(TABLE)
-            ? home.rows("SELECT format_version, layout FROM " + TABLE + of(rule))
-            : List.of();
-    if (!rows.isEmpty() && rows.get(0).number(0) != FORMAT) {
-      throw map.home()
-          .line()
-          .refuse(TABLE + " was written by a newer Quire.", "Upgrade this gateway.");
-    }
-    return rows.isEmpty() ? null : TableLayout.parse(rows.get(0).text(1));
-  }
-
-  private static String of(TableRule rule) {
-    return " WHERE table_name = " + SqlBuilder.literal(rule.name());
+    List<AdminConnection.Row> rows = home.read(LAYOUTS, "layout", LAYOUTS.where(rule.name()));
+    return rows.isEmpty() ? null : TableLayout.parse(rows.get(0).text(0));
   }
 }

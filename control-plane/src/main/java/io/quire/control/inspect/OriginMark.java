@@ -3,10 +3,9 @@ package io.quire.control.inspect;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.TableRule;
-import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.LockRetryingDdl;
-import java.util.List;
 
 /**
  * Words in the comment of a table's first physical table, which outlast uninstall. Without them a
@@ -36,12 +35,6 @@ public final class OriginMark {
   }
 
   private static String comment(PhysicalTable table, AdminConnections connections) {
-    List<AdminConnection.Row> rows =
-        connections
-            .to(table.database())
-            .rows(
-                "SELECT table_comment FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = "
-                    + SqlBuilder.literal(table.name()));
-    return rows.isEmpty() ? "" : rows.get(0).text(0);
+    return new Dictionary(connections.to(table.database())).comment(table.name());
   }
 }

@@ -2,9 +2,9 @@ package io.quire.control.inspect;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.CheckNames;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TableSchema;
 import java.util.ArrayList;
@@ -34,11 +34,7 @@ public record SchemaFingerprint(
 
   public static SchemaFingerprint read(
       AdminConnection connection, CheckNames names, TableSchema schema) {
-    String definition =
-        connection
-            .rows("SHOW CREATE TABLE " + SqlBuilder.quoted(names.physicalTable()))
-            .get(0)
-            .text(1);
+    String definition = new Dictionary(connection).definition(names.physicalTable());
     List<String> columns = new ArrayList<>();
     List<String> others = new ArrayList<>();
     Map<String, String> checks = new HashMap<>();

@@ -1,6 +1,5 @@
 package io.quire.control.inspect;
 
-import io.quire.control.lease.GatewayRegistry;
 import io.quire.control.lease.Lease;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
@@ -18,9 +17,10 @@ import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TableSchema;
-import io.quire.router.sequence.IdRecords;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -33,6 +33,13 @@ import org.jspecify.annotations.Nullable;
 public final class SchemaLoader {
 
   private static final int LOCK_SECONDS = 60;
+  private static final List<MetadataTable> PER_TABLE =
+      List.of(
+          MetadataTable.TABLES,
+          MetadataTable.CHANGES,
+          MetadataTable.LAYOUTS,
+          MetadataTable.WEIGHTS,
+          MetadataTable.IDS);
 
   private final ShardMap map;
   private final AdminConnections connections;
@@ -122,9 +129,11 @@ public final class SchemaLoader {
 
   /** Removes what home holds for these tables, and no table that a user made or filled. */
   public void uninstall(Collection<TableRule> rules, Consumer<String> report) {
-    ChangeRecords changes = new ChangeRecords(connections.to(map.home()));
+    MetadataStore home = new MetadataStore(connections.to(map.home()));
     Map<String, Entry> entries = registry.read();
     for (TableRule rule : rules) {
+      // What a newer release wrote is refused.
+      PER_TABLE.forEach(table -> home.read(table, "1", table.where(rule.name())));
       Entry entry = entries.get(rule.name());
       if (entry != null) {
         if (!entry.adopted() && hasDefaultIds(rule)) {
@@ -135,23 +144,18 @@ public final class SchemaLoader {
         }
         forget(rule.name(), entry);
       }
-      changes.remove(rule.name());
-      layouts.remove(rule);
+      PER_TABLE.forEach(table -> home.remove(table, rule.name()));
       rule.physical().stream()
           .map(PhysicalTable::database)
           .distinct()
           .forEach(database -> DryRunTable.clear(connections.to(database)));
     }
     stubs.clearSpares();
-    registry.dropIfEmpty();
-    changes.dropIfEmpty();
-    layouts.dropIfEmpty();
-    weights.dropIfEmpty();
-    if (registry.read().isEmpty()) {
-      GatewayRegistry.uninstall(connections.to(map.home()));
+    PER_TABLE.forEach(home::dropIfEmpty);
+    if (home.isEmpty(MetadataTable.TABLES)) {
+      // Gateways that still run then ask home before each statement.
+      home.drop(MetadataTable.GATEWAYS, MetadataTable.NOTICES, MetadataTable.CLUSTER_KEY);
     }
-    new IdRecords(connections.to(map.home()))
-        .uninstall(rules.stream().map(TableRule::name).toList());
   }
 
   private boolean hasDefaultIds(TableRule rule) {

@@ -10,6 +10,7 @@ import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.LockRetryingDdl;
 import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Column;
@@ -53,7 +54,7 @@ public final class StubTables {
 
   /** Swaps the new one in, since statements may be using the old. */
   public void replace(ShardedTable table) {
-    boolean swaps = home.has(table.name());
+    boolean swaps = new Dictionary(home).has(table.name());
     if (swaps) {
       clearSpares();
     }
@@ -80,7 +81,7 @@ public final class StubTables {
 
   /** Drops what a swap leaves, and a crash may have left. */
   void clearSpares() {
-    Stream.of(COMING, GOING).filter(home::has).forEach(this::drop);
+    Stream.of(COMING, GOING).filter(new Dictionary(home)::has).forEach(this::drop);
   }
 
   /** Makes inserts fail that would be lost in the stub, where the server lets us. */
@@ -160,10 +161,8 @@ public final class StubTables {
 
   /** Columns and indexes. Constraints are left out, since their names are unique in a database. */
   private static String body(AdminConnection connection, String table) {
-    return connection
-        .rows("SHOW CREATE TABLE " + SqlBuilder.quoted(table))
-        .get(0)
-        .text(1)
+    return new Dictionary(connection)
+        .definition(table)
         .lines()
         .skip(1)
         .takeWhile(line -> !line.startsWith(")"))

@@ -10,6 +10,8 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.config.SourceLocation;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.ShownColumn;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TableSchema;
@@ -23,6 +25,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -33,10 +37,12 @@ public final class TableReader {
       List.of("tinyint", "smallint", "mediumint", "int", "bigint");
 
   private static final List<String> DEFAULT_PAGE_KEY = List.of("create_time", "id");
+  private static final Pattern CLOCK =
+      Pattern.compile("(?i)(current_timestamp|now|curdate)\\(\\d?\\)");
+  private static final Pattern SEEDED = Pattern.compile("\\brand\\([^)]");
 
   private final ShardMap map;
   private final AdminConnections connections;
-  private final SchemaReader schemas = new SchemaReader();
 
   public TableReader(ShardMap map, AdminConnections connections) {
     this.map = map;
@@ -44,19 +50,12 @@ public final class TableReader {
   }
 
   public @Nullable TableSchema stub(String name) {
-    return schemas.read(connections.to(map.home()), name);
+    return new Dictionary(connections.to(map.home())).schema(name);
   }
 
   /** The schemas of those physical tables that exist, in the map's order. */
   public Map<PhysicalTable, TableSchema> existing(TableRule rule) {
-    Map<PhysicalTable, TableSchema> found = new LinkedHashMap<>();
-    for (PhysicalTable table : rule.physical()) {
-      TableSchema schema = schemas.read(connections.to(table.database()), table.name());
-      if (schema != null) {
-        found.put(table, schema);
-      }
-    }
-    return found;
+    return Dictionary.schemas(rule.physical(), connections);
   }
 
   /** The logical table over physical tables that all exist. */
@@ -64,8 +63,7 @@ public final class TableReader {
       TableRule rule, Map<PhysicalTable, TableSchema> found, boolean adopted) {
     boolean union = rule.method() == TableRule.Method.UNION;
     List<TableSchema> all = List.copyOf(found.values());
-    TableSchema schema =
-        union ? UnionSchema.of(rule, all, connections.to(map.home()), schemas) : all.get(0);
+    TableSchema schema = union ? UnionSchema.of(rule, all, connections.to(map.home())) : all.get(0);
     requireCountable(rule, schema);
     List<TableShard> parts = new ArrayList<>();
     found.forEach(
@@ -92,16 +90,32 @@ public final class TableReader {
         pageKey(rule, schema, all),
         adopted,
         null,
-        rule.isBroadcast()
-            ? schemas.unsteadyDefaults(connections.to(map.home()), rule.name())
-            : seededDefaults(parts.get(0)));
+        rule.isBroadcast() ? unsteadyDefaults(rule) : seededDefaults(parts.get(0)));
   }
 
+  /** The columns whose default calls RAND(seed). */
   private List<String> seededDefaults(TableShard part) {
     return part.schema().columns().stream()
             .anyMatch(each -> each.extra().contains("default_generated"))
-        ? schemas.seededDefaults(connections.to(part.table().database()), part.table().name())
+        ? columnsWhere(
+            part.table(),
+            column ->
+                column.extra().contains("DEFAULT_GENERATED")
+                    && SEEDED.matcher(column.defaultValue()).find())
         : List.of();
+  }
+
+  /** The columns whose default calls any function but the clock, which a session can stop. */
+  private List<String> unsteadyDefaults(TableRule broadcast) {
+    return columnsWhere(
+        new PhysicalTable(map.home(), broadcast.name()),
+        column ->
+            column.defaultValue().contains("(") && !CLOCK.matcher(column.defaultValue()).matches());
+  }
+
+  private List<String> columnsWhere(PhysicalTable table, Predicate<ShownColumn> test) {
+    return new Dictionary(connections.to(table.database()))
+        .shownColumns(table.name()).stream().filter(test).map(ShownColumn::name).toList();
   }
 
   /** The logical table while its physical tables may have any of these schemas. */

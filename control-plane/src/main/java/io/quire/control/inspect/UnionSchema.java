@@ -7,6 +7,7 @@ import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
@@ -33,8 +34,7 @@ final class UnionSchema {
   private UnionSchema() {}
 
   /** Has MySQL work the types out, in temporary tables on home. */
-  static TableSchema of(
-      TableRule rule, List<TableSchema> schemas, AdminConnection home, SchemaReader reader) {
+  static TableSchema of(TableRule rule, List<TableSchema> schemas, AdminConnection home) {
     List<String> common =
         schemas.get(0).visibleColumns().stream()
             .map(Column::name)
@@ -80,13 +80,13 @@ final class UnionSchema {
               "MySQL cannot unite these tables: " + error.getMessage() + ".",
               "Give that column one collation in all of them.");
     }
-    List<Column> columns = new ArrayList<>(reader.columns(home, SCRATCH));
+    List<Column> columns = new ArrayList<>(new Dictionary(home).columns(SCRATCH));
     columns.remove(0);
     if (source != null) {
       home.execute(
           "ALTER TABLE %s ADD _quire_source VARCHAR(191) CHARACTER SET utf8mb4 NOT NULL"
               .formatted(SCRATCH));
-      Column added = reader.columns(home, SCRATCH).get(columns.size() + 1);
+      Column added = new Dictionary(home).columns(SCRATCH).get(columns.size() + 1);
       columns.add(
           new Column(
               source,

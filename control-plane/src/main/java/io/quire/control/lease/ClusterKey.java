@@ -1,7 +1,8 @@
 package io.quire.control.lease;
 
 import io.quire.router.metadata.AdminConnection;
-import io.quire.router.metadata.OwnNames;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 import java.util.Optional;
@@ -11,22 +12,23 @@ import java.util.Optional;
  * what they keep in Redis. A stored format.
  */
 public final class ClusterKey {
-  static final String TABLE = OwnNames.PREFIX + "_cluster_key";
+
   private static final int BYTES = 32;
 
   private ClusterKey() {}
 
   public static Optional<byte[]> find(AdminConnection home) {
-    return home.has(TABLE)
-        ? home.rows("SELECT secret FROM " + TABLE).stream()
-            .map(row -> HexFormat.of().parseHex(row.text(0)))
-            .findFirst()
-        : Optional.empty();
+    return new MetadataStore(home)
+        .onlyValue(MetadataTable.CLUSTER_KEY, "secret")
+        .map(HexFormat.of()::parseHex);
   }
 
-  /** Of gateways that make one at the same time, all get the first. */
   public static byte[] findOrCreate(AdminConnection home) {
-    return find(home).orElseGet(() -> create(home));
+    return HexFormat.of()
+        .parseHex(
+            new MetadataStore(home)
+                .onlyValue(
+                    MetadataTable.CLUSTER_KEY, "secret", () -> HexFormat.of().formatHex(random())));
   }
 
   /** A secret that nobody else has. */
@@ -34,16 +36,5 @@ public final class ClusterKey {
     byte[] fresh = new byte[BYTES];
     new SecureRandom().nextBytes(fresh);
     return fresh;
-  }
-
-  private static byte[] create(AdminConnection home) {
-    home.execute(
-        "CREATE TABLE IF NOT EXISTS "
-            + TABLE
-            + " (only_row INT NOT NULL PRIMARY KEY, secret CHAR(64) CHARACTER SET ascii NOT NULL) ENGINE=InnoDB");
-    home.execute(
-        "INSERT IGNORE INTO %s (only_row, secret) VALUES (1, '%s')"
-            .formatted(TABLE, HexFormat.of().formatHex(random())));
-    return find(home).orElseThrow();
   }
 }

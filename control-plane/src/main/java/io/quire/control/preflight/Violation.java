@@ -3,7 +3,7 @@ package io.quire.control.preflight;
 import io.quire.router.config.Server;
 import io.quire.router.config.ShardMap;
 import io.quire.router.metadata.AdminConnections;
-import io.quire.router.xa.XaParticipant;
+import io.quire.router.metadata.MetadataTable;
 import io.quire.router.xa.XaParticipants;
 import java.util.ArrayList;
 import java.util.List;
@@ -46,7 +46,7 @@ public record Violation(String where, String lack, String cost, String remedy, b
                 "No marks of commits across servers were found. A read-only gateway checks snapshots only if it can read those of the gateways that write.",
                 "Reads of several servers are refused where the marks belong to another home, and may see half a commit where the account cannot see them. If no gateway commits across servers, nothing is lost.",
                 "Beside gateways that write, give this map their home, and its accounts SELECT on "
-                    + XaParticipant.TABLE
+                    + MetadataTable.COMMIT_RECORDS
                     + " in each database that has one. Otherwise, snapshot: per_server in the map ends this notice.",
                 /* fatal= */ false));
   }

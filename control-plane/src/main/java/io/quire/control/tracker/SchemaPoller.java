@@ -5,6 +5,7 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.jobs.JobThreads;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.ServerState;
 import io.quire.router.metadata.TableCreateTimes;
 import io.vertx.core.Vertx;
@@ -86,10 +87,10 @@ public final class SchemaPoller implements AutoCloseable {
 
     private void look() {
       TableCreateTimes createTimes =
-          new TableCreateTimes(
-              connection(),
-              tables.stream().map(PhysicalTable::database).toList(),
-              tables.stream().map(PhysicalTable::name).toList());
+          new Dictionary(connection())
+              .createTimes(
+                  tables.stream().map(PhysicalTable::database).toList(),
+                  tables.stream().map(PhysicalTable::name).toList());
       Map<PhysicalTable, String> changed = new HashMap<>();
       for (PhysicalTable table : tables) {
         String now =

@@ -3,7 +3,6 @@ package io.quire.control.tracker;
 import io.quire.control.inspect.Advice;
 import io.quire.control.inspect.LayoutStore;
 import io.quire.control.inspect.SchemaLoader;
-import io.quire.control.inspect.SchemaReader;
 import io.quire.control.inspect.StubTables;
 import io.quire.control.inspect.TableReader;
 import io.quire.control.lease.Lease;
@@ -19,9 +18,11 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.schema.TableSchema;
 import io.vertx.core.Vertx;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -54,11 +55,9 @@ record SchemaRefresher(Vertx vertx, ShardMap map, LiveCatalog live) {
 
   private boolean isAsServed(
       ShardedTable served, List<PhysicalTable> changed, AdminConnections connections) {
-    SchemaReader schemas = new SchemaReader();
+    Map<PhysicalTable, TableSchema> found = Dictionary.schemas(changed, connections);
     for (TableShard part : served.parts()) {
-      PhysicalTable table = part.table();
-      if (changed.contains(table)
-          && !part.schema().equals(schemas.read(connections.to(table.database()), table.name()))) {
+      if (changed.contains(part.table()) && !part.schema().equals(found.get(part.table()))) {
         return false;
       }
     }

@@ -36,7 +36,7 @@ record Identity(Digest deployment, Digest servers, Signer signer) {
     try (AdminConnections connections = new AdminConnections(vertx)) {
       AdminConnection home = connections.to(map.home());
       long id =
-          map.readOnly() ? DeploymentId.find(home).orElse(0) : DeploymentId.findOrCreate(home);
+          map.readOnly() ? DeploymentId.find(home).orElse(0L) : DeploymentId.findOrCreate(home);
       Signer signer =
           signer(
               map.readOnly()

@@ -2,6 +2,8 @@ package io.quire.counter.maintenance;
 
 import io.quire.counter.store.CounterTables;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
 
 /** The deltas that wait to be folded. Every count has to add them up. */
 public final class Backlog {
@@ -12,7 +14,7 @@ public final class Backlog {
 
   /** Blocks. */
   public static long of(AdminConnection shard) {
-    return shard.has(CounterTables.DELTAS)
+    return new MetadataStore(shard).has(MetadataTable.DELTAS)
         ? Long.parseLong(
             shard.value(
                 "SELECT COUNT(*) FROM (SELECT 1 FROM %s LIMIT %s) AS d"

@@ -14,7 +14,7 @@ import io.quire.router.catalog.TableShard;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
-import io.quire.router.metadata.TableCreateTimes;
+import io.quire.router.metadata.Dictionary;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -63,7 +63,8 @@ public final class TableCounter {
   /** Whether no TRUNCATE shows, which may have come while no gateway was watching. */
   boolean passesAudit(TableShard part) {
     boolean partitioned =
-        new TableCreateTimes(shard, List.of(table.database()), List.of(table.name()))
+        new Dictionary(shard)
+            .createTimes(List.of(table.database()), List.of(table.name()))
             .isPartitioned(table);
     return Objects.requireNonNullElse(
         new Audit(part, tables.incarnation(table.name()), partitioned).agrees(shard), false);

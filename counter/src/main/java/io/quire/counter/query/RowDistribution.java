@@ -1,16 +1,17 @@
 package io.quire.counter.query;
 
 import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.joining;
 
 import io.quire.counter.store.Buckets;
 import io.quire.counter.store.CounterTables;
 import io.quire.counter.store.UntrustedCounters;
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.Database;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
 import io.quire.router.schema.Column;
 import io.vertx.core.Vertx;
 import java.util.ArrayList;
@@ -56,31 +57,30 @@ public record RowDistribution(List<Size> sizes, @Nullable Timeline timeline) {
   /** The condition for the ready and trusted counters of these tables, as {@code r}. */
   static String readyAmong(List<TableShard> parts) {
     return "r.format_version = %s AND r.table_name IN %s%s"
-        .formatted(CounterTables.FORMAT, names(parts), UntrustedCounters.sql(parts));
+        .formatted(
+            CounterTables.FORMAT,
+            Dictionary.among(names(parts).stream()),
+            UntrustedCounters.sql(parts));
   }
 
   private static List<Size> sizes(AdminConnection shard, List<TableShard> parts) {
     String sum = "COALESCE((SELECT SUM(%s) FROM %s AS x WHERE x.table_name = r.table_name%s), 0)";
     String top = " AND level = " + Buckets.TOP_LEVEL + " AND combination = X''";
-    Map<String, Long> counted =
-        shard.has(CounterTables.READY)
-            ? byName(
-                shard,
-                "SELECT table_name, CAST(%s + %s AS SIGNED) FROM %s AS r WHERE %s"
-                    .formatted(
-                        sum.formatted("row_count", CounterTables.COUNTS, top),
-                        sum.formatted("delta", CounterTables.DELTAS, ""),
-                        CounterTables.READY,
-                        readyAmong(parts)))
-            : Map.of();
+    Map<String, Long> counted = new HashMap<>();
+    new MetadataStore(shard)
+        .rows(
+            MetadataTable.COUNTERS,
+            "SELECT table_name, CAST(%s + %s AS SIGNED) FROM %s AS r WHERE %s"
+                .formatted(
+                    sum.formatted("row_count", CounterTables.COUNTS, top),
+                    sum.formatted("delta", CounterTables.DELTAS, ""),
+                    CounterTables.READY,
+                    readyAmong(parts)))
+        .forEach(row -> counted.put(row.text(0), row.number(1)));
     Map<String, Long> estimated =
         counted.size() == parts.size()
             ? Map.of()
-            : byName(
-                shard,
-                "SELECT table_name, COALESCE(table_rows, 0) FROM information_schema.tables"
-                    + " WHERE table_schema = DATABASE() AND table_name IN "
-                    + names(parts));
+            : new Dictionary(shard).estimatedRows(names(parts));
     return parts.stream()
         .map(
             part -> {
@@ -91,15 +91,7 @@ public record RowDistribution(List<Size> sizes, @Nullable Timeline timeline) {
         .toList();
   }
 
-  private static Map<String, Long> byName(AdminConnection shard, String sql) {
-    Map<String, Long> rows = new HashMap<>();
-    shard.rows(sql).forEach(row -> rows.put(row.text(0), row.number(1)));
-    return rows;
-  }
-
-  private static String names(List<TableShard> parts) {
-    return parts.stream()
-        .map(part -> SqlBuilder.literal(part.table().name()))
-        .collect(joining(", ", "(", ")"));
+  private static List<String> names(List<TableShard> parts) {
+    return parts.stream().map(part -> part.table().name()).toList();
   }
 }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.TableCreateTimes;
 import java.util.Collection;
 import java.util.List;
@@ -33,7 +34,7 @@ public record CounterFingerprint(String tables, String triggers) {
   public static CounterFingerprint take(AdminConnection shard, PhysicalTable table) {
     return of(
         table,
-        new TableCreateTimes(shard, List.of(table.database()), withOwn(List.of(table))),
+        new Dictionary(shard).createTimes(List.of(table.database()), withOwn(List.of(table))),
         TriggerList.on(shard, table.name()));
   }
 

@@ -1,25 +1,26 @@
 package io.quire.counter.store;
 
-import static java.util.Objects.requireNonNull;
-
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.LockRetryingDdl;
-import io.quire.router.metadata.OwnNames;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.StringJoiner;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The tables that hold a shard's counters, as upkeep reads and writes them. */
 public final class CounterTables {
-  public static final int FORMAT = 1;
-  public static final String READY = OwnNames.PREFIX + "_counters";
-  public static final String COUNTS = OwnNames.PREFIX + "_counts";
-  public static final String DELTAS = OwnNames.PREFIX + "_deltas";
+  public static final int FORMAT = MetadataTable.COUNTERS.format();
+  public static final String READY = MetadataTable.COUNTERS.toString();
+  public static final String COUNTS = MetadataTable.COUNTS.toString();
+  public static final String DELTAS = MetadataTable.DELTAS.toString();
 
   /** Whoever changes base counts holds this, so that two such changes cannot deadlock. */
   public static final String BASE_LOCK = "counts";
@@ -28,56 +29,30 @@ public final class CounterTables {
   public static final long VERSIONS = 1L << 62;
 
   private static final int ROWS_PER_STATEMENT = 2_000;
-  private static final String NAME =
-      "table_name VARCHAR(64) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL";
-  private static final String COMBINATION =
-      "combination VARBINARY(" + CountBy.CUT_LENGTH + ") NOT NULL, ";
-  private static final Map<String, String> COLUMNS =
-      Map.of(
-          FingerprintRecords.TABLE,
-          FingerprintRecords.COLUMNS,
-          READY,
-          """
-          format_version INT NOT NULL, incarnation BIGINT NOT NULL,
-          time_column VARCHAR(64) CHARACTER SET utf8mb4 NOT NULL, time_is_utc INT NOT NULL,
-          bucket_seconds INT NOT NULL,
-          count_by MEDIUMTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL,
-          counts_writes INT NOT NULL DEFAULT 0, writes BIGINT NOT NULL DEFAULT 0,
-          PRIMARY KEY (table_name)""",
-          COUNTS,
-          "level TINYINT UNSIGNED NOT NULL, "
-              + COMBINATION
-              + """
-              bucket BIGINT NOT NULL, row_count BIGINT NOT NULL,
-              PRIMARY KEY (table_name, level, combination, bucket)""",
-          DELTAS,
-          "written_at BIGINT NOT NULL, connection_id BIGINT UNSIGNED NOT NULL, "
-              + COMBINATION
-              + """
-              bucket BIGINT NOT NULL, delta BIGINT NOT NULL, writes BIGINT NOT NULL DEFAULT 0,
-              PRIMARY KEY (table_name, written_at, connection_id, combination, bucket)""");
+
+  /** The table of ready counters is made last and dropped first, so it vouches for the others. */
+  private static final List<MetadataTable> ALL =
+      List.of(
+          MetadataTable.DELTAS,
+          MetadataTable.COUNTS,
+          MetadataTable.FINGERPRINTS,
+          MetadataTable.COUNTERS);
 
   private final AdminConnection shard;
+  private final MetadataStore store;
 
   public CounterTables(AdminConnection shard) {
     this.shard = shard;
+    this.store = new MetadataStore(shard);
   }
 
   public void create() {
-    createSql().forEach(shard::execute);
+    store.create(ALL);
   }
 
-  /**
-   * For those that are missing. The table of ready counters comes last, and vouches for the others.
-   */
+  /** For those that are missing. */
   public List<String> createSql() {
-    return Stream.of(DELTAS, COUNTS, FingerprintRecords.TABLE, READY)
-        .filter(table -> !shard.has(table))
-        .map(
-            table ->
-                "CREATE TABLE IF NOT EXISTS %s (%s, %s) ENGINE=InnoDB ROW_FORMAT=DYNAMIC"
-                    .formatted(table, NAME, requireNonNull(COLUMNS.get(table)).replace('\n', ' ')))
-        .toList();
+    return store.createSql(ALL);
   }
 
   /** A trigger runs with its maker's rights, and one that lacks any would fail every write. */
@@ -88,9 +63,10 @@ public final class CounterTables {
   }
 
   void drop() {
-    for (String table : List.of(READY, FingerprintRecords.TABLE, COUNTS, DELTAS)) {
-      if (shard.has(table)) {
-        new LockRetryingDdl(shard, table).execute("DROP TABLE IF EXISTS " + table);
+    for (int i = ALL.size() - 1; i >= 0; i--) {
+      MetadataTable table = ALL.get(i);
+      if (store.has(table)) {
+        new LockRetryingDdl(shard, table.toString()).execute(table.dropSql());
       }
     }
   }
@@ -121,28 +97,25 @@ public final class CounterTables {
 
   /** How a table is counted, or null if its counter is not ready. */
   public @Nullable CounterLayout ready(String table) {
-    List<AdminConnection.Row> rows =
-        shard.has(READY)
-            ? shard.rows(
-                "SELECT format_version, time_column, time_is_utc, bucket_seconds, count_by, counts_writes FROM "
-                    + READY
-                    + of(table))
-            : List.of();
-    if (rows.isEmpty()) {
-      return null;
+    return ready(List.of(table)).get(table);
+  }
+
+  /** How those of these tables are counted whose counters are ready. */
+  public Map<String, CounterLayout> ready(List<String> tables) {
+    Map<String, CounterLayout> layouts = new HashMap<>();
+    for (AdminConnection.Row row :
+        store.read(
+            MetadataTable.COUNTERS,
+            "table_name, time_column, time_is_utc, bucket_seconds, count_by, counts_writes",
+            of(tables))) {
+      layouts.put(
+          row.text(0),
+          new CounterLayout(
+              new Buckets(row.text(1), row.number(2) != 0, (int) row.number(3)),
+              CountBy.parse(row.text(4)),
+              row.number(5) != 0));
     }
-    AdminConnection.Row row = rows.get(0);
-    if (row.number(0) != FORMAT) {
-      throw shard
-          .database()
-          .line()
-          .refuse(
-              "The counter of " + table + " was written by a newer Quire.", "Upgrade this one.");
-    }
-    return new CounterLayout(
-        new Buckets(row.text(1), row.number(2) != 0, (int) row.number(3)),
-        CountBy.parse(row.text(4)),
-        row.number(5) != 0);
+    return layouts;
   }
 
   /** In the caller's transaction. */
@@ -166,14 +139,14 @@ public final class CounterTables {
   }
 
   public void markUnready(String table) {
-    if (shard.has(READY)) {
+    if (store.has(MetadataTable.COUNTERS)) {
       shard.execute(unreadySql(table));
     }
   }
 
   /** Removes a table's base counts. Its last deltas are left to be folded and then ignored. */
   public void clear(String table) {
-    if (shard.has(COUNTS)) {
+    if (store.has(MetadataTable.COUNTS)) {
       shard.execute("DELETE FROM " + COUNTS + of(table));
     }
   }
@@ -254,6 +227,10 @@ public final class CounterTables {
           "UPDATE %s SET writes = (writes + %s) MOD %s%s"
               .formatted(READY, writes, VERSIONS, of(table)));
     }
+  }
+
+  static String of(Collection<String> tables) {
+    return " WHERE table_name IN " + Dictionary.among(tables.stream());
   }
 
   private static String of(String table) {

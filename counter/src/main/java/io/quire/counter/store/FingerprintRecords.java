@@ -2,7 +2,8 @@ package io.quire.counter.store;
 
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.metadata.AdminConnection;
-import io.quire.router.metadata.OwnNames;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -11,31 +12,28 @@ import org.jspecify.annotations.Nullable;
  * believed. Its layout is a stored format.
  */
 public final class FingerprintRecords {
-  public static final String TABLE = OwnNames.PREFIX + "_seals";
-  static final String COLUMNS =
-      """
-      incarnation BIGINT NOT NULL, tables_digest VARCHAR(64) NOT NULL, triggers_digest VARCHAR(64) NOT NULL,
-      flaw VARCHAR(255) CHARACTER SET utf8mb4 NOT NULL, PRIMARY KEY (table_name)""";
+  public static final String TABLE = MetadataTable.FINGERPRINTS.toString();
 
   /** The flaw of a counter while it gets other buckets, by which any gateway can finish that. */
   public static final String REBUILDING = "rebuilding";
 
   private final AdminConnection shard;
+  private final MetadataStore store;
   private final String name;
 
   public FingerprintRecords(AdminConnection shard, String table) {
     this.shard = shard;
+    this.store = new MetadataStore(shard);
     this.name = SqlBuilder.literal(table);
   }
 
   /** That of the counter which is ready. Null if there is none, or an earlier release made it. */
   public @Nullable CounterFingerprint read() {
     List<AdminConnection.Row> rows =
-        shard.has(TABLE)
-            ? shard.rows(
-                "SELECT tables_digest, triggers_digest FROM %s JOIN %s USING (table_name, incarnation) WHERE table_name = %s"
-                    .formatted(TABLE, CounterTables.READY, name))
-            : List.of();
+        store.rows(
+            MetadataTable.FINGERPRINTS,
+            "SELECT tables_digest, triggers_digest FROM %s JOIN %s USING (table_name, incarnation) WHERE table_name = %s"
+                .formatted(TABLE, CounterTables.READY, name));
     return rows.isEmpty() ? null : new CounterFingerprint(rows.get(0).text(0), rows.get(0).text(1));
   }
 
@@ -48,10 +46,11 @@ public final class FingerprintRecords {
   }
 
   private boolean existsWhere(String condition) {
-    return shard.has(TABLE)
-        && !shard
-            .rows("SELECT 1 FROM " + TABLE + " WHERE table_name = " + name + " AND " + condition)
-            .isEmpty();
+    return !store
+        .rows(
+            MetadataTable.FINGERPRINTS,
+            "SELECT 1 FROM " + TABLE + " WHERE table_name = " + name + " AND " + condition)
+        .isEmpty();
   }
 
   void seal(long incarnation, CounterFingerprint seal) {
@@ -64,7 +63,7 @@ public final class FingerprintRecords {
   }
 
   public void remove() {
-    if (shard.has(TABLE)) {
+    if (store.has(MetadataTable.FINGERPRINTS)) {
       shard.execute("DELETE FROM " + TABLE + " WHERE table_name = " + name);
     }
   }

@@ -2,12 +2,11 @@ package io.quire.counter.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.OwnNames;
-import io.quire.router.metadata.TableCreateTimes;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -15,6 +14,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** The triggers that write deltas, as the server lists them, whatever their names and tables. */
 public final class TriggerList {
@@ -38,20 +38,18 @@ public final class TriggerList {
   private final Map<String, List<Listed>> byCounted = new HashMap<>();
   private final List<Listed> orphans = new ArrayList<>();
 
-  private TriggerList(AdminConnection server, String condition) {
-    for (AdminConnection.Row row :
-        server.rows(
-            """
-        SELECT trigger_schema, trigger_name, event_object_table, \
-        LEFT(SUBSTRING_INDEX(SUBSTRING_INDEX(action_statement, 'VALUES (X\\'', -1), '\\'', 1), 600), \
-        CONCAT_WS(' ', created, CRC32(action_statement)) FROM information_schema.triggers \
-        WHERE %s AND LOCATE('INSERT INTO %s (', action_statement) > 0\
-        """
-                .formatted(condition, CounterTables.DELTAS))) {
-      String hex = row.text(3);
+  private TriggerList(
+      AdminConnection server, Collection<Database> databases, @Nullable String table) {
+    for (Dictionary.TriggerStamp trigger :
+        new Dictionary(server)
+            .triggerStamps(
+                databases, table, "INSERT INTO " + CounterTables.DELTAS + " (", "VALUES (X'")) {
+      String hex = trigger.excerpt();
       if (hex.length() % 2 == 0 && hex.chars().allMatch(HexFormat::isHexDigit)) {
         String counts = new String(HexFormat.of().parseHex(hex), UTF_8);
-        Listed listed = new Listed(row.text(0), row.text(1), row.text(2), counts, row.text(4));
+        Listed listed =
+            new Listed(
+                trigger.database(), trigger.name(), trigger.table(), counts, trigger.stamp());
         byCounted.computeIfAbsent(counts, name -> new ArrayList<>()).add(listed);
         if (listed.isStray()) {
           orphans.add(listed);
@@ -61,14 +59,11 @@ public final class TriggerList {
   }
 
   public static TriggerList in(AdminConnection server, Collection<Database> databases) {
-    return new TriggerList(
-        server,
-        "trigger_schema IN " + TableCreateTimes.among(databases.stream().map(Database::name)));
+    return new TriggerList(server, databases, null);
   }
 
   public static TriggerList on(AdminConnection shard, String table) {
-    return new TriggerList(
-        shard, "trigger_schema = DATABASE() AND event_object_table = " + SqlBuilder.literal(table));
+    return new TriggerList(shard, List.of(shard.database()), table);
   }
 
   /** Describes all that write under a table's name. */

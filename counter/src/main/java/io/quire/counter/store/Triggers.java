@@ -5,11 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
-import io.quire.router.catalog.HomeObjects;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.LockRetryingDdl;
 import io.quire.router.metadata.OwnNames;
-import io.quire.router.metadata.TableCreateTimes;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
@@ -28,7 +27,6 @@ import java.util.stream.Collectors;
 public final class Triggers {
   private static final List<String> EVENTS = List.of("INSERT", "UPDATE", "DELETE");
 
-  private static final int NO_SUCH_TRIGGER = 1360;
   private static final int LOCK_SECONDS = 120;
   private static final int NO_SUCH_COLUMN = 1054;
   private static final Pattern COLUMN = Pattern.compile("(?:NEW|OLD)\\.(`(?:[^`]|``)++`)");
@@ -49,10 +47,12 @@ public final class Triggers {
   private static final String NO_KEY = "'', 0";
 
   private final AdminConnection shard;
+  private final Dictionary dictionary;
   private final String table;
 
   public Triggers(AdminConnection shard, String table) {
     this.shard = shard;
+    this.dictionary = new Dictionary(shard);
     this.table = table;
   }
 
@@ -62,10 +62,14 @@ public final class Triggers {
    */
   public static boolean dropTablesIfUnused(AdminConnection shard) {
     lockTables(shard);
+    Dictionary dictionary = new Dictionary(shard);
     boolean unused =
-        !anyIn(shard)
-            && shard.rows("SHOW TABLES").stream()
-                .noneMatch(row -> new Triggers(shard, row.text(0)).anyHidden());
+        dictionary.triggersIn(shard.database().name()).stream()
+                .noneMatch(
+                    trigger ->
+                        trigger.body().toLowerCase(Locale.ROOT).contains(CounterTables.DELTAS))
+            && dictionary.tablesIn(shard.database().name()).stream()
+                .noneMatch(table -> new Triggers(shard, table).anyHidden());
     if (unused) {
       new CounterTables(shard).drop();
     }
@@ -84,40 +88,14 @@ public final class Triggers {
    * it.
    */
   public boolean anyHidden() {
-    for (String event : EVENTS) {
-      try {
-        shard.rows("SHOW CREATE TRIGGER " + SqlBuilder.quoted(name(event)));
-      } catch (SqlError error) {
-        if (error.code() != NO_SUCH_TRIGGER) {
-          return true;
-        }
-      }
-    }
-    return false;
-  }
-
-  private static boolean anyIn(AdminConnection shard) {
-    return !shard
-        .rows(
-            "SELECT 1 FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND LOCATE('"
-                + CounterTables.DELTAS
-                + "', action_statement) > 0")
-        .isEmpty();
+    return names().stream().anyMatch(dictionary::hidesTrigger);
   }
 
   /** Whether this account made them, and the server would let it do so again. */
   public boolean areReplaceable() {
     return !anyHidden()
-        && shard
-                .rows(
-                    "SELECT (NOT @@log_bin OR @@log_bin_trust_function_creators OR EXISTS (SELECT 1 FROM information_schema.user_privileges"
-                        + " WHERE privilege_type = 'SUPER' AND REPLACE(grantee, CHAR(39 USING ascii), '') = CURRENT_USER()))"
-                        + " AND NOT EXISTS (SELECT 1 FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND definer <> CURRENT_USER() AND trigger_name IN "
-                        + TableCreateTimes.among(EVENTS.stream().map(this::name))
-                        + ")")
-                .get(0)
-                .number(0)
-            == 1;
+        && dictionary.binaryLogAllowsTriggers()
+        && dictionary.triggersNamed(names()).stream().allMatch(Dictionary.Trigger::isMine);
   }
 
   public boolean exist() {
@@ -139,13 +117,8 @@ public final class Triggers {
 
   /** Whether a foreign key changes this table's rows, which MySQL does without firing triggers. */
   public boolean wouldMissCascades() {
-    return !shard
-        .rows(
-            "SELECT 1 FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE() AND table_name = "
-                + SqlBuilder.literal(table)
-                + " AND "
-                + HomeObjects.CASCADES)
-        .isEmpty();
+    return dictionary.foreignKeysOf(List.of(table)).stream()
+        .anyMatch(Dictionary.ForeignKey::cascades);
   }
 
   /** Whether they name a column that is gone, and so fail the table's writers. */
@@ -201,12 +174,8 @@ public final class Triggers {
 
   /** Asks first, since an account that may not make triggers may not even try to drop one. */
   public List<String> dropSql() {
-    return shard
-        .rows(
-            "SELECT trigger_name FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND trigger_name IN "
-                + TableCreateTimes.among(EVENTS.stream().map(this::name)))
-        .stream()
-        .map(row -> dropSql(row.text(0)))
+    return dictionary.triggersNamed(names()).stream()
+        .map(trigger -> dropSql(trigger.name()))
         .toList();
   }
 
@@ -216,16 +185,16 @@ public final class Triggers {
 
   private Map<String, String> bodies() {
     Map<String, String> bodies = new HashMap<>();
-    for (AdminConnection.Row row :
-        shard.rows(
-            "SELECT trigger_name, event_manipulation, action_statement FROM information_schema.triggers"
-                + " WHERE trigger_schema = DATABASE() AND event_object_table = "
-                + SqlBuilder.literal(table))) {
-      if (row.text(0).equals(name(row.text(1)))) {
-        bodies.put(row.text(1), row.text(2));
+    for (Dictionary.Trigger trigger : dictionary.triggersOn(List.of(table))) {
+      if (trigger.name().equals(name(trigger.event()))) {
+        bodies.put(trigger.event(), trigger.body());
       }
     }
     return bodies;
+  }
+
+  List<String> names() {
+    return EVENTS.stream().map(this::name).toList();
   }
 
   private String name(String event) {

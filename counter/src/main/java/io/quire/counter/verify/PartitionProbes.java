@@ -4,7 +4,7 @@ import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.AdminConnection;
-import io.quire.router.metadata.TableCreateTimes;
+import io.quire.router.metadata.Dictionary;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -25,17 +25,13 @@ final class PartitionProbes {
       partitioned.forEach(part -> probes.put(part.table(), new Probe.Prepared()));
       return probes;
     }
-    Map<List<String>, List<AdminConnection.Row>> partitions =
-        server
-            .rows(
-                "SELECT table_schema, table_name, COALESCE(subpartition_name, partition_name) FROM information_schema.partitions WHERE table_schema IN %s AND table_name IN %s AND partition_name IS NOT NULL"
-                    .formatted(
-                        TableCreateTimes.among(
-                            partitioned.stream().map(part -> part.table().database().name())),
-                        TableCreateTimes.among(
-                            partitioned.stream().map(part -> part.table().name()))))
-            .stream()
-            .collect(Collectors.groupingBy(row -> key(row.text(0), row.text(1))));
+    Map<List<String>, List<Dictionary.Partition>> partitions =
+        new Dictionary(server)
+                .partitions(
+                    partitioned.stream().map(part -> part.table().database()).toList(),
+                    partitioned.stream().map(part -> part.table().name()).toList())
+                .stream()
+                .collect(Collectors.groupingBy(each -> key(each.database(), each.table())));
     for (TableShard part : partitioned) {
       PhysicalTable table = part.table();
       probes.put(
@@ -44,7 +40,7 @@ final class PartitionProbes {
               partitions
                   .getOrDefault(key(table.database().name(), table.name()), List.of())
                   .stream()
-                  .map(row -> firstKey(part, row.text(2)))
+                  .map(partition -> firstKey(part, partition.name()))
                   .toList()));
     }
     return probes;

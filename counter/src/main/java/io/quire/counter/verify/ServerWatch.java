@@ -17,6 +17,7 @@ import io.quire.router.catalog.TableShard;
 import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.ServerState;
 import io.quire.router.metadata.TableCreateTimes;
 import io.vertx.core.Vertx;
@@ -114,13 +115,13 @@ final class ServerWatch implements UntrustedCounters.Watch, AutoCloseable {
   private void round(Map<PhysicalTable, TableShard> parts, boolean mariaDb) {
     detector.leaveIfReadOnly();
     TableCreateTimes present =
-        new TableCreateTimes(
-            detector.connection(),
-            shards,
-            Stream.concat(
-                    Stream.of(CounterTables.READY, FingerprintRecords.TABLE),
-                    parts.keySet().stream().map(PhysicalTable::name))
-                .toList());
+        new Dictionary(detector.connection())
+            .createTimes(
+                shards,
+                Stream.concat(
+                        Stream.of(CounterTables.READY, FingerprintRecords.TABLE),
+                        parts.keySet().stream().map(PhysicalTable::name))
+                    .toList());
     List<Database> counted =
         shards.stream().filter(shard -> !present.of(shard, CounterTables.READY).isEmpty()).toList();
     Map<PhysicalTable, TruncateDetector.News> news =
@@ -217,8 +218,8 @@ final class ServerWatch implements UntrustedCounters.Watch, AutoCloseable {
       Map<PhysicalTable, CounterStatus.Ready> ready,
       Map<PhysicalTable, TruncateDetector.News> news) {
     TableCreateTimes createTimes =
-        new TableCreateTimes(
-            detector.connection(), counted, CounterFingerprint.withOwn(ready.keySet()));
+        new Dictionary(detector.connection())
+            .createTimes(counted, CounterFingerprint.withOwn(ready.keySet()));
     TriggerList triggers = TriggerList.in(detector.connection(), counted);
     Set<PhysicalTable> suspects = new HashSet<>();
     ready.forEach(

@@ -6,9 +6,9 @@ import io.quire.router.catalog.TableStatus;
 import io.quire.router.config.Database;
 import io.quire.router.config.ShardMap;
 import io.quire.router.metadata.AdminConnections;
-import io.quire.router.metadata.DeploymentId;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
 import io.quire.router.metadata.OwnNames;
-import io.quire.router.xa.XaParticipant;
 import io.quire.router.xa.XaParticipants;
 import java.util.ArrayList;
 import java.util.List;
@@ -33,29 +33,28 @@ final class Footprint {
         .map(finding -> finding.rule().name())
         .forEach(this::stub);
     if (!tables.isEmpty()) {
-      own(map.home(), OwnNames.PREFIX + "_tables", "a row for each table of the map");
-      own(map.home(), OwnNames.PREFIX + "_layouts", "where each table's rows lie");
+      own(map.home(), MetadataTable.TABLES);
+      own(map.home(), MetadataTable.LAYOUTS);
     }
     if (tables.stream().anyMatch(table -> KeyWeights.collationOf(table) != null)) {
-      own(map.home(), KeyWeights.TABLE, "how the collations of shard keys weigh text");
+      own(map.home(), MetadataTable.WEIGHTS);
     }
-    own(map.home(), OwnNames.PREFIX + "_gateways", "a row for each running gateway");
-    own(map.home(), OwnNames.PREFIX + "_notices", "notices of schema changes, for other gateways");
+    own(map.home(), MetadataTable.GATEWAYS);
+    own(map.home(), MetadataTable.NOTICES);
     if (map.cluster() != null || (map.redis() != null && !map.readOnly())) {
-      own(map.home(), OwnNames.PREFIX + "_cluster_key", "the secret that the gateways share");
+      own(map.home(), MetadataTable.CLUSTER_KEY);
     }
     if (!map.listings().isEmpty() && !map.readOnly()) {
-      own(map.home(), OwnNames.PREFIX + "_listings", "when each listing was refreshed");
+      own(map.home(), MetadataTable.LISTINGS);
     }
     if (tables.stream().anyMatch(table -> table.globalId() != null)) {
-      own(map.home(), OwnNames.PREFIX + "_ids", "where each table's next global ids start");
+      own(map.home(), MetadataTable.IDS);
     }
     List<Database> marked = XaParticipants.planned(map, connections);
     if (!marked.isEmpty() || map.redis() != null) {
-      own(map.home(), DeploymentId.TABLE, "a random number that names this deployment");
+      own(map.home(), MetadataTable.DEPLOYMENT);
     }
-    marked.forEach(
-        database -> own(database, XaParticipant.TABLE, "marks of commits across servers"));
+    marked.forEach(database -> own(database, MetadataTable.COMMIT_RECORDS));
     lines.add(0, lines.isEmpty() ? "serve would create nothing." : "serve would create:");
     return lines;
   }
@@ -68,9 +67,9 @@ final class Footprint {
         "a trigger that refuses inserts into it, if the account may make one");
   }
 
-  private void own(Database database, String table, String purpose) {
-    if (!connections.to(database).has(table)) {
-      add(database, table, purpose);
+  private void own(Database database, MetadataTable table) {
+    if (!new MetadataStore(connections.to(database)).has(table)) {
+      add(database, table.toString(), table.purpose());
     }
   }
 

@@ -1,5 +1,7 @@
 package io.quire.pager.listing;
 
+import static io.quire.router.metadata.MetadataTable.LISTINGS;
+
 import io.quire.protocol.error.ListingErrors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
@@ -7,7 +9,6 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
 import io.quire.router.engine.Execution;
-import io.quire.router.metadata.OwnNames;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Objects;
@@ -18,9 +19,6 @@ import org.jspecify.annotations.Nullable;
  * refresh and what to report, and never what a reader sees. All times are home's.
  */
 record ListingRecords(Listing listing, Connection home) {
-  static final String TABLE = OwnNames.PREFIX + "_listings";
-  static final int FORMAT = 1;
-
   private static final int LONGEST_ERROR = 1000;
   private static final String MILLIS_SINCE =
       "TIMESTAMPDIFF(MICROSECOND, %s, UTC_TIMESTAMP(3)) DIV 1000";
@@ -72,8 +70,8 @@ record ListingRecords(Listing listing, Connection home) {
                     .formatted(
                         MILLIS_SINCE.formatted("refreshed_at"),
                         MILLIS_SINCE.formatted("attempted_at"),
-                        TABLE,
-                        where(listing.name())))
+                        LISTINGS,
+                        LISTINGS.where(listing.name())))
             .recover(
                 failure ->
                     SqlError.is(failure, SqlError.NO_SUCH_TABLE)
@@ -94,12 +92,12 @@ record ListingRecords(Listing listing, Connection home) {
         refreshed_at = IF(query_digest = %4$s, refreshed_at, NULL),
         last_error = IF(query_digest = %4$s, last_error, ''),
         query_digest = %4$s, attempted_at = UTC_TIMESTAMP(3), attempt_millis = NULL"""
-            .formatted(TABLE, SqlBuilder.literal(listing.name()), FORMAT, digest);
+            .formatted(LISTINGS, SqlBuilder.literal(listing.name()), LISTINGS.format(), digest);
     return home.execute(sql)
         .recover(
             failure ->
                 SqlError.is(failure, SqlError.NO_SUCH_TABLE)
-                    ? create().compose(ignored -> home.execute(sql))
+                    ? home.execute(LISTINGS.createSql()).compose(ignored -> home.execute(sql))
                     : Future.failedFuture(failure));
   }
 
@@ -113,13 +111,15 @@ record ListingRecords(Listing listing, Connection home) {
     return end("last_error = LEFT(%s, %s)".formatted(SqlBuilder.literal(reason), LONGEST_ERROR));
   }
 
-  static String where(String name) {
-    return " WHERE listing_name = " + SqlBuilder.literal(name);
-  }
-
   private Future<Ok> end(String assignments) {
     return home.execute(
-        "UPDATE " + TABLE + " SET " + TOOK + ", " + assignments + where(listing.name()));
+        "UPDATE "
+            + LISTINGS
+            + " SET "
+            + TOOK
+            + ", "
+            + assignments
+            + LISTINGS.where(listing.name()));
   }
 
   private Future<Boolean> isLocked() {
@@ -132,7 +132,7 @@ record ListingRecords(Listing listing, Connection home) {
       return new State(running, "", null, null, 0, "");
     }
     TextRow row = rows.get(0);
-    if (row.number(0) != FORMAT) {
+    if (row.number(0) != LISTINGS.format()) {
       throw ListingErrors.laterFormat(listing.name(), row.number(0));
     }
     Long took = row.bytes(5) == null ? null : Long.valueOf(row.number(5));
@@ -143,22 +143,5 @@ record ListingRecords(Listing listing, Connection home) {
         took,
         row.number(6) - Objects.requireNonNullElse(took, 0L),
         row.text(7));
-  }
-
-  private Future<Ok> create() {
-    return home.execute(
-        """
-        CREATE TABLE IF NOT EXISTS %s (
-          listing_name VARCHAR(64) NOT NULL PRIMARY KEY,
-          format_version INT NOT NULL,
-          query_digest VARCHAR(64) NOT NULL,
-          attempted_at DATETIME(3) NOT NULL,
-          attempt_millis BIGINT,
-          last_error TEXT NOT NULL,
-          refreshed_at DATETIME(3),
-          row_count BIGINT NOT NULL DEFAULT 0,
-          value_bytes BIGINT NOT NULL DEFAULT 0
-        ) ENGINE=InnoDB COLLATE=utf8mb4_bin"""
-            .formatted(TABLE));
   }
 }

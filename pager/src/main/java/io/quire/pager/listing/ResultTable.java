@@ -14,6 +14,7 @@ import io.quire.router.backend.Connection;
 import io.quire.router.engine.Execution;
 import io.quire.router.gather.Materialization;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.DictionaryQueries;
 import io.quire.router.metadata.OwnNames;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
@@ -58,13 +59,14 @@ final class ResultTable {
   /** Refuses a name that a user's table has, and drops what earlier refreshes left. */
   static Future<?> clearWay(Listing listing, Connection home) {
     return ownFields(listing, home)
-        .compose(ignored -> home.ask(StoredListings.draftsSql(listing.name())))
+        .compose(
+            ignored ->
+                DictionaryQueries.tablesStartingWith(home, Listing.draftPrefix(listing.name())))
         .compose(
             drafts ->
                 Steps.inTurn(
                     drafts,
-                    draft ->
-                        run(home, "DROP TABLE IF EXISTS " + SqlBuilder.quoted(draft.text(0)))));
+                    draft -> run(home, "DROP TABLE IF EXISTS " + SqlBuilder.quoted(draft))));
   }
 
   Future<Size> store() {

@@ -1,5 +1,7 @@
 package io.quire.pager.listing;
 
+import static io.quire.router.metadata.MetadataTable.LISTINGS;
+
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
@@ -8,6 +10,8 @@ import io.quire.router.catalog.ServerFacts;
 import io.quire.router.config.ListingRule;
 import io.quire.router.config.ShardMap;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.MetadataStore;
 import io.quire.router.metadata.OwnNames;
 import io.vertx.core.Vertx;
 import java.util.ArrayList;
@@ -34,7 +38,7 @@ public record StoredListings(ShardMap map, AdminConnection home) {
       } catch (SqlError error) {
         throw rule.line().refuse(error.getMessage() + ".", "Give one SELECT that only reads.");
       }
-      if (home.has(rule.name()) && !isListing(rule.name())) {
+      if (new Dictionary(home).has(rule.name()) && !isListing(rule.name())) {
         throw rule.line()
             .refuse(
                 "Home has a table or view " + rule.name() + " that is no listing.",
@@ -76,35 +80,26 @@ public record StoredListings(ShardMap map, AdminConnection home) {
       throw Errors.busy("Listing '" + name + "' is being refreshed");
     }
     try {
-      home.rows(draftsSql(name))
-          .forEach(
-              draft -> home.execute("DROP TABLE IF EXISTS " + SqlBuilder.quoted(draft.text(0))));
+      new Dictionary(home)
+          .tablesStartingWith(Listing.draftPrefix(name))
+          .forEach(draft -> home.execute("DROP TABLE IF EXISTS " + SqlBuilder.quoted(draft)));
       if (isListing(name)) {
         home.execute("DROP TABLE " + SqlBuilder.quoted(name));
         report.accept("Removed the listing " + name + ".");
       }
-      if (home.has(ListingRecords.TABLE)) {
-        home.execute("DELETE FROM " + ListingRecords.TABLE + ListingRecords.where(name));
-        if (recorded().isEmpty()) {
-          home.execute("DROP TABLE " + ListingRecords.TABLE);
-        }
-      }
+      MetadataStore store = new MetadataStore(home);
+      store.remove(LISTINGS, name);
+      store.dropIfEmpty(LISTINGS);
     } finally {
       home.unlock(Listing.lock(name));
     }
   }
 
-  /** Finds the tables that a killed refresh may have left. */
-  static String draftsSql(String name) {
-    String prefix = Listing.draftPrefix(name);
-    return "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND LEFT(table_name, %s) = '%s'"
-        .formatted(prefix.length(), prefix);
-  }
-
   private List<String> recorded() {
-    return home.has(ListingRecords.TABLE)
-        ? names("SELECT listing_name FROM " + ListingRecords.TABLE)
-        : List.of();
+    return new MetadataStore(home)
+        .rows(LISTINGS, "SELECT listing_name FROM " + LISTINGS).stream()
+            .map(row -> row.text(0))
+            .toList();
   }
 
   private boolean isListing(String table) {
@@ -112,10 +107,6 @@ public record StoredListings(ShardMap map, AdminConnection home) {
   }
 
   private List<String> columns(String table) {
-    return home.has(table) ? names("SHOW COLUMNS FROM " + SqlBuilder.quoted(table)) : List.of();
-  }
-
-  private List<String> names(String sql) {
-    return home.rows(sql).stream().map(row -> row.text(0)).toList();
+    return new Dictionary(home).columnNames(table);
   }
 }

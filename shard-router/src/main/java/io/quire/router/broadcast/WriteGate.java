@@ -5,6 +5,7 @@ import io.quire.router.catalog.LayoutDigest;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableRegistry;
 import io.quire.router.config.Database;
+import io.quire.router.metadata.MetadataTable;
 
 /**
  * A broadcast table's record in home, as its writers lock it until they commit. Its layout digest
@@ -20,7 +21,7 @@ public final class WriteGate {
         .formatted(
             selectList,
             SqlBuilder.quoted(home.name()),
-            TableRegistry.TABLE,
+            MetadataTable.TABLES,
             SqlBuilder.literal(table.name()),
             TableRegistry.State.READY,
             LayoutDigest.of(table));

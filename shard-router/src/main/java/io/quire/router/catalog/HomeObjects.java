@@ -26,10 +26,6 @@ public record HomeObjects(
     Set<String> userVariables,
     boolean useLastId,
     Set<String> readers) {
-  /** The condition for foreign keys that change rows. */
-  public static final String CASCADES =
-      "(update_rule NOT IN ('RESTRICT', 'NO ACTION') OR delete_rule NOT IN ('RESTRICT', 'NO ACTION'))";
-
   public static final HomeObjects NONE =
       new HomeObjects(List.of(), Set.of(), Set.of(), false, Set.of());
 

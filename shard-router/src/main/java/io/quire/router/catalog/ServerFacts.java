@@ -9,6 +9,7 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnection.Row;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -49,11 +50,9 @@ public record ServerFacts(
     String prefix = SupportedVersions.isMariaDb(basics.text(0)) ? "tx_" : "transaction_";
     SessionDefaults defaults = SessionDefaults.read(connections.vertx(), map, prefix);
     Map<Integer, List<String>> collations = new HashMap<>();
-    for (Row row :
-        home.rows(
-            "SELECT id, character_set_name, collation_name FROM information_schema.collations WHERE id < 256")) {
-      collations.put((int) row.number(0), List.of(row.text(1), row.text(2)));
-    }
+    new Dictionary(home)
+        .loginCollations()
+        .forEach(each -> collations.put(each.id(), List.of(each.characterSet(), each.name())));
     requireOneZone(map, connections, requireNonNull(defaults.own().get("time_zone")));
     return new ServerFacts(
         basics.text(0),

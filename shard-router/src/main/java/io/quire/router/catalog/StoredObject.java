@@ -2,6 +2,7 @@ package io.quire.router.catalog;
 
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.OwnNames;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -38,18 +39,6 @@ record StoredObject(
           "\\s*+(?:BEGIN\\s++)?+(?:(?:DECLARE|SET)\\b(?![^;]*(?:\\(\\s*SELECT|CURSOR|HANDLER|GET_LOCK))[^;]*+;\\s*+)*+"
               + "SELECT\\b(?![^;]*\\b(?:UPDATE|SHARE)\\b)[^;]*\\bFROM\\b",
           Pattern.CASE_INSENSITIVE);
-  private static final Set<String> SYSTEM =
-      Set.of("information_schema", "performance_schema", "mysql", "sys");
-  private static final List<String> QUERIES =
-      List.of(
-          "SELECT 'view', table_name, table_name, view_definition FROM information_schema.views WHERE table_schema = ",
-          "SELECT 'routine', routine_name, routine_name, routine_definition FROM information_schema.routines WHERE routine_schema = ",
-          "SELECT 'trigger', trigger_name, event_object_table, action_statement, CONCAT(action_timing, ' ', event_manipulation) FROM information_schema.triggers WHERE trigger_schema = ",
-          "SELECT 'event', event_name, '', event_definition FROM information_schema.events WHERE event_schema = ",
-          "SELECT 'foreign key', constraint_name, '', referenced_table_name FROM information_schema.referential_constraints WHERE constraint_schema = ",
-          "SELECT 'cascade', constraint_name, referenced_table_name, table_name FROM information_schema.referential_constraints WHERE "
-              + HomeObjects.CASCADES
-              + " AND constraint_schema = ");
 
   /** Home's, and those of every database that they lead to. */
   static List<StoredObject> readAll(AdminConnection home) {
@@ -57,9 +46,7 @@ record StoredObject(
     if (all.isEmpty()) {
       return all;
     }
-    Set<String> unread = new HashSet<>();
-    home.rows("SHOW DATABASES").forEach(row -> unread.add(row.text(0)));
-    unread.removeAll(SYSTEM);
+    Set<String> unread = new HashSet<>(new Dictionary(home).databases());
     unread.remove(home.database().name());
     Deque<StoredObject> unfollowed = new ArrayDeque<>(all);
     while (!unfollowed.isEmpty()) {
@@ -75,23 +62,34 @@ record StoredObject(
   }
 
   private static List<StoredObject> in(String database, AdminConnection home) {
-    List<StoredObject> objects = new ArrayList<>();
-    for (String query : QUERIES) {
-      for (AdminConnection.Row row : home.rows(query + SqlBuilder.literal(database))) {
-        if (!OwnNames.isOwn(row.text(1))) {
-          objects.add(
-              new StoredObject(
-                  row.text(0),
-                  database,
-                  row.text(1),
-                  row.text(2),
-                  row.text(0).equals("trigger") ? row.text(4) : "",
-                  row.text(3),
-                  wordsOf(row.text(3))));
-        }
-      }
+    Dictionary dictionary = new Dictionary(home);
+    List<StoredObject> all = new ArrayList<>();
+    for (Dictionary.Program view : dictionary.viewsIn(database)) {
+      all.add(of("view", database, view.name(), view.name(), "", view.text()));
     }
-    return objects;
+    for (Dictionary.Program routine : dictionary.routinesIn(database)) {
+      all.add(of("routine", database, routine.name(), routine.name(), "", routine.text()));
+    }
+    for (Dictionary.Trigger trigger : dictionary.triggersIn(database)) {
+      String event = trigger.timing() + " " + trigger.event();
+      all.add(of("trigger", database, trigger.name(), trigger.table(), event, trigger.body()));
+    }
+    for (Dictionary.Program event : dictionary.eventsIn(database)) {
+      all.add(of("event", database, event.name(), "", "", event.text()));
+    }
+    List<Dictionary.ForeignKey> keys = dictionary.foreignKeysIn(database);
+    keys.forEach(key -> all.add(of("foreign key", database, key.name(), "", "", key.parent())));
+    keys.stream()
+        .filter(Dictionary.ForeignKey::cascades)
+        .forEach(
+            key -> all.add(of("cascade", database, key.name(), key.parent(), "", key.table())));
+    all.removeIf(object -> OwnNames.isOwn(object.name));
+    return all;
+  }
+
+  private static StoredObject of(
+      String kind, String database, String name, String usedAs, String event, String text) {
+    return new StoredObject(kind, database, name, usedAs, event, text, wordsOf(text));
   }
 
   private static Set<String> wordsOf(String text) {
@@ -115,8 +113,7 @@ record StoredObject(
 
   private boolean isOnlyALabel(String other) {
     String rest = text.replace(" AS " + SqlBuilder.quoted(other), "");
-    return !new StoredObject(kind, database, name, usedAs, event, rest, wordsOf(rest))
-        .mentions(other);
+    return !of(kind, database, name, usedAs, event, rest).mentions(other);
   }
 
   boolean mentions(String other) {

@@ -176,26 +176,6 @@ public final class AdminConnection implements AutoCloseable {
     return rows(sql).get(0).text(0);
   }
 
-  public boolean has(String table) {
-    return OwnNames.isOwn(table) ? opens(table) : isListed(table);
-  }
-
-  private boolean isListed(String table) {
-    return !rows("SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = "
-            + SqlBuilder.literal(table))
-        .isEmpty();
-  }
-
-  /** Much cheaper than the data dictionary, but it would queue behind DDL on a user's table. */
-  private boolean opens(String table) {
-    try {
-      execute("SELECT 1 FROM " + SqlBuilder.quoted(table) + " LIMIT 0");
-      return true;
-    } catch (SqlError error) {
-      return error.code() != SqlError.NO_SUCH_TABLE && isListed(table);
-    }
-  }
-
   /** Takes a lock of this database that lasts until {@link #unlock} or the connection's end. */
   public boolean tryLock(String purpose, int waitSeconds) {
     return NamedLock.inDatabase(purpose).tryAcquire(this, waitSeconds) != null;

@@ -1,6 +1,5 @@
 package io.quire.router.metadata;
 
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
 import java.util.ArrayList;
@@ -27,26 +26,21 @@ public final class TableCreateTimes {
   private final Map<String, List<Creation>> creations = new HashMap<>();
 
   /** The databases must be on the connection's server. */
-  public TableCreateTimes(
+  TableCreateTimes(
       AdminConnection server, Collection<Database> databases, Collection<String> tables) {
     for (AdminConnection.Row row :
         server.rows(
             "SELECT table_schema, table_name, CAST(create_time AS CHAR), %s, create_options FROM information_schema.tables WHERE table_schema IN %s AND table_name IN %s ORDER BY 3"
                 .formatted(
                     RECENT,
-                    among(databases.stream().map(Database::name)),
-                    among(tables.stream())))) {
+                    Dictionary.among(databases.stream().map(Database::name)),
+                    Dictionary.among(tables.stream())))) {
       creations
           .computeIfAbsent(key(row.text(0), row.text(1)), name -> new ArrayList<>())
           .add(
               new Creation(
                   row.text(2), row.text(3).equals("1"), row.text(4).contains("partitioned")));
     }
-  }
-
-  /** These names as the list of an IN. */
-  public static String among(Stream<String> names) {
-    return names.distinct().map(SqlBuilder::literal).collect(Collectors.joining(", ", "(", ")"));
   }
 
   /** Empty if there is no such table. */

@@ -6,7 +6,8 @@ import io.quire.router.config.Database;
 import io.quire.router.config.ShardMap;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
-import io.quire.router.metadata.DeploymentId;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
 import io.quire.router.xa.ParticipantRegistry;
 import io.quire.router.xa.XaParticipant;
 import io.quire.router.xa.XaParticipants;
@@ -63,9 +64,9 @@ public final class XaCleanup {
             .toList();
     patiently(() -> clear(participants));
     for (Database database : XaParticipants.keeping(map, connections)) {
-      patiently(() -> drop(database, XaParticipant.TABLE));
+      patiently(() -> drop(database, MetadataTable.COMMIT_RECORDS));
     }
-    patiently(() -> drop(map.home(), DeploymentId.TABLE));
+    patiently(() -> drop(map.home(), MetadataTable.DEPLOYMENT));
   }
 
   /** A mark may go only while it is locked on both sides, when no prepared branch depends on it. */
@@ -85,12 +86,10 @@ public final class XaCleanup {
   }
 
   /** Readers queue behind a DROP that waits. */
-  private void drop(Database database, String table) {
+  private void drop(Database database, MetadataTable table) {
     try (AdminConnection connection = AdminConnection.open(vertx, database)) {
-      if (connection.has(table)) {
-        connection.execute("SET lock_wait_timeout = 1");
-        connection.execute("DROP TABLE IF EXISTS " + table);
-      }
+      connection.execute("SET lock_wait_timeout = 1");
+      new MetadataStore(connection).drop(table);
     }
   }
 

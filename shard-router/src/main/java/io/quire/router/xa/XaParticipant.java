@@ -7,7 +7,8 @@ import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Hashes;
 import io.quire.router.config.Database;
 import io.quire.router.config.Server;
-import io.quire.router.metadata.OwnNames;
+import io.quire.router.metadata.DictionaryQueries;
+import io.quire.router.metadata.MetadataTable;
 import java.nio.ByteBuffer;
 import java.util.Collection;
 import java.util.List;
@@ -27,7 +28,6 @@ import java.util.stream.IntStream;
  *     several servers goes in its order.
  */
 public record XaParticipant(Database database, long id) {
-  public static final String TABLE = OwnNames.PREFIX + "_marks";
 
   /** So many commits can be under way between two servers at once. */
   public static final int LANES = 32;
@@ -51,20 +51,6 @@ public record XaParticipant(Database database, long id) {
 
   public Server server() {
     return database.server();
-  }
-
-  String createSql() {
-    return "CREATE TABLE IF NOT EXISTS "
-        + table()
-        + """
-         (
-          site BIGINT NOT NULL,
-          peer BIGINT NOT NULL,
-          lane SMALLINT NOT NULL,
-          transaction_id BIGINT NOT NULL DEFAULT 0,
-          holder BIGINT UNSIGNED NOT NULL DEFAULT 0,
-          PRIMARY KEY (site, peer, lane)
-        ) ENGINE=InnoDB""";
   }
 
   String insertSql(XaParticipant peer) {
@@ -147,11 +133,7 @@ public record XaParticipant(Database database, long id) {
    * the transaction's snapshot.
    */
   public static String presenceSql(Collection<Database> databases) {
-    return "SELECT 1 FROM information_schema.tables WHERE table_name = '"
-        + TABLE
-        + "' AND table_schema IN ("
-        + databases.stream().map(each -> SqlBuilder.literal(each.name())).collect(joining(", "))
-        + ") LIMIT 1";
+    return DictionaryQueries.presenceSql(MetadataTable.COMMIT_RECORDS, databases);
   }
 
   /** A commit of no meaning, which returns only when all that was visible before it is on disk. */
@@ -185,6 +167,6 @@ public record XaParticipant(Database database, long id) {
   }
 
   private String table() {
-    return SqlBuilder.quoted(database.name()) + "." + TABLE;
+    return SqlBuilder.quoted(database.name()) + "." + MetadataTable.COMMIT_RECORDS;
   }
 }

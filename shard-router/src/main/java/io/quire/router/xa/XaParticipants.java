@@ -1,5 +1,7 @@
 package io.quire.router.xa;
 
+import static io.quire.router.metadata.MetadataTable.COMMIT_RECORDS;
+
 import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.SupportedVersions;
 import io.quire.router.config.Database;
@@ -9,6 +11,8 @@ import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.DeploymentId;
+import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.MetadataStore;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -48,7 +52,7 @@ public record XaParticipants(
       try {
         create(map, connections);
       } catch (SqlError failure) {
-        refusal = XaParticipant.TABLE + " could not be made (" + failure.getMessage() + ")";
+        refusal = COMMIT_RECORDS + " could not be made (" + failure.getMessage() + ")";
       }
     }
     return find(map, connections, refusal);
@@ -80,16 +84,13 @@ public record XaParticipants(
     for (Server server : map.servers()) {
       List<Database> own = databasesOn(server, map);
       Set<String> names = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-      connections
-          .to(own.get(0))
-          .rows(
-              "SELECT table_schema FROM information_schema.tables WHERE table_name = '"
-                  + XaParticipant.TABLE
-                  + "'")
-          .forEach(row -> names.add(row.text(0)));
+      names.addAll(
+          new Dictionary(connections.to(own.get(0))).databasesWith(COMMIT_RECORDS.toString()));
       own.stream()
           .filter(
-              each -> names.contains(each.name()) && connections.to(each).has(XaParticipant.TABLE))
+              each ->
+                  names.contains(each.name())
+                      && new MetadataStore(connections.to(each)).has(COMMIT_RECORDS))
           .forEach(found::add);
     }
     return found;
@@ -119,7 +120,7 @@ public record XaParticipants(
         keeping.stream().map(Database::server).collect(Collectors.toUnmodifiableSet()),
         Map.copyOf(possible),
         refusal == null && lacking
-            ? XaParticipant.TABLE + " has been removed, and a restart of the gateway makes it again"
+            ? COMMIT_RECORDS + " has been removed, and a restart of the gateway makes it again"
             : refusal);
   }
 
@@ -166,9 +167,7 @@ public record XaParticipants(
             .toList();
     for (XaParticipant participant : participants) {
       AdminConnection connection = connections.to(participant.database());
-      if (!keeping.contains(participant.database())) {
-        connection.execute(participant.createSql());
-      }
+      new MetadataStore(connection).create(List.of(COMMIT_RECORDS));
       // Inserting a mark that is there would wait for any branch that was left prepared.
       Set<Long> known =
           connection.rows(participant.digestSql()).stream()

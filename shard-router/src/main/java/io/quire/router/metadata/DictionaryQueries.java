@@ -1,0 +1,64 @@
+package io.quire.router.metadata;
+
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.backend.Connection;
+import io.quire.router.config.Database;
+import io.vertx.core.Future;
+import java.util.Collection;
+import java.util.List;
+
+/** What event loops ask of the {@link Dictionary}, on a pooled connection. */
+public final class DictionaryQueries {
+  /** InnoDB's estimates for some tables together. */
+  public record Size(long rows, long dataBytes, long indexBytes) {
+    public static final Size NONE = new Size(0, 0, 0);
+
+    public Size plus(Size other) {
+      return new Size(
+          rows + other.rows, dataBytes + other.dataBytes, indexBytes + other.indexBytes);
+    }
+  }
+
+  private DictionaryQueries() {}
+
+  /** Also of a temporary table. The name is quoted, and may have a database. */
+  public static Future<List<ShownColumn>> columns(Connection connection, String tableSql) {
+    return connection
+        .ask("SHOW FULL COLUMNS FROM " + tableSql)
+        .map(rows -> rows.stream().map(row -> ShownColumn.of(row::textOrNull)).toList());
+  }
+
+  /** What SHOW CREATE TABLE gives. The name is quoted, and may have a database. */
+  public static Future<String> definition(Connection connection, String tableSql) {
+    return connection.ask("SHOW CREATE TABLE " + tableSql).map(rows -> rows.get(0).text(1));
+  }
+
+  public static Future<Size> size(Connection connection, Database database, List<String> tables) {
+    return connection
+        .ask(
+            "SELECT IFNULL(SUM(table_rows), 0), IFNULL(SUM(data_length), 0), IFNULL(SUM(index_length), 0) FROM information_schema.tables WHERE table_schema = %s AND table_name IN %s"
+                .formatted(SqlBuilder.literal(database.name()), Dictionary.among(tables.stream())))
+        .map(rows -> rows.get(0))
+        .map(row -> new Size(row.number(0), row.number(1), row.number(2)));
+  }
+
+  public static Future<List<String>> tablesStartingWith(Connection connection, String prefix) {
+    return connection
+        .ask(tablesStartingWithSql(prefix))
+        .map(rows -> rows.stream().map(row -> row.text(0)).toList());
+  }
+
+  /**
+   * Gives a row if one of these databases has the table. Like any read of the dictionary, it opens
+   * the transaction's snapshot.
+   */
+  public static String presenceSql(MetadataTable table, Collection<Database> databases) {
+    return "SELECT 1 FROM information_schema.tables WHERE table_name = '%s' AND table_schema IN %s LIMIT 1"
+        .formatted(table, Dictionary.among(databases.stream().map(Database::name)));
+  }
+
+  static String tablesStartingWithSql(String prefix) {
+    return "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND LEFT(table_name, %s) = '%s'"
+        .formatted(prefix.length(), prefix);
+  }
+}
