@@ -1,9 +1,11 @@
 package io.quire.control.tracker;
 
 import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.TableReferences;
-import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.CallProcedure;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.Verb;
 import io.quire.router.catalog.Catalog;
 import io.vertx.core.Future;
 import java.util.HashSet;
@@ -16,30 +18,34 @@ import java.util.Set;
 public final class HomeNames {
   private HomeNames() {}
 
-  public static Future<?> catchUp(Tokens tokens, LiveCatalog live) {
+  public static Future<?> catchUp(Statement statement, LiveCatalog live) {
     Catalog catalog = live.current();
     Set<String> names = new HashSet<>();
-    List<TableName> tables = tablesIn(tokens);
+    List<TableName> tables = tablesIn(statement);
     tables.forEach(table -> names.add(table.name()));
     boolean runsInHome =
-        tokens.is(0, "EXECUTE")
+        statement.verb() == Verb.EXECUTE
             || names.stream()
                 .anyMatch(name -> !catalog.isMapped(name) || catalog.isBroadcast(name));
-    for (int i = 0; i < tokens.size(); i++) {
-      if (tokens.isName(i)
-          && (tokens.is(i + 1, "(") || (tokens.is(0, "CALL") && i == tokens.size() - 1))) {
-        names.add(tokens.name(i));
+    for (Call call : statement.facts().calls()) {
+      // The table of an INSERT has a bracket after it too.
+      if (tables.stream().noneMatch(table -> table.span().contains(call.nameSpan()))) {
+        names.add(call.name());
         runsInHome |= tables.isEmpty();
       }
+    }
+    if (statement instanceof CallProcedure call) {
+      names.add(call.procedure().name());
+      runsInHome |= tables.isEmpty();
     }
     names.removeIf(catalog::isMapped);
     return live.homeWatch().catchUp(names, runsInHome);
   }
 
   /** A statement whose tables cannot be found is refused later, with the reason. */
-  private static List<TableName> tablesIn(Tokens tokens) {
+  private static List<TableName> tablesIn(Statement statement) {
     try {
-      return TableReferences.in(tokens);
+      return statement.facts().tables();
     } catch (SqlError unreadable) {
       return List.of();
     }

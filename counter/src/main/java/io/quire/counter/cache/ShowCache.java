@@ -3,8 +3,8 @@ package io.quire.counter.cache;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.counter.redis.RedisStore;
-import io.quire.protocol.sql.Cursor;
-import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Administration;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.ColumnDefinition;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.PayloadWriter;
@@ -71,12 +71,11 @@ public record ShowCache(QueryCache cache) implements OwnStatement {
   }
 
   @Override
-  public @Nullable Future<Ok> run(Tokens tokens, User user, Execution execution, RowSink sink) {
-    Cursor in = new Cursor(tokens, 0);
-    if (!in.accept("SHOW", "QUIRE", "CACHE")) {
+  public @Nullable Future<Ok> run(
+      Statement statement, User user, Execution execution, RowSink sink) {
+    if (!(statement instanceof Administration.ShowQuireCache)) {
       return null;
     }
-    in.expectEnd();
     CacheTiers tiers = cache.tiers();
     List<Row> rows = new ArrayList<>();
     rows.add(

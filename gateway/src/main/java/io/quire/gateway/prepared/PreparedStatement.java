@@ -5,22 +5,18 @@ import io.quire.gateway.statement.PreparedText;
 import io.quire.protocol.error.ProtocolErrors;
 import io.quire.protocol.parameter.ParameterValue;
 import io.quire.protocol.parameter.Template;
-import io.quire.protocol.sql.TokenKind;
-import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.FunctionCalls;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.Verb;
 import io.quire.protocol.wire.ColumnType;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Signature;
 import io.vertx.core.Future;
 import java.util.List;
-import java.util.Set;
 
 /** One prepared statement. */
 final class PreparedStatement {
-  private static final Set<String> QUERIES = Words.of("SELECT TABLE SHOW");
-  private static final Set<String> BEFORE_BRACKETS =
-      Words.of("SELECT FROM JOIN ON WHERE AND OR NOT IN AS USING EXISTS");
 
   private final PreparedText text;
   private final Bindings bindings = new Bindings();
@@ -28,13 +24,13 @@ final class PreparedStatement {
   private final boolean repeatable;
   private boolean exact;
 
-  PreparedStatement(Tokens tokens, Signature signature, PreparedText text) {
+  PreparedStatement(Statement statement, Signature signature, PreparedText text) {
     this.text = text;
     List<ColumnType> columns = signature.columns().stream().map(ColumnType::of).toList();
     this.computesColumns = columns.stream().anyMatch(ColumnType::computed);
     // A literal can fix the decimals of a DOUBLE that a parameter leaves open.
     this.exact =
-        tokens.is(0, "CALL")
+        statement.verb() == Verb.CALL
             || columns.stream()
                 .anyMatch(
                     column ->
@@ -43,12 +39,9 @@ final class PreparedStatement {
                                 && column.computed()
                                 && !signature.parameters().isEmpty()));
     this.repeatable =
-        QUERIES.contains(tokens.keyword(0))
-            && !tokens.any(
-                i ->
-                    tokens.kind(i) == TokenKind.USER_VARIABLE
-                        || (!tokens.function(i).isEmpty()
-                            && !BEFORE_BRACKETS.contains(tokens.keyword(i))));
+        (statement.verb() == Verb.SELECT || statement.verb() == Verb.SHOW)
+            && !statement.facts().usesUserVariable()
+            && !FunctionCalls.mayOccurIn(statement.text());
   }
 
   Template template() {

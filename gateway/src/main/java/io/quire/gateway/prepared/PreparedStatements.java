@@ -4,7 +4,7 @@ import io.quire.gateway.session.Session;
 import io.quire.gateway.statement.Preparation;
 import io.quire.protocol.error.ProtocolErrors;
 import io.quire.protocol.parameter.ParameterValue;
-import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.PayloadReader;
 import io.quire.router.backend.Signature;
@@ -50,15 +50,15 @@ public final class PreparedStatements {
               if (statements.size() >= limits.preparedStatements()) {
                 throw ProtocolErrors.tooManyStatements(limits.preparedStatements());
               }
-              Tokens tokens = session.lex(sql);
+              Statement statement = session.parse(sql);
               Preparation preparation = session.preparation();
               return preparation
-                  .signature(tokens)
+                  .signature(statement)
                   .map(
                       signature ->
                           keep(
                               new PreparedStatement(
-                                  tokens, signature, preparation.keep(tokens, signature)),
+                                  statement, signature, preparation.keep(statement, signature)),
                               signature,
                               reply));
             })

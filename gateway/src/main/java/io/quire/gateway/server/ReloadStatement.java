@@ -1,8 +1,8 @@
 package io.quire.gateway.server;
 
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.Cursor;
-import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Administration;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.config.User;
@@ -16,12 +16,11 @@ import org.jspecify.annotations.Nullable;
 /** RELOAD QUIRE MAP. It takes a reload that gives what the operator should hear. */
 record ReloadStatement(Supplier<Future<List<String>>> reload) implements OwnStatement {
   @Override
-  public @Nullable Future<Ok> run(Tokens tokens, User user, Execution execution, RowSink sink) {
-    Cursor in = new Cursor(tokens, 0);
-    if (!in.accept("RELOAD", "QUIRE", "MAP")) {
+  public @Nullable Future<Ok> run(
+      Statement statement, User user, Execution execution, RowSink sink) {
+    if (!(statement instanceof Administration.ReloadMap)) {
       return null;
     }
-    in.expectEnd();
     if (user.readOnly()) {
       throw Errors.readOnlyUser(user.name());
     }
@@ -33,7 +32,9 @@ record ReloadStatement(Supplier<Future<List<String>>> reload) implements OwnStat
                       execution
                           .diagnostics()
                           .noteWarning(
-                              "Warning", "1105", text.getBytes(tokens.dialect().charset())));
+                              "Warning",
+                              "1105",
+                              text.getBytes(statement.text().dialect().charset())));
               return Ok.withWarnings(notices.size());
             });
   }

@@ -5,6 +5,7 @@ import io.quire.gateway.statement.HomeStatement;
 import io.quire.gateway.statement.SessionState;
 import io.quire.gateway.statement.UserVariables;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
@@ -28,7 +29,7 @@ record ClientResources(SessionState state, ReservationTracker pins, LiveCatalog 
   }
 
   @Override
-  public Future<?> collect(Tokens statement, boolean succeeded, Connection connection) {
+  public Future<?> collect(Statement statement, boolean succeeded, Connection connection) {
     return pins.update(statement, succeeded, connection)
         .compose(
             ignored -> {

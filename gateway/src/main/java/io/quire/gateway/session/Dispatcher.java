@@ -20,7 +20,26 @@ import io.quire.gateway.statement.TransactionStatements;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Cursor;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.Administration;
+import io.quire.protocol.statement.CallProcedure;
+import io.quire.protocol.statement.Deallocate;
+import io.quire.protocol.statement.DefinitionStatement;
+import io.quire.protocol.statement.Describe;
+import io.quire.protocol.statement.EmptyStatement;
+import io.quire.protocol.statement.Execute;
+import io.quire.protocol.statement.Explain;
+import io.quire.protocol.statement.LoadDataStatement;
+import io.quire.protocol.statement.LockTables;
+import io.quire.protocol.statement.Prepare;
+import io.quire.protocol.statement.QueryStatement;
+import io.quire.protocol.statement.SetVariables;
+import io.quire.protocol.statement.Show;
+import io.quire.protocol.statement.ShowCreate;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.TransactionControl;
+import io.quire.protocol.statement.UnlockTables;
+import io.quire.protocol.statement.Use;
+import io.quire.protocol.statement.WriteStatement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.engine.CountedRows;
@@ -30,11 +49,10 @@ import io.quire.router.guard.NameGuard;
 import io.quire.router.planner.PushdownPlanner;
 import io.quire.router.txn.SessionTransaction;
 import io.vertx.core.Future;
-import java.util.Set;
+import java.util.function.Function;
 
 /** Hands each of a session's statements to the class that runs its kind. */
 final class Dispatcher {
-  private static final Set<String> EXPLAINED_ELSEWHERE = Words.of("CONNECTION SCHEMA DATABASE");
 
   private final EventLoopServices services;
   private final LiveCatalog live;
@@ -67,64 +85,70 @@ final class Dispatcher {
     NameGuard.checkDatabase(database, live.current());
   }
 
-  Future<Ok> dispatch(Tokens tokens, Execution execution, RowSink sink) {
-    String verb = tokens.keyword(0);
-    Cursor in = new Cursor(tokens, 1);
-    if (DataStatements.takes(tokens)) {
-      return dataStatements.run(tokens, execution, sink);
+  Future<Ok> dispatch(Statement statement, Execution execution, RowSink sink) {
+    Tokens tokens = statement.text();
+    if (statement instanceof QueryStatement || statement instanceof WriteStatement) {
+      return dataStatements.run(statement, execution, sink);
+    } else if (statement instanceof TransactionControl control) {
+      return transactionStatements.run(control).map(Ok.NOTHING);
+    } else if (statement instanceof SetVariables set) {
+      return set(set, execution, sink);
+    } else if (statement instanceof Prepare prepare) {
+      return namedStatements.prepare(prepare, execution);
+    } else if (statement instanceof Execute execute) {
+      return namedStatements
+          .bind(execute, execution)
+          .compose(bound -> dispatch(bound, execution, sink));
+    } else if (statement instanceof Deallocate deallocate) {
+      namedStatements.deallocate(deallocate);
+      return Future.succeededFuture(Ok.NOTHING);
+    } else if (statement instanceof DefinitionStatement) {
+      return ImplicitCommit.requireParsed(tokens, execution)
+          .compose(ignored -> define(StoredPrograms.withoutDefiner(tokens), execution, sink))
+          .andThen(ignored -> noteDefinition(tokens));
+    } else if (statement instanceof LoadDataStatement) {
+      return load(tokens, execution, sink);
+    } else if (statement instanceof CallProcedure) {
+      return call(tokens, execution, sink);
+    } else if (statement instanceof Show show) {
+      return counted(
+          sink, rows -> ShowStatement.list(show, new TableSizes(planner), execution, rows));
+    } else if (statement instanceof ShowCreate show) {
+      return ShowStatement.definition(show, execution, sink);
+    } else if (statement instanceof Describe describe) {
+      return counted(sink, rows -> ShowStatement.describe(describe, execution, rows));
+    } else if (statement instanceof Explain explain) {
+      return explain(explain, execution, sink);
+    } else if (statement instanceof LockTables lock) {
+      return ImplicitCommit.requireParsed(tokens, execution)
+          .compose(ignored -> LockStatements.lock(lock, state, locks, execution));
+    } else if (statement instanceof UnlockTables) {
+      return transactions.unlockTables().map(Ok.NOTHING);
+    } else if (statement instanceof Use use) {
+      use(use.database());
+      return Future.succeededFuture(Ok.NOTHING);
+    } else if (statement instanceof Administration) {
+      return administer(statement, execution, sink);
+    } else if (statement instanceof EmptyStatement) {
+      return new HomeStatement(statement, false).run(execution, sink);
     }
-    if (NamedStatements.VERBS.contains(verb) || (verb.equals("DROP") && in.sees("PREPARE"))) {
-      return namedStatements.run(tokens, execution, bound -> dispatch(bound, execution, sink));
-    }
-    if (tokens.size() == 0) {
-      return new HomeStatement(tokens, false).run(execution, sink);
-    }
-    if (TransactionStatements.VERBS.contains(verb)) {
-      return transactionStatements.run(tokens).map(Ok.NOTHING);
-    }
+    throw statement.unsupported();
+  }
+
+  private Future<Ok> administer(Statement statement, Execution execution, RowSink sink) {
     for (OwnStatement own : services.ownStatements()) {
-      Future<Ok> reply = own.run(tokens, state.client().user(), execution, sink);
+      Future<Ok> reply = own.run(statement, state.client().user(), execution, sink);
       if (reply != null) {
         return reply;
       }
     }
-    if (DdlStatement.VERBS.contains(verb)) {
-      return ImplicitCommit.requireParsed(tokens, execution)
-          .compose(ignored -> define(StoredPrograms.withoutDefiner(tokens), execution, sink))
-          .andThen(ignored -> noteDefinition(tokens));
-    }
-    return switch (verb) {
-      case "SET" ->
-          DataStatements.takesSet(tokens, execution.catalog())
-              ? dataStatements.run(tokens, execution, sink)
-              : set(tokens, in, execution);
-      case "SHOW" -> show(tokens, execution, sink);
-      case "LOCK" ->
-          ImplicitCommit.requireParsed(tokens, execution)
-              .compose(ignored -> LockStatements.run(tokens, state, locks, execution));
-      case "UNLOCK" -> LockStatements.run(tokens, state, locks, execution);
-      case "LOAD" -> load(tokens, execution, sink);
-      case "CALL" -> call(tokens, execution, sink);
-      case "EXPLAIN", "DESCRIBE", "DESC" -> explain(tokens, execution, sink);
-
-      case "USE" -> {
-        String database = in.name();
-        in.expectEnd();
-        use(database);
-        yield Future.succeededFuture(Ok.NOTHING);
-      }
-      default -> throw new Cursor(tokens, 0).unexpected();
-    };
+    throw statement.unsupported();
   }
 
-  private Future<Ok> show(Tokens tokens, Execution execution, RowSink sink) {
-    CountedRows counted = new CountedRows(sink);
-    ShowStatement statement = new ShowStatement(tokens, execution);
-    Future<Ok> shown =
-        tokens.is(0, "SHOW")
-            ? statement.show(new TableSizes(planner), counted)
-            : statement.describe(counted);
-    return tokens.is(1, "CREATE") ? shown : shown.onSuccess(ignored -> state.found(counted.rows()));
+  /** For a statement whose rows FOUND_ROWS() counts. */
+  private Future<Ok> counted(RowSink sink, Function<RowSink, Future<Ok>> statement) {
+    CountedRows rows = new CountedRows(sink);
+    return statement.apply(rows).onSuccess(ignored -> state.found(rows.rows()));
   }
 
   /** A procedure that was made directly on home could lift a read-only user's restriction. */
@@ -134,14 +158,11 @@ final class Dispatcher {
         .call(SessionFunctions.resolve(tokens, state, execution.catalog()), sink);
   }
 
-  private Future<Ok> explain(Tokens tokens, Execution execution, RowSink sink) {
-    if (tokens.any(
-        i -> tokens.is(i, "FOR") && EXPLAINED_ELSEWHERE.contains(tokens.keyword(i + 1)))) {
+  private Future<Ok> explain(Explain explain, Execution execution, RowSink sink) {
+    if (explain.elsewhere()) {
       throw Errors.unsupported("EXPLAIN for another connection or database");
     }
-    return tokens.any(i -> DataStatements.VERBS.contains(tokens.keyword(i)))
-        ? dataStatements.explain(tokens, execution, sink)
-        : show(tokens, execution, sink);
+    return dataStatements.explain(explain, execution, sink);
   }
 
   private Future<Ok> define(Tokens tokens, Execution execution, RowSink sink) {
@@ -179,15 +200,12 @@ final class Dispatcher {
     return statement.run(sink);
   }
 
-  private Future<Ok> set(Tokens tokens, Cursor in, Execution execution) {
-    boolean session = in.accept("SESSION") || in.accept("LOCAL");
-    if (!in.accept("TRANSACTION")) {
-      return Staleness.set(
-          tokens,
-          state,
-          rest -> new SetStatement(rest, state, execution).run(new TableSizes(planner)));
-    }
-    transactionStatements.characterize(in, session);
-    return Future.succeededFuture(Ok.NOTHING);
+  private Future<Ok> set(SetVariables set, Execution execution, RowSink sink) {
+    return DataStatements.takesSet(set, execution.catalog())
+        ? dataStatements.run(set, execution, sink)
+        : Staleness.set(
+            set,
+            state,
+            rest -> new SetStatement(rest, state, execution).run(new TableSizes(planner)));
   }
 }

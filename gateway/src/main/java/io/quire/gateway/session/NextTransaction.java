@@ -1,8 +1,7 @@
 package io.quire.gateway.session;
 
-import io.quire.gateway.statement.DataStatements;
 import io.quire.protocol.error.SqlError;
-import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Statement;
 import io.quire.router.txn.Characteristics;
 import io.quire.router.txn.SessionTransaction;
 import io.quire.router.txn.Settings;
@@ -16,14 +15,14 @@ record NextTransaction(SessionTransaction transactions, Characteristics announce
   private static final int READ_ONLY = 1792;
 
   /** Gives the characteristics back if the statement that failed should not have used them up. */
-  Future<Void> restoreAfter(Throwable failure, Tokens statement, Settings settings) {
-    if (announced.equals(Characteristics.UNSET) || !DataStatements.takes(statement)) {
+  Future<Void> restoreAfter(Throwable failure, Statement statement, Settings settings) {
+    if (announced.equals(Characteristics.UNSET) || !statement.verb().isData()) {
       return Future.succeededFuture();
     }
     Future<Void> reachedTables =
         SqlError.is(failure, READ_ONLY, SqlError.UNSUPPORTED, SqlError.SYNTAX)
             ? Future.failedFuture(failure)
-            : transactions.onHome(settings, home -> home.validate(statement.sql()));
+            : transactions.onHome(settings, home -> home.validate(statement.text().sql()));
     // Any open transaction is this statement's own, and holds nothing.
     return reachedTables.recover(
         ignored ->

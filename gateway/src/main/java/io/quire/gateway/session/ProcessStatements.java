@@ -5,8 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.quire.gateway.session.Sessions.Verdict;
 import io.quire.protocol.error.ClusterErrors;
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.Cursor;
-import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Administration;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.ColumnDefinition;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.PayloadWriter;
@@ -18,6 +18,7 @@ import io.vertx.core.Future;
 import java.nio.charset.Charset;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -28,17 +29,16 @@ public record ProcessStatements(Sessions sessions, Peers peers) implements OwnSt
   private static final int NULL_VALUE = 0xfb;
 
   @Override
-  public @Nullable Future<Ok> run(Tokens tokens, User user, Execution execution, RowSink sink) {
-    Cursor in = new Cursor(tokens, 0);
-    if (in.accept("KILL")) {
-      return kill(in, user, execution);
+  public @Nullable Future<Ok> run(
+      Statement statement, User user, Execution execution, RowSink sink) {
+    if (statement instanceof Administration.Kill kill) {
+      return kill(kill, user, execution);
     }
-    boolean full = in.accept("SHOW", "FULL", "PROCESSLIST");
-    if (!full && !in.accept("SHOW", "PROCESSLIST")) {
+    if (!(statement instanceof Administration.ShowProcessList show)) {
       return null;
     }
-    in.expectEnd();
-    int longest = full ? FULL_TEXT : SHORT_TEXT;
+    Charset charset = statement.text().dialect().charset();
+    int longest = show.full() ? FULL_TEXT : SHORT_TEXT;
     return Future.fromCompletionStage(peers.processes(user.name(), longest), execution.context())
         .map(
             others -> {
@@ -46,9 +46,7 @@ public record ProcessStatements(Sessions sessions, Peers peers) implements OwnSt
               Stream.concat(
                       sessions.processes(user.name(), longest).stream(), others.values().stream())
                   .sorted(Comparator.comparingLong(Sessions.Listed::id))
-                  .forEach(
-                      process ->
-                          sink.row(row(process, user, execution, tokens.dialect().charset())));
+                  .forEach(process -> sink.row(row(process, user, execution, charset)));
               for (String address : others.silent()) {
                 String text =
                     "The gateway at " + address + " did not answer, so its connections are missing";
@@ -58,12 +56,10 @@ public record ProcessStatements(Sessions sessions, Peers peers) implements OwnSt
             });
   }
 
-  /** KILL [CONNECTION | QUERY] id. */
-  private Future<Ok> kill(Cursor in, User user, Execution execution) {
-    boolean queryOnly = !in.accept("CONNECTION") && in.accept("QUERY");
+  private Future<Ok> kill(Administration.Kill kill, User user, Execution execution) {
+    boolean queryOnly = kill.queryOnly();
     long own = execution.resources().connectionId();
-    long id = in.accept("CONNECTION_ID", "(", ")") ? own : in.rowCount();
-    in.expectEnd();
+    long id = Objects.requireNonNullElse(kill.id(), own);
     Verdict here = sessions.kill(id, user.name(), queryOnly);
     if (id == own) {
       throw Errors.interrupted();

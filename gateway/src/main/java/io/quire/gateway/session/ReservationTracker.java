@@ -5,12 +5,13 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import io.quire.gateway.statement.SessionState;
 import io.quire.gateway.statement.UserVariables;
 import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Cursor;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
-import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.NamedLockCalls;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.Verb;
 import io.quire.router.backend.Connection;
 import io.quire.router.txn.SessionTransaction;
 import io.quire.router.txn.Steps;
@@ -18,7 +19,6 @@ import io.vertx.core.Future;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,9 +47,10 @@ final class ReservationTracker {
         || temporaryTables.stream().anyMatch(SqlBuilder.quoted(table)::equalsIgnoreCase);
   }
 
-  Future<?> update(Tokens tokens, boolean succeeded, Connection connection) {
-    boolean locking = tokens.any(i -> Words.NAMED_LOCKS.contains(tokens.function(i)));
-    boolean dropping = tokens.is(0, "DROP") && !temporaryTables.isEmpty();
+  Future<?> update(Statement statement, boolean succeeded, Connection connection) {
+    Tokens tokens = statement.text();
+    boolean locking = statement.facts().hasCall(Call::usesNamedLock);
+    boolean dropping = statement.verb() == Verb.DROP && !temporaryTables.isEmpty();
     if (succeeded) {
       noteTables(tokens);
     }
@@ -81,15 +82,13 @@ final class ReservationTracker {
   }
 
   private void noteLocks(Tokens tokens, boolean succeeded) {
-    if (succeeded && tokens.size() == 4 && tokens.function(1).equals("RELEASE_ALL_LOCKS")) {
+    NamedLockCalls calls = new NamedLockCalls(tokens);
+    if (succeeded && calls.releasesAll()) {
       untrackedLocks = false;
     }
-    for (int i = 0; i < tokens.size(); i++) {
-      if (tokens.function(i).equals("GET_LOCK") && !tokens.inside(i + 1).isEmpty()) {
-        Span name = tokens.split(tokens.inside(i + 1)).get(0);
-        String constant = constant(tokens, name);
-        untrackedLocks |= constant == null || !track(locks, constant);
-      }
+    for (NamedLockCalls.Name name : calls.taken()) {
+      String constant = constant(tokens, name);
+      untrackedLocks |= constant == null || !track(locks, constant);
     }
   }
 
@@ -121,34 +120,22 @@ final class ReservationTracker {
   }
 
   /**
-   * User variables are collected after this, so they still have the values that the statement began
-   * with.
+   * SQL that will mean the same name later, whatever is set meanwhile. User variables are collected
+   * after this, so they still have the values that the statement began with.
    */
-  private @Nullable String constant(Tokens tokens, Span span) {
-    if (span.size() == 1
-        && tokens.kind(span.from()) == TokenKind.USER_VARIABLE
-        && !tokens.any(i -> tokens.is(i, ":="))
-        && isAscii(tokens.text(span))) {
-      return state.settings().variables().get(UserVariables.name(tokens, span.from()));
+  private @Nullable String constant(Tokens tokens, NamedLockCalls.Name name) {
+    String written = tokens.text(name.span());
+    if (!isAscii(written)) {
+      return null;
     }
-    return isConstant(tokens, span) ? tokens.text(span) : null;
-  }
-
-  /** Whether the same text will mean the same name later, whatever is set meanwhile. */
-  private static boolean isConstant(Tokens tokens, Span span) {
-    return isAscii(tokens.text(span))
-        && !tokens.text(span).contains("\\")
-        && IntStream.range(span.from(), span.to())
-            .allMatch(
-                i ->
-                    switch (tokens.kind(i)) {
-                      case STRING, BINARY, NUMBER, SYMBOL -> true;
-                      case WORD ->
-                          tokens.is(i, "CONCAT")
-                              || (tokens.keyword(i).startsWith("_")
-                                  && tokens.kind(i + 1) == TokenKind.BINARY);
-                      default -> false;
-                    });
+    return switch (name.form()) {
+      case CONSTANT -> written.contains("\\") ? null : written;
+      case USER_VARIABLE ->
+          tokens.facts().assigns()
+              ? null
+              : state.settings().variables().get(UserVariables.name(tokens, name.span()));
+      case COMPUTED -> null;
+    };
   }
 
   private static boolean isAscii(String text) {

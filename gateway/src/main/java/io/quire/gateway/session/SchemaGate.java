@@ -3,35 +3,43 @@ package io.quire.gateway.session;
 import io.quire.control.lease.Lease;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.control.tracker.SchemaChangeListener;
-import io.quire.gateway.statement.DataStatements;
 import io.quire.protocol.error.ClusterErrors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.TableReferences;
-import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.Verb;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ServerFacts;
 import io.quire.router.config.TableRule;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
-import java.util.HashSet;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /** Holds a statement back until the catalog is known to be current for the tables that it names. */
-record SchemaGate(Tokens tokens, LiveCatalog live, Context context) {
+record SchemaGate(Statement statement, LiveCatalog live, Context context) {
   /** These reach no table, and must work whatever has become of home. */
-  private static final Set<String> EXEMPT =
-      Words.of("BEGIN START COMMIT ROLLBACK SAVEPOINT RELEASE KILL UNLOCK USE RELOAD");
+  private static final Set<Verb> EXEMPT =
+      EnumSet.of(
+          Verb.BEGIN,
+          Verb.COMMIT,
+          Verb.ROLLBACK,
+          Verb.SAVEPOINT,
+          Verb.RELEASE,
+          Verb.KILL,
+          Verb.UNLOCK,
+          Verb.USE,
+          Verb.RELOAD);
 
   Future<?> pass() {
     Lease lease = live.lease();
     SchemaChangeListener listener = live.listener();
     if ((lease.isHeld() && listener.isLevel() && listener.unlisted().isEmpty())
-        || EXEMPT.contains(tokens.keyword(0))) {
+        || EXEMPT.contains(statement.verb())) {
       return Future.succeededFuture();
     }
     List<TableRule> rules = rules();
@@ -65,12 +73,10 @@ record SchemaGate(Tokens tokens, LiveCatalog live, Context context) {
   /** Every table whose name occurs. One too many only costs time. */
   private List<TableRule> rules() {
     Catalog catalog = live.current();
-    Set<String> words = new HashSet<>();
-    for (int i = 0; i < tokens.size(); i++) {
-      if (tokens.isName(i)) {
-        words.add(catalog.facts().fold(tokens.name(i)));
-      }
-    }
+    Set<String> words =
+        statement.facts().identifiers().stream()
+            .map(each -> catalog.facts().fold(each.name()))
+            .collect(Collectors.toSet());
     return catalog.map().tables().values().stream()
         .filter(rule -> words.contains(catalog.facts().fold(rule.name())))
         .toList();
@@ -80,12 +86,12 @@ record SchemaGate(Tokens tokens, LiveCatalog live, Context context) {
   private boolean names(String table) {
     ServerFacts facts = live.current().facts();
     Predicate<String> same = name -> facts.fold(name).equals(facts.fold(table));
-    if (!tokens.any(i -> tokens.isName(i) && same.test(tokens.name(i)))) {
+    if (!statement.facts().mentions(same)) {
       return false;
     }
     try {
-      return !DataStatements.takes(tokens)
-          || TableReferences.in(tokens).stream().map(TableName::name).anyMatch(same);
+      return !statement.verb().isData()
+          || statement.facts().tables().stream().map(TableName::name).anyMatch(same);
     } catch (SqlError unreadable) {
       return true;
     }

@@ -3,7 +3,6 @@ package io.quire.gateway.session;
 import io.quire.control.tracker.HomeNames;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.gateway.statement.ClientInfo;
-import io.quire.gateway.statement.DataStatements;
 import io.quire.gateway.statement.NamedStatements;
 import io.quire.gateway.statement.Preparation;
 import io.quire.gateway.statement.SessionLocks;
@@ -13,7 +12,9 @@ import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Dialect;
 import io.quire.protocol.sql.Lexer;
-import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Execute;
+import io.quire.protocol.statement.ShowWarnings;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
@@ -75,11 +76,11 @@ public final class Session {
     this.namedStatements = new NamedStatements(state);
     this.timer = new StatementTimer(context, () -> interrupt(running));
     this.recorder = new StatementRecorder(client.user());
-    standOn(newest.get());
+    attachTo(newest.get());
     sessions.add(this);
   }
 
-  private void standOn(EventLoopServices given) {
+  private void attachTo(EventLoopServices given) {
     live = given.live();
     state.follow(live.current().map());
     transactions = new SessionTransaction(given.runtime(), state.client().foundRows());
@@ -93,7 +94,7 @@ public final class Session {
   private void move() {
     if (!live.equals(newest.get().live()) && !closed && transactions.holdsNothing()) {
       locks.close();
-      standOn(newest.get());
+      attachTo(newest.get());
     }
   }
 
@@ -162,37 +163,37 @@ public final class Session {
   }
 
   private Future<Ok> run(byte[] sql, RowSink sink) {
-    Tokens tokens;
+    Statement statement;
     try {
-      tokens = lex(sql);
+      statement = parse(sql);
     } catch (SqlError error) {
       return fail(sql, false, error, execution(false));
     }
-    if (ShowStatement.asksForWarnings(tokens)) {
+    if (statement instanceof ShowWarnings show) {
       state.finished(state.diagnostics(), -1);
-      return Steps.attempt(() -> ShowStatement.warnings(tokens, state.diagnostics(), sink));
+      return Steps.attempt(() -> ShowStatement.warnings(show, state.diagnostics(), sink));
     }
     boolean repeatable =
-        (DataStatements.takes(tokens) || tokens.is(0, "EXECUTE"))
+        (statement.verb().isData() || statement instanceof Execute)
             && transactions.isPlainAutocommit(state.settings());
     return timer.watch(
-        tokens,
+        statement.verb(),
         client().user(),
         () ->
-            HomeNames.catchUp(tokens, live)
-                .compose(ignored -> admit(sql, tokens, new Retry(sink, repeatable))));
+            HomeNames.catchUp(statement, live)
+                .compose(ignored -> admit(sql, statement, new Retry(sink, repeatable))));
   }
 
-  private Future<Ok> admit(byte[] sql, Tokens tokens, Retry sink) {
-    return Steps.attempt(() -> Future.succeededFuture(namedStatements.subjectOf(tokens)))
+  private Future<Ok> admit(byte[] sql, Statement statement, Retry sink) {
+    return Steps.attempt(() -> Future.succeededFuture(namedStatements.subjectOf(statement)))
         .compose(subject -> pass(subject))
         .compose(
-            ignored -> attempt(sql, tokens, sink),
+            ignored -> attempt(sql, statement, sink),
             refusal -> fail(sql, false, refusal, execution(false)));
   }
 
   /** A wait for a lock may outlast the lease, so the schema is confirmed again after one. */
-  private Future<?> pass(Tokens subject) {
+  private Future<?> pass(Statement subject) {
     SchemaGate gate = new SchemaGate(subject, live, context);
     return gate.pass()
         .compose(
@@ -204,18 +205,20 @@ public final class Session {
             });
   }
 
-  private Future<Ok> attempt(byte[] sql, Tokens tokens, Retry sink) {
+  private Future<Ok> attempt(byte[] sql, Statement statement, Retry sink) {
     Execution execution = execution(sink.wantsExactFloats());
-    recorder.attempting(tokens, execution, sink);
-    boolean data = DataStatements.takes(tokens);
+    recorder.attempting(statement, execution, sink);
+    boolean data = statement.verb().isData();
     NextTransaction next = new NextTransaction(transactions, transactions.next());
-    return Steps.attempt(() -> dispatcher.dispatch(tokens, execution, sink))
+    return Steps.attempt(() -> dispatcher.dispatch(statement, execution, sink))
         .map(sink::complete)
         .map(
             ok ->
                 ok.warnings() == 0
                     ? ok
-                    : execution.diagnostics().settle(namedStatements.subjectOf(tokens), ok))
+                    : execution
+                        .diagnostics()
+                        .settle(namedStatements.subjectOf(statement).text(), ok))
         .compose(
             ok -> {
               execution.diagnostics().noteOutcome(ok);
@@ -226,21 +229,22 @@ public final class Session {
               if (sink.isWorthIt(failure, execution.catalog(), live)) {
                 return sink.pause(context)
                     .andThen(ignored -> move())
-                    .compose(ignored -> admit(sql, tokens, sink));
+                    .compose(ignored -> admit(sql, statement, sink));
               }
               sink.giveUp();
               Throwable explained = timer.explain(failure);
               return Steps.attempt(
                       () ->
                           next.restoreAfter(
-                              failure, namedStatements.subjectOf(tokens), state.settings()))
+                              failure, namedStatements.subjectOf(statement), state.settings()))
                   .transform(ignored -> fail(sql, data, explained, execution));
             });
   }
 
-  /** The tokens of a client's text, as this session reads it now. */
-  public Tokens lex(byte[] sql) {
-    return Lexer.lex(sql, state.dialect(), live.current().map().limits().client().nesting());
+  /** A client's text, as this session reads it now. Fails only if the lexer does. */
+  public Statement parse(byte[] sql) {
+    return Statement.parse(
+        Lexer.lex(sql, state.dialect(), live.current().map().limits().client().nesting()));
   }
 
   public Dialect dialect() {

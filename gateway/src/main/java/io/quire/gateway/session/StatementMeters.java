@@ -5,11 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Metrics;
 import io.micrometer.core.instrument.Timer;
-import io.quire.gateway.statement.DataStatements;
-import io.quire.gateway.statement.DdlStatement;
-import io.quire.gateway.statement.TransactionStatements;
-import io.quire.protocol.sql.Span;
-import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Verb;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.Locale;
@@ -42,7 +38,7 @@ record StatementMeters(Timer time, Counter errors) {
           .mapToObj(micros -> Duration.ofNanos(micros * 1000))
           .toArray(Duration[]::new);
 
-  /** What a statement does, as its first word tells. */
+  /** The values of the label {@code kind}. */
   enum Kind {
     SELECT,
     INSERT,
@@ -54,25 +50,15 @@ record StatementMeters(Timer time, Counter errors) {
     DDL,
     OTHER;
 
-    static Kind of(Tokens tokens) {
-      if (tokens.is(0, "SELECT")) {
-        return SELECT;
-      }
-      int verb =
-          tokens.is(0, "WITH") ? tokens.find(new Span(1, tokens.size()), DataStatements.VERBS) : 0;
-      String word = tokens.keyword(verb);
-      return switch (word) {
-        case "INSERT", "REPLACE", "LOAD" -> INSERT;
-        case "UPDATE" -> UPDATE;
-        case "DELETE" -> DELETE;
-        case "EXECUTE" -> EXECUTE;
-        case "COMMIT" -> COMMIT;
-        default ->
-            DataStatements.takes(tokens)
-                ? SELECT
-                : TransactionStatements.VERBS.contains(word)
-                    ? TRANSACTION
-                    : DdlStatement.VERBS.contains(word) ? DDL : OTHER;
+    static Kind of(Verb verb) {
+      return switch (verb) {
+        case SELECT, DO -> SELECT;
+        case INSERT, REPLACE, LOAD -> INSERT;
+        case UPDATE -> UPDATE;
+        case DELETE -> DELETE;
+        case EXECUTE -> EXECUTE;
+        case COMMIT -> COMMIT;
+        default -> verb.controlsTransaction() ? TRANSACTION : verb.defines() ? DDL : OTHER;
       };
     }
   }

@@ -3,7 +3,8 @@ package io.quire.gateway.session;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Metrics;
 import io.quire.protocol.error.SqlError;
-import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.Verb;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.config.User;
 import io.quire.router.engine.Execution;
@@ -26,7 +27,7 @@ final class StatementRecorder implements Completable<Ok> {
   private final User user;
   private @Nullable SlowLog slowLog;
   private long started;
-  private @Nullable Tokens tokens;
+  private @Nullable Statement statement;
   private @Nullable Execution execution;
   private @Nullable Retry sink;
 
@@ -40,8 +41,8 @@ final class StatementRecorder implements Completable<Ok> {
   }
 
   /** A statement that cannot even be read never gets this far. */
-  void attempting(Tokens statement, Execution attempt, Retry rows) {
-    tokens = statement;
+  void attempting(Statement parsed, Execution attempt, Retry rows) {
+    statement = parsed;
     execution = attempt;
     sink = rows;
   }
@@ -52,8 +53,7 @@ final class StatementRecorder implements Completable<Ok> {
     String strategy = execution == null ? Execution.NO_STRATEGY : execution.strategy();
     StatementMeters meters =
         StatementMeters.of(
-            tokens == null ? StatementMeters.Kind.OTHER : StatementMeters.Kind.of(tokens),
-            strategy);
+            StatementMeters.Kind.of(statement == null ? Verb.OTHER : statement.verb()), strategy);
     meters.time().record(nanos, TimeUnit.NANOSECONDS);
     if (failure != null) {
       meters.errors().increment();
@@ -66,9 +66,9 @@ final class StatementRecorder implements Completable<Ok> {
       rows = ok.affectedRows();
       CHANGED.increment((double) rows);
     }
-    if (tokens != null && slowLog != null && slowLog.isSlow(nanos)) {
+    if (statement != null && slowLog != null && slowLog.isSlow(nanos)) {
       slowLog.add(
-          tokens,
+          statement.text(),
           nanos,
           user,
           strategy,
@@ -76,7 +76,7 @@ final class StatementRecorder implements Completable<Ok> {
           failure instanceof SqlError error ? error.code() : 0);
     }
     // An idle client must not keep its last statement in memory.
-    tokens = null;
+    statement = null;
     execution = null;
     sink = null;
   }

@@ -2,16 +2,15 @@ package io.quire.gateway.session;
 
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Metrics;
-import io.quire.gateway.statement.DataStatements;
 import io.quire.protocol.error.ProtectionErrors;
 import io.quire.protocol.error.SqlError;
-import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.Verb;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.config.User;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.time.Duration;
+import java.util.EnumSet;
 import java.util.Set;
 import java.util.function.Supplier;
 
@@ -23,8 +22,9 @@ final class StatementTimer {
           .register(Metrics.globalRegistry);
 
   /** Beside queries and writes. DDL, a commit or a load is better finished than cut short. */
-  private static final Set<String> ALSO_TIMED =
-      Words.of("EXECUTE CALL SET SHOW EXPLAIN DESCRIBE DESC REFRESH");
+  private static final Set<Verb> ALSO_TIMED =
+      EnumSet.of(
+          Verb.EXECUTE, Verb.CALL, Verb.SET, Verb.SHOW, Verb.EXPLAIN, Verb.DESCRIBE, Verb.REFRESH);
 
   /** What a server says of a statement that was killed: as such, or in the middle of a sort. */
   private static final int[] STOPPED = {1317, 1028};
@@ -38,10 +38,9 @@ final class StatementTimer {
     this.interrupt = interrupt;
   }
 
-  Future<Ok> watch(Tokens tokens, User user, Supplier<Future<Ok>> statement) {
+  Future<Ok> watch(Verb verb, User user, Supplier<Future<Ok>> statement) {
     Duration limit = user.statementTimeout();
-    if (limit == null
-        || !(DataStatements.takes(tokens) || ALSO_TIMED.contains(tokens.keyword(0)))) {
+    if (limit == null || !(verb.isData() || ALSO_TIMED.contains(verb))) {
       return statement.get();
     }
     Future<Ok> running = statement.get();

@@ -1,16 +1,14 @@
 package io.quire.gateway.statement;
 
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.Cursor;
-import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.QueryFingerprint;
 import io.quire.protocol.sql.Span;
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.Explain;
+import io.quire.protocol.statement.SetVariables;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.ColumnDefinition;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
@@ -28,7 +26,6 @@ import io.quire.router.planner.PlanCache;
 import io.quire.router.planner.PushdownPlanner;
 import io.vertx.core.Future;
 import java.util.List;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
@@ -37,8 +34,6 @@ import org.jspecify.annotations.Nullable;
  * Queries and writes, and EXPLAIN of them: to the planner if a table is sharded, or else to home.
  */
 public final class DataStatements {
-  public static final Set<String> VERBS =
-      Words.of("SELECT WITH TABLE VALUES DO INSERT REPLACE UPDATE DELETE");
 
   private final PushdownPlanner planner;
   private final SessionState state;
@@ -48,17 +43,13 @@ public final class DataStatements {
     this.state = state;
   }
 
-  public static boolean takes(Tokens tokens) {
-    return VERBS.contains(tokens.keyword(0)) || tokens.is(0, "(");
-  }
-
   /**
    * Whether a SET gives user variables, and no others, values that it reads from sharded tables.
    */
-  public static boolean takesSet(Tokens tokens, Catalog catalog) {
-    return tokens.any(i -> tokens.is(i, "SELECT"))
-        && tokens.split(new Span(1, tokens.size())).stream()
-            .allMatch(each -> tokens.kind(each.from()) == TokenKind.USER_VARIABLE)
+  public static boolean takesSet(SetVariables set, Catalog catalog) {
+    Tokens tokens = set.text();
+    return set.facts().selects()
+        && set.setsOnlyUserVariables()
         && readsMoreThanPlainTables(tokens, InformationSchema.checkQuery(tokens, catalog), catalog);
   }
 
@@ -67,7 +58,8 @@ public final class DataStatements {
     return !NameGuard.isForHome(tokens, tables, catalog) || NameGuard.namesListing(tables, catalog);
   }
 
-  public Future<Ok> run(Tokens written, Execution execution, RowSink sink) {
+  public Future<Ok> run(Statement statement, Execution execution, RowSink sink) {
+    Tokens written = statement.text();
     Catalog catalog = execution.catalog();
     QueryFingerprint shape = PlanCache.shapeOf(written, execution);
     CachedPlan kept = shape == null ? null : planner.keptPlans().find(shape, execution);
@@ -161,17 +153,19 @@ public final class DataStatements {
     state.found(offset > 0 && result.rows() == 0 ? null : Long.valueOf(offset + result.rows()));
   }
 
-  public Future<Ok> explain(Tokens written, Execution execution, RowSink sink) {
+  public Future<Ok> explain(Explain explain, Execution execution, RowSink sink) {
+    Tokens written = explain.text();
     Catalog catalog = execution.catalog();
     List<TableName> tables = InformationSchema.checkQuery(written, catalog);
     if (NameGuard.isForHome(written, tables, catalog)) {
-      return run(written, execution, sink);
+      return run(explain, execution, sink);
     }
-    Cursor in = new Cursor(written, 1);
-    boolean analyzes = in.accept("ANALYZE");
-    in.accept("FORMAT", "=", "TREE");
-    Tokens tokens = Lexer.lex(new SqlBuilder(written).add(in.rest()).build(), written.dialect());
-    if (!takes(tokens) || (analyzes && StatementPlanner.writes(tokens))) {
+    boolean analyzes = explain.analyze();
+    Statement subject = explain.subject();
+    Tokens tokens = subject.text();
+    if (!subject.verb().isData()
+        || (explain.format() != null && !explain.format().equals("TREE"))
+        || (analyzes && subject.verb().writes())) {
       throw Errors.unsupported(
           "this form of EXPLAIN on a sharded table", "Use EXPLAIN, or EXPLAIN ANALYZE of a query.");
     }

@@ -2,29 +2,52 @@ package io.quire.gateway.statement;
 
 import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.QueryStatement;
+import io.quire.protocol.statement.SetVariables;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.TableUses;
+import io.quire.protocol.statement.Verb;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.HomeQuery;
-import io.quire.router.gather.StatementPlanner;
 import io.quire.router.txn.SessionTransaction;
 import io.vertx.core.Future;
-import java.util.Locale;
 import java.util.Set;
 import java.util.function.Function;
 
 /** A statement that names no sharded table. Home runs it as it stands. */
-public record HomeStatement(Tokens tokens, boolean namesTables) {
+public record HomeStatement(Statement statement, boolean namesTables) {
   /**
    * Built-in functions that clients call while connecting. Any other may be a stored one that
    * writes.
    */
   private static final Set<String> HARMLESS =
-      Words.of(
-          "SELECT CAST CONVERT CONCAT LEFT IF IFNULL REPLACE LOCATE FIND_IN_SET SUBSTRING_INDEX VERSION NOW"
-              + " CURRENT_TIMESTAMP UTC_TIMESTAMP UNIX_TIMESTAMP TIMEDIFF CONVERT_TZ");
+      Set.of(
+          "SELECT",
+          "CAST",
+          "CONVERT",
+          "CONCAT",
+          "LEFT",
+          "IF",
+          "IFNULL",
+          "REPLACE",
+          "LOCATE",
+          "FIND_IN_SET",
+          "SUBSTRING_INDEX",
+          "VERSION",
+          "NOW",
+          "CURRENT_TIMESTAMP",
+          "UTC_TIMESTAMP",
+          "UNIX_TIMESTAMP",
+          "TIMEDIFF",
+          "CONVERT_TZ");
+
+  /** For text that Quire has written. */
+  public HomeStatement(Tokens text, boolean namesTables) {
+    this(Statement.parse(text), namesTables);
+  }
 
   public Future<Ok> run(Execution execution, RowSink sink) {
     execution.noteStrategy("Home");
@@ -33,52 +56,47 @@ public record HomeStatement(Tokens tokens, boolean namesTables) {
 
   /** Runs work in the client's transaction if the statement belongs in one. */
   <T> Future<T> withConnection(Execution execution, Function<Connection, Future<T>> work) {
-    return new ImplicitSnapshotReads(tokens, execution)
+    return new ImplicitSnapshotReads(statement, execution)
         .prepareDictionary()
         .compose(ignored -> route(execution, work));
   }
 
   private <T> Future<T> route(Execution execution, Function<Connection, Future<T>> work) {
     SessionTransaction transactions = execution.transactions();
-    boolean callsUnknown =
-        tokens.any(i -> !tokens.function(i).isEmpty() && !HARMLESS.contains(tokens.function(i)));
-    if (tokens.is(0, "SHOW") || tokens.is(0, "DESCRIBE") || tokens.is(0, "DESC")) {
+    if (statement.verb() == Verb.SHOW || statement.verb() == Verb.DESCRIBE) {
       return transactions.onDictionary(
           execution.settings(),
-          new ImplicitSnapshotReads(tokens, execution).namesTemporaryTable(),
+          new ImplicitSnapshotReads(statement, execution).namesTemporaryTable(),
           work);
     }
-    if (!namesTables && !callsUnknown) {
+    if (!namesTables && !statement.facts().hasCall(call -> !HARMLESS.contains(call.name()))) {
       return transactions.onHome(execution.settings(), work);
     }
     return onlyReads(execution)
         ? transactions.homeTables().read(execution.settings(), access(), work)
-        : new ImplicitSnapshotReads(tokens, execution)
+        : new ImplicitSnapshotReads(statement, execution)
             .prepare()
             .compose(ignored -> transactions.homeTables().write(execution.settings(), work));
   }
 
   /** MySQL locks the rows that SET and DO read. */
   private RowAccess access() {
-    if (!namesTables || StatementTables.stored(tokens).isEmpty()) {
+    if (!namesTables || TableUses.stored(statement.text()).isEmpty()) {
       return RowAccess.NO_TABLE;
     }
-    return tokens.is(0, "SET") || tokens.is(0, "DO") ? RowAccess.LOCKING : RowAccess.of(tokens);
+    return statement.verb() == Verb.SET || statement.verb() == Verb.DO
+        ? RowAccess.LOCKING
+        : RowAccess.of(statement.text());
   }
 
   private boolean onlyReads(Execution execution) {
     Set<String> routines = execution.catalog().homeObjects().routines();
-    return (DataStatements.takes(tokens) || tokens.is(0, "SET"))
-        && !StatementPlanner.writes(tokens)
-        && !tokens.any(
-            i ->
-                tokens.isName(i)
-                    && tokens.is(i + 1, "(")
-                    && routines.contains(tokens.name(i).toUpperCase(Locale.ROOT)));
+    return (statement instanceof QueryStatement || statement instanceof SetVariables)
+        && !statement.facts().hasCall(call -> routines.contains(call.name()));
   }
 
   public Future<Ok> send(Connection connection, Execution execution, RowSink sink) {
-    UserVariables.requireTrackable(tokens);
-    return new HomeQuery(tokens).send(connection, execution, sink);
+    UserVariables.requireTrackable(statement);
+    return new HomeQuery(statement).send(connection, execution, sink);
   }
 }

@@ -5,8 +5,8 @@ import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.Substitution;
-import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.VariableNames;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.engine.Execution;
 import io.vertx.core.Future;
@@ -15,7 +15,6 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
 
 /** Writes home's values of system variables into a statement, since a shard would read its own. */
 final class HomeVariables {
@@ -25,16 +24,17 @@ final class HomeVariables {
   private HomeVariables() {}
 
   static Future<Tokens> resolve(Tokens tokens, Execution execution) {
-    if (!tokens.any(i -> mayDiffer(tokens, i, execution))) {
+    List<Span> places =
+        tokens.facts().variables().stream()
+            .filter(
+                each ->
+                    each.system()
+                        && mayDiffer(VariableNames.system(tokens, each.span()), execution))
+            .map(each -> VariableNames.extent(tokens, each.span()))
+            .toList();
+    if (places.isEmpty()) {
       return Future.succeededFuture(tokens);
     }
-    List<Span> places =
-        IntStream.range(0, tokens.size())
-            .filter(i -> mayDiffer(tokens, i, execution))
-            // Spaces may follow a scope.
-            .mapToObj(
-                i -> new Span(i, tokens.is(i + 1, ".") ? Math.min(i + 3, tokens.size()) : i + 1))
-            .toList();
     List<String> names = places.stream().map(tokens::text).distinct().toList();
     String sql =
         names.stream()
@@ -54,11 +54,7 @@ final class HomeVariables {
             });
   }
 
-  private static boolean mayDiffer(Tokens tokens, int i, Execution execution) {
-    if (tokens.kind(i) != TokenKind.SYSTEM_VARIABLE) {
-      return false;
-    }
-    String name = SetStatement.variableName(tokens, i);
+  private static boolean mayDiffer(String name, Execution execution) {
     return !ALIKE.contains(name) && execution.settings().variables().inForce(name) == null;
   }
 

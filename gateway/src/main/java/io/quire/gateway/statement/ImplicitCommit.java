@@ -2,7 +2,6 @@ package io.quire.gateway.statement;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.backend.Connection;
@@ -24,15 +23,12 @@ public final class ImplicitCommit {
     if (execution.transactions().holdsNothing()) {
       return Future.succeededFuture();
     }
-    if (tokens.any(i -> tokens.is(i, "?"))) {
+    if (tokens.facts().hasPlaceholder()) {
       throw Errors.strayPlaceholder();
     }
     // In a procedure no name is looked up. An unknown name is an error that follows the commit.
     byte[] inProcedure =
-        new SqlBuilder(tokens)
-            .add("CREATE PROCEDURE _quire_parsed() ")
-            .add(new Span(0, tokens.size()))
-            .build();
+        new SqlBuilder(tokens).add("CREATE PROCEDURE _quire_parsed() ").add(tokens.all()).build();
     return execution
         .transactions()
         .onHome(

@@ -1,23 +1,27 @@
 package io.quire.gateway.statement;
 
 import io.quire.protocol.error.SqlError;
-import io.quire.protocol.sql.Cursor;
 import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.sql.SingleTableDml;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.TableReferences;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.CallProcedure;
+import io.quire.protocol.statement.Describe;
+import io.quire.protocol.statement.Explain;
+import io.quire.protocol.statement.Show;
+import io.quire.protocol.statement.ShowCreate;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.TableUses;
+import io.quire.protocol.statement.Verb;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.engine.Execution;
-import io.quire.router.gather.StatementPlanner;
 import io.quire.router.guard.NameGuard;
 import io.quire.router.txn.SessionTransaction;
 import io.vertx.core.Future;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.IntStream;
 
 /**
  * A statement for home that is sent as a write, and may yet open the transaction's snapshot there:
@@ -25,14 +29,10 @@ import java.util.stream.IntStream;
  * snapshots cannot be opened at that very moment. They are opened just before the statement if no
  * lock can be awaited in between, and otherwise compared with home's when they are first needed.
  */
-record ImplicitSnapshotReads(Tokens tokens, Execution execution) {
-  /** What MySQL shows by a query of {@code information_schema}. */
-  private static final Set<String> SHOWN_BY_QUERY =
-      Words.of(
-          "TABLES TABLE COLUMNS FIELDS INDEX INDEXES KEYS DATABASES SCHEMAS TRIGGERS EVENTS"
-              + " FUNCTION PROCEDURE COLLATION CHARACTER CHARSET");
-
-  private static final Set<String> DESCRIBES = Words.of("DESCRIBE DESC EXPLAIN");
+record ImplicitSnapshotReads(Statement statement, Execution execution) {
+  /** MySQL shows all else by a query of {@code information_schema}. */
+  private static final Set<Show.Subject> SHOWN_FROM_MEMORY =
+      EnumSet.of(Show.Subject.VARIABLES, Show.Subject.SERVER);
 
   /** For any statement of home's, since MySQL reads its dictionary in the snapshot. */
   Future<?> prepareDictionary() {
@@ -43,29 +43,27 @@ record ImplicitSnapshotReads(Tokens tokens, Execution execution) {
 
   /** For SHOW and DESCRIBE, which find such a table without the dictionary. */
   boolean namesTemporaryTable() {
-    return tokens.any(
-        i -> i > 0 && tokens.isName(i) && execution.resources().mayBeTemporary(tokens.name(i)));
+    return statement.facts().mentions(execution.resources()::mayBeTemporary);
   }
 
   private boolean readsDictionary() {
-    if (tokens.is(0, "SHOW")) {
-      Cursor in = new Cursor(tokens, 1);
-      in.acceptAny(Set.of("EXTENDED", "FULL"));
-      return SHOWN_BY_QUERY.contains(tokens.keyword(in.at())) && !namesTemporaryTable();
+    if (statement instanceof Show show) {
+      return !SHOWN_FROM_MEMORY.contains(show.subject()) && !namesTemporaryTable();
     }
-    if (DESCRIBES.contains(tokens.keyword(0))
-        && !tokens.any(i -> DataStatements.VERBS.contains(tokens.keyword(i)))) {
+    if (statement instanceof Describe) {
       return !namesTemporaryTable();
     }
-    return TableReferences.in(tokens).stream()
-        .anyMatch(table -> NameGuard.isInformationSchema(table.database()));
+    return !(statement instanceof ShowCreate)
+        && statement.facts().tables().stream()
+            .anyMatch(table -> NameGuard.isInformationSchema(table.database()));
   }
 
   /** Completes when the statement may be sent. */
   Future<?> prepare() {
     Set<String> routines = execution.catalog().homeObjects().routines();
     boolean runsRoutine =
-        tokens.is(0, "CALL") || tokens.any(i -> routines.contains(tokens.function(i)));
+        statement instanceof CallProcedure
+            || statement.facts().hasCall(call -> routines.contains(call.name()));
     return openSnapshot()
         .compose(
             ignored ->
@@ -94,34 +92,34 @@ record ImplicitSnapshotReads(Tokens tokens, Execution execution) {
 
   private Future<Boolean> readsFirst() {
     HomeObjects objects = execution.catalog().homeObjects();
-    String verb = tokens.keyword(0);
-    if (verb.equals("CALL")) {
-      return Future.succeededFuture(
-          objects.readsFirst("", new Cursor(tokens, 1).tableName().name()));
+    Verb verb = statement.verb();
+    if (statement instanceof CallProcedure call) {
+      return Future.succeededFuture(objects.readsFirst("", call.procedure().name()));
     }
-    List<TableName> tables = StatementTables.stored(tokens);
-    if (!StatementPlanner.writes(tokens)) {
+    List<TableName> tables = TableUses.stored(statement.text());
+    if (!verb.writes()) {
       return Future.succeededFuture(
-          (verb.equals("SELECT") || (DESCRIBES.contains(verb) && tokens.is(1, "ANALYZE")))
-              && RowAccess.of(tokens) == RowAccess.CONSISTENT
+          (verb == Verb.SELECT || (statement instanceof Explain explain && explain.analyze()))
+              && RowAccess.of(statement.text()) == RowAccess.CONSISTENT
               && (!tables.isEmpty()
-                  || tokens.any(i -> objects.readsFirst("", tokens.function(i)))));
+                  || statement.facts().hasCall(call -> objects.readsFirst("", call.name()))));
     }
     if (tables.isEmpty()) {
       return Future.succeededFuture(false);
     }
     boolean before = objects.readsFirst("BEFORE " + verb, tables.get(0).name());
     boolean after = objects.readsFirst("AFTER " + verb, tables.get(0).name());
-    if (!verb.equals("INSERT")) {
+    if (verb != Verb.INSERT) {
       return before || after ? lockRows() : Future.succeededFuture(false);
     }
     // A row that is there already is waited for, and then sets off no trigger after the insert.
-    boolean meetsRows = tokens.any(i -> tokens.is(i, "DUPLICATE") || tokens.is(i, "IGNORE"));
+    boolean meetsRows = statement.facts().hasOnDuplicateKey() || statement.facts().hasIgnore();
     return Future.succeededFuture(before || (after && !meetsRows));
   }
 
   /** A trigger reads only once its row is locked, and not at all without a row. */
   private Future<Boolean> lockRows() {
+    Tokens tokens = statement.text();
     SingleTableDml change;
     try {
       change = SingleTableDml.parse(tokens);
@@ -130,8 +128,8 @@ record ImplicitSnapshotReads(Tokens tokens, Execution execution) {
     }
     if (change.limit() != null
         || tokens.setsVariable()
-        || IntStream.range(change.where().from(), change.where().to())
-            .anyMatch(i -> tokens.is(i, "SELECT") || !tokens.function(i).isEmpty())) {
+        || statement.facts().queryStarts().stream().anyMatch(change.where()::contains)
+        || !statement.facts().callsIn(change.where()).isEmpty()) {
       return Future.succeededFuture(false);
     }
     SqlBuilder sql = new SqlBuilder(tokens).add("SELECT COUNT(*) FROM ").add(change.table().span());

@@ -3,15 +3,14 @@ package io.quire.gateway.statement;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.Cursor;
-import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Substitution;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.TableReferences;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.QualifiedColumn;
+import io.quire.protocol.statement.TableFactor;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.Execution;
 import io.quire.router.guard.NameGuard;
@@ -37,15 +36,22 @@ final class InformationSchema {
   private record Scope(String database, String table) {}
 
   private static final Set<String> ABOUT_THE_SERVER =
-      Words.of(
-          "CHARACTER_SETS COLLATIONS COLLATION_CHARACTER_SET_APPLICABILITY ENGINES KEYWORDS ST_SPATIAL_REFERENCE_SYSTEMS ST_UNITS_OF_MEASURE");
+      Set.of(
+          "CHARACTER_SETS",
+          "COLLATIONS",
+          "COLLATION_CHARACTER_SET_APPLICABILITY",
+          "ENGINES",
+          "KEYWORDS",
+          "ST_SPATIAL_REFERENCE_SYSTEMS",
+          "ST_UNITS_OF_MEASURE");
 
   /** About the server's files or the gateway's own account. Tools expect them to exist. */
   private static final Set<String> EMPTY =
-      Words.of("FILES COLUMN_PRIVILEGES TABLE_PRIVILEGES SCHEMA_PRIVILEGES USER_PRIVILEGES");
+      Set.of(
+          "FILES", "COLUMN_PRIVILEGES", "TABLE_PRIVILEGES", "SCHEMA_PRIVILEGES", "USER_PRIVILEGES");
 
   private static final Set<String> ABOUT_COLUMNS =
-      Words.of("COLUMNS COLUMNS_EXTENSIONS STATISTICS KEY_COLUMN_USAGE");
+      Set.of("COLUMNS", "COLUMNS_EXTENSIONS", "STATISTICS", "KEY_COLUMN_USAGE");
 
   private static final Map<String, Scope> SCOPES = scopes();
   private static final List<String> COLUMNS_OF_TABLES =
@@ -73,7 +79,7 @@ final class InformationSchema {
    */
   static List<TableName> checkQuery(Tokens tokens, Catalog catalog) {
     Map<Boolean, List<TableName>> tables =
-        TableReferences.in(tokens).stream()
+        tokens.facts().tables().stream()
             .collect(
                 Collectors.partitioningBy(
                     table -> NameGuard.isInformationSchema(table.database())));
@@ -94,49 +100,47 @@ final class InformationSchema {
   }
 
   static Future<Tokens> narrow(Tokens tokens, TableSizes sizes, Execution execution) {
-    if (!tokens.any(
-        i ->
-            tokens.is(i + 1, ".")
-                && tokens.isName(i)
-                && NameGuard.isInformationSchema(tokens.name(i)))) {
+    List<TableFactor> tables =
+        tokens.facts().tables().stream()
+            .filter(table -> NameGuard.isInformationSchema(table.database()))
+            .map(table -> TableFactor.of(tokens, table))
+            .toList();
+    if (tables.isEmpty()) {
       return Future.succeededFuture(tokens);
     }
-    List<TableName> tables =
-        TableReferences.in(tokens).stream()
-            .filter(table -> NameGuard.isInformationSchema(table.database()))
-            .toList();
+    boolean namesSize =
+        tokens.facts().mentions(name -> SIZES.containsKey(name.toUpperCase(Locale.ROOT)));
     boolean showsSizes =
-        tables.stream().anyMatch(table -> table.name().equalsIgnoreCase("TABLES"))
-            && tokens.any(
-                i ->
-                    tokens.isName(i)
-                        ? SIZES.containsKey(tokens.name(i).toUpperCase(Locale.ROOT))
-                        : tokens.is(i, "*") && !tokens.is(i - 1, "("));
+        tables.stream()
+            .anyMatch(
+                each ->
+                    each.table().name().equalsIgnoreCase("TABLES")
+                        && (namesSize || each.mayGiveAllColumns(tokens)));
     return sizes
         .of(showsSizes ? execution.catalog().tables() : List.of(), execution)
         .map(found -> narrow(tokens, tables, found, execution.catalog()));
   }
 
   private static Tokens narrow(
-      Tokens tokens, List<TableName> tables, Map<String, TableSizes.Size> sizes, Catalog catalog) {
+      Tokens tokens,
+      List<TableFactor> tables,
+      Map<String, TableSizes.Size> sizes,
+      Catalog catalog) {
     Map<Span, String> replacements = new HashMap<>();
-    for (TableName table : tables) {
-      boolean aliased = Select.alias(tokens, new Cursor(tokens, table.span().to())) != null;
+    for (TableFactor factor : tables) {
+      TableName table = factor.table();
       // The TABLE statement takes no derived table.
-      if (tokens.is(table.span().from() - 1, "TABLE")) {
-        replacements.put(Span.at(table.span().from() - 1), "SELECT * FROM");
+      if (factor.tableKeyword() != null) {
+        replacements.put(factor.tableKeyword(), "SELECT * FROM");
       }
       replacements.put(
           table.span(),
           derived(table.name().toUpperCase(Locale.ROOT), sizes, catalog)
-              + (aliased ? " " : " AS " + SqlBuilder.quoted(table.name()) + " "));
+              + (factor.aliased() ? " " : " AS " + SqlBuilder.quoted(table.name()) + " "));
     }
-    for (int i = 0; i < tokens.size(); i++) {
-      if (tokens.is(i + 1, ".")
-          && tokens.is(i + 3, ".")
-          && tokens.isName(i)
-          && NameGuard.isInformationSchema(tokens.name(i))) {
-        replacements.put(new Span(i, i + 2), "");
+    for (QualifiedColumn column : QualifiedColumn.in(tokens)) {
+      if (NameGuard.isInformationSchema(column.database())) {
+        replacements.put(column.prefix(), "");
       }
     }
     return Substitution.apply(tokens, replacements);

@@ -4,6 +4,7 @@ import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.ListingErrors;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.TableUses;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.Execution;
 import io.quire.router.planner.ListingAccess;
@@ -27,9 +28,8 @@ final class ListingGuard {
   /** For a statement that names a listing. Gives the one to run in its place. */
   static Future<Tokens> admit(
       Tokens tokens, List<TableName> tables, ListingAccess listings, Execution execution) {
-    StatementTables.targets(tokens, tables)
-        .forEach(table -> refuseChange(table, execution.catalog()));
-    if (tokens.any(i -> tokens.is(i, "SKIP") && tokens.is(i + 1, "LOCKED"))) {
+    TableUses.targets(tokens, tables).forEach(table -> refuseChange(table, execution.catalog()));
+    if (tokens.facts().skipsLocked()) {
       throw Errors.unsupported("SKIP LOCKED beside a listing, whose rows a refresh locks");
     }
     SessionTransaction transactions = execution.transactions();

@@ -8,6 +8,7 @@ import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
@@ -85,7 +86,7 @@ public final class LoadStatement {
       throw Errors.unsupported(
           "subqueries, stored functions, named locks and LAST_INSERT_ID(value) in LOAD DATA into a sharded table");
     }
-    UserVariables.requireTrackable(tokens);
+    UserVariables.requireTrackable(Statement.parse(tokens));
     TableShard first = table.parts().get(0);
     return execution
         .transactions()
@@ -95,7 +96,12 @@ public final class LoadStatement {
             staging ->
                 stage(table, staging, client)
                     .compose(ok -> copy(table, staging, ok))
-                    .compose(ok -> execution.resources().collect(tokens, true, staging).map(ok))
+                    .compose(
+                        ok ->
+                            execution
+                                .resources()
+                                .collect(Statement.parse(tokens), true, staging)
+                                .map(ok))
                     .andThen(ignored -> staging.retire()));
   }
 

@@ -2,10 +2,10 @@ package io.quire.gateway.statement;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Cursor;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.TableReferences;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.LockTables;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.Execution;
@@ -19,32 +19,22 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/**
- * LOCK TABLES and UNLOCK TABLES. Home locks plain tables, and the gateways lock sharded and
- * broadcast ones.
- */
+/** LOCK TABLES. Home locks plain tables, and the gateways lock sharded and broadcast ones. */
 public final class LockStatements {
   private LockStatements() {}
 
-  public static Future<Ok> run(
-      Tokens tokens, SessionState state, SessionLocks locks, Execution execution) {
+  public static Future<Ok> lock(
+      LockTables statement, SessionState state, SessionLocks locks, Execution execution) {
     SessionTransaction transactions = execution.transactions();
-    Cursor in = new Cursor(tokens, 1);
-    if (!in.accept("TABLES")) {
-      in.expect("TABLE");
-    }
-    if (tokens.is(0, "UNLOCK")) {
-      in.expectEnd();
-      return transactions.unlockTables().map(Ok.NOTHING);
-    }
+    byte[] sql = statement.text().sql();
     Catalog catalog = execution.catalog();
     List<TableName> all = new ArrayList<>();
     List<TableName> written = new ArrayList<>();
-    for (Span lock : tokens.split(in.rest())) {
-      TableName table = new Cursor(tokens, lock.from()).tableName();
+    for (LockTables.Lock lock : statement.locks()) {
+      TableName table = lock.table();
       NameGuard.check(table, catalog);
       all.add(table);
-      if (tokens.is(lock.to() - 1, "WRITE")) {
+      if (lock.write()) {
         state.requireWriter();
         ListingGuard.refuseChange(table, catalog);
         if (catalog.isMapped(table.name()) && catalog.table(table.name()).isUnion()) {
@@ -63,14 +53,14 @@ public final class LockStatements {
         .compose(
             ignored ->
                 mapped == 0
-                    ? home.lock(tokens.sql(), settings, true)
+                    ? home.lock(sql, settings, true)
                     : locks.lock(
                         new TableAccess(
-                            StatementTables.names(all, catalog),
-                            StatementTables.names(written, catalog)),
+                            StatementTables.names(all.stream(), catalog),
+                            StatementTables.names(written.stream(), catalog)),
                         () ->
                             home.lock(
-                                tokens.sql(),
+                                sql,
                                 settings.with(settings.variables().with("lock_wait_timeout", "1")),
                                 mapped < all.size())));
   }

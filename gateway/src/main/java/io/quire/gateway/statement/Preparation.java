@@ -2,10 +2,11 @@ package io.quire.gateway.statement;
 
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.parameter.ParameterValue;
+import io.quire.protocol.parameter.Template;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.ColumnDefinition;
 import io.quire.router.backend.Signature;
 import io.quire.router.engine.Execution;
@@ -14,7 +15,6 @@ import io.quire.router.planner.ListingAccess;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** Describes a client's statements and tables without running anything, from home's stubs. */
 public final class Preparation {
@@ -34,14 +34,14 @@ public final class Preparation {
   }
 
   /** The parameters and columns of a statement, or the error with which MySQL would refuse it. */
-  public Future<Signature> signature(Tokens tokens) {
-    boolean data = DataStatements.VERBS.contains(tokens.keyword(0)) || tokens.is(0, "(");
-    return Steps.attempt(() -> data ? ofData(tokens) : ofOther(tokens));
+  public Future<Signature> signature(Statement statement) {
+    return Steps.attempt(
+        () -> statement.verb().isData() ? ofData(statement) : ofOther(statement.text()));
   }
 
   /** Takes the signature that this object has given. */
-  public PreparedText keep(Tokens tokens, Signature signature) {
-    return new PreparedText(tokens, signature, schemaVersion);
+  public PreparedText keep(Statement statement, Signature signature) {
+    return new PreparedText(statement, signature, schemaVersion);
   }
 
   /** The text to run for these values. */
@@ -58,8 +58,9 @@ public final class Preparation {
         .onHome(execution.settings(), home -> home.fields(table, pattern));
   }
 
-  private Future<Signature> ofData(Tokens tokens) {
-    if (Words.WRITES.contains(tokens.keyword(0))) {
+  private Future<Signature> ofData(Statement statement) {
+    Tokens tokens = statement.text();
+    if (statement.verb().writes()) {
       state.requireWriter();
     }
     return listings
@@ -89,9 +90,6 @@ public final class Preparation {
   }
 
   private static List<byte[]> untypedParameters(Tokens tokens) {
-    return IntStream.range(0, tokens.size())
-        .filter(i -> tokens.is(i, "?"))
-        .mapToObj(i -> ColumnDefinition.text("?"))
-        .toList();
+    return Template.markersIn(tokens).stream().map(marker -> ColumnDefinition.text("?")).toList();
   }
 }

@@ -5,8 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.quire.protocol.error.ProtocolErrors;
 import io.quire.protocol.parameter.ParameterValue;
 import io.quire.protocol.parameter.Template;
-import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.PayloadReader;
 import io.quire.router.backend.Signature;
 import io.quire.router.backend.Variables;
@@ -31,10 +30,10 @@ public final class PreparedText {
   /** The ids of the parameters' own collations, once they have been needed. */
   private @Nullable List<Integer> collations;
 
-  PreparedText(Tokens tokens, Signature signature, long schemaVersion) {
-    this.template = new Template(tokens, signature.parameters());
-    this.writes = Words.WRITES.contains(tokens.keyword(0));
-    this.ignores = tokens.is(1, "IGNORE") || tokens.is(2, "IGNORE");
+  PreparedText(Statement statement, Signature signature, long schemaVersion) {
+    this.template = new Template(statement.text(), signature.parameters());
+    this.writes = statement.verb().writes();
+    this.ignores = statement.facts().hasIgnore();
     this.schemaVersion = schemaVersion;
   }
 

@@ -4,9 +4,13 @@ import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Substitution;
-import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.VariableNames;
+import io.quire.protocol.sql.VariableUse;
 import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.FunctionCalls;
+import io.quire.protocol.statement.NamedLockCalls;
+import io.quire.protocol.statement.QualifiedColumn;
 import io.quire.router.catalog.Catalog;
 import java.util.HashMap;
 import java.util.Map;
@@ -18,9 +22,9 @@ import org.jspecify.annotations.Nullable;
  * answer for itself, or for whoever used it last.
  */
 public final class SessionFunctions {
-  private static final Set<String> USERS = Words.of("USER SESSION_USER SYSTEM_USER");
-  private static final Set<String> OF_THE_LAST_STATEMENT = Words.of("FOUND_ROWS ROW_COUNT");
-  private static final Set<String> OF_THE_CLIENT = Words.of("CONNECTION_ID IS_USED_LOCK");
+  private static final Set<String> USERS = Set.of("USER", "SESSION_USER", "SYSTEM_USER");
+  private static final Set<String> OF_THE_LAST_STATEMENT = Set.of("FOUND_ROWS", "ROW_COUNT");
+  private static final Set<String> OF_THE_CLIENT = Set.of("CONNECTION_ID", "IS_USED_LOCK");
 
   /** The gateway runs the parts of a statement on sharded tables with other values of these. */
   private static final Set<String> CHANGED_FOR_SHARDS = Set.of("sql_mode", "sql_select_limit");
@@ -36,37 +40,37 @@ public final class SessionFunctions {
 
   public static Tokens resolve(Tokens tokens, SessionState state, Catalog catalog) {
     Map<Span, String> replacements = new HashMap<>();
-    for (int i = 0; i < tokens.size(); i++) {
-      boolean noArguments = tokens.is(i + 1, "(") && tokens.is(i + 2, ")");
-      String value = null;
-      if (tokens.kind(i) == TokenKind.SYSTEM_VARIABLE) {
-        String name = SetStatement.variableName(tokens, i);
-        value =
-            CHANGED_FOR_SHARDS.contains(name) && mayUseShards(tokens, catalog)
+    for (VariableUse use : tokens.facts().variables()) {
+      if (use.system()) {
+        String name = VariableNames.system(tokens, use.span());
+        replace(
+            replacements,
+            use.span(),
+            CHANGED_FOR_SHARDS.contains(name) && tokens.facts().mentions(catalog::isMapped)
                 ? asSet(name, state)
-                : variable(name, state);
-      } else if (tokens.function(i).equals("IS_USED_LOCK") && !noArguments) {
-        replacements.put(Span.at(i), "CAST(CASE IS_USED_LOCK");
-        replacements.put(
-            Span.at(tokens.after(i + 1) - 1),
-            lockHolders(tokens.text(new Span(i, tokens.after(i + 1))), state));
-      } else if ((noArguments && !tokens.is(i - 1, "INTO") && !tokens.is(i - 1, "."))
-          || tokens.is(i, "CURRENT_USER")) {
-        value = function(noArguments ? tokens.function(i) : "CURRENT_USER", state, catalog);
-      } else if (tokens.isName(i)
-          && tokens.is(i + 1, ".")
-          && tokens.is(i + 3, ".")
-          && catalog.isHome(tokens.name(i))) {
-        // The shards know this table only by its alias, which belongs to no database.
-        if (catalog.isMapped(tokens.name(i + 2))) {
-          replacements.put(new Span(i, i + 2), "");
-        }
+                : variable(name, state));
       }
-      if (value != null) {
-        replacements.put(new Span(i, noArguments ? i + 3 : i + 1), value);
+    }
+    for (FunctionCalls.Niladic call : FunctionCalls.niladic(tokens)) {
+      replace(replacements, call.span(), function(call.name(), state, catalog));
+    }
+    for (NamedLockCalls.Lookup lookup : new NamedLockCalls(tokens).lookups()) {
+      replacements.put(lookup.function(), "CAST(CASE IS_USED_LOCK");
+      replacements.put(lookup.closingBracket(), lockHolders(tokens.text(lookup.call()), state));
+    }
+    for (QualifiedColumn column : QualifiedColumn.in(tokens)) {
+      // The shards know this table only by its alias, which belongs to no database.
+      if (catalog.isHome(column.database()) && catalog.isMapped(column.table())) {
+        replacements.put(column.prefix(), "");
       }
     }
     return Substitution.apply(tokens, replacements);
+  }
+
+  private static void replace(Map<Span, String> replacements, Span span, @Nullable String value) {
+    if (value != null) {
+      replacements.put(span, value);
+    }
   }
 
   /**
@@ -103,10 +107,6 @@ public final class SessionFunctions {
       case "ROW_COUNT" -> " CAST(" + state.rowCount() + " AS SIGNED) ";
       default -> USERS.contains(name) ? text(client.user().name() + "@" + client.host()) : null;
     };
-  }
-
-  private static boolean mayUseShards(Tokens tokens, Catalog catalog) {
-    return tokens.any(i -> tokens.isName(i) && catalog.isMapped(tokens.name(i)));
   }
 
   private static @Nullable String asSet(String name, SessionState state) {

@@ -5,11 +5,10 @@ import io.quire.control.tracker.LiveCatalog;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TableErrors;
 import io.quire.protocol.error.TransactionErrors;
-import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.SessionResources;
-import io.quire.router.gather.StatementPlanner;
 import io.quire.router.txn.SessionTransaction;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.TableAccess;
@@ -59,15 +58,15 @@ public final class SessionLocks {
   }
 
   /** Completes when the statement may run. {@link #ended} must follow in any case. */
-  public Future<?> admit(Tokens tokens, SessionResources resources) {
+  public Future<?> admit(Statement statement, SessionResources resources) {
     if (client.hasWritten() && !live.lease().isHeld() && live.lease().reachesHome()) {
       // Not even a COMMIT may pass a lock that was granted while this gateway was paused.
-      return live.lease().confirm(context).transform(ignored -> enter(tokens, resources));
+      return live.lease().confirm(context).transform(ignored -> enter(statement, resources));
     }
-    return enter(tokens, resources);
+    return enter(statement, resources);
   }
 
-  private Future<?> enter(Tokens tokens, SessionResources resources) {
+  private Future<?> enter(Statement statement, SessionResources resources) {
     Catalog catalog = live.current();
     TableLocks.Request own = held;
     if (client.isOverruled() || (own != null && own.isLost())) {
@@ -79,9 +78,9 @@ public final class SessionLocks {
     // A holder waits for no request, which may itself be waiting for the holder.
     if (transactions.isUnderLockTables()) {
       TableAccess locked = own == null ? TableAccess.NONE : own.access();
-      return Steps.attempt(() -> requireLocked(tokens, locked, resources));
+      return Steps.attempt(() -> requireLocked(statement, locked, resources));
     }
-    Promise<Void> admitted = client.begin(() -> StatementTables.of(tokens, catalog));
+    Promise<Void> admitted = client.begin(() -> StatementTables.of(statement, catalog));
     if (admitted == null) {
       return Future.succeededFuture();
     }
@@ -110,10 +109,10 @@ public final class SessionLocks {
 
   /** Home checks the plain tables itself where it has locked any. */
   private Future<Void> requireLocked(
-      Tokens tokens, TableAccess locked, SessionResources resources) {
+      Statement statement, TableAccess locked, SessionResources resources) {
     Catalog catalog = live.current();
 
-    TableAccess wanted = StatementTables.of(tokens, catalog);
+    TableAccess wanted = StatementTables.of(statement, catalog);
     for (String table : wanted.all()) {
       boolean leftToHome =
           !catalog.isMapped(table)
@@ -123,7 +122,7 @@ public final class SessionLocks {
       }
     }
     // Which of a joined write's tables it changes is told only as it is planned.
-    boolean sure = wanted.written().size() == 1 || !StatementPlanner.writes(tokens);
+    boolean sure = wanted.written().size() == 1 || !statement.verb().writes();
     for (String table : wanted.written()) {
       if (sure && locked.all().contains(table) && !locked.written().contains(table)) {
         state.requireWriter();

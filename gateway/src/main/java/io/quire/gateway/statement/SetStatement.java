@@ -1,12 +1,9 @@
 package io.quire.gateway.statement;
 
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.Cursor;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.SetVariables;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
@@ -22,6 +19,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** SET. Home works the values out once, and they then follow the client to every connection. */
 public final class SetStatement {
@@ -32,42 +30,27 @@ public final class SetStatement {
               + "|completion_type|resultset_metadata|(character_set|collation)_database|password|.*\\W.*"
               + "|sql_log_off|debug.*|innodb_tmpdir|innodb_ft_user_stopword_table|original_.*|immediate_server_version|require_row_format");
 
-  private static final Set<String> SCOPES = Words.of("SESSION LOCAL");
   private static final Map<String, String> SWITCHES =
       Map.of("0", "0", "OFF", "0", "FALSE", "0", "1", "1", "ON", "1", "TRUE", "1");
   private static final List<String> CHARSETS =
       List.of("character_set_client", "character_set_results", "collation_connection");
 
-  private final Tokens tokens;
+  private final SetVariables set;
   private final SessionState state;
   private final Execution execution;
   private final Set<String> names = new LinkedHashSet<>();
 
-  public SetStatement(Tokens tokens, SessionState state, Execution execution) {
-    this.tokens = tokens;
+  public SetStatement(SetVariables set, SessionState state, Execution execution) {
+    this.set = set;
     this.state = state;
     this.execution = execution;
   }
 
-  /** The name of the session variable in a token such as {@code @@SESSION.Sql_Mode}. */
-  static String variableName(Tokens tokens, int index) {
-    return tokens
-        .latin1(index)
-        .toLowerCase(Locale.ROOT)
-        .replace("`", "")
-        .replaceFirst("^@@((session|local)\\.)?", "");
-  }
-
   public Future<Ok> run(TableSizes sizes) {
-    List<Span> assignments = tokens.split(new Span(1, tokens.size()));
-    assignments.forEach(this::noteTarget);
-    int last = tokens.size() - 1;
-    boolean scoped = SCOPES.contains(tokens.keyword(1)) && tokens.isName(2);
-    String autocommit =
-        tokens.is(last - 1, "=") && last == (scoped ? 4 : 3)
-            ? SWITCHES.get(tokens.latin1(last).toUpperCase(Locale.ROOT))
-            : null;
-    if (names.equals(Set.of("autocommit")) && autocommit != null) {
+    Tokens tokens = set.text();
+    set.items().forEach(this::noteTarget);
+    String autocommit = plainAutocommit();
+    if (autocommit != null) {
       boolean commits = autocommit.equals("1") && !state.settings().autocommit();
       state.adopt(state.settings().variables().with("autocommit", autocommit));
       return (commits ? execution.transactions().commit() : Future.succeededFuture())
@@ -82,7 +65,16 @@ public final class SetStatement {
     NameGuard.requireNoneSharded(tables, execution.catalog(), "SET");
     return InformationSchema.narrow(
             SessionFunctions.resolve(tokens, state, execution.catalog()), sizes, execution)
-        .compose(narrowed -> send(new HomeStatement(narrowed, !tables.isEmpty())));
+        .compose(narrowed -> send(new HomeStatement(set.rewritten(narrowed), !tables.isEmpty())));
+  }
+
+  /** The new value, if this does nothing but turn autocommit on or off. */
+  private @Nullable String plainAutocommit() {
+    return set.items().size() == 1
+            && set.items().get(0) instanceof SetVariables.SystemVariable only
+            && only.name().equals("autocommit")
+        ? SWITCHES.get(set.text().text(only.value()).toUpperCase(Locale.ROOT))
+        : null;
   }
 
   private Future<Ok> send(HomeStatement statement) {
@@ -109,27 +101,13 @@ public final class SetStatement {
     }
   }
 
-  private void noteTarget(Span assignment) {
-    Cursor in = new Cursor(tokens, assignment.from());
-    if (in.accept("NAMES")
-        || in.accept("CHARSET")
-        || in.accept("CHARACTER", "SET")
-        || in.accept("CHAR", "SET")) {
+  private void noteTarget(SetVariables.Item item) {
+    if (item instanceof SetVariables.CharacterSet) {
       names.addAll(CHARSETS);
-      return;
-    }
-    in.acceptAny(SCOPES);
-    int target = in.at();
-    if (!tokens.is(target + 1, "=") && !tokens.is(target + 1, ":=")) {
-      throw in.unexpected();
-    }
-    if (tokens.kind(target) != TokenKind.USER_VARIABLE) {
-      String name = variableName(tokens, target);
-      // Without a scope, @@transaction_isolation is set for the next transaction alone.
-      boolean nextOnly =
-          tokens.latin1(target).matches("(?i)@@`?(transaction|tx)_(isolation|read_only)`?");
-      if (UNFIT.matcher(name).matches() || nextOnly) {
-        throw Errors.unsupported("setting " + tokens.text(Span.at(target)));
+    } else if (item instanceof SetVariables.SystemVariable variable) {
+      String name = variable.name();
+      if (UNFIT.matcher(name).matches() || variable.nextTransactionOnly()) {
+        throw Errors.unsupported("setting " + set.text().text(variable.target()));
       }
       names.add(name.replaceFirst("^character_set_(connection|server)$", "collation_$1"));
       if (name.equals("max_join_size")) {

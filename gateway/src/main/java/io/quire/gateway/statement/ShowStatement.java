@@ -5,13 +5,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.Cursor;
 import io.quire.protocol.sql.Lexer;
-import io.quire.protocol.sql.Limit;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.Describe;
+import io.quire.protocol.statement.Show;
+import io.quire.protocol.statement.ShowCreate;
+import io.quire.protocol.statement.ShowWarnings;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.ColumnDefinition;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.PayloadReader;
@@ -40,44 +42,28 @@ import org.jspecify.annotations.Nullable;
 
 /** SHOW and DESCRIBE. Home answers from its stubs, and what is not the client's is taken out. */
 public final class ShowStatement {
-  private static final Set<String> ABOUT_THE_SERVER =
-      Words.of("COLLATION CHARACTER CHARSET ENGINES STORAGE STATUS PLUGINS PRIVILEGES");
-  private static final Set<String> ABOUT_A_TABLE = Words.of("COLUMNS FIELDS INDEX INDEXES KEYS");
-  private static final Set<String> DEFINITIONS =
-      Words.of("TABLE VIEW TRIGGER FUNCTION PROCEDURE EVENT");
-  private static final Set<String> MODIFIERS = Words.of("FULL EXTENDED GLOBAL SESSION LOCAL");
   private static final Set<String> SIZE_COLUMNS =
-      Words.of("ROWS AVG_ROW_LENGTH DATA_LENGTH INDEX_LENGTH AUTO_INCREMENT");
+      Set.of("ROWS", "AVG_ROW_LENGTH", "DATA_LENGTH", "INDEX_LENGTH", "AUTO_INCREMENT");
 
   private static final int INDEXED_COLUMN = 4;
 
-  private final Tokens tokens;
+  private final Statement statement;
   private final Execution execution;
   private final Catalog catalog;
 
   /** What is left of sql_select_limit, which must not count the rows that are taken out. */
   private long room;
 
-  public ShowStatement(Tokens tokens, Execution execution) {
-    this.tokens = tokens;
+  private ShowStatement(Statement statement, Execution execution) {
+    this.statement = statement;
     this.execution = execution;
     this.catalog = execution.catalog();
     this.room = execution.takeSelectLimit().count();
   }
 
-  /** Whether it asks about the statement before it, and so must leave that one's diagnostics. */
-  public static boolean asksForWarnings(Tokens tokens) {
-    int kind = tokens.is(1, "COUNT") ? 5 : 1;
-    return tokens.is(0, "SHOW") && (tokens.is(kind, "WARNINGS") || tokens.is(kind, "ERRORS"));
-  }
-
-  public static Future<Ok> warnings(Tokens tokens, Diagnostics diagnostics, RowSink sink) {
-    Cursor in = new Cursor(tokens, 1);
-    boolean counts = in.accept("COUNT", "(", "*", ")");
-    boolean errorsOnly = !in.accept("WARNINGS") && in.accept("ERRORS");
-    Limit limit = !counts && in.accept("LIMIT") ? Limit.parse(in) : Limit.NONE;
-    in.expectEnd();
-    if (counts) {
+  public static Future<Ok> warnings(ShowWarnings show, Diagnostics diagnostics, RowSink sink) {
+    boolean errorsOnly = show.errorsOnly();
+    if (show.counts()) {
       sink.columns(
           List.of(
               ColumnDefinition.count(
@@ -91,62 +77,52 @@ public final class ShowStatement {
               ColumnDefinition.text("Level"),
               ColumnDefinition.number("Code"),
               ColumnDefinition.text("Message")));
-      rows.stream().skip(limit.offset()).limit(limit.count()).forEach(sink::row);
+      rows.stream().skip(show.limit().offset()).limit(show.limit().count()).forEach(sink::row);
     }
     return Future.succeededFuture(Ok.NOTHING);
   }
 
-  public Future<Ok> describe(RowSink sink) {
-    NameGuard.check(new Cursor(tokens, 1).tableName(), catalog);
-    return relay(sink, row -> unlessPosition(row, 0));
+  public static Future<Ok> describe(Describe describe, Execution execution, RowSink sink) {
+    NameGuard.check(describe.table(), execution.catalog());
+    return new ShowStatement(describe, execution).relay(sink, row -> unlessPosition(row, 0));
   }
 
-  public Future<Ok> show(TableSizes sizes, RowSink sink) {
-    Cursor in = new Cursor(tokens, 1);
-    in.acceptAny(MODIFIERS);
-    if (in.accept("CREATE")) {
-      int kind = in.at();
-      checkDefinition(in);
-      room = Long.MAX_VALUE;
-      return tokens.is(kind, "TABLE")
-          ? tableDefinition(new Cursor(tokens, kind + 1).tableName().name(), sink)
-          : relay(sink, row -> row);
+  public static Future<Ok> definition(ShowCreate show, Execution execution, RowSink sink) {
+    return new ShowStatement(show, execution).definition(show.kind(), show.name(), sink);
+  }
+
+  public static Future<Ok> list(Show show, TableSizes sizes, Execution execution, RowSink sink) {
+    check(show, execution.catalog());
+    return new ShowStatement(show, execution).list(show.subject(), sizes, sink);
+  }
+
+  private Future<Ok> list(Show.Subject subject, TableSizes sizes, RowSink sink) {
+    return switch (subject) {
+      case TABLE_STATUS -> tableStatus(sizes, sink);
+      case DATABASES, ROUTINES -> relay(sink, row -> catalog.isHome(text(row, 0)) ? row : null);
+      case TABLES, EVENTS -> relay(sink, row -> isHidden(row, 0) ? null : row);
+      case TRIGGERS -> relay(sink, row -> isHidden(row, 0) || isHidden(row, 2) ? null : row);
+      case VARIABLES -> relay(sink, this::withOwnValue);
+      case COLUMNS -> relay(sink, row -> unlessPosition(row, 0));
+      case INDEXES -> relay(sink, row -> unlessPosition(row, INDEXED_COLUMN));
+      case CHARACTER_SETS, SERVER -> relay(sink, row -> row);
+    };
+  }
+
+  private boolean isHidden(byte[] row, int column) {
+    return catalog.isHidden(text(row, column));
+  }
+
+  private Future<Ok> definition(ShowCreate.Kind kind, TableName name, RowSink sink) {
+    if (kind == ShowCreate.Kind.DATABASE) {
+      NameGuard.checkDatabase(name.name(), catalog);
+    } else {
+      NameGuard.check(name, catalog);
     }
-    boolean tableStatus = in.accept("TABLE", "STATUS");
-    checkFilter(in.at());
-    if (tableStatus) {
-      checkDatabase(in);
-      return tableStatus(sizes, sink);
-    }
-    if (in.accept("DATABASES")
-        || in.accept("SCHEMAS")
-        || in.accept("FUNCTION", "STATUS")
-        || in.accept("PROCEDURE", "STATUS")) {
-      return relay(sink, row -> catalog.isHome(text(row, 0)) ? row : null);
-    }
-    boolean triggers = in.accept("TRIGGERS");
-    if (triggers || in.accept("TABLES") || in.accept("EVENTS")) {
-      checkDatabase(in);
-      return relay(
-          sink,
-          row ->
-              catalog.isHidden(text(row, 0)) || (triggers && catalog.isHidden(text(row, 2)))
-                  ? null
-                  : row);
-    }
-    if (in.accept("VARIABLES")) {
-      return relay(sink, this::withOwnValue);
-    }
-    boolean columns = in.sees("COLUMNS") || in.sees("FIELDS");
-    if (!in.acceptAny(ABOUT_A_TABLE).isEmpty() && (in.accept("FROM") || in.accept("IN"))) {
-      NameGuard.check(in.tableName(), catalog);
-      checkDatabase(in);
-      return relay(sink, row -> unlessPosition(row, columns ? 0 : INDEXED_COLUMN));
-    }
-    if (in.acceptAny(ABOUT_THE_SERVER).isEmpty()) {
-      throw new Cursor(tokens, 0).unexpected();
-    }
-    return relay(sink, row -> row);
+    room = Long.MAX_VALUE;
+    return kind == ShowCreate.Kind.TABLE
+        ? tableDefinition(name.name(), sink)
+        : relay(sink, row -> row);
   }
 
   private Future<Ok> tableDefinition(String name, RowSink sink) {
@@ -192,36 +168,24 @@ public final class ShowStatement {
   }
 
   /** Leaves out the row that tells of the column by which a listing is kept in order. */
-  private byte @Nullable [] unlessPosition(byte[] row, int column) {
+  private static byte @Nullable [] unlessPosition(byte[] row, int column) {
     return OwnNames.isListingPosition(Objects.toString(new TextRow(row).textOrNull(column)))
         ? null
         : row;
   }
 
-  private void checkDefinition(Cursor in) {
-    if (in.accept("DATABASE") || in.accept("SCHEMA")) {
-      in.accept("IF", "NOT", "EXISTS");
-      NameGuard.checkDatabase(in.name(), catalog);
-    } else if (DEFINITIONS.contains(tokens.keyword(in.at()))
-        && in.accept(tokens.keyword(in.at()))) {
-      NameGuard.check(in.tableName(), catalog);
-    } else {
-      throw new Cursor(tokens, 0).unexpected();
-    }
-    in.expectEnd();
-  }
-
   /** A WHERE clause may hold subqueries and calls. */
-  private void checkFilter(int from) {
-    Span rest = new Span(from, tokens.size());
-    Span where = new Span(tokens.find(rest, Set.of("WHERE")), tokens.size());
-    Tokens filter = Lexer.lex(new SqlBuilder(tokens).add(where).build(), tokens.dialect());
-    NameGuard.requireNoneSharded(NameGuard.check(filter, catalog), catalog, "SHOW");
-  }
-
-  private void checkDatabase(Cursor in) {
-    if (in.accept("FROM") || in.accept("IN")) {
-      NameGuard.checkDatabase(in.name(), catalog);
+  private static void check(Show show, Catalog catalog) {
+    if (!show.where().isEmpty()) {
+      Tokens filter =
+          Lexer.lex(new SqlBuilder(show.text()).add(show.where()).build(), show.text().dialect());
+      NameGuard.requireNoneSharded(NameGuard.check(filter, catalog), catalog, "SHOW");
+    }
+    if (show.table() != null) {
+      NameGuard.check(show.table(), catalog);
+    }
+    if (show.database() != null) {
+      NameGuard.checkDatabase(show.database(), catalog);
     }
   }
 
@@ -229,8 +193,7 @@ public final class ShowStatement {
    * The rows are few, one for each table, and wait for the sizes of the sharded ones among them.
    */
   private Future<Ok> tableStatus(TableSizes sizes, RowSink sink) {
-    if (tokens.any(
-        i -> tokens.isName(i) && SIZE_COLUMNS.contains(tokens.name(i).toUpperCase(Locale.ROOT)))) {
+    if (statement.facts().mentions(name -> SIZE_COLUMNS.contains(name.toUpperCase(Locale.ROOT)))) {
       throw Errors.unsupported(
           "filtering SHOW TABLE STATUS by size or next id", "Query information_schema.TABLES.");
     }
@@ -285,7 +248,7 @@ public final class ShowStatement {
     boolean asClient = results.equals(execution.settings().variables().get("character_set_client"));
     return new String(
         new PayloadReader(row).skipValues(column).lengthEncodedBytes(),
-        asClient ? tokens.dialect().charset() : UTF_8);
+        asClient ? statement.text().dialect().charset() : UTF_8);
   }
 
   /** Relays home's rows, each changed as needed, or left out for null. */
@@ -310,6 +273,6 @@ public final class ShowStatement {
             return sink.congestion();
           }
         };
-    return new HomeStatement(tokens, false).run(execution, changing);
+    return new HomeStatement(statement, false).run(execution, changing);
   }
 }

@@ -1,16 +1,14 @@
 package io.quire.gateway.statement;
 
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.Lexer;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.SetVariables;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.vertx.core.Future;
 import java.math.BigDecimal;
 import java.time.Duration;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 
@@ -18,7 +16,6 @@ import java.util.regex.Pattern;
 public final class Staleness {
   static final String NAME = "quire_staleness";
 
-  private static final Set<String> SCOPES = Words.of("SESSION LOCAL");
   private static final Pattern SECONDS = Pattern.compile("\\d{1,5}(\\.\\d{0,3})?|\\.\\d{1,3}");
   private static final Duration MOST = Duration.ofDays(1);
 
@@ -29,29 +26,27 @@ public final class Staleness {
    * succeed.
    */
   public static Future<Ok> set(
-      Tokens tokens, SessionState state, Function<Tokens, Future<Ok>> rest) {
+      SetVariables set, SessionState state, Function<SetVariables, Future<Ok>> rest) {
+    Tokens tokens = set.text();
     SqlBuilder others = new SqlBuilder(tokens);
     String separator = "SET ";
     Duration wanted = null;
-    for (Span assignment : tokens.split(new Span(1, tokens.size()))) {
-      int target = assignment.from() + (SCOPES.contains(tokens.keyword(assignment.from())) ? 1 : 0);
-      if (target < assignment.to()
-          && SetStatement.variableName(tokens, target).equals(NAME)
-          && (tokens.is(target + 1, "=") || tokens.is(target + 1, ":="))) {
-        wanted = parse(tokens.text(new Span(target + 2, assignment.to())));
+    for (SetVariables.Item item : set.items()) {
+      if (item instanceof SetVariables.SystemVariable variable && variable.name().equals(NAME)) {
+        wanted = parse(tokens.text(variable.value()));
       } else {
-        others.add(separator).add(assignment);
+        others.add(separator).add(item.span());
         separator = ", ";
       }
     }
     if (wanted == null) {
-      return rest.apply(tokens);
+      return rest.apply(set);
     }
     Duration value = wanted;
     byte[] sql = others.build();
     return (sql.length == 0
             ? Future.succeededFuture(Ok.NOTHING)
-            : rest.apply(Lexer.lex(sql, tokens.dialect())))
+            : rest.apply((SetVariables) Statement.parse(sql, tokens.dialect())))
         .onSuccess(ignored -> state.allowStaleness(value));
   }
 

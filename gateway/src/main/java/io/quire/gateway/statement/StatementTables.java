@@ -1,186 +1,55 @@
 package io.quire.gateway.statement;
 
 import io.quire.protocol.error.SqlError;
-import io.quire.protocol.sql.CommonTable;
-import io.quire.protocol.sql.Cursor;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.TableReferences;
-import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.TableUses;
+import io.quire.protocol.statement.Verb;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.txn.TableAccess;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.EnumSet;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Finds the tables that a statement needs a lock on. In doubt it names one too many. */
 final class StatementTables {
-  private static final Set<String> VERBS =
-      Words.of("SELECT TABLE DO SET INSERT REPLACE UPDATE DELETE");
-
-  private static final Set<String> USE_NO_ROWS =
-      Words.of("SHOW DESCRIBE DESC LOCK UNLOCK PREPARE COMMIT ROLLBACK");
-
-  private static final Set<String> QUERIES = Words.of("SELECT WITH TABLE");
-  private static final Set<String> DELETE_OPTIONS = Words.of("LOW_PRIORITY QUICK IGNORE");
+  private static final Set<Verb> USE_NO_ROWS =
+      EnumSet.of(
+          Verb.SHOW,
+          Verb.DESCRIBE,
+          Verb.LOCK,
+          Verb.UNLOCK,
+          Verb.PREPARE,
+          Verb.COMMIT,
+          Verb.ROLLBACK);
 
   private StatementTables() {}
 
   /** May be called from any thread. */
-  static TableAccess of(Tokens tokens, Catalog catalog) {
-    String verb = tokens.keyword(0);
-    if (USE_NO_ROWS.contains(verb)) {
+  static TableAccess of(Statement statement, Catalog catalog) {
+    if (USE_NO_ROWS.contains(statement.verb())) {
       return TableAccess.NONE;
     }
     try {
-      if (DdlStatement.VERBS.contains(verb)) {
-        return defined(tokens, catalog);
-      }
-      List<TableName> tables = stored(tokens);
-      List<TableName> written =
-          new ArrayList<>(verb.equals("LOAD") ? tables : changed(tokens, tables));
-      for (int i = 0; i < tokens.size(); i++) {
-        if (tokens.is(i, "FOR") && tokens.is(i + 1, "UPDATE")) {
-          written.addAll(lockedBy(i, tokens, tables));
-        }
-      }
-      return new TableAccess(names(tables, catalog), names(written, catalog));
+      TableUses uses = TableUses.of(statement);
+      // Home sees to the plain tables of DDL.
+      Predicate<TableName> counts =
+          table -> !statement.verb().defines() || catalog.isMapped(table.name());
+      return new TableAccess(
+          names(uses.all().stream().filter(counts), catalog),
+          names(uses.written().stream().filter(counts), catalog));
     } catch (SqlError unreadable) {
       // It gets that error when it runs.
       return TableAccess.NONE;
     }
   }
 
-  /** Leaves out the names of common tables and table functions, and a DELETE's list of aliases. */
-  static List<TableName> stored(Tokens tokens) {
-    List<CommonTable> common = commonTables(tokens);
-    Span aliases = deletedAliases(tokens);
-    return TableReferences.in(tokens).stream()
-        .filter(table -> !tokens.function(table.span().from()).equals("JSON_TABLE"))
-        .filter(table -> !aliases.contains(table.span()))
-        .filter(
-            table ->
-                table.database() != null
-                    || common.stream()
-                        .noneMatch(
-                            each ->
-                                each.name().equals(table.name())
-                                    && each.scope().contains(table.span())))
-        .toList();
-  }
-
-  static Set<String> names(List<TableName> tables, Catalog catalog) {
-    return tables.stream()
+  static Set<String> names(Stream<TableName> tables, Catalog catalog) {
+    return tables
         .filter(table -> table.database() == null || catalog.isHome(table.database()))
         .map(table -> catalog.facts().fold(table.name()))
         .collect(Collectors.toSet());
-  }
-
-  /** An INSERT's own table, or all those of an UPDATE or DELETE that are in no subquery. */
-  static List<TableName> targets(Tokens tokens, List<TableName> tables) {
-    int verb = tokens.find(new Span(0, tokens.size()), VERBS);
-    if (!Words.WRITES.contains(tokens.keyword(verb))) {
-      return List.of();
-    }
-    Stream<TableName> later = tables.stream().filter(table -> table.span().from() > verb);
-    if (tokens.is(verb, "INSERT") || tokens.is(verb, "REPLACE")) {
-      return tokens.is(verb + 1, "(") ? List.of() : later.limit(1).toList();
-    }
-    return later.filter(table -> level(tokens, table.span().from()) < 0).toList();
-  }
-
-  /** Home sees to the plain tables of DDL. A column may be named like a table. */
-  private static TableAccess defined(Tokens tokens, Catalog catalog) {
-    List<TableName> named;
-    List<TableName> written;
-    boolean index = tokens.is(1, "INDEX") || tokens.is(2, "INDEX");
-    if (index || tokens.is(0, "CREATE") || tokens.is(0, "ALTER")) {
-      int on = tokens.find(new Span(0, tokens.size()), Set.of("ON"));
-      named = index ? List.of(new Cursor(tokens, on + 1).tableName()) : stored(tokens);
-      written = index || tokens.is(1, "TABLE") ? named.stream().limit(1).toList() : List.of();
-    } else {
-      named =
-          IntStream.range(1, tokens.size())
-              .filter(tokens::isName)
-              .mapToObj(i -> new TableName(null, tokens.name(i), Span.at(i)))
-              .toList();
-      written = named;
-    }
-    Predicate<TableName> mapped = table -> catalog.isMapped(table.name());
-    return new TableAccess(
-        names(named.stream().filter(mapped).toList(), catalog),
-        names(written.stream().filter(mapped).toList(), catalog));
-  }
-
-  private static List<TableName> changed(Tokens tokens, List<TableName> tables) {
-    Span aliases = deletedAliases(tokens);
-    return targets(tokens, tables).stream()
-        .filter(table -> aliases.isEmpty() || isListed(table, aliases, tokens))
-        .toList();
-  }
-
-  /** The tables of the FOR UPDATE at this index. */
-  private static List<TableName> lockedBy(int index, Tokens tokens, List<TableName> tables) {
-    int level = level(tokens, index);
-    Span list =
-        new Span(index + 3, tokens.find(new Span(index + 3, tokens.size()), Set.of("FOR", "LOCK")));
-    List<TableName> beside =
-        tables.stream()
-            .filter(table -> level(tokens, table.span().from()) == level)
-            .filter(table -> !tokens.is(index + 2, "OF") || isListed(table, list, tokens))
-            .toList();
-    // It then follows a query in brackets.
-    return beside.isEmpty() ? tables : beside;
-  }
-
-  /** Whether a list has this table's name or alias. */
-  private static boolean isListed(TableName table, Span list, Tokens tokens) {
-    int next = table.span().to();
-    next = tokens.is(next, "PARTITION") ? tokens.after(next + 1) : next;
-    next = tokens.is(next, "AS") ? next + 1 : next;
-    String alias = tokens.isName(next) ? tokens.name(next) : "";
-    return IntStream.range(list.from(), list.to())
-        .filter(tokens::isName)
-        .mapToObj(tokens::name)
-        .anyMatch(name -> name.equalsIgnoreCase(table.name()) || name.equalsIgnoreCase(alias));
-  }
-
-  /** Where a DELETE of several tables says which it changes. Empty for any other statement. */
-  private static Span deletedAliases(Tokens tokens) {
-    Span all = new Span(0, tokens.size());
-    int verb = tokens.find(all, VERBS);
-    if (!tokens.is(verb, "DELETE")) {
-      return Span.EMPTY;
-    }
-    Cursor in = new Cursor(tokens, verb + 1);
-    in.acceptAny(DELETE_OPTIONS);
-    String end = in.accept("FROM") ? "USING" : "FROM";
-    int to = tokens.find(new Span(in.at(), all.to()), Set.of(end, "WHERE"));
-    return tokens.is(to, end) ? new Span(in.at(), to) : Span.EMPTY;
-  }
-
-  /** The bracket of the innermost subquery around a token, or -1. */
-  private static int level(Tokens tokens, int index) {
-    int level = -1;
-    for (int i = 0; i < index; ) {
-      boolean around = tokens.after(i) > index;
-      level = around && QUERIES.contains(tokens.keyword(i + 1)) ? i : level;
-      i = around ? i + 1 : tokens.after(i);
-    }
-    return level;
-  }
-
-  /** WITH has other meanings too. */
-  private static List<CommonTable> commonTables(Tokens tokens) {
-    try {
-      return CommonTable.in(tokens);
-    } catch (SqlError otherMeaning) {
-      return List.of();
-    }
   }
 }

@@ -1,19 +1,15 @@
 package io.quire.gateway.statement;
 
-import io.quire.protocol.sql.Cursor;
-import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.TransactionControl;
 import io.quire.router.txn.Characteristics;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.SessionTransaction;
 import io.vertx.core.Future;
-import java.util.Arrays;
-import java.util.Set;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** BEGIN, COMMIT, ROLLBACK, savepoints and SET TRANSACTION. */
 public final class TransactionStatements {
-  public static final Set<String> VERBS = Words.of("BEGIN START COMMIT ROLLBACK SAVEPOINT RELEASE");
 
   private final SessionTransaction transactions;
   private final SessionState state;
@@ -23,92 +19,54 @@ public final class TransactionStatements {
     this.state = state;
   }
 
-  public Future<Void> run(Tokens tokens) {
-    Cursor in = new Cursor(tokens, 1);
-    String verb = tokens.keyword(0);
-    if (verb.equals("START")) {
-      in.expect("TRANSACTION");
-      return start(in);
+  public Future<Void> run(TransactionControl statement) {
+    if (statement instanceof TransactionControl.Begin begin) {
+      return transactions.begin(
+          allowed(null, begin.readOnly()), begin.consistentSnapshot(), state.settings());
     }
-    if (verb.equals("SAVEPOINT")) {
-      return transactions.savepoint(lastName(in), state.settings());
+    if (statement instanceof TransactionControl.End end) {
+      return end(end);
     }
-    if (verb.equals("RELEASE")) {
-      in.expect("SAVEPOINT");
-      return transactions.release(lastName(in));
+    if (statement instanceof TransactionControl.Savepoint savepoint) {
+      return savepoint(savepoint);
     }
-    in.accept("WORK");
-    if (verb.equals("BEGIN")) {
-      in.expectEnd();
-      return transactions.begin(Characteristics.UNSET, false, state.settings());
-    }
-    if (verb.equals("ROLLBACK") && in.accept("TO")) {
-      in.accept("SAVEPOINT");
-      return transactions.rollBackTo(lastName(in));
-    }
-    boolean chain =
-        !in.accept("AND", "NO", "CHAIN") && (in.accept("AND", "CHAIN") || state.chains());
-    in.accept("NO", "RELEASE");
-    in.expectEnd();
+    characterize((TransactionControl.SetTransaction) statement);
+    return Future.succeededFuture();
+  }
+
+  private Future<Void> end(TransactionControl.End end) {
+    boolean chain = Objects.requireNonNullElse(end.chain(), state.chains());
     Characteristics characteristics = transactions.characteristics(state.settings());
-    Future<Void> ended = verb.equals("COMMIT") ? transactions.commit() : transactions.rollback();
+    Future<Void> ended = end.commits() ? transactions.commit() : transactions.rollback();
     return chain
         ? ended.compose(ignored -> transactions.begin(characteristics, false, state.settings()))
         : ended;
   }
 
-  /** What follows SET [SESSION] TRANSACTION. */
-  public void characterize(Cursor in, boolean session) {
-    Isolation isolation = null;
-    Boolean readOnly = null;
-    do {
-      if (isolation == null && in.accept("ISOLATION", "LEVEL")) {
-        isolation =
-            Arrays.stream(Isolation.values())
-                .filter(level -> in.accept(level.sql().split(" ", -1)))
-                .findFirst()
-                .orElseThrow(in::unexpected);
-      } else {
-        readOnly = accessMode(in, readOnly);
-      }
-    } while (in.accept(","));
-    in.expectEnd();
-    if (session) {
-      state.adopt(new Characteristics(isolation, readOnly));
+  private Future<Void> savepoint(TransactionControl.Savepoint savepoint) {
+    return switch (savepoint.verb()) {
+      case ROLLBACK -> transactions.rollBackTo(savepoint.name());
+      case RELEASE -> transactions.release(savepoint.name());
+      default -> transactions.savepoint(savepoint.name(), state.settings());
+    };
+  }
+
+  private void characterize(TransactionControl.SetTransaction set) {
+    Characteristics wanted =
+        allowed(
+            set.isolation() == null ? null : Isolation.valueOf(set.isolation().name()),
+            set.readOnly());
+    if (set.session()) {
+      state.adopt(wanted);
     } else {
-      transactions.characterizeNext(new Characteristics(isolation, readOnly));
+      transactions.characterizeNext(wanted);
     }
   }
 
-  private Future<Void> start(Cursor in) {
-    boolean snapshot = false;
-    Boolean readOnly = null;
-    for (boolean more = !in.atEnd(); more; more = in.accept(",")) {
-      if (in.accept("WITH", "CONSISTENT", "SNAPSHOT")) {
-        snapshot = true;
-      } else {
-        readOnly = accessMode(in, readOnly);
-      }
+  private Characteristics allowed(@Nullable Isolation isolation, @Nullable Boolean readOnly) {
+    if (Boolean.FALSE.equals(readOnly)) {
+      state.requireWriter();
     }
-    in.expectEnd();
-    return transactions.begin(new Characteristics(null, readOnly), snapshot, state.settings());
-  }
-
-  private boolean accessMode(Cursor in, @Nullable Boolean earlier) {
-    if (earlier != null) {
-      throw in.unexpected();
-    }
-    if (in.accept("READ", "ONLY")) {
-      return true;
-    }
-    in.expect("READ", "WRITE");
-    state.requireWriter();
-    return false;
-  }
-
-  private static String lastName(Cursor in) {
-    String name = in.name();
-    in.expectEnd();
-    return name;
+    return new Characteristics(isolation, readOnly);
   }
 }

@@ -3,9 +3,13 @@ package io.quire.gateway.statement;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
-import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.StatementFacts;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.VariableNames;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.Verb;
 import io.quire.protocol.wire.PayloadReader;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
@@ -16,10 +20,8 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 /** Reads a client's user variables out of a connection, so that they can follow it to the next. */
 public final class UserVariables {
@@ -37,41 +39,37 @@ public final class UserVariables {
     this.state = state;
   }
 
-  /** The name of the variable at this token, as {@link Variables} keeps it. */
-  public static String name(Tokens tokens, int index) {
-    String written = tokens.latin1(index).substring(1);
-    String quote = written.isEmpty() ? "`" : written.substring(0, 1);
-    String name =
-        written.length() > 1 && "`\"'".contains(quote)
-            ? written.substring(1, written.length() - 1).replace(quote + quote, quote)
-            : written;
+  /** The name of the variable at this place, as {@link Variables} keeps it. */
+  public static String name(Tokens text, Span variable) {
+    String name = VariableNames.user(text, variable);
     if (!name.matches("[ -~&&[^\\\\]]*")) {
       throw Errors.unsupported(
           "user variables with backslashes or non-ASCII characters in their names");
     }
-    return "@" + name.toLowerCase(Locale.ROOT);
+    return "@" + name;
   }
 
   /** Refuses, before it runs, a statement whose variables could not be collected afterwards. */
-  static void requireTrackable(Tokens tokens) {
-    in(tokens);
+  static void requireTrackable(Statement statement) {
+    in(statement);
   }
 
   /** The variables that a statement may have set. */
-  public static Set<String> in(Tokens tokens) {
-    Set<String> names = new LinkedHashSet<>();
-    if (tokens.is(0, "SET")
-        || tokens.is(0, "CALL")
-        || tokens.is(0, "LOAD")
-        || tokens.any(
-            i ->
-                tokens.is(i, ":=")
-                    || (tokens.is(i, "INTO") && tokens.kind(i + 1) == TokenKind.USER_VARIABLE))) {
-      IntStream.range(0, tokens.size())
-          .filter(i -> tokens.kind(i) == TokenKind.USER_VARIABLE)
-          .forEach(i -> names.add(name(tokens, i)));
-    }
-    return names;
+  public static Set<String> in(Statement statement) {
+    Verb verb = statement.verb();
+    StatementFacts facts = statement.facts();
+    boolean maySet =
+        verb == Verb.SET
+            || verb == Verb.CALL
+            || verb == Verb.LOAD
+            || facts.assigns()
+            || (facts.hasInto() && !verb.writes());
+    return maySet
+        ? facts.variables().stream()
+            .filter(each -> !each.system())
+            .map(each -> name(statement.text(), each.span()))
+            .collect(Collectors.toCollection(LinkedHashSet::new))
+        : Set.of();
   }
 
   public Future<?> collect(Set<String> names, Connection connection) {

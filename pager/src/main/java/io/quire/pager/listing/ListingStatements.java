@@ -5,8 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.ListingErrors;
-import io.quire.protocol.sql.Cursor;
-import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Administration;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.ColumnDefinition;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.PayloadWriter;
@@ -36,18 +36,15 @@ public record ListingStatements(LiveCatalog live, PushdownPlanner planner) imple
           ColumnDefinition.text("Last_error"));
 
   @Override
-  public @Nullable Future<Ok> run(Tokens tokens, User user, Execution execution, RowSink sink) {
-    Cursor in = new Cursor(tokens, 0);
-    if (in.accept("SHOW", "QUIRE", "LISTINGS")) {
-      in.expectEnd();
-      return show(execution, sink);
+  public @Nullable Future<Ok> run(
+      Statement statement, User user, Execution execution, RowSink sink) {
+    if (statement instanceof Administration.RefreshListing refresh) {
+      return refresh(refresh.name(), user, execution);
     }
-    return in.accept("REFRESH", "LISTING") ? refresh(in, user, execution) : null;
+    return statement instanceof Administration.ShowQuireListings ? show(execution, sink) : null;
   }
 
-  private Future<Ok> refresh(Cursor in, User user, Execution execution) {
-    String name = in.name();
-    in.expectEnd();
+  private Future<Ok> refresh(String name, User user, Execution execution) {
     if (execution.catalog().map().readOnly()) {
       throw Errors.readOnlyGateway();
     }

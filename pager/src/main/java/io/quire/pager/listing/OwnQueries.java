@@ -14,6 +14,7 @@ import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
@@ -58,14 +59,14 @@ public final class OwnQueries {
         }
 
         @Override
-        public Future<?> collect(Tokens statement, boolean succeeded, Connection connection) {
+        public Future<?> collect(Statement statement, boolean succeeded, Connection connection) {
           return Future.succeededFuture();
         }
 
         @Override
         public Future<Ok> send(
             Tokens statement, Connection connection, Execution execution, RowSink sink) {
-          return new HomeQuery(statement).send(connection, execution, sink);
+          return new HomeQuery(Statement.parse(statement)).send(connection, execution, sink);
         }
       };
 
@@ -96,7 +97,8 @@ public final class OwnQueries {
 
   /** Checks what a query names, and gives its tables. */
   public static Future<List<TableName>> check(Tokens query, LiveCatalog live) {
-    return HomeNames.catchUp(query, live).map(ignored -> NameGuard.check(query, live.current()));
+    return HomeNames.catchUp(Statement.parse(query), live)
+        .map(ignored -> NameGuard.check(query, live.current()));
   }
 
   /** With home's default settings, in Unicode and outside any transaction of the one given. */

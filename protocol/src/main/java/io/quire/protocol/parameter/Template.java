@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 
 /** A statement's text, cut at its markers. */
 public final class Template {
@@ -24,11 +25,7 @@ public final class Template {
   /** Takes the definitions that MySQL gave for the parameters. */
   public Template(Tokens written, List<byte[]> parameters) {
     Map<Span, String> unchanged = new HashMap<>();
-    for (int i = 0; i < written.size(); i++) {
-      if (written.is(i, "?")) {
-        unchanged.put(Span.at(i), "?");
-      }
-    }
+    markersIn(written).forEach(marker -> unchanged.put(marker, "?"));
     if (unchanged.size() != parameters.size()) {
       throw Errors.unsupported("a question mark in this place");
     }
@@ -43,6 +40,11 @@ public final class Template {
       before = marker.token();
     }
     pieces.add(new SqlBuilder(tokens).addBetween(before, tokens.size()).build());
+  }
+
+  /** Where a statement has a question mark. */
+  public static List<Span> markersIn(Tokens text) {
+    return IntStream.range(0, text.size()).filter(i -> text.is(i, "?")).mapToObj(Span::at).toList();
   }
 
   public int parameters() {

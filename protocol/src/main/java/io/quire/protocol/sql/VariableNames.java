@@ -24,4 +24,11 @@ public final class VariableNames {
             : written;
     return name.toLowerCase(Locale.ROOT);
   }
+
+  /** All of a system variable that starts here. Spaces after its scope make it several tokens. */
+  public static Span extent(Tokens text, Span variable) {
+    return text.is(variable.to(), ".")
+        ? new Span(variable.from(), Math.min(variable.to() + 2, text.size()))
+        : variable;
+  }
 }

@@ -41,6 +41,14 @@ public sealed interface Administration extends Statement {
     }
   }
 
+  /** SHOW QUIRE SLOW. */
+  record ShowQuireSlow(Tokens text) implements Administration {
+    @Override
+    public Verb verb() {
+      return Verb.SHOW;
+    }
+  }
+
   /** REFRESH LISTING. */
   record RefreshListing(Tokens text, String name) implements Administration {
     @Override

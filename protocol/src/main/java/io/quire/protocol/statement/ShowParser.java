@@ -36,6 +36,9 @@ record ShowParser(Tokens text, Cursor in) {
     if (in.accept("QUIRE", "LISTINGS")) {
       return new Administration.ShowQuireListings(text);
     }
+    if (in.accept("QUIRE", "SLOW")) {
+      return new Administration.ShowQuireSlow(text);
+    }
     boolean full = in.accept("FULL", "PROCESSLIST");
     return full || in.accept("PROCESSLIST") ? new Administration.ShowProcessList(text, full) : null;
   }

@@ -50,6 +50,11 @@ public sealed interface Statement
 
   Verb verb();
 
+  /** The statement that a rewrite of this one gave. It is parsed only if anything changed. */
+  default Statement rewritten(Tokens text) {
+    return text.equals(text()) ? this : parse(text);
+  }
+
   default StatementFacts facts() {
     return text().facts();
   }

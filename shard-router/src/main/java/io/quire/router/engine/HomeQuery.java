@@ -1,15 +1,18 @@
 package io.quire.router.engine;
 
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.Verb;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
 import io.vertx.core.Future;
 
 /** A statement that a connection to home runs as it stands. */
-public record HomeQuery(Tokens tokens) {
+public record HomeQuery(Statement statement) {
   /** Sends it, and collects what it left in the connection, even if it failed part way. */
   public Future<Ok> send(Connection connection, Execution execution, RowSink sink) {
+    Tokens tokens = statement.text();
     SessionResources resources = execution.resources();
     Diagnostics left = execution.diagnostics();
     boolean usesId = mayUseLastId(execution);
@@ -17,7 +20,7 @@ public record HomeQuery(Tokens tokens) {
       left.plantId(connection, resources.lastInsertId());
     }
     Future<Ok> reply =
-        (tokens.is(0, "LOAD")
+        (statement.verb() == Verb.LOAD
                 ? connection.load(tokens.sql(), sink)
                 : connection.query(tokens.sql(), sink))
             .compose(ok -> left.noteWarnings(connection, ok, text -> text))
@@ -26,7 +29,7 @@ public record HomeQuery(Tokens tokens) {
         .otherwise(Ok.NOTHING)
         .compose(ok -> left.noteId(connection, ok, usesId))
         .onFailure(ignored -> connection.retire())
-        .compose(ignored -> resources.collect(tokens, reply.succeeded(), connection))
+        .compose(ignored -> resources.collect(statement, reply.succeeded(), connection))
         .transform(
             collected ->
                 reply.failed() || collected.succeeded()
@@ -39,10 +42,10 @@ public record HomeQuery(Tokens tokens) {
    * reply.
    */
   private boolean mayUseLastId(Execution execution) {
-    return tokens.is(0, "CALL")
-        || tokens.is(0, "LOAD")
-        || (tokens.is(0, "CREATE") && tokens.any(i -> tokens.is(i, "SELECT")))
+    return statement.verb() == Verb.CALL
+        || statement.verb() == Verb.LOAD
+        || (statement.verb() == Verb.CREATE && statement.facts().selects())
         || execution.catalog().homeObjects().useLastId()
-        || tokens.any(i -> tokens.function(i).equals("LAST_INSERT_ID"));
+        || statement.facts().calls("LAST_INSERT_ID");
   }
 }

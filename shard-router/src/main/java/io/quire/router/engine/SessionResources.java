@@ -1,6 +1,7 @@
 package io.quire.router.engine;
 
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
@@ -14,7 +15,7 @@ public interface SessionResources {
   long connectionId();
 
   /** Takes it along, or keeps the connection. Called before the connection is given back. */
-  Future<?> collect(Tokens statement, boolean succeeded, Connection connection);
+  Future<?> collect(Statement statement, boolean succeeded, Connection connection);
 
   /** Runs a statement of the client's on a connection to home, with all that belongs to it. */
   Future<Ok> send(Tokens statement, Connection connection, Execution execution, RowSink sink);

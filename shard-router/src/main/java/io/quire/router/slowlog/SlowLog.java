@@ -2,9 +2,10 @@ package io.quire.router.slowlog;
 
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Metrics;
-import io.quire.protocol.sql.Cursor;
 import io.quire.protocol.sql.Redacted;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Administration;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.ColumnDefinition;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
@@ -91,12 +92,11 @@ public final class SlowLog implements OwnStatement {
   }
 
   @Override
-  public @Nullable Future<Ok> run(Tokens tokens, User user, Execution execution, RowSink sink) {
-    Cursor in = new Cursor(tokens, 0);
-    if (!in.accept("SHOW", "QUIRE", "SLOW")) {
+  public @Nullable Future<Ok> run(
+      Statement statement, User user, Execution execution, RowSink sink) {
+    if (!(statement instanceof Administration.ShowQuireSlow)) {
       return null;
     }
-    in.expectEnd();
     Promise<List<SlowStatement>> entries = Promise.promise();
     latest(user)
         .onComplete(found -> execution.context().runOnContext(ignored -> entries.handle(found)));
