@@ -3,7 +3,6 @@ package io.quire.router.broadcast;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
@@ -11,9 +10,9 @@ import io.quire.router.backend.Variables;
 import io.quire.router.catalog.RowDigest;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
+import io.quire.router.copy.RowCopier;
 import io.quire.router.engine.Execution;
 import io.quire.router.schema.Column;
-import io.quire.router.schema.Constants;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
@@ -25,7 +24,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.StringJoiner;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 
@@ -34,7 +32,6 @@ import java.util.stream.Collectors;
  * a copy differs. No other writer may be at work on the table.
  */
 public final class BroadcastResync {
-  private static final int STATEMENT_BYTES = 1 << 20;
   private static final long BATCH_BYTES = 4 << 20;
   private static final long MOST_BUCKET_BYTES = 16 << 20;
 
@@ -70,7 +67,9 @@ public final class BroadcastResync {
 
   /** Takes the connection that has written home's copy, and the variables that it has now. */
   Future<Void> run(Connection home, Connections connections, Variables variables) {
-    return home.assume(exact(variables))
+    // Checksums must tell apart all that differs.
+    Variables exact = RowCopier.exact(variables).with("collation_connection", "utf8mb4_bin");
+    return home.assume(exact)
         .compose(ignored -> buckets(home, table.parts().get(0)))
         .compose(
             wanted ->
@@ -79,25 +78,11 @@ public final class BroadcastResync {
                     copy ->
                         connections
                             .to(copy.server())
-                            .assume(exact(variables))
-                            .compose(shard -> level(home, wanted, shard, copy))));
+                            .assume(exact)
+                            .compose(shard -> resync(home, wanted, shard, copy))));
   }
 
-  /** The values are MySQL's own by now, so no mode may refuse them and no zone may shift them. */
-  private static Variables exact(Variables variables) {
-    return variables
-        .withExactFloats(false)
-        .without("sql_select_limit")
-        .with("sql_mode", "ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO")
-        .with("time_zone", "+00:00")
-        .with("character_set_client", "utf8mb4")
-        .with("collation_connection", "utf8mb4_bin")
-        .with("character_set_results", Variables.NULL)
-        .with("sql_big_selects", "1")
-        .with("sql_safe_updates", "0");
-  }
-
-  private Future<?> level(
+  private Future<?> resync(
       Connection home, Map<String, Bucket> wanted, Connection shard, TableShard copy) {
     return buckets(shard, copy)
         .compose(
@@ -159,34 +144,20 @@ public final class BroadcastResync {
   }
 
   /** Home and a copy may share a connection, so a batch is read whole before any of it is sent. */
-  private Future<List<StringJoiner>> inserts(Connection home, List<String> batch, TableShard copy) {
-    String start =
-        columns.stream()
-            .map(column -> SqlBuilder.quoted(column.name()))
-            .collect(Collectors.joining(", ", "INSERT INTO " + copy.sql() + " (", ") VALUES "));
+  private Future<List<String>> inserts(Connection home, List<String> batch, TableShard copy) {
+    List<String> statements = new ArrayList<>();
+    RowCopier copier =
+        RowCopier.inUtc(
+            columns,
+            rows -> {
+              statements.add("INSERT INTO " + copy.sql() + RowCopier.valuesSql(columns, rows));
+              return Future.succeededFuture();
+            });
     String select =
-        columns.stream()
-            .map(Constants::selectSql)
-            .collect(Collectors.joining(", ", "SELECT ", " FROM " + table.parts().get(0).sql()));
-    List<StringJoiner> statements = new ArrayList<>();
-    return home.query(
-            (select + within(batch) + NEWEST).getBytes(UTF_8),
-            row -> {
-              if (statements.isEmpty()
-                  || statements.get(statements.size() - 1).length() > STATEMENT_BYTES) {
-                statements.add(new StringJoiner(",", start, ""));
-              }
-              statements.get(statements.size() - 1).add(tuple(new TextRow(row)));
-            })
+        "SELECT " + RowCopier.selectList(columns) + " FROM " + table.parts().get(0).sql();
+    return home.query((select + within(batch) + NEWEST).getBytes(UTF_8), copier)
+        .compose(ignored -> copier.finish())
         .map(statements);
-  }
-
-  private String tuple(TextRow row) {
-    StringJoiner tuple = new StringJoiner(",", "(", ")");
-    for (int i = 0; i < columns.size(); i++) {
-      tuple.add(Constants.of(columns.get(i), row.bytes(i)));
-    }
-    return tuple.toString();
   }
 
   private Future<Map<String, Bucket>> buckets(Connection connection, TableShard copy) {
@@ -205,8 +176,8 @@ public final class BroadcastResync {
     return " WHERE " + digest.bucketSql() + " IN ('" + String.join("','", buckets) + "')";
   }
 
-  private static Future<?> send(Connection connection, Object sql) {
-    return connection.query(sql.toString().getBytes(UTF_8), RowSink.DISCARD);
+  private static Future<?> send(Connection connection, String sql) {
+    return connection.query(sql.getBytes(UTF_8), RowSink.DISCARD);
   }
 
   private RuntimeException refusal(String what) {

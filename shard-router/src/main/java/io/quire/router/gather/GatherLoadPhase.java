@@ -13,6 +13,7 @@ import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.Server;
+import io.quire.router.copy.ValueCodec;
 import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;

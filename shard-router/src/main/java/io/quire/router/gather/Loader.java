@@ -3,35 +3,36 @@ package io.quire.router.gather;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.PayloadReader;
 import io.quire.protocol.wire.RowSink;
+import io.quire.router.copy.RowCopier;
 import io.quire.router.engine.SpillFile;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Writes a source's rows into its temporary tables in batches, no faster than home takes them. */
+/** Copies a source's rows into its temporary tables, and numbers them. */
 final class Loader {
-  private static final int BATCH_BYTES = 128 << 10;
-  private static final int MOST_UNANSWERED = 2;
   private static final int POSITION_SHIFT = 40;
 
   private final TempSession tempSession;
   private final List<TempTable> tempTables;
-  private final List<StringBuilder> batches = new ArrayList<>();
-  private final Deque<Future<Ok>> unanswered = new ArrayDeque<>();
+  private final boolean mustFit;
+  private final RowCopier copier;
   private final List<SpillFile.Block> spooled = new ArrayList<>();
   private long rows;
+  private boolean finishing;
 
   Loader(TempSession tempSession, Source source) {
     this.tempSession = tempSession;
     this.tempTables = source.tempTables();
-    tempTables.forEach(tempTable -> batches.add(new StringBuilder()));
+    List<TempTable.Slot> slots =
+        tempTables.stream().flatMap(each -> each.slots().stream()).toList();
+    this.mustFit = slots.stream().anyMatch(TempTable.Slot::mustFit);
+    this.copier =
+        RowCopier.inUtc(slots.stream().map(TempTable.Slot::column).toList(), this::insert);
   }
 
   long rows() {
@@ -45,81 +46,65 @@ final class Loader {
 
       @Override
       public void row(byte[] row) {
-        add(number++, new PayloadReader(row));
+        tempSession.countRow(tempTables.get(0).relation().name());
+        rows++;
+        if (mustFit) {
+          requireFit(new PayloadReader(row));
+        }
+        copier.row(List.of(Long.toString(number++)), row);
       }
 
       @Override
       public @Nullable Future<Void> congestion() {
-        return Loader.this.congestion();
+        SpillFile spool = tempSession.spool();
+        return spool == null ? copier.congestion() : spool.congestion();
       }
     };
   }
 
   Future<?> finish() {
-    flush(null);
-    return Future.join(List.copyOf(unanswered))
-        .compose(
-            ignored ->
-                Steps.inTurn(
-                    spooled,
-                    block ->
-                        requireNonNull(tempSession.spool())
-                            .read(block)
-                            .compose(
-                                sql ->
-                                    tempSession.own(
-                                        UTF_8.decode(sql).toString(), RowSink.DISCARD))));
+    finishing = true;
+    return copier.finish().compose(ignored -> Steps.inTurn(spooled, this::unspool));
   }
 
-  private void add(long number, PayloadReader row) {
-    while (!unanswered.isEmpty() && unanswered.getFirst().isComplete()) {
-      if (unanswered.getFirst().cause() instanceof RuntimeException failure) {
-        throw failure;
-      }
-      unanswered.removeFirst();
-    }
-    tempSession.countRow(tempTables.get(0).relation().name());
-    rows++;
-    int bytes = 0;
-    for (int i = 0; i < tempTables.size(); i++) {
-      StringBuilder batch = batches.get(i);
-      batch.append(batch.isEmpty() ? tempTables.get(i).insertSql() + "(" : ",(").append(number);
-      for (TempTable.Slot slot : tempTables.get(i).slots()) {
+  private void requireFit(PayloadReader row) {
+    for (TempTable table : tempTables) {
+      for (TempTable.Slot slot : table.slots()) {
         byte[] value = row.value();
         if (slot.mustFit() && value != null) {
-          QuotientPrecisionCheck.requireFits(tempTables.get(i).relation(), slot.column(), value);
+          QuotientPrecisionCheck.requireFits(table.relation(), slot.column(), value);
         }
-        batch.append(',').append(ValueCodec.constant(slot.column(), value));
       }
-      bytes += batch.append(')').length();
-    }
-    if (bytes >= BATCH_BYTES) {
-      flush(tempSession.spool());
     }
   }
 
-  private void flush(@Nullable SpillFile spool) {
-    for (int i = 0; i < batches.size() && !batches.get(i).isEmpty(); i++) {
-      String sql = batches.get(i).toString();
+  /** Each table gets the rows' numbers, and its own share of their values. */
+  private Future<?> insert(List<List<String>> batch) {
+    SpillFile spool = finishing ? null : tempSession.spool();
+    List<Future<?>> sent = new ArrayList<>();
+    int from = 1;
+    for (TempTable table : tempTables) {
+      int to = from + table.slots().size();
+      StringBuilder sql = new StringBuilder(table.insertSql());
+      for (List<String> row : batch) {
+        sql.append('(').append(row.get(0));
+        row.subList(from, to).forEach(value -> sql.append(',').append(value));
+        sql.append("),");
+      }
+      String insert = sql.substring(0, sql.length() - 1);
       if (spool == null) {
-        unanswered.add(tempSession.own(sql, RowSink.DISCARD));
+        sent.add(tempSession.own(insert, RowSink.DISCARD));
       } else {
-        spooled.add(spool.write(sql.getBytes(UTF_8)));
+        spooled.add(spool.write(insert.getBytes(UTF_8)));
       }
-      batches.set(i, new StringBuilder());
+      from = to;
     }
+    return Future.join(sent);
   }
 
-  private @Nullable Future<Void> congestion() {
-    SpillFile spool = tempSession.spool();
-    if (spool != null) {
-      return spool.congestion();
-    }
-    Future<Ok> oldest = unanswered.peek();
-    return unanswered.size() > MOST_UNANSWERED * tempTables.size()
-            && oldest != null
-            && !oldest.isComplete()
-        ? oldest.mapEmpty()
-        : null;
+  private Future<?> unspool(SpillFile.Block block) {
+    return requireNonNull(tempSession.spool())
+        .read(block)
+        .compose(sql -> tempSession.own(UTF_8.decode(sql).toString(), RowSink.DISCARD));
   }
 }

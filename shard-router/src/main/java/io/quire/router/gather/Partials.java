@@ -11,6 +11,7 @@ import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.wire.ColumnType;
+import io.quire.router.copy.ValueCodec;
 import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;

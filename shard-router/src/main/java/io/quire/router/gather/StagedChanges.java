@@ -20,6 +20,7 @@ import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.copy.ValueCodec;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
 import io.quire.router.planner.PushdownPlanner;

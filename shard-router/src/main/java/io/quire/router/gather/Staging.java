@@ -1,16 +1,13 @@
 package io.quire.router.gather;
 
-import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.Span;
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
-import io.quire.protocol.wire.TextRow;
-import io.quire.router.catalog.ServerFacts;
+import io.quire.router.copy.RowCopier;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
@@ -24,7 +21,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,19 +41,14 @@ record Staging(
   static final String TABLE = OwnNames.PREFIX + "_staged";
 
   private static final String SORTED = OwnNames.PREFIX + "_sorted";
-  private static final int BATCH_BYTES = 1 << 19;
-  private static final int MOST_BATCH_ROWS = 1_000;
 
   /** Writes the staged rows. */
-  interface Batches {
+  interface Batches extends RowCopier.Destination {
     /** Runs all writes, with whatever they need that depends on the staged rows as a whole. */
     default Future<Void> around(
         TempSession tempSession, List<Column> columns, Supplier<Future<Void>> writes) {
       return writes.get();
     }
-
-    /** Takes each row's values as constants. */
-    Future<?> write(List<List<String>> rows);
 
     /** The reply to the client's statement, given that of the staging. */
     Ok reply(Ok staged);
@@ -108,8 +99,7 @@ record Staging(
                         tempSession -> create(tempSession, execution),
                         RowSink.DISCARD,
                         (tempSession, staged) ->
-                            new Copy(tempSession, writer, execution)
-                                .run()
+                            copy(tempSession, writer, execution)
                                 .map(ignored -> writer.reply(staged)))
                     .onSuccess(reply::add)
                     .mapEmpty())
@@ -136,80 +126,35 @@ record Staging(
                     "Staged " + verb + " " + tempTable.relation().name(), List.of(child)));
   }
 
-  /** One pass over the staged rows. */
-  private final class Copy {
-    private final TempSession tempSession;
-    private final Batches writer;
-    private final ServerFacts server;
-    private long lastRow;
-    private int batchRows = 100;
-    private int bytes;
+  private Future<Void> copy(TempSession tempSession, Batches writer, Execution execution) {
+    RowCopier copier =
+        RowCopier.inAnyZone(tempTable.columns(), execution.catalog().facts(), writer);
+    return sort(tempSession)
+        .compose(
+            table ->
+                writer.around(
+                    tempSession,
+                    tempTable.columns(),
+                    () -> copier.copyTable(tempSession::own, table, TempTable.ROW)));
+  }
 
-    Copy(TempSession tempSession, Batches writer, Execution execution) {
-      this.tempSession = tempSession;
-      this.writer = writer;
-      this.server = execution.catalog().facts();
-    }
-
-    Future<Void> run() {
-      return sort()
-          .compose(
-              ignored ->
-                  writer.around(
-                      tempSession,
-                      tempTable.columns(),
-                      () -> Steps.repeat(() -> batchRows > 0, this::next)));
-    }
-
-    /** An ORDER BY in the query would have MySQL round its values before they are stored. */
-    private Future<?> sort() {
-      return order.isEmpty()
-          ? Future.succeededFuture()
-          : tempSession.own(
-              "INSERT INTO %s (%s) SELECT %2$s FROM %s ORDER BY %s, %s"
-                  .formatted(
-                      SORTED,
-                      TempTable.names(tempTable.columns()),
-                      TABLE,
-                      TempTable.names(order),
-                      TempTable.ROW),
-              RowSink.DISCARD);
-    }
-
-    private Future<?> next() {
-      String values =
-          tempTable.columns().stream()
-              .map(
-                  column ->
-                      ", " + ValueCodec.pattern(column).formatted(SqlBuilder.quoted(column.name())))
-              .collect(joining());
-      List<List<String>> rows = new ArrayList<>();
-      bytes = 0;
-      return tempSession
-          .own(
-              "SELECT %s%s FROM %s WHERE %1$s > %4$d ORDER BY %1$s LIMIT %5$d"
-                  .formatted(
-                      TempTable.ROW, values, order.isEmpty() ? TABLE : SORTED, lastRow, batchRows),
-              row -> take(row, rows))
-          .compose(
-              ignored -> {
-                batchRows = Math.min(MOST_BATCH_ROWS, 2 * rows.size());
-                return rows.isEmpty() ? Future.succeededFuture() : writer.write(rows).mapEmpty();
-              });
-    }
-
-    /** Rows beyond a batch's size are left for the next. */
-    private void take(byte[] payload, List<List<String>> rows) {
-      if (bytes < BATCH_BYTES) {
-        TextRow row = new TextRow(payload);
-        List<Column> columns = tempTable.columns();
-        rows.add(
-            IntStream.range(0, columns.size())
-                .mapToObj(i -> ValueCodec.constant(columns.get(i), row.bytes(i + 1), server))
-                .toList());
-        lastRow = row.number(0);
-        bytes += payload.length;
-      }
-    }
+  /**
+   * Gives the table that has the rows in their order. An ORDER BY in the query would have MySQL
+   * round its values before they are stored.
+   */
+  private Future<String> sort(TempSession tempSession) {
+    return order.isEmpty()
+        ? Future.succeededFuture(TABLE)
+        : tempSession
+            .own(
+                "INSERT INTO %s (%s) SELECT %2$s FROM %s ORDER BY %s, %s"
+                    .formatted(
+                        SORTED,
+                        RowCopier.names(tempTable.columns()),
+                        TABLE,
+                        RowCopier.names(order),
+                        TempTable.ROW),
+                RowSink.DISCARD)
+            .map(SORTED);
   }
 }

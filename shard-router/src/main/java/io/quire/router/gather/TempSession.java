@@ -7,6 +7,7 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
+import io.quire.router.copy.RowCopier;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.SpillFile;
 import io.quire.router.txn.Settings;
@@ -38,14 +39,7 @@ final class TempSession {
   static <T> Future<T> with(
       Execution execution, Variables clients, Function<TempSession, Future<T>> work) {
     Settings usual = execution.apart().settings();
-    // The values are MySQL's own, so no mode may refuse them and no zone may shift them.
-    Variables own =
-        usual
-            .variables()
-            .with("sql_mode", "ALLOW_INVALID_DATES")
-            .with("time_zone", "+00:00")
-            .with("character_set_results", "utf8mb4")
-            .with("collation_connection", "utf8mb4_general_ci");
+    Variables own = RowCopier.exact(usual.variables());
     return execution
         .transactions()
         .aside(

@@ -7,6 +7,7 @@ import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.copy.ValueCodec;
 import io.quire.router.engine.Scan;
 import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Collation;

@@ -1,7 +1,8 @@
-package io.quire.router.gather;
+package io.quire.router.copy;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ServerFacts;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Constants;
@@ -15,14 +16,14 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** Carries values from one server to another as text, without changing a bit of them. */
-final class ValueCodec {
+public final class ValueCodec {
   private static final DateTimeFormatter TIME =
       DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss.SSSSSS", Locale.ROOT);
 
   private ValueCodec() {}
 
   /** What to select for an expression of a column's type, with {@code %1$s} for the expression. */
-  static String pattern(Column column) {
+  public static String pattern(Column column) {
     return switch (column.kind()) {
 
       // Local time repeats an hour each autumn.
@@ -35,8 +36,13 @@ final class ValueCodec {
     };
   }
 
+  /** What to select for a column. */
+  public static String selectSql(Column column) {
+    return pattern(column).formatted(SqlBuilder.quoted(column.name()));
+  }
+
   /** SQL for a value that was selected by {@link #pattern}, for a connection in UTC. */
-  static String constant(Column column, byte @Nullable [] value) {
+  public static String constant(Column column, byte @Nullable [] value) {
     if (value != null && column.kind() == TypeKind.TIMESTAMP) {
       return instant(new BigDecimal(new String(value, US_ASCII)), "");
     }
@@ -44,7 +50,7 @@ final class ValueCodec {
   }
 
   /** The same for a connection in any time zone. MariaDB reads no offset in a time. */
-  static String constant(Column column, byte @Nullable [] value, ServerFacts server) {
+  public static String constant(Column column, byte @Nullable [] value, ServerFacts server) {
     if (value == null || column.kind() != TypeKind.TIMESTAMP) {
       return constant(column, value);
     }
