@@ -23,7 +23,7 @@ public final class Cursor {
     return at;
   }
 
-  void skipTo(int index) {
+  public void skipTo(int index) {
     at = index;
   }
 

@@ -5,6 +5,7 @@ import io.quire.protocol.sql.Cursor;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.Words;
+import io.quire.protocol.sql.ddl.DdlParser;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -49,7 +50,7 @@ final class StatementParser {
           new WriteStatement(text, verb, new Span(0, in.at() - 1));
       case LOAD -> new LoadDataStatement(text);
       case CREATE, ALTER, DROP, TRUNCATE, RENAME, ANALYZE, OPTIMIZE ->
-          new DefinitionStatement(text, verb);
+          new DefinitionStatement(text, verb, DdlParser.parse(text));
       case CALL -> new CallProcedure(text, in.tableName());
       case SET -> set(text, in);
       case SHOW -> new ShowParser(text, in).parse();
