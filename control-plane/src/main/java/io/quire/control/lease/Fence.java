@@ -8,6 +8,7 @@ import io.quire.protocol.error.SqlError;
 import io.quire.router.config.Database;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.NamedLock;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -16,17 +17,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * A named lock in each shard, held while a change waits out a silent gateway. That gateway may be
  * cut off from home alone, and this is how its {@link ShardLeaseProbe} learns that it must stop.
  */
 final class Fence implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(Fence.class);
 
-  private final Map<Database, AdminConnection> held = new LinkedHashMap<>();
+  private final Map<Database, NamedLock.Held> held = new LinkedHashMap<>();
 
   /** Names a set of shards. A gateway that was fenced on all of them need not be again. */
   static String nameOf(Collection<Database> shards) {
@@ -38,7 +36,7 @@ final class Fence implements AutoCloseable {
   /** SQL that gives 1 unless one of these shards is fenced. They must be on one server. */
   static String absenceSql(List<Database> shards) {
     return shards.stream()
-        .map(shard -> "IS_FREE_LOCK(" + lock(shard) + ")")
+        .map(shard -> lock(shard).isFreeSql())
         .collect(joining(" AND ", "SELECT ", ""));
   }
 
@@ -50,14 +48,15 @@ final class Fence implements AutoCloseable {
             .sorted(Comparator.comparing(Database::name).thenComparing(Database::label))
             .toList()) {
       try {
-        AdminConnection connection = connections.to(shard);
-        if (!connection
-            .value(
-                "SELECT GET_LOCK(%s, %s)".formatted(lock(shard), AdminConnection.LOCK_WAIT_SECONDS))
-            .equals("1")) {
-          throw Errors.busy("Another change is waiting for a gateway that does not answer");
-        }
-        held.put(shard, connection);
+        held.put(
+            shard,
+            lock(shard)
+                .acquire(
+                    connections.to(shard),
+                    AdminConnection.LOCK_WAIT_SECONDS,
+                    () ->
+                        Errors.busy(
+                            "Another change is waiting for a gateway that does not answer")));
       } catch (SqlError failure) {
         if (needed.contains(shard)) {
           throw failure;
@@ -70,9 +69,9 @@ final class Fence implements AutoCloseable {
   List<Database> standing(Set<Database> needed) {
     List<Database> standing = new ArrayList<>();
     held.forEach(
-        (shard, connection) -> {
+        (shard, lock) -> {
           try {
-            connection.execute("DO 0");
+            lock.connection().execute("DO 0");
             standing.add(shard);
           } catch (SqlError lost) {
             if (needed.contains(shard)) {
@@ -85,17 +84,10 @@ final class Fence implements AutoCloseable {
 
   @Override
   public void close() {
-    held.forEach(
-        (shard, connection) -> {
-          try {
-            connection.execute("DO RELEASE_LOCK(" + lock(shard) + ")");
-          } catch (SqlError lost) {
-            LOG.debug("The fence on {} ended with its connection", shard.label(), lost);
-          }
-        });
+    held.values().forEach(NamedLock.Held::close);
   }
 
-  private static String lock(Database shard) {
-    return "'quire.fence." + UUID.nameUUIDFromBytes(shard.name().getBytes(UTF_8)) + "'";
+  private static NamedLock lock(Database shard) {
+    return NamedLock.named("quire.fence." + UUID.nameUUIDFromBytes(shard.name().getBytes(UTF_8)));
   }
 }

@@ -9,13 +9,15 @@ import io.quire.router.config.Database;
 import io.quire.router.config.Server;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
-import io.quire.router.jobs.JobThreads;
+import io.quire.router.jobs.Job;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.ServerSession;
 import io.quire.router.txn.PeerGateway;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
-import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import java.security.SecureRandom;
 import java.time.Duration;
@@ -24,11 +26,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Executors;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -71,16 +69,15 @@ public final class Lease implements AutoCloseable {
   private final GatewayIdentity identity;
   private final long instance = new SecureRandom().nextLong() >>> 1;
   private final LeaseTerm term = new LeaseTerm();
-  private final KeptConnection connection;
+  private final Scheduler scheduler;
+  private final ServerSession session;
   private final Map<Server, ShardLeaseProbe> probes = new HashMap<>();
-  private final ScheduledExecutorService witnessThreads;
-  private final List<java.util.concurrent.Future<?>> rounds = new ArrayList<>();
 
-  /** It has at most one look waiting besides the regular one, which all who ask meanwhile share. */
-  private final ScheduledExecutorService thread =
-      Executors.newSingleThreadScheduledExecutor(new JobThreads("quire-lease"));
+  /** The lease's own, so that no other work can delay a renewal. */
+  private final Workers thread;
 
-  private final AtomicReference<@Nullable Promise<Boolean>> next = new AtomicReference<>();
+  private final Job<Boolean> renewal;
+  private final Job<Void> rollCall;
 
   // Guarded by this object, which no event loop locks.
   private final Map<String, Long> versions = new HashMap<>();
@@ -90,21 +87,31 @@ public final class Lease implements AutoCloseable {
   private volatile @Nullable SqlError trouble;
   private volatile List<PeerGateway> peers = List.of();
   private final AtomicReference<String> tableLocks = new AtomicReference<>("");
-  private final AtomicBoolean calling = new AtomicBoolean();
 
   /** Whether the others know that this gateway is on the roll. */
   private volatile boolean introduced;
 
-  public Lease(Vertx vertx, ShardMap map, GatewayIdentity identity) {
-    this.vertx = vertx;
+  public Lease(Scheduler generation, ShardMap map, GatewayIdentity identity) {
+    this.scheduler = generation.child();
+    this.vertx = scheduler.vertx();
     this.map = map;
     this.identity = identity;
-    this.connection = new KeptConnection(vertx, map.home());
+    this.session = new ServerSession(scheduler, map.home());
+    this.thread = scheduler.workers("lease", 1, 2);
+    this.renewal = scheduler.job(() -> thread.call(this::look));
+    Workers caller = scheduler.workers("roll call", 1, 1);
+    this.rollCall =
+        scheduler.job(
+            () ->
+                caller
+                    .run(this::removeSilent)
+                    .onFailure(
+                        failure -> LOG.debug("Could not remove the silent gateways", failure))
+                    .eventually(() -> vertx.timer(RENEWAL.toMillis())));
     map.shards().values().stream()
         .collect(Collectors.groupingBy(Database::server))
-        .forEach((server, shards) -> probes.put(server, new ShardLeaseProbe(vertx, shards, term)));
-    this.witnessThreads =
-        Executors.newScheduledThreadPool(probes.size(), new JobThreads("quire-lease"));
+        .forEach(
+            (server, shards) -> probes.put(server, new ShardLeaseProbe(scheduler, shards, term)));
   }
 
   /** For a gateway that is starting, and has the schema lock. */
@@ -135,11 +142,8 @@ public final class Lease implements AutoCloseable {
     introduced = true;
     renew(home);
     identity.add(this);
-    long every = RENEWAL.toMillis();
-    rounds.add(thread.scheduleWithFixedDelay(this::look, every, every, TimeUnit.MILLISECONDS));
-    for (ShardLeaseProbe probe : probes.values()) {
-      rounds.add(witnessThreads.scheduleWithFixedDelay(probe, every, every, TimeUnit.MILLISECONDS));
-    }
+    renewal.every(RENEWAL);
+    probes.values().forEach(probe -> scheduler.job(probe::check).every(RENEWAL));
     publisher(connections).rollCall();
     renew(home);
   }
@@ -163,20 +167,15 @@ public final class Lease implements AutoCloseable {
 
   /** Takes silent gateways off the roll in the background, unless that is being done. */
   public void rollCallSoon() {
-    if (!peers.isEmpty() && calling.compareAndSet(false, true)) {
-      vertx
-          .executeBlocking(
-              () -> {
-                try (AdminConnections connections = new AdminConnections(vertx)) {
-                  new GatewayRegistry(connections.to(map.home()), instance).removeEnded();
-                  publisher(connections).rollCall();
-                  return true;
-                }
-              },
-              false)
-          .onFailure(failure -> LOG.debug("The roll could not be called", failure))
-          .eventually(() -> vertx.timer(RENEWAL.toMillis()))
-          .onComplete(ignored -> calling.set(false));
+    if (!peers.isEmpty()) {
+      rollCall.runUnlessRunning();
+    }
+  }
+
+  private void removeSilent() {
+    try (AdminConnections connections = new AdminConnections(vertx)) {
+      new GatewayRegistry(connections.to(map.home()), instance).removeEnded();
+      publisher(connections).rollCall();
     }
   }
 
@@ -211,12 +210,9 @@ public final class Lease implements AutoCloseable {
 
   /** Succeeds once a look that began after this call has found every notice read. */
   public Future<?> confirm(Context context) {
-    return Future.fromCompletionStage(
-            nextLook()
-                .toCompletionStage()
-                .toCompletableFuture()
-                .completeOnTimeout(false, PATIENCE_SECONDS, TimeUnit.SECONDS),
-            context)
+    return Scheduler.on(context, renewal.runSoon())
+        .timeout(PATIENCE_SECONDS, TimeUnit.SECONDS)
+        .otherwise(false)
         .compose(
             confirmed ->
                 confirmed
@@ -226,41 +222,19 @@ public final class Lease implements AutoCloseable {
   }
 
   public void lookSoon() {
-    nextLook();
+    renewal.runSoon();
   }
 
   /** Only for a gateway that plans no more statements. */
   @Override
   public void close() {
     identity.remove(this);
-    rounds.forEach(round -> round.cancel(false));
-    witnessThreads.execute(() -> probes.values().forEach(ShardLeaseProbe::close));
-    witnessThreads.shutdown();
-    thread.execute(this::leave);
-    thread.shutdown();
-    try {
-      thread.awaitTermination(LEAVING_SECONDS, TimeUnit.SECONDS);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
+    renewal.close();
+    try (scheduler) {
+      Scheduler.await(thread.run(this::leave).timeout(LEAVING_SECONDS, TimeUnit.SECONDS));
+    } catch (SqlError failure) {
+      LOG.debug("The next schema change will wait for this lease to run out", failure);
     }
-  }
-
-  private Future<Boolean> nextLook() {
-    Promise<Boolean> fresh = Promise.promise();
-    Promise<Boolean> waiting = next.compareAndExchange(null, fresh);
-    if (waiting != null) {
-      return waiting.future();
-    }
-    try {
-      thread.execute(
-          () -> {
-            next.set(null);
-            fresh.complete(look());
-          });
-    } catch (RejectedExecutionException closed) {
-      fresh.complete(false);
-    }
-    return fresh.future();
   }
 
   private boolean look() {
@@ -268,7 +242,7 @@ public final class Lease implements AutoCloseable {
       return false;
     }
     try {
-      connection.use(this::renew);
+      session.use(this::renew);
       if (trouble != null) {
         LOG.info("Home confirms the schema again");
       }
@@ -404,19 +378,13 @@ public final class Lease implements AutoCloseable {
   }
 
   private void leave() {
-    try {
-      if (reader != null) {
-        reader = null;
-        connection.use(
-            home -> {
-              new GatewayRegistry(home, instance).leave();
-              return instance;
-            });
-      }
-    } catch (SqlError failure) {
-      LOG.debug("The next schema change will wait for this lease to run out", failure);
-    } finally {
-      connection.close();
+    if (reader != null) {
+      reader = null;
+      session.use(
+          home -> {
+            new GatewayRegistry(home, instance).leave();
+            return instance;
+          });
     }
   }
 }

@@ -3,19 +3,15 @@ package io.quire.control.tracker;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.config.ShardMap;
-import io.quire.router.jobs.JobThreads;
-import io.quire.router.metadata.AdminConnection;
+import io.quire.router.jobs.Job;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.metadata.ServerSession;
 import io.vertx.core.Future;
-import io.vertx.core.Vertx;
 import java.util.Collection;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,29 +19,24 @@ import org.slf4j.LoggerFactory;
  * Keeps up with the views and stored programs that others make in home. It looks only while
  * statements ask, on a thread of its own, since the schema thread may be busy for hours.
  */
-public final class HomeObjectTracker implements AutoCloseable {
+public final class HomeObjectTracker {
   private static final Logger LOG = LoggerFactory.getLogger(HomeObjectTracker.class);
   private static final long STALE_NANOS = TimeUnit.SECONDS.toNanos(1);
   private static final int PATIENCE_SECONDS = 10;
   private static final int MOST_NAMES = 10_000;
 
-  private final Vertx vertx;
   private final ShardMap map;
   private final Consumer<HomeObjects> publish;
   private final Set<String> lookedFor = ConcurrentHashMap.newKeySet();
 
-  /** It has at most one look waiting, which all who ask meanwhile share. */
-  private final ExecutorService thread =
-      Executors.newSingleThreadExecutor(new JobThreads("quire-home", this::disconnect));
-
-  private @Nullable CompletableFuture<Boolean> next;
-  private @Nullable AdminConnection home;
-  private volatile boolean looking;
+  private final ServerSession session;
+  private final Job<Boolean> reading;
   private volatile long lookedAt = System.nanoTime();
   private volatile long forgottenAt = lookedAt;
 
-  HomeObjectTracker(Vertx vertx, ShardMap map, Consumer<HomeObjects> publish) {
-    this.vertx = vertx;
+  HomeObjectTracker(Scheduler scheduler, ShardMap map, Consumer<HomeObjects> publish) {
+    this.session = new ServerSession(scheduler, map.home());
+    this.reading = scheduler.blockingJob("home objects", this::read);
     this.map = map;
     this.publish = publish;
   }
@@ -65,16 +56,15 @@ public final class HomeObjectTracker implements AutoCloseable {
       return look().onSuccess(ignored -> names.stream().limit(MOST_NAMES).forEach(lookedFor::add));
     }
     if (age > STALE_NANOS / 2) {
-      lookAhead();
+      // Spares a busy gateway's statements the wait.
+      reading.runUnlessRunning();
     }
     return Future.succeededFuture();
   }
 
   /** Never fails: if home is out of reach, so is whatever could be misled there. */
   public Future<?> look() {
-    return Future.fromCompletionStage(
-        nextLook().copy().completeOnTimeout(false, PATIENCE_SECONDS, TimeUnit.SECONDS),
-        vertx.getOrCreateContext());
+    return reading.runSoon().timeout(PATIENCE_SECONDS, TimeUnit.SECONDS).otherwise(false);
   }
 
   /** Another gateway has changed something, so the next statement that could care looks again. */
@@ -82,67 +72,18 @@ public final class HomeObjectTracker implements AutoCloseable {
     forgottenAt = System.nanoTime();
   }
 
-  /** Spares a busy gateway's statements the wait. */
-  private synchronized void lookAhead() {
-    if (!looking && next == null) {
-      next = start();
-    }
-  }
-
-  private synchronized CompletableFuture<Boolean> nextLook() {
-    if (next == null) {
-      next = start();
-    }
-    return next;
-  }
-
-  private CompletableFuture<Boolean> start() {
-    return CompletableFuture.supplyAsync(this::read, thread)
-        .exceptionally(
-            failure -> {
-              LOG.warn("Could not read home's views and stored programs", failure);
-              return false;
-            });
-  }
-
   private boolean read() {
-    synchronized (this) {
-      next = null;
-      looking = true;
-    }
     long began = System.nanoTime();
     try {
-      // The server may have closed a connection that was kept.
-      return (home != null && tryToRead()) || tryToRead();
-    } finally {
-      lookedAt = began;
-      looking = false;
-    }
-  }
-
-  private boolean tryToRead() {
-    try {
-      if (home == null) {
-        home = AdminConnection.open(vertx, map.home());
-      }
-      publish.accept(HomeObjects.find(home, map));
+      publish.accept(session.use(home -> HomeObjects.find(home, map)));
       return true;
     } catch (SqlError unreachable) {
       LOG.debug("Could not reach home: {}", unreachable.getMessage());
-      disconnect();
-      return false;
+    } catch (RuntimeException failure) {
+      LOG.warn("Could not read home's views and stored programs", failure);
+    } finally {
+      lookedAt = began;
     }
-  }
-
-  private void disconnect() {
-    if (home != null) {
-      home.close();
-      home = null;
-    }
-  }
-
-  @Override
-  public void close() {
-    thread.shutdownNow();
+    return false;
   }
 }

@@ -79,17 +79,17 @@ public final class LiveCatalog implements AutoCloseable {
     try (AdminConnections connections = new AdminConnections(vertx)) {
       SchemaLoader loader = SchemaLoader.of(map, connections);
       ServerFacts facts = loader.servers();
-      this.sequences = new Sequences(vertx, map, connections.to(map.home()));
+      this.sequences = new Sequences(scheduler, map, connections.to(map.home()));
       this.current = new Catalog(map, facts, sequences, Map.of(), Map.of(), HomeObjects.NONE);
       this.homeWatch =
           new HomeObjectTracker(
-              vertx,
+              scheduler,
               map,
               found ->
                   update(
                       old -> old.homeObjects().equals(found) ? old : old.with(List.of(), found)));
-      this.listener = new SchemaChangeListener(vertx, map, this::update, homeWatch, sequences);
-      this.lease = new Lease(vertx, map, identity);
+      this.listener = new SchemaChangeListener(scheduler, map, this::update, homeWatch, sequences);
+      this.lease = new Lease(scheduler, map, identity);
       try {
         open(loader, connections);
       } catch (RuntimeException failure) {
@@ -384,8 +384,5 @@ public final class LiveCatalog implements AutoCloseable {
   public void close() {
     worker.shutdownNow();
     lease.close();
-    listener.close();
-    homeWatch.close();
-    sequences.close();
   }
 }

@@ -15,25 +15,30 @@ import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableRegistry;
 import io.quire.router.catalog.TableStatus;
+import io.quire.router.config.Database;
 import io.quire.router.config.MapException;
+import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
+import io.quire.router.jobs.Job;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.sequence.Sequences;
+import io.vertx.core.Future;
 import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -43,10 +48,10 @@ import org.slf4j.LoggerFactory;
  * so that it can be acknowledged at once. They come back when the servers have been read, and
  * statements that name them wait for that.
  */
-public final class SchemaChangeListener implements Lease.Reader, AutoCloseable {
+public final class SchemaChangeListener implements Lease.Reader {
   private static final Logger LOG = LoggerFactory.getLogger(SchemaChangeListener.class);
   private static final String CHANGING = "it is being changed through another gateway. Try again.";
-  private static final int ROUND_MILLIS = 1000;
+  private static final Duration ROUND = Duration.ofSeconds(1);
 
   /** One reading of a table that is still to come. The future never fails. */
   private record Debt(SchemaEvent notice, CompletableFuture<Boolean> tried) {}
@@ -56,10 +61,11 @@ public final class SchemaChangeListener implements Lease.Reader, AutoCloseable {
   private final Consumer<UnaryOperator<Catalog>> update;
   private final HomeObjectTracker homeWatch;
   private final Sequences sequences;
-  private final ScheduledExecutorService thread =
-      Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "quire-follower"));
-  private final java.util.concurrent.Future<?> rounds;
-  private final AtomicBoolean called = new AtomicBoolean();
+  private final Scheduler scheduler;
+  private final Job<Void> rounds;
+
+  /** By table. Those on the same servers share a job, which no other server can hold up. */
+  private final Map<String, Job<Void>> readers = new HashMap<>();
 
   // Changed only under this object's lock, and read by event loops without it.
   private final Map<String, Debt> debts = new ConcurrentHashMap<>();
@@ -69,19 +75,34 @@ public final class SchemaChangeListener implements Lease.Reader, AutoCloseable {
   private final Map<String, Object> unlisted = new ConcurrentHashMap<>();
 
   SchemaChangeListener(
-      Vertx vertx,
+      Scheduler scheduler,
       ShardMap map,
       Consumer<UnaryOperator<Catalog>> update,
       HomeObjectTracker homeWatch,
       Sequences sequences) {
-    this.vertx = vertx;
+    this.scheduler = scheduler;
+    this.vertx = scheduler.vertx();
     this.map = map;
     this.update = update;
     this.homeWatch = homeWatch;
     this.sequences = sequences;
-    this.rounds =
-        thread.scheduleWithFixedDelay(
-            this::round, ROUND_MILLIS, ROUND_MILLIS, TimeUnit.MILLISECONDS);
+    Workers workers = scheduler.serverWorkers("schema reader");
+    for (List<TableRule> rules :
+        map.tables().values().stream()
+            .collect(
+                Collectors.groupingBy(
+                    rule ->
+                        rule.physical().stream()
+                            .map(PhysicalTable::server)
+                            .collect(Collectors.toSet())))
+            .values()) {
+      Job<Void> reader = scheduler.job(() -> reread(rules, workers));
+      rules.forEach(rule -> readers.put(rule.name(), reader));
+    }
+    Workers thread = scheduler.workers("schema listener", 1, 1);
+    this.rounds = scheduler.job(() -> thread.run(this::round));
+    rounds.every(ROUND);
+    scheduler.onClose(this::releaseAll);
   }
 
   public boolean isLevel() {
@@ -119,7 +140,7 @@ public final class SchemaChangeListener implements Lease.Reader, AutoCloseable {
       update.accept(old -> old.withholding(affected, CHANGING));
       sequences.forfeit(rule);
     }
-    call();
+    rounds.runSoon().onFailure(closed -> releaseAll());
   }
 
   @Override
@@ -152,25 +173,8 @@ public final class SchemaChangeListener implements Lease.Reader, AutoCloseable {
         .forEach(name -> unlisted.putIfAbsent(name, name));
   }
 
-  @Override
-  public void close() {
-    rounds.cancel(true);
-    thread.shutdownNow();
-    debts.values().forEach(SchemaChangeListener::release);
-  }
-
-  private void call() {
-    try {
-      if (called.compareAndSet(false, true)) {
-        thread.execute(this::round);
-      }
-    } catch (RejectedExecutionException closed) {
-      debts.values().forEach(SchemaChangeListener::release);
-    }
-  }
-
   private void round() {
-    called.set(false);
+
     if (debts.isEmpty() && underWay.isEmpty() && unlisted.isEmpty()) {
       return;
     }
@@ -178,12 +182,43 @@ public final class SchemaChangeListener implements Lease.Reader, AutoCloseable {
       AdminConnection home = connections.to(map.home());
       findAbandoned(home);
       findUnlisted(home);
-      Map.copyOf(debts)
-          .forEach((name, debt) -> pay(requireNonNull(map.tables().get(name)), debt, connections));
+      debts.keySet().stream().map(readers::get).distinct().forEach(Job::runSoon);
     } catch (RuntimeException failure) {
       LOG.debug("Could not follow the other gateways' changes", failure);
-      debts.values().forEach(SchemaChangeListener::release);
+      releaseAll();
     }
+  }
+
+  /** A table that cannot be read stays out of service until a later round. */
+  private Future<Void> reread(List<TableRule> rules, Workers workers) {
+    Map<TableRule, Debt> due = new LinkedHashMap<>();
+    for (TableRule rule : rules) {
+      Debt debt = debts.get(rule.name());
+      if (debt != null) {
+        due.put(rule, debt);
+      }
+    }
+    // A table that is withheld needs no server but home to stay so.
+    List<Database> needed =
+        due.entrySet().stream()
+            .filter(each -> each.getValue().notice.phase() != Phase.WITHHELD)
+            .flatMap(each -> each.getKey().physical().stream().map(PhysicalTable::database))
+            .toList();
+    return workers
+        .run(
+            AdminConnection.answering(vertx, needed),
+            () -> {
+              try (AdminConnections connections = new AdminConnections(vertx)) {
+                due.forEach((rule, debt) -> pay(rule, debt, connections));
+              }
+            })
+        .recover(
+            failure ->
+                workers.run(() -> due.forEach((rule, debt) -> withhold(rule, debt, failure))));
+  }
+
+  private void releaseAll() {
+    debts.values().forEach(SchemaChangeListener::release);
   }
 
   /** A change whose gateway has died will get no last notice. Its records say how it stands. */
@@ -208,13 +243,18 @@ public final class SchemaChangeListener implements Lease.Reader, AutoCloseable {
     try {
       serve(debt, find(rule, debt.notice, connections), /* paid= */ true);
     } catch (SqlError | MapException failure) {
-      // It is tried again in each round, for as long as a server is away.
-      boolean lasting = failure instanceof MapException;
-      if (serve(debt, obstacle(rule, String.valueOf(failure.getMessage())), lasting)
-          && !debt.tried.isDone()
-          && !thread.isShutdown()) {
-        LOG.warn("{} is not served: {}", rule.name(), failure.getMessage());
-      }
+      withhold(rule, debt, failure);
+    }
+    release(debt);
+  }
+
+  /** It is tried again in each round, for as long as a server is away. */
+  private void withhold(TableRule rule, Debt debt, Throwable failure) {
+    boolean lasting = failure instanceof MapException;
+    if (serve(debt, obstacle(rule, String.valueOf(failure.getMessage())), lasting)
+        && !debt.tried.isDone()
+        && !scheduler.isClosed()) {
+      LOG.warn("{} is not served: {}", rule.name(), failure.getMessage());
     }
     release(debt);
   }

@@ -7,22 +7,21 @@ import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.Database;
 import io.quire.router.config.ShardMap;
+import io.quire.router.jobs.Job;
 import io.quire.router.jobs.JobOwnership;
-import io.quire.router.jobs.JobThreads;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.NamedLock;
+import io.quire.router.metadata.ServerSession;
 import io.quire.router.metadata.ServerState;
-import io.vertx.core.Vertx;
-import java.util.ArrayList;
+import io.vertx.core.Future;
+import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -30,7 +29,7 @@ import org.slf4j.LoggerFactory;
  * Moves deltas into the base counts in the background, so that readers have few rows to add up. It
  * never waits for a writer, and any number of gateways may run one.
  */
-public final class DeltaCompactor implements AutoCloseable {
+public final class DeltaCompactor {
   private static final Logger LOG = LoggerFactory.getLogger(DeltaCompactor.class);
   private static final int BATCH = 5_000;
 
@@ -48,106 +47,97 @@ public final class DeltaCompactor implements AutoCloseable {
           + " AS d FORCE INDEX (PRIMARY)"
           + " ON d.table_name = %s AND d.written_at = k.w AND d.connection_id = k.c AND d.combination = UNHEX(k.g) AND d.bucket = k.b";
 
-  private final List<ScheduledExecutorService> threads = new ArrayList<>();
-  private final List<java.util.concurrent.Future<?>> jobs = new ArrayList<>();
+  private final List<Database> shards;
+  private final JobOwnership ownership;
+  private final Workers workers;
+  private final Scheduler scheduler;
+  private final ServerSession session;
+  private final Job<Boolean> job;
+  private final Set<Database> failing = new HashSet<>();
 
-  /** Starts a thread for each server, so that a dead one does not hold up the others. */
-  public DeltaCompactor(Vertx vertx, ShardMap map, JobOwnership ownership) {
+  private DeltaCompactor(
+      Scheduler scheduler, Workers workers, List<Database> shards, JobOwnership ownership) {
+    this.shards = shards;
+    this.ownership = ownership;
+    this.workers = workers;
+    this.scheduler = scheduler;
+    this.session =
+        new ServerSession(
+            scheduler,
+            shards.get(0),
+            "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
+            ServerSession.END_WHEN_SILENT);
+    this.job = scheduler.job(this::round);
+  }
+
+  /** Starts one for each server. They end with the scheduler. */
+  public static void start(Scheduler scheduler, ShardMap map, JobOwnership ownership) {
+    Workers workers = scheduler.serverWorkers("compaction");
     for (List<Database> shards :
         map.shards().values().stream().collect(Collectors.groupingBy(Database::server)).values()) {
-      ServerJob job = new ServerJob(vertx, shards, ownership);
-      ScheduledExecutorService thread =
-          Executors.newSingleThreadScheduledExecutor(
-              new JobThreads("quire-folder", job::disconnect));
-      threads.add(thread);
-      jobs.add(thread.scheduleWithFixedDelay(job, 1, 1, TimeUnit.SECONDS));
+      new DeltaCompactor(scheduler, workers, shards, ownership).job.every(Duration.ofSeconds(1));
     }
   }
 
-  @Override
-  public void close() {
-    jobs.forEach(job -> job.cancel(true));
-    threads.forEach(ExecutorService::shutdownNow);
+  /** One batch of each shard, so that a busy shard or server does not starve the others. */
+  private Future<Boolean> round() {
+    List<Database> mine = shards.stream().filter(this::shouldTry).toList();
+    if (mine.isEmpty()) {
+      session.disconnect();
+      return Future.succeededFuture(false);
+    }
+    return workers
+        .call(session, () -> !mine.stream().filter(this::compactShard).toList().isEmpty())
+        .onFailure(failure -> mine.forEach(shard -> noteFailure(shard, failure)))
+        .onSuccess(
+            more -> {
+              if (more) {
+                job.runSoon();
+              }
+            });
   }
 
-  /** Folds the shards of one server over one connection. */
-  private static final class ServerJob implements Runnable {
-    private final Vertx vertx;
-    private final List<Database> shards;
-    private final JobOwnership ownership;
-    private final Set<Database> failing = new HashSet<>();
-    private @Nullable AdminConnection connection;
+  /** While a shard fails here, this gateway tries on without keeping the others from it. */
+  private boolean shouldTry(Database shard) {
+    // Gateways of all releases know the job by this name.
+    return failing.contains(shard) || ownership.isMine("fold " + shard.label());
+  }
 
-    ServerJob(Vertx vertx, List<Database> shards, JobOwnership ownership) {
-      this.ownership = ownership;
-      this.vertx = vertx;
-      this.shards = shards;
-    }
-
-    @Override
-    public void run() {
-      boolean more = true;
-      while (more && !Thread.currentThread().isInterrupted()) {
-        List<Database> mine = shards.stream().filter(this::shouldTry).toList();
-        if (mine.isEmpty()) {
-          disconnect();
-        }
-        // One batch each in turn, so that a busy shard does not starve its neighbours.
-        more = !mine.stream().filter(this::foldBatchOf).toList().isEmpty();
-      }
-    }
-
-    /** While a shard fails here, this gateway tries on without keeping the others from it. */
-    private boolean shouldTry(Database shard) {
-      return failing.contains(shard) || ownership.isMine("fold " + shard.label());
-    }
-
-    private boolean foldBatchOf(Database shard) {
-      try {
-        AdminConnection server = connectionTo(shard);
-        if (ServerState.isReadOnly(server)) {
-          // It may have lost its address to another, and SUPER would let this write to a replica.
-          disconnect();
-          return false;
-        }
-        boolean more = foldBatch(server);
-        if (failing.remove(shard)) {
-          LOG.info("Folding the counters of {} again", shard.label());
-        }
-        return more;
-      } catch (RuntimeException failure) {
-        if (!Thread.currentThread().isInterrupted() && failing.add(shard)) {
-          LOG.warn(
-              "Cannot fold the counters of {}; counts stay exact but grow slower. {}",
-              shard.label(),
-              failure.getMessage());
-        }
-        disconnect();
+  private boolean compactShard(Database shard) {
+    try {
+      AdminConnection server = session.connection(shard);
+      // SUPER would let this write to a replica.
+      if (ServerState.isReadOnly(server)) {
+        session.disconnect();
         return false;
       }
-    }
-
-    private void disconnect() {
-      if (connection != null) {
-        connection.close();
-        connection = null;
+      boolean more = compactBatch(server);
+      if (failing.remove(shard)) {
+        LOG.info("Folding the counters of {} again", shard.label());
       }
+      return more;
+    } catch (RuntimeException failure) {
+      noteFailure(shard, failure);
+      return false;
     }
+  }
 
-    private AdminConnection connectionTo(Database shard) {
-      if (connection == null) {
-        connection = AdminConnection.open(vertx, shard);
-        connection.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
-        connection.endWhenSilent();
-      }
-      connection = connection.using(shard);
-      return connection;
+  private void noteFailure(Database shard, Throwable failure) {
+    if (!scheduler.isClosed() && failing.add(shard)) {
+      LOG.warn(
+          "Cannot fold the counters of {}; counts stay exact but grow slower. {}",
+          shard.label(),
+          failure.getMessage());
     }
+    session.disconnect();
   }
 
   /** Says whether more may be due. */
-  private static boolean foldBatch(AdminConnection shard) {
-    if (!anyDue(shard) || !shard.tryLock(CounterTables.BASE_LOCK, 0)) {
+  private static boolean compactBatch(AdminConnection shard) {
+    // After a failure the lock and the transaction end together, with the connection.
+    NamedLock.Held lock =
+        anyDue(shard) ? NamedLock.inDatabase(CounterTables.BASE_LOCK).tryAcquire(shard, 0) : null;
+    if (lock == null) {
       return false;
     }
     shard.execute("START TRANSACTION");
@@ -159,9 +149,9 @@ public final class DeltaCompactor implements AutoCloseable {
                 + " FOR UPDATE SKIP LOCKED");
     deltas.stream()
         .collect(Collectors.groupingBy(row -> row.text(0)))
-        .forEach((table, rows) -> fold(shard, table, rows));
+        .forEach((table, rows) -> compact(shard, table, rows));
     shard.execute("COMMIT");
-    shard.unlock(CounterTables.BASE_LOCK);
+    lock.close();
     return deltas.size() == BATCH;
   }
 
@@ -176,7 +166,8 @@ public final class DeltaCompactor implements AutoCloseable {
     }
   }
 
-  private static void fold(AdminConnection shard, String table, List<AdminConnection.Row> deltas) {
+  private static void compact(
+      AdminConnection shard, String table, List<AdminConnection.Row> deltas) {
     LevelSums sums = new LevelSums();
     StringJoiner keys = new StringJoiner(",", "[", "]");
     for (AdminConnection.Row delta : deltas) {

@@ -5,21 +5,26 @@ import io.quire.counter.store.CounterLayout;
 import io.quire.counter.store.Triggers;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
+import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
-import io.quire.router.jobs.JobThreads;
+import io.quire.router.config.TableRule;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.ServerCheck;
+import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.ServerState;
+import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -28,53 +33,64 @@ import org.slf4j.LoggerFactory;
  * empty. It goes one physical table at a time, as install does, and never puts back a counter that
  * someone else took away. Any number of gateways may run one.
  */
-public final class RankRebuilder implements AutoCloseable {
+public final class RankRebuilder {
   private static final Logger LOG = LoggerFactory.getLogger(RankRebuilder.class);
   private static final Throttle GENTLE = new Throttle(1);
 
   private final Vertx vertx;
   private final ShardMap map;
-  private final LiveCatalog catalog;
-  private final ScheduledExecutorService thread =
-      Executors.newSingleThreadScheduledExecutor(new JobThreads("quire-rebuild"));
 
   /** Each table's rows when its buckets were last counted, which is too dear for every look. */
   private final Map<String, Long> rowsWhenJudged = new HashMap<>();
 
-  private final java.util.concurrent.Future<?> job;
-
-  public RankRebuilder(Vertx vertx, ShardMap map, LiveCatalog catalog, Duration period) {
+  private RankRebuilder(Vertx vertx, ShardMap map) {
     this.vertx = vertx;
     this.map = map;
-    this.catalog = catalog;
-    this.job =
-        thread.scheduleWithFixedDelay(
-            this::look, period.toMillis(), period.toMillis(), TimeUnit.MILLISECONDS);
   }
 
-  @Override
-  public void close() {
-    job.cancel(true);
-    thread.shutdownNow();
+  /** Each table has a job, and they take turns on one thread. They end with the scheduler. */
+  public static void start(
+      Scheduler scheduler, ShardMap map, LiveCatalog catalog, Duration period) {
+    RankRebuilder rebuilder = new RankRebuilder(scheduler.vertx(), map);
+    Workers thread = scheduler.workers("rank rebuild", 1, map.tables().size());
+    for (TableRule rule : map.tables().values()) {
+      ServerCheck servers =
+          AdminConnection.answering(
+              scheduler.vertx(), rule.physical().stream().map(PhysicalTable::database).toList());
+      Supplier<Optional<ShardedTable>> eligible =
+          () ->
+              catalog.current().tables().stream()
+                  .filter(table -> table.name().equals(rule.name()) && rebuilder.isEligible(table))
+                  .findAny();
+      scheduler
+          .job(
+              () ->
+                  eligible.get().isEmpty()
+                      ? Future.<Void>succeededFuture()
+                      : thread
+                          .run(servers, () -> eligible.get().ifPresent(rebuilder::check))
+                          .onFailure(
+                              failure -> {
+                                if (!scheduler.isClosed()) {
+                                  LOG.warn(
+                                      "The rank index of {} is left for the next look. {}",
+                                      rule.name(),
+                                      failure.getMessage());
+                                }
+                              }))
+          .every(period);
+    }
   }
 
-  private void look() {
-    for (ShardedTable table : catalog.current().tables()) {
-      if (isEligible(table) && !Thread.currentThread().isInterrupted()) {
-        try (AdminConnections connections = new AdminConnections(vertx)) {
-          if (connections.to(map.home()).tryLock("rank index of " + table.name(), 0)) {
-            look(table, connections);
-          }
-        } catch (RuntimeException failure) {
-          rowsWhenJudged.remove(table.name());
-          if (!Thread.currentThread().isInterrupted()) {
-            LOG.warn(
-                "The rank index of {} is left for the next look. {}",
-                table.name(),
-                failure.getMessage());
-          }
-        }
+  private void check(ShardedTable table) {
+    try (AdminConnections connections = new AdminConnections(vertx)) {
+      NamedLock lock = NamedLock.inDatabase("rank index of " + table.name());
+      if (lock.tryAcquire(connections.to(map.home()), 0) != null) {
+        rebuildIfUnfit(table, connections);
       }
+    } catch (RuntimeException failure) {
+      rowsWhenJudged.remove(table.name());
+      throw failure;
     }
   }
 
@@ -86,7 +102,7 @@ public final class RankRebuilder implements AutoCloseable {
         && map.sharing(table.rule()).size() == 1;
   }
 
-  private void look(ShardedTable table, AdminConnections connections) {
+  private void rebuildIfUnfit(ShardedTable table, AdminConnections connections) {
     Set<Integer> widths = new HashSet<>();
     boolean interrupted = false;
     for (TableShard part : table.parts()) {

@@ -3,9 +3,13 @@ package io.quire.counter.verify;
 import io.quire.counter.maintenance.Audit;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.config.PhysicalTable;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.ServerCheck;
+import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.LockRetryingDdl;
+import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.util.Collections;
@@ -13,26 +17,25 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Runs one server's audits on a thread of its own, since counting a large table takes minutes. */
-final class Auditor implements AutoCloseable {
+/** Runs one server's audits apart from its watch, since counting a large table takes minutes. */
+final class Auditor {
   private static final Logger LOG = LoggerFactory.getLogger(Auditor.class);
 
   private final Vertx vertx;
-  private final ExecutorService thread =
-      Executors.newSingleThreadExecutor(task -> new Thread(task, "quire-audit"));
+  private final Workers workers;
+  private final ServerCheck server;
   private final Map<PhysicalTable, Audit> wanted = new ConcurrentHashMap<>();
   private final Map<PhysicalTable, Long> failed = new ConcurrentHashMap<>();
-  private CompletableFuture<Void> running = CompletableFuture.completedFuture(null);
+  private Future<?> running = Future.succeededFuture();
 
-  Auditor(Vertx vertx) {
+  Auditor(Vertx vertx, Workers workers, ServerCheck server) {
+    this.workers = workers;
+    this.server = server;
     this.vertx = vertx;
   }
 
@@ -50,9 +53,9 @@ final class Auditor implements AutoCloseable {
 
   /** Starts on what is wanted, and waits a little, so that small tables are never in doubt. */
   void work(Duration patience) {
-    if (running.isDone() && !wanted.isEmpty()) {
-      running = CompletableFuture.runAsync(this::auditAll, thread);
-      running.copy().completeOnTimeout(null, patience.toMillis(), TimeUnit.MILLISECONDS).join();
+    if (running.isComplete() && !wanted.isEmpty()) {
+      running = workers.run(server, this::auditAll);
+      Scheduler.await(running.timeout(patience.toMillis(), TimeUnit.MILLISECONDS).otherwiseEmpty());
     }
   }
 
@@ -97,10 +100,5 @@ final class Auditor implements AutoCloseable {
   void keepOnly(Set<PhysicalTable> ready) {
     wanted.keySet().retainAll(ready);
     failed.keySet().retainAll(ready);
-  }
-
-  @Override
-  public void close() {
-    thread.shutdownNow();
   }
 }

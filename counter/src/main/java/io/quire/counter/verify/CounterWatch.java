@@ -1,70 +1,52 @@
 package io.quire.counter.verify;
 
 import io.quire.control.tracker.LiveCatalog;
-import io.quire.counter.store.UntrustedCounters;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.config.Database;
 import io.quire.router.config.ShardMap;
-import io.quire.router.jobs.JobThreads;
-import io.vertx.core.Vertx;
+import io.quire.router.jobs.Job;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.Workers;
+import io.vertx.core.Future;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 
 /**
  * Keeps readers from believing the counter of a table that was changed behind the gateway. Every
  * gateway runs one, since none can rely on another's being able to record what it has found.
  */
-public final class CounterWatch implements AutoCloseable {
+public final class CounterWatch {
   private static final Duration ROUND = Duration.ofSeconds(3);
   private static final Duration TICK = Duration.ofMillis(100);
 
-  private final LiveCatalog catalog;
-  private volatile boolean closed;
+  private CounterWatch() {}
 
-  /**
-   * Blocks for a first look. It starts a thread for each server, so that a dead one holds up no
-   * other.
-   */
-  public CounterWatch(Vertx vertx, ShardMap map, LiveCatalog catalog) {
-    this.catalog = catalog;
-    List<CompletableFuture<Boolean>> firstLooks = new ArrayList<>();
+  /** Blocks for a first check of every server. The later ones end with the scheduler. */
+  public static void start(Scheduler scheduler, ShardMap map, LiveCatalog catalog) {
+    Workers watchers = scheduler.serverWorkers("counter watch");
+    Workers auditors = scheduler.serverWorkers("audit");
+    List<Job<Void>> checks = new ArrayList<>();
     for (List<Database> shards :
         map.shards().values().stream().collect(Collectors.groupingBy(Database::server)).values()) {
-      CompletableFuture<Boolean> looked = new CompletableFuture<>();
-      firstLooks.add(looked);
-      new JobThreads("quire-counter-watch")
-          .newThread(() -> watch(new ServerWatch(vertx, shards, !map.readOnly()), looked))
-          .start();
+      ServerWatch watch = new ServerWatch(scheduler, auditors, shards, !map.readOnly());
+      checks.add(scheduler.job(() -> watch.check(catalog.current(), watchers)));
     }
-    firstLooks.forEach(CompletableFuture::join);
-  }
-
-  private void watch(ServerWatch server, CompletableFuture<Boolean> looked) {
-    try (server) {
-      UntrustedCounters.publish(server, UntrustedCounters.Found.unknown());
-      while (!closed) {
-        Catalog seen = catalog.current();
-        long due = System.nanoTime() + ROUND.toNanos();
-        server.look(seen);
-        looked.complete(true);
-        // A table that has just been made or emptied is cheapest to audit before it fills.
-        do {
-          LockSupport.parkNanos(TICK.toNanos());
-        } while (!closed
-            && System.nanoTime() - due < 0
-            && (catalog.current().equals(seen) || catalog.isChanging()));
-      }
-    } finally {
-      looked.complete(false);
-    }
-  }
-
-  @Override
-  public void close() {
-    closed = true;
+    AtomicReference<Catalog> seen = new AtomicReference<>(catalog.current());
+    Scheduler.await(Future.join(checks.stream().map(Job::runSoon).toList()).otherwiseEmpty());
+    checks.forEach(check -> check.every(ROUND));
+    // A table that has just been made or emptied is cheapest to audit before it fills.
+    scheduler
+        .job(
+            () -> {
+              Catalog now = catalog.current();
+              if (!catalog.isChanging() && !now.equals(seen.getAndSet(now))) {
+                checks.forEach(Job::runSoon);
+              }
+              return Future.succeededFuture();
+            })
+        .every(TICK);
   }
 }

@@ -16,10 +16,14 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.Workers;
+import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.ServerState;
 import io.quire.router.metadata.TableCreateTimes;
+import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.util.Collection;
@@ -35,7 +39,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Looks, round by round, whether one server's counters still stand for their tables. */
-final class ServerWatch implements UntrustedCounters.Watch, AutoCloseable {
+final class ServerWatch implements UntrustedCounters.Watch {
   private static final Logger LOG = LoggerFactory.getLogger(ServerWatch.class);
   private static final Duration AUDIT_PATIENCE = Duration.ofSeconds(2);
   private static final String EMPTIED =
@@ -48,6 +52,7 @@ final class ServerWatch implements UntrustedCounters.Watch, AutoCloseable {
 
   private record Verdict(long incarnation, String flaw) {}
 
+  private final Scheduler scheduler;
   private final Vertx vertx;
   private final boolean mayWrite;
   private final List<Database> shards;
@@ -68,13 +73,16 @@ final class ServerWatch implements UntrustedCounters.Watch, AutoCloseable {
   private Set<PhysicalTable> reported = Set.of();
   private boolean failing;
 
-  ServerWatch(Vertx vertx, List<Database> shards, boolean mayWrite) {
-    this.vertx = vertx;
+  ServerWatch(Scheduler scheduler, Workers auditors, List<Database> shards, boolean mayWrite) {
+    this.scheduler = scheduler;
+    this.vertx = scheduler.vertx();
     this.mayWrite = mayWrite;
     this.shards = shards;
-    this.detector = new TruncateDetector(vertx, shards.get(0));
-    this.auditor = new Auditor(vertx);
+    this.detector = new TruncateDetector(scheduler, shards.get(0));
+    this.auditor = new Auditor(vertx, auditors, AdminConnection.answering(vertx, shards));
     this.idleTriggers = new IdleTriggers(vertx);
+    publish(UntrustedCounters.Found.unknown());
+    scheduler.onClose(this::withdraw);
   }
 
   @Override
@@ -82,8 +90,23 @@ final class ServerWatch implements UntrustedCounters.Watch, AutoCloseable {
     return shards.contains(shard);
   }
 
-  /** Blocks, and never fails. */
-  void look(Catalog catalog) {
+  Future<Void> check(Catalog catalog, Workers workers) {
+    return workers
+        .call(() -> countedParts(catalog))
+        .compose(
+            parts -> {
+              if (parts.isEmpty()) {
+                detector.disconnect();
+                publish(UntrustedCounters.Found.nothing());
+                return Future.<Void>succeededFuture();
+              }
+              return workers.run(detector, () -> round(parts, catalog.facts().isMariaDb()));
+            })
+        .onSuccess(ignored -> failing = false)
+        .onFailure(this::noteFailure);
+  }
+
+  private Map<PhysicalTable, TableShard> countedParts(Catalog catalog) {
     catalog.tables().forEach(table -> tables.put(table.name(), table));
     tables.keySet().removeIf(name -> !catalog.exists(name));
     Map<PhysicalTable, TableShard> parts = new LinkedHashMap<>();
@@ -92,28 +115,22 @@ final class ServerWatch implements UntrustedCounters.Watch, AutoCloseable {
         .flatMap(table -> table.parts().stream())
         .filter(part -> shards.contains(part.table().database()))
         .forEach(part -> parts.putIfAbsent(part.table(), part));
-    try {
-      if (parts.isEmpty()) {
-        detector.close();
-        UntrustedCounters.publish(this, UntrustedCounters.Found.nothing());
-      } else {
-        round(parts, catalog.facts().isMariaDb());
-      }
-      failing = false;
-    } catch (RuntimeException failure) {
-      if (!failing && !Thread.currentThread().isInterrupted()) {
-        LOG.warn(
-            "Cannot watch the counters on {}. If that lasts, its tables are scanned. {}",
-            shards.get(0).server(),
-            failure.getMessage());
-      }
-      failing = true;
-      detector.close();
+    return parts;
+  }
+
+  private void noteFailure(Throwable failure) {
+    if (!failing && !scheduler.isClosed()) {
+      LOG.warn(
+          "Cannot watch the counters on {}. If that lasts, its tables are scanned. {}",
+          shards.get(0).server(),
+          failure.getMessage());
     }
+    failing = true;
+    detector.disconnect();
   }
 
   private void round(Map<PhysicalTable, TableShard> parts, boolean mariaDb) {
-    detector.leaveIfReadOnly();
+
     TableCreateTimes present =
         new Dictionary(detector.connection())
             .createTimes(
@@ -164,8 +181,7 @@ final class ServerWatch implements UntrustedCounters.Watch, AutoCloseable {
     Map<PhysicalTable, String> flaws = new HashMap<>(status.flaws());
     condemned.forEach((table, verdict) -> flaws.put(table, verdict.flaw));
     flaws.keySet().retainAll(parts.keySet());
-    UntrustedCounters.publish(
-        this,
+    publish(
         new UntrustedCounters.Found(ready.keySet(), doubted, flaws.keySet(), System.nanoTime()));
     report(flaws, ready.keySet());
     if (mayWrite) {
@@ -312,11 +328,14 @@ final class ServerWatch implements UntrustedCounters.Watch, AutoCloseable {
     reported = flaws.keySet();
   }
 
-  /** For the thread that looks, once it has stopped doing so. */
-  @Override
-  public void close() {
+  /** A round that is under way at the end must not bring the watch back. */
+  private synchronized void publish(UntrustedCounters.Found found) {
+    if (!scheduler.isClosed()) {
+      UntrustedCounters.publish(this, found);
+    }
+  }
+
+  private synchronized void withdraw() {
     UntrustedCounters.withdraw(this);
-    auditor.close();
-    detector.close();
   }
 }

@@ -4,17 +4,18 @@ import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.ServerCheck;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.LockRetryingDdl;
+import io.quire.router.metadata.ServerSession;
 import io.quire.router.metadata.ServerState;
-import io.vertx.core.Vertx;
+import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * read. InnoDB refuses to open a table that was rebuilt after the reader's snapshot. So this keeps
  * a snapshot from each round to the next, on two connections in turn so that no moment is left out.
  */
-final class TruncateDetector implements AutoCloseable {
+final class TruncateDetector implements ServerCheck {
   private static final int PROBES_IN_A_QUERY = 32;
   private static final String SELECT = "SELECT /*+ MAX_EXECUTION_TIME(250) */ ";
 
@@ -44,39 +45,52 @@ final class TruncateDetector implements AutoCloseable {
     UNKNOWN
   }
 
-  private record Link(AdminConnection connection, String server) {}
+  private record Snapshot(AdminConnection connection, String server) {}
 
   private record Reading(List<String> statements, List<AdminConnection.Row> answers, News news) {}
 
-  private final Vertx vertx;
-  private final Database database;
-  private @Nullable Link watching;
-  private @Nullable Link spare;
+  private ServerSession watching;
+  private ServerSession spare;
+  private @Nullable Snapshot snapshot;
+
+  /** Spares asking the spare connection again which server it is to. */
+  private @Nullable Snapshot ended;
 
   /** What the snapshot first showed of the tables whose probes are compared. */
   private Map<PhysicalTable, Reading> readings = new HashMap<>();
 
-  TruncateDetector(Vertx vertx, Database database) {
-    this.vertx = vertx;
-    this.database = database;
+  TruncateDetector(Scheduler scheduler, Database database) {
+    this.watching = session(scheduler, database);
+    this.spare = session(scheduler, database);
+  }
+
+  private static ServerSession session(Scheduler scheduler, Database database) {
+    return new ServerSession(
+        scheduler,
+        database,
+        "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+        LockRetryingDdl.SHORT_WAIT,
+        // The snapshot of a gateway that is paused or cut off must not hold up purging for hours.
+        "SET SESSION wait_timeout = 60");
+  }
+
+  @Override
+  public Future<?> prepare() {
+    return spare.prepare();
   }
 
   /** A connection for other work, in no transaction. */
   AdminConnection connection() {
-    return spare().connection;
-  }
-
-  /** A server that has turned read-only may have lost its address to another. */
-  void leaveIfReadOnly() {
-    if (spare != null && ServerState.isReadOnly(spare.connection)) {
-      spare.connection.close();
-      spare = null;
-    }
+    return spare.connection();
   }
 
   /** Ends one round and begins the next. Tables of which nothing is known may be left out. */
   Map<PhysicalTable, News> turn(Map<PhysicalTable, Probe> probes) {
-    Link next = spare();
+    AdminConnection connection = connection();
+    Snapshot next =
+        ended != null && ended.connection.equals(connection)
+            ? ended
+            : new Snapshot(connection, ServerState.identity(connection));
     next.connection.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
     next.connection.execute("SAVEPOINT unlocked");
     Map<PhysicalTable, Reading> earlier = readings;
@@ -92,9 +106,12 @@ final class TruncateDetector implements AutoCloseable {
             readings.put(table, prepare(next.connection, table, "probe_" + readings.size()));
           }
         });
-    Link old = watching;
-    watching = next;
-    spare = old;
+    Snapshot old = snapshot;
+    ended = old;
+    snapshot = next;
+    ServerSession free = watching;
+    watching = spare;
+    spare = free;
     Map<PhysicalTable, News> news = new HashMap<>();
     if (old != null && old.server.equals(next.server)) {
       for (List<PhysicalTable> some : batches(List.copyOf(openings.keySet()))) {
@@ -103,8 +120,7 @@ final class TruncateDetector implements AutoCloseable {
       earlier.forEach((table, reading) -> news.putIfAbsent(table, since(reading, old.connection)));
       old.connection.execute("ROLLBACK");
     } else if (old != null) {
-      old.connection.close();
-      spare = null;
+      spare.disconnect();
     }
     return news;
   }
@@ -172,28 +188,10 @@ final class TruncateDetector implements AutoCloseable {
     return batches;
   }
 
-  private Link spare() {
-    if (spare == null) {
-      AdminConnection connection = AdminConnection.open(vertx, database);
-      try {
-        connection.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
-        connection.execute(LockRetryingDdl.SHORT_WAIT);
-        // The snapshot of a gateway that is paused or cut off must not hold up purging for hours.
-        connection.execute("SET SESSION wait_timeout = 60");
-        spare = new Link(connection, ServerState.identity(connection));
-      } catch (SqlError error) {
-        connection.close();
-        throw error;
-      }
-    }
-    return spare;
-  }
-
   /** A later round opens new connections, and knows nothing of the time before. */
-  @Override
-  public void close() {
-    Stream.of(watching, spare).filter(Objects::nonNull).forEach(link -> link.connection.close());
-    watching = null;
-    spare = null;
+  void disconnect() {
+    watching.disconnect();
+    spare.disconnect();
+    snapshot = null;
   }
 }

@@ -33,6 +33,8 @@ public final class Quire {
   private Quire() {}
 
   public static void main(String[] arguments) {
+    // Hazelcast logs before it reads its configuration.
+    System.setProperty("hazelcast.logging.type", "slf4j");
     System.exit(commandLine().execute(arguments));
   }
 

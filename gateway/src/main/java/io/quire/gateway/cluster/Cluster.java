@@ -12,12 +12,14 @@ import io.quire.gateway.session.Sessions;
 import io.quire.router.config.ClusterRule;
 import io.quire.router.config.Database;
 import io.quire.router.config.Endpoint;
+import io.quire.router.jobs.Job;
 import io.quire.router.jobs.JobOwnership;
-import io.quire.router.jobs.JobThreads;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnection;
 import io.vertx.core.Future;
-import io.vertx.core.Vertx;
 import io.vertx.core.json.JsonObject;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -26,16 +28,10 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -49,7 +45,7 @@ import org.slf4j.LoggerFactory;
  * of none and does every job itself.
  */
 public final class Cluster implements JobOwnership, Peers, AutoCloseable {
-  private static final JobThreads THREADS = new JobThreads("quire-cluster");
+
   private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
   private static final long SILENCE_NANOS = TimeUnit.SECONDS.toNanos(4);
   private static final int START_SECONDS = 15;
@@ -74,20 +70,22 @@ public final class Cluster implements JobOwnership, Peers, AutoCloseable {
   private final Self self;
   private final OfferedJobs offers = new OfferedJobs(System::nanoTime);
   private final Map<String, Heard> heard = new ConcurrentHashMap<>();
-  private final CountDownLatch tried = new CountDownLatch(1);
-  private final Thread watcher = THREADS.newThread(this::watch);
+  private final Scheduler scheduler;
 
   /** Keeps Hazelcast's calls off the event loops. */
-  private final ExecutorService sender =
-      new ThreadPoolExecutor(
-          1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(MOST_WAITING), THREADS);
+  private final Workers sender;
 
   private volatile @Nullable Supplier<Link> joining;
   private volatile @Nullable Link link;
-  private volatile boolean closed;
+
+  // Used by one job alone.
+  private Set<String> known = Set.of();
+  private boolean failing;
 
   /** Refuses a map whose cluster port is taken. */
-  public Cluster(@Nullable ClusterRule rule, Self self) {
+  public Cluster(Scheduler gateway, @Nullable ClusterRule rule, Self self) {
+    this.scheduler = gateway.child();
+    this.sender = scheduler.workers("cluster message", 1, MOST_WAITING);
     this.rule = rule;
     this.self = self;
     if (rule != null) {
@@ -96,7 +94,7 @@ public final class Cluster implements JobOwnership, Peers, AutoCloseable {
   }
 
   /** Blocks for a while. If Hazelcast takes longer, the gateway serves without it meanwhile. */
-  public void join(Vertx vertx, Database home, Sessions sessions, GatewayIdentity identity) {
+  public void join(Database home, Sessions sessions, GatewayIdentity identity) {
     Gauge.builder("quire.cluster.members", () -> 1 + others().size())
         .description("Gateways that this one hears from, itself included")
         .register(Metrics.globalRegistry);
@@ -109,20 +107,19 @@ public final class Cluster implements JobOwnership, Peers, AutoCloseable {
       return;
     }
     MessageCipher messageCipher;
-    try (AdminConnection connection = AdminConnection.open(vertx, home)) {
+    try (AdminConnection connection = AdminConnection.open(scheduler.vertx(), home)) {
       messageCipher = new MessageCipher(ClusterKey.findOrCreate(connection));
     }
     joining =
         () ->
             new Link(given, messageCipher, new Messages(sessions, identity, this::status)::answer);
     identity.nudgeOthersBy(this::nudge);
-    watcher.start();
-    try {
-      if (!tried.await(START_SECONDS, TimeUnit.SECONDS)) {
-        LOG.warn("Has not joined the cluster {} yet, and serves alone meanwhile", given.name());
-      }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
+    Workers thread = scheduler.workers("cluster", 1, 1);
+    Job<Void> watch = scheduler.job(() -> thread.run(this::watch));
+    Future<Boolean> tried = watch.runSoon().map(true);
+    watch.every(Duration.ofSeconds(1));
+    if (!Scheduler.await(tried.timeout(START_SECONDS, TimeUnit.SECONDS).otherwise(false))) {
+      LOG.warn("Has not joined the cluster {} yet, and serves alone meanwhile", given.name());
     }
   }
 
@@ -159,9 +156,7 @@ public final class Cluster implements JobOwnership, Peers, AutoCloseable {
 
   @Override
   public void close() {
-    closed = true;
-    watcher.interrupt();
-    sender.shutdown();
+    scheduler.close();
     Link joined = link;
     link = null;
     if (joined != null) {
@@ -171,12 +166,11 @@ public final class Cluster implements JobOwnership, Peers, AutoCloseable {
 
   private void nudge() {
     Link joined = link;
-    try {
-      if (joined != null) {
-        sender.execute(() -> joined.tellOthers(Messages.askToLook()));
-      }
-    } catch (RejectedExecutionException busy) {
-      LOG.debug("The other gateways will find the notice by themselves", busy);
+    if (joined != null) {
+      sender
+          .run(() -> joined.tellOthers(Messages.askToLook()))
+          .onFailure(
+              busy -> LOG.debug("The other gateways will find the notice by themselves", busy));
     }
   }
 
@@ -188,13 +182,12 @@ public final class Cluster implements JobOwnership, Peers, AutoCloseable {
       return CompletableFuture.completedFuture(new Answers<>(List.of(), List.of()));
     }
     Answers<T> none = new Answers<>(List.of(), others().stream().map(Status::address).toList());
-    try {
-      return CompletableFuture.supplyAsync(() -> joined.askOthers(question), sender)
-          .thenCompose(asked -> collect(asked, reader, decisive))
-          .exceptionally(failure -> none);
-    } catch (RejectedExecutionException busy) {
-      return CompletableFuture.completedFuture(none);
-    }
+    return sender
+        .call(() -> joined.askOthers(question))
+        .toCompletionStage()
+        .toCompletableFuture()
+        .thenCompose(asked -> collect(asked, reader, decisive))
+        .exceptionally(failure -> none);
   }
 
   private static <T> CompletableFuture<Answers<T>> collect(
@@ -224,26 +217,22 @@ public final class Cluster implements JobOwnership, Peers, AutoCloseable {
   }
 
   private void watch() {
-    Set<String> known = Set.of();
-    boolean failing = false;
-    while (!closed) {
-      try {
-        listen();
-        failing = false;
-      } catch (RuntimeException failure) {
-        if (!failing && !closed) {
-          LOG.warn("Cannot reach the cluster, and serves alone meanwhile: {}", failure.toString());
-        }
-        failing = true;
+
+    try {
+      listen();
+      failing = false;
+    } catch (RuntimeException failure) {
+      if (!failing && !scheduler.isClosed()) {
+        LOG.warn("Cannot reach the cluster, and serves alone meanwhile: {}", failure.toString());
       }
-      tried.countDown();
-      Set<String> now =
-          others().stream().map(Status::address).collect(Collectors.toCollection(TreeSet::new));
-      if (!now.equals(known) && !closed) {
-        LOG.info("The other gateways are now {}", now);
-        known = now;
-      }
-      LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(1));
+      failing = true;
+    }
+
+    Set<String> now =
+        others().stream().map(Status::address).collect(Collectors.toCollection(TreeSet::new));
+    if (!now.equals(known) && !scheduler.isClosed()) {
+      LOG.info("The other gateways are now {}", now);
+      known = now;
     }
   }
 
@@ -252,7 +241,7 @@ public final class Cluster implements JobOwnership, Peers, AutoCloseable {
     if (joined == null) {
       joined = requireNonNull(joining).get();
       link = joined;
-      if (closed) {
+      if (scheduler.isClosed()) {
         close();
         return;
       }

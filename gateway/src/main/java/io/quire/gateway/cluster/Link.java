@@ -31,8 +31,7 @@ final class Link implements AutoCloseable {
   /** Blocks until it has joined the others, or has found none. */
   Link(ClusterRule rule, MessageCipher messageCipher, UnaryOperator<JsonObject> answerer) {
     this.messageCipher = messageCipher;
-    // Hazelcast logs before it reads its configuration.
-    System.setProperty("hazelcast.logging.type", "slf4j");
+
     this.hazelcast =
         Admission.start(
             HazelcastSettings.of(

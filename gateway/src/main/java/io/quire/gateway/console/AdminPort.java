@@ -13,6 +13,7 @@ import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.config.Admin;
 import io.quire.router.config.Endpoint;
+import io.quire.router.jobs.Scheduler;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
@@ -47,13 +48,18 @@ public final class AdminPort extends VerticleBase {
   private final GatewayStatus gateway;
   private final FrontendState frontend;
   private final Exposition exposition;
-  private final Probes probes = new Probes(() -> context);
+  private final Probes probes;
   private @Nullable Console console;
   private volatile int port;
   private int connections;
 
   public AdminPort(
-      Admin rule, GatewayStatus gateway, FrontendState frontend, Exposition exposition) {
+      Scheduler scheduler,
+      Admin rule,
+      GatewayStatus gateway,
+      FrontendState frontend,
+      Exposition exposition) {
+    this.probes = new Probes(scheduler, () -> context);
     this.rule = rule;
     this.gateway = gateway;
     this.frontend = frontend;
@@ -74,12 +80,6 @@ public final class AdminPort extends VerticleBase {
             cause ->
                 Future.failedFuture(Errors.cannotListen(rule.address().toString(), "admin", cause)))
         .onSuccess(server -> port = server.actualPort());
-  }
-
-  @Override
-  public Future<?> stop() {
-    probes.close();
-    return Future.succeededFuture();
   }
 
   private Future<HttpServer> listen(int wanted) {

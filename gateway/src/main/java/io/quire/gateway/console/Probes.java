@@ -6,21 +6,21 @@ import com.github.benmanes.caffeine.cache.AsyncLoadingCache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.quire.counter.maintenance.Backlog;
 import io.quire.counter.query.RowDistribution;
-import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.config.Database;
+import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
-import io.quire.router.jobs.JobThreads;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnection;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -31,9 +31,9 @@ import org.jspecify.annotations.Nullable;
  * Asks the servers how they are, outside the clients' pools. All who ask at about the same time
  * share one answer, so neither threads nor the servers' work grow with the number of viewers.
  */
-final class Probes implements AutoCloseable {
+final class Probes {
   private static final int PATIENCE_SECONDS = 2;
-  private static final int CENSUS_SECONDS = 30;
+  private static final int DISTRIBUTION_SECONDS = 30;
   private static final Duration PING_LIFE = Duration.ofSeconds(2);
   private static final Duration COUNT_LIFE = Duration.ofSeconds(5);
 
@@ -60,18 +60,22 @@ final class Probes implements AutoCloseable {
   }
 
   /** A cache lets go of a failure at once and logs it, so failures are kept as values. */
-  private record Outcome<T>(@Nullable T value, @Nullable SqlError failure) {}
+  private record Outcome<T>(@Nullable T value, @Nullable Throwable failure) {}
 
   private final Supplier<Context> context;
-  private final ExecutorService threads =
-      Executors.newCachedThreadPool(new JobThreads("quire-probe"));
+  private final Vertx vertx;
+  private final Workers backlogReaders;
+  private final Workers tableReaders;
   private final Shared<Database, Ping> pings = new Shared<>(PING_LIFE, this::logIn);
   private final Shared<List<Database>, Map<String, Long>> backlogs =
       new Shared<>(COUNT_LIFE, this::readBacklogs);
-  private final Shared<ShardedTable, RowDistribution> censuses =
-      new Shared<>(COUNT_LIFE, this::takeCensus);
+  private final Shared<ShardedTable, RowDistribution> distributions =
+      new Shared<>(COUNT_LIFE, this::readDistribution);
 
-  Probes(Supplier<Context> context) {
+  Probes(Scheduler scheduler, Supplier<Context> context) {
+    this.vertx = scheduler.vertx();
+    this.backlogReaders = scheduler.serverWorkers("backlog");
+    this.tableReaders = scheduler.serverWorkers("row distribution");
     this.context = context;
   }
 
@@ -99,12 +103,7 @@ final class Probes implements AutoCloseable {
   }
 
   Future<RowDistribution> distribution(ShardedTable table) {
-    return censuses.get(table, CENSUS_SECONDS);
-  }
-
-  @Override
-  public void close() {
-    threads.shutdownNow();
+    return distributions.get(table, DISTRIBUTION_SECONDS);
   }
 
   private Future<ServerState> state(List<Database> databases) {
@@ -117,45 +116,59 @@ final class Probes implements AutoCloseable {
                     .map(found -> new ServerState(databases, ping, found)));
   }
 
-  private Ping logIn(Database database) {
-    try (AdminConnection connection = AdminConnection.open(context.get().owner(), database)) {
-      long start = System.nanoTime();
-      AdminConnection.Row row = connection.rows("SELECT VERSION(), IF(@@read_only, 1, 0)").get(0);
-      double millis = (System.nanoTime() - start) / 1e6;
-      return new Ping(row.text(0), row.number(1) != 0, millis, null);
-    }
+  private Future<Ping> logIn(Database database) {
+    return AdminConnection.connect(vertx, database, List.of())
+        .compose(
+            connection -> {
+              long start = System.nanoTime();
+              return connection
+                  .ask(
+                      "SELECT VERSION(), IF(@@read_only, 1, 0)",
+                      Duration.ofSeconds(DISTRIBUTION_SECONDS))
+                  .map(
+                      rows ->
+                          new Ping(
+                              rows.get(0).text(0),
+                              rows.get(0).number(1) != 0,
+                              (System.nanoTime() - start) / 1e6,
+                              null))
+                  .onComplete(ignored -> connection.disconnect());
+            });
   }
 
-  private Map<String, Long> readBacklogs(List<Database> databases) {
-    Map<String, Long> found = new LinkedHashMap<>();
-    AdminConnection.visit(
-        context.get().owner(),
-        databases,
-        shard -> found.put(shard.database().label(), Backlog.of(shard)));
-    return found;
+  private Future<Map<String, Long>> readBacklogs(List<Database> databases) {
+    return backlogReaders.call(
+        AdminConnection.answering(vertx, databases),
+        () -> {
+          Map<String, Long> found = new LinkedHashMap<>();
+          AdminConnection.visit(
+              vertx, databases, shard -> found.put(shard.database().label(), Backlog.of(shard)));
+          return found;
+        });
   }
 
-  private RowDistribution takeCensus(ShardedTable table) {
-    return RowDistribution.of(context.get().owner(), table);
+  private Future<RowDistribution> readDistribution(ShardedTable table) {
+    return tableReaders.call(
+        AdminConnection.answering(
+            vertx, table.rule().physical().stream().map(PhysicalTable::database).toList()),
+        () -> RowDistribution.of(vertx, table));
   }
 
-  /** Blocking work that runs at most once at a time for each key. */
+  /** Work that runs at most once at a time for each key, and whose outcome is kept for a while. */
   private final class Shared<K, V> {
     private final AsyncLoadingCache<K, Outcome<V>> outcomes;
 
-    Shared(Duration life, Function<K, V> work) {
+    Shared(Duration life, Function<K, Future<V>> work) {
       outcomes =
           Caffeine.newBuilder()
-              .executor(threads)
+              .executor(Runnable::run)
               .expireAfterWrite(life)
               .buildAsync(
-                  key -> {
-                    try {
-                      return new Outcome<>(work.apply(key), null);
-                    } catch (SqlError failure) {
-                      return new Outcome<>(null, failure);
-                    }
-                  });
+                  (key, executor) ->
+                      work.apply(key)
+                          .toCompletionStage()
+                          .toCompletableFuture()
+                          .handle(Outcome::new));
     }
 
     Future<V> get(K key, int seconds) {

@@ -76,14 +76,14 @@ public final class Gateway implements AutoCloseable {
           new FrontendState(
               new FrontendState.Rules(vertx, map),
               new ConnectionIds(identity::number, sessions::has));
-      cluster = new Cluster(map.cluster(), new Own());
+      cluster = new Cluster(scheduler, map.cluster(), new Own());
       closers.push(cluster::close);
       generation = new Generation(scheduler, map, identity, cluster, origin);
       closers.push(this::closeGeneration);
-      reloads = new Reloads(map, source, sessions, new Own());
+      reloads = new Reloads(scheduler, map, source, sessions, new Own());
       closers.push(reloads::close);
-      cluster.join(vertx, map.home(), sessions, identity);
-      admin = new AdminPort(map.admin(), new Shown(), frontend, exposition);
+      cluster.join(map.home(), sessions, identity);
+      admin = new AdminPort(scheduler, map.admin(), new Shown(), frontend, exposition);
       // Closed after the clients have drained, so that the health check can say so meanwhile.
       String deployment = vertx.deployVerticle(admin).await();
       closers.push(() -> vertx.undeploy(deployment).await());
@@ -214,7 +214,7 @@ public final class Gateway implements AutoCloseable {
       Generation old = generation;
       generation = next;
       old.retire();
-      listeners.forEach(listener -> listener.adopt(next).await());
+      listeners.forEach(listener -> Scheduler.await(listener.adopt(next)));
       frontend.follow(rules);
       return old;
     }
@@ -222,7 +222,7 @@ public final class Gateway implements AutoCloseable {
     @Override
     public void discard(Generation retired) {
       try (retired) {
-        listeners.forEach(listener -> listener.discard(retired).await());
+        listeners.forEach(listener -> Scheduler.await(listener.discard(retired)));
       }
     }
   }

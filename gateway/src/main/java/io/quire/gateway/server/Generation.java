@@ -40,7 +40,6 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -62,7 +61,7 @@ final class Generation implements AutoCloseable {
   private volatile boolean retired;
   private final List<OwnStatement> ownStatements = new ArrayList<>();
   private final ListingSchedule listings;
-  private final @Nullable RankRebuilder rebuilder;
+  private final Scheduler untilRetired;
 
   /** Blocks. A map that disagrees with the servers is refused. */
   Generation(
@@ -93,17 +92,20 @@ final class Generation implements AutoCloseable {
             .tables()
             .forEach(table -> Counters.outdated(table, connections).forEach(LOG::warn));
       }
-      closers.push(new CounterWatch(vertx, map, catalog)::close);
-      closers.push(new SchemaPoller(vertx, map, catalog)::close);
+      // These use the catalog, so they end before it does.
+      Scheduler jobs = scheduler.child();
+      closers.push(jobs::close);
+      CounterWatch.start(jobs, map, catalog);
+      SchemaPoller.start(jobs, map, catalog);
+      untilRetired = jobs.child();
       if (!map.readOnly()) {
-        closers.push(new DeltaCompactor(vertx, map, ownership)::close);
+        DeltaCompactor.start(jobs, map, ownership);
+        Duration period = map.rankRebuild();
+        if (period != null) {
+          RankRebuilder.start(untilRetired, map, catalog, period);
+        }
       }
-      Duration period = map.readOnly() ? null : map.rankRebuild();
-      rebuilder = period == null ? null : new RankRebuilder(vertx, map, catalog, period);
-      if (rebuilder != null) {
-        closers.push(rebuilder::close);
-      }
-      order = new CommitOrder(new ParticipantRegistry(vertx, map), catalog.lease().instance());
+      order = new CommitOrder(new ParticipantRegistry(jobs, map), catalog.lease().instance());
       catalog.lease().tell(order::follow);
       QueryCache cache = new QueryCache(vertx, map);
       closers.push(cache::close);
@@ -127,9 +129,7 @@ final class Generation implements AutoCloseable {
   void retire() {
     retired = true;
     listings.close();
-    if (rebuilder != null) {
-      rebuilder.close();
-    }
+    untilRetired.close();
   }
 
   ShardMap map() {

@@ -8,17 +8,14 @@ import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.config.MapException;
 import io.quire.router.config.ShardMap;
+import io.quire.router.jobs.Job;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.Workers;
 import io.vertx.core.Future;
-import io.vertx.core.Promise;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.Executors;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,7 +26,7 @@ final class Reloads implements AutoCloseable {
   /** Each keeps its own connections to the servers. */
   private static final int MOST_RETIRED = 8;
 
-  private static final int CLEANUP_MILLIS = 250;
+  private static final Duration CLEANUP = Duration.ofMillis(250);
 
   /** The gateway's side of a reload. Calls block. */
   interface Target {
@@ -47,47 +44,37 @@ final class Reloads implements AutoCloseable {
   private final Counter done = counter("done");
   private final Counter refused = counter("refused");
 
-  /** It has at most one reload waiting, which all who ask meanwhile share. */
-  private final ScheduledExecutorService thread =
-      Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "quire-reload"));
+  private final Scheduler scheduler;
+  private final Job<List<String>> reloads;
 
-  private final AtomicReference<@Nullable Promise<List<String>>> next = new AtomicReference<>();
-  private final java.util.concurrent.Future<?> cleanups;
-
-  Reloads(ShardMap started, Supplier<ShardMap> source, Sessions sessions, Target target) {
+  Reloads(
+      Scheduler gateway,
+      ShardMap started,
+      Supplier<ShardMap> source,
+      Sessions sessions,
+      Target target) {
     this.started = started;
     this.source = source;
     this.sessions = sessions;
     this.target = target;
-    this.cleanups =
-        thread.scheduleWithFixedDelay(
-            this::closeIdle, CLEANUP_MILLIS, CLEANUP_MILLIS, TimeUnit.MILLISECONDS);
+    this.scheduler = gateway.child();
+    Workers thread = scheduler.workers("reload", 1, 2);
+    this.reloads = scheduler.job(() -> thread.call(this::run));
+    scheduler.job(() -> thread.run(this::closeIdle)).every(CLEANUP);
   }
 
   /** Reads the map anew, and gives what the operator should hear. The outcome is logged. */
   Future<List<String>> reload() {
-    Promise<List<String>> fresh = Promise.promise();
-    Promise<List<String>> waiting = next.compareAndExchange(null, fresh);
-    if (waiting != null) {
-      return waiting.future();
-    }
-    try {
-      thread.execute(() -> run(fresh));
-    } catch (RejectedExecutionException stopping) {
-      fresh.fail(Errors.interrupted());
-    }
-    return fresh.future();
+    return reloads.runSoon();
   }
 
   @Override
   public void close() {
-    cleanups.cancel(false);
-    thread.shutdownNow();
+    scheduler.close();
     retired.forEach(Generation::close);
   }
 
-  private void run(Promise<List<String>> outcome) {
-    next.set(null);
+  private List<String> run() {
     try {
       closeIdle();
       if (retired.size() >= MOST_RETIRED) {
@@ -102,7 +89,7 @@ final class Reloads implements AutoCloseable {
       done.increment();
       change.notices().forEach(LOG::warn);
       LOG.info("Reloaded the map");
-      outcome.complete(change.notices());
+      return change.notices();
     } catch (RuntimeException failure) {
       boolean explained = failure instanceof MapException || failure instanceof SqlError;
       SqlError error =
@@ -110,7 +97,7 @@ final class Reloads implements AutoCloseable {
               explained ? String.valueOf(failure.getMessage()) : failure.toString());
       refused.increment();
       LOG.atWarn().setCause(explained ? null : failure).log("{}", error.getMessage());
-      outcome.fail(error);
+      throw error;
     }
   }
 

@@ -62,7 +62,7 @@ public final class Job<T> implements AutoCloseable {
       }
       next = waiting;
     }
-    Future<T> result = Scheduler.forCaller(next.future());
+    Future<T> result = Scheduler.forCaller(context.owner(), next.future());
     if (idle) {
       context.emit(ignored -> start());
     }
@@ -75,7 +75,7 @@ public final class Job<T> implements AutoCloseable {
     synchronized (this) {
       underWay = running;
     }
-    return underWay == null ? runSoon() : Scheduler.forCaller(underWay.future());
+    return underWay == null ? runSoon() : Scheduler.forCaller(context.owner(), underWay.future());
   }
 
   /** A run that is under way goes on, and no other begins. */

@@ -1,6 +1,5 @@
 package io.quire.router.jobs;
 
-import io.quire.protocol.error.Errors;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -10,7 +9,6 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 
@@ -109,25 +107,17 @@ public final class Scheduler implements AutoCloseable {
 
   /** Blocks for a result. {@link Future#await} cannot be used on a worker thread. */
   public static <T> T await(Future<T> future) {
-    if (Context.isOnEventLoopThread()) {
-      throw new IllegalStateException("An event loop must not wait");
-    }
-    try {
-      return future.toCompletionStage().toCompletableFuture().get();
-    } catch (ExecutionException e) {
-      throw e.getCause() instanceof RuntimeException thrown ? thrown : Errors.internal(e);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw Errors.interrupted();
-    }
+    return ServerWait.await(future, () -> Future.succeededFuture(false));
   }
 
-  /** Its handlers run on the caller's event loop, if the caller has one. */
-  static <T> Future<T> forCaller(Future<T> result) {
-    if (!(Vertx.currentContext() instanceof ContextInternal caller)) {
-      return result;
-    }
-    return caller.future(promise -> result.onComplete(promise));
+  /** The same result, whose handlers run on this event loop. */
+  public static <T> Future<T> on(Context context, Future<T> result) {
+    return ((ContextInternal) context).future(promise -> result.onComplete(promise));
+  }
+
+  /** Its handlers run on the caller's event loop, if the caller is on one. */
+  static <T> Future<T> forCaller(Vertx vertx, Future<T> result) {
+    return Context.isOnEventLoopThread() ? on(vertx.getOrCreateContext(), result) : result;
   }
 
   private synchronized void forget(Runnable closer) {

@@ -2,14 +2,9 @@ package io.quire.router.jobs;
 
 import io.vertx.core.Future;
 
-/** What {@link Workers} asks of a task's server, so as to spend no thread on a silent one. */
+/** What a task needs of its servers before it is worth a thread. */
+@FunctionalInterface
 public interface ServerCheck {
-  /**
-   * Completes when the server has answered, or has had long enough. After a failure, a task's calls
-   * to that server must fail at once.
-   */
+  /** Succeeds once they have answered. It does not block. Its failure is the task's failure. */
   Future<?> prepare();
-
-  /** Whether a new connection gets no reply for a short while. A refusal is a reply. */
-  Future<Boolean> isSilent();
 }

@@ -20,9 +20,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * A fixed number of threads for one kind of blocking work, which starts in the order it came.
  *
- * <p>Silent servers cannot use them up. A task for a server gets a thread only after that server
- * has answered, or when it is sure to fail at once. If the server falls silent after that, the task
- * is interrupted as soon as another needs the thread.
+ * <p>Silent servers cannot use them up. A task with a {@link ServerCheck} gets a thread only after
+ * its servers have answered. If it later waits for a server that has fallen silent, it is
+ * interrupted as soon as another task needs the thread. Other tasks are interrupted only at the
+ * end.
  */
 public final class Workers {
   static final int FOR_ALL_SERVERS = 4;
@@ -54,7 +55,7 @@ public final class Workers {
     return submit(new Task<>(null, work));
   }
 
-  /** As {@link #call(Callable)}, for work that waits for this server. */
+  /** As {@link #call(Callable)}, for work that may be cut short and tried again later. */
   public <T> Future<T> call(ServerCheck server, Callable<T> work) {
     return submit(new Task<>(server, work));
   }
@@ -80,7 +81,7 @@ public final class Workers {
   }
 
   private <T> Future<T> submit(Task<T> task) {
-    Future<T> result = Scheduler.forCaller(task.result.future());
+    Future<T> result = Scheduler.forCaller(context.owner(), task.result.future());
     admit(task);
     return result;
   }
@@ -90,7 +91,11 @@ public final class Workers {
     if (server == null) {
       enqueue(task);
     } else {
-      context.emit(ignored -> server.prepare().onComplete(prepared -> enqueue(task)));
+      context.emit(
+          ignored ->
+              Future.succeededFuture()
+                  .compose(none -> server.prepare().mapEmpty())
+                  .onComplete(none -> enqueue(task), task.result::fail));
     }
   }
 
@@ -147,8 +152,8 @@ public final class Workers {
     stale.forEach(this::admit);
   }
 
-  private synchronized boolean isInTheWay(Task<?> task) {
-    return running.contains(task) && !waiting.isEmpty();
+  private synchronized boolean hasWaiting() {
+    return !waiting.isEmpty();
   }
 
   private final class Task<T> {
@@ -207,24 +212,28 @@ public final class Workers {
     }
 
     private void watch() {
-      ServerCheck watched = server;
-      if (watched == null || result.future().isComplete()) {
-        return;
+      if (server != null && !result.future().isComplete()) {
+        timer =
+            context.setTimer(WATCH_MILLIS, ignored -> yieldIfStuck().onComplete(done -> watch()));
       }
-      timer =
-          context.setTimer(
-              WATCH_MILLIS,
-              ignored ->
-                  (isInTheWay(this) ? watched.isSilent() : Future.succeededFuture(false))
-                      .onComplete(
-                          silent -> {
-                            if (silent.succeeded() && silent.result()) {
-                              checkWaitingAgain();
-                              interrupt();
-                            } else {
-                              watch();
-                            }
-                          }));
+    }
+
+    private Future<?> yieldIfStuck() {
+      Thread current;
+      synchronized (this) {
+        current = thread;
+      }
+      if (current == null || !hasWaiting()) {
+        return Future.succeededFuture();
+      }
+      return ServerWait.isInVain(current)
+          .onSuccess(
+              stuck -> {
+                if (stuck) {
+                  checkWaitingAgain();
+                  interrupt();
+                }
+              });
     }
   }
 }

@@ -9,6 +9,8 @@ import io.quire.router.config.Database;
 import io.quire.router.config.Server;
 import io.quire.router.config.ServerTls;
 import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.ServerCheck;
+import io.quire.router.jobs.ServerWait;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
@@ -36,7 +38,7 @@ public final class AdminConnection implements AutoCloseable {
   /** How long a statement waits for a table that others are using. */
   public static final int LOCK_WAIT_SECONDS = 30;
 
-  private static final int SILENCE_SECONDS = 5;
+  private static final Duration SILENCE = Duration.ofSeconds(1);
   private static final Duration CONNECT_TIME = Duration.ofSeconds(10);
   private static final Duration STATEMENT_TIME = Duration.ofMinutes(2);
   private static final Duration SCAN_TIME = Duration.ofHours(12);
@@ -59,29 +61,33 @@ public final class AdminConnection implements AutoCloseable {
     }
   }
 
+  private final Vertx vertx;
   private final Database database;
   private final MySQLConnection connection;
 
   /** Completing it closes the socket, with no word to the server. */
   private final Promise<Void> abandon;
 
-  private AdminConnection(Database database, MySQLConnection connection, Promise<Void> abandon) {
+  private AdminConnection(
+      Vertx vertx, Database database, MySQLConnection connection, Promise<Void> abandon) {
+    this.vertx = vertx;
     this.database = database;
     this.connection = connection;
     this.abandon = abandon;
   }
 
   public static AdminConnection open(Vertx vertx, Database database) {
-    return awaitLogin(database, connect(vertx, database, List.of()));
+    return awaitLogin(vertx, database, connect(vertx, database, List.of()));
   }
 
   /** With the variables that the server gives any new session. */
   public static AdminConnection openAsItIs(Vertx vertx, Database database) {
-    return awaitLogin(database, logIn(vertx, database, CONNECT_TIME));
+    return awaitLogin(vertx, database, logIn(vertx, database, CONNECT_TIME));
   }
 
   /** As {@link #open} without blocking, and with some more statements to set the session up. */
-  static Future<AdminConnection> connect(Vertx vertx, Database database, List<String> setUp) {
+  public static Future<AdminConnection> connect(
+      Vertx vertx, Database database, List<String> setUp) {
     return logIn(vertx, database, CONNECT_TIME)
         .compose(
             opened -> {
@@ -93,7 +99,7 @@ public final class AdminConnection implements AutoCloseable {
             });
   }
 
-  static Future<AdminConnection> logIn(Vertx vertx, Database database, Duration patience) {
+  private static Future<AdminConnection> logIn(Vertx vertx, Database database, Duration patience) {
     Server server = database.server();
     MySQLConnectOptions options =
         new MySQLConnectOptions()
@@ -122,12 +128,44 @@ public final class AdminConnection implements AutoCloseable {
                   .result()
                   .exceptionHandler(
                       cause -> LOG.debug("The connection to {} broke", database.label(), cause));
-              return Future.succeededFuture(new AdminConnection(database, login.result(), abandon));
+              return Future.succeededFuture(
+                  new AdminConnection(vertx, database, login.result(), abandon));
             });
   }
 
-  private static AdminConnection awaitLogin(Database database, Future<AdminConnection> login) {
-    return await(database, login, () -> login.onSuccess(AdminConnection::disconnect));
+  private static AdminConnection awaitLogin(
+      Vertx vertx, Database database, Future<AdminConnection> login) {
+    return await(vertx, database, login, () -> login.onSuccess(AdminConnection::disconnect));
+  }
+
+  /** Fails if one of these databases' servers is silent. A refusal costs a task no time. */
+  public static ServerCheck answering(Vertx vertx, Collection<Database> databases) {
+    Collection<Database> one =
+        databases.stream()
+            .collect(Collectors.toMap(Database::server, each -> each, (first, next) -> first))
+            .values();
+    return () ->
+        Future.all(
+            one.stream()
+                .map(
+                    database ->
+                        isSilent(vertx, database, CONNECT_TIME)
+                            .compose(
+                                silent ->
+                                    silent
+                                        ? Future.failedFuture(
+                                            unreachable(
+                                                database, new TimeoutException(), CONNECT_TIME))
+                                        : Future.succeededFuture()))
+                .toList());
+  }
+
+  private static Future<Boolean> isSilent(Vertx vertx, Database database, Duration patience) {
+    return logIn(vertx, database, patience.multipliedBy(2))
+        .onSuccess(AdminConnection::disconnect)
+        .transform(reply -> Future.succeededFuture(false))
+        .timeout(patience.toMillis(), TimeUnit.MILLISECONDS)
+        .otherwise(true);
   }
 
   /** Does some work in each database in turn, with one connection open at a time. */
@@ -150,7 +188,7 @@ public final class AdminConnection implements AutoCloseable {
     if (!other.equals(database)) {
       execute("USE " + SqlBuilder.quoted(other.name()));
     }
-    return new AdminConnection(other, connection, abandon);
+    return new AdminConnection(vertx, other, connection, abandon);
   }
 
   public void execute(String sql) {
@@ -181,14 +219,6 @@ public final class AdminConnection implements AutoCloseable {
     return NamedLock.inDatabase(purpose).tryAcquire(this, waitSeconds) != null;
   }
 
-  /**
-   * Has the server end this connection, and so free its locks, if this gateway is paused or its
-   * machine is gone. Only for a connection that is used every second.
-   */
-  public void endWhenSilent() {
-    execute("SET SESSION wait_timeout = " + SILENCE_SECONDS);
-  }
-
   public boolean isLocked(String purpose) {
     return NamedLock.inDatabase(purpose).isTaken(this);
   }
@@ -208,7 +238,7 @@ public final class AdminConnection implements AutoCloseable {
   }
 
   /** As {@link #close}, without blocking. It never fails. */
-  Future<?> disconnect() {
+  public Future<?> disconnect() {
     return Future.succeededFuture()
         .compose(
             ignored ->
@@ -257,7 +287,7 @@ public final class AdminConnection implements AutoCloseable {
   }
 
   private List<Row> run(String sql, Duration patience) {
-    return await(database, ask(sql, patience), abandon::tryComplete);
+    return await(vertx, database, ask(sql, patience), abandon::tryComplete);
   }
 
   private static Row asText(io.vertx.sqlclient.Row row) {
@@ -268,13 +298,13 @@ public final class AdminConnection implements AutoCloseable {
     return new Row(values);
   }
 
-  private static <T> T await(Database database, Future<T> future, Runnable giveUp) {
+  static <T> T await(Vertx vertx, Database database, Future<T> future, Runnable giveUp) {
     try {
-      return Scheduler.await(future);
+      return ServerWait.await(future, () -> isSilent(vertx, database, SILENCE));
     } catch (SqlError failure) {
       if (Thread.currentThread().isInterrupted()) {
         giveUp.run();
-        throw Errors.unreachable(describe(database), "the wait for it was interrupted");
+        throw Errors.unreachable(describe(database), "no answer in time");
       }
       throw failure;
     }

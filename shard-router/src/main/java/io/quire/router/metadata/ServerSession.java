@@ -7,10 +7,8 @@ import io.quire.router.jobs.Scheduler;
 import io.quire.router.jobs.ServerCheck;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
-import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -25,15 +23,13 @@ public final class ServerSession implements ServerCheck, AutoCloseable {
    */
   public static final String END_WHEN_SILENT = "SET SESSION wait_timeout = 5";
 
-  private static final Duration SILENCE = Duration.ofSeconds(1);
-
   private final Vertx vertx;
   private final Database database;
   private final List<String> setUp;
 
   // Guarded by this object, which is never locked during a wait.
   private @Nullable AdminConnection kept;
-  private @Nullable Throwable unreachable;
+
   private boolean closed;
 
   /**
@@ -48,9 +44,18 @@ public final class ServerSession implements ServerCheck, AutoCloseable {
     scheduler.onClose(this::close);
   }
 
-  /** Blocks. It fails at once if the last {@link #prepare} has. */
+  /** Blocks. */
   public AdminConnection connection() {
-    return Scheduler.await(connect());
+    return AdminConnection.await(vertx, database, connect(), this::disconnect);
+  }
+
+  /** Blocks. The connection stays in that database of its server until it is moved again. */
+  public AdminConnection connection(Database other) {
+    AdminConnection moved = connection().using(other);
+    synchronized (this) {
+      kept = kept == null ? null : moved;
+    }
+    return moved;
   }
 
   /** Blocks. The work may run twice, since the server may have closed the connection meanwhile. */
@@ -85,30 +90,18 @@ public final class ServerSession implements ServerCheck, AutoCloseable {
    */
   @Override
   public Future<?> prepare() {
-    noteUnreachable(null);
+
     Future<Boolean> stale =
         isConnected()
             ? connect().compose(ServerState::askIfReadOnly).otherwise(true)
             : Future.succeededFuture(false);
-    return stale
-        .compose(
-            replace -> {
-              if (replace) {
-                disconnect();
-              }
-              return connect();
-            })
-        .onFailure(this::noteUnreachable);
-  }
-
-  @Override
-  public Future<Boolean> isSilent() {
-    return AdminConnection.logIn(vertx, database, SILENCE.multipliedBy(2))
-        .onSuccess(AdminConnection::disconnect)
-        .map(false)
-        .otherwise(false)
-        .timeout(SILENCE.toMillis(), TimeUnit.MILLISECONDS)
-        .otherwise(true);
+    return stale.compose(
+        replace -> {
+          if (replace) {
+            disconnect();
+          }
+          return connect();
+        });
   }
 
   public synchronized boolean isConnected() {
@@ -137,8 +130,8 @@ public final class ServerSession implements ServerCheck, AutoCloseable {
 
   private Future<AdminConnection> connect() {
     synchronized (this) {
-      if (closed || unreachable != null) {
-        return Future.failedFuture(Objects.requireNonNullElseGet(unreachable, Errors::interrupted));
+      if (closed) {
+        return Future.failedFuture(Errors.interrupted());
       }
       if (kept != null) {
         return Future.succeededFuture(kept);
@@ -155,9 +148,5 @@ public final class ServerSession implements ServerCheck, AutoCloseable {
       kept = opened;
     }
     return Objects.requireNonNullElse(kept, opened);
-  }
-
-  private synchronized void noteUnreachable(@Nullable Throwable failure) {
-    unreachable = failure;
   }
 }

@@ -2,6 +2,7 @@ package io.quire.router.sequence;
 
 import io.quire.protocol.error.Errors;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.NamedLock;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -16,7 +17,7 @@ final class AllocatorLock {
 
   static void take(AdminConnection home) {
     for (int slot = 0; slot < SLOTS; slot++) {
-      if (home.value("SELECT GET_LOCK(" + name(slot) + ", 0)").equals("1")) {
+      if (lock(slot).tryAcquire(home, 0) != null) {
         return;
       }
     }
@@ -27,13 +28,12 @@ final class AllocatorLock {
   static boolean isAlone(AdminConnection home) {
     return home.value(
             IntStream.range(0, SLOTS)
-                .mapToObj(
-                    slot -> "COALESCE(IS_USED_LOCK(" + name(slot) + ") = CONNECTION_ID(), TRUE)")
+                .mapToObj(slot -> "NOT " + lock(slot).isHeldByOtherSql())
                 .collect(Collectors.joining(" AND ", "SELECT ", "")))
         .equals("1");
   }
 
-  private static String name(int slot) {
-    return "CONCAT('quire.ids." + slot + ".', LEFT(SHA2(DATABASE(), 224), 40))";
+  private static NamedLock lock(int slot) {
+    return new NamedLock("CONCAT('quire.ids." + slot + ".', LEFT(SHA2(DATABASE(), 224), 40))");
   }
 }

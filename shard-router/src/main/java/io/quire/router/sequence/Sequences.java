@@ -4,24 +4,20 @@ import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
-import io.quire.router.jobs.JobThreads;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.ServerSession;
 import io.quire.router.metadata.ServerState;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
-import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import java.math.BigInteger;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -31,10 +27,10 @@ import org.slf4j.LoggerFactory;
  * The global ids of all tables. A statement that its table's block can serve never leaves its event
  * loop; any other waits for the one thread that fetches blocks.
  */
-public final class Sequences implements AutoCloseable {
+public final class Sequences {
   private static final Logger LOG = LoggerFactory.getLogger(Sequences.class);
   private static final int MOST_WAITING = 10_000;
-  private static final int SLOT_CHECK_MILLIS = 1000;
+  private static final Duration SLOT_CHECK = Duration.ofSeconds(1);
 
   /** How far ids leap past those in use when home may have forgotten blocks that are still held. */
   private static final BigInteger LEAP = BigInteger.ONE.shiftLeft(24);
@@ -46,16 +42,8 @@ public final class Sequences implements AutoCloseable {
   private final ShardMap map;
   private final Stride defaultStride;
   private final Map<String, Sequence> sequences = new ConcurrentHashMap<>();
-  private final AtomicBoolean checking = new AtomicBoolean();
-  private final long timer;
-  private final ExecutorService fetcher =
-      new ThreadPoolExecutor(
-          1,
-          1,
-          0,
-          TimeUnit.SECONDS,
-          new ArrayBlockingQueue<>(MOST_WAITING),
-          new JobThreads("quire-ids", this::releaseSlot));
+  private final Workers fetcher;
+  private final ServerSession session;
 
   // Guarded by this object, which no event loop locks.
   private @Nullable AdminConnection slotHolder;
@@ -65,13 +53,17 @@ public final class Sequences implements AutoCloseable {
   private long lastFailureAt;
 
   /** Blocks while it asks home for its defaults. */
-  public Sequences(Vertx vertx, ShardMap map, AdminConnection home) {
-    this.vertx = vertx;
+  public Sequences(Scheduler scheduler, ShardMap map, AdminConnection home) {
+    this.vertx = scheduler.vertx();
     this.map = map;
     AdminConnection.Row row =
         home.rows("SELECT @@auto_increment_increment, @@auto_increment_offset").get(0);
     this.defaultStride = new Stride((int) row.number(0), (int) row.number(1));
-    this.timer = vertx.setPeriodic(SLOT_CHECK_MILLIS, ignored -> checkSlotSoon());
+    this.fetcher = scheduler.workers("id allocation", 1, MOST_WAITING);
+    this.session = new ServerSession(scheduler, map.home(), ServerSession.END_WHEN_SILENT);
+    scheduler
+        .job(() -> sequences.isEmpty() ? Future.succeededFuture() : fetcher.run(this::checkSlot))
+        .every(SLOT_CHECK);
   }
 
   /** For a client that has set neither variable. It is what home would tell that client. */
@@ -131,12 +123,6 @@ public final class Sequences implements AutoCloseable {
     }
   }
 
-  @Override
-  public void close() {
-    vertx.cancelTimer(timer);
-    fetcher.shutdownNow();
-  }
-
   private void rewind(TableRule rule, AdminConnections connections, boolean dropped) {
     // Whoever takes a slot after this look waits for the record, and finds the new value.
     IdRecords records = new IdRecords(connections.to(map.home()));
@@ -152,22 +138,8 @@ public final class Sequences implements AutoCloseable {
   }
 
   private Future<List<BigInteger>> fetchSoon(TableRule rule, IdRequest demand, Context context) {
-    Promise<List<BigInteger>> result = Promise.promise();
     long askedAt = System.nanoTime();
-    try {
-      fetcher.execute(
-          () -> {
-            try {
-              List<BigInteger> ids = fetch(rule, demand, askedAt);
-              context.runOnContext(ignored -> result.complete(ids));
-            } catch (RuntimeException failure) {
-              context.runOnContext(ignored -> result.fail(failure));
-            }
-          });
-    } catch (RejectedExecutionException e) {
-      result.fail(Errors.busy(MOST_WAITING + " statements are waiting for ids already"));
-    }
-    return result.future();
+    return Scheduler.on(context, fetcher.call(() -> fetch(rule, demand, askedAt)));
   }
 
   private synchronized List<BigInteger> fetch(TableRule rule, IdRequest demand, long askedAt) {
@@ -184,7 +156,7 @@ public final class Sequences implements AutoCloseable {
       }
       return ids;
     } catch (RuntimeException failure) {
-      releaseSlot();
+      session.disconnect();
       lastFailure = failure instanceof SqlError error ? error : null;
       lastFailureAt = System.nanoTime();
       throw failure;
@@ -240,47 +212,22 @@ public final class Sequences implements AutoCloseable {
 
   /** The connection that has this gateway's slot. Blocks from before a lost slot are void. */
   private AdminConnection checkedSlot() {
-    if (slotHolder != null) {
-      try {
-        // A server that has turned read-only may have lost its address to another.
-        if (!ServerState.isReadOnly(slotHolder)) {
-          return slotHolder;
-        }
-      } catch (SqlError lost) {
-        LOG.debug("The connection to home is lost", lost);
-      }
-      releaseSlot();
+    Scheduler.await(session.prepare());
+    AdminConnection home = session.connection();
+    if (home.equals(slotHolder)) {
+      return home;
     }
-    AdminConnection home = AdminConnection.open(vertx, map.home());
     try {
-      home.endWhenSilent();
       AllocatorLock.take(home);
       slotServer = ServerState.identity(home);
     } catch (SqlError refused) {
-      home.close();
+      session.disconnect();
       throw refused;
     }
     sequences.values().forEach(holdsBlocks ? Sequence::loseTrack : Sequence::forfeit);
     slotHolder = home;
     holdsBlocks = true;
     return home;
-  }
-
-  private synchronized void releaseSlot() {
-    if (slotHolder != null) {
-      slotHolder.close();
-      slotHolder = null;
-    }
-  }
-
-  private void checkSlotSoon() {
-    if (!sequences.isEmpty() && checking.compareAndSet(false, true)) {
-      try {
-        fetcher.execute(this::checkSlot);
-      } catch (RejectedExecutionException e) {
-        checking.set(false);
-      }
-    }
   }
 
   private synchronized void checkSlot() {
@@ -290,8 +237,6 @@ public final class Sequences implements AutoCloseable {
       }
     } catch (SqlError failure) {
       LOG.debug("Ids come from the blocks in hand until home is back", failure);
-    } finally {
-      checking.set(false);
     }
   }
 

@@ -10,6 +10,7 @@ import io.quire.protocol.error.TransactionErrors;
 import io.quire.router.backend.Pools;
 import io.quire.router.config.Server;
 import io.quire.router.config.ShardMap;
+import io.quire.router.jobs.Job;
 import io.quire.router.jobs.JobOwnership;
 import io.quire.router.xa.CommitRecords;
 import io.quire.router.xa.OutcomeResolver.Verdict;
@@ -69,12 +70,13 @@ final class Recovery {
   private Map<Xid, Integer> ticksPrepared = Map.of();
   private final Map<Server, List<CommitRecords.Mark>> uncommitted = new HashMap<>();
   private final Map<Server, Set<Integer>> stuckLanes = new HashMap<>();
-  private final CoalescedTask<InDoubtResolver> resolutions = new CoalescedTask<>(this::resolver);
+  private final Job<InDoubtResolver> resolutions;
   private Set<Server> lackingGrant = Set.of();
   private boolean listing;
 
   Recovery(Context context, Pools pools, CommitOrder order, JobOwnership ownership) {
     this.context = context;
+    this.resolutions = new Job<>(context, this::resolver);
     this.pools = pools;
     this.order = order;
     this.participants = order.participants();
@@ -97,7 +99,7 @@ final class Recovery {
 
   /** Looks, and says what this server may lack of the commits that others show. */
   Future<UnfinishedCommits.Finding> examine(Server server) {
-    return resolutions.next().map(resolver -> finding(resolver, server));
+    return resolutions.runSoon().map(resolver -> finding(resolver, server));
   }
 
   private UnfinishedCommits.Finding finding(InDoubtResolver resolver, Server server) {
@@ -177,7 +179,7 @@ final class Recovery {
 
   /** Completes after a look that began after this call. Never fails. */
   Future<Void> look() {
-    return resolutions.next().otherwiseEmpty().mapEmpty();
+    return resolutions.runSoon().otherwiseEmpty().mapEmpty();
   }
 
   /**
@@ -192,7 +194,7 @@ final class Recovery {
             () -> open[0] && System.nanoTime() - deadline < 0,
             () ->
                 resolutions
-                    .next()
+                    .runSoon()
                     .compose(
                         resolver -> {
                           open[0] = !resolver.hasEnded(transaction, branches);

@@ -5,6 +5,7 @@ import io.quire.protocol.error.TransactionErrors;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.ControlConnection;
 import io.quire.router.config.Server;
+import io.quire.router.jobs.Job;
 import io.quire.router.xa.XaParticipant;
 import io.quire.router.xa.XaParticipants;
 import io.vertx.core.Future;
@@ -39,7 +40,7 @@ final class UnfinishedCommits {
 
   private final TransactionRuntime runtime;
   private final CommitOrder order;
-  private final Map<Server, CoalescedTask<Finding>> checks = new HashMap<>();
+  private final Map<Server, Job<Finding>> checks = new HashMap<>();
 
   UnfinishedCommits(TransactionRuntime runtime) {
     this.runtime = runtime;
@@ -69,8 +70,8 @@ final class UnfinishedCommits {
   private Future<Void> ask(
       Server server, SessionConnections client, boolean lenient, long deadline) {
     return checks
-        .computeIfAbsent(server, ignored -> new CoalescedTask<>(() -> check(server)))
-        .next()
+        .computeIfAbsent(server, ignored -> new Job<>(runtime.context(), () -> check(server)))
+        .runSoon()
         .compose(
             found -> {
               if (found.doubt != null && !(lenient && found.unseen)) {

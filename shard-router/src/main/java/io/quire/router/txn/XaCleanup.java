@@ -8,7 +8,6 @@ import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.MetadataStore;
 import io.quire.router.metadata.MetadataTable;
-import io.quire.router.xa.ParticipantRegistry;
 import io.quire.router.xa.XaParticipant;
 import io.quire.router.xa.XaParticipants;
 import io.vertx.core.Context;
@@ -38,8 +37,11 @@ public final class XaCleanup {
 
   /** Ends the branches that gateways have left prepared, which would keep their tables locked. */
   public void resolve() {
-    ParticipantRegistry participants = ParticipantRegistry.ofExisting(vertx, map);
-    if (participants.current().byServer().isEmpty()) {
+    XaParticipants participants;
+    try (AdminConnections own = connections.another()) {
+      participants = XaParticipants.find(map, own);
+    }
+    if (participants.byServer().isEmpty()) {
       return;
     }
     Context context = vertx.getOrCreateContext();
@@ -47,7 +49,7 @@ public final class XaCleanup {
     context.runOnContext(
         ignored -> {
           Pools pools = new Pools(context, map, 1);
-          new InDoubtResolver(pools, participants.current(), true)
+          new InDoubtResolver(pools, participants, true)
               .run()
               .eventually(pools::close)
               .<Void>mapEmpty()

@@ -1,15 +1,13 @@
 package io.quire.router.xa;
 
 import io.quire.router.config.ShardMap;
+import io.quire.router.jobs.Job;
+import io.quire.router.jobs.Scheduler;
 import io.quire.router.metadata.AdminConnections;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.BiFunction;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,33 +21,23 @@ public final class ParticipantRegistry {
 
   private final Vertx vertx;
   private final ShardMap map;
-  private final AtomicReference<@Nullable CompletableFuture<XaParticipants>> looking =
-      new AtomicReference<>();
+  private final Job<XaParticipants> reading;
   private volatile long lookedAt = System.nanoTime();
   private volatile XaParticipants current;
 
   /** Blocks while it makes the marks that are missing. */
-  public ParticipantRegistry(Vertx vertx, ShardMap map) {
-    this(vertx, map, XaParticipants::establish);
+  public ParticipantRegistry(Scheduler scheduler, ShardMap map) {
+    this.vertx = scheduler.vertx();
+    this.map = map;
+    this.reading = scheduler.blockingJob("participants", this::read);
+    try (AdminConnections connections = new AdminConnections(vertx)) {
+      current = XaParticipants.establish(map, connections);
+    }
     if (current.refusal() != null
         && !map.readOnly()
         && map.transactions().allowsCrossServerWrites()) {
       LOG.warn("Writes across servers are refused: {}.", current.refusal());
     }
-  }
-
-  private ParticipantRegistry(
-      Vertx vertx, ShardMap map, BiFunction<ShardMap, AdminConnections, XaParticipants> first) {
-    this.vertx = vertx;
-    this.map = map;
-    try (AdminConnections connections = new AdminConnections(vertx)) {
-      current = first.apply(map, connections);
-    }
-  }
-
-  /** Blocks, and changes nothing. */
-  public static ParticipantRegistry ofExisting(Vertx vertx, ShardMap map) {
-    return new ParticipantRegistry(vertx, map, XaParticipants::find);
   }
 
   public ShardMap map() {
@@ -65,30 +53,23 @@ public final class ParticipantRegistry {
    */
   public void doubt() {
     if (System.nanoTime() - lookedAt > PAUSE_NANOS) {
-      lookAgain(vertx.getOrCreateContext())
+      reading
+          .runUnlessRunning()
           .onFailure(failure -> LOG.debug("Could not look for marks", failure));
     }
   }
 
   /** Looks now, or waits for the look that is under way. */
   public Future<XaParticipants> lookAgain(Context context) {
-    CompletableFuture<XaParticipants> fresh = new CompletableFuture<>();
-    CompletableFuture<XaParticipants> underWay = looking.compareAndExchange(null, fresh);
-    if (underWay == null) {
-      vertx
-          .executeBlocking(this::look, false)
-          .onComplete(fresh::complete, fresh::completeExceptionally);
-    }
-    return Future.fromCompletionStage(underWay == null ? fresh : underWay, context);
+    return Scheduler.on(context, reading.runUnlessRunning());
   }
 
-  private XaParticipants look() {
+  private XaParticipants read() {
     try (AdminConnections connections = new AdminConnections(vertx)) {
       current = XaParticipants.find(map, connections);
       return current;
     } finally {
       lookedAt = System.nanoTime();
-      looking.set(null);
     }
   }
 }
