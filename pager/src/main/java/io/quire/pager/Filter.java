@@ -2,13 +2,14 @@ package io.quire.pager;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.Condition.Comparison;
 import io.quire.protocol.sql.Literal;
+import io.quire.protocol.sql.Select;
+import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
-import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
@@ -39,9 +40,10 @@ record Filter(Scan scan) {
 
   /** Whether every round finds the same rows. */
   boolean isSteady() {
-    Tokens tokens = scan.select().tokens();
-    int firstAfterItems = scan.select().items().get(scan.select().items().size() - 1).whole().to();
-    return !tokens.any(i -> i >= firstAfterItems && Words.VOLATILE.contains(tokens.function(i)));
+    Select select = scan.select();
+    Span afterItems =
+        select.tokens().all().after(select.items().get(select.items().size() - 1).whole());
+    return select.tokens().facts().callsIn(afterItems).stream().noneMatch(Call::isVolatile);
   }
 
   /** The columns that it sets equal to one constant. Only speed may depend on this. */

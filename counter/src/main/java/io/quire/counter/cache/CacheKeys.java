@@ -41,7 +41,10 @@ final class CacheKeys {
         && scan.table().change() == null
         && !scan.table().isBroadcast()
         && !select.options().contains("SQL_NO_CACHE")
-        && Determinism.holds(scan, kind == CacheKey.Kind.CUTS ? select.from().span().from() : 1);
+        && Determinism.holds(
+            scan,
+            (kind == CacheKey.Kind.CUTS ? select.from().span() : select.items().get(0).whole())
+                .through(select.tokens().all()));
   }
 
   /**

@@ -216,9 +216,7 @@ public final class Session {
             ok ->
                 ok.warnings() == 0
                     ? ok
-                    : execution
-                        .diagnostics()
-                        .settle(namedStatements.subjectOf(statement).text(), ok))
+                    : execution.diagnostics().settle(namedStatements.subjectOf(statement), ok))
         .compose(
             ok -> {
               execution.diagnostics().noteOutcome(ok);

@@ -4,6 +4,7 @@ import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.ListingErrors;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.TableUses;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.Execution;
@@ -44,6 +45,6 @@ final class ListingGuard {
     }
     return listings
         .requireFilled(tables, execution)
-        .compose(ignored -> listings.rewrite(tokens, execution));
+        .compose(ignored -> listings.rewrite(Statement.parse(tokens), execution));
   }
 }

@@ -2,10 +2,7 @@ package io.quire.pager.listing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.quire.protocol.sql.Cursor;
-import io.quire.protocol.sql.Lexer;
-import io.quire.protocol.sql.Limit;
-import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.RowCap;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.wire.Hashes;
@@ -14,7 +11,6 @@ import io.quire.router.config.ListingRule;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.OwnNames;
 import java.util.HexFormat;
-import java.util.Set;
 
 /** A listing of the map, and the names under which it is stored. Those are a stored format. */
 record Listing(ListingRule rule) {
@@ -56,37 +52,7 @@ record Listing(ListingRule rule) {
 
   /** Its query, which stops one row past {@code max_rows} unless it has a lower limit. */
   Tokens boundedQuery(ServerFacts facts) {
-    Tokens query = OwnQueries.parse(rule.query(), facts);
-    // Before 8.0.31, a limit outside brackets replaces one inside.
-    Span body = insideBrackets(query, new Span(0, query.size()));
-    int at = query.find(body, Set.of("LIMIT"));
-    Limit written = Limit.NONE;
-    if (at < body.to()) {
-      Cursor in = new Cursor(query, at + 1);
-      written = Limit.parse(in);
-      if (in.at() != body.to()) {
-        throw in.unexpected();
-      }
-    }
-    Limit limit = new Limit(written.offset(), Math.min(written.count(), rule.maxRows() + 1));
-    return Lexer.lex(
-        new SqlBuilder(query)
-            .add(new Span(0, at))
-            .add(limit.sql())
-            .add(")".repeat(query.size() - body.to()))
-            .build(),
-        query.dialect());
-  }
-
-  /** Steps into the brackets around a whole query, which may follow a WITH clause. */
-  private static Span insideBrackets(Tokens query, Span span) {
-    int last = span.from();
-    while (query.after(last) < span.to()) {
-      last = query.after(last);
-    }
-    boolean whole =
-        last == span.from() || (query.is(span.from(), "WITH") && query.is(last - 1, ")"));
-    return whole && query.is(last, "(") ? insideBrackets(query, query.inside(last)) : span;
+    return RowCap.apply(OwnQueries.parse(rule.query(), facts), rule.maxRows() + 1);
   }
 
   private static String digestOf(String text) {

@@ -10,7 +10,9 @@ import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.Explain;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.Verb;
 import io.quire.router.config.ListingRule;
 import io.quire.router.engine.Execution;
 import io.quire.router.planner.ListingAccess;
@@ -18,7 +20,6 @@ import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +29,6 @@ public final class ListingReads implements ListingAccess {
   private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(5);
 
   private static final int PAUSE_MILLIS = 100;
-  private static final Set<String> EXPLAINS = Words.of("EXPLAIN DESCRIBE DESC");
 
   @Override
   public Future<Void> requireFilled(List<TableName> tables, Execution execution) {
@@ -43,13 +43,14 @@ public final class ListingReads implements ListingAccess {
   }
 
   @Override
-  public Future<Tokens> rewrite(Tokens tokens, Execution execution) {
-    Tokens rewritten = positioned(tokens, execution);
+  public Future<Tokens> rewrite(Statement statement, Execution execution) {
+    Tokens tokens = statement.text();
+    Tokens rewritten = positioned(statement, execution);
     if (rewritten == null) {
       return Future.succeededFuture(tokens);
     }
     // A mistake in an ORDER BY that has been taken out must still get its error.
-    return tokens.is(0, "SELECT") && tokens.any(i -> tokens.is(i, "ORDER"))
+    return statement.verb() == Verb.SELECT && tokens.facts().hasOrderBy()
         ? execution
             .transactions()
             .onHome(execution.settings(), home -> home.validate(tokens.sql()))
@@ -118,20 +119,18 @@ public final class ListingReads implements ListingAccess {
         : remedy;
   }
 
-  private static @Nullable Tokens positioned(Tokens tokens, Execution execution) {
-    int select =
-        EXPLAINS.contains(tokens.keyword(0))
-            ? tokens.find(new Span(0, tokens.size()), Words.of("SELECT WITH INSERT REPLACE"))
-            : 0;
-    if (!tokens.is(select, "SELECT")
-        || tokens.any(i -> i != select && (tokens.is(i, "SELECT") || tokens.is(i, "TABLE")))) {
+  private static @Nullable Tokens positioned(Statement statement, Execution execution) {
+    Tokens tokens = statement.text();
+    Span query = statement instanceof Explain explain ? explain.explained() : tokens.all();
+    QueryBlock block =
+        tokens.facts().queryStarts().size() == 1 ? tokens.queries().blockAt(query) : null;
+    if (block == null) {
       return null;
     }
-    QueryBlock block = QueryBlock.parse(tokens, select);
     List<From.Table> tables = block.from().tables();
     TableName name = tables.size() == 1 ? tables.get(0).name() : null;
     ListingRule rule = name == null ? null : execution.catalog().listing(name.name());
-    return rule == null || block.span().to() < tokens.size()
+    return rule == null
         ? null
         : new PositionedQuery(
                 block,

@@ -6,15 +6,17 @@ import static java.util.Objects.requireNonNull;
 import io.quire.control.tracker.HomeNames;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Dialect;
+import io.quire.protocol.sql.Identifier;
 import io.quire.protocol.sql.Lexer;
-import io.quire.protocol.sql.QueryBlock;
-import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.LockingClause;
+import io.quire.protocol.sql.StatementFacts;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.sql.VariableUse;
 import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.Verb;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
@@ -24,7 +26,6 @@ import io.quire.router.catalog.ServerFacts;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.HomeQuery;
 import io.quire.router.engine.SessionResources;
-import io.quire.router.gather.StatementPlanner;
 import io.quire.router.guard.NameGuard;
 import io.quire.router.txn.Characteristics;
 import io.quire.router.txn.Isolation;
@@ -32,14 +33,17 @@ import io.quire.router.txn.SessionTransaction;
 import io.quire.router.txn.Settings;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Queries that the map holds. They pass the guards that a client's would, but have no client. */
 public final class OwnQueries {
   private static final Set<String> OF_A_SESSION =
-      Words.of(
-          "DATABASE SCHEMA USER SESSION_USER SYSTEM_USER CURRENT_USER CONNECTION_ID LAST_INSERT_ID FOUND_ROWS ROW_COUNT");
+      Set.of(
+          "DATABASE SCHEMA USER SESSION_USER SYSTEM_USER CURRENT_USER CONNECTION_ID LAST_INSERT_ID FOUND_ROWS ROW_COUNT"
+              .split(" "));
 
   private static final SessionResources NONE =
       new SessionResources() {
@@ -77,22 +81,40 @@ public final class OwnQueries {
     String mode = requireNonNull(facts.defaults().get("sql_mode"));
     Tokens tokens =
         Lexer.lex(sql.getBytes(UTF_8), Dialect.of("utf8mb4", mode, facts.versionNumber()));
-    if (!(tokens.is(0, "SELECT") || tokens.is(0, "WITH") || tokens.is(0, "("))
-        || StatementPlanner.writes(tokens)) {
+    if (Statement.parse(tokens).verb() != Verb.SELECT) {
       throw Errors.unsupported("any statement but SELECT in a listing");
     }
-    for (int i = 0; i < tokens.size(); i++) {
-      if (tokens.is(i, "INTO")
-          || tokens.is(i, "?")
-          || tokens.is(i, ";")
-          || tokens.is(i, "CURRENT_USER")
-          || tokens.kind(i) == TokenKind.USER_VARIABLE
-          || OF_A_SESSION.contains(tokens.function(i))
-          || QueryBlock.startsLock(tokens, i)) {
-        throw Errors.unsupported("'" + tokens.text(Span.at(i)) + "' in a listing's query");
-      }
+    List<String> refused = needingAClient(tokens);
+    if (!refused.isEmpty()) {
+      throw Errors.unsupported("'" + refused.get(0) + "' in a listing's query");
     }
     return tokens;
+  }
+
+  private static List<String> needingAClient(Tokens query) {
+    StatementFacts facts = query.facts();
+    List<String> found = new ArrayList<>();
+    if (facts.hasInto()) {
+      found.add("INTO");
+    }
+    if (facts.hasPlaceholder()) {
+      found.add("?");
+    }
+    if (facts.isCompound()) {
+      found.add(";");
+    }
+    Stream.of(
+            facts.calls().stream()
+                .filter(call -> OF_A_SESSION.contains(call.name()))
+                .map(Call::nameSpan),
+            facts.bareCalls().stream()
+                .filter(call -> OF_A_SESSION.contains(call.name()))
+                .map(Identifier::span),
+            facts.variables().stream().filter(each -> !each.system()).map(VariableUse::span),
+            query.queries().locks().stream().map(LockingClause::span))
+        .flatMap(spans -> spans)
+        .forEach(span -> found.add(query.text(span)));
+    return found;
   }
 
   /** Checks what a query names, and gives its tables. */

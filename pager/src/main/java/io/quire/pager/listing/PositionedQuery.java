@@ -1,19 +1,20 @@
 package io.quire.pager.listing;
 
-
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.ColumnName;
-import io.quire.protocol.sql.ConditionParser;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.OrderBy;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.StatementFacts;
 import io.quire.protocol.sql.Substitution;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
 import io.quire.router.catalog.ServerFacts;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -91,13 +92,12 @@ record PositionedQuery(QueryBlock block, Listing listing, ServerFacts facts, boo
     SqlBuilder sql =
         new SqlBuilder(tokens)
             .add(
-                new Span(
-                    0,
-                    block
-                        .span(
+                tokens
+                    .all()
+                    .through(
+                        block.span(
                             QueryBlock.Clause.FROM,
-                            isFiltered() ? QueryBlock.Clause.WHERE : QueryBlock.Clause.FROM)
-                        .to()));
+                            isFiltered() ? QueryBlock.Clause.WHERE : QueryBlock.Clause.FROM)));
     if (limit.offset() > 0 && skipsNothingThatMatters() && (mayNameTwice || !backwards)) {
       sql.add(
           backwards
@@ -114,35 +114,34 @@ record PositionedQuery(QueryBlock block, Listing listing, ServerFacts facts, boo
   }
 
   private boolean isFiltered() {
-    return !ConditionParser.isIdle(block.tokens(), block.body(QueryBlock.Clause.WHERE));
+    return !block.where().isAlwaysTrue();
   }
 
   /** Whether the rows before the page are the first positions, and need not be looked at. */
   private boolean skipsNothingThatMatters() {
-    Tokens tokens = block.tokens();
+    StatementFacts uses = block.tokens().facts();
     return !isFiltered()
-        && !block.options().contains("SQL_CALC_FOUND_ROWS")
-        && !tokens.any(i -> tokens.is(i, ":=") || Words.VOLATILE.contains(tokens.function(i)));
+        && !uses.calculatesFoundRows()
+        && !uses.assigns()
+        && !uses.hasCall(Call::isVolatile);
   }
 
   /** Null unless each term of its ORDER BY is a column of the listing. */
   private @Nullable List<StoredOrder.Term> wantedOrder() {
-    Tokens tokens = block.tokens();
     List<StoredOrder.Term> terms = new ArrayList<>();
-    for (Span term : tokens.split(block.body(QueryBlock.Clause.ORDER))) {
-      ColumnName column = column(StoredOrder.expression(tokens, term));
+    for (OrderBy.Term term : block.orderBy().terms()) {
+      ColumnName column = column(term.expression());
       if (column == null) {
         return null;
       }
-      terms.add(new StoredOrder.Term(column.name(), StoredOrder.isDescending(tokens, term)));
+      terms.add(new StoredOrder.Term(column.name(), term.descending()));
     }
     return terms;
   }
 
   /** A bare name means an item of the select list before it means a column. */
-  private @Nullable ColumnName column(Span expression) {
-    Tokens tokens = block.tokens();
-    ColumnName name = ColumnName.parse(tokens, expression);
+  private @Nullable ColumnName column(Expression expression) {
+    ColumnName name = expression.column();
     SelectItem item =
         name == null
             ? StoredOrder.numbered(block, expression)

@@ -3,17 +3,16 @@ package io.quire.pager.listing;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Expression;
+import io.quire.protocol.sql.OrderBy;
+import io.quire.protocol.sql.Query;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SelectItem;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
-import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,47 +34,31 @@ record StoredOrder(List<StoredOrder.Term> terms) {
   /**
    * A bare name stands for the result's column. If it has none, the order ends before that term.
    */
-  static StoredOrder of(Tokens query) {
-    Span whole = new Span(0, query.size());
-    int select = query.find(whole, Set.of("SELECT"));
-    int order = 0;
-    while (order < query.size() && !startsOrder(query, order)) {
-      order = query.after(order);
-    }
-    if (order >= query.size()) {
+  static StoredOrder of(Tokens text) {
+    if (!text.facts().hasOrderBy()) {
       return new StoredOrder(List.of());
     }
+    Query root = text.queries().root();
+    Query query = root instanceof Query.With with ? with.body() : root;
     // The ORDER BY of a UNION knows only the result's own names.
-    QueryBlock first = select < query.size() ? QueryBlock.parse(query, select) : null;
-    QueryBlock block = first != null && first.span().to() == query.size() ? first : null;
-    Span body = new Span(order + 2, query.find(new Span(order, query.size()), Set.of("LIMIT")));
+    QueryBlock block = query instanceof QueryBlock single ? single : null;
     List<Term> terms = new ArrayList<>();
-    for (Span term : query.split(body)) {
-      String column = columnOf(query, block, expression(query, term));
+    for (OrderBy.Term term : query.orderBy().terms()) {
+      String column = columnOf(block, term.expression());
       if (column == null) {
         break;
       }
-      terms.add(new Term(column, isDescending(query, term)));
+      terms.add(new Term(column, term.descending()));
     }
     return new StoredOrder(terms);
   }
 
-  static Span expression(Tokens tokens, Span term) {
-    boolean directed = isDescending(tokens, term) || tokens.is(term.to() - 1, "ASC");
-    return new Span(term.from(), term.to() - (directed ? 1 : 0));
-  }
-
-  static boolean isDescending(Tokens tokens, Span term) {
-    return tokens.is(term.to() - 1, "DESC");
-  }
-
   /** The item that a term such as {@code 2} stands for, unless a star comes before it. */
-  static @Nullable SelectItem numbered(QueryBlock block, Span expression) {
-    Tokens tokens = block.tokens();
-    String text = tokens.text(expression);
-    int place = text.matches("[1-9]\\d{0,3}") ? Integer.parseInt(text) : Integer.MAX_VALUE;
-    return place <= block.items().size()
-            && block.items().stream().limit(place).noneMatch(item -> item.isStar())
+  static @Nullable SelectItem numbered(QueryBlock block, Expression expression) {
+    int place = expression.position();
+    return place > 0
+            && place <= block.items().size()
+            && block.items().stream().limit(place).noneMatch(SelectItem::isStar)
         ? block.items().get(place - 1)
         : null;
   }
@@ -95,13 +78,8 @@ record StoredOrder(List<StoredOrder.Term> terms) {
         .collect(joining());
   }
 
-  private static boolean startsOrder(Tokens query, int at) {
-    return query.is(at, "ORDER") && query.is(at + 1, "BY") && !query.is(at - 1, "FOR");
-  }
-
-  private static @Nullable String columnOf(
-      Tokens query, @Nullable QueryBlock block, Span expression) {
-    ColumnName name = ColumnName.parse(query, expression);
+  private static @Nullable String columnOf(@Nullable QueryBlock block, Expression expression) {
+    ColumnName name = expression.column();
     if (name != null && name.table() == null) {
       return name.name();
     }
@@ -109,9 +87,7 @@ record StoredOrder(List<StoredOrder.Term> terms) {
       return null;
     }
     SelectItem item =
-        query.kind(expression.from()) == TokenKind.NUMBER && expression.size() == 1
-            ? numbered(block, expression)
-            : sameAs(block, expression);
+        expression.isNumber() ? numbered(block, expression) : sameAs(block, expression);
     if (item != null) {
       return item.label();
     }
@@ -119,35 +95,32 @@ record StoredOrder(List<StoredOrder.Term> terms) {
   }
 
   /** The item that is this very expression, where no alias could give a name another meaning. */
-  private static @Nullable SelectItem sameAs(QueryBlock block, Span expression) {
-    Tokens query = block.tokens();
-    boolean aggregate =
-        Words.AGGREGATES.contains(query.function(expression.from()))
-            && query.after(expression.from() + 1) == expression.to();
-    for (int i = expression.from(); i < expression.to(); i++) {
-      boolean bare = query.isName(i) && !query.is(i - 1, ".") && !query.is(i + 1, ".");
-      if (Words.VOLATILE.contains(query.function(i))
-          || (bare && !aggregate && isAlias(block, query.name(i)))) {
-        return null;
-      }
+  private static @Nullable SelectItem sameAs(QueryBlock block, Expression expression) {
+    boolean usesAlias =
+        expression.aggregate() == null
+            && expression.names().stream()
+                .map(Expression.Use::column)
+                .anyMatch(name -> name.table() == null && isAlias(block, name.name()));
+    if (usesAlias || expression.isVolatile()) {
+      return null;
     }
     return block.items().stream()
-        .filter(item -> item.expression().text().equals(query.text(expression)))
+        .filter(item -> item.expression().text().equals(expression.text()))
         .findFirst()
         .orElse(null);
   }
 
   private static boolean isInStar(QueryBlock block, ColumnName name) {
-    Tokens query = block.tokens();
+
     return block.items().stream()
             .noneMatch(item -> !item.isStar() && item.label().equalsIgnoreCase(name.name()))
         && block.items().stream()
-            .filter(item -> item.isStar())
+            .filter(SelectItem::isStar)
             .anyMatch(
                 star ->
-                    star.whole().size() == 1
+                    star.starTable() == null
                         ? block.from().tables().size() == 1
-                        : name.belongsTo(query.name(star.whole().from())));
+                        : name.belongsTo(star.starTable()));
   }
 
   private static boolean isAlias(QueryBlock block, String name) {

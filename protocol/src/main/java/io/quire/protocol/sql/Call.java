@@ -23,6 +23,11 @@ public record Call(Tokens tokens, String name, @Nullable String database, Span s
     return Span.at(span.from());
   }
 
+  /** A quoted or qualified name may be a stored function's, though a built-in one has it too. */
+  public boolean hasBareName() {
+    return tokens.kind(span.from()) == TokenKind.WORD && !tokens.is(span.from() - 1, ".");
+  }
+
   /** What stands between the brackets. */
   public Span argumentList() {
     return tokens.inside(span.from() + 1);

@@ -12,6 +12,12 @@ import org.jspecify.annotations.Nullable;
  * for statements that only MySQL can parse. It may report a use that is none, but never misses one.
  */
 public final class StatementFacts {
+  /** The last two are MariaDB's. */
+  private static final Set<String> NEED_NO_BRACKETS =
+      Words.of("CURRENT_USER CURRENT_ROLE SYSDATE ROWNUM");
+
+  private static final Set<String> ARITHMETIC = Words.of("+ - * / %");
+
   private enum Feature {
     WRITE,
     ASSIGNMENT,
@@ -33,6 +39,7 @@ public final class StatementFacts {
   private final List<VariableUse> variables;
   private final List<Span> queryStarts;
   private final List<Span> fileOutputs;
+  private final List<Identifier> bareCalls;
 
   // Filled in on demand. Threads that race here store equal, immutable lists.
   private @Nullable List<TableName> tables;
@@ -44,6 +51,7 @@ public final class StatementFacts {
     List<VariableUse> variables = new ArrayList<>();
     List<Span> queryStarts = new ArrayList<>();
     List<Span> fileOutputs = new ArrayList<>();
+    List<Identifier> bareCalls = new ArrayList<>();
     for (int i = 0; i < tokens.size(); i++) {
       TokenKind kind = tokens.kind(i);
       if (kind == TokenKind.SYMBOL) {
@@ -60,6 +68,10 @@ public final class StatementFacts {
         }
         if (tokens.is(i + 1, "(")) {
           calls.add(Call.at(tokens, i));
+        } else if (Words.CLOCK.contains(word)
+            || NEED_NO_BRACKETS.contains(word)
+            || (word.equals("VALUE") && tokens.is(i + 1, "FOR"))) {
+          bareCalls.add(new Identifier(word, Span.at(i)));
         }
       }
     }
@@ -67,6 +79,7 @@ public final class StatementFacts {
     this.variables = List.copyOf(variables);
     this.queryStarts = List.copyOf(queryStarts);
     this.fileOutputs = List.copyOf(fileOutputs);
+    this.bareCalls = List.copyOf(bareCalls);
   }
 
   private void noteSymbol(int i) {
@@ -152,12 +165,47 @@ public final class StatementFacts {
     return false;
   }
 
+  /**
+   * The functions that it calls without brackets, in capitals. They read the clock, the session or
+   * one of MariaDB's sequences.
+   */
+  public List<Identifier> bareCalls() {
+    return bareCalls;
+  }
+
   public List<VariableUse> variables() {
     return variables;
   }
 
   public boolean usesUserVariable() {
     return variables.stream().anyMatch(each -> !each.system());
+  }
+
+  /**
+   * The strings in WHERE, ON and HAVING that are no operand of arithmetic, without their quotes.
+   */
+  public List<String> comparedStrings() {
+    List<String> strings = new ArrayList<>();
+    boolean inCondition = false;
+    for (int i = 0; i < tokens.size(); i++) {
+      inCondition =
+          switch (tokens.keyword(i)) {
+            case "WHERE", "ON", "HAVING" -> true;
+            case "SELECT", "SET", "UPDATE", "GROUP", "ORDER" -> false;
+            default -> inCondition;
+          };
+      if (inCondition
+          && tokens.kind(i) == TokenKind.STRING
+          && !isArithmetic(i - 1)
+          && !isArithmetic(i + 1)) {
+        strings.add(tokens.name(i));
+      }
+    }
+    return strings;
+  }
+
+  private boolean isArithmetic(int i) {
+    return tokens.kind(i) == TokenKind.SYMBOL && ARITHMETIC.contains(tokens.latin1(i));
   }
 
   /** The keyword SELECT or TABLE of each query block. In DDL and LOAD, TABLE starts none. */

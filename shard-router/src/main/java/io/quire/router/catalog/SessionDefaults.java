@@ -3,7 +3,6 @@ package io.quire.router.catalog;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.SqlError;
-import io.quire.protocol.sql.Words;
 import io.quire.router.backend.Variables;
 import io.quire.router.config.Database;
 import io.quire.router.config.ShardMap;
@@ -32,12 +31,13 @@ public record SessionDefaults(Variables own, Variables clients, boolean chains) 
 
   /** The gateway reads these itself. */
   private static final Set<String> KNOWN =
-      Words.of(
-          "sql_mode time_zone div_precision_increment max_sort_length lc_time_names default_week_format");
+      Set.of(
+          "sql_mode time_zone div_precision_increment max_sort_length lc_time_names default_week_format"
+              .split(" "));
 
   /** A session takes these from its login, which says nothing of home's. */
   private static final Set<String> CHARSETS =
-      Words.of("character_set_client character_set_results collation_connection");
+      Set.of("character_set_client character_set_results collation_connection".split(" "));
 
   /** What gives SQL its meaning, with MySQL's own defaults. */
   private static final Map<String, String> MEANING =
@@ -68,10 +68,11 @@ public record SessionDefaults(Variables own, Variables clients, boolean chains) 
 
   /** Home's value suits everyone. */
   private static final Set<String> SHARED =
-      Words.of(
-          "default_storage_engine default_tmp_storage_engine explicit_defaults_for_timestamp information_schema_stats_expiry"
-              + " innodb_lock_wait_timeout innodb_strict_mode innodb_table_locks lock_wait_timeout"
-              + " show_gipk_in_create_table_and_information_schema sql_generate_invisible_primary_key wait_timeout");
+      Set.of(
+          ("default_storage_engine default_tmp_storage_engine explicit_defaults_for_timestamp information_schema_stats_expiry"
+                  + " innodb_lock_wait_timeout innodb_strict_mode innodb_table_locks lock_wait_timeout"
+                  + " show_gipk_in_create_table_and_information_schema sql_generate_invisible_primary_key wait_timeout")
+              .split(" "));
 
   /**
    * Blocks.

@@ -7,6 +7,8 @@ import static java.util.Objects.requireNonNull;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.Verb;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.PayloadWriter;
 import io.quire.protocol.wire.TextRow;
@@ -123,7 +125,7 @@ public final class Diagnostics {
 
   /** Fetches what SQL_CALC_FOUND_ROWS has counted, if the statement asked for that. */
   public Future<?> noteFoundRows(Tokens statement, Connection connection) {
-    return statement.any(i -> statement.is(i, "SQL_CALC_FOUND_ROWS"))
+    return statement.facts().calculatesFoundRows()
         ? connection
             .ask("SELECT FOUND_ROWS() LIMIT 1")
             .onSuccess(found -> foundRows = found.get(0).number(0))
@@ -159,11 +161,11 @@ public final class Diagnostics {
   }
 
   /** Leaves the warnings as one MySQL raises them for the statement, and gives its reply. */
-  public Ok settle(Tokens statement, Ok ok) {
+  public Ok settle(Statement statement, Ok ok) {
     if (fetched < 2) {
       return ok;
     }
-    Map<StatementLevelWarnings.Warning, Integer> wanted = repeats.wanted(statement);
+    Map<StatementLevelWarnings.Warning, Integer> wanted = repeats.wanted(statement.text());
     int surplus = 0;
     for (Map.Entry<StatementLevelWarnings.Warning, Integer> each : wanted.entrySet()) {
       surplus += repeats.total(each.getKey()) - each.getValue();
@@ -180,7 +182,7 @@ public final class Diagnostics {
         once.add(row);
       }
     }
-    boolean inserts = statement.is(0, "INSERT") || statement.is(0, "REPLACE");
+    boolean inserts = statement.verb() == Verb.INSERT || statement.verb() == Verb.REPLACE;
     boolean numbered = inserts && ofRows.stream().allMatch(row -> rowNumber(row) > 0);
     if (numbered) {
       // They have come table by table.

@@ -3,13 +3,12 @@ package io.quire.router.engine;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Comparison;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.QueryFingerprint;
 import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.sql.Select;
-import io.quire.protocol.sql.Span;
-import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.StatementTemplate;
@@ -49,9 +48,8 @@ final class PointQuery implements CachedPlan {
   static @Nullable PointQuery of(SingleTable plan, QueryFingerprint shape) {
     Scan scan = plan.scan();
     ShardedTable table = scan.table();
-    Tokens tokens = scan.select().tokens();
-    List<Span> conjuncts =
-        scan.select().where().conjuncts().stream().map(Expression::span).toList();
+
+    List<Expression> conjuncts = scan.select().where().conjuncts();
     if (table.placement() == null
         || conjuncts.size() != shape.slots()
         || !readsPlainColumns(scan)) {
@@ -59,12 +57,13 @@ final class PointQuery implements CachedPlan {
     }
     int keySlot = -1;
     List<Column> fixed = new ArrayList<>();
-    for (Span each : conjuncts) {
-      int slot = shape.slotAt(each.to() - 1);
-      ColumnName name =
-          slot < 0 || each.size() < 3
-              ? null
-              : ColumnName.parse(tokens, new Span(each.from(), each.to() - 2));
+    for (Expression each : conjuncts) {
+      Comparison comparison = each.comparison();
+      if (comparison == null || !comparison.right().isNumber()) {
+        return null;
+      }
+      int slot = shape.slotAt(comparison.right().span().from());
+      ColumnName name = slot < 0 ? null : comparison.left().column();
       Column column =
           name == null || !name.belongsTo(scan.select().alias())
               ? null

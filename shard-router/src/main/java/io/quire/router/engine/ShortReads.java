@@ -1,9 +1,7 @@
 package io.quire.router.engine;
 
 import io.quire.protocol.sql.Condition;
-import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Literal;
-import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
@@ -58,11 +56,8 @@ record ShortReads(Scan scan) {
 
   /** A gather asks this way for the matches of no keys. */
   private boolean isVoid() {
-    Tokens tokens = scan.select().tokens();
-    return !scan.select().where().isEmpty()
-        && scan.select().where().conjuncts().stream()
-            .map(Expression::span)
-            .anyMatch(each -> tokens.text(each).matches("(?i)\\(*(FALSE|1 ?= ?0|0 ?= ?1)\\)*"));
+    return scan.select().where().conjuncts().stream()
+        .anyMatch(each -> each.text().matches("(?i)\\(*(FALSE|1 ?= ?0|0 ?= ?1)\\)*"));
   }
 
   /** Those that must equal one of some constants, in a way that an index can follow. */

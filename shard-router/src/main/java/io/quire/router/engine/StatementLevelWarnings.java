@@ -1,8 +1,6 @@
 package io.quire.router.engine;
 
-import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
 import io.quire.protocol.wire.TextRow;
 import java.util.HashMap;
 import java.util.List;
@@ -18,18 +16,14 @@ import java.util.regex.Pattern;
 final class StatementLevelWarnings {
   /** From parsing and resolving: syntax that is deprecated or ignored, hints, names, literals. */
   private static final Set<String> OF_THE_TEXT =
-      Words.of(
-          "1052 1064 1276 1287 1466 1474 1585 1681 1739 3005 3123 3124 3125 3126 3127 3128 3170 3515 3719 3720 3778 3962");
+      Set.of(
+          "1052 1064 1276 1287 1466 1474 1585 1681 1739 3005 3123 3124 3125 3126 3127 3128 3170 3515 3719 3720 3778 3962"
+              .split(" "));
 
   /** A value that could not be converted, which may be a constant or a row's. */
-  private static final Set<String> OF_A_VALUE = Words.of("1292 1411");
+  private static final Set<String> OF_A_VALUE = Set.of("1292 1411".split(" "));
 
   private static final Pattern QUOTED = Pattern.compile("'(.*?)'(?:$| )");
-  private static final Set<String> CONDITIONS = Words.of("WHERE ON HAVING");
-  private static final Set<String> OTHER_CLAUSES = Words.of("SELECT SET UPDATE GROUP ORDER");
-
-  /** Beside these a constant is converted again for each row. */
-  private static final Set<String> OPERATORS = Words.of("+ - * / %");
 
   record Warning(String code, String text) {
     static Warning of(TextRow row) {
@@ -65,7 +59,9 @@ final class StatementLevelWarnings {
 
   /** How often one MySQL raises each warning that is about the statement. */
   Map<Warning, Integer> wanted(Tokens statement) {
-    Map<String, Integer> constants = constantsInConditions(statement);
+    // An operand of arithmetic is converted again for each row.
+    Map<String, Integer> constants = new HashMap<>();
+    statement.facts().comparedStrings().forEach(each -> constants.merge(each, 1, Integer::sum));
     Map<Warning, Integer> wanted = new HashMap<>();
     seen.forEach(
         (warning, counts) -> {
@@ -87,22 +83,5 @@ final class StatementLevelWarnings {
     if (seen.size() < Diagnostics.MOST_KEPT || seen.containsKey(warning)) {
       seen.merge(warning, counts, Counts::and);
     }
-  }
-
-  /** How often each is written. */
-  private static Map<String, Integer> constantsInConditions(Tokens tokens) {
-    Map<String, Integer> constants = new HashMap<>();
-    boolean inCondition = false;
-    for (int i = 0; i < tokens.size(); i++) {
-      String word = tokens.keyword(i);
-      inCondition = CONDITIONS.contains(word) || (inCondition && !OTHER_CLAUSES.contains(word));
-      if (inCondition
-          && tokens.kind(i) == TokenKind.STRING
-          && !OPERATORS.contains(tokens.latin1(i - 1))
-          && (i + 1 == tokens.size() || !OPERATORS.contains(tokens.latin1(i + 1)))) {
-        constants.merge(tokens.name(i), 1, Integer::sum);
-      }
-    }
-    return constants;
   }
 }

@@ -1,12 +1,11 @@
 package io.quire.router.guard;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.TableReferences;
 import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.HomeObjects;
 import java.util.ArrayList;
@@ -21,41 +20,40 @@ import org.jspecify.annotations.Nullable;
  * Keeps clients to home's plain tables and the logical ones, and stubs from being taken for data.
  */
 public final class NameGuard {
-  private static final Set<String> BEYOND_THE_DATABASE = Words.of("OUTFILE DUMPFILE LOAD_FILE ");
-
-  /** Functions that InnoDB and MySQL's own plugins add to administer the server. */
-  private static final Pattern ADMINISTERS =
+  /**
+   * Functions that read the server's files, or that InnoDB and MySQL's plugins add to administer
+   * it.
+   */
+  private static final Pattern BEYOND_THE_DATABASE =
       Pattern.compile(
-          "(INNODB_REDO_LOG|INNODB_SET|GROUP_REPLICATION|ASYNCHRONOUS_CONNECTION|KEYRING_KEY|VERSION_TOKENS)_.*");
+          "LOAD_FILE|(INNODB_REDO_LOG|INNODB_SET|GROUP_REPLICATION|ASYNCHRONOUS_CONNECTION|KEYRING_KEY|VERSION_TOKENS)_.*");
 
   private NameGuard() {}
 
   /** Checks all that a statement uses, and gives its tables. */
   public static List<TableName> check(Tokens tokens, Catalog catalog) {
-    return check(tokens, TableReferences.in(tokens), catalog);
+    return check(tokens, tokens.facts().tables(), catalog);
   }
 
   public static List<TableName> check(Tokens tokens, List<TableName> tables, Catalog catalog) {
     tables.forEach(table -> check(table, catalog));
     Set<String> used = new HashSet<>();
     tables.forEach(table -> used.add(table.name().toUpperCase(Locale.ROOT)));
-    for (int i = 0; i < tokens.size(); i++) {
-      String function = tokens.function(i);
-      if (BEYOND_THE_DATABASE.contains(tokens.keyword(i)) || function.equals("LOAD_FILE")) {
-        throw Errors.unsupported(tokens.text(Span.at(i)));
+    List<Span> files = tokens.facts().fileOutputs();
+    if (!files.isEmpty()) {
+      throw Errors.unsupported(tokens.text(files.get(0)));
+    }
+    for (Call call : tokens.facts().calls()) {
+      if (BEYOND_THE_DATABASE.matcher(call.name()).matches()) {
+        throw Errors.unsupported(tokens.text(call.nameSpan()));
       }
-      if (!function.isEmpty()) {
-        if (ADMINISTERS.matcher(function).matches()) {
-          throw Errors.unsupported(tokens.text(Span.at(i)));
-        }
-        used.add(function);
-        if (tokens.is(i - 1, ".") && tokens.isName(i - 2)) {
-          checkDatabase(tokens.name(i - 2), catalog);
-        }
+      used.add(call.name());
+      if (call.database() != null) {
+        checkDatabase(call.database(), catalog);
       }
     }
     if (!tokens.is(0, "DROP")) {
-      checkUse(used, writes(tokens), catalog);
+      checkUse(used, tokens.facts().writes(), catalog);
     }
     return tables;
   }
@@ -135,7 +133,7 @@ public final class NameGuard {
 
   /** Whether home can run the statement: it has all the rows, and changes no copy. */
   public static boolean isForHome(Tokens tokens, List<TableName> tables, Catalog catalog) {
-    return writes(tokens)
+    return tokens.facts().writes()
         ? tables.stream().noneMatch(table -> catalog.isMapped(table.name()))
         : notReadInHome(tables, catalog).isEmpty();
   }
@@ -150,14 +148,6 @@ public final class NameGuard {
       }
     }
     return others;
-  }
-
-  private static boolean writes(Tokens tokens) {
-    return tokens.any(
-        i ->
-            Words.WRITES.contains(tokens.keyword(i))
-                && !tokens.is(i - 1, "FOR")
-                && !(tokens.is(i + 1, "(") && (tokens.is(i, "INSERT") || tokens.is(i, "REPLACE"))));
   }
 
   public static boolean isInformationSchema(@Nullable String database) {

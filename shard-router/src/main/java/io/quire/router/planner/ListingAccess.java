@@ -2,6 +2,7 @@ package io.quire.router.planner;
 
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Statement;
 import io.quire.router.engine.Execution;
 import io.vertx.core.Future;
 import java.util.List;
@@ -14,5 +15,5 @@ public interface ListingAccess {
   Future<Void> requireFilled(List<TableName> tables, Execution execution);
 
   /** The statement to run in this one's place, whose listings are filled. */
-  Future<Tokens> rewrite(Tokens tokens, Execution execution);
+  Future<Tokens> rewrite(Statement statement, Execution execution);
 }
