@@ -22,10 +22,12 @@ import io.quire.pager.listing.StoredListings;
 import io.quire.router.backend.Pools;
 import io.quire.router.config.ShardMap;
 import io.quire.router.engine.OwnStatement;
+import io.quire.router.gather.GatherRule;
+import io.quire.router.gather.Writes;
 import io.quire.router.jobs.JobOwnership;
 import io.quire.router.jobs.Scheduler;
 import io.quire.router.metadata.AdminConnections;
-import io.quire.router.planner.PushdownPlanner;
+import io.quire.router.planner.Planner;
 import io.quire.router.slowlog.SlowLog;
 import io.quire.router.txn.CommitOrder;
 import io.quire.router.txn.SessionTransaction;
@@ -56,7 +58,7 @@ final class Generation implements AutoCloseable {
   private final CommitOrder order;
   private final TableLocks tableLocks;
   private final JobOwnership ownership;
-  private final PushdownPlanner planner;
+  private final Planner planner;
   private final SlowLog slowLog;
   private volatile boolean retired;
   private final List<OwnStatement> ownStatements = new ArrayList<>();
@@ -111,8 +113,10 @@ final class Generation implements AutoCloseable {
       closers.push(cache::close);
       ownStatements.add(new ShowCache(cache));
       planner =
-          new PushdownPlanner(
+          new Planner(
               List.of(new CountRule(), new CacheRule(cache), new PageRule(cache)),
+              new GatherRule(),
+              new Writes(),
               new ListingReads());
       ownStatements.add(new ListingStatements(catalog, planner));
       slowLog = new SlowLog(map, origin.address(), cache.slowStore(origin.store()));

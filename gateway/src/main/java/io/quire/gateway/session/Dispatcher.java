@@ -46,7 +46,7 @@ import io.quire.router.engine.CountedRows;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.OwnStatement;
 import io.quire.router.guard.NameGuard;
-import io.quire.router.planner.PushdownPlanner;
+import io.quire.router.planner.Planner;
 import io.quire.router.txn.SessionTransaction;
 import io.vertx.core.Future;
 import java.util.function.Function;
@@ -56,7 +56,7 @@ final class Dispatcher {
 
   private final EventLoopServices services;
   private final LiveCatalog live;
-  private final PushdownPlanner planner;
+  private final Planner planner;
   private final SessionState state;
   private final SessionTransaction transactions;
   private final SessionLocks locks;

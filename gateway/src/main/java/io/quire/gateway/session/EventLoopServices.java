@@ -3,7 +3,7 @@ package io.quire.gateway.session;
 import io.quire.control.locks.TableLocks;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.router.engine.OwnStatement;
-import io.quire.router.planner.PushdownPlanner;
+import io.quire.router.planner.Planner;
 import io.quire.router.slowlog.SlowLog;
 import io.quire.router.txn.TransactionRuntime;
 import java.util.List;
@@ -11,7 +11,7 @@ import java.util.List;
 /** What sessions on one event loop work with, all built from one version of the map. */
 public record EventLoopServices(
     LiveCatalog live,
-    PushdownPlanner planner,
+    Planner planner,
     List<OwnStatement> ownStatements,
     TransactionRuntime runtime,
     TableLocks tableLocks,

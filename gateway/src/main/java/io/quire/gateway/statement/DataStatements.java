@@ -1,12 +1,13 @@
 package io.quire.gateway.statement;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.QueryFingerprint;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.Explain;
+import io.quire.protocol.statement.QueryStatement;
 import io.quire.protocol.statement.SetVariables;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.ColumnDefinition;
@@ -19,15 +20,15 @@ import io.quire.router.engine.CountedRows;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.ScanPermit;
-import io.quire.router.gather.ConstRowLock;
-import io.quire.router.gather.StatementPlanner;
 import io.quire.router.guard.NameGuard;
+import io.quire.router.planner.ConstRowLock;
 import io.quire.router.planner.PlanCache;
-import io.quire.router.planner.PushdownPlanner;
+import io.quire.router.planner.Planner;
+import io.quire.router.planner.Planning;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.function.IntPredicate;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,10 +36,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class DataStatements {
 
-  private final PushdownPlanner planner;
+  private final Planner planner;
   private final SessionState state;
 
-  public DataStatements(PushdownPlanner planner, SessionState state) {
+  public DataStatements(Planner planner, SessionState state) {
     this.planner = planner;
     this.state = state;
   }
@@ -58,84 +59,87 @@ public final class DataStatements {
     return !NameGuard.isForHome(tokens, tables, catalog) || NameGuard.namesListing(tables, catalog);
   }
 
-  public Future<Ok> run(Statement statement, Execution execution, RowSink sink) {
-    Tokens written = statement.text();
+  public Future<Ok> run(Statement written, Execution execution, RowSink sink) {
     Catalog catalog = execution.catalog();
-    QueryFingerprint shape = PlanCache.shapeOf(written, execution);
-    CachedPlan kept = shape == null ? null : planner.keptPlans().find(shape, execution);
+    QueryFingerprint fingerprint = PlanCache.fingerprint(written, execution);
+    CachedPlan cached = fingerprint == null ? null : planner.cache().find(fingerprint, execution);
     CountedRows counted = new CountedRows(sink);
-    if (shape != null && kept != null) {
-      return kept.run(shape.values(), execution, counted)
-          .onSuccess(ignored -> noteFoundRows(kept.offset(), counted));
+    if (fingerprint != null && cached != null) {
+      return cached
+          .run(fingerprint.values(), execution, counted)
+          .onSuccess(ignored -> noteFoundRows(cached.offset(), counted));
     }
-    if (StatementPlanner.writes(written)) {
+    if (written.verb().writes()) {
       state.requireWriter();
     }
-    List<TableName> tables = InformationSchema.checkQuery(written, catalog);
-    Tokens tokens = resolved(written, catalog);
+    List<TableName> tables = InformationSchema.checkQuery(written.text(), catalog);
+    Statement statement = resolved(written, catalog);
+    Tokens text = statement.text();
     Consumer<Operator> learn =
         plan -> {
-          if (shape != null) {
-            planner.keptPlans().learn(written, shape, plan, catalog);
+          if (fingerprint != null) {
+            planner.cache().learn(written.text(), fingerprint, plan, catalog);
           }
         };
     Future<Ok> reply =
         NameGuard.namesListing(tables, catalog)
             ? ListingGuard.admit(
-                    tokens,
-                    InformationSchema.checkQuery(tokens, catalog),
+                    text,
+                    InformationSchema.checkQuery(text, catalog),
                     planner.listings(),
                     execution)
-                .compose(admitted -> send(admitted, tables, execution, counted, learn))
-            : send(tokens, tables, execution, counted, learn);
+                .compose(
+                    admitted ->
+                        send(rewritten(statement, admitted), tables, execution, counted, learn))
+            : send(statement, tables, execution, counted, learn);
     return reply.onSuccess(
-        ignored -> noteFoundRows(tokens, counted, execution.diagnostics().foundRows()));
+        ignored -> noteFoundRows(text, counted, execution.diagnostics().foundRows()));
   }
 
   private Future<Ok> send(
-      Tokens tokens,
+      Statement statement,
       List<TableName> tables,
       Execution execution,
       RowSink sink,
       Consumer<Operator> planned) {
     Future<?> locked =
-        ConstRowLock.of(tokens, execution)
-            .compose(
-                lock ->
-                    lock.isEmpty()
-                        ? Future.succeededFuture()
-                        : route(
-                            lock.get(),
-                            InformationSchema.checkQuery(lock.get(), execution.catalog()),
-                            execution.with(execution.settings()),
-                            RowSink.DISCARD,
-                            plan -> {}));
-    return locked.compose(ignored -> route(tokens, tables, execution, sink, planned));
+        ConstRowLock.mayPrecede(statement, execution)
+            ? lockConstRow(statement, execution)
+            : Future.succeededFuture();
+    return locked.compose(ignored -> route(statement, tables, execution, sink, planned));
+  }
+
+  private Future<Ok> lockConstRow(Statement query, Execution execution) {
+    return Planning.run(planner, execution, context -> ConstRowLock.plan(query.text(), context))
+        .compose(
+            lock ->
+                lock.isEmpty()
+                    ? Future.succeededFuture(Ok.NOTHING)
+                    : route(
+                        lock.get(),
+                        InformationSchema.checkQuery(lock.get().text(), execution.catalog()),
+                        execution.with(execution.settings()),
+                        RowSink.DISCARD,
+                        plan -> {}));
   }
 
   private Future<Ok> route(
-      Tokens tokens,
+      Statement statement,
       List<TableName> tables,
       Execution execution,
       RowSink sink,
       Consumer<Operator> planned) {
+    Tokens tokens = statement.text();
     if (NameGuard.isForHome(tokens, tables, execution.catalog())) {
       return InformationSchema.narrow(tokens, new TableSizes(planner), execution)
           .compose(narrowed -> new HomeStatement(narrowed, !tables.isEmpty()).run(execution, sink));
     }
     return HomeVariables.resolve(tokens, execution)
-        .compose(
-            resolved ->
-                plan(
-                    resolved,
-                    resolved == tokens
-                        ? tables
-                        : InformationSchema.checkQuery(resolved, execution.catalog()),
-                    execution))
+        .compose(resolved -> plan(rewritten(statement, resolved), execution))
         .onSuccess(planned::accept)
         .compose(
             plan ->
-                StatementPlanner.writes(tokens)
+                statement.verb().writes()
                     ? plan.run(execution, sink)
                     : ScanPermit.run(execution, sink, rows -> plan.run(execution, rows)));
   }
@@ -145,7 +149,7 @@ public final class DataStatements {
     if (calculated != null) {
       state.found(calculated);
     } else if (result.hasColumns()) {
-      noteFoundRows(Limit.skippedBy(tokens, new Span(0, tokens.size())), result);
+      noteFoundRows(Limit.skippedBy(tokens, tokens.all()), result);
     }
   }
 
@@ -162,7 +166,7 @@ public final class DataStatements {
     }
     boolean analyzes = explain.analyze();
     Statement subject = explain.subject();
-    Tokens tokens = subject.text();
+
     if (!subject.verb().isData()
         || (explain.format() != null && !explain.format().equals("TREE"))
         || (analyzes && subject.verb().writes())) {
@@ -174,8 +178,8 @@ public final class DataStatements {
     }
     return execution
         .transactions()
-        .onHome(execution.settings(), home -> home.validate(tokens.sql()))
-        .compose(ignored -> plan(resolved(tokens, catalog), tables, execution))
+        .onHome(execution.settings(), home -> home.validate(subject.text().sql()))
+        .compose(ignored -> plan(resolved(subject, catalog), execution))
         .compose(
             plan ->
                 analyzes
@@ -191,21 +195,24 @@ public final class DataStatements {
             });
   }
 
-  private Tokens resolved(Tokens tokens, Catalog catalog) {
-    IntPredicate lastId = i -> tokens.function(i).equals("LAST_INSERT_ID");
-    if (tokens.any(i -> lastId.test(i) && tokens.is(i + 2, ")"))
-        && tokens.any(i -> lastId.test(i) && !tokens.is(i + 2, ")"))) {
+  private Statement resolved(Statement statement, Catalog catalog) {
+    Predicate<Call> lastId = call -> call.name().equals("LAST_INSERT_ID");
+    if (statement.facts().hasCall(lastId.and(Call::hasArguments))
+        && statement.facts().hasCall(lastId.and(call -> !call.hasArguments()))) {
       throw Errors.unsupported("setting and reading LAST_INSERT_ID() in one statement");
     }
-    return SessionFunctions.resolve(tokens, state, catalog);
+    return rewritten(statement, SessionFunctions.resolve(statement.text(), state, catalog));
   }
 
-  private Future<Operator> plan(Tokens tokens, List<TableName> tables, Execution execution) {
-    if (tokens.is(0, "SELECT")) {
+  private static Statement rewritten(Statement statement, Tokens text) {
+    return text.equals(statement.text()) ? statement : Statement.parse(text);
+  }
+
+  private Future<Operator> plan(Statement statement, Execution execution) {
+    if (statement instanceof QueryStatement query && query.startsWithSelect()) {
       execution.allowStaleness(state.staleness());
     }
-    return new StatementPlanner(planner)
-        .plan(tokens, tables, execution)
+    return Planning.plan(planner, statement, execution)
         .andThen(
             (plan, failure) ->
                 execution.noteStrategy(plan == null ? Execution.NO_STRATEGY : plan.name()));

@@ -20,7 +20,8 @@ import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
 import io.quire.router.guard.NameGuard;
 import io.quire.router.metadata.OwnNames;
-import io.quire.router.planner.PushdownPlanner;
+import io.quire.router.planner.Planner;
+import io.quire.router.planner.PushdownWrites;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Constants;
 import io.quire.router.txn.Settings;
@@ -43,7 +44,7 @@ public final class LoadStatement {
   private static final int MOST_BATCH_ROWS = 5_000;
 
   private final Load load;
-  private final PushdownPlanner planner;
+  private final Planner planner;
   private final Execution execution;
   private long copied;
   private long lastRow;
@@ -51,7 +52,7 @@ public final class LoadStatement {
   private long affected;
   private int warnings;
 
-  public LoadStatement(Tokens tokens, PushdownPlanner planner, Execution execution) {
+  public LoadStatement(Tokens tokens, Planner planner, Execution execution) {
     this.load = Load.parse(tokens);
     this.planner = planner;
     this.execution = execution;
@@ -262,7 +263,7 @@ public final class LoadStatement {
             + values;
     Tokens tokens =
         Lexer.lex(new SqlBuilder(load.tokens()).add(sql).build(), load.tokens().dialect());
-    return planner
+    return new PushdownWrites(planner)
         .plan(tokens, table, batch)
         .compose(plan -> plan.run(batch, RowSink.DISCARD))
         .onSuccess(

@@ -7,6 +7,7 @@ import io.quire.protocol.sql.Dialect;
 import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
@@ -14,7 +15,8 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.Database;
 import io.quire.router.engine.Execution;
-import io.quire.router.planner.PushdownPlanner;
+import io.quire.router.planner.Planner;
+import io.quire.router.planner.Planning;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.math.BigInteger;
@@ -40,9 +42,9 @@ public final class TableSizes {
     }
   }
 
-  private final PushdownPlanner planner;
+  private final Planner planner;
 
-  public TableSizes(PushdownPlanner planner) {
+  public TableSizes(Planner planner) {
     this.planner = planner;
   }
 
@@ -89,8 +91,7 @@ public final class TableSizes {
     Tokens count =
         Lexer.lex(
             ("SELECT COUNT(*) FROM " + SqlBuilder.quoted(table.name())).getBytes(UTF_8), utf8);
-    return planner
-        .plan(count, table, execution)
+    return Planning.plan(planner, Statement.parse(count), execution)
         .compose(
             plan ->
                 plan.isInstant(execution)

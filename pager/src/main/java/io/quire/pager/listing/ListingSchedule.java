@@ -6,7 +6,7 @@ import io.quire.control.tracker.LiveCatalog;
 import io.quire.router.config.ShardMap;
 import io.quire.router.engine.Execution;
 import io.quire.router.jobs.JobOwnership;
-import io.quire.router.planner.PushdownPlanner;
+import io.quire.router.planner.Planner;
 import io.quire.router.txn.SessionTransaction;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Context;
@@ -55,14 +55,14 @@ public final class ListingSchedule implements AutoCloseable {
   }
 
   private final LiveCatalog live;
-  private final PushdownPlanner planner;
+  private final Planner planner;
   private final JobOwnership ownership;
   private final AtomicBoolean started = new AtomicBoolean();
   private final Map<Listing, Watch> watches = new HashMap<>();
   private final Set<SessionTransaction> running = new HashSet<>();
   private volatile boolean closed;
 
-  public ListingSchedule(LiveCatalog live, PushdownPlanner planner, JobOwnership ownership) {
+  public ListingSchedule(LiveCatalog live, Planner planner, JobOwnership ownership) {
     this.live = live;
     this.planner = planner;
     this.ownership = ownership;

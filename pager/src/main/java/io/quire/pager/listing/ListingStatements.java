@@ -15,7 +15,7 @@ import io.quire.router.config.ListingRule;
 import io.quire.router.config.User;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.OwnStatement;
-import io.quire.router.planner.PushdownPlanner;
+import io.quire.router.planner.Planner;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.ArrayList;
@@ -23,7 +23,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** REFRESH LISTING and SHOW QUIRE LISTINGS. */
-public record ListingStatements(LiveCatalog live, PushdownPlanner planner) implements OwnStatement {
+public record ListingStatements(LiveCatalog live, Planner planner) implements OwnStatement {
   private static final int NULL_VALUE = 0xfb;
   private static final List<byte[]> COLUMNS =
       List.of(

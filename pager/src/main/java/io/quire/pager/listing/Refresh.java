@@ -14,7 +14,7 @@ import io.quire.router.backend.Connection;
 import io.quire.router.engine.Execution;
 import io.quire.router.gather.Materialization;
 import io.quire.router.metadata.AdminConnection;
-import io.quire.router.planner.PushdownPlanner;
+import io.quire.router.planner.Planner;
 import io.quire.router.txn.SessionTransaction;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -35,14 +35,14 @@ final class Refresh {
 
   private final Listing listing;
   private final LiveCatalog live;
-  private final PushdownPlanner planner;
+  private final Planner planner;
   private final Execution execution;
 
   /** It runs apart from these transactions, but ends when they are interrupted or abandoned. */
   Refresh(
       Listing listing,
       LiveCatalog live,
-      PushdownPlanner planner,
+      Planner planner,
       Context context,
       SessionTransaction owner) {
     this.listing = listing;

@@ -1,7 +1,5 @@
 package io.quire.router.engine;
 
-import static java.util.Objects.requireNonNull;
-
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.wire.Ok;
@@ -217,8 +215,7 @@ public final class Execution {
   }
 
   public boolean hasMode(String sqlMode) {
-    return List.of(requireNonNull(settings.variables().get("sql_mode")).split(","))
-        .contains(sqlMode);
+    return settings.hasMode(sqlMode);
   }
 
   /** Sets the level of a statement that is a transaction by itself. */

@@ -9,6 +9,7 @@ import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.Words;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.TextRow;
+import io.quire.router.txn.Settings;
 import java.util.Map;
 
 /**
@@ -36,12 +37,12 @@ public final class StrictMode {
   private StrictMode() {}
 
   /** Whether a statement is a write that such warnings stop. */
-  public static boolean appliesTo(Tokens statement, Execution execution) {
+  public static boolean appliesTo(Tokens statement, Settings settings) {
     return Words.WRITES.contains(statement.keyword(0))
         && !new Cursor(statement, 1)
             .acceptAny(Words.of("LOW_PRIORITY QUICK IGNORE"))
             .contains("IGNORE")
-        && (execution.hasMode("STRICT_TRANS_TABLES") || execution.hasMode("STRICT_ALL_TABLES"));
+        && (settings.hasMode("STRICT_TRANS_TABLES") || settings.hasMode("STRICT_ALL_TABLES"));
   }
 
   /** Throws the error with which the write would have stopped, given what a query has left. */

@@ -13,6 +13,7 @@ import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.Catalog;
+import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
 import java.util.ArrayList;
 import java.util.HashMap;

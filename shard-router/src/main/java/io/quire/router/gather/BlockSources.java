@@ -11,6 +11,7 @@ import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.planner.Colocation;
+import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
 import java.util.ArrayList;
 import java.util.List;

@@ -18,7 +18,7 @@ import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.SpillFile;
-import io.quire.router.planner.SelectPlanner;
+import io.quire.router.planner.Planner;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
@@ -56,7 +56,7 @@ record Gather(
     boolean readsHome,
     Visibility visibility,
     Limit selectLimit,
-    SelectPlanner selects)
+    Planner planner)
     implements Operator {
 
   @Override
@@ -123,7 +123,8 @@ record Gather(
           });
     }
     Promise<Ok> outcome = Promise.promise();
-    // The scratch connection is taken last and kept longest: the shards are let go once it is
+    // The connection with the temporary tables is taken last and kept longest: the shards are let
+    // go once it is
     // loaded.
     return execution
         .transactions()
@@ -161,14 +162,16 @@ record Gather(
   }
 
   /** For the reads of sources. A group's other columns are meant to come from any of its rows. */
-  static Execution reading(Execution execution, Visibility visibility) {
+  private static Execution reading(Execution execution, Visibility visibility) {
     Settings settings = execution.settings();
     return execution
         .with(settings.with(lenient(settings.variables()).withExactFloats(false)))
         .seeing(visibility);
   }
 
-  /** MySQL has checked the client's statement against the real keys, which no holding has. */
+  /**
+   * MySQL has checked the client's statement against the real keys, which no temporary table has.
+   */
   private static Variables lenient(Variables variables) {
     String mode =
         Stream.of(requireNonNull(variables.get("sql_mode")).split(","))

@@ -5,14 +5,14 @@ import static java.util.Objects.requireNonNull;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Tokens;
-import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.Scatter;
 import io.quire.router.planner.Colocation;
+import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.SelectPlanner;
 import io.quire.router.txn.Visibility;
-import io.vertx.core.Future;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -24,19 +24,28 @@ import org.jspecify.annotations.Nullable;
  */
 record GatherInput(Source source, @Nullable Scan scan, @Nullable Operator operator) {
   /** Plans a source's query like any client's, so that it is pruned, paged and counted alike. */
-  static Future<GatherInput> of(
-      Source source, Tokens query, SelectPlanner selects, Execution execution) {
+  static GatherInput of(
+      Source source,
+      Tokens statement,
+      Visibility visibility,
+      SelectPlanner selects,
+      PlanContext context) {
     if (source.isPlain()) {
-      return Future.succeededFuture(new GatherInput(source, null, null));
+      return new GatherInput(source, null, null);
     }
-    QueryBlock block = QueryBlock.parse(query, 0);
-    Colocation.Split split =
-        requireNonNull(Colocation.of(query, block.from(), execution.catalog()));
+    Scan scan = scan(source.query(statement, List.of()), visibility, context);
+    return new GatherInput(source, scan, operator(source, scan, selects));
+  }
+
+  /** Takes what the gather as a whole sees, since all its sources must see the same. */
+  static Scan scan(Tokens query, Visibility visibility, PlanContext context) {
+    QueryBlock block = requireNonNull(query.queries().rootBlock());
+    Colocation.Split split = requireNonNull(Colocation.of(query, block.from(), context.catalog()));
     // The rest of a result that has passed the limit would still have to be read.
-    Limit enough = new Limit(0, execution.catalog().map().limits().gatherRows() + 1);
-    return selects
-        .scan(block, split, enough, execution)
-        .map(scan -> new GatherInput(source, scan, operator(source, scan, selects)));
+    Limit enough = new Limit(0, context.catalog().map().limits().gatherRows() + 1);
+    Scan own = SelectPlanner.scan(block, split, enough, context);
+    return new Scan(
+        own.select(), own.table(), own.parts(), own.order(), own.limit(), visibility, own.joins());
   }
 
   private static Operator operator(Source source, Scan scan, SelectPlanner selects) {

@@ -20,6 +20,7 @@ import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.Scatter;
 import io.quire.router.engine.StrictMode;
+import io.quire.router.planner.Planning;
 import io.quire.router.schema.Column;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
@@ -117,7 +118,7 @@ final class GatherLoadPhase {
 
   /** Home sees only the rows that have passed, so a write would miss the errors of the others. */
   private void checkStrictly(Ok reply, Diagnostics left) {
-    if (StrictMode.appliesTo(plan.tokens(), execution)) {
+    if (StrictMode.appliesTo(plan.tokens(), execution.settings())) {
       StrictMode.check(reply, left);
     }
   }
@@ -132,8 +133,13 @@ final class GatherLoadPhase {
     Future<Operator> narrowed =
         narrowing.isEmpty()
             ? Future.succeededFuture(operator)
-            : GatherInput.of(source, source.query(plan.tokens(), narrowing), plan.selects(), own)
-                .map(again -> new Scatter(requireNonNull(again.scan()).within(planned.parts())));
+            : Planning.run(
+                    plan.planner(),
+                    own,
+                    context ->
+                        GatherInput.scan(
+                            source.query(plan.tokens(), narrowing), plan.visibility(), context))
+                .map(again -> new Scatter(again.within(planned.parts())));
     return narrowed.compose(
         chosen ->
             own.measure(
@@ -241,7 +247,10 @@ final class GatherLoadPhase {
         : loaded.contains(tempTable) && !carriers(link, tempTable).isEmpty();
   }
 
-  /** The columns in which a holding has the other table's values, or their minima and maxima. */
+  /**
+   * The columns in which a temporary table has the other table's values, or their minima and
+   * maxima.
+   */
   private static List<Column> carriers(Source.Link link, TempTable tempTable) {
     return tempTable.slots().stream()
         .filter(slot -> link.other().column().equals(slot.origin()))

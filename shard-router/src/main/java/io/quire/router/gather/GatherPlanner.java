@@ -3,6 +3,7 @@ package io.quire.router.gather;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Limit;
@@ -11,18 +12,15 @@ import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
-import io.quire.router.backend.Signature;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.PhysicalTable;
-import io.quire.router.engine.Execution;
 import io.quire.router.engine.StrictMode;
+import io.quire.router.planner.PlanContext;
+import io.quire.router.planner.Relation;
 import io.quire.router.planner.SelectPlanner;
+import io.quire.router.planner.ShardCapabilities;
 import io.quire.router.txn.Isolation;
-import io.quire.router.txn.SessionTransaction;
-import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
-import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -31,76 +29,54 @@ import java.util.Map;
 import java.util.function.Function;
 
 /** Plans any statement that reads sharded tables, once MySQL has accepted it on their stubs. */
-record GatherPlanner(SelectPlanner selects, Execution execution) {
-  /** Whether home's tables look different to this client than to another connection. */
-  static boolean isInTransaction(Execution execution) {
-    SessionTransaction transactions = execution.transactions();
-    return transactions.isOpen()
-        || !execution.settings().autocommit()
-        || transactions.hasLockedTables();
-  }
-
-  /** What MySQL says of a statement's columns, or its own error for it. */
-  Future<Signature> validate(byte[] sql) {
-    return execution.transactions().onHome(execution.settings(), home -> home.describe(sql));
-  }
-
+record GatherPlanner(PlanContext context) {
   /**
    * Plans a statement that has been validated.
    *
    * @param locking how blocks without a locking clause lock their rows
    * @param ownView whether home's tables must be read through the client's transaction
    */
-  Future<Gather> plan(
+  Gather plan(
       Tokens written, List<byte[]> columns, Limit selectLimit, String locking, boolean ownView) {
     return plan(written, columns, selectLimit, locking, ownView, binder -> Map.of());
   }
 
   /** The same, with more replacements in the statement that home finishes. */
-  Future<Gather> plan(
+  Gather plan(
       Tokens written,
       List<byte[]> columns,
       Limit selectLimit,
       String locking,
       boolean ownView,
       Function<Binder, Map<Span, String>> edits) {
-    QueryBlocks queryBlocks = QueryBlocks.of(written, execution.catalog());
+    QueryBlocks queryBlocks = QueryBlocks.of(written, context.catalog());
     queryBlocks.requireComplete();
-    if (written.any(
-        i ->
-            written.function(i).equals("DEFAULT")
-                || (written.isName(i) && written.name(i).equalsIgnoreCase("_rowid")))) {
+    if (written.facts().calls("DEFAULT") || written.facts().mentions("_rowid"::equalsIgnoreCase)) {
       throw Errors.unsupported(
           "DEFAULT() and _rowid in a statement that is gathered", "Write the value or the column.");
     }
-    if (written.any(i -> Words.CLOCK.contains(written.keyword(i)))) {
-      execution.stopClock();
+    if (written.facts().readsClock()) {
+      context.shareClock();
     }
-    return Relation.all(
-            queryBlocks.tables().stream().map(each -> requireNonNull(each.name()).name()).toList(),
-            execution)
-        .compose(
-            relations -> {
-              Binder binder = new Binder(queryBlocks, relations);
-              Rewrite rewrite = new Rewrite(binder, usualLocking(written, locking));
-              edits.apply(binder).forEach(rewrite::replace);
-              boolean gathersAll =
-                  ownView
-                      || rewrite.locks()
-                      || isInTransaction(execution)
-                      || execution.transactions().pinnedThread().isPresent();
-              if (gathersAll) {
-                refuseStoredFunctions(queryBlocks.tokens());
-              }
-              Draft draft =
-                  new Draft(
-                      binder,
-                      rewrite,
-                      visibility(relations.values(), access(written, locking)),
-                      gathersAll);
-              return Steps.inTurn(binder.blocks(), draft::add)
-                  .map(ignored -> draft.finish(columns, selectLimit));
-            });
+    Map<String, Relation> relations =
+        context.relations(
+            queryBlocks.tables().stream().map(each -> requireNonNull(each.name()).name()).toList());
+    Binder binder = new Binder(queryBlocks, relations);
+    Rewrite rewrite = new Rewrite(binder, usualLocking(written, locking));
+    edits.apply(binder).forEach(rewrite::replace);
+    boolean gathersAll =
+        ownView
+            || rewrite.locks()
+            || context.session().inTransaction()
+            || context.session().hasReservedConnection();
+    if (gathersAll) {
+      refuseStoredFunctions(queryBlocks.tokens());
+    }
+    Draft draft =
+        new Draft(
+            binder, rewrite, visibility(relations.values(), access(written, locking)), gathersAll);
+    context.forEach(binder.blocks(), draft::add);
+    return draft.finish(columns, selectLimit);
   }
 
   /**
@@ -110,8 +86,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
   private String usualLocking(Tokens statement, String given) {
     return given.isEmpty()
             && RowAccess.of(statement) == RowAccess.MIXED
-            && execution.transactions().characteristics(execution.settings()).isolation()
-                == Isolation.READ_COMMITTED
+            && context.session().isolation() == Isolation.READ_COMMITTED
         ? "LOCK IN SHARE MODE"
         : given;
   }
@@ -128,23 +103,25 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
   private Visibility visibility(Collection<Relation> relations, RowAccess access) {
     List<PhysicalTable> tables =
         relations.stream()
-            .filter(relation -> execution.catalog().isMapped(relation.name()))
-            .flatMap(relation -> execution.catalog().table(relation.name()).parts().stream())
+            .filter(relation -> context.catalog().isMapped(relation.name()))
+            .flatMap(relation -> context.catalog().table(relation.name()).parts().stream())
             .map(TableShard::table)
             .toList();
-    return execution.visibility(
-        tables, relations.stream().anyMatch(relation -> relation.sharded() == null), access);
+    return context
+        .session()
+        .reads()
+        .visibility(
+            tables, relations.stream().anyMatch(relation -> relation.sharded() == null), access);
   }
 
   private void refuseStoredFunctions(Tokens tokens) {
-    for (int i = 0; i < tokens.size(); i++) {
-      if (execution.catalog().homeObjects().routines().contains(tokens.function(i))) {
-        throw Errors.unsupported(
-            "the stored function "
-                + tokens.name(i)
-                + " beside a sharded table, in a transaction, write or locking read, or with temporary tables or locks",
-            "It would run on another connection and not see those.");
-      }
+    Call call = ShardCapabilities.firstStoredFunction(tokens, context.catalog()).orElse(null);
+    if (call != null) {
+      throw Errors.unsupported(
+          "the stored function "
+              + tokens.text(call.nameSpan()).replace("`", "")
+              + " beside a sharded table, in a transaction, write or locking read, or with temporary tables or locks",
+          "It would run on another connection and not see those.");
     }
   }
 
@@ -155,7 +132,7 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
     private final Visibility visibility;
     private final boolean gathersAll;
     private final boolean mayPage;
-    private final Execution reading;
+
     private final SelectPlanner reads;
     private final List<GatherInput> inputs = new ArrayList<>();
     private final Map<From.Table, byte[]> filteredInHome = new HashMap<>();
@@ -166,26 +143,26 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
       this.rewrite = rewrite;
       this.visibility = visibility;
       this.gathersAll = gathersAll;
-      this.mayPage = !binder.tokens().any(i -> binder.tokens().is(i, "SQL_CALC_FOUND_ROWS"));
-      this.reading = Gather.reading(execution, visibility);
+      this.mayPage = !binder.tokens().facts().calculatesFoundRows();
+      SelectPlanner selects = context.planner().selects();
       this.reads =
-          StrictMode.appliesTo(binder.tokens(), execution) ? selects.withoutRules() : selects;
+          StrictMode.appliesTo(binder.tokens(), context.session().settings())
+              ? selects.withoutRules()
+              : selects;
     }
 
-    Future<?> add(QueryBlock block) {
+    void add(QueryBlock block) {
       BlockSources whole = new BlockSources(binder, rewrite, block);
-      if (!whole.isPossible()) {
-        return addTables(block);
+      Source source = null;
+      if (whole.isPossible()) {
+        Source grouped = new GroupSources(whole).plan(mayPage, context);
+        source = grouped != null ? grouped : whole.rows(mayPage);
       }
-      return new GroupSources(whole)
-          .plan(mayPage, execution)
-          .compose(
-              grouped -> {
-                Source source = grouped.isPresent() ? grouped.get() : whole.rows(mayPage);
-                return source == null
-                    ? addTables(block)
-                    : input(source).onSuccess(input -> skipOffset(block, input)).mapEmpty();
-              });
+      if (source == null) {
+        context.forEach(block.from().tables(), reference -> addTable(block, reference));
+      } else {
+        skipOffset(block, addInput(source));
+      }
     }
 
     private void skipOffset(QueryBlock block, GatherInput input) {
@@ -198,31 +175,29 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
       }
     }
 
-    private Future<Void> addTables(QueryBlock block) {
+    private void addTable(QueryBlock block, From.Table reference) {
+      Relation relation = binder.relation(reference);
+      if (relation == null) {
+        return;
+      }
       TableSources tables = new TableSources(binder, rewrite);
-      return Steps.inTurn(
-          block.from().tables(),
-          reference -> {
-            Relation relation = binder.relation(reference);
-            if (relation != null && (relation.sharded() != null || gathersAll)) {
-              return input(tables.of(block, reference, mayPage));
-            }
-            readsHome |= relation != null;
-            List<Fragment> filters =
-                relation == null ? List.of() : tables.filters(block, reference);
-            if (!filters.isEmpty()) {
-              SqlBuilder sql =
-                  new SqlBuilder(binder.tokens()).add(reference.named()).add(" WHERE TRUE");
-              filters.forEach(filter -> sql.add(" AND (").add(filter).add(")"));
-              filteredInHome.put(reference, sql.build());
-            }
-            return Future.succeededFuture();
-          });
+      if (relation.sharded() != null || gathersAll) {
+        addInput(tables.of(block, reference, mayPage));
+        return;
+      }
+      readsHome = true;
+      List<Fragment> filters = tables.filters(block, reference);
+      if (!filters.isEmpty()) {
+        SqlBuilder sql = new SqlBuilder(binder.tokens()).add(reference.named()).add(" WHERE TRUE");
+        filters.forEach(filter -> sql.add(" AND (").add(filter).add(")"));
+        filteredInHome.put(reference, sql.build());
+      }
     }
 
-    private Future<GatherInput> input(Source source) {
-      Tokens query = source.query(binder.tokens(), List.of());
-      return GatherInput.of(source, query, reads, reading).onSuccess(inputs::add);
+    private GatherInput addInput(Source source) {
+      GatherInput input = GatherInput.of(source, binder.tokens(), visibility, reads, context);
+      inputs.add(input);
+      return input;
     }
 
     Gather finish(List<byte[]> columns, Limit selectLimit) {
@@ -233,18 +208,11 @@ record GatherPlanner(SelectPlanner selects, Execution execution) {
           rewrite.tempTables(),
           filteredInHome,
           readsHome
-              || binder
-                  .tokens()
-                  .any(
-                      i ->
-                          execution
-                              .catalog()
-                              .homeObjects()
-                              .routines()
-                              .contains(binder.tokens().function(i))),
+              || ShardCapabilities.firstStoredFunction(binder.tokens(), context.catalog())
+                  .isPresent(),
           visibility,
           selectLimit,
-          reads);
+          context.planner());
     }
   }
 }

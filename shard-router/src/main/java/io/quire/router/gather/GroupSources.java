@@ -13,21 +13,18 @@ import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.wire.ColumnType;
-import io.quire.router.engine.Execution;
 import io.quire.router.planner.Colocation;
+import io.quire.router.planner.PlanContext;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sharding.Placement;
-import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,17 +58,13 @@ final class GroupSources {
     this.partials = new Partials(binder, block);
   }
 
-  /** Empty if the block does not group, or its shards cannot. */
-  Future<Optional<Source>> plan(boolean mayPage, Execution execution) {
-    if (!findKeys() || calls.stream().anyMatch(call -> terms.plain(call.expression()) == null)) {
-      return Future.succeededFuture(Optional.empty());
-    }
-    return types(execution)
-        .map(
-            types ->
-                split(types, execution.hasMode("ALLOW_INVALID_DATES"))
-                    ? Optional.of(source(mayPage))
-                    : Optional.empty());
+  /** Null if the block does not group, or its shards cannot. */
+  @Nullable Source plan(boolean mayPage, PlanContext context) {
+    return findKeys()
+            && calls.stream().allMatch(call -> terms.plain(call.expression()) != null)
+            && split(types(context), context.session().hasMode("ALLOW_INVALID_DATES"))
+        ? source(mayPage)
+        : null;
   }
 
   private boolean findKeys() {
@@ -99,12 +92,12 @@ final class GroupSources {
   }
 
   /** Asks home, which has the tables' stubs, for the types of the partial results. */
-  private Future<Map<Aggregate, ColumnType>> types(Execution execution) {
+  private Map<Aggregate, ColumnType> types(PlanContext context) {
     List<Aggregate> typed =
         calls.stream().filter(call -> TYPED_BY_ARGUMENT.contains(call.function())).toList();
     Map<Aggregate, ColumnType> types = new HashMap<>();
     if (typed.isEmpty()) {
-      return Future.succeededFuture(types);
+      return types;
     }
     SqlBuilder sql = new SqlBuilder(tokens).add("SELECT 0");
     for (Aggregate call : typed) {
@@ -113,16 +106,11 @@ final class GroupSources {
           .add(call.span().after(call.call().nameSpan()));
     }
     byte[] query = sql.add(" ").add(block.clause(QueryBlock.Clause.FROM)).build();
-    return execution
-        .transactions()
-        .onHome(execution.settings(), home -> home.describe(query))
-        .map(
-            signature -> {
-              IntStream.range(0, typed.size())
-                  .forEach(
-                      i -> types.put(typed.get(i), ColumnType.of(signature.columns().get(i + 1))));
-              return types;
-            });
+    List<byte[]> columns = context.describe(query).columns();
+    for (int i = 0; i < typed.size(); i++) {
+      types.put(typed.get(i), ColumnType.of(columns.get(i + 1)));
+    }
+    return types;
   }
 
   private boolean split(Map<Aggregate, ColumnType> types, boolean invalidDates) {

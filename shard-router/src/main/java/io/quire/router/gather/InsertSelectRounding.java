@@ -9,6 +9,7 @@ import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.Words;
+import io.quire.router.planner.Relation;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;

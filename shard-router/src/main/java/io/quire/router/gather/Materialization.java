@@ -9,7 +9,7 @@ import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
@@ -18,7 +18,9 @@ import io.quire.router.backend.Variables;
 import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.ScanPermit;
-import io.quire.router.planner.PushdownPlanner;
+import io.quire.router.planner.Planner;
+import io.quire.router.planner.Planning;
+import io.quire.router.planner.ShardCapabilities;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Set;
@@ -37,13 +39,18 @@ public final class Materialization {
 
   /** With these, storing would fail where the query alone only warns, or would change a date. */
   private static final Set<String> REFUSING_MODES =
-      Words.of("STRICT_TRANS_TABLES STRICT_ALL_TABLES TRADITIONAL NO_ZERO_DATE NO_ZERO_IN_DATE");
+      Set.of(
+          "STRICT_TRANS_TABLES",
+          "STRICT_ALL_TABLES",
+          "TRADITIONAL",
+          "NO_ZERO_DATE",
+          "NO_ZERO_IN_DATE");
 
   /** Warnings that a stored value is not the computed one. */
-  private static final Set<String> LOSSES = Words.of("1048 1263 1264 1265 1406");
+  private static final Set<String> LOSSES = Set.of("1048", "1263", "1264", "1265", "1406");
 
   /** Warnings that GROUP_CONCAT has cut its result, or that a function gave NULL for a long one. */
-  private static final Set<String> CUTS = Words.of("1260 1301");
+  private static final Set<String> CUTS = Set.of("1260", "1301");
 
   /** Its warnings say nothing of a loss, and would crowd out those that do. */
   private static final String NOISY_MODE = "ERROR_FOR_DIVISION_BY_ZERO";
@@ -57,15 +64,15 @@ public final class Materialization {
    *     connection is closed afterwards.
    */
   public static Future<Ok> run(
-      Tokens query,
-      PushdownPlanner planner,
-      Execution owner,
-      Function<Connection, Future<Ok>> sequel) {
-    PushdownPlanner.refuseWhatShardsLack(query);
+      Tokens query, Planner planner, Execution owner, Function<Connection, Future<Ok>> sequel) {
+    ShardCapabilities.require(Statement.parse(query));
     Execution execution = owner.with(owner.settings().with(storing(owner.settings().variables())));
-    GatherPlanner gathers = new GatherPlanner(planner.selects(), execution);
-    Span whole = new Span(0, query.size());
-    byte[] insert = new SqlBuilder(query).add("INSERT INTO " + TABLE + " ").add(whole).build();
+
+    Span whole = query.all();
+    Tokens insert =
+        Lexer.lex(
+            new SqlBuilder(query).add("INSERT INTO " + TABLE + " ").add(whole).build(),
+            query.dialect());
     byte[] create =
         new SqlBuilder(query)
             .add(
@@ -74,12 +81,14 @@ public final class Materialization {
             .add(whole)
             .add(") AS result LIMIT 0")
             .build();
-    return gathers
-        .validate(query.sql())
-        // Plain tables are gathered too, since INSERT ... SELECT would lock their rows.
-        .compose(
-            ignored ->
-                gathers.plan(Lexer.lex(insert, query.dialect()), List.of(), Limit.NONE, "", true))
+    return Planning.run(
+            planner,
+            execution,
+            context -> {
+              context.describe(query.sql());
+              // Plain tables are gathered too, since INSERT ... SELECT would lock their rows.
+              return new GatherPlanner(context).plan(insert, List.of(), Limit.NONE, "", true);
+            })
         .compose(
             gather ->
                 ScanPermit.run(

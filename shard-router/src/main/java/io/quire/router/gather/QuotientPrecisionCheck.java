@@ -9,6 +9,7 @@ import io.quire.protocol.sql.OrderBy;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.Span;
+import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import java.math.BigDecimal;

@@ -23,7 +23,8 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.copy.ValueCodec;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
-import io.quire.router.planner.PushdownPlanner;
+import io.quire.router.planner.Planner;
+import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
 import io.quire.router.schema.TypeKind;
@@ -44,7 +45,7 @@ import java.util.stream.Stream;
  * UPDATE and DELETE with joins, subqueries, or a LIMIT over several physical tables. A locking
  * query finds the keys of the rows, and any new values that come from other tables.
  */
-record StagedChanges(PushdownPlanner planner, Dml change, Execution execution) {
+record StagedChanges(Planner planner, Dml change, Execution execution) {
   /** Longer lists of alternatives cost MySQL's optimizer more than they save. */
   private static final int KEYS_PER_STATEMENT = 200;
 
@@ -72,7 +73,9 @@ record StagedChanges(PushdownPlanner planner, Dml change, Execution execution) {
                             .noneMatch(each -> each.name().equals(name.name())))
             .map(name -> requireNonNull(name).name())
             .toList();
-    return Relation.all(names, execution).compose(relations -> plan(changed(relations)));
+    return new GatherSteps(planner, execution)
+        .relations(names)
+        .compose(relations -> plan(changed(relations)));
   }
 
   private Future<Operator> plan(List<Changed> tables) {
@@ -131,7 +134,7 @@ record StagedChanges(PushdownPlanner planner, Dml change, Execution execution) {
     return Staging.source(
             Lexer.lex(sql.build(), tokens().dialect()),
             StagedChanges::keepingAggregatesInside,
-            new GatherPlanner(planner.selects(), execution))
+            new GatherSteps(planner, execution))
         .map(
             gather ->
                 new Staging(

@@ -26,7 +26,9 @@ import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.WriteResultMerger;
 import io.quire.router.planner.BulkIds;
-import io.quire.router.planner.PushdownPlanner;
+import io.quire.router.planner.Planner;
+import io.quire.router.planner.PushdownWrites;
+import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Steps;
@@ -43,7 +45,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** INSERT and REPLACE of a query's rows, or of values that hold subqueries. */
-record StagedInserts(PushdownPlanner planner, Tokens tokens, Execution execution) {
+record StagedInserts(Planner planner, Tokens tokens, Execution execution) {
   private static final Set<String> OPTIONS = Words.of("LOW_PRIORITY DELAYED HIGH_PRIORITY IGNORE");
   private static final Set<String> QUERIES = Words.of("SELECT WITH TABLE VALUES");
 
@@ -66,7 +68,8 @@ record StagedInserts(PushdownPlanner planner, Tokens tokens, Execution execution
     Parts parts = parse();
     execution.stopClock();
     return requireSelfContained(parts)
-        .compose(ignored -> Relation.all(List.of(parts.table.name()), execution))
+        .compose(
+            ignored -> new GatherSteps(planner, execution).relations(List.of(parts.table.name())))
         .compose(found -> plan(parts, requireNonNull(found.get(parts.table.name()))));
   }
 
@@ -79,7 +82,7 @@ record StagedInserts(PushdownPlanner planner, Tokens tokens, Execution execution
     SqlBuilder values = new SqlBuilder(tokens).add("DO 0");
     IntStream.range(0, insert.rows().size())
         .forEach(row -> insert.values(row).forEach(value -> values.add(", ").add(value)));
-    return new GatherPlanner(planner.selects(), execution)
+    return new GatherSteps(planner, execution)
         .validate(values.build())
         .recover(
             failure ->
@@ -107,7 +110,7 @@ record StagedInserts(PushdownPlanner planner, Tokens tokens, Execution execution
         new SqlBuilder(tokens)
             .add("INSERT " + (parts.ignore ? "IGNORE " : "") + "INTO " + Staging.TABLE + names)
             .add(parts.rows);
-    GatherPlanner gathers = new GatherPlanner(planner.selects(), execution);
+    GatherSteps gathers = new GatherSteps(planner, execution);
     return tail(parts, relation, columns, gathers)
         .compose(
             tail ->
@@ -181,12 +184,12 @@ record StagedInserts(PushdownPlanner planner, Tokens tokens, Execution execution
 
   /** ON DUPLICATE KEY UPDATE, with VALUES() for the query's columns that it names. */
   private Future<byte[]> tail(
-      Parts parts, Relation relation, List<Column> columns, GatherPlanner gathers) {
+      Parts parts, Relation relation, List<Column> columns, GatherSteps gathers) {
     Span tail = parts.tail;
     if (IntStream.range(tail.from(), tail.to()).anyMatch(i -> tokens.is(i, "SELECT"))) {
       throw Errors.unsupported("a subquery in ON DUPLICATE KEY UPDATE, with a sharded table");
     }
-    PushdownPlanner.refuseSeedsInUpsert(tokens, tail, relation.schema());
+    PushdownWrites.refuseSeedsInUpsert(tokens, tail, relation.schema());
     List<Assignment> assignments =
         parts.query && !tail.isEmpty()
             ? Assignment.parseAll(tokens, new Span(tail.from() + 4, tail.to()))

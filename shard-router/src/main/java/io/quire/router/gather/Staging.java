@@ -1,6 +1,5 @@
 package io.quire.router.gather;
 
-
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.Span;
@@ -12,6 +11,7 @@ import io.quire.router.engine.Execution;
 import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.quire.router.metadata.OwnNames;
+import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Steps;
@@ -69,7 +69,7 @@ record Staging(
    * @param edits what it needs besides, to compute what the write itself would
    */
   static Future<Gather> source(
-      Tokens query, Function<Binder, Map<Span, String>> edits, GatherPlanner gathers) {
+      Tokens query, Function<Binder, Map<Span, String>> edits, GatherSteps gathers) {
     return gathers.plan(
         query, List.of(), Limit.NONE, sourceLocking(gathers.execution()), true, edits);
   }

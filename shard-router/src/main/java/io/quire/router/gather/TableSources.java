@@ -9,6 +9,7 @@ import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
+import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -10,20 +10,22 @@ import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.WriteResultMerger;
 import io.quire.router.planner.BulkIds;
-import io.quire.router.planner.PushdownPlanner;
+import io.quire.router.planner.Planner;
+import io.quire.router.planner.PushdownWrites;
+import io.quire.router.planner.Relation;
 import io.vertx.core.Future;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The table that a staged write changes, and the statements that it has been sent. */
 final class Target {
-  private final PushdownPlanner planner;
+  private final Planner planner;
   private final Relation relation;
   private final Execution execution;
   private final List<Ok> replies;
 
   /** Adds each statement's reply to a list. */
-  Target(PushdownPlanner planner, Relation relation, Execution execution, List<Ok> replies) {
+  Target(Planner planner, Relation relation, Execution execution, List<Ok> replies) {
     this.planner = planner;
     this.relation = relation;
     this.execution = execution;
@@ -37,7 +39,7 @@ final class Target {
     Diagnostics left = step.diagnostics();
     Future<Ok> reply =
         execution.catalog().isMapped(relation.name())
-            ? planner
+            ? new PushdownWrites(planner)
                 .plan(tokens, execution.catalog().table(relation.name()), step)
                 .compose(plan -> (ids == null ? plan : ids.number(plan)).run(step, RowSink.DISCARD))
             : execution

@@ -10,6 +10,7 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.copy.ValueCodec;
 import io.quire.router.engine.Scan;
 import io.quire.router.metadata.OwnNames;
+import io.quire.router.planner.Relation;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;

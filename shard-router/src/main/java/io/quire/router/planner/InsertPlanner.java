@@ -26,10 +26,10 @@ import java.util.Optional;
 
 /** Deals the rows of an INSERT or REPLACE out to their physical tables. */
 final class InsertPlanner {
-  private final TextWeights weights;
+  private final Planner planner;
 
-  InsertPlanner(TextWeights weights) {
-    this.weights = weights;
+  InsertPlanner(Planner planner) {
+    this.planner = planner;
   }
 
   Future<Operator> plan(Insert insert, ShardedTable table, Execution execution) {
@@ -38,15 +38,15 @@ final class InsertPlanner {
       throw Errors.unsupported(
           "changing the shard key " + key.name() + " in ON DUPLICATE KEY UPDATE");
     }
-    if (PushdownPlanner.assignsLastId(insert.tokens(), new Span(0, insert.tail().from()))
+    if (PushdownWrites.assignsLastId(insert.tokens(), new Span(0, insert.tail().from()))
         || (insert.rows().size() > 1
-            && PushdownPlanner.assignsLastId(insert.tokens(), insert.tail()))) {
+            && PushdownWrites.assignsLastId(insert.tokens(), insert.tail()))) {
       throw Errors.unsupported(
           "LAST_INSERT_ID(value) in an INSERT, outside the ON DUPLICATE KEY UPDATE of one row");
     }
     if (insert.rows().size() > 1) {
-      PushdownPlanner.refuseSeedsInUpsert(insert.tokens(), insert.tail(), table.schema());
-      PushdownPlanner.refuseSeededDefaults(insert.tokens(), table, insert.columns());
+      PushdownWrites.refuseSeedsInUpsert(insert.tokens(), insert.tail(), table.schema());
+      PushdownWrites.refuseSeededDefaults(insert.tokens(), table, insert.columns());
     }
     refuseOwnNameAsAlias(insert, execution);
     ShardedTable.Change altering = table.change();
@@ -138,7 +138,7 @@ final class InsertPlanner {
   private Future<List<Key>> stored(InsertRows rows, Column column, Execution execution) {
     Insert insert = rows.insert();
     StoredKeys keys =
-        new StoredKeys(insert.tokens(), rows.table(), column, weights, execution, insert.ignore());
+        new StoredKeys(insert.tokens(), rows.table(), column, planner, execution, insert.ignore());
     List<Span> expressions = rows.expressions(column);
     return (column.isAutoIncrement() ? keys.ofIds(expressions) : keys.of(expressions))
         .map(

@@ -138,7 +138,7 @@ final class InsertRows {
                             ? Write.LastId.GENERATES
                             : Write.LastId.GENERATES_LATER)));
     if (steps.size() > 1 || !execution.clocksAgree()) {
-      PushdownPlanner.shareClock(tokens, table, execution);
+      PushdownWrites.shareClock(tokens, table, execution);
     }
     int idStep = byTable.headMap(idTable).size();
     return new Write(
@@ -158,7 +158,7 @@ final class InsertRows {
         () -> sql(part, rows),
         tokens.dialect().charset(),
         rows,
-        size() == 1 && PushdownPlanner.assignsLastId(tokens, insert.tail())
+        size() == 1 && PushdownWrites.assignsLastId(tokens, insert.tail())
             ? Write.LastId.ASSIGNS
             : lastId);
   }

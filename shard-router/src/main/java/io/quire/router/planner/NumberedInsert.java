@@ -100,7 +100,7 @@ record NumberedInsert(
 
   private Future<Ok> rowByRow(List<BigInteger> ids, Execution execution) {
     execution.diagnostics().forgetWarnings();
-    PushdownPlanner.shareClock(source.tokens(), table(), execution);
+    PushdownWrites.shareClock(source.tokens(), table(), execution);
     List<TableShard> parts = possibleParts();
     Turns turns = new Turns(ids, execution);
     return execution

@@ -4,6 +4,8 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.quire.protocol.sql.QueryFingerprint;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.QueryStatement;
+import io.quire.protocol.statement.Statement;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.CachedPlan;
 import io.quire.router.engine.Execution;
@@ -12,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The plan cache. It holds the queries whose planning is a large part of their cost. */
 public final class PlanCache {
-  private static final int MOST_SHAPES = 500;
+  private static final int MOST_PLANS = 500;
   private static final int LONGEST_BYTES = 4096;
 
   /** A plan holds for one catalog, and must not keep an older one in memory. */
@@ -21,8 +23,10 @@ public final class PlanCache {
   private volatile @Nullable Known known;
 
   /** Null for a statement that is planned each time. */
-  public static @Nullable QueryFingerprint shapeOf(Tokens tokens, Execution execution) {
-    return tokens.is(0, "SELECT")
+  public static @Nullable QueryFingerprint fingerprint(Statement statement, Execution execution) {
+    Tokens tokens = statement.text();
+    return statement instanceof QueryStatement query
+            && query.startsWithSelect()
             && tokens.sql().length <= LONGEST_BYTES
             && execution.transactions().isPlainAutocommit(execution.settings())
             && !execution.transactions().hasLockedTables()
@@ -31,19 +35,19 @@ public final class PlanCache {
         : null;
   }
 
-  public @Nullable CachedPlan find(QueryFingerprint shape, Execution execution) {
+  public @Nullable CachedPlan find(QueryFingerprint fingerprint, Execution execution) {
     Known now = known;
-    CachedPlan kept =
+    CachedPlan cached =
         now != null && now.catalog.equals(execution.catalog())
-            ? now.plans.getIfPresent(shape)
+            ? now.plans.getIfPresent(fingerprint)
             : null;
-    return kept != null && kept.suits(execution) ? kept : null;
+    return cached != null && cached.suits(execution) ? cached : null;
   }
 
-  /** Takes the plan that was made for a client's own tokens, of this shape. */
-  public void learn(Tokens written, QueryFingerprint shape, Operator plan, Catalog catalog) {
-    CachedPlan kept = CachedPlan.of(plan, written, shape);
-    if (kept == null) {
+  /** Takes the plan that was made for a client's own tokens, of this fingerprint. */
+  public void learn(Tokens written, QueryFingerprint fingerprint, Operator plan, Catalog catalog) {
+    CachedPlan cached = CachedPlan.of(plan, written, fingerprint);
+    if (cached == null) {
       return;
     }
     Known now = known;
@@ -52,9 +56,9 @@ public final class PlanCache {
       now =
           new Known(
               catalog,
-              Caffeine.newBuilder().maximumSize(MOST_SHAPES).executor(Runnable::run).build());
+              Caffeine.newBuilder().maximumSize(MOST_PLANS).executor(Runnable::run).build());
       known = now;
     }
-    now.plans.put(shape, kept);
+    now.plans.put(fingerprint, cached);
   }
 }

@@ -10,8 +10,8 @@ import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Concatenate;
-import io.quire.router.engine.Execution;
 import io.quire.router.engine.Joins;
 import io.quire.router.engine.Merge;
 import io.quire.router.engine.Operator;
@@ -22,7 +22,6 @@ import io.quire.router.engine.UnionAll;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import io.quire.router.txn.Visibility;
-import io.vertx.core.Future;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
@@ -32,16 +31,14 @@ import org.jspecify.annotations.Nullable;
 /** Chooses how a query is answered that each shard can run on its own tables. */
 public final class SelectPlanner {
   private final List<SelectRule> rules;
-  private final TextWeights weights;
 
-  SelectPlanner(List<SelectRule> rules, TextWeights weights) {
+  SelectPlanner(List<SelectRule> rules) {
     this.rules = rules;
-    this.weights = weights;
   }
 
   /** One whose operators read each row once, and fetch the warnings of all that they read. */
   public SelectPlanner withoutRules() {
-    return new SelectPlanner(List.of(), weights);
+    return new SelectPlanner(List.of());
   }
 
   /**
@@ -49,8 +46,8 @@ public final class SelectPlanner {
    *
    * @param selectLimit what applies if it has no LIMIT
    */
-  public Future<Scan> scan(
-      QueryBlock block, Colocation.Split split, Limit selectLimit, Execution execution) {
+  public static Scan scan(
+      QueryBlock block, Colocation.Split split, Limit selectLimit, PlanContext context) {
     Select select = Select.of(block, split.reference());
     ShardedTable table = split.table();
     if (table.isUnion() && !(select.hints().isEmpty() && select.locking().isEmpty())) {
@@ -65,19 +62,12 @@ public final class SelectPlanner {
         written == null
             ? List.of()
             : Stream.concat(written.stream(), resolver.completion(written).stream()).toList();
-    return weights
-        .prune(select.tokens(), whole.condition(), table, execution)
-        .map(
-            parts ->
-                new Scan(
-                    select,
-                    table,
-                    parts,
-                    order,
-                    limit,
-                    execution.visibility(
-                        whole.over(parts).physicalTables(), RowAccess.of(select.tokens())),
-                    split.joins()));
+    List<TableShard> parts = context.prune(select.tokens(), whole.condition(), table);
+    Visibility visibility =
+        context
+            .session()
+            .visibility(whole.over(parts).physicalTables(), RowAccess.of(select.tokens()));
+    return new Scan(select, table, parts, order, limit, visibility, split.joins());
   }
 
   /** Null if the gateway cannot put the tables' answers together by itself. */

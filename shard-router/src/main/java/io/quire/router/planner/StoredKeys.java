@@ -43,7 +43,7 @@ final class StoredKeys {
   private final Tokens tokens;
   private final ShardedTable table;
   private final KeyType type;
-  private final TextWeights weights;
+  private final Planner planner;
   private final Execution execution;
   private final boolean ignore;
 
@@ -51,13 +51,13 @@ final class StoredKeys {
       Tokens tokens,
       ShardedTable table,
       Column column,
-      TextWeights weights,
+      Planner planner,
       Execution execution,
       boolean ignore) {
     this.tokens = tokens;
     this.table = table;
     this.type = new KeyType(column);
-    this.weights = weights;
+    this.planner = planner;
     this.execution = execution;
     this.ignore = ignore;
   }
@@ -76,12 +76,14 @@ final class StoredKeys {
     boolean strict =
         !ignore
             && (execution.hasMode("STRICT_TRANS_TABLES") || execution.hasMode("STRICT_ALL_TABLES"));
-    return weights
-        .weigh(
-            tokens,
-            literals.stream().filter(literal -> isStoredWhole(literal, strict)).toList(),
-            type,
-            execution)
+    return Planning.run(
+            planner,
+            execution,
+            context ->
+                context.keys(
+                    tokens,
+                    literals.stream().filter(literal -> isStoredWhole(literal, strict)).toList(),
+                    type))
         .compose(
             weighed -> {
               List<Stored> stored = new ArrayList<>();

@@ -5,25 +5,20 @@ import static java.util.Objects.requireNonNull;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import io.quire.protocol.sql.Condition;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
-import io.quire.router.catalog.ShardedTable;
-import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
 import io.quire.router.schema.Collation;
 import io.quire.router.sharding.Key;
 import io.quire.router.sharding.KeyType;
-import io.quire.router.sharding.Placement;
-import io.quire.router.sharding.Pruner;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
@@ -46,68 +41,63 @@ final class TextWeights {
                   160 + question.token.length() + weights.length())
           .build();
 
-  /** The physical tables in which a WHERE clause can hold: always at least one. */
-  Future<List<TableShard>> prune(
-      Tokens tokens, Condition where, ShardedTable table, Execution execution) {
-    Placement placement = table.placement();
-    if (placement == null) {
-      return Future.succeededFuture(table.parts());
+  /** The weights of some texts. Any that home cannot give is left out. */
+  private record Weights(Cache<Question, String> known, List<Question> questions)
+      implements Input<Map<Question, String>> {
+    @Override
+    public Future<Map<Question, String>> fetch(Execution execution) {
+      Map<Question, String> found = new HashMap<>(known.getAllPresent(questions));
+      List<Question> open =
+          questions.stream().filter(each -> !found.containsKey(each)).distinct().toList();
+      List<List<Question>> batches = new ArrayList<>();
+      for (int from = 0; from < open.size(); from += PER_QUERY) {
+        batches.add(open.subList(from, Math.min(open.size(), from + PER_QUERY)));
+      }
+      BiConsumer<Question, String> learn =
+          (question, weights) -> {
+            known.put(question, weights);
+            found.put(question, weights);
+          };
+      return execution
+          .transactions()
+          .aside(
+              execution.home(),
+              execution.settings(),
+              connection -> Steps.together(batches, batch -> ask(connection, batch, learn)))
+          .transform(ignored -> Future.succeededFuture(found));
     }
-    Pruner pruner = new Pruner(placement, where);
-    return weigh(tokens, pruner.textsToWeigh(), placement.keyType(), execution)
-        .map(pruner::tables)
-        .map(
-            found ->
-                found.isEmpty()
-                    ? table.parts().subList(0, 1)
-                    : found.stream().mapToObj(table.parts()::get).toList());
   }
 
-  /** Leaves out any constant whose key could not be had. */
-  Future<Map<Literal, Key>> weigh(
-      Tokens tokens, List<Literal> texts, KeyType type, Execution execution) {
-    Map<Literal, Key> keys = new HashMap<>();
-    Map<Question, List<Literal>> open = new LinkedHashMap<>();
-    Variables variables = execution.settings().variables();
+  Map<Literal, Key> keys(Tokens tokens, List<Literal> texts, KeyType type, PlanContext context) {
+    Variables variables = context.session().settings().variables();
     String reading =
         variables.get("character_set_client")
             + " "
             + variables.get("collation_connection")
             + " "
             + tokens.dialect().backslashEscapes();
-    for (Literal text : texts) {
-      Question question =
-          new Question(
-              requireNonNull(type.column().collation()),
-              reading,
-              tokens.latin1(text.span().from()));
-      String weights = known.getIfPresent(question);
-      if (weights != null) {
-        keys.put(text, type.ofShown(weights));
-      } else if (text.text().length() <= LONGEST_TEXT) {
-        open.computeIfAbsent(question, each -> new ArrayList<>()).add(text);
+    Collation collation = requireNonNull(type.column().collation());
+    List<Literal> asked =
+        texts.stream().filter(text -> text.text().length() <= LONGEST_TEXT).toList();
+    List<Question> questions =
+        asked.stream()
+            .map(
+                text ->
+                    new Question(
+                        collation, reading, new Expression(tokens, text.span()).sql().bytes()))
+            .toList();
+    Map<Question, String> weights = known.getAllPresent(questions);
+    if (!weights.keySet().containsAll(questions)) {
+      weights = context.require(new Weights(known, questions));
+    }
+    Map<Literal, Key> keys = new HashMap<>();
+    for (int i = 0; i < asked.size(); i++) {
+      String shown = weights.get(questions.get(i));
+      if (shown != null) {
+        keys.put(asked.get(i), type.ofShown(shown));
       }
     }
-    if (open.isEmpty()) {
-      return Future.succeededFuture(keys);
-    }
-    BiConsumer<Question, String> learn =
-        (question, weights) -> {
-          known.put(question, weights);
-          requireNonNull(open.get(question)).forEach(text -> keys.put(text, type.ofShown(weights)));
-        };
-    List<Question> questions = List.copyOf(open.keySet());
-    List<List<Question>> batches = new ArrayList<>();
-    for (int from = 0; from < questions.size(); from += PER_QUERY) {
-      batches.add(questions.subList(from, Math.min(questions.size(), from + PER_QUERY)));
-    }
-    return execution
-        .transactions()
-        .aside(
-            execution.home(),
-            execution.settings(),
-            connection -> Steps.together(batches, batch -> ask(connection, batch, learn)))
-        .transform(ignored -> Future.succeededFuture(keys));
+    return keys;
   }
 
   private static Future<List<TextRow>> ask(

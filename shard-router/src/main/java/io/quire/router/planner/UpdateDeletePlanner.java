@@ -33,10 +33,10 @@ import java.util.Optional;
 
 /** Sends an UPDATE or DELETE to the physical tables in which it can find rows. */
 final class UpdateDeletePlanner {
-  private final TextWeights weights;
+  private final Planner planner;
 
-  UpdateDeletePlanner(TextWeights weights) {
-    this.weights = weights;
+  UpdateDeletePlanner(Planner planner) {
+    this.planner = planner;
   }
 
   Future<Operator> plan(SingleTableDml change, ShardedTable table, Execution execution) {
@@ -48,8 +48,12 @@ final class UpdateDeletePlanner {
   }
 
   Future<List<TableShard>> parts(SingleTableDml change, ShardedTable table, Execution execution) {
-    return weights.prune(
-        change.tokens(), ConditionParser.parse(change.tokens(), change.where()), table, execution);
+    return Planning.run(
+        planner,
+        execution,
+        context ->
+            context.prune(
+                change.tokens(), ConditionParser.parse(change.tokens(), change.where()), table));
   }
 
   /** The table in which the rows would belong afterwards, or none if their key stays as it is. */
@@ -75,7 +79,7 @@ final class UpdateDeletePlanner {
     }
     // With IGNORE a bad value gives the key that it would be cut to, and the real statement its
     // error.
-    return new StoredKeys(tokens, table, key, weights, execution, true)
+    return new StoredKeys(tokens, table, key, planner, execution, true)
         .of(values)
         .map(
             stored -> {
@@ -103,7 +107,7 @@ final class UpdateDeletePlanner {
     }
     List<TableShard> targets = destination.map(List::of).orElse(parts);
     Tokens tokens = change.tokens();
-    boolean assignsLastId = PushdownPlanner.assignsLastId(tokens, new Span(0, tokens.size()));
+    boolean assignsLastId = PushdownWrites.assignsLastId(tokens, new Span(0, tokens.size()));
     if (assignsLastId && parts.size() > 1) {
       throw Errors.unsupported(
           "LAST_INSERT_ID(value) over several physical tables of " + table.name(),
@@ -123,10 +127,10 @@ final class UpdateDeletePlanner {
             .map(part -> new Write.Step(part, () -> sql(change, part), charset, List.of(), lastId))
             .toList();
     if (guards.size() + steps.size() > 1) {
-      PushdownPlanner.refuseSeededDefaults(tokens, table, null);
+      PushdownWrites.refuseSeededDefaults(tokens, table, null);
     }
     if (guards.size() + steps.size() > 1 || !execution.clocksAgree()) {
-      PushdownPlanner.shareClock(change.tokens(), table, execution);
+      PushdownWrites.shareClock(change.tokens(), table, execution);
     }
     Column id = table.globalId();
     boolean setsId =
@@ -135,7 +139,7 @@ final class UpdateDeletePlanner {
         change.assignments().isEmpty() ? "Delete" : "Update",
         table,
         guards,
-        !guards.isEmpty() && StrictMode.appliesTo(tokens, execution),
+        !guards.isEmpty() && StrictMode.appliesTo(tokens, execution.settings()),
         steps,
         WriteResultMerger::ofChanges,
         id != null && setsId ? new GlobalIds(tokens, table, id, execution)::passHighest : null);

@@ -1,11 +1,8 @@
-package io.quire.router.gather;
+package io.quire.router.planner;
 
-import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Variables;
-import io.quire.router.catalog.Catalog;
-import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
@@ -15,7 +12,6 @@ import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -23,54 +19,22 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
-/**
- * A table that a statement names.
- *
- * @param sharded null if all its rows are in home
- */
-record Relation(String name, TableSchema schema, @Nullable ShardedTable sharded) {
-  boolean isUnion() {
-    return sharded != null && sharded.isUnion();
-  }
-
-  /** A column that MySQL has accepted for it. */
-  Column column(String columnName) {
-    Column column = schema.column(columnName);
-    if (column == null) {
-      throw Errors.tableUnavailable(
-          name, "not all its physical tables have the column " + columnName + " yet.");
-    }
-    return column;
-  }
-
-  /** The tables of these names. Those that the map does not spread are looked up in home. */
-  static Future<Map<String, Relation>> all(Collection<String> names, Execution execution) {
-    Catalog catalog = execution.catalog();
+/** The definitions of tables and views that are only in home. */
+record PlainTables(Set<String> names) implements Input<Map<String, Relation>> {
+  @Override
+  public Future<Map<String, Relation>> fetch(Execution execution) {
     Map<String, Relation> found = new HashMap<>();
-    List<String> plain = new ArrayList<>();
-    for (String name : Set.copyOf(names)) {
-      if (catalog.isMapped(name)) {
-        ShardedTable table = catalog.table(name);
-        found.put(
-            name, new Relation(table.name(), table.schema(), table.isBroadcast() ? null : table));
-      } else {
-        plain.add(name);
-      }
-    }
-    if (plain.isEmpty()) {
-      return Future.succeededFuture(found);
-    }
     Settings settings = execution.settings();
     Variables unicode =
         settings
             .variables()
+            .without("sql_select_limit")
             .with("character_set_results", "utf8mb4")
             .with("character_set_client", "utf8mb4");
     // Only the client's own connection sees its temporary tables.
     Map<Boolean, List<String>> byKind =
-        plain.stream().collect(Collectors.groupingBy(execution.resources()::mayBeTemporary));
+        names.stream().collect(Collectors.groupingBy(execution.resources()::mayBeTemporary));
     return Steps.inTurn(
             List.copyOf(byKind.entrySet()),
             kind ->

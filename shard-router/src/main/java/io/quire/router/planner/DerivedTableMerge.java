@@ -1,4 +1,4 @@
-package io.quire.router.gather;
+package io.quire.router.planner;
 
 import static java.util.Objects.requireNonNull;
 
@@ -12,18 +12,34 @@ import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.StatementFacts;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Statement;
+import io.quire.router.engine.Operator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Takes away a derived table that paginators and report tools put around a query to no effect. */
-final class DerivedTableMerge {
-  private DerivedTableMerge() {}
+final class DerivedTableMerge implements QueryRule {
+  @Override
+  public @Nullable Operator plan(Statement query, PlanContext context) {
+    Tokens merged = merge(query.text());
+    if (merged == null) {
+      return null;
+    }
+    // What has been taken away may have had a mistake.
+    context.describe(query.text().sql());
+    for (Tokens further = merge(merged); further != null; further = merge(merged)) {
+      merged = further;
+    }
+    return context.planner().query(Statement.parse(merged), context);
+  }
 
-  /**
-   * The same query without it, or null. MySQL must still be asked whether the original is valid.
-   */
-  static @Nullable Tokens of(QueryBlock outer) {
-    Tokens tokens = outer.tokens();
+  /** The same query without it, or null. */
+  private static @Nullable Tokens merge(Tokens tokens) {
+    QueryBlock outer = tokens.queries().rootBlock();
+    if (outer == null) {
+      return null;
+    }
+
     List<From.Table> tables = outer.from().tables();
     if (tables.size() != 1
         || outer.has(QueryBlock.Clause.LOCK)

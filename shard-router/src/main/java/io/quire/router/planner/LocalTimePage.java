@@ -1,4 +1,4 @@
-package io.quire.router.gather;
+package io.quire.router.planner;
 
 import static java.util.stream.Collectors.joining;
 
@@ -12,7 +12,7 @@ import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.Supplier;
+import java.util.function.Function;
 
 /**
  * A page of a UNION ALL in the order of a TIMESTAMP. The merge goes by instant and MySQL by local
@@ -21,7 +21,8 @@ import java.util.function.Supplier;
  *
  * @param times the positions of the TIMESTAMP columns by which it is sorted
  */
-record LocalTimePage(Operator merged, List<Integer> times, Supplier<Future<Gather>> gathered)
+record LocalTimePage(
+    Operator merged, List<Integer> times, Function<Execution, Future<Operator>> gathered)
     implements Operator {
   private static final int MOST_BYTES = 4 << 20;
 
@@ -43,7 +44,9 @@ record LocalTimePage(Operator merged, List<Integer> times, Supplier<Future<Gathe
                         right -> {
                           if (!right) {
                             execution.diagnostics().forgetWarnings();
-                            return gathered.get().compose(gather -> gather.run(execution, sink));
+                            return gathered
+                                .apply(execution)
+                                .compose(gather -> gather.run(execution, sink));
                           }
                           sink.columns(page.definitions);
                           page.rows.forEach(sink::row);

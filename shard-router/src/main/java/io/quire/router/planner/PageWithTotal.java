@@ -1,4 +1,4 @@
-package io.quire.router.gather;
+package io.quire.router.planner;
 
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;

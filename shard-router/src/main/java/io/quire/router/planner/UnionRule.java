@@ -4,101 +4,97 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.Expression;
-import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.OrderBy;
-import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.UnionQuery;
-import io.quire.router.engine.Execution;
+import io.quire.protocol.statement.Statement;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.UnionAll;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
-import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Offers the rules a page of a UNION ALL, if its arms' rows can be merged as they are. */
-public record UnionPlanner(PushdownPlanner planner, Execution execution) {
+/** Offers the select rules a page of a UNION ALL, if its arms' rows can be merged as they are. */
+record UnionRule(QueryRule gather) implements QueryRule {
   /** An arm whose order is being worked out. */
   private record Draft(Scan scan, List<ArmValue> values, List<SortKey> order) {}
 
-  /**
-   * A page as a rule has planned it.
-   *
-   * @param timestamps the positions of the TIMESTAMP columns in its ORDER BY, which it sorts by
-   *     instant
-   */
-  public record Page(Operator operator, List<Integer> timestamps) {}
-
-  /**
-   * Empty if the statement must be gathered.
-   *
-   * @param columns those that MySQL gave for it, having found it valid
-   */
-  public Future<Optional<Page>> plan(Tokens tokens, List<byte[]> columns) {
-    UnionQuery query = UnionQuery.of(tokens.queries().root());
-    if (query == null) {
-      return Future.succeededFuture(Optional.empty());
+  @Override
+  public @Nullable Operator plan(Statement query, PlanContext context) {
+    Tokens tokens = query.text();
+    List<byte[]> columns = context.describe(tokens.sql()).columns();
+    UnionQuery union = UnionQuery.of(tokens.queries().root());
+    if (union == null) {
+      return null;
     }
-    return Steps.together(query.arms(), this::scan)
-        .map(
-            scans ->
-                Optional.ofNullable(
-                    scans.stream().allMatch(Optional::isPresent)
-                        ? choose(query, scans.stream().map(Optional::orElseThrow).toList(), columns)
-                        : null));
+    List<Scan> scans = new ArrayList<>();
+    context.forEach(
+        union.arms(),
+        arm -> {
+          Scan scan =
+              PushdownRule.scan(new SqlBuilder(tokens).add(arm.span()), tokens.dialect(), context);
+          if (scan != null && scan.joins().isEmpty() && scan.select().isRowByRow()) {
+            scans.add(scan);
+          }
+        });
+    Operator page =
+        scans.size() < union.arms().size() ? null : choose(union, scans, columns, context);
+    if (page == null) {
+      return null;
+    }
+    if (tokens.facts().readsClock()) {
+      context.shareClock();
+    }
+    List<Integer> timestamps = timestamps(union, ArmValue.of(scans.get(0)));
+    String zone = requireNonNull(context.session().settings().variables().get("time_zone"));
+    Planner planner = context.planner();
+    return timestamps.isEmpty() || zone.matches("[-+]\\d+:\\d+")
+        ? page
+        : new LocalTimePage(
+            page,
+            timestamps,
+            execution ->
+                Planning.run(
+                    planner, execution, later -> requireNonNull(gather.plan(query, later))));
   }
 
-  private Future<Optional<Scan>> scan(QueryBlock arm) {
-    Tokens alone =
-        Lexer.lex(new SqlBuilder(arm.tokens()).add(arm.span()).build(), arm.tokens().dialect());
-    return planner
-        .scan(QueryBlock.parse(alone, 0), Limit.NONE, execution)
-        .map(scan -> scan.filter(each -> each.joins().isEmpty() && each.select().isRowByRow()));
+  /** The positions of the TIMESTAMP columns in its ORDER BY, which the merge sorts by instant. */
+  private static List<Integer> timestamps(UnionQuery query, List<ArmValue> first) {
+    return query.orderBy().terms().stream()
+        .map(term -> position(term.expression(), first))
+        .filter(at -> requireNonNull(first.get(at).column()).kind() == TypeKind.TIMESTAMP)
+        .toList();
   }
 
-  private @Nullable Page choose(UnionQuery query, List<Scan> scans, List<byte[]> columns) {
+  private static @Nullable Operator choose(
+      UnionQuery query, List<Scan> scans, List<byte[]> columns, PlanContext context) {
     List<Draft> drafts =
         scans.stream().map(scan -> new Draft(scan, ArmValue.of(scan), new ArrayList<>())).toList();
     Visibility visibility =
-        execution.visibility(
-            scans.stream().flatMap(scan -> scan.physicalTables().stream()).toList(),
-            RowAccess.CONSISTENT);
+        context
+            .session()
+            .visibility(
+                scans.stream().flatMap(scan -> scan.physicalTables().stream()).toList(),
+                RowAccess.CONSISTENT);
     if (!visibility.allowsRounds() || !printAlike(drafts, columns.size()) || !sort(query, drafts)) {
       return null;
     }
-    Draft first = drafts.get(0);
-    List<Integer> timestamps =
-        query.orderBy().terms().stream()
-            .map(term -> position(term.expression(), first.values))
-            .filter(
-                at -> requireNonNull(first.values.get(at).column()).kind() == TypeKind.TIMESTAMP)
-            .toList();
     List<UnionAll.Arm> arms = complete(drafts, query.limit(), visibility);
-    if (!arms.stream().allMatch(UnionPlanner::isUnique)) {
-      return null;
-    }
-    Operator chosen = planner.selects().unionRows(new UnionAll(arms, query.limit(), columns));
-    if (chosen == null) {
-      return null;
-    }
-    scans.forEach(
-        scan -> PushdownPlanner.shareClock(scan.select().tokens(), scan.table(), execution));
-    return new Page(chosen, timestamps);
+    return arms.stream().allMatch(UnionRule::isUnique)
+        ? context.planner().selects().unionRows(new UnionAll(arms, query.limit(), columns))
+        : null;
   }
 
   private static boolean printAlike(List<Draft> drafts, int columns) {

@@ -1,19 +1,19 @@
-package io.quire.router.gather;
+package io.quire.router.planner;
 
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Condition;
-import io.quire.protocol.sql.ConditionParser;
 import io.quire.protocol.sql.From;
-import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.LockingClause;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.QueryStatement;
+import io.quire.protocol.statement.Statement;
 import io.quire.router.engine.Execution;
 import io.quire.router.schema.Column;
-import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -28,55 +28,57 @@ import java.util.stream.IntStream;
 public final class ConstRowLock {
   private ConstRowLock() {}
 
-  /** A query that takes that lock alone, if one must run before the snapshots are opened. */
-  public static Future<Optional<Tokens>> of(Tokens query, Execution execution) {
-    Future<Optional<Tokens>> none = Future.succeededFuture(Optional.empty());
-    if (!query.is(0, "SELECT")
-        || RowAccess.of(query) != RowAccess.MIXED
-        || !execution.transactions().awaitsSnapshot(execution.settings())
-        || execution.transactions().isUnderLockTables()) {
-      return none;
-    }
+  /** Whether a statement is such a query, and is about to open the snapshots. */
+  public static boolean mayPrecede(Statement statement, Execution execution) {
+    return statement instanceof QueryStatement query
+        && query.startsWithSelect()
+        && query.facts().hasLockingRead()
+        && RowAccess.of(query.text()) == RowAccess.MIXED
+        && execution.transactions().awaitsSnapshot(execution.settings())
+        && !execution.transactions().isUnderLockTables();
+  }
+
+  /** A query that takes that lock alone, if there is such a row. */
+  public static Optional<Statement> plan(Tokens query, PlanContext context) {
     QueryBlock block;
     try {
-      block = QueryBlock.parse(query, 0);
+      block = query.queries().firstBlock(query.all());
     } catch (SqlError onlyForHome) {
-      return none;
+      return Optional.empty();
     }
-    if (block.from().tables().isEmpty()) {
-      return none;
+    if (block == null || block.from().tables().isEmpty()) {
+      return Optional.empty();
     }
     From.Table first = block.from().tables().get(0);
     TableName name = first.name();
     if (name == null
-        || (name.database() != null && !execution.catalog().isHome(name.database()))
+        || (name.database() != null && !context.catalog().isHome(name.database()))
         || first.outer()
         || !waitsFor(first, block)) {
-      return none;
+      return Optional.empty();
     }
-    return Relation.all(List.of(name.name()), execution)
-        .map(found -> byKey(block, first, Objects.requireNonNull(found.get(name.name()))));
+    return byKey(
+        block,
+        first,
+        Objects.requireNonNull(context.relations(List.of(name.name())).get(name.name())));
   }
 
   private static boolean waitsFor(From.Table table, QueryBlock block) {
-    Tokens tokens = block.tokens();
-    Span lock = block.clause(QueryBlock.Clause.LOCK);
-    boolean listed = !tokens.is(lock.from() + 2, "OF");
-    for (int i = lock.from() + 1; i < lock.to(); i++) {
-      if (QueryBlock.startsLock(tokens, i) || tokens.is(i, "NOWAIT") || tokens.is(i, "SKIP")) {
-        return false;
-      }
-      listed |= tokens.isName(i) && tokens.name(i).equals(table.alias());
+    List<LockingClause> locks = block.locks();
+    if (locks.size() != 1) {
+      return false;
     }
-    return !lock.isEmpty() && listed;
+    LockingClause lock = locks.get(0);
+    return !lock.noWait()
+        && !lock.skipLocked()
+        && (lock.tables().isEmpty() || lock.tables().contains(table.alias()));
   }
 
-  private static Optional<Tokens> byKey(QueryBlock block, From.Table table, Relation relation) {
+  private static Optional<Statement> byKey(QueryBlock block, From.Table table, Relation relation) {
     Tokens tokens = block.tokens();
     List<Column> fixed = new ArrayList<>();
     List<Span> values = new ArrayList<>();
-    for (Condition each :
-        Condition.conjuncts(ConditionParser.parse(tokens, block.body(QueryBlock.Clause.WHERE)))) {
+    for (Condition each : Condition.conjuncts(block.where().condition())) {
       if (each instanceof Condition.Test test
           && test.comparison() == Condition.Comparison.IN
           && test.values().size() == 1
@@ -96,8 +98,8 @@ public final class ConstRowLock {
                 sql.add(i == 0 ? " WHERE " : " AND ")
                     .add(SqlBuilder.quoted(fixed.get(i).name()) + " = ")
                     .add(values.get(i)));
-    boolean writes = tokens.is(block.clause(QueryBlock.Clause.LOCK).from() + 1, "UPDATE");
+    boolean writes = block.locks().get(0).mode() == LockingClause.Mode.FOR_UPDATE;
     sql.add(writes ? " LIMIT 1 FOR UPDATE" : " LIMIT 1 LOCK IN SHARE MODE");
-    return Optional.of(Lexer.lex(sql.build(), tokens.dialect()));
+    return Optional.of(Statement.parse(sql.build(), tokens.dialect()));
   }
 }

@@ -1,0 +1,81 @@
+package io.quire.router.planner;
+
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.WriteStatement;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.engine.Operator;
+import java.util.List;
+
+/**
+ * The one entry to planning. A plan is a function of the statement, the catalog, the session and
+ * the inputs that have been fetched for it: nothing here waits or changes anything. {@link
+ * Planning} fetches what is still missing.
+ */
+public final class Planner {
+  private final List<QueryRule> queryRules;
+  private final SelectPlanner selects;
+  private final WritePlanner writes;
+  private final ListingAccess listings;
+  private final TextWeights weights = new TextWeights();
+  private final PlanCache cache = new PlanCache();
+
+  /**
+   * Takes the parts that other packages supply.
+   *
+   * @param selectRules faster ways to run what the shards can run alone, tried in order
+   * @param gather the last rule, which takes every query
+   */
+  public Planner(
+      List<SelectRule> selectRules, QueryRule gather, WritePlanner writes, ListingAccess listings) {
+    this.queryRules =
+        List.of(
+            new DerivedTableMerge(),
+            new PageWithTotalRule(),
+            new PushdownRule(),
+            new UnionRule(gather),
+            gather);
+    this.selects = new SelectPlanner(selectRules);
+    this.writes = writes;
+    this.listings = listings;
+  }
+
+  /** Plans a query, a write, or a SET that reads tables. It names a sharded table or a listing. */
+  public PlanResult<Operator> plan(
+      Statement statement, Catalog catalog, SessionView session, Inputs inputs) {
+    return new PlanContext(this, catalog, session, inputs)
+        .attempt(context -> plan(statement, context));
+  }
+
+  private Operator plan(Statement statement, PlanContext context) {
+    ShardCapabilities.require(statement);
+    return statement instanceof WriteStatement write
+        ? writes.plan(write, context)
+        : query(statement, context);
+  }
+
+  Operator query(Statement query, PlanContext context) {
+    for (QueryRule rule : queryRules) {
+      Operator plan = rule.plan(query, context);
+      if (plan != null) {
+        return plan;
+      }
+    }
+    throw query.unsupported();
+  }
+
+  public SelectPlanner selects() {
+    return selects;
+  }
+
+  public ListingAccess listings() {
+    return listings;
+  }
+
+  public PlanCache cache() {
+    return cache;
+  }
+
+  TextWeights weights() {
+    return weights;
+  }
+}
