@@ -8,7 +8,6 @@ import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Substitution;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
 import io.quire.protocol.statement.QualifiedColumn;
 import io.quire.protocol.statement.TableFactor;
 import io.quire.router.catalog.Catalog;
@@ -208,7 +207,7 @@ final class InformationSchema {
   private static Map<String, Scope> scopes() {
     Map<String, Scope> scopes = new HashMap<>();
     BiConsumer<String, Scope> add =
-        (names, scope) -> Words.of(names).forEach(name -> scopes.put(name, scope));
+        (names, scope) -> List.of(names.split(" ", -1)).forEach(name -> scopes.put(name, scope));
     add.accept(
         "TABLES TABLES_EXTENSIONS COLUMNS COLUMNS_EXTENSIONS STATISTICS KEY_COLUMN_USAGE TABLE_CONSTRAINTS PARTITIONS VIEWS VIEW_TABLE_USAGE VIEW_ROUTINE_USAGE ST_GEOMETRY_COLUMNS",
         new Scope("TABLE_SCHEMA", "TABLE_NAME"));

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Dialect;
-import io.quire.protocol.sql.Words;
 import io.quire.router.backend.Variables;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ServerFacts;
@@ -22,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What a client has set, and what its last statement left. */
 public final class SessionState {
-  private static final Set<String> WIDE_CHARSETS = Words.of("ucs2 utf16 utf16le utf32");
+  private static final Set<String> WIDE_CHARSETS = Set.of("ucs2", "utf16", "utf16le", "utf32");
 
   private volatile ClientInfo client;
   private final SessionDirectory sessions;
