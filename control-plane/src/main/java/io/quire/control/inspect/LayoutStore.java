@@ -4,8 +4,11 @@ import static io.quire.router.metadata.MetadataTable.LAYOUTS;
 
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.config.Database;
+import io.quire.router.catalog.TableLayout;
+import io.quire.router.catalog.Topology;
+import io.quire.router.catalog.TopologyStore;
 import io.quire.router.config.MapException;
+import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnection;
@@ -14,9 +17,8 @@ import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.MetadataStore;
 import io.quire.router.metadata.MetadataTable;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
-/** Home's record of where each table's rows lie, and the refusal of maps that look elsewhere. */
+/** Holds a map against the {@link Topology} in home, and refuses one that would miss rows. */
 public final class LayoutStore {
   public static final String OUTDATED =
       "home records another layout for it than this gateway's map has. Give the gateway the current map, and reload.";
@@ -35,19 +37,14 @@ public final class LayoutStore {
     this.home = new MetadataStore(connections.to(map.home()));
   }
 
-  public boolean isRecorded(TableRule rule) {
-    return read(rule) != null;
-  }
-
-  /** Whether the record has the rows elsewhere than the map. */
+  /** Whether home has the rows elsewhere than the map. */
   public boolean differs(TableRule rule) {
-    TableLayout recorded = read(rule);
-    return recorded != null && !recorded.agreesWith(TableLayout.of(rule));
+    return new TopologyStore(connections.to(map.home())).read(List.of(rule.name())).differs(rule);
   }
 
   /** Refuses a map under which a row that the recorded layout finds could be missed. */
-  void requireRowsFound(ShardedTable table) {
-    TableLayout recorded = read(table.rule());
+  void requireRowsFound(ShardedTable table, Topology topology) {
+    TableLayout recorded = topology.layoutOf(table.name());
     TableLayout wanted = TableLayout.of(table.rule());
     if (recorded == null || recorded.equals(wanted)) {
       return;
@@ -69,36 +66,17 @@ public final class LayoutStore {
     }
   }
 
-  void record(TableRule rule) {
-    TableLayout layout = TableLayout.of(rule);
-    if (!layout.equals(read(rule))) {
-      home.write(
-          LAYOUTS,
-          "REPLACE INTO %s (table_name, format_version, layout) VALUES (%s, %s, %s)"
-              .formatted(
-                  LAYOUTS,
-                  SqlBuilder.literal(rule.name()),
-                  LAYOUTS.format(),
-                  SqlBuilder.literal(layout.json())));
-    }
-  }
-
   public void remove(TableRule rule) {
     home.remove(LAYOUTS, rule.name());
     home.remove(MetadataTable.WEIGHTS, rule.name());
   }
 
   private void requireEmpty(TableRule rule, TableLayout.Place place) {
-    Database database =
-        map.databases().stream()
-            .filter(each -> each.name().equals(place.database()))
-            .filter(
-                each ->
-                    each.label().equals(place.shard())
-                        || each.server().endpoint().toString().equals(place.server()))
-            .findFirst()
+    PhysicalTable table =
+        place
+            .in(map)
             .orElseThrow(() -> leftOut(rule, place, "is in a database that the map no longer has"));
-    AdminConnection shard = connections.to(database);
+    AdminConnection shard = connections.to(table.database());
     // The lock waits for a writer that began under the old map.
     if (new Dictionary(shard).has(place.table())
         && !shard
@@ -112,10 +90,5 @@ public final class LayoutStore {
   private static MapException leftOut(TableRule rule, TableLayout.Place place, String fact) {
     return rule.lineOf("physical")
         .refuse("The layout that home records also has " + place + ", which " + fact + ".", REMEDY);
-  }
-
-  private @Nullable TableLayout read(TableRule rule) {
-    List<AdminConnection.Row> rows = home.read(LAYOUTS, "layout", LAYOUTS.where(rule.name()));
-    return rows.isEmpty() ? null : TableLayout.parse(rows.get(0).text(0));
   }
 }

@@ -12,34 +12,26 @@ import io.quire.router.catalog.TableRegistry.Entry;
 import io.quire.router.catalog.TableRegistry.State;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.catalog.TableStatus;
+import io.quire.router.catalog.Topology;
+import io.quire.router.catalog.TopologyStore;
 import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnections;
-import io.quire.router.metadata.MetadataStore;
-import io.quire.router.metadata.MetadataTable;
-import io.quire.router.schema.Column;
 import io.quire.router.schema.TableSchema;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Finds out how each table of the map stands on the servers, and what serving it would take. */
 public final class SchemaLoader {
 
   private static final int LOCK_SECONDS = 60;
-  private static final List<MetadataTable> PER_TABLE =
-      List.of(
-          MetadataTable.TABLES,
-          MetadataTable.CHANGES,
-          MetadataTable.LAYOUTS,
-          MetadataTable.WEIGHTS,
-          MetadataTable.IDS);
 
   private final ShardMap map;
   private final AdminConnections connections;
@@ -48,6 +40,7 @@ public final class SchemaLoader {
   private final TableRegistry registry;
   private final LayoutStore layouts;
   private final KeyWeights weights;
+  private Topology recorded = Topology.EMPTY;
 
   /** Refuses the map if home cannot be reached. */
   public static SchemaLoader of(ShardMap map, AdminConnections connections) {
@@ -96,82 +89,21 @@ public final class SchemaLoader {
   /** Changes nothing, and refuses a map that disagrees with the servers. */
   public List<TableStatus> examine(Collection<TableRule> rules) {
     Map<String, Entry> entries = registry.read();
+    List<String> names = rules.stream().map(TableRule::name).toList();
+    Map<String, Topology.Entry> seen = new HashMap<>(recorded.without(names).tables());
+    seen.putAll(new TopologyStore(connections.to(map.home())).read(names).tables());
+    recorded = new Topology(seen);
     return rules.stream().map(rule -> examine(rule, entries)).toList();
   }
 
-  /** Makes the stubs and records that the findings lack. */
+  /** What home recorded of the tables that this loader has examined, when it did so. */
+  public Topology recorded() {
+    return recorded;
+  }
+
+  /** Makes the stubs and records that this loader's findings lack, all or none. */
   public void settle(List<TableStatus> findings) {
-    Map<String, Entry> entries = registry.read();
-    for (TableStatus finding : findings) {
-      String name = finding.rule().name();
-      ShardedTable table = finding.table();
-      Entry old = entries.get(name);
-      if (table != null) {
-        boolean ownsStub =
-            finding.needsStub() || (old != null && old.ownsStub() && !table.isBroadcast());
-        Entry entry = new Entry(State.READY, table.adopted(), ownsStub, LayoutDigest.of(table));
-        if (!entry.equals(old)) {
-          registry.write(name, entry);
-        }
-        layouts.record(finding.rule());
-        weights.record(table);
-        if (finding.needsStub()) {
-          stubs.replace(table);
-        }
-      } else if (finding.obstacle() == null) {
-        layouts.remove(finding.rule());
-        if (old != null) {
-          forget(name, old);
-        }
-      }
-    }
-  }
-
-  /** Removes what home holds for these tables, and no table that a user made or filled. */
-  public void uninstall(Collection<TableRule> rules, Consumer<String> report) {
-    MetadataStore home = new MetadataStore(connections.to(map.home()));
-    Map<String, Entry> entries = registry.read();
-    for (TableRule rule : rules) {
-      // What a newer release wrote is refused.
-      PER_TABLE.forEach(table -> home.read(table, "1", table.where(rule.name())));
-      Entry entry = entries.get(rule.name());
-      if (entry != null) {
-        if (!entry.adopted() && hasDefaultIds(rule)) {
-          OriginMark.leave(rule, connections);
-          report.accept(
-              "%s: its comment keeps %s, so that ids stay unique if %s is served again."
-                  .formatted(rule.physical().get(0), OriginMark.TEXT, rule.name()));
-        }
-        forget(rule.name(), entry);
-      }
-      PER_TABLE.forEach(table -> home.remove(table, rule.name()));
-      rule.physical().stream()
-          .map(PhysicalTable::database)
-          .distinct()
-          .forEach(database -> DryRunTable.clear(connections.to(database)));
-    }
-    stubs.clearSpares();
-    PER_TABLE.forEach(home::dropIfEmpty);
-    if (home.isEmpty(MetadataTable.TABLES)) {
-      // Gateways that still run then ask home before each statement.
-      home.drop(MetadataTable.GATEWAYS, MetadataTable.NOTICES, MetadataTable.CLUSTER_KEY);
-    }
-  }
-
-  private boolean hasDefaultIds(TableRule rule) {
-    return rule.ids() == null
-        && rule.shardKey() != null
-        && reader.existing(rule).entrySet().stream()
-            .filter(found -> found.getKey().equals(rule.physical().get(0)))
-            .anyMatch(
-                found -> found.getValue().columns().stream().anyMatch(Column::isAutoIncrement));
-  }
-
-  private void forget(String name, Entry entry) {
-    if (entry.ownsStub() && reader.stub(name) != null && !stubs.holdsRows(name)) {
-      stubs.drop(name);
-    }
-    registry.remove(name);
+    recorded = new TablePublisher(map, connections).publish(recorded, findings);
   }
 
   private TableStatus examine(TableRule rule, Map<String, Entry> entries) {
@@ -200,7 +132,7 @@ public final class SchemaLoader {
         reader.describeAsRecorded(
             rule, found, entry == null ? OriginMark.isAbsent(rule, connections) : entry.adopted());
     weights.require(table);
-    layouts.requireRowsFound(table);
+    layouts.requireRowsFound(table, recorded);
     if (rule.isBroadcast()) {
       return examineCopies(table, entry);
     }

@@ -115,7 +115,7 @@ public final class Lease implements AutoCloseable {
   }
 
   /** For a gateway that is starting, and has the schema lock. */
-  public SchemaChangePublisher firstPublisher(AdminConnections connections) {
+  public void requireNoOlderGateways(AdminConnections connections) {
     AdminConnection home = connections.to(map.home());
     GatewayRegistry registry = new GatewayRegistry(home, instance);
     registry.removeEnded();
@@ -126,7 +126,6 @@ public final class Lease implements AutoCloseable {
       }
       registry.upgrade();
     }
-    return publisher(connections);
   }
 
   /** Blocks. The caller has had the schema lock since it read the tables. */

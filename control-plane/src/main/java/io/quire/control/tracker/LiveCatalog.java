@@ -18,7 +18,6 @@ import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.HomeObjects;
-import io.quire.router.catalog.ServerFacts;
 import io.quire.router.catalog.TableStatus;
 import io.quire.router.config.MapException;
 import io.quire.router.config.PhysicalTable;
@@ -70,68 +69,23 @@ public final class LiveCatalog implements AutoCloseable {
   private final AtomicInteger unfinished = new AtomicInteger();
   private volatile Catalog current;
 
-  /** Blocks while it checks the map against the servers and makes the stubs. */
+  /** Has no tables until {@link Startup} fills it. */
   public LiveCatalog(
-      Scheduler scheduler, ShardMap map, DdlListener upkeep, GatewayIdentity identity) {
+      Scheduler scheduler, Startup startup, DdlListener upkeep, GatewayIdentity identity) {
     this.vertx = scheduler.vertx();
-    this.map = map;
+    this.map = startup.map();
     this.upkeep = upkeep;
-    try (AdminConnections connections = new AdminConnections(vertx)) {
-      SchemaLoader loader = SchemaLoader.of(map, connections);
-      ServerFacts facts = loader.servers();
-      this.sequences = new Sequences(scheduler, map, connections.to(map.home()));
-      this.current = new Catalog(map, facts, sequences, Map.of(), Map.of(), HomeObjects.NONE);
-      this.homeWatch =
-          new HomeObjectTracker(
-              scheduler,
-              map,
-              found ->
-                  update(
-                      old -> old.homeObjects().equals(found) ? old : old.with(List.of(), found)));
-      this.listener = new SchemaChangeListener(scheduler, map, this::update, homeWatch, sequences);
-      this.lease = new Lease(scheduler, map, identity);
-      try {
-        open(loader, connections);
-      } catch (RuntimeException failure) {
-        close();
-        throw failure;
-      }
-    }
-  }
-
-  private void open(SchemaLoader loader, AdminConnections connections) {
-    loader.excludeOthers();
-    List<TableStatus> findings = loader.examine(map.tables().values());
-    SchemaChangePublisher publisher = lease.firstPublisher(connections);
-    LayoutStore layouts = new LayoutStore(map, connections);
-    List<TableRule> existing =
-        findings.stream()
-            .filter(finding -> publisher.hasAudience() && finding.table() != null)
-            .map(TableStatus::rule)
-            .toList();
-    List<TableRule> moved = existing.stream().filter(layouts::differs).toList();
-    List<TableRule> news =
-        findings.stream()
-            .filter(
-                finding ->
-                    existing.contains(finding.rule())
-                        && (finding.needsStub()
-                            || moved.contains(finding.rule())
-                            || !layouts.isRecorded(finding.rule())))
-            .map(TableStatus::rule)
-            .toList();
-    // Gateways with the old map must stop writing before the rows are checked for the last time.
-    publisher.announce(moved, Phase.WITHHELD);
-    loader.examine(moved);
-    settle(loader, findings);
-    publisher.announce(news, Phase.SETTLED);
-    HomeObjects objects = loader.homeObjects();
-    update(old -> old.with(findings, objects));
-    current.tables().stream()
-        .filter(table -> table.globalId() != null)
-        .forEach(table -> sequences.catchUp(table.rule(), connections));
-    listener.findUnlisted(connections.to(map.home()));
-    lease.begin(connections, listener);
+    this.sequences = new Sequences(scheduler, map, startup.home());
+    this.current =
+        new Catalog(map, startup.facts(), sequences, Map.of(), Map.of(), HomeObjects.NONE);
+    this.homeWatch =
+        new HomeObjectTracker(
+            scheduler,
+            map,
+            found ->
+                update(old -> old.homeObjects().equals(found) ? old : old.with(List.of(), found)));
+    this.listener = new SchemaChangeListener(scheduler, map, this::update, homeWatch, sequences);
+    this.lease = new Lease(scheduler, map, identity);
   }
 
   public Lease lease() {
@@ -160,7 +114,7 @@ public final class LiveCatalog implements AutoCloseable {
     return unfinished.get() > 0;
   }
 
-  private synchronized void update(UnaryOperator<Catalog> change) {
+  synchronized void update(UnaryOperator<Catalog> change) {
     current = change.apply(current);
   }
 

@@ -2,11 +2,9 @@ package io.quire.counter.store;
 
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.metadata.AdminConnection;
-import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.LockRetryingDdl;
 import io.quire.router.metadata.MetadataStore;
 import io.quire.router.metadata.MetadataTable;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -107,7 +105,7 @@ public final class CounterTables {
         store.read(
             MetadataTable.COUNTERS,
             "table_name, time_column, time_is_utc, bucket_seconds, count_by, counts_writes",
-            of(tables))) {
+            MetadataTable.COUNTERS.where(tables))) {
       layouts.put(
           row.text(0),
           new CounterLayout(
@@ -227,10 +225,6 @@ public final class CounterTables {
           "UPDATE %s SET writes = (writes + %s) MOD %s%s"
               .formatted(READY, writes, VERSIONS, of(table)));
     }
-  }
-
-  static String of(Collection<String> tables) {
-    return " WHERE table_name IN " + Dictionary.among(tables.stream());
   }
 
   private static String of(String table) {

@@ -1,6 +1,7 @@
 package io.quire.gateway.cli;
 
 import io.quire.control.inspect.SchemaLoader;
+import io.quire.control.inspect.Uninstaller;
 import io.quire.counter.maintenance.Counters;
 import io.quire.pager.listing.StoredListings;
 import io.quire.router.config.PhysicalTable;
@@ -47,7 +48,7 @@ final class UninstallCommand extends TablesCommand {
           if (isForPhysical(map)) {
             return 0;
           }
-          loader.uninstall(rules, this::print);
+          new Uninstaller(map, connections).uninstall(rules, this::print);
           if (table == null) {
             cleanup.remove();
           }

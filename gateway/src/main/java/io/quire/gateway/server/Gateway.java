@@ -24,6 +24,9 @@ import io.quire.router.slowlog.SlowLog;
 import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -78,7 +81,8 @@ public final class Gateway implements AutoCloseable {
               new ConnectionIds(identity::number, sessions::has));
       cluster = new Cluster(scheduler, map.cluster(), new Own());
       closers.push(cluster::close);
-      generation = new Generation(scheduler, map, identity, cluster, origin);
+      generation =
+          new Generation(scheduler, map, () -> requireFreePorts(map), identity, cluster, origin);
       closers.push(this::closeGeneration);
       reloads = new Reloads(scheduler, map, source, sessions, new Own());
       closers.push(reloads::close);
@@ -119,6 +123,24 @@ public final class Gateway implements AutoCloseable {
     stopping = true;
     while (!closers.isEmpty()) {
       closers.pop().run();
+    }
+  }
+
+  /** They are opened last, when it would be too late to refuse. */
+  private static void requireFreePorts(ShardMap map) {
+    if (map.admin().named()) {
+      requireFree(map.admin().address(), "admin");
+    }
+    requireFree(map.listen(), "listen");
+  }
+
+  /** It binds without listening, so that no client takes the gateway for started. */
+  private static void requireFree(Endpoint address, String key) {
+    try (Socket probe = new Socket()) {
+      probe.setReuseAddress(true);
+      probe.bind(new InetSocketAddress(address.host(), address.port()));
+    } catch (IOException taken) {
+      throw Errors.cannotListen(address.toString(), key, taken);
     }
   }
 
@@ -210,7 +232,7 @@ public final class Gateway implements AutoCloseable {
     @Override
     public Generation replace(ShardMap map) {
       FrontendState.Rules rules = new FrontendState.Rules(vertx, map);
-      Generation next = new Generation(scheduler, map, identity, cluster, origin);
+      Generation next = new Generation(scheduler, map, () -> {}, identity, cluster, origin);
       Generation old = generation;
       generation = next;
       old.retire();

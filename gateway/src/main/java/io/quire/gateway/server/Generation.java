@@ -1,10 +1,12 @@
 package io.quire.gateway.server;
 
 import io.quire.control.inspect.KeyWeights;
+import io.quire.control.lease.ClusterKey;
 import io.quire.control.lease.GatewayIdentity;
 import io.quire.control.locks.TableLocks;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.control.tracker.SchemaPoller;
+import io.quire.control.tracker.Startup;
 import io.quire.counter.cache.CacheRule;
 import io.quire.counter.cache.QueryCache;
 import io.quire.counter.cache.ShowCache;
@@ -20,6 +22,7 @@ import io.quire.pager.listing.ListingSchedule;
 import io.quire.pager.listing.ListingStatements;
 import io.quire.pager.listing.StoredListings;
 import io.quire.router.backend.Pools;
+import io.quire.router.catalog.Catalog;
 import io.quire.router.config.ShardMap;
 import io.quire.router.engine.OwnStatement;
 import io.quire.router.gather.GatherRule;
@@ -35,7 +38,6 @@ import io.quire.router.txn.TransactionRuntime;
 import io.quire.router.xa.ParticipantRegistry;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
-import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -65,52 +67,50 @@ final class Generation implements AutoCloseable {
   private final ListingSchedule listings;
   private final Scheduler untilRetired;
 
-  /** Blocks. A map that disagrees with the servers is refused. */
+  /**
+   * Validates the map, publishes its topology and starts its jobs. Blocks. All that can fail comes
+   * before the topology is published, so a map that is refused changes nothing for other gateways.
+   *
+   * @param ownChecks what the caller may still refuse, once the map itself has passed
+   */
   Generation(
       Scheduler gateway,
-      ShardMap map,
+      ShardMap wanted,
+      Runnable ownChecks,
       GatewayIdentity identity,
       JobOwnership shared,
       SlowLog.Origin origin) {
-    ownership = job -> !retired && !map.readOnly() && shared.isMine(job);
-    this.map = map;
-    Vertx vertx = gateway.vertx();
+    ownership = job -> !retired && !wanted.readOnly() && shared.isMine(job);
     Scheduler scheduler = gateway.child();
     closers.push(scheduler::close);
     try {
-      catalog = new LiveCatalog(scheduler, map, new Counters(map, LOG::debug), identity);
-      closers.push(catalog::close);
-      tableLocks = new TableLocks(catalog.lease());
-      catalog.lease().tell(tableLocks);
-      StoredListings.check(vertx, catalog.current());
-      catalog
-          .current()
-          .homeObjects()
-          .misled()
-          .forEach(object -> LOG.warn("Home has {}; statements that use it are refused.", object));
-      try (AdminConnections connections = new AdminConnections(vertx)) {
-        catalog
-            .current()
-            .tables()
-            .forEach(table -> Counters.outdated(table, connections).forEach(LOG::warn));
-      }
-      // These use the catalog, so they end before it does.
       Scheduler jobs = scheduler.child();
-      closers.push(jobs::close);
-      CounterWatch.start(jobs, map, catalog);
-      SchemaPoller.start(jobs, map, catalog);
       untilRetired = jobs.child();
-      if (!map.readOnly()) {
-        DeltaCompactor.start(jobs, map, ownership);
-        Duration period = map.rankRebuild();
-        if (period != null) {
-          RankRebuilder.start(untilRetired, map, catalog, period);
+      QueryCache cache;
+      try (AdminConnections connections = new AdminConnections(gateway.vertx())) {
+        Startup startup = new Startup(wanted, connections);
+        map = startup.map();
+        catalog = new LiveCatalog(scheduler, startup, new Counters(map, LOG::debug), identity);
+        closers.push(catalog::close);
+        // These use the catalog, so they end before it does.
+        closers.push(jobs::close);
+        startup.validate(catalog);
+        validate(catalog.current(), connections);
+        ownChecks.run();
+
+        startup.join(catalog);
+        tableLocks = new TableLocks(catalog.lease());
+        catalog.lease().tell(tableLocks);
+        order = new CommitOrder(new ParticipantRegistry(jobs, map), catalog.lease().instance());
+        catalog.lease().tell(order::follow);
+        cache = new QueryCache(gateway.vertx(), map);
+        closers.push(cache::close);
+        if (map.cluster() != null) {
+          ClusterKey.findOrCreate(startup.home());
         }
+        startup.publish(catalog);
       }
-      order = new CommitOrder(new ParticipantRegistry(jobs, map), catalog.lease().instance());
-      catalog.lease().tell(order::follow);
-      QueryCache cache = new QueryCache(vertx, map);
-      closers.push(cache::close);
+      startJobs(jobs);
       ownStatements.add(new ShowCache(cache));
       planner =
           new Planner(
@@ -126,6 +126,28 @@ final class Generation implements AutoCloseable {
     } catch (RuntimeException failure) {
       close();
       throw failure;
+    }
+  }
+
+  /** What the layers above the catalog refuse, or warn of. */
+  private static void validate(Catalog found, AdminConnections connections) {
+    new StoredListings(found.map(), connections.to(found.map().home())).check(found.facts());
+    found
+        .homeObjects()
+        .misled()
+        .forEach(object -> LOG.warn("Home has {}; statements that use it are refused.", object));
+    found.tables().forEach(table -> Counters.outdated(table, connections).forEach(LOG::warn));
+  }
+
+  private void startJobs(Scheduler jobs) {
+    CounterWatch.start(jobs, map, catalog);
+    SchemaPoller.start(jobs, map, catalog);
+    if (!map.readOnly()) {
+      DeltaCompactor.start(jobs, map, ownership);
+      Duration period = map.rankRebuild();
+      if (period != null) {
+        RankRebuilder.start(untilRetired, map, catalog, period);
+      }
     }
   }
 

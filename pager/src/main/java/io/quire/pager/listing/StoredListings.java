@@ -5,7 +5,6 @@ import static io.quire.router.metadata.MetadataTable.LISTINGS;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
-import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ServerFacts;
 import io.quire.router.config.ListingRule;
 import io.quire.router.config.ShardMap;
@@ -13,7 +12,6 @@ import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.MetadataStore;
 import io.quire.router.metadata.OwnNames;
-import io.vertx.core.Vertx;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -21,15 +19,6 @@ import java.util.stream.Stream;
 
 /** What home holds of listings, for the commands and for a gateway that starts. It blocks. */
 public record StoredListings(ShardMap map, AdminConnection home) {
-  /** As {@link #check(ServerFacts)}, for a gateway that starts. */
-  public static void check(Vertx vertx, Catalog catalog) {
-    if (!catalog.map().listings().isEmpty()) {
-      try (AdminConnection home = AdminConnection.open(vertx, catalog.map().home())) {
-        new StoredListings(catalog.map(), home).check(catalog.facts());
-      }
-    }
-  }
-
   /** Refuses a map in which a listing's query is none, or its name is that of a user's table. */
   public void check(ServerFacts facts) {
     for (ListingRule rule : map.listings().values()) {

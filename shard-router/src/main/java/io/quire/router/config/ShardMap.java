@@ -32,6 +32,24 @@ public record ShardMap(
     TransactionRules transactions,
     @Nullable Duration rankRebuild) {
 
+  public ShardMap withTables(Map<String, TableRule> others) {
+    return new ShardMap(
+        readOnly,
+        listen,
+        admin,
+        tls,
+        users,
+        home,
+        shards,
+        others,
+        listings,
+        cluster,
+        redis,
+        limits,
+        transactions,
+        rankRebuild);
+  }
+
   /** Home, then the shards. */
   public List<Database> databases() {
     return Stream.concat(Stream.of(home), shards.values().stream()).toList();

@@ -49,6 +49,25 @@ public record TableRule(
     return method == Method.BROADCAST;
   }
 
+  /** This entry, for rows that lie elsewhere. */
+  public TableRule withLayout(
+      Method method, @Nullable String shardKey, List<PhysicalTable> physical, List<String> bounds) {
+    return new TableRule(
+        name,
+        method,
+        shardKey,
+        physical,
+        bounds,
+        pageKey,
+        countBy,
+        ids,
+        counter,
+        cache,
+        sourceColumn,
+        line,
+        keyLines);
+  }
+
   /** The line of one of this entry's keys, or of the entry when it leaves that key out. */
   public SourceLocation lineOf(String key) {
     return keyLines.getOrDefault(key, line);

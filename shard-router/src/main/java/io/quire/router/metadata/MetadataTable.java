@@ -1,6 +1,6 @@
 package io.quire.router.metadata;
 
-import io.quire.protocol.sql.SqlBuilder;
+import java.util.Collection;
 import java.util.List;
 
 /**
@@ -171,8 +171,12 @@ public enum MetadataTable {
 
   /** The WHERE clause for the rows of one table, or of one listing. */
   public String where(String name) {
-    return (this == LISTINGS ? " WHERE listing_name = " : " WHERE table_name = ")
-        + SqlBuilder.literal(name);
+    return where(List.of(name));
+  }
+
+  public String where(Collection<String> names) {
+    return (this == LISTINGS ? " WHERE listing_name IN " : " WHERE table_name IN ")
+        + Dictionary.among(names.stream());
   }
 
   /** The oldest first. */

@@ -1,5 +1,7 @@
-package io.quire.control.inspect;
+package io.quire.router.catalog;
 
+import io.quire.router.config.PhysicalTable;
+import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
@@ -8,18 +10,32 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** Where a map looks for one table's rows. Its JSON is a stored format. */
-record TableLayout(TableRule.Method method, String key, List<String> bounds, List<Place> places) {
+/** Where one table's rows lie. Its JSON is a stored format. */
+public record TableLayout(
+    TableRule.Method method, String key, List<String> bounds, List<Place> places) {
   /**
    * One physical table.
    *
    * @param server its host and port, which are no part of the layout but tell when to look again
    */
-  record Place(String shard, String database, String table, String server) {
+  public record Place(String shard, String database, String table, String server) {
+    /** Empty if the map lacks its database. The map may have renamed the shard, or its host. */
+    public Optional<PhysicalTable> in(ShardMap map) {
+      return Stream.concat(
+              map.databases().stream().filter(each -> each.label().equals(shard)),
+              map.databases().stream()
+                  .filter(each -> each.server().endpoint().toString().equals(server)))
+          .filter(each -> each.name().equals(database))
+          .findFirst()
+          .map(each -> new PhysicalTable(each, table));
+    }
+
     List<String> name() {
       return List.of(database, table);
     }
@@ -30,7 +46,8 @@ record TableLayout(TableRule.Method method, String key, List<String> bounds, Lis
     }
   }
 
-  static TableLayout of(TableRule rule) {
+  /** The layout that an entry of the map asks for. */
+  public static TableLayout of(TableRule rule) {
     return new TableLayout(
         rule.method(),
         Objects.requireNonNullElse(rule.shardKey(), "").toLowerCase(Locale.ROOT),
@@ -46,8 +63,7 @@ record TableLayout(TableRule.Method method, String key, List<String> bounds, Lis
             .toList());
   }
 
-  static TableLayout parse(String text) {
-    JsonObject json = new JsonObject(text);
+  static TableLayout parse(JsonObject json) {
     JsonArray tables = json.getJsonArray("physical");
     return new TableLayout(
         TableRule.Method.valueOf(json.getString("method")),
@@ -62,7 +78,7 @@ record TableLayout(TableRule.Method method, String key, List<String> bounds, Lis
             .toList());
   }
 
-  String json() {
+  JsonObject json() {
     return new JsonObject()
         .put("method", method.name())
         .put("key", key)
@@ -72,17 +88,39 @@ record TableLayout(TableRule.Method method, String key, List<String> bounds, Lis
             new JsonArray(
                 places.stream()
                     .map(each -> JsonArray.of(each.shard, each.database, each.table, each.server))
-                    .toList()))
-        .encode();
+                    .toList()));
+  }
+
+  /** The entry with this layout in place of its own. Refuses a map that lacks a database of it. */
+  TableRule applyTo(TableRule rule, ShardMap map) {
+    if (equals(of(rule))) {
+      return rule;
+    }
+    List<PhysicalTable> physical =
+        places.stream()
+            .map(
+                place ->
+                    place
+                        .in(map)
+                        .orElseThrow(
+                            () ->
+                                rule.lineOf("physical")
+                                    .refuse(
+                                        "The layout that home records has "
+                                            + place
+                                            + ", in a database that the map lacks.",
+                                        "Put that shard back.")))
+            .toList();
+    return rule.withLayout(method, placesRows() ? key : null, physical, bounds);
   }
 
   /** Whether its method decides where a row lives. */
-  boolean placesRows() {
+  public boolean placesRows() {
     return !key.isEmpty();
   }
 
   /** Whether both look for every row in the same table, whatever they call its shard and host. */
-  boolean agreesWith(TableLayout other) {
+  public boolean agreesWith(TableLayout other) {
     return method == other.method
         && key.equals(other.key)
         && bounds.equals(other.bounds)
@@ -93,7 +131,7 @@ record TableLayout(TableRule.Method method, String key, List<String> bounds, Lis
   }
 
   /** Those of its tables that the other does not have. */
-  List<Place> missingFrom(TableLayout other) {
+  public List<Place> missingFrom(TableLayout other) {
     List<Place> missing = new ArrayList<>(places);
     List<Place> spare = new ArrayList<>(other.places);
     Set<List<String>> repeated = repeatedNames(other);

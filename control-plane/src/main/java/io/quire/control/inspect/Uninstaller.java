@@ -1,0 +1,67 @@
+package io.quire.control.inspect;
+
+import io.quire.router.catalog.TableRegistry;
+import io.quire.router.config.PhysicalTable;
+import io.quire.router.config.ShardMap;
+import io.quire.router.config.TableRule;
+import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TableSchema;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/** The part of {@code uninstall} that is about logical tables. Calls block. */
+public record Uninstaller(ShardMap map, AdminConnections connections) {
+  private static final List<MetadataTable> PER_TABLE =
+      List.of(
+          MetadataTable.TABLES,
+          MetadataTable.CHANGES,
+          MetadataTable.LAYOUTS,
+          MetadataTable.WEIGHTS,
+          MetadataTable.IDS);
+
+  /** Removes what home holds for these tables, and no table that a user made or filled. */
+  public void uninstall(Collection<TableRule> rules, Consumer<String> report) {
+    MetadataStore home = new MetadataStore(connections.to(map.home()));
+    Map<String, TableRegistry.Entry> entries = new TableRegistry(home.connection()).read();
+    for (TableRule rule : rules) {
+      // What a newer release wrote is refused.
+      PER_TABLE.forEach(table -> home.read(table, "1", table.where(rule.name())));
+      TableRegistry.Entry entry = entries.get(rule.name());
+      if (entry != null) {
+        if (!entry.adopted() && hasDefaultIds(rule)) {
+          OriginMark.leave(rule, connections);
+          report.accept(
+              "%s: its comment keeps %s, so that ids stay unique if %s is served again."
+                  .formatted(rule.physical().get(0), OriginMark.TEXT, rule.name()));
+        }
+        new TablePublisher(map, connections).forget(rule.name(), entry);
+      }
+      PER_TABLE.forEach(table -> home.remove(table, rule.name()));
+      rule.physical().stream()
+          .map(PhysicalTable::database)
+          .distinct()
+          .forEach(database -> DryRunTable.clear(connections.to(database)));
+    }
+    new StubTables(map, connections).clearSpares();
+    PER_TABLE.forEach(home::dropIfEmpty);
+    if (home.isEmpty(MetadataTable.TABLES)) {
+      // Gateways that still run then ask home before each statement.
+      home.drop(MetadataTable.GATEWAYS, MetadataTable.NOTICES, MetadataTable.CLUSTER_KEY);
+    }
+  }
+
+  private boolean hasDefaultIds(TableRule rule) {
+    if (rule.ids() != null || rule.shardKey() == null) {
+      return false;
+    }
+    PhysicalTable first = rule.physical().get(0);
+    TableSchema schema = new Dictionary(connections.to(first.database())).schema(first.name());
+    return schema != null && schema.columns().stream().anyMatch(Column::isAutoIncrement);
+  }
+}
