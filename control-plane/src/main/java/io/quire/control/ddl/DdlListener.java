@@ -9,8 +9,8 @@ import java.util.List;
 public interface DdlListener {
   void created(ShardedTable table, AdminConnections connections);
 
-  /** The table is about to be truncated or dropped. */
-  void emptying(PhysicalTable table, AdminConnections connections);
+  /** These tables are about to be truncated or dropped. */
+  void emptying(List<PhysicalTable> tables, AdminConnections connections);
 
   /** What {@link #emptying} announced is over, done or not, and the table is still there. */
   void resumed(ShardedTable table, AdminConnections connections);
@@ -31,5 +31,5 @@ public interface DdlListener {
   /** What {@link #altering} announced is over, for a table that was counted before. */
   void altered(ShardedTable table, AdminConnections connections);
 
-  void dropped(PhysicalTable table, AdminConnections connections);
+  void dropped(List<PhysicalTable> tables, AdminConnections connections);
 }

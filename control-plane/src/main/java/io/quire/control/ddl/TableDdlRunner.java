@@ -136,7 +136,7 @@ public final class TableDdlRunner {
     precheck.requireUnreferenced(rule, connections);
     String verb = precheck.drops() ? "DROP TABLE IF EXISTS " : "TRUNCATE TABLE ";
     registry.write(rule.name(), entry.in(precheck.drops() ? State.DROP : State.TRUNCATE));
-    rule.physical().forEach(table -> upkeep.emptying(table, connections));
+    upkeep.emptying(rule.physical(), connections);
     for (PhysicalTable table : rule.physical()) {
       try {
         connections.to(table.database()).execute(verb + SqlBuilder.quoted(table.name()));
@@ -165,8 +165,8 @@ public final class TableDdlRunner {
       connections
           .to(table.database())
           .execute("DROP TABLE IF EXISTS " + SqlBuilder.quoted(table.name()));
-      upkeep.dropped(table, connections);
     }
+    upkeep.dropped(rule.physical(), connections);
     stubs.drop(rule.name());
     sequences.forget(rule, connections);
     new ChangeRecords(connections.to(map.home())).remove(rule.name());

@@ -3,17 +3,20 @@ package io.quire.control.inspect;
 import io.quire.protocol.error.Errors;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.OwnNames;
 
 /** The empty table in a shard on which a schema change is tried first. */
 public final class DryRunTable {
   public static final String NAME = OwnNames.PREFIX + "_trial";
 
+  private static final NamedLock LOCK = NamedLock.inDatabase(NAME);
+
   private DryRunTable() {}
 
   /** Drops the copy, which a gateway that died may have left. */
   static void clear(AdminConnection shard) {
-    if (new Dictionary(shard).has(NAME) && shard.tryLock(NAME, 0)) {
+    if (new Dictionary(shard).has(NAME) && LOCK.tryAcquire(shard, 0) != null) {
       end(shard);
     }
   }
@@ -22,15 +25,16 @@ public final class DryRunTable {
    * A check before a commit does not take turns with schema changes, so the table has its own lock.
    */
   public static void begin(AdminConnection shard) {
-    if (!shard.tryLock(NAME, AdminConnection.LOCK_WAIT_SECONDS)) {
-      throw Errors.busy("Another change is being tried in " + shard.database().label());
-    }
+    LOCK.acquire(
+        shard,
+        AdminConnection.LOCK_WAIT_SECONDS,
+        () -> Errors.busy("Another change is being tried in " + shard.database().label()));
     drop(shard);
   }
 
   public static void end(AdminConnection shard) {
     drop(shard);
-    shard.unlock(NAME);
+    LOCK.release(shard);
   }
 
   private static void drop(AdminConnection shard) {

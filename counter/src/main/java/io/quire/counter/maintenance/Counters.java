@@ -1,6 +1,9 @@
 package io.quire.counter.maintenance;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.control.ddl.DdlListener;
+import io.quire.counter.store.Buckets;
 import io.quire.counter.store.CountBy;
 import io.quire.counter.store.CounterLayout;
 import io.quire.counter.store.Triggers;
@@ -16,6 +19,7 @@ import io.quire.router.metadata.AdminConnections;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -27,6 +31,7 @@ import org.slf4j.LoggerFactory;
 public final class Counters implements DdlListener {
   private static final Logger LOG = LoggerFactory.getLogger(Counters.class);
   private static final int[] NO_RIGHT_TO_TRIGGERS = {1419, 1142, 1227};
+  private static final int TRIGGER_EXISTS = 1359;
 
   private final ShardMap map;
   private final Consumer<String> report;
@@ -59,8 +64,11 @@ public final class Counters implements DdlListener {
     if (table.rule().cache() && !table.rule().counter()) {
       notices.add(table.name() + ": cache: true has no effect on a table without counters.");
     }
-    for (TableShard part : table.rule().counter() ? table.parts() : List.<TableShard>of()) {
-      CounterLayout ready = new TableCounter(part.table(), connections).ready();
+    Map<PhysicalTable, CounterLayout> layouts =
+        CounterBatch.ready(
+            table.rule().counter() ? table.rule().physical() : List.of(), connections);
+    for (TableShard part : table.parts()) {
+      CounterLayout ready = layouts.get(part.table());
       boolean needed = !table.isUnion() || !table.countBy().isEmpty();
       if (needed && ready != null && !ready.countBy().equals(CountBy.of(table, part))) {
         notices.add(
@@ -95,7 +103,7 @@ public final class Counters implements DdlListener {
         table.parts().stream().filter(part -> chosen.test(part.table())).toList()) {
       TableCounter counter = new TableCounter(part.table(), connections).locked();
       try {
-        say(table, part, throttle.run(() -> install(table, part, seconds, counter, orphans)));
+        say(table, part, throttle.run(() -> install(table, part, seconds, connections, orphans)));
       } catch (SqlError error) {
         if (!SqlError.is(error, NO_RIGHT_TO_TRIGGERS)) {
           throw error;
@@ -116,8 +124,9 @@ public final class Counters implements DdlListener {
       ShardedTable table,
       TableShard part,
       int seconds,
-      TableCounter counter,
+      AdminConnections connections,
       OrphanTriggers orphans) {
+    TableCounter counter = new TableCounter(part.table(), connections);
     if (counter.triggers().anyHidden()) {
       throw TableErrors.triggersOutOfReach(part.toString());
     }
@@ -129,7 +138,7 @@ public final class Counters implements DdlListener {
       orphans.drop(part.table());
     }
     if (counter.triggers().wouldMissCascades()) {
-      counter.remove();
+      CounterBatch.of(List.of(part.table()), connections).forEach(CounterBatch::remove);
       return "left to be scanned, since a foreign key changes its rows without firing triggers";
     }
     CounterLayout ready = counter.isBroken() ? null : counter.ready();
@@ -191,7 +200,7 @@ public final class Counters implements DdlListener {
       }
       counter.distrust();
       orphans.drop(table);
-      counter.remove();
+      CounterBatch.of(List.of(table), connections).forEach(CounterBatch::remove);
       counter.release();
       report.accept(table + ": no counter left");
     }
@@ -206,14 +215,39 @@ public final class Counters implements DdlListener {
 
   @Override
   public void created(ShardedTable table, AdminConnections connections) {
-    if (table.rule().counter()) {
+    if (table.rule().counter() && !installNew(table, connections)) {
       install(table, connections);
     }
   }
 
+  /** Says whether it is done. If not, {@link #install} can go on from wherever it stopped. */
+  private boolean installNew(ShardedTable table, AdminConnections connections) {
+    Map<PhysicalTable, CounterLayout> layouts =
+        table.parts().stream()
+            .collect(
+                Collectors.toMap(
+                    TableShard::table, part -> CounterLayout.of(map, table, part, Buckets.HOUR)));
+    for (CounterBatch batch : CounterBatch.of(table.rule().physical(), connections)) {
+      batch.locked();
+      try {
+        if (!batch.install(physical -> requireNonNull(layouts.get(physical)))) {
+          return false;
+        }
+      } catch (SqlError error) {
+        if (!SqlError.is(error, NO_RIGHT_TO_TRIGGERS) && error.code() != TRIGGER_EXISTS) {
+          throw error;
+        }
+        return false;
+      } finally {
+        batch.release();
+      }
+    }
+    return true;
+  }
+
   @Override
-  public void emptying(PhysicalTable table, AdminConnections connections) {
-    new TableCounter(table, connections).locked().distrust();
+  public void emptying(List<PhysicalTable> tables, AdminConnections connections) {
+    CounterBatch.of(tables, connections).forEach(batch -> batch.locked().distrust());
   }
 
   @Override
@@ -279,8 +313,8 @@ public final class Counters implements DdlListener {
   }
 
   @Override
-  public void dropped(PhysicalTable table, AdminConnections connections) {
-    new TableCounter(table, connections).locked().remove();
+  public void dropped(List<PhysicalTable> tables, AdminConnections connections) {
+    CounterBatch.of(tables, connections).forEach(batch -> batch.locked().remove());
   }
 
   /** A union shares a counter with the table that writes there, and that table's columns win. */

@@ -135,8 +135,7 @@ public final class DeltaCompactor {
   /** Says whether more may be due. */
   private static boolean compactBatch(AdminConnection shard) {
     // After a failure the lock and the transaction end together, with the connection.
-    NamedLock.Held lock =
-        anyDue(shard) ? NamedLock.inDatabase(CounterTables.BASE_LOCK).tryAcquire(shard, 0) : null;
+    NamedLock.Held lock = anyDue(shard) ? CounterTables.BASE_LOCK.tryAcquire(shard, 0) : null;
     if (lock == null) {
       return false;
     }

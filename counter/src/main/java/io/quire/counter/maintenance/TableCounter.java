@@ -15,13 +15,14 @@ import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.NamedLock;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The upkeep of one physical table's counter. Only one gateway or command has it at a time. */
 public final class TableCounter {
-  private static final int LOCK_SECONDS = 60;
+  static final int LOCK_SECONDS = 60;
   private static final int MOST_COUNTS_IN_MEMORY = 100_000;
 
   private final PhysicalTable table;
@@ -40,20 +41,24 @@ public final class TableCounter {
 
   /** Holds this counter until it is released or the connections close. */
   TableCounter locked() {
-    lock(lockName());
+    lockOf(table)
+        .acquire(
+            shard,
+            LOCK_SECONDS,
+            () -> Errors.busy("Another install or recount is at work on " + table));
     return this;
   }
 
   public boolean tryLock() {
-    return shard.tryLock(lockName(), 0);
+    return lockOf(table).tryAcquire(shard, 0) != null;
   }
 
   public void release() {
-    shard.unlock(lockName());
+    lockOf(table).release(shard);
   }
 
-  private String lockName() {
-    return "counter of " + table.name();
+  static NamedLock lockOf(PhysicalTable table) {
+    return NamedLock.inDatabase("counter of " + table.name());
   }
 
   public boolean isIncarnation(long incarnation) {
@@ -148,11 +153,11 @@ public final class TableCounter {
     tables.create();
     seals.unseal("");
     triggers.drop();
-    changeBase(() -> tables.clear(table.name()));
+    tables.clear(List.of(table.name()));
   }
 
   void distrust() {
-    tables.markUnready(table.name());
+    tables.markUnready(List.of(table.name()));
   }
 
   /** After a change that Quire has made itself, gives a counter a new incarnation and seal. */
@@ -163,7 +168,8 @@ public final class TableCounter {
       CounterFingerprint old = seals.read();
       CounterFingerprint now = sealNow();
       if (triggers.areExactly(layout) && (old == null || old.triggers().equals(now.triggers()))) {
-        changeBase(() -> tables.markReady(table.name(), layout, now));
+        tables.changeBase(
+            () -> tables.markReady(List.of(new CounterTables.Ready(table.name(), layout, now))));
       }
     }
   }
@@ -182,7 +188,7 @@ public final class TableCounter {
   /** As {@link #install}, and leaves word of it until it has ended. */
   void rebuild(CounterLayout layout) {
     tables.create();
-    changeBase(
+    tables.changeBase(
         () -> {
           seals.unseal(FingerprintRecords.REBUILDING);
           distrust();
@@ -223,7 +229,8 @@ public final class TableCounter {
     for (int share = 0; share < shares; share++) {
       agreed &= reconcile(layout, new CountSubset(share, shares)).agreed;
     }
-    changeBase(() -> tables.markReady(table.name(), layout, seal));
+    tables.changeBase(
+        () -> tables.markReady(List.of(new CounterTables.Ready(table.name(), layout, seal))));
     return new Tally(totals.rows, totals.missed, agreed);
   }
 
@@ -264,30 +271,8 @@ public final class TableCounter {
     tables.subtractCounted(table.name(), share, lacking);
     shard.execute("COMMIT");
     if (!lacking.isEmpty()) {
-      changeBase(() -> tables.add(table.name(), lacking));
+      tables.changeBase(() -> tables.add(table.name(), lacking));
     }
     return new Tally(rows, lacking.total(), lacking.isEmpty());
-  }
-
-  /** Readers stop believing the counter first, and only then do writers stop keeping it. */
-  void remove() {
-    distrust();
-    triggers.drop();
-    seals.remove();
-    changeBase(() -> tables.clear(table.name()));
-  }
-
-  private void changeBase(Runnable change) {
-    lock(CounterTables.BASE_LOCK);
-    shard.execute("START TRANSACTION");
-    change.run();
-    shard.execute("COMMIT");
-    shard.unlock(CounterTables.BASE_LOCK);
-  }
-
-  private void lock(String purpose) {
-    if (!shard.tryLock(purpose, LOCK_SECONDS)) {
-      throw Errors.busy("Another install or recount is at work on " + table);
-    }
   }
 }

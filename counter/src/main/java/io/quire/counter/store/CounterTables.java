@@ -1,19 +1,26 @@
 package io.quire.counter.store;
 
+import static java.util.stream.Collectors.joining;
+
+import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.LockRetryingDdl;
 import io.quire.router.metadata.MetadataStore;
 import io.quire.router.metadata.MetadataTable;
+import io.quire.router.metadata.NamedLock;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The tables that hold a shard's counters, as upkeep reads and writes them. */
+/** The tables that hold a shard's counters, as maintenance reads and writes them. */
 public final class CounterTables {
   public static final int FORMAT = MetadataTable.COUNTERS.format();
   public static final String READY = MetadataTable.COUNTERS.toString();
@@ -21,11 +28,12 @@ public final class CounterTables {
   public static final String DELTAS = MetadataTable.DELTAS.toString();
 
   /** Whoever changes base counts holds this, so that two such changes cannot deadlock. */
-  public static final String BASE_LOCK = "counts";
+  public static final NamedLock BASE_LOCK = NamedLock.inDatabase("counts");
 
   /** A version is a sum of writes modulo this, so that adding to it never overflows. */
   public static final long VERSIONS = 1L << 62;
 
+  private static final int LOCK_SECONDS = 60;
   private static final int ROWS_PER_STATEMENT = 2_000;
 
   /** The table of ready counters is made last and dropped first, so it vouches for the others. */
@@ -35,6 +43,9 @@ public final class CounterTables {
           MetadataTable.COUNTS,
           MetadataTable.FINGERPRINTS,
           MetadataTable.COUNTERS);
+
+  /** A counter that has seen every row of its table. */
+  public record Ready(String table, CounterLayout layout, CounterFingerprint fingerprint) {}
 
   private final AdminConnection shard;
   private final MetadataStore store;
@@ -116,37 +127,79 @@ public final class CounterTables {
     return layouts;
   }
 
-  /** In the caller's transaction. */
-  public void markReady(String table, CounterLayout layout, CounterFingerprint seal) {
-    long incarnation = ThreadLocalRandom.current().nextLong(Long.MAX_VALUE);
-    new FingerprintRecords(shard, table).seal(incarnation, seal);
-    Buckets buckets = layout.buckets();
+  /** Runs a change in one transaction, under {@link #BASE_LOCK}. */
+  public void changeBase(Runnable change) {
+    BASE_LOCK.acquire(
+        shard,
+        LOCK_SECONDS,
+        () -> Errors.busy("Another install or recount is at work in " + shard.database().label()));
+    shard.execute("START TRANSACTION");
+    change.run();
+    shard.execute("COMMIT");
+    BASE_LOCK.release(shard);
+  }
+
+  /** In the caller's transaction. Each gets a new incarnation. */
+  public void markReady(List<Ready> counters) {
+    List<String> fingerprints = new ArrayList<>();
+    StringJoiner rows = new StringJoiner(", ");
+    for (Ready counter : counters) {
+      long incarnation = ThreadLocalRandom.current().nextLong(Long.MAX_VALUE);
+      Buckets buckets = counter.layout.buckets();
+      fingerprints.add(FingerprintRecords.row(counter.table, incarnation, counter.fingerprint, ""));
+      rows.add(
+          "(%s, %s, %s, %s, %b, %s, %s, %b)"
+              .formatted(
+                  SqlBuilder.literal(counter.table),
+                  FORMAT,
+                  incarnation,
+                  SqlBuilder.literal(buckets.column()),
+                  buckets.utc(),
+                  buckets.seconds(),
+                  SqlBuilder.literal(counter.layout.countBy().stored()),
+                  counter.layout.countsWrites()));
+    }
+    FingerprintRecords.write(shard, fingerprints);
     shard.execute(
-        String.format(
-            Locale.ROOT,
-            "REPLACE INTO %s (table_name, format_version, incarnation, time_column, time_is_utc, bucket_seconds, count_by, counts_writes) VALUES (%s, %d, %d, %s, %b, %d, %s, %b)",
-            READY,
-            SqlBuilder.literal(table),
-            FORMAT,
-            incarnation,
-            SqlBuilder.literal(buckets.column()),
-            buckets.utc(),
-            buckets.seconds(),
-            SqlBuilder.literal(layout.countBy().stored()),
-            layout.countsWrites()));
+        "REPLACE INTO %s (table_name, format_version, incarnation, time_column, time_is_utc, bucket_seconds, count_by, counts_writes) VALUES %s"
+            .formatted(READY, rows));
   }
 
-  public void markUnready(String table) {
+  public void markUnready(List<String> tables) {
     if (store.has(MetadataTable.COUNTERS)) {
-      shard.execute(unreadySql(table));
+      shard.execute("DELETE FROM " + READY + MetadataTable.COUNTERS.where(tables));
     }
   }
 
-  /** Removes a table's base counts. Its last deltas are left to be folded and then ignored. */
-  public void clear(String table) {
-    if (store.has(MetadataTable.COUNTS)) {
-      shard.execute("DELETE FROM " + COUNTS + of(table));
+  /**
+   * Removes base counts, in a transaction for each table. The last deltas are left to be compacted
+   * and then ignored.
+   */
+  public void clear(List<String> tables) {
+    for (AdminConnection.Row row :
+        store.rows(MetadataTable.COUNTS, namesSql(MetadataTable.COUNTS, tables))) {
+      changeBase(() -> shard.execute("DELETE FROM " + COUNTS + of(row.text(0))));
     }
+  }
+
+  /** Those of these tables that, in one snapshot, have any row, count or delta. */
+  public Set<String> withRowsOrCounts(List<String> tables) {
+    String sql =
+        Stream.concat(
+                Stream.of(
+                    namesSql(MetadataTable.COUNTS, tables), namesSql(MetadataTable.DELTAS, tables)),
+                tables.stream()
+                    .map(
+                        table ->
+                            "(SELECT %s FROM %s LIMIT 1)"
+                                .formatted(SqlBuilder.literal(table), SqlBuilder.quoted(table))))
+            .collect(joining(" UNION ALL "));
+    shard.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+    return shard.rows(sql).stream().map(row -> row.text(0)).collect(Collectors.toSet());
+  }
+
+  private static String namesSql(MetadataTable source, List<String> tables) {
+    return "SELECT DISTINCT table_name FROM " + source + source.where(tables);
   }
 
   /** A table's rows, as far as they have been folded. */

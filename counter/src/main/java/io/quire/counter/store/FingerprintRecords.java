@@ -8,8 +8,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A shard's record of each table that is meant to be counted: its seal, or else why it is not
- * believed. Its layout is a stored format.
+ * A shard's record of each table that is meant to be counted: its fingerprint, or else why it is
+ * not believed. Its layout is a stored format.
  */
 public final class FingerprintRecords {
   public static final String TABLE = MetadataTable.FINGERPRINTS.toString();
@@ -19,12 +19,12 @@ public final class FingerprintRecords {
 
   private final AdminConnection shard;
   private final MetadataStore store;
-  private final String name;
+  private final String table;
 
   public FingerprintRecords(AdminConnection shard, String table) {
     this.shard = shard;
     this.store = new MetadataStore(shard);
-    this.name = SqlBuilder.literal(table);
+    this.table = table;
   }
 
   /** That of the counter which is ready. Null if there is none, or an earlier release made it. */
@@ -32,8 +32,8 @@ public final class FingerprintRecords {
     List<AdminConnection.Row> rows =
         store.rows(
             MetadataTable.FINGERPRINTS,
-            "SELECT tables_digest, triggers_digest FROM %s JOIN %s USING (table_name, incarnation) WHERE table_name = %s"
-                .formatted(TABLE, CounterTables.READY, name));
+            "SELECT tables_digest, triggers_digest FROM %s JOIN %s USING (table_name, incarnation)%s"
+                .formatted(TABLE, CounterTables.READY, MetadataTable.FINGERPRINTS.where(table)));
     return rows.isEmpty() ? null : new CounterFingerprint(rows.get(0).text(0), rows.get(0).text(1));
   }
 
@@ -49,34 +49,39 @@ public final class FingerprintRecords {
     return !store
         .rows(
             MetadataTable.FINGERPRINTS,
-            "SELECT 1 FROM " + TABLE + " WHERE table_name = " + name + " AND " + condition)
+            "SELECT 1 FROM "
+                + TABLE
+                + MetadataTable.FINGERPRINTS.where(table)
+                + " AND "
+                + condition)
         .isEmpty();
-  }
-
-  void seal(long incarnation, CounterFingerprint seal) {
-    write(incarnation, seal, "");
   }
 
   /** The flaw is empty for a counter that Quire itself has taken away for a while. */
   public void unseal(String flaw) {
-    write(-1, new CounterFingerprint("", ""), flaw);
+    write(shard, List.of(row(table, -1, new CounterFingerprint("", ""), flaw)));
   }
 
-  public void remove() {
-    if (store.has(MetadataTable.FINGERPRINTS)) {
-      shard.execute("DELETE FROM " + TABLE + " WHERE table_name = " + name);
+  public static void remove(AdminConnection shard, List<String> tables) {
+    if (new MetadataStore(shard).has(MetadataTable.FINGERPRINTS)) {
+      shard.execute("DELETE FROM " + TABLE + MetadataTable.FINGERPRINTS.where(tables));
     }
   }
 
-  private void write(long incarnation, CounterFingerprint seal, String flaw) {
+  /** For {@link #write}. */
+  static String row(String table, long incarnation, CounterFingerprint fingerprint, String flaw) {
+    return "(%s, %s, '%s', '%s', %s)"
+        .formatted(
+            SqlBuilder.literal(table),
+            incarnation,
+            fingerprint.tables(),
+            fingerprint.triggers(),
+            SqlBuilder.literal(flaw));
+  }
+
+  static void write(AdminConnection shard, List<String> rows) {
     shard.execute(
-        "REPLACE INTO %s (table_name, incarnation, tables_digest, triggers_digest, flaw) VALUES (%s, %s, '%s', '%s', %s)"
-            .formatted(
-                TABLE,
-                name,
-                incarnation,
-                seal.tables(),
-                seal.triggers(),
-                SqlBuilder.literal(flaw)));
+        "REPLACE INTO %s (table_name, incarnation, tables_digest, triggers_digest, flaw) VALUES %s"
+            .formatted(TABLE, String.join(", ", rows)));
   }
 }

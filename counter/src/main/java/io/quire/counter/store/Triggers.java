@@ -8,6 +8,7 @@ import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.LockRetryingDdl;
+import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.OwnNames;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -21,7 +22,7 @@ import java.util.stream.Collectors;
  * The triggers that count one physical table.
  *
  * <p>No two writers share a delta row, since its key has their connection in it. It also has the
- * current second, so the folder deletes only keys that no one will write again: deleting any other
+ * current second, so compaction deletes only keys that no one will write again: deleting any other
  * would leave gap locks on which users' writes deadlock.
  */
 public final class Triggers {
@@ -32,7 +33,7 @@ public final class Triggers {
   private static final Pattern COLUMN = Pattern.compile("(?:NEW|OLD)\\.(`(?:[^`]|``)++`)");
 
   /** Held to make triggers, and to drop the tables that they write. */
-  private static final String TABLES_LOCK = "counter tables";
+  private static final NamedLock TABLES_LOCK = NamedLock.inDatabase("counter tables");
 
   /** UNIX_TIMESTAMP() alone stands still through a statement, and SYSDATE() alone is local time. */
   private static final String NOW = "UNIX_TIMESTAMP() + TIMESTAMPDIFF(SECOND, NOW(), SYSDATE())";
@@ -61,26 +62,39 @@ public final class Triggers {
    * Says whether they are gone.
    */
   public static boolean dropTablesIfUnused(AdminConnection shard) {
-    lockTables(shard);
     Dictionary dictionary = new Dictionary(shard);
-    boolean unused =
-        dictionary.triggersIn(shard.database().name()).stream()
-                .noneMatch(
-                    trigger ->
-                        trigger.body().toLowerCase(Locale.ROOT).contains(CounterTables.DELTAS))
-            && dictionary.tablesIn(shard.database().name()).stream()
-                .noneMatch(table -> new Triggers(shard, table).anyHidden());
-    if (unused) {
-      new CounterTables(shard).drop();
+    String database = shard.database().name();
+    try (NamedLock.Held ignored = lockTables(shard)) {
+      boolean unused =
+          dictionary.triggersIn(database).stream()
+                  .noneMatch(
+                      trigger ->
+                          trigger.body().toLowerCase(Locale.ROOT).contains(CounterTables.DELTAS))
+              && dictionary.tablesIn(database).stream()
+                  .noneMatch(table -> new Triggers(shard, table).anyHidden());
+      if (unused) {
+        new CounterTables(shard).drop();
+      }
+      return unused;
     }
-    shard.unlock(TABLES_LOCK);
-    return unused;
   }
 
-  private static void lockTables(AdminConnection shard) {
-    if (!shard.tryLock(TABLES_LOCK, LOCK_SECONDS)) {
-      throw Errors.busy("Another install or uninstall is at work on " + shard.database().label());
+  /** Runs statements that make triggers, once the tables that those write are there to stay. */
+  public static void creating(AdminConnection shard, Runnable statements) {
+    try (NamedLock.Held ignored = lockTables(shard)) {
+      CounterTables tables = new CounterTables(shard);
+      tables.create();
+      tables.requireWritable();
+      statements.run();
     }
+  }
+
+  private static NamedLock.Held lockTables(AdminConnection shard) {
+    return TABLES_LOCK.acquire(
+        shard,
+        LOCK_SECONDS,
+        () ->
+            Errors.busy("Another install or uninstall is at work on " + shard.database().label()));
   }
 
   /**
@@ -109,7 +123,13 @@ public final class Triggers {
   }
 
   public boolean areExactly(CounterLayout layout) {
-    return bodies()
+    return areExactly(layout, dictionary.triggersOn(List.of(table)));
+  }
+
+  /** For a caller that has read the triggers of many tables at once. */
+  public boolean areExactly(CounterLayout layout, List<Dictionary.Trigger> found) {
+    return bodies(
+            found.stream().filter(trigger -> trigger.table().equalsIgnoreCase(table)).toList())
         .equals(
             EVENTS.stream()
                 .collect(Collectors.toMap(event -> event, event -> body(event, layout))));
@@ -144,15 +164,7 @@ public final class Triggers {
   }
 
   public void create(CounterLayout layout) {
-    lockTables(shard);
-    try {
-      CounterTables tables = new CounterTables(shard);
-      tables.create();
-      tables.requireWritable();
-      createSql(layout).forEach(new LockRetryingDdl(shard, table)::execute);
-    } finally {
-      shard.unlock(TABLES_LOCK);
-    }
+    creating(shard, () -> createSql(layout).forEach(new LockRetryingDdl(shard, table)::execute));
   }
 
   public List<String> createSql(CounterLayout layout) {
@@ -184,8 +196,12 @@ public final class Triggers {
   }
 
   private Map<String, String> bodies() {
+    return bodies(dictionary.triggersOn(List.of(table)));
+  }
+
+  private Map<String, String> bodies(List<Dictionary.Trigger> found) {
     Map<String, String> bodies = new HashMap<>();
-    for (Dictionary.Trigger trigger : dictionary.triggersOn(List.of(table))) {
+    for (Dictionary.Trigger trigger : found) {
       if (trigger.name().equals(name(trigger.event()))) {
         bodies.put(trigger.event(), trigger.body());
       }
@@ -193,7 +209,7 @@ public final class Triggers {
     return bodies;
   }
 
-  List<String> names() {
+  public List<String> names() {
     return EVENTS.stream().map(this::name).toList();
   }
 

@@ -8,7 +8,7 @@ import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.wire.Hashes;
 import io.quire.router.catalog.ServerFacts;
 import io.quire.router.config.ListingRule;
-import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.OwnNames;
 import java.util.HexFormat;
 
@@ -41,13 +41,14 @@ record Listing(ListingRule rule) {
     return OwnNames.PREFIX + "_draft_" + digestOf(name);
   }
 
-  /** The purpose for which {@link AdminConnection#tryLock} takes its lock. */
-  static String lock(String name) {
+  /** The name of its refresh among the background jobs. */
+  static String job(String name) {
     return "listing " + name;
   }
 
-  String lockSql() {
-    return AdminConnection.lockName(lock(name()));
+  /** Held in home by whoever refreshes or removes it. */
+  static NamedLock lock(String name) {
+    return NamedLock.inDatabase(job(name));
   }
 
   /** Its query, which stops one row past {@code max_rows} unless it has a lower limit. */

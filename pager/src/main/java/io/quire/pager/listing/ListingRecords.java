@@ -123,7 +123,7 @@ record ListingRecords(Listing listing, Connection home) {
   }
 
   private Future<Boolean> isLocked() {
-    return home.ask("SELECT IFNULL(IS_USED_LOCK(" + listing.lockSql() + ") <> CONNECTION_ID(), 0)")
+    return home.ask("SELECT " + Listing.lock(listing.name()).isHeldByOtherSql())
         .map(rows -> rows.get(0).number(0) == 1);
   }
 

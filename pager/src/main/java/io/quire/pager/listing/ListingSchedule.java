@@ -151,7 +151,7 @@ public final class ListingSchedule implements AutoCloseable {
       wait = Math.min(wait, Math.max(RETRY_MILLIS, took == null ? 0 : took * REST_PER_FAILURE));
     }
     // Asked at every look, so that the others know of this gateway before the listing is due.
-    return ownership.isMine(Listing.lock(listing.name())) && state.idleMillis() >= wait;
+    return ownership.isMine(Listing.job(listing.name())) && state.idleMillis() >= wait;
   }
 
   private static long gap(Listing listing) {

@@ -77,13 +77,14 @@ final class Refresh {
                           due.test(state)
                               ? attempt(records, state)
                               : Future.succeededFuture(Ok.NOTHING))
-                  .eventually(() -> keeper.execute("DO RELEASE_LOCK(" + listing.lockSql() + ")"));
+                  .eventually(
+                      () -> keeper.execute("DO " + Listing.lock(listing.name()).releaseSql()));
             });
   }
 
   private Future<Void> lock(Connection keeper, int waitSeconds) {
     return keeper
-        .rows("SELECT GET_LOCK(%s, %s)".formatted(listing.lockSql(), waitSeconds).getBytes(UTF_8))
+        .rows(("SELECT " + Listing.lock(listing.name()).acquireSql(waitSeconds)).getBytes(UTF_8))
         .compose(
             rows ->
                 switch (Objects.toString(rows.get(0).textOrNull(0))) {

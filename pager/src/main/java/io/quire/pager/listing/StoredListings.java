@@ -11,6 +11,7 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.OwnNames;
 import java.util.ArrayList;
 import java.util.List;
@@ -65,10 +66,12 @@ public record StoredListings(ShardMap map, AdminConnection home) {
 
   /** Waits for a refresh that is under way. A user's table of that name stays. */
   public void uninstall(String name, Consumer<String> report) {
-    if (!home.tryLock(Listing.lock(name), AdminConnection.LOCK_WAIT_SECONDS)) {
-      throw Errors.busy("Listing '" + name + "' is being refreshed");
-    }
-    try {
+    try (NamedLock.Held ignored =
+        Listing.lock(name)
+            .acquire(
+                home,
+                AdminConnection.LOCK_WAIT_SECONDS,
+                () -> Errors.busy("Listing '" + name + "' is being refreshed"))) {
       new Dictionary(home)
           .tablesStartingWith(Listing.draftPrefix(name))
           .forEach(draft -> home.execute("DROP TABLE IF EXISTS " + SqlBuilder.quoted(draft)));
@@ -79,8 +82,6 @@ public record StoredListings(ShardMap map, AdminConnection home) {
       MetadataStore store = new MetadataStore(home);
       store.remove(LISTINGS, name);
       store.dropIfEmpty(LISTINGS);
-    } finally {
-      home.unlock(Listing.lock(name));
     }
   }
 
