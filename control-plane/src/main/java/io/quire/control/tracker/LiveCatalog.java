@@ -77,7 +77,7 @@ public final class LiveCatalog implements AutoCloseable {
     this.upkeep = upkeep;
     this.sequences = new Sequences(scheduler, map, startup.home());
     this.current =
-        new Catalog(map, startup.facts(), sequences, Map.of(), Map.of(), HomeObjects.NONE);
+        new Catalog(map, startup.facts(), () -> sequences, Map.of(), Map.of(), HomeObjects.NONE);
     this.homeWatch =
         new HomeObjectTracker(
             scheduler,

@@ -17,7 +17,6 @@ import io.quire.counter.query.CountRule;
 import io.quire.counter.verify.CounterWatch;
 import io.quire.gateway.session.EventLoopServices;
 import io.quire.pager.PageRule;
-import io.quire.pager.listing.ListingReads;
 import io.quire.pager.listing.ListingSchedule;
 import io.quire.pager.listing.ListingStatements;
 import io.quire.pager.listing.StoredListings;
@@ -116,8 +115,7 @@ final class Generation implements AutoCloseable {
           new Planner(
               List.of(new CountRule(), new CacheRule(cache), new PageRule(cache)),
               new GatherRule(),
-              new Writes(),
-              new ListingReads());
+              new Writes());
       ownStatements.add(new ListingStatements(catalog, planner));
       slowLog = new SlowLog(map, origin.address(), cache.slowStore(origin.store()));
       ownStatements.add(slowLog);

@@ -251,7 +251,7 @@ public final class Session {
 
   public Preparation preparation() {
     move();
-    return new Preparation(state, execution(false), services.planner().listings());
+    return new Preparation(state, execution(false));
   }
 
   /**

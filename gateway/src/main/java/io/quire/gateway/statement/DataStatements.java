@@ -83,11 +83,7 @@ public final class DataStatements {
         };
     Future<Ok> reply =
         NameGuard.namesListing(tables, catalog)
-            ? ListingGuard.admit(
-                    text,
-                    InformationSchema.checkQuery(text, catalog),
-                    planner.listings(),
-                    execution)
+            ? ListingGuard.admit(text, InformationSchema.checkQuery(text, catalog), execution)
                 .compose(
                     admitted ->
                         send(rewritten(statement, admitted), tables, execution, counted, learn))

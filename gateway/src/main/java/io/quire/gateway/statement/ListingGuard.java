@@ -1,5 +1,6 @@
 package io.quire.gateway.statement;
 
+import io.quire.pager.listing.ListingReads;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.ListingErrors;
 import io.quire.protocol.sql.TableName;
@@ -8,7 +9,6 @@ import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.TableUses;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.Execution;
-import io.quire.router.planner.ListingAccess;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.SessionTransaction;
 import io.vertx.core.Future;
@@ -27,8 +27,7 @@ final class ListingGuard {
   }
 
   /** For a statement that names a listing. Gives the one to run in its place. */
-  static Future<Tokens> admit(
-      Tokens tokens, List<TableName> tables, ListingAccess listings, Execution execution) {
+  static Future<Tokens> admit(Tokens tokens, List<TableName> tables, Execution execution) {
     TableUses.targets(tokens, tables).forEach(table -> refuseChange(table, execution.catalog()));
     if (tokens.facts().skipsLocked()) {
       throw Errors.unsupported("SKIP LOCKED beside a listing, whose rows a refresh locks");
@@ -43,8 +42,7 @@ final class ListingGuard {
       }
       execution.isolate(Isolation.READ_COMMITTED);
     }
-    return listings
-        .requireFilled(tables, execution)
-        .compose(ignored -> listings.rewrite(Statement.parse(tokens), execution));
+    return ListingReads.requireFilled(tables, execution)
+        .compose(ignored -> ListingReads.rewrite(Statement.parse(tokens), execution));
   }
 }

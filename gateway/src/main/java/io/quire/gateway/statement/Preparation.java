@@ -1,5 +1,6 @@
 package io.quire.gateway.statement;
 
+import io.quire.pager.listing.ListingReads;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.parameter.ParameterValue;
 import io.quire.protocol.parameter.Template;
@@ -11,7 +12,6 @@ import io.quire.protocol.wire.ColumnDefinition;
 import io.quire.router.backend.Signature;
 import io.quire.router.engine.Execution;
 import io.quire.router.guard.NameGuard;
-import io.quire.router.planner.ListingAccess;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.List;
@@ -23,11 +23,11 @@ public final class Preparation {
 
   private final SessionState state;
   private final Execution execution;
-  private final ListingAccess listings;
+
   private final long schemaVersion;
 
-  public Preparation(SessionState state, Execution execution, ListingAccess listings) {
-    this.listings = listings;
+  public Preparation(SessionState state, Execution execution) {
+
     this.state = state;
     this.execution = execution;
     this.schemaVersion = state.sessions().schemaVersion(execution.catalog());
@@ -63,8 +63,8 @@ public final class Preparation {
     if (statement.verb().writes()) {
       state.requireWriter();
     }
-    return listings
-        .requireFilled(InformationSchema.checkQuery(tokens, execution.catalog()), execution)
+    return ListingReads.requireFilled(
+            InformationSchema.checkQuery(tokens, execution.catalog()), execution)
         .compose(ignored -> askHome(tokens));
   }
 

@@ -15,7 +15,6 @@ import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.Verb;
 import io.quire.router.config.ListingRule;
 import io.quire.router.engine.Execution;
-import io.quire.router.planner.ListingAccess;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.List;
@@ -24,14 +23,16 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Lets statements at a listing only when it is filled, and turns its pages into look-ups. */
-public final class ListingReads implements ListingAccess {
+public final class ListingReads {
   /** A small listing is filled this soon after a start, and is worth waiting for. */
   private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(5);
 
   private static final int PAUSE_MILLIS = 100;
 
-  @Override
-  public Future<Void> requireFilled(List<TableName> tables, Execution execution) {
+  private ListingReads() {}
+
+  /** Fails unless each listing among these tables holds a result of the query that the map has. */
+  public static Future<Void> requireFilled(List<TableName> tables, Execution execution) {
     long deadline = System.nanoTime() + PATIENCE_NANOS;
     return Steps.inTurn(
         tables.stream()
@@ -42,8 +43,8 @@ public final class ListingReads implements ListingAccess {
         rule -> requireFilled(new Listing(rule), execution, deadline));
   }
 
-  @Override
-  public Future<Tokens> rewrite(Statement statement, Execution execution) {
+  /** The statement to run in this one's place, whose listings are filled. */
+  public static Future<Tokens> rewrite(Statement statement, Execution execution) {
     Tokens tokens = statement.text();
     Tokens rewritten = positioned(statement, execution);
     if (rewritten == null) {

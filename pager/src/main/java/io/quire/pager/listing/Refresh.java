@@ -145,7 +145,7 @@ final class Refresh {
         .anyMatch(table -> listing.rule().equals(execution.catalog().listing(table.name())))) {
       throw Errors.unsupported("a listing whose query names the listing itself");
     }
-    return planner.listings().requireFilled(tables, execution);
+    return ListingReads.requireFilled(tables, execution);
   }
 
   private static String reason(Throwable failure) {

@@ -17,6 +17,9 @@ public final class QueryTree {
   private static final Set<QueryBlock.Clause> OF_A_RESULT =
       Set.of(QueryBlock.Clause.ORDER, QueryBlock.Clause.LIMIT);
 
+  /** A query inside more brackets is not taken apart, which bounds the stack. */
+  private static final int DEEPEST = 200;
+
   private final Tokens tokens;
 
   /** By the index of their SELECT. A cached plan is read by several threads. */
@@ -38,11 +41,7 @@ public final class QueryTree {
 
   /** The query in a span, such as a derived table's or an INSERT's. */
   public Query at(Span span) {
-    if (!tokens.is(span.from(), "WITH")) {
-      return body(span);
-    }
-    List<CommonTable> tables = CommonTable.after(tokens, span.from());
-    return new Query.With(span, tables, body(span.after(tables.get(tables.size() - 1).whole())));
+    return query(span, 0);
   }
 
   /** The block that fills a span, if one does. */
@@ -89,14 +88,23 @@ public final class QueryTree {
     return blocks.computeIfAbsent(select, at -> QueryBlock.parse(tokens, at));
   }
 
-  private Query body(Span span) {
+  private Query query(Span span, int depth) {
+    if (!tokens.is(span.from(), "WITH")) {
+      return body(span, depth);
+    }
+    List<CommonTable> tables = CommonTable.after(tokens, span.from());
+    return new Query.With(
+        span, tables, body(span.after(tables.get(tables.size() - 1).whole()), depth));
+  }
+
+  private Query body(Span span, int depth) {
     List<Query> operands = new ArrayList<>();
     boolean unionAll = true;
     Span last = span;
     for (int i = tokens.find(last, Words.SET_OPERATORS);
         i < span.to();
         i = tokens.find(last, Words.SET_OPERATORS)) {
-      operands.add(body(new Span(last.from(), i)));
+      operands.add(body(new Span(last.from(), i), depth));
       boolean all = tokens.is(i + 1, "ALL");
       unionAll &= all && tokens.is(i, "UNION");
       last = new Span(i + (all || tokens.is(i + 1, "DISTINCT") ? 2 : 1), span.to());
@@ -111,11 +119,14 @@ public final class QueryTree {
     Limit limit = QueryBlock.limit(tokens, QueryBlock.body(tail, QueryBlock.Clause.LIMIT));
     boolean plain = OF_A_RESULT.containsAll(tail.keySet());
     if (plain && !operands.isEmpty()) {
-      operands.add(body(head));
+      operands.add(body(head, depth));
       return new Query.SetOperation(span, List.copyOf(operands), unionAll, orderBy, limit);
     }
-    return plain && tokens.is(head.from(), "(") && tokens.after(head.from()) == head.to()
-        ? new Query.Bracketed(span, at(tokens.inside(head.from())), orderBy, limit)
+    return plain
+            && depth < DEEPEST
+            && tokens.is(head.from(), "(")
+            && tokens.after(head.from()) == head.to()
+        ? new Query.Bracketed(span, query(tokens.inside(head.from()), depth + 1), orderBy, limit)
         : new Query.Other(span, orderBy, limit);
   }
 }

@@ -160,6 +160,8 @@ class AnyTextTest {
       Dml.parse(tokens, 0);
     }
     tokens.queries().commonTables();
+    tokens.queries().locks();
+    UnionQuery.of(tokens.queries().root());
     for (QueryBlock block : tokens.queries().blocks()) {
       block.expressions().columns();
       block.expressions().aggregates();

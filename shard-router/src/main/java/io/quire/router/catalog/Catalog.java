@@ -14,13 +14,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The tables at one moment. A statement is planned against one catalog from start to end. */
 public final class Catalog {
   private final ShardMap map;
   private final ServerFacts facts;
-  private final Sequences sequences;
+  private final Supplier<Sequences> sequences;
   private final Map<String, ShardedTable> tables;
   private final Map<String, String> unavailable;
   private final HomeObjects homeObjects;
@@ -28,11 +29,15 @@ public final class Catalog {
   private final Map<String, ListingRule> listings = new HashMap<>();
   private final Set<String> physicalInHome = new HashSet<>();
 
-  /** Takes tables, and the reasons why others are not served, by their names in the map. */
+  /**
+   * Takes tables, and the reasons why others are not served, by their names in the map.
+   *
+   * @param sequences asked for only when ids are drawn, so that planning needs no server
+   */
   public Catalog(
       ShardMap map,
       ServerFacts facts,
-      Sequences sequences,
+      Supplier<Sequences> sequences,
       Map<String, ShardedTable> tables,
       Map<String, String> unavailable,
       HomeObjects homeObjects) {
@@ -61,7 +66,7 @@ public final class Catalog {
   }
 
   public Sequences sequences() {
-    return sequences;
+    return sequences.get();
   }
 
   /** Those that exist and are served, in the map's order. */

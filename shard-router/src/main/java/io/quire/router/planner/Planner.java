@@ -15,7 +15,7 @@ public final class Planner {
   private final List<QueryRule> queryRules;
   private final SelectPlanner selects;
   private final WritePlanner writes;
-  private final ListingAccess listings;
+
   private final TextWeights weights = new TextWeights();
   private final PlanCache cache = new PlanCache();
 
@@ -25,8 +25,7 @@ public final class Planner {
    * @param selectRules faster ways to run what the shards can run alone, tried in order
    * @param gather the last rule, which takes every query
    */
-  public Planner(
-      List<SelectRule> selectRules, QueryRule gather, WritePlanner writes, ListingAccess listings) {
+  public Planner(List<SelectRule> selectRules, QueryRule gather, WritePlanner writes) {
     this.queryRules =
         List.of(
             new DerivedTableMerge(),
@@ -36,7 +35,6 @@ public final class Planner {
             gather);
     this.selects = new SelectPlanner(selectRules);
     this.writes = writes;
-    this.listings = listings;
   }
 
   /** Plans a query, a write, or a SET that reads tables. It names a sharded table or a listing. */
@@ -65,10 +63,6 @@ public final class Planner {
 
   public SelectPlanner selects() {
     return selects;
-  }
-
-  public ListingAccess listings() {
-    return listings;
   }
 
   public PlanCache cache() {

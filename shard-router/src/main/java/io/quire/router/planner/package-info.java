@@ -1,7 +1,7 @@
 /**
- * Turns a statement on one sharded table into operators: which physical tables, and by which
- * strategy. Other modules add faster strategies as a {@link SelectRule}. Plans of look-ups and
- * first pages are kept by the shape of their query.
+ * Turns a statement into operators: which physical tables, and by which strategy. {@link Planner}
+ * is the one entry, and needs no server. It tries each {@link QueryRule} in turn, and other modules
+ * add faster strategies as a {@link SelectRule}.
  */
 @NullMarked
 package io.quire.router.planner;
