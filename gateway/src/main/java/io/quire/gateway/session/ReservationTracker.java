@@ -6,9 +6,10 @@ import io.quire.gateway.statement.SessionState;
 import io.quire.gateway.statement.UserVariables;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Call;
-import io.quire.protocol.sql.Cursor;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.ddl.Ddl;
+import io.quire.protocol.statement.DefinitionStatement;
 import io.quire.protocol.statement.NamedLockCalls;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.Verb;
@@ -48,15 +49,15 @@ final class ReservationTracker {
   }
 
   Future<?> update(Statement statement, boolean succeeded, Connection connection) {
-    Tokens tokens = statement.text();
+
     boolean locking = statement.facts().hasCall(Call::usesNamedLock);
     boolean dropping = statement.verb() == Verb.DROP && !temporaryTables.isEmpty();
-    if (succeeded) {
-      noteTables(tokens);
+    if (succeeded && statement instanceof DefinitionStatement definition) {
+      noteTables(definition.ddl());
     }
     Future<?> checked = Future.succeededFuture();
     if (locking) {
-      noteLocks(tokens, succeeded);
+      noteLocks(statement.text(), succeeded);
       checked = forgetReleasedLocks(connection);
     } else if (dropping) {
       checked = forgetDroppedTables(connection);
@@ -71,14 +72,12 @@ final class ReservationTracker {
                     || !temporaryTables.isEmpty()));
   }
 
-  private void noteTables(Tokens tokens) {
-    Cursor in = new Cursor(tokens, 0);
-    if (in.accept("CREATE", "TEMPORARY", "TABLE")) {
-      in.accept("IF", "NOT", "EXISTS");
-      String name = in.tableName().name();
+  private void noteTables(Ddl ddl) {
+    if (ddl instanceof Ddl.CreateTable create && create.temporary()) {
+      String name = create.table().name();
       untrackedTables |= !isAscii(name) || !track(temporaryTables, SqlBuilder.quoted(name));
     }
-    untrackedTables |= !temporaryTables.isEmpty() && tokens.any(i -> tokens.is(i, "RENAME"));
+    untrackedTables |= !temporaryTables.isEmpty() && !ddl.newNames().isEmpty();
   }
 
   private void noteLocks(Tokens tokens, boolean succeeded) {

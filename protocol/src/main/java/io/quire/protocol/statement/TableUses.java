@@ -7,6 +7,7 @@ import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.Words;
+import io.quire.protocol.sql.ddl.Ddl;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -29,8 +30,8 @@ public record TableUses(List<TableName> all, List<TableName> written) {
   /** Fails if its tables cannot be found. */
   public static TableUses of(Statement statement) {
     Tokens tokens = statement.text();
-    if (statement.verb().defines()) {
-      return defined(tokens);
+    if (statement instanceof DefinitionStatement definition) {
+      return defined(definition);
     }
     List<TableName> tables = stored(tokens);
     List<TableName> written =
@@ -63,7 +64,7 @@ public record TableUses(List<TableName> all, List<TableName> written) {
 
   /** An INSERT's own table, or all those of an UPDATE or DELETE that are in no subquery. */
   public static List<TableName> targets(Tokens tokens, List<TableName> tables) {
-    int verb = tokens.find(new Span(0, tokens.size()), VERBS);
+    int verb = tokens.find(tokens.all(), VERBS);
     if (!Words.WRITES.contains(tokens.keyword(verb))) {
       return List.of();
     }
@@ -74,24 +75,18 @@ public record TableUses(List<TableName> all, List<TableName> written) {
     return later.filter(table -> level(tokens, table.span().from()) < 0).toList();
   }
 
-  /** A column may be named like a table. */
-  private static TableUses defined(Tokens tokens) {
-    List<TableName> named;
-    List<TableName> written;
-    boolean index = tokens.is(1, "INDEX") || tokens.is(2, "INDEX");
-    if (index || tokens.is(0, "CREATE") || tokens.is(0, "ALTER")) {
-      int on = tokens.find(new Span(0, tokens.size()), Set.of("ON"));
-      named = index ? List.of(new Cursor(tokens, on + 1).tableName()) : stored(tokens);
-      written = index || tokens.is(1, "TABLE") ? named.stream().limit(1).toList() : List.of();
-    } else {
-      named =
-          IntStream.range(1, tokens.size())
-              .filter(tokens::isName)
-              .mapToObj(i -> new TableName(null, tokens.name(i), Span.at(i)))
-              .toList();
-      written = named;
-    }
-    return new TableUses(named, written);
+  private static TableUses defined(DefinitionStatement statement) {
+    Ddl ddl = statement.ddl();
+    boolean changesNoStoredTable =
+        ddl instanceof Ddl.DefineView
+            || (ddl instanceof Ddl.CreateTable create && create.temporary());
+    List<TableName> written =
+        changesNoStoredTable
+            ? List.of()
+            : Stream.concat(ddl.targets().stream(), ddl.newNames().stream()).toList();
+    return new TableUses(
+        Stream.concat(written.stream(), stored(statement.text()).stream()).distinct().toList(),
+        written);
   }
 
   private static List<TableName> changed(Tokens tokens, List<TableName> tables) {
@@ -129,7 +124,7 @@ public record TableUses(List<TableName> all, List<TableName> written) {
 
   /** Where a DELETE of several tables says which it changes. Empty for any other statement. */
   private static Span deletedAliases(Tokens tokens) {
-    Span all = new Span(0, tokens.size());
+    Span all = tokens.all();
     int verb = tokens.find(all, VERBS);
     if (!tokens.is(verb, "DELETE")) {
       return Span.EMPTY;

@@ -30,6 +30,8 @@ class StatementUsesTest {
       LOAD DATA LOCAL INFILE 'f' INTO TABLE a                 | a   | a
       CREATE TABLE a AS SELECT * FROM b                       | a b | a
       CREATE UNIQUE INDEX i ON a (k)                          | a   | a
+      RENAME TABLE a TO b                                     | a b | a b
+      CREATE VIEW v AS SELECT * FROM a                        | a   | ''
       """)
   void tables(String sql, String all, String written) {
     TableUses uses = TableUses.of(parse(sql));
