@@ -16,7 +16,7 @@ import java.util.LinkedHashSet;
 import java.util.Set;
 
 /** One client's user variables, named locks and temporary tables. */
-record ClientResources(SessionState state, ReservationTracker pins, LiveCatalog live)
+record ClientResources(SessionState state, ReservationTracker reservations, LiveCatalog live)
     implements SessionResources {
   @Override
   public String lastInsertId() {
@@ -30,7 +30,8 @@ record ClientResources(SessionState state, ReservationTracker pins, LiveCatalog 
 
   @Override
   public Future<?> collect(Statement statement, boolean succeeded, Connection connection) {
-    return pins.update(statement, succeeded, connection)
+    return reservations
+        .update(statement, succeeded, connection)
         .compose(
             ignored -> {
               Set<String> names = new LinkedHashSet<>(live.current().homeObjects().userVariables());
@@ -48,6 +49,6 @@ record ClientResources(SessionState state, ReservationTracker pins, LiveCatalog 
 
   @Override
   public boolean mayBeTemporary(String table) {
-    return pins.mayBeTemporary(table);
+    return reservations.mayBeTemporary(table);
   }
 }

@@ -128,7 +128,7 @@ public final class Session {
                 ignored -> {
                   locks.ended();
                   activity.ended();
-                  watchPin();
+                  watchReservedConnection();
                 })
             .andThen(recorder);
     running = result;
@@ -139,7 +139,7 @@ public final class Session {
    * Others can take the locks of a connection that is lost. On one MySQL that is the client's own
    * connection, and nothing less than its end stops a client that is busy elsewhere.
    */
-  private void watchPin() {
+  private void watchReservedConnection() {
     Connection pinned = transactions.pinned();
     if (pinned == null) {
       return;
