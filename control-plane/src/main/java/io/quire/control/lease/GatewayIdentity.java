@@ -26,7 +26,7 @@ public final class GatewayIdentity {
 
   /** Has this gateway look for notices now. */
   public void wake() {
-    leases.forEach(Lease::lookSoon);
+    leases.forEach(Lease::renewSoon);
   }
 
   void announced() {

@@ -3,6 +3,7 @@ package io.quire.control.lease;
 import static io.quire.router.metadata.MetadataTable.GATEWAYS;
 
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.config.Timeouts;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.MetadataStore;
 import io.quire.router.metadata.MetadataTable;
@@ -22,7 +23,7 @@ public final class GatewayRegistry {
   /** How many gateways can have a number at once. */
   public static final int NUMBERS = 512;
 
-  private static final Duration PATIENCE = Lease.TERM;
+  private static final Duration PATIENCE = Timeouts.DEFAULT.leaseTerm();
 
   /** One instance's row, and the total of the notices at the same moment. */
   record Standing(

@@ -4,11 +4,16 @@ import java.time.Duration;
 
 /** The time until which something may be believed. */
 final class LeaseTerm {
+  private final Duration length;
   private volatile long end = System.nanoTime();
 
-  /** Counts from before the look that justifies it, however long that look took. */
-  void renew(long lookBegan) {
-    end = lookBegan + Lease.TERM.toNanos();
+  LeaseTerm(Duration length) {
+    this.length = length;
+  }
+
+  /** Counts from before the check that justifies it, however long that took. */
+  void renew(long checkBegan) {
+    end = checkBegan + length.toNanos();
   }
 
   boolean lasts() {

@@ -21,12 +21,6 @@ public final class SchemaChangePublisher {
   private static final Logger LOG = LoggerFactory.getLogger(SchemaChangePublisher.class);
   private static final Duration POLL = Duration.ofMillis(10);
 
-  /** A gateway that is well answers within this, even if nothing nudges it. */
-  private static final Duration GRACE = Lease.RENEWAL.multipliedBy(2);
-
-  /** A term, and some more for clocks that run at different speeds. */
-  private static final Duration OUTLAST = Lease.TERM.plus(Lease.TERM.dividedBy(20));
-
   private final ShardMap map;
   private final AdminConnections connections;
   private final GatewayIdentity identity;
@@ -85,12 +79,15 @@ public final class SchemaChangePublisher {
     long total =
         new SchemaEventLog(connections.to(map.home())).write(tables, instance, phase, detail);
     identity.announced();
-    if (awaitReaders(total, GRACE).isEmpty()) {
+    // A gateway that is well answers within two renewals, even if nothing nudges it.
+    if (awaitReaders(total, map.timeouts().leaseRenewal().multipliedBy(2)).isEmpty()) {
       return;
     }
     try (Fence fence = new Fence()) {
       fence.raise(map.shards().values(), needed, connections);
-      List<String> silent = awaitReaders(total, OUTLAST);
+      // A term, and some more for clocks that run at different speeds.
+      Duration term = map.timeouts().leaseTerm();
+      List<String> silent = awaitReaders(total, term.plus(term.dividedBy(20)));
       if (!silent.isEmpty()) {
         registry.markFenced(total, Fence.nameOf(fence.standing(needed)));
         LOG.info(

@@ -4,6 +4,7 @@ import static io.quire.router.metadata.MetadataTable.NOTICES;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.config.Timeouts;
 import io.quire.router.metadata.AdminConnection;
 import java.util.Collection;
 import java.util.List;
@@ -18,7 +19,7 @@ record SchemaEventLog(AdminConnection home) {
     return home
         .rows(
             "SELECT table_name, version, author, phase, detail, format_version FROM " + NOTICES,
-            Lease.TERM)
+            Timeouts.DEFAULT.leaseTerm())
         .stream()
         .map(SchemaEventLog::notice)
         .toList();

@@ -1,6 +1,7 @@
 package io.quire.control.lease;
 
 import io.quire.router.config.Database;
+import io.quire.router.config.Timeouts;
 import io.quire.router.jobs.Scheduler;
 import io.quire.router.metadata.ServerSession;
 import io.vertx.core.Future;
@@ -16,15 +17,16 @@ import java.util.List;
  */
 final class ShardLeaseProbe {
 
-  private static final Duration ON_TIME = Lease.TERM.minus(Lease.RENEWAL.multipliedBy(2));
-  private static final Duration PATIENCE = Lease.TERM.dividedBy(2);
-
+  private final Timeouts timeouts;
   private final LeaseTerm fromHome;
-  private final LeaseTerm own = new LeaseTerm();
+  private final LeaseTerm own;
   private final ServerSession session;
   private final String question;
 
-  ShardLeaseProbe(Scheduler scheduler, List<Database> shards, LeaseTerm fromHome) {
+  ShardLeaseProbe(
+      Scheduler scheduler, List<Database> shards, LeaseTerm fromHome, Timeouts timeouts) {
+    this.timeouts = timeouts;
+    this.own = new LeaseTerm(timeouts.leaseTerm());
     this.fromHome = fromHome;
     this.session = new ServerSession(scheduler, shards.get(0));
     this.question = Fence.absenceSql(shards);
@@ -36,13 +38,14 @@ final class ShardLeaseProbe {
 
   /** It takes no thread, so no number of silent servers can delay another's check. */
   Future<Void> check() {
-    if (fromHome.lastsFor(ON_TIME) || !isUnbroken()) {
+    Duration onTime = timeouts.leaseTerm().minus(timeouts.leaseRenewal().multipliedBy(2));
+    if (fromHome.lastsFor(onTime) || !isUnbroken()) {
       session.disconnect();
       return Future.succeededFuture();
     }
     long began = System.nanoTime();
     return session
-        .ask(shard -> shard.ask(question, PATIENCE))
+        .ask(shard -> shard.ask(question, timeouts.leaseTerm().dividedBy(2)))
         .onSuccess(
             rows -> {
               if (rows.get(0).text(0).equals("1") && isUnbroken()) {

@@ -86,7 +86,7 @@ public final class TableLocks implements Lease.PeerListener {
 
   /** Has the others' consent looked for now. */
   public void hurry() {
-    lease.lookSoon();
+    lease.renewSoon();
   }
 
   private void add(Request request) {

@@ -22,7 +22,7 @@ import org.slf4j.LoggerFactory;
 public final class HomeObjectTracker {
   private static final Logger LOG = LoggerFactory.getLogger(HomeObjectTracker.class);
   private static final long STALE_NANOS = TimeUnit.SECONDS.toNanos(1);
-  private static final int PATIENCE_SECONDS = 10;
+
   private static final int MOST_NAMES = 10_000;
 
   private final ShardMap map;
@@ -64,7 +64,10 @@ public final class HomeObjectTracker {
 
   /** Never fails: if home is out of reach, so is whatever could be misled there. */
   public Future<?> look() {
-    return reading.runSoon().timeout(PATIENCE_SECONDS, TimeUnit.SECONDS).otherwise(false);
+    return reading
+        .runSoon()
+        .timeout(map.timeouts().schemaWait().toMillis(), TimeUnit.MILLISECONDS)
+        .otherwise(false);
   }
 
   /** Another gateway has changed something, so the next statement that could care looks again. */

@@ -8,7 +8,6 @@ import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.ServerSession;
 import io.quire.router.metadata.TableCreateTimes;
-import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -21,7 +20,6 @@ import java.util.stream.Collectors;
  * are. It asks each server one question a round.
  */
 public final class SchemaPoller {
-  private static final Duration ROUND = Duration.ofSeconds(2);
 
   private final ShardMap map;
   private final SchemaRefresher refresher;
@@ -55,7 +53,7 @@ public final class SchemaPoller {
                   workers
                       .run(poller.session, poller::poll)
                       .onFailure(ignored -> poller.session.disconnect()))
-          .every(ROUND);
+          .every(map.timeouts().schemaPoll());
     }
   }
 

@@ -16,7 +16,6 @@ import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.ServerSession;
 import io.quire.router.metadata.ServerState;
 import io.vertx.core.Future;
-import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -75,7 +74,8 @@ public final class DeltaCompactor {
     Workers workers = scheduler.serverWorkers("compaction");
     for (List<Database> shards :
         map.shards().values().stream().collect(Collectors.groupingBy(Database::server)).values()) {
-      new DeltaCompactor(scheduler, workers, shards, ownership).job.every(Duration.ofSeconds(1));
+      new DeltaCompactor(scheduler, workers, shards, ownership)
+          .job.every(map.timeouts().compaction());
     }
   }
 

@@ -19,7 +19,7 @@ import java.util.stream.Collectors;
  * gateway runs one, since none can rely on another's being able to record what it has found.
  */
 public final class CounterWatch {
-  private static final Duration ROUND = Duration.ofSeconds(3);
+
   private static final Duration TICK = Duration.ofMillis(100);
 
   private CounterWatch() {}
@@ -36,7 +36,7 @@ public final class CounterWatch {
     }
     AtomicReference<Catalog> seen = new AtomicReference<>(catalog.current());
     Scheduler.await(Future.join(checks.stream().map(Job::runSoon).toList()).otherwiseEmpty());
-    checks.forEach(check -> check.every(ROUND));
+    checks.forEach(check -> check.every(map.timeouts().counterCheck()));
     // A table that has just been made or emptied is cheapest to audit before it fills.
     scheduler
         .job(

@@ -36,7 +36,7 @@ public final class Pool {
       "SELECT @@global.read_only + 0 OR @@global.innodb_read_only + 0";
   static final int CONNECT_MILLIS = 5_000;
   private static final int IDLE_LINE_BEATS = 10;
-  private static final int WAIT_MILLIS = 10_000;
+
   private static final int MOST_OVERDRAWN = 3;
 
   private record Waiter(boolean foundRows, Promise<Connection> loan) {}
@@ -47,6 +47,7 @@ public final class Pool {
   private final @Nullable String database;
   private final String shards;
   private final int size;
+  private final long waitMillis;
   private final Function<Connection, Future<?>> check;
   private final Deque<Connection> idle = new ArrayDeque<>();
 
@@ -78,6 +79,7 @@ public final class Pool {
     this.database = server.equals(map.home().server()) ? map.home().name() : null;
     this.shards = map.describe(server);
     this.size = size;
+    this.waitMillis = map.timeouts().poolWait().toMillis();
     this.meters = PoolMeters.including(this, server);
   }
 
@@ -169,7 +171,7 @@ public final class Pool {
       return;
     }
     waiting.get(rank).add(waiter);
-    long timer = context.owner().setTimer(WAIT_MILLIS, id -> giveUp(waiter, rank));
+    long timer = context.owner().setTimer(waitMillis, id -> giveUp(waiter, rank));
     loan.future()
         .onComplete(ignored -> context.owner().cancelTimer(timer))
         .onFailure(ignored -> waiting.get(rank).remove(waiter));

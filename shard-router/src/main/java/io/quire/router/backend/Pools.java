@@ -19,7 +19,6 @@ import java.util.function.Supplier;
 
 /** One event loop's pool for each server of the map. */
 public final class Pools {
-  private static final int BEAT_MILLIS = 1_000;
 
   /** Short enough for the least wait_timeout, which is a second. */
   private static final int KEEP_ALIVE_MILLIS = 250;
@@ -55,11 +54,12 @@ public final class Pools {
           server.equals(map.home().server()) ? homeCheck : Future::succeededFuture;
       pools.put(server, new Pool(context, network, map, server, connectionsEach, check));
     }
+    long beatMillis = map.timeouts().heartbeat().toMillis();
     long timer =
         context
             .owner()
             .setPeriodic(
-                1, BEAT_MILLIS, new Ticks(BEAT_MILLIS, () -> pools.values().forEach(Pool::beat)));
+                1, beatMillis, new Ticks(beatMillis, () -> pools.values().forEach(Pool::beat)));
     long pings =
         context
             .owner()

@@ -95,7 +95,8 @@ public final class MapReader {
         map.find("redis").map(RedisServers::read).orElse(null),
         limits,
         TransactionRules.read(map),
-        rankRebuild(map));
+        rankRebuild(map),
+        Timeouts.read(environment));
   }
 
   private static @Nullable Duration rankRebuild(Section map) {

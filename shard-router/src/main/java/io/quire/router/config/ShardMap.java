@@ -30,7 +30,8 @@ public record ShardMap(
     @Nullable RedisServers redis,
     Limits limits,
     TransactionRules transactions,
-    @Nullable Duration rankRebuild) {
+    @Nullable Duration rankRebuild,
+    Timeouts timeouts) {
 
   public ShardMap withTables(Map<String, TableRule> others) {
     return new ShardMap(

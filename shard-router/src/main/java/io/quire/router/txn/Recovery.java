@@ -25,7 +25,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
@@ -42,7 +41,6 @@ final class Recovery {
   /** So long a gateway leaves a prepared branch to the one whose duty it is. */
   private static final int TICKS_FOR_OTHERS = 5;
 
-  private static final int FOLLOW_SECONDS = 5;
   private static final int FOLLOW_PAUSE_MILLIS = 100;
 
   /** All event loops list the same branches, so the last to do so speaks for all. */
@@ -187,7 +185,7 @@ final class Recovery {
    * known of its outcome. Never fails.
    */
   Future<Verdict> follow(long transaction, List<XaParticipant> branches) {
-    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(FOLLOW_SECONDS);
+    long deadline = System.nanoTime() + participants.map().timeouts().outcomeWait().toNanos();
     followed.put(transaction, Verdict.UNDECIDED);
     boolean[] open = {true};
     return Steps.repeat(

@@ -25,7 +25,7 @@ import java.util.Map;
  * transaction's.
  */
 final class TwoPhaseCommit {
-  private static final int MOST_HALF_SECONDS_FOR_MARKS = 20;
+
   private static final Counter COMMITTED = counter("committed");
   private static final Counter ROLLED_BACK = counter("rolled_back");
   private static final Counter UNKNOWN = counter("unknown");
@@ -196,7 +196,7 @@ final class TwoPhaseCommit {
   /** The lane may be held by what a lost gateway has left. */
   private void hurry(int halfSeconds) {
     runtime.recovery().look();
-    if (halfSeconds == MOST_HALF_SECONDS_FOR_MARKS) {
+    if (halfSeconds == Math.max(1, runtime.map().timeouts().commitWait().toMillis() / 500)) {
       awaited
           .connection()
           .abandon(TransactionErrors.marksUnavailable("stayed locked by an unfinished commit"));

@@ -14,7 +14,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * question.
  */
 final class UnfinishedCommits {
-  private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
+
   private static final int LANE_MILLIS = 100;
   private static final int PAUSE_MILLIS = 20;
 
@@ -63,7 +62,11 @@ final class UnfinishedCommits {
         .compose(
             ignored ->
                 order.othersSpanServers() || order.isDoubted(server)
-                    ? ask(server, client, lenient, System.nanoTime() + PATIENCE_NANOS)
+                    ? ask(
+                        server,
+                        client,
+                        lenient,
+                        System.nanoTime() + runtime.map().timeouts().commitWait().toNanos())
                     : Future.succeededFuture());
   }
 

@@ -20,7 +20,6 @@ import java.util.stream.IntStream;
  * across servers that have begun must have ended first.
  */
 final class WindowAttempts {
-  private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
   /** A commit that is merely slow ends within this, and one that is stuck can be passed over. */
   private static final long SLOW_COMMIT_NANOS = TimeUnit.SECONDS.toNanos(2);
@@ -88,7 +87,7 @@ final class WindowAttempts {
 
   /** Waits a moment, and has recovery look meanwhile. Fails once the time is up. */
   Future<Void> pause() {
-    if (System.nanoTime() - began > PATIENCE_NANOS) {
+    if (System.nanoTime() - began > runtime.map().timeouts().commitWait().toNanos()) {
       return Future.failedFuture(
           TransactionErrors.noSnapshot(
               reader.servers().stream().map(runtime.map()::describe).collect(joining(" and "))));
