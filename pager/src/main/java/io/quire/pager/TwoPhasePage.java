@@ -85,7 +85,10 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
     Future<?> prepared = early == null ? Future.succeededFuture() : early.prepare();
     OptimisticSnapshotRead.Work work =
         (connections, rows, sound) -> {
-          RankIndex index = RankIndex.mayCover(scan) ? new RankIndex(scan, connections) : null;
+          RankIndex index =
+              RankIndex.mayCover(scan)
+                  ? new RankIndex(scan, connections, execution.catalog())
+                  : null;
           Future<Rank> located =
               index == null ? Future.succeededFuture(new Rank.Unknown()) : index.locate(hints);
           Future<Rank> rank = located.compose(sound::map);
@@ -256,7 +259,9 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
   public Future<ExplainNode> describe(Execution execution) {
     Future<Boolean> ranked =
         RankIndex.mayCover(scan)
-            ? execution.read(scan, connections -> new RankIndex(scan, connections).isReady())
+            ? execution.read(
+                scan,
+                connections -> new RankIndex(scan, connections, execution.catalog()).isReady())
             : Future.succeededFuture(false);
     Future<String> locating =
         ranked.compose(

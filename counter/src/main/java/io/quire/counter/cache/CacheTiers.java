@@ -2,6 +2,7 @@ package io.quire.counter.cache;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.quire.counter.redis.RedisStore;
 import io.quire.protocol.wire.Signer;
 import io.quire.router.engine.Execution;
@@ -44,9 +45,10 @@ final class CacheTiers {
           .executor(Runnable::run)
           .build();
 
-  private final Usage usage = new Usage();
+  private final Usage usage;
 
-  CacheTiers(@Nullable RedisStore redis, Signer signer) {
+  CacheTiers(@Nullable RedisStore redis, Signer signer, MeterRegistry registry) {
+    this.usage = new Usage(registry);
     this.redis = redis;
     this.signer = signer;
   }

@@ -1,5 +1,6 @@
 package io.quire.counter.cache;
 
+import io.micrometer.core.instrument.MeterRegistry;
 import io.quire.counter.query.Versions;
 import io.quire.counter.redis.RedisSlowStore;
 import io.quire.counter.redis.RedisStore;
@@ -24,12 +25,15 @@ public final class QueryCache implements AutoCloseable {
    * Blocks. It asks MySQL nothing unless the map has a Redis, and starts whether or not that
    * answers.
    */
-  public QueryCache(Vertx vertx, ShardMap map) {
+  public QueryCache(Vertx vertx, ShardMap map, MeterRegistry registry) {
     RedisServers servers = map.redis();
     this.identity = servers == null ? Identity.PRIVATE : Identity.read(vertx, map);
     this.subjects = new CacheKeys(identity);
     this.tiers =
-        new CacheTiers(servers == null ? null : RedisStore.open(vertx, servers), identity.signer());
+        new CacheTiers(
+            servers == null ? null : RedisStore.open(vertx, servers, registry),
+            identity.signer(),
+            registry);
     this.singleFlight = new SingleFlight(tiers);
   }
 

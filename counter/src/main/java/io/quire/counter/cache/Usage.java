@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.micrometer.core.instrument.Counter;
-import io.micrometer.core.instrument.Metrics;
+import io.micrometer.core.instrument.MeterRegistry;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -48,7 +48,7 @@ final class Usage {
       Caffeine.newBuilder().maximumSize(MOST_PLACES).executor(Runnable::run).build();
   private final Map<List<Enum<?>>, Counter> meters = new HashMap<>();
 
-  Usage() {
+  Usage(MeterRegistry registry) {
     for (CacheKey.Kind kind : CacheKey.Kind.values()) {
       for (Outcome outcome : Outcome.values()) {
         meters.put(
@@ -57,7 +57,7 @@ final class Usage {
                 .description("Statements that asked the cache, by where their answer came from")
                 .tag("kind", kind.name().toLowerCase(Locale.ROOT))
                 .tag("outcome", outcome.name().toLowerCase(Locale.ROOT))
-                .register(Metrics.globalRegistry));
+                .register(registry));
       }
     }
   }

@@ -28,7 +28,8 @@ record CounterCount(Scan scan, Coverage coverage) implements Operator {
         execution,
         sink,
         (connections, rows, sound) -> {
-          SnapshotCounts counts = new SnapshotCounts(scan, coverage, connections);
+          SnapshotCounts counts =
+              new SnapshotCounts(scan, coverage, connections, execution.catalog());
           Future<LogicalResult> result =
               LogicalResult.described(scan, execution, connections, rows);
           Future<Usable> usable = counts.usable(false).map(found -> admitted(found, execution));
@@ -64,7 +65,9 @@ record CounterCount(Scan scan, Coverage coverage) implements Operator {
 
   private Future<Usable> usable(Execution execution) {
     return execution.read(
-        scan, connections -> new SnapshotCounts(scan, coverage, connections).usable(false));
+        scan,
+        connections ->
+            new SnapshotCounts(scan, coverage, connections, execution.catalog()).usable(false));
   }
 
   @Override
@@ -85,7 +88,8 @@ record CounterCount(Scan scan, Coverage coverage) implements Operator {
                                   "CounterCount " + name,
                                   scan.over(parts(usable, true)),
                                   coverage,
-                                  false);
+                                  false,
+                                  execution.catalog());
                           return scanned.children().isEmpty()
                               ? counted
                               : new ExplainNode("Sum", List.of(counted, scanned));

@@ -11,7 +11,6 @@ import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
-import io.quire.router.txn.Connections;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Map;
@@ -30,7 +29,10 @@ record CounterGroups(Scan scan, Coverage coverage, List<Column> by, Operator pla
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
     return execution
-        .read(scan, this::count)
+        .read(
+            scan,
+            connections ->
+                count(new SnapshotCounts(scan, coverage, connections, execution.catalog())))
         .compose(
             counts ->
                 counts.isPresent()
@@ -38,8 +40,7 @@ record CounterGroups(Scan scan, Coverage coverage, List<Column> by, Operator pla
                     : plain.run(execution, sink));
   }
 
-  private Future<Optional<Map<String, Long>>> count(Connections connections) {
-    SnapshotCounts counts = new SnapshotCounts(scan, coverage, connections);
+  private Future<Optional<Map<String, Long>>> count(SnapshotCounts counts) {
     String keySql =
         by.isEmpty() && coverage.groups().isEmpty()
             ? ""
@@ -86,13 +87,19 @@ record CounterGroups(Scan scan, Coverage coverage, List<Column> by, Operator pla
     return execution
         .read(
             scan,
-            connections -> new SnapshotCounts(scan, coverage, connections).usable(!by.isEmpty()))
+            connections ->
+                new SnapshotCounts(scan, coverage, connections, execution.catalog())
+                    .usable(!by.isEmpty()))
         .compose(
             usable ->
                 usable.parts().size() == scan.parts().size()
                     ? Future.succeededFuture(
                         SnapshotCounts.describe(
-                            "CounterGroups " + scan.table().name(), scan, coverage, !by.isEmpty()))
+                            "CounterGroups " + scan.table().name(),
+                            scan,
+                            coverage,
+                            !by.isEmpty(),
+                            execution.catalog()))
                     : plain.describe(execution));
   }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.quire.counter.query.SnapshotCounts.Usable;
 import io.quire.counter.store.Buckets;
 import io.quire.counter.store.CountBy;
+import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.SortKey;
 import io.quire.router.txn.Connections;
@@ -47,11 +48,11 @@ public final class RankIndex {
   private @Nullable RankSearch early;
 
   /** For a query that {@link #mayCover} has accepted. */
-  public RankIndex(Scan scan, Connections connections) {
+  public RankIndex(Scan scan, Connections connections, Catalog catalog) {
     this.scan = scan;
     this.time = scan.order().get(0);
     this.coverage = requireNonNull(Coverage.of(scan));
-    this.counts = new SnapshotCounts(scan, coverage, connections);
+    this.counts = new SnapshotCounts(scan, coverage, connections, catalog);
   }
 
   /** Whether counters, if they are there, say anything about this query's rows in its order. */

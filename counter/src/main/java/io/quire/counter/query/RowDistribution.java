@@ -4,9 +4,9 @@ import static java.util.stream.Collectors.groupingBy;
 
 import io.quire.counter.store.Buckets;
 import io.quire.counter.store.CounterTables;
-import io.quire.counter.store.UntrustedCounters;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
+import io.quire.router.catalog.UntrustedCounters;
 import io.quire.router.config.Database;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.Dictionary;
@@ -37,33 +37,34 @@ public record RowDistribution(List<Size> sizes, @Nullable Timeline timeline) {
   public record Size(TableShard part, long rows, boolean exact) {}
 
   /** Blocks. */
-  public static RowDistribution of(Vertx vertx, ShardedTable table) {
+  public static RowDistribution of(Vertx vertx, ShardedTable table, UntrustedCounters untrusted) {
     Map<Database, List<TableShard>> byShard =
         table.parts().stream().collect(groupingBy(part -> part.table().database()));
     List<Size> sizes = new ArrayList<>();
     AdminConnection.visit(
         vertx,
         byShard.keySet(),
-        shard -> sizes.addAll(sizes(shard, byShard.getOrDefault(shard.database(), List.of()))));
+        shard ->
+            sizes.addAll(
+                sizes(shard, byShard.getOrDefault(shard.database(), List.of()), untrusted)));
     sizes.sort(Comparator.comparingInt(size -> size.part.position()));
     Column time = table.timeColumn();
     return new RowDistribution(
         sizes,
         time != null && sizes.stream().allMatch(Size::exact)
-            ? Timeline.read(vertx, byShard, time)
+            ? Timeline.read(vertx, byShard, time, untrusted)
             : null);
   }
 
   /** The condition for the ready and trusted counters of these tables, as {@code r}. */
-  static String readyAmong(List<TableShard> parts) {
+  static String readyAmong(List<TableShard> parts, UntrustedCounters untrusted) {
     return "r.format_version = %s AND r.table_name IN %s%s"
         .formatted(
-            CounterTables.FORMAT,
-            Dictionary.among(names(parts).stream()),
-            UntrustedCounters.sql(parts));
+            CounterTables.FORMAT, Dictionary.among(names(parts).stream()), untrusted.sql(parts));
   }
 
-  private static List<Size> sizes(AdminConnection shard, List<TableShard> parts) {
+  private static List<Size> sizes(
+      AdminConnection shard, List<TableShard> parts, UntrustedCounters untrusted) {
     String sum = "COALESCE((SELECT SUM(%s) FROM %s AS x WHERE x.table_name = r.table_name%s), 0)";
     String top = " AND level = " + Buckets.TOP_LEVEL + " AND combination = X''";
     Map<String, Long> counted = new HashMap<>();
@@ -75,7 +76,7 @@ public record RowDistribution(List<Size> sizes, @Nullable Timeline timeline) {
                     sum.formatted("row_count", CounterTables.COUNTS, top),
                     sum.formatted("delta", CounterTables.DELTAS, ""),
                     CounterTables.READY,
-                    readyAmong(parts)))
+                    readyAmong(parts, untrusted)))
         .forEach(row -> counted.put(row.text(0), row.number(1)));
     Map<String, Long> estimated =
         counted.size() == parts.size()

@@ -10,7 +10,9 @@ import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
+import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.TableShard;
+import io.quire.router.catalog.UntrustedCounters;
 import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
@@ -64,8 +66,10 @@ final class SnapshotCounts {
   private final Scan scan;
   private final Coverage coverage;
   private final Connections connections;
+  private final UntrustedCounters untrusted;
 
-  SnapshotCounts(Scan scan, Coverage coverage, Connections connections) {
+  SnapshotCounts(Scan scan, Coverage coverage, Connections connections, Catalog catalog) {
+    this.untrusted = catalog.untrustedCounters();
     this.scan = scan;
     this.coverage = coverage;
     this.connections = connections;
@@ -88,13 +92,14 @@ final class SnapshotCounts {
   }
 
   /** The first statement that each shard is sent, for EXPLAIN. */
-  static ExplainNode describe(String text, Scan scan, Coverage coverage, boolean byCombination) {
+  static ExplainNode describe(
+      String text, Scan scan, Coverage coverage, boolean byCombination, Catalog catalog) {
     List<ExplainNode> statements = new ArrayList<>();
     for (ShardQueries shard : shards(scan, scan.parts())) {
       byte[] sql =
           byCombination || !coverage.groups().isEmpty()
               ? shard.combinations(coverage.groups())
-              : shard.ready(coverage, Totals.OF_ALL_ROWS);
+              : shard.ready(coverage, Totals.OF_ALL_ROWS, catalog.untrustedCounters());
       String label =
           shard.parts().stream().map(TableShard::toString).collect(joining(", ", "", ": "));
       statements.add(ExplainNode.sql(label, sql, scan.select().tokens().dialect().charset()));
@@ -104,7 +109,7 @@ final class SnapshotCounts {
 
   private Future<List<Ready>> ready(ShardQueries shard, Totals totals) {
     boolean grouped = totals == Totals.BY_COMBINATION;
-    byte[] sql = shard.ready(coverage, totals);
+    byte[] sql = shard.ready(coverage, totals, untrusted);
     Future<List<TextRow>> counters =
         coverage.isTimed()
             ? rows(shard, sql)

@@ -4,6 +4,7 @@ import io.quire.counter.store.Buckets;
 import io.quire.counter.store.CounterTables;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.TableShard;
+import io.quire.router.catalog.UntrustedCounters;
 import io.quire.router.config.Database;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.schema.Column;
@@ -41,8 +42,11 @@ public record Timeline(String column, Unit unit, SortedMap<Long, Long> rows, lon
 
   /** Null if a counter follows another column, or if the rows lie on too many days. */
   static @Nullable Timeline read(
-      Vertx vertx, Map<Database, List<TableShard>> byShard, Column time) {
-    Timeline days = read(vertx, byShard, time, Unit.DAY);
+      Vertx vertx,
+      Map<Database, List<TableShard>> byShard,
+      Column time,
+      UntrustedCounters untrusted) {
+    Timeline days = read(vertx, byShard, time, untrusted, Unit.DAY);
     if (days == null || days.rows.isEmpty()) {
       return days;
     }
@@ -51,16 +55,22 @@ public record Timeline(String column, Unit unit, SortedMap<Long, Long> rows, lon
     }
     boolean brief =
         days.rows.lastKey() - days.rows.firstKey() < (long) MOST_DAYS_BY_HOUR * Buckets.DAY;
-    return brief && time.kind() != TypeKind.DATE ? read(vertx, byShard, time, Unit.HOUR) : days;
+    return brief && time.kind() != TypeKind.DATE
+        ? read(vertx, byShard, time, untrusted, Unit.HOUR)
+        : days;
   }
 
   private static @Nullable Timeline read(
-      Vertx vertx, Map<Database, List<TableShard>> byShard, Column time, Unit unit) {
+      Vertx vertx,
+      Map<Database, List<TableShard>> byShard,
+      Column time,
+      UntrustedCounters untrusted,
+      Unit unit) {
     Sums sums = new Sums(time, unit == Unit.HOUR ? Buckets.HOUR : Buckets.DAY);
     AdminConnection.visit(
         vertx,
         byShard.keySet(),
-        shard -> sums.add(shard, byShard.getOrDefault(shard.database(), List.of())));
+        shard -> sums.add(shard, byShard.getOrDefault(shard.database(), List.of()), untrusted));
     sums.dated.values().removeIf(rows -> rows == 0);
     return sums.whole ? new Timeline(time.name(), unit, sums.dated, sums.undated) : null;
   }
@@ -91,12 +101,12 @@ public record Timeline(String column, Unit unit, SortedMap<Long, Long> rows, lon
       this.seconds = seconds;
     }
 
-    void add(AdminConnection shard, List<TableShard> parts) {
+    void add(AdminConnection shard, List<TableShard> parts, UntrustedCounters untrusted) {
       String select =
           "SELECT r.time_column = %s, r.time_is_utc, IF(x.bucket = 0, 0, (x.bucket - 1) * r.bucket_seconds DIV %s + 1), CAST(SUM(%s) AS SIGNED)"
               + " FROM %s AS r STRAIGHT_JOIN %s AS x FORCE INDEX (PRIMARY) ON x.table_name = r.table_name WHERE %s GROUP BY 1, 2, 3";
       String name = SqlBuilder.literal(time.name());
-      String ready = RowDistribution.readyAmong(parts);
+      String ready = RowDistribution.readyAmong(parts, untrusted);
       String finest = ready + " AND x.level = 0 AND x.combination = X''";
       List<AdminConnection.Row> found =
           shard.rows(

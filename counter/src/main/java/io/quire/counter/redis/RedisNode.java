@@ -1,7 +1,6 @@
 package io.quire.counter.redis;
 
 import io.micrometer.core.instrument.Counter;
-import io.micrometer.core.instrument.Metrics;
 import io.quire.router.config.Endpoint;
 import io.quire.router.config.RedisServers;
 import io.quire.router.config.ServerTls;
@@ -32,10 +31,6 @@ import org.slf4j.LoggerFactory;
 /** One pipelined connection to one Redis server. Only the store's event loop uses it. */
 final class RedisNode {
   private static final Logger LOG = LoggerFactory.getLogger(RedisNode.class);
-  private static final Counter FAILURES =
-      Counter.builder("quire.cache.redis.failures")
-          .description("Requests that Redis refused or did not answer in time")
-          .register(Metrics.globalRegistry);
 
   private static final int CONNECT_MILLIS = 5_000;
   private static final int MOST_WAITING = 16_384;
@@ -49,6 +44,7 @@ final class RedisNode {
   private static final int LONGEST_VALUE = 64 << 10;
 
   private final Vertx vertx;
+  private final Counter failed;
   private final RedisServers servers;
   private final Endpoint endpoint;
   private final Set<String> discards = new HashSet<>();
@@ -58,7 +54,8 @@ final class RedisNode {
   private String whyDown = "not connected yet";
   private long lastComplaint = System.nanoTime() - QUIET_NANOS;
 
-  RedisNode(Vertx vertx, RedisServers servers, Endpoint endpoint) {
+  RedisNode(Vertx vertx, RedisServers servers, Endpoint endpoint, Counter failed) {
+    this.failed = failed;
     this.vertx = vertx;
     this.servers = servers;
     this.endpoint = endpoint;
@@ -107,7 +104,7 @@ final class RedisNode {
     return inTime(connection.batch(requests))
         .onFailure(
             cause -> {
-              FAILURES.increment();
+              failed.increment();
               if (cause instanceof TimeoutException) {
                 lose(used, cause);
               } else if (isUp() && System.nanoTime() - lastComplaint >= QUIET_NANOS) {

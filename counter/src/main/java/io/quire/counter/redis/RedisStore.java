@@ -2,6 +2,8 @@ package io.quire.counter.redis;
 
 import static java.util.Objects.requireNonNull;
 
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.quire.router.config.Endpoint;
 import io.quire.router.config.RedisServers;
 import io.quire.router.txn.Steps;
@@ -43,22 +45,27 @@ public final class RedisStore implements AutoCloseable {
 
   private final Context loop;
   private final RedisServers servers;
+  private final Counter failures;
   private final Map<Endpoint, RedisNode> nodes = new LinkedHashMap<>();
   private volatile Slots slots;
   private int ticksToCheck;
 
-  private RedisStore(Context loop, RedisServers servers) {
+  private RedisStore(Context loop, RedisServers servers, MeterRegistry registry) {
+    this.failures =
+        Counter.builder("quire.cache.redis.failures")
+            .description("Requests that Redis refused or did not answer in time")
+            .register(registry);
     this.loop = loop;
     this.servers = servers;
     this.slots = servers.cluster() ? Slots.NONE : Slots.allOn(servers.endpoints().get(0));
   }
 
   /** Blocks for a moment to let it connect. A Redis that is not there is tried again and again. */
-  public static RedisStore open(Vertx vertx, RedisServers servers) {
+  public static RedisStore open(Vertx vertx, RedisServers servers, MeterRegistry registry) {
     CompletableFuture<RedisStore> opened = new CompletableFuture<>();
     Deployable start =
         context -> {
-          RedisStore store = new RedisStore(context, servers);
+          RedisStore store = new RedisStore(context, servers, registry);
           vertx.setPeriodic(TICK_MILLIS, ignored -> store.tick());
           return store
               .connect()
@@ -186,7 +193,8 @@ public final class RedisStore implements AutoCloseable {
     nodes.keySet().retainAll(wanted);
     wanted.forEach(
         endpoint ->
-            nodes.computeIfAbsent(endpoint, each -> new RedisNode(loop.owner(), servers, each)));
+            nodes.computeIfAbsent(
+                endpoint, each -> new RedisNode(loop.owner(), servers, each, failures)));
     return Steps.together(nodes.values(), node -> node.connect().mapEmpty());
   }
 

@@ -9,11 +9,11 @@ import io.quire.counter.store.CounterFingerprint;
 import io.quire.counter.store.CounterTables;
 import io.quire.counter.store.FingerprintRecords;
 import io.quire.counter.store.TriggerList;
-import io.quire.counter.store.UntrustedCounters;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
+import io.quire.router.catalog.UntrustedCounters;
 import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.jobs.Scheduler;
@@ -39,7 +39,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Looks, round by round, whether one server's counters still stand for their tables. */
-final class ServerWatch implements UntrustedCounters.Watch {
+final class ServerWatch {
   private static final Logger LOG = LoggerFactory.getLogger(ServerWatch.class);
   private static final Duration AUDIT_PATIENCE = Duration.ofSeconds(2);
   private static final String EMPTIED =
@@ -81,13 +81,6 @@ final class ServerWatch implements UntrustedCounters.Watch {
     this.detector = new TruncateDetector(scheduler, shards.get(0));
     this.auditor = new Auditor(vertx, auditors, AdminConnection.answering(vertx, shards));
     this.idleTriggers = new IdleTriggers(vertx);
-    publish(UntrustedCounters.Found.unknown());
-    scheduler.onClose(this::withdraw);
-  }
-
-  @Override
-  public boolean covers(Database shard) {
-    return shards.contains(shard);
   }
 
   Future<Void> check(Catalog catalog, Workers workers) {
@@ -97,10 +90,12 @@ final class ServerWatch implements UntrustedCounters.Watch {
             parts -> {
               if (parts.isEmpty()) {
                 detector.disconnect();
-                publish(UntrustedCounters.Found.nothing());
+                catalog
+                    .untrustedCounters()
+                    .publish(shards.get(0).server(), UntrustedCounters.Found.NOTHING);
                 return Future.<Void>succeededFuture();
               }
-              return workers.run(detector, () -> round(parts, catalog.facts().isMariaDb()));
+              return workers.run(detector, () -> round(parts, catalog));
             })
         .onSuccess(ignored -> failing = false)
         .onFailure(this::noteFailure);
@@ -129,8 +124,7 @@ final class ServerWatch implements UntrustedCounters.Watch {
     detector.disconnect();
   }
 
-  private void round(Map<PhysicalTable, TableShard> parts, boolean mariaDb) {
-
+  private void round(Map<PhysicalTable, TableShard> parts, Catalog catalog) {
     TableCreateTimes present =
         new Dictionary(detector.connection())
             .createTimes(
@@ -142,7 +136,7 @@ final class ServerWatch implements UntrustedCounters.Watch {
     List<Database> counted =
         shards.stream().filter(shard -> !present.of(shard, CounterTables.READY).isEmpty()).toList();
     Map<PhysicalTable, TruncateDetector.News> news =
-        detector.turn(probes(parts.values(), counted, present, mariaDb));
+        detector.turn(probes(parts.values(), counted, present, catalog.facts().isMariaDb()));
     // Records first: whatever then differs from a seal has changed since that was made.
     CounterStatus status =
         new CounterStatus(
@@ -181,8 +175,11 @@ final class ServerWatch implements UntrustedCounters.Watch {
     Map<PhysicalTable, String> flaws = new HashMap<>(status.flaws());
     condemned.forEach((table, verdict) -> flaws.put(table, verdict.flaw));
     flaws.keySet().retainAll(parts.keySet());
-    publish(
-        new UntrustedCounters.Found(ready.keySet(), doubted, flaws.keySet(), System.nanoTime()));
+    catalog
+        .untrustedCounters()
+        .publish(
+            shards.get(0).server(),
+            new UntrustedCounters.Found(ready.keySet(), doubted, flaws.keySet()));
     report(flaws, ready.keySet());
     if (mayWrite) {
       idleTriggers.dropHarmful(
@@ -326,16 +323,5 @@ final class ServerWatch implements UntrustedCounters.Watch {
         .filter(table -> ready.contains(table) && !flaws.containsKey(table))
         .forEach(table -> LOG.info("{} is counted again", table));
     reported = flaws.keySet();
-  }
-
-  /** A round that is under way at the end must not bring the watch back. */
-  private synchronized void publish(UntrustedCounters.Found found) {
-    if (!scheduler.isClosed()) {
-      UntrustedCounters.publish(this, found);
-    }
-  }
-
-  private synchronized void withdraw() {
-    UntrustedCounters.withdraw(this);
   }
 }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.micrometer.core.instrument.Gauge;
-import io.micrometer.core.instrument.Metrics;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.quire.control.lease.ClusterKey;
 import io.quire.control.lease.GatewayIdentity;
 import io.quire.gateway.session.Peers;
@@ -94,14 +94,15 @@ public final class Cluster implements JobOwnership, Peers, AutoCloseable {
   }
 
   /** Blocks for a while. If Hazelcast takes longer, the gateway serves without it meanwhile. */
-  public void join(Database home, Sessions sessions, GatewayIdentity identity) {
+  public void join(
+      Database home, Sessions sessions, GatewayIdentity identity, MeterRegistry registry) {
     Gauge.builder("quire.cluster.members", () -> 1 + others().size())
         .description("Gateways that this one hears from, itself included")
-        .register(Metrics.globalRegistry);
+        .register(registry);
     Gauge.builder(
             "quire.cluster.jobs", () -> offers.standing().stream().filter(this::fallsHere).count())
         .description("Background jobs that fall to this gateway")
-        .register(Metrics.globalRegistry);
+        .register(registry);
     ClusterRule given = rule;
     if (given == null) {
       return;

@@ -72,7 +72,8 @@ final class Console {
                       JsonObject.of(
                           "millis", catalog.map().admin().slowMillis(),
                           "statements", all.stream().map(SlowStatement::toJson).toList()));
-      case "/api/census" -> probes.distribution(table(request, catalog)).map(Console::census);
+      case "/api/census" ->
+          probes.distribution(table(request, catalog), catalog).map(Console::census);
       case "/api/page" -> page(request, table(request, catalog), user);
       default -> throw new Refusal(NOT_FOUND, "The console has no such data.");
     };

@@ -2,7 +2,7 @@ package io.quire.gateway.console;
 
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
-import io.micrometer.core.instrument.Metrics;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.Timer;
@@ -23,14 +23,11 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
-/**
- * Keeps what all modules record in Micrometer's global registry, for Prometheus and the console.
- */
-public final class Exposition {
+/** Keeps one gateway's meters, for Prometheus and the console. */
+public final class Exposition implements AutoCloseable {
   static final String FORMAT = "text/plain; version=0.0.4; charset=utf-8";
-
-  private static final Exposition SHARED = new Exposition();
 
   private final PrometheusMeterRegistry registry =
       new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
@@ -43,37 +40,29 @@ public final class Exposition {
       MultiGauge.builder("quire.counter.backlog")
           .description("Counter deltas that have not been folded")
           .register(registry);
-  private boolean watchesJvm;
+  private @Nullable JvmGcMetrics collections;
 
-  private Exposition() {
+  public Exposition() {
     Gauge.builder("quire.clients", clients::get)
         .description("Client connections")
         .register(registry);
-    Metrics.addRegistry(registry);
   }
 
-  /**
-   * One for the process, like the global registry, which drops what is recorded before the first
-   * call.
-   */
-  public static Exposition shared() {
-    return SHARED;
+  public MeterRegistry registry() {
+    return registry;
   }
 
-  /**
-   * Drops the gauges that read one gateway's cluster. The demo starts another gateway in the same
-   * process, and a gauge's name keeps its first source.
-   */
-  public void forgetGateway() {
-    Metrics.globalRegistry.getMeters().stream()
-        .filter(meter -> meter.getId().getName().matches("quire\\.cluster\\..*"))
-        .forEach(Metrics.globalRegistry::remove);
+  /** The JVM would otherwise go on telling it of garbage collections. */
+  @Override
+  public synchronized void close() {
+    if (collections != null) {
+      collections.close();
+    }
   }
 
   /** Blocks. */
   synchronized String scrape(List<Probes.ServerState> servers, int clientsNow) {
-    if (!watchesJvm) {
-      watchesJvm = true;
+    if (collections == null) {
       watchJvm();
     }
     List<MultiGauge.Row<?>> ups = new ArrayList<>();
@@ -120,8 +109,9 @@ public final class Exposition {
 
   /** At the first scrape, so that a gateway need not load JMX before it serves. */
   private void watchJvm() {
+    collections = new JvmGcMetrics();
     List.of(
-            new JvmGcMetrics(),
+            collections,
             new JvmMemoryMetrics(),
             new JvmThreadMetrics(),
             new ProcessorMetrics(),

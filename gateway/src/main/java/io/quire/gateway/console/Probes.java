@@ -6,7 +6,9 @@ import com.github.benmanes.caffeine.cache.AsyncLoadingCache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.quire.counter.maintenance.Backlog;
 import io.quire.counter.query.RowDistribution;
+import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.UntrustedCounters;
 import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
@@ -59,6 +61,8 @@ final class Probes {
     }
   }
 
+  private record Counted(ShardedTable table, UntrustedCounters untrusted) {}
+
   /** A cache lets go of a failure at once and logs it, so failures are kept as values. */
   private record Outcome<T>(@Nullable T value, @Nullable Throwable failure) {}
 
@@ -69,7 +73,7 @@ final class Probes {
   private final Shared<Database, Ping> pings = new Shared<>(PING_LIFE, this::logIn);
   private final Shared<List<Database>, Map<String, Long>> backlogs =
       new Shared<>(COUNT_LIFE, this::readBacklogs);
-  private final Shared<ShardedTable, RowDistribution> distributions =
+  private final Shared<Counted, RowDistribution> distributions =
       new Shared<>(COUNT_LIFE, this::readDistribution);
 
   Probes(Scheduler scheduler, Supplier<Context> context) {
@@ -102,8 +106,8 @@ final class Probes {
     return Future.all(states).map(all -> all.list());
   }
 
-  Future<RowDistribution> distribution(ShardedTable table) {
-    return distributions.get(table, DISTRIBUTION_SECONDS);
+  Future<RowDistribution> distribution(ShardedTable table, Catalog catalog) {
+    return distributions.get(new Counted(table, catalog.untrustedCounters()), DISTRIBUTION_SECONDS);
   }
 
   private Future<ServerState> state(List<Database> databases) {
@@ -147,11 +151,12 @@ final class Probes {
         });
   }
 
-  private Future<RowDistribution> readDistribution(ShardedTable table) {
+  private Future<RowDistribution> readDistribution(Counted counted) {
+    ShardedTable table = counted.table;
     return tableReaders.call(
         AdminConnection.answering(
             vertx, table.rule().physical().stream().map(PhysicalTable::database).toList()),
-        () -> RowDistribution.of(vertx, table));
+        () -> RowDistribution.of(vertx, table, counted.untrusted));
   }
 
   /** Work that runs at most once at a time for each key, and whose outcome is kept for a while. */

@@ -8,7 +8,6 @@ import io.quire.protocol.error.Errors;
 import io.quire.router.config.ClientTls;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.User;
-import io.quire.router.slowlog.SlowLog;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.net.PemKeyCertOptions;
@@ -42,13 +41,15 @@ public final class FrontendState {
   }
 
   private final LongSupplier ids;
+  private final LongSupplier slowStatements;
   private final long started = System.nanoTime();
   private volatile Rules rules;
   private volatile LoginFailures failures;
   private final AtomicInteger clients = new AtomicInteger();
   private final LongAdder commands = new LongAdder();
 
-  public FrontendState(Rules rules, LongSupplier ids) {
+  public FrontendState(Rules rules, LongSupplier ids, LongSupplier slowStatements) {
+    this.slowStatements = slowStatements;
     this.rules = rules;
     this.ids = ids;
     this.failures = new LoginFailures(rules.map.limits().client());
@@ -123,7 +124,7 @@ public final class FrontendState {
         seconds,
         clients.get(),
         questions,
-        SlowLog.count(),
+        slowStatements.getAsLong(),
         (double) questions / Math.max(1, seconds));
   }
 

@@ -1,5 +1,6 @@
 package io.quire.gateway.server;
 
+import io.micrometer.core.instrument.Gauge;
 import io.quire.control.lease.GatewayIdentity;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.gateway.cluster.Cluster;
@@ -19,7 +20,6 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.config.User;
 import io.quire.router.engine.OwnStatement;
 import io.quire.router.jobs.Scheduler;
-import io.quire.router.slowlog.LocalSlowStore;
 import io.quire.router.slowlog.SlowLog;
 import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
@@ -49,7 +49,9 @@ public final class Gateway implements AutoCloseable {
   private final Sessions sessions = new Sessions();
   private final Vertx vertx = Vertx.vertx(Pools.resolvingAfresh().setPreferNativeTransport(true));
   private final Scheduler scheduler = new Scheduler(vertx);
-  private final SlowLog.Origin origin = new SlowLog.Origin(new LocalSlowStore(), new Own()::listen);
+  private final Exposition exposition = new Exposition();
+  private final Generation.Shared lasting =
+      new Generation.Shared(new Own()::listen, exposition.registry());
   private final Endpoint listen;
   private final FrontendState frontend;
   private final Cluster cluster;
@@ -73,20 +75,26 @@ public final class Gateway implements AutoCloseable {
     closers.push(scheduler::close);
     listen = map.listen();
     try {
-      Exposition exposition = Exposition.shared();
-      closers.push(exposition::forgetGateway);
+      closers.push(exposition::close);
       frontend =
           new FrontendState(
               new FrontendState.Rules(vertx, map),
-              new ConnectionIds(identity::number, sessions::has));
+              new ConnectionIds(identity::number, sessions::has),
+              lasting.origin()::count);
       cluster = new Cluster(scheduler, map.cluster(), new Own());
       closers.push(cluster::close);
       generation =
-          new Generation(scheduler, map, () -> requireFreePorts(map), identity, cluster, origin);
+          new Generation(scheduler, map, () -> requireFreePorts(map), identity, cluster, lasting);
       closers.push(this::closeGeneration);
-      reloads = new Reloads(scheduler, map, source, sessions, new Own());
+      Gauge.builder(
+              "quire.counter.distrusted",
+              () -> generation.catalog().current().untrustedCounters().count())
+          .description(
+              "Physical tables that are scanned since they were changed behind the gateway, or cannot be watched")
+          .register(exposition.registry());
+      reloads = new Reloads(scheduler, map, source, sessions, new Own(), exposition.registry());
       closers.push(reloads::close);
-      cluster.join(map.home(), sessions, identity);
+      cluster.join(map.home(), sessions, identity, exposition.registry());
       admin = new AdminPort(scheduler, map.admin(), new Shown(), frontend, exposition);
       // Closed after the clients have drained, so that the health check can say so meanwhile.
       String deployment = vertx.deployVerticle(admin).await();
@@ -232,7 +240,7 @@ public final class Gateway implements AutoCloseable {
     @Override
     public Generation replace(ShardMap map) {
       FrontendState.Rules rules = new FrontendState.Rules(vertx, map);
-      Generation next = new Generation(scheduler, map, () -> {}, identity, cluster, origin);
+      Generation next = new Generation(scheduler, map, () -> {}, identity, cluster, lasting);
       Generation old = generation;
       generation = next;
       old.retire();

@@ -1,5 +1,6 @@
 package io.quire.gateway.server;
 
+import io.micrometer.core.instrument.MeterRegistry;
 import io.quire.control.inspect.KeyWeights;
 import io.quire.control.lease.ClusterKey;
 import io.quire.control.lease.GatewayIdentity;
@@ -16,11 +17,13 @@ import io.quire.counter.maintenance.RankRebuilder;
 import io.quire.counter.query.CountRule;
 import io.quire.counter.verify.CounterWatch;
 import io.quire.gateway.session.EventLoopServices;
+import io.quire.gateway.session.StatementMeters;
 import io.quire.pager.PageRule;
 import io.quire.pager.listing.ListingSchedule;
 import io.quire.pager.listing.ListingStatements;
 import io.quire.pager.listing.StoredListings;
 import io.quire.router.backend.Pools;
+import io.quire.router.backend.SharedPoolState;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.config.ShardMap;
 import io.quire.router.engine.OwnStatement;
@@ -33,6 +36,7 @@ import io.quire.router.planner.Planner;
 import io.quire.router.slowlog.SlowLog;
 import io.quire.router.txn.CommitOrder;
 import io.quire.router.txn.SessionTransaction;
+import io.quire.router.txn.TransactionMeters;
 import io.quire.router.txn.TransactionRuntime;
 import io.quire.router.xa.ParticipantRegistry;
 import io.vertx.core.Context;
@@ -42,6 +46,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -53,6 +58,22 @@ import org.slf4j.LoggerFactory;
 final class Generation implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Generation.class);
 
+  /** What all generations of one gateway share. */
+  record Shared(
+      SlowLog.Origin origin,
+      SharedPoolState pools,
+      TransactionMeters transactions,
+      StatementMeters statements) {
+    Shared(Supplier<String> address, MeterRegistry registry) {
+      this(
+          new SlowLog.Origin(address, registry),
+          new SharedPoolState(registry),
+          new TransactionMeters(registry),
+          new StatementMeters(registry));
+    }
+  }
+
+  private final Shared shared;
   private final Deque<Runnable> closers = new ArrayDeque<>();
   private final ShardMap map;
   private final LiveCatalog catalog;
@@ -77,9 +98,10 @@ final class Generation implements AutoCloseable {
       ShardMap wanted,
       Runnable ownChecks,
       GatewayIdentity identity,
-      JobOwnership shared,
-      SlowLog.Origin origin) {
-    ownership = job -> !retired && !wanted.readOnly() && shared.isMine(job);
+      JobOwnership cluster,
+      Shared shared) {
+    this.shared = shared;
+    ownership = job -> !retired && !wanted.readOnly() && cluster.isMine(job);
     Scheduler scheduler = gateway.child();
     closers.push(scheduler::close);
     try {
@@ -102,7 +124,7 @@ final class Generation implements AutoCloseable {
         catalog.lease().tell(tableLocks);
         order = new CommitOrder(new ParticipantRegistry(jobs, map), catalog.lease().instance());
         catalog.lease().tell(order::follow);
-        cache = new QueryCache(gateway.vertx(), map);
+        cache = new QueryCache(gateway.vertx(), map, shared.pools().registry());
         closers.push(cache::close);
         if (map.cluster() != null) {
           ClusterKey.findOrCreate(startup.home());
@@ -117,7 +139,7 @@ final class Generation implements AutoCloseable {
               new GatherRule(),
               new Writes());
       ownStatements.add(new ListingStatements(catalog, planner));
-      slowLog = new SlowLog(map, origin.address(), cache.slowStore(origin.store()));
+      slowLog = new SlowLog(map, shared.origin(), cache.slowStore(shared.origin().store()));
       ownStatements.add(slowLog);
       listings = new ListingSchedule(catalog, planner, ownership);
       closers.push(listings::close);
@@ -172,8 +194,13 @@ final class Generation implements AutoCloseable {
   EventLoopServices services(Context context, int connectionsEach, List<OwnStatement> more) {
     Pools pools =
         new Pools(
-            context, map, connectionsEach, home -> KeyWeights.verify(home, catalog.current()));
-    TransactionRuntime runtime = new TransactionRuntime(context, pools, order, ownership);
+            context,
+            shared.pools(),
+            map,
+            connectionsEach,
+            home -> KeyWeights.verify(home, catalog.current()));
+    TransactionRuntime runtime =
+        new TransactionRuntime(context, pools, order, ownership, shared.transactions());
     listings.start(context, () -> new SessionTransaction(runtime, false));
     return new EventLoopServices(
         catalog,
@@ -181,7 +208,8 @@ final class Generation implements AutoCloseable {
         Stream.concat(ownStatements.stream(), more.stream()).toList(),
         runtime,
         tableLocks,
-        slowLog);
+        slowLog,
+        shared.statements());
   }
 
   /** Closes what {@link #services} made, on the same event loop. */

@@ -1,7 +1,7 @@
 package io.quire.gateway.server;
 
 import io.micrometer.core.instrument.Counter;
-import io.micrometer.core.instrument.Metrics;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.quire.gateway.session.Sessions;
 import io.quire.protocol.error.ClusterErrors;
 import io.quire.protocol.error.Errors;
@@ -41,8 +41,8 @@ final class Reloads implements AutoCloseable {
   private final Sessions sessions;
   private final Target target;
   private final List<Generation> retired = new CopyOnWriteArrayList<>();
-  private final Counter done = counter("done");
-  private final Counter refused = counter("refused");
+  private final Counter done;
+  private final Counter refused;
 
   private final Scheduler scheduler;
   private final Job<List<String>> reloads;
@@ -52,7 +52,10 @@ final class Reloads implements AutoCloseable {
       ShardMap started,
       Supplier<ShardMap> source,
       Sessions sessions,
-      Target target) {
+      Target target,
+      MeterRegistry registry) {
+    this.done = counter(registry, "done");
+    this.refused = counter(registry, "refused");
     this.started = started;
     this.source = source;
     this.sessions = sessions;
@@ -114,10 +117,10 @@ final class Reloads implements AutoCloseable {
     }
   }
 
-  private static Counter counter(String outcome) {
+  private static Counter counter(MeterRegistry registry, String outcome) {
     return Counter.builder("quire.map.reloads")
         .description("Reloads of the map")
         .tag("outcome", outcome)
-        .register(Metrics.globalRegistry);
+        .register(registry);
   }
 }

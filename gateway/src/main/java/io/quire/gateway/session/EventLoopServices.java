@@ -15,4 +15,5 @@ public record EventLoopServices(
     List<OwnStatement> ownStatements,
     TransactionRuntime runtime,
     TableLocks tableLocks,
-    SlowLog slowLog) {}
+    SlowLog slowLog,
+    StatementMeters meters) {}

@@ -74,8 +74,8 @@ public final class Session {
     this.newest = newest;
     this.state = new SessionState(client, sessions, newest.get().live().current());
     this.namedStatements = new NamedStatements(state);
-    this.timer = new StatementTimer(context, () -> interrupt(running));
-    this.recorder = new StatementRecorder(client.user());
+    this.timer = new StatementTimer(context, newest.get().meters(), () -> interrupt(running));
+    this.recorder = new StatementRecorder(client.user(), newest.get().meters());
     attachTo(newest.get());
     sessions.add(this);
   }

@@ -3,7 +3,7 @@ package io.quire.gateway.session;
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.Counter;
-import io.micrometer.core.instrument.Metrics;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import io.quire.protocol.statement.Verb;
 import java.time.Duration;
@@ -14,10 +14,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/**
- * The meters of one kind of statement under one strategy. Both come from the code, so they are few.
- */
-record StatementMeters(Timer time, Counter errors) {
+/** What one gateway counts of its clients' statements, across event loops and reloads. */
+public final class StatementMeters {
   private static final Duration[] BUCKETS =
       LongStream.of(
               250,
@@ -63,32 +61,54 @@ record StatementMeters(Timer time, Counter errors) {
     }
   }
 
-  private static final Map<Kind, Map<String, StatementMeters>> KNOWN = new EnumMap<>(Kind.class);
+  /**
+   * Those of one kind of statement under one strategy. Both come from the code, so they are few.
+   */
+  record Series(Timer time, Counter errors) {}
 
-  static {
-    Stream.of(Kind.values()).forEach(kind -> KNOWN.put(kind, new ConcurrentHashMap<>()));
+  final Counter rowsReturned;
+  final Counter rowsChanged;
+  final Counter timedOut;
+  private final MeterRegistry registry;
+  private final Map<Kind, Map<String, Series>> known = new EnumMap<>(Kind.class);
+
+  public StatementMeters(MeterRegistry registry) {
+    this.registry = registry;
+    Stream.of(Kind.values()).forEach(kind -> known.put(kind, new ConcurrentHashMap<>()));
+    rowsReturned =
+        Counter.builder("quire.rows.returned")
+            .description("Rows of results given to clients")
+            .register(registry);
+    rowsChanged =
+        Counter.builder("quire.rows.changed")
+            .description("Rows that clients were told their statements affected")
+            .register(registry);
+    timedOut =
+        Counter.builder("quire.statement.timeouts")
+            .description("Statements that were stopped by their user's statement_timeout")
+            .register(registry);
   }
 
   /** Allocates nothing after the first statement of its sort. */
-  static StatementMeters of(Kind kind, String strategy) {
-    Map<String, StatementMeters> byStrategy = requireNonNull(KNOWN.get(kind));
-    StatementMeters known = byStrategy.get(strategy);
-    return known != null
-        ? known
+  Series of(Kind kind, String strategy) {
+    Map<String, Series> byStrategy = requireNonNull(known.get(kind));
+    Series series = byStrategy.get(strategy);
+    return series != null
+        ? series
         : byStrategy.computeIfAbsent(strategy, ignored -> register(kind, strategy));
   }
 
-  private static StatementMeters register(Kind kind, String strategy) {
+  private Series register(Kind kind, String strategy) {
     String[] tags = {"kind", kind.name().toLowerCase(Locale.ROOT), "strategy", strategy};
-    return new StatementMeters(
+    return new Series(
         Timer.builder("quire.statement")
             .description("Statements, from their arrival to their last row")
             .tags(tags)
             .serviceLevelObjectives(BUCKETS)
-            .register(Metrics.globalRegistry),
+            .register(registry),
         Counter.builder("quire.statement.errors")
             .description("Statements that ended in an error")
             .tags(tags)
-            .register(Metrics.globalRegistry));
+            .register(registry));
   }
 }

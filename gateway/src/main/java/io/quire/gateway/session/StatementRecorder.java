@@ -1,7 +1,5 @@
 package io.quire.gateway.session;
 
-import io.micrometer.core.instrument.Counter;
-import io.micrometer.core.instrument.Metrics;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.Verb;
@@ -15,23 +13,17 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes a session's statements, one at a time, to the meters and the slow log. */
 final class StatementRecorder implements Completable<Ok> {
-  private static final Counter RETURNED =
-      Counter.builder("quire.rows.returned")
-          .description("Rows of results given to clients")
-          .register(Metrics.globalRegistry);
-  private static final Counter CHANGED =
-      Counter.builder("quire.rows.changed")
-          .description("Rows that clients were told their statements affected")
-          .register(Metrics.globalRegistry);
 
   private final User user;
+  private final StatementMeters meters;
   private @Nullable SlowLog slowLog;
   private long started;
   private @Nullable Statement statement;
   private @Nullable Execution execution;
   private @Nullable Retry sink;
 
-  StatementRecorder(User user) {
+  StatementRecorder(User user, StatementMeters meters) {
+    this.meters = meters;
     this.user = user;
   }
 
@@ -51,20 +43,20 @@ final class StatementRecorder implements Completable<Ok> {
   public void complete(@Nullable Ok ok, @Nullable Throwable failure) {
     long nanos = System.nanoTime() - started;
     String strategy = execution == null ? Execution.NO_STRATEGY : execution.strategy();
-    StatementMeters meters =
-        StatementMeters.of(
+    StatementMeters.Series series =
+        meters.of(
             StatementMeters.Kind.of(statement == null ? Verb.OTHER : statement.verb()), strategy);
-    meters.time().record(nanos, TimeUnit.NANOSECONDS);
+    series.time().record(nanos, TimeUnit.NANOSECONDS);
     if (failure != null) {
-      meters.errors().increment();
+      series.errors().increment();
     }
     long rows = 0;
     if (sink != null && sink.hasColumns()) {
       rows = sink.rowsGiven();
-      RETURNED.increment((double) rows);
+      meters.rowsReturned.increment((double) rows);
     } else if (ok != null) {
       rows = ok.affectedRows();
-      CHANGED.increment((double) rows);
+      meters.rowsChanged.increment((double) rows);
     }
     if (statement != null && slowLog != null && slowLog.isSlow(nanos)) {
       slowLog.add(

@@ -1,7 +1,5 @@
 package io.quire.gateway.session;
 
-import io.micrometer.core.instrument.Counter;
-import io.micrometer.core.instrument.Metrics;
 import io.quire.protocol.error.ProtectionErrors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.statement.Verb;
@@ -16,10 +14,6 @@ import java.util.function.Supplier;
 
 /** Stops a statement that runs for longer than its user's {@code statement_timeout}. */
 final class StatementTimer {
-  private static final Counter TIMED_OUT =
-      Counter.builder("quire.statement.timeouts")
-          .description("Statements that were stopped by their user's statement_timeout")
-          .register(Metrics.globalRegistry);
 
   /** Beside queries and writes. DDL, a commit or a load is better finished than cut short. */
   private static final Set<Verb> ALSO_TIMED =
@@ -30,10 +24,12 @@ final class StatementTimer {
   private static final int[] STOPPED = {1317, 1028};
 
   private final Context context;
+  private final StatementMeters meters;
   private final Runnable interrupt;
   private boolean expired;
 
-  StatementTimer(Context context, Runnable interrupt) {
+  StatementTimer(Context context, StatementMeters meters, Runnable interrupt) {
+    this.meters = meters;
     this.context = context;
     this.interrupt = interrupt;
   }
@@ -65,7 +61,7 @@ final class StatementTimer {
     if (!expired || !SqlError.is(failure, STOPPED)) {
       return failure;
     }
-    TIMED_OUT.increment();
+    meters.timedOut.increment();
     return ProtectionErrors.statementTimedOut();
   }
 }

@@ -2,7 +2,6 @@ package io.quire.pager.listing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.micrometer.core.instrument.Metrics;
 import io.micrometer.core.instrument.Timer;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.protocol.error.Errors;
@@ -161,7 +160,7 @@ final class Refresh {
     Timer.builder("quire.listings.refreshes")
         .description("Refreshes of stored listings by this gateway")
         .tags("listing", listing.name(), "outcome", succeeded ? "stored" : "failed")
-        .register(Metrics.globalRegistry)
+        .register(execution.transactions().runtime().pools().shared().registry())
         .record(nanos, TimeUnit.NANOSECONDS);
   }
 }

@@ -38,7 +38,7 @@ public final class Connection {
   private final Outbox outbox;
   private final Deque<Exchange> pending = new ArrayDeque<>();
   private final Deque<Runnable> postponed = new ArrayDeque<>();
-  private final Traffic traffic = new Traffic();
+  private final Traffic traffic;
   private final PreparedStatementCache statements;
   private Variables variables = Variables.NONE;
   private boolean inTransaction;
@@ -62,6 +62,7 @@ public final class Connection {
   Connection(Context context, Pool pool, NetSocket socket, boolean foundRows) {
 
     this.pool = pool;
+    this.traffic = pool.shared().newTraffic();
     this.foundRows = foundRows;
     this.socket = socket;
     this.channel = new PacketChannel(socket, Integer.MAX_VALUE, new Replies());

@@ -11,15 +11,13 @@ import org.slf4j.event.Level;
 final class HealthLog {
   private static final Logger LOG = LoggerFactory.getLogger(HealthLog.class);
   private static final long ECHO_NANOS = TimeUnit.SECONDS.toNanos(10);
-  private static final Map<String, Told> LAST_BY_SERVER = new HashMap<>();
+  private final Map<String, Told> lastByServer = new HashMap<>();
 
   private record Told(String change, long at) {}
 
-  private HealthLog() {}
-
-  static synchronized void tell(Level level, String server, String change) {
+  synchronized void tell(Level level, String server, String change) {
     long now = System.nanoTime();
-    Told last = LAST_BY_SERVER.put(server, new Told(change, now));
+    Told last = lastByServer.put(server, new Told(change, now));
     if (last == null || !last.change.equals(change) || now - last.at > ECHO_NANOS) {
       LOG.atLevel(level).log("{} {}", server, change);
     }

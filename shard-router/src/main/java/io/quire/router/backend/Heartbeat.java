@@ -56,7 +56,7 @@ final class Heartbeat {
 
   void beat() {
     if (++missed == BEATS_UNTIL_STALLED) {
-      HealthLog.tell(Level.WARN, pool.shards(), "has stopped answering");
+      tell(Level.WARN, "has stopped answering");
     }
     if (!asking) {
       asking = true;
@@ -75,24 +75,28 @@ final class Heartbeat {
   private void answered(boolean readOnly) {
     asking = false;
     if (isStalled() || refusals == REFUSALS_WORTH_TELLING) {
-      HealthLog.tell(Level.INFO, pool.shards(), "answers again");
+      tell(Level.INFO, "answers again");
     }
     missed = 0;
     refusals = 0;
     // After a failover the name soon leads to the new primary, but open connections never do.
     if (readOnly && wasWritable && readOnlyBeats % BEATS_BETWEEN_RENEWALS == 0) {
       if (readOnlyBeats == 0) {
-        HealthLog.tell(Level.WARN, pool.shards(), "has turned read-only. Connecting to it anew.");
+        tell(Level.WARN, "has turned read-only. Connecting to it anew.");
         pool.warnOfFailover();
       }
       pool.renew();
     } else if (!readOnly && isReadOnly()) {
-      HealthLog.tell(Level.INFO, pool.shards(), "can be written again");
+      tell(Level.INFO, "can be written again");
       pool.warnOfFailover();
       pool.renew();
     }
     readOnlyBeats = readOnly ? readOnlyBeats + 1 : 0;
     wasWritable |= !readOnly;
+  }
+
+  private void tell(Level level, String change) {
+    pool.shared().healthLog().tell(level, pool.shards(), change);
   }
 
   /** A refusal is an answer too: clients then fail at once by themselves. */
@@ -105,7 +109,7 @@ final class Heartbeat {
     if (!unanswered) {
       missed = 0;
       if (refusals < REFUSALS_WORTH_TELLING && ++refusals == REFUSALS_WORTH_TELLING) {
-        HealthLog.tell(Level.WARN, pool.shards(), "is out of reach: " + cause.getMessage());
+        tell(Level.WARN, "is out of reach: " + cause.getMessage());
       }
     }
   }

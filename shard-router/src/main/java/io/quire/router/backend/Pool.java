@@ -55,6 +55,7 @@ public final class Pool {
   private final List<Deque<Waiter>> waiting =
       Stream.<Deque<Waiter>>generate(ArrayDeque::new).limit(MOST_OVERDRAWN + 2).toList();
   private final Set<Connection> open = new HashSet<>();
+  private final SharedPoolState shared;
   private final PoolMeters meters;
   private final ControlConnection quickLine = new ControlConnection(this::connectApart);
   private final ControlConnection slowLine = new ControlConnection(this::connectApart);
@@ -68,6 +69,7 @@ public final class Pool {
   Pool(
       Context context,
       NetClient network,
+      SharedPoolState shared,
       ShardMap map,
       Server server,
       int size,
@@ -80,7 +82,13 @@ public final class Pool {
     this.shards = map.describe(server);
     this.size = size;
     this.waitMillis = map.timeouts().poolWait().toMillis();
-    this.meters = PoolMeters.including(this, server);
+    this.meters = shared.metersOf(server);
+    this.shared = shared;
+    meters.add(this);
+  }
+
+  SharedPoolState shared() {
+    return shared;
   }
 
   int openCount() {

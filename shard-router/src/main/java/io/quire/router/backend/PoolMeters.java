@@ -2,13 +2,10 @@ package io.quire.router.backend;
 
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
-import io.micrometer.core.instrument.Metrics;
-import io.quire.router.config.Server;
+import io.micrometer.core.instrument.MeterRegistry;
 import java.util.Collections;
-import java.util.Map;
 import java.util.Set;
 import java.util.WeakHashMap;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.ToIntFunction;
 
 /**
@@ -16,12 +13,13 @@ import java.util.function.ToIntFunction;
  * thread, so it may be a moment behind, and lending costs nothing extra.
  */
 final class PoolMeters {
-  private static final Map<String, PoolMeters> BY_SERVER = new ConcurrentHashMap<>();
+  private final MeterRegistry registry;
 
   private final Set<Pool> pools = Collections.newSetFromMap(new WeakHashMap<>());
   private final Counter timeouts;
 
-  private PoolMeters(String server) {
+  PoolMeters(MeterRegistry registry, String server) {
+    this.registry = registry;
     gauge("quire.pool.open", "Connections that are open to a server", server, Pool::openCount);
     gauge(
         "quire.pool.lent",
@@ -37,20 +35,14 @@ final class PoolMeters {
         Counter.builder("quire.pool.timeouts")
             .description("Waits for a connection that ended in an error")
             .tag("server", server)
-            .register(Metrics.globalRegistry);
-  }
-
-  static PoolMeters including(Pool pool, Server server) {
-    PoolMeters meters = BY_SERVER.computeIfAbsent(server.toString(), PoolMeters::new);
-    meters.add(pool);
-    return meters;
+            .register(registry);
   }
 
   void timedOut() {
     timeouts.increment();
   }
 
-  private synchronized void add(Pool pool) {
+  synchronized void add(Pool pool) {
     pools.add(pool);
   }
 
@@ -62,6 +54,6 @@ final class PoolMeters {
     Gauge.builder(name, () -> sum(size))
         .description(description)
         .tag("server", server)
-        .register(Metrics.globalRegistry);
+        .register(registry);
   }
 }

@@ -2,6 +2,7 @@ package io.quire.router.backend;
 
 import static java.util.Objects.requireNonNull;
 
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import io.quire.router.config.Server;
 import io.quire.router.config.ServerTls;
 import io.quire.router.config.ShardMap;
@@ -25,20 +26,31 @@ public final class Pools {
 
   private final Map<Server, Pool> pools = new LinkedHashMap<>();
   private final List<Server> servers;
+  private final SharedPoolState shared;
   private final HomeClock clock;
   private final Supplier<Future<Void>> closing;
 
-  /** Must be called on the event loop, whose end also closes the connections. */
+  /**
+   * For a command, whose meters nobody reads. It must be called on the event loop, whose end also
+   * closes the connections.
+   */
   public Pools(Context context, ShardMap map, int connectionsEach) {
-    this(context, map, connectionsEach, Future::succeededFuture);
+    this(
+        context,
+        new SharedPoolState(new CompositeMeterRegistry()),
+        map,
+        connectionsEach,
+        Future::succeededFuture);
   }
 
-  /** As above, with a check that each new connection to home's server must pass. */
+  /** For a gateway, with a check that each new connection to home's server must pass. */
   public Pools(
       Context context,
+      SharedPoolState shared,
       ShardMap map,
       int connectionsEach,
       Function<Connection, Future<?>> homeCheck) {
+    this.shared = shared;
     NetClient network =
         context
             .owner()
@@ -52,7 +64,7 @@ public final class Pools {
     for (Server server : servers) {
       Function<Connection, Future<?>> check =
           server.equals(map.home().server()) ? homeCheck : Future::succeededFuture;
-      pools.put(server, new Pool(context, network, map, server, connectionsEach, check));
+      pools.put(server, new Pool(context, network, shared, map, server, connectionsEach, check));
     }
     long beatMillis = map.timeouts().heartbeat().toMillis();
     long timer =
@@ -91,6 +103,10 @@ public final class Pools {
   /** Home's server and then the others: the order in which connections are taken. */
   public List<Server> servers() {
     return servers;
+  }
+
+  public SharedPoolState shared() {
+    return shared;
   }
 
   public HomeClock clock() {

@@ -1,21 +1,16 @@
 package io.quire.router.backend;
 
-import io.micrometer.core.instrument.FunctionCounter;
-import io.micrometer.core.instrument.Metrics;
 import java.util.concurrent.atomic.LongAdder;
 
 /** What has gone over one connection, for EXPLAIN ANALYZE and the metrics. */
 public final class Traffic {
-  private static final LongAdder ALL_ROWS = new LongAdder();
-
-  static {
-    FunctionCounter.builder("quire.rows.read", ALL_ROWS, LongAdder::doubleValue)
-        .description("Rows received from the servers for clients' statements")
-        .register(Metrics.globalRegistry);
-  }
-
+  private final LongAdder allRows;
   private long rounds;
   private long rows;
+
+  Traffic(LongAdder allRows) {
+    this.allRows = allRows;
+  }
 
   /** How often it has sent something while it awaited nothing. */
   public long rounds() {
@@ -32,6 +27,6 @@ public final class Traffic {
 
   void noteRows(long more) {
     rows += more;
-    ALL_ROWS.add(more);
+    allRows.add(more);
   }
 }

@@ -22,6 +22,7 @@ public final class Catalog {
   private final ShardMap map;
   private final ServerFacts facts;
   private final Supplier<Sequences> sequences;
+  private final UntrustedCounters untrustedCounters;
   private final Map<String, ShardedTable> tables;
   private final Map<String, String> unavailable;
   private final HomeObjects homeObjects;
@@ -41,7 +42,26 @@ public final class Catalog {
       Map<String, ShardedTable> tables,
       Map<String, String> unavailable,
       HomeObjects homeObjects) {
+    this(
+        map,
+        facts,
+        sequences,
+        new UntrustedCounters(map.timeouts().counterTrust()),
+        tables,
+        unavailable,
+        homeObjects);
+  }
+
+  private Catalog(
+      ShardMap map,
+      ServerFacts facts,
+      Supplier<Sequences> sequences,
+      UntrustedCounters untrustedCounters,
+      Map<String, ShardedTable> tables,
+      Map<String, String> unavailable,
+      HomeObjects homeObjects) {
     this.map = map;
+    this.untrustedCounters = untrustedCounters;
     this.facts = facts;
     this.sequences = sequences;
     this.tables = new LinkedHashMap<>(tables);
@@ -67,6 +87,11 @@ public final class Catalog {
 
   public Sequences sequences() {
     return sequences.get();
+  }
+
+  /** The same object in every catalog of one map. */
+  public UntrustedCounters untrustedCounters() {
+    return untrustedCounters;
   }
 
   /** Those that exist and are served, in the map's order. */
@@ -156,7 +181,7 @@ public final class Catalog {
   public Catalog withholding(Collection<TableRule> withheld, String reason) {
     Map<String, String> reasons = new HashMap<>(unavailable);
     withheld.forEach(rule -> reasons.put(rule.name(), reason));
-    return new Catalog(map, facts, sequences, tables, reasons, homeObjects);
+    return new Catalog(map, facts, sequences, untrustedCounters, tables, reasons, homeObjects);
   }
 
   /** This catalog with what a new schema load of some tables found. */
@@ -167,6 +192,6 @@ public final class Catalog {
       served.compute(finding.rule().name(), (name, old) -> finding.table());
       reasons.compute(finding.rule().name(), (name, old) -> finding.obstacle());
     }
-    return new Catalog(map, facts, sequences, served, reasons, found);
+    return new Catalog(map, facts, sequences, untrustedCounters, served, reasons, found);
   }
 }

@@ -48,7 +48,8 @@ public record ShardMap(
         redis,
         limits,
         transactions,
-        rankRebuild);
+        rankRebuild,
+        timeouts);
   }
 
   /** Home, then the shards. */

@@ -2,13 +2,12 @@ package io.quire.router.engine;
 
 import static java.util.stream.Collectors.joining;
 
-import io.micrometer.core.instrument.Counter;
-import io.micrometer.core.instrument.Metrics;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.ProtectionErrors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
+import io.quire.router.backend.AdmissionControl;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.Endpoint;
 import io.quire.router.config.Limits;
@@ -34,15 +33,11 @@ import java.util.stream.Collectors;
  * has come. That is unseen, since every scan starts before the query's first row is sent.
  */
 public final class ScanPermit {
-  private static final Counter REFUSED =
-      Counter.builder("quire.scans.refused")
-          .description("Scans that got no turn under limits.concurrent_scans")
-          .register(Metrics.globalRegistry);
 
   /** The share of a server's connections that transactions may keep while they wait. */
   private static final int HOLDING_SHARE = 4;
 
-  private final AdmissionControl queue = AdmissionControl.SHARED;
+  private final AdmissionControl queue;
   private final Execution execution;
   private final Limits limits;
   private final Set<Endpoint> held = new HashSet<>();
@@ -51,6 +46,7 @@ public final class ScanPermit {
 
   private ScanPermit(Execution execution) {
     this.execution = execution;
+    this.queue = execution.transactions().runtime().pools().shared().admission();
     this.limits = execution.catalog().map().limits();
   }
 
@@ -135,7 +131,7 @@ public final class ScanPermit {
   }
 
   private SqlError refusal(String reason) {
-    REFUSED.increment();
+    queue.noteRefusal();
     return ProtectionErrors.tooManyScans(
         needed.stream().map(execution.catalog().map()::describe).collect(joining(" or ")),
         limits.scans().concurrent(),

@@ -1,7 +1,7 @@
 package io.quire.router.slowlog;
 
 import io.micrometer.core.instrument.Counter;
-import io.micrometer.core.instrument.Metrics;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.quire.protocol.sql.Redacted;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.Administration;
@@ -29,10 +29,6 @@ import org.slf4j.LoggerFactory;
 /** Takes slow statements to a store and to the log, and answers SHOW QUIRE SLOW. */
 public final class SlowLog implements OwnStatement {
   private static final Logger LOG = LoggerFactory.getLogger(SlowLog.class);
-  private static final Counter SLOW =
-      Counter.builder("quire.statement.slow")
-          .description("Statements that took slow_millis or longer")
-          .register(Metrics.globalRegistry);
   private static final DateTimeFormatter TIME =
       DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm:ss.SSS").withZone(ZoneOffset.UTC);
 
@@ -44,24 +40,33 @@ public final class SlowLog implements OwnStatement {
    *
    * @param address where the gateway's clients connect
    */
-  public record Origin(LocalSlowStore store, Supplier<String> address) {}
+  public record Origin(LocalSlowStore store, Supplier<String> address, Counter slow) {
+    public Origin(Supplier<String> address, MeterRegistry registry) {
+      this(
+          new LocalSlowStore(),
+          address,
+          Counter.builder("quire.statement.slow")
+              .description("Statements that took slow_millis or longer")
+              .register(registry));
+    }
+
+    /** The slow statements since the start. */
+    public long count() {
+      return (long) slow.count();
+    }
+  }
 
   private final long thresholdNanos;
-  private final Supplier<String> address;
+  private final Origin origin;
   private final SlowStore store;
   private long second;
   private int lines;
   private long leftOut;
 
-  public SlowLog(ShardMap map, Supplier<String> address, SlowStore store) {
+  public SlowLog(ShardMap map, Origin origin, SlowStore store) {
     this.thresholdNanos = TimeUnit.MILLISECONDS.toNanos(map.admin().slowMillis());
-    this.address = address;
+    this.origin = origin;
     this.store = store;
-  }
-
-  /** The slow statements since the start. */
-  public static long count() {
-    return (long) SLOW.count();
   }
 
   public boolean isSlow(long nanos) {
@@ -73,13 +78,13 @@ public final class SlowLog implements OwnStatement {
         new SlowStatement(
             Instant.now(),
             TimeUnit.NANOSECONDS.toMillis(nanos),
-            address.get(),
+            origin.address().get(),
             user.name(),
             strategy,
             rows,
             error,
             Redacted.text(tokens));
-    SLOW.increment();
+    origin.slow().increment();
     store.add(entry);
     log(entry);
   }

@@ -2,8 +2,6 @@ package io.quire.router.txn;
 
 import static java.util.Objects.requireNonNull;
 
-import io.micrometer.core.instrument.Counter;
-import io.micrometer.core.instrument.Metrics;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TransactionErrors;
 import io.quire.protocol.wire.TextRow;
@@ -35,10 +33,6 @@ final class Deadlocks {
   private static final int LEAST_PAUSE_MILLIS = 150;
 
   private static final int ANSWER_SECONDS = 2;
-  private static final Counter VICTIMS =
-      Counter.builder("quire.transactions.deadlocks")
-          .description("Transactions rolled back to end a deadlock across servers")
-          .register(Metrics.globalRegistry);
   private static final String WAITS =
       "SELECT r.trx_mysql_thread_id, COALESCE(r.trx_query, ''), TIMESTAMPDIFF(SECOND, r.trx_wait_started, NOW()), %s FROM information_schema.innodb_trx r %s WHERE r.trx_state = 'LOCK WAIT'";
   private static final String BLOCKERS =
@@ -65,12 +59,14 @@ final class Deadlocks {
 
   private final Context context;
   private final Pools pools;
+  private final TransactionMeters meters;
   private final Map<Server, String> tags = new HashMap<>();
   private final Map<Server, Integer> firstAllowed = new HashMap<>();
   private final Set<Watched> running = new HashSet<>();
   private boolean watching;
 
-  Deadlocks(Context context, Pools pools, ShardMap map) {
+  Deadlocks(Context context, Pools pools, ShardMap map, TransactionMeters meters) {
+    this.meters = meters;
     this.context = context;
     this.pools = pools;
     map.servers().forEach(server -> tags.put(server, WaitGraph.tag(map, server)));
@@ -192,7 +188,7 @@ final class Deadlocks {
                 : Future.succeededFuture(List.of()));
   }
 
-  private static final class Watched {
+  private final class Watched {
     private final long transaction;
     private final List<Connection> connections;
     private boolean isSuspect;
@@ -205,7 +201,7 @@ final class Deadlocks {
 
     void judge(boolean chosen) {
       if (chosen && isSuspect) {
-        VICTIMS.increment(isVictim ? 0 : 1);
+        meters.deadlocks.increment(isVictim ? 0 : 1);
         isVictim = true;
         connections.forEach(Connection::interrupt);
       }

@@ -2,8 +2,6 @@ package io.quire.router.txn;
 
 import static java.util.stream.Collectors.joining;
 
-import io.micrometer.core.instrument.Counter;
-import io.micrometer.core.instrument.Metrics;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.wire.Ok;
@@ -45,10 +43,8 @@ final class InDoubtResolver {
    */
   private static final int IDLE_SECONDS = 5;
 
-  private static final Counter COMMITTED = counter("committed");
-  private static final Counter ROLLED_BACK = counter("rolled_back");
-
   private final Pools pools;
+  private final TransactionMeters meters;
   private final XaParticipants participants;
   private final boolean mayAct;
   private final Set<XaParticipant> listed = new HashSet<>();
@@ -62,7 +58,9 @@ final class InDoubtResolver {
   private final Set<Xid> ended = new HashSet<>();
   private final OutcomeResolver evidence = new OutcomeResolver(new HashMap<>());
 
-  InDoubtResolver(Pools pools, XaParticipants participants, boolean mayAct) {
+  InDoubtResolver(
+      Pools pools, TransactionMeters meters, XaParticipants participants, boolean mayAct) {
+    this.meters = meters;
     this.pools = pools;
     this.participants = participants;
     this.mayAct = mayAct;
@@ -232,7 +230,7 @@ final class InDoubtResolver {
               if (!commits) {
                 rolledBack.add(xid.transaction());
               }
-              (commits ? COMMITTED : ROLLED_BACK).increment();
+              (commits ? meters.branchesCommitted : meters.branchesRolledBack).increment();
               LOG.info(
                   "{} the prepared branch {} on {}",
                   commits ? "Committed" : "Rolled back",
@@ -326,13 +324,6 @@ final class InDoubtResolver {
 
   private ControlConnection line(XaParticipant participant) {
     return pools.of(participant.server()).slowLine();
-  }
-
-  private static Counter counter(String outcome) {
-    return Counter.builder("quire.recovery.branches")
-        .description("Prepared branches that recovery has ended")
-        .tag("outcome", outcome)
-        .register(Metrics.globalRegistry);
   }
 
   private record Holder(XaParticipant participant, long thread) {}

@@ -2,8 +2,6 @@ package io.quire.router.txn;
 
 import static java.util.Objects.requireNonNull;
 
-import io.micrometer.core.instrument.Gauge;
-import io.micrometer.core.instrument.Metrics;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TransactionErrors;
@@ -25,7 +23,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -43,15 +40,7 @@ final class Recovery {
 
   private static final int FOLLOW_PAUSE_MILLIS = 100;
 
-  /** All event loops list the same branches, so the last to do so speaks for all. */
-  private static final AtomicLong LEFT_PREPARED = new AtomicLong();
-
-  static {
-    Gauge.builder("quire.recovery.pending", LEFT_PREPARED::get)
-        .description("Branches that have been left prepared, and keep their rows locked")
-        .register(Metrics.globalRegistry);
-  }
-
+  private final TransactionMeters meters;
   private final Context context;
   private final Pools pools;
   private final ParticipantRegistry participants;
@@ -72,7 +61,13 @@ final class Recovery {
   private Set<Server> lackingGrant = Set.of();
   private boolean listing;
 
-  Recovery(Context context, Pools pools, CommitOrder order, JobOwnership ownership) {
+  Recovery(
+      Context context,
+      Pools pools,
+      CommitOrder order,
+      JobOwnership ownership,
+      TransactionMeters meters) {
+    this.meters = meters;
     this.context = context;
     this.resolutions = new Job<>(context, this::resolver);
     this.pools = pools;
@@ -150,7 +145,7 @@ final class Recovery {
             ignored -> {
               listing = false;
               ticksPrepared = ticks;
-              LEFT_PREPARED.set(ticks.values().stream().filter(age -> age > 1).count());
+              meters.leftPrepared.set(ticks.values().stream().filter(age -> age > 1).count());
               ticks.forEach(
                   (xid, age) -> {
                     if (age > 1) {
@@ -205,7 +200,7 @@ final class Recovery {
 
   private Future<InDoubtResolver> resolver() {
     InDoubtResolver resolver =
-        new InDoubtResolver(pools, participants.current(), !participants.map().readOnly());
+        new InDoubtResolver(pools, meters, participants.current(), !participants.map().readOnly());
     List<Runnable> lessons =
         pools.servers().stream().map(server -> lesson(resolver, server)).toList();
     return Steps.attempt(resolver::run)

@@ -249,7 +249,7 @@ public final class SessionTransaction {
           connection ->
               sessionConnections
                   .awaitCommitsForWrite(servers, settings.characteristics())
-                  .compose(ignored -> sessionConnections.runtime().awaitWindows(server, connection))
+                  .compose(ignored -> runtime().awaitWindows(server, connection))
                   .compose(ignored -> work.apply(new Connections(Map.of(server, connection))))
                   .recover(
                       cause -> Future.failedFuture(TwoPhaseCommit.ofOneServer(connection, cause))));
@@ -417,6 +417,10 @@ public final class SessionTransaction {
     return sessionConnections.pinned();
   }
 
+  public TransactionRuntime runtime() {
+    return sessionConnections.runtime();
+  }
+
   public HomeClock clock() {
     return sessionConnections.runtime().pools().clock();
   }
@@ -459,16 +463,14 @@ public final class SessionTransaction {
         .andThen(
             ignored -> {
               if (isOpen()) {
-                idleTimer.idleInTransaction(sessionConnections.runtime());
+                idleTimer.idleInTransaction(runtime());
               }
             });
   }
 
   private void expire() {
     if (open != null) {
-      open.expire(
-          TransactionErrors.idleTooLong(
-              sessionConnections.runtime().map().transactions().idleSeconds()));
+      open.expire(TransactionErrors.idleTooLong(runtime().map().transactions().idleSeconds()));
       expiryAction.run();
     }
   }

@@ -1,7 +1,5 @@
 package io.quire.router.txn;
 
-import io.micrometer.core.instrument.Counter;
-import io.micrometer.core.instrument.Metrics;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TransactionErrors;
 import io.quire.protocol.wire.TextRow;
@@ -26,8 +24,6 @@ import java.util.function.Function;
  */
 final class Snapshots implements WindowAttempts.Reader {
   private static final int TRIES_WITHOUT_LOCKS = 3;
-  private static final Counter RETRIED = counter("retried");
-  private static final Counter LOCKED = counter("locked");
 
   private enum Outcome {
     SOUND,
@@ -74,7 +70,8 @@ final class Snapshots implements WindowAttempts.Reader {
                 work.apply(
                     openIn(window)
                         .map(outcome -> outcome == Outcome.SOUND)
-                        .onSuccess(sound -> RETRIED.increment(sound ? 0 : 1))));
+                        .onSuccess(
+                            sound -> runtime.meters().snapshotsRetried.increment(sound ? 0 : 1))));
   }
 
   @Override
@@ -124,8 +121,8 @@ final class Snapshots implements WindowAttempts.Reader {
                 return Future.failedFuture(
                     TransactionErrors.noSecondSnapshot(Branches.describe(branches.all())));
               }
-              RETRIED.increment(number < TRIES_WITHOUT_LOCKS ? 1 : 0);
-              LOCKED.increment(number == TRIES_WITHOUT_LOCKS ? 1 : 0);
+              runtime.meters().snapshotsRetried.increment(number < TRIES_WITHOUT_LOCKS ? 1 : 0);
+              runtime.meters().snapshotsLocked.increment(number == TRIES_WITHOUT_LOCKS ? 1 : 0);
               return number <= TRIES_WITHOUT_LOCKS
                   ? attempt(number + 1)
                   : windows.pause().compose(ignored -> attempt(number + 1));
@@ -268,12 +265,5 @@ final class Snapshots implements WindowAttempts.Reader {
             })
         .compose(
             ignored -> inquiry.areLost(marks, windows.lockedLanes(), runtime.newTransactionId()));
-  }
-
-  private static Counter counter(String remedy) {
-    return Counter.builder("quire.snapshots.torn")
-        .description("Snapshots that saw a commit half done and were taken again")
-        .tag("remedy", remedy)
-        .register(Metrics.globalRegistry);
   }
 }

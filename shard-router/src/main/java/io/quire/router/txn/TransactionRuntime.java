@@ -29,6 +29,7 @@ public final class TransactionRuntime {
   private final Context context;
   private final Thread thread = Thread.currentThread();
   private final Pools pools;
+  private final TransactionMeters meters;
   private final CommitOrder order;
   private final ParticipantRegistry participants;
   private final UnfinishedCommits unfinished;
@@ -43,7 +44,12 @@ public final class TransactionRuntime {
 
   /** Must be called on the event loop. */
   public TransactionRuntime(
-      Context context, Pools pools, CommitOrder order, JobOwnership ownership) {
+      Context context,
+      Pools pools,
+      CommitOrder order,
+      JobOwnership ownership,
+      TransactionMeters meters) {
+    this.meters = meters;
     this.context = context;
     this.pools = pools;
     this.order = order;
@@ -51,8 +57,8 @@ public final class TransactionRuntime {
     order.unseen().include(pools);
     this.later = task -> context.runOnContext(ignored -> task.run());
     this.unfinished = new UnfinishedCommits(this);
-    this.recovery = new Recovery(context, pools, order, ownership);
-    this.deadlocks = new Deadlocks(context, pools, participants.map());
+    this.recovery = new Recovery(context, pools, order, ownership, meters);
+    this.deadlocks = new Deadlocks(context, pools, participants.map(), meters);
     this.timer = context.owner().setPeriodic(TICK_MILLIS, ignored -> tick());
   }
 
@@ -75,6 +81,10 @@ public final class TransactionRuntime {
 
   public Pools pools() {
     return pools;
+  }
+
+  TransactionMeters meters() {
+    return meters;
   }
 
   Context context() {

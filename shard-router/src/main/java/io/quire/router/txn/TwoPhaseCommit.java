@@ -2,8 +2,6 @@ package io.quire.router.txn;
 
 import static java.util.Objects.requireNonNull;
 
-import io.micrometer.core.instrument.Counter;
-import io.micrometer.core.instrument.Metrics;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TransactionErrors;
@@ -25,10 +23,6 @@ import java.util.Map;
  * transaction's.
  */
 final class TwoPhaseCommit {
-
-  private static final Counter COMMITTED = counter("committed");
-  private static final Counter ROLLED_BACK = counter("rolled_back");
-  private static final Counter UNKNOWN = counter("unknown");
 
   private final TransactionRuntime runtime;
   private final Branches branches;
@@ -208,7 +202,7 @@ final class TwoPhaseCommit {
    * cannot.
    */
   private Future<Void> giveUp(Throwable cause) {
-    ROLLED_BACK.increment();
+    runtime.meters().rolledBack.increment();
     return branches
         .dropAll()
         .compose(
@@ -237,7 +231,7 @@ final class TwoPhaseCommit {
                                 .recovery()
                                 .follow(branches.id(), participantsOf(followers))
                                 .mapEmpty())
-                    .onSuccess(done -> COMMITTED.increment()),
+                    .onSuccess(done -> runtime.meters().committed.increment()),
             cause -> {
               unseen.run();
               leaveInDoubt(ticket);
@@ -262,8 +256,10 @@ final class TwoPhaseCommit {
         .compose(
             verdict -> {
               (verdict == OutcomeResolver.Verdict.COMMIT
-                      ? COMMITTED
-                      : verdict == OutcomeResolver.Verdict.ROLLBACK ? ROLLED_BACK : UNKNOWN)
+                      ? runtime.meters().committed
+                      : verdict == OutcomeResolver.Verdict.ROLLBACK
+                          ? runtime.meters().rolledBack
+                          : runtime.meters().outcomeUnknown)
                   .increment();
               return switch (verdict) {
                 case COMMIT -> Future.succeededFuture();
@@ -280,12 +276,5 @@ final class TwoPhaseCommit {
 
   private XaParticipant participant(Branch branch) {
     return branches.participants().of(branch.server()).orElseThrow();
-  }
-
-  private static Counter counter(String outcome) {
-    return Counter.builder("quire.transactions.cross.server")
-        .description("Commits that spanned servers, by what the client was told")
-        .tag("outcome", outcome)
-        .register(Metrics.globalRegistry);
   }
 }

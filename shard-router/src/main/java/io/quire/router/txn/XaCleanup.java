@@ -49,7 +49,8 @@ public final class XaCleanup {
     context.runOnContext(
         ignored -> {
           Pools pools = new Pools(context, map, 1);
-          new InDoubtResolver(pools, participants, true)
+          new InDoubtResolver(
+                  pools, new TransactionMeters(pools.shared().registry()), participants, true)
               .run()
               .eventually(pools::close)
               .<Void>mapEmpty()

@@ -1,7 +1,8 @@
-package io.quire.router.engine;
+package io.quire.router.backend;
 
+import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
-import io.micrometer.core.instrument.Metrics;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.quire.router.config.Endpoint;
 import java.util.Collections;
 import java.util.HashMap;
@@ -15,18 +16,16 @@ import java.util.Set;
  * The scans that one gateway runs on each server, and those that wait for their turn, across its
  * event loops. A scan gets all its servers at once or none, so no two wait for each other.
  */
-final class AdmissionControl {
-  /** One for the process, since it must outlast every reload of the map. */
-  static final AdmissionControl SHARED = new AdmissionControl();
+public final class AdmissionControl {
 
   /** One that waits. It is told of its turn on whichever thread made room. */
-  static final class Waiter {
+  public static final class Waiter {
     private final Set<Endpoint> servers;
     private final int cap;
     private final boolean holdsConnections;
     private final Runnable admit;
 
-    Waiter(Set<Endpoint> servers, int cap, boolean holdsConnections, Runnable admit) {
+    public Waiter(Set<Endpoint> servers, int cap, boolean holdsConnections, Runnable admit) {
       this.servers = servers;
       this.cap = cap;
       this.holdsConnections = holdsConnections;
@@ -39,14 +38,20 @@ final class AdmissionControl {
   /** Oldest first. A client waits for one turn at a time, so the limit on clients bounds it. */
   private final Set<Waiter> waiting = new LinkedHashSet<>();
 
-  private AdmissionControl() {
+  private final Counter refused;
+
+  AdmissionControl(MeterRegistry registry) {
+    refused =
+        Counter.builder("quire.scans.refused")
+            .description("Scans that got no turn under limits.concurrent_scans")
+            .register(registry);
     Gauge.builder("quire.scans.waiting", this, AdmissionControl::length)
         .description("Scans that wait for their turn under limits.concurrent_scans")
-        .register(Metrics.globalRegistry);
+        .register(registry);
   }
 
   /** Takes a turn on each server, if all have one that nobody is waiting for. */
-  synchronized boolean tryTake(Set<Endpoint> servers, int cap) {
+  public synchronized boolean tryTake(Set<Endpoint> servers, int cap) {
     boolean free =
         hasRoom(servers, cap)
             && waiting.stream().allMatch(each -> Collections.disjoint(each.servers, servers));
@@ -61,7 +66,7 @@ final class AdmissionControl {
    *
    * @param mostHolding how many may wait while they hold connections, which others need
    */
-  synchronized boolean join(Waiter waiter, int mostHolding) {
+  public synchronized boolean join(Waiter waiter, int mostHolding) {
     if (waiter.holdsConnections
         && waiting.stream().filter(each -> each.holdsConnections).count() >= mostHolding) {
       return false;
@@ -71,15 +76,19 @@ final class AdmissionControl {
     return true;
   }
 
-  synchronized void leave(Waiter waiter) {
+  public synchronized void leave(Waiter waiter) {
     if (waiting.remove(waiter)) {
       advance();
     }
   }
 
-  synchronized void giveBack(Set<Endpoint> servers) {
+  public synchronized void giveBack(Set<Endpoint> servers) {
     servers.forEach(server -> running.merge(server, -1, Integer::sum));
     advance();
+  }
+
+  public void noteRefusal() {
+    refused.increment();
   }
 
   private synchronized int length() {
