@@ -111,7 +111,7 @@ public record Expression(Tokens tokens, Span span) {
 
   /** As much of a condition as is certain. */
   public Condition condition() {
-    return ConditionParser.parse(tokens, span);
+    return tokens.queries().condition(span);
   }
 
   /** Whether a condition is absent, or no more than the {@code 1 = 1} of a template. */

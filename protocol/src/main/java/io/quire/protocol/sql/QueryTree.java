@@ -25,6 +25,8 @@ public final class QueryTree {
   /** By the index of their SELECT. A cached plan is read by several threads. */
   private final Map<Integer, QueryBlock> blocks = new ConcurrentHashMap<>();
 
+  private final Map<Span, Condition> conditions = new ConcurrentHashMap<>();
+
   QueryTree(Tokens tokens) {
     this.tokens = tokens;
   }
@@ -80,6 +82,11 @@ public final class QueryTree {
     return new Cursor(tokens, place.from()).unexpected();
   }
 
+  /** Pruning, the counters and the pager all ask for the same one. */
+  Condition condition(Span where) {
+    return conditions.computeIfAbsent(where, span -> ConditionParser.parse(tokens, span));
+  }
+
   private IntStream indexesOf(String keyword) {
     return IntStream.range(0, tokens.size()).filter(i -> tokens.is(i, keyword));
   }
@@ -116,7 +123,13 @@ public final class QueryTree {
     Span head = QueryBlock.beforeOrderAndLimit(tokens, last);
     Map<QueryBlock.Clause, Span> tail = QueryBlock.clauses(tokens, last.after(head));
     OrderBy orderBy = OrderBy.parse(tokens, QueryBlock.body(tail, QueryBlock.Clause.ORDER));
-    Limit limit = QueryBlock.limit(tokens, QueryBlock.body(tail, QueryBlock.Clause.LIMIT));
+    Limit limit;
+    try {
+      limit = QueryBlock.limit(tokens, QueryBlock.body(tail, QueryBlock.Clause.LIMIT));
+    } catch (SqlError onlyForHome) {
+      // MariaDB allows more after the numbers, and home applies this LIMIT by itself.
+      return new Query.Other(span, orderBy, null);
+    }
     boolean plain = OF_A_RESULT.containsAll(tail.keySet());
     if (plain && !operands.isEmpty()) {
       operands.add(body(head, depth));

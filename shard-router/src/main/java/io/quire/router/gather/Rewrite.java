@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The statement that home finishes, as it takes shape. */
+/** The statement that home finishes, while it is being written. */
 final class Rewrite {
   private final Binder binder;
   private final String usualLocking;

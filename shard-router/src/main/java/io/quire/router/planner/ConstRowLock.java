@@ -43,18 +43,19 @@ public final class ConstRowLock {
     QueryBlock block;
     try {
       block = query.queries().firstBlock(query.all());
+      if (block == null
+          || block.from().tables().isEmpty()
+          || !waitsFor(block.from().tables().get(0), block)) {
+        return Optional.empty();
+      }
     } catch (SqlError onlyForHome) {
-      return Optional.empty();
-    }
-    if (block == null || block.from().tables().isEmpty()) {
       return Optional.empty();
     }
     From.Table first = block.from().tables().get(0);
     TableName name = first.name();
     if (name == null
         || (name.database() != null && !context.catalog().isHome(name.database()))
-        || first.outer()
-        || !waitsFor(first, block)) {
+        || first.outer()) {
       return Optional.empty();
     }
     return byKey(
