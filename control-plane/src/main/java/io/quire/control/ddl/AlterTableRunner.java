@@ -4,13 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.control.ddl.Alteration.Role;
 import io.quire.control.ddl.Alteration.Target;
-import io.quire.control.inspect.ChangeRecords;
-import io.quire.control.inspect.ChangeRecords.Pending;
 import io.quire.control.inspect.CommonSchema;
 import io.quire.control.inspect.OriginMark;
+import io.quire.control.inspect.PendingAlter;
 import io.quire.control.inspect.SchemaFingerprint;
 import io.quire.control.inspect.StubTables;
 import io.quire.control.inspect.TableReader;
+import io.quire.control.job.RunningJob;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TableErrors;
@@ -22,7 +22,6 @@ import io.quire.router.config.MapException;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
-import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.Dictionary;
 import io.quire.router.schema.TableSchema;
@@ -37,64 +36,67 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The steps of one ALTER TABLE on a sharded table: try it on a copy, record every table's shape in
- * home, alter the physical tables in turn and the stub last, and remove the record. A broadcast
- * table has no stub, and home's copy goes first, since only home has tables that refer to it.
+ * The steps of one ALTER TABLE on a sharded table: try it on a copy, record every table's
+ * fingerprint in home, alter the physical tables in turn and the stub last, and remove the record.
+ * A broadcast table has no stub, and home's copy goes first, since only home has tables that refer
+ * to it.
  *
- * <p>A table whose shape differs from the record has been altered. So a change that stopped is
- * finished by sending it to the others, and undone by a statement that gives these their old shape.
+ * <p>A table whose fingerprint differs from the record has been altered. So a change that stopped
+ * is finished by sending it to the others, and undone by a statement that gives these their old
+ * fingerprint.
  */
 public final class AlterTableRunner {
   private static final int LOCK_SECONDS = 60;
 
   /** With these the statement may yet work: lock timeout, deadlock, killed, unreachable, lost. */
-  private static final int[] PASSING = {1205, 1213, 1317, 1429, 1430};
+  private static final int[] TRANSIENT = {1205, 1213, 1317, 1429, 1430};
 
   private final ShardMap map;
   private final AdminConnections connections;
-  private final DdlListener upkeep;
+  private final DdlListener listener;
   private final Sequences sequences;
   private final TableRule rule;
   private final Alteration alteration;
   private final Alteration.Sender sender;
   private final TableReader reader;
-  private final ChangeRecords records;
+  private final RunningJob job;
   private final PhysicalTable stub;
 
   /** As they were when this statement began: the physical tables in order, and then the stub. */
-  private final Map<PhysicalTable, SchemaFingerprint> shapes = new LinkedHashMap<>();
+  private final Map<PhysicalTable, SchemaFingerprint> fingerprints = new LinkedHashMap<>();
 
   private boolean adopted;
   private int sent;
 
-  /** The tables that the statement is for, and the shape that it gives the first of them. */
-  private record Course(
+  /** The tables that the statement is for, and the fingerprint that it gives the first of them. */
+  private record Plan(
       List<PhysicalTable> tables, SchemaFingerprint before, SchemaFingerprint after) {}
 
-  public AlterTableRunner(
+  AlterTableRunner(
       ShardMap map,
-      AdminConnections connections,
-      DdlListener upkeep,
+      RunningJob job,
+      DdlListener listener,
       Sequences sequences,
       TableRule rule,
       Alteration alteration,
       Alteration.Sender sender) {
     this.map = map;
-    this.connections = connections;
-    this.upkeep = upkeep;
+    this.job = job;
+    this.connections = job.connections();
+    this.listener = listener;
     this.sequences = sequences;
     this.rule = rule;
     this.alteration = alteration;
     this.sender = sender;
     this.reader = new TableReader(map, connections);
-    this.records = new ChangeRecords(connections.to(map.home()));
+
     this.stub = new PhysicalTable(map.home(), rule.name());
   }
 
   /** The findings say how the table and its unions are to be served until this ends. */
-  public void run(Consumer<List<TableStatus>> serve) {
-    readShapes();
-    Pending stopped = records.read(rule.name());
+  void run(Consumer<List<TableStatus>> serve) {
+    readTables();
+    PendingAlter stopped = PendingAlter.read(connections.to(map.home()), rule.name());
     boolean resumes = stopped != null && !altered(stopped).isEmpty();
     if (!resumes) {
       // Tables that someone has made unlike behind the gateway would stay so.
@@ -107,8 +109,8 @@ public final class AlterTableRunner {
     ShardedTable table = transitional(List.of());
     serve.accept(List.of(new TableStatus(rule, table, null, false)));
     AlterationGuard guard = new AlterationGuard(map, connections, table);
-    Course course = stopped != null && resumes ? resumed(stopped) : tried(all());
-    TableSchema after = course.after.schema();
+    Plan plan = stopped != null && resumes ? resumed(stopped) : dryRun(all());
+    TableSchema after = plan.after.schema();
     guard.requireNamesKept(alteration, after);
     if (!resumes) {
       guard.requireSafe(after);
@@ -117,10 +119,14 @@ public final class AlterTableRunner {
     if (!resumes) {
       guard.requireNoRowsToNumber(alteration, after);
     }
-    Pending pending = stopped != null && resumes ? stopped : record(stopped);
+    PendingAlter pending = stopped != null && resumes ? stopped : pending(stopped);
+    pending.record(job, connections.to(map.home()), rule.name(), plan.tables.size());
     try {
-      boolean strict = guard.touchesKey(course.before.schema(), after);
-      course.tables.forEach(each -> alter(each, course, strict));
+      boolean strict = guard.touchesKey(plan.before.schema(), after);
+      for (PhysicalTable each : plan.tables) {
+        alter(each, plan, strict);
+        job.stepDone();
+      }
       finish(pending, table);
     } catch (SqlError failure) {
       throw !resumes && withdraw(pending, table)
@@ -129,133 +135,143 @@ public final class AlterTableRunner {
     }
   }
 
-  private void readShapes() {
+  private void readTables() {
     TableRegistry.Entry entry =
         new TableRegistry(connections.to(map.home())).read().get(rule.name());
     if (entry != null && entry.state() != TableRegistry.State.READY) {
       throw Errors.tableUnavailable(rule.name(), entry.state() + " TABLE stopped half way.");
     }
     adopted = entry == null ? OriginMark.isAbsent(rule, connections) : entry.adopted();
-    all().forEach(table -> shapes.put(table, shapeOf(table)));
+    fingerprints.putAll(readFingerprints(all()));
   }
 
-  private SchemaFingerprint shapeOf(PhysicalTable table) {
-    AdminConnection connection = connections.to(table.database());
-    String lock = Alteration.lockName(table);
-    if (!connection.value("SELECT GET_LOCK(" + lock + ", " + LOCK_SECONDS + ")").equals("1")) {
-      throw Errors.busy("An earlier ALTER TABLE is still at work on " + table);
+  private Map<PhysicalTable, SchemaFingerprint> readFingerprints(List<PhysicalTable> tables) {
+    for (PhysicalTable table : tables) {
+      String free = Alteration.lockOf(table).awaitFreeSql(LOCK_SECONDS);
+      if (!connections.to(table.database()).value("SELECT " + free).equals("1")) {
+        throw Errors.busy("An earlier ALTER TABLE is still at work on " + table);
+      }
     }
-    connection.execute("DO RELEASE_LOCK(" + lock + ")");
-    TableSchema schema = new Dictionary(connection).schema(table.name());
-    if (schema == null) {
+    Map<PhysicalTable, TableSchema> schemas = Dictionary.schemas(tables, connections);
+    if (schemas.size() < tables.size()) {
       throw Errors.noSuchTable(map.home().name(), rule.name());
     }
-    return SchemaFingerprint.read(connection, new CheckNames(rule.name(), table.name()), schema);
+    Map<PhysicalTable, SchemaFingerprint> found = new LinkedHashMap<>();
+    schemas.forEach(
+        (table, schema) ->
+            found.put(
+                table,
+                SchemaFingerprint.read(
+                    connections.to(table.database()),
+                    new CheckNames(rule.name(), table.name()),
+                    schema)));
+    return found;
   }
 
-  private Course tried(List<PhysicalTable> tables) {
-    SchemaFingerprint before = shape(tables.get(0));
-    return new Course(
-        tables, before, DdlDryRun.of(rule, tables.get(0), before, sender, connections));
+  private Plan dryRun(List<PhysicalTable> tables) {
+    SchemaFingerprint before = fingerprint(tables.get(0));
+    return new Plan(tables, before, DdlDryRun.of(rule, tables.get(0), before, sender, connections));
   }
 
   /** Finds out whether the statement finishes or undoes the one that stopped. */
-  private Course resumed(Pending stopped) {
+  private Plan resumed(PendingAlter stopped) {
     List<PhysicalTable> done = altered(stopped);
     List<PhysicalTable> left = all().stream().filter(table -> !done.contains(table)).toList();
-    SchemaFingerprint reached = shape(done.get(0));
+    SchemaFingerprint reached = fingerprint(done.get(0));
     if (stopped.digest().equals(alteration.digest())) {
       return left.isEmpty() || left.equals(List.of(stub))
-          ? new Course(left, reached, reached)
-          : tried(left);
+          ? new Plan(left, reached, reached)
+          : dryRun(left);
     }
-    Course back = triedQuietly(done);
+    Plan back = dryRunOrNull(done);
     if (back != null && back.after.digest().equals(before(stopped, done.get(0)))) {
       return back;
     }
-    Course forth = left.isEmpty() ? null : triedQuietly(left);
+    Plan forth = left.isEmpty() ? null : dryRunOrNull(left);
     if (forth != null && forth.after.digest().equals(reached.digest())) {
       return forth;
     }
     throw TableErrors.otherChangePending(rule.name(), stopped.statement());
   }
 
-  private @Nullable Course triedQuietly(List<PhysicalTable> tables) {
+  private @Nullable Plan dryRunOrNull(List<PhysicalTable> tables) {
     try {
-      return tried(tables);
+      return dryRun(tables);
     } catch (SqlError refusal) {
-      if (SqlError.is(refusal, PASSING) || refusal.code() == SqlError.SYNTAX) {
+      if (SqlError.is(refusal, TRANSIENT) || refusal.code() == SqlError.SYNTAX) {
         throw refusal;
       }
       return null;
     }
   }
 
-  private Pending record(@Nullable Pending superseded) {
+  private PendingAlter pending(@Nullable PendingAlter superseded) {
     Map<String, String> digests = new HashMap<>();
-    shapes.forEach((table, shape) -> digests.put(table.toString(), shape.digest()));
+    fingerprints.forEach(
+        (table, fingerprint) -> digests.put(table.toString(), fingerprint.digest()));
     boolean counted =
         (superseded != null && superseded.counted())
-            || rule.physical().stream().anyMatch(table -> upkeep.counts(table, connections));
-    Pending pending = new Pending(alteration.text(), alteration.digest(), counted, digests);
-    records.write(rule.name(), pending);
-    return pending;
+            || rule.physical().stream().anyMatch(table -> listener.counts(table, connections));
+    return new PendingAlter(alteration.text(), alteration.digest(), counted, digests);
   }
 
-  private void alter(PhysicalTable table, Course course, boolean strict) {
+  private void alter(PhysicalTable table, Plan plan, boolean strict) {
     if (table.equals(stub) && !rule.isBroadcast()) {
       alterStub();
       return;
     }
-    upkeep.altering(
-        table, course.before.disturbedIn(course.after), alteration.removesRows(), connections);
-    sender.send(new Target(Role.PHYSICAL, table, shape(table).checks().keySet(), strict));
+    listener.altering(
+        table, plan.before.disturbedIn(plan.after), alteration.removesRows(), connections);
+    sender.send(new Target(Role.PHYSICAL, table, fingerprint(table).checks().keySet(), strict));
     sent++;
-    upkeep.rebuilt(table, connections);
+    listener.rebuilt(table, connections);
   }
 
   /** An adopted table's stub lacks its constraints and partitions, and so may refuse. */
   private void alterStub() {
     try {
-      sender.send(new Target(Role.STUB, stub, shape(stub).checks().keySet(), false));
+      sender.send(new Target(Role.STUB, stub, fingerprint(stub).checks().keySet(), false));
     } catch (SqlError refusal) {
-      if (SqlError.is(refusal, PASSING)) {
+      if (SqlError.is(refusal, TRANSIENT)) {
         throw refusal;
       }
       StubTables stubs = new StubTables(map, connections);
       ShardedTable table = reader.describe(rule, reader.existing(rule), adopted);
-      if (!stubs.matches(table, shape(stub).schema())) {
+      if (!stubs.matches(table, fingerprint(stub).schema())) {
         stubs.replace(table);
       }
     }
   }
 
-  private void finish(Pending pending, ShardedTable old) {
+  private void finish(PendingAlter pending, ShardedTable old) {
     ShardedTable table = reader.describe(rule, reader.existing(rule), adopted);
     if (table.isBroadcast()) {
-      sender.level(table);
+      sender.resync(table);
     }
     if (pending.counted()) {
-      upkeep.altered(table, connections);
+      listener.altered(table, connections);
     }
     if (table.globalId() != null
         && (alteration.setsNextId() || !Objects.equals(table.globalId(), old.globalId()))) {
       sequences.restart(rule, connections);
     }
-    records.remove(rule.name());
+    job.end();
   }
 
   /** Takes the record back if the statement has changed nothing, and says whether it did. */
-  private boolean withdraw(Pending pending, ShardedTable old) {
+  private boolean withdraw(PendingAlter pending, ShardedTable old) {
     PhysicalTable first = rule.physical().get(0);
     try {
-      if (sent > 0 || !shapeOf(first).digest().equals(shape(first).digest())) {
+      if (sent > 0
+          || !requireNonNull(readFingerprints(List.of(first)).get(first))
+              .digest()
+              .equals(fingerprint(first).digest())) {
         return false;
       }
       if (pending.counted()) {
-        upkeep.altered(old, connections);
+        listener.altered(old, connections);
       }
-      records.remove(rule.name());
+      job.end();
       return true;
     } catch (SqlError unknown) {
       return false;
@@ -264,8 +280,9 @@ public final class AlterTableRunner {
 
   private ShardedTable transitional(List<TableSchema> coming) {
     List<TableSchema> schemas = new ArrayList<>(coming);
-    rule.physical().forEach(table -> schemas.add(shape(table).schema()));
-    return reader.describeChanging(rule, shape(stub).schema(), schemas, adopted, alteration.text());
+    rule.physical().forEach(table -> schemas.add(fingerprint(table).schema()));
+    return reader.describeChanging(
+        rule, fingerprint(stub).schema(), schemas, adopted, alteration.text());
   }
 
   private List<TableStatus> findings(TableSchema coming) {
@@ -303,14 +320,14 @@ public final class AlterTableRunner {
     }
   }
 
-  private List<PhysicalTable> altered(Pending pending) {
+  private List<PhysicalTable> altered(PendingAlter pending) {
     return all().stream()
-        .filter(table -> !shape(table).digest().equals(before(pending, table)))
+        .filter(table -> !fingerprint(table).digest().equals(before(pending, table)))
         .toList();
   }
 
-  private String before(Pending pending, PhysicalTable table) {
-    String digest = pending.shapesBefore().get(table.toString());
+  private String before(PendingAlter pending, PhysicalTable table) {
+    String digest = pending.fingerprintsBefore().get(table.toString());
     if (digest == null) {
       throw Errors.tableUnavailable(
           rule.name(), "the map has changed since an ALTER TABLE stopped. Put the old map back.");
@@ -318,8 +335,8 @@ public final class AlterTableRunner {
     return digest;
   }
 
-  private SchemaFingerprint shape(PhysicalTable table) {
-    return requireNonNull(shapes.get(table));
+  private SchemaFingerprint fingerprint(PhysicalTable table) {
+    return requireNonNull(fingerprints.get(table));
   }
 
   private List<PhysicalTable> all() {

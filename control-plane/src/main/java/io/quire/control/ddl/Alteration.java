@@ -3,6 +3,7 @@ package io.quire.control.ddl;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.config.PhysicalTable;
+import io.quire.router.metadata.NamedLock;
 import java.util.Map;
 import java.util.Set;
 
@@ -29,12 +30,12 @@ public record Alteration(
     /**
      * Gives a broadcast table's copies home's rows, since a change may fill each in its own way.
      */
-    void level(ShardedTable table);
+    void resync(ShardedTable table);
   }
 
   /** What a table is to the statement. */
   public enum Role {
-    TRIAL,
+    DRY_RUN,
     PHYSICAL,
     STUB
   }
@@ -48,11 +49,12 @@ public record Alteration(
   public record Target(Role role, PhysicalTable table, Set<String> checks, boolean strict) {}
 
   /**
-   * SQL for the name of a lock that the altering connection holds. A server goes on with a
-   * statement whose gateway has died, and only this tells when it has ended.
+   * The lock that the altering connection holds. A server goes on with a statement whose gateway
+   * has died, and only this tells when it has ended.
    */
-  public static String lockName(PhysicalTable table) {
-    return "CONCAT('quire.alter.', LEFT(SHA2(%s, 224), 40))"
-        .formatted(SqlBuilder.literal(table.database().name() + "/" + table.name()));
+  public static NamedLock lockOf(PhysicalTable table) {
+    return new NamedLock(
+        "CONCAT('quire.alter.', LEFT(SHA2(%s, 224), 40))"
+            .formatted(SqlBuilder.literal(table.database().name() + "/" + table.name())));
   }
 }

@@ -21,7 +21,9 @@ import java.util.function.Consumer;
 final class DdlDryRun {
   private DdlDryRun() {}
 
-  /** The shape that the table would have. A statement that is wrong gets MySQL's own error. */
+  /**
+   * The fingerprint that the table would have. A statement that is wrong gets MySQL's own error.
+   */
   static SchemaFingerprint of(
       TableRule rule,
       PhysicalTable table,
@@ -36,7 +38,7 @@ final class DdlDryRun {
       shard.execute(
           "CREATE TABLE " + DryRunTable.NAME + " LIKE " + SqlBuilder.quoted(table.name()));
       // LIKE gives the checks new names, by which the statement would not find them.
-      for (String name : shape(shard, ours).checks().keySet()) {
+      for (String name : fingerprint(shard, ours).checks().keySet()) {
         shard.execute(
             "ALTER TABLE " + DryRunTable.NAME + " DROP CONSTRAINT " + SqlBuilder.quoted(name));
       }
@@ -52,11 +54,11 @@ final class DdlDryRun {
               });
       sender.send(
           new Alteration.Target(
-              Alteration.Role.TRIAL,
+              Alteration.Role.DRY_RUN,
               new PhysicalTable(table.database(), DryRunTable.NAME),
               checks,
               false));
-      return shape(shard, ours);
+      return fingerprint(shard, ours);
     } finally {
       DryRunTable.end(shard);
     }
@@ -75,7 +77,7 @@ final class DdlDryRun {
     }
   }
 
-  private static SchemaFingerprint shape(AdminConnection shard, CheckNames names) {
+  private static SchemaFingerprint fingerprint(AdminConnection shard, CheckNames names) {
     return SchemaFingerprint.read(
         shard, names, requireNonNull(new Dictionary(shard).schema(DryRunTable.NAME)));
   }

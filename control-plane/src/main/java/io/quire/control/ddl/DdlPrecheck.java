@@ -23,7 +23,7 @@ public record DdlPrecheck(boolean drops, long lockSeconds, boolean checksForeign
   private static final int CANNOT_DROP_PARENT = 3730;
 
   /** It leaves the connections with the client's settings. */
-  public void obtain(TableRule rule, ShardMap map, AdminConnections connections) {
+  void obtain(TableRule rule, ShardMap map, AdminConnections connections) {
     List<PhysicalTable> tables = new ArrayList<>(rule.physical());
     if (drops && !rule.isBroadcast()) {
       tables.add(new PhysicalTable(map.home(), rule.name()));

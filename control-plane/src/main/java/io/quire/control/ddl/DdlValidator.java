@@ -12,6 +12,7 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.config.MapException;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.TableRule;
+import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.Dictionary;
@@ -27,7 +28,7 @@ import java.util.function.Function;
  * committed for it. It does not queue behind other changes, which may be waiting for that
  * transaction. MySQL's own errors are left to the change itself, since they follow the commit.
  */
-public record DdlValidator(Vertx vertx, Catalog catalog, TableRule rule) {
+public record DdlValidator(Vertx vertx, Workers workers, Catalog catalog, TableRule rule) {
   /** Takes what runs the client's CREATE TABLE under another name, and blocks. */
   public Future<Void> create(Consumer<PhysicalTable> definition) {
     return run(
@@ -51,9 +52,10 @@ public record DdlValidator(Vertx vertx, Catalog catalog, TableRule rule) {
           shard.execute(LockRetryingDdl.SHORT_WAIT);
           TableSchema before = new Dictionary(shard).schema(first().name());
           if (before != null) {
-            SchemaFingerprint shape =
+            SchemaFingerprint fingerprint =
                 SchemaFingerprint.read(shard, new CheckNames(rule.name(), first().name()), before);
-            TableSchema after = DdlDryRun.of(rule, first(), shape, sender, connections).schema();
+            TableSchema after =
+                DdlDryRun.of(rule, first(), fingerprint, sender, connections).schema();
             AlterationGuard guard = new AlterationGuard(catalog.map(), connections, table);
             guard.requireNamesKept(alteration, after);
             guard.requireSafe(after);
@@ -64,14 +66,13 @@ public record DdlValidator(Vertx vertx, Catalog catalog, TableRule rule) {
   }
 
   private Future<Void> run(Function<AdminConnections, Future<Void>> verdict) {
-    return vertx
-        .executeBlocking(
+    return workers
+        .call(
             () -> {
               try (AdminConnections connections = new AdminConnections(vertx)) {
                 return verdict.apply(connections);
               }
-            },
-            false)
+            })
         .compose(
             given -> given,
             failure ->

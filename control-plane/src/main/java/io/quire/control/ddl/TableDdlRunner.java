@@ -2,11 +2,13 @@ package io.quire.control.ddl;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.control.inspect.ChangeRecords;
 import io.quire.control.inspect.LayoutStore;
 import io.quire.control.inspect.OriginMark;
 import io.quire.control.inspect.StubTables;
 import io.quire.control.inspect.TableReader;
+import io.quire.control.job.JobRecord;
+import io.quire.control.job.JobRecords;
+import io.quire.control.job.RunningJob;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
@@ -19,9 +21,13 @@ import io.quire.router.config.MapException;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
+import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
 import io.quire.router.schema.TableSchema;
 import io.quire.router.sequence.Sequences;
+import io.vertx.core.json.JsonObject;
 import java.util.Map;
 import java.util.Set;
 
@@ -31,6 +37,7 @@ import java.util.Set;
  */
 public final class TableDdlRunner {
   private static final int LOCK_WAIT_TIMEOUT = 1205;
+  private static final String DROP = "DROP TABLE IF EXISTS ";
 
   /** Runs a client's CREATE TABLE, under that client's variables. Calls block. */
   public interface Definition {
@@ -41,18 +48,19 @@ public final class TableDdlRunner {
   }
 
   private final ShardMap map;
+  private final RunningJob job;
   private final AdminConnections connections;
-  private final DdlListener upkeep;
+  private final DdlListener listener;
   private final Sequences sequences;
   private final TableReader reader;
   private final StubTables stubs;
   private final TableRegistry registry;
 
-  public TableDdlRunner(
-      ShardMap map, AdminConnections connections, DdlListener upkeep, Sequences sequences) {
+  TableDdlRunner(ShardMap map, RunningJob job, DdlListener listener, Sequences sequences) {
     this.map = map;
-    this.connections = connections;
-    this.upkeep = upkeep;
+    this.job = job;
+    this.connections = job.connections();
+    this.listener = listener;
     this.sequences = sequences;
     this.reader = new TableReader(map, connections);
     this.stubs = new StubTables(map, connections);
@@ -60,7 +68,7 @@ public final class TableDdlRunner {
   }
 
   /** Says whether it made the table, which it does not if home knows the name already. */
-  public boolean create(TableRule rule, Definition definition) {
+  boolean create(TableRule rule, Definition definition) {
     Entry old = registry.read().get(rule.name());
     if (old != null && old.state() != State.READY) {
       throw Errors.tableUnavailable(
@@ -73,7 +81,7 @@ public final class TableDdlRunner {
     if (!existing.isEmpty()) {
       throw Errors.physicalTableExists(existing.iterator().next().toString());
     }
-    registry.write(rule.name(), new Entry(State.CREATE, false, !rule.isBroadcast(), ""));
+    begin(rule, new Entry(State.CREATE, false, !rule.isBroadcast(), ""));
     try {
       definition.createStub();
       TableSchema stub = requireNonNull(reader.stub(rule.name()));
@@ -81,39 +89,63 @@ public final class TableDdlRunner {
       if (!rule.isBroadcast()) {
         stubs.guard(rule.name());
       }
-      // In place of a stub, the statement has made home's copy of a broadcast table.
-      rule.physical().stream()
-          .skip(rule.isBroadcast() ? 1 : 0)
-          .forEach(table -> definition.createPhysical(table, stub.collation()));
+      for (PhysicalTable table : rule.physical()) {
+        // In place of a stub, the statement has made home's copy of a broadcast table.
+        if (!rule.isBroadcast() || !table.equals(rule.physical().get(0))) {
+          definition.createPhysical(table, stub.collation());
+        }
+        job.stepDone();
+      }
       ShardedTable table = reader.describe(rule, reader.existing(rule), false);
-      upkeep.created(table, connections);
+      listener.created(table, connections);
       restartIds(table);
-      registry.write(
-          rule.name(), new Entry(State.READY, false, !rule.isBroadcast(), LayoutDigest.of(table)));
+      end(rule, new Entry(State.READY, false, !rule.isBroadcast(), LayoutDigest.of(table)));
       return true;
     } catch (RuntimeException failure) {
-      dropEverything(rule);
+      for (PhysicalTable table : rule.physical()) {
+        connections.to(table.database()).execute(DROP + SqlBuilder.quoted(table.name()));
+      }
+      forget(rule);
       throw failure instanceof MapException
           ? Errors.disagreesWithMap(requireNonNull(failure.getMessage()))
           : failure;
     }
   }
 
-  public void truncate(TableRule rule, DdlPrecheck precheck) {
+  void truncate(TableRule rule, DdlPrecheck precheck) {
     Entry entry = entryOf(rule);
     if (entry.state() == State.CREATE || entry.state() == State.DROP) {
       throw Errors.noSuchTable(map.home().name(), rule.name());
     }
     ShardedTable table = describe(rule, entry);
     empty(rule, entry, precheck);
-    upkeep.resumed(table, connections);
+    listener.resumed(table, connections);
     restartIds(table);
-    registry.write(rule.name(), entry.in(State.READY));
+    end(rule, entry.in(State.READY));
   }
 
-  public void drop(TableRule rule, DdlPrecheck precheck) {
+  void drop(TableRule rule, DdlPrecheck precheck) {
     empty(rule, entryOf(rule), precheck);
-    dropEverything(rule);
+    forget(rule);
+  }
+
+  /** The entry's state keeps every gateway from serving the table, also after a crash. */
+  private void begin(TableRule rule, Entry entry) {
+    String kind = entry.state().name();
+    job.record(
+        new JobRecord(
+            rule.name(),
+            kind,
+            kind + " TABLE " + rule.name(),
+            0,
+            rule.physical().size(),
+            new JsonObject()));
+    registry.write(rule.name(), entry);
+  }
+
+  private void end(TableRule rule, Entry entry) {
+    registry.write(rule.name(), entry);
+    job.end();
   }
 
   private void restartIds(ShardedTable table) {
@@ -134,20 +166,21 @@ public final class TableDdlRunner {
     // Again, for those who came before the table went out of service.
     precheck.obtain(rule, map, connections);
     precheck.requireUnreferenced(rule, connections);
-    String verb = precheck.drops() ? "DROP TABLE IF EXISTS " : "TRUNCATE TABLE ";
-    registry.write(rule.name(), entry.in(precheck.drops() ? State.DROP : State.TRUNCATE));
-    upkeep.emptying(rule.physical(), connections);
+    String verb = precheck.drops() ? DROP : "TRUNCATE TABLE ";
+    begin(rule, entry.in(precheck.drops() ? State.DROP : State.TRUNCATE));
+    listener.emptying(rule.physical(), connections);
     for (PhysicalTable table : rule.physical()) {
       try {
         connections.to(table.database()).execute(verb + SqlBuilder.quoted(table.name()));
       } catch (SqlError error) {
         boolean refused = error.code() == LOCK_WAIT_TIMEOUT || !error.state().equals("HY000");
         if (refused && entry.state() == State.READY && table.equals(rule.physical().get(0))) {
-          upkeep.resumed(describe(rule, entry), connections);
-          registry.write(rule.name(), entry);
+          listener.resumed(describe(rule, entry), connections);
+          end(rule, entry);
         }
         throw error;
       }
+      job.stepDone();
     }
   }
 
@@ -160,16 +193,15 @@ public final class TableDdlRunner {
     return reader.describeAsRecorded(rule, found, entry.adopted());
   }
 
-  private void dropEverything(TableRule rule) {
-    for (PhysicalTable table : rule.physical()) {
-      connections
-          .to(table.database())
-          .execute("DROP TABLE IF EXISTS " + SqlBuilder.quoted(table.name()));
-    }
-    upkeep.dropped(rule.physical(), connections);
+  /** Removes all that Quire keeps for a table whose physical tables are gone. */
+  private void forget(TableRule rule) {
+    listener.dropped(rule.physical(), connections);
     stubs.drop(rule.name());
     sequences.forget(rule, connections);
-    new ChangeRecords(connections.to(map.home())).remove(rule.name());
+    AdminConnection home = connections.to(map.home());
+    job.end();
+    new JobRecords(home).removeAll(rule.name());
+    new MetadataStore(home).remove(MetadataTable.CHANGES, rule.name());
     new LayoutStore(map, connections).remove(rule);
     registry.remove(rule.name());
   }

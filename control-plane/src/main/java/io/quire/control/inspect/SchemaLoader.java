@@ -58,11 +58,12 @@ public final class SchemaLoader {
     this.registry = new TableRegistry(connections.to(map.home()));
   }
 
-  /** Keeps other gateways and commands from changing tables until these connections close. */
+  /** Keeps others from starting, and jobs from beginning, until these connections close. */
   public void excludeOthers() {
-    if (!connections.to(map.home()).tryLock(Lease.SCHEMA_LOCK, LOCK_SECONDS)) {
-      throw Errors.busy("Another gateway or command is changing the sharded tables");
-    }
+    Lease.SCHEMA_LOCK.acquire(
+        connections.to(map.home()),
+        LOCK_SECONDS,
+        () -> Errors.busy("Another gateway or command is changing the sharded tables"));
   }
 
   /** Reaches every database of the map, and checks that they can work as one. */

@@ -2,6 +2,8 @@ package io.quire.control.inspect;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.control.lease.JobLocks;
+import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
@@ -12,6 +14,7 @@ import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.LockRetryingDdl;
+import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
@@ -54,10 +57,23 @@ public final class StubTables {
 
   /** Swaps the new one in, since statements may be using the old. */
   public void replace(ShardedTable table) {
-    boolean swaps = new Dictionary(home).has(table.name());
-    if (swaps) {
-      clearSpares();
+    if (new Dictionary(home).has(table.name())) {
+      try (NamedLock.Held unused = lockSpares()) {
+        dropSpares();
+        create(COMING, table);
+        new LockRetryingDdl(home, table.name())
+            .execute(
+                "RENAME TABLE %1$s TO %2$s, %3$s TO %1$s"
+                    .formatted(SqlBuilder.quoted(table.name()), GOING, COMING));
+        dropSpares();
+      }
+    } else {
+      create(table.name(), table);
     }
+    guard(table.name());
+  }
+
+  private void create(String name, ShardedTable table) {
     boolean needsKey =
         table.schema().primaryKey().isEmpty()
             && home.rows("SHOW VARIABLES LIKE 'sql_require_primary_key'").stream()
@@ -65,22 +81,24 @@ public final class StubTables {
     String body = body(table) + (needsKey ? ", " + UnionSchema.KEY + " INVISIBLE" : "");
     home.execute(
         "CREATE TABLE %s (%s) ENGINE=InnoDB COLLATE=%s"
-            .formatted(
-                swaps ? COMING : SqlBuilder.quoted(table.name()),
-                body,
-                table.schema().collation()));
-    if (swaps) {
-      new LockRetryingDdl(home, table.name())
-          .execute(
-              "RENAME TABLE %1$s TO %2$s, %3$s TO %1$s"
-                  .formatted(SqlBuilder.quoted(table.name()), GOING, COMING));
-      clearSpares();
-    }
-    guard(table.name());
+            .formatted(SqlBuilder.quoted(name), body, table.schema().collation()));
   }
 
   /** Drops what a swap leaves, and a crash may have left. */
   void clearSpares() {
+    try (NamedLock.Held unused = lockSpares()) {
+      dropSpares();
+    }
+  }
+
+  /** Jobs on different tables swap by way of the same two names. */
+  private NamedLock.Held lockSpares() {
+    return NamedLock.inDatabase(COMING)
+        .acquire(
+            home, JobLocks.WAIT_SECONDS, () -> Errors.busy("Another stub table is being replaced"));
+  }
+
+  private void dropSpares() {
     Stream.of(COMING, GOING).filter(new Dictionary(home)::has).forEach(this::drop);
   }
 

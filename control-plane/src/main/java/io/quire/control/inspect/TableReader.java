@@ -146,7 +146,7 @@ public final class TableReader {
   /** As {@link #describe}, with regard to an alteration that home has on record. */
   public ShardedTable describeAsRecorded(
       TableRule rule, Map<PhysicalTable, TableSchema> found, boolean adopted) {
-    ChangeRecords.Pending pending = new ChangeRecords(connections.to(map.home())).read(rule.name());
+    PendingAlter pending = PendingAlter.read(connections.to(map.home()), rule.name());
     if (pending == null) {
       TableSchema first = found.values().iterator().next();
       return rule.shardKey() == null

@@ -20,6 +20,7 @@ public record Uninstaller(ShardMap map, AdminConnections connections) {
   private static final List<MetadataTable> PER_TABLE =
       List.of(
           MetadataTable.TABLES,
+          MetadataTable.JOBS,
           MetadataTable.CHANGES,
           MetadataTable.LAYOUTS,
           MetadataTable.WEIGHTS,

@@ -12,6 +12,7 @@ import io.quire.router.jobs.Scheduler;
 import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.ServerSession;
 import io.quire.router.txn.PeerGateway;
 import io.vertx.core.Context;
@@ -21,6 +22,7 @@ import java.security.SecureRandom;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -32,8 +34,8 @@ import org.slf4j.LoggerFactory;
  * notice gives it for one more term.
  */
 public final class Lease implements AutoCloseable {
-  /** The named lock in home under which tables are changed, and gateways join. */
-  public static final String SCHEMA_LOCK = "schema";
+  /** The named lock in home under which gateways join, and jobs take their {@link JobLocks}. */
+  public static final NamedLock SCHEMA_LOCK = NamedLock.inDatabase("schema");
 
   private static final Logger LOG = LoggerFactory.getLogger(Lease.class);
 
@@ -43,7 +45,7 @@ public final class Lease implements AutoCloseable {
   public interface Reader {
     void read(SchemaEvent notice);
 
-    /** Any table may have changed without a notice. None is changing now. */
+    /** Any table may have changed without a notice. Running jobs' notices are still to be read. */
     void doubtEverything();
   }
 
@@ -110,7 +112,16 @@ public final class Lease implements AutoCloseable {
     }
   }
 
-  /** Blocks. The caller has had the schema lock since it read the tables. */
+  /**
+   * Blocks. For a caller that has the schema lock, and is about to read the tables from the
+   * servers. That makes all notices so far needless, except those of running jobs. Gives these
+   * jobs' tables.
+   */
+  public Set<String> beginReading(AdminConnection home) {
+    return membership.beginReading(home);
+  }
+
+  /** Blocks. The caller has had the schema lock since {@link #beginReading}. */
   public void begin(AdminConnections connections, Reader told) {
     AdminConnection home = connections.to(map.home());
     membership.begin(connections, told);
@@ -163,8 +174,14 @@ public final class Lease implements AutoCloseable {
     }
   }
 
+  /** It writes nothing if no other gateway runs. */
   public SchemaChangePublisher publisher(AdminConnections connections) {
     return membership.publisher(connections);
+  }
+
+  /** It writes every notice, since a gateway may start at any time during a job. */
+  public SchemaChangePublisher jobPublisher(AdminConnections connections) {
+    return new SchemaChangePublisher(map, connections, identity, instance, true);
   }
 
   public boolean isHeld() {

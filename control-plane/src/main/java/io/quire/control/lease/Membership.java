@@ -7,6 +7,8 @@ import io.quire.protocol.error.Errors;
 import io.quire.router.config.ShardMap;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
 import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.ServerSession;
 import io.quire.router.txn.PeerGateway;
@@ -14,8 +16,10 @@ import io.vertx.core.Vertx;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -51,6 +55,22 @@ final class Membership {
     this.instance = instance;
   }
 
+  /** See {@link Lease#beginReading}. */
+  synchronized Set<String> beginReading(AdminConnection home) {
+    versions.clear();
+    if (new MetadataStore(home).has(MetadataTable.NOTICES)) {
+      new SchemaEventLog(home)
+          .read()
+          .forEach(notice -> versions.put(notice.table(), notice.version()));
+      versions.remove(SchemaEvent.HOME_OBJECTS);
+    }
+    Set<String> tables = new HashSet<>(versions.keySet());
+    tables.addAll(map.tables().keySet());
+    Set<String> changing = JobLocks.taken(home, tables);
+    versions.keySet().removeAll(changing);
+    return changing;
+  }
+
   /** The caller has the schema lock. */
   void begin(AdminConnections connections, Lease.Reader told) {
     AdminConnection home = connections.to(map.home());
@@ -83,7 +103,8 @@ final class Membership {
   }
 
   SchemaChangePublisher publisher(AdminConnections connections) {
-    return new SchemaChangePublisher(map, connections, identity, instance);
+    boolean hasOthers = new GatewayRegistry(connections.to(map.home()), instance).hasOthers();
+    return new SchemaChangePublisher(map, connections, identity, instance, hasOthers);
   }
 
   /**
@@ -176,11 +197,6 @@ final class Membership {
     }
     registry.join(taken, PeerGateway.Role.of(map));
     identity.take(taken);
-    versions.clear();
-    new SchemaEventLog(home)
-        .read().stream()
-            .filter(notice -> !notice.table().equals(SchemaEvent.HOME_OBJECTS))
-            .forEach(notice -> versions.put(notice.table(), notice.version()));
   }
 
   /**
@@ -188,18 +204,18 @@ final class Membership {
    */
   private void rejoin(AdminConnection home) {
     NamedLock.Held lock =
-        NamedLock.inDatabase(Lease.SCHEMA_LOCK)
-            .acquire(
-                home,
-                1,
-                () ->
-                    Errors.busy(
-                        "This gateway can join the others once the schema change under way has ended"));
+        Lease.SCHEMA_LOCK.acquire(
+            home,
+            1,
+            () ->
+                Errors.busy(
+                    "This gateway can join the others once the start or command under way has ended"));
     try (lock;
         AdminConnections connections = new AdminConnections(vertx)) {
       if (new GatewayRegistry(home, instance).standing() == null) {
         introduced = false;
         noteRejoined();
+        beginReading(home);
         requireNonNull(reader).doubtEverything();
         join(home, -1);
       }

@@ -15,7 +15,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Tells the other gateways of the steps of one change. Calls block. Gateways join only under the
- * schema lock, so a change that has that lock and finds itself alone has nothing to write.
+ * schema lock, so a start that has that lock and finds itself alone has nothing to write.
  */
 public final class SchemaChangePublisher {
   private static final Logger LOG = LoggerFactory.getLogger(SchemaChangePublisher.class);
@@ -29,13 +29,17 @@ public final class SchemaChangePublisher {
   private final boolean hasAudience;
 
   SchemaChangePublisher(
-      ShardMap map, AdminConnections connections, GatewayIdentity identity, long instance) {
+      ShardMap map,
+      AdminConnections connections,
+      GatewayIdentity identity,
+      long instance,
+      boolean hasAudience) {
     this.map = map;
     this.connections = connections;
     this.identity = identity;
     this.instance = instance;
     this.registry = new GatewayRegistry(connections.to(map.home()), instance);
-    this.hasAudience = registry.hasOthers();
+    this.hasAudience = hasAudience;
   }
 
   public boolean hasAudience() {

@@ -3,10 +3,12 @@ package io.quire.control.tracker;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.control.ddl.AlterTableRunner;
-import io.quire.control.inspect.ChangeRecords;
+import io.quire.control.ddl.TransitionalSchema;
 import io.quire.control.inspect.LayoutStore;
+import io.quire.control.inspect.PendingAlter;
 import io.quire.control.inspect.SchemaLoader;
 import io.quire.control.inspect.TableReader;
+import io.quire.control.lease.JobLocks;
 import io.quire.control.lease.Lease;
 import io.quire.control.lease.SchemaEvent;
 import io.quire.control.lease.SchemaEvent.Phase;
@@ -37,6 +39,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -61,6 +64,7 @@ public final class SchemaChangeListener implements Lease.Reader {
   private final Consumer<UnaryOperator<Catalog>> update;
   private final HomeObjectTracker homeWatch;
   private final Sequences sequences;
+  private final Predicate<String> hasOwnJob;
   private final Scheduler scheduler;
   private final Job<Void> rounds;
 
@@ -79,13 +83,15 @@ public final class SchemaChangeListener implements Lease.Reader {
       ShardMap map,
       Consumer<UnaryOperator<Catalog>> update,
       HomeObjectTracker homeWatch,
-      Sequences sequences) {
+      Sequences sequences,
+      Predicate<String> hasOwnJob) {
     this.scheduler = scheduler;
     this.vertx = scheduler.vertx();
     this.map = map;
     this.update = update;
     this.homeWatch = homeWatch;
     this.sequences = sequences;
+    this.hasOwnJob = hasOwnJob;
     Workers workers = scheduler.serverWorkers("schema reader");
     for (List<TableRule> rules :
         map.tables().values().stream()
@@ -145,8 +151,23 @@ public final class SchemaChangeListener implements Lease.Reader {
 
   @Override
   public synchronized void doubtEverything() {
-    map.tables().keySet().forEach(name -> read(settled(name)));
+    // This gateway skips its own notices, so nothing would correct a reading made during its own
+    // job.
+    map.tables().values().stream()
+        .filter(
+            rule ->
+                map.sharing(rule).stream()
+                    .noneMatch(
+                        other ->
+                            other.method() != TableRule.Method.UNION
+                                && hasOwnJob.test(other.name())))
+        .forEach(this::follow);
     read(settled(SchemaEvent.HOME_OBJECTS));
+  }
+
+  /** Has a table read from the servers, or served as a notice that is still unread says. */
+  void follow(TableRule rule) {
+    read(settled(rule.name()));
   }
 
   /** Makes a change of this gateway's own, which knows better than any earlier notice. */
@@ -224,13 +245,16 @@ public final class SchemaChangeListener implements Lease.Reader {
   /** A change whose gateway has died will get no last notice. Its records say how it stands. */
   private void findAbandoned(AdminConnection home) {
     List<SchemaEvent> before = List.copyOf(underWay.values());
-    if (before.isEmpty() || home.isLocked(Lease.SCHEMA_LOCK)) {
+    if (before.isEmpty() || Lease.SCHEMA_LOCK.isTaken(home)) {
       return;
     }
     for (SchemaEvent notice : before) {
+      if (JobLocks.of(notice.table()).isTaken(home)) {
+        continue;
+      }
       // A shard may still be running the ALTER, and what is served now holds whenever that ends.
       boolean stays =
-          notice.phase() == Phase.ALTERING && new ChangeRecords(home).read(notice.table()) != null;
+          notice.phase() == Phase.ALTERING && PendingAlter.read(home, notice.table()) != null;
       synchronized (this) {
         if (underWay.remove(notice.table(), notice) && !stays) {
           read(settled(notice.table()));

@@ -5,6 +5,7 @@ import io.quire.control.inspect.LayoutStore;
 import io.quire.control.inspect.SchemaLoader;
 import io.quire.control.inspect.StubTables;
 import io.quire.control.inspect.TableReader;
+import io.quire.control.lease.JobLocks;
 import io.quire.control.lease.Lease;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.Catalog;
@@ -73,7 +74,9 @@ record SchemaRefresher(Vertx vertx, ShardMap map, LiveCatalog live) {
     }
     AdminConnection home = connections.to(map.home());
     SchemaLoader loader = SchemaLoader.of(map, connections);
-    boolean alone = home.tryLock(Lease.SCHEMA_LOCK, 0);
+    // The lock ends with the connection.
+    boolean alone =
+        Lease.SCHEMA_LOCK.tryAcquire(home, 0) != null && !JobLocks.of(rule.name()).isTaken(home);
     TableStatus finding;
     try {
       finding = loader.examine(List.of(rule)).get(0);

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.control.inspect.Advice;
 import io.quire.control.inspect.SchemaLoader;
+import io.quire.control.lease.JobLocks;
+import io.quire.control.lease.Lease;
 import io.quire.control.lease.SchemaChangePublisher;
 import io.quire.control.lease.SchemaEvent.Phase;
 import io.quire.protocol.error.SqlError;
@@ -19,6 +21,7 @@ import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.MetadataStore;
 import io.quire.router.metadata.MetadataTable;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -66,9 +69,18 @@ public final class Startup {
 
   /** Fills a new catalog, or refuses a map that disagrees with the servers. */
   public void validate(LiveCatalog catalog) {
-    findings = loader.examine(map.tables().values());
+    Set<String> changing = changingTables(catalog.lease());
+    findings =
+        loader.examine(
+            map.tables().values().stream()
+                .filter(rule -> !changing.contains(rule.name()))
+                .toList());
     HomeObjects objects = loader.homeObjects();
     catalog.update(old -> old.with(findings, objects));
+    // Their physical tables are in flux, so they are served as their jobs announce.
+    map.tables().values().stream()
+        .filter(rule -> changing.contains(rule.name()))
+        .forEach(catalog.listener()::follow);
     catalog.listener().findUnlisted(home);
     // A record that a newer release wrote is refused.
     new MetadataStore(home)
@@ -111,6 +123,28 @@ public final class Startup {
     catalog.current().tables().stream()
         .flatMap(table -> Advice.onChange(table).stream())
         .forEach(LOG::warn);
+  }
+
+  /** Those with a running job. It waits for the jobs that this map would change something under. */
+  private Set<String> changingTables(Lease lease) {
+    Set<String> changing = lease.beginReading(home);
+    if (changing.isEmpty()) {
+      return changing;
+    }
+    Topology recorded = new TopologyStore(home).read(map.tables().keySet());
+    // A job locks every union that its own map has over its table, so any other union is new.
+    List<String> awaited =
+        map.tables().values().stream()
+            .filter(
+                rule ->
+                    recorded.differs(rule)
+                        || (rule.method() == TableRule.Method.UNION
+                            && !changing.contains(rule.name())))
+            .flatMap(rule -> map.sharing(rule).stream())
+            .map(TableRule::name)
+            .toList();
+    JobLocks.awaitFree(home, awaited);
+    return lease.beginReading(home);
   }
 
   /** Without this notice the others read the tables again once the schema lock is free. */

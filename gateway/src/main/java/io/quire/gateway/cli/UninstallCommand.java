@@ -2,6 +2,7 @@ package io.quire.gateway.cli;
 
 import io.quire.control.inspect.SchemaLoader;
 import io.quire.control.inspect.Uninstaller;
+import io.quire.control.lease.JobLocks;
 import io.quire.counter.maintenance.Counters;
 import io.quire.pager.listing.StoredListings;
 import io.quire.router.config.PhysicalTable;
@@ -39,6 +40,7 @@ final class UninstallCommand extends TablesCommand {
         connections -> {
           SchemaLoader loader = SchemaLoader.of(map, connections);
           loader.excludeOthers();
+          JobLocks.awaitFree(connections.to(map.home()), map.tables().keySet());
           XaCleanup cleanup = new XaCleanup(map, connections, this::print);
           cleanup.resolve();
           if (table == null) {

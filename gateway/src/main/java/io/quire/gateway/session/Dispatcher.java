@@ -18,7 +18,6 @@ import io.quire.gateway.statement.StoredPrograms;
 import io.quire.gateway.statement.TableSizes;
 import io.quire.gateway.statement.TransactionStatements;
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.Cursor;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.Administration;
 import io.quire.protocol.statement.CallProcedure;
@@ -102,14 +101,12 @@ final class Dispatcher {
     } else if (statement instanceof Deallocate deallocate) {
       namedStatements.deallocate(deallocate);
       return Future.succeededFuture(Ok.NOTHING);
-    } else if (statement instanceof DefinitionStatement) {
-      return ImplicitCommit.requireParsed(tokens, execution)
-          .compose(ignored -> define(StoredPrograms.withoutDefiner(tokens), execution, sink))
-          .andThen(ignored -> noteDefinition(tokens));
+    } else if (statement instanceof DefinitionStatement definition) {
+      return DdlStatement.run(definition, state, live, execution, sink);
     } else if (statement instanceof LoadDataStatement) {
       return load(tokens, execution, sink);
-    } else if (statement instanceof CallProcedure) {
-      return call(tokens, execution, sink);
+    } else if (statement instanceof CallProcedure call) {
+      return call(call, execution, sink);
     } else if (statement instanceof Show show) {
       return counted(
           sink, rows -> ShowStatement.list(show, new TableSizes(planner), execution, rows));
@@ -152,10 +149,13 @@ final class Dispatcher {
   }
 
   /** A procedure that was made directly on home could lift a read-only user's restriction. */
-  private Future<Ok> call(Tokens tokens, Execution execution, RowSink sink) {
+  private Future<Ok> call(CallProcedure call, Execution execution, RowSink sink) {
     state.requireWriter();
-    return new StoredPrograms(tokens, execution)
-        .call(SessionFunctions.resolve(tokens, state, execution.catalog()), sink);
+    return new StoredPrograms(call, execution)
+        .call(
+            call.procedure(),
+            SessionFunctions.resolve(call.text(), state, execution.catalog()),
+            sink);
   }
 
   private Future<Ok> explain(Explain explain, Execution execution, RowSink sink) {
@@ -163,30 +163,6 @@ final class Dispatcher {
       throw Errors.unsupported("EXPLAIN for another connection or database");
     }
     return dataStatements.explain(explain, execution, sink);
-  }
-
-  private Future<Ok> define(Tokens tokens, Execution execution, RowSink sink) {
-    state.requireWriter();
-    Cursor in = new Cursor(tokens, 0);
-    if (in.accept("CREATE", "DATABASE", "IF", "NOT", "EXISTS")
-        || in.accept("CREATE", "SCHEMA", "IF", "NOT", "EXISTS")) {
-      use(in.name());
-      return transactions.commit().map(Ok.NOTHING);
-    }
-    LockStatements.refuseShardedDdl(tokens, execution);
-    if (StoredPrograms.creates(tokens)) {
-      return new StoredPrograms(tokens, execution).create(live);
-    }
-    NameGuard.checkStorage(tokens);
-    SessionFunctions.refuseInDefinition(tokens);
-    return new DdlStatement(tokens, live, execution).run(sink);
-  }
-
-  /** Some clients make and empty tables all the time, which changes no prepared statement. */
-  private void noteDefinition(Tokens tokens) {
-    if (!tokens.is(0, "TRUNCATE") && !tokens.is(1, "TEMPORARY")) {
-      state.sessions().noteDefinition();
-    }
   }
 
   private Future<Ok> load(Tokens tokens, Execution execution, RowSink sink) {

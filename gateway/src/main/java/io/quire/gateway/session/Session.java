@@ -298,6 +298,7 @@ public final class Session {
           if (queryOnly) {
             interrupt(running);
           } else {
+            transactions.cancelJob();
             disconnect.run();
             close();
           }

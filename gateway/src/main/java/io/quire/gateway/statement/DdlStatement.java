@@ -2,11 +2,11 @@ package io.quire.gateway.statement;
 
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.Cursor;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.sql.ddl.Ddl;
+import io.quire.protocol.sql.ddl.TableOption;
+import io.quire.protocol.statement.DefinitionStatement;
+import io.quire.protocol.statement.Verb;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.catalog.Catalog;
@@ -15,120 +15,175 @@ import io.quire.router.guard.NameGuard;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
- * CREATE, ALTER, DROP and their kin: finds what they name, and sends them to home or the shards.
+ * CREATE, ALTER, DROP and their kin: checks what they name, and sends them to home or the shards.
  */
 public final class DdlStatement {
-  public static final Set<String> VERBS =
-      Words.of("CREATE ALTER DROP TRUNCATE RENAME ANALYZE OPTIMIZE");
-
-  private static final Set<String> OBJECTS = Words.of("TABLE TABLES INDEX VIEW");
-  private static final Set<String> MAINTENANCE = Words.of("ANALYZE OPTIMIZE");
-  private static final Set<String> PROGRAMS = Words.of("FUNCTION PROCEDURE TRIGGER EVENT");
-  private static final Set<String> MODIFIERS =
-      Words.of(
-          "TEMPORARY UNIQUE FULLTEXT SPATIAL OR REPLACE ALGORITHM UNDEFINED MERGE TEMPTABLE SQL SECURITY DEFINER INVOKER LOCAL NO_WRITE_TO_BINLOG");
-
-  private final Tokens tokens;
+  private final DefinitionStatement statement;
+  private final Ddl ddl;
   private final LiveCatalog live;
   private final Execution execution;
   private final Catalog catalog;
 
-  public DdlStatement(Tokens tokens, LiveCatalog live, Execution execution) {
-    this.tokens = tokens;
+  private DdlStatement(DefinitionStatement statement, LiveCatalog live, Execution execution) {
+    this.statement = statement;
+    this.ddl = statement.ddl();
     this.live = live;
     this.execution = execution;
     this.catalog = execution.catalog();
   }
 
-  public Future<Ok> run(RowSink sink) {
-    String verb = tokens.keyword(0);
-    Cursor in = new Cursor(tokens, 1);
-    String object = verb.equals("TRUNCATE") ? truncatedObject(in) : object(in, verb);
-    boolean conditional = in.accept("IF", "EXISTS") || in.accept("IF", "NOT", "EXISTS");
-    List<TableName> targets = new ArrayList<>();
-    do {
-      targets.add(in.tableName());
-    } while (in.accept(","));
-    List<TableName> others = otherTables(in.at(), object, targets);
-    boolean isTable = object.startsWith("TABLE");
-    Stream.concat(targets.stream(), others.stream())
-        .forEach(table -> NameGuard.check(table, catalog));
-    targets.forEach(table -> ListingGuard.refuseChange(table, catalog));
-    TableName altered = alteredTable(object, targets.get(0), in.at());
-    if (altered != null && catalog.isMapped(altered.name())) {
-      return new ShardedAlter(new ParsedAlter(tokens, altered), live, execution)
-          .prepare()
-          .compose(this::afterCommit);
-    }
-    NameGuard.requireNoneSharded(others, catalog, verb + " " + object);
-    if (!verb.equals("CREATE") && !object.equals("VIEW")) {
-      NameGuard.requireNoneMapped(
-          others.stream()
-              .filter(table -> !tokens.is(table.span().from() - 1, "REFERENCES"))
-              .toList(),
-          catalog,
-          verb + " " + object);
-    }
-    if (isTable && MAINTENANCE.contains(verb) && in.atEnd()) {
-      return commitFirst()
-          .compose(ignored -> new ShardedMaintenance(tokens, live, execution).run(targets))
-          .compose(
-              ignored ->
-                  execution
-                      .transactions()
-                      .onHome(
-                          execution.settings(),
-                          home -> new HomeStatement(tokens, true).send(home, execution, sink)));
-    }
-    boolean temporary = tokens.is(1, "TEMPORARY");
-    if (isTable
-        && !temporary
-        && Set.of("CREATE", "DROP", "TRUNCATE").contains(verb)
-        && targets.stream().anyMatch(table -> catalog.isMapped(table.name()))) {
-      return new ShardedDdl(tokens, live, execution)
-          .prepare(targets, conditional, in)
-          .compose(this::afterCommit);
-    }
-    if (isTable || object.equals("VIEW")) {
-      NameGuard.requireNoneMapped(
-          targets, catalog, verb + (temporary ? " TEMPORARY " : " ") + object);
-    }
-    HomeStatement statement = new HomeStatement(tokens, true);
-    if (temporary) {
-      return statement.run(execution, sink);
-    }
-    boolean mayMatter =
-        !catalog.homeObjects().misled().isEmpty()
-            || PROGRAMS.contains(object)
-            || object.equals("VIEW");
-    return commitFirst()
+  public static Future<Ok> run(
+      DefinitionStatement statement,
+      SessionState state,
+      LiveCatalog live,
+      Execution execution,
+      RowSink sink) {
+    return ImplicitCommit.requireParsed(statement.text(), execution)
         .compose(
-            ignored ->
-                execution
-                    .transactions()
-                    .onHome(execution.settings(), home -> statement.send(home, execution, sink)))
-        .compose(ok -> mayMatter ? live.refreshHomeObjects().map(ok) : Future.succeededFuture(ok));
+            ignored -> {
+              state.requireWriter();
+              // Whatever a client creates belongs to the gateway's account, and never to a mightier
+              // one.
+              return new DdlStatement(statement.withoutDefiner(), live, execution).run(sink);
+            })
+        .andThen(
+            ignored -> {
+              // Some clients make and empty tables all the time, which changes no prepared
+              // statement.
+              if (statement.verb() != Verb.TRUNCATE && !isTemporary(statement.ddl())) {
+                state.sessions().noteDefinition();
+              }
+            });
   }
 
-  /** The table of an ALTER TABLE, CREATE INDEX or DROP INDEX. */
-  private @Nullable TableName alteredTable(String object, TableName target, int rest) {
-    if (tokens.is(0, "ALTER")) {
-      return tokens.is(1, "TABLE") ? target : null;
+  private Future<Ok> run(RowSink sink) {
+    if (ddl instanceof Ddl.Unknown unknown) {
+      throw unknown.error();
     }
-    int on = tokens.find(new Span(rest, tokens.size()), Set.of("ON"));
-    return object.equals("INDEX") && tokens.isName(on + 1)
-        ? new Cursor(tokens, on + 1).tableName()
-        : null;
+    if (ddl instanceof Ddl.EnsureDatabase database) {
+      NameGuard.checkDatabase(database.name(), catalog);
+      return execution.transactions().commit().map(Ok.NOTHING);
+    }
+    refuseUnderLockTables();
+    if (ddl instanceof Ddl.CreateProgram program) {
+      return new StoredPrograms(statement, execution).create(program, live);
+    }
+    refuseStorageOptions();
+    if (ddl instanceof Ddl.CreateTable create) {
+      SessionFunctions.refuseInDefinition(statement, create.query());
+    } else if (ddl instanceof Ddl.DefineView view) {
+      SessionFunctions.refuseInDefinition(statement, view.query());
+    }
+    List<TableName> others = checkNames();
+    if (ddl instanceof Ddl.AlterTable alter && catalog.isMapped(alter.table().name())) {
+      return new ShardedAlter(alter, sharded()).check().compose(this::afterCommit);
+    }
+    refuseMapped(others);
+    if (ddl instanceof Ddl.MaintainTables maintain && maintain.rest().isEmpty()) {
+      return commitFirst()
+          .compose(ignored -> new ShardedMaintenance(statement, maintain, live, execution).run())
+          .compose(ignored -> sendToHome(sink));
+    }
+    if (!isTemporary(ddl)
+        && ddl.targets().stream().anyMatch(table -> catalog.isMapped(table.name()))) {
+      if (ddl instanceof Ddl.CreateTable create) {
+        return new ShardedCreate(statement, create, sharded()).check().compose(this::afterCommit);
+      } else if (ddl instanceof Ddl.TruncateTable truncate) {
+        return afterCommit(new ShardedDrop(statement, sharded()).check(truncate));
+      } else if (ddl instanceof Ddl.DropTables drop) {
+        return afterCommit(new ShardedDrop(statement, sharded()).check(drop));
+      }
+    }
+    NameGuard.requireNoneMapped(
+        ddl.targets(),
+        catalog,
+        statement.verb() + (isTemporary(ddl) ? " TEMPORARY " : " ") + object());
+    return isTemporary(ddl)
+        ? new HomeStatement(statement, true).run(execution, sink)
+        : runInHome(sink);
   }
 
-  private Future<Ok> afterCommit(Supplier<Future<Ok>> change) {
-    return commitFirst().compose(ignored -> change.get());
+  /** It would wait for a stub that this same client has locked, or leave a lock on no table. */
+  private void refuseUnderLockTables() {
+    if (execution.transactions().isUnderLockTables() && !AlterRules.isIdle(ddl)) {
+      List<TableName> tables = new ArrayList<>(statement.facts().tables());
+      tables.addAll(ddl.targets());
+      NameGuard.requireNoneMapped(tables, catalog, "DDL under LOCK TABLES");
+    }
+  }
+
+  /** With these a table would lie in a chosen file or on another server. */
+  private void refuseStorageOptions() {
+    for (TableOption option : ddl.options()) {
+      switch (option.kind()) {
+        case DIRECTORY, CONNECTION, TABLESPACE_FILE ->
+            throw Errors.unsupported(
+                "options that reach the server's files or another server, such as "
+                    + statement.text().text(option.span()));
+        default -> {}
+      }
+    }
+  }
+
+  /** Gives the tables that the statement names besides those that it is about. */
+  private List<TableName> checkNames() {
+    List<TableName> others = new ArrayList<>(NameGuard.check(statement.text(), catalog));
+    others.removeAll(ddl.targets());
+    others.addAll(ddl.newNames());
+    if (ddl instanceof Ddl.CreateTable create && create.like() != null) {
+      others.add(create.like());
+    }
+    Stream.concat(ddl.targets().stream(), others.stream())
+        .forEach(table -> NameGuard.check(table, catalog));
+    if (ddl instanceof Ddl.DropProgram program) {
+      NameGuard.check(program.name(), catalog);
+    }
+    if (isIndexStatement()) {
+      others.addAll(ddl.targets());
+    } else {
+      ddl.targets().forEach(table -> ListingGuard.refuseChange(table, catalog));
+    }
+    return others;
+  }
+
+  /** Home's copy of a broadcast table may be read and referred to, but not changed by itself. */
+  private void refuseMapped(List<TableName> others) {
+    String where = statement.verb() + " " + object();
+    NameGuard.requireNoneSharded(others, catalog, where);
+    if (statement.verb() != Verb.CREATE && !isAboutViews()) {
+      List<TableName> changed = new ArrayList<>(others);
+      ddl.foreignKeys().forEach(key -> changed.remove(key.parent()));
+      NameGuard.requireNoneMapped(changed, catalog, where);
+    }
+  }
+
+  private Future<Ok> runInHome(RowSink sink) {
+    boolean mayChangeHomeObjects =
+        !catalog.homeObjects().misled().isEmpty()
+            || ddl instanceof Ddl.DropProgram
+            || isAboutViews();
+    return commitFirst()
+        .compose(ignored -> sendToHome(sink))
+        .compose(
+            ok ->
+                mayChangeHomeObjects
+                    ? live.refreshHomeObjects().map(ok)
+                    : Future.succeededFuture(ok));
+  }
+
+  private Future<Ok> sendToHome(RowSink sink) {
+    return execution
+        .transactions()
+        .onHome(
+            execution.settings(),
+            home -> new HomeStatement(statement, true).send(home, execution, sink));
+  }
+
+  private Future<Ok> afterCommit(ShardedDdl.Checked change) {
+    return commitFirst().compose(ignored -> change.run());
   }
 
   private Future<Void> commitFirst() {
@@ -142,40 +197,25 @@ public final class DdlStatement {
                     : Future.succeededFuture());
   }
 
-  private static String truncatedObject(Cursor in) {
-    in.accept("TABLE");
-    return "TABLE";
+  private ShardedDdl sharded() {
+    return new ShardedDdl(statement.text(), live, execution);
   }
 
-  /** A stored program's body could reach anything, so they may only be dropped. */
-  private String object(Cursor in, String verb) {
-    while (!in.acceptAny(MODIFIERS).isEmpty() && in.accept("=")) {}
-    String object = tokens.keyword(in.at());
-    if (!OBJECTS.contains(object) && !(verb.equals("DROP") && PROGRAMS.contains(object))) {
-      throw new Cursor(tokens, 0).unexpected();
-    }
-    in.accept(object);
-    return object;
+  /** The kind of object, for messages. */
+  private String object() {
+    return isAboutViews() ? "VIEW" : isIndexStatement() ? "INDEX" : "TABLE";
   }
 
-  /** The tables that the statement names after its targets. */
-  private List<TableName> otherTables(int from, String object, List<TableName> targets) {
-    List<TableName> found = new ArrayList<>(NameGuard.check(tokens, catalog));
-    found.removeAll(targets);
-    boolean renames = tokens.is(0, "RENAME") || tokens.is(0, "ALTER");
-    for (int i = from; i < tokens.size(); i++) {
-      boolean precedesTable =
-          switch (tokens.keyword(i)) {
-            case "LIKE" -> i == from || (i == from + 1 && tokens.is(from, "("));
-            case "ON" -> object.equals("INDEX");
-            case "RENAME" -> renames;
-            case "TO", "AS" -> tokens.is(0, "RENAME") || tokens.is(i - 1, "RENAME");
-            default -> false;
-          };
-      if (precedesTable && tokens.isName(i + 1)) {
-        found.add(new Cursor(tokens, i + 1).tableName());
-      }
-    }
-    return found;
+  private boolean isAboutViews() {
+    return ddl instanceof Ddl.DefineView || ddl instanceof Ddl.DropViews;
+  }
+
+  private boolean isIndexStatement() {
+    return ddl instanceof Ddl.AlterTable alter && alter.indexStatement();
+  }
+
+  private static boolean isTemporary(Ddl ddl) {
+    return (ddl instanceof Ddl.CreateTable create && create.temporary())
+        || (ddl instanceof Ddl.DropTables drop && drop.temporary());
   }
 }

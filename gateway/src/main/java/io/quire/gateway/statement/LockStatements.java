@@ -1,10 +1,7 @@
 package io.quire.gateway.statement;
 
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.Cursor;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.TableReferences;
-import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.LockTables;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.Catalog;
@@ -17,7 +14,6 @@ import io.quire.router.txn.TableAccess;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** LOCK TABLES. Home locks plain tables, and the gateways lock sharded and broadcast ones. */
 public final class LockStatements {
@@ -63,17 +59,5 @@ public final class LockStatements {
                                 sql,
                                 settings.with(settings.variables().with("lock_wait_timeout", "1")),
                                 mapped < all.size())));
-  }
-
-  /** It would wait for a stub that this same client has locked, or leave a lock on no table. */
-  public static void refuseShardedDdl(Tokens tokens, Execution execution) {
-    boolean keysOnly = tokens.is(tokens.size() - 1, "KEYS");
-    if (execution.transactions().isUnderLockTables() && !keysOnly) {
-      List<TableName> tables = new ArrayList<>(TableReferences.in(tokens));
-      IntStream.range(1, tokens.size())
-          .filter(i -> tokens.isName(i) && (tokens.is(i - 1, "TRUNCATE") || tokens.is(i - 1, "ON")))
-          .forEach(i -> tables.add(new Cursor(tokens, i).tableName()));
-      NameGuard.requireNoneMapped(tables, execution.catalog(), "DDL under LOCK TABLES");
-    }
   }
 }

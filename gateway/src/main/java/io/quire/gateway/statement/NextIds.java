@@ -1,13 +1,12 @@
 package io.quire.gateway.statement;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.Server;
 import io.quire.router.engine.Execution;
+import io.quire.router.metadata.DictionaryQueries;
 import io.quire.router.schema.Column;
 import io.quire.router.sequence.IdRecords;
 import io.quire.router.txn.Settings;
@@ -62,9 +61,8 @@ final class NextIds {
                 Steps.together(
                     parts,
                     part ->
-                        connection
-                            .rows(("SHOW CREATE TABLE " + part.sql()).getBytes(UTF_8))
-                            .map(rows -> IdRecords.counterIn(rows.get(0).text(1)))));
+                        DictionaryQueries.definition(connection, part.sql())
+                            .map(IdRecords::counterIn)));
   }
 
   /** The id that this gateway would give. */

@@ -1,20 +1,26 @@
 package io.quire.gateway.statement;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Call;
+import io.quire.protocol.sql.Identifier;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Substitution;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.VariableNames;
 import io.quire.protocol.sql.VariableUse;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.sql.ddl.Ddl;
+import io.quire.protocol.statement.DefinitionStatement;
 import io.quire.protocol.statement.FunctionCalls;
 import io.quire.protocol.statement.NamedLockCalls;
 import io.quire.protocol.statement.QualifiedColumn;
 import io.quire.router.catalog.Catalog;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -77,22 +83,32 @@ public final class SessionFunctions {
    * For the query of a view or of CREATE TABLE, where a value cannot stand in for a call: it would
    * be kept in the view, or change a column's type. Nor would a lock that a view takes be noticed.
    */
-  public static void refuseInDefinition(Tokens tokens) {
-    int query = 0;
-    while (query < tokens.size() && !tokens.is(query, "SELECT") && !tokens.is(query, "VALUES")) {
-      query++;
-    }
-    boolean table = tokens.is(1, "TABLE") || tokens.is(1, "TEMPORARY");
-    for (int i = query; i < tokens.size(); i++) {
-      String name = tokens.is(i, "CURRENT_USER") ? "USER" : tokens.function(i);
-      if (OF_THE_LAST_STATEMENT.contains(name)
-          || (table
-              ? USERS.contains(name) || OF_THE_CLIENT.contains(name)
-              : Words.NAMED_LOCKS.contains(name))) {
-        throw Errors.unsupported(
-            "'" + tokens.text(Span.at(i)) + "' in " + (table ? "CREATE TABLE" : "a view"),
-            "Call it in a statement of its own.");
-      }
+  static void refuseInDefinition(DefinitionStatement statement, Span query) {
+    boolean table = statement.ddl() instanceof Ddl.CreateTable;
+    Stream<Span> calls =
+        statement.facts().callsIn(query).stream()
+            .filter(
+                call ->
+                    OF_THE_LAST_STATEMENT.contains(call.name())
+                        || (table
+                            ? USERS.contains(call.name()) || OF_THE_CLIENT.contains(call.name())
+                            : call.usesNamedLock()))
+            .map(Call::nameSpan);
+    // It needs no brackets.
+    Stream<Span> currentUser =
+        statement.facts().identifiers().stream()
+            .map(Identifier::span)
+            .filter(
+                name ->
+                    table
+                        && query.contains(name)
+                        && statement.text().text(name).equalsIgnoreCase("CURRENT_USER"));
+    Optional<Span> first =
+        Stream.concat(calls, currentUser).min(Comparator.comparingInt(Span::from));
+    if (first.isPresent()) {
+      throw Errors.unsupported(
+          "'" + statement.text().text(first.get()) + "' in " + (table ? "CREATE TABLE" : "a view"),
+          "Call it in a statement of its own.");
     }
   }
 

@@ -3,13 +3,13 @@ package io.quire.gateway.statement;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
-import io.quire.protocol.sql.Cursor;
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Span;
-import io.quire.protocol.sql.Substitution;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.sql.ddl.Ddl;
+import io.quire.protocol.sql.ddl.ProgramBody;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.catalog.Catalog;
@@ -17,8 +17,11 @@ import io.quire.router.engine.Execution;
 import io.quire.router.guard.NameGuard;
 import io.quire.router.txn.SessionTransaction;
 import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Set;
 
 /**
@@ -26,56 +29,25 @@ import java.util.Set;
  * gateway's account and out of its sight, so they may do no more than read and write plain tables.
  */
 public final class StoredPrograms {
-  private static final Set<String> KINDS = Words.of("TRIGGER FUNCTION PROCEDURE EVENT");
-  private static final Set<String> FORBIDDEN =
-      Words.of(
-          "PREPARE EXECUTE GLOBAL PERSIST PERSIST_ONLY GRANT REVOKE KILL FLUSH RESET SHUTDOWN RESTART INSTALL UNINSTALL SHOW CREATE ALTER DROP"
-              + " TRUNCATE RENAME ANALYZE OPTIMIZE REPAIR CHECK CHECKSUM LOAD UNLOCK COMMIT ROLLBACK START STOP CHANGE PURGE XA SAVEPOINT BINLOG"
-              + " CLONE IMPORT CACHE DESCRIBE EXPLAIN SONAME HELP");
   private static final int NEEDS_MULTIPLE_RESULTS = 1312;
-  private static final int LATEST_DEFINER = 8;
 
-  private final Tokens tokens;
+  private final Statement statement;
   private final Execution execution;
   private final Catalog catalog;
 
-  public StoredPrograms(Tokens tokens, Execution execution) {
-    this.tokens = tokens;
+  public StoredPrograms(Statement statement, Execution execution) {
+    this.statement = statement;
     this.execution = execution;
     this.catalog = execution.catalog();
   }
 
-  /** Whatever a client creates belongs to the gateway's account, and never to a mightier one. */
-  public static Tokens withoutDefiner(Tokens tokens) {
-    for (int i = 1; i < LATEST_DEFINER; i++) {
-      if (tokens.is(i, "DEFINER") && tokens.is(i + 1, "=")) {
-        int end =
-            i
-                + 3
-                + (tokens.is(i + 3, "(")
-                    ? 2
-                    : tokens.kind(i + 3) == TokenKind.USER_VARIABLE ? 1 : 0);
-        return end < tokens.size()
-            ? Substitution.apply(tokens, Map.of(new Span(i, end), " "))
-            : tokens;
-      }
+  Future<Ok> create(Ddl.CreateProgram program, LiveCatalog live) {
+    NameGuard.check(program.name(), catalog);
+    if (program.trigger() != null) {
+      NameGuard.check(program.trigger().table(), catalog);
     }
-    return tokens;
-  }
-
-  public static boolean creates(Tokens tokens) {
-    return tokens.is(0, "CREATE") && KINDS.contains(tokens.keyword(1));
-  }
-
-  public Future<Ok> create(LiveCatalog live) {
-    Cursor in = new Cursor(tokens, 2);
-    in.accept("IF", "NOT", "EXISTS");
-    NameGuard.check(in.tableName(), catalog);
-    if (tokens.is(1, "TRIGGER")) {
-      NameGuard.check(new Cursor(tokens, in.at() + 3).tableName(), catalog);
-    }
-    NameGuard.check(tokens, catalog);
-    checkBody(in.at());
+    NameGuard.check(statement.text(), catalog);
+    checkBody(program);
     SessionTransaction transactions = execution.transactions();
     return transactions
         .commit()
@@ -84,7 +56,7 @@ public final class StoredPrograms {
                 transactions.onHome(
                     execution.settings(),
                     home ->
-                        home.query(tokens.sql(), RowSink.DISCARD)
+                        home.query(statement.text().sql(), RowSink.DISCARD)
                             .compose(
                                 ok ->
                                     execution.diagnostics().noteWarnings(home, ok, text -> text))))
@@ -95,24 +67,20 @@ public final class StoredPrograms {
    * A procedure that was made directly on home may do anything, even end the transaction. So no
    * other client gets its connection afterwards, and no write on a shard may depend on it.
    */
-  public Future<Ok> call(Tokens resolved, RowSink sink) {
-    TableName procedure = new Cursor(tokens, 1).tableName();
-    NameGuard.check(procedure, catalog);
-    NameGuard.checkUse(Set.of(procedure.name().toUpperCase(Locale.ROOT)), true, catalog);
-    NameGuard.requireNoneSharded(NameGuard.check(tokens, catalog), catalog, "CALL");
+  public Future<Ok> call(TableName procedure, Tokens resolved, RowSink sink) {
+    checkCall(procedure);
+    NameGuard.requireNoneSharded(NameGuard.check(statement.text(), catalog), catalog, "CALL");
     SessionTransaction transactions = execution.transactions();
     if (transactions.hasWrittenShards()) {
       throw Errors.unsupported("CALL in a transaction that has written a sharded table");
     }
-    HomeStatement statement = new HomeStatement(resolved, true);
+    HomeStatement call = new HomeStatement(resolved, true);
     boolean[] stillOpen = {true};
-    return statement
-        .withConnection(
+    return call.withConnection(
             execution,
             home -> {
               home.retire();
-              return statement
-                  .send(home, execution, sink)
+              return call.send(home, execution, sink)
                   .onSuccess(ignored -> stillOpen[0] = home.inTransaction());
             })
         .compose(
@@ -125,58 +93,44 @@ public final class StoredPrograms {
                         : failure));
   }
 
-  private void checkBody(int from) {
-    for (int i = from; i < tokens.size(); i++) {
-      refuseIfForbidden(i, tokens.keyword(i));
+  private void checkBody(Ddl.CreateProgram program) {
+    ProgramBody body = program.body();
+    Ddl.Trigger trigger = program.trigger();
+    // A trigger on a broadcast table is itself a part of that table's writes.
+    boolean writes =
+        body.writes() || (trigger != null && catalog.isBroadcast(trigger.table().name()));
+    List<Span> forbidden = new ArrayList<>(body.commands());
+    statement.facts().callsIn(body.span()).stream()
+        .filter(Call::usesNamedLock)
+        .forEach(call -> forbidden.add(call.nameSpan()));
+    statement.facts().identifiers().stream()
+        .filter(each -> body.span().contains(each.span()) && isOutOfReach(each.name(), writes))
+        .forEach(each -> forbidden.add(each.span()));
+    if (trigger != null && isOutOfReach(trigger.table().name(), writes)) {
+      forbidden.add(trigger.table().span());
     }
-    ProgramVariables.check(tokens, from);
-  }
-
-  /**
-   * Whether the statement has a BY before this token, so that DESC is an order and not DESCRIBE.
-   */
-  private boolean followsBy(int index) {
-    int i = index - 1;
-    while (i > 0 && !tokens.is(i, ";") && !tokens.is(i, "BY") && !tokens.is(i, "DESC")) {
-      i--;
-    }
-    return i > 0 && !tokens.is(i, ";");
-  }
-
-  private void refuseIfForbidden(int index, String word) {
-    boolean isKeyword = tokens.kind(index + 1) != TokenKind.SYMBOL || tokens.is(index + 1, ";");
-    boolean forbidden =
-        (FORBIDDEN.contains(word) && isKeyword)
-            || word.equals("KILL")
-            || (word.equals("DESC") && !followsBy(index))
-            || (word.equals("HANDLER") && !tokens.is(index + 1, "FOR"))
-            || (word.equals("LOCK") && !tokens.is(index + 1, "IN"))
-            || Words.NAMED_LOCKS.contains(tokens.function(index))
-            || (tokens.isName(index) && isOutOfReach(tokens.name(index)));
-    if (forbidden) {
+    if (!forbidden.isEmpty()) {
+      Span first = Collections.min(forbidden, Comparator.comparingInt(Span::from));
       throw Errors.unsupported(
-          "'" + tokens.text(Span.at(index)) + "' in a stored program",
+          "'" + statement.text().text(first) + "' in a stored program",
           "One may only read and write plain tables.");
     }
-    if (word.equals("CALL")) {
-      TableName called = new Cursor(tokens, index + 1).tableName();
-      NameGuard.check(called, catalog);
-      NameGuard.checkUse(Set.of(called.name().toUpperCase(Locale.ROOT)), true, catalog);
+    body.calledProcedures().forEach(this::checkCall);
+    // It would stay behind in a connection that other clients share.
+    if (body.setsSystemVariable()) {
+      throw Errors.unsupported("setting a system variable in a stored program");
     }
+  }
+
+  private void checkCall(TableName procedure) {
+    NameGuard.check(procedure, catalog);
+    NameGuard.checkUse(Set.of(procedure.name().toUpperCase(Locale.ROOT)), true, catalog);
   }
 
   /** Home has all rows of a broadcast table, but a write there would reach no other copy. */
-  private boolean isOutOfReach(String name) {
+  private boolean isOutOfReach(String name, boolean writes) {
     return catalog.isBroadcast(name)
-        ? tokens.any(this::startsAWrite)
+        ? writes
         : catalog.isMapped(name) || catalog.listing(name) != null || catalog.isHidden(name);
-  }
-
-  /** A trigger's event is none, unless it is on the broadcast table itself. */
-  private boolean startsAWrite(int index) {
-    boolean event =
-        tokens.is(1, "TRIGGER") && tokens.is(index + 1, "ON") && tokens.isName(index + 2);
-    return Words.WRITES.contains(tokens.keyword(index))
-        && (!event || catalog.isBroadcast(new Cursor(tokens, index + 2).tableName().name()));
   }
 }

@@ -160,6 +160,13 @@ public final class Pool {
   }
 
   /**
+   * As {@link #connectApart}, for a client's own SQL. Its taker gives it the client's variables.
+   */
+  public Future<Connection> connectForJob() {
+    return isStalled() ? Future.failedFuture(stalled()) : connectChecked(false);
+  }
+
+  /**
    * Lends a connection until its {@link Connection#release}.
    *
    * @param foundRows whether UPDATE counts matched rows, which is fixed at login
@@ -297,6 +304,10 @@ public final class Pool {
     if (!idle.isEmpty() && lent + idle.size() > size) {
       idle.getLast().close(Errors.interrupted());
     }
+    return connectChecked(foundRows).onFailure(ignored -> vacate());
+  }
+
+  private Future<Connection> connectChecked(boolean foundRows) {
     return connect(foundRows)
         .compose(
             opened ->
@@ -306,15 +317,13 @@ public final class Pool {
                     .onFailure(opened::close)
                     .map(opened))
         .recover(
-            cause -> {
-              vacate();
-              return Future.failedFuture(
-                  Errors.unreachable(
-                      shards,
-                      cause instanceof TimeoutException
-                          ? "no answer to a login"
-                          : String.valueOf(cause.getMessage())));
-            });
+            cause ->
+                Future.failedFuture(
+                    Errors.unreachable(
+                        shards,
+                        cause instanceof TimeoutException
+                            ? "no answer to a login"
+                            : String.valueOf(cause.getMessage()))));
   }
 
   private Future<Connection> connect(boolean foundRows) {

@@ -47,7 +47,7 @@ public record Variables(
   }
 
   /** The character set in which the server reads statements. */
-  Charset charset() {
+  public Charset charset() {
     return Dialect.javaCharset(values.getOrDefault("character_set_client", "utf8mb4"));
   }
 

@@ -4,7 +4,6 @@ import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.HomeObjects;
@@ -56,32 +55,6 @@ public final class NameGuard {
       checkUse(used, tokens.facts().writes(), catalog);
     }
     return tables;
-  }
-
-  /** Refuses the options with which a table would lie in a chosen file or on another server. */
-  public static void checkStorage(Tokens tokens) {
-    for (int i = 1; i < tokens.size(); i++) {
-      boolean place =
-          (tokens.is(i, "DIRECTORY") && (tokens.is(i - 1, "DATA") || tokens.is(i - 1, "INDEX")))
-              || (tokens.is(i, "CONNECTION")
-                  && tokens.find(new Span(0, i), Set.of("SELECT")) == i
-                  && isOutermost(tokens, i));
-      if ((place && tokens.kind(tokens.is(i + 1, "=") ? i + 2 : i + 1) == TokenKind.STRING)
-          || (tokens.is(i, "TABLESPACE")
-              && (tokens.is(i - 1, "IMPORT") || tokens.is(i - 1, "DISCARD")))) {
-        throw Errors.unsupported(
-            "options that reach the server's files or another server, such as "
-                + tokens.text(Span.at(i)));
-      }
-    }
-  }
-
-  private static boolean isOutermost(Tokens tokens, int index) {
-    int i = 0;
-    while (i < index) {
-      i = tokens.after(i);
-    }
-    return i == index;
   }
 
   /** Refuses tables, views and routines, named in capitals, that would be misled by a stub. */

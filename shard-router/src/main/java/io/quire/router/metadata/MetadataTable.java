@@ -25,10 +25,21 @@ public enum MetadataTable {
       "how the collations of shard keys weigh text",
       byTable(
           "collation_name VARCHAR(64) CHARACTER SET ascii NOT NULL, weights_digest CHAR(64) CHARACTER SET ascii NOT NULL")),
+  JOBS(
+      "jobs",
+      1,
+      "each schema change that has begun and not ended",
+      """
+      (table_name VARCHAR(64) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL,
+      kind VARCHAR(32) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL, format_version INT NOT NULL,
+      description VARCHAR(255) CHARACTER SET utf8mb4 NOT NULL, started_at DATETIME(3) NOT NULL,
+      steps_done INT NOT NULL, steps INT NOT NULL, checkpoint MEDIUMTEXT CHARACTER SET utf8mb4 NOT NULL,
+      last_error TEXT CHARACTER SET utf8mb4 NOT NULL, PRIMARY KEY (table_name, kind)) ENGINE=InnoDB"""),
+  /** Only read and emptied: its rows move to {@link #JOBS} when their ALTER is resumed. */
   CHANGES(
       "changes",
       1,
-      "each ALTER that has begun and not ended",
+      "each ALTER that an earlier release left half done",
       """
       (table_name VARCHAR(64) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL,
       target VARCHAR(255) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin NOT NULL,

@@ -37,6 +37,7 @@ public final class SessionTransaction {
   private Characteristics next = Characteristics.UNSET;
   private @Nullable GatewayLock gatewayLock;
   private long ends;
+  private Runnable jobCanceller = () -> {};
   private Runnable expiryAction = () -> {};
 
   public SessionTransaction(TransactionRuntime runtime, boolean foundRows) {
@@ -409,7 +410,20 @@ public final class SessionTransaction {
 
   /** Stops what the servers are running for the client now. Its transaction goes on. */
   public void interrupt() {
+    cancelJob();
     sessionConnections.interrupt();
+  }
+
+  /**
+   * Waits for a job that runs apart from the client. KILL cancels it, and a disconnect does not.
+   */
+  public <T> Future<T> awaitJob(Future<T> job, Runnable cancel) {
+    jobCanceller = cancel;
+    return job.andThen(ignored -> jobCanceller = () -> {});
+  }
+
+  public void cancelJob() {
+    jobCanceller.run();
   }
 
   /** The connection to home that holds the client's locks or temporary tables. */

@@ -158,5 +158,8 @@ class DdlParserTest {
     assertThat(parse(Ddl.AlterTable.class, "alter  table db.`u` add `w` int").digest())
         .isEqualTo(alter("ADD w INT").digest())
         .isNotEqualTo(alter("ADD x INT").digest());
+    assertThat(alter("DROP old, ADD fresh INT DEFAULT 7").digest())
+        .as("as the first release stored it")
+        .isEqualTo("a62c052f-777e-31cd-b9a0-48079c839e6b");
   }
 }

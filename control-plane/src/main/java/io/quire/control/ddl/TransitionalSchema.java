@@ -1,4 +1,4 @@
-package io.quire.control.tracker;
+package io.quire.control.ddl;
 
 import static java.util.Objects.requireNonNull;
 
@@ -16,7 +16,7 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /** What a table is served with while it is altered, as a notice carries it. A stored format. */
-final class TransitionalSchema {
+public final class TransitionalSchema {
   private TransitionalSchema() {}
 
   static String write(ShardedTable table) {
@@ -33,7 +33,7 @@ final class TransitionalSchema {
         .encode();
   }
 
-  static ShardedTable read(String detail, TableRule rule, TableReader reader) {
+  public static ShardedTable read(String detail, TableRule rule, TableReader reader) {
     JsonObject json = new JsonObject(detail);
     TableSchema common =
         new TableSchema(
