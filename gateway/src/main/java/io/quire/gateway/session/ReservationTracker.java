@@ -14,6 +14,7 @@ import io.quire.protocol.statement.NamedLockCalls;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.Verb;
 import io.quire.router.backend.Connection;
+import io.quire.router.metadata.DictionaryQueries;
 import io.quire.router.txn.SessionTransaction;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
@@ -107,9 +108,7 @@ final class ReservationTracker {
     return Steps.together(
         List.copyOf(temporaryTables),
         name ->
-            connection
-                .ask("SHOW CREATE TABLE " + name)
-                .map(rows -> rows.get(0).text(1).startsWith("CREATE TEMPORARY"))
+            DictionaryQueries.isTemporary(connection, name)
                 .otherwise(failure -> !SqlError.is(failure, SqlError.NO_SUCH_TABLE))
                 .map(exists -> exists || temporaryTables.remove(name)));
   }

@@ -1,6 +1,5 @@
 package io.quire.gateway.statement;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.quire.protocol.sql.Dialect;
@@ -12,20 +11,17 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.catalog.TableShard;
-import io.quire.router.config.Database;
 import io.quire.router.engine.Execution;
+import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.DictionaryQueries;
 import io.quire.router.planner.Planner;
 import io.quire.router.planner.Planning;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.math.BigInteger;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** How big sharded tables are, for where MySQL would report their empty stubs. */
@@ -59,22 +55,22 @@ public final class TableSizes {
 
   private Future<Size> of(ShardedTable table, Execution execution) {
     long[] sums = new long[3];
-    RowSink adder =
-        payload -> {
-          TextRow row = new TextRow(payload);
-          Arrays.setAll(sums, column -> sums[column] + row.number(column));
-        };
-    Map<Database, List<TableShard>> shards =
-        table.parts().stream().collect(Collectors.groupingBy(part -> part.table().database()));
     return Steps.inTurn(
-            shards.values(),
-            parts ->
+            Dictionary.namesByDatabase(table.rule().physical()).entrySet(),
+            shard ->
                 execution
                     .transactions()
                     .aside(
-                        parts.get(0).server(),
+                        shard.getKey().server(),
                         execution.settings(),
-                        connection -> connection.query(estimatesSql(parts), adder)))
+                        connection ->
+                            DictionaryQueries.size(connection, shard.getKey(), shard.getValue()))
+                    .onSuccess(
+                        size -> {
+                          sums[0] += size.rows();
+                          sums[1] += size.dataBytes();
+                          sums[2] += size.indexBytes();
+                        }))
         .compose(
             ignored -> countExactly(table, execution, row -> sums[0] = new TextRow(row).number(0)))
         .compose(
@@ -100,14 +96,5 @@ public final class TableSizes {
                             instant
                                 ? plan.run(execution, sink)
                                 : Future.succeededFuture(Ok.NOTHING)));
-  }
-
-  private static byte[] estimatesSql(List<TableShard> parts) {
-    return ("SELECT IFNULL(SUM(table_rows), 0), IFNULL(SUM(data_length), 0), IFNULL(SUM(index_length), 0) FROM information_schema.tables WHERE table_schema = "
-            + SqlBuilder.literal(parts.get(0).table().database().name())
-            + parts.stream()
-                .map(part -> SqlBuilder.literal(part.table().name()))
-                .collect(Collectors.joining(", ", " AND table_name IN (", ")")))
-        .getBytes(US_ASCII);
   }
 }

@@ -92,7 +92,8 @@ class RefusedMapIT {
     deployment.setMap(
         changed(MAP).replaceFirst("home: mysql://.*@", "home: mysql://limited:new@")
             + "  x: { method: mod, shard_key: id, physical: [s0.x_0] }\n");
-    assertThat(client.failure(RELOAD).message()).contains("CREATE command denied", "'x'");
+    assertThat(client.failure(RELOAD).message())
+        .containsPattern("CREATE command denied.*['`]x['`]");
     assertAsBefore(client, before);
     assertThat(client.failure("SELECT * FROM w").code()).isEqualTo(1146);
   }

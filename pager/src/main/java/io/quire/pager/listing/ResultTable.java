@@ -33,8 +33,8 @@ final class ResultTable {
   private static final int LOCK_WAIT_TIMEOUT = 1205;
   private static final String FRESH = OwnNames.PREFIX + "_fresh";
 
-  /** A column as SHOW COLUMNS gives it. */
-  private record Field(String name, String type, @Nullable String collation, String nullable) {
+  /** What must be alike in the columns of two results for one to overwrite the other. */
+  private record Field(String name, String type, @Nullable String collation, boolean nullable) {
     String sql() {
       return SqlBuilder.quoted(name);
     }
@@ -207,11 +207,11 @@ final class ResultTable {
   }
 
   private static Future<List<Field>> fields(Connection home, String table) {
-    return home.rows(("SHOW FULL COLUMNS FROM " + table).getBytes(UTF_8))
+    return DictionaryQueries.columns(home, table)
         .map(
             rows ->
                 rows.stream()
-                    .map(row -> new Field(row.text(0), row.text(1), row.textOrNull(2), row.text(3)))
+                    .map(row -> new Field(row.name(), row.type(), row.collation(), row.nullable()))
                     .toList());
   }
 

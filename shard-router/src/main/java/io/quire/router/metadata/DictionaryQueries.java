@@ -10,34 +10,37 @@ import java.util.List;
 /** What event loops ask of the {@link Dictionary}, on a pooled connection. */
 public final class DictionaryQueries {
   /** InnoDB's estimates for some tables together. */
-  public record Size(long rows, long dataBytes, long indexBytes) {
-    public static final Size NONE = new Size(0, 0, 0);
-
-    public Size plus(Size other) {
-      return new Size(
-          rows + other.rows, dataBytes + other.dataBytes, indexBytes + other.indexBytes);
-    }
-  }
+  public record Size(long rows, long dataBytes, long indexBytes) {}
 
   private DictionaryQueries() {}
 
   /** Also of a temporary table. The name is quoted, and may have a database. */
   public static Future<List<ShownColumn>> columns(Connection connection, String tableSql) {
     return connection
-        .ask("SHOW FULL COLUMNS FROM " + tableSql)
+        .rows(connection.encode("SHOW FULL COLUMNS FROM " + tableSql))
         .map(rows -> rows.stream().map(row -> ShownColumn.of(row::textOrNull)).toList());
   }
 
   /** What SHOW CREATE TABLE gives. The name is quoted, and may have a database. */
   public static Future<String> definition(Connection connection, String tableSql) {
-    return connection.ask("SHOW CREATE TABLE " + tableSql).map(rows -> rows.get(0).text(1));
+    return connection
+        .rows(connection.encode("SHOW CREATE TABLE " + tableSql))
+        .map(rows -> rows.get(0).text(1));
+  }
+
+  /** It is answered even if the client's statement is killed. */
+  public static Future<Boolean> isTemporary(Connection connection, String tableSql) {
+    return connection
+        .ask("SHOW CREATE TABLE " + tableSql)
+        .map(rows -> rows.get(0).text(1).startsWith("CREATE TEMPORARY"));
   }
 
   public static Future<Size> size(Connection connection, Database database, List<String> tables) {
+    String sql =
+        "SELECT IFNULL(SUM(table_rows), 0), IFNULL(SUM(data_length), 0), IFNULL(SUM(index_length), 0) FROM information_schema.tables WHERE table_schema = %s AND table_name IN %s"
+            .formatted(SqlBuilder.literal(database.name()), Dictionary.among(tables.stream()));
     return connection
-        .ask(
-            "SELECT IFNULL(SUM(table_rows), 0), IFNULL(SUM(data_length), 0), IFNULL(SUM(index_length), 0) FROM information_schema.tables WHERE table_schema = %s AND table_name IN %s"
-                .formatted(SqlBuilder.literal(database.name()), Dictionary.among(tables.stream())))
+        .rows(connection.encode(sql))
         .map(rows -> rows.get(0))
         .map(row -> new Size(row.number(0), row.number(1), row.number(2)));
   }

@@ -15,8 +15,13 @@ public record MetadataStore(AdminConnection connection) {
   private static final int ACCESS_DENIED = 1142;
 
   public boolean has(MetadataTable table) {
-    // Much cheaper than the dictionary.
-    return ifPresent(table, "SELECT 1 FROM " + table + " LIMIT 0").isPresent();
+    try {
+      // Much cheaper than the dictionary.
+      connection.execute("SELECT 1 FROM " + table + " LIMIT 0");
+      return true;
+    } catch (SqlError error) {
+      return !isMissing(table, error);
+    }
   }
 
   public boolean isEmpty(MetadataTable table) {
@@ -53,7 +58,15 @@ public record MetadataStore(AdminConnection connection) {
 
   /** The rows of a query on this table. */
   public List<Row> rows(MetadataTable table, String query) {
-    return ifPresent(table, query).orElse(List.of());
+    try {
+      return connection.rows(query);
+    } catch (SqlError error) {
+      if (error.code() == SqlError.NO_SUCH_TABLE
+          || (error.code() == ACCESS_DENIED && isMissing(table, error))) {
+        return List.of();
+      }
+      throw error;
+    }
   }
 
   /**
@@ -140,16 +153,8 @@ public record MetadataStore(AdminConnection connection) {
   }
 
   /** An account without rights to a table is refused whether or not the table is there. */
-  private Optional<List<Row>> ifPresent(MetadataTable table, String query) {
-    try {
-      return Optional.of(connection.rows(query));
-    } catch (SqlError error) {
-      if (error.code() == SqlError.NO_SUCH_TABLE
-          || (SqlError.is(error, ACCESS_DENIED)
-              && !new Dictionary(connection).has(table.toString()))) {
-        return Optional.empty();
-      }
-      throw error;
-    }
+  private boolean isMissing(MetadataTable table, SqlError refusal) {
+    return refusal.code() == SqlError.NO_SUCH_TABLE
+        || !new Dictionary(connection).has(table.toString());
   }
 }

@@ -1,9 +1,10 @@
 package io.quire.router.planner;
 
 import io.quire.protocol.sql.SqlBuilder;
-import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Variables;
 import io.quire.router.engine.Execution;
+import io.quire.router.metadata.DictionaryQueries;
+import io.quire.router.metadata.ShownColumn;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
@@ -16,7 +17,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -47,21 +47,21 @@ record PlainTables(Set<String> names) implements Input<Map<String, Relation>> {
                             Steps.together(
                                 kind.getValue(),
                                 name ->
-                                    home.ask("SHOW FULL COLUMNS FROM " + SqlBuilder.quoted(name))
+                                    DictionaryQueries.columns(home, SqlBuilder.quoted(name))
                                         .onSuccess(rows -> found.put(name, plain(name, rows))))))
         .map(found);
   }
 
-  private static Relation plain(String name, List<TextRow> shown) {
+  private static Relation plain(String name, List<ShownColumn> shown) {
     List<Column> columns = new ArrayList<>();
     List<String> primaryKey = new ArrayList<>();
-    for (TextRow row : shown) {
-      String type = row.text(1);
-      String collation = row.textOrNull(2);
+    for (ShownColumn column : shown) {
+      String type = column.type();
+      String collation = column.collation();
       String size = type.replaceFirst("(?s)^[a-z]+(?:\\((\\d+)\\))?.*", "$1");
       columns.add(
           new Column(
-              row.text(0),
+              column.name(),
               type.replaceFirst("(?s)[^a-z].*", ""),
               type,
               size.isEmpty() ? Integer.MAX_VALUE : Long.parseLong(size),
@@ -69,10 +69,10 @@ record PlainTables(Set<String> names) implements Input<Map<String, Relation>> {
               collation == null
                   ? null
                   : new Collation(collation, collation.replaceFirst("_.*", ""), "", false),
-              row.text(3).equals("YES"),
-              Objects.toString(row.textOrNull(6), "").toLowerCase(Locale.ROOT)));
-      if ("PRI".equals(row.textOrNull(4))) {
-        primaryKey.add(row.text(0).toLowerCase(Locale.ROOT));
+              column.nullable(),
+              column.extra().toLowerCase(Locale.ROOT)));
+      if (column.isPrimary()) {
+        primaryKey.add(column.name().toLowerCase(Locale.ROOT));
       }
     }
     List<Index> indexes =
