@@ -28,7 +28,6 @@ import io.quire.router.catalog.Catalog;
 import io.quire.router.config.ShardMap;
 import io.quire.router.engine.OwnStatement;
 import io.quire.router.gather.GatherRule;
-import io.quire.router.gather.Writes;
 import io.quire.router.jobs.JobOwnership;
 import io.quire.router.jobs.Scheduler;
 import io.quire.router.metadata.AdminConnections;
@@ -38,6 +37,7 @@ import io.quire.router.txn.CommitOrder;
 import io.quire.router.txn.SessionTransaction;
 import io.quire.router.txn.TransactionMeters;
 import io.quire.router.txn.TransactionRuntime;
+import io.quire.router.write.PipelinePlanner;
 import io.quire.router.xa.ParticipantRegistry;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -137,7 +137,7 @@ final class Generation implements AutoCloseable {
           new Planner(
               List.of(new CountRule(), new CacheRule(cache), new PageRule(cache)),
               new GatherRule(),
-              new Writes());
+              new PipelinePlanner(List.of()));
       ownStatements.add(new ListingStatements(catalog, planner));
       slowLog = new SlowLog(map, shared.origin(), cache.slowStore(shared.origin().store()));
       ownStatements.add(slowLog);

@@ -103,8 +103,8 @@ final class Dispatcher {
       return Future.succeededFuture(Ok.NOTHING);
     } else if (statement instanceof DefinitionStatement definition) {
       return DdlStatement.run(definition, state, live, execution, sink);
-    } else if (statement instanceof LoadDataStatement) {
-      return load(tokens, execution, sink);
+    } else if (statement instanceof LoadDataStatement load) {
+      return load(load, execution, sink);
     } else if (statement instanceof CallProcedure call) {
       return call(call, execution, sink);
     } else if (statement instanceof Show show) {
@@ -165,11 +165,14 @@ final class Dispatcher {
     return dataStatements.explain(explain, execution, sink);
   }
 
-  private Future<Ok> load(Tokens tokens, Execution execution, RowSink sink) {
+  private Future<Ok> load(LoadDataStatement load, Execution execution, RowSink sink) {
     state.requireWriter();
     LoadStatement statement =
         new LoadStatement(
-            SessionFunctions.resolve(tokens, state, execution.catalog()), planner, execution);
+            (LoadDataStatement)
+                load.rewritten(SessionFunctions.resolve(load.text(), state, execution.catalog())),
+            planner,
+            execution);
     if (!state.client().sendsFiles()) {
       throw Errors.noLocalFiles();
     }

@@ -1,9 +1,9 @@
 package io.quire.gateway.statement;
 
 import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.Dml;
+import io.quire.protocol.sql.Modification;
 import io.quire.protocol.sql.RowAccess;
-import io.quire.protocol.sql.SingleTableDml;
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.CallProcedure;
@@ -14,6 +14,7 @@ import io.quire.protocol.statement.ShowCreate;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.TableUses;
 import io.quire.protocol.statement.Verb;
+import io.quire.protocol.statement.WriteStatement;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.engine.Execution;
 import io.quire.router.guard.NameGuard;
@@ -120,26 +121,25 @@ record ImplicitSnapshotReads(Statement statement, Execution execution) {
   /** A trigger reads only once its row is locked, and not at all without a row. */
   private Future<Boolean> lockRows() {
     Tokens tokens = statement.text();
-    SingleTableDml change;
+    Modification body;
     try {
-      change = SingleTableDml.parse(tokens);
-    } catch (SqlError severalTables) {
+      body = ((WriteStatement) statement).body();
+    } catch (SqlError otherForm) {
       return Future.succeededFuture(false);
     }
-    if (change.limit() != null
+    if (!(body instanceof Dml change)
+        || !change.isSingleTable()
+        || change.limit() != null
         || tokens.setsVariable()
-        || statement.facts().queryStarts().stream().anyMatch(change.where()::contains)
-        || !statement.facts().callsIn(change.where()).isEmpty()) {
+        || statement.facts().queryStarts().stream().anyMatch(change.where().span()::contains)
+        || !change.where().calls().isEmpty()) {
       return Future.succeededFuture(false);
     }
-    SqlBuilder sql = new SqlBuilder(tokens).add("SELECT COUNT(*) FROM ").add(change.table().span());
-    if (change.alias() != null) {
-      sql.add(" AS " + SqlBuilder.quoted(change.alias()));
-    }
-    if (!change.where().isEmpty()) {
-      sql.add(" WHERE ").add(change.where());
-    }
-    byte[] query = sql.add(" LIMIT 1 FOR UPDATE").build();
+    byte[] query =
+        change
+            .select("COUNT(*)", tokens.text(change.table().span()))
+            .add(" LIMIT 1 FOR UPDATE")
+            .build();
     return execution
         .transactions()
         .homeTables()

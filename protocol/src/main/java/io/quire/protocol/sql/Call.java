@@ -46,6 +46,11 @@ public record Call(Tokens tokens, String name, @Nullable String database, Span s
     return Words.VOLATILE.contains(name);
   }
 
+  /** Whether it gives the time at which its statement started, as NOW() does. */
+  public boolean readsClock() {
+    return Words.CLOCK.contains(name);
+  }
+
   /** Whether it takes, releases or looks at a named lock, which belongs to one connection. */
   public boolean usesNamedLock() {
     return Words.NAMED_LOCKS.contains(name);

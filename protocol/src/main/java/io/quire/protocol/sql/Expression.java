@@ -148,6 +148,19 @@ public record Expression(Tokens tokens, Span span) {
         .toList();
   }
 
+  /** The names of tables and databases that qualify its other names. */
+  public List<Identifier> qualifiers() {
+    return indexes()
+        .filter(i -> tokens.isName(i) && tokens.is(i + 1, "."))
+        .mapToObj(i -> new Identifier(tokens.name(i), Span.at(i)))
+        .toList();
+  }
+
+  /** Whether it asks for a column's default, as a value or by DEFAULT(). */
+  public boolean usesDefault() {
+    return has("DEFAULT");
+  }
+
   /** The calls in it, at any depth. */
   public List<Call> calls() {
     return indexes()

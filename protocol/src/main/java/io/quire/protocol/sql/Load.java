@@ -7,9 +7,11 @@ import java.util.Set;
  * A LOAD DATA LOCAL statement.
  *
  * @param format from after the table's name up to the column list
- * @param columns the column list with its brackets, or an empty span where it would stand
+ * @param columns what stands between the brackets of the column list
+ * @param set the SET clause with its keyword
  */
-public record Load(Tokens tokens, boolean replaces, TableName table, Span format, Span columns) {
+public record Load(
+    Tokens tokens, boolean replaces, TableName table, Span format, Span columns, Expression set) {
   public static Load parse(Tokens tokens) {
     Cursor in = new Cursor(tokens, 1);
     in.expect("DATA");
@@ -23,19 +25,20 @@ public record Load(Tokens tokens, boolean replaces, TableName table, Span format
     if (in.sees("PARTITION")) {
       throw in.unexpected();
     }
-    int end = in.at();
-    while (end < tokens.size()
-        && !tokens.is(end, "(")
-        && !(tokens.is(end, "SET")
-            && !tokens.is(end - 1, "CHARACTER")
-            && !tokens.is(end - 1, "CHAR"))) {
-      end++;
+    int from = in.at();
+    while (!in.atEnd() && !in.sees("(") && !in.sees("SET")) {
+      if (!in.accept("CHARACTER", "SET") && !in.accept("CHAR", "SET")) {
+        in.skipTo(in.at() + 1);
+      }
     }
+    Span format = new Span(from, in.at());
+    Span columns = in.sees("(") ? in.bracketed() : Span.EMPTY;
     return new Load(
         tokens,
         tokens.is(file.to() - 1, "REPLACE"),
         table,
-        new Span(in.at(), end),
-        new Span(end, tokens.is(end, "(") ? tokens.after(end) : end));
+        format,
+        columns,
+        new Expression(tokens, in.rest()));
   }
 }

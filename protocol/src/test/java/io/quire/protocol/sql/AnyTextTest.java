@@ -174,10 +174,13 @@ class AnyTextTest {
 
   private static void parse(Tokens tokens) {
     switch (tokens.keyword(0)) {
-      case "INSERT", "REPLACE" ->
-          Insert.parse(tokens).values(0).forEach(value -> Literal.parse(tokens, value));
-      case "UPDATE", "DELETE" ->
-          ConditionParser.parse(tokens, SingleTableDml.parse(tokens).where());
+      case "INSERT", "REPLACE" -> {
+        Insert insert = Insert.parse(tokens);
+        for (int row = 0; row < insert.rows().size(); row++) {
+          insert.values(row).forEach(Expression::literal);
+        }
+      }
+      case "UPDATE", "DELETE" -> Dml.parse(tokens, 0).where().condition();
       case "LOAD" -> Load.parse(tokens);
       default -> Select.parse(tokens).where().condition();
     }

@@ -66,7 +66,7 @@ public final class BroadcastResync {
   }
 
   /** Takes the connection that has written home's copy, and the variables that it has now. */
-  Future<Void> run(Connection home, Connections connections, Variables variables) {
+  public Future<Void> run(Connection home, Connections connections, Variables variables) {
     // Checksums must tell apart all that differs.
     Variables exact = RowCopier.exact(variables).with("collation_connection", "utf8mb4_bin");
     return home.assume(exact)

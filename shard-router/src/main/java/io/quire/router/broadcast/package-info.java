@@ -1,7 +1,7 @@
 /**
- * Writes to tables that have a copy in home and on every shard. Home runs the client's statement
- * and answers for it. The other copies run it too where that must give the same rows, and are
- * otherwise given home's rows.
+ * How the copies of a broadcast table follow home's. They run the client's statement too where that
+ * must give the same rows, and are otherwise given home's rows. The write pipeline has a step that
+ * does either.
  */
 @NullMarked
 package io.quire.router.broadcast;

@@ -60,6 +60,20 @@ public final class ValueCodec {
         : instant(epoch, "+00:00");
   }
 
+  /** The seconds since 1970 of a TIMESTAMP, given its constant for any time zone. */
+  public static String epoch(String constant) {
+    if (!constant.startsWith("'")) {
+      return constant.replaceAll("^FROM_UNIXTIME\\(|\\)$", "");
+    }
+    if (constant.startsWith("'0000")) {
+      return "0";
+    }
+    LocalDateTime time = LocalDateTime.parse(constant.substring(1, constant.indexOf('+')), TIME);
+    return BigDecimal.valueOf(time.toEpochSecond(ZoneOffset.UTC))
+        .add(BigDecimal.valueOf(time.getNano() / 1000, 6))
+        .toPlainString();
+  }
+
   private static String instant(BigDecimal epoch, String offset) {
     int nanos = epoch.remainder(BigDecimal.ONE).movePointRight(9).intValue();
     return epoch.signum() == 0

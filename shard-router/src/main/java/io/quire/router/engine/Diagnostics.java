@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +29,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Diagnostics {
   public static final int MOST_KEPT = 1024;
+
+  /** In a warning or an error, the row of the statement that it is about. */
+  public static final Pattern ROW_NUMBER = Pattern.compile("(?<= at row )\\d{1,9}$");
 
   /** The function gave NULL, by a limit that no session can set and that may not be home's. */
   private static final int PAST_PACKET_LIMIT = 1301;
@@ -209,7 +213,7 @@ public final class Diagnostics {
   }
 
   private static int rowNumber(byte[] warning) {
-    Matcher number = Write.ROW_NUMBER.matcher(new TextRow(warning).text(2));
+    Matcher number = ROW_NUMBER.matcher(new TextRow(warning).text(2));
     return number.find() ? Integer.parseInt(number.group()) : 0;
   }
 

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
-import io.quire.protocol.sql.Cursor;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.WriteStatement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.txn.Settings;
@@ -38,11 +38,13 @@ public final class StrictMode {
 
   /** Whether a statement is a write that such warnings stop. */
   public static boolean appliesTo(Tokens statement, Settings settings) {
-    return Words.WRITES.contains(statement.keyword(0))
-        && !new Cursor(statement, 1)
-            .acceptAny(Words.of("LOW_PRIORITY QUICK IGNORE"))
-            .contains("IGNORE")
-        && (settings.hasMode("STRICT_TRANS_TABLES") || settings.hasMode("STRICT_ALL_TABLES"));
+    return isOn(settings)
+        && Statement.parse(statement) instanceof WriteStatement write
+        && !write.ignore();
+  }
+
+  public static boolean isOn(Settings settings) {
+    return settings.hasMode("STRICT_TRANS_TABLES") || settings.hasMode("STRICT_ALL_TABLES");
   }
 
   /** Throws the error with which the write would have stopped, given what a query has left. */

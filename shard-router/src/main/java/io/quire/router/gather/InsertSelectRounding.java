@@ -1,14 +1,13 @@
 package io.quire.router.gather;
 
 import io.quire.protocol.sql.Condition;
-import io.quire.protocol.sql.ConditionParser;
 import io.quire.protocol.sql.Expression;
-import io.quire.protocol.sql.Expressions;
 import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.Insert;
+import io.quire.protocol.sql.Query;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
 import io.quire.router.planner.Relation;
 import java.util.HashSet;
 import java.util.List;
@@ -25,7 +24,7 @@ record InsertSelectRounding(Binder binder) {
   /** The replacement that asks for it, if it would make a difference. */
   Map<Span, String> edits(String target) {
     Tokens tokens = binder.tokens();
-    QueryBlock outermost = outermost(new Span(0, tokens.size()));
+    QueryBlock outermost = outermost(tokens.queries().at(Insert.parse(tokens).query()));
     boolean readsTarget =
         binder.blocks().stream()
             .flatMap(block -> block.from().tables().stream())
@@ -33,7 +32,7 @@ record InsertSelectRounding(Binder binder) {
             .anyMatch(relation -> relation != null && relation.name().equals(target));
     if (outermost == null
         || !readsTarget
-        || !tokens.any(i -> Expressions.divides(tokens, i))
+        || !new Expression(tokens, tokens.all()).hasQuotient()
         || readsOneRow(outermost, new HashSet<>())) {
       return Map.of();
     }
@@ -41,27 +40,24 @@ record InsertSelectRounding(Binder binder) {
   }
 
   /** Null for a set operation, whose rows go through such a table anyway. */
-  private @Nullable QueryBlock outermost(Span query) {
-    Tokens tokens = binder.tokens();
-    if (query.isEmpty() || tokens.find(query, Words.SET_OPERATORS) < query.to()) {
-      return null;
+  private static @Nullable QueryBlock outermost(Query query) {
+    if (query instanceof Query.With with) {
+      return outermost(with.body());
     }
-    int select = tokens.find(query, Set.of("SELECT"));
-    return select < query.to()
-        ? binder.blockFrom(select)
-        : outermost(QueryBlock.bracketed(tokens, query));
+    if (query instanceof Query.Bracketed bracketed) {
+      return outermost(bracketed.inner());
+    }
+    return query instanceof QueryBlock block ? block : null;
   }
 
   /** Whether constants fix a unique key of each table. MySQL then needs no temporary table. */
   private boolean readsOneRow(QueryBlock block, Set<String> fixed) {
-    Tokens tokens = binder.tokens();
-    List<Span> conjuncts =
+    List<Expression> conjuncts =
         block.from().tables().stream()
-            .flatMap(reference -> reference.conditions().stream())
-            .flatMap(condition -> condition.conjuncts().stream().map(Expression::span))
+            .flatMap(reference -> reference.conjuncts().stream())
             .toList();
-    for (Span conjunct : conjuncts) {
-      if (ConditionParser.parse(tokens, conjunct) instanceof Condition.Test test
+    for (Expression conjunct : conjuncts) {
+      if (conjunct.condition() instanceof Condition.Test test
           && test.comparison() == Condition.Comparison.IN
           && test.values().size() == 1) {
         fixed.add(test.column().name().toLowerCase(Locale.ROOT));
@@ -80,7 +76,7 @@ record InsertSelectRounding(Binder binder) {
       }
       // That row's values are constants for the tables after it.
       conjuncts.stream()
-          .flatMap(conjunct -> new Expression(tokens, conjunct).equatedColumns().stream())
+          .flatMap(conjunct -> conjunct.equatedColumns().stream())
           .forEach(name -> fixed.add(name.name().toLowerCase(Locale.ROOT)));
     }
     return true;

@@ -1,9 +1,15 @@
 package io.quire.router.gather;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.sql.Insert;
+import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.Modification;
+import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Span;
-import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.copy.RowCopier;
@@ -11,6 +17,7 @@ import io.quire.router.engine.Execution;
 import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.quire.router.metadata.OwnNames;
+import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
 import io.quire.router.txn.Isolation;
@@ -21,32 +28,26 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
 /**
  * A write in two steps. A gather fills a temporary table, so that MySQL computes and converts every
  * value, and its rows then become plain statements on one table. All is done or all undone.
- *
- * @param tempTable the temporary table
- * @param order the columns by which its rows are sorted before they are written, if any
- * @param batches makes what turns one run's rows into statements
  */
-record Staging(
-    String verb,
-    Gather gather,
-    TempTable tempTable,
-    List<Column> order,
-    Function<Execution, Batches> batches)
-    implements Operator {
+public final class Staging implements Operator {
   static final String TABLE = OwnNames.PREFIX + "_staged";
 
   private static final String SORTED = OwnNames.PREFIX + "_sorted";
 
-  /** Writes the staged rows. */
-  interface Batches extends RowCopier.Destination {
-    /** Runs all writes, with whatever they need that depends on the staged rows as a whole. */
+  /** Writes the staged rows of one run. */
+  public interface Batches extends RowCopier.Destination {
+    /**
+     * Runs all writes, with whatever they need that depends on the staged rows as a whole.
+     *
+     * @param table the name under which the source has them
+     */
     default Future<Void> around(
-        TempSession tempSession, List<Column> columns, Supplier<Future<Void>> writes) {
+        RowCopier.Source source, String table, Supplier<Future<Void>> writes) {
       return writes.get();
     }
 
@@ -54,33 +55,144 @@ record Staging(
     Ok reply(Ok staged);
   }
 
-  /** A temporary table of these columns. */
-  static TempTable tempTable(Relation relation, List<TempTable.Slot> slots) {
-    return new TempTable(TABLE, relation, slots, List.of(), List.of());
-  }
+  /**
+   * One value that an UPDATE or DELETE stages for each row.
+   *
+   * @param type a column of the type to which it is converted
+   * @param own whether that is a column of the changed table
+   */
+  public record Value(String name, Column type, boolean own) {}
 
-  static TempTable.Slot slot(Column column, @Nullable Column origin) {
-    return new TempTable.Slot(column, Fragment.EMPTY, origin);
+  private final String verb;
+  private final TempTable tempTable;
+  private final Gather gather;
+  private final Function<Execution, Batches> batches;
+
+  /** The columns by which the rows are sorted before they are written, if any. */
+  private final List<Column> order;
+
+  private Staging(
+      String verb,
+      TempTable tempTable,
+      Gather gather,
+      List<Column> order,
+      Function<Execution, Batches> batches) {
+    this.verb = verb;
+    this.tempTable = tempTable;
+    this.gather = gather;
+    this.order = order;
+    this.batches = batches;
   }
 
   /**
-   * Plans the query that finds a write's rows.
-   *
-   * @param edits what it needs besides, to compute what the write itself would
+   * Stages the rows of an INSERT, given as its query or as VALUES, for these of a table's columns.
    */
-  static Future<Gather> source(
-      Tokens query, Function<Binder, Map<Span, String>> edits, GatherSteps gathers) {
-    return gathers.plan(
-        query, List.of(), Limit.NONE, sourceLocking(gathers.execution()), true, edits);
+  public static Staging ofInsert(
+      Insert insert,
+      Relation relation,
+      List<Column> columns,
+      byte[] rows,
+      Function<Execution, Batches> batches,
+      PlanContext context) {
+    TempTable table =
+        tempTable(
+            relation,
+            columns.stream()
+                // An id that is NULL or 0 stays so, to be generated when its row is inserted.
+                .map(column -> column.isAutoIncrement() ? TempTable.nullable(column) : column)
+                .map(column -> new TempTable.Slot(column, Fragment.EMPTY, column)));
+    Gather gather =
+        gather(
+            insert,
+            table,
+            rows,
+            binder ->
+                insert.query().isEmpty()
+                    ? Map.of()
+                    : new InsertSelectRounding(binder).edits(relation.name()),
+            context);
+    return new Staging("Insert", table, gather, List.of(), batches);
   }
 
-  /** How MySQL locks the rows that a write only reads. */
-  private static String sourceLocking(Execution execution) {
-    Isolation isolation =
-        execution.transactions().characteristics(execution.settings()).isolation();
-    return isolation == Isolation.READ_COMMITTED || isolation == Isolation.READ_UNCOMMITTED
-        ? ""
-        : "LOCK IN SHARE MODE";
+  /**
+   * Stages the rows of a query that stands for an UPDATE or DELETE.
+   *
+   * @param query its first column has the first {@link #label}
+   * @param sortedBy by how many of the first values they are sorted
+   */
+  public static Staging ofDml(
+      Dml dml,
+      Relation relation,
+      List<Value> values,
+      int sortedBy,
+      byte[] query,
+      Function<Execution, Batches> batches,
+      PlanContext context) {
+    TempTable table =
+        tempTable(
+            relation,
+            values.stream()
+                .map(
+                    each ->
+                        new TempTable.Slot(
+                            TempTable.hidden(each.name, each.type),
+                            Fragment.EMPTY,
+                            each.own ? each.type : null)));
+    Gather gather = gather(dml, table, query, Staging::keepingAggregatesInside, context);
+    return new Staging(
+        dml.deletes() ? "Delete" : "Update",
+        table,
+        gather,
+        table.columns().subList(0, sortedBy),
+        batches);
+  }
+
+  /** A name for a value that no table of a client's has. */
+  public static String label(int index) {
+    return Source.label(index);
+  }
+
+  private static TempTable tempTable(Relation relation, Stream<TempTable.Slot> slots) {
+    return new TempTable(TABLE, relation, slots.toList(), List.of(), List.of());
+  }
+
+  /** Takes the edits that the rows' query needs, to compute what the write itself would. */
+  private static Gather gather(
+      Modification write,
+      TempTable table,
+      byte[] rows,
+      Function<Binder, Map<Span, String>> edits,
+      PlanContext context) {
+    byte[] sql =
+        new SqlBuilder(write.tokens())
+            .add("INSERT " + (write.ignore() ? "IGNORE " : "") + "INTO " + TABLE)
+            .add(" (" + RowCopier.names(table.columns()) + ") ")
+            .add(rows)
+            .build();
+    // So MySQL locks the rows that a write only reads.
+    Isolation isolation = context.session().isolation();
+    String locking =
+        isolation == Isolation.READ_COMMITTED || isolation == Isolation.READ_UNCOMMITTED
+            ? ""
+            : "LOCK IN SHARE MODE";
+    return new GatherPlanner(context)
+        .plan(
+            Lexer.lex(sql, write.tokens().dialect()), List.of(), Limit.NONE, locking, true, edits);
+  }
+
+  /**
+   * An UPDATE has no aggregates, so a subquery computes even those of outer columns. The query that
+   * stands for the UPDATE would compute them itself.
+   */
+  private static Map<Span, String> keepingAggregatesInside(Binder binder) {
+    for (QueryBlock block : binder.blocks()) {
+      if (block.items().get(0).label().equals(label(0)) && binder.mayAggregateFromResults(block)) {
+        throw Errors.unsupported(
+            "a subquery's aggregate of the changed table's columns, in SET or ORDER BY",
+            "Aggregate the subquery's own columns, and qualify them.");
+      }
+    }
+    return Map.of();
   }
 
   @Override
@@ -133,8 +245,8 @@ record Staging(
         .compose(
             table ->
                 writer.around(
-                    tempSession,
-                    tempTable.columns(),
+                    tempSession::own,
+                    table,
                     () -> copier.copyTable(tempSession::own, table, TempTable.ROW)));
   }
 

@@ -1,12 +1,11 @@
 package io.quire.router.gather;
 
-import static java.util.stream.Collectors.joining;
-
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.copy.RowCopier;
 import io.quire.router.copy.ValueCodec;
 import io.quire.router.engine.Scan;
 import io.quire.router.metadata.OwnNames;
@@ -109,10 +108,10 @@ record TempTable(
         .filter(slot -> !isCopied(slot))
         .map(slot -> definition(slot.column))
         .forEach(parts::add);
-    parts.add("PRIMARY KEY (" + (order.isEmpty() ? "" : names(order) + ", ") + ROW + ")");
+    parts.add("PRIMARY KEY (" + (order.isEmpty() ? "" : RowCopier.names(order) + ", ") + ROW + ")");
     indexed.stream()
         .filter(column -> fitsKey(column, 1) && order.indexOf(column) != 0)
-        .forEach(column -> parts.add("KEY (" + names(List.of(column)) + ")"));
+        .forEach(column -> parts.add("KEY (" + RowCopier.names(List.of(column)) + ")"));
     if (!copiesDefinitions()) {
       return parts.toString();
     }
@@ -145,12 +144,8 @@ record TempTable(
         + name
         + " ("
         + ROW
-        + (slots.isEmpty() ? "" : ", " + names(columns()))
+        + (slots.isEmpty() ? "" : ", " + RowCopier.names(columns()))
         + ") VALUES ";
-  }
-
-  static String names(List<Column> columns) {
-    return columns.stream().map(column -> SqlBuilder.quoted(column.name())).collect(joining(", "));
   }
 
   /** Whether MySQL must copy its definition. It shows some characters of an ENUM only as "?". */

@@ -61,6 +61,10 @@ public final class Planner {
     throw query.unsupported();
   }
 
+  public WritePlanner writes() {
+    return writes;
+  }
+
   public SelectPlanner selects() {
     return selects;
   }

@@ -10,6 +10,11 @@ public final class AtomicWrites {
 
   private final SessionTransaction transactions;
 
+  /**
+   * Tells apart the savepoints of such a statement and of a batch in it that has several writes.
+   */
+  private int depth;
+
   AtomicWrites(SessionTransaction transactions) {
     this.transactions = transactions;
   }
@@ -28,13 +33,16 @@ public final class AtomicWrites {
               failure -> transactions.rollback().compose(ignored -> Future.failedFuture(failure)));
     }
     HomeTableLock held = transactions.homeLock();
-    return outer
-        .savepointOfStatement(OWN_SAVEPOINT)
-        .compose(ignored -> held == null ? statements.get() : held.undoably(settings, statements))
+    String savepoint = OWN_SAVEPOINT + depth++;
+    return Steps.attempt(() -> outer.savepointOfStatement(savepoint))
         .compose(
-            ignored -> outer.release(OWN_SAVEPOINT),
+            ignored ->
+                held == null || depth > 1 ? statements.get() : held.undoably(settings, statements))
+        .andThen(ignored -> depth--)
+        .compose(
+            ignored -> outer.release(savepoint),
             failure ->
-                Steps.attempt(() -> outer.rollBackTo(OWN_SAVEPOINT))
+                Steps.attempt(() -> outer.rollBackTo(savepoint))
                     .transform(ignored -> Future.failedFuture(failure)));
   }
 }

@@ -1,11 +1,8 @@
-package io.quire.router.planner;
+package io.quire.router.write;
 
-import static java.util.Objects.requireNonNull;
 
-import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
-import io.quire.router.engine.Operator;
 import io.quire.router.sequence.Stride;
 import io.vertx.core.Future;
 import java.math.BigInteger;
@@ -18,7 +15,7 @@ import java.util.stream.IntStream;
  * The global ids of an INSERT ... SELECT, whose rows are sent in batches. They are set aside at
  * once, so that they are consecutive, and one that a batch leaves unused goes to the next.
  */
-public final class BulkIds {
+final class BulkIds {
   private final GlobalIds source;
   private BigInteger next;
 
@@ -28,20 +25,11 @@ public final class BulkIds {
   }
 
   /** Runs a write of so many rows, none of which has an id. */
-  public static <T> Future<T> with(
-      Tokens tokens,
-      ShardedTable table,
-      long rows,
-      Execution execution,
-      Function<BulkIds, Future<T>> write) {
-    GlobalIds source = new GlobalIds(tokens, table, requireNonNull(table.globalId()), execution);
+  static <T> Future<T> with(
+      ShardedTable table, long rows, Execution execution, Function<BulkIds, Future<T>> write) {
+    GlobalIds source = new GlobalIds(table, execution);
     return source.with(
         List.of(Optional.empty()), rows - 1, ids -> write.apply(new BulkIds(source, ids.get(0))));
-  }
-
-  /** The plan for one batch, with these ids in place of its own. */
-  public Operator number(Operator batch) {
-    return batch instanceof NumberedInsert insert ? insert.taking(this) : batch;
   }
 
   /** The ids that so many rows would get. */

@@ -1,18 +1,20 @@
-package io.quire.router.planner;
+package io.quire.router.write;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Literal;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.StrictMode;
 import io.quire.router.metadata.OwnNames;
+import io.quire.router.planner.Planner;
+import io.quire.router.planner.Planning;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
@@ -31,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * defaults and errors are exactly its own.
  */
 final class StoredKeys {
-  private static final String SCRATCH = OwnNames.PREFIX + "_keys";
+  private static final String TEMP_TABLE = OwnNames.PREFIX + "_keys";
 
   /**
    * One row's key.
@@ -62,20 +64,18 @@ final class StoredKeys {
     this.ignore = ignore;
   }
 
-  /** Takes each row's expression for the key; an empty span stands for its default. */
-  Future<List<Stored>> of(List<Span> expressions) {
+  /** Takes each row's expression for the key; an empty one stands for its default. */
+  Future<List<Stored>> of(List<Expression> expressions) {
 
     List<Literal> literals = new ArrayList<>();
-    for (Span expression : expressions) {
-      Literal literal = Literal.parse(tokens, expression);
+    for (Expression expression : expressions) {
+      Literal literal = expression.literal();
       if (literal == null) {
         return evaluated(expressions, false);
       }
       literals.add(literal);
     }
-    boolean strict =
-        !ignore
-            && (execution.hasMode("STRICT_TRANS_TABLES") || execution.hasMode("STRICT_ALL_TABLES"));
+    boolean strict = !ignore && StrictMode.isOn(execution.settings());
     return Planning.run(
             planner,
             execution,
@@ -100,14 +100,14 @@ final class StoredKeys {
   }
 
   /** An id that is left out is NULL, which asks for a new one. DEFAULT is 0. */
-  Future<List<Stored>> ofIds(List<Span> expressions) {
+  Future<List<Stored>> ofIds(List<Expression> expressions) {
     List<Stored> stored = new ArrayList<>();
-    for (Span expression : expressions) {
-      Literal literal = Literal.parse(tokens, expression);
+    for (Expression expression : expressions) {
+      Literal literal = expression.literal();
       Key key =
           expression.isEmpty() || (literal != null && literal.kind() == Literal.Kind.NULL)
               ? Key.NULL
-              : expression.size() == 1 && tokens.is(expression.from(), "DEFAULT")
+              : expression.isDefault()
                   ? type.ofShown("0")
                   : literal == null ? null : type.stored(literal);
       if (key == null) {
@@ -127,28 +127,28 @@ final class StoredKeys {
         && (strict || text.text().chars().allMatch(c -> c < 0x80));
   }
 
-  private Future<List<Stored>> evaluated(List<Span> expressions, boolean ids) {
+  private Future<List<Stored>> evaluated(List<Expression> expressions, boolean ids) {
     execution.stopClock();
     String key = SqlBuilder.quoted(type.column().name());
     // Another connection would wait for a stub that this same client has locked.
     TableShard model = execution.transactions().hasLockedTables() ? table.parts().get(0) : null;
-    String scratch =
+    String tempTable =
         model == null
-            ? SCRATCH
-            : SqlBuilder.quoted(model.table().database().name()) + "." + SCRATCH;
+            ? TEMP_TABLE
+            : SqlBuilder.quoted(model.table().database().name()) + "." + TEMP_TABLE;
     String create =
-        "CREATE TEMPORARY TABLE %s (%s INT NOT NULL PRIMARY KEY".formatted(scratch, SCRATCH)
+        "CREATE TEMPORARY TABLE %s (%s INT NOT NULL PRIMARY KEY".formatted(tempTable, TEMP_TABLE)
             + (ids
                 ? ", %s %s NULL DEFAULT 0)".formatted(key, type.column().columnType())
                 : ") SELECT 0 AS %s, %s FROM %s LIMIT 0"
                     .formatted(
-                        SCRATCH,
+                        TEMP_TABLE,
                         key,
                         model == null ? SqlBuilder.quoted(table.name()) : model.sql()));
     SqlBuilder insert =
-        new SqlBuilder(tokens).add("INSERT " + (ignore ? "IGNORE " : "") + scratch + " VALUES ");
+        new SqlBuilder(tokens).add("INSERT " + (ignore ? "IGNORE " : "") + tempTable + " VALUES ");
     for (int row = 0; row < expressions.size(); row++) {
-      Span expression = expressions.get(row);
+      Expression expression = expressions.get(row);
       insert
           .add((row == 0 ? "(" : ", (") + row + ", " + (expression.isEmpty() ? "DEFAULT" : ""))
           .add(expression)
@@ -156,7 +156,8 @@ final class StoredKeys {
     }
     String select =
         "SELECT %s, %s FROM %s ORDER BY %s LIMIT %d"
-            .formatted(type.shownSql(), constantSql(key), scratch, SCRATCH, expressions.size());
+            .formatted(
+                type.shownSql(), constantSql(key), tempTable, TEMP_TABLE, expressions.size());
     return execution
         .transactions()
         .aside(
@@ -168,7 +169,7 @@ final class StoredKeys {
                     .compose(ignored -> connection.query(insert.build(), RowSink.DISCARD))
                     .compose(ignored -> connection.rows(new SqlBuilder(tokens).add(select).build()))
                     .eventually(
-                        () -> connection.require("DROP TEMPORARY TABLE IF EXISTS " + scratch)))
+                        () -> connection.require("DROP TEMPORARY TABLE IF EXISTS " + tempTable)))
         .recover(
             failure ->
                 Future.failedFuture(
@@ -183,22 +184,21 @@ final class StoredKeys {
                     .toList());
   }
 
-  private Stored stored(Span expression, TextRow row) {
+  private Stored stored(Expression expression, TextRow row) {
     Key key = type.ofShown(row.textOrNull(0));
     if (type.column().kind() == TypeKind.TIMESTAMP) {
       // As text it could be read as another instant. The clock is stopped, so it will come out the
       // same.
-      if (IntStream.range(expression.from(), expression.to())
-          .anyMatch(i -> Words.VOLATILE.contains(tokens.function(i)))) {
+      if (expression.isVolatile()) {
         throw Errors.unsupported(
             "a TIMESTAMP shard key from a function such as SYSDATE()", "Use NOW().");
       }
       return new Stored(key, null);
     }
-    // While a key is being widened, only some tables would cut a constant as the stub does.
+    // While a key is being widened, only some tables would truncate a constant as the stub does.
     return new Stored(
         key,
-        Literal.parse(tokens, expression) != null && table.change() == null
+        expression.literal() != null && table.change() == null
             ? null
             : Objects.requireNonNullElse(row.textOrNull(1), "NULL"));
   }

@@ -1,0 +1,98 @@
+package io.quire.router.write;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.TableErrors;
+import io.quire.protocol.sql.Assignment;
+import io.quire.protocol.sql.Call;
+import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Expression;
+import io.quire.protocol.sql.Identifier;
+import io.quire.protocol.sql.Insert;
+import io.quire.protocol.sql.Modification;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.TableName;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TableSchema;
+import java.util.HashMap;
+import java.util.Map;
+
+/** What the assignments of an UPDATE or an upsert mean for a table that has several parts. */
+final class Assignments {
+  private Assignments() {}
+
+  /** Refuses a column that it does not know, since MySQL might yet take it for this one. */
+  static boolean assigns(Assignment assignment, Column wanted, ShardedTable table) {
+    String name = assignment.column().name();
+    Column column = table.schema().column(name);
+    ShardedTable.Change altering = table.change();
+    if (column == null) {
+      throw altering != null
+          ? TableErrors.duringChange(table.name(), altering.statement(), "setting " + name)
+          : Errors.unsupported(
+              "setting "
+                  + name
+                  + ", which "
+                  + table.name()
+                  + " did not have when the gateway last looked");
+    }
+    return column.equals(wanted);
+  }
+
+  /** Whether an upsert sets a column to anything but its own value or the new row's. */
+  static boolean upsertChanges(Insert insert, Column column, ShardedTable table) {
+    return insert.onDuplicate().stream()
+        .anyMatch(each -> assigns(each, column, table) && !keeps(each.value(), column, insert));
+  }
+
+  private static boolean keeps(Expression value, Column column, Insert insert) {
+    Call call = value.call();
+    boolean wrapped =
+        call != null
+            && (call.name().equals("VALUES")
+                || (call.name().equals("LAST_INSERT_ID") && column.isAutoIncrement()));
+    ColumnName source =
+        (call != null && wrapped ? new Expression(insert.tokens(), call.argumentList()) : value)
+            .column();
+    Insert.RowAlias alias = insert.alias();
+    return source != null
+        && column.isNamed(source.name())
+        && (source.belongsTo(insert.table().name())
+            // Renamed columns say nothing of which is which.
+            || (alias != null && !alias.renamesColumns() && source.belongsTo(alias.name())));
+  }
+
+  /** For an INSERT whose rows are sent in several statements, each of which would start anew. */
+  static void refuseSeedsInUpsert(Insert insert, TableSchema schema) {
+    if (insert.tail().hasRandomSequence(schema::has)) {
+      throw Errors.unsupported(
+          "RAND(seed) in the ON DUPLICATE KEY UPDATE of several rows", "Use RAND() or VALUES().");
+    }
+  }
+
+  /** The same for a column's default, in any write. */
+  static void refuseSeededDefaults(Modification statement, ShardedTable table) {
+    for (String column : table.unsteadyDefaults()) {
+      boolean omitted =
+          statement instanceof Insert insert
+              && InsertRows.columns(insert, table).stream().noneMatch(column::equalsIgnoreCase);
+      if (omitted || new Expression(statement.tokens(), statement.tokens().all()).usesDefault()) {
+        throw Errors.unsupported(
+            "RAND(seed) as the default of " + table.name() + "." + column + ", for several rows",
+            "Give the column its values, or leave the seed out.");
+      }
+    }
+  }
+
+  /** Replacements that turn {@code logical.column} into {@code physical.column}. */
+  static Map<Span, String> requalified(Expression clauses, TableName logical, String physical) {
+    Map<Span, String> replacements = new HashMap<>();
+    for (Identifier qualifier : clauses.qualifiers()) {
+      if (qualifier.name().equals(logical.name())) {
+        replacements.put(qualifier.span(), SqlBuilder.quoted(physical));
+      }
+    }
+    return replacements;
+  }
+}

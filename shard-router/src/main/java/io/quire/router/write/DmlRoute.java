@@ -1,0 +1,133 @@
+package io.quire.router.write;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.TableErrors;
+import io.quire.protocol.sql.Assignment;
+import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Dml;
+import io.quire.protocol.sql.Expression;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.wire.Ok;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.engine.Execution;
+import io.quire.router.planner.PlanContext;
+import io.quire.router.planner.Planner;
+import io.quire.router.schema.Column;
+import io.quire.router.sharding.Placement;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends an UPDATE or DELETE to the physical tables in which it can find rows.
+ *
+ * @param parts those tables
+ * @param newKey the constant that it gives the shard key, if any. It then goes only to that key's
+ *     table, and {@link ShardKeyCheck} sees to the others.
+ */
+record DmlRoute(
+    Dml dml,
+    ShardedTable table,
+    List<TableShard> parts,
+    @Nullable Expression newKey,
+    Planner planner)
+    implements Route {
+  /** Takes the tables in which its WHERE clause can hold. */
+  static DmlRoute plan(Dml dml, ShardedTable table, List<TableShard> found, PlanContext context) {
+    Column key = requireNonNull(table.placement()).keyType().column();
+    List<Expression> values = new ArrayList<>();
+    for (Assignment assignment : dml.assignments()) {
+      ColumnName source = assignment.value().column();
+      if (Assignments.assigns(assignment, key, table)
+          && (source == null || !key.isNamed(source.name()))) {
+        values.add(assignment.value());
+      }
+    }
+    if (values.size() > 1 || (values.size() == 1 && values.get(0).literal() == null)) {
+      throw Errors.unsupported(
+          "setting the shard key " + key.name() + " to an expression, which could move a row",
+          "Delete the row and insert it again.");
+    }
+    List<TableShard> parts = dml.changesNothing() ? found.subList(0, 1) : found;
+    if (parts.size() > 1 && dml.tokens().facts().calls("LAST_INSERT_ID")) {
+      throw Errors.unsupported(
+          "LAST_INSERT_ID(value) over several physical tables of " + table.name(),
+          "Fix the shard key in the WHERE clause.");
+    }
+    return new DmlRoute(
+        dml, table, parts, values.isEmpty() ? null : values.get(0), context.planner());
+  }
+
+  @Override
+  public Future<RoutedWrite> resolve(Execution execution) {
+    return targets(execution)
+        .map(
+            targets -> {
+              if (parts.size() > 1 || !parts.get(0).equals(targets.get(0))) {
+                Assignments.refuseSeededDefaults(dml, table);
+              }
+              return new Routed(dml, targets);
+            });
+  }
+
+  private Future<List<TableShard>> targets(Execution execution) {
+    if (newKey == null) {
+      return Future.succeededFuture(parts);
+    }
+    Placement placement = requireNonNull(table.placement());
+    // With IGNORE a bad value gives the key that it would be truncated to, and the real statement
+    // its error.
+    return new StoredKeys(
+            dml.tokens(), table, placement.keyType().column(), planner, execution, true)
+        .of(List.of(newKey))
+        .map(
+            stored -> {
+              ShardedTable.Change altering = table.change();
+              if (altering != null && stored.get(0).constant() != null) {
+                throw TableErrors.duringChange(
+                    table.name(), altering.statement(), "this value for its shard key");
+              }
+              return List.of(table.parts().get(placement.tableOf(stored.get(0).key())));
+            });
+  }
+
+  private record Routed(Dml dml, List<TableShard> targets) implements RoutedWrite {
+    @Override
+    public List<ShardWrite> statements() {
+      ShardWrite.LastId lastId = ShardWrite.LastId.NOTHING.unlessAssignedBy(dml);
+      return targets.stream()
+          .map(
+              part ->
+                  new ShardWrite(
+                      part, () -> sql(part), dml.tokens().dialect().charset(), List.of(), lastId))
+          .toList();
+    }
+
+    private byte[] sql(TableShard part) {
+      Tokens tokens = dml.tokens();
+      TableName name = dml.table();
+      Expression rest = new Expression(tokens, tokens.all().after(name.span()));
+      return new SqlBuilder(tokens)
+          .addAllBefore(name.span().from())
+          .add(part.sql() + " ")
+          .add(
+              rest.span(),
+              dml.hasAlias() ? Map.of() : Assignments.requalified(rest, name, part.table().name()))
+          .build();
+    }
+
+    @Override
+    public Ok merge(List<ShardWrite> sent, List<Ok> replies) {
+      WriteTotals totals = new WriteTotals(dml.ignore());
+      replies.forEach(totals::addChange);
+      return totals.ofChange(dml.deletes());
+    }
+  }
+}

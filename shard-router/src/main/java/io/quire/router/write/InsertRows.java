@@ -1,0 +1,171 @@
+package io.quire.router.write;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Expression;
+import io.quire.protocol.sql.Insert;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.schema.Column;
+import io.quire.router.sharding.Key;
+import java.math.BigInteger;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows of one run of an INSERT or REPLACE, with what has been found out or decided for each.
+ */
+final class InsertRows {
+  private static final int UNPLACED = -1;
+
+  private final Insert insert;
+  private final ShardedTable table;
+
+  /** The client's columns, and then any that the gateway fills in. */
+  private final List<String> columns;
+
+  private final int listed;
+
+  /** By the column's place and then by row, the constants that stand in for the client's values. */
+  private final Map<Integer, Map<Integer, String>> constants = new HashMap<>();
+
+  /** The number of each row's physical table. */
+  private final int[] positions;
+
+  /** Each row's explicit global id, or none if it needs one. */
+  private List<Optional<BigInteger>> givenIds = List.of();
+
+  InsertRows(Insert insert, ShardedTable table) {
+    this.insert = insert;
+    this.table = table;
+    this.columns = new ArrayList<>(columns(insert, table));
+    this.listed = columns.size();
+    this.positions = new int[insert.rows().size()];
+    Arrays.fill(positions, table.isBroadcast() ? 0 : UNPLACED);
+  }
+
+  /** The columns for which a statement gives values. */
+  static List<String> columns(Insert insert, ShardedTable table) {
+    List<String> named = insert.columns();
+    return named != null
+        ? named
+        : insert.rows().get(0).isEmpty()
+            ? List.of()
+            : table.schema().visibleColumns().stream().map(Column::name).toList();
+  }
+
+  int size() {
+    return positions.length;
+  }
+
+  /** Each row's expression for a column. It is empty where the statement leaves the column out. */
+  List<Expression> expressions(Column column) {
+    int index = indexOf(column);
+    Expression absent = new Expression(insert.tokens(), Span.EMPTY);
+    return IntStream.range(0, size())
+        .mapToObj(row -> index < 0 || index >= listed ? absent : insert.values(row).get(index))
+        .toList();
+  }
+
+  /** Whether its statements have a value for a column. */
+  boolean has(Column column) {
+    return indexOf(column) >= 0;
+  }
+
+  /**
+   * Sends a constant for one value. A column that the statement leaves out needs one in each row.
+   */
+  void fix(Column column, int row, String constant) {
+    if (indexOf(column) < 0) {
+      Insert.RowAlias alias = insert.alias();
+      if (alias != null && alias.renamesColumns()) {
+        throw Errors.unsupported(
+            "column aliases for a row that leaves out " + column.name(), "List that column too.");
+      }
+      columns.add(column.name());
+    }
+    constants.computeIfAbsent(indexOf(column), index -> new HashMap<>()).put(row, constant);
+  }
+
+  /** Whether a value of this row reads a column that an earlier value has set. */
+  boolean reads(int row, Column column) {
+    int index = indexOf(column);
+    return index >= 0
+        && index < listed
+        && insert.values(row).stream()
+            .skip(index + 1L)
+            .flatMap(value -> value.names().stream())
+            .anyMatch(use -> column.isNamed(use.column().name()));
+  }
+
+  /** Sends a row to the table of a shard key. */
+  void place(int row, Key key) {
+    positions[row] = requireNonNull(table.placement()).tableOf(key);
+  }
+
+  /** Null while its shard key is an id that it has yet to be given. */
+  @Nullable TableShard part(int row) {
+    return positions[row] == UNPLACED ? null : table.parts().get(positions[row]);
+  }
+
+  List<Optional<BigInteger>> givenIds() {
+    return givenIds;
+  }
+
+  void noteGivenIds(List<Optional<BigInteger>> ids) {
+    givenIds = ids;
+  }
+
+  /** The client's statement with some of its rows, for the table that this SQL names. */
+  byte[] sql(String target, String name, List<Integer> rows) {
+    SqlBuilder sql =
+        new SqlBuilder(insert.tokens()).addAllBefore(insert.table().span().from()).add(target);
+    sql.add(columns.stream().map(SqlBuilder::quoted).collect(joining(", ", " (", ") VALUES ")));
+    String opening = "(";
+    for (int row : rows) {
+      sql.add(opening);
+      opening = ", (";
+      if (constants.isEmpty() && insert.assignments().isEmpty()) {
+        sql.add(insert.rows().get(row));
+      } else {
+        addValues(sql, row);
+      }
+      sql.add(")");
+    }
+    return sql.add(" ")
+        .add(insert.tail().span(), Assignments.requalified(insert.tail(), insert.table(), name))
+        .build();
+  }
+
+  private void addValues(SqlBuilder sql, int row) {
+    List<Expression> values = insert.values(row);
+    for (int i = 0; i < columns.size(); i++) {
+      String constant = constants.getOrDefault(i, Map.of()).get(row);
+      sql.add(i == 0 ? "" : ", ");
+      if (constant != null || i >= listed) {
+        sql.add(requireNonNull(constant));
+      } else {
+        sql.add(values.get(i));
+      }
+    }
+  }
+
+  private int indexOf(Column column) {
+    for (int i = 0; i < columns.size(); i++) {
+      if (column.isNamed(columns.get(i))) {
+        return i;
+      }
+    }
+    return -1;
+  }
+}

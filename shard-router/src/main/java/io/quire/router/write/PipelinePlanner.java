@@ -1,0 +1,67 @@
+package io.quire.router.write;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Call;
+import io.quire.protocol.sql.Dml;
+import io.quire.protocol.sql.Expression;
+import io.quire.protocol.sql.Insert;
+import io.quire.protocol.sql.StatementFacts;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.WriteStatement;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.engine.Operator;
+import io.quire.router.planner.PlanContext;
+import io.quire.router.planner.WritePlanner;
+import java.util.List;
+
+/**
+ * Plans any write that names a sharded or broadcast table. It goes straight through the pipeline if
+ * each physical table can run it alone, and is staged otherwise.
+ */
+public final class PipelinePlanner implements WritePlanner {
+  private final SingleTablePlanner singleTable;
+
+  /** The steps of the rules follow the pipeline's own, in this order. */
+  public PipelinePlanner(List<WriteRule> rules) {
+    this.singleTable = new SingleTablePlanner(List.copyOf(rules), null);
+  }
+
+  @Override
+  public Operator plan(WriteStatement statement, PlanContext context) {
+    StatementFacts facts = statement.facts();
+    boolean readsOthers =
+        !statement.with().isEmpty()
+            || facts.tables().size() > 1
+            || facts.selects()
+            || facts.calls("JSON_TABLE");
+    if (!readsOthers && !isIndivisible(statement, context)) {
+      return singleTable.plan(statement, context);
+    }
+    if (facts.calls("LAST_INSERT_ID")) {
+      throw Errors.unsupported(
+          "LAST_INSERT_ID(value) in a write that has a join, a subquery or a LIMIT over several tables");
+    }
+    context.describe(statement.text().sql());
+    context.shareClock();
+    return statement.body() instanceof Insert insert
+        ? new StagedInserts(insert, singleTable, context).plan()
+        : new StagedChanges((Dml) statement.body(), singleTable, context).plan();
+  }
+
+  /** Neither a LIMIT nor a sequence of random numbers can be shared out among physical tables. */
+  private static boolean isIndivisible(WriteStatement statement, PlanContext context) {
+    ShardedTable table = SingleTablePlanner.table(statement, context);
+    if (table.placement() == null
+        || !(statement.body() instanceof Dml dml)
+        || !dml.isSingleTable()) {
+      return false;
+    }
+    Tokens tokens = dml.tokens();
+    boolean seeded =
+        tokens.facts().hasCall(Call::isSeededRandom)
+            && new Expression(tokens, tokens.all()).hasRandomSequence(table.schema()::has);
+    return (dml.limit() != null || seeded)
+        && !dml.changesNothing()
+        && context.prune(tokens, dml.where().condition(), table).size() > 1;
+  }
+}

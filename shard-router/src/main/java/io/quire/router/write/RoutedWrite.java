@@ -1,0 +1,22 @@
+package io.quire.router.write;
+
+import io.quire.protocol.wire.Ok;
+import io.quire.router.engine.ExplainNode;
+import java.util.List;
+
+/** A write whose physical tables are known. */
+interface RoutedWrite {
+  /** In the map's order, so that two writes take their locks alike. */
+  List<ShardWrite> statements();
+
+  /** Joins the replies to the statements into the one that a single MySQL would give. */
+  Ok merge(List<ShardWrite> sent, List<Ok> replies);
+
+  default ExplainNode describe(String title) {
+    return new ExplainNode(
+        title,
+        statements().stream()
+            .map(each -> ExplainNode.sql(each.part() + ": ", each.sql().get(), each.charset()))
+            .toList());
+  }
+}

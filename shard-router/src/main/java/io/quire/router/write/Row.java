@@ -1,0 +1,54 @@
+package io.quire.router.write;
+
+import static java.util.stream.Collectors.joining;
+
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.copy.ValueCodec;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
+import java.math.BigDecimal;
+import java.util.List;
+
+/**
+ * One row's values as MySQL stores them, each as an SQL constant that gives that very value in any
+ * session. Text that is equal by its collation may still differ here, so only MySQL can compare it.
+ */
+public record Row(List<Column> columns, List<String> constants) {
+  /** {@code NULL} for none, and also for an id that the physical table has yet to generate. */
+  public String constant(Column column) {
+    return constants.get(columns.indexOf(column));
+  }
+
+  public boolean isNull(Column column) {
+    return constant(column).equals("NULL");
+  }
+
+  /** A condition for the rows that equal it in some columns. */
+  public String condition(List<Column> key) {
+    return key.stream()
+        .map(
+            column ->
+                equality(
+                    column,
+                    column.kind() == TypeKind.TIMESTAMP
+                        ? ValueCodec.epoch(constant(column))
+                        : constant(column)))
+        .collect(joining(" AND "));
+  }
+
+  /** Takes a TIMESTAMP as its seconds since 1970, since local time does not tell all apart. */
+  static String equality(Column column, String value) {
+    String name = SqlBuilder.quoted(column.name());
+    boolean instant = column.kind() == TypeKind.TIMESTAMP;
+    String exact =
+        (instant ? ValueCodec.selectSql(column) : name)
+            + (value.equals("NULL") ? " <=> " : " = ")
+            + value;
+    if (!instant || value.equals("NULL") || new BigDecimal(value).signum() == 0) {
+      return exact;
+    }
+    // An index takes only local time, of which a day either way is sure to hold the instant.
+    return "%1$s AND %2$s BETWEEN FROM_UNIXTIME(%3$s) - INTERVAL 1 DAY AND FROM_UNIXTIME(%3$s) + INTERVAL 1 DAY"
+        .formatted(exact, name, value);
+  }
+}

@@ -1,0 +1,136 @@
+package io.quire.router.write;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.quire.protocol.sql.Modification;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.wire.Ok;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.copy.RowCopier;
+import io.quire.router.engine.Execution;
+import io.quire.router.schema.Column;
+import java.nio.charset.Charset;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+
+/**
+ * Rows that steps have seen, as statements of constants on primary keys. So the tables get those
+ * very values, whatever the client's expressions would give if they ran again.
+ */
+record RowChanges(
+    Modification statement, ShardedTable table, Execution execution, List<RowChange> rows)
+    implements RoutedWrite {
+  @Override
+  public List<ShardWrite> statements() {
+    if (!inserts()) {
+      return rows.stream()
+          .map(row -> write(row.part(), byKey(row), List.of(), ShardWrite.LastId.NOTHING))
+          .toList();
+    }
+    SortedMap<Integer, List<Integer>> byTable = new TreeMap<>();
+    for (int i = 0; i < rows.size(); i++) {
+      byTable.computeIfAbsent(rows.get(i).part().position(), each -> new ArrayList<>()).add(i);
+    }
+    int generating = execution.diagnostics().generatedId() == null ? firstGenerating() : -1;
+    List<Column> columns = TableCopy.storedColumns(table);
+    List<ShardWrite> statements = new ArrayList<>();
+    byTable.forEach(
+        (position, some) -> {
+          TableShard part = table.parts().get(position);
+          List<List<String>> values =
+              some.stream().map(i -> columns.stream().map(after(i)::constant).toList()).toList();
+          statements.add(
+              write(
+                  part,
+                  "INSERT "
+                      + ignore()
+                      + "INTO "
+                      + part.sql()
+                      + RowCopier.valuesSql(columns, values),
+                  some,
+                  table.globalId() != null
+                      ? ShardWrite.LastId.NOTHING
+                      : some.contains(generating)
+                          ? ShardWrite.LastId.GENERATES
+                          : ShardWrite.LastId.GENERATES_LATER));
+        });
+    return statements;
+  }
+
+  @Override
+  public Ok merge(List<ShardWrite> sent, List<Ok> replies) {
+    WriteTotals totals = new WriteTotals(statement.ignore());
+    if (!inserts()) {
+      replies.forEach(totals::addChange);
+      return totals.ofChange(rows.isEmpty() || rows.get(0).after() == null);
+    }
+    int generating = firstGenerating();
+    Integer idRow = generating >= 0 ? generating : rows.size() - 1;
+    for (int i = 0; i < sent.size(); i++) {
+      totals.addInsert(
+          replies.get(i), sent.get(i).rows().size(), sent.get(i).rows().contains(idRow));
+    }
+    return totals.ofInsert(false);
+  }
+
+  private boolean inserts() {
+    return !rows.isEmpty() && rows.get(0).before() == null;
+  }
+
+  /** The first row that leaves its id to its physical table, or -1. */
+  private int firstGenerating() {
+    Column id = table.autoIncrement();
+    Set<String> generating =
+        execution.hasMode("NO_AUTO_VALUE_ON_ZERO") ? Set.of("NULL") : Set.of("NULL", "0");
+    return IntStream.range(0, rows.size())
+        .filter(i -> id != null && generating.contains(after(i).constant(id)))
+        .findFirst()
+        .orElse(-1);
+  }
+
+  private String byKey(RowChange row) {
+    Row before = requireNonNull(row.before());
+    Row after = row.after();
+    List<Column> key = StagedChanges.primaryKey(table.name(), table.schema(), RowEvaluation.CAUSE);
+    String where = " WHERE " + before.condition(key);
+    if (after == null) {
+      return "DELETE " + ignore() + "FROM " + row.part().sql() + where;
+    }
+    // Not every JSON value survives being written again, so the others are left alone.
+    String set =
+        TableCopy.storedColumns(table).stream()
+            .filter(
+                column ->
+                    column.changesByItself()
+                        || !after.constant(column).equals(before.constant(column)))
+            .map(column -> SqlBuilder.quoted(column.name()) + " = " + after.constant(column))
+            .collect(joining(", "));
+    String unchanged = "%1$s = %1$s".formatted(SqlBuilder.quoted(key.get(0).name()));
+    return "UPDATE "
+        + ignore()
+        + row.part().sql()
+        + " SET "
+        + (set.isEmpty() ? unchanged : set)
+        + where;
+  }
+
+  private Row after(int row) {
+    return requireNonNull(rows.get(row).after());
+  }
+
+  private String ignore() {
+    return statement.ignore() ? "IGNORE " : "";
+  }
+
+  private ShardWrite write(
+      TableShard part, String sql, List<Integer> numbers, ShardWrite.LastId lastId) {
+    Charset charset = statement.tokens().dialect().charset();
+    return new ShardWrite(part, () -> sql.getBytes(charset), charset, numbers, lastId);
+  }
+}

@@ -1,0 +1,107 @@
+package io.quire.router.write;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
+import io.quire.router.backend.Connection;
+import io.quire.router.backend.Variables;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.copy.RowCopier;
+import io.quire.router.engine.Execution;
+import io.quire.router.metadata.OwnNames;
+import io.quire.router.schema.Column;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.StringJoiner;
+
+/**
+ * An empty temporary table with a table's columns and none of its keys, in which MySQL computes and
+ * converts values as it would for the table itself. It lies beside the first physical table, on a
+ * connection apart from the client's transaction.
+ */
+record TableCopy(ShardedTable table, Connection connection, Execution execution) {
+  /** Its primary key, which keeps its rows in order. */
+  static final String ROW = OwnNames.PREFIX + "_row";
+
+  /** The columns that a statement can give values. */
+  static List<Column> storedColumns(ShardedTable table) {
+    return table.schema().columns().stream().filter(column -> !column.isGenerated()).toList();
+  }
+
+  /** It has the logical name, which messages show and expressions may use. */
+  String sql() {
+    return SqlBuilder.quoted(table.parts().get(0).table().database().name())
+        + "."
+        + SqlBuilder.quoted(table.name());
+  }
+
+  /** Takes the definitions of the generated columns, if it is to compute them. */
+  Future<?> create(List<String> generated) {
+    StringJoiner own =
+        new StringJoiner(", ").add(ROW + " BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY");
+    Column id = table.autoIncrement();
+    if (id != null) {
+      // An id that is left out stays NULL here, to be generated when the row is inserted.
+      own.add(SqlBuilder.quoted(id.name()) + " " + id.columnType() + " NULL");
+    }
+    generated.forEach(own::add);
+    return own(
+        "CREATE TEMPORARY TABLE %s (%s) SELECT %s FROM %s LIMIT 0"
+            .formatted(
+                sql(),
+                own,
+                RowCopier.names(
+                    generated.isEmpty() ? table.schema().columns() : storedColumns(table)),
+                table.parts().get(0).sql()),
+        RowSink.DISCARD);
+  }
+
+  /**
+   * CREATE TABLE ... SELECT leaves them out, and LIKE cannot copy every table to a temporary one.
+   */
+  Future<List<String>> generatedDefinitions() {
+    List<String> starts =
+        table.schema().columns().stream()
+            .filter(Column::isGenerated)
+            .map(each -> "  " + SqlBuilder.quoted(each.name()) + " ")
+            .toList();
+    List<String> found = new ArrayList<>();
+    RowSink definition =
+        row ->
+            new TextRow(row)
+                .text(1)
+                .lines()
+                .filter(line -> starts.stream().anyMatch(line::startsWith))
+                .forEach(line -> found.add(line.replaceFirst(",$", "")));
+    return starts.isEmpty()
+        ? Future.succeededFuture(found)
+        : own("SHOW CREATE TABLE " + table.parts().get(0).sql(), definition).map(found);
+  }
+
+  /** Readies the connection for a statement that holds the client's text. */
+  Future<Connection> asClient() {
+    return connection.assume(execution.settings().variables().with("autocommit", "1"));
+  }
+
+  /** Runs SQL that the gateway wrote. */
+  Future<Ok> own(String sql, RowSink sink) {
+    Variables exact = RowCopier.exact(execution.settings().variables()).with("autocommit", "1");
+    // It is sent at once, so that statements keep their order. A failed SET closes the connection.
+    connection.assume(exact.with("sql_quote_show_create", "1"));
+    return connection.query(sql.getBytes(UTF_8), sink);
+  }
+
+  /** Hands on all its rows, in their order. */
+  Future<Void> read(List<Column> columns, RowCopier.Destination destination) {
+    return RowCopier.inAnyZone(columns, execution.catalog().facts(), destination)
+        .copyTable(this::own, sql(), ROW);
+  }
+
+  Future<?> drop() {
+    return connection.require("DROP TEMPORARY TABLE IF EXISTS " + sql());
+  }
+}

@@ -1,0 +1,192 @@
+package io.quire.router.write;
+
+import io.quire.protocol.sql.Modification;
+import io.quire.protocol.wire.Ok;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.engine.Execution;
+import io.quire.router.schema.TypeKind;
+import io.quire.router.txn.Connections;
+import io.quire.router.txn.Steps;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** All or a part of a write, on its way through the steps. */
+public final class WriteBatch {
+  private final Modification statement;
+  private final ShardedTable table;
+  private final Execution execution;
+  private final RoutedWrite write;
+  private final List<WriteHook> hooks;
+
+  WriteBatch(
+      Modification statement,
+      ShardedTable table,
+      Execution execution,
+      RoutedWrite write,
+      List<WriteHook> hooks) {
+    this.statement = statement;
+    this.table = table;
+    this.execution = execution;
+    this.write = write;
+    this.hooks = hooks;
+  }
+
+  public Modification statement() {
+    return statement;
+  }
+
+  public ShardedTable table() {
+    return table;
+  }
+
+  public Execution execution() {
+    return execution;
+  }
+
+  /**
+   * For a step that {@link WriteStep#needsRows needs rows}: what is about to be written, in order.
+   * They are all inserts, all updates or all deletes. Under IGNORE they come one at a time, so that
+   * the reply tells whether each was skipped.
+   */
+  public List<RowChange> rows() {
+    return changes().rows();
+  }
+
+  /** Writes other rows in the place of its own. A step leaves out those that it writes itself. */
+  public WriteBatch withRows(List<RowChange> rows) {
+    return with(new RowChanges(statement, table, execution, rows));
+  }
+
+  private RowChanges changes() {
+    if (write instanceof RowChanges changes) {
+      return changes;
+    }
+    throw new IllegalStateException("No step of this write has asked for rows");
+  }
+
+  RoutedWrite write() {
+    return write;
+  }
+
+  WriteBatch with(RoutedWrite other) {
+    return new WriteBatch(statement, table, execution, other, hooks);
+  }
+
+  WriteBatch with(WriteHook hook) {
+    return new WriteBatch(
+        statement,
+        table,
+        execution,
+        write,
+        Stream.concat(hooks.stream(), Stream.of(hook)).toList());
+  }
+
+  /** Sends its statements in turn. All are done, or all undone. */
+  Future<Ok> send() {
+    List<ShardWrite> statements = write.statements();
+    if (statements.isEmpty()) {
+      return Future.succeededFuture(write.merge(statements, List.of()));
+    }
+    boolean several = statements.size() > 1 || !hooks.isEmpty();
+    if (several || !execution.clocksAgree()) {
+      shareClock();
+    }
+    List<Ok> replies = new ArrayList<>();
+    return connect(
+            statements,
+            several,
+            connections ->
+                Steps.inTurn(hooks, hook -> hook.before(connections))
+                    .compose(
+                        ignored ->
+                            Steps.inTurn(
+                                statements,
+                                each ->
+                                    each.send(
+                                            table, connections.to(each.part().server()), execution)
+                                        .map(replies::add)))
+                    .compose(
+                        ignored ->
+                            Steps.inTurn(
+                                hooks, hook -> hook.after(statements, replies, connections))))
+        .map(ignored -> replies.size() == 1 ? replies.get(0) : write.merge(statements, replies));
+  }
+
+  /**
+   * For a step that sends it in several parts: all are done or all undone, and they share one time.
+   */
+  Future<Ok> atomically(Supplier<Future<Ok>> parts) {
+    shareClock();
+    List<Ok> reply = new ArrayList<>();
+    return execution
+        .transactions()
+        .batches()
+        .atomically(execution.settings(), () -> Steps.attempt(parts).map(reply::add).mapEmpty())
+        .map(ignored -> reply.get(0));
+  }
+
+  /**
+   * For a step that sends other statements in the place of its own. Its hooks run once around them
+   * all, and take the reply to the whole for that of each table.
+   */
+  Future<Ok> replacedBy(Function<WriteBatch, Future<Ok>> others) {
+    List<ShardWrite> replaced = write.statements();
+    return atomically(
+        () ->
+            connect(
+                    replaced,
+                    false,
+                    connections -> Steps.inTurn(hooks, hook -> hook.before(connections)))
+                .compose(
+                    ignored ->
+                        others.apply(new WriteBatch(statement, table, execution, write, List.of())))
+                .compose(
+                    ok -> {
+                      List<Ok> replies = Collections.nCopies(replaced.size(), ok);
+                      return connect(
+                              replaced,
+                              false,
+                              connections ->
+                                  Steps.inTurn(
+                                      hooks, hook -> hook.after(replaced, replies, connections)))
+                          .map(ok);
+                    }));
+  }
+
+  private Future<Void> connect(
+      List<ShardWrite> statements, boolean several, Function<Connections, Future<Void>> work) {
+    List<TableShard> parts = new ArrayList<>();
+    statements.forEach(each -> parts.add(each.part()));
+    hooks.forEach(hook -> parts.addAll(hook.parts()));
+    execution.transactions().requireWritable(execution.catalog().facts().fold(table.name()));
+    return execution
+        .transactions()
+        .write(
+            parts.stream().map(TableShard::server).collect(Collectors.toSet()),
+            parts.stream().map(TableShard::table).toList(),
+            execution.settings(),
+            several,
+            work);
+  }
+
+  /** Makes the time one value for all physical tables, if the statement can observe it. */
+  private void shareClock() {
+    boolean byDefault =
+        table.schema().columns().stream()
+            .anyMatch(
+                column ->
+                    column.extra().contains("default_generated")
+                        || column.extra().contains("on update")
+                        || column.kind() == TypeKind.TIMESTAMP);
+    if (byDefault || statement.tokens().facts().readsClock()) {
+      execution.stopClock();
+    }
+  }
+}

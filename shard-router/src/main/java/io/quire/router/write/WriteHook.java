@@ -1,0 +1,24 @@
+package io.quire.router.write;
+
+import io.quire.protocol.wire.Ok;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.txn.Connections;
+import io.vertx.core.Future;
+import java.util.List;
+
+/** What a step does on a write's own connections, just before or after its statements. */
+interface WriteHook {
+  /** The physical tables that it uses besides those of the statements. */
+  default List<TableShard> parts() {
+    return List.of();
+  }
+
+  default Future<?> before(Connections connections) {
+    return Future.succeededFuture();
+  }
+
+  /** Runs before any commit. If it fails, the statements are undone. */
+  default Future<?> after(List<ShardWrite> sent, List<Ok> replies, Connections connections) {
+    return Future.succeededFuture();
+  }
+}

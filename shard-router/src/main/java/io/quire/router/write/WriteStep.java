@@ -1,0 +1,28 @@
+package io.quire.router.write;
+
+import io.quire.protocol.wire.Ok;
+import io.vertx.core.Future;
+
+/**
+ * One step of a {@link WritePipeline}. It passes a write on as it is, in another form, in parts, or
+ * not at all, and may do work of its own before and after. A plan can be run again, so a step keeps
+ * nothing from one run to the next.
+ */
+public interface WriteStep {
+  /** Passes a batch to the remaining steps, and then to its physical tables. */
+  interface Next {
+    Future<Ok> write(WriteBatch batch);
+  }
+
+  /**
+   * Whether it needs the old and new values of the rows. It and the steps after it then get batches
+   * that have {@link WriteBatch#rows}, all in one transaction in which they may read and write any
+   * table. That costs several round trips, which other writes do not pay.
+   */
+  default boolean needsRows() {
+    return false;
+  }
+
+  /** If it fails, nothing of the client's statement may remain. */
+  Future<Ok> run(WriteBatch batch, Next next);
+}
