@@ -3,6 +3,7 @@ package io.quire.it.rig;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.gateway.local.LocalServer;
+import io.quire.router.config.Timeouts;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -29,6 +30,7 @@ public final class Deployment implements AutoCloseable {
   private final MySql gateway = new MySql(freePort(), "app", PASSWORD);
   private final Path map;
   private Program serving;
+  private String timeouts = "";
 
   /** A deployment on the shared servers, with these entries under {@code tables}. */
   public Deployment(String name, String tables) {
@@ -48,9 +50,19 @@ public final class Deployment implements AutoCloseable {
 
   private Deployment(Deployment original) {
     this.name = original.name;
+    this.timeouts = original.timeouts;
     this.shardServers = original.shardServers;
     this.map = Workspace.path(name + "-" + gateway.port() + ".yaml");
     setMap(original.map().replaceFirst("(?m)^listen: .*", "listen: 127.0.0.1:" + gateway.port()));
+  }
+
+  /**
+   * Shortens {@link Timeouts} from the next start on, and for later siblings, as in {@code
+   * heartbeat=200}.
+   */
+  public Deployment withTimeouts(String millisByName) {
+    timeouts = millisByName;
+    return this;
   }
 
   /** Another gateway for the same databases, with its own port and its own copy of the map. */
@@ -223,8 +235,8 @@ public final class Deployment implements AutoCloseable {
     return words;
   }
 
-  private static Map<String, String> environment() {
-    return Map.of("APP_PASSWORD", PASSWORD);
+  private Map<String, String> environment() {
+    return Map.of("APP_PASSWORD", PASSWORD, Timeouts.VARIABLE, timeouts);
   }
 
   private static void createDatabase(MySql server, String database) {

@@ -1,12 +1,8 @@
 package io.quire.router.backend;
 
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.error.SqlError;
 import io.quire.protocol.wire.CommandCode;
-import io.quire.protocol.wire.ErrorPacket;
 import io.quire.protocol.wire.Ok;
-import io.quire.protocol.wire.PacketChannel;
-import io.quire.protocol.wire.PayloadReader;
 import io.quire.protocol.wire.PayloadWriter;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
@@ -14,36 +10,24 @@ import io.quire.router.config.Server;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.net.NetSocket;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One connection to a server. Statements are pipelined: those sent in one turn of the event loop
- * leave together, and their replies come in order.
+ * One connection to a server: what can be asked of it, and the session state that it has.
+ * Statements are pipelined by its {@link CommandPipeline}.
  */
 public final class Connection {
-  /** Errors with which a server says goodbye: shutdown, killed, idle for too long. */
-  private static final int[] FAREWELLS = {1053, 1927, 4031};
-
   private static final String UNKNOWN_VALUE = "?";
 
   private final Pool pool;
   private final boolean foundRows;
   private final NetSocket socket;
-  private final PacketChannel channel;
-  private final Outbox outbox;
-  private final Deque<Exchange> pending = new ArrayDeque<>();
-  private final Deque<Runnable> postponed = new ArrayDeque<>();
-  private final Traffic traffic;
+  private final CommandPipeline pipeline;
   private final PreparedStatementCache statements;
   private Variables variables = Variables.NONE;
   private boolean inTransaction;
-
-  private boolean preparing;
 
   private long threadId;
   private boolean retired;
@@ -51,23 +35,18 @@ public final class Connection {
   /** Whether a variable was taken away by SET, which may have left it unlike a new session's. */
   private boolean needsReset;
 
-  /** Where the file comes from, while a LOAD DATA LOCAL has yet to ask for it. */
-  private @Nullable RowSink fileSource;
-
-  private volatile @Nullable Throwable closedBy;
   private @Nullable Future<Long> serverId;
-  private final KeepAlive keepAlive = new KeepAlive();
+
   private Runnable onLoss = () -> {};
 
   Connection(Context context, Pool pool, NetSocket socket, boolean foundRows) {
 
     this.pool = pool;
-    this.traffic = pool.shared().newTraffic();
+
     this.foundRows = foundRows;
     this.socket = socket;
-    this.channel = new PacketChannel(socket, Integer.MAX_VALUE, new Replies());
-    this.outbox = new Outbox(context, channel);
-    this.statements = new PreparedStatementCache(this, outbox);
+    this.pipeline = new CommandPipeline(context, pool, socket, this::close);
+    this.statements = new PreparedStatementCache(this, pipeline.outbox());
   }
 
   Future<Void> logIn(Server server, @Nullable String database) {
@@ -76,16 +55,13 @@ public final class Connection {
             server,
             database,
             foundRows,
-            payload -> {
-              channel.write(payload);
-              channel.flush();
-            },
+            pipeline::answer,
             () ->
                 socket
                     .upgradeToSsl(TlsOptions.of(server.tls()))
                     .onFailure(cause -> close(TlsOptions.explained(cause))));
     GreetingGuard.watch(socket);
-    pending.add(login);
+    pipeline.awaitGreeting(login);
     return login.result().onSuccess(ignored -> threadId = login.threadId());
   }
 
@@ -112,15 +88,15 @@ public final class Connection {
   }
 
   public boolean awaitsReplies() {
-    return !pending.isEmpty();
+    return pipeline.awaitsReplies();
   }
 
   public Traffic traffic() {
-    return traffic;
+    return pipeline.traffic();
   }
 
   public boolean isOpen() {
-    return closedBy == null;
+    return pipeline.isOpen();
   }
 
   /** What the server said in its latest OK. An error says nothing. */
@@ -152,8 +128,8 @@ public final class Connection {
 
   /** Runs a LOAD DATA LOCAL. Nothing may be sent behind it until it has ended. */
   public Future<Ok> load(byte[] sql, RowSink client) {
-    fileSource = client;
-    return query(sql, RowSink.DISCARD).andThen(ignored -> fileSource = null);
+    pipeline.takeFileFrom(client);
+    return query(sql, RowSink.DISCARD).andThen(ignored -> pipeline.takeFileFrom(null));
   }
 
   Future<Ok> query(int command, byte[] body, RowSink sink, boolean interruptible) {
@@ -174,7 +150,7 @@ public final class Connection {
 
   /** Puts a comment before each statement from here on, or none. */
   public void label(String comment) {
-    outbox.label(comment);
+    pipeline.outbox().label(comment);
   }
 
   /** All rows of a statement that is known to give few. */
@@ -263,20 +239,19 @@ public final class Connection {
 
   /** Whether the server may still hold something of its user's: a transaction or a reply. */
   public boolean isInUse() {
-    return inTransaction || !pending.isEmpty();
+    return inTransaction || awaitsReplies();
   }
 
   /** Has the server stop the client's statement that it is running now, if there is one. */
   public void interrupt() {
-    Exchange running = pending.peek();
-    if (!outbox.isHolding() && running != null && running.isInterruptible()) {
-      outbox.holdDuring(pool.kill("QUERY " + threadId));
+    if (pipeline.isInterruptible()) {
+      pipeline.outbox().holdDuring(pool.kill("QUERY " + threadId));
     }
   }
 
   /** Closes it for a client that has gone. A busy server would not notice that by itself. */
   public void abandon(Throwable cause) {
-    if (!pending.isEmpty()) {
+    if (awaitsReplies()) {
       pool.kill("CONNECTION " + threadId);
     }
     close(cause);
@@ -300,7 +275,7 @@ public final class Connection {
 
   /** Its client may be busy with other servers, or only send pings, which the gateway answers. */
   void keepAlive(int elapsedMillis) {
-    if (pending.isEmpty() && keepAlive.isDue(elapsedMillis, variables)) {
+    if (pipeline.needsPing(elapsedMillis, variables)) {
       query(CommandCode.PING, new byte[0], RowSink.DISCARD, false);
     }
   }
@@ -315,50 +290,16 @@ public final class Connection {
 
   /** Ends the connection and fails whatever it still owes. The server rolls back. */
   public void close(Throwable cause) {
-    if (closedBy != null) {
+    if (!isOpen()) {
       return;
     }
-    closedBy = cause;
-    if (pending.isEmpty()) {
-      channel.writeCommand(new byte[] {CommandCode.QUIT});
-    }
-    channel.close();
-    pool.closed(this, cause);
-    List<Runnable> unsent = List.copyOf(postponed);
-    postponed.clear();
-    while (!pending.isEmpty()) {
-      pending.remove().fail(cause);
-    }
-    unsent.forEach(Runnable::run);
+    pipeline.close(cause, () -> pool.closed(this, cause));
     reportLoss();
   }
 
-  /** The statement cannot be executed before its id is known, and later ones must not overtake. */
   private Future<Ok> queryExactly(byte[] sql, RowSink sink) {
     QueryExchange rows = exchangeFor(new ExactRows(sink), true);
-    PrepareExchange prepare = new PrepareExchange(true);
-    prepare
-        .result()
-        .onComplete(
-            result -> {
-              if (result.succeeded()) {
-                PayloadWriter once = new PayloadWriter().bytes(prepare.statementId());
-                transmit(CommandCode.STMT_EXECUTE, once.fixed(1, 0).fixed(4, 1).build(), rows);
-                closeStatement(prepare.statementId());
-              }
-              preparing = false;
-              while (!preparing && !postponed.isEmpty()) {
-                postponed.remove().run();
-              }
-              if (result.failed()) {
-                rows.fail(result.cause());
-              }
-            });
-    inTurn(
-        () -> {
-          preparing = true;
-          transmit(CommandCode.STMT_PREPARE, sql, prepare);
-        });
+    pipeline.prepareAndExecute(sql, rows);
     return rows.result();
   }
 
@@ -368,75 +309,10 @@ public final class Connection {
   }
 
   void closeStatement(byte[] id) {
-    outbox.write(CommandCode.STMT_CLOSE, id);
+    pipeline.closeStatement(id);
   }
 
   void send(int command, byte[] body, Exchange exchange) {
-    inTurn(() -> transmit(command, body, exchange));
-  }
-
-  private void inTurn(Runnable sending) {
-    if (preparing) {
-      postponed.add(sending);
-    } else {
-      sending.run();
-    }
-  }
-
-  private void transmit(int command, byte[] body, Exchange exchange) {
-    if (closedBy != null) {
-      exchange.fail(closedBy);
-      return;
-    }
-    if (pending.isEmpty()) {
-      traffic.noteRound();
-    }
-    keepAlive.used();
-    pending.add(exchange);
-    outbox.write(command, body);
-  }
-
-  private void relayFile(byte[] request) {
-    RowSink source = Objects.requireNonNullElse(fileSource, RowSink.DISCARD);
-    fileSource = null;
-    outbox.relayFile(new PayloadReader(request).skip(1).rest(), source).onFailure(this::close);
-  }
-
-  private final class Replies implements PacketChannel.Listener {
-    @Override
-    public void packet(byte[] payload) {
-      Exchange exchange = pending.peek();
-      SqlError error = ErrorPacket.matches(payload) ? ErrorPacket.parse(payload) : null;
-      if (exchange != null && exchange.isInterruptible()) {
-        pool.noteAnswer();
-      }
-      if (exchange == null || (error != null && SqlError.is(error, FAREWELLS))) {
-        closed();
-      } else if (error != null) {
-        pending.remove().fail(error);
-      } else if (exchange instanceof QueryExchange query && query.isFileRequest(payload)) {
-        relayFile(payload);
-      } else if (exchange.accept(payload)) {
-        pending.remove().finish();
-      } else {
-        traffic.noteRows(exchange.isAtRows() ? 1 : 0);
-        Future<Void> congestion = exchange.congestion();
-        if (congestion != null) {
-
-          channel.hold();
-          congestion.onComplete(ignored -> channel.release());
-        }
-      }
-    }
-
-    @Override
-    public void refused(SqlError error) {
-      close(error);
-    }
-
-    @Override
-    public void closed() {
-      close(Errors.connectionLost(shards()));
-    }
+    pipeline.send(command, body, exchange);
   }
 }

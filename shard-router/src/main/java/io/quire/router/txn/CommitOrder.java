@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import io.quire.router.config.Database;
 import io.quire.router.config.Server;
 import io.quire.router.config.ShardMap;
+import io.quire.router.metadata.NamedLock;
 import io.quire.router.txn.PeerGateway.Role;
 import io.quire.router.xa.ParticipantRegistry;
 import io.quire.router.xa.XaParticipant;
@@ -137,8 +138,8 @@ public final class CommitOrder {
   }
 
   /** The named lock that this gateway holds on a server while its readers open snapshots. */
-  String lockName(Server server) {
-    return lockName(instance, suffix(server));
+  NamedLock windowLock(Server server) {
+    return windowLock(instance, suffix(server));
   }
 
   /** What a commit runs first, to wait for other gateways' windows. Null if there are none. */
@@ -150,7 +151,7 @@ public final class CommitOrder {
             suffix(server),
             suffix ->
                 now.readers.stream()
-                    .map(reader -> WindowLocks.passSql(lockName(reader, suffix)))
+                    .map(reader -> WindowLocks.passSql(windowLock(reader, suffix)))
                     .collect(joining(", ", "DO ", "")));
   }
 
@@ -166,8 +167,8 @@ public final class CommitOrder {
         .toHexDigits((requireNonNull(database).label() + "." + database.name()).hashCode());
   }
 
-  private static String lockName(long instance, String suffix) {
-    return "'quire.window." + instance + "." + suffix + "'";
+  private static NamedLock windowLock(long instance, String suffix) {
+    return NamedLock.named("quire.window." + instance + "." + suffix);
   }
 
   /** Notes that a commit may be unfinished on this server, with nobody here seeing to it. */

@@ -50,13 +50,13 @@ final class HomeTableLock {
   /** Takes back what some statements write if they fail. */
   Future<Void> undoably(Settings settings, Supplier<Future<Void>> statements) {
     boolean before = changed;
-    return run(settings, same -> same.require("SAVEPOINT quire_statement"))
+    return run(settings, same -> same.require(Savepoints.BEFORE_STATEMENT))
         .compose(ignored -> Steps.attempt(statements))
         .recover(
             failure -> {
               changed = before;
               return connection
-                  .execute("ROLLBACK TO SAVEPOINT quire_statement")
+                  .execute(Savepoints.UNDO_STATEMENT)
                   .transform(ignored -> Future.failedFuture(failure));
             });
   }

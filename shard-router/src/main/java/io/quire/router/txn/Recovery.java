@@ -133,7 +133,9 @@ final class Recovery {
             // A read-only gateway ends no branch, and its account may not be allowed to list them.
             participants.map().readOnly()
                 ? List.<XaParticipant>of()
-                : participants.current().byServer().values(),
+                : participants.current().byServer().values().stream()
+                    .filter(participant -> !pools.of(participant.server()).isSilent())
+                    .toList(),
             participant ->
                 InDoubtResolver.preparedOn(participant, pools.of(participant.server()).quickLine())
                     .onSuccess(

@@ -11,6 +11,11 @@ import java.util.stream.IntStream;
  * named by its index.
  */
 final class Savepoints {
+  /** Comes before statements that must be undone together if one of them fails. */
+  static final String BEFORE_STATEMENT = "SAVEPOINT quire_statement";
+
+  static final String UNDO_STATEMENT = "ROLLBACK TO " + BEFORE_STATEMENT;
+
   private static final int MOST = 10_000;
 
   /** The client's names in lower case, oldest first. */

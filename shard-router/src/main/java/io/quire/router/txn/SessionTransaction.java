@@ -3,7 +3,6 @@ package io.quire.router.txn;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.error.TableErrors;
 import io.quire.protocol.error.TransactionErrors;
 import io.quire.protocol.sql.RowAccess;
 import io.quire.router.backend.Connection;
@@ -26,16 +25,16 @@ import org.jspecify.annotations.Nullable;
 
 /** One client's transaction, if it has one, and the connections for each of its statements. */
 public final class SessionTransaction {
-  private record GatewayLock(TableAccess tables, Runnable release) {}
 
   private final SessionConnections sessionConnections;
   private final IdleTimer idleTimer = new IdleTimer(this::expire);
   private final AtomicWrites batches = new AtomicWrites(this);
   private @Nullable Transaction open;
-  private final ReservedConnection hold;
+  private final ReservedConnection reserved;
+  private final LockedTables locked;
 
   private Characteristics next = Characteristics.UNSET;
-  private @Nullable GatewayLock gatewayLock;
+
   private long ends;
   private Runnable jobCanceller = () -> {};
   private Runnable expiryAction = () -> {};
@@ -46,7 +45,8 @@ public final class SessionTransaction {
 
   private SessionTransaction(SessionConnections sessionConnections) {
     this.sessionConnections = sessionConnections;
-    this.hold = new ReservedConnection(sessionConnections);
+    this.reserved = new ReservedConnection(sessionConnections);
+    this.locked = new LockedTables(sessionConnections, reserved);
   }
 
   /** For reads that must neither see nor start this client's transaction. */
@@ -61,16 +61,16 @@ public final class SessionTransaction {
 
   /** Whether home holds table locks for it. */
   public boolean hasLockedTables() {
-    return hold.lock() != null;
+    return reserved.lock() != null;
   }
 
   public boolean isUnderLockTables() {
-    return hasLockedTables() || gatewayLock != null;
+    return locked.any();
   }
 
   /** Notes that the gateways hold a lock for it, which ends as one in home would. */
   public void noteTableLocks(TableAccess tables, Runnable release) {
-    gatewayLock = new GatewayLock(tables, release);
+    locked.noteGatewayLock(tables, release);
   }
 
   /** Takes what to do when its transaction is rolled back for being idle. */
@@ -80,9 +80,7 @@ public final class SessionTransaction {
 
   /** For each write of a sharded or broadcast table. */
   public void requireWritable(String table) {
-    if (gatewayLock != null && !gatewayLock.tables.written().contains(table)) {
-      throw TableErrors.lockedForRead(table);
-    }
+    locked.requireWritable(table);
   }
 
   Future<Void> awaitCommits(Server server) {
@@ -93,7 +91,7 @@ public final class SessionTransaction {
   }
 
   @Nullable HomeTableLock homeLock() {
-    return hold.lock();
+    return reserved.lock();
   }
 
   public boolean isOpen() {
@@ -238,7 +236,7 @@ public final class SessionTransaction {
       Settings settings,
       boolean several,
       Function<Connections, Future<T>> work) {
-    HomeTableLock held = hold.lock();
+    HomeTableLock held = reserved.lock();
     if (held != null && held.isChanged()) {
       throw TransactionErrors.splitUnderLock("writing sharded and plain tables in one transaction");
     }
@@ -272,12 +270,12 @@ public final class SessionTransaction {
   }
 
   public HomeTables homeTables() {
-    return new HomeTables(this, sessionConnections.home(), hold);
+    return new HomeTables(this, sessionConnections.home(), reserved);
   }
 
   /** Runs a statement that reads no table, or DDL, on home. It starts no transaction. */
   public <T> Future<T> onHome(Settings settings, Function<Connection, Future<T>> work) {
-    HomeTableLock held = hold.lock();
+    HomeTableLock held = reserved.lock();
     if (held != null) {
       return held.run(settings, work);
     }
@@ -317,25 +315,12 @@ public final class SessionTransaction {
 
   /** Says whether the connection to home that is in use holds what must stay with this client. */
   public void keep(Connection connection, boolean needed) {
-    hold.keep(connection, needed);
+    reserved.keep(connection, needed);
   }
 
   /** Commits, but only if tables were locked. */
   public Future<Void> unlockTables() {
-    if (!isUnderLockTables()) {
-      return Future.succeededFuture();
-    }
-    HomeTableLock held = hold.lock();
-    GatewayLock shared = gatewayLock;
-    gatewayLock = null;
-    return commit()
-        .eventually(() -> held == null ? Future.succeededFuture() : hold.unlock(held))
-        .andThen(
-            ignored -> {
-              if (shared != null) {
-                shared.release.run();
-              }
-            });
+    return locked.any() ? locked.unlockAfter(this::commit) : Future.succeededFuture();
   }
 
   /** What SET TRANSACTION has said of a transaction that has yet to begin. */
@@ -370,18 +355,11 @@ public final class SessionTransaction {
   }
 
   public Future<Void> commit() {
-    HomeTableLock held = hold.lock();
-    return held == null
-        ? end(Transaction::commit)
-        : sessionConnections
-            .finishing(held.commitAfter(() -> end(Transaction::commit)))
-            .eventually(() -> end(Transaction::rollback));
+    return locked.commitWith(() -> end(Transaction::commit), () -> end(Transaction::rollback));
   }
 
   public Future<Void> rollback() {
-    HomeTableLock held = hold.lock();
-    return end(Transaction::rollback)
-        .compose(ignored -> held == null ? Future.succeededFuture() : held.rollback());
+    return end(Transaction::rollback).compose(ignored -> locked.rollback());
   }
 
   /** The characteristics of the open transaction, or of the one that would start now. */
@@ -513,10 +491,7 @@ public final class SessionTransaction {
   private @Nullable Transaction current() {
     if (open != null && open.hasEnded()) {
       open = null;
-      HomeTableLock held = hold.lock();
-      if (held != null) {
-        held.rollback();
-      }
+      locked.rollback();
     }
     return open;
   }

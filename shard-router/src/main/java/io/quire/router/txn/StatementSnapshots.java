@@ -5,6 +5,7 @@ import io.quire.protocol.wire.PayloadWriter;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
 import io.quire.router.config.Server;
+import io.quire.router.metadata.NamedLock;
 import io.quire.router.xa.XaParticipant;
 import io.quire.router.xa.XaParticipants;
 import io.vertx.core.Future;
@@ -96,7 +97,7 @@ final class StatementSnapshots implements WindowAttempts.Reader {
     private final byte[] sql;
     private final RowSink sink;
     private final Promise<Ok> result = Promise.promise();
-    private final String lock;
+    private final NamedLock lock;
     private List<byte[]> columns = List.of();
 
     Statement(Server server, Connection connection, byte[] sql, RowSink sink) {
@@ -104,7 +105,7 @@ final class StatementSnapshots implements WindowAttempts.Reader {
       this.connection = connection;
       this.sql = sql;
       this.sink = sink;
-      this.lock = "'quire.snapshot." + connection.threadId() + "'";
+      this.lock = NamedLock.named("quire.snapshot." + connection.threadId());
     }
 
     /** This also waits for the tables' metadata locks, which must not happen in the window. */
@@ -124,14 +125,12 @@ final class StatementSnapshots implements WindowAttempts.Reader {
 
     /** Says whether its snapshot was open in time. */
     Future<Boolean> send(SnapshotWindow window, Future<Boolean> sound, List<Future<Ok>> replies) {
-      Future<Ok> locked = connection.execute("DO GET_LOCK(" + lock + ", 10)");
+      Future<Ok> locked = connection.execute("DO " + lock.acquireSql(10));
       replies.add(
           connection
               .query(joined(opening(), ""), new HeldRows(sound))
-              .onFailure(ignored -> connection.execute("DO RELEASE_LOCK(" + lock + ")")));
-      String wait =
-          "SELECT GET_LOCK(%1$s, %2$d) AND RELEASE_LOCK(%1$s)"
-              .formatted(lock, WindowLocks.IDLE_SECONDS);
+              .onFailure(ignored -> connection.execute("DO " + lock.releaseSql())));
+      String wait = "SELECT " + lock.awaitFreeSql(WindowLocks.IDLE_SECONDS);
       return locked
           .compose(ignored -> runtime.pools().of(server).slowLine().ask(wait))
           .map(rows -> window.closeOn(server) && "1".equals(rows.get(0).textOrNull(0)));
@@ -148,8 +147,12 @@ final class StatementSnapshots implements WindowAttempts.Reader {
               .orElseGet(
                   () ->
                       XaParticipant.presenceSql(XaParticipants.databasesOn(server, runtime.map())));
-      return "SELECT %s FROM DUAL WHERE RELEASE_LOCK(IF((%s) IS NULL, %3$s, %3$s)) < 0 UNION ALL "
-          .formatted(String.join(", ", Collections.nCopies(columns.size(), "NULL")), read, lock);
+      NamedLock afterRead =
+          new NamedLock("IF((%s) IS NULL, %2$s, %2$s)".formatted(read, lock.nameSql()));
+      return "SELECT %s FROM DUAL WHERE %s < 0 UNION ALL "
+          .formatted(
+              String.join(", ", Collections.nCopies(columns.size(), "NULL")),
+              afterRead.releaseSql());
     }
 
     private byte[] joined(String before, String after) {

@@ -3,17 +3,14 @@ package io.quire.router.txn;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TransactionErrors;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.backend.Connection;
-import io.quire.router.backend.Pool;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.Server;
 import io.quire.router.xa.XaParticipant;
 import io.vertx.core.Future;
-import io.vertx.core.Promise;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
@@ -23,13 +20,11 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One transaction, on as many servers as it has reached. */
 final class Transaction {
-  private static final String STATEMENT_SAVEPOINT = "SAVEPOINT quire_statement";
 
   /** Has InnoDB take part without opening its snapshot. */
   private static final String ENLIST = "SELECT 1 FROM information_schema.schemata LIMIT 0";
@@ -55,11 +50,10 @@ final class Transaction {
   private final Savepoints savepoints = new Savepoints();
   private final Set<PhysicalTable> written = new HashSet<>();
 
-  /** Servers that were out of reach when the others' snapshots were opened together. */
-  private final Set<Server> outsideSnapshot = new HashSet<>();
+  private final TransactionSnapshot snapshot;
 
   private @Nullable SqlError loss;
-  private boolean hasSnapshot;
+
   private boolean usedTables;
   private boolean ended;
   private boolean watching;
@@ -75,6 +69,9 @@ final class Transaction {
     this.characteristics = characteristics;
     this.purpose = purpose;
     this.branches = new Branches(sessionConnections, characteristics, purpose);
+    this.snapshot =
+        new TransactionSnapshot(
+            sessionConnections, branches, (branch, settings) -> begin(branch, settings, true));
   }
 
   Characteristics characteristics() {
@@ -100,12 +97,12 @@ final class Transaction {
   }
 
   boolean hasSnapshot() {
-    return hasSnapshot;
+    return snapshot.isOpen();
   }
 
   /** Whether its next consistent read would open snapshots on all servers. */
   boolean awaitsSnapshot() {
-    return !hasSnapshot
+    return !snapshot.isOpen()
         && characteristics.isolation() == Isolation.REPEATABLE_READ
         && sessionConnections.runtime().order().checksReads();
   }
@@ -131,7 +128,7 @@ final class Transaction {
     usedTables |= visibility != Visibility.NO_TABLE;
     return (opens ? openSnapshots(servers, settings) : Future.succeededFuture())
         .compose(ignored -> reach(servers, settings, false, visibility.locks()))
-        .compose(reached -> readying(reached, visibility))
+        .compose(reached -> snapshot.readying(reached, visibility))
         .compose(
             connections ->
                 (visibility.allowsRounds()
@@ -149,41 +146,17 @@ final class Transaction {
   /** MySQL would not have opened one. A branch that holds locks has to keep its own. */
   private void giveUpSnapshots() {
     if (branches.all().stream().noneMatch(Branch::holdsLocks)) {
-      hasSnapshot = false;
-      outsideSnapshot.clear();
+      snapshot.forget();
       rollback();
     }
   }
 
-  /** For a read that opens its snapshots itself. */
-  private Future<Connections> readying(Connections reached, Visibility visibility) {
-    if (hasSnapshot || !visibility.isConsistent()) {
-      return Future.succeededFuture(reached);
-    }
-    Map<Server, Connection> byServer = reached.byServer();
-    return visibility == Visibility.PER_STATEMENT
-            && byServer.size() > 1
-            && sessionConnections.runtime().order().checksReads()
-        ? Future.succeededFuture(
-            new Connections(byServer, new StatementSnapshots(sessionConnections)))
-        : sessionConnections.awaitCommits(byServer.keySet()).map(reached);
-  }
-
-  /** For a first read, which starts at once and is told later whether its snapshots agree. */
+  /** See {@link TransactionSnapshot#readWhileChecking}. */
   <T> Future<T> readWhileChecking(
       Collection<Server> servers,
       Settings settings,
       BiFunction<Connections, Future<Boolean>, Future<T>> work) {
-    Map<Server, Connection> reached = new LinkedHashMap<>();
-    return Steps.inTurn(
-            sessionConnections.ordered(servers),
-            server ->
-                enrol(server, true, settings)
-                    .onSuccess(branch -> reached.put(server, branch.connection())))
-        .compose(
-            ignored ->
-                snapshots(settings)
-                    .openOnce(agreed -> work.apply(new Connections(reached), agreed)));
+    return snapshot.readWhileChecking(servers, settings, work);
   }
 
   /** Runs work that changes rows, and with {@code undoable} takes all of it back if it fails. */
@@ -202,7 +175,7 @@ final class Transaction {
             connections -> {
               Future<?> marked =
                   undoable
-                      ? onEach(connections.byServer().values(), STATEMENT_SAVEPOINT)
+                      ? onEach(connections.byServer().values(), Savepoints.BEFORE_STATEMENT)
                       : Future.succeededFuture();
               return marked
                   .compose(ignored -> watched(() -> work.apply(connections)))
@@ -220,34 +193,9 @@ final class Transaction {
     List<Server> servers =
         sessionConnections.ordered(purpose == Purpose.ANY ? sessionConnections.all() : needed);
     usedTables = true;
-    boolean checks = sessionConnections.runtime().order().checksReads();
     return requireIntact()
-        .compose(
-            ignored ->
-                Steps.inTurn(
-                    servers,
-                    server ->
-                        needed.contains(server)
-                            ? enrol(server, true, settings)
-                            : enrolIfThere(server, settings)))
-        .compose(
-            ignored ->
-                checks
-                    ? snapshots(settings).open()
-                    : Steps.together(branches.all(), each -> openUnchecked(each, settings))
-                        .mapEmpty())
-        .onSuccess(ignored -> hasSnapshot = true)
+        .compose(ignored -> snapshot.open(servers, needed, settings))
         .recover(failure -> withoutSnapshots(failure, settings));
-  }
-
-  /** XA START opens no snapshot. */
-  private Future<Ok> openUnchecked(Branch branch, Settings settings) {
-    Future<Ok> begun = begin(branch, settings, true);
-    return branch.isPlain()
-        ? begun
-        : branch
-            .connection()
-            .require(branches.participants().of(branch.server()).orElseThrow().firstMarkSql());
   }
 
   /** Nothing has been read, so the next statement may try again with the branches that are left. */
@@ -262,64 +210,8 @@ final class Transaction {
           .transform(ignored -> Future.failedFuture(failure));
     }
     branches.all().stream().filter(branch -> !branch.holdsLocks()).forEach(branches::drop);
-    outsideSnapshot.clear();
+    snapshot.forgetLeftOut();
     return requireIntact().transform(ignored -> Future.failedFuture(failure));
-  }
-
-  /** Takes a connection for a snapshot, unless it has one. */
-  private Future<Branch> enrol(Server server, boolean needed, Settings settings) {
-    Branch present = branches.on(server);
-    return (present == null
-            ? branches.add(server, settings.variables())
-            : present.connection().assume(settings.variables()).map(present))
-        .onSuccess(
-            branch -> {
-              if (needed) {
-                branch.use(false, false);
-              }
-            });
-  }
-
-  /** Leaves out a server that is down, or that falls silent while its connection is awaited. */
-  private Future<?> enrolIfThere(Server server, Settings settings) {
-    Pool pool = sessionConnections.runtime().pools().of(server);
-    if (hasBranch(server)) {
-      return Future.succeededFuture();
-    }
-    Promise<Void> over = Promise.promise();
-    if (!pool.isSilent()) {
-      enrol(server, false, settings)
-          .onComplete(
-              branch -> {
-                if (!over.tryComplete()) {
-                  branches.drop(branch);
-                }
-              },
-              over::tryFail);
-    }
-    IntConsumer giveUp =
-        ignored -> {
-          if (pool.isSilent()) {
-            over.tryFail(Errors.connectionLost(pool.shards()));
-          }
-        };
-    giveUp.accept(0);
-    return sessionConnections
-        .runtime()
-        .whileWaiting(over.future(), giveUp)
-        .recover(
-            failure -> {
-              if (!SqlError.is(failure, Errors.UNREACHABLE, Errors.CONNECTION_LOST)) {
-                return Future.failedFuture(failure);
-              }
-              outsideSnapshot.add(server);
-              return Future.succeededFuture();
-            });
-  }
-
-  private Snapshots snapshots(Settings settings) {
-    return new Snapshots(
-        sessionConnections, branches, branch -> begin(branch, settings, true), this::leaveOut);
   }
 
   /** MySQL itself refuses a read-only transaction's writes, so there is nothing to commit. */
@@ -389,7 +281,7 @@ final class Transaction {
     if (branch != null) {
       return branch.connection().assume(settings.variables());
     }
-    if (outsideSnapshot.contains(server)) {
+    if (snapshot.leavesOut(server)) {
       return Future.failedFuture(
           TransactionErrors.outsideSnapshot(sessionConnections.runtime().map().describe(server)));
     }
@@ -427,13 +319,6 @@ final class Transaction {
                 .orElse(ENLIST));
   }
 
-  private void leaveOut(Branch branch) {
-    if (branch.equals(branches.on(branch.server()))) {
-      outsideSnapshot.add(branch.server());
-      branches.drop(branch);
-    }
-  }
-
   /**
    * After an error: finds out whether a server gave up the transaction, and has the rest follow.
    */
@@ -454,7 +339,7 @@ final class Transaction {
                           return undo
                               ? onEach(
                                   used.stream().map(Branch::connection).toList(),
-                                  "ROLLBACK TO " + STATEMENT_SAVEPOINT)
+                                  Savepoints.UNDO_STATEMENT)
                               : Future.succeededFuture();
                         }))
         .transform(ignored -> requireIntact())
@@ -467,7 +352,7 @@ final class Transaction {
       if (!branch.connection().isOpen() && branch.isUsed()) {
         loss = TransactionErrors.lost(branch.connection().shards());
       } else if (!branch.connection().isOpen()) {
-        leaveOut(branch);
+        snapshot.leaveOut(branch);
       }
     }
     SqlError lost = loss;
@@ -513,8 +398,7 @@ final class Transaction {
             ignored -> {
               written.clear();
               usedTables = false;
-              hasSnapshot = false;
-              outsideSnapshot.clear();
+              snapshot.forget();
               return rollback();
             });
   }

@@ -7,6 +7,7 @@ import io.quire.protocol.error.SqlError;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.backend.Connection;
 import io.quire.router.config.Server;
+import io.quire.router.metadata.NamedLock;
 import io.quire.router.xa.XaParticipant;
 import io.quire.router.xa.XaParticipants;
 import io.vertx.core.Future;
@@ -46,9 +47,8 @@ final class WindowLocks {
   private @Nullable Batch latest;
 
   /** The expression with which a commit waits until a lock is free. It outlasts any window. */
-  static String passSql(String name) {
-    return "IS_FREE_LOCK(%1$s) OR GET_LOCK(%1$s, %2$d) AND RELEASE_LOCK(%1$s)"
-        .formatted(name, IDLE_SECONDS + 1);
+  static String passSql(NamedLock lock) {
+    return lock.isFreeSql() + " OR " + lock.awaitFreeSql(IDLE_SECONDS + 1);
   }
 
   /**
@@ -194,8 +194,10 @@ final class WindowLocks {
                       connection ->
                           connection
                               .execute(
-                                  "SET wait_timeout = IF(GET_LOCK(%s, 1), %d, NULL)"
-                                      .formatted(leader.order().lockName(server), IDLE_SECONDS))
+                                  "SET wait_timeout = IF(%s, %d, NULL)"
+                                      .formatted(
+                                          leader.order().windowLock(server).acquireSql(1),
+                                          IDLE_SECONDS))
                               .map(connection))
                   .onSuccess(connection -> holders.put(server, connection)));
     }
@@ -257,8 +259,8 @@ final class WindowLocks {
         connection.require("ROLLBACK");
       }
       return connection.require(
-          "SET wait_timeout = IF(RELEASE_LOCK(%s), 28800, NULL)"
-              .formatted(leader.order().lockName(server)));
+          "SET wait_timeout = IF(%s, 28800, NULL)"
+              .formatted(leader.order().windowLock(server).releaseSql()));
     }
 
     private void free(Server server) {
