@@ -66,8 +66,8 @@ public final class SchemaChangePublisher {
   }
 
   /**
-   * Returns when every other gateway has looked at home again. Those that stayed silent for a whole
-   * lease are taken off the roll.
+   * Returns when every other gateway has read home again. Those that stayed silent for a whole
+   * lease are removed from the registry.
    */
   public void rollCall() {
     if (hasAudience) {

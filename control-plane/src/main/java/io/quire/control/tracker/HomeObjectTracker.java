@@ -16,7 +16,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps up with the views and stored programs that others make in home. It looks only while
+ * Keeps up with the views and stored programs that others make in home. It reads them only while
  * statements ask, on a thread of its own, since the schema thread may be busy for hours.
  */
 public final class HomeObjectTracker {
@@ -27,12 +27,12 @@ public final class HomeObjectTracker {
 
   private final ShardMap map;
   private final Consumer<HomeObjects> publish;
-  private final Set<String> lookedFor = ConcurrentHashMap.newKeySet();
+  private final Set<String> checkedNames = ConcurrentHashMap.newKeySet();
 
   private final ServerSession session;
   private final Job<Boolean> reading;
-  private volatile long lookedAt = System.nanoTime();
-  private volatile long forgottenAt = lookedAt;
+  private volatile long readAt = System.nanoTime();
+  private volatile long forgottenAt = readAt;
 
   HomeObjectTracker(Scheduler scheduler, ShardMap map, Consumer<HomeObjects> publish) {
     this.session = new ServerSession(scheduler, map.home());
@@ -42,18 +42,19 @@ public final class HomeObjectTracker {
   }
 
   /**
-   * Completes once the catalog is fit to judge a statement with these names: after a new look if
-   * one has not been used before, or if home will run the statement and the last look is a second
-   * old.
+   * Completes once the catalog is fit to judge a statement with these names: after a new reading if
+   * one has not been used before, or if home will run the statement and the last reading is a
+   * second old.
    */
   public Future<?> catchUp(Collection<String> names, boolean runsInHome) {
-    long age = runsInHome ? System.nanoTime() - lookedAt : 0;
-    boolean outdated = forgottenAt - lookedAt > 0 && (runsInHome || !names.isEmpty());
-    if (outdated || age > STALE_NANOS || !lookedFor.containsAll(names)) {
-      if (lookedFor.size() > MOST_NAMES) {
-        lookedFor.clear();
+    long age = runsInHome ? System.nanoTime() - readAt : 0;
+    boolean outdated = forgottenAt - readAt > 0 && (runsInHome || !names.isEmpty());
+    if (outdated || age > STALE_NANOS || !checkedNames.containsAll(names)) {
+      if (checkedNames.size() > MOST_NAMES) {
+        checkedNames.clear();
       }
-      return look().onSuccess(ignored -> names.stream().limit(MOST_NAMES).forEach(lookedFor::add));
+      return look()
+          .onSuccess(ignored -> names.stream().limit(MOST_NAMES).forEach(checkedNames::add));
     }
     if (age > STALE_NANOS / 2) {
       // Spares a busy gateway's statements the wait.
@@ -70,7 +71,7 @@ public final class HomeObjectTracker {
         .otherwise(false);
   }
 
-  /** Another gateway has changed something, so the next statement that could care looks again. */
+  /** Another gateway has changed something, so the next statement that could care reads again. */
   void forget() {
     forgottenAt = System.nanoTime();
   }
@@ -85,7 +86,7 @@ public final class HomeObjectTracker {
     } catch (RuntimeException failure) {
       LOG.warn("Could not read home's views and stored programs", failure);
     } finally {
-      lookedAt = began;
+      readAt = began;
     }
     return false;
   }

@@ -51,7 +51,7 @@ final class Auditor {
                 added.whole() || (old.whole() && old.incarnation() == added.incarnation())));
   }
 
-  /** Starts on what is wanted, and waits a little, so that small tables are never in doubt. */
+  /** Starts on what is wanted, and waits a little, so that small tables are never distrusted. */
   void work(Duration patience) {
     if (running.isComplete() && !wanted.isEmpty()) {
       running = workers.run(server, this::auditAll);

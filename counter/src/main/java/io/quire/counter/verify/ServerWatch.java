@@ -48,7 +48,7 @@ final class ServerWatch {
   private static final String HIDDEN =
       "this account needs the TRIGGER privilege to see that its triggers are in place";
 
-  private record Sealed(long incarnation, @Nullable CounterFingerprint seal) {}
+  private record Known(long incarnation, @Nullable CounterFingerprint seal) {}
 
   private record Verdict(long incarnation, String flaw) {}
 
@@ -64,7 +64,7 @@ final class ServerWatch {
   private final Map<String, ShardedTable> tables = new LinkedHashMap<>();
 
   /** Each counter of the last round. One without a seal is held to how it was first found. */
-  private final Map<PhysicalTable, Sealed> known = new HashMap<>();
+  private final Map<PhysicalTable, Known> known = new HashMap<>();
 
   /** Rebuilt, and not yet seen with a counter since. */
   private final Set<PhysicalTable> rebuilt = new HashSet<>();
@@ -161,15 +161,15 @@ final class ServerWatch {
     auditor.keepOnly(ready.keySet());
     auditor.work(AUDIT_PATIENCE);
 
-    Map<PhysicalTable, Long> doubted = new HashMap<>();
+    Map<PhysicalTable, Long> untrusted = new HashMap<>();
     ready.forEach(
         (table, counter) -> {
           // The auditor notes a failure before it closes the audit.
           boolean open = auditor.isOpen(table);
           boolean suspect =
               suspects.contains(table) || auditor.hasFailed(table, counter.incarnation());
-          if ((suspect && !isAcquitted(table, counter)) || open || condemned.containsKey(table)) {
-            doubted.put(table, counter.incarnation());
+          if ((suspect && !provesSound(table, counter)) || open || condemned.containsKey(table)) {
+            untrusted.put(table, counter.incarnation());
           }
         });
     Map<PhysicalTable, String> flaws = new HashMap<>(status.flaws());
@@ -179,7 +179,7 @@ final class ServerWatch {
         .untrustedCounters()
         .publish(
             shards.get(0).server(),
-            new UntrustedCounters.Found(ready.keySet(), doubted, flaws.keySet()));
+            new UntrustedCounters.Found(ready.keySet(), untrusted, flaws.keySet()));
     report(flaws, ready.keySet());
     if (mayWrite) {
       idleTriggers.dropHarmful(
@@ -237,11 +237,11 @@ final class ServerWatch {
     Set<PhysicalTable> suspects = new HashSet<>();
     ready.forEach(
         (table, counter) -> {
-          Sealed before = known.get(table);
+          Known before = known.get(table);
           boolean same = before != null && before.incarnation == counter.incarnation();
           CounterFingerprint expected =
               counter.seal() == null && before != null && same ? before.seal : counter.seal();
-          known.put(table, new Sealed(counter.incarnation(), expected));
+          known.put(table, new Known(counter.incarnation(), expected));
           if (!CounterFingerprint.of(table, createTimes, triggers).equals(expected)) {
             suspects.add(table);
           }
@@ -261,7 +261,7 @@ final class ServerWatch {
   }
 
   /** Looks again with the counter's lock. Whoever holds that is changing the table on purpose. */
-  private boolean isAcquitted(PhysicalTable table, CounterStatus.Ready seen) {
+  private boolean provesSound(PhysicalTable table, CounterStatus.Ready seen) {
     if (condemned.containsKey(table)) {
       return false;
     }
@@ -272,7 +272,7 @@ final class ServerWatch {
       }
       String flaw = flawOf(table, counter, seen, connections);
       if (flaw == null) {
-        known.put(table, new Sealed(seen.incarnation(), counter.sealNow()));
+        known.put(table, new Known(seen.incarnation(), counter.sealNow()));
         return true;
       }
       condemned.put(table, new Verdict(seen.incarnation(), flaw));

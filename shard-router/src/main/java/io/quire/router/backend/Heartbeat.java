@@ -25,7 +25,7 @@ final class Heartbeat {
   private static final int REFUSALS_WORTH_TELLING = 2;
 
   private final Pool pool;
-  private final ControlConnection line;
+  private final ControlConnection control;
   private final ServerClock clock = new ServerClock();
   private boolean asking;
   private int missed;
@@ -33,9 +33,9 @@ final class Heartbeat {
   private boolean wasWritable;
   private int readOnlyBeats;
 
-  Heartbeat(Pool pool, ControlConnection line) {
+  Heartbeat(Pool pool, ControlConnection control) {
     this.pool = pool;
-    this.line = line;
+    this.control = control;
   }
 
   boolean isStalled() {
@@ -60,7 +60,7 @@ final class Heartbeat {
     }
     if (!asking) {
       asking = true;
-      line.use(this::ask).onComplete(row -> answered(row.number(0) != 0), this::failed);
+      control.use(this::ask).onComplete(row -> answered(row.number(0) != 0), this::failed);
     }
   }
 

@@ -35,7 +35,7 @@ public final class Pool {
   public static final String READ_ONLY_SQL =
       "SELECT @@global.read_only + 0 OR @@global.innodb_read_only + 0";
   static final int CONNECT_MILLIS = 5_000;
-  private static final int IDLE_LINE_BEATS = 10;
+  private static final int IDLE_CONTROL_BEATS = 10;
 
   private static final int MOST_OVERDRAWN = 3;
 
@@ -57,11 +57,11 @@ public final class Pool {
   private final Set<Connection> open = new HashSet<>();
   private final SharedPoolState shared;
   private final PoolMeters meters;
-  private final ControlConnection quickLine = new ControlConnection(this::connectApart);
-  private final ControlConnection slowLine = new ControlConnection(this::connectApart);
-  private final ControlConnection checkLine = new ControlConnection(this::connectApart);
-  private final ControlConnection lockLine = new ControlConnection(this::connectApart);
-  private final Heartbeat heartbeat = new Heartbeat(this, quickLine);
+  private final ControlConnection quickControl = new ControlConnection(this::connectApart);
+  private final ControlConnection slowControl = new ControlConnection(this::connectApart);
+  private final ControlConnection checkControl = new ControlConnection(this::connectApart);
+  private final ControlConnection lockControl = new ControlConnection(this::connectApart);
+  private final Heartbeat heartbeat = new Heartbeat(this, quickControl);
   private final AtomicLong answers = new AtomicLong();
   private long losses;
   private int lent;
@@ -112,22 +112,22 @@ public final class Pool {
   }
 
   /** For questions that the server answers at once. A slow one would pass for a stall. */
-  public ControlConnection quickLine() {
-    return quickLine;
+  public ControlConnection quickControl() {
+    return quickControl;
   }
 
-  public ControlConnection slowLine() {
-    return slowLine;
+  public ControlConnection slowControl() {
+    return slowControl;
   }
 
   /** For waiting until the commits that are under way have ended. */
-  public ControlConnection checkLine() {
-    return checkLine;
+  public ControlConnection checkControl() {
+    return checkControl;
   }
 
   /** For the locks that hold commits off, whose release must queue behind nothing. */
-  public ControlConnection lockLine() {
-    return lockLine;
+  public ControlConnection lockControl() {
+    return lockControl;
   }
 
   /** Whether the server has left a trivial question unanswered for two seconds. */
@@ -218,8 +218,8 @@ public final class Pool {
    * they must not wait long.
    */
   void beat() {
-    Stream.of(slowLine, checkLine, lockLine)
-        .forEach(line -> line.closeIfUnusedFor(IDLE_LINE_BEATS, Errors.interrupted()));
+    Stream.of(slowControl, checkControl, lockControl)
+        .forEach(control -> control.closeIfUnusedFor(IDLE_CONTROL_BEATS, Errors.interrupted()));
     if (isStalled()) {
       waiting.stream()
           .flatMap(Deque::stream)
@@ -248,8 +248,8 @@ public final class Pool {
     losses++;
     open.forEach(Connection::retire);
     List.copyOf(idle).forEach(each -> each.close(Errors.interrupted()));
-    Stream.of(quickLine, slowLine, checkLine, lockLine)
-        .forEach(line -> line.close(Errors.interrupted()));
+    Stream.of(quickControl, slowControl, checkControl, lockControl)
+        .forEach(control -> control.close(Errors.interrupted()));
   }
 
   private SqlError stalled() {

@@ -131,8 +131,8 @@ public final class CommitOrder {
     return others.spanServers;
   }
 
-  /** Whether a server without marks may have got some since it was last looked at. */
-  boolean mayGainMarks(Server server) {
+  /** Whether a server without commit records may have got some since it was last looked at. */
+  boolean mayGainRecords(Server server) {
     return (othersSpanServers() || participants.map().readOnly())
         && !participants.current().withTable().contains(server);
   }
@@ -181,8 +181,10 @@ public final class CommitOrder {
     return doubt.raised.get() != doubt.lifted.get();
   }
 
-  /** Gives what lifts the doubts raised so far, for a look that begins after this call. */
-  Runnable lifter(Server server) {
+  /**
+   * Gives what clears the doubts raised so far, for a recovery pass that begins after this call.
+   */
+  Runnable clearer(Server server) {
     Doubt doubt = requireNonNull(doubts.get(server));
     long raised = doubt.raised.get();
     return () -> doubt.lifted.accumulateAndGet(raised, Math::max);

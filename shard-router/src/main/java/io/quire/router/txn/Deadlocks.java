@@ -145,7 +145,7 @@ final class Deadlocks {
     }
     int query = firstAllowed.getOrDefault(server, 0);
     String tag = requireNonNull(tags.get(server));
-    return ask(pool.slowLine(), query)
+    return ask(pool.slowControl(), query)
         .timeout(ANSWER_SECONDS, TimeUnit.SECONDS)
         .compose(
             rows ->
@@ -175,16 +175,17 @@ final class Deadlocks {
    * The list of processes does not tell a wait for a lock from slow work, so it counts only while
    * somebody waits.
    */
-  private static Future<List<TextRow>> ask(ControlConnection line, int query) {
+  private static Future<List<TextRow>> ask(ControlConnection control, int query) {
     Future<Boolean> worthIt =
         query < QUERIES.size() - 1
             ? Future.succeededFuture(true)
-            : line.ask("SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_current_waits'")
+            : control
+                .ask("SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_current_waits'")
                 .map(rows -> !rows.get(0).text(1).equals("0"));
     return worthIt.compose(
         yes ->
             yes
-                ? line.ask(QUERIES.get(query) + " LIMIT 20000")
+                ? control.ask(QUERIES.get(query) + " LIMIT 20000")
                 : Future.succeededFuture(List.of()));
   }
 

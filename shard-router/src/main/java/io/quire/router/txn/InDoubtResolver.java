@@ -30,7 +30,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One look at all servers, which ends every prepared branch whose outcome they tell. It takes no
+ * One pass over all servers, which ends every prepared branch whose outcome they tell. It takes no
  * lock, and is right however many run at once.
  */
 final class InDoubtResolver {
@@ -38,8 +38,8 @@ final class InDoubtResolver {
   private static final int ANSWER_SECONDS = 3;
 
   /**
-   * A connection that has written marks and then stays idle for so long belongs to a gateway that
-   * has stalled.
+   * A connection that has written commit records and then stays idle for so long belongs to a
+   * gateway that has stalled.
    */
   private static final int IDLE_SECONDS = 5;
 
@@ -66,8 +66,9 @@ final class InDoubtResolver {
     this.mayAct = mayAct;
   }
 
-  static Future<Set<Xid>> preparedOn(XaParticipant participant, ControlConnection line) {
-    return line.ask("XA RECOVER")
+  static Future<Set<Xid>> preparedOn(XaParticipant participant, ControlConnection control) {
+    return control
+        .ask("XA RECOVER")
         .timeout(ANSWER_SECONDS, TimeUnit.SECONDS)
         .map(rows -> Xid.among(rows, participant));
   }
@@ -81,7 +82,7 @@ final class InDoubtResolver {
                     participants.byServer().values().stream()
                         .filter(participant -> !missed.contains(participant.server()))
                         .toList(),
-                    this::readMarks))
+                    this::readRecords))
         .compose(ignored -> Steps.together(List.copyOf(prepared), this::end))
         .compose(ignored -> mayAct ? cutOffStalled() : Future.succeededFuture());
   }
@@ -100,8 +101,8 @@ final class InDoubtResolver {
   }
 
   /**
-   * The lack of a mark proves nothing by itself, since later commits replace marks once all
-   * branches have ended.
+   * The lack of a commit record proves nothing by itself, since later commits replace commit
+   * records once all branches have ended.
    */
   Verdict outcome(long transaction) {
     return evidence.committedOn(transaction).isPresent()
@@ -109,8 +110,10 @@ final class InDoubtResolver {
         : rolledBack.contains(transaction) ? Verdict.ROLLBACK : Verdict.UNDECIDED;
   }
 
-  /** The marks of the commits that were under way on this server, and that it did not end. */
-  List<CommitRecords.Mark> uncommitted(Server server) {
+  /**
+   * The commit records of the commits that were under way on this server, and that it did not end.
+   */
+  List<CommitRecords.Entry> uncommitted(Server server) {
     return participants
         .of(server)
         .map(participant -> evidence.views().get(participant.id()))
@@ -118,38 +121,40 @@ final class InDoubtResolver {
             view ->
                 view.uncommitted().stream()
                     .filter(
-                        mark -> !ended.contains(new Xid(mark.transaction(), view.participant())))
+                        entry -> !ended.contains(new Xid(entry.transaction(), view.participant())))
                     .toList())
         .orElse(List.of());
   }
 
-  /** Whether any server shows this mark's transaction as committed, be it a replica or not. */
-  boolean isShownElsewhere(CommitRecords.Mark mark) {
+  /**
+   * Whether any server shows this commit record's transaction as committed, be it a replica or not.
+   */
+  boolean isShownElsewhere(CommitRecords.Entry entry) {
     return evidence.views().values().stream()
-        .anyMatch(view -> view.committed().has(mark.transaction()));
+        .anyMatch(view -> view.committed().has(entry.transaction()));
   }
 
   /**
-   * Whether the peer of this mark could say that its transaction has not committed. A read-only
-   * gateway asks only what its own readers can have seen.
+   * Whether the peer of this commit record could say that its transaction has not committed. A
+   * read-only gateway asks only what its own readers can have seen.
    */
-  boolean canTell(CommitRecords.Mark mark) {
-    return mayAct ? evidence.canTell(mark) : evidence.views().containsKey(mark.peer());
+  boolean canTell(CommitRecords.Entry entry) {
+    return mayAct ? evidence.canTell(entry) : evidence.views().containsKey(entry.peer());
   }
 
   /** The servers that cannot tell only because the account may not ask for their backlog. */
   Set<Server> lackingGrant() {
     return prepared.stream()
         .flatMap(xid -> uncommitted(xid.participant().server()).stream())
-        .filter(mark -> !evidence.canTell(mark))
-        .flatMap(mark -> Stream.ofNullable(evidence.views().get(mark.peer())))
+        .filter(entry -> !evidence.canTell(entry))
+        .flatMap(entry -> Stream.ofNullable(evidence.views().get(entry.peer())))
         .filter(view -> view.role().isPrimary())
         .map(view -> view.participant().server())
         .collect(Collectors.toSet());
   }
 
   private Future<Void> list(XaParticipant participant) {
-    return unlessStalled(participant, () -> preparedOn(participant, line(participant)))
+    return unlessStalled(participant, () -> preparedOn(participant, control(participant)))
         .onSuccess(
             found -> {
               listed.add(participant);
@@ -161,7 +166,7 @@ final class InDoubtResolver {
   }
 
   /** The role is asked first, so that a backlog cannot end between the two. */
-  private Future<Void> readMarks(XaParticipant participant) {
+  private Future<Void> readRecords(XaParticipant participant) {
     return unlessStalled(
             participant, () -> ServerRoles.ask(pools.of(participant.server()), !prepared.isEmpty()))
         .compose(
@@ -243,8 +248,8 @@ final class InDoubtResolver {
   }
 
   /**
-   * Ends the connections of transactions that hold marks and do nothing, so that the next recovery
-   * pass finds their outcome.
+   * Ends the connections of transactions that hold commit records and do nothing, so that the next
+   * recovery pass finds their outcome.
    */
   private Future<?> cutOffStalled() {
     Set<Long> busy = new HashSet<>();
@@ -255,11 +260,11 @@ final class InDoubtResolver {
                 .toList(),
             view -> {
               Map<Long, Long> holders = new HashMap<>();
-              for (CommitRecords.Mark mark : view.uncommitted()) {
-                Xid xid = new Xid(mark.transaction(), view.participant());
+              for (CommitRecords.Entry entry : view.uncommitted()) {
+                Xid xid = new Xid(entry.transaction(), view.participant());
                 // The connection that prepared a branch may serve someone else by now.
                 if (!ended.contains(xid) && (!prepared.contains(xid) || attached.contains(xid))) {
-                  holders.put(mark.holder(), mark.transaction());
+                  holders.put(entry.holder(), entry.transaction());
                 }
               }
               return holders.isEmpty()
@@ -313,7 +318,7 @@ final class InDoubtResolver {
   }
 
   private <T> Future<T> ask(XaParticipant participant, Function<Connection, Future<T>> question) {
-    return unlessStalled(participant, () -> line(participant).use(question));
+    return unlessStalled(participant, () -> control(participant).use(question));
   }
 
   private <T> Future<T> unlessStalled(XaParticipant participant, Supplier<Future<T>> question) {
@@ -322,8 +327,8 @@ final class InDoubtResolver {
         : question.get().timeout(ANSWER_SECONDS, TimeUnit.SECONDS);
   }
 
-  private ControlConnection line(XaParticipant participant) {
-    return pools.of(participant.server()).slowLine();
+  private ControlConnection control(XaParticipant participant) {
+    return pools.of(participant.server()).slowControl();
   }
 
   private record Holder(XaParticipant participant, long thread) {}

@@ -19,7 +19,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * A server that was restored, or a replica that was promoted, may lack commits that its peers have.
- * Their marks would then make every snapshot look torn.
+ * Their commit records would then make every snapshot look torn.
  */
 final class LostCommits {
   private static final Logger LOG = LoggerFactory.getLogger(LostCommits.class);
@@ -39,21 +39,21 @@ final class LostCommits {
     /** As they were before the reader's latest snapshots, so a backlog cannot have ended since. */
     private final Map<XaParticipant, ServerRole> roles = new HashMap<>();
 
-    /** Takes marks that were read while these lanes were locked. */
+    /** Takes commit records that were read while these slots were locked. */
     Future<Boolean> areLost(
-        Map<XaParticipant, CommitRecords> marks, Set<Integer> locked, long freshId) {
+        Map<XaParticipant, CommitRecords> entries, Set<Integer> locked, long freshId) {
       List<Runnable> repairs = new ArrayList<>();
       boolean lost = true;
-      for (Map.Entry<XaParticipant, CommitRecords> one : marks.entrySet()) {
-        for (Map.Entry<XaParticipant, CommitRecords> other : marks.entrySet()) {
+      for (Map.Entry<XaParticipant, CommitRecords> one : entries.entrySet()) {
+        for (Map.Entry<XaParticipant, CommitRecords> other : entries.entrySet()) {
           XaParticipant first = one.getKey();
           XaParticipant second = other.getKey();
-          Set<Integer> unlike = one.getValue().lanesUnlike(first, second, other.getValue());
+          Set<Integer> unlike = one.getValue().slotsUnlike(first, second, other.getValue());
           ServerRole role = roles.get(second);
           lost &=
               locked.containsAll(unlike)
                   && one.getValue().about(second, unlike).stream()
-                      .allMatch(mark -> role != null && wouldKnow(role, mark));
+                      .allMatch(entry -> role != null && wouldKnow(role, entry));
           if (!unlike.isEmpty() && first.id() < second.id()) {
             repairs.add(() -> level(first, second, unlike, freshId));
           }
@@ -65,7 +65,7 @@ final class LostCommits {
       }
       roles.clear();
       return Steps.together(
-              marks.keySet(),
+              entries.keySet(),
               participant ->
                   ServerRoles.ask(pools.of(participant.server()), true)
                       .onSuccess(role -> roles.put(participant, role)))
@@ -74,14 +74,15 @@ final class LostCommits {
   }
 
   /** A read-only gateway may be reading a replica that has yet to receive the commit. */
-  private boolean wouldKnow(ServerRole role, CommitRecords.Mark mark) {
-    return role.wouldKnow(mark) && (!map.readOnly() || role.wrote(mark));
+  private boolean wouldKnow(ServerRole role, CommitRecords.Entry entry) {
+    return role.wouldKnow(entry) && (!map.readOnly() || role.wrote(entry));
   }
 
   /**
-   * Warns, and gives both sides the same marks. Takes the participants in the order of their ids.
+   * Warns, and gives both sides the same commit records. Takes the participants in the order of
+   * their ids.
    */
-  private void level(XaParticipant first, XaParticipant second, Set<Integer> lanes, long value) {
+  private void level(XaParticipant first, XaParticipant second, Set<Integer> slots, long value) {
     if (System.nanoTime() - next < 0) {
       return;
     }
@@ -96,7 +97,7 @@ final class LostCommits {
     Map<Long, Long> noServerIds = Map.of(first.id(), 0L, second.id(), 0L);
     List<XaParticipant> pair = List.of(first, second);
     List<Connection> connections = new ArrayList<>();
-    // Both sides are locked before either commits, so no branch is prepared in these lanes.
+    // Both sides are locked before either commits, so no branch is prepared in these slots.
     Steps.inTurn(
             pair,
             participant ->
@@ -108,11 +109,11 @@ final class LostCommits {
                           connections.add(connection);
                           connection.require("START TRANSACTION");
                           return Steps.inTurn(
-                              lanes.stream().sorted().toList(),
-                              lane ->
+                              slots.stream().sorted().toList(),
+                              slot ->
                                   connection.require(
                                       participant.writeSql(
-                                          noServerIds, lane, value + lane & Long.MAX_VALUE)));
+                                          noServerIds, slot, value + slot & Long.MAX_VALUE)));
                         }))
         .compose(ignored -> Steps.together(connections, connection -> connection.require("COMMIT")))
         .onComplete(

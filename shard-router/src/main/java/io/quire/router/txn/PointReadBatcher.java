@@ -15,16 +15,16 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends the look-ups that reach an event loop in one turn over one connection, in one write. That
- * spares the server a wake-up for each, and keeps its caches warm. Nobody waits for company, so
- * they only share while the loop is busy.
+ * Sends the point selects that reach an event loop in one turn over one connection, in one write.
+ * That spares the server a wake-up for each, and keeps its caches warm. Nobody waits for company,
+ * so they only share while the loop is busy.
  *
- * <p>Only look-ups of one table share. What holds up one of them, such as a metadata lock, would
- * hold up all of them on one MySQL too.
+ * <p>Only point selects of one table share. What holds up one of them, such as a metadata lock,
+ * would hold up all of them on one MySQL too.
  */
 final class PointReadBatcher {
   /** The last waits for the others, which may each have to read from disk. */
-  private static final int MOST_RIDERS = 8;
+  private static final int MOST_READS = 8;
 
   private record Route(Server server, String table, boolean foundRows) {}
 
@@ -40,7 +40,7 @@ final class PointReadBatcher {
    * The query gets a connection on which others come before and after it. Its result is null if it
    * has to go alone after all.
    */
-  <T> Future<@Nullable T> ride(
+  <T> Future<@Nullable T> submit(
       SessionConnections client,
       Server server,
       String table,
@@ -70,13 +70,13 @@ final class PointReadBatcher {
     List.copyOf(running).forEach(Batch::tick);
   }
 
-  private record Rider<T>(Function<Connection, Future<T>> query, Promise<@Nullable T> result) {}
+  private record Read<T>(Function<Connection, Future<T>> query, Promise<@Nullable T> result) {}
 
   private final class Batch {
     private final Route route;
     private final Variables variables;
     private final SessionConnections sessionConnections;
-    private final List<Rider<?>> riders = new ArrayList<>();
+    private final List<Read<?>> reads = new ArrayList<>();
     private int unanswered;
     private boolean late;
 
@@ -87,8 +87,8 @@ final class PointReadBatcher {
     }
 
     boolean takes(Variables others) {
-      // With the loan comes the check for commits to settle, which a later rider would miss.
-      return riders.size() < MOST_RIDERS
+      // With the loan comes the check for commits to settle, which a later read would miss.
+      return reads.size() < MOST_READS
           && !sessionConnections.holdsConnections()
           && variables.equals(others);
     }
@@ -96,16 +96,16 @@ final class PointReadBatcher {
     <T> Promise<@Nullable T> add(Function<Connection, Future<T>> query) {
       Promise<@Nullable T> result = Promise.promise();
       result.future().onFailure(ignored -> stopIfDeserted());
-      riders.add(new Rider<>(query, result));
+      reads.add(new Read<>(query, result));
       return result;
     }
 
-    /** It takes on more riders while it waits for a connection. */
+    /** It takes on more reads while it waits for a connection. */
     void depart() {
       sessionConnections
           .borrowAnother(route.server, variables)
           .andThen(ignored -> filling.remove(route, this))
-          .onComplete(this::check, failure -> riders.forEach(each -> each.result.tryFail(failure)));
+          .onComplete(this::check, failure -> reads.forEach(each -> each.result.tryFail(failure)));
     }
 
     private void check(Connection connection) {
@@ -116,20 +116,20 @@ final class PointReadBatcher {
               ignored -> send(connection),
               failure -> {
                 sessionConnections.giveBack(connection, false);
-                riders.forEach(each -> each.result.tryComplete(null));
+                reads.forEach(each -> each.result.tryComplete(null));
               });
     }
 
     private void send(Connection connection) {
-      unanswered = riders.size();
+      unanswered = reads.size();
       if (unanswered > 1) {
         running.add(this);
       }
-      riders.forEach(rider -> send(rider, connection));
+      reads.forEach(read -> send(read, connection));
     }
 
-    private <T> void send(Rider<T> rider, Connection connection) {
-      Steps.attempt(() -> rider.query.apply(connection))
+    private <T> void send(Read<T> read, Connection connection) {
+      Steps.attempt(() -> read.query.apply(connection))
           .onComplete(
               (answer, failure) -> {
                 if (--unanswered == 0) {
@@ -137,16 +137,16 @@ final class PointReadBatcher {
                   sessionConnections.giveBack(connection, false);
                 }
                 if (failure == null) {
-                  rider.result.tryComplete(answer);
+                  read.result.tryComplete(answer);
                 } else {
-                  rider.result.tryFail(failure);
+                  read.result.tryFail(failure);
                 }
               });
     }
 
     void tick() {
       if (late) {
-        riders.forEach(each -> each.result.tryComplete(null));
+        reads.forEach(each -> each.result.tryComplete(null));
         stopIfDeserted();
       }
       late = true;
@@ -154,7 +154,7 @@ final class PointReadBatcher {
 
     /** A KILL only takes its own client off, since on the server it might hit another's query. */
     private void stopIfDeserted() {
-      if (riders.stream().allMatch(each -> each.result.future().isComplete())) {
+      if (reads.stream().allMatch(each -> each.result.future().isComplete())) {
         filling.remove(route, this);
         sessionConnections.abandon();
       }

@@ -55,8 +55,8 @@ final class Recovery {
   private final Map<Long, Verdict> followed = new HashMap<>();
 
   private Map<Xid, Integer> ticksPrepared = Map.of();
-  private final Map<Server, List<CommitRecords.Mark>> uncommitted = new HashMap<>();
-  private final Map<Server, Set<Integer>> stuckLanes = new HashMap<>();
+  private final Map<Server, List<CommitRecords.Entry>> uncommitted = new HashMap<>();
+  private final Map<Server, Set<Integer>> stuckSlots = new HashMap<>();
   private final Job<InDoubtResolver> resolutions;
   private Set<Server> lackingGrant = Set.of();
   private boolean listing;
@@ -81,12 +81,12 @@ final class Recovery {
     return lostCommits;
   }
 
-  /** Lanes that one commit has held on any of these servers, from one look to the next. */
-  Set<Integer> stuckLanes(Collection<Server> servers) {
-    return stuckLanes.isEmpty()
+  /** Slots that one commit has held on any of these servers, from one pass to the next. */
+  Set<Integer> stuckSlots(Collection<Server> servers) {
+    return stuckSlots.isEmpty()
         ? Set.of()
         : servers.stream()
-            .flatMap(server -> stuckLanes.getOrDefault(server, Set.of()).stream())
+            .flatMap(server -> stuckSlots.getOrDefault(server, Set.of()).stream())
             .collect(Collectors.toSet());
   }
 
@@ -100,10 +100,10 @@ final class Recovery {
     if (resolver.missed(server)) {
       throw Errors.connectionLost(map.describe(server));
     }
-    List<CommitRecords.Mark> open = resolver.uncommitted(server);
-    List<CommitRecords.Mark> inDoubt =
+    List<CommitRecords.Entry> open = resolver.uncommitted(server);
+    List<CommitRecords.Entry> inDoubt =
         open.stream()
-            .filter(mark -> !resolver.isShownElsewhere(mark) && !resolver.canTell(mark))
+            .filter(entry -> !resolver.isShownElsewhere(entry) && !resolver.canTell(entry))
             .toList();
     SqlError doubt = null;
     if (!inDoubt.isEmpty()) {
@@ -116,7 +116,7 @@ final class Recovery {
     return new UnfinishedCommits.Finding(
         open.stream().anyMatch(resolver::isShownElsewhere),
         doubt,
-        inDoubt.stream().allMatch(mark -> order.unseen().contains(mark.transaction())));
+        inDoubt.stream().allMatch(entry -> order.unseen().contains(entry.transaction())));
   }
 
   /**
@@ -127,7 +127,7 @@ final class Recovery {
       return;
     }
     listing = true;
-    lackingGrant.forEach(server -> pools.of(server).slowLine().renew());
+    lackingGrant.forEach(server -> pools.of(server).slowControl().renew());
     Map<Xid, Integer> ticks = new HashMap<>();
     Steps.together(
             // A read-only gateway ends no branch, and its account may not be allowed to list them.
@@ -137,7 +137,8 @@ final class Recovery {
                     .filter(participant -> !pools.of(participant.server()).isSilent())
                     .toList(),
             participant ->
-                InDoubtResolver.preparedOn(participant, pools.of(participant.server()).quickLine())
+                InDoubtResolver.preparedOn(
+                        participant, pools.of(participant.server()).quickControl())
                     .onSuccess(
                         found ->
                             found.forEach(
@@ -155,9 +156,9 @@ final class Recovery {
                     }
                   });
               int patience = ownership.isMine(DUTY) ? 1 : TICKS_FOR_OTHERS;
-              if (!stuckLanes.isEmpty()
+              if (!stuckSlots.isEmpty()
                   || ticks.values().stream().anyMatch(age -> age > patience)) {
-                look();
+                runPass();
               }
             });
   }
@@ -169,11 +170,11 @@ final class Recovery {
   Future<Void> settle(Server server) {
     return pools.of(server).losses() == lossesSeen.getOrDefault(server, 0L)
         ? Future.succeededFuture()
-        : look();
+        : runPass();
   }
 
-  /** Completes after a look that began after this call. Never fails. */
-  Future<Void> look() {
+  /** Completes after a pass that began after this call. Never fails. */
+  Future<Void> runPass() {
     return resolutions.runSoon().otherwiseEmpty().mapEmpty();
   }
 
@@ -203,12 +204,12 @@ final class Recovery {
   private Future<InDoubtResolver> resolver() {
     InDoubtResolver resolver =
         new InDoubtResolver(pools, meters, participants.current(), !participants.map().readOnly());
-    List<Runnable> lessons =
-        pools.servers().stream().map(server -> lesson(resolver, server)).toList();
+    List<Runnable> conclusions =
+        pools.servers().stream().map(server -> conclusion(resolver, server)).toList();
     return Steps.attempt(resolver::run)
         .onSuccess(
             ignored -> {
-              lessons.forEach(Runnable::run);
+              conclusions.forEach(Runnable::run);
               followed.replaceAll(
                   (transaction, known) ->
                       known == Verdict.UNDECIDED ? resolver.outcome(transaction) : known);
@@ -218,27 +219,27 @@ final class Recovery {
   }
 
   /** What is to be noted of one server after a recovery pass that has yet to begin. */
-  private Runnable lesson(InDoubtResolver resolver, Server server) {
+  private Runnable conclusion(InDoubtResolver resolver, Server server) {
     long losses = pools.of(server).losses();
-    Runnable lift = order.lifter(server);
+    Runnable clear = order.clearer(server);
     return () -> {
-      List<CommitRecords.Mark> now = resolver.uncommitted(server);
+      List<CommitRecords.Entry> now = resolver.uncommitted(server);
       if (!resolver.missed(server) && now.isEmpty()) {
-        lift.run();
+        clear.run();
       } else if (losses != lossesSeen.getOrDefault(server, 0L)) {
         order.doubt(server);
       }
       if (!resolver.missed(server)) {
         lossesSeen.put(server, losses);
       }
-      List<CommitRecords.Mark> before =
+      List<CommitRecords.Entry> before =
           Objects.requireNonNullElse(uncommitted.put(server, now), List.of());
       Set<Integer> stuck =
           now.stream()
               .filter(before::contains)
-              .map(CommitRecords.Mark::lane)
+              .map(CommitRecords.Entry::slot)
               .collect(Collectors.toSet());
-      stuckLanes.compute(server, (same, old) -> stuck.isEmpty() ? null : stuck);
+      stuckSlots.compute(server, (same, old) -> stuck.isEmpty() ? null : stuck);
     };
   }
 

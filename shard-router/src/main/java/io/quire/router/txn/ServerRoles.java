@@ -30,7 +30,7 @@ final class ServerRoles {
 
   /** Without {@code withBacklog}, the backlog is not asked for and counts as unknown. */
   static Future<ServerRole> ask(Pool pool, boolean withBacklog) {
-    return pool.slowLine()
+    return pool.slowControl()
         .use(
             connection -> {
               Future<Long> id = connection.serverId();

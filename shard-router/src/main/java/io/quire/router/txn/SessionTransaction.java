@@ -216,13 +216,13 @@ public final class SessionTransaction {
         connections -> work.apply(connections.to(server)));
   }
 
-  /** For a look-up of one row in autocommit: see {@link PointReadBatcher#ride}. */
+  /** For a point select of one row in autocommit: see {@link PointReadBatcher#submit}. */
   public <T> Future<@Nullable T> share(
       Server server, String table, Settings settings, Function<Connection, Future<T>> work) {
     return sessionConnections
         .runtime()
         .batcher()
-        .ride(sessionConnections, server, table, settings, work);
+        .submit(sessionConnections, server, table, settings, work);
   }
 
   /**

@@ -33,19 +33,19 @@ final class SnapshotWindow {
   /**
    * Fails if the servers' locks cannot be had in so many milliseconds.
    *
-   * @param lanes those whose marks are to be locked
+   * @param slots those whose commit records are to be locked
    * @param patient whether commits are to wait as long as they can, since there is no second try
    */
   static Future<SnapshotWindow> open(
       TransactionRuntime loop,
       List<Server> servers,
-      Set<Integer> lanes,
+      Set<Integer> slots,
       long millis,
       boolean patient) {
     CommitOrder order = loop.order();
     Future<WindowLocks.@Nullable Share> locked =
-        order.needsLocks() || !lanes.isEmpty()
-            ? order.locks().acquire(loop, servers, lanes, millis).map(share -> share)
+        order.needsLocks() || !slots.isEmpty()
+            ? order.locks().acquire(loop, servers, slots, millis).map(share -> share)
             : Future.succeededFuture();
     return locked.compose(
         share ->

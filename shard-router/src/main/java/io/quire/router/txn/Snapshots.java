@@ -20,7 +20,7 @@ import java.util.function.Function;
 /**
  * Opens a snapshot on each server of a transaction, inside one {@link SnapshotWindow}, and checks
  * that every commit is in all of them or in none. They are <em>torn</em> exactly when two servers
- * disagree about a mark that they share.
+ * disagree about a commit record that they share.
  */
 final class Snapshots implements WindowAttempts.Reader {
   private static final int TRIES_WITHOUT_LOCKS = 3;
@@ -109,7 +109,7 @@ final class Snapshots implements WindowAttempts.Reader {
         .compose(this::openIn)
         .compose(
             outcome ->
-                outcome == Outcome.TORN && !windows.lockedLanes().isEmpty() && canStartAgain()
+                outcome == Outcome.TORN && !windows.lockedSlots().isEmpty() && canStartAgain()
                     ? lacksOnlyLostCommits()
                     : Future.succeededFuture(outcome == Outcome.SOUND))
         .compose(
@@ -162,7 +162,7 @@ final class Snapshots implements WindowAttempts.Reader {
                     : agree(digests, participants) ? Outcome.SOUND : Outcome.TORN);
   }
 
-  /** Opens one snapshot, and says whether its marks were read if it has any. */
+  /** Opens one snapshot, and says whether its commit records were read if it has any. */
   private Future<Boolean> open(
       Branch branch, XaParticipants participants, Map<XaParticipant, List<TextRow>> digests) {
     Connection connection = branch.connection();
@@ -186,26 +186,26 @@ final class Snapshots implements WindowAttempts.Reader {
                 }
                 // They have been uninstalled, so no commit spans servers any more.
                 runtime.participants().doubt();
-                return lookForMarks(branch).map(true);
+                return findRecords(branch).map(true);
               });
     }
     if (runtime.map().readOnly() && participants.withTable().contains(branch.server())) {
       runtime.participants().doubt();
       return Future.failedFuture(TransactionErrors.foreignMarks(connection.shards()));
     }
-    boolean mayGain = runtime.order().mayGainMarks(branch.server());
+    boolean mayGain = runtime.order().mayGainRecords(branch.server());
     if (!mayGain && !branch.holdsLocks() && branch.isPlain()) {
       return begun.map(true);
     }
-    return lookForMarks(branch)
+    return findRecords(branch)
         .compose(
             found ->
                 found && mayGain
-                    ? runtime.participants().lookAgain(runtime.context()).map(false)
+                    ? runtime.participants().reread(runtime.context()).map(false)
                     : Future.succeededFuture(true));
   }
 
-  private Future<Boolean> lookForMarks(Branch branch) {
+  private Future<Boolean> findRecords(Branch branch) {
     return branch
         .connection()
         .ask(XaParticipant.presenceSql(XaParticipants.databasesOn(branch.server(), runtime.map())))
@@ -225,7 +225,8 @@ final class Snapshots implements WindowAttempts.Reader {
             List.of(Math.min(site, peer), Math.max(site, peer)), row.number(1), (a, b) -> a ^ b);
       }
     }
-    // A replica that has yet to get its marks has none of the commits that its peers count.
+    // A replica that has yet to get its commit records has none of the commits that its peers
+    // count.
     Set<Long> read = new HashSet<>();
     participants
         .possibleIds()
@@ -248,10 +249,12 @@ final class Snapshots implements WindowAttempts.Reader {
     return !digests.getOrDefault(participant, List.of()).isEmpty();
   }
 
-  /** Marks that differ while they are locked never agree, unless a replica is catching up. */
+  /**
+   * Commit records that differ while they are locked never agree, unless a replica is catching up.
+   */
   private Future<Boolean> lacksOnlyLostCommits() {
     XaParticipants participants = runtime.participants().current();
-    Map<XaParticipant, CommitRecords> marks = new HashMap<>();
+    Map<XaParticipant, CommitRecords> entries = new HashMap<>();
     return Steps.together(
             branches.all().stream()
                 .filter(branch -> participants.of(branch.server()).isPresent())
@@ -261,9 +264,9 @@ final class Snapshots implements WindowAttempts.Reader {
               return branch
                   .connection()
                   .ask(participant.readSql())
-                  .onSuccess(rows -> marks.put(participant, CommitRecords.of(rows)));
+                  .onSuccess(rows -> entries.put(participant, CommitRecords.of(rows)));
             })
         .compose(
-            ignored -> inquiry.areLost(marks, windows.lockedLanes(), runtime.newTransactionId()));
+            ignored -> inquiry.areLost(entries, windows.lockedSlots(), runtime.newTransactionId()));
   }
 }

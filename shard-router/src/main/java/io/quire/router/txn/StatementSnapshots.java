@@ -47,7 +47,7 @@ final class StatementSnapshots implements WindowAttempts.Reader {
     return statements.stream().map(statement -> statement.server).toList();
   }
 
-  /** It does start again after a window that was too short, but it compares no marks. */
+  /** It does start again after a window that was too short, but it compares no commit records. */
   @Override
   public boolean canStartAgain() {
     return false;
@@ -132,7 +132,7 @@ final class StatementSnapshots implements WindowAttempts.Reader {
               .onFailure(ignored -> connection.execute("DO " + lock.releaseSql())));
       String wait = "SELECT " + lock.awaitFreeSql(WindowLocks.IDLE_SECONDS);
       return locked
-          .compose(ignored -> runtime.pools().of(server).slowLine().ask(wait))
+          .compose(ignored -> runtime.pools().of(server).slowControl().ask(wait))
           .map(rows -> window.closeOn(server) && "1".equals(rows.get(0).textOrNull(0)));
     }
 

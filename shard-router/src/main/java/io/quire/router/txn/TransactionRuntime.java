@@ -40,7 +40,7 @@ public final class TransactionRuntime {
   private final SplittableRandom random = new SplittableRandom(new SecureRandom().nextLong());
   private final Set<Future<?>> commits = new HashSet<>();
   private final long timer;
-  private int lane = random.nextInt(XaParticipant.LANES);
+  private int slot = random.nextInt(XaParticipant.LANES);
 
   /** Must be called on the event loop. */
   public TransactionRuntime(
@@ -67,7 +67,7 @@ public final class TransactionRuntime {
    * fails.
    */
   public Future<Void> recover() {
-    return recovery.look();
+    return recovery.runPass();
   }
 
   /** Stops watching and closes the pools, once the commits that have begun are over. */
@@ -154,20 +154,22 @@ public final class TransactionRuntime {
     return deadlocks;
   }
 
-  /** An id need only differ from the few that marks hold, and 63 random bits see to that. */
+  /**
+   * An id need only differ from the few that commit records hold, and 63 random bits see to that.
+   */
   long newTransactionId() {
     return random.nextLong(1, Long.MAX_VALUE);
   }
 
-  /** Gateways need not agree on lanes: two commits in one merely queue on its rows. */
-  int nextLane() {
+  /** Gateways need not agree on slots: two commits in one merely queue on its rows. */
+  int nextSlot() {
     for (int tried = 0; tried < XaParticipant.LANES; tried++) {
-      lane = (lane + 1) % XaParticipant.LANES;
-      if (!recovery.stuckLanes(pools.servers()).contains(lane)) {
+      slot = (slot + 1) % XaParticipant.LANES;
+      if (!recovery.stuckSlots(pools.servers()).contains(slot)) {
         break;
       }
     }
-    return lane;
+    return slot;
   }
 
   void noteCommit(Future<?> commit) {

@@ -18,16 +18,16 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The end of a transaction that may have written several servers: mark them all, prepare all but
- * one, commit that one, and commit the rest. The one is the <em>decider</em>, and its commit is the
- * transaction's.
+ * The end of a transaction that may have written several servers: write commit records on all,
+ * prepare all but one, commit that one, and commit the rest. The one is the <em>decider</em>, and
+ * its commit is the transaction's.
  */
 final class TwoPhaseCommit {
 
   private final TransactionRuntime runtime;
   private final Branches branches;
 
-  /** In the order in which everyone locks marks. */
+  /** In the order in which everyone locks commit records. */
   private final List<Branch> written;
 
   private final Branch decider;
@@ -111,7 +111,8 @@ final class TwoPhaseCommit {
   }
 
   /**
-   * Other gateways' windows are awaited before any mark is locked, since they may wait for that.
+   * Other gateways' windows are awaited before any commit record is locked, since they may wait for
+   * that.
    */
   private Future<Long> getReady(Branch branch) {
     Future<?> passed = runtime.passWindowLocks(branch.server(), branch.connection());
@@ -143,11 +144,11 @@ final class TwoPhaseCommit {
   }
 
   /**
-   * No branch may be prepared before every mark is written. The last to be marked needs no round
-   * trip for that.
+   * No branch may be prepared before every commit record is written. The last to get one needs no
+   * round trip for that.
    */
   private Future<?> prepare() {
-    int lane = runtime.nextLane();
+    int slot = runtime.nextSlot();
     Branch last = written.get(written.size() - 1);
     Map<Branch, Future<?>> prepared = new HashMap<>();
     Future<Void> marked =
@@ -155,11 +156,11 @@ final class TwoPhaseCommit {
             written,
             branch -> {
               awaited = branch;
-              Future<?> mark = mark(branch, lane);
+              Future<?> entry = writeRecords(branch, slot);
               if (branch.equals(last) && !branch.equals(decider)) {
                 prepared.put(branch, branch.prepare());
               }
-              return mark;
+              return entry;
             });
     return runtime
         .whileWaiting(marked, this::hurry)
@@ -175,10 +176,10 @@ final class TwoPhaseCommit {
             });
   }
 
-  private Future<?> mark(Branch branch, int lane) {
+  private Future<?> writeRecords(Branch branch, int slot) {
     return branch
         .connection()
-        .require(participant(branch).writeSql(serverIds, lane, branches.id()))
+        .require(participant(branch).writeSql(serverIds, slot, branches.id()))
         .compose(
             ok ->
                 ok.affectedRows() == written.size() - 1
@@ -187,9 +188,9 @@ final class TwoPhaseCommit {
         .onFailure(ignored -> runtime.participants().doubt());
   }
 
-  /** The lane may be held by what a lost gateway has left. */
+  /** The slot may be held by what a lost gateway has left. */
   private void hurry(int halfSeconds) {
-    runtime.recovery().look();
+    runtime.recovery().runPass();
     if (halfSeconds == Math.max(1, runtime.map().timeouts().commitWait().toMillis() / 500)) {
       awaited
           .connection()

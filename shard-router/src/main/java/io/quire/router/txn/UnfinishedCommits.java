@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class UnfinishedCommits {
 
-  private static final int LANE_MILLIS = 100;
+  private static final int SLOT_MILLIS = 100;
   private static final int PAUSE_MILLIS = 20;
 
   /**
@@ -50,7 +50,7 @@ final class UnfinishedCommits {
    * Fails with error 1205 if such a commit stays unfinished, or its outcome cannot be told.
    *
    * @param lenient whether {@link UnseenCommits} may be left out, for a read that has other
-   *     servers' marks to check this one's against
+   *     servers' commit records to check this one's against
    */
   Future<Void> await(Server server, SessionConnections client, boolean lenient) {
     if (!order.checksReads()) {
@@ -93,33 +93,32 @@ final class UnfinishedCommits {
   }
 
   private Future<Finding> check(Server server) {
-    Runnable lift = order.lifter(server);
-    ControlConnection line = runtime.pools().of(server).checkLine();
+    Runnable clear = order.clearer(server);
+    ControlConnection control = runtime.pools().of(server).checkControl();
     XaParticipant participant = runtime.participants().current().byServer().get(server);
     if (participant == null) {
-      return order.mayGainMarks(server)
-          ? line.ask(XaParticipant.presenceSql(XaParticipants.databasesOn(server, runtime.map())))
+      return order.mayGainRecords(server)
+          ? control
+              .ask(XaParticipant.presenceSql(XaParticipants.databasesOn(server, runtime.map())))
               .compose(
                   found ->
                       found.isEmpty()
-                          ? Future.succeededFuture(Finding.CLEAR).onSuccess(ignored -> lift.run())
-                          : runtime
-                              .participants()
-                              .lookAgain(runtime.context())
-                              .map(Finding.LACKING))
-          : Future.succeededFuture(Finding.CLEAR).onSuccess(ignored -> lift.run());
+                          ? Future.succeededFuture(Finding.CLEAR).onSuccess(ignored -> clear.run())
+                          : runtime.participants().reread(runtime.context()).map(Finding.LACKING))
+          : Future.succeededFuture(Finding.CLEAR).onSuccess(ignored -> clear.run());
     }
-    return line.use(connection -> awaitLanes(participant, connection))
+    return control
+        .use(connection -> awaitSlots(participant, connection))
         .compose(
             ignored -> {
-              lift.run();
+              clear.run();
               return Future.succeededFuture(Finding.CLEAR);
             },
             failure -> runtime.recovery().examine(server));
   }
 
-  /** One lane at a time, so that no commit has to wait for a lock that is held meanwhile. */
-  private Future<?> awaitLanes(XaParticipant participant, Connection connection) {
+  /** One slot at a time, so that no commit has to wait for a lock that is held meanwhile. */
+  private Future<?> awaitSlots(XaParticipant participant, Connection connection) {
     return connection
         .rowsAgain(connection.encode(participant.freeLanesSql()), false)
         .compose(
@@ -128,16 +127,16 @@ final class UnfinishedCommits {
               runtime.participants().current().ids().forEach(peer -> free.put(peer, 0L));
               rows.forEach(row -> free.put(row.number(0), row.number(1)));
               free.keySet().removeAll(List.of(participant.id(), 0L));
-              Set<Integer> stuck = runtime.recovery().stuckLanes(List.of(participant.server()));
+              Set<Integer> stuck = runtime.recovery().stuckSlots(List.of(participant.server()));
               List<String> waits = new ArrayList<>();
-              for (int lane = 0; lane < XaParticipant.LANES; lane++) {
+              for (int slot = 0; slot < XaParticipant.LANES; slot++) {
                 for (Map.Entry<Long, Long> peer : free.entrySet()) {
-                  if ((peer.getValue() >> lane & 1) == 0) {
-                    if (stuck.contains(lane)) {
+                  if ((peer.getValue() >> slot & 1) == 0) {
+                    if (stuck.contains(slot)) {
                       return Future.failedFuture("A stuck commit is not worth waiting for");
                     }
                     waits.add(
-                        participant.lockSql(List.of(peer.getKey()), List.of(lane), LANE_MILLIS));
+                        participant.lockSql(List.of(peer.getKey()), List.of(slot), SLOT_MILLIS));
                   }
                 }
               }

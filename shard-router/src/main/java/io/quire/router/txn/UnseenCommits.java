@@ -17,7 +17,7 @@ final class UnseenCommits {
 
   private final List<Pools> loops = new CopyOnWriteArrayList<>();
 
-  /** Each keeps a lane locked, which bounds them. */
+  /** Each keeps a slot locked, which bounds them. */
   private final Map<Long, Silence> byTransaction = new HashMap<>();
 
   private boolean alone;

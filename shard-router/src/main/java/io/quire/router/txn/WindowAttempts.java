@@ -16,8 +16,8 @@ import java.util.stream.IntStream;
 
 /**
  * Gets one reader a window, as often as it needs one and for ten seconds in all. A reader that
- * compares the marks of all servers, and can start again, needs no more. For any other, the commits
- * across servers that have begun must have ended first.
+ * compares the commit records of all servers, and can start again, needs no more. For any other,
+ * the commits across servers that have begun must have ended first.
  */
 final class WindowAttempts {
 
@@ -33,7 +33,7 @@ final class WindowAttempts {
     /** It may leave out one that has stopped answering. */
     List<Server> servers();
 
-    /** Whether it compares marks, and can open its snapshots again if they differ. */
+    /** Whether it compares commit records, and can open its snapshots again if they differ. */
     boolean canStartAgain();
 
     /** Says whether it can do without this server, and if so leaves it out. */
@@ -46,7 +46,7 @@ final class WindowAttempts {
   private final Reader reader;
   private final long began = System.nanoTime();
   private long lockMillis = LOCK_MILLIS;
-  private Set<Integer> lockedLanes = Set.of();
+  private Set<Integer> lockedSlots = Set.of();
 
   WindowAttempts(SessionConnections sessionConnections, Reader reader) {
     this.sessionConnections = sessionConnections;
@@ -55,18 +55,20 @@ final class WindowAttempts {
     this.reader = reader;
   }
 
-  /** The lanes in which no commit could be under way during the latest window. */
-  Set<Integer> lockedLanes() {
-    return lockedLanes;
+  /** The slots in which no commit could be under way during the latest window. */
+  Set<Integer> lockedSlots() {
+    return lockedSlots;
   }
 
-  /** With {@code insist}, the marks are locked even for a reader that could start again. */
+  /**
+   * With {@code insist}, the commit records are locked even for a reader that could start again.
+   */
   Future<SnapshotWindow> next(boolean insist) {
     List<Server> servers = reader.servers();
     if (comparesAll(servers)) {
       return open(servers, insist, insist);
     }
-    boolean stuck = !runtime.recovery().stuckLanes(servers).isEmpty();
+    boolean stuck = !runtime.recovery().stuckSlots(servers).isEmpty();
     boolean unsure =
         stuck
             || servers.stream().anyMatch(order::isDoubted)
@@ -77,7 +79,7 @@ final class WindowAttempts {
               List<Server> left = reader.servers();
               boolean waits =
                   !reader.canStartAgain()
-                      && !runtime.recovery().stuckLanes(left).isEmpty()
+                      && !runtime.recovery().stuckSlots(left).isEmpty()
                       && System.nanoTime() - began < SLOW_COMMIT_NANOS;
               return waits
                   ? pause().compose(over -> next(insist))
@@ -92,18 +94,18 @@ final class WindowAttempts {
           TransactionErrors.noSnapshot(
               reader.servers().stream().map(runtime.map()::describe).collect(joining(" and "))));
     }
-    runtime.recovery().look();
+    runtime.recovery().runPass();
     return sessionConnections.pause(PAUSE_MILLIS);
   }
 
-  private Future<SnapshotWindow> open(List<Server> servers, boolean locksMarks, boolean insist) {
-    lockedLanes = locksMarks ? lanesNotStuck(servers) : Set.of();
-    return SnapshotWindow.open(runtime, servers, lockedLanes, lockMillis, !reader.canStartAgain())
+  private Future<SnapshotWindow> open(List<Server> servers, boolean locksRecords, boolean insist) {
+    lockedSlots = locksRecords ? slotsNotStuck(servers) : Set.of();
+    return SnapshotWindow.open(runtime, servers, lockedSlots, lockMillis, !reader.canStartAgain())
         .compose(
             window -> {
               // While it waited, a gateway may have joined or a commit may have got stuck.
               if (window.isUsable(order)
-                  && (locksMarks || comparesAll(servers) || !mustDrain(servers))) {
+                  && (locksRecords || comparesAll(servers) || !mustDrain(servers))) {
                 return Future.succeededFuture(window);
               }
               window.close();
@@ -115,11 +117,11 @@ final class WindowAttempts {
             });
   }
 
-  private Set<Integer> lanesNotStuck(List<Server> servers) {
-    Set<Integer> stuck = runtime.recovery().stuckLanes(servers);
+  private Set<Integer> slotsNotStuck(List<Server> servers) {
+    Set<Integer> stuck = runtime.recovery().stuckSlots(servers);
     return IntStream.range(0, XaParticipant.LANES)
         .boxed()
-        .filter(lane -> !stuck.contains(lane))
+        .filter(slot -> !stuck.contains(slot))
         .collect(Collectors.toSet());
   }
 

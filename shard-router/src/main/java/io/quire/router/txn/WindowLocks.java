@@ -32,8 +32,8 @@ import org.jspecify.annotations.Nullable;
  * gateway has locks of its own, so no two gateways' readers wait for each other. Readers that ask
  * at the same time share one batch of locks, which the event loop of the first one takes.
  *
- * <p>A batch can also lock the marks, which waits for the commits across servers that have begun
- * and keeps out the rest.
+ * <p>A batch can also lock the commit records, which waits for the commits across servers that have
+ * begun and keeps out the rest.
  */
 final class WindowLocks {
   /** A server ends a paused gateway's locks after so long. */
@@ -54,11 +54,11 @@ final class WindowLocks {
   /**
    * Fails if the locks cannot be had in time.
    *
-   * @param lanes those whose marks are to be locked too
+   * @param slots those whose commit records are to be locked too
    */
   Future<Share> acquire(
-      TransactionRuntime loop, Collection<Server> servers, Set<Integer> lanes, long millis) {
-    Share share = new Share(loop, servers, lanes, millis);
+      TransactionRuntime loop, Collection<Server> servers, Set<Integer> slots, long millis) {
+    Share share = new Share(loop, servers, slots, millis);
     synchronized (this) {
       waiting.add(share);
     }
@@ -92,17 +92,17 @@ final class WindowLocks {
   final class Share {
     private final TransactionRuntime loop;
     private final List<Server> servers;
-    private final Set<Integer> lanes;
+    private final Set<Integer> slots;
     private final long millis;
     private final Set<Server> unreleased;
     private final Promise<Share> granted;
     private volatile @Nullable Batch batch;
 
     private Share(
-        TransactionRuntime loop, Collection<Server> servers, Set<Integer> lanes, long millis) {
+        TransactionRuntime loop, Collection<Server> servers, Set<Integer> slots, long millis) {
       this.loop = loop;
       this.servers = List.copyOf(servers);
-      this.lanes = lanes;
+      this.slots = slots;
       this.millis = millis;
       this.unreleased = new HashSet<>(servers);
       this.granted = Promise.promise();
@@ -146,7 +146,7 @@ final class WindowLocks {
     private final Map<Server, Future<Connection>> grants = new HashMap<>();
     private final Map<Server, Connection> holders = new ConcurrentHashMap<>();
 
-    private final Set<Server> locksMarks = new HashSet<>();
+    private final Set<Server> locksRecords = new HashSet<>();
 
     /** Guarded by the outer object. */
     private int unfreed;
@@ -167,10 +167,10 @@ final class WindowLocks {
 
     void start() {
       users.keySet().forEach(this::grant);
-      List<Share> draining = shares.stream().filter(share -> !share.lanes.isEmpty()).toList();
-      Future<?> drained = draining.isEmpty() ? Future.succeededFuture() : lockMarks(draining);
+      List<Share> draining = shares.stream().filter(share -> !share.slots.isEmpty()).toList();
+      Future<?> drained = draining.isEmpty() ? Future.succeededFuture() : lockRecords(draining);
       for (Share share : shares) {
-        (share.lanes.isEmpty() ? allOf(share.servers) : drained)
+        (share.slots.isEmpty() ? allOf(share.servers) : drained)
             .onComplete(
                 ignored -> share.loop.run(() -> share.granted.tryComplete(share)),
                 failure -> share.loop.run(() -> share.granted.tryFail(failure)));
@@ -189,7 +189,7 @@ final class WindowLocks {
               leader
                   .pools()
                   .of(server)
-                  .lockLine()
+                  .lockControl()
                   .use(
                       connection ->
                           connection
@@ -203,13 +203,13 @@ final class WindowLocks {
     }
 
     /** In the order in which commits lock them. */
-    private Future<?> lockMarks(List<Share> draining) {
+    private Future<?> lockRecords(List<Share> draining) {
       XaParticipants participants = leader.participants().current();
       Set<Server> servers = new HashSet<>();
-      Set<Integer> lanes = new TreeSet<>();
+      Set<Integer> slots = new TreeSet<>();
       for (Share share : draining) {
         servers.addAll(share.servers);
-        lanes.addAll(share.lanes);
+        slots.addAll(share.slots);
       }
       long millis = draining.stream().mapToLong(share -> share.millis).max().orElseThrow();
       List<XaParticipant> marked =
@@ -226,7 +226,7 @@ final class WindowLocks {
                       participant ->
                           lock(
                               participant.server(),
-                              participant.lockSql(participants.ids(), lanes, millis))));
+                              participant.lockSql(participants.ids(), slots, millis))));
     }
 
     private Future<?> lock(Server server, String sql) {
@@ -235,7 +235,7 @@ final class WindowLocks {
         return Future.failedFuture(Errors.interrupted());
       }
       connection.require("START TRANSACTION READ ONLY");
-      locksMarks.add(server);
+      locksRecords.add(server);
       return connection
           .execute(sql)
           .recover(
@@ -255,7 +255,7 @@ final class WindowLocks {
 
     private Future<Ok> unlock(Server server, Connection connection) {
       holders.remove(server);
-      if (locksMarks.contains(server)) {
+      if (locksRecords.contains(server)) {
         connection.require("ROLLBACK");
       }
       return connection.require(

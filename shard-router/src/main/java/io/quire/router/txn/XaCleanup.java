@@ -72,7 +72,10 @@ public final class XaCleanup {
     patiently(() -> drop(map.home(), MetadataTable.DEPLOYMENT));
   }
 
-  /** A mark may go only while it is locked on both sides, when no prepared branch depends on it. */
+  /**
+   * A commit record may go only while it is locked on both sides, when no prepared branch depends
+   * on it.
+   */
   private void clear(List<XaParticipant> participants) {
     List<AdminConnection> open = new ArrayList<>();
     try {

@@ -1,6 +1,6 @@
 /**
  * A client's transactions over several servers. This is the one place that takes server connections
- * from the pools and gives them back, so it also lets look-ups of several clients share one.
+ * from the pools and gives them back, so it also lets point selects of several clients share one.
  */
 @NullMarked
 package io.quire.router.txn;

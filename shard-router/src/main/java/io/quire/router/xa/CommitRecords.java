@@ -6,49 +6,51 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** One participant's marks, as one read saw them. */
-public record CommitRecords(List<Mark> all) {
+/** One participant's commit records, as one read saw them. */
+public record CommitRecords(List<Entry> all) {
   /**
    * One row of the table.
    *
    * @param holder the server's id of the connection that wrote it
    * @param peerServerId the {@code server_id} of the server that had the peer's part, or 0
    */
-  public record Mark(long peer, int lane, long transaction, long holder, long peerServerId) {}
+  public record Entry(long peer, int slot, long transaction, long holder, long peerServerId) {}
 
   public static CommitRecords of(List<TextRow> rows) {
-    return new CommitRecords(rows.stream().map(CommitRecords::mark).toList());
+    return new CommitRecords(rows.stream().map(CommitRecords::entry).toList());
   }
 
-  private static Mark mark(TextRow row) {
+  private static Entry entry(TextRow row) {
     long both = Long.parseUnsignedLong(row.text(3));
-    return new Mark(
+    return new Entry(
         row.number(0), (int) row.number(1), row.number(2), both & 0xffff_ffffL, both >>> 32);
   }
 
-  /** The lanes in which these marks and a peer's, read from that peer, are not the same. */
-  public Set<Integer> lanesUnlike(XaParticipant own, XaParticipant peer, CommitRecords peers) {
-    Map<Integer, Long> ours = byLane(peer);
-    Map<Integer, Long> theirs = peers.byLane(own);
+  /**
+   * The slots in which these commit records and a peer's, read from that peer, are not the same.
+   */
+  public Set<Integer> slotsUnlike(XaParticipant own, XaParticipant peer, CommitRecords peers) {
+    Map<Integer, Long> ours = bySlot(peer);
+    Map<Integer, Long> theirs = peers.bySlot(own);
     return ours.keySet().stream()
-        .filter(lane -> theirs.containsKey(lane) && !theirs.get(lane).equals(ours.get(lane)))
+        .filter(slot -> theirs.containsKey(slot) && !theirs.get(slot).equals(ours.get(slot)))
         .collect(Collectors.toSet());
   }
 
-  /** Those that concern this peer in these lanes. */
-  public List<Mark> about(XaParticipant peer, Set<Integer> lanes) {
+  /** Those that concern this peer in these slots. */
+  public List<Entry> about(XaParticipant peer, Set<Integer> slots) {
     return all.stream()
-        .filter(mark -> mark.peer == peer.id() && lanes.contains(mark.lane))
+        .filter(entry -> entry.peer == peer.id() && slots.contains(entry.slot))
         .toList();
   }
 
   public boolean has(long transaction) {
-    return all.stream().anyMatch(mark -> mark.transaction == transaction);
+    return all.stream().anyMatch(entry -> entry.transaction == transaction);
   }
 
-  private Map<Integer, Long> byLane(XaParticipant peer) {
+  private Map<Integer, Long> bySlot(XaParticipant peer) {
     return all.stream()
-        .filter(mark -> mark.peer == peer.id())
-        .collect(Collectors.toMap(Mark::lane, Mark::transaction));
+        .filter(entry -> entry.peer == peer.id())
+        .collect(Collectors.toMap(Entry::slot, Entry::transaction));
   }
 }

@@ -10,9 +10,10 @@ import java.util.Set;
 /**
  * What the servers that could be reached say of unfinished commits.
  *
- * <p>A transaction writes all its marks before it prepares any branch. A prepared branch keeps its
- * marks locked, so no later commit can replace their counterparts on its peers. Any peer can
- * therefore tell the outcome, provided that it was read after the branch was seen prepared.
+ * <p>A transaction writes all its commit records before it prepares any branch. A prepared branch
+ * keeps its commit records locked, so no later commit can replace their counterparts on its peers.
+ * Any peer can therefore tell the outcome, provided that it was read after the branch was seen
+ * prepared.
  *
  * <p>A replica's word that it lacks a commit proves nothing, nor does that of a promoted one which
  * may still be applying what it has received.
@@ -27,16 +28,16 @@ public record OutcomeResolver(Map<Long, View> views) {
   }
 
   /**
-   * One participant's marks.
+   * One participant's commit records.
    *
    * @param written with the changes of open transactions. It must be read first: a transaction that
    *     commits between the two reads is then in both.
    */
   public record View(
       XaParticipant participant, ServerRole role, CommitRecords written, CommitRecords committed) {
-    public List<CommitRecords.Mark> uncommitted() {
-      Set<CommitRecords.Mark> settled = Set.copyOf(committed.all());
-      return written.all().stream().filter(mark -> !settled.contains(mark)).toList();
+    public List<CommitRecords.Entry> uncommitted() {
+      Set<CommitRecords.Entry> settled = Set.copyOf(committed.all());
+      return written.all().stream().filter(entry -> !settled.contains(entry)).toList();
     }
   }
 
@@ -52,18 +53,21 @@ public record OutcomeResolver(Map<Long, View> views) {
     boolean givenUp =
         !own.written.has(transaction)
             || own.written.all().stream()
-                .filter(mark -> mark.transaction() == transaction)
+                .filter(entry -> entry.transaction() == transaction)
                 .anyMatch(
-                    mark ->
-                        canTell(mark)
-                            && !requireNonNull(views.get(mark.peer())).written.has(transaction));
+                    entry ->
+                        canTell(entry)
+                            && !requireNonNull(views.get(entry.peer())).written.has(transaction));
     return givenUp ? Verdict.ROLLBACK : Verdict.UNDECIDED;
   }
 
-  /** Whether the peer of this mark was read, and would hold its transaction had that committed. */
-  public boolean canTell(CommitRecords.Mark mark) {
-    View peer = views.get(mark.peer());
-    return peer != null && peer.role.wouldKnow(mark);
+  /**
+   * Whether the peer of this commit record was read, and would hold its transaction had that
+   * committed.
+   */
+  public boolean canTell(CommitRecords.Entry entry) {
+    View peer = views.get(entry.peer());
+    return peer != null && peer.role.wouldKnow(entry);
   }
 
   public Optional<XaParticipant> committedOn(long transaction) {

@@ -12,8 +12,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A gateway's participants. Other gateways and {@code uninstall} may make or remove marks while it
- * runs.
+ * A gateway's participants. Other gateways and {@code uninstall} may make or remove commit records
+ * while it runs.
  */
 public final class ParticipantRegistry {
   private static final Logger LOG = LoggerFactory.getLogger(ParticipantRegistry.class);
@@ -22,10 +22,10 @@ public final class ParticipantRegistry {
   private final Vertx vertx;
   private final ShardMap map;
   private final Job<XaParticipants> reading;
-  private volatile long lookedAt = System.nanoTime();
+  private volatile long readAt = System.nanoTime();
   private volatile XaParticipants current;
 
-  /** Blocks while it makes the marks that are missing. */
+  /** Blocks while it makes the commit records that are missing. */
   public ParticipantRegistry(Scheduler scheduler, ShardMap map) {
     this.vertx = scheduler.vertx();
     this.map = map;
@@ -49,10 +49,11 @@ public final class ParticipantRegistry {
   }
 
   /**
-   * Marks were not where they should be. Looks again in the background, unless it has just done so.
+   * Commit records were not where they should be. Looks again in the background, unless it has just
+   * done so.
    */
   public void doubt() {
-    if (System.nanoTime() - lookedAt > PAUSE_NANOS) {
+    if (System.nanoTime() - readAt > PAUSE_NANOS) {
       reading
           .runUnlessRunning()
           .onFailure(failure -> LOG.debug("Could not look for marks", failure));
@@ -60,7 +61,7 @@ public final class ParticipantRegistry {
   }
 
   /** Looks now, or waits for the look that is under way. */
-  public Future<XaParticipants> lookAgain(Context context) {
+  public Future<XaParticipants> reread(Context context) {
     return Scheduler.on(context, reading.runUnlessRunning());
   }
 
@@ -69,7 +70,7 @@ public final class ParticipantRegistry {
       current = XaParticipants.find(map, connections);
       return current;
     } finally {
-      lookedAt = System.nanoTime();
+      readAt = System.nanoTime();
     }
   }
 }

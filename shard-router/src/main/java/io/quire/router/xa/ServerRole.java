@@ -18,13 +18,16 @@ public record ServerRole(long serverId, boolean readOnly, Backlog backlog) {
     return !readOnly && backlog != Backlog.SOME;
   }
 
-  /** Whether it would hold the transaction that wrote this mark on a peer, had that committed. */
-  public boolean wouldKnow(CommitRecords.Mark mark) {
-    return isPrimary() && (backlog == Backlog.NONE || wrote(mark));
+  /**
+   * Whether it would hold the transaction that wrote this commit record on a peer, had that
+   * committed.
+   */
+  public boolean wouldKnow(CommitRecords.Entry entry) {
+    return isPrimary() && (backlog == Backlog.NONE || wrote(entry));
   }
 
-  /** Whether it had that transaction's part itself, as far as the mark says. */
-  public boolean wrote(CommitRecords.Mark mark) {
-    return mark.peerServerId() == 0 || mark.peerServerId() == serverId;
+  /** Whether it had that transaction's part itself, as far as the commit record says. */
+  public boolean wrote(CommitRecords.Entry entry) {
+    return entry.peerServerId() == 0 || entry.peerServerId() == serverId;
   }
 }
