@@ -28,7 +28,7 @@ public record ColumnName(@Nullable String table, String name) {
   }
 
   /** The column, if the span is one and nothing else. */
-  public static @Nullable ColumnName parse(Tokens tokens, Span span) {
+  static @Nullable ColumnName parse(Tokens tokens, Span span) {
     int from = span.from();
     if (tokens.is(from, "(") && tokens.after(from) == span.to()) {
       return parse(tokens, tokens.inside(from));

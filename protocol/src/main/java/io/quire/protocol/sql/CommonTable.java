@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
  */
 public record CommonTable(String name, Span whole, Span body, Span query, Span scope) {
   /** Those of a statement, each before any that could hide it. */
-  public static List<CommonTable> in(Tokens tokens) {
+  static List<CommonTable> in(Tokens tokens) {
     return IntStream.range(0, tokens.size())
         .filter(i -> tokens.is(i, "WITH") && !tokens.is(i + 1, "ROLLUP"))
         .boxed()

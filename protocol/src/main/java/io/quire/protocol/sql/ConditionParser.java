@@ -34,7 +34,7 @@ public final class ConditionParser {
   /**
    * Whether a clause is absent, or no more than the {@code 1 = 1} that templates start one with.
    */
-  public static boolean isIdle(Tokens tokens, Span where) {
+  static boolean isIdle(Tokens tokens, Span where) {
     int from = where.from();
     for (int i = from; i < where.to(); i = tokens.after(i)) {
       if (tokens.is(i, "AND")) {

@@ -5,8 +5,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 
-/** What can be told of an expression from its tokens, without knowing what it computes. */
-public final class Expressions {
+/** Finds the conjuncts, columns and aggregates of an {@link Expression}. */
+final class Expressions {
   /** Reserved words that an operand may follow where an operand could stand. */
   private static final Set<String> PREFIXES =
       Words.of(
@@ -22,7 +22,7 @@ public final class Expressions {
   private Expressions() {}
 
   /** The parts of a condition that must all hold. */
-  public static List<Span> conjuncts(Tokens tokens, Span condition) {
+  static List<Span> conjuncts(Tokens tokens, Span condition) {
     if (condition.isEmpty()) {
       return List.of();
     }
@@ -58,7 +58,7 @@ public final class Expressions {
   }
 
   /** The columns and aliases in expressions. A rare keyword may be taken for one. */
-  public static List<Use> uses(Tokens tokens, Span span) {
+  static List<Use> uses(Tokens tokens, Span span) {
     List<Use> uses = new ArrayList<>();
     boolean afterOperand = false;
     for (int i = span.from(); i < span.to(); i++) {
@@ -89,7 +89,7 @@ public final class Expressions {
   /**
    * The calls of aggregate functions that have no OVER, from their names to their brackets' ends.
    */
-  public static List<Span> aggregates(Tokens tokens, Span span) {
+  static List<Span> aggregates(Tokens tokens, Span span) {
     List<Span> calls = new ArrayList<>();
     for (int i = span.from(); i < span.to(); i++) {
       if (Words.AGGREGATES.contains(tokens.function(i))
@@ -100,11 +100,6 @@ public final class Expressions {
       }
     }
     return calls;
-  }
-
-  /** Whether a quotient is made here, which has more digits than its type shows. */
-  public static boolean divides(Tokens tokens, int index) {
-    return tokens.is(index, "/") || tokens.function(index).equals("AVG");
   }
 
   private static boolean namesSomethingElse(Tokens tokens, int i) {

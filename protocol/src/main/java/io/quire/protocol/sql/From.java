@@ -45,7 +45,7 @@ public record From(
   }
 
   /** Reads the references in a span, given the WHERE clause that goes with them. */
-  public static From parse(Tokens tokens, Span span, Span where) {
+  static From parse(Tokens tokens, Span span, Span where) {
     return span.size() == 1 && tokens.is(span.from(), "DUAL")
         ? NONE
         : new FromParser(tokens).parse(span, where);

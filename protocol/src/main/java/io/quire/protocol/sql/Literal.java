@@ -22,7 +22,7 @@ public record Literal(Kind kind, String text, Span span) {
   }
 
   /** The constant, if the span is one and nothing else. */
-  public static @Nullable Literal parse(Tokens tokens, Span span) {
+  static @Nullable Literal parse(Tokens tokens, Span span) {
     int last = span.to() - 1;
     TokenKind kind = tokens.kind(last);
     if (span.size() == 2) {

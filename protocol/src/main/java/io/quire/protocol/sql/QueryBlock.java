@@ -40,7 +40,7 @@ public record QueryBlock(
     INTO
   }
 
-  public static QueryBlock parse(Tokens tokens, int select) {
+  static QueryBlock parse(Tokens tokens, int select) {
     Cursor in = new Cursor(tokens, select);
     in.expect("SELECT");
     Set<String> options = in.acceptAny(Words.SELECT_OPTIONS);
@@ -93,7 +93,7 @@ public record QueryBlock(
   /**
    * What the brackets of a bracketed query hold. They are the last before its ORDER BY or LIMIT.
    */
-  public static Span bracketed(Tokens tokens, Span query) {
+  static Span bracketed(Tokens tokens, Span query) {
     int end = tokens.find(query, Set.of("ORDER", "LIMIT"));
     Span inner = Span.EMPTY;
     for (int i = query.from(); i < end; i = tokens.after(i)) {
@@ -103,7 +103,7 @@ public record QueryBlock(
   }
 
   /** Whether FOR UPDATE, FOR SHARE or LOCK IN SHARE MODE starts here. */
-  public static boolean startsLock(Tokens tokens, int index) {
+  static boolean startsLock(Tokens tokens, int index) {
     return clauseAt(tokens, index) == Clause.LOCK;
   }
 

@@ -150,7 +150,7 @@ public record TableUses(List<TableName> all, List<TableName> written) {
   /** WITH has other meanings too. */
   private static List<CommonTable> commonTables(Tokens tokens) {
     try {
-      return CommonTable.in(tokens);
+      return tokens.queries().commonTables();
     } catch (SqlError otherMeaning) {
       return List.of();
     }

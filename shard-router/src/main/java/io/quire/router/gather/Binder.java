@@ -254,10 +254,6 @@ final class Binder {
     return tokens.queries().firstBlock(common == null ? reference.body() : common.body());
   }
 
-  @Nullable QueryBlock blockFrom(int select) {
-    return blocks().stream().filter(each -> each.span().from() == select).findFirst().orElse(null);
-  }
-
   /** Whether a block's rows go to the client, with nothing around it. */
   boolean isWholeStatement(QueryBlock block) {
     return block.span().equals(tokens.all()) && !block.has(QueryBlock.Clause.INTO);

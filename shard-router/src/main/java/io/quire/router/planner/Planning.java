@@ -1,5 +1,7 @@
 package io.quire.router.planner;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.statement.Statement;
@@ -72,8 +74,10 @@ public final class Planning {
     }
     AtomicReference<Inputs> known = new AtomicReference<>(inputs);
     return Steps.inTurn(
-            missing, input -> fetch(input, known.get(), execution).onSuccess(known::set))
-        .compose(ignored -> complete(attempt, execution, known.get(), attemptsLeft - 1));
+            missing,
+            input -> fetch(input, requireNonNull(known.get()), execution).onSuccess(known::set))
+        .compose(
+            ignored -> complete(attempt, execution, requireNonNull(known.get()), attemptsLeft - 1));
   }
 
   private static <T> Future<Inputs> fetch(Input<T> input, Inputs known, Execution execution) {

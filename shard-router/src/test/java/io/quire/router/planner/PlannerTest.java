@@ -17,6 +17,7 @@ import io.quire.router.engine.UnionAll;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -205,6 +206,25 @@ class PlannerTest {
         .containsExactly(
             new Input.Description(new Fragment("SELECT 0, MAX(id) FROM orders")),
             new Input.Description(new Fragment("SELECT 0, MIN(id) FROM payments")));
+  }
+
+  @Test
+  void aLaterPartsErrorWaitsForAnEarlierPartsInput() {
+    Input<?> earlier = new Input.Description(new Fragment("SELECT 1"));
+    Function<Inputs, PlanResult<Boolean>> attempt =
+        inputs ->
+            new PlanContext(Shop.planner(), Shop.CATALOG, Shop.SESSION, inputs)
+                .attempt(
+                    context -> {
+                      Runnable refused = () -> context.catalog().table("missing");
+                      context.forEach(
+                          List.<Runnable>of(() -> context.require(earlier), refused),
+                          Runnable::run);
+                      return true;
+                    });
+    assertThat(attempt.apply(Inputs.NONE)).isEqualTo(new PlanResult.Incomplete<>(List.of(earlier)));
+    assertThatThrownBy(() -> attempt.apply(Shop.answered(Inputs.NONE, earlier)))
+        .hasMessageContaining("missing");
   }
 
   @Test
