@@ -44,7 +44,7 @@ record ClientResources(SessionState state, ReservationTracker reservations, Live
   @Override
   public Future<Ok> send(
       Tokens statement, Connection connection, Execution execution, RowSink sink) {
-    return new HomeStatement(statement, true).send(connection, execution, sink);
+    return new HomeStatement(Statement.parse(statement), true).send(connection, execution, sink);
   }
 
   @Override

@@ -18,7 +18,6 @@ import io.quire.gateway.statement.StoredPrograms;
 import io.quire.gateway.statement.TableSizes;
 import io.quire.gateway.statement.TransactionStatements;
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.Administration;
 import io.quire.protocol.statement.CallProcedure;
 import io.quire.protocol.statement.Deallocate;
@@ -85,7 +84,7 @@ final class Dispatcher {
   }
 
   Future<Ok> dispatch(Statement statement, Execution execution, RowSink sink) {
-    Tokens tokens = statement.text();
+
     if (statement instanceof QueryStatement || statement instanceof WriteStatement) {
       return dataStatements.run(statement, execution, sink);
     } else if (statement instanceof TransactionControl control) {
@@ -117,7 +116,7 @@ final class Dispatcher {
     } else if (statement instanceof Explain explain) {
       return explain(explain, execution, sink);
     } else if (statement instanceof LockTables lock) {
-      return ImplicitCommit.requireParsed(tokens, execution)
+      return ImplicitCommit.requireParsed(lock.text(), execution)
           .compose(ignored -> LockStatements.lock(lock, state, locks, execution));
     } else if (statement instanceof UnlockTables) {
       return transactions.unlockTables().map(Ok.NOTHING);
@@ -152,10 +151,7 @@ final class Dispatcher {
   private Future<Ok> call(CallProcedure call, Execution execution, RowSink sink) {
     state.requireWriter();
     return new StoredPrograms(call, execution)
-        .call(
-            call.procedure(),
-            SessionFunctions.resolve(call.text(), state, execution.catalog()),
-            sink);
+        .call(call.procedure(), SessionFunctions.resolve(call, state, execution.catalog()), sink);
   }
 
   private Future<Ok> explain(Explain explain, Execution execution, RowSink sink) {
@@ -169,8 +165,7 @@ final class Dispatcher {
     state.requireWriter();
     LoadStatement statement =
         new LoadStatement(
-            (LoadDataStatement)
-                load.rewritten(SessionFunctions.resolve(load.text(), state, execution.catalog())),
+            (LoadDataStatement) SessionFunctions.resolve(load, state, execution.catalog()),
             planner,
             execution);
     if (!state.client().sendsFiles()) {

@@ -83,10 +83,8 @@ public final class DataStatements {
         };
     Future<Ok> reply =
         NameGuard.namesListing(tables, catalog)
-            ? ListingGuard.admit(text, InformationSchema.checkQuery(text, catalog), execution)
-                .compose(
-                    admitted ->
-                        send(rewritten(statement, admitted), tables, execution, counted, learn))
+            ? ListingGuard.admit(statement, execution)
+                .compose(admitted -> send(admitted, tables, execution, counted, learn))
             : send(statement, tables, execution, counted, learn);
     return reply.onSuccess(
         ignored -> noteFoundRows(text, counted, execution.diagnostics().foundRows()));
@@ -127,11 +125,11 @@ public final class DataStatements {
       Consumer<Operator> planned) {
     Tokens tokens = statement.text();
     if (NameGuard.isForHome(tokens, tables, execution.catalog())) {
-      return InformationSchema.narrow(tokens, new TableSizes(planner), execution)
+      return InformationSchema.narrow(statement, new TableSizes(planner), execution)
           .compose(narrowed -> new HomeStatement(narrowed, !tables.isEmpty()).run(execution, sink));
     }
-    return HomeVariables.resolve(tokens, execution)
-        .compose(resolved -> plan(rewritten(statement, resolved), execution))
+    return HomeVariables.resolve(statement, execution)
+        .compose(resolved -> plan(resolved, execution))
         .onSuccess(planned::accept)
         .compose(
             plan ->
@@ -197,11 +195,7 @@ public final class DataStatements {
         && statement.facts().hasCall(lastId.and(call -> !call.hasArguments()))) {
       throw Errors.unsupported("setting and reading LAST_INSERT_ID() in one statement");
     }
-    return rewritten(statement, SessionFunctions.resolve(statement.text(), state, catalog));
-  }
-
-  private static Statement rewritten(Statement statement, Tokens text) {
-    return text.equals(statement.text()) ? statement : Statement.parse(text);
+    return SessionFunctions.resolve(statement, state, catalog);
   }
 
   private Future<Operator> plan(Statement statement, Execution execution) {

@@ -1,7 +1,6 @@
 package io.quire.gateway.statement;
 
 import io.quire.protocol.sql.RowAccess;
-import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.QueryStatement;
 import io.quire.protocol.statement.SetVariables;
 import io.quire.protocol.statement.Statement;
@@ -43,11 +42,6 @@ public record HomeStatement(Statement statement, boolean namesTables) {
           "UNIX_TIMESTAMP",
           "TIMEDIFF",
           "CONVERT_TZ");
-
-  /** For text that Quire has written. */
-  public HomeStatement(Tokens text, boolean namesTables) {
-    this(Statement.parse(text), namesTables);
-  }
 
   public Future<Ok> run(Execution execution, RowSink sink) {
     execution.noteStrategy("Home");

@@ -7,6 +7,7 @@ import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.Substitution;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.VariableNames;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.engine.Execution;
 import io.vertx.core.Future;
@@ -23,7 +24,8 @@ final class HomeVariables {
 
   private HomeVariables() {}
 
-  static Future<Tokens> resolve(Tokens tokens, Execution execution) {
+  static Future<Statement> resolve(Statement statement, Execution execution) {
+    Tokens tokens = statement.text();
     List<Span> places =
         tokens.facts().variables().stream()
             .filter(
@@ -33,7 +35,7 @@ final class HomeVariables {
             .map(each -> VariableNames.extent(tokens, each.span()))
             .toList();
     if (places.isEmpty()) {
-      return Future.succeededFuture(tokens);
+      return Future.succeededFuture(statement);
     }
     List<String> names = places.stream().map(tokens::text).distinct().toList();
     String sql =
@@ -50,7 +52,7 @@ final class HomeVariables {
                 int column = 2 * names.indexOf(tokens.text(place));
                 replacements.put(place, constant(rows.get(0), column));
               }
-              return Substitution.apply(tokens, replacements);
+              return statement.rewritten(Substitution.apply(tokens, replacements));
             });
   }
 

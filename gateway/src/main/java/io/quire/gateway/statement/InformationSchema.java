@@ -9,6 +9,7 @@ import io.quire.protocol.sql.Substitution;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.QualifiedColumn;
+import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.TableFactor;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.Execution;
@@ -98,14 +99,15 @@ final class InformationSchema {
     }
   }
 
-  static Future<Tokens> narrow(Tokens tokens, TableSizes sizes, Execution execution) {
+  static Future<Statement> narrow(Statement statement, TableSizes sizes, Execution execution) {
+    Tokens tokens = statement.text();
     List<TableFactor> tables =
         tokens.facts().tables().stream()
             .filter(table -> NameGuard.isInformationSchema(table.database()))
             .map(table -> TableFactor.of(tokens, table))
             .toList();
     if (tables.isEmpty()) {
-      return Future.succeededFuture(tokens);
+      return Future.succeededFuture(statement);
     }
     boolean namesSize =
         tokens.facts().mentions(name -> SIZES.containsKey(name.toUpperCase(Locale.ROOT)));
@@ -117,7 +119,7 @@ final class InformationSchema {
                         && (namesSize || each.mayGiveAllColumns(tokens)));
     return sizes
         .of(showsSizes ? execution.catalog().tables() : List.of(), execution)
-        .map(found -> narrow(tokens, tables, found, execution.catalog()));
+        .map(found -> statement.rewritten(narrow(tokens, tables, found, execution.catalog())));
   }
 
   private static Tokens narrow(

@@ -4,7 +4,6 @@ import io.quire.pager.listing.ListingReads;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.ListingErrors;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.TableUses;
 import io.quire.router.catalog.Catalog;
@@ -27,9 +26,11 @@ final class ListingGuard {
   }
 
   /** For a statement that names a listing. Gives the one to run in its place. */
-  static Future<Tokens> admit(Tokens tokens, List<TableName> tables, Execution execution) {
-    TableUses.targets(tokens, tables).forEach(table -> refuseChange(table, execution.catalog()));
-    if (tokens.facts().skipsLocked()) {
+  static Future<Statement> admit(Statement statement, Execution execution) {
+    List<TableName> tables = InformationSchema.checkQuery(statement.text(), execution.catalog());
+    TableUses.targets(statement.text(), tables)
+        .forEach(table -> refuseChange(table, execution.catalog()));
+    if (statement.facts().skipsLocked()) {
       throw Errors.unsupported("SKIP LOCKED beside a listing, whose rows a refresh locks");
     }
     SessionTransaction transactions = execution.transactions();
@@ -43,6 +44,7 @@ final class ListingGuard {
       execution.isolate(Isolation.READ_COMMITTED);
     }
     return ListingReads.requireFilled(tables, execution)
-        .compose(ignored -> ListingReads.rewrite(Statement.parse(tokens), execution));
+        .compose(ignored -> ListingReads.rewrite(statement, execution))
+        .map(statement::rewritten);
   }
 }

@@ -14,6 +14,7 @@ import io.quire.protocol.statement.DefinitionStatement;
 import io.quire.protocol.statement.FunctionCalls;
 import io.quire.protocol.statement.NamedLockCalls;
 import io.quire.protocol.statement.QualifiedColumn;
+import io.quire.protocol.statement.Statement;
 import io.quire.router.catalog.Catalog;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -44,7 +45,8 @@ public final class SessionFunctions {
     return name.equals("gtid_mode") ? "OFF" : null;
   }
 
-  public static Tokens resolve(Tokens tokens, SessionState state, Catalog catalog) {
+  public static Statement resolve(Statement statement, SessionState state, Catalog catalog) {
+    Tokens tokens = statement.text();
     Map<Span, String> replacements = new HashMap<>();
     for (VariableUse use : tokens.facts().variables()) {
       if (use.system()) {
@@ -70,7 +72,7 @@ public final class SessionFunctions {
         replacements.put(column.prefix(), "");
       }
     }
-    return Substitution.apply(tokens, replacements);
+    return statement.rewritten(Substitution.apply(tokens, replacements));
   }
 
   private static void replace(Map<Span, String> replacements, Span span, @Nullable String value) {

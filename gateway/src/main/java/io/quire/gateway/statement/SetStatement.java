@@ -2,7 +2,6 @@ package io.quire.gateway.statement;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.SetVariables;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
@@ -47,7 +46,7 @@ public final class SetStatement {
   }
 
   public Future<Ok> run(TableSizes sizes) {
-    Tokens tokens = set.text();
+
     set.items().forEach(this::noteTarget);
     String autocommit = plainAutocommit();
     if (autocommit != null) {
@@ -61,11 +60,11 @@ public final class SetStatement {
           "this way of setting autocommit inside a transaction",
           "Send SET autocommit = 0 or 1 by itself.");
     }
-    List<TableName> tables = InformationSchema.checkQuery(tokens, execution.catalog());
+    List<TableName> tables = InformationSchema.checkQuery(set.text(), execution.catalog());
     NameGuard.requireNoneSharded(tables, execution.catalog(), "SET");
     return InformationSchema.narrow(
-            SessionFunctions.resolve(tokens, state, execution.catalog()), sizes, execution)
-        .compose(narrowed -> send(new HomeStatement(set.rewritten(narrowed), !tables.isEmpty())));
+            SessionFunctions.resolve(set, state, execution.catalog()), sizes, execution)
+        .compose(narrowed -> send(new HomeStatement(narrowed, !tables.isEmpty())));
   }
 
   /** The new value, if this does nothing but turn autocommit on or off. */

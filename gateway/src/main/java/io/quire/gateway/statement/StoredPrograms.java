@@ -6,7 +6,6 @@ import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.ddl.Ddl;
 import io.quire.protocol.sql.ddl.ProgramBody;
 import io.quire.protocol.statement.Statement;
@@ -67,7 +66,7 @@ public final class StoredPrograms {
    * A procedure that was made directly on home may do anything, even end the transaction. So no
    * other client gets its connection afterwards, and no write on a shard may depend on it.
    */
-  public Future<Ok> call(TableName procedure, Tokens resolved, RowSink sink) {
+  public Future<Ok> call(TableName procedure, Statement resolved, RowSink sink) {
     checkCall(procedure);
     NameGuard.requireNoneSharded(NameGuard.check(statement.text(), catalog), catalog, "CALL");
     SessionTransaction transactions = execution.transactions();

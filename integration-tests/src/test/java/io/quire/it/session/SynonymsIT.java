@@ -56,4 +56,14 @@ class SynonymsIT {
         "ROLLBACK",
         "SELECT * FROM plain");
   }
+
+  @Test
+  void aProcedureOrATableMayBeNamedLikeAFunction() {
+    twin.create("user", "id INT DEFAULT 7");
+    twin.agree(
+        "CREATE PROCEDURE user() INSERT INTO user VALUES (1)",
+        "CALL user()",
+        "INSERT user () VALUES ()",
+        "SELECT * FROM user");
+  }
 }

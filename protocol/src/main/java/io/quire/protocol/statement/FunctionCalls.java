@@ -12,6 +12,9 @@ public final class FunctionCalls {
   private static final Set<String> BEFORE_BRACKETS =
       Words.of("SELECT FROM JOIN ON WHERE AND OR NOT IN AS USING EXISTS");
 
+  private static final Set<String> BEFORE_ANOTHER_NAME =
+      Words.of("INTO INSERT REPLACE IGNORE TABLE CALL");
+
   /**
    * A call without arguments of what may be a built-in function. CURRENT_USER needs no brackets.
    *
@@ -33,7 +36,10 @@ public final class FunctionCalls {
       boolean brackets = text.is(i + 1, "(") && text.is(i + 2, ")");
       if (text.is(i, "CURRENT_USER")) {
         found.add(new Niladic("CURRENT_USER", new Span(i, brackets ? i + 3 : i + 1)));
-      } else if (brackets && text.isName(i) && !text.is(i - 1, "INTO") && !text.is(i - 1, ".")) {
+      } else if (brackets
+          && text.isName(i)
+          && !BEFORE_ANOTHER_NAME.contains(text.keyword(i - 1))
+          && !text.is(i - 1, ".")) {
         found.add(new Niladic(text.function(i), new Span(i, i + 3)));
       }
     }
