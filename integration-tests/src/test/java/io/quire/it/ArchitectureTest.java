@@ -1,6 +1,21 @@
 package io.quire.it;
 
-import static com.tngtech.archunit.core.domain.JavaCall.Predicates.target;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.fields;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.assignableTo;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.equivalentTo;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.belongToAnyOf;
+import static com.tngtech.archunit.base.DescribedPredicate.not;
+import io.micrometer.core.instrument.Metrics;
+import io.vertx.core.WorkerExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Executor;
+import java.util.Timer;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.Cursor;
+import static com.tngtech.archunit.core.domain.JavaAccess.Predicates.target;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching;
 import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
@@ -22,6 +37,9 @@ class ArchitectureTest {
       new ClassFileImporter()
           .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
           .importPackages("io.quire");
+
+  /** All that the rest of Quire may ask of a statement's text. */
+  private static final String SPLICING_AND_TREES = "sql|dialect|text|all|facts|queries|setsVariable";
 
   @Test
   void packagesFormNoCycle() {
@@ -60,6 +78,48 @@ class ArchitectureTest {
         .whereLayer("gateway")
         .mayOnlyAccessLayers("protocol", "router", "control", "counter", "pager")
         .check(MAIN);
+  }
+
+  @Test
+  void onlyTheParserReadsTokens() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("io.quire.protocol..")
+        .should()
+        .dependOnClassesThat(belongToAnyOf(Cursor.class, TokenKind.class, Words.class))
+        .orShould()
+        .accessTargetWhere(
+            target(owner(equivalentTo(Tokens.class)))
+                .and(not(target(nameMatching(SPLICING_AND_TREES)))))
+        .check(MAIN);
+  }
+
+  @Test
+  void onlyTheSchedulerGivesAGatewayThreads() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackages(
+            "..router.jobs..", "..gateway.cli..", "..gateway.demo..", "..gateway.local..", "..bench..")
+        .should()
+        .callConstructorWhere(target(owner(assignableTo(Thread.class).or(assignableTo(Executor.class)))))
+        .orShould()
+        .dependOnClassesThat(belongToAnyOf(Executors.class, Timer.class, WorkerExecutor.class))
+        .check(MAIN);
+  }
+
+  @Test
+  void noMutableStateIsGlobalToTheProcess() {
+    fields()
+        .that()
+        .areStatic()
+        .should()
+        .beFinal()
+        .andShould()
+        .notHaveRawType(
+            resideInAnyPackage("java.util.concurrent..", "io.micrometer..", "com.github.benmanes..")
+                .and(not(equivalentTo(TimeUnit.class))))
+        .check(MAIN);
+    noClasses().should().dependOnClassesThat(equivalentTo(Metrics.class)).check(MAIN);
   }
 
   @Test
