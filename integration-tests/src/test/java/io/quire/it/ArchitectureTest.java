@@ -1,24 +1,14 @@
 package io.quire.it;
 
-import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.fields;
-import static com.tngtech.archunit.core.domain.JavaClass.Predicates.assignableTo;
-import static com.tngtech.archunit.core.domain.JavaClass.Predicates.equivalentTo;
-import static com.tngtech.archunit.core.domain.JavaClass.Predicates.belongToAnyOf;
 import static com.tngtech.archunit.base.DescribedPredicate.not;
-import io.micrometer.core.instrument.Metrics;
-import io.vertx.core.WorkerExecutor;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Executor;
-import java.util.Timer;
-import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.sql.Words;
-import io.quire.protocol.sql.TokenKind;
-import io.quire.protocol.sql.Cursor;
 import static com.tngtech.archunit.core.domain.JavaAccess.Predicates.target;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.assignableTo;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.belongToAnyOf;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.equivalentTo;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching;
 import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.fields;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
@@ -28,6 +18,16 @@ import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import io.micrometer.core.instrument.Metrics;
+import io.quire.protocol.sql.Cursor;
+import io.quire.protocol.sql.TokenKind;
+import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.sql.Words;
+import io.vertx.core.WorkerExecutor;
+import java.util.Timer;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.NullMarked;
 import org.junit.jupiter.api.Test;
 
@@ -39,7 +39,8 @@ class ArchitectureTest {
           .importPackages("io.quire");
 
   /** All that the rest of Quire may ask of a statement's text. */
-  private static final String SPLICING_AND_TREES = "sql|dialect|text|all|facts|queries|setsVariable";
+  private static final String SPLICING_AND_TREES =
+      "sql|dialect|text|all|facts|queries|setsVariable";
 
   @Test
   void packagesFormNoCycle() {
@@ -99,9 +100,14 @@ class ArchitectureTest {
     noClasses()
         .that()
         .resideOutsideOfPackages(
-            "..router.jobs..", "..gateway.cli..", "..gateway.demo..", "..gateway.local..", "..bench..")
+            "..router.jobs..",
+            "..gateway.cli..",
+            "..gateway.demo..",
+            "..gateway.local..",
+            "..bench..")
         .should()
-        .callConstructorWhere(target(owner(assignableTo(Thread.class).or(assignableTo(Executor.class)))))
+        .callConstructorWhere(
+            target(owner(assignableTo(Thread.class).or(assignableTo(Executor.class)))))
         .orShould()
         .dependOnClassesThat(belongToAnyOf(Executors.class, Timer.class, WorkerExecutor.class))
         .check(MAIN);

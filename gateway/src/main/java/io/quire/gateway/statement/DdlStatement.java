@@ -130,7 +130,11 @@ public final class DdlStatement {
 
   /** Gives the tables that the statement names besides those that it is about. */
   private List<TableName> checkNames() {
-    List<TableName> others = new ArrayList<>(NameGuard.check(statement.text(), catalog));
+    List<TableName> others =
+        new ArrayList<>(
+            statement.verb() == Verb.DROP
+                ? NameGuard.checkNames(statement.text(), statement.facts().tables(), catalog)
+                : NameGuard.check(statement.text(), catalog));
     others.removeAll(ddl.targets());
     others.addAll(ddl.newNames());
     if (ddl instanceof Ddl.CreateTable create && create.like() != null) {

@@ -35,9 +35,17 @@ public final class NameGuard {
   }
 
   public static List<TableName> check(Tokens tokens, List<TableName> tables, Catalog catalog) {
-    tables.forEach(table -> check(table, catalog));
+    checkNames(tokens, tables, catalog);
     Set<String> used = new HashSet<>();
     tables.forEach(table -> used.add(table.name().toUpperCase(Locale.ROOT)));
+    tokens.facts().calls().forEach(call -> used.add(call.name()));
+    checkUse(used, tokens.facts().writes(), catalog);
+    return tables;
+  }
+
+  /** For a DROP, which runs none of the views and routines that it names. */
+  public static List<TableName> checkNames(Tokens tokens, List<TableName> tables, Catalog catalog) {
+    tables.forEach(table -> check(table, catalog));
     List<Span> files = tokens.facts().fileOutputs();
     if (!files.isEmpty()) {
       throw Errors.unsupported(tokens.text(files.get(0)));
@@ -46,14 +54,11 @@ public final class NameGuard {
       if (BEYOND_THE_DATABASE.matcher(call.name()).matches()) {
         throw Errors.unsupported(tokens.text(call.nameSpan()));
       }
-      used.add(call.name());
       if (call.database() != null) {
         checkDatabase(call.database(), catalog);
       }
     }
-    if (!tokens.is(0, "DROP")) {
-      checkUse(used, tokens.facts().writes(), catalog);
-    }
+
     return tables;
   }
 
