@@ -3,7 +3,7 @@ package io.quire.control.ddl;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.control.inspect.Advice;
-import io.quire.control.inspect.LayoutStore;
+import io.quire.control.inspect.LayoutCheck;
 import io.quire.control.inspect.SchemaLoader;
 import io.quire.control.job.RunningJob;
 import io.quire.control.job.TableJobs;
@@ -205,8 +205,8 @@ public final class DdlJobs {
   }
 
   private void requireRecordedLayout(TableRule rule, RunningJob job) {
-    if (new LayoutStore(map, job.connections()).differs(rule)) {
-      throw Errors.tableUnavailable(rule.name(), LayoutStore.OUTDATED);
+    if (new LayoutCheck(map, job.connections()).differs(rule)) {
+      throw Errors.tableUnavailable(rule.name(), LayoutCheck.OUTDATED);
     }
   }
 }

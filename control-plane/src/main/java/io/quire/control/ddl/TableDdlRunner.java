@@ -2,7 +2,6 @@ package io.quire.control.ddl;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.control.inspect.LayoutStore;
 import io.quire.control.inspect.OriginMark;
 import io.quire.control.inspect.StubTables;
 import io.quire.control.inspect.TableReader;
@@ -17,6 +16,7 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableRegistry;
 import io.quire.router.catalog.TableRegistry.Entry;
 import io.quire.router.catalog.TableRegistry.State;
+import io.quire.router.catalog.TopologyStore;
 import io.quire.router.config.MapException;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
@@ -202,7 +202,7 @@ public final class TableDdlRunner {
     job.end();
     new JobRecords(home).removeAll(rule.name());
     new MetadataStore(home).remove(MetadataTable.CHANGES, rule.name());
-    new LayoutStore(map, connections).remove(rule);
+    new TopologyStore(connections.to(map.home())).remove(rule.name());
     registry.remove(rule.name());
   }
 }

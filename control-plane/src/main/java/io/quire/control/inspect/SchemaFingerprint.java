@@ -17,7 +17,7 @@ import java.util.regex.Pattern;
 
 /**
  * A table's definition, apart from its name and next id. Whether ALTER TABLE has reached a table is
- * read from this, since no mark could be written atomically with the change.
+ * read from this, since no record could be written atomically with the change.
  *
  * @param columnLines as SHOW CREATE TABLE gives them, with defaults and expressions
  * @param checks by its name in this table, the definition of each CHECK constraint
@@ -66,7 +66,7 @@ public record SchemaFingerprint(
         schema, columns, checks, UUID.nameUUIDFromBytes(all.getBytes(UTF_8)).toString());
   }
 
-  /** The columns whose values may be other ones, or gone, in a table of that shape. */
+  /** The columns whose values may be other ones, or gone, in a table with that definition. */
   public List<String> disturbedIn(SchemaFingerprint other) {
     boolean anyChanged = !other.columnLines.containsAll(columnLines);
     return schema.columns().stream()

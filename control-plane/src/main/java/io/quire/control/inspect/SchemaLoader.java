@@ -38,7 +38,7 @@ public final class SchemaLoader {
   private final TableReader reader;
   private final StubTables stubs;
   private final TableRegistry registry;
-  private final LayoutStore layouts;
+  private final LayoutCheck layouts;
   private final KeyWeights weights;
   private Topology recorded = Topology.EMPTY;
 
@@ -53,7 +53,7 @@ public final class SchemaLoader {
     this.connections = connections;
     this.reader = new TableReader(map, connections);
     this.stubs = new StubTables(map, connections);
-    this.layouts = new LayoutStore(map, connections);
+    this.layouts = new LayoutCheck(map, connections);
     this.weights = new KeyWeights(map, connections);
     this.registry = new TableRegistry(connections.to(map.home()));
   }

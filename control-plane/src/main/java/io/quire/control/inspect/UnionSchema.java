@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The columns of a union: those that all its tables have, with the types that UNION ALL gives. */
 final class UnionSchema {
-  private static final String SCRATCH = OwnNames.PREFIX + "_union";
+  private static final String TEMPORARY = OwnNames.PREFIX + "_union";
 
   /** For servers with {@code sql_require_primary_key}, which holds for temporary tables too. */
   static final String KEY = OwnNames.PREFIX + "_key INT NOT NULL DEFAULT 0 PRIMARY KEY";
@@ -49,29 +49,28 @@ final class UnionSchema {
       throw rule.lineOf("source_column")
           .refuse("The tables already have a column " + source + ".", "Choose another name.");
     }
-    List<String> scratch = new ArrayList<>();
+    List<String> arms = new ArrayList<>();
     for (String columns :
         schemas.stream().map(schema -> definitions(schema, common)).distinct().toList()) {
-      scratch.add(SCRATCH + scratch.size());
+      arms.add(TEMPORARY + arms.size());
       home.execute(
-          "CREATE TEMPORARY TABLE %s (%s, %s)"
-              .formatted(scratch.get(scratch.size() - 1), columns, KEY));
+          "CREATE TEMPORARY TABLE %s (%s, %s)".formatted(arms.get(arms.size() - 1), columns, KEY));
     }
     String select =
         common.stream()
             .map(SqlBuilder::quoted)
             .collect(Collectors.joining(", ", "SELECT ", " FROM "));
     // With one arm there would be no UNION, and an ENUM would stay one.
-    home.execute("CREATE TEMPORARY TABLE %s_twin LIKE %s".formatted(SCRATCH, scratch.get(0)));
-    scratch.add(SCRATCH + "_twin");
+    home.execute("CREATE TEMPORARY TABLE %s_twin LIKE %s".formatted(TEMPORARY, arms.get(0)));
+    arms.add(TEMPORARY + "_twin");
     try {
       home.execute(
           "CREATE TEMPORARY TABLE "
-              + SCRATCH
+              + TEMPORARY
               + " ("
               + KEY
               + ") "
-              + scratch.stream()
+              + arms.stream()
                   .map(name -> select + name)
                   .collect(Collectors.joining(" UNION ALL ")));
     } catch (SqlError error) {
@@ -80,13 +79,13 @@ final class UnionSchema {
               "MySQL cannot unite these tables: " + error.getMessage() + ".",
               "Give that column one collation in all of them.");
     }
-    List<Column> columns = new ArrayList<>(new Dictionary(home).columns(SCRATCH));
+    List<Column> columns = new ArrayList<>(new Dictionary(home).columns(TEMPORARY));
     columns.remove(0);
     if (source != null) {
       home.execute(
           "ALTER TABLE %s ADD _quire_source VARCHAR(191) CHARACTER SET utf8mb4 NOT NULL"
-              .formatted(SCRATCH));
-      Column added = new Dictionary(home).columns(SCRATCH).get(columns.size() + 1);
+              .formatted(TEMPORARY));
+      Column added = new Dictionary(home).columns(TEMPORARY).get(columns.size() + 1);
       columns.add(
           new Column(
               source,
@@ -98,7 +97,7 @@ final class UnionSchema {
               false,
               ""));
     }
-    home.execute("DROP TEMPORARY TABLE " + SCRATCH + ", " + String.join(", ", scratch));
+    home.execute("DROP TEMPORARY TABLE " + TEMPORARY + ", " + String.join(", ", arms));
     return new TableSchema("InnoDB", schemas.get(0).collation(), columns, List.of());
   }
 

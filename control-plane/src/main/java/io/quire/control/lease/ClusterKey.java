@@ -8,8 +8,8 @@ import java.util.HexFormat;
 import java.util.Optional;
 
 /**
- * The deployment's secret, in home. With it gateways admit each other, seal their messages and sign
- * what they keep in Redis. A stored format.
+ * The deployment's secret, in home. With it gateways admit each other, encrypt their messages and
+ * sign what they keep in Redis. A stored format.
  */
 public final class ClusterKey {
 

@@ -25,24 +25,27 @@ public record Violation(String where, String lack, String cost, String remedy, b
       all.addAll(new ServerNeeds(map, account).unmet());
     }
     if (map.readOnly() && map.transactions().checksSnapshots() && map.servers().size() > 1) {
-      all.addAll(ofMarks(map, connections));
+      all.addAll(ofCommitRecords(map, connections));
     }
     return all;
   }
 
-  /** Marks that are hidden from the account look just like marks that no gateway has made. */
-  private static List<Violation> ofMarks(ShardMap map, AdminConnections connections) {
+  /**
+   * Commit records that are hidden from the account look just like commit records that no gateway
+   * has made.
+   */
+  private static List<Violation> ofCommitRecords(ShardMap map, AdminConnections connections) {
     XaParticipants participants = XaParticipants.find(map, connections);
-    String unmarked =
+    String lacking =
         map.servers().stream()
             .filter(server -> participants.of(server).isEmpty())
             .map(map::describe)
             .collect(Collectors.joining(", "));
-    return unmarked.isEmpty()
+    return lacking.isEmpty()
         ? List.of()
         : List.of(
             new Violation(
-                unmarked,
+                lacking,
                 "No marks of commits across servers were found. A read-only gateway checks snapshots only if it can read those of the gateways that write.",
                 "Reads of several servers are refused where the marks belong to another home, and may see half a commit where the account cannot see them. If no gateway commits across servers, nothing is lost.",
                 "Beside gateways that write, give this map their home, and its accounts SELECT on "

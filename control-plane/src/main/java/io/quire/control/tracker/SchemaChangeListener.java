@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.control.ddl.AlterTableRunner;
 import io.quire.control.ddl.TransitionalSchema;
-import io.quire.control.inspect.LayoutStore;
+import io.quire.control.inspect.LayoutCheck;
 import io.quire.control.inspect.PendingAlter;
 import io.quire.control.inspect.SchemaLoader;
 import io.quire.control.inspect.TableReader;
@@ -284,8 +284,8 @@ public final class SchemaChangeListener implements Lease.Reader {
   }
 
   private TableStatus find(TableRule rule, SchemaEvent notice, AdminConnections connections) {
-    if (new LayoutStore(map, connections).differs(rule)) {
-      return obstacle(rule, LayoutStore.OUTDATED);
+    if (new LayoutCheck(map, connections).differs(rule)) {
+      return obstacle(rule, LayoutCheck.OUTDATED);
     }
     return switch (notice.phase()) {
       case SETTLED, BEGUN -> SchemaLoader.of(map, connections).examine(List.of(rule)).get(0);

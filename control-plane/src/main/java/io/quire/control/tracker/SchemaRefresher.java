@@ -1,7 +1,7 @@
 package io.quire.control.tracker;
 
 import io.quire.control.inspect.Advice;
-import io.quire.control.inspect.LayoutStore;
+import io.quire.control.inspect.LayoutCheck;
 import io.quire.control.inspect.SchemaLoader;
 import io.quire.control.inspect.StubTables;
 import io.quire.control.inspect.TableReader;
@@ -69,7 +69,7 @@ record SchemaRefresher(Vertx vertx, ShardMap map, LiveCatalog live) {
   }
 
   private boolean reload(TableRule rule, Catalog before, AdminConnections connections) {
-    if (new LayoutStore(map, connections).differs(rule)) {
+    if (new LayoutCheck(map, connections).differs(rule)) {
       return true;
     }
     AdminConnection home = connections.to(map.home());

@@ -33,7 +33,7 @@ final class BucketWidths {
 
   static long countedRows(ShardedTable table, AdminConnections connections) {
     return table.parts().stream()
-        .mapToLong(part -> tablesOf(part, connections).foldedRows(part.table().name()))
+        .mapToLong(part -> tablesOf(part, connections).compactedRows(part.table().name()))
         .sum();
   }
 

@@ -141,7 +141,7 @@ public final class TableCounter {
   public void condemn(String flaw) {
     distrust();
     tables.create();
-    seals.unseal(flaw);
+    seals.invalidate(flaw);
     if (triggers.failWriters()) {
       triggers.drop();
     }
@@ -151,7 +151,7 @@ public final class TableCounter {
   void suspend() {
     distrust();
     tables.create();
-    seals.unseal("");
+    seals.invalidate("");
     triggers.drop();
     tables.clear(List.of(table.name()));
   }
@@ -190,7 +190,7 @@ public final class TableCounter {
     tables.create();
     tables.changeBase(
         () -> {
-          seals.unseal(FingerprintRecords.REBUILDING);
+          seals.invalidate(FingerprintRecords.REBUILDING);
           distrust();
         });
     install(layout);

@@ -25,7 +25,10 @@ public record CountBy(List<Dimension> columns) {
   /** The combination under which all rows are counted, whatever their values. */
   public static final String ALL = "";
 
-  /** Longer combinations are cut to this, so that no value can make a user's write fail. */
+  /**
+   * Longer combinations are cut to this, the length of their stored column, so that no value can
+   * make a user's write fail.
+   */
   public static final int CUT_LENGTH = 500;
 
   private static final String NULL = "N";

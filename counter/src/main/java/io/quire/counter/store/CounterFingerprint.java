@@ -38,7 +38,7 @@ public record CounterFingerprint(String tables, String triggers) {
         TriggerList.on(shard, table.name()));
   }
 
-  /** The names of the tables that these tables' seals cover. */
+  /** The names of the tables that these tables' fingerprints cover. */
   public static List<String> withOwn(Collection<PhysicalTable> tables) {
     return Stream.concat(
             tables.stream().map(PhysicalTable::name),

@@ -202,8 +202,8 @@ public final class CounterTables {
     return "SELECT DISTINCT table_name FROM " + source + source.where(tables);
   }
 
-  /** A table's rows, as far as they have been folded. */
-  public long foldedRows(String table) {
+  /** A table's rows, as far as they have been compacted. */
+  public long compactedRows(String table) {
     return onLevel("COALESCE(SUM(row_count), 0)", table, Buckets.TOP_LEVEL);
   }
 

@@ -58,7 +58,7 @@ public final class FingerprintRecords {
   }
 
   /** The flaw is empty for a counter that Quire itself has taken away for a while. */
-  public void unseal(String flaw) {
+  public void invalidate(String flaw) {
     write(shard, List.of(row(table, -1, new CounterFingerprint("", ""), flaw)));
   }
 

@@ -2,8 +2,12 @@ package io.quire.it.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.it.rig.Answer;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.MySql;
+import io.quire.it.rig.Relay;
+import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -96,6 +100,20 @@ class RefusedMapIT {
         .containsPattern("CREATE command denied.*['`]x['`]");
     assertAsBefore(client, before);
     assertThat(client.failure("SELECT * FROM w").code()).isEqualTo(1146);
+  }
+
+  @Test
+  void aStartThatFindsARowWrittenSinceItsFirstCheck() throws IOException {
+    List<Object> before = home();
+    MySql first = Servers.shared().first();
+    try (Relay relay = new Relay(first);
+        Deployment starting = deployment.sibling()) {
+      starting.setMap(changed(starting.map()).replace(first.url(""), relay.server().url("")));
+      relay.before("'WITHHELD'", () -> client.run("INSERT INTO r VALUES (6000)"));
+      assertThat(starting.refusalToServe()).contains("misplaced", "6000");
+    }
+    assertThat(client.answer("DELETE FROM r WHERE id = 6000")).isEqualTo(new Answer.Affected(1));
+    assertAsBefore(client, before);
   }
 
   @Test

@@ -35,6 +35,21 @@ class ManyTablesDdlIT {
     }
   }
 
+  @Test
+  void whatAnEarlierTableOfThatNameLeftIsNotCounted() {
+    try (Deployment deployment =
+            new Deployment("made_again", Deployment.eightTables("t", "mod", "id")).serve();
+        Client client = deployment.connect();
+        Shards shards = deployment.shards()) {
+      client.run(CREATE, "DROP TABLE t");
+      shards.s0().run("INSERT INTO _quire_counts VALUES ('t_1', 3, '', 0, 5)");
+      shards.s1().run("INSERT INTO _quire_deltas VALUES ('t_6', 1, 1, '', 0, 7, 0)");
+      client.run(CREATE, "INSERT INTO t VALUES (1, NOW()), (6, NOW())");
+      assertThat(shards.sum("SELECT COUNT(*) FROM _quire_counters")).isEqualTo(8);
+      assertThat(client.number("SELECT COUNT(*) FROM t")).isEqualTo(2);
+    }
+  }
+
   private static long statements(Shards shards, Runnable action) {
     long before = shards.status("Questions");
     action.run();

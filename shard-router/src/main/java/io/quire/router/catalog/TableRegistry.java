@@ -73,12 +73,12 @@ public final class TableRegistry {
     }
   }
 
-  /** Looks at a broadcast table while its writers wait. */
-  public <T> @Nullable T holding(String table, Supplier<@Nullable T> look) {
+  /** Reads a broadcast table while its writers wait. */
+  public <T> @Nullable T holding(String table, Supplier<@Nullable T> read) {
     home.execute("START TRANSACTION");
     try {
       home.execute("SELECT 1 FROM " + TABLES + TABLES.where(table) + " FOR UPDATE");
-      return look.get();
+      return read.get();
     } finally {
       home.execute("ROLLBACK");
     }

@@ -6,6 +6,7 @@ import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
@@ -47,6 +48,13 @@ public record TopologyStore(AdminConnection home) {
         home.execute("ROLLBACK");
       }
     }
+  }
+
+  /** For a table that has been dropped. The record of how its key was weighed goes too. */
+  public void remove(String table) {
+    MetadataStore store = new MetadataStore(home);
+    store.remove(LAYOUTS, table);
+    store.remove(MetadataTable.WEIGHTS, table);
   }
 
   /** It locks no missing row, since two such gap locks would deadlock their inserts. */

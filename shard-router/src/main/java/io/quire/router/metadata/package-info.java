@@ -1,6 +1,8 @@
 /**
- * The gateway's own SQL, such as schema look-up and counter maintenance, over Vert.x MySQL Client.
- * Calls block, so they run on worker threads. No client's SQL or rows come this way.
+ * The gateway's own SQL, over Vert.x MySQL Client: its connections and named locks, its own tables
+ * ({@link io.quire.router.metadata.MetadataStore}) and MySQL's {@link
+ * io.quire.router.metadata.Dictionary}. Calls block, so they run on worker threads. No client's SQL
+ * or rows come this way.
  */
 @NullMarked
 package io.quire.router.metadata;

@@ -17,22 +17,22 @@ import java.util.StringJoiner;
 import java.util.stream.IntStream;
 
 /**
- * The database in which one server keeps its marks, and the SQL for them. The table is a stored
- * format.
+ * The database in which one server keeps its commit records, and the SQL for them. The table is a
+ * stored format.
  *
- * <p>A <em>mark</em> holds the id of the last transaction that wrote both this server and a peer,
- * in one of a few lanes. The peer has the same mark the other way round, and a transaction changes
- * both or neither.
+ * <p>A <em>commit record</em> holds the id of the last transaction that wrote both this server and
+ * a peer, in one of a few slots. The peer has the same commit record the other way round, and a
+ * transaction changes both or neither.
  *
- * @param id the same on every gateway, whatever host names their maps use. Whoever locks marks on
- *     several servers goes in its order.
+ * @param id the same on every gateway, whatever host names their maps use. Whoever locks commit
+ *     records on several servers goes in its order.
  */
 public record XaParticipant(Database database, long id) {
 
   /** So many commits can be under way between two servers at once. */
   public static final int LANES = 32;
 
-  /** A client's sql_select_limit must not cut the marks short. */
+  /** A client's sql_select_limit must not cut the commit records short. */
   private static final String ALL_ROWS = " LIMIT 1000000";
 
   /**
@@ -55,12 +55,12 @@ public record XaParticipant(Database database, long id) {
 
   String insertSql(XaParticipant peer) {
     return IntStream.range(0, LANES)
-        .mapToObj(lane -> "(" + id + ", " + peer.id + ", " + lane + ")")
+        .mapToObj(slot -> "(" + id + ", " + peer.id + ", " + slot + ")")
         .collect(
             joining(", ", "INSERT IGNORE INTO " + table() + " (site, peer, lane) VALUES ", ""));
   }
 
-  /** A row for each peer: its id, and a digest of all lanes. */
+  /** A row for each peer: its id, and a digest of all slots. */
   public String digestSql() {
     return "SELECT peer, BIT_XOR(transaction_id) FROM "
         + table()
@@ -84,7 +84,7 @@ public record XaParticipant(Database database, long id) {
         + ALL_ROWS;
   }
 
-  /** A row for each peer: its id, and a bit for each lane that no commit has locked. */
+  /** A row for each peer: its id, and a bit for each slot that no commit has locked. */
   public String freeLanesSql() {
     return "SELECT peer, BIT_OR(1 << lane) FROM "
         + table()
@@ -96,26 +96,26 @@ public record XaParticipant(Database database, long id) {
   }
 
   /**
-   * Waits so long at most for the commits in these lanes, and keeps further ones out. For a column
-   * of the key, MySQL would scan the other lanes too.
+   * Waits so long at most for the commits in these slots, and keeps further ones out. For a column
+   * of the key, MySQL would scan the other slots too.
    */
-  public String lockSql(Collection<Long> peers, Collection<Integer> lanes, long millis) {
+  public String lockSql(Collection<Long> peers, Collection<Integer> slots, long millis) {
     return "SELECT /*+ MAX_EXECUTION_TIME("
         + millis
         + ") */ MAX(holder) FROM "
         + table()
         + " FORCE INDEX (PRIMARY)"
-        + where(peers, lanes)
+        + where(peers, slots)
         + " LIMIT 1 LOCK IN SHARE MODE";
   }
 
   /**
-   * Writes a transaction's marks for its other participants.
+   * Writes a transaction's commit records for its other participants.
    *
    * @param serverIds by participant, the {@code server_id} of the server that has the transaction's
    *     part
    */
-  public String writeSql(Map<Long, Long> serverIds, int lane, long transaction) {
+  public String writeSql(Map<Long, Long> serverIds, int slot, long transaction) {
     StringJoiner peerServer = new StringJoiner(" ", "CASE peer ", " END");
     serverIds.forEach((site, server) -> peerServer.add("WHEN " + site + " THEN " + server));
     return "UPDATE "
@@ -125,12 +125,12 @@ public record XaParticipant(Database database, long id) {
         + ", holder = "
         + peerServer
         + " << 32 | CONNECTION_ID() & 4294967295"
-        + where(serverIds.keySet(), List.of(lane));
+        + where(serverIds.keySet(), List.of(slot));
   }
 
   /**
-   * Gives a row if one of these databases has marks. Like any read of MySQL's dictionary, it opens
-   * the transaction's snapshot.
+   * Gives a row if one of these databases has commit records. Like any read of MySQL's dictionary,
+   * it opens the transaction's snapshot.
    */
   public static String presenceSql(Collection<Database> databases) {
     return DictionaryQueries.presenceSql(MetadataTable.COMMIT_RECORDS, databases);
@@ -154,7 +154,7 @@ public record XaParticipant(Database database, long id) {
     return "SELECT 1 FROM " + table() + " LIMIT 0";
   }
 
-  private String where(Collection<Long> peers, Collection<Integer> lanes) {
+  private String where(Collection<Long> peers, Collection<Integer> slots) {
     String ids =
         peers.stream().filter(peer -> peer != id).map(String::valueOf).collect(joining(", "));
     return " WHERE site = "
@@ -162,7 +162,7 @@ public record XaParticipant(Database database, long id) {
         + " AND peer IN ("
         + ids
         + ") AND lane IN ("
-        + lanes.stream().map(String::valueOf).collect(joining(", "))
+        + slots.stream().map(String::valueOf).collect(joining(", "))
         + ")";
   }
 

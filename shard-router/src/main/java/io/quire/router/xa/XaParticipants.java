@@ -25,10 +25,11 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where each server of a map keeps its marks.
+ * Where each server of a map keeps its commit records.
  *
  * @param byServer lacks the servers that keep none, and so take no part in commits across servers
- * @param withTable the servers that have a table of marks, be they this deployment's or not
+ * @param withTable the servers that have a table of commit records, be they this deployment's or
+ *     not
  * @param possibleIds the id that each database's participant has or would have, with its server
  * @param refusal why a transaction may not write several servers, or null if it may
  */
@@ -43,8 +44,8 @@ public record XaParticipants(
           .thenComparing(Database::label);
 
   /**
-   * Makes the marks that are missing, if the map and the accounts allow commits across servers.
-   * Blocks.
+   * Makes the commit records that are missing, if the map and the accounts allow commits across
+   * servers. Blocks.
    */
   public static XaParticipants establish(ShardMap map, AdminConnections connections) {
     String refusal = obstacle(map, connections);
@@ -63,7 +64,9 @@ public record XaParticipants(
     return find(map, connections, obstacle(map, connections));
   }
 
-  /** The databases in which {@link #establish} would keep marks. Changes nothing. Blocks. */
+  /**
+   * The databases in which {@link #establish} would keep commit records. Changes nothing. Blocks.
+   */
   public static List<Database> planned(ShardMap map, AdminConnections connections) {
     return obstacle(map, connections) == null && areNeeded(map)
         ? chosen(map, keeping(map, connections))
@@ -78,7 +81,7 @@ public record XaParticipants(
     return byServer.values().stream().map(XaParticipant::id).toList();
   }
 
-  /** The databases that have a table of marks. */
+  /** The databases that have a table of commit records. */
   public static List<Database> keeping(ShardMap map, AdminConnections connections) {
     List<Database> found = new ArrayList<>();
     for (Server server : map.servers()) {
@@ -100,7 +103,7 @@ public record XaParticipants(
       ShardMap map, AdminConnections connections, @Nullable String refusal) {
     Map<Server, XaParticipant> participants = new HashMap<>();
     Map<Long, Server> possible = new HashMap<>();
-    // The marks are made after the id, so they must be looked for before it.
+    // The commit records are made after the id, so they must be looked for before it.
     List<Database> keeping = keeping(map, connections);
     DeploymentId.find(connections.to(map.home()))
         .ifPresent(
@@ -168,7 +171,7 @@ public record XaParticipants(
     for (XaParticipant participant : participants) {
       AdminConnection connection = connections.to(participant.database());
       new MetadataStore(connection).create(List.of(COMMIT_RECORDS));
-      // Inserting a mark that is there would wait for any branch that was left prepared.
+      // Inserting a commit record that is there would wait for any branch that was left prepared.
       Set<Long> known =
           connection.rows(participant.digestSql()).stream()
               .map(row -> row.number(0))

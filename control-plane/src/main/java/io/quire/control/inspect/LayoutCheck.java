@@ -1,7 +1,5 @@
 package io.quire.control.inspect;
 
-import static io.quire.router.metadata.MetadataTable.LAYOUTS;
-
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableLayout;
@@ -14,12 +12,10 @@ import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.Dictionary;
-import io.quire.router.metadata.MetadataStore;
-import io.quire.router.metadata.MetadataTable;
 import java.util.List;
 
 /** Holds a map against the {@link Topology} in home, and refuses one that would miss rows. */
-public final class LayoutStore {
+public final class LayoutCheck {
   public static final String OUTDATED =
       "home records another layout for it than this gateway's map has. Give the gateway the current map, and reload.";
 
@@ -29,12 +25,10 @@ public final class LayoutStore {
 
   private final ShardMap map;
   private final AdminConnections connections;
-  private final MetadataStore home;
 
-  public LayoutStore(ShardMap map, AdminConnections connections) {
+  public LayoutCheck(ShardMap map, AdminConnections connections) {
     this.map = map;
     this.connections = connections;
-    this.home = new MetadataStore(connections.to(map.home()));
   }
 
   /** Whether home has the rows elsewhere than the map. */
@@ -64,11 +58,6 @@ public final class LayoutStore {
                 REMEDY);
       }
     }
-  }
-
-  public void remove(TableRule rule) {
-    home.remove(LAYOUTS, rule.name());
-    home.remove(MetadataTable.WEIGHTS, rule.name());
   }
 
   private void requireEmpty(TableRule rule, TableLayout.Place place) {
