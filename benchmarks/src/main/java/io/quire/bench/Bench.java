@@ -54,7 +54,7 @@ public final class Bench implements Callable<Integer> {
       paramLabel = "SECTION",
       split = ",",
       description =
-          "Run only these, of: ${COMPLETION-CANDIDATES}. Without it, all run but soak, snapshot and micro.")
+          "Run only these, of: ${COMPLETION-CANDIDATES}. Without it, all run but release, soak, snapshot and micro.")
   private Set<Section> only = EnumSet.noneOf(Section.class);
 
   @Option(
@@ -79,7 +79,7 @@ public final class Bench implements Callable<Integer> {
   @Option(
       names = "--baseline",
       paramLabel = "JAR",
-      description = "Another release, for order to compare with (default: snapshot: per_server).")
+      description = "Another build, for the sections release and order to compare with.")
   private @Nullable Path baseline;
 
   public static void main(String[] arguments) {

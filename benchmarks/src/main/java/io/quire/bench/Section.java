@@ -28,13 +28,14 @@ enum Section {
   CLIENTS,
   STARTUP,
   TRIGGERLESS,
+  RELEASE,
   SOAK,
   SNAPSHOT,
   MICRO;
 
   /** Those that run unless some are named. */
   static Set<Section> usual() {
-    return EnumSet.complementOf(EnumSet.of(SOAK, SNAPSHOT, MICRO));
+    return EnumSet.complementOf(EnumSet.of(RELEASE, SOAK, SNAPSHOT, MICRO));
   }
 
   List<Target> measure(Stage stage) throws IOException, InterruptedException, SQLException {
@@ -56,6 +57,7 @@ enum Section {
       case CLIENTS -> List.of(ManyClients.measure(stage));
       case STARTUP -> List.of(StartUp.measure(stage));
       case TRIGGERLESS -> WithoutTriggers.measure(stage);
+      case RELEASE -> Release.measure(stage);
       case SOAK -> Soak.measure(stage, stage.soak());
       case SNAPSHOT -> OldSnapshot.measure(stage, stage.soak().dividedBy(4));
       case MICRO -> Microbenchmarks.measure(stage.directory(), stage.rounds());
