@@ -1,6 +1,6 @@
 /**
- * CREATE, ALTER, TRUNCATE and DROP TABLE on sharded tables. Each is tried and checked first, and
- * recorded in home before it touches a physical table, so that it can be finished after a crash.
+ * CREATE, ALTER, TRUNCATE and DROP TABLE on tables of the map, as jobs. Each is tried and checked
+ * first, and recorded before it changes a physical table, so that it can be finished after a crash.
  */
 @NullMarked
 package io.quire.control.ddl;

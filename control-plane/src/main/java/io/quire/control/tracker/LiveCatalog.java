@@ -134,7 +134,7 @@ public final class LiveCatalog implements ServedTables, AutoCloseable {
     listener.overrule(rules, old -> old.withholding(rules, reason));
   }
 
-  /** Has every gateway look again at home's views and routines, after a client has changed some. */
+  /** Has every gateway read home's views and routines again, after a client has changed some. */
   public Future<Catalog> refreshHomeObjects() {
     Future<?> announced =
         connected(connections -> lease.publisher(connections).announceHomeObjects());
