@@ -58,7 +58,8 @@ public final class StubTables {
   /** Swaps the new one in, since statements may be using the old. */
   public void replace(ShardedTable table) {
     if (new Dictionary(home).has(table.name())) {
-      try (NamedLock.Held unused = lockSpares()) {
+      NamedLock.Held lock = lockSpares();
+      try (lock) {
         dropSpares();
         create(COMING, table);
         new LockRetryingDdl(home, table.name())
@@ -86,7 +87,8 @@ public final class StubTables {
 
   /** Drops what a swap leaves, and a crash may have left. */
   void clearSpares() {
-    try (NamedLock.Held unused = lockSpares()) {
+    NamedLock.Held lock = lockSpares();
+    try (lock) {
       dropSpares();
     }
   }

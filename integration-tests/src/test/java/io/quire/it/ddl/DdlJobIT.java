@@ -205,43 +205,51 @@ class DdlJobIT {
   }
 
   @Test
-void aMapThatAddsAUnionOverTheTableWaitsForItsChange() {
-  String map = deployment.map();
-  CompletableFuture<Answer> change = held(CHANGE, holders.s1(), "t_1");
-  deployment.setMap(map + "  two: { method: union, physical: [s0.t_0, s1.t_1] }\n");
-  try {
-    CompletableFuture<Answer> reload = send(twin.gateway(), "RELOAD QUIRE MAP");
-    Await.until("the reload waits", () -> shards.home().rows("SHOW PROCESSLIST").toString().contains("User lock"));
-    finish(holders.s1(), change, CHANGE);
-    assertThat(reload.join()).isInstanceOf(Answer.Affected.class);
-    twin.agreeWith("SELECT * FROM two ORDER BY id", "SELECT * FROM t WHERE id % 3 < 2 ORDER BY id");
-    deployment.command("uninstall", "two");
-  } finally {
-    deployment.setMap(map);
-    twin.gateway().run("RELOAD QUIRE MAP");
-  }
-}
-
-@Test
-void aGatewayThatLostItsRegistrationRejoinsMeanwhile() {
-  try (Deployment other = deployment.sibling().serve(); Twin second = other.twin()) {
-    CompletableFuture<Answer> change = held(CHANGE, holders.s0(), "t_0");
+  void aMapThatAddsAUnionOverTheTableWaitsForItsChange() {
+    String map = deployment.map();
+    CompletableFuture<Answer> change = held(CHANGE, holders.s1(), "t_1");
+    deployment.setMap(map + "  two: { method: union, physical: [s0.t_0, s1.t_1] }\n");
     try {
-      shards.home().run("DELETE FROM _quire_gateways");
-      Await.until("both are back", () -> shards.home().number("SELECT COUNT(*) FROM _quire_gateways WHERE seen >= 0") >= 2);
-      String offTheHeldTable = " FROM t WHERE id IN (1, 2) ORDER BY id";
-      for (Twin each : List.of(twin, second)) {
-        each.agreeWith("SELECT *" + offTheHeldTable, "SELECT id, v" + offTheHeldTable);
-      }
+      CompletableFuture<Answer> reload = send(twin.gateway(), "RELOAD QUIRE MAP");
+      Await.until(
+          "the reload waits",
+          () -> shards.home().rows("SHOW PROCESSLIST").toString().contains("User lock"));
+      finish(holders.s1(), change, CHANGE);
+      assertThat(reload.join()).isInstanceOf(Answer.Affected.class);
+      twin.agreeWith(
+          "SELECT * FROM two ORDER BY id", "SELECT * FROM t WHERE id % 3 < 2 ORDER BY id");
+      deployment.command("uninstall", "two");
     } finally {
-      finish(holders.s0(), change, CHANGE);
+      deployment.setMap(map);
+      twin.gateway().run("RELOAD QUIRE MAP");
     }
-    twin.agree(ALL);
-    second.agree(ALL);
   }
-}
 
-@Test void aBroadcastTableIsReadAfterAReloadDuringItsChange() {
+  @Test
+  void aGatewayThatLostItsRegistrationRejoinsMeanwhile() {
+    try (Deployment other = deployment.sibling().serve();
+        Twin second = other.twin()) {
+      CompletableFuture<Answer> change = held(CHANGE, holders.s0(), "t_0");
+      try {
+        shards.home().run("DELETE FROM _quire_gateways");
+        Await.until(
+            "both are back",
+            () ->
+                shards.home().number("SELECT COUNT(*) FROM _quire_gateways WHERE seen >= 0") >= 2);
+        String offTheHeldTable = " FROM t WHERE id IN (1, 2) ORDER BY id";
+        for (Twin each : List.of(twin, second)) {
+          each.agreeWith("SELECT *" + offTheHeldTable, "SELECT id, v" + offTheHeldTable);
+        }
+      } finally {
+        finish(holders.s0(), change, CHANGE);
+      }
+      twin.agree(ALL);
+      second.agree(ALL);
+    }
+  }
+
+  @Test
+  void aBroadcastTableIsReadAfterAReloadDuringItsChange() {
     twin.create("b", "id INT PRIMARY KEY");
     twin.agree("INSERT INTO b VALUES (1), (2)");
     String sql = "ALTER TABLE b ADD w INT DEFAULT 7";

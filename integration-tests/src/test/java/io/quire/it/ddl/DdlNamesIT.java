@@ -1,11 +1,12 @@
 package io.quire.it.ddl;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.quire.it.rig.Deployment;
+import io.quire.it.rig.Twin;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import io.quire.it.rig.Deployment;
 import org.junit.jupiter.api.Test;
-import io.quire.it.rig.Twin;
-import static org.assertj.core.api.Assertions.assertThat;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -17,14 +18,17 @@ class DdlNamesIT {
 
   @BeforeAll
   static void serve() {
-    deployment = new Deployment("ddl_names", "t: { method: mod, shard_key: id, physical: [s0.t_0, s1.t_1] }").serve();
+    deployment =
+        new Deployment("ddl_names", "t: { method: mod, shard_key: id, physical: [s0.t_0, s1.t_1] }")
+            .serve();
     try (Twin twin = deployment.twin()) {
       twin.create("t", "id INT PRIMARY KEY");
     }
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"RENAME TABLES p TO q, t TO moved", "ALTER TABLE p RENAME = ddl_names_0.p"})
+  @ValueSource(
+      strings = {"RENAME TABLES p TO q, t TO moved", "ALTER TABLE p RENAME = ddl_names_0.p"})
   void noFormOfRenameReachesAStubOrAShard(String sql) {
     twin.create("p", "id INT");
     assertThat(twin.gateway().failure(sql).code()).isIn(Twin.NOT_SUPPORTED, 1044);

@@ -7,7 +7,6 @@ import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.Words;
-import io.quire.protocol.sql.ddl.TableElement.Key;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -155,10 +154,12 @@ public final class DdlParser {
     in.skipTo(tokens.find(new Span(in.at(), tokens.size()), Set.of("ON")));
     in.expect("ON");
     AlterParser rest = new AlterParser(tokens, in.tableName());
-    Key.Kind kind = modifiers.contains("UNIQUE") ? Key.Kind.UNIQUE : Key.Kind.PLAIN;
+    TableElement.Key.Kind kind =
+        modifiers.contains("UNIQUE") ? TableElement.Key.Kind.UNIQUE : TableElement.Key.Kind.PLAIN;
     return rest.indexStatement(
         creates
-            ? new Key(kind, name, ElementParser.keyParts(tokens, in.rest()), tokens.all())
+            ? new TableElement.Key(
+                kind, name, ElementParser.keyParts(tokens, in.rest()), tokens.all())
             : new AlterAction.DropKey(name, tokens.all()));
   }
 

@@ -9,7 +9,6 @@ import io.quire.protocol.sql.Words;
 import io.quire.protocol.sql.ddl.TableElement.Check;
 import io.quire.protocol.sql.ddl.TableElement.Column;
 import io.quire.protocol.sql.ddl.TableElement.ForeignKey;
-import io.quire.protocol.sql.ddl.TableElement.Key;
 import io.quire.protocol.sql.ddl.TableElement.KeyPart;
 import java.util.ArrayList;
 import java.util.List;
@@ -77,14 +76,14 @@ final class ElementParser {
     return words.isEmpty() ? column() : List.of(key(words, name));
   }
 
-  private Key key(Set<String> words, @Nullable String constraint) {
+  private TableElement.Key key(Set<String> words, @Nullable String constraint) {
     in.accept("IF", "NOT", "EXISTS");
     String name = tokens.isName(in.at()) && !in.sees("USING") ? in.name() : constraint;
-    Key.Kind kind =
+    TableElement.Key.Kind kind =
         words.contains("PRIMARY")
-            ? Key.Kind.PRIMARY
-            : words.contains("UNIQUE") ? Key.Kind.UNIQUE : Key.Kind.PLAIN;
-    return new Key(kind, name, keyParts(tokens, span), span);
+            ? TableElement.Key.Kind.PRIMARY
+            : words.contains("UNIQUE") ? TableElement.Key.Kind.UNIQUE : TableElement.Key.Kind.PLAIN;
+    return new TableElement.Key(kind, name, keyParts(tokens, span), span);
   }
 
   private List<TableElement> column() {
@@ -96,12 +95,12 @@ final class ElementParser {
       // SERIAL is a type, or starts the attribute SERIAL DEFAULT VALUE.
       boolean serial = tokens.is(i, "SERIAL") && (i == in.at() || tokens.is(i + 2, "VALUE"));
       if (serial || tokens.is(i, "UNIQUE")) {
-        elements.add(new Key(Key.Kind.UNIQUE, null, itself, word));
+        elements.add(new TableElement.Key(TableElement.Key.Kind.UNIQUE, null, itself, word));
       } else if (tokens.is(i, "KEY")
           && !tokens.is(i - 1, "UNIQUE")
           && !tokens.is(i - 1, "BY")
           && !tokens.is(i - 1, "LINEAR")) {
-        elements.add(new Key(Key.Kind.PRIMARY, null, itself, word));
+        elements.add(new TableElement.Key(TableElement.Key.Kind.PRIMARY, null, itself, word));
       } else if (tokens.is(i, "CHECK")) {
         Identifier check =
             tokens.is(i - 2, "CONSTRAINT")

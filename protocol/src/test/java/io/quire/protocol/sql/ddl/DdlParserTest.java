@@ -10,7 +10,6 @@ import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.ddl.TableElement.ForeignKey;
-import io.quire.protocol.sql.ddl.TableElement.Key;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -34,14 +33,14 @@ class DdlParserTest {
     Ddl.AlterTable alter =
         alter(
             "ADD (id INT KEY, code CHAR(9) UNIQUE KEY), ADD CONSTRAINT c UNIQUE (a, b(3), (a + 1)), ADD INDEX i USING BTREE (b)");
-    assertThat(alter.actions(Key.class))
-        .extracting(Key::kind, Key::name, key -> key.parts().size())
+    assertThat(alter.actions(TableElement.Key.class))
+        .extracting(TableElement.Key::kind, TableElement.Key::name, key -> key.parts().size())
         .containsExactly(
-            tuple(Key.Kind.PRIMARY, null, 1),
-            tuple(Key.Kind.UNIQUE, null, 1),
-            tuple(Key.Kind.UNIQUE, "c", 3),
-            tuple(Key.Kind.PLAIN, "i", 1));
-    assertThat(alter.actions(Key.class).get(2).parts())
+            tuple(TableElement.Key.Kind.PRIMARY, null, 1),
+            tuple(TableElement.Key.Kind.UNIQUE, null, 1),
+            tuple(TableElement.Key.Kind.UNIQUE, "c", 3),
+            tuple(TableElement.Key.Kind.PLAIN, "i", 1));
+    assertThat(alter.actions(TableElement.Key.class).get(2).parts())
         .extracting(TableElement.KeyPart::column, TableElement.KeyPart::prefix)
         .containsExactly(tuple("a", false), tuple("b", true), tuple(null, false));
   }
