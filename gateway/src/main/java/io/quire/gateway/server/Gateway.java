@@ -21,6 +21,7 @@ import io.quire.router.config.User;
 import io.quire.router.engine.OwnStatement;
 import io.quire.router.jobs.Scheduler;
 import io.quire.router.slowlog.SlowLog;
+import io.quire.router.write.WriteRule;
 import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -50,8 +51,7 @@ public final class Gateway implements AutoCloseable {
   private final Vertx vertx = Vertx.vertx(Pools.resolvingAfresh().setPreferNativeTransport(true));
   private final Scheduler scheduler = new Scheduler(vertx);
   private final Exposition exposition = new Exposition();
-  private final Generation.Shared lasting =
-      new Generation.Shared(new Own()::listen, exposition.registry());
+  private final Generation.Shared lasting;
   private final Endpoint listen;
   private final FrontendState frontend;
   private final Cluster cluster;
@@ -67,10 +67,16 @@ public final class Gateway implements AutoCloseable {
 
   /** As {@link #start(ShardMap)}, with a way to read the map anew for a reload. */
   public static Gateway start(ShardMap map, Supplier<ShardMap> source) {
-    return new Gateway(map, source);
+    return start(map, source, List.of());
   }
 
-  private Gateway(ShardMap map, Supplier<ShardMap> source) {
+  /** The same, with more steps in its write pipeline. */
+  public static Gateway start(ShardMap map, Supplier<ShardMap> source, List<WriteRule> writeRules) {
+    return new Gateway(map, source, writeRules);
+  }
+
+  private Gateway(ShardMap map, Supplier<ShardMap> source, List<WriteRule> writeRules) {
+    lasting = new Generation.Shared(new Own()::listen, exposition.registry(), writeRules);
     closers.push(() -> vertx.close().await());
     closers.push(scheduler::close);
     listen = map.listen();

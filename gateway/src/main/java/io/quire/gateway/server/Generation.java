@@ -38,6 +38,7 @@ import io.quire.router.txn.SessionTransaction;
 import io.quire.router.txn.TransactionMeters;
 import io.quire.router.txn.TransactionRuntime;
 import io.quire.router.write.PipelinePlanner;
+import io.quire.router.write.WriteRule;
 import io.quire.router.xa.ParticipantRegistry;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -63,13 +64,15 @@ final class Generation implements AutoCloseable {
       SlowLog.Origin origin,
       SharedPoolState pools,
       TransactionMeters transactions,
-      StatementMeters statements) {
-    Shared(Supplier<String> address, MeterRegistry registry) {
+      StatementMeters statements,
+      List<WriteRule> writeRules) {
+    Shared(Supplier<String> address, MeterRegistry registry, List<WriteRule> writeRules) {
       this(
           new SlowLog.Origin(address, registry),
           new SharedPoolState(registry),
           new TransactionMeters(registry),
-          new StatementMeters(registry));
+          new StatementMeters(registry),
+          writeRules);
     }
   }
 
@@ -137,7 +140,7 @@ final class Generation implements AutoCloseable {
           new Planner(
               List.of(new CountRule(), new CacheRule(cache), new PageRule(cache)),
               new GatherRule(),
-              new PipelinePlanner(List.of()));
+              new PipelinePlanner(shared.writeRules()));
       ownStatements.add(new ListingStatements(catalog, planner));
       slowLog = new SlowLog(map, shared.origin(), cache.slowStore(shared.origin().store()));
       ownStatements.add(slowLog);

@@ -156,6 +156,11 @@ public record Expression(Tokens tokens, Span span) {
         .toList();
   }
 
+  /** Whether it has a subquery, be it only {@code TABLE t}. */
+  public boolean hasQuery() {
+    return hasSubquery() || has("TABLE");
+  }
+
   /** Whether it asks for a column's default, as a value or by DEFAULT(). */
   public boolean usesDefault() {
     return has("DEFAULT");

@@ -107,6 +107,11 @@ public record QueryBlock(
     return clauseAt(tokens, index) == Clause.LOCK;
   }
 
+  /** Where its SELECT stands, after which options may be put. */
+  public Span start() {
+    return Span.at(span.from());
+  }
+
   public Span clause(Clause clause) {
     return clauses.getOrDefault(clause, Span.EMPTY);
   }

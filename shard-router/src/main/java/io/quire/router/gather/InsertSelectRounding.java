@@ -36,7 +36,7 @@ record InsertSelectRounding(Binder binder) {
         || readsOneRow(outermost, new HashSet<>())) {
       return Map.of();
     }
-    return Map.of(Span.at(outermost.span().from()), "SELECT SQL_BUFFER_RESULT ");
+    return Map.of(outermost.start(), "SELECT SQL_BUFFER_RESULT ");
   }
 
   /** Null for a set operation, whose rows go through such a table anyway. */

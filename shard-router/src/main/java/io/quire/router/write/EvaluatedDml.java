@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,8 +49,8 @@ final class EvaluatedDml {
 
   Future<Ok> run() {
     Execution execution = batch.execution();
-    StagedChanges.primaryKey(batch.table().name(), batch.table().schema(), RowEvaluation.CAUSE);
-    StagedChanges.refuseUnderSafeUpdates(dml, execution.settings(), RowEvaluation.CAUSE);
+    PrimaryKeys.of(batch.table().name(), batch.table().schema(), RowEvaluation.CAUSE);
+    PrimaryKeys.refuseUnderSafeUpdates(dml, execution.settings(), RowEvaluation.CAUSE);
     return Steps.inTurn(batch.write().statements(), statement -> lockRows(statement.part()))
         .compose(ignored -> dml.deletes() ? Future.succeededFuture() : update())
         .compose(ignored -> copy.read(columns, this::write))
@@ -73,14 +74,11 @@ final class EvaluatedDml {
   }
 
   private Future<?> store(List<List<String>> rows) {
-    List<List<String>> numbered = new ArrayList<>();
-    for (List<String> row : rows) {
-      numbered.add(RowEvaluation.numbered(++stored, row));
-      if (!dml.deletes()) {
-        numbered.add(RowEvaluation.numbered(++stored, row));
-      }
-    }
-    return RowEvaluation.store(copy, numbered);
+    List<List<String>> copies =
+        dml.deletes() ? rows : rows.stream().flatMap(row -> Stream.of(row, row)).toList();
+    long first = stored + 1;
+    stored += copies.size();
+    return copy.store(first, copies);
   }
 
   private Future<Void> update() {
@@ -96,10 +94,9 @@ final class EvaluatedDml {
             .add(dml.set())
             .add(" WHERE %1$s > 0 AND MOD(%1$s, 2) = 0 ORDER BY %1$s".formatted(TableCopy.ROW))
             .build();
-    return RowEvaluation.evaluate(
-            copy,
-            dml.tokens().dialect().charset(),
+    return copy.evaluate(
             sql,
+            dml.tokens().dialect().charset(),
             List.of(),
             ShardWrite.LastId.NOTHING.unlessAssignedBy(dml))
         .onSuccess(ok -> totals.addWarnings(ok.warnings()))

@@ -59,7 +59,7 @@ final class EvaluatedInsert {
 
   private Future<Ok> evaluate(List<Integer> some, ShardWrite.LastId lastId) {
     byte[] sql = rows.sql(copy.sql(), batch.table().name(), some);
-    return RowEvaluation.evaluate(copy, insert.tokens().dialect().charset(), sql, some, lastId)
+    return copy.evaluate(sql, insert.tokens().dialect().charset(), some, lastId)
         .onSuccess(ok -> totals.addWarnings(ok.warnings()));
   }
 
@@ -143,7 +143,7 @@ final class EvaluatedInsert {
             columns,
             batch.execution().catalog().facts(),
             some -> Future.succeededFuture(result.addAll(some)));
-    return RowEvaluation.store(copy, List.of(RowEvaluation.numbered(1, old.constants())))
+    return copy.store(1, List.of(old.constants()))
         .compose(ignored -> copy.asClient())
         .compose(connection -> connection.require("SET insert_id = 1"))
         .compose(

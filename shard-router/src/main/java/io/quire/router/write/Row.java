@@ -2,11 +2,9 @@ package io.quire.router.write;
 
 import static java.util.stream.Collectors.joining;
 
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.copy.ValueCodec;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
-import java.math.BigDecimal;
 import java.util.List;
 
 /**
@@ -28,27 +26,11 @@ public record Row(List<Column> columns, List<String> constants) {
     return key.stream()
         .map(
             column ->
-                equality(
+                PrimaryKeys.equality(
                     column,
                     column.kind() == TypeKind.TIMESTAMP
                         ? ValueCodec.epoch(constant(column))
                         : constant(column)))
         .collect(joining(" AND "));
-  }
-
-  /** Takes a TIMESTAMP as its seconds since 1970, since local time does not tell all apart. */
-  static String equality(Column column, String value) {
-    String name = SqlBuilder.quoted(column.name());
-    boolean instant = column.kind() == TypeKind.TIMESTAMP;
-    String exact =
-        (instant ? ValueCodec.selectSql(column) : name)
-            + (value.equals("NULL") ? " <=> " : " = ")
-            + value;
-    if (!instant || value.equals("NULL") || new BigDecimal(value).signum() == 0) {
-      return exact;
-    }
-    // An index takes only local time, of which a day either way is sure to hold the instant.
-    return "%1$s AND %2$s BETWEEN FROM_UNIXTIME(%3$s) - INTERVAL 1 DAY AND FROM_UNIXTIME(%3$s) + INTERVAL 1 DAY"
-        .formatted(exact, name, value);
   }
 }

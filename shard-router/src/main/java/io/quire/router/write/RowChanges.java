@@ -97,7 +97,7 @@ record RowChanges(
   private String byKey(RowChange row) {
     Row before = requireNonNull(row.before());
     Row after = row.after();
-    List<Column> key = StagedChanges.primaryKey(table.name(), table.schema(), RowEvaluation.CAUSE);
+    List<Column> key = PrimaryKeys.of(table.name(), table.schema(), RowEvaluation.CAUSE);
     String where = " WHERE " + before.condition(key);
     if (after == null) {
       return "DELETE " + ignore() + "FROM " + row.part().sql() + where;

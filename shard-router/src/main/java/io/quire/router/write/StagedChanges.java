@@ -23,10 +23,7 @@ import io.quire.router.gather.Staging;
 import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
-import io.quire.router.schema.Index;
-import io.quire.router.schema.TableSchema;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.ArrayList;
@@ -34,7 +31,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -54,7 +50,7 @@ record StagedChanges(Dml change, SingleTablePlanner batches, PlanContext context
   private record Changed(From.Table reference, Relation relation, List<Column> key) {}
 
   Operator plan() {
-    refuseUnderSafeUpdates(change, context.session().settings(), "a join or subquery");
+    PrimaryKeys.refuseUnderSafeUpdates(change, context.session().settings(), "a join or subquery");
     List<CommonTable> common = tokens().queries().commonTables();
     List<String> names =
         change.from().tables().stream()
@@ -66,15 +62,6 @@ record StagedChanges(Dml change, SingleTablePlanner batches, PlanContext context
             .map(name -> requireNonNull(name).name())
             .toList();
     return plan(changed(context.relations(names)));
-  }
-
-  /** Statements on primary keys would pass where MySQL may refuse the client's. */
-  static void refuseUnderSafeUpdates(Dml change, Settings settings, String cause) {
-    if (Objects.toString(settings.variables().get("sql_safe_updates")).matches("1|ON")
-        && change.limit() == null) {
-      throw Errors.unsupported(
-          cause + " in an UPDATE or DELETE under sql_safe_updates", "Turn that off for it.");
-    }
   }
 
   private Operator plan(List<Changed> tables) {
@@ -222,30 +209,13 @@ record StagedChanges(Dml change, SingleTablePlanner batches, PlanContext context
       throw Errors.readOnlyUnion(relation.name());
     }
     List<Column> primary =
-        primaryKey(relation.name(), relation.schema(), "a join, a subquery or a LIMIT");
+        PrimaryKeys.of(relation.name(), relation.schema(), "a join, a subquery or a LIMIT");
     ShardedTable table = relation.sharded();
     Stream<Column> shardKey =
         table == null
             ? Stream.of()
             : Stream.of(requireNonNull(table.placement()).keyType().column());
     return Stream.concat(primary.stream(), shardKey).distinct().toList();
-  }
-
-  /** Refuses a table without one, since its rows cannot be written one by one. */
-  static List<Column> primaryKey(String table, TableSchema schema, String cause) {
-    Index primary =
-        schema.indexes().stream()
-            .filter(index -> index.isPrimary() && index.unique())
-            .findFirst()
-            .orElseThrow(
-                () ->
-                    Errors.unsupported(
-                        "UPDATE or DELETE with "
-                            + cause
-                            + " on "
-                            + table
-                            + ", which has no primary key of whole columns"));
-    return primary.columns().stream().map(new Relation(table, schema, null)::column).toList();
   }
 
   /** The assignments whose values the changed row alone cannot give. */
@@ -341,7 +311,7 @@ record StagedChanges(Dml change, SingleTablePlanner batches, PlanContext context
               .map(row -> condition(table.key, row.subList(first, width)))
               .collect(joining(" OR ", " WHERE ", " ")));
       // The order can decide whether a unique or foreign key is broken on the way.
-      sql.add(change.orderBy().hasSubquery() ? Span.EMPTY : change.orderBy().span());
+      sql.add(change.orderBy().hasQuery() ? Span.EMPTY : change.orderBy().span());
       return new BatchWriter(batches, context.planner(), run, run.settings())
           .write(table.relation.name(), sql.build(), tokens().dialect())
           .onSuccess(totals::addChange);
@@ -349,7 +319,7 @@ record StagedChanges(Dml change, SingleTablePlanner batches, PlanContext context
 
     private static String condition(List<Column> key, List<String> values) {
       return IntStream.range(0, key.size())
-          .mapToObj(i -> Row.equality(key.get(i), values.get(i)))
+          .mapToObj(i -> PrimaryKeys.equality(key.get(i), values.get(i)))
           .collect(joining(" AND "));
     }
 

@@ -90,7 +90,7 @@ record StagedInserts(Insert insert, SingleTablePlanner batches, PlanContext cont
 
   /** ON DUPLICATE KEY UPDATE, with VALUES() for the query's columns that it names. */
   private byte[] tail(Relation relation, List<Column> columns) {
-    if (insert.tail().hasSubquery()) {
+    if (insert.tail().hasQuery()) {
       throw Errors.unsupported("a subquery in ON DUPLICATE KEY UPDATE, with a sharded table");
     }
     Assignments.refuseSeedsInUpsert(insert, relation.schema());

@@ -23,6 +23,7 @@ import io.quire.router.sharding.KeyType;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -76,14 +77,11 @@ final class StoredKeys {
       literals.add(literal);
     }
     boolean strict = !ignore && StrictMode.isOn(execution.settings());
-    return Planning.run(
-            planner,
-            execution,
-            context ->
-                context.keys(
-                    tokens,
-                    literals.stream().filter(literal -> isStoredWhole(literal, strict)).toList(),
-                    type))
+    List<Literal> texts =
+        literals.stream().filter(literal -> isStoredWhole(literal, strict)).toList();
+    return (texts.isEmpty()
+            ? Future.succeededFuture(Map.<Literal, Key>of())
+            : Planning.run(planner, execution, context -> context.keys(tokens, texts, type)))
         .compose(
             weighed -> {
               List<Stored> stored = new ArrayList<>();

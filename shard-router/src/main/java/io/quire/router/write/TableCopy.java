@@ -1,6 +1,7 @@
 package io.quire.router.write;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Ok;
@@ -14,9 +15,11 @@ import io.quire.router.engine.Execution;
 import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Column;
 import io.vertx.core.Future;
+import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.stream.IntStream;
 
 /**
  * An empty temporary table with a table's columns and none of its keys, in which MySQL computes and
@@ -93,6 +96,28 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
     // It is sent at once, so that statements keep their order. A failed SET closes the connection.
     connection.assume(exact.with("sql_quote_show_create", "1"));
     return connection.query(sql.getBytes(UTF_8), sink);
+  }
+
+  /** Runs a write of it that holds the client's expressions, and keeps its warnings. */
+  Future<Ok> evaluate(byte[] sql, Charset charset, List<Integer> rows, ShardWrite.LastId lastId) {
+    ShardWrite statement = new ShardWrite(table.parts().get(0), () -> sql, charset, rows, lastId);
+    return asClient().compose(same -> statement.send(table, same, execution));
+  }
+
+  /** Stores rows of all columns under consecutive numbers, in the place of any that have those. */
+  Future<?> store(long firstNumber, List<List<String>> rows) {
+    List<Column> columns = table.schema().columns();
+    StringJoiner values = new StringJoiner("),(", " VALUES (", ")");
+    long number = firstNumber;
+    for (List<String> row : rows) {
+      values.add(
+          IntStream.range(0, columns.size())
+              .mapToObj(i -> columns.get(i).isGenerated() ? "DEFAULT" : row.get(i))
+              .collect(joining(",", number++ + ",", "")));
+    }
+    return own(
+        "REPLACE %s (%s, %s)".formatted(sql(), ROW, RowCopier.names(columns)) + values,
+        RowSink.DISCARD);
   }
 
   /** Hands on all its rows, in their order. */

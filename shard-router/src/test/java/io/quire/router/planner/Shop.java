@@ -36,6 +36,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -61,6 +62,12 @@ public final class Shop {
           method: mod
           shard_key: user_id
           physical: [s0.payments_0, s0.payments_1, s1.payments_2, s1.payments_3]
+        invoices:
+          method: mod
+          shard_key: id
+          physical: [s0.invoices_0, s1.invoices_1]
+        regions:
+          method: broadcast
         tags:
           method: hash
           shard_key: name
@@ -191,15 +198,28 @@ public final class Shop {
         objects);
   }
 
+  /** The id of an invoice is generated. */
   private static ShardedTable table(TableRule rule) {
+    List<Column> columns = new ArrayList<>(SCHEMA.columns());
+    if (rule.name().equals("invoices")) {
+      columns.set(0, new Column("id", "bigint", "bigint", 0, 0, null, false, "auto_increment"));
+    }
+    TableSchema schema =
+        new TableSchema(SCHEMA.engine(), SCHEMA.collation(), columns, SCHEMA.indexes());
     List<TableShard> parts =
         IntStream.range(0, rule.physical().size())
-            .mapToObj(i -> new TableShard(i, rule.physical().get(i), SCHEMA, Map.of()))
+            .mapToObj(i -> new TableShard(i, rule.physical().get(i), schema, Map.of()))
             .toList();
-    KeyType key = new KeyType(requireNonNull(SCHEMA.column(requireNonNull(rule.shardKey()))));
-    Placement placement = new Placement(rule.method(), key, parts.size(), List.of());
+    Placement placement =
+        rule.isBroadcast()
+            ? null
+            : new Placement(
+                rule.method(),
+                new KeyType(requireNonNull(schema.column(requireNonNull(rule.shardKey())))),
+                parts.size(),
+                List.of());
     return new ShardedTable(
-        rule, SCHEMA, parts, placement, List.of(CREATED, integer("id")), false, null);
+        rule, schema, parts, placement, List.of(CREATED, columns.get(0)), false, null);
   }
 
   private static ShardMap map() {
