@@ -49,7 +49,11 @@ final class Release {
   static List<Target> measure(Stage stage) throws IOException, InterruptedException, SQLException {
     Path jar = stage.baseline();
     if (jar == null) {
-      return List.of(Target.lacking("this build beside another", "--baseline"));
+      return List.of(
+          new Target(
+              "this build beside another",
+              Target.Outcome.UNTESTED,
+              "give its jar with --baseline"));
     }
     Gateways gateways = stage.gateways();
     try (GatewayProcess baseline =
