@@ -11,7 +11,7 @@ import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Relay;
 import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
-import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.NamedLock;
 import java.io.IOException;
 import java.net.URI;
 import java.util.List;
@@ -127,7 +127,7 @@ class AdminPortIT {
   void showsTheBacklogThatAShardCannotFold() {
     try (Shards shards = deployment.shards()) {
       shards.awaitFolding();
-      String lock = AdminConnection.lockName("counts");
+      String lock = NamedLock.inDatabase("counts").nameSql();
       assertThat(shards.s1().number("SELECT GET_LOCK(" + lock + ", 60)")).isOne();
       client.run("INSERT INTO t VALUES (1004, 0), (1005, 0)");
       Await.until("the backlog shows", () -> admin.metric("quire_counter_backlog", "\"s1\"") == 2);

@@ -8,7 +8,7 @@ import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import io.quire.it.rig.Writers;
-import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.NamedLock;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -83,7 +83,7 @@ class RankRebuildIT {
   }
 
   private void assertLeftToInstall(Twin twin, String change) {
-    String lock = AdminConnection.lockName("counter of t_1");
+    String lock = NamedLock.inDatabase("counter of t_1").nameSql();
     assertThat(shards.s1().number("SELECT GET_LOCK(" + lock + ", 30)")).isEqualTo(1);
     cutRebuildShort();
     shards.s1().run(change, "DO RELEASE_LOCK(" + lock + ")");

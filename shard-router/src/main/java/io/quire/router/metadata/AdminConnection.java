@@ -214,19 +214,6 @@ public final class AdminConnection implements AutoCloseable {
     return rows(sql).get(0).text(0);
   }
 
-  /** Takes a lock of this database that lasts until {@link #unlock} or the connection's end. */
-  public boolean tryLock(String purpose, int waitSeconds) {
-    return NamedLock.inDatabase(purpose).tryAcquire(this, waitSeconds) != null;
-  }
-
-  public boolean isLocked(String purpose) {
-    return NamedLock.inDatabase(purpose).isTaken(this);
-  }
-
-  public void unlock(String purpose) {
-    NamedLock.inDatabase(purpose).release(this);
-  }
-
   /** Waits a little for the server to see it, so that its locks are free for whoever comes next. */
   @Override
   public void close() {
@@ -251,11 +238,6 @@ public final class AdminConnection implements AutoCloseable {
               abandon.tryComplete();
             })
         .otherwiseEmpty();
-  }
-
-  /** SQL for the name of the current database's lock for a purpose. */
-  public static String lockName(String purpose) {
-    return NamedLock.inDatabase(purpose).nameSql();
   }
 
   /** As {@link #rows}, without blocking. A statement that gets no answer ends the connection. */
