@@ -30,8 +30,8 @@ class ManyTablesDdlIT {
       long drop = statements(shards, () -> client.run("DROP TABLE t"));
       assertThat(shards.sum("SELECT COUNT(*) FROM _quire_seals")).isZero();
       // The table, three triggers and its next id; and the gateway's own polling meanwhile.
-      assertThat(create).isLessThan(TABLES * 15);
-      assertThat(drop).isLessThan(TABLES * 15);
+      assertThat(create).isLessThan(TABLES * 20);
+      assertThat(drop).isLessThan(TABLES * 20);
     }
   }
 

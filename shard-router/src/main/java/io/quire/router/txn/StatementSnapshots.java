@@ -143,7 +143,7 @@ final class StatementSnapshots implements WindowAttempts.Reader {
               .participants()
               .current()
               .of(server)
-              .map(XaParticipant::firstMarkSql)
+              .map(XaParticipant::firstRecordSql)
               .orElseGet(
                   () ->
                       XaParticipant.presenceSql(XaParticipants.databasesOn(server, runtime.map())));

@@ -40,7 +40,7 @@ public final class TransactionRuntime {
   private final SplittableRandom random = new SplittableRandom(new SecureRandom().nextLong());
   private final Set<Future<?>> commits = new HashSet<>();
   private final long timer;
-  private int slot = random.nextInt(XaParticipant.LANES);
+  private int slot = random.nextInt(XaParticipant.SLOTS);
 
   /** Must be called on the event loop. */
   public TransactionRuntime(
@@ -163,8 +163,8 @@ public final class TransactionRuntime {
 
   /** Gateways need not agree on slots: two commits in one merely queue on its rows. */
   int nextSlot() {
-    for (int tried = 0; tried < XaParticipant.LANES; tried++) {
-      slot = (slot + 1) % XaParticipant.LANES;
+    for (int tried = 0; tried < XaParticipant.SLOTS; tried++) {
+      slot = (slot + 1) % XaParticipant.SLOTS;
       if (!recovery.stuckSlots(pools.servers()).contains(slot)) {
         break;
       }

@@ -126,7 +126,7 @@ final class TransactionSnapshot {
         ? begun
         : branch
             .connection()
-            .require(branches.participants().of(branch.server()).orElseThrow().firstMarkSql());
+            .require(branches.participants().of(branch.server()).orElseThrow().firstRecordSql());
   }
 
   /** Takes a connection for a snapshot, unless it has one. */

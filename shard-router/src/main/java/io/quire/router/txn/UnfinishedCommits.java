@@ -120,7 +120,7 @@ final class UnfinishedCommits {
   /** One slot at a time, so that no commit has to wait for a lock that is held meanwhile. */
   private Future<?> awaitSlots(XaParticipant participant, Connection connection) {
     return connection
-        .rowsAgain(connection.encode(participant.freeLanesSql()), false)
+        .rowsAgain(connection.encode(participant.freeSlotsSql()), false)
         .compose(
             rows -> {
               Map<Long, Long> free = new HashMap<>();
@@ -129,7 +129,7 @@ final class UnfinishedCommits {
               free.keySet().removeAll(List.of(participant.id(), 0L));
               Set<Integer> stuck = runtime.recovery().stuckSlots(List.of(participant.server()));
               List<String> waits = new ArrayList<>();
-              for (int slot = 0; slot < XaParticipant.LANES; slot++) {
+              for (int slot = 0; slot < XaParticipant.SLOTS; slot++) {
                 for (Map.Entry<Long, Long> peer : free.entrySet()) {
                   if ((peer.getValue() >> slot & 1) == 0) {
                     if (stuck.contains(slot)) {

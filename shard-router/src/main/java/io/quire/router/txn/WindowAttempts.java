@@ -119,7 +119,7 @@ final class WindowAttempts {
 
   private Set<Integer> slotsNotStuck(List<Server> servers) {
     Set<Integer> stuck = runtime.recovery().stuckSlots(servers);
-    return IntStream.range(0, XaParticipant.LANES)
+    return IntStream.range(0, XaParticipant.SLOTS)
         .boxed()
         .filter(slot -> !stuck.contains(slot))
         .collect(Collectors.toSet());

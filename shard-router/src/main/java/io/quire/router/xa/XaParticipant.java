@@ -30,7 +30,7 @@ import java.util.stream.IntStream;
 public record XaParticipant(Database database, long id) {
 
   /** So many commits can be under way between two servers at once. */
-  public static final int LANES = 32;
+  public static final int SLOTS = 32;
 
   /** A client's sql_select_limit must not cut the commit records short. */
   private static final String ALL_ROWS = " LIMIT 1000000";
@@ -54,7 +54,7 @@ public record XaParticipant(Database database, long id) {
   }
 
   String insertSql(XaParticipant peer) {
-    return IntStream.range(0, LANES)
+    return IntStream.range(0, SLOTS)
         .mapToObj(slot -> "(" + id + ", " + peer.id + ", " + slot + ")")
         .collect(
             joining(", ", "INSERT IGNORE INTO " + table() + " (site, peer, lane) VALUES ", ""));
@@ -71,7 +71,7 @@ public record XaParticipant(Database database, long id) {
   }
 
   /** The least that opens a snapshot. */
-  public String firstMarkSql() {
+  public String firstRecordSql() {
     return "SELECT lane FROM " + table() + " WHERE site = " + id + " LIMIT 1";
   }
 
@@ -85,7 +85,7 @@ public record XaParticipant(Database database, long id) {
   }
 
   /** A row for each peer: its id, and a bit for each slot that no commit has locked. */
-  public String freeLanesSql() {
+  public String freeSlotsSql() {
     return "SELECT peer, BIT_OR(1 << lane) FROM "
         + table()
         + " WHERE site = "
