@@ -64,7 +64,8 @@ public final class Triggers {
   public static boolean dropTablesIfUnused(AdminConnection shard) {
     Dictionary dictionary = new Dictionary(shard);
     String database = shard.database().name();
-    try (NamedLock.Held ignored = lockTables(shard)) {
+    NamedLock.Held lock = lockTables(shard);
+    try (lock) {
       boolean unused =
           dictionary.triggersIn(database).stream()
                   .noneMatch(
@@ -81,7 +82,8 @@ public final class Triggers {
 
   /** Runs statements that make triggers, once the tables that those write are there to stay. */
   public static void creating(AdminConnection shard, Runnable statements) {
-    try (NamedLock.Held ignored = lockTables(shard)) {
+    NamedLock.Held lock = lockTables(shard);
+    try (lock) {
       CounterTables tables = new CounterTables(shard);
       tables.create();
       tables.requireWritable();

@@ -66,12 +66,13 @@ public record StoredListings(ShardMap map, AdminConnection home) {
 
   /** Waits for a refresh that is under way. A user's table of that name stays. */
   public void uninstall(String name, Consumer<String> report) {
-    try (NamedLock.Held ignored =
+    NamedLock.Held lock =
         Listing.lock(name)
             .acquire(
                 home,
                 AdminConnection.LOCK_WAIT_SECONDS,
-                () -> Errors.busy("Listing '" + name + "' is being refreshed"))) {
+                () -> Errors.busy("Listing '" + name + "' is being refreshed"));
+    try (lock) {
       new Dictionary(home)
           .tablesStartingWith(Listing.draftPrefix(name))
           .forEach(draft -> home.execute("DROP TABLE IF EXISTS " + SqlBuilder.quoted(draft)));

@@ -6,17 +6,16 @@ import static java.util.stream.Collectors.joining;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
-import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.copy.RowCopier;
 import io.quire.router.engine.Execution;
+import io.quire.router.metadata.DictionaryQueries;
 import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Column;
 import io.vertx.core.Future;
 import java.nio.charset.Charset;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.stream.IntStream;
@@ -72,17 +71,17 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
             .filter(Column::isGenerated)
             .map(each -> "  " + SqlBuilder.quoted(each.name()) + " ")
             .toList();
-    List<String> found = new ArrayList<>();
-    RowSink definition =
-        row ->
-            new TextRow(row)
-                .text(1)
-                .lines()
-                .filter(line -> starts.stream().anyMatch(line::startsWith))
-                .forEach(line -> found.add(line.replaceFirst(",$", "")));
-    return starts.isEmpty()
-        ? Future.succeededFuture(found)
-        : own("SHOW CREATE TABLE " + table.parts().get(0).sql(), definition).map(found);
+    if (starts.isEmpty()) {
+      return Future.succeededFuture(List.of());
+    }
+    return DictionaryQueries.definition(exact(), table.parts().get(0).sql())
+        .map(
+            definition ->
+                definition
+                    .lines()
+                    .filter(line -> starts.stream().anyMatch(line::startsWith))
+                    .map(line -> line.replaceFirst(",$", ""))
+                    .toList());
   }
 
   /** Readies the connection for a statement that holds the client's text. */
@@ -92,10 +91,14 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
 
   /** Runs SQL that the gateway wrote. */
   Future<Ok> own(String sql, RowSink sink) {
+    return exact().query(sql.getBytes(UTF_8), sink);
+  }
+
+  private Connection exact() {
     Variables exact = RowCopier.exact(execution.settings().variables()).with("autocommit", "1");
     // It is sent at once, so that statements keep their order. A failed SET closes the connection.
     connection.assume(exact.with("sql_quote_show_create", "1"));
-    return connection.query(sql.getBytes(UTF_8), sink);
+    return connection;
   }
 
   /** Runs a write of it that holds the client's expressions, and keeps its warnings. */
