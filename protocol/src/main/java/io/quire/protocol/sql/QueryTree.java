@@ -57,6 +57,20 @@ public final class QueryTree {
     return !span.isEmpty() && tokens.is(span.from(), "SELECT") ? block(span.from()) : null;
   }
 
+  /**
+   * The block that gives a query its rows, whatever brackets and clauses are around it. Null for a
+   * set operation, TABLE or VALUES.
+   */
+  public @Nullable QueryBlock onlyOuterBlock(Span query) {
+    if (query.isEmpty() || tokens.find(query, Words.SET_OPERATORS) < query.to()) {
+      return null;
+    }
+    int start = tokens.find(query, Set.of("SELECT", "TABLE", "VALUES"));
+    return start < query.to()
+        ? firstBlock(new Span(start, query.to()))
+        : onlyOuterBlock(QueryBlock.bracketed(tokens, query));
+  }
+
   /** All blocks, each before those inside it. */
   public List<QueryBlock> blocks() {
     return indexesOf("SELECT").mapToObj(this::block).toList();

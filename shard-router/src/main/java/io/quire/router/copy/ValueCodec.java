@@ -12,6 +12,7 @@ import java.math.BigDecimal;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
+import java.time.temporal.ChronoField;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -70,7 +71,7 @@ public final class ValueCodec {
     }
     LocalDateTime time = LocalDateTime.parse(constant.substring(1, constant.indexOf('+')), TIME);
     return BigDecimal.valueOf(time.toEpochSecond(ZoneOffset.UTC))
-        .add(BigDecimal.valueOf(time.getNano() / 1000, 6))
+        .add(BigDecimal.valueOf(time.get(ChronoField.MICRO_OF_SECOND), 6))
         .toPlainString();
   }
 

@@ -4,7 +4,6 @@ import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Insert;
-import io.quire.protocol.sql.Query;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.Tokens;
@@ -14,7 +13,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
  * MySQL keeps the rows of an INSERT ... SELECT that reads its own table in a temporary one, which
@@ -24,7 +22,8 @@ record InsertSelectRounding(Binder binder) {
   /** The replacement that asks for it, if it would make a difference. */
   Map<Span, String> edits(String target) {
     Tokens tokens = binder.tokens();
-    QueryBlock outermost = outermost(tokens.queries().at(Insert.parse(tokens).query()));
+    // The rows of a set operation go through such a table anyway.
+    QueryBlock outermost = tokens.queries().onlyOuterBlock(Insert.parse(tokens).query());
     boolean readsTarget =
         binder.blocks().stream()
             .flatMap(block -> block.from().tables().stream())
@@ -37,17 +36,6 @@ record InsertSelectRounding(Binder binder) {
       return Map.of();
     }
     return Map.of(outermost.start(), "SELECT SQL_BUFFER_RESULT ");
-  }
-
-  /** Null for a set operation, whose rows go through such a table anyway. */
-  private static @Nullable QueryBlock outermost(Query query) {
-    if (query instanceof Query.With with) {
-      return outermost(with.body());
-    }
-    if (query instanceof Query.Bracketed bracketed) {
-      return outermost(bracketed.inner());
-    }
-    return query instanceof QueryBlock block ? block : null;
   }
 
   /** Whether constants fix a unique key of each table. MySQL then needs no temporary table. */
