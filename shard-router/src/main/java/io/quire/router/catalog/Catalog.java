@@ -103,6 +103,10 @@ public final class Catalog {
     return homeObjects;
   }
 
+  public ForeignKeys foreignKeys() {
+    return homeObjects.foreignKeys();
+  }
+
   public boolean isHome(String database) {
     return facts.fold(database).equals(facts.fold(map.home().name()));
   }

@@ -25,9 +25,10 @@ public record HomeObjects(
     Set<String> routines,
     Set<String> userVariables,
     boolean useLastId,
-    Set<String> readers) {
+    Set<String> readers,
+    ForeignKeys foreignKeys) {
   public static final HomeObjects NONE =
-      new HomeObjects(List.of(), Set.of(), Set.of(), false, Set.of());
+      new HomeObjects(List.of(), Set.of(), Set.of(), false, Set.of(), ForeignKeys.NONE);
 
   private static final Pattern USER_VARIABLE = Pattern.compile("(?<![@\\w])@[`'\"]?([\\w.$]+)");
 
@@ -72,7 +73,8 @@ public record HomeObjects(
         objects.stream()
             .filter(object -> object.database().equals(map.home().name()) && object.readsFirst())
             .map(object -> key(object.event(), object.usedAs()))
-            .collect(Collectors.toSet()));
+            .collect(Collectors.toSet()),
+        ForeignKeys.read(home, map));
   }
 
   /**

@@ -268,6 +268,12 @@ public record Dictionary(AdminConnection connection) {
             .formatted(among(parents.stream())));
   }
 
+  /** The keys that InnoDB keeps between tables of this database, but for Quire's own tables. */
+  public List<io.quire.router.schema.ForeignKey> foreignKeyDefinitions() {
+    return new ForeignKeyReader(connection)
+        .read().stream().filter(key -> !OwnNames.isOwn(key.child())).toList();
+  }
+
   public List<Program> viewsIn(String database) {
     return programs("table_name, view_definition", "views WHERE table_schema", database);
   }

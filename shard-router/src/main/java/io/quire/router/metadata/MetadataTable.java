@@ -25,6 +25,11 @@ public enum MetadataTable {
       "how the collations of shard keys weigh text",
       byTable(
           "collation_name VARCHAR(64) CHARACTER SET ascii NOT NULL, weights_digest CHAR(64) CHARACTER SET ascii NOT NULL")),
+  FOREIGN_KEYS(
+      "foreign_keys",
+      1,
+      "the foreign keys that gateways keep",
+      byTable("foreign_keys MEDIUMTEXT CHARACTER SET utf8mb4 NOT NULL")),
   JOBS(
       "jobs",
       1,

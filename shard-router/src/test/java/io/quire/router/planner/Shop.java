@@ -11,6 +11,7 @@ import io.quire.protocol.wire.ColumnDefinition;
 import io.quire.router.backend.Signature;
 import io.quire.router.backend.Variables;
 import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ForeignKeys;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.catalog.ServerFacts;
 import io.quire.router.catalog.SessionDefaults;
@@ -186,7 +187,8 @@ public final class Shop {
             "transaction_isolation",
             "transaction_read_only",
             Map.of());
-    HomeObjects objects = new HomeObjects(List.of(), Set.of("DISCOUNT"), Set.of(), false, Set.of());
+    HomeObjects objects =
+        new HomeObjects(List.of(), Set.of("DISCOUNT"), Set.of(), false, Set.of(), ForeignKeys.NONE);
     return new Catalog(
         map,
         facts,
