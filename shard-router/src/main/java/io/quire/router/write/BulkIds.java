@@ -1,6 +1,5 @@
 package io.quire.router.write;
 
-
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
 import io.quire.router.sequence.Stride;

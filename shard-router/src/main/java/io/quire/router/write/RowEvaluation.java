@@ -1,6 +1,5 @@
 package io.quire.router.write;
 
-
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.RowAccess;
