@@ -46,13 +46,14 @@ public final class TransitionalSchema {
         reader.describeChanging(
             rule, common, List.of(common), json.getBoolean("adopted"), statement);
     return new ShardedTable(
-        rule,
-        table.schema(),
-        table.parts(),
-        table.placement(),
-        table.pageKey(),
-        table.adopted(),
-        new ShardedTable.Change(statement, json.getBoolean("hides_id")));
+            rule,
+            table.schema(),
+            table.parts(),
+            table.placement(),
+            table.pageKey(),
+            table.adopted(),
+            new ShardedTable.Change(statement, json.getBoolean("hides_id")))
+        .withTriggers(table.triggers());
   }
 
   private static JsonObject write(Column column) {

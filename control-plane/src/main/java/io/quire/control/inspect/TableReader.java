@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
+import io.quire.router.catalog.TableTriggers;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.SourceLocation;
@@ -90,7 +91,19 @@ public final class TableReader {
         pageKey(rule, schema, all),
         adopted,
         null,
-        rule.isBroadcast() ? unsteadyDefaults(rule) : seededDefaults(parts.get(0)));
+        rule.isBroadcast() ? unsteadyDefaults(rule) : seededDefaults(parts.get(0)),
+        triggers(rule));
+  }
+
+  /** A union takes no writes, and a broadcast table may have no triggers. */
+  public TableTriggers triggers(TableRule rule) {
+    return rule.shardKey() == null
+        ? TableTriggers.NONE
+        : TableTriggers.read(rule.physical(), connections)
+            .withUnfinished(
+                PendingTrigger.read(connections.to(map.home()), rule.name())
+                    .map(PendingTrigger::statement)
+                    .orElse(null));
   }
 
   /** The columns whose default calls RAND(seed). */
@@ -134,13 +147,14 @@ public final class TableReader {
             .flatMap(schema -> schema.columns().stream())
             .anyMatch(column -> column.isAutoIncrement() && common.column(column.name()) == null);
     return new ShardedTable(
-        rule,
-        common,
-        table.parts(),
-        table.placement(),
-        table.pageKey(),
-        adopted,
-        new ShardedTable.Change(statement, hidesId));
+            rule,
+            common,
+            table.parts(),
+            table.placement(),
+            table.pageKey(),
+            adopted,
+            new ShardedTable.Change(statement, hidesId))
+        .withTriggers(table.triggers());
   }
 
   /** As {@link #describe}, with regard to an alteration that home has on record. */
@@ -186,13 +200,14 @@ public final class TableReader {
     ShardedTable common =
         describeChanging(rule, widest, found.values(), adopted, ShardedTable.Change.FOREIGN);
     return new ShardedTable(
-        rule,
-        common.schema(),
-        parts,
-        common.placement(),
-        common.pageKey(),
-        adopted,
-        common.change());
+            rule,
+            common.schema(),
+            parts,
+            common.placement(),
+            common.pageKey(),
+            adopted,
+            common.change())
+        .withTriggers(common.triggers());
   }
 
   /** Refuses a new table's definition before any physical table is made from it. */

@@ -107,6 +107,13 @@ public final class Catalog {
     return homeObjects.foreignKeys();
   }
 
+  /** Users' triggers on a table of any kind. */
+  public TableTriggers triggersOf(String name) {
+    return isMapped(name)
+        ? table(name).triggers()
+        : homeObjects.triggers().getOrDefault(facts.fold(name), TableTriggers.NONE);
+  }
+
   public boolean isHome(String database) {
     return facts.fold(database).equals(facts.fold(map.home().name()));
   }

@@ -2,8 +2,10 @@ package io.quire.router.catalog;
 
 import io.quire.router.config.ShardMap;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.Dictionary;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -19,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param useLastId whether any of them reads LAST_INSERT_ID()
  * @param readers the routines and triggers that begin with a consistent read: see {@link
  *     #readsFirst}
+ * @param triggers by the name of their table
  */
 public record HomeObjects(
     List<Misled> misled,
@@ -26,9 +29,10 @@ public record HomeObjects(
     Set<String> userVariables,
     boolean useLastId,
     Set<String> readers,
+    Map<String, TableTriggers> triggers,
     ForeignKeys foreignKeys) {
   public static final HomeObjects NONE =
-      new HomeObjects(List.of(), Set.of(), Set.of(), false, Set.of(), ForeignKeys.NONE);
+      new HomeObjects(List.of(), Set.of(), Set.of(), false, Set.of(), Map.of(), ForeignKeys.NONE);
 
   private static final Pattern USER_VARIABLE = Pattern.compile("(?<![@\\w])@[`'\"]?([\\w.$]+)");
 
@@ -74,7 +78,22 @@ public record HomeObjects(
             .filter(object -> object.database().equals(map.home().name()) && object.readsFirst())
             .map(object -> key(object.event(), object.usedAs()))
             .collect(Collectors.toSet()),
+        triggers(objects, home),
         ForeignKeys.read(home, map));
+  }
+
+  private static Map<String, TableTriggers> triggers(
+      List<StoredObject> objects, AdminConnection home) {
+    if (objects.stream().noneMatch(object -> object.is("trigger"))) {
+      return Map.of();
+    }
+    return new Dictionary(home)
+        .triggersIn(home.database().name()).stream()
+            .collect(
+                Collectors.groupingBy(
+                    Dictionary.Trigger::table,
+                    Collectors.collectingAndThen(
+                        Collectors.toList(), listed -> TableTriggers.of(listed, home))));
   }
 
   /**

@@ -29,7 +29,8 @@ public record ShardedTable(
     List<Column> pageKey,
     boolean adopted,
     @Nullable Change change,
-    List<String> unsteadyDefaults) {
+    List<String> unsteadyDefaults,
+    TableTriggers triggers) {
   public ShardedTable(
       TableRule rule,
       TableSchema schema,
@@ -38,7 +39,12 @@ public record ShardedTable(
       List<Column> pageKey,
       boolean adopted,
       @Nullable Change change) {
-    this(rule, schema, parts, placement, pageKey, adopted, change, List.of());
+    this(rule, schema, parts, placement, pageKey, adopted, change, List.of(), TableTriggers.NONE);
+  }
+
+  public ShardedTable withTriggers(TableTriggers found) {
+    return new ShardedTable(
+        rule, schema, parts, placement, pageKey, adopted, change, unsteadyDefaults, found);
   }
 
   /**

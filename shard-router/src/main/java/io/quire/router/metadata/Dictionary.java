@@ -68,6 +68,9 @@ public record Dictionary(AdminConnection connection) {
    */
   public record Program(String name, String text) {}
 
+  /** The statement that made a trigger, and the settings under which it runs. */
+  public record TriggerSource(String sql, String sqlMode, String collation) {}
+
   /** A partition, or a subpartition where there are any. */
   public record Partition(String database, String table, String name) {}
 
@@ -208,6 +211,19 @@ public record Dictionary(AdminConnection connection) {
   /** On whatever tables they are. */
   public List<Trigger> triggersNamed(Collection<String> names) {
     return triggers("trigger_schema = DATABASE() AND trigger_name IN " + among(names.stream()));
+  }
+
+  /** Null if there is no such trigger. */
+  public @Nullable TriggerSource triggerSource(String name) {
+    try {
+      Row row = connection.rows("SHOW CREATE TRIGGER " + SqlBuilder.quoted(name)).get(0);
+      return new TriggerSource(row.text(2), row.text(1), row.text(4));
+    } catch (SqlError error) {
+      if (error.code() != NO_SUCH_TRIGGER) {
+        throw error;
+      }
+      return null;
+    }
   }
 
   /** Whether the account is refused a trigger of this name, which it is only if there is one. */

@@ -47,6 +47,7 @@ record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) impleme
     if (!statement.isSingleTable()) {
       throw written.unsupported();
     }
+    TriggerGuard.check(statement, table);
     List<WriteStep> added = addedSteps(statement, table);
     if (table.isBroadcast()) {
       return broadcast(statement, table, added, context);

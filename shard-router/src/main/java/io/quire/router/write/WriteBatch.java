@@ -185,7 +185,7 @@ public final class WriteBatch {
                     column.extra().contains("default_generated")
                         || column.extra().contains("on update")
                         || column.kind() == TypeKind.TIMESTAMP);
-    if (byDefault || statement.tokens().facts().readsClock()) {
+    if (byDefault || !table.triggers().all().isEmpty() || statement.tokens().facts().readsClock()) {
       execution.stopClock();
     }
   }

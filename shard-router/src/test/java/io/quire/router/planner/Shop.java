@@ -188,7 +188,8 @@ public final class Shop {
             "transaction_read_only",
             Map.of());
     HomeObjects objects =
-        new HomeObjects(List.of(), Set.of("DISCOUNT"), Set.of(), false, Set.of(), ForeignKeys.NONE);
+        new HomeObjects(
+            List.of(), Set.of("DISCOUNT"), Set.of(), false, Set.of(), Map.of(), ForeignKeys.NONE);
     return new Catalog(
         map,
         facts,
