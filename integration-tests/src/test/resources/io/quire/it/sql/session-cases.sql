@@ -37,3 +37,15 @@ INSERT INTO t VALUES (1,1),(2,2),(3,3);
 PREPARE rest FROM 'SELECT id FROM t ORDER BY id LIMIT 1, ?';
 SET @all = 18446744073709551615;
 EXECUTE rest USING @all;
+
+-- case: locking-read-after-with
+-- The UPDATE of FOR UPDATE is not the statement's verb, even when no SELECT stands outside brackets.
+CREATE TABLE p (id INT PRIMARY KEY);
+INSERT INTO p VALUES (7);
+CREATE TABLE t (id INT NOT NULL, k INT NOT NULL, PRIMARY KEY (id, k));
+INSERT INTO t VALUES (1,1),(2,2);
+WITH w AS (SELECT id FROM p) TABLE w FOR UPDATE INTO @locked;
+SELECT @locked;
+SELECT id + @locked FROM t ORDER BY id;
+WITH w AS (SELECT 1) TABLE t ORDER BY id FOR UPDATE;
+WITH w AS (SELECT id FROM t) TABLE w ORDER BY id FOR UPDATE;

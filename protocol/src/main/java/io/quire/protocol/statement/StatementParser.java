@@ -13,7 +13,9 @@ import java.util.stream.Stream;
 
 /** Finds a statement's verb, and hands the rest to the parser of its kind. */
 final class StatementParser {
-  private static final Set<String> AFTER_WITH = Words.of("SELECT UPDATE DELETE");
+  /** FOR is here so that a query with no SELECT outside brackets is not taken for an UPDATE. */
+  private static final Set<String> AFTER_WITH = Words.of("SELECT UPDATE DELETE FOR");
+
   private static final Map<String, Verb> VERBS =
       Stream.of(Verb.values()).collect(Collectors.toUnmodifiableMap(Verb::name, verb -> verb));
 
@@ -37,7 +39,7 @@ final class StatementParser {
       case "DROP" -> text.is(1, "PREPARE") ? Verb.DEALLOCATE : Verb.DROP;
       case "EXPLAIN", "DESCRIBE", "DESC" ->
           Explain.explainsStatement(text) ? Verb.EXPLAIN : Verb.DESCRIBE;
-      case "" -> at > 0 || text.is(0, "(") ? Verb.SELECT : Verb.OTHER;
+      case "", "FOR" -> at > 0 || text.is(0, "(") ? Verb.SELECT : Verb.OTHER;
       default -> VERBS.getOrDefault(word, Verb.OTHER);
     };
   }

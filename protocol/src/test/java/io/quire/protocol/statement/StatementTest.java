@@ -39,6 +39,8 @@ class StatementTest {
       VALUES ROW(1)                              | QueryStatement      | SELECT
       WITH w AS (SELECT 1) TABLE w               | QueryStatement      | SELECT
       WITH w AS (SELECT 1) SELECT 1 FOR UPDATE   | QueryStatement      | SELECT
+      WITH w AS (SELECT 1) TABLE w FOR UPDATE    | QueryStatement      | SELECT
+      WITH w AS (TABLE t) (TABLE w) FOR UPDATE   | QueryStatement      | SELECT
       SELECT syntax of a later MySQL             | QueryStatement      | SELECT
       DO 1                                       | QueryStatement      | DO
       /*!80000 REPLACE */ t VALUES (1)           | WriteStatement      | REPLACE
