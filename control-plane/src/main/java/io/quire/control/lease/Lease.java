@@ -14,6 +14,7 @@ import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.ServerSession;
+import io.quire.router.sequence.OtherGateways;
 import io.quire.router.txn.PeerGateway;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -61,6 +62,7 @@ public final class Lease implements AutoCloseable {
   private final long instance = new SecureRandom().nextLong() >>> 1;
   private final LeaseTerm term;
   private final Membership membership;
+  private final BlockRevocations revocations;
   private final Scheduler scheduler;
   private final ServerSession session;
   private final Map<Server, ShardLeaseProbe> probes = new HashMap<>();
@@ -78,7 +80,8 @@ public final class Lease implements AutoCloseable {
     this.map = map;
     this.identity = identity;
     this.term = new LeaseTerm(map.timeouts().leaseTerm());
-    this.membership = new Membership(vertx, map, identity, instance);
+    this.revocations = new BlockRevocations(scheduler, map, this);
+    this.membership = new Membership(vertx, map, identity, instance, revocations);
     this.session = new ServerSession(scheduler, map.home());
     this.thread = scheduler.workers("lease", 1, 2);
     this.renewal = scheduler.job(() -> thread.call(this::tryToRenew));
@@ -139,6 +142,14 @@ public final class Lease implements AutoCloseable {
     return instance;
   }
 
+  public OtherGateways otherGateways() {
+    return revocations;
+  }
+
+  List<PeerGateway> peers() {
+    return membership.peers();
+  }
+
   /** Tells of the other gateways, now and at each change. */
   public void tell(PeerListener listener) {
     membership.tell(listener);
@@ -153,7 +164,7 @@ public final class Lease implements AutoCloseable {
 
   /** Removes silent gateways from the registry in the background, unless that is being done. */
   public void rollCallSoon() {
-    if (membership.hasPeers()) {
+    if (!peers().isEmpty()) {
       rollCall.runUnlessRunning();
     }
   }

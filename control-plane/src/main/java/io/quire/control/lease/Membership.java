@@ -36,6 +36,7 @@ final class Membership {
   private final ShardMap map;
   private final GatewayIdentity identity;
   private final long instance;
+  private final BlockRevocations revocations;
 
   // Guarded by this object, which no event loop locks.
   private final Map<String, Long> versions = new HashMap<>();
@@ -48,7 +49,13 @@ final class Membership {
   /** Whether the others know that this gateway is registered. */
   private volatile boolean introduced;
 
-  Membership(Vertx vertx, ShardMap map, GatewayIdentity identity, long instance) {
+  Membership(
+      Vertx vertx,
+      ShardMap map,
+      GatewayIdentity identity,
+      long instance,
+      BlockRevocations revocations) {
+    this.revocations = revocations;
     this.vertx = vertx;
     this.map = map;
     this.identity = identity;
@@ -88,8 +95,8 @@ final class Membership {
     return reader != null;
   }
 
-  boolean hasPeers() {
-    return !peers.isEmpty();
+  List<PeerGateway> peers() {
+    return peers;
   }
 
   synchronized void tell(Lease.PeerListener listener) {
@@ -180,10 +187,17 @@ final class Membership {
     // A union takes the last word of any of its tables, so a change under way must come last.
     notices.sort(Comparator.comparing(SchemaEvent::phase));
     for (SchemaEvent notice : notices) {
-      Long known = versions.put(notice.table(), notice.version());
-      if (!Long.valueOf(notice.version()).equals(known) && notice.author() != instance) {
+      long unread = notice.version() - versions.getOrDefault(notice.table(), 0L);
+      boolean own = notice.author() == instance;
+      if (notice.isRevocation()) {
+        // No lock orders these, so this gateway's own may have replaced another's.
+        if (unread != 0 && !(own && unread == 1)) {
+          revocations.read(notice.detail());
+        }
+      } else if (unread != 0 && !own) {
         requireNonNull(reader).read(notice);
       }
+      versions.put(notice.table(), notice.version());
     }
     return notices.stream().mapToLong(SchemaEvent::version).sum();
   }

@@ -61,6 +61,13 @@ public final class SchemaChangePublisher {
     publish(rules.stream().map(TableRule::name).toList(), phase, detail, needed);
   }
 
+  /** Returns when no other gateway takes more ids from a block of this table that it held. */
+  void announceRevocation(TableRule rule) {
+    Set<Database> needed = new HashSet<>();
+    rule.physical().forEach(table -> needed.add(table.database()));
+    publish(List.of(SchemaEvent.revocationOf(rule.name())), Phase.SETTLED, rule.name(), needed);
+  }
+
   public void announceHomeObjects() {
     publish(List.of(SchemaEvent.HOME_OBJECTS), Phase.SETTLED, "", Set.of());
   }

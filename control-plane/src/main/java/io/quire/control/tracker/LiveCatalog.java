@@ -48,7 +48,8 @@ public final class LiveCatalog implements ServedTables, AutoCloseable {
     this.vertx = scheduler.vertx();
     ShardMap map = startup.map();
     this.ddlListener = ddlListener;
-    Sequences sequences = new Sequences(scheduler, map, startup.home());
+    this.lease = new Lease(scheduler, map, identity);
+    Sequences sequences = new Sequences(scheduler, map, startup.home(), lease.otherGateways());
     this.current =
         new Catalog(map, startup.facts(), () -> sequences, Map.of(), Map.of(), HomeObjects.NONE);
     this.homeWatch =
@@ -57,7 +58,6 @@ public final class LiveCatalog implements ServedTables, AutoCloseable {
             map,
             found ->
                 update(old -> old.homeObjects().equals(found) ? old : old.with(List.of(), found)));
-    this.lease = new Lease(scheduler, map, identity);
     this.jobs = new TableJobs(scheduler, map, lease);
     this.listener =
         new SchemaChangeListener(

@@ -81,7 +81,7 @@ class MetadataStoreIT {
     assertThat(store.isOutdated(MetadataTable.IDS)).isFalse();
     assertThat(shards.objects()).isEmpty();
 
-    store.write(MetadataTable.IDS, "INSERT INTO _quire_ids VALUES ('a', 1, 7, '')");
+    store.write(MetadataTable.IDS, "INSERT INTO _quire_ids VALUES ('a', 1, 7, '', 0)");
     assertThat(store.read(MetadataTable.IDS, "next_id", "").get(0).number(0)).isEqualTo(7);
 
     shards.home().run("UPDATE _quire_ids SET format_version = 2");

@@ -82,7 +82,8 @@ public enum MetadataTable {
       "ids",
       1,
       "where each table's next global ids start",
-      byTable("next_id DECIMAL(20) NOT NULL, written_on VARCHAR(100) NOT NULL DEFAULT ''")),
+      byTable(
+          "next_id DECIMAL(20) NOT NULL, written_on VARCHAR(100) NOT NULL DEFAULT '', generated_below DECIMAL(20) NOT NULL DEFAULT 0")),
   LISTINGS(
       "listings",
       1,
@@ -204,7 +205,10 @@ public enum MetadataTable {
                   "roles",
                   "ADD roles BIGINT NOT NULL DEFAULT 0, ADD table_locks MEDIUMTEXT CHARACTER SET utf8mb4, ADD CONSTRAINT _quire_older_releases_cannot_join CHECK (roles > 0)"));
       case IDS ->
-          List.of(new Migration("written_on", "ADD written_on VARCHAR(100) NOT NULL DEFAULT ''"));
+          List.of(
+              new Migration("written_on", "ADD written_on VARCHAR(100) NOT NULL DEFAULT ''"),
+              new Migration(
+                  "generated_below", "ADD generated_below DECIMAL(20) NOT NULL DEFAULT 0"));
       default -> List.of();
     };
   }

@@ -87,9 +87,16 @@ public final class IdRecords {
   }
 
   /** Only while the record is locked, and is to be left past all ids in use. */
-  void noteOrigin(String table, String origin) {
+  void noteBlock(String table, String origin, BigInteger generatedBelow) {
     home.execute(
-        "UPDATE " + IDS + " SET written_on = " + SqlBuilder.literal(origin) + IDS.where(table));
+        "UPDATE %s SET written_on = %s, generated_below = %s%s"
+            .formatted(IDS, SqlBuilder.literal(origin), generatedBelow, IDS.where(table)));
+  }
+
+  /** The end of the last block from which ids may be generated. Only while the record is locked. */
+  BigInteger generatedBelow(String table) {
+    return new BigInteger(
+        home.value("SELECT CAST(generated_below AS CHAR) FROM " + IDS + IDS.where(table)));
   }
 
   boolean has(String table) {

@@ -20,6 +20,27 @@ public record IdRequest(
     this(given, stride, greatest, 0);
   }
 
+  boolean generates() {
+    return given.contains(Optional.empty());
+  }
+
+  boolean hasExplicitIds() {
+    for (Optional<BigInteger> id : given) {
+      if (id.isPresent()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Only those that could also be generated. */
+  List<BigInteger> explicitIds() {
+    return given.stream()
+        .flatMap(Optional::stream)
+        .filter(id -> id.signum() > 0 && id.compareTo(greatest) <= 0)
+        .toList();
+  }
+
   /**
    * The ids of all rows. Those past the column's maximum must not be used.
    *

@@ -2,6 +2,7 @@ package io.quire.router.sequence;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
+import io.quire.protocol.error.TransactionErrors;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.jobs.Scheduler;
@@ -18,7 +19,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -44,6 +47,8 @@ public final class Sequences {
   private final Map<String, Sequence> sequences = new ConcurrentHashMap<>();
   private final Workers fetcher;
   private final ServerSession session;
+  private final OtherGateways others;
+  private final IdClaims claims;
 
   // Guarded by this object, which no event loop locks.
   private @Nullable AdminConnection slotHolder;
@@ -53,7 +58,7 @@ public final class Sequences {
   private long lastFailureAt;
 
   /** Blocks while it asks home for its defaults. */
-  public Sequences(Scheduler scheduler, ShardMap map, AdminConnection home) {
+  public Sequences(Scheduler scheduler, ShardMap map, AdminConnection home, OtherGateways others) {
     this.vertx = scheduler.vertx();
     this.map = map;
     AdminConnection.Row row =
@@ -61,6 +66,9 @@ public final class Sequences {
     this.defaultStride = new Stride((int) row.number(0), (int) row.number(1));
     this.fetcher = scheduler.workers("id allocation", 1, MOST_WAITING);
     this.session = new ServerSession(scheduler, map.home(), ServerSession.END_WHEN_SILENT);
+    this.others = others;
+    this.claims = new IdClaims(scheduler, others);
+    others.onRevocation(this::revoke);
     scheduler
         .job(() -> sequences.isEmpty() ? Future.succeededFuture() : fetcher.run(this::checkSlot))
         .every(SLOT_CHECK);
@@ -71,17 +79,65 @@ public final class Sequences {
     return defaultStride;
   }
 
-  /** Runs a write with the ids of its rows. No later id is at or below any of them. */
+  /**
+   * The statement that asks for ids.
+   *
+   * @param column the name of the id's column
+   * @param statement any object that is the same for all its writes
+   */
+  public record Caller(TableRule rule, String column, Object statement, Context context) {}
+
+  /**
+   * Runs a write with the ids of its rows. By then no gateway will generate any of them again, and
+   * each other statement that generated one of them has written it.
+   */
   public <T> Future<T> with(
-      TableRule rule,
-      IdRequest demand,
-      Context context,
-      Function<List<BigInteger>, Future<T>> write) {
-    Sequence sequence = sequence(rule);
-    List<BigInteger> atHand = sequence.take(demand);
-    return (atHand != null ? Future.succeededFuture(atHand) : fetchSoon(rule, demand, context))
+      Caller caller, IdRequest demand, Function<List<BigInteger>, Future<T>> write) {
+    Sequence sequence = sequence(caller.rule);
+    if (!demand.hasExplicitIds() || sequence.unclaimed(demand).isEmpty()) {
+      return use(caller, demand, sequence, write);
+    }
+    // It holds no ids while it waits for other gateways, since they may be waiting for this one.
+    Future<?> givenOut =
+        sequence.serves(demand)
+            ? Future.succeededFuture()
+            : fetchSoon(caller, demand, () -> sequence.serves(demand) ? sequence : null);
+    return givenOut
         .compose(
-            ids -> Future.succeededFuture(ids).compose(write).andThen(done -> sequence.release()));
+            ignored ->
+                Scheduler.on(
+                    caller.context, claims.claim(caller.rule, caller.column, demand, sequence)))
+        .compose(ignored -> use(caller, demand, sequence, write));
+  }
+
+  private <T> Future<T> use(
+      Caller caller,
+      IdRequest demand,
+      Sequence sequence,
+      Function<List<BigInteger>, Future<T>> write) {
+    Sequence.Use atHand = sequence.take(demand, caller.statement);
+    Future<Sequence.Use> taken =
+        atHand != null
+            ? Future.succeededFuture(atHand)
+            : fetchSoon(caller, demand, () -> sequence.take(demand, caller.statement));
+    return taken.compose(
+        use ->
+            awaitGenerators(caller, use)
+                .compose(ignored -> write.apply(use.ids()))
+                .andThen(done -> sequence.release(use)));
+  }
+
+  private static Future<?> awaitGenerators(Caller caller, Sequence.Use use) {
+    return use.generators().isEmpty()
+        ? Future.succeededFuture()
+        : Scheduler.on(caller.context, Future.join(use.generators()))
+            .timeout(AdminConnection.LOCK_WAIT_SECONDS, TimeUnit.SECONDS)
+            .recover(late -> Future.failedFuture(TransactionErrors.lockWaitTimeout()));
+  }
+
+  private Future<?> revoke(String table) {
+    Sequence sequence = sequences.get(table);
+    return sequence == null ? Future.succeededFuture() : sequence.revoke();
   }
 
   /** The next id of the block in hand, or null if the next one comes from home's record. */
@@ -124,37 +180,39 @@ public final class Sequences {
   }
 
   private void rewind(TableRule rule, AdminConnections connections, boolean dropped) {
-    // Whoever takes a slot after this look waits for the record, and finds the new value.
+    // Whoever takes a slot after this check waits for the record, and finds the new value.
     IdRecords records = new IdRecords(connections.to(map.home()));
     BigInteger next = records.lock(rule.name());
     try {
       if (AllocatorLock.isAlone(holdsBlocks ? checkedSlot() : connections.to(map.home()))) {
         next = dropped ? null : IdRecords.highestCounter(rule, connections);
-        records.noteOrigin(rule.name(), "");
+        records.noteBlock(rule.name(), "", BigInteger.ZERO);
       }
     } finally {
       records.commit(rule.name(), next);
     }
   }
 
-  private Future<List<BigInteger>> fetchSoon(TableRule rule, IdRequest demand, Context context) {
+  /** Fetches blocks until an attempt gives something. */
+  private <T> Future<T> fetchSoon(Caller caller, IdRequest demand, Supplier<@Nullable T> attempt) {
     long askedAt = System.nanoTime();
-    return Scheduler.on(context, fetcher.call(() -> fetch(rule, demand, askedAt)));
+    return Scheduler.on(
+        caller.context, fetcher.call(() -> fetch(caller.rule, demand, attempt, askedAt)));
   }
 
-  private synchronized List<BigInteger> fetch(TableRule rule, IdRequest demand, long askedAt) {
-    Sequence sequence = sequence(rule);
-    List<BigInteger> ids = sequence.take(demand);
+  private synchronized <T> T fetch(
+      TableRule rule, IdRequest demand, Supplier<@Nullable T> attempt, long askedAt) {
+    T result = attempt.get();
     // Those who queued behind a failed attempt share its fate, rather than each wait as long again.
-    if (ids == null && lastFailure != null && lastFailureAt - askedAt > 0) {
+    if (result == null && lastFailure != null && lastFailureAt - askedAt > 0) {
       throw lastFailure;
     }
     try {
-      while (ids == null) {
-        fetchBlock(rule, demand, sequence);
-        ids = sequence.take(demand);
+      while (result == null) {
+        fetchBlock(rule, demand, sequence(rule));
+        result = attempt.get();
       }
-      return ids;
+      return result;
     } catch (RuntimeException failure) {
       session.disconnect();
       lastFailure = failure instanceof SqlError error ? error : null;
@@ -165,7 +223,9 @@ public final class Sequences {
 
   private void fetchBlock(TableRule rule, IdRequest demand, Sequence sequence) {
     IdRecords records = new IdRecords(checkedSlot());
-    if (!records.has(rule.name())) {
+    long losses = sequence.losses();
+    boolean missing = !records.has(rule.name());
+    if (missing) {
       // Uninstall has run beside this gateway.
       try (AdminConnections connections = new AdminConnections(vertx)) {
         records.raise(
@@ -179,10 +239,16 @@ public final class Sequences {
     String origin = records.origin(slotServer);
     BigInteger start =
         safeStart(rule, demand, sequence, recorded, records.hasMoved(rule.name(), origin));
-    records.noteOrigin(rule.name(), origin);
+    // A record that has forgotten blocks has also forgotten which of them generate.
+    BigInteger generatedBelow =
+        missing || !start.equals(recorded) ? start : records.generatedBelow(rule.name());
     BigInteger end = sequence.endFor(demand, start);
+    records.noteBlock(rule.name(), origin, demand.generates() ? end : generatedBelow);
     records.commit(rule.name(), end);
-    sequence.receive(start, end);
+    sequence.receive(
+        new Sequence.Block(
+            start, end, demand.generates(), others.mayExist() ? generatedBelow : BigInteger.ZERO),
+        losses);
   }
 
   /**

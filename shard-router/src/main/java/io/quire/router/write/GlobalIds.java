@@ -8,6 +8,7 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
 import io.quire.router.schema.Column;
 import io.quire.router.sequence.IdRequest;
+import io.quire.router.sequence.Sequences;
 import io.quire.router.sequence.Stride;
 import io.vertx.core.Future;
 import java.math.BigInteger;
@@ -33,9 +34,9 @@ record GlobalIds(ShardedTable table, Execution execution) {
         .catalog()
         .sequences()
         .with(
-            table.rule(),
+            new Sequences.Caller(
+                table.rule(), column().name(), execution.transactions(), execution.context()),
             new IdRequest(given, stride, column().greatestInteger(), later),
-            execution.context(),
             ids -> write.apply(requireFit(ids)));
   }
 

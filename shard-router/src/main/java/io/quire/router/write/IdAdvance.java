@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** After a write that sets the global id to what only MySQL can tell, moves later ids past it. */
+/** Moves later ids past those that a write has set, where {@link IdClaim} cannot have its rows. */
 record IdAdvance() implements WriteStep {
   @Override
   public Future<Ok> run(WriteBatch batch, Next next) {

@@ -60,6 +60,9 @@ record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) impleme
   /** The steps of the rules. Rows are evaluated just before the first that needs them. */
   private List<WriteStep> addedSteps(Modification statement, ShardedTable table) {
     List<WriteStep> steps = new ArrayList<>();
+    if (changesId(statement, table) && !table.schema().primaryKey().isEmpty()) {
+      steps.addAll(List.of(new RowEvaluation(), new IdClaim()));
+    }
     for (WriteRule rule : rules) {
       WriteStep step = rule.stepFor(statement, table);
       if (step != null) {
@@ -79,7 +82,7 @@ record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) impleme
     List<WriteStep> steps = new ArrayList<>();
     if (id != null) {
       steps.add(new IdGeneration(bulk, added.isEmpty()));
-      if (Assignments.upsertChanges(insert, id, table)) {
+      if (changesId(insert, table) && !added.contains(new IdClaim())) {
         steps.add(new IdAdvance());
       }
     }
@@ -98,8 +101,7 @@ record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) impleme
     if (route.newKey() != null) {
       steps.add(new ShardKeyCheck(dml, route.parts()));
     }
-    if (id != null
-        && dml.assignments().stream().anyMatch(each -> Assignments.assigns(each, id, table))) {
+    if (changesId(dml, table) && !added.contains(new IdClaim())) {
       steps.add(new IdAdvance());
     }
     steps.addAll(added);
@@ -129,6 +131,16 @@ record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) impleme
         table,
         new BroadcastCopying.OnHome(statement, table),
         steps);
+  }
+
+  /** Whether it may give an existing row another global id. */
+  private static boolean changesId(Modification statement, ShardedTable table) {
+    Column id = table.globalId();
+    return id != null
+        && (statement instanceof Insert insert
+            ? Assignments.upsertChanges(insert, id, table)
+            : ((Dml) statement)
+                .assignments().stream().anyMatch(each -> Assignments.assigns(each, id, table)));
   }
 
   private static boolean needRows(List<WriteStep> steps) {

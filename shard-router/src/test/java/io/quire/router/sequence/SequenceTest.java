@@ -2,6 +2,7 @@ package io.quire.router.sequence;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.vertx.core.Future;
 import java.math.BigInteger;
 import java.util.Arrays;
 import java.util.List;
@@ -15,23 +16,86 @@ class SequenceTest {
   private long greatest = Long.MAX_VALUE;
   private int trips;
 
-  private List<Long> insert(Sequence gateway, long... given) {
-    IdRequest demand =
-        new IdRequest(
-            Arrays.stream(given)
-                .mapToObj(id -> Optional.of(BigInteger.valueOf(id)).filter(any -> id != NEW))
-                .toList(),
-            Stride.ONE,
-            BigInteger.valueOf(greatest));
-    List<BigInteger> ids = gateway.take(demand);
-    while (ids == null) {
-      BigInteger start = home;
-      home = gateway.endFor(demand, start);
-      gateway.receive(start, home);
-      trips++;
-      ids = gateway.take(demand);
+  private BigInteger generatedBelow = BigInteger.ZERO;
+
+  private IdRequest demand(long... given) {
+    return new IdRequest(
+        Arrays.stream(given)
+            .mapToObj(id -> Optional.of(BigInteger.valueOf(id)).filter(any -> id != NEW))
+            .toList(),
+        Stride.ONE,
+        BigInteger.valueOf(greatest));
+  }
+
+  private Sequence.Block allocate(Sequence gateway, IdRequest demand) {
+    Sequence.Block block =
+        new Sequence.Block(home, gateway.endFor(demand, home), demand.generates(), generatedBelow);
+    home = block.end();
+    generatedBelow = demand.generates() ? home : generatedBelow;
+    trips++;
+    return block;
+  }
+
+  private Sequence.Use begin(Sequence gateway, long... given) {
+    IdRequest demand = demand(given);
+    Sequence.Use use = gateway.take(demand, new Object());
+    while (use == null) {
+      gateway.receive(allocate(gateway, demand), gateway.losses());
+      use = gateway.take(demand, new Object());
     }
-    return ids.stream().map(BigInteger::longValue).toList();
+    return use;
+  }
+
+  private List<Long> insert(Sequence gateway, long... given) {
+    Sequence.Use use = begin(gateway, given);
+    gateway.release(use);
+    return use.ids().stream().map(BigInteger::longValue).toList();
+  }
+
+  @Test
+  void onlyIdsInABlockThatMayGenerateNeedARevocation() {
+    Sequence one = new Sequence();
+    Sequence other = new Sequence();
+    insert(one, NEW);
+    insert(other, 5000);
+    assertThat(other.unclaimed(demand(7, 2000, 5001))).containsExactly(BigInteger.valueOf(7));
+    other.claimAll(one::revoke);
+    assertThat(other.unclaimed(demand(7))).isEmpty();
+    assertThat(insert(one, NEW).get(0)).isGreaterThan(5001);
+  }
+
+  @Test
+  void aBlockTakenForExplicitIdsGeneratesOnlyIfNoOtherWasTakenSince() {
+    Sequence one = new Sequence();
+    Sequence other = new Sequence();
+    insert(one, 1);
+    insert(other, 2);
+    assertThat(other.unclaimed(demand(2, 3))).isEmpty();
+    assertThat(insert(one, NEW).get(0)).isGreaterThan(2000);
+  }
+
+  @Test
+  void aBlockThatWasOnItsWayDuringARevocationIsVoid() {
+    Sequence gateway = new Sequence();
+    long losses = gateway.losses();
+    Sequence.Block block = allocate(gateway, demand(NEW));
+    gateway.revoke();
+    gateway.receive(block, losses);
+    assertThat(gateway.serves(demand(NEW))).isFalse();
+  }
+
+  @Test
+  void aGeneratedIdIsWrittenBeforeTheSameIdIsUsedExplicitly() {
+    Sequence gateway = new Sequence();
+    Sequence.Use generated = begin(gateway, NEW, NEW);
+    Sequence.Use same = begin(gateway, 2);
+    Future<?> revoked = gateway.revoke();
+    assertThat(begin(gateway, 3).generators()).isEmpty();
+    assertThat(same.generators()).singleElement().matches(end -> !end.isComplete());
+    assertThat(revoked.isComplete()).isFalse();
+    gateway.release(generated);
+    assertThat(same.generators()).allMatch(Future::isComplete);
+    assertThat(revoked.isComplete()).isTrue();
   }
 
   @Test
@@ -77,9 +141,9 @@ class SequenceTest {
   @Test
   void idsInUseForbidARewind() {
     Sequence gateway = new Sequence();
-    insert(gateway, NEW);
+    Sequence.Use use = begin(gateway, NEW);
     assertThat(gateway.forfeit()).isFalse();
-    gateway.release();
+    gateway.release(use);
     assertThat(gateway.forfeit()).isTrue();
   }
 }
