@@ -9,6 +9,7 @@ import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
 import io.quire.router.schema.TableSchema;
+import io.quire.router.schema.UniqueKey;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
@@ -30,6 +31,7 @@ public final class TransitionalSchema {
         .put("collation", schema.collation())
         .put("columns", array(schema.columns(), TransitionalSchema::write))
         .put("indexes", array(schema.indexes(), TransitionalSchema::write))
+        .put("unique_keys", array(schema.uniqueKeys(), TransitionalSchema::write))
         .encode();
   }
 
@@ -41,6 +43,15 @@ public final class TransitionalSchema {
             json.getString("collation"),
             list(json.getJsonArray("columns"), TransitionalSchema::column),
             list(json.getJsonArray("indexes"), TransitionalSchema::index));
+    if (json.containsKey("unique_keys")) {
+      common =
+          new TableSchema(
+              common.engine(),
+              common.collation(),
+              common.columns(),
+              common.indexes(),
+              list(json.getJsonArray("unique_keys"), TransitionalSchema::uniqueKey));
+    }
     String statement = json.getString("statement");
     ShardedTable table =
         reader.describeChanging(
@@ -113,6 +124,39 @@ public final class TransitionalSchema {
         list(
             json.getJsonArray("keys"),
             key -> new Index.Key(key.getString("column"), key.getBoolean("descending"))));
+  }
+
+  private static JsonObject write(UniqueKey key) {
+    return new JsonObject()
+        .put("name", key.name())
+        .put("visible", key.visible())
+        .put("inputs", array(key.inputs(), name -> JsonObject.of("column", name)))
+        .put(
+            "parts",
+            array(
+                key.parts(),
+                part ->
+                    JsonObject.of(
+                        "column",
+                        part.column(),
+                        "prefix",
+                        part.prefix(),
+                        "expression",
+                        part.expression())));
+  }
+
+  private static UniqueKey uniqueKey(JsonObject json) {
+    return new UniqueKey(
+        json.getString("name"),
+        list(
+            json.getJsonArray("parts"),
+            part ->
+                new UniqueKey.Part(
+                    part.getString("column"),
+                    part.getInteger("prefix"),
+                    part.getString("expression"))),
+        list(json.getJsonArray("inputs"), each -> each.getString("column")),
+        json.getBoolean("visible"));
   }
 
   private static <T> JsonArray array(List<T> items, Function<T, JsonObject> writer) {

@@ -46,7 +46,8 @@ public final class CommonSchema {
                         .max(WIDTH)
                         .orElse(column))
             .toList();
-    return new TableSchema(first.engine(), first.collation(), columns, first.indexes());
+    return new TableSchema(
+        first.engine(), first.collation(), columns, first.indexes(), first.uniqueKeys());
   }
 
   private static int sizeClass(Column column) {
@@ -83,6 +84,15 @@ public final class CommonSchema {
         columns,
         old.indexes().stream()
             .filter(index -> others.stream().allMatch(other -> other.indexes().contains(index)))
+            .toList(),
+        old.uniqueKeys().stream()
+            .filter(
+                key ->
+                    others.stream()
+                        .allMatch(
+                            other ->
+                                other.uniqueKeys().stream()
+                                    .anyMatch(twin -> twin.parts().equals(key.parts()))))
             .toList());
   }
 

@@ -5,7 +5,9 @@ import io.quire.router.config.TableRule;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TableSchema;
 import io.quire.router.schema.TypeKind;
+import io.quire.router.schema.UniqueKey;
 import io.quire.router.sharding.Placement;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -101,6 +103,25 @@ public record ShardedTable(
   public @Nullable Column globalId() {
     Column id = placement == null || hasShardIds() ? null : autoIncrement();
     return id != null && id.kind() == TypeKind.INTEGER ? id : null;
+  }
+
+  /**
+   * The unique keys that no physical table can keep alone, since they lack the shard key. Under
+   * {@code ids: shard}, ids are meant to repeat, and so may a key that holds one.
+   */
+  public List<UniqueKey> spanningKeys() {
+    if (placement == null || parts.size() < 2) {
+      return List.of();
+    }
+    Column repeating = rule.ids() == TableRule.Ids.SHARD ? autoIncrement() : null;
+    List<UniqueKey> keys = new ArrayList<>();
+    for (UniqueKey key : schema.uniqueKeys()) {
+      if (!key.holds(placement.keyType().column())
+          && (repeating == null || !key.holds(repeating))) {
+        keys.add(key);
+      }
+    }
+    return keys;
   }
 
   /** The columns by whose values rows are counted, in the map's order. */

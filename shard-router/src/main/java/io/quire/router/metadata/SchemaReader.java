@@ -28,10 +28,8 @@ final class SchemaReader {
 
   /** The columns of SHOW INDEX. The cardinality is left out, since it would open every table. */
   private static final String INDEX_PARTS =
-      "'', non_unique, index_name, seq_in_index, column_name, collation, '', sub_part, '', '', index_type";
-
-  private static final String VISIBLE =
-      "/*!80000 AND is_visible = 'YES' */ /*M!100600 AND ignored = 'NO' */";
+      "'', non_unique, index_name, seq_in_index, column_name, collation, '', sub_part, '', '', index_type, '', '',"
+          + " /*!80013 is_visible, expression, */ /*M!100600 IF(ignored = 'NO', 'YES', 'NO'), */ 'YES', NULL";
 
   private final AdminConnection connection;
   private final Map<String, Collation> collations = new HashMap<>();
@@ -46,8 +44,13 @@ final class SchemaReader {
       List<Row> about = about(List.of(table));
       return about.isEmpty()
           ? null
-          : new TableSchema(
-              about.get(0).text(0), about.get(0).text(1), columns, shownIndexes(table));
+          : schema(
+              about.get(0),
+              columns,
+              shownIndexes(table),
+              columns.stream().anyMatch(Column::isGenerated)
+                  ? generations(List.of(table))
+                  : List.of());
     } catch (SqlError error) {
       if (error.code() == SqlError.NO_SUCH_TABLE) {
         return null;
@@ -88,9 +91,13 @@ final class SchemaReader {
     Map<String, List<Row>> columns =
         byTable(select(COLUMNS, "columns", tables, "ORDER BY ordinal_position"), fold);
     Map<String, List<Row>> indexParts =
-        byTable(
-            select(INDEX_PARTS, "statistics", tables, VISIBLE + " ORDER BY seq_in_index"), fold);
-    Map<Set<Index>, List<Index>> ordered = new HashMap<>();
+        byTable(select(INDEX_PARTS, "statistics", tables, "ORDER BY seq_in_index"), fold);
+    boolean generates =
+        columns.values().stream()
+            .flatMap(List::stream)
+            .anyMatch(row -> row.text(6).contains(" GENERATED"));
+    Map<String, List<Row>> generations = generates ? byTable(generations(tables), fold) : Map.of();
+    Map<Set<String>, List<String>> orders = new HashMap<>();
     for (String table : tables) {
       String key = fold.apply(table);
       List<Row> own = options.get(key);
@@ -98,22 +105,45 @@ final class SchemaReader {
       if (own != null && ownColumns != null) {
         found.put(
             table,
-            new TableSchema(
-                own.get(0).text(0),
-                own.get(0).text(1),
+            schema(
+                own.get(0),
                 ownColumns.stream().map(row -> column(ShownColumn.of(row::textOrNull))).toList(),
-                ordered.computeIfAbsent(
-                    Set.copyOf(indexes(indexParts.getOrDefault(key, List.of()))),
-                    indexes -> inOrder(indexes, table))));
+                inOrder(indexParts.getOrDefault(key, List.of()), table, orders),
+                generations.getOrDefault(key, List.of())));
       }
     }
     return found;
   }
 
   /** Only SHOW tells the order. Tables that have the same indexes get that of the first. */
-  private List<Index> inOrder(Set<Index> indexes, String table) {
-    List<Index> shown = indexes.size() > 1 ? shownIndexes(table) : List.of();
-    return indexes.stream().sorted(Comparator.comparingInt(shown::indexOf)).toList();
+  private List<Row> inOrder(List<Row> parts, String table, Map<Set<String>, List<String>> orders) {
+    Set<String> names = parts.stream().map(part -> part.text(2)).collect(Collectors.toSet());
+    if (names.size() < 2) {
+      return parts;
+    }
+    List<String> order =
+        orders.computeIfAbsent(
+            names, same -> shownIndexes(table).stream().map(part -> part.text(2)).toList());
+    return parts.stream()
+        .sorted(Comparator.comparingInt(part -> order.indexOf(part.text(2))))
+        .toList();
+  }
+
+  private static TableSchema schema(
+      Row about, List<Column> columns, List<Row> indexParts, List<Row> generations) {
+    Map<String, String> expressions = new HashMap<>();
+    generations.forEach(row -> expressions.put(row.text(0).toLowerCase(Locale.ROOT), row.text(1)));
+    return new TableSchema(
+        about.text(0),
+        about.text(1),
+        columns,
+        indexes(indexParts),
+        new UniqueKeyReader(columns, expressions).read(indexParts));
+  }
+
+  private List<Row> generations(List<String> tables) {
+    return select(
+        "column_name, generation_expression", "columns", tables, "AND generation_expression <> ''");
   }
 
   private List<Row> about(List<String> tables) {
@@ -156,22 +186,19 @@ final class SchemaReader {
         : new Collation(name, characterSet, row.text(1), oneLevel);
   }
 
-  private List<Index> shownIndexes(String table) {
-    return indexes(
-        connection.rows("SHOW INDEX FROM " + SqlBuilder.quoted(table)).stream()
-            .filter(part -> !isHidden(part))
-            .toList());
+  private List<Row> shownIndexes(String table) {
+    return connection.rows("SHOW INDEX FROM " + SqlBuilder.quoted(table));
   }
 
   /** MySQL says whether an index is visible here, and MariaDB whether it is ignored. */
-  private static boolean isHidden(Row part) {
+  static boolean isHidden(Row part) {
     int columns = part.values().size();
     return columns > 13 && part.text(13).equals(columns > 14 ? "NO" : "YES");
   }
 
   private static List<Index> indexes(List<Row> parts) {
     return parts.stream()
-        .filter(part -> part.text(10).equals("BTREE"))
+        .filter(part -> part.text(10).equals("BTREE") && !isHidden(part))
         .collect(groupingBy(part -> part.text(2), LinkedHashMap::new, Collectors.toList()))
         .values()
         .stream()

@@ -7,9 +7,30 @@ import java.util.Locale;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One real table. */
+/**
+ * One real table.
+ *
+ * @param uniqueKeys in the order in which MySQL checks them
+ */
 public record TableSchema(
-    String engine, String collation, List<Column> columns, List<Index> indexes) {
+    String engine,
+    String collation,
+    List<Column> columns,
+    List<Index> indexes,
+    List<UniqueKey> uniqueKeys) {
+  /** For a table whose unique keys are all visible, and of whole columns. */
+  public TableSchema(String engine, String collation, List<Column> columns, List<Index> indexes) {
+    this(
+        engine,
+        collation,
+        columns,
+        indexes,
+        indexes.stream()
+            .filter(Index::unique)
+            .map(index -> UniqueKey.of(index.name(), index.columns()))
+            .toList());
+  }
+
   public @Nullable Column column(String name) {
     for (Column column : columns) {
       if (column.isNamed(name)) {

@@ -25,6 +25,9 @@ record RowEvaluation() implements WriteStep {
 
   @Override
   public Future<Ok> run(WriteBatch batch, Next next) {
+    if (!batch.needsEvaluation()) {
+      return next.write(batch);
+    }
     Execution execution = batch.execution();
     return batch.replacedBy(
         bare ->

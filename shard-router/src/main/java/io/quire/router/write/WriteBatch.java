@@ -64,6 +64,10 @@ public final class WriteBatch {
     return with(new RowChanges(statement, table, execution, rows));
   }
 
+  boolean needsEvaluation() {
+    return !(write instanceof RowChanges);
+  }
+
   private RowChanges changes() {
     if (write instanceof RowChanges changes) {
       return changes;
