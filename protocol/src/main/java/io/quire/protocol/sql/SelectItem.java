@@ -40,16 +40,16 @@ public record SelectItem(Span whole, Expression expression, @Nullable String ali
     return Objects.requireNonNullElse(alias, own).stripLeading();
   }
 
-  /** Whether this is {@code *} or {@code t.*}. */
+  /** Whether this is {@code *}, {@code t.*} or {@code db.t.*}. */
   public boolean isStar() {
     Tokens tokens = expression.tokens();
     return tokens.is(whole.to() - 1, "*")
-        && (whole.size() == 1 || (whole.size() == 3 && tokens.is(whole.from() + 1, ".")));
+        && (whole.size() == 1 || (whole.size() >= 3 && tokens.is(whole.to() - 2, ".")));
   }
 
   /** The {@code t} of {@code t.*}. Null for a bare star, or for no star. */
   public @Nullable String starTable() {
-    return isStar() && !expression.isStar() ? expression.tokens().name(whole.from()) : null;
+    return isStar() && !expression.isStar() ? expression.tokens().name(whole.to() - 3) : null;
   }
 
   /** The argument, if this is a COUNT without DISTINCT. */
