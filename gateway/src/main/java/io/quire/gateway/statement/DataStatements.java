@@ -25,6 +25,7 @@ import io.quire.router.planner.ConstRowLock;
 import io.quire.router.planner.PlanCache;
 import io.quire.router.planner.Planner;
 import io.quire.router.planner.Planning;
+import io.quire.router.write.ForeignKeyPlanner;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.function.Consumer;
@@ -124,7 +125,9 @@ public final class DataStatements {
       RowSink sink,
       Consumer<Operator> planned) {
     Tokens tokens = statement.text();
-    if (NameGuard.isForHome(tokens, tables, execution.catalog())) {
+    if (NameGuard.isForHome(tokens, tables, execution.catalog())
+        && !new ForeignKeyPlanner(execution.catalog(), execution.settings())
+            .takesFromHome(statement)) {
       return InformationSchema.narrow(statement, new TableSizes(planner), execution)
           .compose(narrowed -> new HomeStatement(narrowed, !tables.isEmpty()).run(execution, sink));
     }

@@ -14,6 +14,7 @@ import io.quire.router.engine.Execution;
 import io.quire.router.guard.NameGuard;
 import io.quire.router.planner.Planner;
 import io.quire.router.planner.ShardCapabilities;
+import io.quire.router.write.ForeignKeyPlanner;
 import io.quire.router.write.LoadData;
 import io.vertx.core.Future;
 import java.util.List;
@@ -40,15 +41,16 @@ public final class LoadStatement {
     NameGuard.checkUse(Set.of(load.table().name().toUpperCase(Locale.ROOT)), true, catalog);
     ListingGuard.refuseChange(load.table(), catalog);
     Span set = load.set().span();
-    if (!catalog.isMapped(load.table().name())) {
+    ShardedTable table =
+        catalog.isMapped(load.table().name())
+            ? catalog.table(load.table().name())
+            : new ForeignKeyPlanner(catalog, execution.settings()).takesFromHome(load);
+    if (table == null) {
       NameGuard.requireNoneSharded(
-          tables.stream().filter(table -> set.contains(table.span())).toList(),
-          catalog,
-          "LOAD DATA");
+          tables.stream().filter(each -> set.contains(each.span())).toList(), catalog, "LOAD DATA");
       HomeStatement onHome = new HomeStatement(statement, true);
       return onHome.withConnection(execution, home -> onHome.send(home, execution, client));
     }
-    ShardedTable table = catalog.table(load.table().name());
     if (table.isUnion()) {
       throw Errors.readOnlyUnion(table.name());
     }

@@ -145,8 +145,8 @@ public final class Diagnostics {
     return foundRows;
   }
 
-  /** An id that the gateway generated itself. */
-  public void noteGeneratedId(String id) {
+  /** An id that the gateway generated itself, or what was noted before a write that is undone. */
+  public void noteGeneratedId(@Nullable String id) {
     generatedId = id;
   }
 

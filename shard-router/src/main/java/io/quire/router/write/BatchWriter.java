@@ -1,10 +1,12 @@
 package io.quire.router.write;
 
 import io.quire.protocol.sql.Dialect;
+import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.WriteStatement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
+import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.Execution;
 import io.quire.router.planner.Planner;
 import io.quire.router.planner.Planning;
@@ -21,17 +23,24 @@ import io.vertx.core.Future;
 record BatchWriter(WritePlanner writes, Planner planner, Execution execution, Settings settings) {
   Future<Ok> write(String table, byte[] sql, Dialect dialect) {
     WriteStatement statement = (WriteStatement) Statement.parse(sql, dialect);
+    Catalog catalog = execution.catalog();
+    if (!catalog.isMapped(table)
+        && !new ForeignKeyPlanner(catalog, settings).takesFromHome(statement)) {
+      return onHome(statement.text(), execution, settings);
+    }
     Execution batch = execution.with(settings);
-    Future<Ok> reply =
-        execution.catalog().isMapped(table)
-            ? Planning.run(planner, batch, context -> writes.plan(statement, context))
-                .compose(plan -> plan.run(batch, RowSink.DISCARD))
-            : execution
-                .transactions()
-                .homeTables()
-                .write(
-                    settings,
-                    home -> batch.resources().send(statement.text(), home, batch, RowSink.DISCARD));
-    return reply.onSuccess(ignored -> execution.diagnostics().absorb(batch.diagnostics()));
+    return Planning.run(planner, batch, context -> writes.plan(statement, context))
+        .compose(plan -> plan.run(batch, RowSink.DISCARD))
+        .onSuccess(ignored -> execution.diagnostics().absorb(batch.diagnostics()));
+  }
+
+  /** Sends home a statement on plain tables, as a part of the client's. */
+  static Future<Ok> onHome(Tokens statement, Execution execution, Settings settings) {
+    Execution batch = execution.with(settings);
+    return execution
+        .transactions()
+        .homeTables()
+        .write(settings, home -> batch.resources().send(statement, home, batch, RowSink.DISCARD))
+        .onSuccess(ignored -> execution.diagnostics().absorb(batch.diagnostics()));
   }
 }

@@ -107,8 +107,8 @@ public final class LoadData {
   }
 
   /**
-   * An id of 0 in the file means what it does to the client. And a generated column may read a
-   * TIMESTAMP as local time, so that the client's zone must stay.
+   * An id of 0 in the file means what it does to the client. And a generated column or a trigger
+   * may read local time, so that the client's zone must stay.
    */
   private Variables insertingSession() {
     Variables clients = execution.settings().variables();
@@ -117,6 +117,7 @@ public final class LoadData {
       exact = exact.with("sql_mode", "ALLOW_INVALID_DATES");
     }
     return table.schema().columns().stream().anyMatch(Column::isGenerated)
+            || !table.triggers().all().isEmpty()
         ? exact.with("time_zone", requireNonNull(clients.get("time_zone")))
         : exact;
   }

@@ -15,19 +15,24 @@ import io.quire.router.planner.WritePlanner;
 import java.util.List;
 
 /**
- * Plans any write that names a sharded or broadcast table. It goes straight through the pipeline if
- * each physical table can run it alone, and is staged otherwise.
+ * Plans any write that names a sharded or broadcast table, or a plain one whose foreign keys the
+ * gateway must keep. It goes straight through the pipeline if each physical table can run it alone,
+ * and is staged otherwise.
  */
 public final class PipelinePlanner implements WritePlanner {
-  private final SingleTablePlanner singleTable;
+  private final SingleTablePlanner withoutForeignKeys;
 
   /** The steps of the rules follow the pipeline's own, in this order. */
   public PipelinePlanner(List<WriteRule> rules) {
-    this.singleTable = new SingleTablePlanner(List.copyOf(rules), null);
+    this.withoutForeignKeys = new SingleTablePlanner(List.copyOf(rules), null);
   }
 
   @Override
   public Operator plan(WriteStatement statement, PlanContext context) {
+    ForeignKeyPlanner foreignKeys =
+        new ForeignKeyPlanner(context.catalog(), context.session().settings());
+    foreignKeys.refuseSearchOfOwnCascade(statement);
+    SingleTablePlanner singleTable = foreignKeys.addTo(withoutForeignKeys, context.planner());
     StatementFacts facts = statement.facts();
     boolean readsOthers =
         !statement.with().isEmpty()

@@ -29,7 +29,7 @@ record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) impleme
   }
 
   static ShardedTable table(WriteStatement statement, PlanContext context) {
-    return context.catalog().table(statement.facts().tables().get(0).name());
+    return new KeyedTables(context.catalog()).get(statement.facts().tables().get(0).name());
   }
 
   @Override
@@ -49,6 +49,9 @@ record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) impleme
     }
     TriggerGuard.check(statement, table);
     List<WriteStep> added = addedSteps(statement, table);
+    if (!context.catalog().isMapped(table.name())) {
+      return HomeWrite.plan(statement, table, added);
+    }
     if (table.isBroadcast()) {
       return broadcast(statement, table, added, context);
     }

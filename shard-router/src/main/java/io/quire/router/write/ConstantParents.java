@@ -1,0 +1,131 @@
+package io.quire.router.write;
+
+import io.quire.protocol.sql.Expression;
+import io.quire.protocol.sql.Insert;
+import io.quire.protocol.sql.Literal;
+import io.quire.protocol.wire.Ok;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.ForeignKey;
+import io.quire.router.sharding.Key;
+import io.quire.router.sharding.KeyType;
+import io.quire.router.write.ParentCheck.Reference;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * For an INSERT that names its rows' parents by constants. If they all exist, it locks them and
+ * passes the statement on as it is. Otherwise the rows are evaluated, to find the one that fails.
+ *
+ * @param exact the step for that case
+ */
+record ConstantParents(List<Reference> references, ForeignKeyStep exact) implements WriteStep {
+  private static final Pattern PLAIN_TEXT = Pattern.compile("[ -~&&[^'\"\\\\]]*(?<! )");
+
+  /** Null unless each row is sure to store the very constants that the statement has for them. */
+  static @Nullable ConstantParents of(
+      Insert insert, ShardedTable table, List<ForeignKey> keys, ForeignKeyStep exact) {
+    List<String> listed = InsertRows.columns(insert, table);
+    List<List<Expression>> rows =
+        IntStream.range(0, insert.rows().size()).mapToObj(insert::values).toList();
+    if (rows.stream().anyMatch(row -> row.size() != listed.size())) {
+      return null;
+    }
+    Set<Reference> references = new LinkedHashSet<>();
+    for (ForeignKey key : keys) {
+      List<Column> columns = KeyedTables.columns(table, key.childColumns());
+      for (List<Expression> row : rows) {
+        List<String> value = new ArrayList<>();
+        for (Column column : columns) {
+          String constant =
+              IntStream.range(0, listed.size())
+                  .filter(i -> column.isNamed(listed.get(i)))
+                  .mapToObj(i -> Optional.ofNullable(stored(row.get(i).literal(), column)))
+                  .findFirst()
+                  .orElse(Optional.empty())
+                  .orElse(null);
+          if (constant == null) {
+            return null;
+          }
+          value.add(constant);
+        }
+        if (!value.contains("NULL")) {
+          references.add(new Reference(key, value));
+        }
+      }
+    }
+    return new ConstantParents(List.copyOf(references), exact);
+  }
+
+  private static @Nullable String stored(@Nullable Literal literal, Column column) {
+    if (literal == null || column.isGenerated()) {
+      return null;
+    }
+    if (literal.kind() == Literal.Kind.NULL) {
+      return column.nullable() && !column.isAutoIncrement() ? "NULL" : null;
+    }
+    String text = literal.text();
+    return switch (column.kind()) {
+      case INTEGER -> {
+        Key key = new KeyType(column).stored(literal);
+        yield key == null || (column.isAutoIncrement() && key.text().equals("0"))
+            ? null
+            : key.text();
+      }
+      case BYTES ->
+          literal.kind() == Literal.Kind.HEX && new KeyType(column).stored(literal) != null
+              ? "X'" + text + "'"
+              : null;
+      case TEXT ->
+          literal.kind() == Literal.Kind.STRING
+                  && !text.isEmpty()
+                  && text.length() <= column.length()
+                  && PLAIN_TEXT.matcher(text).matches()
+              ? "'" + text + "'"
+              : null;
+      default -> null;
+    };
+  }
+
+  @Override
+  public Future<Ok> run(WriteBatch batch, Next next) {
+    if (references.isEmpty()) {
+      return next.write(batch);
+    }
+    ParentCheck check =
+        new ParentCheck(
+            batch.table(),
+            references.stream().map(Reference::key).distinct().toList(),
+            exact.planner(),
+            batch.execution());
+    return batch.atomically(
+        () ->
+            check
+                .lock(references)
+                .compose(
+                    missing ->
+                        missing.isEmpty() ? next.write(batch) : withMissing(batch, check, next)));
+  }
+
+  /** One row that is sure to be inserted needs no evaluation. */
+  private Future<Ok> withMissing(WriteBatch batch, ParentCheck check, Next next) {
+    Insert insert = (Insert) batch.statement();
+    if (insert.rows().size() > 1 || insert.ignore() || !insert.onDuplicate().isEmpty()) {
+      return new RowEvaluation().run(batch, rows -> exact.run(rows, next));
+    }
+    List<Reference> inOrder =
+        references.stream()
+            .sorted(Comparator.comparingInt(each -> check.keys().indexOf(each.key())))
+            .toList();
+    return next.write(batch)
+        .compose(ok -> check.require(inOrder, insert.tokens().dialect().charset()).map(ok));
+  }
+}

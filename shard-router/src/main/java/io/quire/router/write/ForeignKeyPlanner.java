@@ -1,0 +1,199 @@
+package io.quire.router.write;
+
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.Assignment;
+import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Comparison;
+import io.quire.protocol.sql.Dml;
+import io.quire.protocol.sql.Expression;
+import io.quire.protocol.sql.Insert;
+import io.quire.protocol.sql.Load;
+import io.quire.protocol.sql.Modification;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.TableUses;
+import io.quire.protocol.statement.Verb;
+import io.quire.protocol.statement.WriteStatement;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ForeignKeyGraph;
+import io.quire.router.catalog.ForeignKeyGraph.Change;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.planner.Planner;
+import io.quire.router.schema.Column;
+import io.quire.router.txn.Settings;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Tells which writes could break a foreign key that the gateway keeps, and gives them a step. */
+public final class ForeignKeyPlanner {
+  private final Catalog catalog;
+  private final ForeignKeyGraph graph;
+  private final boolean checks;
+
+  public ForeignKeyPlanner(Catalog catalog, Settings settings) {
+    this.catalog = catalog;
+    this.graph = ForeignKeyGraph.of(catalog);
+    this.checks = !catalog.foreignKeys().isEmpty() && areChecked(settings);
+  }
+
+  private static boolean areChecked(Settings settings) {
+    String value = settings.variables().inForce("foreign_key_checks");
+    return !"0".equals(value) && !"OFF".equals(value);
+  }
+
+  /** Whether a statement writes a plain table in a way that home cannot be left alone with. */
+  public boolean takesFromHome(Statement statement) {
+    if (!checks
+        || !(statement instanceof WriteStatement write)
+        || write.facts().tables().stream().noneMatch(name -> isKeyedPlain(name.name()))) {
+      return false;
+    }
+    List<TableName> written =
+        TableUses.of(write).written().stream().filter(name -> isKeyedPlain(name.name())).toList();
+    return written.stream()
+        .anyMatch(
+            name -> {
+              ShardedTable table = new KeyedTables(catalog).get(name.name());
+              return mayConcern(write.verb(), table) && concerns(write.body(), table);
+            });
+  }
+
+  /** The same for LOAD DATA. It gives the table, as the pipeline takes it, or null. */
+  public @Nullable ShardedTable takesFromHome(Load load) {
+    String name = load.table().name();
+    ShardedTable table = checks && isKeyedPlain(name) ? new KeyedTables(catalog).get(name) : null;
+    return table != null
+            && (!graph.checkedKeys(name).isEmpty()
+                || (load.replaces() && graph.reachesGatewayKey(Change.delete(name))))
+        ? table
+        : null;
+  }
+
+  private boolean isKeyedPlain(String name) {
+    return catalog.foreignKeys().plainSchema(name) != null;
+  }
+
+  /** Spares most statements the parser, which refuses some forms that home takes. */
+  private boolean mayConcern(Verb verb, ShardedTable table) {
+    return (verb != Verb.DELETE && !graph.checkedKeys(table.name()).isEmpty())
+        || graph.reachesGatewayKey(Change.delete(table.name()))
+        || graph.reachesGatewayKey(
+            Change.update(
+                table.name(), table.schema().columns().stream().map(Column::name).toList()));
+  }
+
+  private boolean concerns(Modification statement, ShardedTable table) {
+    return (statement instanceof Insert && !graph.checkedKeys(table.name()).isEmpty())
+        || changesKeys(statement, table);
+  }
+
+  /** Whether what it does to existing rows concerns a key. */
+  private boolean changesKeys(Modification statement, ShardedTable table) {
+    Change change = changeOfRows(statement, table);
+    if (change == null) {
+      return false;
+    }
+    List<String> identity = KeyedTables.identity(table).stream().map(Column::name).toList();
+    return graph.reachesGatewayKey(change)
+        || (!change.deletes()
+            && graph.checkedKeys(table.name()).stream()
+                .anyMatch(key -> change.affects(key.childColumns()) || change.affects(identity)));
+  }
+
+  /** What it may do to rows that exist. Null if nothing. */
+  private @Nullable Change changeOfRows(Modification statement, ShardedTable table) {
+    List<Assignment> assignments =
+        statement instanceof Dml dml ? dml.assignments() : ((Insert) statement).onDuplicate();
+    if (assignments.isEmpty()) {
+      return statement instanceof Insert insert && !insert.replaces()
+          ? null
+          : Change.delete(table.name());
+    }
+    List<String> columns = new ArrayList<>(ForeignKeyTriggers.setByUpdate(table, catalog));
+    assignments.stream()
+        .filter(each -> mayBeOf(each.column(), statement, table))
+        .forEach(each -> columns.add(each.column().name()));
+    table.schema().columns().stream()
+        .filter(Column::changesByItself)
+        .forEach(column -> columns.add(column.name()));
+    return Change.update(table.name(), columns);
+  }
+
+  private boolean mayBeOf(ColumnName column, Modification statement, ShardedTable table) {
+    String qualifier = column.table();
+    return qualifier == null
+        || !(statement instanceof Dml dml)
+        || dml.from().tables().stream()
+            .anyMatch(
+                each -> {
+                  TableName name = each.name();
+                  return each.alias().equalsIgnoreCase(qualifier)
+                      && name != null
+                      && graph.isSame(name.name(), table.name());
+                });
+  }
+
+  /** A planner that keeps the keys, given one that does not. Their step comes before its rules'. */
+  SingleTablePlanner addTo(SingleTablePlanner others, Planner planner) {
+    if (!checks) {
+      return others;
+    }
+    ForeignKeyStep exact = new ForeignKeyStep(others, planner);
+    WriteRule rule = (statement, table) -> stepFor(statement, table, exact);
+    return new SingleTablePlanner(
+        Stream.concat(Stream.of(rule), others.rules().stream()).toList(), null);
+  }
+
+  private @Nullable WriteStep stepFor(
+      Modification statement, ShardedTable table, ForeignKeyStep exact) {
+    if (!catalog.foreignKeys().involves(table.name()) || !concerns(statement, table)) {
+      return null;
+    }
+    ForeignKeyTriggers.refuseSettingKeys(statement, table, catalog);
+    if (statement instanceof Insert insert && !changesKeys(insert, table)) {
+      WriteStep constant =
+          ConstantParents.of(insert, table, graph.checkedKeys(table.name()), exact);
+      return constant != null ? constant : exact;
+    }
+    return exact;
+  }
+
+  /**
+   * The gateway finds all of a DELETE's rows before it deletes any. MySQL finds each after the
+   * cascades of those before it, which may have removed or changed rows of the same table.
+   */
+  void refuseSearchOfOwnCascade(WriteStatement statement) {
+    if (!checks
+        || statement.verb() != Verb.DELETE
+        || !(statement.body() instanceof Dml dml)
+        || !dml.isSingleTable()) {
+      return;
+    }
+    String table = dml.table().name();
+    for (Change change : graph.cascades(Change.delete(table))) {
+      if (graph.isSame(change.table(), table)
+          && graph.reachesGatewayKey(Change.delete(table))
+          && (change.deletes()
+              ? dml.limit() != null && dml.limit() > 1
+              : dml.where().conjuncts().stream().anyMatch(each -> mayChange(each, change)))) {
+        throw Errors.unsupported(
+            "a DELETE whose cascade can change which rows of "
+                + table
+                + " its WHERE or LIMIT takes",
+            "Select the rows' keys, and delete by those.");
+      }
+    }
+  }
+
+  /** The children of a row that equals a constant do not equal it themselves. */
+  private static boolean mayChange(Expression condition, Change change) {
+    Comparison comparison = condition.unbracketed().comparison();
+    return change.affects(condition.names().stream().map(use -> use.column().name()).toList())
+        && !(comparison != null
+            && comparison.operator() == Comparison.Operator.EQUAL
+            && comparison.left().column() != null
+            && comparison.right().literal() != null);
+  }
+}
