@@ -18,7 +18,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Follows a change of a table's rows along foreign keys, without looking at any row. */
-public record ForeignKeyGraph(ForeignKeys keys, ServerFacts facts) {
+public record ForeignKeyGraph(ForeignKeys keys) {
   /**
    * A kind of change of a table's rows.
    *
@@ -64,11 +64,11 @@ public record ForeignKeyGraph(ForeignKeys keys, ServerFacts facts) {
   private record Edge(ForeignKey key, Change ofParent) {}
 
   public static ForeignKeyGraph of(Catalog catalog) {
-    return new ForeignKeyGraph(catalog.foreignKeys(), catalog.facts());
+    return new ForeignKeyGraph(catalog.foreignKeys());
   }
 
   public boolean isSame(String table, String other) {
-    return facts.fold(table).equals(facts.fold(other));
+    return keys.fold(table).equals(keys.fold(other));
   }
 
   /** The keys of a child whose parents the gateway must check. */
@@ -81,6 +81,14 @@ public record ForeignKeyGraph(ForeignKeys keys, ServerFacts facts) {
     return keys.toParent(change.table()).stream()
         .filter(key -> change.affects(key.parentColumns()))
         .toList();
+  }
+
+  /** Whether the gateway must see a change of rows, as those of a child or of a parent. */
+  public boolean concernsGateway(Change change) {
+    return reachesGatewayKey(change)
+        || (!change.deletes()
+            && checkedKeys(change.table()).stream()
+                .anyMatch(key -> change.affects(key.childColumns())));
   }
 
   /** Whether the gateway has work to do for the children of the changed rows, or for theirs. */
@@ -124,7 +132,7 @@ public record ForeignKeyGraph(ForeignKeys keys, ServerFacts facts) {
         return true;
       }
       actions
-          .computeIfAbsent(facts.fold(edge.key.child()), child -> new HashSet<>())
+          .computeIfAbsent(keys.fold(edge.key.child()), child -> new HashSet<>())
           .add(next == null ? ForeignKey.Action.RESTRICT : edge.ofParent.actionOf(edge.key));
     }
     return actions.values().stream().anyMatch(some -> some.size() > 1);

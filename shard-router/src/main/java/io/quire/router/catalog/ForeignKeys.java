@@ -109,7 +109,7 @@ public final class ForeignKeys {
     return Objects.hash(all, plainSchemas);
   }
 
-  private String fold(String name) {
+  String fold(String name) {
     return namesIgnoreCase ? name.toLowerCase(Locale.ROOT) : name;
   }
 }

@@ -30,9 +30,10 @@ public record HomeObjects(
     boolean useLastId,
     Set<String> readers,
     Map<String, TableTriggers> triggers,
-    ForeignKeys foreignKeys) {
+    ForeignKeys foreignKeys,
+    ForeignKeyBypasses bypasses) {
   public static final HomeObjects NONE =
-      new HomeObjects(List.of(), Set.of(), Set.of(), false, Set.of(), Map.of(), ForeignKeys.NONE);
+      new HomeObjects(List.of(), Set.of(), Set.of(), false, Set.of(), Map.of(), ForeignKeys.NONE, ForeignKeyBypasses.NONE);
 
   private static final Pattern USER_VARIABLE = Pattern.compile("(?<![@\\w])@[`'\"]?([\\w.$]+)");
 
@@ -63,6 +64,7 @@ public record HomeObjects(
 
   public static HomeObjects find(AdminConnection home, ShardMap map) {
     List<StoredObject> objects = StoredObject.readAll(home);
+    ForeignKeys foreignKeys = ForeignKeys.read(home, map);
     return new HomeObjects(
         UnsafeDependencies.among(objects, map),
         objects.stream()
@@ -79,7 +81,8 @@ public record HomeObjects(
             .map(object -> key(object.event(), object.usedAs()))
             .collect(Collectors.toSet()),
         triggers(objects, home),
-        ForeignKeys.read(home, map));
+        foreignKeys,
+        ForeignKeyBypasses.among(objects, foreignKeys));
   }
 
   private static Map<String, TableTriggers> triggers(

@@ -1,5 +1,8 @@
 package io.quire.router.guard;
 
+import static java.util.stream.Collectors.toSet;
+import io.quire.protocol.statement.TableUses;
+
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Span;
@@ -39,7 +42,16 @@ public final class NameGuard {
     Set<String> used = new HashSet<>();
     tables.forEach(table -> used.add(table.name().toUpperCase(Locale.ROOT)));
     tokens.facts().calls().forEach(call -> used.add(call.name()));
-    checkUse(used, tokens.facts().writes(), catalog);
+    refuseMisled(used, tokens.facts().writes(), catalog);
+    catalog
+        .homeObjects()
+        .bypasses()
+        .refuse(
+            used,
+            () ->
+                TableUses.targets(tokens, tables).stream()
+                    .map(table -> table.name().toUpperCase(Locale.ROOT))
+                    .collect(toSet()));
     return tables;
   }
 
@@ -64,6 +76,11 @@ public final class NameGuard {
 
   /** Refuses tables, views and routines, named in capitals, that would be misled by a stub. */
   public static void checkUse(Set<String> used, boolean writes, Catalog catalog) {
+    refuseMisled(used, writes, catalog);
+    catalog.homeObjects().bypasses().refuse(used, () -> writes ? used : Set.of());
+  }
+
+  private static void refuseMisled(Set<String> used, boolean writes, Catalog catalog) {
     for (HomeObjects.Misled object : catalog.homeObjects().misled()) {
       if (used.contains(object.usedAs().toUpperCase(Locale.ROOT))
           && (writes || !object.isSetOffByWritesOnly())) {

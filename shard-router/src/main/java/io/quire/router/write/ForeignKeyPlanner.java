@@ -96,10 +96,8 @@ public final class ForeignKeyPlanner {
       return false;
     }
     List<String> identity = KeyedTables.identity(table).stream().map(Column::name).toList();
-    return graph.reachesGatewayKey(change)
-        || (!change.deletes()
-            && graph.checkedKeys(table.name()).stream()
-                .anyMatch(key -> change.affects(key.childColumns()) || change.affects(identity)));
+    return graph.concernsGateway(change)
+        || (!change.deletes() && change.affects(identity) && !graph.checkedKeys(table.name()).isEmpty());
   }
 
   /** What it may do to rows that exist. Null if nothing. */

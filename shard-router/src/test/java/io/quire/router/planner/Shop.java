@@ -1,5 +1,7 @@
 package io.quire.router.planner;
 
+import io.quire.router.catalog.ForeignKeyBypasses;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -189,7 +191,7 @@ public final class Shop {
             Map.of());
     HomeObjects objects =
         new HomeObjects(
-            List.of(), Set.of("DISCOUNT"), Set.of(), false, Set.of(), Map.of(), ForeignKeys.NONE);
+            List.of(), Set.of("DISCOUNT"), Set.of(), false, Set.of(), Map.of(), ForeignKeys.NONE, ForeignKeyBypasses.NONE);
     return new Catalog(
         map,
         facts,
