@@ -9,11 +9,13 @@ import io.quire.protocol.sql.TableName;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.Verb;
 import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ForeignKeyGraph;
 import io.quire.router.catalog.ServerFacts;
 import io.quire.router.config.TableRule;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.EnumSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -70,13 +72,21 @@ record SchemaGate(Statement statement, LiveCatalog live, Context context) {
     return Future.succeededFuture();
   }
 
-  /** Every table whose name occurs. One too many only costs time. */
+  /**
+   * Every table whose name occurs, or that a foreign key leads to. One too many only costs time.
+   */
   private List<TableRule> rules() {
     Catalog catalog = live.current();
     Set<String> words =
         statement.facts().identifiers().stream()
             .map(each -> catalog.facts().fold(each.name()))
-            .collect(Collectors.toSet());
+            .collect(Collectors.toCollection(HashSet::new));
+    if (statement.verb().writes() || statement.verb() == Verb.LOAD) {
+      ForeignKeyGraph graph = ForeignKeyGraph.of(catalog);
+      List.copyOf(words).stream()
+          .filter(catalog.foreignKeys()::involves)
+          .forEach(table -> words.addAll(graph.usedWith(table)));
+    }
     return catalog.map().tables().values().stream()
         .filter(rule -> words.contains(catalog.facts().fold(rule.name())))
         .toList();

@@ -80,7 +80,7 @@ public final class SessionLocks {
       TableAccess locked = own == null ? TableAccess.NONE : own.access();
       return Steps.attempt(() -> requireLocked(statement, locked, resources));
     }
-    Promise<Void> admitted = client.begin(() -> StatementTables.of(statement, catalog));
+    Promise<Void> admitted = client.begin(() -> StatementTables.withRelated(statement, catalog));
     if (admitted == null) {
       return Future.succeededFuture();
     }

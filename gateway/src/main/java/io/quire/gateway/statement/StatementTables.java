@@ -6,8 +6,10 @@ import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.TableUses;
 import io.quire.protocol.statement.Verb;
 import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ForeignKeyGraph;
 import io.quire.router.txn.TableAccess;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -44,6 +46,29 @@ final class StatementTables {
       // It gets that error when it runs.
       return TableAccess.NONE;
     }
+  }
+
+  /** With the tables that its foreign keys lead to, whose locks it must wait for as well. */
+  static TableAccess withRelated(Statement statement, Catalog catalog) {
+    TableAccess access = of(statement, catalog);
+    if (catalog.foreignKeys().isEmpty()
+        || !(statement.verb().writes() || statement.verb() == Verb.LOAD)) {
+      return access;
+    }
+    ForeignKeyGraph graph = ForeignKeyGraph.of(catalog);
+    boolean onlyInserts = statement.verb() == Verb.INSERT && !statement.facts().hasOnDuplicateKey();
+    for (String table : List.copyOf(access.written())) {
+      access =
+          access.plus(
+              onlyInserts
+                  ? new TableAccess(
+                      graph.checkedKeys(table).stream()
+                          .map(key -> catalog.facts().fold(key.parent()))
+                          .collect(Collectors.toSet()),
+                      Set.of())
+                  : new TableAccess(graph.usedWith(table), graph.changedWith(table)));
+    }
+    return access;
   }
 
   static Set<String> names(Stream<TableName> tables, Catalog catalog) {

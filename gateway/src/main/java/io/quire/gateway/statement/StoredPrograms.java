@@ -47,6 +47,16 @@ public final class StoredPrograms {
     }
     NameGuard.check(statement.text(), catalog);
     checkBody(program);
+    if (program.kind() == Ddl.ProgramKind.EVENT) {
+      // No statement of a client's sets it off, which could be refused.
+      catalog
+          .homeObjects()
+          .bypasses()
+          .refuseEvent(
+              program.name().name(),
+              statement.text().text(program.body().span()),
+              catalog.foreignKeys());
+    }
     SessionTransaction transactions = execution.transactions();
     return transactions
         .commit()

@@ -1,23 +1,24 @@
 package io.quire.it.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.quire.it.rig.Client;
+import io.quire.it.rig.Deployment;
+import io.quire.it.rig.Shards;
+import io.quire.it.rig.Twin;
+import io.quire.it.rig.Workspace;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
-import io.quire.it.rig.Client;
-import io.quire.it.rig.Deployment;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import io.quire.it.rig.Shards;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import io.quire.it.rig.Twin;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import io.quire.it.rig.Workspace;
 
 /** Foreign keys between every kind of table give the answers, errors and rows of one MySQL. */
 class ForeignKeysIT {
@@ -91,7 +92,8 @@ class ForeignKeysIT {
   static Stream<String> pairsAndActions() {
     return PAIRS.stream()
         .flatMap(
-            pair -> Stream.of("RESTRICT", "CASCADE", "SET NULL").map(action -> pair + " " + action));
+            pair ->
+                Stream.of("RESTRICT", "CASCADE", "SET NULL").map(action -> pair + " " + action));
   }
 
   @ParameterizedTest
@@ -105,7 +107,8 @@ class ForeignKeysIT {
         id INT PRIMARY KEY, p INT, v INT, at TIMESTAMP NOT NULL DEFAULT '2020-02-02' ON UPDATE NOW(),
         CONSTRAINT fk FOREIGN KEY (p) REFERENCES %s (id) ON DELETE %2$s ON UPDATE %2$s"""
             .formatted(words[0], words[2]));
-    Path file = Files.writeString(Workspace.path("children.txt"), "40\t1\n41\t99\n42\t\\N\n43\t2\n");
+    Path file =
+        Files.writeString(Workspace.path("children.txt"), "40\t1\n41\t99\n42\t\\N\n43\t2\n");
     String script =
         """
         INSERT INTO $p (id, k) VALUES (1, 1), (2, 2), (3, 3), (4, 4), (5, 5), (6, 6), (7, 7), (8, 8)
@@ -167,7 +170,9 @@ class ForeignKeysIT {
   @ParameterizedTest
   @ValueSource(strings = {"g", "c_all"})
   void aTableThatRefersToItselfIsCheckedRowByRow(String table) {
-    create(table, "id INT PRIMARY KEY, p INT, CONSTRAINT up FOREIGN KEY (p) REFERENCES " + table + " (id)");
+    create(
+        table,
+        "id INT PRIMARY KEY, p INT, CONSTRAINT up FOREIGN KEY (p) REFERENCES " + table + " (id)");
     Stream.of(
             "INSERT INTO $ VALUES (2, 1), (1, NULL)",
             "INSERT INTO $ VALUES (1, NULL), (2, 1), (3, 2), (4, 3), (5, 4), (9, 9)",
@@ -204,7 +209,8 @@ class ForeignKeysIT {
   @Test
   void aDeleteThatSetsItsOwnTableToNullKeepsItsRows() {
     create(
-        "g", "id INT PRIMARY KEY, p INT, CONSTRAINT up FOREIGN KEY (p) REFERENCES g (id) ON DELETE SET NULL");
+        "g",
+        "id INT PRIMARY KEY, p INT, CONSTRAINT up FOREIGN KEY (p) REFERENCES g (id) ON DELETE SET NULL");
     same(
         "INSERT INTO g VALUES (1, NULL), (2, 1), (3, 2), (4, 3), (5, 3), (6, 5), (7, 6)",
         "DELETE FROM g WHERE p = 1",
@@ -247,7 +253,8 @@ class ForeignKeysIT {
     create(
         "c_id",
         "id INT PRIMARY KEY, p INT, n INT, CONSTRAINT b FOREIGN KEY (p, n) REFERENCES middle (p, n) ON DELETE CASCADE ON UPDATE CASCADE");
-    create("c_plain", "id INT PRIMARY KEY, c INT, CONSTRAINT c FOREIGN KEY (c) REFERENCES c_id (id)");
+    create(
+        "c_plain", "id INT PRIMARY KEY, c INT, CONSTRAINT c FOREIGN KEY (c) REFERENCES c_id (id)");
     same(
         "INSERT INTO p_plain VALUES (1), (2), (3)",
         "INSERT INTO middle VALUES (1, 1), (1, 2), (2, 1), (3, 1)",
@@ -263,7 +270,8 @@ class ForeignKeysIT {
   void aCascadeRemovesRowsBeforeTheyWouldRestrict() {
     create("p_plain", "id INT PRIMARY KEY");
     create(
-        "g", "id INT PRIMARY KEY, p INT, CONSTRAINT b FOREIGN KEY (p) REFERENCES p_plain (id) ON DELETE CASCADE");
+        "g",
+        "id INT PRIMARY KEY, p INT, CONSTRAINT b FOREIGN KEY (p) REFERENCES p_plain (id) ON DELETE CASCADE");
     create(
         "c_plain",
         """
@@ -282,7 +290,8 @@ class ForeignKeysIT {
   void aCascadeOfManyRowsComesInPagesAndKeepsTheCounter() {
     create("p_id", "id INT PRIMARY KEY");
     create(
-        "c_id", "id INT PRIMARY KEY, p INT, CONSTRAINT fk FOREIGN KEY (p) REFERENCES p_id (id) ON DELETE CASCADE");
+        "c_id",
+        "id INT PRIMARY KEY, p INT, CONSTRAINT fk FOREIGN KEY (p) REFERENCES p_id (id) ON DELETE CASCADE");
     twin.fill("p_id", 450, i -> Integer.toString(i));
     twin.fill("c_id", 12_000, i -> i + ", " + (i < 11_000 ? 1 : i % 450));
     same("DELETE FROM p_id WHERE id < 440");
@@ -295,7 +304,8 @@ class ForeignKeysIT {
     create(
         "c_plain",
         "id INT AUTO_INCREMENT PRIMARY KEY, p INT, v INT, CONSTRAINT fk FOREIGN KEY (p) REFERENCES p_id (id) ON DELETE CASCADE");
-    both("CREATE TRIGGER count_them AFTER INSERT ON c_plain FOR EACH ROW SET @n = IFNULL(@n, 0) + 1");
+    both(
+        "CREATE TRIGGER count_them AFTER INSERT ON c_plain FOR EACH ROW SET @n = IFNULL(@n, 0) + 1");
     same(
         "INSERT INTO p_id VALUES (1), (2), (3)",
         "INSERT INTO c_plain (p) VALUES (1), (2)",
@@ -316,7 +326,8 @@ class ForeignKeysIT {
   void aCascadeFiresNoTriggerOfAShardedChild() {
     create("p_id", "id INT PRIMARY KEY");
     create(
-        "g", "id INT PRIMARY KEY, p INT, v INT, CONSTRAINT fk FOREIGN KEY (p) REFERENCES p_id (id) ON DELETE SET NULL");
+        "g",
+        "id INT PRIMARY KEY, p INT, v INT, CONSTRAINT fk FOREIGN KEY (p) REFERENCES p_id (id) ON DELETE SET NULL");
     both("CREATE TRIGGER stamp BEFORE UPDATE ON g FOR EACH ROW SET NEW.v = OLD.v + 1");
     same(
         "INSERT INTO p_id VALUES (1), (2)",
@@ -335,7 +346,10 @@ class ForeignKeysIT {
             + " UPDATE p_plain SET v = 1 WHERE id = n; INSERT INTO audit SELECT id FROM p_plain; END",
         "CREATE PROCEDURE removes() DELETE FROM p_plain",
         "CREATE VIEW shown AS SELECT * FROM p_plain");
-    same("CALL harmless(1)", "INSERT INTO g VALUES (1, 1)", "INSERT INTO audit SELECT id FROM shown");
+    same(
+        "CALL harmless(1)",
+        "INSERT INTO g VALUES (1, 1)",
+        "INSERT INTO audit SELECT id FROM shown");
     both("CREATE TRIGGER renumbers AFTER DELETE ON audit FOR EACH ROW UPDATE p_plain SET id = 9");
     twin.refused("CALL removes()");
     twin.refused("DELETE FROM shown");
@@ -345,10 +359,23 @@ class ForeignKeysIT {
   }
 
   @Test
+  void aDefaultNeedsItsParentToo() {
+    create("p_id", "id INT PRIMARY KEY");
+    create(
+        "g",
+        "id INT PRIMARY KEY, p INT DEFAULT 7, CONSTRAINT fk FOREIGN KEY (p) REFERENCES p_id (id)");
+    same(
+        "INSERT INTO g (id) VALUES (1)",
+        "INSERT INTO p_id VALUES (7)",
+        "INSERT INTO g (id) VALUES (1)");
+  }
+
+  @Test
   void aCheckLocksItsParentAndNoGap() {
     create("p_k", "id INT PRIMARY KEY, k INT NOT NULL, code INT UNIQUE");
     create(
-        "g", "id INT PRIMARY KEY, p INT, CONSTRAINT fk FOREIGN KEY (p) REFERENCES p_k (code) ON DELETE CASCADE");
+        "g",
+        "id INT PRIMARY KEY, p INT, CONSTRAINT fk FOREIGN KEY (p) REFERENCES p_k (code) ON DELETE CASCADE");
     same("INSERT INTO p_k VALUES (1, 1, 1)", "BEGIN", "INSERT INTO g VALUES (1, 1)");
     try (Client other = deployment.connect()) {
       other.run("SET innodb_lock_wait_timeout = 1", "SET transaction_isolation = 'READ-COMMITTED'");

@@ -1,17 +1,18 @@
 package io.quire.it.transaction;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import io.quire.it.rig.Answer;
-import java.util.concurrent.atomic.AtomicInteger;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
-import java.util.concurrent.ConcurrentHashMap;
 import io.quire.it.rig.Customers;
 import io.quire.it.rig.Deployment;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.Test;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
 
 /**
  * Sixteen writers on two gateways delete parents and add children. {@code quire.race.kills} sets
@@ -77,11 +78,13 @@ class ForeignKeyRaceIT {
     String child = " VALUES (" + children.incrementAndGet() + ", " + parent + ")";
     String write =
         switch (random.nextInt(12)) {
-          case 0, 1 -> "INSERT INTO parents VALUES (%1$s, %1$s)".formatted(newest.incrementAndGet());
+          case 0, 1 ->
+              "INSERT INTO parents VALUES (%1$s, %1$s)".formatted(newest.incrementAndGet());
           case 2, 3, 4 -> "DELETE FROM parents WHERE id = " + parent;
           case 5 -> "INSERT INTO restricting" + child;
           case 6, 7 -> "INSERT INTO plain" + child;
-          case 8 -> "UPDATE cascading SET id = -id WHERE id = " + (children.get() - random.nextInt(20));
+          case 8 ->
+              "UPDATE cascading SET id = -id WHERE id = " + (children.get() - random.nextInt(20));
           default -> "INSERT INTO cascading" + child;
         };
     // Without gap locks, only the parent's lock keeps out a child that a cascade would miss.

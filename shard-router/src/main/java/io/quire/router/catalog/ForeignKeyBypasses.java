@@ -1,20 +1,20 @@
 package io.quire.router.catalog;
 
 import static java.util.Objects.requireNonNull;
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import io.quire.router.schema.Column;
+
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.router.catalog.ForeignKeyGraph.Change;
+import io.quire.router.schema.Column;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.function.Predicate;
 import java.util.Set;
-import io.quire.protocol.error.SqlError;
-import java.util.stream.Stream;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
-
-import io.quire.router.catalog.ForeignKeyGraph.Change;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Home's routines, triggers, events and views through which a write of a plain table would get past
@@ -67,11 +67,15 @@ public record ForeignKeyBypasses(List<Bypass> all) {
     return true;
   }
 
-  /** The table in a key that a program with this text may write, by itself or through others. */
-  public Optional<String> writtenBy(String text, ForeignKeys keys) {
-    return writtenBy(new ProgramWrites(text), keys);
+  /** Refuses a new event that would be one. */
+  public void refuseEvent(String name, String body, ForeignKeys keys) {
+    Optional<String> table = writtenBy(new ProgramWrites(body), keys);
+    if (table.isPresent()) {
+      throw new Bypass("event", name, "", false, table.get()).refusal();
+    }
   }
 
+  /** The table in a key that a program may write, by itself or through others. */
   private Optional<String> writtenBy(ProgramWrites text, ForeignKeys keys) {
     ForeignKeyGraph graph = new ForeignKeyGraph(keys);
     return plainTables(keys)

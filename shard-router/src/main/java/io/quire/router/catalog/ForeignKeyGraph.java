@@ -15,6 +15,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Follows a change of a table's rows along foreign keys, without looking at any row. */
@@ -109,6 +110,31 @@ public record ForeignKeyGraph(ForeignKeys keys) {
         .filter(Objects::nonNull)
         .distinct()
         .toList();
+  }
+
+  /** The tables that deletes and updates of a table's rows may change through its keys. */
+  public Set<String> changedWith(String table) {
+    return anyChange(table)
+        .flatMap(change -> cascades(change).stream())
+        .map(change -> keys.fold(change.table()))
+        .collect(toSet());
+  }
+
+  /** The tables that writes of a table may read or change for the sake of keys. */
+  public Set<String> usedWith(String table) {
+    Stream<String> children =
+        anyChange(table).flatMap(change -> reachedKeys(change).stream()).map(ForeignKey::child);
+    Stream<String> parents =
+        Stream.concat(Stream.of(table), changedWith(table).stream())
+            .flatMap(child -> checkedKeys(child).stream())
+            .map(ForeignKey::parent);
+    return Stream.concat(children, parents).map(keys::fold).collect(toSet());
+  }
+
+  private Stream<Change> anyChange(String table) {
+    List<String> referenced =
+        keys.toParent(table).stream().flatMap(key -> key.parentColumns().stream()).toList();
+    return Stream.of(Change.delete(table), Change.update(table, referenced));
   }
 
   /** The keys that a change may reach, at any depth. */

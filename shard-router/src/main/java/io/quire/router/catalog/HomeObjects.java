@@ -33,7 +33,15 @@ public record HomeObjects(
     ForeignKeys foreignKeys,
     ForeignKeyBypasses bypasses) {
   public static final HomeObjects NONE =
-      new HomeObjects(List.of(), Set.of(), Set.of(), false, Set.of(), Map.of(), ForeignKeys.NONE, ForeignKeyBypasses.NONE);
+      new HomeObjects(
+          List.of(),
+          Set.of(),
+          Set.of(),
+          false,
+          Set.of(),
+          Map.of(),
+          ForeignKeys.NONE,
+          ForeignKeyBypasses.NONE);
 
   private static final Pattern USER_VARIABLE = Pattern.compile("(?<![@\\w])@[`'\"]?([\\w.$]+)");
 

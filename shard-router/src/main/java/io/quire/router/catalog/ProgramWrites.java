@@ -1,17 +1,17 @@
 package io.quire.router.catalog;
 
 import static java.util.stream.Collectors.joining;
+
+import io.quire.router.catalog.ForeignKeyGraph.Change;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TableSchema;
 import java.util.ArrayList;
 import java.util.Arrays;
-import io.quire.router.schema.Column;
 import java.util.List;
 import java.util.Locale;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import io.quire.router.schema.TableSchema;
-
-import io.quire.router.catalog.ForeignKeyGraph.Change;
 
 /**
  * What the text of a stored program may do to a table. The dictionary's text has lost the escapes
@@ -88,8 +88,12 @@ final class ProgramWrites {
   /** A comparison in a WHERE clause follows neither SET nor a comma. */
   private static boolean assigns(String rest, String column) {
     String before =
-        COMMENT.matcher(rest).find() ? "" : "(?:\\bset|\\bupdate|,)\\s*+(?:[^\\s=,]*\\s*\\.\\s*)?[`\"]?";
-    return Pattern.compile(before + name(column) + "[`\"]?\\s*(?::?=|/\\*|--|#)").matcher(rest).find();
+        COMMENT.matcher(rest).find()
+            ? ""
+            : "(?:\\bset|\\bupdate|,)\\s*+(?:[^\\s=,]*\\s*\\.\\s*)?[`\"]?";
+    return Pattern.compile(before + name(column) + "[`\"]?\\s*(?::?=|/\\*|--|#)")
+        .matcher(rest)
+        .find();
   }
 
   private static boolean mentions(String text, String name) {

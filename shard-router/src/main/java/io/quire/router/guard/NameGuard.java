@@ -1,13 +1,13 @@
 package io.quire.router.guard;
 
 import static java.util.stream.Collectors.toSet;
-import io.quire.protocol.statement.TableUses;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.TableUses;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.HomeObjects;
 import java.util.ArrayList;

@@ -5,8 +5,12 @@ import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.Literal;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.engine.Execution;
+import io.quire.router.metadata.DictionaryQueries;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.ForeignKey;
+import io.quire.router.schema.TypeKind;
 import io.quire.router.sharding.Key;
 import io.quire.router.sharding.KeyType;
 import io.quire.router.write.ParentCheck.Reference;
@@ -15,7 +19,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -25,9 +28,11 @@ import org.jspecify.annotations.Nullable;
  * For an INSERT that names its rows' parents by constants. If they all exist, it locks them and
  * passes the statement on as it is. Otherwise the rows are evaluated, to find the one that fails.
  *
+ * @param omitted the keys' columns that it leaves out, and that probably default to NULL
  * @param exact the step for that case
  */
-record ConstantParents(List<Reference> references, ForeignKeyStep exact) implements WriteStep {
+record ConstantParents(List<Reference> references, List<Column> omitted, ForeignKeyStep exact)
+    implements WriteStep {
   private static final Pattern PLAIN_TEXT = Pattern.compile("[ -~&&[^'\"\\\\]]*(?<! )");
 
   /** Null unless each row is sure to store the very constants that the statement has for them. */
@@ -40,18 +45,31 @@ record ConstantParents(List<Reference> references, ForeignKeyStep exact) impleme
       return null;
     }
     Set<Reference> references = new LinkedHashSet<>();
+    List<Column> omitted = new ArrayList<>();
     for (ForeignKey key : keys) {
       List<Column> columns = KeyedTables.columns(table, key.childColumns());
+      List<Integer> places =
+          columns.stream()
+              .map(
+                  column ->
+                      IntStream.range(0, listed.size())
+                          .filter(i -> column.isNamed(listed.get(i)))
+                          .findFirst()
+                          .orElse(-1))
+              .toList();
+      if (places.contains(-1)) {
+        Column column = columns.get(places.indexOf(-1));
+        // SHOW COLUMNS tells no empty string from NULL here, and a number has none.
+        if (!column.nullable() || column.kind() != TypeKind.INTEGER || !column.extra().isEmpty()) {
+          return null;
+        }
+        omitted.add(column);
+        continue;
+      }
       for (List<Expression> row : rows) {
         List<String> value = new ArrayList<>();
-        for (Column column : columns) {
-          String constant =
-              IntStream.range(0, listed.size())
-                  .filter(i -> column.isNamed(listed.get(i)))
-                  .mapToObj(i -> Optional.ofNullable(stored(row.get(i).literal(), column)))
-                  .findFirst()
-                  .orElse(Optional.empty())
-                  .orElse(null);
+        for (int i = 0; i < columns.size(); i++) {
+          String constant = stored(row.get(places.get(i)).literal(), columns.get(i));
           if (constant == null) {
             return null;
           }
@@ -62,7 +80,7 @@ record ConstantParents(List<Reference> references, ForeignKeyStep exact) impleme
         }
       }
     }
-    return new ConstantParents(List.copyOf(references), exact);
+    return new ConstantParents(List.copyOf(references), omitted, exact);
   }
 
   private static @Nullable String stored(@Nullable Literal literal, Column column) {
@@ -97,6 +115,39 @@ record ConstantParents(List<Reference> references, ForeignKeyStep exact) impleme
 
   @Override
   public Future<Ok> run(WriteBatch batch, Next next) {
+    return omitted.isEmpty()
+        ? withParents(batch, next)
+        : omittedAreNull(batch)
+            .compose(allNull -> allNull ? withParents(batch, next) : evaluated(batch, next));
+  }
+
+  /** The catalog has no defaults. */
+  private Future<Boolean> omittedAreNull(WriteBatch batch) {
+    TableShard part = batch.table().parts().get(0);
+    Execution execution = batch.execution();
+    return execution
+        .transactions()
+        .aside(
+            part.server(),
+            execution.settings(),
+            connection -> DictionaryQueries.columns(connection, part.sql()))
+        .map(
+            shown ->
+                omitted.stream()
+                    .allMatch(
+                        column ->
+                            shown.stream()
+                                .anyMatch(
+                                    each ->
+                                        column.isNamed(each.name())
+                                            && each.defaultValue().isEmpty())));
+  }
+
+  private Future<Ok> evaluated(WriteBatch batch, Next next) {
+    return new RowEvaluation().run(batch, rows -> exact.run(rows, next));
+  }
+
+  private Future<Ok> withParents(WriteBatch batch, Next next) {
     if (references.isEmpty()) {
       return next.write(batch);
     }
@@ -119,7 +170,7 @@ record ConstantParents(List<Reference> references, ForeignKeyStep exact) impleme
   private Future<Ok> withMissing(WriteBatch batch, ParentCheck check, Next next) {
     Insert insert = (Insert) batch.statement();
     if (insert.rows().size() > 1 || insert.ignore() || !insert.onDuplicate().isEmpty()) {
-      return new RowEvaluation().run(batch, rows -> exact.run(rows, next));
+      return evaluated(batch, next);
     }
     List<Reference> inOrder =
         references.stream()

@@ -97,7 +97,9 @@ public final class ForeignKeyPlanner {
     }
     List<String> identity = KeyedTables.identity(table).stream().map(Column::name).toList();
     return graph.concernsGateway(change)
-        || (!change.deletes() && change.affects(identity) && !graph.checkedKeys(table.name()).isEmpty());
+        || (!change.deletes()
+            && change.affects(identity)
+            && !graph.checkedKeys(table.name()).isEmpty());
   }
 
   /** What it may do to rows that exist. Null if nothing. */

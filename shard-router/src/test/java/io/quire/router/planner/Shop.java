@@ -1,7 +1,5 @@
 package io.quire.router.planner;
 
-import io.quire.router.catalog.ForeignKeyBypasses;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -13,6 +11,7 @@ import io.quire.protocol.wire.ColumnDefinition;
 import io.quire.router.backend.Signature;
 import io.quire.router.backend.Variables;
 import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ForeignKeyBypasses;
 import io.quire.router.catalog.ForeignKeys;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.catalog.ServerFacts;
@@ -191,7 +190,14 @@ public final class Shop {
             Map.of());
     HomeObjects objects =
         new HomeObjects(
-            List.of(), Set.of("DISCOUNT"), Set.of(), false, Set.of(), Map.of(), ForeignKeys.NONE, ForeignKeyBypasses.NONE);
+            List.of(),
+            Set.of("DISCOUNT"),
+            Set.of(),
+            false,
+            Set.of(),
+            Map.of(),
+            ForeignKeys.NONE,
+            ForeignKeyBypasses.NONE);
     return new Catalog(
         map,
         facts,
