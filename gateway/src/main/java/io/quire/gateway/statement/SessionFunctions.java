@@ -18,6 +18,7 @@ import io.quire.protocol.statement.Statement;
 import io.quire.router.catalog.Catalog;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -66,11 +67,12 @@ public final class SessionFunctions {
       replacements.put(lookup.function(), "CAST(CASE IS_USED_LOCK");
       replacements.put(lookup.closingBracket(), lockHolders(tokens.text(lookup.call()), state));
     }
-    for (QualifiedColumn column : QualifiedColumn.in(tokens)) {
-      // The shards know this table only by its alias, which belongs to no database.
-      if (catalog.isHome(column.database()) && catalog.isMapped(column.table())) {
-        replacements.put(column.prefix(), "");
-      }
+    List<QualifiedColumn> qualified = QualifiedColumn.in(tokens);
+    if (!qualified.isEmpty() && tokens.facts().mentions(catalog::isMapped)) {
+      // The shards know a table only by its alias, which belongs to no database.
+      qualified.stream()
+          .filter(column -> catalog.isHome(column.database()))
+          .forEach(column -> replacements.put(column.prefix(), ""));
     }
     return statement.rewritten(Substitution.apply(tokens, replacements));
   }

@@ -44,10 +44,14 @@ public final class Staleness {
     }
     Duration value = wanted;
     byte[] sql = others.build();
-    return (sql.length == 0
-            ? Future.succeededFuture(Ok.NOTHING)
-            : rest.apply((SetVariables) Statement.parse(sql, tokens.dialect())))
-        .onSuccess(ignored -> state.allowStaleness(value));
+    if (sql.length == 0) {
+      state.allowStaleness(value);
+      return Future.succeededFuture(Ok.NOTHING);
+    }
+    if (!(Statement.parse(sql, tokens.dialect()) instanceof SetVariables remaining)) {
+      throw set.unsupported();
+    }
+    return rest.apply(remaining).onSuccess(ignored -> state.allowStaleness(value));
   }
 
   /** As an expression. A bare number would be a position in ORDER BY. */

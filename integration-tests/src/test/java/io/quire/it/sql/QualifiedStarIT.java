@@ -32,6 +32,8 @@ class QualifiedStarIT {
   @ParameterizedTest
   @ValueSource(
       strings = {
+        "SELECT %s.x.* FROM t x ORDER BY id",
+        "SELECT %1$s.x.v FROM t x WHERE %1$s.x.k = 2",
         "SELECT %s.p.* FROM p JOIN t USING (id) ORDER BY id",
         "SELECT %s.p.*, t.v FROM p JOIN t USING (id) ORDER BY 2 LIMIT 2",
         "SELECT %s.t.* FROM p JOIN t USING (id) ORDER BY id",
@@ -39,7 +41,7 @@ class QualifiedStarIT {
         "SELECT %s.x.*, p.w FROM t x LEFT JOIN p USING (id) ORDER BY 3 LIMIT 2",
         "SELECT %1$s.p.w, %1$s.x.v FROM p JOIN t x ON %1$s.p.id = %1$s.x.k WHERE %1$s.p.z > 7 ORDER BY %1$s.x.v"
       })
-  void aGatheredQueryGivesThemAll(String query) {
+  void aQueryGivesThemAll(String query) {
     try (Twin twin = deployment.twin()) {
       String sql = query.formatted(database);
       // A transaction gathers the plain table too.
