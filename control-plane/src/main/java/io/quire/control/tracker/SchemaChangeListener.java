@@ -56,8 +56,12 @@ public final class SchemaChangeListener implements Lease.Reader {
   private static final String CHANGING = "it is being changed through another gateway. Try again.";
   private static final Duration ROUND = Duration.ofSeconds(1);
 
-  /** One reading of a table that is still to come. The future never fails. */
-  private record Debt(SchemaEvent notice, CompletableFuture<Boolean> tried) {}
+  /**
+   * One reading of a table that is still to come. The future never fails.
+   *
+   * @param afterOwnJob whether it would undo what a running job of this gateway has had served
+   */
+  private record Debt(SchemaEvent notice, boolean afterOwnJob, CompletableFuture<Boolean> tried) {}
 
   private final Vertx vertx;
   private final ShardMap map;
@@ -141,8 +145,7 @@ public final class SchemaChangeListener implements Lease.Reader {
       unlisted.put(notice.table(), notice);
     } else {
       List<TableRule> affected = map.sharing(rule);
-      affected.forEach(
-          each -> release(debts.put(each.name(), new Debt(notice, new CompletableFuture<>()))));
+      affected.forEach(each -> release(debts.put(each.name(), debtOf(each, notice))));
       update.accept(old -> old.withholding(affected, CHANGING));
       sequences.forfeit(rule);
     }
@@ -192,6 +195,19 @@ public final class SchemaChangeListener implements Lease.Reader {
     recorded.stream()
         .filter(name -> !map.tables().containsKey(name))
         .forEach(name -> unlisted.putIfAbsent(name, name));
+  }
+
+  /** Word of one of a union's tables does not end the change of another. */
+  private Debt debtOf(TableRule rule, SchemaEvent notice) {
+    boolean union = rule.method() == TableRule.Method.UNION;
+    SchemaEvent strictest = notice;
+    for (TableRule other : union ? map.sharing(rule) : List.<TableRule>of()) {
+      SchemaEvent running = underWay.get(other.name());
+      if (running != null && running.phase().compareTo(strictest.phase()) > 0) {
+        strictest = running;
+      }
+    }
+    return new Debt(strictest, union && hasOwnJob.test(rule.name()), new CompletableFuture<>());
   }
 
   private void round() {
@@ -265,7 +281,11 @@ public final class SchemaChangeListener implements Lease.Reader {
 
   private void pay(TableRule rule, Debt debt, AdminConnections connections) {
     try {
-      serve(debt, find(rule, debt.notice, connections), /* paid= */ true);
+      if (debt.afterOwnJob && hasOwnJob.test(rule.name())) {
+        serve(debt, obstacle(rule, "one of its tables is being changed. Try again."), /* paid= */ false);
+      } else {
+        serve(debt, find(rule, debt.notice, connections), /* paid= */ true);
+      }
     } catch (SqlError | MapException failure) {
       withhold(rule, debt, failure);
     }

@@ -11,6 +11,7 @@ import io.quire.control.lease.SchemaEvent.Phase;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.catalog.ServerFacts;
+import io.quire.router.catalog.TableLayout;
 import io.quire.router.catalog.TableStatus;
 import io.quire.router.catalog.Topology;
 import io.quire.router.catalog.TopologyStore;
@@ -75,6 +76,7 @@ public final class Startup {
             map.tables().values().stream()
                 .filter(rule -> !changing.contains(rule.name()))
                 .toList());
+    requireRowsWellPlaced(changing);
     HomeObjects objects = loader.homeObjects();
     catalog.update(old -> old.with(findings, objects));
     // Their physical tables are in flux, so they are served as their jobs announce.
@@ -145,6 +147,19 @@ public final class Startup {
             .toList();
     JobLocks.awaitFree(home, awaited);
     return lease.beginReading(home);
+  }
+
+  /** A job's notice says how a table is defined, but not that this map's hosts have its rows. */
+  private void requireRowsWellPlaced(Set<String> changing) {
+    Topology recorded = new TopologyStore(home).read(changing);
+    List<TableRule> elsewhere =
+        map.tables().values().stream()
+            .filter(rule -> rule.shardKey() != null && recorded.layoutOf(rule.name()) != null)
+            .filter(rule -> !TableLayout.of(rule).equals(recorded.layoutOf(rule.name())))
+            .toList();
+    if (!elsewhere.isEmpty()) {
+      SchemaLoader.of(map, connections).examine(elsewhere);
+    }
   }
 
   /** Without this notice the others read the tables again once the schema lock is free. */
