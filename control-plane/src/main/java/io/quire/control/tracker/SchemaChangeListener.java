@@ -31,6 +31,7 @@ import io.quire.router.sequence.Sequences;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -38,10 +39,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BinaryOperator;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -173,12 +176,20 @@ public final class SchemaChangeListener implements Lease.Reader {
     read(settled(rule.name()));
   }
 
-  /** Makes a change of this gateway's own, which knows better than any earlier notice. */
+  /**
+   * Makes a change of this gateway's own, which knows better than any earlier notice of its tables.
+   * A gateway whose map lacks a union may meanwhile be changing another of that union's tables.
+   */
   synchronized void overrule(List<TableRule> rules, UnaryOperator<Catalog> change) {
-    update.accept(change);
+    rules.forEach(rule -> underWay.remove(rule.name()));
+    List<TableRule> disturbed =
+        rules.stream().filter(rule -> changesUnder(rule).findAny().isPresent()).toList();
+    update.accept(old -> change.apply(old).withholding(disturbed, CHANGING));
     for (TableRule rule : rules) {
-      underWay.remove(rule.name());
-      release(debts.remove(rule.name()));
+      release(
+          disturbed.contains(rule)
+              ? debts.put(rule.name(), debtOf(rule, settled(rule.name())))
+              : debts.remove(rule.name()));
     }
   }
 
@@ -199,15 +210,20 @@ public final class SchemaChangeListener implements Lease.Reader {
 
   /** Word of one of a union's tables does not end the change of another. */
   private Debt debtOf(TableRule rule, SchemaEvent notice) {
-    boolean union = rule.method() == TableRule.Method.UNION;
-    SchemaEvent strictest = notice;
-    for (TableRule other : union ? map.sharing(rule) : List.<TableRule>of()) {
-      SchemaEvent running = underWay.get(other.name());
-      if (running != null && running.phase().compareTo(strictest.phase()) > 0) {
-        strictest = running;
-      }
-    }
-    return new Debt(strictest, union && hasOwnJob.test(rule.name()), new CompletableFuture<>());
+    SchemaEvent strictest =
+        changesUnder(rule)
+            .reduce(notice, BinaryOperator.maxBy(Comparator.comparing(SchemaEvent::phase)));
+    boolean afterOwnJob = rule.method() == TableRule.Method.UNION && hasOwnJob.test(rule.name());
+    return new Debt(strictest, afterOwnJob, new CompletableFuture<>());
+  }
+
+  /** Other gateways' unfinished changes of a union's tables. None for any other kind of table. */
+  private Stream<SchemaEvent> changesUnder(TableRule rule) {
+    return rule.method() != TableRule.Method.UNION
+        ? Stream.empty()
+        : map.sharing(rule).stream()
+            .filter(other -> !hasOwnJob.test(other.name()))
+            .flatMap(other -> Stream.ofNullable(underWay.get(other.name())));
   }
 
   private void round() {
@@ -282,7 +298,10 @@ public final class SchemaChangeListener implements Lease.Reader {
   private void pay(TableRule rule, Debt debt, AdminConnections connections) {
     try {
       if (debt.afterOwnJob && hasOwnJob.test(rule.name())) {
-        serve(debt, obstacle(rule, "one of its tables is being changed. Try again."), /* paid= */ false);
+        serve(
+            debt,
+            obstacle(rule, "one of its tables is being changed. Try again."),
+            /* paid= */ false);
       } else {
         serve(debt, find(rule, debt.notice, connections), /* paid= */ true);
       }

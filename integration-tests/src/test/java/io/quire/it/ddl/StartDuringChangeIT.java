@@ -15,7 +15,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
-/** A start beside a running ALTER skips no check, and ends none of that ALTER's precautions. */
+/** What happens beside a running ALTER skips no check, and ends none of its precautions. */
 class StartDuringChangeIT {
   private static final String NAME = "start_during_change";
 
@@ -46,22 +46,40 @@ class StartDuringChangeIT {
     try (Deployment other = deployment.sibling().serve();
         Client second = other.connect()) {
       during(
+          changer,
           "ALTER TABLE t MODIFY v VARCHAR(20)",
           () -> {
             // The reload makes this stub again, and tells the others so.
             shards.home().run("DROP TABLE u");
             second.run("RELOAD QUIRE MAP");
-            assertThat(List.of(twin.gateway(), second))
-                .allSatisfy(
-                    client ->
-                        assertThat(client.failure("SELECT * FROM mixed ORDER BY v").message())
-                            .contains("being changed"));
+            assertUnionRefused(twin.gateway());
+            assertUnionRefused(second);
           });
       twin.agree("INSERT INTO t VALUES (2, 'x')");
       for (Client client : List.of(twin.gateway(), second)) {
         assertThat(client.column("SELECT v FROM mixed")).containsExactly("x");
       }
     }
+  }
+
+  @Test
+  void aUnionStaysOutOfServiceWhileAGatewayThatLacksItChangesOneOfItsTables() {
+    twin.create("t", "id INT PRIMARY KEY, v INT");
+    twin.create("u", "id INT PRIMARY KEY, v INT");
+    try (Deployment other = deployment.sibling()) {
+      other.setMap(other.map().replaceFirst("(?m)^ *mixed:.*\n", ""));
+      try (Client second = other.serve().connect()) {
+        during(
+            second,
+            "ALTER TABLE t MODIFY v VARCHAR(20)",
+            () -> {
+              twin.agree("ALTER TABLE u ADD w INT");
+              assertUnionRefused(twin.gateway());
+            });
+      }
+    }
+    twin.agree("INSERT INTO t VALUES (2, 'x')");
+    assertThat(twin.gateway().column("SELECT v FROM mixed")).containsExactly("x");
   }
 
   @Test
@@ -78,6 +96,7 @@ class StartDuringChangeIT {
     try (Deployment late = deployment.sibling()) {
       late.setMap(late.map().replace(servers.second().url(copy), servers.first().url(copy)));
       during(
+          changer,
           "ALTER TABLE t ADD w INT",
           () -> assertThat(late.refusalToServe()).contains("misplaced row"));
     } finally {
@@ -85,13 +104,24 @@ class StartDuringChangeIT {
     }
   }
 
+  /** In autocommit the statement would first wait for the change. */
+  private static void assertUnionRefused(Client client) {
+    client.run("BEGIN");
+    try {
+      assertThat(client.failure("SELECT * FROM mixed ORDER BY v").message())
+          .contains("being changed");
+    } finally {
+      client.run("ROLLBACK");
+    }
+  }
+
   /** Runs steps while a change waits for a transaction on the second physical table. */
-  private void during(String change, Runnable steps) {
+  private void during(Client client, String change, Runnable steps) {
     holders.s1().run("BEGIN", "SELECT * FROM t_1");
-    changer.run("SET lock_wait_timeout = 600");
+    client.run("SET lock_wait_timeout = 600");
     CompletableFuture<Answer> answer =
         CompletableFuture.supplyAsync(
-            () -> changer.answer(change), task -> new Thread(task).start());
+            () -> client.answer(change), task -> new Thread(task).start());
     try {
       Await.until(
           "the change waits",
