@@ -3,6 +3,7 @@ package io.quire.control.ddl;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TableErrors;
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.catalog.Catalog;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
@@ -28,6 +29,19 @@ public record DdlPrecheck(boolean drops, long lockSeconds, boolean checksForeign
     if (drops && !rule.isBroadcast()) {
       tables.add(new PhysicalTable(map.home(), rule.name()));
     }
+    obtain(tables, connections);
+  }
+
+  /** Returns once the transactions have ended that use this table, which may be a plain one. */
+  public void awaitTransactions(String table, Catalog catalog, AdminConnections connections) {
+    obtain(
+        catalog.isMapped(table)
+            ? catalog.rule(table).physical()
+            : List.of(new PhysicalTable(catalog.map().home(), table)),
+        connections);
+  }
+
+  private void obtain(List<PhysicalTable> tables, AdminConnections connections) {
     tables.stream()
         .map(PhysicalTable::database)
         .distinct()

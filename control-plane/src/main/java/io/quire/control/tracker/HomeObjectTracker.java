@@ -1,5 +1,6 @@
 package io.quire.control.tracker;
 
+import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.config.ShardMap;
@@ -33,6 +34,7 @@ public final class HomeObjectTracker {
   private final Job<Boolean> reading;
   private volatile long readAt = System.nanoTime();
   private volatile long forgottenAt = readAt;
+  private volatile long succeededAt = readAt;
 
   HomeObjectTracker(Scheduler scheduler, ShardMap map, Consumer<HomeObjects> publish) {
     this.session = new ServerSession(scheduler, map.home());
@@ -74,12 +76,31 @@ public final class HomeObjectTracker {
   /** Another gateway has changed something, so the next statement that could care reads again. */
   void forget() {
     forgottenAt = System.nanoTime();
+    reading.runSoon();
+  }
+
+  /** Whether home has been read since the last change that a gateway has told of. */
+  public boolean isCurrent() {
+    return forgottenAt - succeededAt <= 0;
+  }
+
+  /** Fails if home cannot be read, since a write must not miss a foreign key. */
+  public Future<?> awaitCurrent() {
+    long needed = forgottenAt;
+    return look()
+        .compose(
+            ignored ->
+                needed - succeededAt <= 0
+                    ? Future.succeededFuture()
+                    : Future.failedFuture(
+                        Errors.busy("The schema has changed, and home could not be read again")));
   }
 
   private boolean read() {
     long began = System.nanoTime();
     try {
       publish.accept(session.use(home -> HomeObjects.find(home, map)));
+      succeededAt = began;
       return true;
     } catch (SqlError unreachable) {
       LOG.debug("Could not reach home: {}", unreachable.getMessage());

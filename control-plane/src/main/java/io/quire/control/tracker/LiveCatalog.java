@@ -22,6 +22,7 @@ import io.vertx.core.Vertx;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
 /** The current catalog of a running gateway, and all that keeps it current. */
@@ -34,6 +35,7 @@ public final class LiveCatalog implements ServedTables, AutoCloseable {
   private final DdlListener ddlListener;
 
   private final Workers workers;
+  private final Workers foreignKeyWorkers;
   private final TableJobs jobs;
   private final DdlJobs ddl;
   private final HomeObjectTracker homeWatch;
@@ -64,6 +66,7 @@ public final class LiveCatalog implements ServedTables, AutoCloseable {
             scheduler, map, this::update, homeWatch, sequences, jobs::isRunningOn);
     this.ddl = new DdlJobs(map, jobs, this, ddlListener);
     this.workers = scheduler.workers("DDL check", THREADS, MOST_WAITING);
+    this.foreignKeyWorkers = scheduler.workers("foreign key change", THREADS, MOST_WAITING);
   }
 
   public Lease lease() {
@@ -136,9 +139,20 @@ public final class LiveCatalog implements ServedTables, AutoCloseable {
 
   /** Has every gateway read home's views and routines again, after a client has changed some. */
   public Future<Catalog> refreshHomeObjects() {
+    homeWatch.forget();
     Future<?> announced =
         connected(connections -> lease.publisher(connections).announceHomeObjects());
     return Future.all(announced, homeWatch.look()).map(ignored -> current);
+  }
+
+  /** These steps wait for jobs and for checks, so they have threads of their own. */
+  public <T> Future<T> changeForeignKeys(Function<AdminConnections, T> steps) {
+    return foreignKeyWorkers.call(
+        () -> {
+          try (AdminConnections connections = new AdminConnections(vertx)) {
+            return steps.apply(connections);
+          }
+        });
   }
 
   private Future<Void> connected(Consumer<AdminConnections> work) {

@@ -101,7 +101,7 @@ final class Dispatcher {
       namedStatements.deallocate(deallocate);
       return Future.succeededFuture(Ok.NOTHING);
     } else if (statement instanceof DefinitionStatement definition) {
-      return DdlStatement.run(definition, state, live, execution, sink);
+      return DdlStatement.run(definition, state, dataStatements, live, execution, sink);
     } else if (statement instanceof LoadDataStatement load) {
       return load(load, execution, sink);
     } else if (statement instanceof CallProcedure call) {

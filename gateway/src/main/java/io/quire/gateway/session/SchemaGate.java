@@ -40,7 +40,10 @@ record SchemaGate(Statement statement, LiveCatalog live, Context context) {
   Future<?> pass() {
     Lease lease = live.lease();
     SchemaChangeListener listener = live.listener();
-    if ((lease.isHeld() && listener.isLevel() && listener.unlisted().isEmpty())
+    if ((lease.isHeld()
+            && listener.isLevel()
+            && listener.unlisted().isEmpty()
+            && live.homeWatch().isCurrent())
         || EXEMPT.contains(statement.verb())) {
       return Future.succeededFuture();
     }
@@ -69,7 +72,11 @@ record SchemaGate(Statement statement, LiveCatalog live, Context context) {
         return Future.failedFuture(ClusterErrors.unlisted(name));
       }
     }
-    return Future.succeededFuture();
+    // Foreign keys are read with home's objects.
+    boolean needsKeys = statement.verb() != Verb.SELECT && statement.verb() != Verb.SET;
+    return needsKeys && !live.homeWatch().isCurrent()
+        ? live.homeWatch().awaitCurrent()
+        : Future.succeededFuture();
   }
 
   /**

@@ -6,7 +6,6 @@ import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.ddl.AlterAction;
 import io.quire.protocol.sql.ddl.AlterAction.ChangePartitions;
 import io.quire.protocol.sql.ddl.Ddl;
-import io.quire.protocol.sql.ddl.TableElement;
 import io.quire.protocol.sql.ddl.TableOption;
 import java.util.HashMap;
 import java.util.Locale;
@@ -62,8 +61,8 @@ final class AlterRules {
     if (action instanceof AlterAction.RenameTable) {
       return "renames the table, whose name is in the map";
     }
-    if (action instanceof TableElement.ForeignKey || action instanceof AlterAction.DropForeignKey) {
-      return "has a foreign key, which cannot hold across shards";
+    if (action instanceof AlterAction.DropForeignKey) {
+      return "drops a foreign key that a physical table has of its own";
     }
     if (action instanceof ChangePartitions change) {
       return switch (change.operation()) {

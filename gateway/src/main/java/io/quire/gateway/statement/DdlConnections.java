@@ -128,7 +128,7 @@ final class DdlConnections {
   }
 
   /** From a worker thread, runs a step on the client's event loop and waits for it. */
-  private Ok await(Supplier<Future<Ok>> step) {
+  Ok await(Supplier<Future<Ok>> step) {
     Promise<Ok> result = Promise.promise();
     execution.context().runOnContext(ignored -> start(step, result));
     return Scheduler.await(result.future());

@@ -1,9 +1,12 @@
 package io.quire.gateway.statement;
 
+import io.quire.control.foreignkey.ForeignKeyRules;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.ddl.Ddl;
+import io.quire.protocol.sql.ddl.TableElement;
 import io.quire.protocol.sql.ddl.TableOption;
 import io.quire.protocol.statement.DefinitionStatement;
 import io.quire.protocol.statement.Verb;
@@ -15,12 +18,16 @@ import io.quire.router.guard.NameGuard;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
  * CREATE, ALTER, DROP and their kin: checks what they name, and sends them to home or the shards.
  */
 public final class DdlStatement {
+  /** The error for a definition that disagrees with the map. */
+  private static final int CANNOT_CREATE = 1005;
+
   private final DefinitionStatement statement;
   private final Ddl ddl;
   private final LiveCatalog live;
@@ -38,6 +45,7 @@ public final class DdlStatement {
   public static Future<Ok> run(
       DefinitionStatement statement,
       SessionState state,
+      DataStatements data,
       LiveCatalog live,
       Execution execution,
       RowSink sink) {
@@ -47,7 +55,7 @@ public final class DdlStatement {
               state.requireWriter();
               // Whatever a client creates belongs to the gateway's account, and never to a mightier
               // one.
-              return new DdlStatement(statement.withoutDefiner(), live, execution).run(sink);
+              return new DdlStatement(statement.withoutDefiner(), live, execution).run(data, sink);
             })
         .andThen(
             ignored -> {
@@ -59,7 +67,7 @@ public final class DdlStatement {
             });
   }
 
-  private Future<Ok> run(RowSink sink) {
+  private Future<Ok> run(DataStatements data, RowSink sink) {
     if (ddl instanceof Ddl.Unknown unknown) {
       throw unknown.error();
     }
@@ -78,32 +86,88 @@ public final class DdlStatement {
       SessionFunctions.refuseInDefinition(statement, view.query());
     }
     List<TableName> others = checkNames();
+    if (ddl instanceof Ddl.CreateTable create
+        && CreateFromSource.isNeeded(create, others, catalog)) {
+      CreateFromSource copy =
+          new CreateFromSource(
+              statement,
+              create,
+              sharded(),
+              (part, within) ->
+                  part instanceof DefinitionStatement definition
+                      ? new DdlStatement(definition, live, within).run(data, sink)
+                      : data.run(part, within, sink));
+      copy.check(others);
+      // The statement that makes the table commits. MySQL does so also before its own errors.
+      return copy.run()
+          .recover(
+              failure ->
+                  create.temporary() || SqlError.is(failure, SqlError.UNSUPPORTED, CANNOT_CREATE)
+                      ? Future.failedFuture(failure)
+                      : commitFirst().compose(ignored -> Future.failedFuture(failure)));
+    }
+    ForeignKeyRules rules = new ForeignKeyRules(catalog);
+    rules.check(statement);
+    return rules.concern(ddl)
+        ? runWithForeignKeys(data, sink)
+        : check(sink).compose(ShardedDdl.Checked::run);
+  }
+
+  private Future<Ok> runWithForeignKeys(DataStatements data, RowSink sink) {
+    if (execution.transactions().isUnderLockTables()) {
+      throw Errors.unsupported("DDL under LOCK TABLES that touches a foreign key of the gateway's");
+    }
+    Function<DefinitionStatement, Future<ShardedDdl.Checked>> check =
+        rest -> new DdlStatement(rest, live, execution).check(sink);
+    ForeignKeyDdl keys =
+        new ForeignKeyDdl(
+            new ForeignKeyRules(catalog).droppingNeedlessIndexes(statement),
+            sharded(),
+            data,
+            rest -> check.apply(rest).compose(ShardedDdl.Checked::run));
+    return check
+        .apply(ForeignKeyRules.withoutKeys(statement))
+        .compose(ignored -> keys.validate())
+        .compose(ignored -> commitFirst())
+        .compose(ignored -> keys.run());
+  }
+
+  /** Refuses what the gateway cannot do with the tables, before anything is committed. */
+  private Future<ShardedDdl.Checked> check(RowSink sink) {
+    List<TableName> others = checkNames();
     if (ddl instanceof Ddl.AlterTable alter && catalog.isMapped(alter.table().name())) {
-      return new ShardedAlter(alter, sharded()).check().compose(this::afterCommit);
+      return new ShardedAlter(alter, sharded()).check().map(this::afterCommit);
     }
     refuseMapped(others);
     if (ddl instanceof Ddl.MaintainTables maintain && maintain.rest().isEmpty()) {
-      return commitFirst()
-          .compose(ignored -> new ShardedMaintenance(statement, maintain, live, execution).run())
-          .compose(ignored -> sendToHome(sink));
+      return Future.succeededFuture(
+          afterCommit(
+              () ->
+                  new ShardedMaintenance(statement, maintain, live, execution)
+                      .run()
+                      .compose(ignored -> sendToHome(sink))));
     }
     if (!isTemporary(ddl)
         && ddl.targets().stream().anyMatch(table -> catalog.isMapped(table.name()))) {
       if (ddl instanceof Ddl.CreateTable create) {
-        return new ShardedCreate(statement, create, sharded()).check().compose(this::afterCommit);
+        return new ShardedCreate(statement, create, sharded()).check().map(this::afterCommit);
       } else if (ddl instanceof Ddl.TruncateTable truncate) {
-        return afterCommit(new ShardedDrop(statement, sharded()).check(truncate));
+        return Future.succeededFuture(
+            afterCommit(new ShardedDrop(statement, sharded()).check(truncate)));
       } else if (ddl instanceof Ddl.DropTables drop) {
-        return afterCommit(new ShardedDrop(statement, sharded()).check(drop));
+        return Future.succeededFuture(
+            afterCommit(new ShardedDrop(statement, sharded()).check(drop)));
       }
     }
     NameGuard.requireNoneMapped(
         ddl.targets(),
         catalog,
         statement.verb() + (isTemporary(ddl) ? " TEMPORARY " : " ") + object());
-    return isTemporary(ddl)
-        ? new HomeStatement(statement, true).run(execution, sink)
-        : runInHome(sink);
+    return Future.succeededFuture(
+        () ->
+            isTemporary(ddl)
+                ? new HomeStatement(statement, true).run(execution, sink)
+                : runInHome(sink));
   }
 
   /** It would wait for a stub that this same client has locked, or leave a lock on no table. */
@@ -156,6 +220,9 @@ public final class DdlStatement {
   /** Home's copy of a broadcast table may be read and referred to, but not changed by itself. */
   private void refuseMapped(List<TableName> others) {
     String where = statement.verb() + " " + object();
+    ddl.foreignKeys().stream()
+        .filter(TableElement.ForeignKey::inline)
+        .forEach(key -> others.remove(key.parent()));
     NameGuard.requireNoneSharded(others, catalog, where);
     if (statement.verb() != Verb.CREATE && !isAboutViews()) {
       List<TableName> changed = new ArrayList<>(others);
@@ -168,6 +235,8 @@ public final class DdlStatement {
     boolean mayChangeHomeObjects =
         !catalog.homeObjects().misled().isEmpty()
             || ddl instanceof Ddl.DropProgram
+            || ddl.targets().stream()
+                .anyMatch(table -> catalog.foreignKeys().involves(table.name()))
             || isAboutViews();
     return commitFirst()
         .compose(ignored -> sendToHome(sink))
@@ -186,8 +255,8 @@ public final class DdlStatement {
             home -> new HomeStatement(statement, true).send(home, execution, sink));
   }
 
-  private Future<Ok> afterCommit(ShardedDdl.Checked change) {
-    return commitFirst().compose(ignored -> change.run());
+  private ShardedDdl.Checked afterCommit(ShardedDdl.Checked change) {
+    return () -> commitFirst().compose(ignored -> change.run());
   }
 
   private Future<Void> commitFirst() {

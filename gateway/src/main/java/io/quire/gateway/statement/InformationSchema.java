@@ -157,7 +157,14 @@ final class InformationSchema {
                 .map(column -> sized(column, sizes))
                 .collect(Collectors.joining(", "))
             : "*";
-    return "(SELECT " + columns + " FROM information_schema." + name + " WHERE " + filter + ")";
+    return "(SELECT "
+        + columns
+        + " FROM information_schema."
+        + name
+        + " WHERE "
+        + filter
+        + new ShownForeignKeys(catalog).rowsOf(name)
+        + ")";
   }
 
   private static String filter(String name, Scope scope, Catalog catalog) {

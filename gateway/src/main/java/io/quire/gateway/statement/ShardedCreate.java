@@ -2,7 +2,6 @@ package io.quire.gateway.statement;
 
 import io.quire.control.ddl.TableDdlRunner;
 import io.quire.control.inspect.Advice;
-import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.ddl.Ddl;
 import io.quire.protocol.statement.DefinitionStatement;
@@ -40,10 +39,6 @@ final class ShardedCreate implements TableDdlRunner.Definition {
     TableRule rule = ddl.rule(create.table());
     if (create.orReplace()) {
       throw statement.unsupported();
-    }
-    if (create.like() != null || !create.query().isEmpty() || !create.foreignKeys().isEmpty()) {
-      throw Errors.unsupported(
-          "LIKE, AS SELECT or a foreign key in the sharded table " + rule.name());
     }
     if (create.closingBracket().isEmpty()) {
       throw statement.unsupported(create.body());

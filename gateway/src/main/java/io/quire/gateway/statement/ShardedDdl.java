@@ -1,5 +1,6 @@
 package io.quire.gateway.statement;
 
+import io.quire.control.ddl.DdlPrecheck;
 import io.quire.control.ddl.DdlValidator;
 import io.quire.control.inspect.Advice;
 import io.quire.control.tracker.LiveCatalog;
@@ -11,12 +12,14 @@ import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.ddl.AlterAction;
 import io.quire.protocol.sql.ddl.TableElement;
 import io.quire.protocol.wire.Ok;
+import io.quire.router.backend.Variables;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.CheckNames;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.TableRule;
 import io.quire.router.engine.Execution;
+import io.quire.router.metadata.AdminConnection;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -65,6 +68,19 @@ record ShardedDdl(Tokens text, LiveCatalog live, Execution execution) {
       }
     }
     return replacements;
+  }
+
+  /** MySQL's own wait for a table is a year, with all its other users queued behind. */
+  DdlPrecheck precheck(boolean drops) {
+    Variables variables = execution.settings().variables();
+    String wait = variables.get("lock_wait_timeout");
+    String checks = variables.get("foreign_key_checks");
+    return new DdlPrecheck(
+        drops,
+        Math.min(
+            AdminConnection.LOCK_WAIT_SECONDS,
+            wait == null ? Long.MAX_VALUE : Long.parseLong(wait)),
+        !"0".equals(checks) && !"OFF".equals(checks));
   }
 
   byte[] sql(Map<Span, String> replacements) {

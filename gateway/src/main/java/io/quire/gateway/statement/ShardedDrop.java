@@ -12,11 +12,9 @@ import io.quire.protocol.statement.DefinitionStatement;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
-import io.quire.router.backend.Variables;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.config.TableRule;
 import io.quire.router.engine.Execution;
-import io.quire.router.metadata.AdminConnection;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.ArrayList;
@@ -32,7 +30,10 @@ record ShardedDrop(DefinitionStatement statement, ShardedDdl ddl) {
             ? new DdlConnections(ddl.execution())
                 .during(
                     cancelled ->
-                        ddl.live().ddl().truncate(rule, precheck(false), cancelled).map(Ok.NOTHING))
+                        ddl.live()
+                            .ddl()
+                            .truncate(rule, ddl.precheck(false), cancelled)
+                            .map(Ok.NOTHING))
             : Future.failedFuture(Errors.noSuchTable(catalog().map().home().name(), rule.name()));
   }
 
@@ -54,7 +55,7 @@ record ShardedDrop(DefinitionStatement statement, ShardedDdl ddl) {
   /** Has home refuse or note the missing tables first, so that a refusal drops nothing. */
   private Future<Ok> drop(List<TableRule> sharded, List<String> others, boolean ifExists) {
     DdlJobs jobs = ddl.live().ddl();
-    DdlPrecheck precheck = precheck(true);
+    DdlPrecheck precheck = ddl.precheck(true);
     Future<?> idle =
         sharded.isEmpty()
             ? Future.succeededFuture()
@@ -66,19 +67,6 @@ record ShardedDrop(DefinitionStatement statement, ShardedDdl ddl) {
                     ? Future.succeededFuture(Ok.NOTHING)
                     : dropInHome(others, ifExists))
         .compose(ok -> Steps.inTurn(sharded, rule -> jobs.drop(rule, precheck)).map(ok));
-  }
-
-  /** MySQL's own wait for a table is a year, with all its other users queued behind. */
-  private DdlPrecheck precheck(boolean drops) {
-    Variables variables = ddl.execution().settings().variables();
-    String wait = variables.get("lock_wait_timeout");
-    String checks = variables.get("foreign_key_checks");
-    return new DdlPrecheck(
-        drops,
-        Math.min(
-            AdminConnection.LOCK_WAIT_SECONDS,
-            wait == null ? Long.MAX_VALUE : Long.parseLong(wait)),
-        !"0".equals(checks) && !"OFF".equals(checks));
   }
 
   private Future<Ok> dropInHome(List<String> tables, boolean ifExists) {

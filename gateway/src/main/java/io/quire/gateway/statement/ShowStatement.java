@@ -29,6 +29,7 @@ import io.quire.router.metadata.OwnNames;
 import io.quire.router.sequence.IdRecords;
 import io.vertx.core.Future;
 import java.math.BigInteger;
+import java.nio.charset.Charset;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -38,6 +39,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** SHOW and DESCRIBE. Home answers from its stubs, and what is not the client's is taken out. */
@@ -131,19 +133,30 @@ public final class ShowStatement {
             .filter(each -> catalog.facts().fold(each.name()).equals(catalog.facts().fold(name)))
             .findFirst()
             .orElse(null);
+    UnaryOperator<String> withKeys =
+        text -> new ShownForeignKeys(catalog).inDefinition(name, text, resultsCharset());
     if (table == null || !NextIds.areKeptFor(table)) {
-      return relay(sink, row -> row);
+      return relay(sink, row -> amended(row, withKeys));
     }
-    return new NextIds(execution).of(table).compose(next -> relay(sink, row -> withId(row, next)));
+    return new NextIds(execution)
+        .of(table)
+        .compose(
+            next ->
+                relay(
+                    sink,
+                    row ->
+                        amended(row, text -> withKeys.apply(IdRecords.withCounter(text, next)))));
   }
 
-  private static byte[] withId(byte[] row, BigInteger next) {
+  /** The change is given a text with one character for each byte. A view's row has more values. */
+  private static byte[] amended(byte[] row, UnaryOperator<String> change) {
     PayloadReader in = new PayloadReader(row);
     byte[] name = in.lengthEncodedBytes();
     String definition = new String(in.lengthEncodedBytes(), ISO_8859_1);
     return new PayloadWriter()
         .lengthEncodedBytes(name)
-        .lengthEncodedBytes(IdRecords.withCounter(definition, next).getBytes(ISO_8859_1))
+        .lengthEncodedBytes(change.apply(definition).getBytes(ISO_8859_1))
+        .bytes(Arrays.copyOfRange(row, in.position(), row.length))
         .build();
   }
 
@@ -243,12 +256,15 @@ public final class ShowStatement {
   }
 
   private String text(byte[] row, int column) {
+    return new String(
+        new PayloadReader(row).skipValues(column).lengthEncodedBytes(), resultsCharset());
+  }
+
+  private Charset resultsCharset() {
     // Without a character set for results, MySQL sends names in UTF-8.
     String results = requireNonNull(execution.settings().variables().get("character_set_results"));
     boolean asClient = results.equals(execution.settings().variables().get("character_set_client"));
-    return new String(
-        new PayloadReader(row).skipValues(column).lengthEncodedBytes(),
-        asClient ? statement.text().dialect().charset() : UTF_8);
+    return asClient ? statement.text().dialect().charset() : UTF_8;
   }
 
   /** Relays home's rows, each changed as needed, or left out for null. */

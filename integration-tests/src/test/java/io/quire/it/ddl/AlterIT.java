@@ -140,7 +140,6 @@ class AlterIT {
             "CHANGE id n INT, CHANGE v id INT",
             "RENAME TO u",
             "ENGINE = MyISAM",
-            "ADD FOREIGN KEY (v) REFERENCES t (id)",
             "MODIFY id INT, ADD n INT AUTO_INCREMENT UNIQUE",
             "DISCARD TABLESPACE")) {
       twin.refused("ALTER TABLE t " + change);

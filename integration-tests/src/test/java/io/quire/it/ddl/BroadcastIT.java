@@ -275,8 +275,7 @@ class BroadcastIT {
             "CREATE PROCEDURE p() DELETE FROM b",
             "CREATE PROCEDURE p() DELETE FROM shown",
             "CREATE TRIGGER g AFTER INSERT ON parent FOR EACH ROW DELETE FROM b",
-            "CREATE TRIGGER g BEFORE INSERT ON b FOR EACH ROW SET NEW.v = 1",
-            "ALTER TABLE b ADD FOREIGN KEY (v) REFERENCES parent (id) ON DELETE CASCADE")
+            "CREATE TRIGGER g BEFORE INSERT ON b FOR EACH ROW SET NEW.v = 1")
         .forEach(twin::refused);
     shards
         .home()

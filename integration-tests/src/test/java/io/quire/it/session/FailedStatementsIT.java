@@ -87,7 +87,7 @@ class FailedStatementsIT {
         "ALTER TABLE t RENAME COLUMN k TO j",
         "ALTER TABLE t RENAME TO x",
         "CREATE TABLE u (other INT)",
-        "CREATE TABLE u LIKE t"
+        "CREATE TEMPORARY TABLE u LIKE t"
       })
   void whatTheGatewayRefusesCommitsNothing(String sql) {
     try (Client client = deployment.connect()) {

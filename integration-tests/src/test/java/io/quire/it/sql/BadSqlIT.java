@@ -119,8 +119,7 @@ class BadSqlIT {
         "DELETE plain FROM plain JOIN t USING (id)",
         "RENAME TABLE t TO elsewhere",
         "CREATE VIEW over_t AS SELECT * FROM t",
-        "CREATE TABLE copy AS SELECT * FROM t",
-        "CREATE TABLE child (id INT, k INT, FOREIGN KEY (id, k) REFERENCES t (id, k))",
+        "CREATE TABLE child (FOREIGN KEY (id, k) REFERENCES t (id, k)) AS SELECT * FROM t",
         "CREATE TRIGGER copying AFTER INSERT ON plain FOR EACH ROW DELETE FROM t"
       })
   void unsupportedSqlGets1235(String sql) {

@@ -57,7 +57,8 @@ public record ForeignKeyStore(AdminConnection home) {
         .put("parent", key.parent())
         .put("parent_columns", new JsonArray(key.parentColumns()))
         .put("on_delete", key.onDelete().sql())
-        .put("on_update", key.onUpdate().sql());
+        .put("on_update", key.onUpdate().sql())
+        .put("generated_index", key.generatedIndex());
   }
 
   private static ForeignKey decode(String child, JsonObject key) {
@@ -69,7 +70,8 @@ public record ForeignKeyStore(AdminConnection home) {
         names(key.getJsonArray("parent_columns")),
         ForeignKey.Action.of(key.getString("on_delete")),
         ForeignKey.Action.of(key.getString("on_update")),
-        true);
+        true,
+        key.getString("generated_index", ""));
   }
 
   private static List<String> names(JsonArray list) {

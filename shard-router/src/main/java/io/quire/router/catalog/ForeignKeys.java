@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.groupingBy;
 import io.quire.router.config.ShardMap;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.ForeignKey;
 import io.quire.router.schema.TableSchema;
 import java.util.ArrayList;
@@ -29,6 +30,7 @@ public final class ForeignKeys {
   public static final ForeignKeys NONE = new ForeignKeys(List.of(), Map.of(), false);
 
   private final List<ForeignKey> all;
+  private final Set<String> absentChildren;
   private final boolean namesIgnoreCase;
   private final Map<String, TableSchema> plainSchemas = new HashMap<>();
   private final Map<String, List<ForeignKey>> byChild;
@@ -37,6 +39,15 @@ public final class ForeignKeys {
   /** Takes the schemas of the plain tables that these keys name. */
   public ForeignKeys(
       List<ForeignKey> keys, Map<String, TableSchema> plainSchemas, boolean namesIgnoreCase) {
+    this(keys, plainSchemas, namesIgnoreCase, Set.of());
+  }
+
+  private ForeignKeys(
+      List<ForeignKey> keys,
+      Map<String, TableSchema> plainSchemas,
+      boolean namesIgnoreCase,
+      Set<String> absentChildren) {
+    this.absentChildren = absentChildren;
     this.all = keys.stream().sorted(Comparator.comparing(ForeignKey::name)).toList();
     this.namesIgnoreCase = namesIgnoreCase;
     plainSchemas.forEach((name, schema) -> this.plainSchemas.put(fold(name), schema));
@@ -55,11 +66,15 @@ public final class ForeignKeys {
     Dictionary dictionary = new Dictionary(home);
     Set<String> existing = new HashSet<>();
     dictionary.tablesIn(home.database().name()).forEach(name -> existing.add(fold.apply(name)));
-    keys.removeIf(key -> !existing.contains(fold.apply(key.child())));
-    if (keys.isEmpty()) {
-      return NONE;
+    Set<String> absent = new HashSet<>();
+    keys.forEach(key -> absent.add(fold.apply(key.child())));
+    absent.removeAll(existing);
+    keys.removeIf(key -> absent.contains(fold.apply(key.child())));
+    if (!keys.isEmpty()) {
+      dictionary.foreignKeyDefinitions().stream()
+          .filter(key -> !OwnNames.isOwn(key.child()))
+          .forEach(keys::add);
     }
-    keys.addAll(dictionary.foreignKeyDefinitions());
     map.tables().keySet().forEach(name -> existing.remove(fold.apply(name)));
     List<String> plain =
         keys.stream()
@@ -67,7 +82,7 @@ public final class ForeignKeys {
             .filter(name -> existing.contains(fold.apply(name)))
             .distinct()
             .toList();
-    return new ForeignKeys(keys, dictionary.schemas(plain), ignoreCase);
+    return new ForeignKeys(keys, dictionary.schemas(plain), ignoreCase, absent);
   }
 
   public boolean isEmpty() {
@@ -92,6 +107,13 @@ public final class ForeignKeys {
     return byChild.containsKey(fold(table)) || byParent.containsKey(fold(table));
   }
 
+  /** Whether home's record of the gateway's keys names this table, which may not exist. */
+  public boolean isRecorded(String table) {
+    return absentChildren.contains(fold(table))
+        || Stream.concat(ofChild(table).stream(), toParent(table).stream())
+            .anyMatch(ForeignKey::keptByGateway);
+  }
+
   /** Of a plain table that some key names. Null if it does not exist. */
   public @Nullable TableSchema plainSchema(String table) {
     return plainSchemas.get(fold(table));
@@ -101,6 +123,7 @@ public final class ForeignKeys {
   public boolean equals(@Nullable Object other) {
     return other instanceof ForeignKeys keys
         && all.equals(keys.all)
+        && absentChildren.equals(keys.absentChildren)
         && plainSchemas.equals(keys.plainSchemas);
   }
 

@@ -284,10 +284,9 @@ public record Dictionary(AdminConnection connection) {
             .formatted(among(parents.stream())));
   }
 
-  /** The keys that InnoDB keeps between tables of this database, but for Quire's own tables. */
+  /** The keys that InnoDB keeps between tables of this database. */
   public List<io.quire.router.schema.ForeignKey> foreignKeyDefinitions() {
-    return new ForeignKeyReader(connection)
-        .read().stream().filter(key -> !OwnNames.isOwn(key.child())).toList();
+    return new ForeignKeyReader(connection).read();
   }
 
   public List<Program> viewsIn(String database) {

@@ -11,6 +11,7 @@ import java.util.List;
  * @param parent it may not exist, as {@code foreign_key_checks = 0} allows
  * @param keptByGateway false for a key of a plain table to another or to a broadcast table, which
  *     InnoDB keeps in home
+ * @param generatedIndex the index that was added for a key of the gateway's, or empty
  */
 public record ForeignKey(
     String name,
@@ -20,7 +21,20 @@ public record ForeignKey(
     List<String> parentColumns,
     Action onDelete,
     Action onUpdate,
-    boolean keptByGateway) {
+    boolean keptByGateway,
+    String generatedIndex) {
+
+  public ForeignKey(
+      String name,
+      String child,
+      List<String> childColumns,
+      String parent,
+      List<String> parentColumns,
+      Action onDelete,
+      Action onUpdate,
+      boolean keptByGateway) {
+    this(name, child, childColumns, parent, parentColumns, onDelete, onUpdate, keptByGateway, "");
+  }
 
   /** What a change of a parent row does to its children. Only two of these change any. */
   public enum Action {
@@ -71,12 +85,27 @@ public record ForeignKey(
         parentColumns,
         onDelete,
         onUpdate,
-        keptByGateway);
+        keptByGateway,
+        generatedIndex);
   }
 
-  public ForeignKey asKeptByGateway() {
+  /** This key after RENAME TABLE. */
+  public ForeignKey withTableRenamed(String from, String to) {
+    boolean own = child.equals(from);
+    return renamed(
+        own && looksGenerated(name, from) ? to + name.substring(from.length()) : name,
+        own ? to : child,
+        parent.equals(from) ? to : parent);
+  }
+
+  /** Whether MySQL takes this name for one that it has chosen for a key of this table. */
+  public static boolean looksGenerated(String name, String table) {
+    return name.startsWith(table + "_ibfk_");
+  }
+
+  public ForeignKey asKeptByGateway(String index) {
     return new ForeignKey(
-        name, child, childColumns, parent, parentColumns, onDelete, onUpdate, true);
+        name, child, childColumns, parent, parentColumns, onDelete, onUpdate, true, index);
   }
 
   private static String quoted(List<String> columns) {

@@ -29,7 +29,7 @@ public sealed interface AlterAction
   record DropKey(String name, @Override Span span) implements AlterAction {}
 
   /** DROP FOREIGN KEY. */
-  record DropForeignKey(String name, @Override Span span) implements AlterAction {}
+  record DropForeignKey(Identifier name, @Override Span span) implements AlterAction {}
 
   /** DROP or ALTER of a CHECK or CONSTRAINT. The name may be that of any kind of constraint. */
   record ChangeConstraint(Identifier name, boolean drops, @Override Span span)

@@ -93,7 +93,8 @@ final class AlterParser {
       return new AlterAction.DropKey(name(in), clause);
     }
     if (in.accept("FOREIGN", "KEY")) {
-      return new AlterAction.DropForeignKey(name(in), clause);
+      String name = name(in);
+      return new AlterAction.DropForeignKey(new Identifier(name, Span.at(in.at() - 1)), clause);
     }
     return in.accept("CHECK") || in.accept("CONSTRAINT")
         ? changeConstraint(in, true, clause)

@@ -154,8 +154,7 @@ public final class DdlParser {
     in.skipTo(tokens.find(new Span(in.at(), tokens.size()), Set.of("ON")));
     in.expect("ON");
     AlterParser rest = new AlterParser(tokens, in.tableName());
-    TableElement.Key.Kind kind =
-        modifiers.contains("UNIQUE") ? TableElement.Key.Kind.UNIQUE : TableElement.Key.Kind.PLAIN;
+    TableElement.Key.Kind kind = TableElement.Key.Kind.of(modifiers);
     return rest.indexStatement(
         creates
             ? new TableElement.Key(

@@ -70,7 +70,8 @@ final class ElementParser {
     String name = constraint == null ? null : constraint.name();
     if (in.accept("FOREIGN", "KEY")) {
       List<String> columns = columns(span);
-      return List.of(foreignKey(name, columns, tokens.find(span, Set.of("REFERENCES")), false));
+      return List.of(
+          foreignKey(constraint, columns, tokens.find(span, Set.of("REFERENCES")), false));
     }
     Set<String> words = in.acceptAny(KEY_WORDS);
     return words.isEmpty() ? column() : List.of(key(words, name));
@@ -79,10 +80,7 @@ final class ElementParser {
   private TableElement.Key key(Set<String> words, @Nullable String constraint) {
     in.accept("IF", "NOT", "EXISTS");
     String name = tokens.isName(in.at()) && !in.sees("USING") ? in.name() : constraint;
-    TableElement.Key.Kind kind =
-        words.contains("PRIMARY")
-            ? TableElement.Key.Kind.PRIMARY
-            : words.contains("UNIQUE") ? TableElement.Key.Kind.UNIQUE : TableElement.Key.Kind.PLAIN;
+    TableElement.Key.Kind kind = TableElement.Key.Kind.of(words);
     return new TableElement.Key(kind, name, keyParts(tokens, span), span);
   }
 
@@ -115,7 +113,7 @@ final class ElementParser {
   }
 
   private ForeignKey foreignKey(
-      @Nullable String name, List<String> columns, int references, boolean inline) {
+      @Nullable Identifier name, List<String> columns, int references, boolean inline) {
     Cursor rest = new Cursor(tokens, references);
     rest.expect("REFERENCES");
     TableName parent = rest.tableName();

@@ -4,6 +4,7 @@ import io.quire.protocol.sql.Identifier;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A column, key or constraint. One that is written within a column's definition follows it. */
@@ -18,11 +19,20 @@ public sealed interface TableElement extends AlterAction {
    */
   record Key(Kind kind, @Nullable String name, List<KeyPart> parts, @Override Span span)
       implements TableElement {
-    /** PLAIN also stands for FULLTEXT and SPATIAL. */
+    /** SEARCH stands for FULLTEXT and SPATIAL. */
     public enum Kind {
       PRIMARY,
       UNIQUE,
-      PLAIN
+      PLAIN,
+      SEARCH;
+
+      /** Takes the keywords before the index's name. */
+      static Kind of(Set<String> words) {
+        if (words.contains("FULLTEXT") || words.contains("SPATIAL")) {
+          return SEARCH;
+        }
+        return words.contains("PRIMARY") ? PRIMARY : words.contains("UNIQUE") ? UNIQUE : PLAIN;
+      }
     }
   }
 
@@ -40,7 +50,7 @@ public sealed interface TableElement extends AlterAction {
    * @param inline whether it is a column's own REFERENCES, which MySQL 8 ignores
    */
   record ForeignKey(
-      @Nullable String name,
+      @Nullable Identifier name,
       List<String> columns,
       TableName parent,
       List<String> parentColumns,

@@ -54,7 +54,7 @@ class DdlParserTest {
             .foreignKeys();
     assertThat(keys)
         .extracting(
-            ForeignKey::name,
+            key -> key.name() == null ? null : key.name().name(),
             ForeignKey::columns,
             key -> key.parent().name(),
             ForeignKey::parentColumns,
