@@ -104,7 +104,6 @@ class BadSqlIT {
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "SELECT id FROM t LIMIT 1 FOR UPDATE SKIP LOCKED",
         "SELECT GET_LOCK('a', 0) FROM t",
         "SELECT DEFAULT(v), SUM(k) FROM t GROUP BY v",
         "INSERT INTO t SET k = (SELECT MIN(id) FROM plain), v = v + 1",

@@ -198,6 +198,15 @@ public record Scan(
                 && select.hints().isEmpty()
             ? part.indexFor(order, List.of())
             : null;
+    return from(sql, part, condition, index);
+  }
+
+  /**
+   * The same, with the index to insist on. That takes the place of the client's hints, except in a
+   * join, which keeps those.
+   */
+  SqlBuilder from(SqlBuilder sql, TableShard part, String condition, @Nullable Index forced) {
+    Index index = joins.isEmpty() || select.hints().isEmpty() ? forced : null;
     String hint = index == null ? " " : " FORCE INDEX (" + SqlBuilder.quoted(index.name()) + ")";
     String alias = " AS " + SqlBuilder.quoted(select.alias());
     if (!joins.isEmpty()) {
@@ -208,7 +217,7 @@ public record Scan(
                   + (table.isUnion()
                       ? "(" + projection(part) + hint + ")" + alias
                       : part.sql() + alias + hint))
-          .add(select.hints());
+          .add(index == null ? select.hints() : Span.EMPTY);
     }
     boolean where = !select.where().isEmpty();
     if (where) {

@@ -7,7 +7,9 @@ import io.quire.router.backend.Connection;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 
 /**
@@ -26,8 +28,7 @@ public record Scatter(Scan scan) implements Operator {
     return execution.read(
         scan,
         connections ->
-            Steps.together(
-                    scan.parts(),
+            sendAll(
                     part -> {
                       Connection connection = connections.to(part.server());
                       return execution
@@ -38,6 +39,15 @@ public record Scatter(Scan scan) implements Operator {
                               text -> text);
                     })
                 .map(LogicalResult::end));
+  }
+
+  /** Clients that lock a page compete for the same rows, so all take the tables in one order. */
+  private Future<List<Ok>> sendAll(Function<TableShard, Future<Ok>> send) {
+    if (scan.select().locking().isEmpty() || scan.select().limit() == null) {
+      return Steps.together(scan.parts(), send);
+    }
+    List<Ok> replies = new ArrayList<>();
+    return Steps.inTurn(scan.parts(), part -> send.apply(part).map(replies::add)).map(replies);
   }
 
   /** One table's statement. */

@@ -61,7 +61,7 @@ record ShortReads(Scan scan) {
   }
 
   /** Those that must equal one of some constants, in a way that an index can follow. */
-  private List<Column> fixedColumns(Condition condition) {
+  List<Column> fixedColumns(Condition condition) {
     List<Column> fixed = new ArrayList<>();
     for (Condition each : Condition.conjuncts(condition)) {
       if (each instanceof Condition.Test test

@@ -96,7 +96,7 @@ final class GatherLoadPhase {
   private Future<?> load(GatherInput input) {
     List<String> narrowing = new ArrayList<>();
     Loader loader = new Loader(tempSession, input.source());
-    Execution own = reading.on(connections);
+    Execution own = reading.on(loaded.isEmpty() ? connections : connections.keepingLocks());
     return Steps.inTurn(
             input.source().links().stream().filter(this::isReady).toList(),
             link -> condition(link).onSuccess(found -> found.ifPresent(narrowing::add)))

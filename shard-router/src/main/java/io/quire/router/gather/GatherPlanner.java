@@ -7,6 +7,7 @@ import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.LockingClause;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.sql.Span;
@@ -27,6 +28,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Plans any statement that reads sharded tables, once MySQL has accepted it on their stubs. */
 record GatherPlanner(PlanContext context) {
@@ -158,11 +160,25 @@ record GatherPlanner(PlanContext context) {
         Source grouped = new GroupSources(whole).plan(mayPage, context);
         source = grouped != null ? grouped : whole.rows(mayPage);
       }
-      if (source == null) {
+      if (block.locks().stream().anyMatch(LockingClause::skipLocked)) {
+        addSkippingLocked(block, source);
+      } else if (source == null) {
         context.forEach(block.from().tables(), reference -> addTable(block, reference));
       } else {
         skipOffset(block, addInput(source));
       }
+    }
+
+    /** A row that was locked and then dropped by home would be hidden from other clients. */
+    private void addSkippingLocked(QueryBlock block, @Nullable Source source) {
+      if (source == null || source.kind() != Source.Kind.PAGE || block.limit() == null) {
+        throw Rewrite.refusalToSkip();
+      }
+      GatherInput input = addInput(source);
+      if (!input.skipsOffset()) {
+        throw Rewrite.refusalToSkip();
+      }
+      skipOffset(block, input);
     }
 
     private void skipOffset(QueryBlock block, GatherInput input) {

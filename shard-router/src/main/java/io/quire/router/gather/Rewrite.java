@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.LockingClause;
 import io.quire.protocol.sql.QueryBlock;
@@ -32,10 +33,9 @@ final class Rewrite {
     this.binder = binder;
     String stray = usualLocking;
     for (LockingClause clause : binder.tokens().queries().locks()) {
-      if (clause.skipLocked()) {
-        throw Errors.unsupported(
-            "SKIP LOCKED in a statement that is gathered",
-            "Fix the shard key in the WHERE clause.");
+      if (clause.skipLocked()
+          && binder.blocks().stream().noneMatch(block -> block.locks().contains(clause))) {
+        throw refusalToSkip();
       }
       replacements.put(clause.span(), " ");
       if (binder.blocks().stream()
@@ -44,6 +44,12 @@ final class Rewrite {
       }
     }
     this.usualLocking = stray;
+  }
+
+  static SqlError refusalToSkip() {
+    return Errors.unsupported(
+        "SKIP LOCKED in a query whose rows are chosen after they are gathered",
+        "Filter by one table's columns and sort by columns, or fix the shard key.");
   }
 
   /** Whether the statement locks rows. The reads of its sources then do so in its place. */
@@ -147,6 +153,7 @@ final class Rewrite {
 
   /** A locking clause without its list of tables. */
   private static String strength(LockingClause clause) {
-    return clause.mode().sql() + (clause.noWait() ? " NOWAIT" : "");
+    return clause.mode().sql()
+        + (clause.noWait() ? " NOWAIT" : clause.skipLocked() ? " SKIP LOCKED" : "");
   }
 }

@@ -13,6 +13,7 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Concatenate;
 import io.quire.router.engine.Joins;
+import io.quire.router.engine.LockingPage;
 import io.quire.router.engine.Merge;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
@@ -80,12 +81,10 @@ public final class SelectPlanner {
     if (several && seeded) {
       return null;
     }
-    if (several && !scan.limit().equals(Limit.NONE) && tokens.facts().skipsLocked()) {
-      throw Errors.unsupported(
-          "SKIP LOCKED with LIMIT over several physical tables, each of which would lock rows",
-          "Fix the shard key in the WHERE clause.");
-    }
     boolean merges = select.isRowByRow() && select.orderBy().isEmpty() == scan.order().isEmpty();
+    if (several && merges && LockingPage.isWanted(scan)) {
+      return LockingPage.plan(scan);
+    }
     ScanCount count = select.isOnlyCounts() ? new ScanCount(scan) : null;
     // A bare name in ORDER BY may be ambiguous, which the shards must get to say.
     boolean judgesOrder = !scan.joins().isEmpty() && !select.orderBy().isEmpty();

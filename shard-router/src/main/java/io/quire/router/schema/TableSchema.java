@@ -1,7 +1,10 @@
 package io.quire.router.schema;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
@@ -55,6 +58,20 @@ public record TableSchema(
         .filter(Index::isPrimary)
         .findFirst()
         .map(Index::columns)
+        .orElse(List.of());
+  }
+
+  /**
+   * The columns that tell its rows apart: those of the primary key, or of another that could be.
+   */
+  public List<Column> rowKey() {
+    return indexes.stream()
+        .filter(Index::unique)
+        .sorted(Comparator.comparing(index -> !index.isPrimary()))
+        .filter(index -> index.columns().stream().allMatch(this::has))
+        .map(index -> index.columns().stream().map(name -> requireNonNull(column(name))).toList())
+        .filter(key -> key.stream().noneMatch(Column::nullable))
+        .findFirst()
         .orElse(List.of());
   }
 

@@ -10,6 +10,7 @@ import io.quire.router.backend.Connection;
 import io.quire.router.config.Server;
 import io.vertx.core.Future;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -24,14 +25,42 @@ public final class Connections {
 
   private final Map<Server, Connection> byServer;
   private final @Nullable StatementSnapshots snapshots;
+  private final @Nullable Supplier<Future<Void>> restart;
 
   public Connections(Map<Server, Connection> byServer) {
     this(byServer, null);
   }
 
   Connections(Map<Server, Connection> byServer, @Nullable StatementSnapshots snapshots) {
+    this(byServer, snapshots, null);
+  }
+
+  private Connections(
+      Map<Server, Connection> byServer,
+      @Nullable StatementSnapshots snapshots,
+      @Nullable Supplier<Future<Void>> restart) {
     this.byServer = byServer;
     this.snapshots = snapshots;
+    this.restart = restart;
+  }
+
+  /** For a statement before which its transaction has nothing to lose. */
+  Connections restartedBy(Supplier<Future<Void>> action) {
+    return new Connections(byServer, snapshots, action);
+  }
+
+  /** For a later part of the statement, which must leave the earlier ones their locks. */
+  public Connections keepingLocks() {
+    return new Connections(byServer, snapshots, null);
+  }
+
+  public boolean canReleaseLocks() {
+    return restart != null;
+  }
+
+  /** Begins the transaction anew if nothing is lost by that, since InnoDB frees no single lock. */
+  public Future<Void> releaseLocks() {
+    return restart == null ? Future.succeededFuture() : restart.get();
   }
 
   public Map<Server, Connection> byServer() {

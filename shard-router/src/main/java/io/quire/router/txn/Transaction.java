@@ -125,10 +125,12 @@ final class Transaction {
         visibility.isConsistent()
             && awaitsSnapshot()
             && (purpose == Purpose.ANY || servers.size() > 1);
+    boolean restartable = visibility == Visibility.LOCKED && hasNothingToLose();
     usedTables |= visibility != Visibility.NO_TABLE;
     return (opens ? openSnapshots(servers, settings) : Future.succeededFuture())
         .compose(ignored -> reach(servers, settings, false, visibility.locks()))
         .compose(reached -> snapshot.readying(reached, visibility))
+        .map(ready -> restartable ? ready.restartedBy(() -> restart(servers, settings)) : ready)
         .compose(
             connections ->
                 (visibility.allowsRounds()
@@ -141,6 +143,22 @@ final class Transaction {
                 giveUpSnapshots();
               }
             });
+  }
+
+  private boolean hasNothingToLose() {
+    return (!usedTables || characteristics.isolation() == Isolation.READ_COMMITTED)
+        && branches.all().stream().noneMatch(Branch::holdsLocks);
+  }
+
+  /** Rolls these servers' branches back, and begins them again on the same connections. */
+  private Future<Void> restart(Collection<Server> servers, Settings settings) {
+    return Steps.together(
+            servers,
+            server -> {
+              Branch branch = requireNonNull(branches.on(server));
+              return Future.join(branch.rollback(), begin(branch, settings, false));
+            })
+        .mapEmpty();
   }
 
   /** MySQL would not have opened one. A branch that holds locks has to keep its own. */

@@ -169,7 +169,7 @@ class PlannerTest {
       strings = {
         "SELECT GET_LOCK('a', 1) FROM orders",
         "SELECT /*+ SET_VAR(sql_mode='') */ id FROM orders",
-        "SELECT * FROM orders LIMIT 1 FOR UPDATE SKIP LOCKED",
+        "SELECT * FROM orders ORDER BY id LIMIT 9000 FOR UPDATE SKIP LOCKED",
         "SELECT DISTINCT amount FROM orders FOR UPDATE SKIP LOCKED"
       })
   void whatNoPlanCouldAnswerIsRefused(String sql) {
