@@ -1,5 +1,10 @@
 package io.quire.control.inspect;
 
+import java.util.Collections;
+import java.util.Objects;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import io.quire.router.catalog.CheckNames;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.catalog.RowDigest;
@@ -20,7 +25,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Checks that a broadcast table's copies are alike, and that nothing changes one of them alone. */
-record BroadcastCopyCheck(ShardedTable table, AdminConnections connections) {
+public record BroadcastCopyCheck(ShardedTable table, AdminConnections connections) {
   void requireFit(HomeObjects objects) {
     for (TableShard copy : table.parts()) {
       requireNothingAttached(copy);
@@ -43,27 +48,44 @@ record BroadcastCopyCheck(ShardedTable table, AdminConnections connections) {
    *
    * @param registry null if home has no record of the table, so that no gateway writes it
    */
-  @Nullable TableShard differing(@Nullable TableRegistry registry) {
-    TableShard found = firstUnlike("");
-    // A write that is committing looks the same, so look again with writers kept out.
-    return found == null || registry == null
-        ? found
-        : registry.holding(table.name(), () -> firstUnlike(" LOCK IN SHARE MODE"));
+  public @Nullable TableShard differing(@Nullable TableRegistry registry) {
+    // A write that is committing looks the same. If a second reading does not clear that up, a
+    // third keeps the writers out.
+    Map<TableShard, Set<String>> first = differences("");
+    if (first.isEmpty()) {
+      return null;
+    }
+    Map<TableShard, Set<String>> found = differences("");
+    found.entrySet().removeIf(each -> Collections.disjoint(each.getValue(), first.getOrDefault(each.getKey(), Set.of())));
+    if (found.isEmpty() || registry == null) {
+      return firstOf(found);
+    }
+    return registry.holding(table.name(), () -> firstOf(differences(" LOCK IN SHARE MODE")));
   }
 
-  private @Nullable TableShard firstUnlike(String locking) {
-    Set<String> expected = buckets(home(), locking);
-    return table.parts().stream()
-        .skip(1)
-        .filter(copy -> !buckets(copy, locking).equals(expected))
-        .findFirst()
-        .orElse(null);
+  private static @Nullable TableShard firstOf(Map<TableShard, Set<String>> differences) {
+    return differences.keySet().stream().findFirst().orElse(null);
   }
 
-  private Set<String> buckets(TableShard copy, String locking) {
+  /** The copies that differ from home's, each with the buckets in which it does. */
+  private Map<TableShard, Set<String>> differences(String locking) {
+    Map<String, String> expected = buckets(home(), locking);
+    Map<TableShard, Set<String>> differences = new LinkedHashMap<>();
+    for (TableShard copy : table.parts().subList(1, table.parts().size())) {
+      Map<String, String> found = buckets(copy, locking);
+      Set<String> unlike = new HashSet<>(expected.keySet());
+      unlike.addAll(found.keySet());
+      unlike.removeIf(bucket -> Objects.equals(expected.get(bucket), found.get(bucket)));
+      if (!unlike.isEmpty()) {
+        differences.put(copy, unlike);
+      }
+    }
+    return differences;
+  }
+
+  private Map<String, String> buckets(TableShard copy, String locking) {
     return to(copy).scan(new RowDigest(table.schema()).bucketsSql(copy) + locking).stream()
-        .map(row -> row.text(0) + row.text(1))
-        .collect(Collectors.toSet());
+        .collect(Collectors.toMap(row -> row.text(0), row -> row.text(1)));
   }
 
   /** The order of unique keys counts too, since it decides which row an upsert changes. */

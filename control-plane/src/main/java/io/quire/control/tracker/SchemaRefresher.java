@@ -68,7 +68,8 @@ record SchemaRefresher(Vertx vertx, ShardMap map, LiveCatalog live) {
     return stub == null || new StubTables(map, connections).matches(served, stub);
   }
 
-  private boolean reload(TableRule rule, Catalog before, AdminConnections connections) {
+  /** As {@link #follow}, for a table that is known to have changed. */
+  boolean reload(TableRule rule, Catalog before, AdminConnections connections) {
     if (new LayoutCheck(map, connections).differs(rule)) {
       return true;
     }

@@ -1,5 +1,6 @@
 package io.quire.gateway.server;
 
+import io.quire.control.tracker.BroadcastWatch;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.quire.control.inspect.KeyWeights;
 import io.quire.control.lease.ClusterKey;
@@ -165,6 +166,7 @@ final class Generation implements AutoCloseable {
   private void startJobs(Scheduler jobs) {
     CounterWatch.start(jobs, map, catalog);
     SchemaPoller.start(jobs, map, catalog);
+    BroadcastWatch.start(jobs, map, catalog);
     if (!map.readOnly()) {
       DeltaCompactor.start(jobs, map, ownership);
       Duration period = map.rankRebuild();

@@ -155,6 +155,42 @@ public record Dictionary(AdminConnection connection) {
     return rows;
   }
 
+  /** Keeps MySQL from answering with statistics that may be a day old. MariaDB never does. */
+  public static final String FRESH_STATISTICS =
+      "SET lock_wait_timeout = 1 /*!80003 , information_schema_stats_expiry = 0 */";
+
+  /**
+   * What changes when a table is written or truncated.
+   *
+   * @param recent whether a further write might leave it as it is
+   */
+  public record LastWrite(String state, boolean recent) {}
+
+  /** For tables on this server, in a session that has {@link #FRESH_STATISTICS}. */
+  public Map<PhysicalTable, LastWrite> lastWrites(List<PhysicalTable> tables) {
+    List<Row> rows =
+        connection.rows(
+            "SELECT table_schema, table_name, CONCAT_WS(' ', update_time, table_rows), update_time >= NOW() - INTERVAL 1 SECOND FROM information_schema.tables WHERE table_schema IN %s AND table_name IN %s"
+                .formatted(
+                    among(tables.stream().map(table -> table.database().name())),
+                    among(tables.stream().map(PhysicalTable::name))));
+    Map<PhysicalTable, LastWrite> writes = new HashMap<>();
+    for (PhysicalTable table : tables) {
+      // Servers may fold names. Tables that differ only in case get each other's writes too.
+      List<Row> own =
+          rows.stream()
+              .filter(row -> row.text(0).equalsIgnoreCase(table.database().name()))
+              .filter(row -> row.text(1).equalsIgnoreCase(table.name()))
+              .toList();
+      writes.put(
+          table,
+          new LastWrite(
+              own.stream().map(row -> row.text(2)).toList().toString(),
+              own.stream().anyMatch(row -> row.text(3).equals("1"))));
+    }
+    return writes;
+  }
+
   /** Of tables with these names in any of these databases of the server. */
   public TableCreateTimes createTimes(Collection<Database> databases, Collection<String> tables) {
     return new TableCreateTimes(connection, databases, tables);
