@@ -17,6 +17,7 @@ import io.quire.protocol.error.TableErrors;
 import io.quire.router.catalog.CheckNames;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableRegistry;
+import io.quire.router.catalog.TableShard;
 import io.quire.router.catalog.TableStatus;
 import io.quire.router.config.MapException;
 import io.quire.router.config.PhysicalTable;
@@ -115,10 +116,14 @@ public final class AlterTableRunner {
     if (!resumes) {
       guard.requireSafe(after);
     }
-    serve.accept(findings(after));
+    // Until a stopped change has reached the stub, writes keep only the keys that it has.
+    SchemaFingerprint kept = resumes && !rule.isBroadcast() ? fingerprint(stub) : plan.before;
+    NewUniqueKeys newKeys = new NewUniqueKeys(table, alteration, kept, plan.after);
+    serve.accept(findings(after, !newKeys.keys().isEmpty()));
     if (!resumes) {
       guard.requireNoRowsToNumber(alteration, after);
     }
+    newKeys.requireDistinct(partsAsTheyAre(table), sender, map, connections);
     PendingAlter pending = stopped != null && resumes ? stopped : pending(stopped);
     pending.record(job, connections.to(map.home()), rule.name(), plan.tables.size());
     try {
@@ -285,10 +290,20 @@ public final class AlterTableRunner {
         rule, fingerprint(stub).schema(), schemas, adopted, alteration.text());
   }
 
-  private List<TableStatus> findings(TableSchema coming) {
+  private List<TableShard> partsAsTheyAre(ShardedTable table) {
+    return table.parts().stream()
+        .map(
+            part ->
+                new TableShard(
+                    part.position(), part.table(), fingerprint(part.table()).schema(), Map.of()))
+        .toList();
+  }
+
+  private List<TableStatus> findings(TableSchema coming, boolean pausesWrites) {
     ShardedTable table = transitional(List.of(coming));
     List<TableStatus> findings = new ArrayList<>();
-    findings.add(new TableStatus(rule, table, null, false));
+    findings.add(
+        new TableStatus(rule, pausesWrites ? table.withWritesPaused() : table, null, false));
     for (TableRule union : map.sharing(rule)) {
       if (union.method() == TableRule.Method.UNION) {
         findings.add(unionOver(table, union, reader));

@@ -6,6 +6,7 @@ import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.NamedLock;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A client's ALTER TABLE, CREATE INDEX or DROP INDEX.
@@ -31,6 +32,9 @@ public record Alteration(
      * Gives a broadcast table's copies home's rows, since a change may fill each in its own way.
      */
     void resync(ShardedTable table);
+
+    /** One of the client's variables, or null if it has the server's default. */
+    @Nullable String variable(String name);
   }
 
   /** What a table is to the statement. */

@@ -59,7 +59,9 @@ record AlterationGuard(ShardMap map, AdminConnections connections, ShardedTable 
   /** Each physical table would number its own rows from 1. Ask once no insert can do so too. */
   void requireNoRowsToNumber(Alteration alteration, TableSchema after) {
     Column id = after.columns().stream().filter(Column::isAutoIncrement).findFirst().orElse(null);
-    if (id == null || table.isBroadcast() || (table.hasShardIds() && !key().isNamed(id.name()))) {
+    if (id == null
+        || table.isBroadcast()
+        || (table.rule().ids() == TableRule.Ids.SHARD && !key().isNamed(id.name()))) {
       return;
     }
     Column old =

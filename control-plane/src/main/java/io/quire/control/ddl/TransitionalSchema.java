@@ -26,6 +26,7 @@ public final class TransitionalSchema {
     return new JsonObject()
         .put("statement", change.statement())
         .put("hides_id", change.hidesId())
+        .put("pauses_writes", change.pausesWrites())
         .put("adopted", table.adopted())
         .put("engine", schema.engine())
         .put("collation", schema.collation())
@@ -33,6 +34,10 @@ public final class TransitionalSchema {
         .put("indexes", array(schema.indexes(), TransitionalSchema::write))
         .put("unique_keys", array(schema.uniqueKeys(), TransitionalSchema::write))
         .encode();
+  }
+
+  public static boolean pausesWrites(String detail) {
+    return new JsonObject(detail).getBoolean("pauses_writes", false);
   }
 
   public static ShardedTable read(String detail, TableRule rule, TableReader reader) {
@@ -63,7 +68,7 @@ public final class TransitionalSchema {
             table.placement(),
             table.pageKey(),
             table.adopted(),
-            new ShardedTable.Change(statement, json.getBoolean("hides_id")))
+            new ShardedTable.Change(statement, json.getBoolean("hides_id"), pausesWrites(detail)))
         .withTriggers(table.triggers());
   }
 

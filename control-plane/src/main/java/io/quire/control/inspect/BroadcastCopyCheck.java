@@ -1,10 +1,5 @@
 package io.quire.control.inspect;
 
-import java.util.Collections;
-import java.util.Objects;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import io.quire.router.catalog.CheckNames;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.catalog.RowDigest;
@@ -17,7 +12,12 @@ import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.OwnNames;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -56,7 +56,11 @@ public record BroadcastCopyCheck(ShardedTable table, AdminConnections connection
       return null;
     }
     Map<TableShard, Set<String>> found = differences("");
-    found.entrySet().removeIf(each -> Collections.disjoint(each.getValue(), first.getOrDefault(each.getKey(), Set.of())));
+    found
+        .entrySet()
+        .removeIf(
+            each ->
+                Collections.disjoint(each.getValue(), first.getOrDefault(each.getKey(), Set.of())));
     if (found.isEmpty() || registry == null) {
       return firstOf(found);
     }

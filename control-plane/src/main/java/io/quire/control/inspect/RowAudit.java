@@ -9,7 +9,9 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.schema.TableSchema;
+import io.quire.router.schema.UniqueKey;
 import io.quire.router.sharding.Placement;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -77,6 +79,12 @@ public final class RowAudit {
       misplaced += tally.misplaced;
     }
     report.accept("%s: %s rows read, %s misplaced.".formatted(table.name(), rows, misplaced));
+    // While physical tables differ, no one of them has the definition of a key.
+    for (UniqueKey key : table.change() == null ? table.spanningKeys() : List.<UniqueKey>of()) {
+      progress.accept(table.name() + ": looking for duplicates under " + key.name());
+      new DuplicateAudit(table, key, map.home(), connections)
+          .run(rowsPerSecond, this::pause, report);
+    }
     return misplaced;
   }
 

@@ -2,11 +2,13 @@ package io.quire.control.inspect;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.CheckNames;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.Dictionary;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TableSchema;
+import io.quire.router.schema.UniqueKey;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -42,8 +44,7 @@ public record SchemaFingerprint(
       String line = written.replaceFirst(",$", "");
       Matcher constraint = CONSTRAINT.matcher(line);
       if (line.startsWith("  `")) {
-        // MySQL prints these or not by how the column was declared. The schema has them anyway.
-        columns.add(line.replaceAll(" (CHARACTER SET|COLLATE) \\w+", ""));
+        columns.add(line);
       } else if (!constraint.matches()) {
         others.add(
             OWN_TABLESPACE
@@ -58,7 +59,7 @@ public record SchemaFingerprint(
     }
     String all =
         List.of(
-                columns,
+                comparable(columns),
                 schema.columns().stream().map(Column::definition).toList(),
                 others.stream().sorted().toList())
             .toString();
@@ -66,9 +67,39 @@ public record SchemaFingerprint(
         schema, columns, checks, UUID.nameUUIDFromBytes(all.getBytes(UTF_8)).toString());
   }
 
+  /** MySQL prints these or not by how the column was declared. The schema has them anyway. */
+  private static List<String> comparable(List<String> columnLines) {
+    return columnLines.stream()
+        .map(line -> line.replaceAll(" (CHARACTER SET|COLLATE) \\w+", ""))
+        .toList();
+  }
+
+  /** One of its schema's columns, as SHOW CREATE TABLE gives it. */
+  public String lineOf(Column column) {
+    String start = "  " + SqlBuilder.quoted(column.name()) + " ";
+    return columnLines.stream().filter(line -> line.startsWith(start)).findFirst().orElseThrow();
+  }
+
+  /** In their order, a key's inputs and the columns from which those get their defaults. */
+  public List<Column> columnsBehind(UniqueKey key) {
+    List<Column> needed =
+        new ArrayList<>(schema.columns().stream().filter(key::dependsOn).toList());
+    for (int i = 0; i < needed.size(); i++) {
+      Column column = needed.get(i);
+      if (column.isGenerated() || column.extra().contains("default_generated")) {
+        String line = lineOf(column);
+        schema.columns().stream()
+            .filter(
+                other -> !needed.contains(other) && line.contains(SqlBuilder.quoted(other.name())))
+            .forEachOrdered(needed::add);
+      }
+    }
+    return schema.columns().stream().filter(needed::contains).toList();
+  }
+
   /** The columns whose values may be other ones, or gone, in a table with that definition. */
   public List<String> disturbedIn(SchemaFingerprint other) {
-    boolean anyChanged = !other.columnLines.containsAll(columnLines);
+    boolean anyChanged = !comparable(other.columnLines).containsAll(comparable(columnLines));
     return schema.columns().stream()
         .filter(
             column ->

@@ -1,8 +1,7 @@
 package io.quire.control.tracker;
 
-import io.quire.protocol.error.SqlError;
-import org.jspecify.annotations.Nullable;
 import io.quire.control.inspect.BroadcastCopyCheck;
+import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableRegistry;
@@ -22,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -67,7 +67,8 @@ public final class BroadcastWatch {
         (server, tables) ->
             sessions.put(
                 server,
-                new ServerSession(scheduler, tables.get(0).database(), Dictionary.FRESH_STATISTICS)));
+                new ServerSession(
+                    scheduler, tables.get(0).database(), Dictionary.FRESH_STATISTICS)));
   }
 
   /** It ends with the scheduler. */
@@ -87,7 +88,8 @@ public final class BroadcastWatch {
             writes.putAll(
                 session.use(
                     connection ->
-                        new Dictionary(connection).lastWrites(copies.getOrDefault(server, List.of())))));
+                        new Dictionary(connection)
+                            .lastWrites(copies.getOrDefault(server, List.of())))));
     for (TableRule rule : rules) {
       List<Dictionary.LastWrite> own = new ArrayList<>();
       rule.physical().forEach(copy -> own.add(writes.get(copy)));

@@ -149,7 +149,15 @@ public final class SchemaChangeListener implements Lease.Reader {
     } else {
       List<TableRule> affected = map.sharing(rule);
       affected.forEach(each -> release(debts.put(each.name(), debtOf(each, notice))));
-      update.accept(old -> old.withholding(affected, CHANGING));
+      boolean pauses =
+          notice.phase() == Phase.ALTERING && TransitionalSchema.pausesWrites(notice.detail());
+      update.accept(
+          old -> {
+            if (pauses) {
+              old.pauseWrites(rule);
+            }
+            return old.withholding(affected, CHANGING);
+          });
       sequences.forfeit(rule);
     }
     rounds.runSoon().onFailure(closed -> releaseAll());

@@ -1,11 +1,11 @@
 package io.quire.gateway.server;
 
-import io.quire.control.tracker.BroadcastWatch;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.quire.control.inspect.KeyWeights;
 import io.quire.control.lease.ClusterKey;
 import io.quire.control.lease.GatewayIdentity;
 import io.quire.control.locks.TableLocks;
+import io.quire.control.tracker.BroadcastWatch;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.control.tracker.SchemaPoller;
 import io.quire.control.tracker.Startup;

@@ -28,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Sends a client's ALTER to each table that its job names, and adds up their replies. */
 final class ShardedAlter implements Alteration.Sender {
@@ -98,6 +99,11 @@ final class ShardedAlter implements Alteration.Sender {
   @Override
   public void resync(ShardedTable table) {
     connections.resync(table);
+  }
+
+  @Override
+  public @Nullable String variable(String name) {
+    return execution.settings().variables().get(name);
   }
 
   private byte[] sqlFor(Alteration.Target target) {

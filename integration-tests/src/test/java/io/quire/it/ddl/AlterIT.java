@@ -189,19 +189,20 @@ class AlterIT {
 
   @Test
   void aChangeThatOneTablesRowsRefuseIsFinishedOrUndone() {
-    String change = "ALTER TABLE t ADD w INT, CHANGE create_time made DATETIME, ADD UNIQUE u (v)";
-    twin.agree("UPDATE t SET v = -1 WHERE id IN (2, 5)");
+    String change =
+        "ALTER TABLE t ADD w INT, CHANGE create_time made DATETIME, ADD CONSTRAINT u CHECK (v <> -1)";
+    twin.agree("UPDATE t SET v = -1 WHERE id = 2");
     for (int attempt = 0; attempt < 2; attempt++) {
       Answer.Failure failure = twin.gateway().failure(change);
-      assertThat(failure.code()).isEqualTo(1062);
-      assertThat(failure.message()).contains("for key 't.u'", "stopped half way");
+      assertThat(failure.code()).isEqualTo(3819);
+      assertThat(failure.message()).contains("constraint 'u'", "stopped half way");
     }
     twin.agree("INSERT INTO t (v) VALUES (-2), (-3), (-4)", COUNT);
     twin.agreeWith(ALL, "SELECT id, v, s FROM t ORDER BY id");
     twin.agreeWith("SELECT * FROM every", "SELECT id, v, s FROM t");
     assertThat(twin.gateway().failure("ALTER TABLE t ADD x INT").message()).contains(change);
     assertThat(twin.gateway().failure("UPDATE t SET w = 1").code()).isEqualTo(1412);
-    twin.gateway().run("ALTER TABLE t DROP w, CHANGE made create_time DATETIME, DROP INDEX u");
+    twin.gateway().run("ALTER TABLE t DROP w, CHANGE made create_time DATETIME, DROP CHECK u");
     servedAlike();
     twin.gateway().failure(change);
     twin.agree("DELETE FROM t WHERE id = 2", change.replace(" ADD ", "  add "));

@@ -64,7 +64,9 @@ class BroadcastWatchIT {
   void theGatewaysOwnWritesRaiseNoAlarm() {
     try (Writers writers =
         new Writers(
-            2, i -> deployment.connect(), (writer, round) -> writer.run("UPDATE b SET v = v + 1"))) {
+            2,
+            i -> deployment.connect(),
+            (writer, round) -> writer.run("UPDATE b SET v = v + 1"))) {
       writers.awaitRounds(200);
       writers.finish();
     }

@@ -49,6 +49,18 @@ public final class TableErrors {
             .formatted(table, what, statement));
   }
 
+  public static SqlError writesPaused(String table) {
+    return new SqlError(
+        1412,
+        "HY000",
+        "Table '%s' takes no inserts or updates while ALTER TABLE gives it a unique key across its physical tables. Try again when that has ended."
+            .formatted(table));
+  }
+
+  public static SqlError nullInKey() {
+    return new SqlError(1138, "22004", "Invalid use of NULL value");
+  }
+
   public static SqlError copiesChanged(String table) {
     return Errors.tableUnavailable(
         table,

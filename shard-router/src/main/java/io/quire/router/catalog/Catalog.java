@@ -1,6 +1,7 @@
 package io.quire.router.catalog;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.TableErrors;
 import io.quire.router.config.ListingRule;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
@@ -23,6 +24,8 @@ public final class Catalog {
   private final ServerFacts facts;
   private final Supplier<Sequences> sequences;
   private final UntrustedCounters untrustedCounters;
+  private final WritePauses pauses;
+  private final long pausesSeen;
   private final Map<String, ShardedTable> tables;
   private final Map<String, String> unavailable;
   private final HomeObjects homeObjects;
@@ -47,6 +50,7 @@ public final class Catalog {
         facts,
         sequences,
         new UntrustedCounters(map.timeouts().counterTrust()),
+        new WritePauses(),
         tables,
         unavailable,
         homeObjects);
@@ -57,11 +61,14 @@ public final class Catalog {
       ServerFacts facts,
       Supplier<Sequences> sequences,
       UntrustedCounters untrustedCounters,
+      WritePauses pauses,
       Map<String, ShardedTable> tables,
       Map<String, String> unavailable,
       HomeObjects homeObjects) {
     this.map = map;
     this.untrustedCounters = untrustedCounters;
+    this.pauses = pauses;
+    this.pausesSeen = pauses.count();
     this.facts = facts;
     this.sequences = sequences;
     this.tables = new LinkedHashMap<>(tables);
@@ -188,11 +195,24 @@ public final class Catalog {
     return unavailable.containsKey(rule.name());
   }
 
+  /** Stops the inserts and updates of a table that were planned with this catalog or an earlier. */
+  public void pauseWrites(TableRule rule) {
+    pauses.begin(rule.name());
+  }
+
+  /** Refuses an insert or update that might break a unique key of which this catalog is unaware. */
+  public void requireKeysKnown(ShardedTable table) {
+    if (table.hasWritesPaused() || pauses.hasBegunSince(table.name(), pausesSeen)) {
+      throw TableErrors.writesPaused(table.name());
+    }
+  }
+
   /** This catalog with some tables out of service. */
   public Catalog withholding(Collection<TableRule> withheld, String reason) {
     Map<String, String> reasons = new HashMap<>(unavailable);
     withheld.forEach(rule -> reasons.put(rule.name(), reason));
-    return new Catalog(map, facts, sequences, untrustedCounters, tables, reasons, homeObjects);
+    return new Catalog(
+        map, facts, sequences, untrustedCounters, pauses, tables, reasons, homeObjects);
   }
 
   /** This catalog with what a new schema load of some tables found. */
@@ -200,9 +220,13 @@ public final class Catalog {
     Map<String, ShardedTable> served = new LinkedHashMap<>(tables);
     Map<String, String> reasons = new HashMap<>(unavailable);
     for (TableStatus finding : findings) {
+      ShardedTable table = finding.table();
+      if (table != null && table.hasWritesPaused()) {
+        pauseWrites(finding.rule());
+      }
       served.compute(finding.rule().name(), (name, old) -> finding.table());
       reasons.compute(finding.rule().name(), (name, old) -> finding.obstacle());
     }
-    return new Catalog(map, facts, sequences, untrustedCounters, served, reasons, found);
+    return new Catalog(map, facts, sequences, untrustedCounters, pauses, served, reasons, found);
   }
 }

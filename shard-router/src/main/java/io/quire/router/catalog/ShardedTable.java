@@ -53,10 +53,27 @@ public record ShardedTable(
    * An alteration that is under way or stopped half way.
    *
    * @param hidesId whether a table has an AUTO_INCREMENT column that is not among the common ones
+   * @param pausesWrites whether rows may only be deleted, since no write could keep a coming key
    */
-  public record Change(String statement, boolean hidesId) {
+  public record Change(String statement, boolean hidesId, boolean pausesWrites) {
+    public Change(String statement, boolean hidesId) {
+      this(statement, hidesId, false);
+    }
+
     /** Stands for the statement of a change that did not come through a gateway. */
     public static final String FOREIGN = "a change of its physical tables behind the gateway";
+  }
+
+  /** For a table that is being altered. See {@link Change#pausesWrites}. */
+  public ShardedTable withWritesPaused() {
+    Change old = Objects.requireNonNull(change);
+    Change pausing = new Change(old.statement, old.hidesId, true);
+    return new ShardedTable(
+        rule, schema, parts, placement, pageKey, adopted, pausing, unsteadyDefaults, triggers);
+  }
+
+  public boolean hasWritesPaused() {
+    return change != null && change.pausesWrites;
   }
 
   /** Whether its physical tables have been made unlike behind the gateway. */
@@ -91,6 +108,10 @@ public record ShardedTable(
   }
 
   public @Nullable Column autoIncrement() {
+    return autoIncrementOf(schema);
+  }
+
+  private static @Nullable Column autoIncrementOf(TableSchema schema) {
     for (Column column : schema.columns()) {
       if (column.isAutoIncrement()) {
         return column;
@@ -110,10 +131,15 @@ public record ShardedTable(
    * {@code ids: shard}, ids are meant to repeat, and so may a key that holds one.
    */
   public List<UniqueKey> spanningKeys() {
+    return spanningKeysOf(schema);
+  }
+
+  /** The same under another definition. */
+  public List<UniqueKey> spanningKeysOf(TableSchema schema) {
     if (placement == null || parts.size() < 2) {
       return List.of();
     }
-    Column repeating = rule.ids() == TableRule.Ids.SHARD ? autoIncrement() : null;
+    Column repeating = rule.ids() == TableRule.Ids.SHARD ? autoIncrementOf(schema) : null;
     List<UniqueKey> keys = new ArrayList<>();
     for (UniqueKey key : schema.uniqueKeys()) {
       if (!key.holds(placement.keyType().column())

@@ -1,5 +1,6 @@
 package io.quire.router.write;
 
+import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Modification;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
@@ -177,7 +178,17 @@ public final class WriteBatch {
             parts.stream().map(TableShard::table).toList(),
             execution.settings(),
             several,
-            work);
+            connections -> {
+              // Again, since it may have waited long for ids, locks and connections.
+              requireKeysKnown(statement, table, execution);
+              return work.apply(connections);
+            });
+  }
+
+  static void requireKeysKnown(Modification statement, ShardedTable table, Execution execution) {
+    if (!(statement instanceof Dml dml && dml.deletes())) {
+      execution.catalog().requireKeysKnown(table);
+    }
   }
 
   /** Makes the time one value for all physical tables, if the statement can observe it. */

@@ -28,6 +28,7 @@ record WritePipeline(
     implements Operator {
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
+    WriteBatch.requireKeysKnown(statement, table, execution);
     return route
         .resolve(execution)
         .compose(routed -> pass(new WriteBatch(statement, table, execution, routed, List.of()), 0));
