@@ -53,7 +53,6 @@ public record ForeignKeyRules(Catalog catalog) {
         requireIgnored();
         continue;
       }
-      requireEnforced();
       for (TableName table : List.of(ddl.targets().get(0), key.parent())) {
         if (isUnion(table.name()) || catalog.listing(table.name()) != null) {
           throw Errors.unsupported("a foreign key with the union or listing " + table.name());
@@ -176,10 +175,6 @@ public record ForeignKeyRules(Catalog catalog) {
           "REFERENCES in a column's definition, with a sharded or broadcast table",
           "Write a FOREIGN KEY clause.");
     }
-  }
-
-  private static void requireEnforced() {
-    throw Errors.unsupported("a foreign key with a sharded or broadcast table");
   }
 
   /** Dumps disable keys while they hold the table's lock, so that must not wait for anything. */
