@@ -12,9 +12,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -33,8 +33,6 @@ class ForeignKeysIT {
       g: { method: mod, shard_key: id, physical: [s0.g_0, s1.g_1] }
       named: { method: hash, shard_key: name, physical: [s0.named_0, s1.named_1] }
       """;
-  private static final String ALL =
-      "g, c_id, c_p, c_all, c_plain, middle, p_id, p_k, p_all, p_plain, named, audit";
   private static final List<String> PAIRS =
       List.of(
           "p_id c_id",
@@ -50,6 +48,8 @@ class ForeignKeysIT {
 
   @AutoClose private final Twin twin = deployment.twin("allowLoadLocalInfile=true");
 
+  @AutoClose private final Shards shards = deployment.shards();
+
   private List<String> watched = List.of();
 
   @BeforeAll
@@ -57,9 +57,11 @@ class ForeignKeysIT {
     deployment = new Deployment("foreign_keys", TABLES).serve();
   }
 
-  @BeforeEach
+  @AfterEach
   void dropTables() {
-    both("SET foreign_key_checks = 0", "DROP TABLE IF EXISTS " + ALL, "SET foreign_key_checks = 1");
+    if (!watched.isEmpty()) {
+      both("ROLLBACK", "SET foreign_key_checks = 0", "DROP TABLE " + String.join(", ", watched));
+    }
   }
 
   private void both(String... statements) {
@@ -160,10 +162,8 @@ class ForeignKeysIT {
 
   private void copiesAreEqual() {
     for (String table : watched.stream().filter(name -> name.endsWith("_all")).toList()) {
-      try (Shards shards = deployment.shards()) {
-        String all = "SELECT * FROM " + table + " ORDER BY id";
-        assertThat(shards.s1().rows(all)).isEqualTo(twin.oracle().rows(all));
-      }
+      String all = "SELECT * FROM " + table + " ORDER BY id";
+      assertThat(shards.s1().rows(all)).isEqualTo(twin.oracle().rows(all));
     }
   }
 

@@ -31,13 +31,14 @@ public final class ReferenceErrors {
   }
 
   private static SqlError failed(int code, String action, String key, Charset charset) {
-    CharBuffer text = CharBuffer.wrap(key);
+    String description = " (" + key + ")";
+    CharBuffer text = CharBuffer.wrap(description);
     UTF_8.newEncoder().encode(text, ByteBuffer.allocate(LONGEST_DESCRIPTION), true);
     return new SqlError(
         code,
         "23000",
-        "Cannot %s row: a foreign key constraint fails (%s)"
-            .formatted(action, key.substring(0, text.position()))
+        "Cannot %s row: a foreign key constraint fails%s"
+            .formatted(action, description.substring(0, text.position()))
             .getBytes(charset));
   }
 }

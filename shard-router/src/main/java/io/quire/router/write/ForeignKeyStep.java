@@ -1,14 +1,17 @@
 package io.quire.router.write;
 
+import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.ReferenceErrors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TableErrors;
 import io.quire.protocol.sql.Dialect;
 import io.quire.protocol.sql.Dml;
+import io.quire.protocol.sql.ddl.Ddl;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ForeignKeyGraph;
 import io.quire.router.catalog.ForeignKeyGraph.Change;
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.catalog.TableTriggers;
 import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
 import io.quire.router.planner.Planner;
@@ -152,7 +155,12 @@ record ForeignKeyStep(SingleTablePlanner cascades, Planner planner) implements W
     }
 
     private Future<Ok> writeAndCheck(List<RowChange> rows, List<Reference> doubtful) {
-      return write(rows)
+      // Undoing a skipped row would not take back all that its triggers do.
+      List<Reference> first =
+          batch.statement().ignore() && !homeTriggers().isEmpty() ? doubtful : List.of();
+      return parents
+          .require(first, dialect.charset())
+          .compose(ignored -> write(rows))
           .compose(
               ok ->
                   wasSkipped(ok)
@@ -180,20 +188,39 @@ record ForeignKeyStep(SingleTablePlanner cascades, Planner planner) implements W
                                   : Future.succeededFuture(ok)))
           .recover(
               failure -> {
+                if (!undo.equals(failure)
+                    && !SqlError.is(
+                        failure,
+                        ReferenceErrors.ROW_IS_REFERENCED,
+                        ReferenceErrors.NO_REFERENCED_ROW)) {
+                  return Future.failedFuture(failure);
+                }
+                if (homeTriggers().stream().anyMatch(TableTriggers.Trigger::before)) {
+                  // MySQL would keep what that trigger has written.
+                  throw Errors.unsupported(
+                      "IGNORE skipping a row of %s, which has a BEFORE trigger and a foreign key with a sharded table"
+                          .formatted(table.name()));
+                }
                 if (undo.equals(failure)) {
                   return Future.succeededFuture(skipped.get(0));
-                }
-                if (!SqlError.is(
-                    failure,
-                    ReferenceErrors.ROW_IS_REFERENCED,
-                    ReferenceErrors.NO_REFERENCED_ROW)) {
-                  return Future.failedFuture(failure);
                 }
                 SqlError error = (SqlError) failure;
                 diagnostics.noteGeneratedId(id);
                 diagnostics.noteWarning("Warning", Integer.toString(error.code()), error.text());
                 return Future.succeededFuture(replyToSkipped());
               });
+    }
+
+    /** Only a plain table's triggers reach beyond their row. */
+    private List<TableTriggers.Trigger> homeTriggers() {
+      return execution.catalog().isMapped(table.name())
+          ? List.of()
+          : table
+              .triggers()
+              .on(
+                  old == null
+                      ? Ddl.Trigger.Event.INSERT
+                      : deletes ? Ddl.Trigger.Event.DELETE : Ddl.Trigger.Event.UPDATE);
     }
 
     private boolean wasSkipped(Ok reply) {
