@@ -92,6 +92,26 @@ public final class DdlJobs {
         });
   }
 
+  /** The table is out of service meanwhile, so that no write finds the trigger on only a part. */
+  public Future<?> changeTrigger(
+      TableRule rule, DdlPrecheck precheck, Future<?> cancelled, Consumer<TriggerJob> steps) {
+    return jobs.submit(
+        List.of(rule),
+        cancelled,
+        job -> {
+          precheck.obtain(rule, map, job.connections());
+          outOfService(
+              rule,
+              job,
+              true,
+              runner -> {
+                precheck.obtain(rule, map, job.connections());
+                steps.accept(new TriggerJob(map, rule, job));
+              });
+          return rule;
+        });
+  }
+
   /** Meanwhile the table is served with what its old and new definitions share. */
   public Future<?> alter(
       TableRule rule, Alteration alteration, Alteration.Sender sender, Future<?> cancelled) {
@@ -164,7 +184,8 @@ public final class DdlJobs {
     rule.physical().forEach(table -> job.connections().to(table.database()));
     List<TableRule> affected = map.sharing(rule);
     if (empties) {
-      served.withhold(affected, "it is being truncated or dropped. Try again.");
+      served.withhold(
+          affected, "it is being truncated or dropped, or its triggers are changing. Try again.");
     }
     // A CREATE of a table that is served changes nothing.
     Catalog catalog = served.current();

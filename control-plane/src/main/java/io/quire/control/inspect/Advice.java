@@ -17,7 +17,7 @@ public final class Advice {
   private Advice() {}
 
   public static List<String> on(ShardedTable table) {
-    return Stream.of(onChange(table), missingIndexes(table), onUniqueKeys(table))
+    return Stream.of(onChange(table), missingIndexes(table), onTriggers(table), onUniqueKeys(table))
         .flatMap(List::stream)
         .toList();
   }
@@ -58,6 +58,18 @@ public final class Advice {
       }
     }
     return advice;
+  }
+
+  private static List<String> onTriggers(ShardedTable table) {
+    Placement placement = table.placement();
+    return table.triggers().all().stream()
+        .filter(trigger -> placement != null && trigger.sets(placement.keyType().column().name()))
+        .map(
+            trigger ->
+                "%s: the trigger %s sets the shard key, so every %s is refused. Drop it, and look for misplaced rows with check --rows."
+                    .formatted(table.name(), trigger.name(), trigger.event()))
+        .sorted()
+        .toList();
   }
 
   private static List<String> missingIndexes(ShardedTable table) {

@@ -62,11 +62,13 @@ public final class StubTables {
       try (lock) {
         dropSpares();
         create(COMING, table);
+        StubTriggers triggers = StubTriggers.of(home, table.name());
         new LockRetryingDdl(home, table.name())
             .execute(
                 "RENAME TABLE %1$s TO %2$s, %3$s TO %1$s"
                     .formatted(SqlBuilder.quoted(table.name()), GOING, COMING));
         dropSpares();
+        triggers.restore();
       }
     } else {
       create(table.name(), table);

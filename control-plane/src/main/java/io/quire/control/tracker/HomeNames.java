@@ -4,6 +4,7 @@ import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.statement.CallProcedure;
+import io.quire.protocol.statement.LockTables;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.Verb;
 import io.quire.router.catalog.Catalog;
@@ -44,6 +45,9 @@ public final class HomeNames {
 
   /** A statement whose tables cannot be found is refused later, with the reason. */
   private static List<TableName> tablesIn(Statement statement) {
+    if (statement instanceof LockTables lock) {
+      return lock.locks().stream().map(LockTables.Lock::table).toList();
+    }
     try {
       return statement.facts().tables();
     } catch (SqlError unreadable) {

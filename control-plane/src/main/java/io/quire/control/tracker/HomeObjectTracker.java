@@ -6,6 +6,8 @@ import io.quire.router.catalog.HomeObjects;
 import io.quire.router.config.ShardMap;
 import io.quire.router.jobs.Job;
 import io.quire.router.jobs.Scheduler;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.ServerSession;
 import io.vertx.core.Future;
 import java.util.Collection;
@@ -25,6 +27,10 @@ public final class HomeObjectTracker {
   private static final long STALE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   private static final int MOST_NAMES = 10_000;
+  private static final int CHANGE_SECONDS = 10;
+
+  /** Held while a view or routine comes to name a sharded table. */
+  private static final NamedLock CHANGING = NamedLock.inDatabase("home objects");
 
   private final ShardMap map;
   private final Consumer<HomeObjects> publish;
@@ -96,10 +102,28 @@ public final class HomeObjectTracker {
                         Errors.busy("The schema has changed, and home could not be read again")));
   }
 
+  /**
+   * Blocks. Until the lock is closed, no gateway completes a new reading, and this one needs one.
+   */
+  NamedLock.Held holdReadings(AdminConnection home) {
+    NamedLock.Held lock =
+        CHANGING.acquire(
+            home,
+            CHANGE_SECONDS,
+            () -> Errors.busy("Another client is creating a view or routine"));
+    forget();
+    return lock;
+  }
+
+  private HomeObjects find(AdminConnection home) {
+    home.execute("DO " + CHANGING.isFreeSql() + " OR " + CHANGING.awaitFreeSql(CHANGE_SECONDS));
+    return HomeObjects.find(home, map);
+  }
+
   private boolean read() {
     long began = System.nanoTime();
     try {
-      publish.accept(session.use(home -> HomeObjects.find(home, map)));
+      publish.accept(session.use(this::find));
       succeededAt = began;
       return true;
     } catch (SqlError unreachable) {

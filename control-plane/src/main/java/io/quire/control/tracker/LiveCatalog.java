@@ -7,6 +7,7 @@ import io.quire.control.ddl.ServedTables;
 import io.quire.control.job.TableJobs;
 import io.quire.control.lease.GatewayIdentity;
 import io.quire.control.lease.Lease;
+import io.quire.control.lease.SchemaChangePublisher;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.HomeObjects;
 import io.quire.router.catalog.TableStatus;
@@ -16,13 +17,18 @@ import io.quire.router.config.TableRule;
 import io.quire.router.jobs.Scheduler;
 import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.NamedLock;
 import io.quire.router.sequence.Sequences;
+import io.quire.router.txn.Steps;
+import io.vertx.core.Context;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
 /** The current catalog of a running gateway, and all that keeps it current. */
@@ -153,6 +159,29 @@ public final class LiveCatalog implements ServedTables, AutoCloseable {
             return steps.apply(connections);
           }
         });
+  }
+
+  /**
+   * Runs a change of home's views or routines on the caller's event loop. Meanwhile no gateway
+   * judges a statement by what it knew before.
+   */
+  public <T> Future<T> changeHomeObjects(Supplier<Future<T>> change) {
+    Context context = vertx.getOrCreateContext();
+    Promise<T> outcome = Promise.promise();
+    return connected(
+            connections -> {
+              SchemaChangePublisher publisher = lease.publisher(connections);
+              // A silent gateway is waited for here, while that holds up no statement.
+              publisher.announceHomeObjects();
+              NamedLock.Held lock = homeWatch.holdReadings(connections.to(current.map().home()));
+              try (lock) {
+                publisher.announceHomeObjects();
+                context.runOnContext(ignored -> Steps.attempt(change).onComplete(outcome));
+                Scheduler.await(outcome.future());
+              }
+            })
+        .compose(ignored -> refreshHomeObjects())
+        .compose(ignored -> outcome.future());
   }
 
   private Future<Void> connected(Consumer<AdminConnections> work) {

@@ -16,8 +16,8 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /**
- * Notices tables that were altered or swapped behind the gateway, and has them served as they now
- * are. It asks each server one question a round.
+ * Notices tables that were altered, swapped or given triggers behind the gateway, and has them
+ * served as they now are. It asks each server two questions a round.
  */
 public final class SchemaPoller {
 
@@ -63,11 +63,15 @@ public final class SchemaPoller {
             .createTimes(
                 tables.stream().map(PhysicalTable::database).toList(),
                 tables.stream().map(PhysicalTable::name).toList());
+    Map<List<String>, String> triggers =
+        new Dictionary(session.connection())
+            .usersTriggerStamps(tables.stream().map(PhysicalTable::database).toList());
     Map<PhysicalTable, String> changed = new HashMap<>();
     for (PhysicalTable table : tables) {
       String now =
           createTimes.of(table.database(), table.name())
-              + (createTimes.isRecent(table) ? " or later" : "");
+              + (createTimes.isRecent(table) ? " or later" : "")
+              + triggers.getOrDefault(List.of(table.database().name(), table.name()), "");
       if (!now.equals(seen.get(table))) {
         changed.put(table, now);
       }

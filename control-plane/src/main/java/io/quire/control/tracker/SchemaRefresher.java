@@ -62,6 +62,9 @@ record SchemaRefresher(Vertx vertx, ShardMap map, LiveCatalog live) {
         return false;
       }
     }
+    if (!served.triggers().equals(new TableReader(map, connections).triggers(served.rule()))) {
+      return false;
+    }
     // Defaults show only here. Uninstall leaves no stub, and none is to be made.
     TableSchema stub =
         served.isBroadcast() ? null : new TableReader(map, connections).stub(served.name());

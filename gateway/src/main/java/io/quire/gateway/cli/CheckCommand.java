@@ -74,7 +74,7 @@ final class CheckCommand extends MapCommand {
           new Footprint(map, connections).describe(findings).forEach(this::print);
           loader
               .homeObjects()
-              .misled()
+              .refused()
               .forEach(
                   object ->
                       print(

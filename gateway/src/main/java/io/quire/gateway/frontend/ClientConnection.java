@@ -197,7 +197,8 @@ public final class ClientConnection {
     return new Reply(
         channel,
         () -> requireNonNull(commands).status(),
-        requireNonNull(admitted).asks(Capability.DEPRECATE_EOF));
+        requireNonNull(admitted).asks(Capability.DEPRECATE_EOF),
+        requireNonNull(admitted).asks(Capability.MULTI_RESULTS | Capability.MULTI_STATEMENTS));
   }
 
   private static SqlError asError(Throwable failure) {

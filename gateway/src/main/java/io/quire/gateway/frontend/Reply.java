@@ -3,6 +3,7 @@ package io.quire.gateway.frontend;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.quire.gateway.prepared.StatementReply;
+import io.quire.protocol.error.ProtocolErrors;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.PacketChannel;
 import io.quire.protocol.wire.PayloadWriter;
@@ -24,12 +25,18 @@ final class Reply implements StatementReply {
   private final PacketChannel channel;
   private final IntSupplier status;
   private final boolean deprecatesEof;
+  private final boolean takesSeveralResults;
   private Ending ending = Ending.OK;
   private int flags;
   private @Nullable Upload upload;
 
   /** The status is that of the client's session at the time. */
-  Reply(PacketChannel channel, IntSupplier status, boolean deprecatesEof) {
+  Reply(
+      PacketChannel channel,
+      IntSupplier status,
+      boolean deprecatesEof,
+      boolean takesSeveralResults) {
+    this.takesSeveralResults = takesSeveralResults;
     this.channel = channel;
     this.status = status;
     this.deprecatesEof = deprecatesEof;
@@ -50,6 +57,15 @@ final class Reply implements StatementReply {
   @Override
   public @Nullable Future<Void> congestion() {
     return channel.congestion();
+  }
+
+  @Override
+  public void endResult(Ok ok) {
+    if (!takesSeveralResults) {
+      throw ProtocolErrors.needsMultipleResults();
+    }
+    flags = ok.status() & Ok.OUT_PARAMETERS;
+    endOneOfSeveral(ok);
   }
 
   @Override
@@ -116,7 +132,7 @@ final class Reply implements StatementReply {
 
   /** Ends one result and makes ready for the next. */
   void endOneOfSeveral(Ok ok) {
-    flags = Ok.MORE_RESULTS;
+    flags |= Ok.MORE_RESULTS;
     end(ok);
     flags = 0;
     ending = Ending.OK;

@@ -1,6 +1,7 @@
 package io.quire.gateway.prepared;
 
 import io.quire.protocol.wire.BinaryRows;
+import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.List;
@@ -10,10 +11,16 @@ import org.jspecify.annotations.Nullable;
 final class BinaryResult implements RowSink {
   private final RowSink sink;
   private final boolean exact;
+  private final byte[] callParameters;
   private BinaryRows codec = new BinaryRows(List.of());
   private boolean rounded;
 
   BinaryResult(RowSink sink, boolean exact) {
+    this(sink, exact, new byte[0]);
+  }
+
+  BinaryResult(RowSink sink, boolean exact, byte[] callParameters) {
+    this.callParameters = callParameters;
     this.sink = sink;
     this.exact = exact;
   }
@@ -42,6 +49,16 @@ final class BinaryResult implements RowSink {
     if (!rounded) {
       sink.row(codec.fromText(row));
     }
+  }
+
+  @Override
+  public void endResult(Ok ok) {
+    sink.endResult(ok);
+  }
+
+  @Override
+  public byte[] callParameters() {
+    return callParameters;
   }
 
   @Override

@@ -4,7 +4,9 @@ import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.ProtocolErrors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.parameter.ParameterValue;
+import io.quire.protocol.wire.ColumnType;
 import io.quire.protocol.wire.PayloadReader;
+import io.quire.protocol.wire.PayloadWriter;
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -76,6 +78,44 @@ final class Bindings {
               : isNull ? ParameterValue.NULL : ParameterValue.read(in, types[i]));
     }
     return values;
+  }
+
+  /** The first few of the values that {@link #read} has accepted, for a server to read as sent. */
+  byte[] relay(PayloadReader in, long count, int parameters, boolean named) {
+    byte[] nulls = in.bytes((count + 7) / 8);
+    if (parameters == 0) {
+      return new byte[0];
+    }
+    if (in.fixed(1) != 0) {
+      readTypes(in, (int) count, named);
+    }
+    byte[] ownNulls = new byte[(parameters + 7) / 8];
+    PayloadWriter ownTypes = new PayloadWriter().fixed(1, 1);
+    PayloadWriter values = new PayloadWriter();
+    for (int i = 0; i < parameters; i++) {
+      int type = i < types.length ? types[i] : ColumnType.NULL;
+      int code = type & 0xff;
+      int width =
+          code == ColumnType.FLOAT
+              ? Float.BYTES
+              : code == ColumnType.DOUBLE ? Double.BYTES : ColumnType.integerWidth(code);
+      ByteArrayOutputStream sent = longData.get(i);
+      ownTypes.fixed(2, type);
+      if (sent != null) {
+        values.lengthEncodedBytes(sent.toByteArray());
+      } else if ((nulls[i / 8] & (1 << (i % 8))) != 0 || code == ColumnType.NULL) {
+        ownNulls[i / 8] |= (byte) (1 << (i % 8));
+      } else if (width > 0) {
+        values.bytes(in.bytes(width));
+      } else {
+        values.lengthEncodedBytes(in.lengthEncodedBytes());
+      }
+    }
+    return new PayloadWriter()
+        .bytes(ownNulls)
+        .bytes(ownTypes.build())
+        .bytes(values.build())
+        .build();
   }
 
   private static int[] readTypes(PayloadReader in, int count, boolean named) {

@@ -22,22 +22,23 @@ final class PreparedStatement {
   private final Bindings bindings = new Bindings();
   private final boolean computesColumns;
   private final boolean repeatable;
+  private final boolean isCall;
   private boolean exact;
 
   PreparedStatement(Statement statement, Signature signature, PreparedText text) {
     this.text = text;
+    this.isCall = statement.verb() == Verb.CALL;
     List<ColumnType> columns = signature.columns().stream().map(ColumnType::of).toList();
     this.computesColumns = columns.stream().anyMatch(ColumnType::computed);
     // A literal can fix the decimals of a DOUBLE that a parameter leaves open.
     this.exact =
-        statement.verb() == Verb.CALL
-            || columns.stream()
-                .anyMatch(
-                    column ->
-                        column.isRoundedInText()
-                            || (column.code() == ColumnType.DOUBLE
-                                && column.computed()
-                                && !signature.parameters().isEmpty()));
+        columns.stream()
+            .anyMatch(
+                column ->
+                    column.isRoundedInText()
+                        || (column.code() == ColumnType.DOUBLE
+                            && column.computed()
+                            && !signature.parameters().isEmpty()));
     this.repeatable =
         (statement.verb() == Verb.SELECT || statement.verb() == Verb.SHOW)
             && !statement.facts().usesUserVariable()
@@ -67,6 +68,22 @@ final class PreparedStatement {
         .compose(
             ok ->
                 result.wasRounded() ? runExactly(session, sql, sink) : Future.succeededFuture(ok));
+  }
+
+  boolean isCall() {
+    return isCall;
+  }
+
+  /**
+   * Home binds a CALL's values itself, since an OUT parameter cannot be a constant. As in MySQL, it
+   * opens no cursor.
+   */
+  Future<Ok> call(Session session, byte[] parameters, boolean hasAttributes, RowSink sink) {
+    byte[] sql = template().textIn(session.dialect());
+    if (hasAttributes) {
+      QueryAttributes.requireUnread(sql);
+    }
+    return session.execute(sql, new BinaryResult(sink, true, parameters));
   }
 
   /** The columns are not those that were prepared, as after ALTER TABLE. */

@@ -69,11 +69,25 @@ public final class PreparedStatements {
     int id = in.fixed(4);
     PreparedStatement statement = find(id, "execute");
     int flags = in.fixed(1);
+    in.skip(4);
+    int parameters = statement.template().parameters();
     List<ParameterValue> values;
+    byte[] relayed = null;
     try {
-      values = values(statement, flags, in.skip(4));
+      long count = count(parameters, flags, in);
+      if (statement.isCall()) {
+        byte[] sent = in.rest();
+        values = statement.bindings().read(new PayloadReader(sent), count, hasAttributes);
+        relayed =
+            statement.bindings().relay(new PayloadReader(sent), count, parameters, hasAttributes);
+      } else {
+        values = statement.bindings().read(in, count, hasAttributes);
+      }
     } finally {
       reset(id, statement);
+    }
+    if (relayed != null) {
+      return statement.call(session, relayed, values.size() > parameters, reply);
     }
     return session
         .preparation()
@@ -184,15 +198,14 @@ public final class PreparedStatements {
     return Ok.NOTHING;
   }
 
-  /** The parameters, and after them any attributes. */
-  private List<ParameterValue> values(PreparedStatement statement, int flags, PayloadReader in) {
-    int parameters = statement.template().parameters();
+  /** The number of parameters, and of any attributes after them. */
+  private long count(int parameters, int flags, PayloadReader in) {
     boolean counted = hasAttributes && (parameters > 0 || (flags & PARAMETER_COUNT_AVAILABLE) != 0);
     long count = counted && in.hasMore() ? in.lengthEncoded() : parameters;
     if (count < parameters) {
       throw ProtocolErrors.wrongArguments("there are too few parameters");
     }
-    return statement.bindings().read(in, count, hasAttributes);
+    return count;
   }
 
   private void reset(int id, PreparedStatement statement) {

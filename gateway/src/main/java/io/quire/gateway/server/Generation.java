@@ -158,7 +158,7 @@ final class Generation implements AutoCloseable {
     new StoredListings(found.map(), connections.to(found.map().home())).check(found.facts());
     found
         .homeObjects()
-        .misled()
+        .refused()
         .forEach(object -> LOG.warn("Home has {}; statements that use it are refused.", object));
     found.tables().forEach(table -> Counters.outdated(table, connections).forEach(LOG::warn));
   }

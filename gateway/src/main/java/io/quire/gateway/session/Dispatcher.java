@@ -151,7 +151,9 @@ final class Dispatcher {
   private Future<Ok> call(CallProcedure call, Execution execution, RowSink sink) {
     state.requireWriter();
     return new StoredPrograms(call, execution)
-        .call(call.procedure(), SessionFunctions.resolve(call, state, execution.catalog()), sink);
+        .call(call.procedure(), SessionFunctions.resolve(call, state, execution.catalog()), sink)
+        // The procedure's last query has set FOUND_ROWS() out of the gateway's sight.
+        .onSuccess(ignored -> state.found(null));
   }
 
   private Future<Ok> explain(Explain explain, Execution execution, RowSink sink) {

@@ -122,6 +122,18 @@ final class Retry implements RowSink {
   }
 
   @Override
+  public void endResult(Ok ok) {
+    commit();
+    hasColumns = false;
+    client.endResult(ok);
+  }
+
+  @Override
+  public byte[] callParameters() {
+    return client.callParameters();
+  }
+
+  @Override
   public boolean wantsExactFloats() {
     return client.wantsExactFloats();
   }

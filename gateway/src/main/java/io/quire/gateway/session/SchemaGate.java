@@ -86,7 +86,13 @@ record SchemaGate(Statement statement, LiveCatalog live, Context context) {
     Catalog catalog = live.current();
     Set<String> words =
         statement.facts().identifiers().stream()
-            .map(each -> catalog.facts().fold(each.name()))
+            .flatMap(
+                each ->
+                    catalog
+                        .homeObjects()
+                        .views()
+                        .withSources(catalog.facts().fold(each.name()))
+                        .stream())
             .collect(Collectors.toCollection(HashSet::new));
     if (statement.verb().writes() || statement.verb() == Verb.LOAD) {
       ForeignKeyGraph graph = ForeignKeyGraph.of(catalog);

@@ -201,7 +201,9 @@ public final class Session {
               Future<?> admitted = locks.admit(subject, resources);
               return admitted.isComplete()
                   ? admitted.mapEmpty()
-                  : admitted.compose(over -> gate.pass().mapEmpty());
+                  : admitted
+                      .compose(over -> HomeNames.catchUp(subject, live))
+                      .compose(known -> gate.pass().mapEmpty());
             });
   }
 

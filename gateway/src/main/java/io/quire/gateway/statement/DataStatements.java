@@ -25,6 +25,7 @@ import io.quire.router.planner.ConstRowLock;
 import io.quire.router.planner.PlanCache;
 import io.quire.router.planner.Planner;
 import io.quire.router.planner.Planning;
+import io.quire.router.view.ViewExpansion;
 import io.quire.router.write.ForeignKeyPlanner;
 import io.vertx.core.Future;
 import java.util.List;
@@ -39,6 +40,7 @@ public final class DataStatements {
 
   private final Planner planner;
   private final SessionState state;
+  private final ViewStatements views = new ViewStatements();
 
   public DataStatements(Planner planner, SessionState state) {
     this.planner = planner;
@@ -52,7 +54,9 @@ public final class DataStatements {
     Tokens tokens = set.text();
     return set.facts().selects()
         && set.setsOnlyUserVariables()
-        && readsMoreThanPlainTables(tokens, InformationSchema.checkQuery(tokens, catalog), catalog);
+        && (ViewExpansion.appliesTo(tokens, catalog)
+            || readsMoreThanPlainTables(
+                tokens, InformationSchema.checkQuery(tokens, catalog), catalog));
   }
 
   private static boolean readsMoreThanPlainTables(
@@ -72,6 +76,10 @@ public final class DataStatements {
     }
     if (written.verb().writes()) {
       state.requireWriter();
+    }
+    if (ViewExpansion.appliesTo(written.text(), catalog)) {
+      return views.run(
+          written, execution, sink, (expanded, rows) -> run(expanded, execution, rows));
     }
     List<TableName> tables = InformationSchema.checkQuery(written.text(), catalog);
     Statement statement = resolved(written, catalog);
@@ -157,6 +165,13 @@ public final class DataStatements {
   public Future<Ok> explain(Explain explain, Execution execution, RowSink sink) {
     Tokens written = explain.text();
     Catalog catalog = execution.catalog();
+    if (ViewExpansion.appliesTo(written, catalog)) {
+      return views.run(
+          explain.subject(),
+          execution,
+          RowSink.DISCARD,
+          (expanded, ignored) -> explain(explain.of(expanded), execution, sink));
+    }
     List<TableName> tables = InformationSchema.checkQuery(written, catalog);
     if (NameGuard.isForHome(written, tables, catalog)) {
       return run(explain, execution, sink);

@@ -75,9 +75,25 @@ public final class DdlStatement {
       NameGuard.checkDatabase(database.name(), catalog);
       return execution.transactions().commit().map(Ok.NOTHING);
     }
+    if (ddl instanceof Ddl.ResetDatabase reset) {
+      NameGuard.checkDatabase(reset.name(), catalog);
+      return EmptyDatabase.require(statement, execution)
+          .compose(ignored -> commitFirst())
+          .map(Ok.NOTHING);
+    }
     refuseUnderLockTables();
     if (ddl instanceof Ddl.CreateProgram program) {
-      return new StoredPrograms(statement, execution).create(program, live);
+      return ShardedTriggers.takes(program, catalog)
+          ? afterCommit(new ShardedTriggers(statement, sharded()).check(program)).run()
+          : new StoredPrograms(statement, execution).create(program, live);
+    }
+    if (ddl instanceof Ddl.DropProgram program && program.kind() == Ddl.ProgramKind.TRIGGER) {
+      checkNames();
+      return afterCommit(
+              () ->
+                  new ShardedTriggers(statement, sharded())
+                      .drop(program.name(), () -> runInHome(sink)))
+          .run();
     }
     refuseStorageOptions();
     if (ddl instanceof Ddl.CreateTable create) {
@@ -86,6 +102,13 @@ public final class DdlStatement {
       SessionFunctions.refuseInDefinition(statement, view.query());
     }
     List<TableName> others = checkNames();
+    StubReaders readers = new StubReaders(statement, live, execution);
+    if (ddl instanceof Ddl.DefineView view && readers.find().isPresent()) {
+      refuseMapped(others.stream().filter(table -> !catalog.isMapped(table.name())).toList());
+      NameGuard.requireNoneMapped(ddl.targets(), catalog, statement.verb() + " VIEW");
+      readers.requireNoEvent(view.view());
+      return afterCommit(() -> readers.create(view.view())).run();
+    }
     if (ddl instanceof Ddl.CreateTable create
         && CreateFromSource.isNeeded(create, others, catalog)) {
       CreateFromSource copy =
@@ -196,7 +219,7 @@ public final class DdlStatement {
   private List<TableName> checkNames() {
     List<TableName> others =
         new ArrayList<>(
-            statement.verb() == Verb.DROP
+            statement.verb() == Verb.DROP || isAboutViews()
                 ? NameGuard.checkNames(statement.text(), statement.facts().tables(), catalog)
                 : NameGuard.check(statement.text(), catalog));
     others.removeAll(ddl.targets());

@@ -14,6 +14,7 @@ import io.quire.router.txn.TableAccess;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 
 /** LOCK TABLES. Home locks plain tables, and the gateways lock sharded and broadcast ones. */
 public final class LockStatements {
@@ -39,7 +40,14 @@ public final class LockStatements {
         written.add(table);
       }
     }
-    long mapped = all.stream().filter(table -> catalog.isMapped(table.name())).count();
+    Set<String> names = StatementTables.names(all.stream(), catalog);
+    boolean anyMapped = names.stream().anyMatch(catalog::isMapped);
+    boolean anyPlain =
+        names.stream()
+            .anyMatch(
+                name ->
+                    !catalog.isMapped(name)
+                        && !catalog.homeObjects().views().byName().containsKey(name));
     Settings settings = execution.settings();
     HomeTables home = transactions.homeTables();
     // Like MySQL, it first commits and lets go of any earlier locks.
@@ -48,16 +56,14 @@ public final class LockStatements {
         .compose(ignored -> transactions.commit())
         .compose(
             ignored ->
-                mapped == 0
+                !anyMapped
                     ? home.lock(sql, settings, true)
                     : locks.lock(
-                        new TableAccess(
-                            StatementTables.names(all.stream(), catalog),
-                            StatementTables.names(written.stream(), catalog)),
+                        new TableAccess(names, StatementTables.names(written.stream(), catalog)),
                         () ->
                             home.lock(
                                 sql,
                                 settings.with(settings.variables().with("lock_wait_timeout", "1")),
-                                mapped < all.size())));
+                                anyPlain)));
   }
 }

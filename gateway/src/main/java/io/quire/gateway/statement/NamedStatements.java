@@ -3,9 +3,13 @@ package io.quire.gateway.statement;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.parameter.Template;
 import io.quire.protocol.sql.Dialect;
+import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Substitution;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.CallProcedure;
 import io.quire.protocol.statement.Deallocate;
 import io.quire.protocol.statement.Execute;
 import io.quire.protocol.statement.Prepare;
@@ -52,6 +56,20 @@ public final class NamedStatements {
     }
     if (execute.arguments().size() != text.prepared.template().parameters()) {
       throw Errors.wrongArguments("EXECUTE");
+    }
+    if (subjectOf(execute) instanceof CallProcedure call) {
+      // An OUT parameter sets the variable itself.
+      text.dialect.requireReadAlike(text.sql, execute.text().dialect());
+      Map<Span, String> variables = new HashMap<>();
+      Template.markersIn(call.text())
+          .forEach(
+              marker ->
+                  variables.put(
+                      marker,
+                      " " + execute.text().text(execute.arguments().get(variables.size())) + " "));
+      return Future.succeededFuture(
+          Statement.parse(
+              Substitution.apply(call.text(), variables).sql(), execute.text().dialect()));
     }
     return new Arguments(execution)
         .of(
@@ -104,7 +122,7 @@ public final class NamedStatements {
           MOST_BYTES + " bytes in a client's named statements", "DEALLOCATE some.");
     }
     Statement statement = Statement.parse(text, state.dialect());
-    InformationSchema.checkQuery(statement.text(), execution.catalog());
+    ViewStatements.checkPrepared(statement, execution.catalog());
     long version = state.sessions().schemaVersion(execution.catalog());
     return home.describe(statement.text().sql())
         .map(

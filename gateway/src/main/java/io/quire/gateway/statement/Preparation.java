@@ -64,7 +64,7 @@ public final class Preparation {
       state.requireWriter();
     }
     return ListingReads.requireFilled(
-            InformationSchema.checkQuery(tokens, execution.catalog()), execution)
+            ViewStatements.checkPrepared(statement, execution.catalog()), execution)
         .compose(ignored -> askHome(tokens));
   }
 

@@ -74,7 +74,13 @@ final class StatementTables {
   static Set<String> names(Stream<TableName> tables, Catalog catalog) {
     return tables
         .filter(table -> table.database() == null || catalog.isHome(table.database()))
-        .map(table -> catalog.facts().fold(table.name()))
+        .flatMap(
+            table ->
+                catalog
+                    .homeObjects()
+                    .views()
+                    .withSources(catalog.facts().fold(table.name()))
+                    .stream())
         .collect(Collectors.toSet());
   }
 }

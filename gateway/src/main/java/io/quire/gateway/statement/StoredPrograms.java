@@ -28,7 +28,6 @@ import java.util.Set;
  * gateway's account and out of its sight, so they may do no more than read and write plain tables.
  */
 public final class StoredPrograms {
-  private static final int NEEDS_MULTIPLE_RESULTS = 1312;
 
   private final Statement statement;
   private final Execution execution;
@@ -45,8 +44,15 @@ public final class StoredPrograms {
     if (program.trigger() != null) {
       NameGuard.check(program.trigger().table(), catalog);
     }
+    StubReaders readers = new StubReaders(statement, live, execution);
+    boolean routine =
+        program.kind() == Ddl.ProgramKind.FUNCTION || program.kind() == Ddl.ProgramKind.PROCEDURE;
+    String sharded = routine ? readers.find().orElse(null) : null;
+    if (sharded != null) {
+      return createUnusable(program, sharded, readers);
+    }
     NameGuard.check(statement.text(), catalog);
-    checkBody(program);
+    checkBody(program, false);
     if (program.kind() == Ddl.ProgramKind.EVENT) {
       // No statement of a client's sets it off, which could be refused.
       catalog
@@ -72,6 +78,31 @@ public final class StoredPrograms {
         .compose(ok -> live.refreshHomeObjects().map(ok));
   }
 
+  /** A dump loads, though every use of the routine is refused. */
+  private Future<Ok> createUnusable(
+      Ddl.CreateProgram program, String sharded, StubReaders readers) {
+    NameGuard.checkNames(statement.text(), statement.facts().tables(), catalog);
+    checkBody(program, true);
+    readers.requireNoEvent(program.name());
+    String warning =
+        "Quire refuses every use of %s with error 1235, since it names %s. Inside home it would find only an empty stub of a sharded table."
+            .formatted(program.name().name(), sharded);
+    return execution
+        .transactions()
+        .commit()
+        .compose(ignored -> readers.create(program.name()))
+        .map(
+            ok -> {
+              execution
+                  .diagnostics()
+                  .noteWarning(
+                      "Warning",
+                      Integer.toString(SqlError.UNSUPPORTED),
+                      warning.getBytes(statement.text().dialect().charset()));
+              return Ok.withWarnings(ok.warnings() + 1);
+            });
+  }
+
   /**
    * A procedure that was made directly on home may do anything, even end the transaction. So no
    * other client gets its connection afterwards, and no write on a shard may depend on it.
@@ -92,28 +123,32 @@ public final class StoredPrograms {
               return call.send(home, execution, sink)
                   .onSuccess(ignored -> stillOpen[0] = home.inTransaction());
             })
-        .compose(
-            ok -> stillOpen[0] ? Future.succeededFuture(ok) : transactions.commit().map(ok),
-            failure ->
-                Future.failedFuture(
-                    SqlError.is(failure, NEEDS_MULTIPLE_RESULTS)
-                        ? Errors.unsupported(
-                            "procedures that return result sets", "Use OUT parameters.")
-                        : failure));
+        .compose(ok -> stillOpen[0] ? Future.succeededFuture(ok) : transactions.commit().map(ok));
   }
 
-  private void checkBody(Ddl.CreateProgram program) {
+  private void checkBody(Ddl.CreateProgram program, boolean unusable) {
     ProgramBody body = program.body();
     Ddl.Trigger trigger = program.trigger();
     // A trigger on a broadcast table is itself a part of that table's writes.
     boolean writes =
         body.writes() || (trigger != null && catalog.isBroadcast(trigger.table().name()));
     List<Span> forbidden = new ArrayList<>(body.commands());
+    // A view can be changed so that its users become usable, but no client can change the map.
+    boolean neverRuns =
+        unusable
+            && statement.facts().tables().stream().map(TableName::name).anyMatch(this::isSharded);
+    if (neverRuns) {
+      forbidden.removeAll(body.mildCommands());
+    }
     statement.facts().callsIn(body.span()).stream()
         .filter(Call::usesNamedLock)
         .forEach(call -> forbidden.add(call.nameSpan()));
     statement.facts().identifiers().stream()
         .filter(each -> body.span().contains(each.span()) && isOutOfReach(each.name(), writes))
+        .filter(
+            each ->
+                !(unusable && isSharded(each.name()))
+                    && !(neverRuns && catalog.isBroadcast(each.name())))
         .forEach(each -> forbidden.add(each.span()));
     if (trigger != null && isOutOfReach(trigger.table().name(), writes)) {
       forbidden.add(trigger.table().span());
@@ -124,11 +159,16 @@ public final class StoredPrograms {
           "'" + statement.text().text(first) + "' in a stored program",
           "One may only read and write plain tables.");
     }
-    body.calledProcedures().forEach(this::checkCall);
+    body.calledProcedures()
+        .forEach(unusable ? name -> NameGuard.check(name, catalog) : this::checkCall);
     // It would stay behind in a connection that other clients share.
     if (body.setsSystemVariable()) {
       throw Errors.unsupported("setting a system variable in a stored program");
     }
+  }
+
+  private boolean isSharded(String name) {
+    return catalog.isMapped(name) && !catalog.isBroadcast(name);
   }
 
   private void checkCall(TableName procedure) {

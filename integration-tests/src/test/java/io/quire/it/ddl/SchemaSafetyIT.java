@@ -2,7 +2,6 @@ package io.quire.it.ddl;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
@@ -57,19 +56,14 @@ class SchemaSafetyIT {
             CREATE PROCEDURE built(name TEXT) BEGIN
               SET @q = CONCAT('DELETE FROM ', name); PREPARE s FROM @q; EXECUTE s;
             END""");
-    Stream.of(
-            "SELECT * FROM direct",
-            "SELECT * FROM roundabout",
-            "SELECT rows_of()",
-            "CALL built('t')")
+    Stream.of("SELECT * FROM roundabout", "SELECT rows_of()", "CALL built('t')")
         .forEach(twin::refused);
+    twin.agreeWith("SELECT * FROM direct", "SELECT * FROM t");
     assertThat(twin.gateway().number("SELECT * FROM harmless")).isOne();
     shards.home().run("ALTER VIEW harmless AS SELECT k FROM t");
     Await.until(
         "the new definition is seen",
-        () ->
-            twin.gateway().answer("SELECT * FROM harmless") instanceof Answer.Failure failure
-                && failure.code() == Twin.NOT_SUPPORTED);
+        () -> twin.gateway().rows("SELECT * FROM harmless").size() == 4);
   }
 
   @Test

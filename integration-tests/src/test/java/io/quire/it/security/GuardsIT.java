@@ -239,12 +239,17 @@ class GuardsIT {
 
   @Test
   void aStubIsNeverTakenForTheData() {
+    twin.agree(
+        "CREATE VIEW mine AS SELECT * FROM t",
+        "SELECT COUNT(*) FROM mine",
+        "DROP VIEW mine",
+        "CREATE FUNCTION mine() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*) FROM t)");
+    twin.refused("SELECT mine()");
+    twin.agree("DROP FUNCTION mine");
     for (String sql :
         List.of(
-            "CREATE VIEW mine AS SELECT * FROM t",
-            "CREATE FUNCTION mine() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*) FROM t)",
             "CREATE TRIGGER mine AFTER INSERT ON plain FOR EACH ROW DELETE FROM `t`",
-            "CREATE TRIGGER mine AFTER INSERT ON t FOR EACH ROW DO 1",
+            "CREATE TRIGGER mine AFTER INSERT ON t FOR EACH ROW DELETE FROM plain",
             "SHOW TABLES WHERE (SELECT COUNT(*) FROM t)")) {
       twin.refused(sql);
     }
@@ -304,7 +309,7 @@ class GuardsIT {
       }
     }
     twin.agree("CREATE PROCEDURE lists() SELECT 1");
-    twin.refused("CALL lists()");
+    twin.agree("CALL lists()");
     twin.agree(
         "DROP PROCEDURE lists",
         "DROP PROCEDURE adopt",

@@ -117,7 +117,6 @@ class BadSqlIT {
         "UPDATE plain JOIN t USING (id) SET plain.id = 9",
         "DELETE plain FROM plain JOIN t USING (id)",
         "RENAME TABLE t TO elsewhere",
-        "CREATE VIEW over_t AS SELECT * FROM t",
         "CREATE TABLE child (FOREIGN KEY (id, k) REFERENCES t (id, k)) AS SELECT * FROM t",
         "CREATE TRIGGER copying AFTER INSERT ON plain FOR EACH ROW DELETE FROM t"
       })

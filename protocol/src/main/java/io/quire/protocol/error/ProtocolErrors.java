@@ -87,6 +87,13 @@ public final class ProtocolErrors {
         1690, "22003", "unsigned integer value is out of range in 'mysqld_stmt_execute'");
   }
 
+  public static SqlError needsMultipleResults() {
+    return new SqlError(
+        1312,
+        "0A000",
+        "The procedure has returned a result set, but this client did not ask for CLIENT_MULTI_RESULTS");
+  }
+
   public static SqlError noOpenCursor(int id) {
     return new SqlError(
         1421,

@@ -62,6 +62,12 @@ public final class Template {
     return out.toByteArray();
   }
 
+  /** The same, for a session that now reads SQL in this dialect. */
+  public byte[] textIn(Dialect now) {
+    pieces.forEach(piece -> dialect.requireReadAlike(piece, now));
+    return text();
+  }
+
   /** Takes the definitions that MySQL gives for the parameters after a schema change. */
   public void declare(List<byte[]> parameters) {
     List<Marker> declared = new ArrayList<>();

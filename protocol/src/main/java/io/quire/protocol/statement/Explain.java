@@ -48,6 +48,17 @@ public record Explain(
     return Statement.parse(new SqlBuilder(text).add(explained).build(), text.dialect());
   }
 
+  /** The same options before another statement. */
+  public Explain of(Statement other) {
+    byte[] sql =
+        new SqlBuilder(text)
+            .addAllBefore(explained.from())
+            .add(" ")
+            .add(other.text().sql())
+            .build();
+    return (Explain) Statement.parse(sql, text.dialect());
+  }
+
   @Override
   public Verb verb() {
     return Verb.EXPLAIN;

@@ -2,6 +2,8 @@ package io.quire.protocol.wire;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.util.Arrays;
+
 /** The packet that describes one column of a result. */
 public final class ColumnDefinition {
   private static final int UTF8MB4 = 45;
@@ -69,6 +71,14 @@ public final class ColumnDefinition {
   public static byte[] withTable(byte[] definition, byte[] table) {
     return relocated(
         definition, new PayloadReader(definition).skipValues(1).lengthEncodedBytes(), table);
+  }
+
+  /** A column with the database, table and names of one definition, and the type of another. */
+  public static byte[] withNamesOf(byte[] named, byte[] typed) {
+    return new PayloadWriter()
+        .bytes(Arrays.copyOf(named, new PayloadReader(named).skipValues(6).position()))
+        .bytes(new PayloadReader(typed).skipValues(6).rest())
+        .build();
   }
 
   private static byte[] of(String label, int collation, int length, int type, int flags) {

@@ -14,6 +14,7 @@ public record Ok(long affectedRows, long insertId, int status, int warnings, Str
   public static final int CURSOR_EXISTS = 1 << 6;
   public static final int LAST_ROW_SENT = 1 << 7;
   public static final int NO_BACKSLASH_ESCAPES = 1 << 9;
+  public static final int OUT_PARAMETERS = 1 << 12;
   public static final int IN_READ_ONLY_TRANSACTION = 1 << 13;
 
   public static final int HEADER = 0x00;

@@ -14,6 +14,14 @@ public interface RowSink {
 
   void row(byte[] row);
 
+  /** Ends one of a procedure's results. Another may follow, and the statement's own OK does. */
+  default void endResult(Ok ok) {}
+
+  /** The values that a prepared CALL has for its markers, as COM_STMT_EXECUTE carries them. */
+  default byte[] callParameters() {
+    return new byte[0];
+  }
+
   /** Has the client send a file, in pieces as the target's rows. Only LOAD DATA LOCAL may ask. */
   default Future<Void> upload(byte[] name, RowSink target) {
     return Future.failedFuture(Errors.noLocalFiles());

@@ -117,7 +117,7 @@ final class CommandPipeline {
   }
 
   /** The statement cannot be executed before its id is known, and later ones must not overtake. */
-  void prepareAndExecute(byte[] sql, QueryExchange rows) {
+  void prepareAndExecute(byte[] sql, byte[] parameters, QueryExchange rows) {
     PrepareExchange prepare = new PrepareExchange(true);
     prepare
         .result()
@@ -125,7 +125,10 @@ final class CommandPipeline {
             result -> {
               if (result.succeeded()) {
                 PayloadWriter once = new PayloadWriter().bytes(prepare.statementId());
-                transmit(CommandCode.STMT_EXECUTE, once.fixed(1, 0).fixed(4, 1).build(), rows);
+                transmit(
+                    CommandCode.STMT_EXECUTE,
+                    once.fixed(1, 0).fixed(4, 1).bytes(parameters).build(),
+                    rows);
                 closeStatement(prepare.statementId());
               }
               preparing = false;

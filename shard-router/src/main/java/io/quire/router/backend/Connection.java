@@ -299,7 +299,7 @@ public final class Connection {
 
   private Future<Ok> queryExactly(byte[] sql, RowSink sink) {
     QueryExchange rows = exchangeFor(new ExactRows(sink), true);
-    pipeline.prepareAndExecute(sql, rows);
+    pipeline.prepareAndExecute(sql, sink.callParameters(), rows);
     return rows.result();
   }
 

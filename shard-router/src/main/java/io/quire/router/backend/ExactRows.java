@@ -1,6 +1,7 @@
 package io.quire.router.backend;
 
 import io.quire.protocol.wire.BinaryRows;
+import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.vertx.core.Future;
 import java.util.List;
@@ -24,6 +25,11 @@ final class ExactRows implements RowSink {
   @Override
   public void row(byte[] row) {
     sink.row(codec.toText(row));
+  }
+
+  @Override
+  public void endResult(Ok ok) {
+    sink.endResult(ok);
   }
 
   @Override

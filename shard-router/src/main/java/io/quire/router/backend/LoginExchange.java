@@ -110,6 +110,8 @@ final class LoginExchange implements Exchange {
     plugin = AuthPlugin.named(in.skip(1).terminated()).orElse(AuthPlugin.CACHING_SHA2);
     int capabilities =
         Capability.BASE
+            | Capability.MULTI_RESULTS
+            | Capability.PS_MULTI_RESULTS
             | (usesTls ? Capability.SSL : 0)
             | (foundRows ? Capability.FOUND_ROWS : 0)
             | (database == null ? 0 : Capability.CONNECT_WITH_DB);

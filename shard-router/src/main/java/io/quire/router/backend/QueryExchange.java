@@ -10,19 +10,24 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The reply to COM_QUERY: an OK, or columns and rows. */
+/**
+ * The reply to COM_QUERY: an OK, or columns and rows. A CALL may give many of those before its OK.
+ */
 final class QueryExchange implements Exchange {
   private enum State {
     FIRST,
     COLUMNS,
-    ROWS
+    ROWS,
+    /** At the end of one of a procedure's results. */
+    BETWEEN
   }
 
   private final Promise<Ok> result = Promise.promise();
-  private final List<byte[]> columns = new ArrayList<>();
+
   private final Consumer<Ok> ended;
   private final boolean interruptible;
   private RowSink sink;
+  private List<byte[]> columns = new ArrayList<>();
   private State state = State.FIRST;
   private long columnCount;
   private boolean atRows;
@@ -55,7 +60,10 @@ final class QueryExchange implements Exchange {
         ? payload[0] == Ok.HEADER
         : state == State.ROWS && Ok.endsRows(payload)) {
       ok = Ok.parse(payload);
-      return true;
+      if (state == State.FIRST || (ok.status() & Ok.MORE_RESULTS) == 0) {
+        return true;
+      }
+      state = State.BETWEEN;
     }
     try {
       pass(payload);
@@ -79,6 +87,12 @@ final class QueryExchange implements Exchange {
           state = State.ROWS;
           sink.columns(columns);
         }
+      }
+      case BETWEEN -> {
+        state = State.FIRST;
+        atRows = false;
+        columns = new ArrayList<>();
+        sink.endResult(ok);
       }
       case ROWS -> {
         atRows = true;

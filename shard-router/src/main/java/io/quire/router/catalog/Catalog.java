@@ -2,6 +2,8 @@ package io.quire.router.catalog;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.TableErrors;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.ViewDefinition;
 import io.quire.router.config.ListingRule;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
@@ -112,6 +114,20 @@ public final class Catalog {
 
   public ForeignKeys foreignKeys() {
     return homeObjects.foreignKeys();
+  }
+
+  /** The view of this name, if it reads sharded tables and is served. */
+  public @Nullable ViewDefinition view(TableName table) {
+    Map<String, ViewDefinition> views = homeObjects.views().byName();
+    return views.isEmpty() || (table.database() != null && !isHome(table.database()))
+        ? null
+        : views.get(facts.fold(table.name()));
+  }
+
+  /** Whether any of these is such a view. */
+  public boolean hasView(List<TableName> names) {
+    return !homeObjects.views().byName().isEmpty()
+        && names.stream().anyMatch(name -> view(name) != null);
   }
 
   /** Users' triggers on a table of any kind. */

@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param readers the routines and triggers that begin with a consistent read: see {@link
  *     #readsFirst}
  * @param triggers by the name of their table
+ * @param usedByEvents in lower case, all names that an event may come to use
  */
 public record HomeObjects(
     List<Misled> misled,
@@ -30,6 +31,8 @@ public record HomeObjects(
     boolean useLastId,
     Set<String> readers,
     Map<String, TableTriggers> triggers,
+    Views views,
+    Set<String> usedByEvents,
     ForeignKeys foreignKeys,
     ForeignKeyBypasses bypasses) {
   public static final HomeObjects NONE =
@@ -40,6 +43,8 @@ public record HomeObjects(
           false,
           Set.of(),
           Map.of(),
+          Views.NONE,
+          Set.of(),
           ForeignKeys.NONE,
           ForeignKeyBypasses.NONE);
 
@@ -58,6 +63,10 @@ public record HomeObjects(
       boolean isSetOffByWritesOnly,
       String flaw,
       @Nullable String broadcast) {
+    boolean isViewOfStub() {
+      return kind.equals("view") && broadcast == null;
+    }
+
     public String danger() {
       return broadcast == null
           ? "Inside home it would find only an empty stub of a sharded table."
@@ -73,8 +82,9 @@ public record HomeObjects(
   public static HomeObjects find(AdminConnection home, ShardMap map) {
     List<StoredObject> objects = StoredObject.readAll(home);
     ForeignKeys foreignKeys = ForeignKeys.read(home, map);
+    List<Misled> misled = UnsafeDependencies.among(objects, map);
     return new HomeObjects(
-        UnsafeDependencies.among(objects, map),
+        misled,
         objects.stream()
             .filter(object -> object.is("routine") && object.database().equals(map.home().name()))
             .map(object -> object.name().toUpperCase(Locale.ROOT))
@@ -89,6 +99,8 @@ public record HomeObjects(
             .map(object -> key(object.event(), object.usedAs()))
             .collect(Collectors.toSet()),
         triggers(objects, home),
+        Views.read(misled, home, map),
+        StoredObject.wordsReachedByEvents(objects),
         foreignKeys,
         ForeignKeyBypasses.among(objects, foreignKeys));
   }
@@ -105,6 +117,18 @@ public record HomeObjects(
                     Dictionary.Trigger::table,
                     Collectors.collectingAndThen(
                         Collectors.toList(), listed -> TableTriggers.of(listed, home))));
+  }
+
+  /** Whether an event may use a view or routine of this name, be there one or not. */
+  public boolean isUsedByEvent(String name) {
+    return !usedByEvents.isEmpty() && usedByEvents.containsAll(StoredObject.wordsOf(name));
+  }
+
+  /** Those of {@link #misled} that no statement can use. */
+  public List<Misled> refused() {
+    return misled.stream()
+        .filter(object -> !(object.kind.equals("view") && views.byName().containsKey(object.name)))
+        .toList();
   }
 
   /**

@@ -92,11 +92,28 @@ record StoredObject(
     return new StoredObject(kind, database, name, usedAs, event, text, wordsOf(text));
   }
 
-  private static Set<String> wordsOf(String text) {
+  static Set<String> wordsOf(String text) {
     return WORD.matcher(text.toLowerCase(Locale.ROOT))
         .results()
         .map(MatchResult::group)
         .collect(Collectors.toSet());
+  }
+
+  /** Nothing can stop an event, so no view or routine of such a name may come to read a stub. */
+  static Set<String> wordsReachedByEvents(List<StoredObject> objects) {
+    Set<String> words = new HashSet<>();
+    List<StoredObject> unreached = new ArrayList<>(objects);
+    List<StoredObject> reached = objects.stream().filter(object -> object.is("event")).toList();
+    while (!reached.isEmpty()) {
+      unreached.removeAll(reached);
+      reached.forEach(object -> words.addAll(object.words));
+      reached =
+          unreached.stream()
+              .filter(
+                  object -> !object.usedAs.isEmpty() && words.containsAll(wordsOf(object.usedAs)))
+              .toList();
+    }
+    return words;
   }
 
   boolean is(String other) {

@@ -28,6 +28,15 @@ final class UnsafeDependencies {
     this.home = map.home().name();
     this.harmless = new ArrayList<>(objects);
     this.broadcast = broadcast;
+    // A stub table's triggers only stand for those on the physical tables, and never fire.
+    harmless.removeIf(
+        object -> {
+          TableRule rule = map.tables().get(object.usedAs());
+          return object.is("trigger")
+              && object.database().equals(home)
+              && rule != null
+              && !rule.isBroadcast();
+        });
   }
 
   static List<Misled> among(List<StoredObject> objects, ShardMap map) {

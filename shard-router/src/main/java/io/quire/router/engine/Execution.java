@@ -229,6 +229,11 @@ public final class Execution {
             new Characteristics(isolation, settings.characteristics().readOnly()));
   }
 
+  /** Sets {@code collation_connection} for everything that is sent from here on. */
+  public void collate(String collation) {
+    settings = settings.with(settings.variables().with("collation_connection", collation));
+  }
+
   /** Whether a server that is left to itself would give home's time. */
   public boolean clocksAgree() {
     return transactions.clock().isEveryServers();

@@ -10,8 +10,10 @@ import io.quire.protocol.sql.Modification;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.ddl.Ddl;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
+import io.quire.router.catalog.TableTriggers;
 import io.quire.router.copy.RowCopier;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.ExplainNode;
@@ -94,12 +96,21 @@ public final class Staging implements Operator {
       byte[] rows,
       Function<Execution, Batches> batches,
       PlanContext context) {
+    List<TableTriggers.Trigger> triggers =
+        context.catalog().triggersOf(relation.name()).on(Ddl.Trigger.Event.INSERT);
     TempTable table =
         tempTable(
             relation,
             columns.stream()
                 // An id that is NULL or 0 stays so, to be generated when its row is inserted.
-                .map(column -> column.isAutoIncrement() ? TempTable.nullable(column) : column)
+                // So does a NULL that a trigger may replace.
+                .map(
+                    column ->
+                        column.isAutoIncrement()
+                                || triggers.stream()
+                                    .anyMatch(trigger -> trigger.sets(column.name()))
+                            ? TempTable.nullable(column)
+                            : column)
                 .map(column -> new TempTable.Slot(column, Fragment.EMPTY, column)));
     Gather gather =
         gather(

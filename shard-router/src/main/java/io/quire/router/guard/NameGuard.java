@@ -41,7 +41,11 @@ public final class NameGuard {
     checkNames(tokens, tables, catalog);
     Set<String> used = new HashSet<>();
     tables.forEach(table -> used.add(table.name().toUpperCase(Locale.ROOT)));
-    tokens.facts().calls().forEach(call -> used.add(call.name()));
+    Set<String> called = new HashSet<>();
+    tokens.facts().calls().forEach(call -> called.add(call.name()));
+    // A derived table's alias has a bracket after it too, and may be the name of a view.
+    called.retainAll(catalog.homeObjects().routines());
+    used.addAll(called);
     refuseMisled(used, tokens.facts().writes(), catalog);
     catalog
         .homeObjects()

@@ -29,6 +29,7 @@ public record Dictionary(AdminConnection connection) {
   private static final Set<String> SYSTEM =
       Set.of("information_schema", "performance_schema", "mysql", "sys");
   private static final int NO_SUCH_TRIGGER = 1360;
+  private static final int[] NO_VIEW_TO_READ = {1142, 1143, 1146, 1345, 1347, 1356, 1449, 1462};
 
   /**
    * One trigger.
@@ -70,6 +71,9 @@ public record Dictionary(AdminConnection connection) {
 
   /** The statement that made a trigger, and the settings under which it runs. */
   public record TriggerSource(String sql, String sqlMode, String collation) {}
+
+  /** What SHOW CREATE VIEW gives. Unlike the dictionary's list, it has each string's introducer. */
+  public record ViewSource(String sql, String clientCharset, String collation) {}
 
   /** A partition, or a subpartition where there are any. */
   public record Partition(String database, String table, String name) {}
@@ -295,6 +299,21 @@ public record Dictionary(AdminConnection connection) {
         row -> new TriggerStamp(row.text(0), row.text(1), row.text(2), row.text(3), row.text(4)));
   }
 
+  /** By database and table, a text that changes with the triggers that are not Quire's own. */
+  public Map<List<String>, String> usersTriggerStamps(Collection<Database> databases) {
+    Map<List<String>, String> stamps = new HashMap<>();
+    connection
+        .rows(
+            "SELECT trigger_schema, event_object_table, CONCAT_WS(' ', trigger_name, created) FROM information_schema.triggers WHERE trigger_schema IN %s AND LEFT(trigger_name, %s) <> '%s' ORDER BY trigger_name"
+                .formatted(
+                    among(databases.stream().map(Database::name)),
+                    OwnNames.PREFIX.length(),
+                    OwnNames.PREFIX))
+        .forEach(
+            row -> stamps.merge(List.of(row.text(0), row.text(1)), row.text(2), String::concat));
+    return stamps;
+  }
+
   /** Whether the binary log, if it is on, lets this account make triggers. */
   public boolean binaryLogAllowsTriggers() {
     return connection
@@ -329,6 +348,19 @@ public record Dictionary(AdminConnection connection) {
     return programs("table_name, view_definition", "views WHERE table_schema", database);
   }
 
+  /** Null if the view is gone, or the account may not read it. */
+  public @Nullable ViewSource viewSource(String name) {
+    try {
+      Row row = connection.rows("SHOW CREATE VIEW " + SqlBuilder.quoted(name)).get(0);
+      return new ViewSource(row.text(1), row.text(2), row.text(3));
+    } catch (SqlError error) {
+      if (!SqlError.is(error, NO_VIEW_TO_READ)) {
+        throw error;
+      }
+      return null;
+    }
+  }
+
   public List<Program> routinesIn(String database) {
     return programs("routine_name, routine_definition", "routines WHERE routine_schema", database);
   }
@@ -352,7 +384,8 @@ public record Dictionary(AdminConnection connection) {
   private List<Trigger> triggers(String condition) {
     return list(
         "SELECT trigger_name, event_object_table, action_timing, event_manipulation, action_statement, definer = CURRENT_USER() FROM information_schema.triggers WHERE "
-            + condition,
+            + condition
+            + " ORDER BY action_order",
         row ->
             new Trigger(
                 row.text(0),

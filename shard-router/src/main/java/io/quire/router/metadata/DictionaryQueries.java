@@ -6,6 +6,7 @@ import io.quire.router.config.Database;
 import io.vertx.core.Future;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 
 /** What event loops ask of the {@link Dictionary}, on a pooled connection. */
 public final class DictionaryQueries {
@@ -33,6 +34,15 @@ public final class DictionaryQueries {
     return connection
         .ask("SHOW CREATE TABLE " + tableSql)
         .map(rows -> rows.get(0).text(1).startsWith("CREATE TEMPORARY"));
+  }
+
+  /** The table of a trigger in the connection's database, if there is such a trigger. */
+  public static Future<Optional<String>> tableOfTrigger(Connection connection, String trigger) {
+    return connection
+        .ask(
+            "SELECT CAST(event_object_table AS BINARY) FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND trigger_name = "
+                + SqlBuilder.literal(trigger))
+        .map(rows -> rows.stream().findFirst().map(row -> row.text(0)));
   }
 
   public static Future<Size> size(Connection connection, Database database, List<String> tables) {

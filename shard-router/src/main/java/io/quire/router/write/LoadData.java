@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import io.quire.protocol.sql.Dialect;
 import io.quire.protocol.sql.Load;
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.ddl.Ddl;
 import io.quire.protocol.statement.LoadDataStatement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
@@ -18,6 +19,7 @@ import io.quire.router.schema.Column;
 import io.quire.router.txn.Settings;
 import io.vertx.core.Future;
 import java.util.List;
+import java.util.Set;
 
 /**
  * LOAD DATA LOCAL into a sharded or broadcast table. MySQL parses the file into a temporary table
@@ -41,6 +43,16 @@ public final class LoadData {
 
   /** Takes the sink through which the client sends its file. */
   public Future<Ok> run(RowSink client) {
+    // The temporary table would put a default in the place of a NULL before the trigger sees it.
+    table
+        .triggers()
+        .requireNotSet(
+            Set.of(Ddl.Trigger.Event.INSERT),
+            table.schema().columns().stream()
+                .filter(column -> !column.nullable())
+                .map(Column::name)
+                .toList(),
+            "the NOT NULL columns of a LOAD DATA");
     return execution
         .transactions()
         .aside(

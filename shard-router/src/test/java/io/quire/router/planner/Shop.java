@@ -18,6 +18,7 @@ import io.quire.router.catalog.ServerFacts;
 import io.quire.router.catalog.SessionDefaults;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
+import io.quire.router.catalog.Views;
 import io.quire.router.config.MapReader;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
@@ -196,6 +197,8 @@ public final class Shop {
             false,
             Set.of(),
             Map.of(),
+            Views.NONE,
+            Set.of(),
             ForeignKeys.NONE,
             ForeignKeyBypasses.NONE);
     return new Catalog(

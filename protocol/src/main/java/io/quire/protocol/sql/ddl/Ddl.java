@@ -166,6 +166,9 @@ public sealed interface Ddl {
   /** CREATE DATABASE IF NOT EXISTS. */
   record EnsureDatabase(String name) implements Ddl {}
 
+  /** DROP DATABASE, or CREATE DATABASE with nothing but a name, as scripts begin with. */
+  record ResetDatabase(String name) implements Ddl {}
+
   /** Any other, and one that is malformed. */
   record Unknown(SqlError error) implements Ddl {}
 

@@ -70,11 +70,14 @@ public final class DdlParser {
       case "DROP TRIGGER", "DROP FUNCTION", "DROP PROCEDURE", "DROP EVENT" ->
           new Ddl.DropProgram(Ddl.ProgramKind.valueOf(object), in.tableName());
       case "CREATE DATABASE", "CREATE SCHEMA" -> {
-        if (!conditional || !modifiers.isEmpty()) {
+        if (!modifiers.isEmpty()) {
           throw unknown();
         }
-        yield new Ddl.EnsureDatabase(in.name());
+        yield conditional
+            ? new Ddl.EnsureDatabase(in.name())
+            : new Ddl.ResetDatabase(in.lastName());
       }
+      case "DROP DATABASE", "DROP SCHEMA" -> new Ddl.ResetDatabase(in.lastName());
       default -> throw unknown();
     };
   }

@@ -16,12 +16,15 @@ import java.util.Set;
  *
  * @param commands the first word of each statement that does more than read and write rows, set
  *     variables and control the program's flow
+ * @param mildCommands those of them that only make temporary tables, drop or empty tables, or
+ *     control transactions
  * @param calledProcedures what CALL names
  * @param writes whether it changes or locks rows for writing
  */
 public record ProgramBody(
     Span span,
     List<Span> commands,
+    List<Span> mildCommands,
     List<TableName> calledProcedures,
     boolean writes,
     boolean setsSystemVariable) {
@@ -46,9 +49,20 @@ public record ProgramBody(
     return new ProgramBody(
         span,
         List.copyOf(commands),
+        commands.stream().filter(command -> isMild(tokens, command.from())).toList(),
         List.copyOf(called),
         writes,
         ProgramVariables.setsUndeclared(tokens, span.from()));
+  }
+
+  private static boolean isMild(Tokens tokens, int i) {
+    return switch (tokens.keyword(i)) {
+      case "COMMIT", "ROLLBACK", "SAVEPOINT", "TRUNCATE" -> true;
+      case "START" -> tokens.is(i + 1, "TRANSACTION");
+      case "CREATE" -> tokens.is(i + 1, "TEMPORARY");
+      case "DROP" -> tokens.is(i + 1, "TEMPORARY") || tokens.is(i + 1, "TABLE");
+      default -> false;
+    };
   }
 
   private static boolean startsCommand(Tokens tokens, int i) {
