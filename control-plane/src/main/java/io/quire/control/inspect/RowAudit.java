@@ -1,5 +1,6 @@
 package io.quire.control.inspect;
 
+import io.quire.protocol.error.SqlError;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.router.catalog.ShardedTable;
@@ -20,6 +21,7 @@ import java.util.function.Consumer;
 /** Holds every row against the map, at a pace that a live server can bear. Changes nothing. */
 public final class RowAudit {
   private static final int MOST_IN_A_BATCH = 2000;
+  private static final int DATABASE_ACCESS_DENIED = 1044;
   private static final int SHOWN_FOR_A_TABLE = 10;
   private static final long PROGRESS_NANOS = TimeUnit.SECONDS.toNanos(5);
 
@@ -82,10 +84,25 @@ public final class RowAudit {
     // While physical tables differ, no one of them has the definition of a key.
     for (UniqueKey key : table.change() == null ? table.spanningKeys() : List.<UniqueKey>of()) {
       progress.accept(table.name() + ": looking for duplicates under " + key.name());
-      new DuplicateAudit(table, key, map.home(), connections)
-          .run(rowsPerSecond, this::pause, report);
+      auditKey(table, key);
     }
     return misplaced;
+  }
+
+  private void auditKey(ShardedTable table, UniqueKey key) {
+    String unread = table.name() + ": key " + key.name() + " not searched for duplicates, since ";
+    if (key.isMultiValued()) {
+      report.accept(unread + "it is multi-valued.");
+      return;
+    }
+    try {
+      new DuplicateAudit(table, key, map.home(), connections).run(rowsPerSecond, this::pause, report);
+    } catch (SqlError refusal) {
+      if (refusal.code() != DATABASE_ACCESS_DENIED) {
+        throw refusal;
+      }
+      report.accept(unread + "the account lacks CREATE TEMPORARY TABLES on home.");
+    }
   }
 
   private Tally audit(ShardedTable table, TableShard part) {

@@ -1,5 +1,7 @@
 package io.quire.gateway.cli;
 
+import io.quire.router.catalog.HomeObjects;
+import io.quire.control.inspect.KeyReport;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.control.inspect.Advice;
@@ -68,6 +70,7 @@ final class CheckCommand extends MapCommand {
           }
           List<TableStatus> findings = loader.examine(map.tables().values());
           findings.forEach(finding -> describe(finding, map, connections));
+          describeKeys(findings, loader.homeObjects(), connections);
           StoredListings listings = new StoredListings(map, connections.to(map.home()));
           listings.check(loader.servers());
           listings.describe().forEach(this::print);
@@ -95,6 +98,14 @@ final class CheckCommand extends MapCommand {
                   : settled ? "The map is sound." : "A change is unfinished; see above.");
           return sound && settled ? 0 : 1;
         });
+  }
+
+  private void describeKeys(
+      List<TableStatus> findings, HomeObjects home, AdminConnections connections) {
+    List<ShardedTable> tables =
+        findings.stream().map(TableStatus::table).filter(Objects::nonNull).toList();
+    new KeyReport(tables, home).lines().forEach(this::print);
+    tables.forEach(table -> KeyReport.onPhysicalKeys(table, connections).forEach(this::print));
   }
 
   private void describeGateways(ShardMap map, AdminConnection home) {

@@ -44,6 +44,11 @@ public record UniqueKey(String name, List<Part> parts, List<String> inputs, bool
     return parts.stream().anyMatch(part -> part.isWholeColumn() && column.isNamed(part.column));
   }
 
+  /** Whether a row may have several values in it, from a JSON array. */
+  public boolean isMultiValued() {
+    return parts.stream().anyMatch(part -> part.expression.endsWith(" array)"));
+  }
+
   public boolean dependsOn(Column column) {
     return inputs.contains(column.name().toLowerCase(Locale.ROOT));
   }
