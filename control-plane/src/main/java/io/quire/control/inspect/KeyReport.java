@@ -19,7 +19,6 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,7 +43,12 @@ public record KeyReport(List<ShardedTable> tables, HomeObjects home) {
     for (ForeignKey key : home.foreignKeys().all()) {
       if (key.keptByGateway()) {
         lines.add(key.child() + ": " + cost(key));
-        refusedCascade(key, key.onDelete(), key.onDelete() == ForeignKey.Action.CASCADE ? Event.DELETE : Event.UPDATE, "DELETE", lines);
+        refusedCascade(
+            key,
+            key.onDelete(),
+            key.onDelete() == ForeignKey.Action.CASCADE ? Event.DELETE : Event.UPDATE,
+            "DELETE",
+            lines);
         refusedCascade(key, key.onUpdate(), Event.UPDATE, "UPDATE", lines);
       }
     }
@@ -184,7 +188,9 @@ public record KeyReport(List<ShardedTable> tables, HomeObjects home) {
   private void refusedCascade(
       ForeignKey key, ForeignKey.Action action, Event inChild, String verb, List<String> lines) {
     inOrder(triggersOf(key.child())).stream()
-        .filter(trigger -> action.changesChildren() && trigger.event() == inChild && !trigger.skippable())
+        .filter(
+            trigger ->
+                action.changesChildren() && trigger.event() == inChild && !trigger.skippable())
         .findFirst()
         .ifPresent(
             trigger ->
@@ -201,7 +207,9 @@ public record KeyReport(List<ShardedTable> tables, HomeObjects home) {
 
   private TableTriggers triggersOf(String name) {
     ShardedTable table = mapped(name);
-    return table != null ? table.triggers() : home.triggers().getOrDefault(name, TableTriggers.NONE);
+    return table != null
+        ? table.triggers()
+        : home.triggers().getOrDefault(name, TableTriggers.NONE);
   }
 
   private @Nullable ShardedTable mapped(String name) {

@@ -1,8 +1,8 @@
 package io.quire.control.inspect;
 
-import io.quire.protocol.error.SqlError;
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.PhysicalTable;
@@ -96,7 +96,8 @@ public final class RowAudit {
       return;
     }
     try {
-      new DuplicateAudit(table, key, map.home(), connections).run(rowsPerSecond, this::pause, report);
+      new DuplicateAudit(table, key, map.home(), connections)
+          .run(rowsPerSecond, this::pause, report);
     } catch (SqlError refusal) {
       if (refusal.code() != DATABASE_ACCESS_DENIED) {
         throw refusal;

@@ -1,10 +1,9 @@
 package io.quire.gateway.cli;
 
-import io.quire.router.catalog.HomeObjects;
-import io.quire.control.inspect.KeyReport;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.control.inspect.Advice;
+import io.quire.control.inspect.KeyReport;
 import io.quire.control.inspect.RowAudit;
 import io.quire.control.inspect.SchemaLoader;
 import io.quire.control.lease.GatewayRegistry;
@@ -12,6 +11,7 @@ import io.quire.control.preflight.Violation;
 import io.quire.counter.maintenance.Counters;
 import io.quire.pager.listing.StoredListings;
 import io.quire.protocol.error.ClusterErrors;
+import io.quire.router.catalog.HomeObjects;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableStatus;
 import io.quire.router.config.PhysicalTable;

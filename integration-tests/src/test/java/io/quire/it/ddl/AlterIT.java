@@ -205,7 +205,10 @@ class AlterIT {
     twin.gateway().run("ALTER TABLE t DROP w, CHANGE made create_time DATETIME, DROP CHECK u");
     servedAlike();
     twin.gateway().failure(change);
-    twin.agree("DELETE FROM t WHERE id = 2", change.replace(" ADD ", "  add "));
+    twin.agree("DELETE FROM t WHERE id = 2");
+    twin.oracle().run(change);
+    // It counts only the rows of the table that was left.
+    twin.gateway().run(change.replace(" ADD ", "  add "));
     servedAlike();
   }
 
