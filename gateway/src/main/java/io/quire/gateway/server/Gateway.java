@@ -2,6 +2,7 @@ package io.quire.gateway.server;
 
 import io.micrometer.core.instrument.Gauge;
 import io.quire.control.lease.GatewayIdentity;
+import io.quire.control.lease.SchemaEvent.Phase;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.gateway.cluster.Cluster;
 import io.quire.gateway.cluster.Member;
@@ -9,6 +10,7 @@ import io.quire.gateway.console.AdminPort;
 import io.quire.gateway.console.Exposition;
 import io.quire.gateway.console.GatewayStatus;
 import io.quire.gateway.frontend.FrontendState;
+import io.quire.gateway.session.GrantsStatement;
 import io.quire.gateway.session.ProcessStatements;
 import io.quire.gateway.session.Session;
 import io.quire.gateway.session.Sessions;
@@ -170,7 +172,10 @@ public final class Gateway implements AutoCloseable {
                 Runtime.getRuntime().availableProcessors(),
                 map.limits().serverConnections() / LEAST_CONNECTIONS_FOR_A_LOOP));
     List<OwnStatement> statements =
-        List.of(new ProcessStatements(sessions, cluster), new ReloadStatement(reloads::reload));
+        List.of(
+            new ProcessStatements(sessions, cluster),
+            new GrantsStatement(),
+            new ReloadStatement(reloads::reload));
     Listener.Shared shared =
         new Listener.Shared(sessions, statements, frontend, listen, loops, port);
     Supplier<Listener> maker =

@@ -1,6 +1,7 @@
 package io.quire.gateway.session;
 
 import io.quire.control.tracker.LiveCatalog;
+import io.quire.gateway.statement.CheckStatement;
 import io.quire.gateway.statement.DataStatements;
 import io.quire.gateway.statement.DdlStatement;
 import io.quire.gateway.statement.HomeStatement;
@@ -20,6 +21,7 @@ import io.quire.gateway.statement.TransactionStatements;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.statement.Administration;
 import io.quire.protocol.statement.CallProcedure;
+import io.quire.protocol.statement.CheckTables;
 import io.quire.protocol.statement.Deallocate;
 import io.quire.protocol.statement.DefinitionStatement;
 import io.quire.protocol.statement.Describe;
@@ -102,6 +104,8 @@ final class Dispatcher {
       return Future.succeededFuture(Ok.NOTHING);
     } else if (statement instanceof DefinitionStatement definition) {
       return DdlStatement.run(definition, state, dataStatements, live, execution, sink);
+    } else if (statement instanceof CheckTables check) {
+      return new CheckStatement(check, execution).run(sink);
     } else if (statement instanceof LoadDataStatement load) {
       return load(load, execution, sink);
     } else if (statement instanceof CallProcedure call) {

@@ -185,7 +185,7 @@ class GuardsIT {
         FLUSH STATUS
         LOCK INSTANCE FOR BACKUP
         XA RECOVER
-        SHOW GRANTS
+        SHOW GRANTS FOR root
         SHOW BINARY LOGS
         SHOW ENGINE INNODB STATUS""";
     assertThat(admitted(twin.gateway(), lines, true)).isEmpty();

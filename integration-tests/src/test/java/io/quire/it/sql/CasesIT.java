@@ -54,6 +54,7 @@ class CasesIT {
     Map<String, List<String>> cases = read("cases.sql");
     cases.putAll(read("more-cases.sql"));
     cases.putAll(read("session-cases.sql"));
+    cases.putAll(read("writes.sql"));
     cases.keySet().removeIf(name -> !name.matches(System.getProperty("quire.cases", ".*")));
     return cases.entrySet().stream()
         .flatMap(
@@ -72,7 +73,7 @@ class CasesIT {
 
   private void run(List<String> statements, String... options) {
     try (Twin twin = deployment.twin(options)) {
-      for (String table : List.of("t", "u", "r", "b", "p")) {
+      for (String table : List.of("s", "t", "u", "r", "b", "p")) {
         twin.agree("DROP TABLE IF EXISTS " + table);
       }
       for (String sql : statements) {

@@ -16,7 +16,11 @@ public record CommonTable(String name, Span whole, Span body, Span query, Span s
   /** Those of a statement, each before any that could hide it. */
   static List<CommonTable> in(Tokens tokens) {
     return IntStream.range(0, tokens.size())
-        .filter(i -> tokens.is(i, "WITH") && !tokens.is(i + 1, "ROLLUP"))
+        .filter(
+            i ->
+                tokens.is(i, "WITH")
+                    && !tokens.is(i + 1, "ROLLUP")
+                    && FullTextSearch.modifierLength(tokens, i) == 0)
         .boxed()
         .flatMap(i -> after(tokens, i).stream())
         .toList();

@@ -1,5 +1,6 @@
 package io.quire.protocol.sql;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -15,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record Expression(Tokens tokens, Span span) {
   private static final Set<String> BEYOND_A_ROW = Words.of("SELECT OVER GROUPING VALUES DEFAULT");
+
+  private static final Set<String> BEFORE_A_SET = Words.of("IN ANY SOME ALL");
 
   /** A column where a statement names it. */
   public record Use(ColumnName column, Span span) {}
@@ -179,6 +182,25 @@ public record Expression(Tokens tokens, Span span) {
     return Expressions.aggregates(tokens, span).stream()
         .map(call -> new Aggregate(Call.at(tokens, call.from())))
         .toList();
+  }
+
+  /** Its outermost subqueries in their brackets, and with EXISTS where that precedes one. */
+  public List<Expression> subqueries() {
+    List<Expression> found = new ArrayList<>();
+    for (int i = span.from(); i < span.to(); i++) {
+      if (tokens.is(i, "(")
+          && Words.QUERIES.contains(tokens.keyword(i + 1))
+          && !tokens.is(i + 1, "VALUES")) {
+        found.add(part(new Span(tokens.is(i - 1, "EXISTS") ? i - 1 : i, tokens.after(i))));
+        i = tokens.after(i) - 1;
+      }
+    }
+    return found;
+  }
+
+  /** Whether it is the subquery of IN, ANY, SOME or ALL, and so no value by itself. */
+  public boolean isComparedAsSet() {
+    return BEFORE_A_SET.contains(tokens.keyword(span.from() - 1));
   }
 
   public boolean hasSubquery() {

@@ -73,6 +73,10 @@ final class Expressions {
               new Use(new ColumnName(tokens.name(i - 2), tokens.name(i)), new Span(from, i + 1)));
         }
         afterOperand = true;
+      } else if (afterOperand
+          && (word.equals("IN") || word.equals("WITH"))
+          && FullTextSearch.modifierLength(tokens, i) > 0) {
+        i += FullTextSearch.modifierLength(tokens, i) - 1;
       } else if (afterOperand && !word.isEmpty()) {
         afterOperand = POSTFIXES.contains(word) || Words.TIME_UNITS.contains(word);
       } else {

@@ -25,6 +25,18 @@ public sealed interface Administration extends Statement {
     }
   }
 
+  /**
+   * SHOW GRANTS.
+   *
+   * @param user null for the client's own
+   */
+  record ShowGrants(Tokens text, @Nullable String user) implements Administration {
+    @Override
+    public Verb verb() {
+      return Verb.SHOW;
+    }
+  }
+
   /** SHOW QUIRE CACHE. */
   record ShowQuireCache(Tokens text) implements Administration {
     @Override

@@ -5,6 +5,7 @@ import io.quire.protocol.sql.Cursor;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.TokenKind;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.Words;
 import java.util.Set;
@@ -39,8 +40,25 @@ record ShowParser(Tokens text, Cursor in) {
     if (in.accept("QUIRE", "SLOW")) {
       return new Administration.ShowQuireSlow(text);
     }
+    if (in.accept("GRANTS")) {
+      return new Administration.ShowGrants(text, in.accept("FOR") ? account() : null);
+    }
     boolean full = in.accept("FULL", "PROCESSLIST");
     return full || in.accept("PROCESSLIST") ? new Administration.ShowProcessList(text, full) : null;
+  }
+
+  /** Its user, or null for the current one. A user is the same from every host. */
+  private @Nullable String account() {
+    if (in.accept("CURRENT_USER")) {
+      in.accept("(", ")");
+      return null;
+    }
+    int user = in.at();
+    if (!text.isName(user) && text.kind(user) != TokenKind.STRING) {
+      throw unknown();
+    }
+    in.skipTo(user + (text.kind(user + 1) == TokenKind.USER_VARIABLE ? 2 : 1));
+    return text.name(user);
   }
 
   private ShowWarnings warnings(boolean counts) {

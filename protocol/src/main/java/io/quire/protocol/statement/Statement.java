@@ -17,6 +17,7 @@ public sealed interface Statement
         WriteStatement,
         LoadDataStatement,
         DefinitionStatement,
+        CheckTables,
         CallProcedure,
         SetVariables,
         Show,

@@ -1,5 +1,9 @@
 package io.quire.protocol.statement;
 
+import static io.quire.router.xa.OutcomeResolver.Verdict.COMMIT;
+import static io.quire.router.xa.OutcomeResolver.Verdict.ROLLBACK;
+import static java.nio.file.StandardOpenOption.CREATE;
+
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Cursor;
 import io.quire.protocol.sql.Span;
@@ -53,6 +57,7 @@ final class StatementParser {
       case LOAD -> new LoadDataStatement(text);
       case CREATE, ALTER, DROP, TRUNCATE, RENAME, ANALYZE, OPTIMIZE ->
           new DefinitionStatement(text, verb, DdlParser.parse(text));
+      case CHECK, CHECKSUM -> CheckTables.parse(text, verb, in);
       case CALL -> new CallProcedure(text, in.tableName());
       case SET -> set(text, in);
       case SHOW -> new ShowParser(text, in).parse();

@@ -38,6 +38,7 @@ public record ColumnType(
 
   private static final int UNSIGNED_FLAG = 32;
   private static final int ZEROFILL_FLAG = 64;
+  private static final int ENUM_OR_SET_FLAGS = 256 | 2048;
   private static final int BINARY_COLLATION = 63;
   private static final int NOT_FIXED = 31;
 
@@ -58,6 +59,11 @@ public record ColumnType(
         in.fixed(1),
         bytes,
         computed);
+  }
+
+  /** Whether a definition is an ENUM's or a SET's, which the protocol sends as a string. */
+  public static boolean isEnumerated(byte[] definition) {
+    return (new PayloadReader(definition).skipValues(6).skip(8).fixed(2) & ENUM_OR_SET_FLAGS) != 0;
   }
 
   /** The bytes of an integer of this type in the binary protocol, or 0 for any other type. */

@@ -79,7 +79,7 @@ class StatementTest {
       SET GLOBAL a = 1                       | SET     | near 'GLOBAL a = 1'
       SET SESSION @a = 1                     | SET     | near '@a = 1'
       SET @a = 1,                            | SET     | ends this way
-      SHOW GRANTS                            | SHOW    | near 'SHOW GRANTS'
+      SHOW BINLOG EVENTS                     | SHOW    | near 'SHOW BINLOG
       SHOW CREATE USER u                     | SHOW    | near 'SHOW CREATE USER u'
       SHOW QUIRE CACHE now                   | SHOW    | near 'now'
       LOCK INSTANCE FOR BACKUP               | LOCK    | near 'INSTANCE FOR BACKUP'

@@ -101,6 +101,9 @@ public record LockingPage(Scan scan, List<Column> key, LockingClause clause) imp
         || scan.select().where().isVolatile()) {
       return "a condition such as RAND()";
     }
+    if (scan.select().tokens().facts().calls("AGAINST")) {
+      return "MATCH";
+    }
     // The search reads the newest rows, and the query may read a joined table's from a snapshot.
     boolean chosenByOwnRows =
         scan.joins().effect() == Joins.Effect.KEEPS_ROWS

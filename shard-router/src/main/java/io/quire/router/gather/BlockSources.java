@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.FullTextSearch;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Span;
@@ -23,7 +24,15 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
   boolean isPossible() {
     List<From.Table> references = block.from().tables();
     boolean bareStar = block.items().stream().anyMatch(item -> item.expression().isStar());
+    // The shards would number the joined rows, and not each table's.
+    boolean readsRowNumbers =
+        references.size() > 1
+            && block.expressions().names().stream()
+                .anyMatch(use -> use.column().name().equals(TempTable.ROW));
     return !binder.isStateful()
+        && !readsRowNumbers
+        && FullTextSearch.in(block.expressions()).stream()
+            .allMatch(search -> block.where().span().contains(search.span()))
         && !binder.isEntangled(block)
         && references.stream().allMatch(each -> binder.relation(each) != null)
         && Colocation.of(binder.tokens(), block.from(), binder.catalog()) != null

@@ -3,6 +3,7 @@ package io.quire.router.gather;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.ListingErrors;
 import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.Limit;
@@ -85,6 +86,9 @@ public final class Materialization {
             planner,
             execution,
             context -> {
+              if (query.facts().calls("AGAINST")) {
+                throw Errors.unsupported("MATCH ... AGAINST in a stored result");
+              }
               context.describe(query.sql());
               // Plain tables are gathered too, since INSERT ... SELECT would lock their rows.
               return new GatherPlanner(context).plan(insert, List.of(), Limit.NONE, "", true);

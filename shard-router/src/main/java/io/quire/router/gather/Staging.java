@@ -30,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -39,7 +40,11 @@ import java.util.stream.Stream;
 public final class Staging implements Operator {
   static final String TABLE = OwnNames.PREFIX + "_staged";
 
-  private static final String SORTED = OwnNames.PREFIX + "_sorted";
+  private static final String SORTED = OwnNames.PREFIX + "_sorted_";
+
+  /** The column by which a write's query can tell the equal rows of a joined table apart. */
+  public static final Column ROW_NUMBER =
+      new Column(TempTable.ROW, "bigint", "bigint", 19, 0, null, false, "");
 
   /** Writes the staged rows of one run. */
   public interface Batches extends RowCopier.Destination {
@@ -53,12 +58,15 @@ public final class Staging implements Operator {
       return writes.get();
     }
 
+    /** All rows are about to come, in the order that has this index. */
+    default void startPass(int index) {}
+
     /** The reply to the client's statement, given that of the staging. */
     Ok reply(Ok staged);
   }
 
   /**
-   * One value that an UPDATE or DELETE stages for each row.
+   * One value that is staged for each row, other than for a column of an INSERT.
    *
    * @param type a column of the type to which it is converted
    * @param own whether that is a column of the changed table
@@ -70,29 +78,32 @@ public final class Staging implements Operator {
   private final Gather gather;
   private final Function<Execution, Batches> batches;
 
-  /** The columns by which the rows are sorted before they are written, if any. */
-  private final List<Column> order;
+  /** The rows are written once in each of these orders. An empty one leaves them as they are. */
+  private final List<List<Column>> orders;
 
   private Staging(
       String verb,
       TempTable tempTable,
       Gather gather,
-      List<Column> order,
+      List<List<Column>> orders,
       Function<Execution, Batches> batches) {
     this.verb = verb;
     this.tempTable = tempTable;
     this.gather = gather;
-    this.order = order;
+    this.orders = orders;
     this.batches = batches;
   }
 
   /**
    * Stages the rows of an INSERT, given as its query or as VALUES, for these of a table's columns.
+   *
+   * @param more what each row has after those
    */
   public static Staging ofInsert(
       Insert insert,
       Relation relation,
       List<Column> columns,
+      List<Value> more,
       byte[] rows,
       Function<Execution, Batches> batches,
       PlanContext context) {
@@ -101,17 +112,19 @@ public final class Staging implements Operator {
     TempTable table =
         tempTable(
             relation,
-            columns.stream()
-                // An id that is NULL or 0 stays so, to be generated when its row is inserted.
-                // So does a NULL that a trigger may replace.
-                .map(
-                    column ->
-                        column.isAutoIncrement()
-                                || triggers.stream()
-                                    .anyMatch(trigger -> trigger.sets(column.name()))
-                            ? TempTable.nullable(column)
-                            : column)
-                .map(column -> new TempTable.Slot(column, Fragment.EMPTY, column)));
+            Stream.concat(
+                columns.stream()
+                    // An id that is NULL or 0 stays so, to be generated when its row is inserted.
+                    // So does a NULL that a trigger may replace.
+                    .map(
+                        column ->
+                            column.isAutoIncrement()
+                                    || triggers.stream()
+                                        .anyMatch(trigger -> trigger.sets(column.name()))
+                                ? TempTable.nullable(column)
+                                : column)
+                    .map(column -> new TempTable.Slot(column, Fragment.EMPTY, column)),
+                more.stream().map(Staging::slot)));
     Gather gather =
         gather(
             insert,
@@ -122,40 +135,38 @@ public final class Staging implements Operator {
                     ? Map.of()
                     : new InsertSelectRounding(binder).edits(relation.name()),
             context);
-    return new Staging("Insert", table, gather, List.of(), batches);
+    return new Staging("Insert", table, gather, List.of(List.of()), batches);
   }
 
   /**
    * Stages the rows of a query that stands for an UPDATE or DELETE.
    *
    * @param query its first column has the first {@link #label}
-   * @param sortedBy by how many of the first values they are sorted
+   * @param passes for each time that the rows are written, the values by which they are sorted
    */
   public static Staging ofDml(
       Dml dml,
       Relation relation,
       List<Value> values,
-      int sortedBy,
+      List<List<Value>> passes,
       byte[] query,
       Function<Execution, Batches> batches,
       PlanContext context) {
-    TempTable table =
-        tempTable(
-            relation,
-            values.stream()
-                .map(
-                    each ->
-                        new TempTable.Slot(
-                            TempTable.hidden(each.name, each.type),
-                            Fragment.EMPTY,
-                            each.own ? each.type : null)));
+    TempTable table = tempTable(relation, values.stream().map(Staging::slot));
     Gather gather = gather(dml, table, query, Staging::keepingAggregatesInside, context);
     return new Staging(
         dml.deletes() ? "Delete" : "Update",
         table,
         gather,
-        table.columns().subList(0, sortedBy),
+        passes.stream()
+            .map(order -> order.stream().map(each -> slot(each).column()).toList())
+            .toList(),
         batches);
+  }
+
+  private static TempTable.Slot slot(Value value) {
+    return new TempTable.Slot(
+        TempTable.hidden(value.name, value.type), Fragment.EMPTY, value.own ? value.type : null);
   }
 
   /** A name for a value that no table of a client's has. */
@@ -231,7 +242,7 @@ public final class Staging implements Operator {
 
   private Future<?> create(TempSession tempSession, Execution execution) {
     return Steps.together(
-        order.isEmpty() ? List.of(TABLE) : List.of(TABLE, SORTED),
+        Stream.concat(Stream.of(TABLE), passes().stream().map(this::tableOf)).distinct().toList(),
         name -> {
           TempTable table =
               new TempTable(name, tempTable.relation(), tempTable.slots(), List.of(), List.of());
@@ -249,35 +260,45 @@ public final class Staging implements Operator {
                     "Staged " + verb + " " + tempTable.relation().name(), List.of(child)));
   }
 
-  private Future<Void> copy(TempSession tempSession, Batches writer, Execution execution) {
-    RowCopier copier =
-        RowCopier.inAnyZone(tempTable.columns(), execution.catalog().facts(), writer);
-    return sort(tempSession)
-        .compose(
-            table ->
-                writer.around(
-                    tempSession::own,
-                    table,
-                    () -> copier.copyTable(tempSession::own, table, TempTable.ROW)));
+  private List<Integer> passes() {
+    return IntStream.range(0, orders.size()).boxed().toList();
   }
 
-  /**
-   * Gives the table that has the rows in their order. An ORDER BY in the query would have MySQL
-   * round its values before they are stored.
-   */
-  private Future<String> sort(TempSession tempSession) {
+  private String tableOf(int pass) {
+    return orders.get(pass).isEmpty() ? TABLE : SORTED + pass;
+  }
+
+  private Future<Void> copy(TempSession tempSession, Batches writer, Execution execution) {
+    return Steps.inTurn(
+        passes(),
+        pass -> {
+          writer.startPass(pass);
+          String table = tableOf(pass);
+          RowCopier copier =
+              RowCopier.inAnyZone(tempTable.columns(), execution.catalog().facts(), writer);
+          return sort(tempSession, pass)
+              .compose(
+                  ignored ->
+                      writer.around(
+                          tempSession::own,
+                          table,
+                          () -> copier.copyTable(tempSession::own, table, TempTable.ROW)));
+        });
+  }
+
+  /** An ORDER BY in the query would have MySQL round its values before they are stored. */
+  private Future<?> sort(TempSession tempSession, int pass) {
+    List<Column> order = orders.get(pass);
     return order.isEmpty()
-        ? Future.succeededFuture(TABLE)
-        : tempSession
-            .own(
-                "INSERT INTO %s (%s) SELECT %2$s FROM %s ORDER BY %s, %s"
-                    .formatted(
-                        SORTED,
-                        RowCopier.names(tempTable.columns()),
-                        TABLE,
-                        RowCopier.names(order),
-                        TempTable.ROW),
-                RowSink.DISCARD)
-            .map(SORTED);
+        ? Future.succeededFuture()
+        : tempSession.own(
+            "INSERT INTO %s (%s) SELECT %2$s FROM %s ORDER BY %s, %s"
+                .formatted(
+                    tableOf(pass),
+                    RowCopier.names(tempTable.columns()),
+                    TABLE,
+                    RowCopier.names(order),
+                    TempTable.ROW),
+            RowSink.DISCARD);
   }
 }

@@ -5,13 +5,17 @@ import static java.util.Objects.requireNonNull;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.FullTextSearch;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
+import io.quire.router.metadata.OwnNames;
 import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,7 +52,10 @@ record TableSources(Binder binder, Rewrite rewrite) {
             .toList();
     TempTable tempTable =
         rewrite.hold(
-            reference, slots, kept, links.stream().map(Source.Link::column).distinct().toList());
+            reference,
+            Stream.concat(slots.stream(), searches(block, reference).stream()).toList(),
+            kept,
+            links.stream().map(Source.Link::column).distinct().toList());
     rewrite.replace(reference.span(), QueryBlocks.aliased(tempTable.name(), reference));
     if (order != null) {
       rewrite.breakTies(block);
@@ -63,6 +70,27 @@ record TableSources(Binder binder, Rewrite rewrite) {
         relation.isUnion() ? "" : rewrite.locking(block, reference),
         binder.isStateful() ? List.of() : links,
         List.of());
+  }
+
+  /** A temporary table has no full-text index, so each row brings what MATCH gives for it. */
+  private List<TempTable.Slot> searches(QueryBlock block, From.Table reference) {
+    List<TempTable.Slot> slots = new ArrayList<>();
+    for (FullTextSearch search : FullTextSearch.in(block.expressions())) {
+      Binder.Field field = binder.resolve(block, search.column(), search.span());
+      if (field != null
+          && field.reference().equals(reference)
+          && binder.inside(block).stream().noneMatch(each -> each.span().contains(search.span()))) {
+        String name = OwnNames.PREFIX + "_match_" + search.span().from();
+        Column relevance = new Column(name, "double", "double", 22, 0, null, true, "invisible");
+        slots.add(
+            new TempTable.Slot(
+                relevance, new Expression(binder.tokens(), search.span()).sql(), null));
+        rewrite.replace(
+            search.span(),
+            " COALESCE(" + SqlBuilder.quoted(reference.alias()) + "." + name + ", 0e0) ");
+      }
+    }
+    return slots;
   }
 
   /** The conditions that concern this table alone. */

@@ -28,6 +28,7 @@ public final class Planner {
   public Planner(List<SelectRule> selectRules, QueryRule gather, WritePlanner writes) {
     this.queryRules =
         List.of(
+            new FullTextRule(),
             new DerivedTableMerge(),
             new PageWithTotalRule(),
             new PushdownRule(),
@@ -46,6 +47,9 @@ public final class Planner {
 
   private Operator plan(Statement statement, PlanContext context) {
     ShardCapabilities.require(statement);
+    if (statement instanceof WriteStatement) {
+      FullTextRule.check(statement, context);
+    }
     return statement instanceof WriteStatement write
         ? writes.plan(write, context)
         : query(statement, context);

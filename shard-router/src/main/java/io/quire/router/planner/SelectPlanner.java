@@ -129,7 +129,9 @@ public final class SelectPlanner {
 
   private @Nullable Operator byRule(Scan scan, Function<SelectRule, @Nullable Operator> attempt) {
     Operator chosen = null;
-    if (scan.joins().effect() != Joins.Effect.REPEATS_ROWS) {
+    // A rule may insist on an index, and MATCH needs its own.
+    if (scan.joins().effect() != Joins.Effect.REPEATS_ROWS
+        && !scan.select().tokens().facts().calls("AGAINST")) {
       for (int i = 0; i < rules.size() && chosen == null; i++) {
         chosen = attempt.apply(rules.get(i));
       }

@@ -26,9 +26,7 @@ public final class ShardCapabilities {
     }
     boolean keepsLastId = statement instanceof WriteStatement write && write.with().isEmpty();
     for (Call call : text.facts().calls()) {
-      if (call.usesNamedLock()
-          || (call.name().equals("LAST_INSERT_ID") && !keepsLastId)
-          || call.name().equals("AGAINST")) {
+      if (call.usesNamedLock() || (call.name().equals("LAST_INSERT_ID") && !keepsLastId)) {
         throw refusal(text.text(call.nameSpan()));
       }
     }

@@ -42,9 +42,8 @@ public final class PipelinePlanner implements WritePlanner {
     if (!readsOthers && !isIndivisible(statement, context)) {
       return singleTable.plan(statement, context);
     }
-    if (facts.calls("LAST_INSERT_ID")) {
-      throw Errors.unsupported(
-          "LAST_INSERT_ID(value) in a write that has a join, a subquery or a LIMIT over several tables");
+    if (facts.calls("LAST_INSERT_ID") && statement.body() instanceof Insert) {
+      throw Errors.unsupported("LAST_INSERT_ID(value) in an INSERT that has a query");
     }
     context.describe(statement.text().sql());
     context.shareClock();
@@ -53,7 +52,10 @@ public final class PipelinePlanner implements WritePlanner {
         : new StagedChanges((Dml) statement.body(), singleTable, context).plan();
   }
 
-  /** Neither a LIMIT nor a sequence of random numbers can be shared out among physical tables. */
+  /**
+   * A LIMIT, a sequence of random numbers and the last call of LAST_INSERT_ID(value) cannot be
+   * shared out among physical tables.
+   */
   private static boolean isIndivisible(WriteStatement statement, PlanContext context) {
     ShardedTable table = SingleTablePlanner.table(statement, context);
     if (table.placement() == null
@@ -65,7 +67,7 @@ public final class PipelinePlanner implements WritePlanner {
     boolean seeded =
         tokens.facts().hasCall(Call::isSeededRandom)
             && new Expression(tokens, tokens.all()).hasRandomSequence(table.schema()::has);
-    return (dml.limit() != null || seeded)
+    return (dml.limit() != null || seeded || tokens.facts().calls("LAST_INSERT_ID"))
         && !dml.changesNothing()
         && context.prune(tokens, dml.where().condition(), table).size() > 1;
   }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Assignment;
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.CommonTable;
 import io.quire.protocol.sql.Dml;
@@ -12,25 +13,17 @@ import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
-import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.wire.Ok;
-import io.quire.router.catalog.ShardedTable;
 import io.quire.router.copy.ValueCodec;
-import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
 import io.quire.router.gather.Staging;
 import io.quire.router.planner.PlanContext;
-import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.txn.Steps;
-import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -40,14 +33,8 @@ import java.util.stream.Stream;
  * query finds the keys of the rows, and any new values that come from other tables.
  */
 record StagedChanges(Dml change, SingleTablePlanner batches, PlanContext context) {
-  /** Longer lists of alternatives cost MySQL's optimizer more than they save. */
-  private static final int KEYS_PER_STATEMENT = 200;
-
   private static final Column EPOCH =
       new Column("", "decimal", "decimal(20, 6)", 20, 6, null, true, "");
-
-  /** A table whose rows change, and the columns that tell them apart over all its shards. */
-  private record Changed(From.Table reference, Relation relation, List<Column> key) {}
 
   Operator plan() {
     PrimaryKeys.refuseUnderSafeUpdates(change, context.session().settings(), "a join or subquery");
@@ -61,61 +48,96 @@ record StagedChanges(Dml change, SingleTablePlanner batches, PlanContext context
                         && common.stream().noneMatch(each -> each.name().equals(name.name())))
             .map(name -> requireNonNull(name).name())
             .toList();
-    return plan(changed(context.relations(names)));
+    return plan(ChangedTable.of(change, context.relations(names), context));
   }
 
-  private Operator plan(List<Changed> tables) {
-    Changed first = tables.get(0);
-    List<Assignment> foreign = foreign(first);
+  private Operator plan(List<ChangedTable> tables) {
+    boolean joins = change.from().tables().size() > 1;
     List<Staging.Value> staged = new ArrayList<>();
     List<String> keys = new ArrayList<>();
-    for (Changed table : tables) {
-      for (Column column : table.key) {
+    List<ChangeWriter.Layout> layouts = new ArrayList<>();
+    List<List<Staging.Value>> passes = new ArrayList<>();
+    SqlBuilder query = new SqlBuilder(tokens()).add(change.with());
+    // MySQL may sort in a table of its own, which would round the values.
+    boolean sortsFirst = !change.orderBy().isEmpty() && !foreign(tables.get(0), tables).isEmpty();
+    for (ChangedTable table : tables) {
+      boolean first = table.equals(tables.get(0));
+      boolean numbered = joins && table.keyless();
+      int start = staged.size();
+      for (Column column : numbered ? withRowNumber(table.key()) : table.key()) {
         String name =
-            SqlBuilder.quoted(table.reference.alias()) + "." + SqlBuilder.quoted(column.name());
+            SqlBuilder.quoted(table.reference().alias()) + "." + SqlBuilder.quoted(column.name());
         // Local time does not tell all instants apart.
         boolean instant = column.kind() == TypeKind.TIMESTAMP;
-        keys.add(instant ? ValueCodec.pattern(column).formatted(name) : name);
-        staged.add(
-            new Staging.Value(
-                Staging.label(staged.size()),
-                instant ? EPOCH : column,
-                !instant && table.equals(first)));
+        String sql = instant ? ValueCodec.pattern(column).formatted(name) : name;
+        String label = Staging.label(staged.size());
+        keys.add(sql);
+        query
+            .add(staged.isEmpty() ? " SELECT " : ", ")
+            .add(sortsFirst ? label : sql + " AS " + label);
+        staged.add(value(label, instant ? EPOCH : column, first));
       }
+      int valueStart = staged.size();
+      // A join may find a row more than once, and it must change only once.
+      passes.add(
+          List.copyOf(staged.subList(start, !joins ? start : numbered ? start + 1 : valueStart)));
+      List<Assignment> foreign = foreign(table, tables);
+      for (Assignment assignment : foreign) {
+        query.add(", ").add(assignment.value()).add(" AS _quire");
+        Column column = table.relation().column(assignment.column().name());
+        // MySQL's messages name the column, so it keeps its name if it can.
+        boolean taken = staged.stream().anyMatch(value -> column.isNamed(value.name()));
+        staged.add(value(taken ? Staging.label(staged.size()) : column.name(), column, first));
+      }
+      layouts.add(
+          new ChangeWriter.Layout(table, foreign, start, numbered ? start + 1 : start, valueStart));
     }
-    // MySQL may sort in a table of its own, which would round the values.
-    boolean sortsFirst = !foreign.isEmpty() && !change.orderBy().isEmpty();
-    SqlBuilder query =
-        new SqlBuilder(tokens())
-            .add(change.with())
-            .add(" SELECT " + (sortsFirst ? labels(keys.size()) : labelled(keys)));
-    for (Assignment assignment : foreign) {
-      query.add(", ").add(assignment.value()).add(" AS _quire");
-      Column column = first.relation.column(assignment.column().name());
-      // MySQL's messages name the column, so it keeps its name if it can.
-      boolean taken = staged.stream().anyMatch(value -> column.isNamed(value.name()));
-      staged.add(
-          new Staging.Value(taken ? Staging.label(staged.size()) : column.name(), column, true));
-    }
+    refuseIdOutsideOwnValues(layouts);
     if (sortsFirst) {
-      addSortedRows(query, first, keys, foreign);
+      addSortedRows(query, tables.get(0), keys, layouts.get(0).foreign());
     } else {
       addRows(query, tables, keys);
     }
-    // A join may find a row more than once, and it must change only once.
-    int sortedBy = change.from().tables().size() == 1 ? 0 : keys.size();
     return Staging.ofDml(
         change,
-        first.relation,
+        tables.get(0).relation(),
         staged,
-        sortedBy,
+        passes,
         query.build(),
-        run -> new Changes(tables, foreign, run),
+        run -> new ChangeWriter(change, layouts, batches, context.planner(), run),
         context);
   }
 
-  private static String labels(int count) {
-    return IntStream.range(0, count).mapToObj(Staging::label).collect(joining(", "));
+  private static List<Column> withRowNumber(List<Column> key) {
+    return Stream.concat(Stream.of(Staging.ROW_NUMBER), key.stream()).toList();
+  }
+
+  /** MySQL shows some characters of an ENUM as "?", and can copy only the first table's. */
+  private static Staging.Value value(String name, Column type, boolean ofFirstTable) {
+    if (!ofFirstTable && type.columnType().contains("?")) {
+      throw Errors.unsupported(
+          "an ENUM or SET with \"?\" or emoji among its values in the second table that a write changes",
+          "Change one table at a time.");
+    }
+    return new Staging.Value(name, type, ofFirstTable);
+  }
+
+  /** Anywhere else it would be called for other rows than one MySQL calls it for. */
+  private void refuseIdOutsideOwnValues(List<ChangeWriter.Layout> layouts) {
+    List<Span> own =
+        change.assignments().stream()
+            .filter(each -> layouts.stream().noneMatch(layout -> layout.foreign().contains(each)))
+            .map(each -> each.value().span())
+            .toList();
+    if (tokens()
+        .facts()
+        .hasCall(
+            call ->
+                call.name().equals("LAST_INSERT_ID")
+                    && own.stream().noneMatch(value -> value.contains(call.span())))) {
+      throw Errors.unsupported(
+          "LAST_INSERT_ID(value) over several physical tables, other than in a value that SET computes from its own row");
+    }
   }
 
   private static String labelled(List<String> keys) {
@@ -126,9 +148,9 @@ record StagedChanges(Dml change, SingleTablePlanner batches, PlanContext context
 
   /** FROM, with one table's rows in their order and the columns that the values may read. */
   private void addSortedRows(
-      SqlBuilder query, Changed table, List<String> keys, List<Assignment> foreign) {
+      SqlBuilder query, ChangedTable table, List<String> keys, List<Assignment> foreign) {
     query.add(" FROM (SELECT " + labelled(keys));
-    for (Column column : table.relation.schema().columns()) {
+    for (Column column : table.relation().schema().columns()) {
       if (foreign.stream()
           .flatMap(each -> each.value().names().stream())
           .anyMatch(use -> column.isNamed(use.column().name()))) {
@@ -142,18 +164,18 @@ record StagedChanges(Dml change, SingleTablePlanner batches, PlanContext context
         .add(" ")
         .add(change.rest())
         .add(change.limit() != null ? "" : " LIMIT " + Long.MAX_VALUE)
-        .add(" FOR UPDATE) AS " + SqlBuilder.quoted(table.reference.alias()));
+        .add(" FOR UPDATE) AS " + SqlBuilder.quoted(table.reference().alias()));
   }
 
   /** FROM and all that follows it. */
-  private void addRows(SqlBuilder query, List<Changed> tables, List<String> keys) {
+  private void addRows(SqlBuilder query, List<ChangedTable> tables, List<String> keys) {
     query.add(" FROM ").add(change.from().span()).add(" ");
     List<From.Table> references = change.from().tables();
     if (references.size() == 1) {
       query.add(change.rest()).add(" FOR UPDATE");
       return;
     }
-    if (tables.size() == 1 && tables.get(0).reference.outer()) {
+    if (tables.size() == 1 && tables.get(0).reference().outer()) {
       query
           .add(
               "WHERE NOT "
@@ -166,7 +188,7 @@ record StagedChanges(Dml change, SingleTablePlanner batches, PlanContext context
       query.add(change.rest());
     }
     query.add(" FOR UPDATE");
-    List<From.Table> changed = tables.stream().map(Changed::reference).toList();
+    List<From.Table> changed = tables.stream().map(ChangedTable::reference).toList();
     List<From.Table> read =
         references.stream().filter(each -> each.name() != null && !changed.contains(each)).toList();
     if (!read.isEmpty() && !context.catalog().facts().isMariaDb()) {
@@ -178,71 +200,34 @@ record StagedChanges(Dml change, SingleTablePlanner batches, PlanContext context
     return references.stream().map(each -> SqlBuilder.quoted(each.alias())).collect(joining(", "));
   }
 
-  private List<Changed> changed(Map<String, Relation> relations) {
-    List<From.Table> references = change.from().tables();
-    List<Changed> found = new ArrayList<>();
-    for (From.Table reference : references) {
-      TableName name = reference.name();
-      Relation relation = name == null ? null : relations.get(name.name());
-      if (relation != null
-          && (references.size() == 1
-              || change.targets().contains(reference.alias())
-              || change.assignments().stream()
-                  .anyMatch(each -> isOf(each.column(), reference, relation)))) {
-        found.add(new Changed(reference, relation, key(relation)));
-      }
-    }
-    if (found.isEmpty() || (found.size() > 1 && !change.deletes())) {
-      throw Errors.unsupported(
-          "one UPDATE that changes several tables, with a sharded one",
-          "Send one for each, in a transaction.");
-    }
-    return found;
-  }
-
-  private static boolean isOf(ColumnName name, From.Table reference, Relation relation) {
-    return name.belongsTo(reference.alias()) && relation.schema().column(name.name()) != null;
-  }
-
-  private static List<Column> key(Relation relation) {
-    if (relation.isUnion()) {
-      throw Errors.readOnlyUnion(relation.name());
-    }
-    List<Column> primary =
-        PrimaryKeys.of(relation.name(), relation.schema(), "a join, a subquery or a LIMIT");
-    ShardedTable table = relation.sharded();
-    Stream<Column> shardKey =
-        table == null
-            ? Stream.of()
-            : Stream.of(requireNonNull(table.placement()).keyType().column());
-    return Stream.concat(primary.stream(), shardKey).distinct().toList();
-  }
-
   /** The assignments whose values the changed row alone cannot give. */
-  private List<Assignment> foreign(Changed table) {
+  private List<Assignment> foreign(ChangedTable table, List<ChangedTable> all) {
+    List<ChangedTable> others = all.stream().filter(each -> !each.equals(table)).toList();
+    // Its row may have changed under the other alias by the time that it is written.
+    boolean twice = others.stream().anyMatch(other -> isSameTable(other, table));
+    if (twice
+        && (table.keyless()
+            ? !change.deletes() || tokens().facts().hasCall(Call::isVolatile)
+            : table.key().stream().anyMatch(table::sets))) {
+      throw Errors.unsupported(
+          "changing "
+              + table.relation().name()
+              + " under two aliases, unless a primary key and the shard key stay as they are");
+    }
     List<Assignment> foreign = new ArrayList<>();
     Set<String> assigned = new HashSet<>();
-    for (Assignment assignment : change.assignments()) {
+    for (Assignment assignment : table.assignments()) {
       Expression value = assignment.value();
       boolean own =
           value.columns().stream()
               .map(Expression.Use::column)
               .allMatch(
                   name ->
-                      isOf(name, table.reference, table.relation)
+                      !twice
+                          && table.has(name)
                           && (name.table() != null || !change.from().merges(name.name())));
-      if (value.hasSubquery() || !own || value.hasRandomSequence(table.relation.schema()::has)) {
-        for (Expression.Use use : value.names()) {
-          ColumnName name = use.column();
-          if ((name.table() == null || name.table().equalsIgnoreCase(table.reference.alias()))
-              && assigned.contains(name.name().toLowerCase(Locale.ROOT))) {
-            throw Errors.unsupported(
-                "a value that reads another table or calls RAND(seed), and names "
-                    + name.name()
-                    + ", which the same UPDATE has set",
-                "Qualify that name, or set it last.");
-          }
-        }
+      if (value.hasSubquery() || !own || value.hasRandomSequence(table.relation().schema()::has)) {
+        value.names().forEach(use -> refuseIfSet(use.column(), table, assigned, others));
         foreign.add(assignment);
       }
       assigned.add(assignment.column().name().toLowerCase(Locale.ROOT));
@@ -250,82 +235,34 @@ record StagedChanges(Dml change, SingleTablePlanner batches, PlanContext context
     return foreign;
   }
 
-  private Tokens tokens() {
-    return change.tokens();
+  /**
+   * A staged value sees only old rows. MySQL may show it new ones, according to its join order,
+   * except between two aliases of one table.
+   */
+  private static void refuseIfSet(
+      ColumnName name, ChangedTable table, Set<String> assigned, List<ChangedTable> others) {
+    if ((name.table() == null || name.table().equalsIgnoreCase(table.reference().alias()))
+        && assigned.contains(name.name().toLowerCase(Locale.ROOT))) {
+      throw Errors.unsupported(
+          "a value that reads another table or calls RAND(seed), and names "
+              + name.name()
+              + ", which the same UPDATE has set",
+          "Qualify that name, or set it last.");
+    }
+    if (others.stream().anyMatch(other -> !isSameTable(other, table) && other.changes(name))) {
+      throw Errors.unsupported(
+          "a value that reads "
+              + name.name()
+              + " of another table while the same UPDATE changes it",
+          "Send an UPDATE for each table, in a transaction.");
+    }
   }
 
-  /** The staged rows as statements on their keys. */
-  private final class Changes implements Staging.Batches {
-    private final List<Changed> tables;
-    private final List<Assignment> foreign;
-    private final Execution run;
-    private final WriteTotals totals = new WriteTotals(change.ignore());
-    private List<String> latest = List.of();
+  private static boolean isSameTable(ChangedTable one, ChangedTable other) {
+    return one.relation().name().equals(other.relation().name());
+  }
 
-    Changes(List<Changed> tables, List<Assignment> foreign, Execution run) {
-      this.tables = tables;
-      this.foreign = foreign;
-      this.run = run;
-    }
-
-    @Override
-    public Future<?> write(List<List<String>> rows) {
-      int width = tables.stream().mapToInt(table -> table.key.size()).sum();
-      List<List<List<String>>> groups = new ArrayList<>();
-      for (List<String> row : rows) {
-        if (!row.subList(0, width).equals(latest)) {
-          latest = row.subList(0, width);
-          List<List<String>> open = groups.isEmpty() ? List.of() : groups.get(groups.size() - 1);
-          if (open.isEmpty()
-              || open.size() == KEYS_PER_STATEMENT
-              || !open.get(0).subList(width, row.size()).equals(row.subList(width, row.size()))) {
-            groups.add(new ArrayList<>());
-          }
-          groups.get(groups.size() - 1).add(row);
-        }
-      }
-      return Steps.inTurn(
-          groups, group -> Steps.inTurn(tables, table -> send(table, group, width)));
-    }
-
-    private Future<?> send(Changed table, List<List<String>> rows, int width) {
-      int first =
-          tables.subList(0, tables.indexOf(table)).stream().mapToInt(each -> each.key.size()).sum();
-      SqlBuilder sql =
-          new SqlBuilder(tokens())
-              .add(change.deletes() ? "DELETE " : "UPDATE ")
-              .add(change.ignore() ? "IGNORE " : "");
-      boolean aliased = !change.deletes() || change.from().tables().size() == 1;
-      sql.add(change.deletes() ? "FROM " : "")
-          .add(aliased ? table.reference.named() : requireNonNull(table.reference.name()).span());
-      String separator = " SET ";
-      for (Assignment assignment : change.assignments()) {
-        sql.add(separator + SqlBuilder.quoted(assignment.column().name()) + " = ");
-        separator = ", ";
-        int staged = foreign.indexOf(assignment);
-        sql.add(staged < 0 ? "" : rows.get(0).get(width + staged))
-            .add(staged < 0 ? assignment.value().span() : Span.EMPTY);
-      }
-      sql.add(
-          rows.stream()
-              .map(row -> condition(table.key, row.subList(first, width)))
-              .collect(joining(" OR ", " WHERE ", " ")));
-      // The order can decide whether a unique or foreign key is broken on the way.
-      sql.add(change.orderBy().hasQuery() ? Span.EMPTY : change.orderBy().span());
-      return new BatchWriter(batches, context.planner(), run, run.settings())
-          .write(table.relation.name(), sql.build(), tokens().dialect())
-          .onSuccess(totals::addChange);
-    }
-
-    private static String condition(List<Column> key, List<String> values) {
-      return IntStream.range(0, key.size())
-          .mapToObj(i -> PrimaryKeys.equality(key.get(i), values.get(i)))
-          .collect(joining(" AND "));
-    }
-
-    @Override
-    public Ok reply(Ok staged) {
-      return totals.addWarnings(staged.warnings()).ofChange(change.deletes());
-    }
+  private Tokens tokens() {
+    return change.tokens();
   }
 }

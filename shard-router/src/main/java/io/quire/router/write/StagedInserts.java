@@ -4,15 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
-import io.quire.protocol.sql.Assignment;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.Insert;
-import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
-import io.quire.protocol.wire.ColumnDefinition;
-import io.quire.protocol.wire.ColumnType;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Signature;
@@ -25,14 +21,12 @@ import io.quire.router.planner.Input;
 import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
-import io.quire.router.schema.TypeKind;
+import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
-import java.nio.charset.Charset;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** INSERT and REPLACE of a query's rows, or of values that hold subqueries. */
 record StagedInserts(Insert insert, SingleTablePlanner batches, PlanContext context) {
@@ -54,17 +48,10 @@ record StagedInserts(Insert insert, SingleTablePlanner batches, PlanContext cont
   }
 
   Operator plan() {
-    SqlBuilder rows = new SqlBuilder(insert.tokens()).add(insert.query());
     if (insert.query().isEmpty()) {
       SqlBuilder alone = new SqlBuilder(insert.tokens()).add("DO 0");
       for (int row = 0; row < insert.rows().size(); row++) {
-        String separator = row == 0 ? "VALUES (" : ", (";
-        for (Expression value : insert.values(row)) {
-          alone.add(", ").add(value);
-          rows.add(separator).add(value);
-          separator = ", ";
-        }
-        rows.add(")");
+        insert.values(row).forEach(value -> alone.add(", ").add(value));
       }
       context.require(new SelfContained(alone.fragment()));
     }
@@ -78,87 +65,45 @@ record StagedInserts(Insert insert, SingleTablePlanner batches, PlanContext cont
         named == null
             ? relation.schema().visibleColumns()
             : named.stream().map(relation::column).toList();
-    byte[] tail = tail(relation, columns);
+    UpsertTail tail = UpsertTail.plan(insert, relation, columns, context);
     return Staging.ofInsert(
         insert,
         relation,
         columns,
-        rows.build(),
+        tail.staged(relation),
+        rows(tail),
         run -> new Inserts(relation, columns, tail, run),
         context);
   }
 
-  /** ON DUPLICATE KEY UPDATE, with VALUES() for the query's columns that it names. */
-  private byte[] tail(Relation relation, List<Column> columns) {
-    if (insert.tail().hasQuery()) {
-      throw Errors.unsupported("a subquery in ON DUPLICATE KEY UPDATE, with a sharded table");
+  private byte[] rows(UpsertTail tail) {
+    SqlBuilder rows = new SqlBuilder(insert.tokens());
+    if (!insert.query().isEmpty()) {
+      tail.addQuery(rows);
     }
-    Assignments.refuseSeedsInUpsert(insert, relation.schema());
-    Map<Span, String> replacements = new HashMap<>();
-    for (Assignment assignment :
-        insert.query().isEmpty() ? List.<Assignment>of() : insert.onDuplicate()) {
-      for (Expression.Use use : assignment.value().columns()) {
-        if (!use.column().belongsTo(insert.table().name())
-            || !relation.schema().has(use.column().name())) {
-          replacements.put(
-              use.span(),
-              " VALUES(" + SqlBuilder.quoted(inserted(use, assignment, columns).name()) + ") ");
-        }
+    for (int row = 0; row < insert.rows().size(); row++) {
+      String separator = row == 0 ? "VALUES (" : ", (";
+      for (Expression value : insert.values(row)) {
+        rows.add(separator).add(value);
+        separator = ", ";
       }
+      tail.addToRow(rows, row == 0);
+      rows.add(")");
     }
-    return new SqlBuilder(insert.tokens()).add(insert.tail().span(), replacements).build();
-  }
-
-  /** The column into which the query puts what a name means, where storing it changes no result. */
-  private Column inserted(Expression.Use use, Assignment assignment, List<Column> columns) {
-    Tokens tokens = insert.tokens();
-    List<byte[]> definitions =
-        context.describe(new SqlBuilder(tokens).add(insert.query()).build()).columns();
-    Charset charset = tokens.dialect().charset();
-    for (int i = 0; i < columns.size(); i++) {
-      byte[] definition = definitions.get(i);
-      Column column = columns.get(i);
-      ColumnType type = ColumnType.of(definition);
-      boolean named =
-          new String(ColumnDefinition.column(definition), charset)
-                  .equalsIgnoreCase(use.column().name())
-              && use.column().belongsTo(new String(ColumnDefinition.alias(definition), charset));
-      boolean storedAlike =
-          use.span().equals(assignment.value().span())
-              && column.isNamed(assignment.column().name());
-      boolean exact =
-          (type.isInteger() || type.code() == ColumnType.NEW_DECIMAL)
-              && (column.kind() == TypeKind.INTEGER || column.kind() == TypeKind.DECIMAL)
-              && type.decimals() == column.scale()
-              && !tokens.facts().hasIgnore()
-              // A quotient has more digits than its type shows.
-              && !(type.decimals() > 0 && new Expression(tokens, insert.query()).hasQuotient())
-              && context.session().hasMode("STRICT_TRANS_TABLES");
-      // A trigger on a plain table could change the value before VALUES() reads it.
-      if (named
-          && context.catalog().isMapped(insert.table().name())
-          && !column.isAutoIncrement()
-          && (storedAlike || exact)) {
-        return column;
-      }
-    }
-    throw Errors.unsupported(
-        "the query's column "
-            + use.column().name()
-            + " in ON DUPLICATE KEY UPDATE, with a sharded table",
-        "Use VALUES(column).");
+    return rows.build();
   }
 
   /** The staged rows as INSERTs of values. */
   private final class Inserts implements Staging.Batches {
     private final Relation relation;
     private final List<Column> columns;
-    private final byte[] tail;
+    private final UpsertTail tail;
     private final Execution run;
     private final WriteTotals totals = new WriteTotals(insert.ignore());
     private SingleTablePlanner planner = batches;
+    private @Nullable List<String> firstValues;
 
-    Inserts(Relation relation, List<Column> columns, byte[] tail, Execution run) {
+    Inserts(Relation relation, List<Column> columns, UpsertTail tail, Execution run) {
       this.relation = relation;
       this.columns = columns;
       this.tail = tail;
@@ -200,12 +145,33 @@ record StagedInserts(Insert insert, SingleTablePlanner batches, PlanContext cont
 
     @Override
     public Future<?> write(List<List<String>> rows) {
+      List<List<List<String>>> groups = new ArrayList<>();
+      for (List<String> row : rows) {
+        if (groups.isEmpty()
+            || !tailValues(groups.get(groups.size() - 1).get(0)).equals(tailValues(row))) {
+          groups.add(new ArrayList<>());
+        }
+        groups.get(groups.size() - 1).add(row);
+      }
+      return Steps.inTurn(groups, this::send);
+    }
+
+    private List<String> tailValues(List<String> row) {
+      List<String> own = row.subList(columns.size(), row.size());
+      firstValues = firstValues == null ? own : firstValues;
+      return insert.query().isEmpty() ? firstValues : own;
+    }
+
+    /** Takes rows that have the same values for ON DUPLICATE KEY UPDATE. */
+    private Future<?> send(List<List<String>> rows) {
       Tokens tokens = insert.tokens();
       byte[] sql =
           new SqlBuilder(tokens)
               .add(tokens.all().through(insert.table().span()))
-              .add(RowCopier.valuesSql(columns, rows))
-              .add(tail)
+              .add(
+                  RowCopier.valuesSql(
+                      columns, rows.stream().map(row -> row.subList(0, columns.size())).toList()))
+              .add(tail.sql(tailValues(rows.get(0))))
               .build();
       return new BatchWriter(planner, context.planner(), run, run.settings())
           .write(relation.name(), sql, tokens.dialect())

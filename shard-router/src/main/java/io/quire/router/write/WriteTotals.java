@@ -31,6 +31,11 @@ final class WriteTotals {
     return reply.affectedRows() == rows && numbersOf(reply)[1] == 0;
   }
 
+  /** How many rows an UPDATE has found, changed or not. */
+  static long matched(Ok reply) {
+    return numbersOf(reply)[0];
+  }
+
   /**
    * Adds the reply to an INSERT or REPLACE of so many rows.
    *

@@ -99,14 +99,13 @@ class PipelinePlannerTest {
           """
           UPDATE orders SET user_id = user_id + 1                                        | could move a row
           UPDATE orders SET unknown = 1                                                  | did not have
-          UPDATE orders SET amount = LAST_INSERT_ID(1)                                   | several physical tables
           UPDATE orders SET amount = discount(amount)                                    | in a write of a sharded table
           INSERT INTO orders (user_id) VALUES (1) ON DUPLICATE KEY UPDATE user_id = 2    | changing the shard key
           INSERT INTO orders (user_id) VALUES (1) AS n (a) ON DUPLICATE KEY UPDATE user_id = n.user_id | changing the shard key
           INSERT INTO orders (user_id) VALUES (1), (2) ON DUPLICATE KEY UPDATE amount = RAND(1) | RAND(seed)
           INSERT INTO orders (user_id) VALUES (1), (2, 3)                                | do not match
           INSERT INTO orders (user_id) VALUES (LAST_INSERT_ID(1))                        | LAST_INSERT_ID
-          INSERT INTO regions SELECT * FROM orders ON DUPLICATE KEY UPDATE id = (TABLE tags) | a subquery in ON DUPLICATE
+          INSERT INTO regions SELECT * FROM orders ON DUPLICATE KEY UPDATE id = (TABLE regions) | a subquery in ON DUPLICATE
           DELETE FROM orders WHERE user_id = 1 UNION VALUES ROW (1)                      | near 'UNION
           """)
   void whatSeveralStatementsWouldGetWrongIsRefused(String sql, String reason) {
