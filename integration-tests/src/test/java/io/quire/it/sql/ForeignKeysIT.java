@@ -216,6 +216,8 @@ class ForeignKeysIT {
         "DELETE FROM g WHERE p = 1",
         "DELETE FROM g WHERE id IN (5, 6)");
     twin.refused("DELETE FROM g WHERE p IS NULL");
+    same("INSERT INTO g VALUES (8, 8), (9, 8)");
+    twin.refused("DELETE FROM g WHERE p = 8");
   }
 
   @Test

@@ -103,6 +103,7 @@ record Cascade(
         && next.deletes()
         && graph().checkedKeys(key.child()).stream()
             .anyMatch(other -> !other.onDelete().changesChildren())
+        && !KeyedTables.identity(new KeyedTables(execution.catalog()).get(key.child())).isEmpty()
         && !ForeignKeyTriggers.cannotBeSkipped(next, execution.catalog())
         && level.path().noneMatch(each -> graph().isSame(each.table.name(), key.child()));
   }

@@ -1,6 +1,9 @@
 package io.quire.router.write;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Assignment;
 import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.Comparison;
@@ -20,6 +23,7 @@ import io.quire.router.catalog.ForeignKeyGraph.Change;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.planner.Planner;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.ForeignKey;
 import io.quire.router.txn.Settings;
 import java.util.ArrayList;
 import java.util.List;
@@ -178,19 +182,45 @@ public final class ForeignKeyPlanner {
           && (change.deletes()
               ? dml.limit() != null && dml.limit() > 1
               : dml.where().conjuncts().stream().anyMatch(each -> mayChange(each, change)))) {
-        throw Errors.unsupported(
-            "a DELETE whose cascade can change which rows of "
-                + table
-                + " its WHERE or LIMIT takes",
-            "Select the rows' keys, and delete by those.");
+        throw changesOwnSearch(table);
       }
     }
   }
 
-  /** The children of a row that equals a constant do not equal it themselves. */
+  /** The one case that only the rows can show: see {@link #mayChange}. */
+  static void refuseSearchOfOwnParent(
+      Dml dml, ShardedTable table, List<RowChange> rows, ForeignKeyGraph graph) {
+    for (ForeignKey key : graph.keys().ofChild(table.name())) {
+      List<Column> own = KeyedTables.columns(table, key.childColumns());
+      if (key.onDelete() == ForeignKey.Action.SET_NULL
+          && graph.isSame(key.parent(), table.name())
+          && Change.update(table.name(), key.childColumns()).affects(names(dml.where()))) {
+        List<Column> referenced = KeyedTables.columns(table, key.parentColumns());
+        for (RowChange row : rows) {
+          Row old = requireNonNull(row.before());
+          List<String> parent = KeySearch.valueOf(old, own);
+          if (parent != null && parent.equals(KeySearch.valueOf(old, referenced))) {
+            throw changesOwnSearch(table.name());
+          }
+        }
+      }
+    }
+  }
+
+  private static SqlError changesOwnSearch(String table) {
+    return Errors.unsupported(
+        "a DELETE whose cascade can change which rows of " + table + " its WHERE or LIMIT takes",
+        "Select the rows' keys, and delete by those.");
+  }
+
+  private static List<String> names(Expression condition) {
+    return condition.names().stream().map(use -> use.column().name()).toList();
+  }
+
+  /** Unless a row is its own parent, its children do not have the same parent as it has. */
   private static boolean mayChange(Expression condition, Change change) {
     Comparison comparison = condition.unbracketed().comparison();
-    return change.affects(condition.names().stream().map(use -> use.column().name()).toList())
+    return change.affects(names(condition))
         && !(comparison != null
             && comparison.operator() == Comparison.Operator.EQUAL
             && comparison.left().column() != null

@@ -76,6 +76,9 @@ record ForeignKeyStep(SingleTablePlanner cascades, Planner planner) implements W
       if (rows.stream().noneMatch(this::mayHaveChildren)) {
         return withParents(rows);
       }
+      if (deletes && rows.size() > 1 && batch.statement() instanceof Dml dml) {
+        ForeignKeyPlanner.refuseSearchOfOwnParent(dml, table, rows, graph);
+      }
       if (!deletes || batch.statement().ignore() || dependsOnOrder(rows.get(0))) {
         return oneByOne(rows);
       }
