@@ -17,7 +17,7 @@ public final class Advice {
   private Advice() {}
 
   public static List<String> on(ShardedTable table) {
-    return Stream.of(onChange(table), missingIndexes(table), onTriggers(table), onUniqueKeys(table))
+    return Stream.of(onChange(table), missingIndexes(table), onTriggers(table))
         .flatMap(List::stream)
         .toList();
   }
@@ -40,24 +40,6 @@ public final class Advice {
         : List.of(
             "%s: \"%s\" is under way or stopped half way, so only the columns common to all physical tables are served. Send it again to finish it, or send its reverse to undo it."
                 .formatted(table.name(), change.statement()));
-  }
-
-  public static List<String> onUniqueKeys(ShardedTable table) {
-    List<String> advice = new ArrayList<>();
-    Placement placement = table.placement();
-    if (placement != null) {
-      String key = placement.keyType().column().name();
-      for (Index index : table.schema().indexes()) {
-        if (index.unique()
-            && !index.columns().contains(key.toLowerCase(Locale.ROOT))
-            && table.parts().size() > 1) {
-          advice.add(
-              "%s: the unique key %s (%s) lacks the shard key %s, so it holds only inside each physical table."
-                  .formatted(table.name(), index.name(), String.join(", ", index.columns()), key));
-        }
-      }
-    }
-    return advice;
   }
 
   private static List<String> onTriggers(ShardedTable table) {

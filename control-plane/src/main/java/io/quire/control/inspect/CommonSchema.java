@@ -13,7 +13,7 @@ import java.util.Objects;
 /** What holds for all of a table's physical tables while only some of them have been altered. */
 public final class CommonSchema {
   /** A type that the gateway does not know, and so neither sorts by nor counts by. */
-  private static final String UNSETTLED = "unsettled";
+  private static final String UNSETTLED = Column.UNSETTLED;
 
   private static final List<String> SIZES =
       List.of("tiny", "small", "", "medium", "int", "long", "big");

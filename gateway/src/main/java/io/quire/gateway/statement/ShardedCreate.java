@@ -80,7 +80,7 @@ final class ShardedCreate implements TableDdlRunner.Definition {
             created ->
                 created
                     ? Future.succeededFuture(
-                        Ok.withWarnings(stubWarnings + ddl.warnOfNewUniqueKeys(rule)))
+                        Ok.withWarnings(stubWarnings ))
                     : sayThatItExists())
         .onSuccess(
             ignored ->

@@ -29,7 +29,7 @@ import java.util.function.Function;
 
 /** What CREATE, ALTER, TRUNCATE and DROP on tables of the map have in common. */
 record ShardedDdl(Tokens text, LiveCatalog live, Execution execution) {
-  private static final int GENERAL_WARNING = 1105;
+  
 
   /** A statement that has been checked. Running it starts its job, after the implicit commit. */
   interface Checked {
@@ -92,17 +92,5 @@ record ShardedDdl(Tokens text, LiveCatalog live, Execution execution) {
         .diagnostics()
         .noteWarning(level, Integer.toString(code), message.getBytes(text.dialect().charset()));
   }
-
-  /** Gives the number of warnings. */
-  int warnOfNewUniqueKeys(TableRule rule) {
-    List<String> added = new ArrayList<>(looseKeys(live.current(), rule));
-    added.removeAll(looseKeys(execution.catalog(), rule));
-    added.forEach(message -> warn("Warning", GENERAL_WARNING, message));
-    return added.size();
-  }
-
-  private static List<String> looseKeys(Catalog catalog, TableRule rule) {
-    ShardedTable table = catalog.find(rule);
-    return table == null ? List.of() : Advice.onUniqueKeys(table);
-  }
+    
 }

@@ -1,6 +1,7 @@
 package io.quire.protocol.sql;
 
 import java.util.ArrayList;
+import java.util.Locale;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -46,6 +47,19 @@ public record Expression(Tokens tokens, Span span) {
   /** The column, if it is one and nothing else. */
   public @Nullable ColumnName column() {
     return ColumnName.parse(tokens, span);
+  }
+
+  /** In lower case, the character set before a lone string, as in {@code _utf8mb4 X'41'}. */
+  public @Nullable String introducer() {
+    String word = introduced() == null ? "" : tokens.latin1(span.from());
+    return word.startsWith("_") ? word.substring(1).toLowerCase(Locale.ROOT) : null;
+  }
+
+  /** The string after the {@link #introducer}. */
+  public @Nullable Literal introduced() {
+    return span.size() == 2 && tokens.kind(span.from()) == TokenKind.WORD
+        ? Literal.parse(tokens, Span.at(span.from() + 1))
+        : null;
   }
 
   /** The constant, if it is one and nothing else. */

@@ -14,15 +14,26 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ControlConnection {
   /** InnoDB tells times in the system's zone. */
-  private static final String SETTINGS =
+  private static final String USUAL =
       "SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, time_zone = 'SYSTEM'";
 
   private final Supplier<Future<Connection>> connect;
+  private final String settings;
   private @Nullable Future<Connection> connection;
   private int unusedTicks;
 
   ControlConnection(Supplier<Future<Connection>> connect) {
+    this(connect, USUAL);
+  }
+
+  ControlConnection(Supplier<Future<Connection>> connect, String settings) {
     this.connect = connect;
+    this.settings = settings;
+  }
+
+  /** Whether a new question would queue behind another. */
+  boolean isBusy() {
+    return connection != null && (!connection.isComplete() || (connection.succeeded() && connection.result().awaitsReplies()));
   }
 
   /** Statements that the work sends at once stay together on the connection. */
@@ -31,7 +42,7 @@ public final class ControlConnection {
     if (connection == null
         || connection.failed()
         || (connection.succeeded() && !connection.result().isOpen())) {
-      connection = connect.get().compose(opened -> opened.require(SETTINGS).map(opened));
+      connection = connect.get().compose(opened -> opened.require(settings).map(opened));
     }
     return connection.compose(work);
   }

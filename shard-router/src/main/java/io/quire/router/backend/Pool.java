@@ -39,6 +39,14 @@ public final class Pool {
 
   private static final int MOST_OVERDRAWN = 3;
 
+  private static final int PROBE_CONNECTIONS = 2;
+
+  /** Any stored value can be asked for, and a table that DDL has locked holds others up briefly. */
+  private static final String PROBE_SETTINGS =
+      "SET lock_wait_timeout = 1, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES'"
+          + " /*!80000 , transaction_isolation = 'READ-COMMITTED', range_optimizer_max_mem_size = 0 */"
+          + " /*M! , tx_isolation = 'READ-COMMITTED' */";
+
   private record Waiter(boolean foundRows, Promise<Connection> loan) {}
 
   private final Context context;
@@ -61,10 +69,13 @@ public final class Pool {
   private final ControlConnection slowControl = new ControlConnection(this::connectApart);
   private final ControlConnection checkControl = new ControlConnection(this::connectApart);
   private final ControlConnection lockControl = new ControlConnection(this::connectApart);
+  private final List<ControlConnection> probeControls =
+      Stream.generate(() -> new ControlConnection(this::connectApart, PROBE_SETTINGS)).limit(PROBE_CONNECTIONS).toList();
   private final Heartbeat heartbeat = new Heartbeat(this, quickControl);
   private final AtomicLong answers = new AtomicLong();
   private long losses;
   private int lent;
+  private int lastProbeControl;
 
   Pool(
       Context context,
@@ -128,6 +139,23 @@ public final class Pool {
   /** For the locks that hold commits off, whose release must queue behind nothing. */
   public ControlConnection lockControl() {
     return lockControl;
+  }
+
+  /**
+   * Lends a connection at READ COMMITTED and in UTC, for reads that wait for no row. All clients
+   * share it, so a write that needs one cannot be starved by the pool.
+   */
+  public <T> Future<T> probe(Function<Connection, Future<T>> work) {
+    if (isStalled()) {
+      return Future.failedFuture(stalled());
+    }
+    if (probeControls.get(lastProbeControl).isBusy()) {
+      lastProbeControl = (lastProbeControl + 1) % PROBE_CONNECTIONS;
+    }
+    return probeControls
+        .get(lastProbeControl)
+        .use(work)
+        .recover(cause -> Future.failedFuture(cause instanceof SqlError ? cause : unreachable(cause)));
   }
 
   /** Whether the server has left a trivial question unanswered for two seconds. */
@@ -218,7 +246,7 @@ public final class Pool {
    * they must not wait long.
    */
   void beat() {
-    Stream.of(slowControl, checkControl, lockControl)
+    Stream.concat(Stream.of(slowControl, checkControl, lockControl), probeControls.stream())
         .forEach(control -> control.closeIfUnusedFor(IDLE_CONTROL_BEATS, Errors.interrupted()));
     if (isStalled()) {
       waiting.stream()
@@ -248,7 +276,7 @@ public final class Pool {
     losses++;
     open.forEach(Connection::retire);
     List.copyOf(idle).forEach(each -> each.close(Errors.interrupted()));
-    Stream.of(quickControl, slowControl, checkControl, lockControl)
+    Stream.concat(Stream.of(quickControl, slowControl, checkControl, lockControl), probeControls.stream())
         .forEach(control -> control.close(Errors.interrupted()));
   }
 
@@ -316,14 +344,11 @@ public final class Pool {
                     .timeout(CONNECT_MILLIS, TimeUnit.MILLISECONDS)
                     .onFailure(opened::close)
                     .map(opened))
-        .recover(
-            cause ->
-                Future.failedFuture(
-                    Errors.unreachable(
-                        shards,
-                        cause instanceof TimeoutException
-                            ? "no answer to a login"
-                            : String.valueOf(cause.getMessage()))));
+        .recover(cause -> Future.failedFuture(unreachable(cause)));
+  }
+
+  private SqlError unreachable(Throwable cause) {
+    return Errors.unreachable(shards, cause instanceof TimeoutException ? "no answer to a login" : String.valueOf(cause.getMessage()));
   }
 
   private Future<Connection> connect(boolean foundRows) {

@@ -70,6 +70,12 @@ public final class DictionaryQueries {
         .formatted(table, Dictionary.among(databases.stream().map(Database::name)));
   }
 
+  /** Gives the name of a foreign key by which InnoDB passes on deletes from one of these tables. */
+  public static String deleteCascadeSql(Database database, List<String> tables) {
+    return "SELECT constraint_name FROM information_schema.referential_constraints WHERE unique_constraint_schema = %s AND referenced_table_name IN %s AND delete_rule NOT IN ('RESTRICT', 'NO ACTION') LIMIT 1"
+        .formatted(SqlBuilder.literal(database.name()), Dictionary.among(tables.stream()));
+  }
+
   static String tablesStartingWithSql(String prefix) {
     return "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND LEFT(table_name, %s) = '%s'"
         .formatted(prefix.length(), prefix);

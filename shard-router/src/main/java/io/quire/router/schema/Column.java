@@ -22,6 +22,13 @@ public record Column(
     boolean nullable,
     String extra) {
 
+  /** The data type of a column that a change has left unlike between physical tables. */
+  public static final String UNSETTLED = "unsettled";
+
+  public boolean isUnsettled() {
+    return dataType.equals(UNSETTLED);
+  }
+
   public TypeKind kind() {
     return TypeKind.of(dataType);
   }

@@ -433,6 +433,16 @@ public final class SessionTransaction {
     return sessionConnections.awaiting(wait);
   }
 
+  /** A pause of the client's statement, which KILL and a disconnect end with an error. */
+  public Future<Void> pause(int millis) {
+    return sessionConnections.pause(millis);
+  }
+
+  /** Whether its UPDATEs count the rows that they match, rather than those that they change. */
+  public boolean countsFoundRows() {
+    return sessionConnections.foundRows();
+  }
+
   public boolean holdsConnections() {
     return sessionConnections.holdsConnections();
   }

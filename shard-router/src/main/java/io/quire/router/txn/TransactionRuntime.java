@@ -37,6 +37,7 @@ public final class TransactionRuntime {
   private final Recovery recovery;
   private final Deadlocks deadlocks;
   private final PointReadBatcher batcher = new PointReadBatcher(this);
+  private final KeyClashes clashes = new KeyClashes();
   private final SplittableRandom random = new SplittableRandom(new SecureRandom().nextLong());
   private final Set<Future<?>> commits = new HashSet<>();
   private final long timer;
@@ -81,6 +82,10 @@ public final class TransactionRuntime {
 
   public Pools pools() {
     return pools;
+  }
+
+  public KeyClashes clashes() {
+    return clashes;
   }
 
   TransactionMeters meters() {

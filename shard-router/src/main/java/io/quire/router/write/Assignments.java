@@ -1,5 +1,6 @@
 package io.quire.router.write;
 
+import io.quire.protocol.sql.Dml;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.TableErrors;
 import io.quire.protocol.sql.Assignment;
@@ -44,6 +45,25 @@ final class Assignments {
   static boolean upsertChanges(Insert insert, Column column, ShardedTable table) {
     return insert.onDuplicate().stream()
         .anyMatch(each -> assigns(each, column, table) && !keeps(each.value(), column, insert));
+  }
+
+  /** Whether an upsert sets a column to anything but its own value. */
+  static boolean upsertTakesNew(Insert insert, Column column, ShardedTable table) {
+    return insert.onDuplicate().stream()
+        .anyMatch(each -> assigns(each, column, table) && !isItself(each.value(), column, insert.table().name()));
+  }
+
+  /** The same for an UPDATE of one table. */
+  static boolean updateChanges(Dml dml, Column column, ShardedTable table) {
+    return dml.assignments().stream()
+        .anyMatch(each -> assigns(each, column, table) && !isItself(each.value(), column, dml.alias()));
+  }
+
+  private static boolean isItself(Expression value, Column column, String table) {
+    Call call = value.call();
+    boolean wrapped = call != null && call.name().equals("LAST_INSERT_ID") && column.isAutoIncrement();
+    ColumnName source = (call != null && wrapped ? new Expression(value.tokens(), call.argumentList()) : value).column();
+    return source != null && column.isNamed(source.name()) && source.belongsTo(table);
   }
 
   private static boolean keeps(Expression value, Column column, Insert insert) {

@@ -29,76 +29,28 @@ import org.jspecify.annotations.Nullable;
  * Sends an UPDATE or DELETE to the physical tables in which it can find rows.
  *
  * @param parts those tables
- * @param newKey the constant that it gives the shard key, if any. It then goes only to that key's
- *     table, and {@link ShardKeyCheck} sees to the others.
  */
-record DmlRoute(
-    Dml dml,
-    ShardedTable table,
-    List<TableShard> parts,
-    @Nullable Expression newKey,
-    Planner planner)
-    implements Route {
+record DmlRoute(Dml dml, List<TableShard> parts) implements Route {
   /** Takes the tables in which its WHERE clause can hold. */
-  static DmlRoute plan(Dml dml, ShardedTable table, List<TableShard> found, PlanContext context) {
-    Column key = requireNonNull(table.placement()).keyType().column();
-    List<Expression> values = new ArrayList<>();
-    for (Assignment assignment : dml.assignments()) {
-      ColumnName source = assignment.value().column();
-      if (Assignments.assigns(assignment, key, table)
-          && (source == null || !key.isNamed(source.name()))) {
-        values.add(assignment.value());
-      }
-    }
-    if (values.size() > 1 || (values.size() == 1 && values.get(0).literal() == null)) {
-      throw Errors.unsupported(
-          "setting the shard key " + key.name() + " to an expression, which could move a row",
-          "Delete the row and insert it again.");
-    }
+  static DmlRoute plan(Dml dml, ShardedTable table, List<TableShard> found) {
     List<TableShard> parts = dml.changesNothing() ? found.subList(0, 1) : found;
     if (parts.size() > 1 && dml.tokens().facts().calls("LAST_INSERT_ID")) {
       throw Errors.unsupported(
           "LAST_INSERT_ID(value) over several physical tables of " + table.name(),
           "Fix the shard key in the WHERE clause.");
     }
-    return new DmlRoute(
-        dml, table, parts, values.isEmpty() ? null : values.get(0), context.planner());
+    if (parts.size() > 1) {
+      Assignments.refuseSeededDefaults(dml, table);
+    }
+    return new DmlRoute(dml, parts);
   }
 
   @Override
   public Future<RoutedWrite> resolve(Execution execution) {
-    return targets(execution)
-        .map(
-            targets -> {
-              if (parts.size() > 1 || !parts.get(0).equals(targets.get(0))) {
-                Assignments.refuseSeededDefaults(dml, table);
-              }
-              return new Routed(dml, targets);
-            });
+    return Future.succeededFuture(new Routed(dml, parts));
   }
 
-  private Future<List<TableShard>> targets(Execution execution) {
-    if (newKey == null) {
-      return Future.succeededFuture(parts);
-    }
-    Placement placement = requireNonNull(table.placement());
-    // With IGNORE a bad value gives the key that it would be truncated to, and the real statement
-    // its error.
-    return new StoredKeys(
-            dml.tokens(), table, placement.keyType().column(), planner, execution, true)
-        .of(List.of(newKey))
-        .map(
-            stored -> {
-              ShardedTable.Change altering = table.change();
-              if (altering != null && stored.get(0).constant() != null) {
-                throw TableErrors.duringChange(
-                    table.name(), altering.statement(), "this value for its shard key");
-              }
-              return List.of(table.parts().get(placement.tableOf(stored.get(0).key())));
-            });
-  }
-
-  private record Routed(Dml dml, List<TableShard> targets) implements RoutedWrite {
+  record Routed(Dml dml, List<TableShard> targets) implements RoutedWrite {
     @Override
     public List<ShardWrite> statements() {
       ShardWrite.LastId lastId = ShardWrite.LastId.NOTHING.unlessAssignedBy(dml);

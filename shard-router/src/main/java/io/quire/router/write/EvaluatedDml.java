@@ -35,7 +35,7 @@ final class EvaluatedDml {
   private final NavigableMap<Long, TableShard> parts = new TreeMap<>();
 
   private long stored;
-  private long read;
+  
   private @Nullable Row before;
 
   EvaluatedDml(Dml dml, WriteBatch batch, TableCopy copy, WriteStep.Next next) {
@@ -49,14 +49,34 @@ final class EvaluatedDml {
 
   Future<Ok> run() {
     Execution execution = batch.execution();
-    PrimaryKeys.of(batch.table().name(), batch.table().schema(), RowEvaluation.CAUSE);
+    
     PrimaryKeys.refuseUnderSafeUpdates(dml, execution.settings(), RowEvaluation.CAUSE);
     return Steps.inTurn(batch.write().statements(), statement -> lockRows(statement.part()))
-        .compose(ignored -> dml.deletes() ? Future.succeededFuture() : update())
-        .compose(ignored -> copy.read(columns, this::write))
+        .compose(ignored -> stored == 0 && dml.deletes() ? Future.succeededFuture() : evaluate())
         .map(
             ignored ->
                 ShardWrite.withAssignedId(totals.ofChange(dml.deletes()), execution.diagnostics()));
+  }
+
+  /** Whether a key is broken on the way depends on the order, which must hold over all tables. */
+  private Future<Void> evaluate() {
+    List<Column> numbered = Stream.concat(Stream.of(TableCopy.ROW_COLUMN), columns.stream()).toList();
+    boolean sorts = parts.tailMap(0L, false).size() > 1;
+    return (sorts ? copy.sort(dml, order()) : Future.succeededFuture())
+        .compose(ignored -> dml.deletes() ? Future.succeededFuture() : update())
+        .compose(ignored -> sorts ? copy.readSorted(numbered, this::write) : copy.read(numbered, this::write));
+  }
+
+  /** A random order would part a row's two copies, and any other order is as good. */
+  private byte[] order() {
+    SqlBuilder order = new SqlBuilder(dml.tokens());
+    if (dml.orderBy().isEmpty() || dml.orderBy().isVolatile()) {
+      order.add("ORDER BY ");
+    } else {
+      order.add(dml.orderBy()).add(", ");
+    }
+    RowChanges.identifyingKey(batch.table()).forEach(column -> order.add(SqlBuilder.quoted(column.name()) + ", "));
+    return order.build();
   }
 
   private Future<?> lockRows(TableShard part) {
@@ -106,11 +126,12 @@ final class EvaluatedDml {
   private Future<?> write(List<List<String>> page) {
     List<RowChange> changes = new ArrayList<>();
     for (List<String> constants : page) {
-      Row row = new Row(columns, constants);
-      TableShard part = requireNonNull(parts.ceilingEntry(++read)).getValue();
+      long number = Long.parseLong(constants.get(0));
+      Row row = new Row(columns, constants.subList(1, constants.size()));
+      TableShard part = requireNonNull(parts.ceilingEntry(number)).getValue();
       if (dml.deletes()) {
         changes.add(new RowChange(part, row, null));
-      } else if (read % 2 == 1) {
+      } else if (number % 2 == 1) {
         before = row;
       } else {
         changes.add(new RowChange(part, before, row));

@@ -1,5 +1,10 @@
 package io.quire.router.write;
 
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.ddl.Ddl;
+import io.quire.router.catalog.TableTriggers;
+import io.quire.router.catalog.TableShard;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.Insert;
@@ -24,6 +29,9 @@ import java.util.stream.IntStream;
  * row's way, and become the deletes, inserts and updates that MySQL would make of them.
  */
 final class EvaluatedInsert {
+  /** Each further one means that another writer has inserted the value and removed it again. */
+  private static final int MOST_ROUNDS = 20;
+
   private final Insert insert;
   private final WriteBatch batch;
   private final TableCopy copy;
@@ -67,17 +75,16 @@ final class EvaluatedInsert {
     List<RowChange> inserts = new ArrayList<>();
     Iterator<Integer> turns = numbers.subList(read, read + page.size()).iterator();
     for (List<String> row : page) {
-      inserts.add(
-          new RowChange(
-              requireNonNull(rows.part(numbers.get(read++))), null, new Row(columns, row)));
+      int number = numbers.get(read++);
+      inserts.add(RowChange.inserting(requireNonNull(rows.part(number)), new Row(columns, row), rows.generatesId(number, batch.execution())));
     }
     boolean upserts = !insert.onDuplicate().isEmpty();
     return Steps.inTurn(
         RowEvaluation.batches(inserts, insert.ignore() || insert.replaces() || upserts),
         some ->
             (upserts
-                    ? upsert(turns.next(), some.get(0))
-                    : insert.replaces() ? replace(some.get(0)) : next.write(batch.withRows(some)))
+                    ? upsert(turns.next(), some.get(0), 1)
+                    : insert.replaces() ? replace(some.get(0), new ArrayList<>(), 1) : next.write(batch.withRows(some)))
                 .onSuccess(
                     ok ->
                         totals.addInsert(
@@ -86,47 +93,73 @@ final class EvaluatedInsert {
                             batch.execution().diagnostics().generatedId() != null)));
   }
 
-  private Future<Ok> replace(RowChange row) {
-    List<List<Column>> keys = uniqueKeys();
-    List<Row> deleted = new ArrayList<>();
+  private Future<Ok> replace(RowChange row, List<Row> deleted, int round) {
+    List<KeyValue> values = valuesOf(row);
     return Steps.inTurn(
-            keys,
-            key ->
-                lock(row, key)
-                    .onSuccess(deleted::addAll)
+            values,
+            value ->
+                lock(value, Integer.MAX_VALUE)
+                    .compose(found -> Steps.inTurn(found, old -> pass(old).onSuccess(ok -> deleted.add(requireNonNull(old.before()))))))
+        .compose(
+            ignored ->
+                pass(row)
                     .compose(
-                        found ->
-                            Steps.inTurn(found, old -> pass(new RowChange(row.part(), old, null)))))
-        .compose(ignored -> pass(row))
-        .map(
-            ok -> {
-              // MySQL updates a row that it meets on its last key, and counts that only if it
-              // changes.
-              boolean same =
-                  keys.size() == 1 && deleted.equals(List.of(requireNonNull(row.after())));
-              return new Ok(
-                  ok.affectedRows() + (same ? 0 : deleted.size()),
-                  ok.insertId(),
-                  0,
-                  ok.warnings(),
-                  "");
+                        ok -> Future.succeededFuture(replaced(ok, row, deleted)),
+                        failure -> isOvertaken(failure, round) ? replace(row, deleted, round + 1) : Future.failedFuture(failure)));
+  }
+
+  /** MySQL updates a row that it meets on its last key, and counts that only if it changes. */
+  private Ok replaced(Ok inserted, RowChange row, List<Row> deleted) {
+    boolean same =
+        batch.table().schema().uniqueKeys().size() == 1 && deleted.equals(List.of(requireNonNull(row.after())));
+    return new Ok(inserted.affectedRows() + (same ? 0 : deleted.size()), inserted.insertId(), 0, inserted.warnings(), "");
+  }
+
+  private Future<Ok> upsert(int number, RowChange row, int round) {
+    List<RowChange> found = new ArrayList<>();
+    return Steps.inTurn(
+            valuesOf(row),
+            value -> found.isEmpty() ? lock(value, 1).onSuccess(found::addAll) : Future.succeededFuture())
+        .compose(
+            ignored -> {
+              if (found.isEmpty()) {
+                return insertUnlessOvertaken(number, row, round);
+              }
+              requireNoInsertTrigger();
+              Row old = requireNonNull(found.get(0).before());
+              return updated(number, requireNonNull(row.after()), old)
+                  .compose(after -> update(new RowChange(found.get(0).part(), old, after)));
             });
   }
 
-  private Future<Ok> upsert(int number, RowChange row) {
-    List<Row> found = new ArrayList<>();
-    return Steps.inTurn(
-            uniqueKeys(),
-            key ->
-                found.isEmpty()
-                    ? lock(row, key).onSuccess(found::addAll)
-                    : Future.succeededFuture())
-        .compose(
-            ignored ->
-                found.isEmpty()
-                    ? pass(row)
-                    : updated(number, requireNonNull(row.after()), found.get(0))
-                        .compose(after -> update(new RowChange(row.part(), found.get(0), after))));
+  /** Under IGNORE, a duplicate shows as a row that was skipped. */
+  private Future<Ok> insertUnlessOvertaken(int number, RowChange row, int round) {
+    Runnable forgetWarnings = Attempt.warningsFromHere(batch);
+    return pass(row)
+        .transform(
+            outcome -> {
+              boolean again = outcome.succeeded() ? insert.ignore() && outcome.result().affectedRows() == 0 && round == 1 : isOvertaken(outcome.cause(), round);
+              if (again) {
+                forgetWarnings.run();
+                return upsert(number, row, round + 1);
+              }
+              return outcome.succeeded() ? Future.succeededFuture(outcome.result()) : Future.failedFuture(outcome.cause());
+            });
+  }
+
+  /** No gap is locked where a row was looked for, so another writer may have come first. */
+  private static boolean isOvertaken(Throwable failure, int round) {
+    return SqlError.is(failure, Duplicates.ERROR) && round < MOST_ROUNDS;
+  }
+
+  private void requireNoInsertTrigger() {
+    for (TableTriggers.Trigger trigger : batch.table().triggers().on(Ddl.Trigger.Event.INSERT)) {
+      if (trigger.before()) {
+        throw Errors.unsupported(
+            "this upsert with %s, since the trigger %s would not see its new row".formatted(RowEvaluation.CAUSE, trigger.name()),
+            "Send an UPDATE.");
+      }
+    }
   }
 
   /**
@@ -179,40 +212,36 @@ final class EvaluatedInsert {
             });
   }
 
-  /** The row, if any, that a new one would meet on a unique key. NULL meets none. */
-  private Future<List<Row>> lock(RowChange row, List<Column> key) {
-    Row after = requireNonNull(row.after());
-    List<Row> found = new ArrayList<>();
-    if (key.stream().anyMatch(after::isNull)) {
-      return Future.succeededFuture(found);
-    }
-    SqlBuilder query =
-        new SqlBuilder(insert.tokens())
-            .add(
-                "SELECT "
-                    + RowCopier.selectList(columns)
-                    + " FROM "
-                    + row.part().sql()
-                    + " WHERE "
-                    + after.condition(key));
-    return RowEvaluation.lock(
-            batch,
-            row.part(),
-            query,
-            some -> Future.succeededFuture(found.add(new Row(columns, some.get(0)))))
+  /** In the order in which MySQL tries the keys. */
+  private List<KeyValue> valuesOf(RowChange row) {
+    return KeyValue.of(batch.table(), batch.table().schema().uniqueKeys(), List.of(row));
+  }
+
+  /**
+   * Locks the rows that have a value, and gives them as deletes. There are several only if they were
+   * duplicates before. A sharded table is probed first, since a lock on the gap where there is no
+   * row would deadlock with writers of other values.
+   */
+  private Future<List<RowChange>> lock(KeyValue value, int most) {
+    List<RowChange> found = new ArrayList<>();
+    return (batch.table().placement() == null
+            ? Future.succeededFuture(value.candidates())
+            : new KeyProbe(batch.execution()).locate(value))
+        .compose(parts -> Steps.inTurn(parts, part -> found.size() < most ? lockIn(part, value, found) : Future.succeededFuture()))
         .map(found);
   }
 
-  /** The primary key comes first, as MySQL tries them. */
-  private List<List<Column>> uniqueKeys() {
-    TableSchema schema = batch.table().schema();
-    return schema.indexes().stream()
-        .filter(Index::unique)
-        .sorted(Comparator.comparing(index -> !index.isPrimary()))
-        .map(
-            index ->
-                index.columns().stream().map(name -> requireNonNull(schema.column(name))).toList())
-        .toList();
+  private Future<?> lockIn(TableShard part, KeyValue value, List<RowChange> found) {
+    KeySql key = value.key();
+    String sql =
+        "SELECT %s %s FROM %s AS t WHERE %s LIMIT 1 FOR UPDATE"
+            .formatted(key.hint(), RowCopier.selectList(columns), part.sql(), key.clash(value.row()));
+    return RowEvaluation.lock(
+        batch,
+        part,
+        Duplicates.settingsFor(key, batch.execution()),
+        connection -> connection.encode(sql),
+        some -> Future.succeededFuture(found.add(new RowChange(part, new Row(columns, some.get(0)), null))));
   }
 
   private Future<Ok> pass(RowChange row) {

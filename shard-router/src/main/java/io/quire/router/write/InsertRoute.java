@@ -26,11 +26,6 @@ import java.util.stream.IntStream;
 record InsertRoute(Insert insert, ShardedTable table, Planner planner) implements Route {
   /** Refuses what would give another result in several statements than in one. */
   static InsertRoute plan(Insert insert, ShardedTable table, PlanContext context) {
-    Column key = requireNonNull(table.placement()).keyType().column();
-    if (Assignments.upsertChanges(insert, key, table)) {
-      throw Errors.unsupported(
-          "changing the shard key " + key.name() + " in ON DUPLICATE KEY UPDATE");
-    }
     boolean several = insert.rows().size() > 1;
     if (insert
         .tokens()

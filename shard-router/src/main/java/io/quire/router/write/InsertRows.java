@@ -1,5 +1,7 @@
 package io.quire.router.write;
 
+import io.quire.protocol.sql.Literal;
+import io.quire.router.engine.Execution;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -70,11 +72,30 @@ final class InsertRows {
 
   /** Each row's expression for a column. It is empty where the statement leaves the column out. */
   List<Expression> expressions(Column column) {
+    return IntStream.range(0, size()).mapToObj(row -> expression(column, row)).toList();
+  }
+
+  Expression expression(Column column, int row) {
     int index = indexOf(column);
-    Expression absent = new Expression(insert.tokens(), Span.EMPTY);
-    return IntStream.range(0, size())
-        .mapToObj(row -> index < 0 || index >= listed ? absent : insert.values(row).get(index))
-        .toList();
+    return index < 0 || index >= listed ? new Expression(insert.tokens(), Span.EMPTY) : insert.values(row).get(index);
+  }
+
+  /** Whether a row surely leaves its id to the gateway or to its physical table. */
+  boolean generatesId(int row, Execution execution) {
+    Column id = table.autoIncrement();
+    if (id == null || !givenIds.isEmpty()) {
+      return id != null && givenIds.get(row).isEmpty();
+    }
+    Expression value = expression(id, row);
+    Literal literal = value.literal();
+    return value.isEmpty()
+        || (literal != null && literal.kind() == Literal.Kind.NULL)
+        || ((value.isDefault() || (literal != null && literal.text().equals("0"))) && !execution.hasMode("NO_AUTO_VALUE_ON_ZERO"));
+  }
+
+  /** The constant that a value has been {@link #fix fixed} to. */
+  String fixed(Column column, int row) {
+    return requireNonNull(constants.getOrDefault(indexOf(column), Map.of()).get(row));
   }
 
   /** Whether its statements have a value for a column. */

@@ -1,5 +1,10 @@
 package io.quire.router.write;
 
+import io.quire.router.schema.TableSchema;
+import io.quire.router.schema.TypeKind;
+import java.util.StringJoiner;
+import java.util.stream.Stream;
+import java.util.Iterator;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -20,18 +25,18 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /**
- * Rows that steps have seen, as statements of constants on primary keys. So the tables get those
+ * Rows that steps have seen, as statements of constants on their keys. So the tables get those
  * very values, whatever the client's expressions would give if they ran again.
  */
 record RowChanges(
     Modification statement, ShardedTable table, Execution execution, List<RowChange> rows)
     implements RoutedWrite {
+  private static final Ok MOVED = new Ok(1, 0, 0, 0, "Rows matched: 1  Changed: 1  Warnings: 0");
+
   @Override
   public List<ShardWrite> statements() {
     if (!inserts()) {
-      return rows.stream()
-          .map(row -> write(row.part(), byKey(row), List.of(), ShardWrite.LastId.NOTHING))
-          .toList();
+      return rows.stream().flatMap(this::change).toList();
     }
     SortedMap<Integer, List<Integer>> byTable = new TreeMap<>();
     for (int i = 0; i < rows.size(); i++) {
@@ -67,7 +72,16 @@ record RowChanges(
   public Ok merge(List<ShardWrite> sent, List<Ok> replies) {
     WriteTotals totals = new WriteTotals(statement.ignore());
     if (!inserts()) {
-      replies.forEach(totals::addChange);
+      Iterator<Ok> each = replies.iterator();
+      for (RowChange row : rows) {
+        Ok reply = each.next();
+        if (row.moves()) {
+          totals.addChange(MOVED);
+          totals.addWarnings(each.next().warnings());
+        } else {
+          totals.addChange(reply);
+        }
+      }
       return totals.ofChange(rows.isEmpty() || rows.get(0).after() == null);
     }
     int generating = firstGenerating();
@@ -94,11 +108,55 @@ record RowChanges(
         .orElse(-1);
   }
 
+  private Stream<ShardWrite> change(RowChange row) {
+    if (!row.moves()) {
+      return Stream.of(write(row.part(), byKey(row), List.of(), ShardWrite.LastId.NOTHING));
+    }
+    List<Column> columns = TableCopy.storedColumns(table);
+    List<String> values = columns.stream().map(requireNonNull(row.after())::constant).toList();
+    String delete = "DELETE FROM " + row.part().sql() + where(requireNonNull(row.before()));
+    String insert = "INSERT INTO " + row.destination().sql() + RowCopier.valuesSql(columns, List.of(values));
+    return Stream.of(
+        write(row.part(), delete, List.of(), ShardWrite.LastId.NOTHING),
+        write(row.destination(), insert, List.of(), ShardWrite.LastId.NOTHING));
+  }
+
+  /** Without a key, any one of the rows that are alike in every byte will do. */
+  private String where(Row row) {
+    List<Column> key = identifyingKey(table);
+    if (!key.isEmpty()) {
+      return " WHERE " + row.condition(key);
+    }
+    List<Column> columns = TableCopy.storedColumns(table);
+    StringJoiner where = new StringJoiner(" AND ", " WHERE ", " LIMIT 1");
+    for (Column column : columns) {
+      String name = SqlBuilder.quoted(column.name());
+      String constant = row.constant(column);
+      if (column.kind() != TypeKind.OTHER) {
+        where.add(row.condition(List.of(column)));
+      }
+      if (column.kind() == TypeKind.TEXT || column.kind() == TypeKind.OTHER) {
+        where.add("CAST(%s AS BINARY) <=> CAST(%s AS BINARY)".formatted(name, constant));
+      }
+    }
+    return where.toString();
+  }
+
+  /** The columns of the primary key, or of another that tells all rows apart. There may be none. */
+  static List<Column> identifyingKey(ShardedTable table) {
+    TableSchema schema = table.schema();
+    return schema.uniqueKeys().stream()
+        .filter(key -> key.parts().stream().allMatch(part -> part.expression().isEmpty()))
+        .map(key -> key.parts().stream().map(part -> requireNonNull(schema.column(part.column()))).toList())
+        .filter(columns -> columns.stream().noneMatch(Column::nullable))
+        .findFirst()
+        .orElse(List.of());
+  }
+
   private String byKey(RowChange row) {
     Row before = requireNonNull(row.before());
     Row after = row.after();
-    List<Column> key = PrimaryKeys.of(table.name(), table.schema(), RowEvaluation.CAUSE);
-    String where = " WHERE " + before.condition(key);
+    String where = where(before);
     if (after == null) {
       return "DELETE " + ignore() + "FROM " + row.part().sql() + where;
     }
@@ -111,7 +169,7 @@ record RowChanges(
                         || !after.constant(column).equals(before.constant(column)))
             .map(column -> SqlBuilder.quoted(column.name()) + " = " + after.constant(column))
             .collect(joining(", "));
-    String unchanged = "%1$s = %1$s".formatted(SqlBuilder.quoted(key.get(0).name()));
+    String unchanged = "%1$s = %1$s".formatted(SqlBuilder.quoted(TableCopy.storedColumns(table).get(0).name()));
     return "UPDATE "
         + ignore()
         + row.part().sql()

@@ -1,5 +1,10 @@
 package io.quire.router.write;
 
+import io.quire.router.backend.Connection;
+import java.util.function.Function;
+import io.quire.protocol.error.TableErrors;
+import io.quire.router.schema.Column;
+import io.quire.router.catalog.ShardedTable;
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.RowAccess;
@@ -28,6 +33,10 @@ record RowEvaluation() implements WriteStep {
     if (!batch.needsEvaluation()) {
       return next.write(batch);
     }
+    ShardedTable.Change altering = batch.table().change();
+    if (altering != null && batch.table().schema().columns().stream().anyMatch(Column::isUnsettled)) {
+      throw TableErrors.duringChange(batch.table().name(), altering.statement(), "a write with " + CAUSE);
+    }
     Execution execution = batch.execution();
     return batch.replacedBy(
         bare ->
@@ -38,7 +47,7 @@ record RowEvaluation() implements WriteStep {
                     execution.settings(),
                     connection -> {
                       TableCopy copy = new TableCopy(batch.table(), connection, execution);
-                      return copy.generatedDefinitions()
+                      return copy.ownDefinitions()
                           .compose(copy::create)
                           .compose(
                               ignored ->
@@ -57,8 +66,13 @@ record RowEvaluation() implements WriteStep {
    */
   static Future<Integer> lock(
       WriteBatch batch, TableShard part, SqlBuilder query, RowCopier.Destination destination) {
+    return lock(batch, part, batch.execution().settings(), connection -> query.add(" FOR UPDATE").build(), destination);
+  }
+
+  /** The same for a locking query in another session. */
+  static Future<Integer> lock(
+      WriteBatch batch, TableShard part, Settings settings, Function<Connection, byte[]> query, RowCopier.Destination destination) {
     Execution execution = batch.execution();
-    Settings settings = execution.settings();
     RowCopier copier =
         RowCopier.inAnyZone(
             batch.table().schema().columns(), execution.catalog().facts(), destination);
@@ -71,7 +85,7 @@ record RowEvaluation() implements WriteStep {
             execution.visibility(List.of(part.table()), RowAccess.LOCKING),
             connection ->
                 connection
-                    .query(query.add(" FOR UPDATE").build(), copier)
+                    .query(query.apply(connection), copier)
                     .compose(ok -> left.noteWarnings(connection, ok, text -> text)))
         .compose(
             ok -> {

@@ -1,5 +1,6 @@
 package io.quire.router.write;
 
+import java.util.stream.Stream;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.TableErrors;
 import io.quire.protocol.sql.Dml;
@@ -63,9 +64,6 @@ record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) impleme
   /** The steps of the rules. Rows are evaluated just before the first that needs them. */
   private List<WriteStep> addedSteps(Modification statement, ShardedTable table) {
     List<WriteStep> steps = new ArrayList<>();
-    if (changesId(statement, table) && !table.schema().primaryKey().isEmpty()) {
-      steps.addAll(List.of(new RowEvaluation(), new IdClaim()));
-    }
     for (WriteRule rule : rules) {
       WriteStep step = rule.stepFor(statement, table);
       if (step != null) {
@@ -83,31 +81,42 @@ record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) impleme
     Route route = InsertRoute.plan(insert, table, context);
     Column id = table.globalId();
     List<WriteStep> steps = new ArrayList<>();
+    boolean checksIds = AdoptedIds.concerns(table);
     if (id != null) {
       steps.add(new IdGeneration(bulk, added.isEmpty()));
-      if (changesId(insert, table) && !added.contains(new IdClaim())) {
-        steps.add(new IdAdvance());
-      }
+    } else if (checksIds) {
+      steps.add(new AdoptedIds(drawingIds(insert, AdoptedIds.withGlobalIds(table), added, context)));
     }
     steps.addAll(added);
+    Stream.ofNullable(KeyConstraints.plan(insert, table)).forEach(steps::add);
+    if (checksIds) {
+      steps.add(new AdoptedIds.GeneratedCheck());
+    }
     return new WritePipeline(
         id == null ? "Write" : "NumberedInsert", "Insert", insert, table, route, steps);
   }
 
+  /** REPLACE and upserts are evaluated, lest a drawn id meet a row that has just taken it. */
+  private static WritePipeline drawingIds(
+      Insert insert, ShardedTable table, List<WriteStep> added, PlanContext context) {
+    boolean overwrites = insert.replaces() || !insert.onDuplicate().isEmpty();
+    List<WriteStep> steps = new ArrayList<>();
+    steps.add(new IdGeneration(null, added.isEmpty()));
+    steps.add(new AdoptedIds.DrawnCheck());
+    steps.addAll(added);
+    if (overwrites) {
+      steps.add(new RowEvaluation());
+    }
+    Stream.ofNullable(KeyConstraints.plan(insert, table)).forEach(steps::add);
+    return new WritePipeline(
+        "Write", "Insert", insert, table, new InsertRoute(insert, table, context.planner()), steps);
+  }
+
   private static WritePipeline dml(
       Dml dml, ShardedTable table, List<WriteStep> added, PlanContext context) {
-    DmlRoute route =
-        DmlRoute.plan(
-            dml, table, context.prune(dml.tokens(), dml.where().condition(), table), context);
-    Column id = table.globalId();
-    List<WriteStep> steps = new ArrayList<>();
-    if (route.newKey() != null) {
-      steps.add(new ShardKeyCheck(dml, route.parts()));
-    }
-    if (changesId(dml, table) && !added.contains(new IdClaim())) {
-      steps.add(new IdAdvance());
-    }
-    steps.addAll(added);
+    DmlRoute route = DmlRoute.plan(dml, table, context.prune(dml.tokens(), dml.where().condition(), table));
+    List<WriteStep> steps = new ArrayList<>(added);
+    Stream.ofNullable(KeyConstraints.plan(dml, table)).forEach(steps::add);
     return new WritePipeline(
         "Write", dml.deletes() ? "Delete" : "Update", dml, table, route, steps);
   }
@@ -134,16 +143,6 @@ record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) impleme
         table,
         new BroadcastCopying.OnHome(statement, table),
         steps);
-  }
-
-  /** Whether it may give an existing row another global id. */
-  private static boolean changesId(Modification statement, ShardedTable table) {
-    Column id = table.globalId();
-    return id != null
-        && (statement instanceof Insert insert
-            ? Assignments.upsertChanges(insert, id, table)
-            : ((Dml) statement)
-                .assignments().stream().anyMatch(each -> Assignments.assigns(each, id, table)));
   }
 
   private static boolean needRows(List<WriteStep> steps) {

@@ -1,5 +1,7 @@
 package io.quire.router.write;
 
+import io.quire.protocol.sql.Dml;
+import java.util.stream.Stream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -29,6 +31,12 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
   /** Its primary key, which keeps its rows in order. */
   static final String ROW = OwnNames.PREFIX + "_row";
 
+  /** The same as a column that can be read with the others. */
+  static final Column ROW_COLUMN = new Column(ROW, "bigint", "bigint", 19, 0, null, false, "");
+
+  private static final String PLACE = OwnNames.PREFIX + "_place";
+  private static final String SOURCE = OwnNames.PREFIX + "_source";
+
   /** The columns that a statement can give values. */
   static List<Column> storedColumns(ShardedTable table) {
     return table.schema().columns().stream().filter(column -> !column.isGenerated()).toList();
@@ -41,7 +49,7 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
         + SqlBuilder.quoted(table.name());
   }
 
-  /** Takes the definitions of the generated columns, if it is to compute them. */
+  /** Takes its {@link #ownDefinitions}, if it is to compute generated columns. */
   Future<?> create(List<String> generated) {
     StringJoiner own =
         new StringJoiner(", ").add(ROW + " BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY");
@@ -63,25 +71,32 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
   }
 
   /**
-   * CREATE TABLE ... SELECT leaves them out, and LIKE cannot copy every table to a temporary one.
+   * Those of generated columns, which CREATE TABLE ... SELECT leaves out, and of columns that may be
+   * NULL until a trigger sets them. LIKE cannot copy every table to a temporary one.
    */
-  Future<List<String>> generatedDefinitions() {
-    List<String> starts =
-        table.schema().columns().stream()
-            .filter(Column::isGenerated)
-            .map(each -> "  " + SqlBuilder.quoted(each.name()) + " ")
-            .toList();
-    if (starts.isEmpty()) {
+  Future<List<String>> ownDefinitions() {
+    List<Column> special =
+        table.schema().columns().stream().filter(column -> column.isGenerated() || awaitsTrigger(column)).toList();
+    if (special.isEmpty()) {
       return Future.succeededFuture(List.of());
     }
     return DictionaryQueries.definition(exact(), table.parts().get(0).sql())
         .map(
             definition ->
-                definition
-                    .lines()
-                    .filter(line -> starts.stream().anyMatch(line::startsWith))
-                    .map(line -> line.replaceFirst(",$", ""))
-                    .toList());
+                special.stream().flatMap(column -> lineOf(column, definition)).toList());
+  }
+
+  private boolean awaitsTrigger(Column column) {
+    return !column.nullable() && !column.isAutoIncrement() && table.triggers().all().stream().anyMatch(each -> each.sets(column.name()));
+  }
+
+  private static Stream<String> lineOf(Column column, String definition) {
+    String start = "  " + SqlBuilder.quoted(column.name()) + " ";
+    return definition
+        .lines()
+        .filter(line -> line.startsWith(start))
+        .map(line -> line.replaceFirst(",$", ""))
+        .map(line -> column.isGenerated() ? line : start + line.substring(start.length()).replaceFirst(" NOT NULL", " NULL"));
   }
 
   /** Readies the connection for a statement that holds the client's text. */
@@ -129,7 +144,33 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
         .copyTable(this::own, sql(), ROW);
   }
 
+  /**
+   * Notes the order that its rows have now, for {@link #readSorted}.
+   *
+   * @param orderBy the start of an ORDER BY clause, which the row's number completes
+   */
+  Future<?> sort(Dml dml, byte[] orderBy) {
+    byte[] sql =
+        new SqlBuilder(dml.tokens())
+            .add("CREATE TEMPORARY TABLE %s (%s BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY) SELECT %s AS %s FROM %s AS %s "
+                .formatted(orderSql(), PLACE, ROW, SOURCE, sql(), SqlBuilder.quoted(dml.alias())))
+            .add(orderBy)
+            .add(ROW)
+            .build();
+    return asClient().compose(same -> same.query(sql, RowSink.DISCARD));
+  }
+
+  /** As {@link #read}, in the order of {@link #sort}. */
+  Future<Void> readSorted(List<Column> columns, RowCopier.Destination destination) {
+    return RowCopier.inAnyZone(columns, execution.catalog().facts(), destination)
+        .copyTable(this::own, "%s STRAIGHT_JOIN %s ON %s = %s".formatted(orderSql(), sql(), ROW, SOURCE), PLACE);
+  }
+
+  private String orderSql() {
+    return SqlBuilder.quoted(table.parts().get(0).table().database().name()) + "." + OwnNames.PREFIX + "_order";
+  }
+
   Future<?> drop() {
-    return connection.require("DROP TEMPORARY TABLE IF EXISTS " + sql());
+    return connection.require("DROP TEMPORARY TABLE IF EXISTS " + sql() + ", " + orderSql());
   }
 }

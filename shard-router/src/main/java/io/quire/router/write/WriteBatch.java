@@ -100,7 +100,7 @@ public final class WriteBatch {
       return Future.succeededFuture(write.merge(statements, List.of()));
     }
     boolean several = statements.size() > 1 || !hooks.isEmpty();
-    if (several || !execution.clocksAgree()) {
+    if (statements.size() > 1 || !execution.clocksAgree()) {
       shareClock();
     }
     List<Ok> replies = new ArrayList<>();
@@ -139,10 +139,18 @@ public final class WriteBatch {
 
   /**
    * For a step that sends other statements in the place of its own. Its hooks run once around them
-   * all, and take the reply to the whole for that of each table.
+   * all, and take an INSERT for one statement.
    */
   Future<Ok> replacedBy(Function<WriteBatch, Future<Ok>> others) {
-    List<ShardWrite> replaced = write.statements();
+    if (hooks.isEmpty()) {
+      return atomically(() -> others.apply(this));
+    }
+    List<ShardWrite> statements = write.statements();
+    ShardWrite first = statements.get(0);
+    List<ShardWrite> replaced =
+        write instanceof RoutedInsert insert
+            ? List.of(new ShardWrite(first.part(), first.sql(), first.charset(), insert.numbers(), first.lastId()))
+            : statements;
     return atomically(
         () ->
             connect(
