@@ -1,0 +1,144 @@
+package io.quire.it.sql;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.quire.it.rig.Client;
+import io.quire.it.rig.Deployment;
+import io.quire.it.rig.Shards;
+import io.quire.it.rig.Twin;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A row whose shard key changes goes to the physical table of its new key. */
+class MovingRowsIT {
+  private static final String TABLES =
+      """
+      t: { method: mod, shard_key: k, count_by: [v], physical: [s0.t_0, s1.t_1, s0.t_2] }
+      h: { method: hash, shard_key: k, physical: [s0.h_0, s1.h_1, s0.h_2] }
+      fired: { method: mod, shard_key: k, physical: [s0.fired_0, s1.fired_1] }
+      parent: { method: mod, shard_key: k, physical: [s0.parent_0, s1.parent_1] }
+      """;
+
+  @AutoClose private static Deployment deployment;
+
+  @AutoClose private final Twin twin = deployment.twin();
+
+  @BeforeAll
+  static void serve() {
+    deployment = new Deployment("moving_rows", TABLES);
+    try (Shards shards = deployment.shards()) {
+      for (int i = 0; i < 2; i++) {
+        (i == 0 ? shards.s0() : shards.s1())
+            .run(
+                "CREATE TABLE fired_%d (id INT PRIMARY KEY, k INT, v INT)".formatted(i),
+                "CREATE TRIGGER fired BEFORE INSERT ON fired_%d FOR EACH ROW SET NEW.v = 1".formatted(i),
+                "CREATE TABLE parent_%d (id INT PRIMARY KEY, k INT)".formatted(i),
+                "CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES parent_%d (id) ON DELETE CASCADE)".formatted(i));
+      }
+    }
+    deployment.serve();
+  }
+
+  /** Each row is also found by its key, which asks only one table. */
+  private void agree(String table, String statements) {
+    for (String sql : statements.lines().toList()) {
+      assertThat(twin.gateway().answer(sql)).as(sql).isEqualTo(twin.oracle().answer(sql));
+      twin.agree("SELECT @@warning_count", "SELECT * FROM " + table, "SELECT COUNT(*) FROM " + table);
+      for (String key : twin.oracle().column("SELECT DISTINCT QUOTE(k) FROM " + table + " LIMIT 6")) {
+        twin.agree("SELECT * FROM " + table + " WHERE k <=> " + key);
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"DO 0", "BEGIN"})
+  void rowsMoveWithAllTheirValues(String start) {
+    twin.create(
+        "t",
+        """
+        id INT AUTO_INCREMENT PRIMARY KEY, k INT, v INT CHECK (v < 99), j JSON, f FLOAT DEFAULT 0.1,
+        d DATE DEFAULT '2020-02-02', g INT AS (k * 2), hidden INT DEFAULT 1 INVISIBLE, UNIQUE (k, v)""");
+    twin.agree(
+        "SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO'",
+        "INSERT INTO t (id, k, v, j, d, hidden) VALUES (0, 0, 0, '[1.5, \"é\"]', '0000-00-00', 7)",
+        "SET sql_mode = DEFAULT",
+        "INSERT INTO t (k, v) VALUES (1, 1), (2, 2), (3, 3), (4, 3)",
+        start);
+    agree(
+        "t",
+        """
+        UPDATE t SET k = 2 WHERE id = 0
+        UPDATE t SET k = k + 10, v = k WHERE id < 3
+        UPDATE t SET k = 4 WHERE id = 3
+        UPDATE IGNORE t SET k = 4 WHERE id IN (1, 3)
+        UPDATE t SET k = k + 1, v = 96 + id
+        UPDATE IGNORE t SET k = k + 1, v = 96 + id
+        UPDATE t SET k = NULL WHERE id = 4
+        UPDATE t SET k = k + 1, id = 1 WHERE id = 2
+        UPDATE t SET k = k + 1, id = id + 20 ORDER BY id DESC LIMIT 3
+        UPDATE t JOIN (SELECT 1 AS id, 8 AS n) x USING (id) SET k = n
+        INSERT INTO t (id, k, v) VALUES (1, 9, 5), (50, 1, 5) ON DUPLICATE KEY UPDATE k = VALUES(k)
+        INSERT INTO t (id, k, v) VALUES (1, 9, 5) ON DUPLICATE KEY UPDATE k = k + 1
+        SELECT id, hidden FROM t ORDER BY id
+        COMMIT
+        SELECT v, COUNT(*) FROM t GROUP BY v ORDER BY v
+        """);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      textBlock =
+          """
+          VARCHAR(9) COLLATE utf8mb4_general_ci | CONCAT('é', id, ' ')
+          CHAR(9) CHARSET latin1                | CONCAT('é', id)
+          VARBINARY(9)                          | CONCAT('b', id)
+          DATETIME(2)                           | '2024-01-01' + INTERVAL id DAY
+          TIMESTAMP NULL                        | '2024-01-01' + INTERVAL id HOUR
+          """)
+  void aKeyOfAnyTypeFindsItsTable(String type, String value) {
+    twin.create("h", "id INT PRIMARY KEY, k " + type);
+    twin.agree("SET time_zone = '+05:30'");
+    twin.fill("h", 6, i -> i + ", NULL");
+    agree("h", "UPDATE h SET k = " + value);
+  }
+
+  @Test
+  void rowsWithoutAPrimaryKeyMoveOneByOne() {
+    twin.create("h", "k INT, name VARCHAR(5), j JSON");
+    twin.agree("INSERT INTO h VALUES (1, 'a', '[1]'), (1, 'a', '[1]'), (1, 'A', '[1]'), (1, 'a', '[2]'), (2, 'a', '[1]'), (NULL, NULL, NULL)");
+    agree(
+        "h",
+        """
+        UPDATE h SET k = k + 1
+        UPDATE h SET k = 7 WHERE BINARY name = 'A' OR k IS NULL
+        UPDATE h SET k = 8 WHERE j->'$[0]' = 2
+        """);
+  }
+
+  @Test
+  void manyRowsMoveTogetherOrNotAtAll() {
+    twin.create("h", "id INT PRIMARY KEY, k INT, v INT CHECK (v < 400)");
+    twin.fill("h", 400, i -> i + ", " + i + ", " + i);
+    agree(
+        "h",
+        """
+        UPDATE h SET k = k + 1, v = v + 1
+        UPDATE h SET k = k + 1
+        """);
+  }
+
+  @Test
+  void aMoveThatATriggerOrACascadeWouldNoticeIsRefused() {
+    Client client = twin.gateway();
+    client.run("INSERT INTO fired VALUES (1, 0, 0)", "INSERT INTO parent VALUES (1, 0)", "UPDATE fired SET k = 2", "UPDATE parent SET k = 2");
+    twin.refused("UPDATE fired SET k = 1");
+    twin.refused("UPDATE parent SET k = 1");
+    assertThat(client.column("SELECT k FROM fired UNION ALL SELECT k FROM parent")).containsExactly("2", "2");
+  }
+}
