@@ -4,11 +4,9 @@ import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.schema.Column;
-import io.quire.router.schema.Index;
 import io.quire.router.sharding.Placement;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 

@@ -173,7 +173,7 @@ final class ShardedAlter implements Alteration.Sender {
             execution
                 .diagnostics()
                 .noteWarning(each.level, each.code, each.text.getBytes(ISO_8859_1)));
-    int count = warnings.size() ;
+    int count = warnings.size();
     return new Ok(
         affected, 0, 0, count, "Records: " + affected + "  Duplicates: 0  Warnings: " + count);
   }

@@ -78,10 +78,7 @@ final class ShardedCreate implements TableDdlRunner.Definition {
         .during(cancelled -> ddl.live().ddl().create(rule, this, cancelled))
         .compose(
             created ->
-                created
-                    ? Future.succeededFuture(
-                        Ok.withWarnings(stubWarnings ))
-                    : sayThatItExists())
+                created ? Future.succeededFuture(Ok.withWarnings(stubWarnings)) : sayThatItExists())
         .onSuccess(
             ignored ->
                 Stream.ofNullable(ddl.live().current().find(rule))

@@ -2,7 +2,6 @@ package io.quire.gateway.statement;
 
 import io.quire.control.ddl.DdlPrecheck;
 import io.quire.control.ddl.DdlValidator;
-import io.quire.control.inspect.Advice;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Span;
@@ -13,15 +12,12 @@ import io.quire.protocol.sql.ddl.AlterAction;
 import io.quire.protocol.sql.ddl.TableElement;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.backend.Variables;
-import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.CheckNames;
-import io.quire.router.catalog.ShardedTable;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.TableRule;
 import io.quire.router.engine.Execution;
 import io.quire.router.metadata.AdminConnection;
 import io.vertx.core.Future;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,7 +25,6 @@ import java.util.function.Function;
 
 /** What CREATE, ALTER, TRUNCATE and DROP on tables of the map have in common. */
 record ShardedDdl(Tokens text, LiveCatalog live, Execution execution) {
-  
 
   /** A statement that has been checked. Running it starts its job, after the implicit commit. */
   interface Checked {
@@ -92,5 +87,4 @@ record ShardedDdl(Tokens text, LiveCatalog live, Execution execution) {
         .diagnostics()
         .noteWarning(level, Integer.toString(code), message.getBytes(text.dialect().charset()));
   }
-    
 }

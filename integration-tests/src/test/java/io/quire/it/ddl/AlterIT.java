@@ -171,10 +171,10 @@ class AlterIT {
         "INSERT INTO " + table + " VALUES ('d', 9, 9)",
         "SELECT * FROM " + table);
     twin.gateway().run("CREATE UNIQUE INDEX loose ON " + table + " (n)");
-    assertThat(twin.gateway().rows("SHOW WARNINGS").toString()).contains("loose (n) lacks");
+    assertThat(twin.gateway().rows("SHOW WARNINGS")).isEmpty();
     twin.gateway()
         .run("DROP TABLE " + table, "CREATE TABLE " + table + " (k INT, n INT PRIMARY KEY)");
-    assertThat(twin.gateway().rows("SHOW WARNINGS").toString()).contains("PRIMARY (n) lacks");
+    assertThat(twin.gateway().rows("SHOW WARNINGS")).isEmpty();
   }
 
   @Test

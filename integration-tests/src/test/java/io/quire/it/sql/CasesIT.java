@@ -3,7 +3,6 @@ package io.quire.it.sql;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
-import io.quire.it.rig.Answer;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.LongRun;
@@ -14,7 +13,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.DynamicTest;
@@ -27,10 +25,6 @@ import org.junit.jupiter.api.TestFactory;
 class CasesIT {
 
   private static final String CASE = "-- case: ";
-
-  /** The only statements that may be refused. */
-  private static final Pattern MOVES_A_ROW =
-      Pattern.compile("UPDATE (t SET k|r SET create_time) = ");
 
   @AutoClose private Deployment deployment;
 
@@ -83,14 +77,7 @@ class CasesIT {
           twin.oracle()
               .run("CREATE TRIGGER IF NOT EXISTS idle AFTER DELETE ON t FOR EACH ROW DO 0");
         }
-        Answer answer = twin.gateway().answer(sql);
-        boolean movesRow =
-            answer instanceof Answer.Failure failure
-                && failure.code() == Twin.NOT_SUPPORTED
-                && MOVES_A_ROW.matcher(sql).lookingAt();
-        if (!movesRow) {
-          Twin.assertSame(sql, answer, twin.oracle().answer(sql));
-        }
+        Twin.assertSame(sql, twin.gateway().answer(sql), twin.oracle().answer(sql));
       }
     }
   }

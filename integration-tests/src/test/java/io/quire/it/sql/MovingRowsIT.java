@@ -35,9 +35,11 @@ class MovingRowsIT {
         (i == 0 ? shards.s0() : shards.s1())
             .run(
                 "CREATE TABLE fired_%d (id INT PRIMARY KEY, k INT, v INT)".formatted(i),
-                "CREATE TRIGGER fired BEFORE INSERT ON fired_%d FOR EACH ROW SET NEW.v = 1".formatted(i),
+                "CREATE TRIGGER fired BEFORE INSERT ON fired_%d FOR EACH ROW SET NEW.v = 1"
+                    .formatted(i),
                 "CREATE TABLE parent_%d (id INT PRIMARY KEY, k INT)".formatted(i),
-                "CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES parent_%d (id) ON DELETE CASCADE)".formatted(i));
+                "CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES parent_%d (id) ON DELETE CASCADE)"
+                    .formatted(i));
       }
     }
     deployment.serve();
@@ -47,8 +49,12 @@ class MovingRowsIT {
   private void agree(String table, String statements) {
     for (String sql : statements.lines().toList()) {
       assertThat(twin.gateway().answer(sql)).as(sql).isEqualTo(twin.oracle().answer(sql));
-      twin.agree("SELECT @@warning_count", "SELECT * FROM " + table, "SELECT COUNT(*) FROM " + table);
-      for (String key : twin.oracle().column("SELECT DISTINCT QUOTE(k) FROM " + table + " LIMIT 6")) {
+      twin.agree(
+          "SELECT @@warning_count", "SELECT * FROM " + table, "SELECT COUNT(*) FROM " + table);
+      for (String key :
+          twin.oracle()
+              .column(
+                  "SELECT DISTINCT QUOTE(CONVERT(k USING utf8mb4)) FROM " + table + " LIMIT 6")) {
         twin.agree("SELECT * FROM " + table + " WHERE k <=> " + key);
       }
     }
@@ -111,7 +117,8 @@ class MovingRowsIT {
   @Test
   void rowsWithoutAPrimaryKeyMoveOneByOne() {
     twin.create("h", "k INT, name VARCHAR(5), j JSON");
-    twin.agree("INSERT INTO h VALUES (1, 'a', '[1]'), (1, 'a', '[1]'), (1, 'A', '[1]'), (1, 'a', '[2]'), (2, 'a', '[1]'), (NULL, NULL, NULL)");
+    twin.agree(
+        "INSERT INTO h VALUES (1, 'a', '[1]'), (1, 'a', '[1]'), (1, 'A', '[1]'), (1, 'a', '[2]'), (2, 'a', '[1]'), (NULL, NULL, NULL)");
     agree(
         "h",
         """
@@ -136,9 +143,14 @@ class MovingRowsIT {
   @Test
   void aMoveThatATriggerOrACascadeWouldNoticeIsRefused() {
     Client client = twin.gateway();
-    client.run("INSERT INTO fired VALUES (1, 0, 0)", "INSERT INTO parent VALUES (1, 0)", "UPDATE fired SET k = 2", "UPDATE parent SET k = 2");
+    client.run(
+        "INSERT INTO fired VALUES (1, 0, 0)",
+        "INSERT INTO parent VALUES (1, 0)",
+        "UPDATE fired SET k = 2",
+        "UPDATE parent SET k = 2");
     twin.refused("UPDATE fired SET k = 1");
     twin.refused("UPDATE parent SET k = 1");
-    assertThat(client.column("SELECT k FROM fired UNION ALL SELECT k FROM parent")).containsExactly("2", "2");
+    assertThat(client.column("SELECT k FROM fired UNION ALL SELECT k FROM parent"))
+        .containsExactly("2", "2");
   }
 }

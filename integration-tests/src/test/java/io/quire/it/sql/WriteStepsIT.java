@@ -264,8 +264,7 @@ class WriteStepsIT {
     twin.failAlike("UPDATE t SET v = NULL");
     twin.failAlike("UPDATE t SET v = 9 WHERE code + 0 = 0 AND id = 1");
     twin.failAlike("UPDATE t SET code = 'a' WHERE id = 3");
-    twin.refused("UPDATE t SET id = 10 WHERE v = 1");
-    twin.agree(ALL);
+    twin.agree("UPDATE t SET id = 10 WHERE v = 1", ALL);
   }
 
   @ParameterizedTest

@@ -33,7 +33,9 @@ public final class ControlConnection {
 
   /** Whether a new question would queue behind another. */
   boolean isBusy() {
-    return connection != null && (!connection.isComplete() || (connection.succeeded() && connection.result().awaitsReplies()));
+    return connection != null
+        && (!connection.isComplete()
+            || (connection.succeeded() && connection.result().awaitsReplies()));
   }
 
   /** Statements that the work sends at once stay together on the connection. */

@@ -70,7 +70,9 @@ public final class Pool {
   private final ControlConnection checkControl = new ControlConnection(this::connectApart);
   private final ControlConnection lockControl = new ControlConnection(this::connectApart);
   private final List<ControlConnection> probeControls =
-      Stream.generate(() -> new ControlConnection(this::connectApart, PROBE_SETTINGS)).limit(PROBE_CONNECTIONS).toList();
+      Stream.generate(() -> new ControlConnection(this::connectApart, PROBE_SETTINGS))
+          .limit(PROBE_CONNECTIONS)
+          .toList();
   private final Heartbeat heartbeat = new Heartbeat(this, quickControl);
   private final AtomicLong answers = new AtomicLong();
   private long losses;
@@ -155,7 +157,8 @@ public final class Pool {
     return probeControls
         .get(lastProbeControl)
         .use(work)
-        .recover(cause -> Future.failedFuture(cause instanceof SqlError ? cause : unreachable(cause)));
+        .recover(
+            cause -> Future.failedFuture(cause instanceof SqlError ? cause : unreachable(cause)));
   }
 
   /** Whether the server has left a trivial question unanswered for two seconds. */
@@ -276,7 +279,8 @@ public final class Pool {
     losses++;
     open.forEach(Connection::retire);
     List.copyOf(idle).forEach(each -> each.close(Errors.interrupted()));
-    Stream.concat(Stream.of(quickControl, slowControl, checkControl, lockControl), probeControls.stream())
+    Stream.concat(
+            Stream.of(quickControl, slowControl, checkControl, lockControl), probeControls.stream())
         .forEach(control -> control.close(Errors.interrupted()));
   }
 
@@ -348,7 +352,11 @@ public final class Pool {
   }
 
   private SqlError unreachable(Throwable cause) {
-    return Errors.unreachable(shards, cause instanceof TimeoutException ? "no answer to a login" : String.valueOf(cause.getMessage()));
+    return Errors.unreachable(
+        shards,
+        cause instanceof TimeoutException
+            ? "no answer to a login"
+            : String.valueOf(cause.getMessage()));
   }
 
   private Future<Connection> connect(boolean foundRows) {

@@ -1,13 +1,11 @@
 package io.quire.router.write;
 
-import io.quire.protocol.sql.Insert;
-import io.quire.router.schema.Index;
-import java.util.Locale;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TransactionErrors;
+import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
@@ -16,6 +14,7 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.Index;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.schema.UniqueKey;
 import io.quire.router.txn.Connections;
@@ -27,7 +26,7 @@ import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
+import java.util.Locale;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -62,7 +61,15 @@ record AdoptedIds(WritePipeline drawing) implements WriteStep {
 
   static ShardedTable withGlobalIds(ShardedTable table) {
     return new ShardedTable(
-        table.rule(), table.schema(), table.parts(), table.placement(), table.pageKey(), false, table.change(), table.unsteadyDefaults(), table.triggers());
+        table.rule(),
+        table.schema(),
+        table.parts(),
+        table.placement(),
+        table.pageKey(),
+        false,
+        table.change(),
+        table.unsteadyDefaults(),
+        table.triggers());
   }
 
   @Override
@@ -111,7 +118,11 @@ record AdoptedIds(WritePipeline drawing) implements WriteStep {
     GlobalIds ids = new GlobalIds(drawing.table(), batch.execution());
     String select = "SELECT COALESCE(MAX(" + SqlBuilder.quoted(ids.column().name()) + "), 0) FROM ";
     return onAll(batch, part -> select + part.sql())
-        .map(rows -> rows.stream().map(row -> new BigInteger(row.text(0))).max(Comparator.naturalOrder()))
+        .map(
+            rows ->
+                rows.stream()
+                    .map(row -> new BigInteger(row.text(0)))
+                    .max(Comparator.naturalOrder()))
         .compose(highest -> ids.with(List.of(highest), 0, Future::succeededFuture));
   }
 
@@ -119,7 +130,11 @@ record AdoptedIds(WritePipeline drawing) implements WriteStep {
   private static Future<List<TextRow>> onAll(WriteBatch batch, Function<TableShard, String> query) {
     return Steps.together(
             KeyProbe.byServer(batch.table().parts()).entrySet(),
-            each -> new KeyProbe(batch.execution()).ask(each.getKey(), each.getValue().stream().map(query).collect(joining(" UNION ALL "))))
+            each ->
+                new KeyProbe(batch.execution())
+                    .ask(
+                        each.getKey(),
+                        each.getValue().stream().map(query).collect(joining(" UNION ALL "))))
         .map(all -> all.stream().flatMap(List::stream).toList());
   }
 
@@ -143,7 +158,11 @@ record AdoptedIds(WritePipeline drawing) implements WriteStep {
   private static Future<Void> requireAbsent(WriteBatch batch, List<KeyValue> ids) {
     return new KeyProbe(batch.execution())
         .any(ids)
-        .compose(found -> found == Finding.ABSENT ? Future.succeededFuture() : Future.failedFuture(new IdTaken()));
+        .compose(
+            found ->
+                found == Finding.ABSENT
+                    ? Future.succeededFuture()
+                    : Future.failedFuture(new IdTaken()));
   }
 
   private static List<KeyValue> elsewhere(List<KeyValue> ids) {
@@ -169,14 +188,21 @@ record AdoptedIds(WritePipeline drawing) implements WriteStep {
       KeySql key = keyOfId(batch.table());
       List<KeyValue> ids = new ArrayList<>();
       return Steps.inTurn(
-              IntStream.range(0, sent.size()).filter(i -> mayHaveInserted(sent.get(i), replies.get(i))).boxed().toList(),
+              IntStream.range(0, sent.size())
+                  .filter(i -> mayHaveInserted(sent.get(i), replies.get(i)))
+                  .boxed()
+                  .toList(),
               i -> {
                 ShardWrite statement = sent.get(i);
                 return step(statement, connections)
                     .onSuccess(
                         step -> {
                           for (long row = 0; row < statement.rows().size(); row++) {
-                            ids.add(value(key, statement.part(), Long.toUnsignedString(replies.get(i).insertId() + row * step)));
+                            ids.add(
+                                value(
+                                    key,
+                                    statement.part(),
+                                    Long.toUnsignedString(replies.get(i).insertId() + row * step)));
                           }
                         });
               })
@@ -185,14 +211,19 @@ record AdoptedIds(WritePipeline drawing) implements WriteStep {
 
     private boolean mayHaveInserted(ShardWrite statement, Ok reply) {
       boolean updated =
-          statement.rows().size() == 1 && reply.affectedRows() == 2 && !((Insert) batch.statement()).replaces();
+          statement.rows().size() == 1
+              && reply.affectedRows() == 2
+              && !((Insert) batch.statement()).replaces();
       return reply.insertId() != 0 && !updated;
     }
 
     private static Future<Long> step(ShardWrite statement, Connections connections) {
       return statement.rows().size() < 2
           ? Future.succeededFuture(1L)
-          : connections.to(statement.part().server()).ask("SELECT @@auto_increment_increment + 0 LIMIT 1").map(rows -> rows.get(0).number(0));
+          : connections
+              .to(statement.part().server())
+              .ask("SELECT @@auto_increment_increment + 0 LIMIT 1")
+              .map(rows -> rows.get(0).number(0));
     }
   }
 
@@ -206,7 +237,12 @@ record AdoptedIds(WritePipeline drawing) implements WriteStep {
       List<KeyValue> ids =
           routed.numbers().stream()
               .filter(row -> routed.rows().generatesId(row, batch.execution()))
-              .map(row -> value(key, requireNonNull(routed.rows().part(row)), routed.rows().fixed(column, row)))
+              .map(
+                  row ->
+                      value(
+                          key,
+                          requireNonNull(routed.rows().part(row)),
+                          routed.rows().fixed(column, row)))
               .toList();
       if (ids.isEmpty()) {
         return next.write(batch);
@@ -218,15 +254,30 @@ record AdoptedIds(WritePipeline drawing) implements WriteStep {
                       () ->
                           next.write(batch)
                               .compose(
-                                  ok -> requireAbsent(batch, elsewhere(ids)).compose(same -> ok.warnings() == 0 ? Future.succeededFuture(ok) : requireNoRow(batch, column, ids).map(ok)),
-                                  failure -> SqlError.is(failure, Duplicates.ERROR) ? requireNoRow(batch, column, ids).compose(same -> Future.failedFuture(failure)) : Future.failedFuture(failure))));
+                                  ok ->
+                                      requireAbsent(batch, elsewhere(ids))
+                                          .compose(
+                                              same ->
+                                                  ok.warnings() == 0
+                                                      ? Future.succeededFuture(ok)
+                                                      : requireNoRow(batch, column, ids).map(ok)),
+                                  failure ->
+                                      SqlError.is(failure, Duplicates.ERROR)
+                                          ? requireNoRow(batch, column, ids)
+                                              .compose(same -> Future.failedFuture(failure))
+                                          : Future.failedFuture(failure))));
     }
 
     /** A duplicate in a row's own table may be of its id, taken since the first probe. */
     private static Future<Void> requireNoRow(WriteBatch batch, Column column, List<KeyValue> ids) {
-      String where = ids.stream().map(id -> id.row().constant(column)).collect(joining(", ", " WHERE " + SqlBuilder.quoted(column.name()) + " IN (", ")"));
+      String where =
+          ids.stream()
+              .map(id -> id.row().constant(column))
+              .collect(joining(", ", " WHERE " + SqlBuilder.quoted(column.name()) + " IN (", ")"));
       return onAll(batch, part -> "SELECT 1 FROM " + part.sql() + where)
-          .compose(rows -> rows.isEmpty() ? Future.succeededFuture() : Future.failedFuture(new IdTaken()));
+          .compose(
+              rows ->
+                  rows.isEmpty() ? Future.succeededFuture() : Future.failedFuture(new IdTaken()));
     }
   }
 }

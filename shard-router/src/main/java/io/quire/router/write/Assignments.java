@@ -1,11 +1,11 @@
 package io.quire.router.write;
 
-import io.quire.protocol.sql.Dml;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.TableErrors;
 import io.quire.protocol.sql.Assignment;
 import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Identifier;
 import io.quire.protocol.sql.Insert;
@@ -50,19 +50,26 @@ final class Assignments {
   /** Whether an upsert sets a column to anything but its own value. */
   static boolean upsertTakesNew(Insert insert, Column column, ShardedTable table) {
     return insert.onDuplicate().stream()
-        .anyMatch(each -> assigns(each, column, table) && !isItself(each.value(), column, insert.table().name()));
+        .anyMatch(
+            each ->
+                assigns(each, column, table)
+                    && !isItself(each.value(), column, insert.table().name()));
   }
 
   /** The same for an UPDATE of one table. */
   static boolean updateChanges(Dml dml, Column column, ShardedTable table) {
     return dml.assignments().stream()
-        .anyMatch(each -> assigns(each, column, table) && !isItself(each.value(), column, dml.alias()));
+        .anyMatch(
+            each -> assigns(each, column, table) && !isItself(each.value(), column, dml.alias()));
   }
 
   private static boolean isItself(Expression value, Column column, String table) {
     Call call = value.call();
-    boolean wrapped = call != null && call.name().equals("LAST_INSERT_ID") && column.isAutoIncrement();
-    ColumnName source = (call != null && wrapped ? new Expression(value.tokens(), call.argumentList()) : value).column();
+    boolean wrapped =
+        call != null && call.name().equals("LAST_INSERT_ID") && column.isAutoIncrement();
+    ColumnName source =
+        (call != null && wrapped ? new Expression(value.tokens(), call.argumentList()) : value)
+            .column();
     return source != null && column.isNamed(source.name()) && source.belongsTo(table);
   }
 

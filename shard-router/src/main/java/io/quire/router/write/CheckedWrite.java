@@ -38,7 +38,8 @@ record CheckedWrite(
 
   /** Gives no reply if a value may be taken. Nothing has then been written. */
   Future<Optional<Ok>> attempt(WriteStep.Next next) {
-    Supplier<Future<Optional<Ok>>> write = () -> Attempt.of(batch, () -> next.write(batch.with(this)));
+    Supplier<Future<Optional<Ok>>> write =
+        () -> Attempt.of(batch, () -> next.write(batch.with(this)));
     boolean careful = isCareful();
     if (!careful && !meetsOwnTable) {
       return write.get();
@@ -47,7 +48,11 @@ record CheckedWrite(
         () ->
             new KeyProbe(batch.execution())
                 .any(meetsOwnTable ? elsewhere() : values)
-                .compose(found -> found == Finding.ABSENT ? write.get() : Future.succeededFuture(Optional.empty()));
+                .compose(
+                    found ->
+                        found == Finding.ABSENT
+                            ? write.get()
+                            : Future.succeededFuture(Optional.empty()));
     return careful && values.size() <= KeyLocks.MOST
         ? new KeyLocks(batch.execution(), values).around(probed)
         : probed.get();
@@ -62,7 +67,8 @@ record CheckedWrite(
   private Future<Void> verify(int repeats) {
     return new KeyProbe(batch.execution())
         .any(elsewhere())
-        .compose(found -> found == Finding.ABSENT ? furtherCheck.get() : Future.succeededFuture(found))
+        .compose(
+            found -> found == Finding.ABSENT ? furtherCheck.get() : Future.succeededFuture(found))
         .compose(
             found -> {
               if (found == Finding.ABSENT) {
@@ -72,7 +78,11 @@ record CheckedWrite(
                 clashes().noteRace(batch.table().name());
               }
               return found == Finding.LOCKED && repeats > 0
-                  ? batch.execution().transactions().pause(3).compose(ignored -> verify(repeats - 1))
+                  ? batch
+                      .execution()
+                      .transactions()
+                      .pause(3)
+                      .compose(ignored -> verify(repeats - 1))
                   : Attempt.abandon();
             });
   }

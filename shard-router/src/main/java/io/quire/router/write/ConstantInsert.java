@@ -15,19 +15,25 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Sends an INSERT, REPLACE or upsert as the client wrote it, if its unique values are constants that
- * no other physical table has.
+ * Sends an INSERT, REPLACE or upsert as the client wrote it, if its unique values are constants
+ * that no other physical table has.
  */
 record ConstantInsert() implements KeyConstraints.Shortcut {
   /** Whether an upsert leaves in each key either its old value or the new row's. */
   static boolean suits(Insert insert, ShardedTable table) {
     for (UniqueKey key : table.spanningKeys()) {
       List<Column> inputs = new KeySql(table, key, true).inputs();
-      long taken = inputs.stream().filter(column -> Assignments.upsertTakesNew(insert, column, table)).count();
+      long taken =
+          inputs.stream()
+              .filter(column -> Assignments.upsertTakesNew(insert, column, table))
+              .count();
       boolean upserts = !insert.onDuplicate().isEmpty();
       if ((taken > 0 && taken < inputs.size())
           || inputs.stream()
-              .anyMatch(column -> (upserts && column.changesByItself()) || Assignments.upsertChanges(insert, column, table))) {
+              .anyMatch(
+                  column ->
+                      (upserts && column.changesByItself())
+                          || Assignments.upsertChanges(insert, column, table))) {
         return false;
       }
     }
@@ -39,9 +45,13 @@ record ConstantInsert() implements KeyConstraints.Shortcut {
     RoutedInsert routed = (RoutedInsert) batch.write();
     ShardedTable table = batch.table();
     Column id = table.autoIncrement();
-    boolean allGenerated = routed.numbers().stream().allMatch(row -> routed.rows().generatesId(row, batch.execution()));
+    boolean allGenerated =
+        routed.numbers().stream()
+            .allMatch(row -> routed.rows().generatesId(row, batch.execution()));
     List<UniqueKey> keys =
-        table.spanningKeys().stream().filter(key -> !(allGenerated && id != null && key.holds(id))).toList();
+        table.spanningKeys().stream()
+            .filter(key -> !(allGenerated && id != null && key.holds(id)))
+            .toList();
     Optional<List<RowChange>> rows = constantRows(batch, routed, keys);
     if (rows.isEmpty()) {
       return Future.succeededFuture(Optional.empty());
@@ -68,7 +78,8 @@ record ConstantInsert() implements KeyConstraints.Shortcut {
   }
 
   /** The rows with only the inputs of these keys, unless one of those is no plain constant. */
-  private static Optional<List<RowChange>> constantRows(WriteBatch batch, RoutedInsert routed, List<UniqueKey> keys) {
+  private static Optional<List<RowChange>> constantRows(
+      WriteBatch batch, RoutedInsert routed, List<UniqueKey> keys) {
     List<Column> columns =
         batch.table().schema().columns().stream()
             .filter(column -> keys.stream().anyMatch(key -> key.dependsOn(column)))
@@ -92,7 +103,9 @@ record ConstantInsert() implements KeyConstraints.Shortcut {
         }
         constants.add(constant);
       }
-      rows.add(RowChange.inserting(requireNonNull(all.part(row)), new Row(columns, constants), generates));
+      rows.add(
+          RowChange.inserting(
+              requireNonNull(all.part(row)), new Row(columns, constants), generates));
     }
     return Optional.of(rows);
   }

@@ -1,11 +1,6 @@
 package io.quire.router.write;
 
-import static java.util.Objects.requireNonNull;
-
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.error.TableErrors;
-import io.quire.protocol.sql.Assignment;
-import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.SqlBuilder;
@@ -15,15 +10,9 @@ import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
-import io.quire.router.planner.PlanContext;
-import io.quire.router.planner.Planner;
-import io.quire.router.schema.Column;
-import io.quire.router.sharding.Placement;
 import io.vertx.core.Future;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Sends an UPDATE or DELETE to the physical tables in which it can find rows.

@@ -47,7 +47,9 @@ record Duplicates(WriteBatch batch) {
         "SELECT %s %s FROM %s AS t WHERE %s%s LIMIT 1%s%s"
             .formatted(
                 key.hint(),
-                key.key().parts().stream().map(each -> "CAST(" + shownSql(each, value) + " AS BINARY)").collect(joining(", ")),
+                key.key().parts().stream()
+                    .map(each -> "CAST(" + shownSql(each, value) + " AS BINARY)")
+                    .collect(joining(", ")),
                 part.sql(),
                 key.clash(value.row()),
                 former == null ? "" : " AND " + key.clash(former) + " IS NOT TRUE",
@@ -75,7 +77,12 @@ record Duplicates(WriteBatch batch) {
     execution.diagnostics().noteWarning("Warning", Integer.toString(error.code()), error.text());
     return row.before() == null
         ? Ok.withWarnings(1)
-        : new Ok(execution.transactions().countsFoundRows() ? 1 : 0, 0, 0, 1, "Rows matched: 1  Changed: 0  Warnings: 1");
+        : new Ok(
+            execution.transactions().countsFoundRows() ? 1 : 0,
+            0,
+            0,
+            1,
+            "Rows matched: 1  Changed: 0  Warnings: 1");
   }
 
   /** The message has the new row's text. Values of other types are the same in both rows. */
@@ -108,9 +115,12 @@ record Duplicates(WriteBatch batch) {
     }
     CharBuffer shown = CharBuffer.wrap(entry.toString().replaceAll("[^\\x00-\\uFFFF]", "?"));
     UTF_8.newEncoder().encode(shown, ByteBuffer.allocate(SHOWN_BYTES), true);
-    String table = batch.execution().catalog().facts().isMariaDb() ? "" : batch.table().name() + ".";
-    String text = "Duplicate entry '" + shown.flip() + "' for key '" + table + key.key().name() + "'";
-    return new SqlError(ERROR, "23000", text.getBytes(batch.statement().tokens().dialect().charset()));
+    String table =
+        batch.execution().catalog().facts().isMariaDb() ? "" : batch.table().name() + ".";
+    String text =
+        "Duplicate entry '" + shown.flip() + "' for key '" + table + key.key().name() + "'";
+    return new SqlError(
+        ERROR, "23000", text.getBytes(batch.statement().tokens().dialect().charset()));
   }
 
   private static boolean isBinary(Column column) {
@@ -120,7 +130,8 @@ record Duplicates(WriteBatch batch) {
   private static String escaped(byte[] value) {
     StringBuilder text = new StringBuilder();
     for (byte each : value) {
-      text.append(each >= ' ' && each <= '~' ? Character.toString(each) : "\\x%02X".formatted(each));
+      text.append(
+          each >= ' ' && each <= '~' ? Character.toString(each) : "\\x%02X".formatted(each));
     }
     return text.toString();
   }

@@ -35,7 +35,7 @@ final class EvaluatedDml {
   private final NavigableMap<Long, TableShard> parts = new TreeMap<>();
 
   private long stored;
-  
+
   private @Nullable Row before;
 
   EvaluatedDml(Dml dml, WriteBatch batch, TableCopy copy, WriteStep.Next next) {
@@ -49,7 +49,7 @@ final class EvaluatedDml {
 
   Future<Ok> run() {
     Execution execution = batch.execution();
-    
+
     PrimaryKeys.refuseUnderSafeUpdates(dml, execution.settings(), RowEvaluation.CAUSE);
     return Steps.inTurn(batch.write().statements(), statement -> lockRows(statement.part()))
         .compose(ignored -> stored == 0 && dml.deletes() ? Future.succeededFuture() : evaluate())
@@ -60,11 +60,14 @@ final class EvaluatedDml {
 
   /** Whether a key is broken on the way depends on the order, which must hold over all tables. */
   private Future<Void> evaluate() {
-    List<Column> numbered = Stream.concat(Stream.of(TableCopy.ROW_COLUMN), columns.stream()).toList();
+    List<Column> numbered =
+        Stream.concat(Stream.of(TableCopy.ROW_COLUMN), columns.stream()).toList();
     boolean sorts = parts.tailMap(0L, false).size() > 1;
     return (sorts ? copy.sort(dml, order()) : Future.succeededFuture())
         .compose(ignored -> dml.deletes() ? Future.succeededFuture() : update())
-        .compose(ignored -> sorts ? copy.readSorted(numbered, this::write) : copy.read(numbered, this::write));
+        .compose(
+            ignored ->
+                sorts ? copy.readSorted(numbered, this::write) : copy.read(numbered, this::write));
   }
 
   /** A random order would part a row's two copies, and any other order is as good. */
@@ -75,7 +78,8 @@ final class EvaluatedDml {
     } else {
       order.add(dml.orderBy()).add(", ");
     }
-    RowChanges.identifyingKey(batch.table()).forEach(column -> order.add(SqlBuilder.quoted(column.name()) + ", "));
+    RowChanges.identifyingKey(batch.table())
+        .forEach(column -> order.add(SqlBuilder.quoted(column.name()) + ", "));
     return order.build();
   }
 

@@ -1,25 +1,21 @@
 package io.quire.router.write;
 
-import io.quire.protocol.error.SqlError;
-import io.quire.protocol.error.Errors;
-import io.quire.protocol.sql.ddl.Ddl;
-import io.quire.router.catalog.TableTriggers;
-import io.quire.router.catalog.TableShard;
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Insert;
-import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.ddl.Ddl;
 import io.quire.protocol.wire.Ok;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.catalog.TableTriggers;
 import io.quire.router.copy.RowCopier;
 import io.quire.router.schema.Column;
-import io.quire.router.schema.Index;
-import io.quire.router.schema.TableSchema;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.math.BigInteger;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -76,7 +72,11 @@ final class EvaluatedInsert {
     Iterator<Integer> turns = numbers.subList(read, read + page.size()).iterator();
     for (List<String> row : page) {
       int number = numbers.get(read++);
-      inserts.add(RowChange.inserting(requireNonNull(rows.part(number)), new Row(columns, row), rows.generatesId(number, batch.execution())));
+      inserts.add(
+          RowChange.inserting(
+              requireNonNull(rows.part(number)),
+              new Row(columns, row),
+              rows.generatesId(number, batch.execution())));
     }
     boolean upserts = !insert.onDuplicate().isEmpty();
     return Steps.inTurn(
@@ -84,7 +84,9 @@ final class EvaluatedInsert {
         some ->
             (upserts
                     ? upsert(turns.next(), some.get(0), 1)
-                    : insert.replaces() ? replace(some.get(0), new ArrayList<>(), 1) : next.write(batch.withRows(some)))
+                    : insert.replaces()
+                        ? replace(some.get(0), new ArrayList<>(), 1)
+                        : next.write(batch.withRows(some)))
                 .onSuccess(
                     ok ->
                         totals.addInsert(
@@ -99,27 +101,46 @@ final class EvaluatedInsert {
             values,
             value ->
                 lock(value, Integer.MAX_VALUE)
-                    .compose(found -> Steps.inTurn(found, old -> pass(old).onSuccess(ok -> deleted.add(requireNonNull(old.before()))))))
+                    .compose(
+                        found ->
+                            Steps.inTurn(
+                                found,
+                                old ->
+                                    pass(old)
+                                        .onSuccess(
+                                            ok -> deleted.add(requireNonNull(old.before()))))))
         .compose(
             ignored ->
                 pass(row)
                     .compose(
                         ok -> Future.succeededFuture(replaced(ok, row, deleted)),
-                        failure -> isOvertaken(failure, round) ? replace(row, deleted, round + 1) : Future.failedFuture(failure)));
+                        failure ->
+                            isOvertaken(failure, round)
+                                ? replace(row, deleted, round + 1)
+                                : Future.failedFuture(failure)));
   }
 
   /** MySQL updates a row that it meets on its last key, and counts that only if it changes. */
   private Ok replaced(Ok inserted, RowChange row, List<Row> deleted) {
     boolean same =
-        batch.table().schema().uniqueKeys().size() == 1 && deleted.equals(List.of(requireNonNull(row.after())));
-    return new Ok(inserted.affectedRows() + (same ? 0 : deleted.size()), inserted.insertId(), 0, inserted.warnings(), "");
+        batch.table().schema().uniqueKeys().size() == 1
+            && deleted.equals(List.of(requireNonNull(row.after())));
+    return new Ok(
+        inserted.affectedRows() + (same ? 0 : deleted.size()),
+        inserted.insertId(),
+        0,
+        inserted.warnings(),
+        "");
   }
 
   private Future<Ok> upsert(int number, RowChange row, int round) {
     List<RowChange> found = new ArrayList<>();
     return Steps.inTurn(
             valuesOf(row),
-            value -> found.isEmpty() ? lock(value, 1).onSuccess(found::addAll) : Future.succeededFuture())
+            value ->
+                found.isEmpty()
+                    ? lock(value, 1).onSuccess(found::addAll)
+                    : Future.succeededFuture())
         .compose(
             ignored -> {
               if (found.isEmpty()) {
@@ -138,12 +159,17 @@ final class EvaluatedInsert {
     return pass(row)
         .transform(
             outcome -> {
-              boolean again = outcome.succeeded() ? insert.ignore() && outcome.result().affectedRows() == 0 && round == 1 : isOvertaken(outcome.cause(), round);
+              boolean again =
+                  outcome.succeeded()
+                      ? insert.ignore() && outcome.result().affectedRows() == 0 && round == 1
+                      : isOvertaken(outcome.cause(), round);
               if (again) {
                 forgetWarnings.run();
                 return upsert(number, row, round + 1);
               }
-              return outcome.succeeded() ? Future.succeededFuture(outcome.result()) : Future.failedFuture(outcome.cause());
+              return outcome.succeeded()
+                  ? Future.succeededFuture(outcome.result())
+                  : Future.failedFuture(outcome.cause());
             });
   }
 
@@ -156,7 +182,8 @@ final class EvaluatedInsert {
     for (TableTriggers.Trigger trigger : batch.table().triggers().on(Ddl.Trigger.Event.INSERT)) {
       if (trigger.before()) {
         throw Errors.unsupported(
-            "this upsert with %s, since the trigger %s would not see its new row".formatted(RowEvaluation.CAUSE, trigger.name()),
+            "this upsert with %s, since the trigger %s would not see its new row"
+                .formatted(RowEvaluation.CAUSE, trigger.name()),
             "Send an UPDATE.");
       }
     }
@@ -218,16 +245,23 @@ final class EvaluatedInsert {
   }
 
   /**
-   * Locks the rows that have a value, and gives them as deletes. There are several only if they were
-   * duplicates before. A sharded table is probed first, since a lock on the gap where there is no
-   * row would deadlock with writers of other values.
+   * Locks the rows that have a value, and gives them as deletes. There are several only if they
+   * were duplicates before. A sharded table is probed first, since a lock on the gap where there is
+   * no row would deadlock with writers of other values.
    */
   private Future<List<RowChange>> lock(KeyValue value, int most) {
     List<RowChange> found = new ArrayList<>();
     return (batch.table().placement() == null
             ? Future.succeededFuture(value.candidates())
             : new KeyProbe(batch.execution()).locate(value))
-        .compose(parts -> Steps.inTurn(parts, part -> found.size() < most ? lockIn(part, value, found) : Future.succeededFuture()))
+        .compose(
+            parts ->
+                Steps.inTurn(
+                    parts,
+                    part ->
+                        found.size() < most
+                            ? lockIn(part, value, found)
+                            : Future.succeededFuture()))
         .map(found);
   }
 
@@ -235,13 +269,16 @@ final class EvaluatedInsert {
     KeySql key = value.key();
     String sql =
         "SELECT %s %s FROM %s AS t WHERE %s LIMIT 1 FOR UPDATE"
-            .formatted(key.hint(), RowCopier.selectList(columns), part.sql(), key.clash(value.row()));
+            .formatted(
+                key.hint(), RowCopier.selectList(columns), part.sql(), key.clash(value.row()));
     return RowEvaluation.lock(
         batch,
         part,
         Duplicates.settingsFor(key, batch.execution()),
         connection -> connection.encode(sql),
-        some -> Future.succeededFuture(found.add(new RowChange(part, new Row(columns, some.get(0)), null))));
+        some ->
+            Future.succeededFuture(
+                found.add(new RowChange(part, new Row(columns, some.get(0)), null))));
   }
 
   private Future<Ok> pass(RowChange row) {

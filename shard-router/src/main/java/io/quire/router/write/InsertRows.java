@@ -1,17 +1,17 @@
 package io.quire.router.write;
 
-import io.quire.protocol.sql.Literal;
-import io.quire.router.engine.Execution;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Insert;
+import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
+import io.quire.router.engine.Execution;
 import io.quire.router.schema.Column;
 import io.quire.router.sharding.Key;
 import java.math.BigInteger;
@@ -77,7 +77,9 @@ final class InsertRows {
 
   Expression expression(Column column, int row) {
     int index = indexOf(column);
-    return index < 0 || index >= listed ? new Expression(insert.tokens(), Span.EMPTY) : insert.values(row).get(index);
+    return index < 0 || index >= listed
+        ? new Expression(insert.tokens(), Span.EMPTY)
+        : insert.values(row).get(index);
   }
 
   /** Whether a row surely leaves its id to the gateway or to its physical table. */
@@ -90,7 +92,8 @@ final class InsertRows {
     Literal literal = value.literal();
     return value.isEmpty()
         || (literal != null && literal.kind() == Literal.Kind.NULL)
-        || ((value.isDefault() || (literal != null && literal.text().equals("0"))) && !execution.hasMode("NO_AUTO_VALUE_ON_ZERO"));
+        || ((value.isDefault() || (literal != null && literal.text().equals("0")))
+            && !execution.hasMode("NO_AUTO_VALUE_ON_ZERO"));
   }
 
   /** The constant that a value has been {@link #fix fixed} to. */

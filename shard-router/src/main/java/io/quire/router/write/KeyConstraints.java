@@ -46,31 +46,46 @@ record KeyConstraints(@Nullable Shortcut shortcut, List<WriteStep> steps) implem
     for (UniqueKey key : keys) {
       table
           .triggers()
-          .requireNotSet(TableTriggers.eventsOf(statement), key.inputs(), "the unique key " + key.name() + " of " + table.name());
+          .requireNotSet(
+              TableTriggers.eventsOf(statement),
+              key.inputs(),
+              "the unique key " + key.name() + " of " + table.name());
     }
-    return statement instanceof Insert insert ? ofInsert(insert, table, keys) : ofUpdate((Dml) statement, table, keys);
+    return statement instanceof Insert insert
+        ? ofInsert(insert, table, keys)
+        : ofUpdate((Dml) statement, table, keys);
   }
 
-  private static @Nullable KeyConstraints ofInsert(Insert insert, ShardedTable table, List<UniqueKey> keys) {
+  private static @Nullable KeyConstraints ofInsert(
+      Insert insert, ShardedTable table, List<UniqueKey> keys) {
     Column id = table.globalId();
     boolean changesId = id != null && Assignments.upsertChanges(insert, id, table);
     boolean changesKey = Assignments.upsertChanges(insert, shardKey(table), table);
-    boolean generatesIds = id != null && InsertRows.columns(insert, table).stream().noneMatch(id::isNamed);
-    if (!changesId && !changesKey && keys.stream().allMatch(key -> generatesIds && key.holds(requireNonNull(id))) && ConstantInsert.suits(insert, table)) {
+    boolean generatesIds =
+        id != null && InsertRows.columns(insert, table).stream().noneMatch(id::isNamed);
+    if (!changesId
+        && !changesKey
+        && keys.stream().allMatch(key -> generatesIds && key.holds(requireNonNull(id)))
+        && ConstantInsert.suits(insert, table)) {
       return null;
     }
     return new KeyConstraints(
-        changesId || changesKey || !ConstantInsert.suits(insert, table) ? null : new ConstantInsert(),
+        changesId || changesKey || !ConstantInsert.suits(insert, table)
+            ? null
+            : new ConstantInsert(),
         steps(changesId, !insert.onDuplicate().isEmpty(), table, keys));
   }
 
-  private static @Nullable KeyConstraints ofUpdate(Dml dml, ShardedTable table, List<UniqueKey> keys) {
+  private static @Nullable KeyConstraints ofUpdate(
+      Dml dml, ShardedTable table, List<UniqueKey> keys) {
     Column shardKey = shardKey(table);
     Column id = table.globalId();
     List<Column> set = new ArrayList<>();
     boolean stamped = false;
     for (Column column : table.schema().columns()) {
-      if (column.equals(shardKey) || column.equals(id) || keys.stream().anyMatch(key -> key.dependsOn(column))) {
+      if (column.equals(shardKey)
+          || column.equals(id)
+          || keys.stream().anyMatch(key -> key.dependsOn(column))) {
         if (Assignments.updateChanges(dml, column, table)) {
           set.add(column);
         }
@@ -85,7 +100,8 @@ record KeyConstraints(@Nullable Shortcut shortcut, List<WriteStep> steps) implem
         steps(id != null && set.contains(id), set.contains(shardKey), table, keys));
   }
 
-  private static List<WriteStep> steps(boolean changesId, boolean moves, ShardedTable table, List<UniqueKey> keys) {
+  private static List<WriteStep> steps(
+      boolean changesId, boolean moves, ShardedTable table, List<UniqueKey> keys) {
     List<WriteStep> steps = new ArrayList<>();
     if (changesId) {
       steps.add(new IdClaim());
@@ -96,7 +112,10 @@ record KeyConstraints(@Nullable Shortcut shortcut, List<WriteStep> steps) implem
     for (UniqueKey key : keys) {
       if (key.parts().stream().anyMatch(part -> part.expression().endsWith(" array)"))) {
         throw Errors.unsupported(
-            "keeping the multi-valued unique key " + key.name() + " over the physical tables of " + table.name(),
+            "keeping the multi-valued unique key "
+                + key.name()
+                + " over the physical tables of "
+                + table.name(),
             "Add the shard key to it, or make it a plain index.");
       }
     }
@@ -110,24 +129,26 @@ record KeyConstraints(@Nullable Shortcut shortcut, List<WriteStep> steps) implem
     return requireNonNull(table.placement()).keyType().column();
   }
 
-  
-
   @Override
   public Future<Ok> run(WriteBatch batch, Next next) {
     Execution execution = batch.execution();
     boolean restarts =
-        batch.statement() instanceof Insert && execution.transactions().isPlainAutocommit(execution.settings());
+        batch.statement() instanceof Insert
+            && execution.transactions().isPlainAutocommit(execution.settings());
     return write(batch, next, restarts ? MOST_RESTARTS : 0);
   }
 
   /**
-   * Writers that wait behind a row that is then undone can deadlock. An INSERT that is a transaction
-   * by itself has lost nothing by that, and starts again.
+   * Writers that wait behind a row that is then undone can deadlock. An INSERT that is a
+   * transaction by itself has lost nothing by that, and starts again.
    */
   private Future<Ok> write(WriteBatch batch, Next next, int restarts) {
     Runnable forgetWarnings = Attempt.warningsFromHere(batch);
     return Steps.attempt(
-            () -> shortcut == null || !batch.needsEvaluation() ? Future.succeededFuture(Optional.<Ok>empty()) : shortcut.attempt(batch, next))
+            () ->
+                shortcut == null || !batch.needsEvaluation()
+                    ? Future.succeededFuture(Optional.<Ok>empty())
+                    : shortcut.attempt(batch, next))
         .compose(
             reply ->
                 reply
@@ -149,6 +170,9 @@ record KeyConstraints(@Nullable Shortcut shortcut, List<WriteStep> steps) implem
 
   private Future<Ok> pass(WriteBatch batch, int step, Next last) {
     return Steps.attempt(
-        () -> step == steps.size() ? last.write(batch) : steps.get(step).run(batch, next -> pass(next, step + 1, last)));
+        () ->
+            step == steps.size()
+                ? last.write(batch)
+                : steps.get(step).run(batch, next -> pass(next, step + 1, last)));
   }
 }

@@ -58,7 +58,9 @@ final class KeyLocks {
                   .transactions()
                   .pause(ThreadLocalRandom.current().nextInt(1, 6))
                   .compose(ignored -> new KeyProbe(execution).any(values))
-                  .compose(found -> found == KeyProbe.Finding.ABSENT ? acquire() : Future.succeededFuture());
+                  .compose(
+                      found ->
+                          found == KeyProbe.Finding.ABSENT ? acquire() : Future.succeededFuture());
             });
   }
 
@@ -93,9 +95,14 @@ final class KeyLocks {
 
   private NamedLock lockFor(KeyValue value) {
     String text =
-        value.key().inputs().stream().map(value.row()::constant).collect(joining(",")).toLowerCase(Locale.ROOT);
+        value.key().inputs().stream()
+            .map(value.row()::constant)
+            .collect(joining(","))
+            .toLowerCase(Locale.ROOT);
     String key = table.parts().get(0).sql() + value.key().key().name();
     return NamedLock.named(
-        "quire.key." + HexFormat.of().toHexDigits(key.hashCode()) + HexFormat.of().toHexDigits(text.hashCode()));
+        "quire.key."
+            + HexFormat.of().toHexDigits(key.hashCode())
+            + HexFormat.of().toHexDigits(text.hashCode()));
   }
 }

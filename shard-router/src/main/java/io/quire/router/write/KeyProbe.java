@@ -69,8 +69,7 @@ record KeyProbe(Execution execution) {
   Future<List<TableShard>> locate(KeyValue value) {
     List<KeyValue> one = List.of(value);
     List<TableShard> found = new ArrayList<>();
-    return Steps.together(
-            byServer(value.candidates()).values(), parts -> narrow(parts, one, found))
+    return Steps.together(byServer(value.candidates()).values(), parts -> narrow(parts, one, found))
         .map(
             ignored ->
                 found.stream()
@@ -143,16 +142,23 @@ record KeyProbe(Execution execution) {
         List<Row> rows = list.isEmpty() || key.hasPrefix() ? rowsFor(part, values) : List.of();
         entries.add(
             list.isEmpty()
-                ? select + from + rows.stream().map(key::entry).collect(joining(" OR ", " WHERE ", locking))
+                ? select
+                    + from
+                    + rows.stream().map(key::entry).collect(joining(" OR ", " WHERE ", locking))
                 : select + list + " AS v STRAIGHT_JOIN " + from + joinSql(key, part) + locking);
         if (key.hasPrefix()) {
-          ranges.add(select + from + rows.stream().map(key::clash).collect(joining(" OR ", " WHERE ", " LIMIT 1)")));
+          ranges.add(
+              select
+                  + from
+                  + rows.stream().map(key::clash).collect(joining(" OR ", " WHERE ", " LIMIT 1)")));
         }
       }
     }
     Server server = parts.get(0).server();
     return read(server, lists.toString(), entries)
-        .compose(found -> found == Finding.ABSENT ? read(server, "", ranges) : Future.succeededFuture(found));
+        .compose(
+            found ->
+                found == Finding.ABSENT ? read(server, "", ranges) : Future.succeededFuture(found));
   }
 
   private Future<Finding> read(Server server, String with, List<String> queries) {
@@ -162,11 +168,17 @@ record KeyProbe(Execution execution) {
     return ask(server, with + String.join(" UNION ALL ", queries))
         .compose(
             rows -> Future.succeededFuture(rows.isEmpty() ? Finding.ABSENT : Finding.PRESENT),
-            failure -> metLock(failure) ? Future.succeededFuture(Finding.LOCKED) : Future.failedFuture(failure));
+            failure ->
+                metLock(failure)
+                    ? Future.succeededFuture(Finding.LOCKED)
+                    : Future.failedFuture(failure));
   }
 
   private static List<Row> rowsFor(TableShard part, List<KeyValue> values) {
-    return values.stream().filter(value -> !value.leftOut().contains(part.position())).map(KeyValue::row).toList();
+    return values.stream()
+        .filter(value -> !value.leftOut().contains(part.position()))
+        .map(KeyValue::row)
+        .toList();
   }
 
   /**
@@ -187,11 +199,17 @@ record KeyProbe(Execution execution) {
       row.add(value.leftOut().stream().map(String::valueOf).collect(joining(",", opening, "'")));
       for (UniqueKey.Part part : parts) {
         Column column = key.column(part.column());
-        row.add(column.kind() == TypeKind.TEXT ? key.typed(column, value.row()) : key.value(part, value.row()));
+        row.add(
+            column.kind() == TypeKind.TEXT
+                ? key.typed(column, value.row())
+                : key.value(part, value.row()));
       }
       rows.add(row.toString());
     }
-    return IntStream.range(0, parts.size()).mapToObj(i -> "c" + i).collect(joining(", ", " (left_out, ", ")")) + rows;
+    return IntStream.range(0, parts.size())
+            .mapToObj(i -> "c" + i)
+            .collect(joining(", ", " (left_out, ", ")"))
+        + rows;
   }
 
   private static String joinSql(KeySql key, TableShard part) {
@@ -199,7 +217,9 @@ record KeyProbe(Execution execution) {
     return IntStream.range(0, parts.size())
             .mapToObj(i -> "t." + SqlBuilder.quoted(parts.get(i).column()) + " = v.c" + i)
             .collect(joining(" AND ", " ON ", ""))
-        + " WHERE NOT FIND_IN_SET('" + part.position() + "', v.left_out)";
+        + " WHERE NOT FIND_IN_SET('"
+        + part.position()
+        + "', v.left_out)";
   }
 
   static Map<Server, List<TableShard>> byServer(List<TableShard> parts) {

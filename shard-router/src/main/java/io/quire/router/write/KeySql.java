@@ -93,7 +93,8 @@ final class KeySql {
 
   /** Holds for exactly the rows that clash with this one. A prefix makes it a range. */
   String clash(Row row) {
-    return each(part -> part.prefix() == 0 ? whole(part) + " = " + value(part, row) : start(part, row));
+    return each(
+        part -> part.prefix() == 0 ? whole(part) + " = " + value(part, row) : start(part, row));
   }
 
   /** The value of one part, with all of a column of which the key has a prefix. */
@@ -148,7 +149,9 @@ final class KeySql {
     Collation collation = column.collation();
     String value = typed(column, row);
     String start =
-        (collation == null || collation.padWeight().isEmpty() ? "LEFT(%s, %d)" : "RPAD(%s, %d, ' ')")
+        (collation == null || collation.padWeight().isEmpty()
+                ? "LEFT(%s, %d)"
+                : "RPAD(%s, %d, ' ')")
             .formatted(value, part.prefix());
     String pattern =
         "CONCAT(REPLACE(REPLACE(REPLACE(%s, '!', '!!'), '%%', '!%%'), '_', '!_'), IF(CHAR_LENGTH(%1$s) < %d, '', '%%'))"

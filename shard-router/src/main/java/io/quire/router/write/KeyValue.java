@@ -70,6 +70,8 @@ record KeyValue(KeySql key, RowChange change, Row row, Set<Integer> leftOut) {
   /** The physical tables that can hold it. Nothing but the shard key narrows them down. */
   List<TableShard> candidates() {
     List<TableShard> all = key.spansTables() ? key.table().parts() : List.of(target());
-    return leftOut.isEmpty() ? all : all.stream().filter(part -> !leftOut.contains(part.position())).toList();
+    return leftOut.isEmpty()
+        ? all
+        : all.stream().filter(part -> !leftOut.contains(part.position())).toList();
   }
 }

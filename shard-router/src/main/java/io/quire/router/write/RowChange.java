@@ -15,7 +15,11 @@ import org.jspecify.annotations.Nullable;
  * @param generatesId whether it is an insert that leaves the id to the gateway or to its table
  */
 public record RowChange(
-    TableShard part, @Nullable Row before, @Nullable Row after, TableShard destination, boolean generatesId) {
+    TableShard part,
+    @Nullable Row before,
+    @Nullable Row after,
+    TableShard destination,
+    boolean generatesId) {
   public RowChange(TableShard part, @Nullable Row before, @Nullable Row after) {
     this(part, before, after, part, false);
   }
@@ -34,6 +38,8 @@ public record RowChange(
 
   /** Whether it is an update that gives a column another value. */
   boolean changes(Column column) {
-    return before != null && after != null && !before.constant(column).equals(after.constant(column));
+    return before != null
+        && after != null
+        && !before.constant(column).equals(after.constant(column));
   }
 }

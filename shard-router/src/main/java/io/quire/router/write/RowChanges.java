@@ -1,10 +1,5 @@
 package io.quire.router.write;
 
-import io.quire.router.schema.TableSchema;
-import io.quire.router.schema.TypeKind;
-import java.util.StringJoiner;
-import java.util.stream.Stream;
-import java.util.Iterator;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -16,17 +11,22 @@ import io.quire.router.catalog.TableShard;
 import io.quire.router.copy.RowCopier;
 import io.quire.router.engine.Execution;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.TableSchema;
+import io.quire.router.schema.TypeKind;
 import java.nio.charset.Charset;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import java.util.SortedMap;
+import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
- * Rows that steps have seen, as statements of constants on their keys. So the tables get those
- * very values, whatever the client's expressions would give if they ran again.
+ * Rows that steps have seen, as statements of constants on their keys. So the tables get those very
+ * values, whatever the client's expressions would give if they ran again.
  */
 record RowChanges(
     Modification statement, ShardedTable table, Execution execution, List<RowChange> rows)
@@ -115,7 +115,8 @@ record RowChanges(
     List<Column> columns = TableCopy.storedColumns(table);
     List<String> values = columns.stream().map(requireNonNull(row.after())::constant).toList();
     String delete = "DELETE FROM " + row.part().sql() + where(requireNonNull(row.before()));
-    String insert = "INSERT INTO " + row.destination().sql() + RowCopier.valuesSql(columns, List.of(values));
+    String insert =
+        "INSERT INTO " + row.destination().sql() + RowCopier.valuesSql(columns, List.of(values));
     return Stream.of(
         write(row.part(), delete, List.of(), ShardWrite.LastId.NOTHING),
         write(row.destination(), insert, List.of(), ShardWrite.LastId.NOTHING));
@@ -147,7 +148,11 @@ record RowChanges(
     TableSchema schema = table.schema();
     return schema.uniqueKeys().stream()
         .filter(key -> key.parts().stream().allMatch(part -> part.expression().isEmpty()))
-        .map(key -> key.parts().stream().map(part -> requireNonNull(schema.column(part.column()))).toList())
+        .map(
+            key ->
+                key.parts().stream()
+                    .map(part -> requireNonNull(schema.column(part.column())))
+                    .toList())
         .filter(columns -> columns.stream().noneMatch(Column::nullable))
         .findFirst()
         .orElse(List.of());
@@ -169,7 +174,8 @@ record RowChanges(
                         || !after.constant(column).equals(before.constant(column)))
             .map(column -> SqlBuilder.quoted(column.name()) + " = " + after.constant(column))
             .collect(joining(", "));
-    String unchanged = "%1$s = %1$s".formatted(SqlBuilder.quoted(TableCopy.storedColumns(table).get(0).name()));
+    String unchanged =
+        "%1$s = %1$s".formatted(SqlBuilder.quoted(TableCopy.storedColumns(table).get(0).name()));
     return "UPDATE "
         + ignore()
         + row.part().sql()

@@ -1,23 +1,23 @@
 package io.quire.router.write;
 
-import io.quire.router.backend.Connection;
-import java.util.function.Function;
 import io.quire.protocol.error.TableErrors;
-import io.quire.router.schema.Column;
-import io.quire.router.catalog.ShardedTable;
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Ok;
+import io.quire.router.backend.Connection;
+import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.copy.RowCopier;
 import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.StrictMode;
+import io.quire.router.schema.Column;
 import io.quire.router.txn.Settings;
 import io.vertx.core.Future;
 import java.util.List;
+import java.util.function.Function;
 
 /**
  * Has MySQL work out a write's old and new rows before it is made, for the steps that need them.
@@ -34,8 +34,10 @@ record RowEvaluation() implements WriteStep {
       return next.write(batch);
     }
     ShardedTable.Change altering = batch.table().change();
-    if (altering != null && batch.table().schema().columns().stream().anyMatch(Column::isUnsettled)) {
-      throw TableErrors.duringChange(batch.table().name(), altering.statement(), "a write with " + CAUSE);
+    if (altering != null
+        && batch.table().schema().columns().stream().anyMatch(Column::isUnsettled)) {
+      throw TableErrors.duringChange(
+          batch.table().name(), altering.statement(), "a write with " + CAUSE);
     }
     Execution execution = batch.execution();
     return batch.replacedBy(
@@ -66,12 +68,21 @@ record RowEvaluation() implements WriteStep {
    */
   static Future<Integer> lock(
       WriteBatch batch, TableShard part, SqlBuilder query, RowCopier.Destination destination) {
-    return lock(batch, part, batch.execution().settings(), connection -> query.add(" FOR UPDATE").build(), destination);
+    return lock(
+        batch,
+        part,
+        batch.execution().settings(),
+        connection -> query.add(" FOR UPDATE").build(),
+        destination);
   }
 
   /** The same for a locking query in another session. */
   static Future<Integer> lock(
-      WriteBatch batch, TableShard part, Settings settings, Function<Connection, byte[]> query, RowCopier.Destination destination) {
+      WriteBatch batch,
+      TableShard part,
+      Settings settings,
+      Function<Connection, byte[]> query,
+      RowCopier.Destination destination) {
     Execution execution = batch.execution();
     RowCopier copier =
         RowCopier.inAnyZone(

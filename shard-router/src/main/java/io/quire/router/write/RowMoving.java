@@ -51,19 +51,28 @@ record RowMoving() implements WriteStep {
     Placement placement = requireNonNull(table.placement());
     Column column = placement.keyType().column();
     List<String> constants =
-        batch.rows().stream().filter(row -> row.changes(column)).map(row -> requireNonNull(row.after()).constant(column)).distinct().toList();
+        batch.rows().stream()
+            .filter(row -> row.changes(column))
+            .map(row -> requireNonNull(row.after()).constant(column))
+            .distinct()
+            .toList();
     return keys(batch, placement.keyType(), constants)
         .compose(
             keys -> {
               List<RowChange> rows = new ArrayList<>();
               for (RowChange row : batch.rows()) {
-                Key key = row.changes(column) ? keys.get(requireNonNull(row.after()).constant(column)) : null;
+                Key key =
+                    row.changes(column)
+                        ? keys.get(requireNonNull(row.after()).constant(column))
+                        : null;
                 rows.add(key == null ? row : row.to(table.parts().get(placement.tableOf(key))));
               }
-              List<TableShard> sources = rows.stream().filter(RowChange::moves).map(RowChange::part).distinct().toList();
+              List<TableShard> sources =
+                  rows.stream().filter(RowChange::moves).map(RowChange::part).distinct().toList();
               return sources.isEmpty()
                   ? next.write(batch)
-                  : requireUnnoticed(batch, sources).compose(ignored -> move(batch.withRows(rows), next));
+                  : requireUnnoticed(batch, sources)
+                      .compose(ignored -> move(batch.withRows(rows), next));
             });
   }
 
@@ -72,8 +81,11 @@ record RowMoving() implements WriteStep {
     return next.write(batch.with(new Verbatim(batch.execution(), batch.table())))
         .recover(
             failure ->
-                batch.statement().ignore() && batch.rows().size() == 1 && SqlError.is(failure, IGNORED)
-                    ? Future.succeededFuture(new Duplicates(batch).ignored((SqlError) failure, batch.rows().get(0)))
+                batch.statement().ignore()
+                        && batch.rows().size() == 1
+                        && SqlError.is(failure, IGNORED)
+                    ? Future.succeededFuture(
+                        new Duplicates(batch).ignored((SqlError) failure, batch.rows().get(0)))
                     : Future.failedFuture(failure));
   }
 
@@ -81,8 +93,15 @@ record RowMoving() implements WriteStep {
   private record Verbatim(Execution execution, ShardedTable table) implements WriteHook {
     @Override
     public Future<?> before(Connections connections) {
-      Variables lenient = execution.settings().variables().with("sql_mode", "ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO");
-      Variables session = table.triggers().all().isEmpty() ? lenient : lenient.withUserVariable(TableTriggers.SKIP_VARIABLE, "1");
+      Variables lenient =
+          execution
+              .settings()
+              .variables()
+              .with("sql_mode", "ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO");
+      Variables session =
+          table.triggers().all().isEmpty()
+              ? lenient
+              : lenient.withUserVariable(TableTriggers.SKIP_VARIABLE, "1");
       return Steps.together(connections.byServer().values(), each -> each.assume(session));
     }
   }
@@ -101,16 +120,24 @@ record RowMoving() implements WriteStep {
       }
     }
     return Steps.inTurn(
-        sources.stream().map(TableShard::table).collect(groupingBy(PhysicalTable::database)).entrySet(),
+        sources.stream()
+            .map(TableShard::table)
+            .collect(groupingBy(PhysicalTable::database))
+            .entrySet(),
         each ->
             new KeyProbe(execution)
                 .ask(
                     each.getKey().server(),
-                    DictionaryQueries.deleteCascadeSql(each.getKey(), each.getValue().stream().map(PhysicalTable::name).toList()))
+                    DictionaryQueries.deleteCascadeSql(
+                        each.getKey(), each.getValue().stream().map(PhysicalTable::name).toList()))
                 .map(
                     found -> {
                       if (!found.isEmpty()) {
-                        throw refusal(table, "the foreign key " + found.get(0).text(0) + " would take that for a deletion");
+                        throw refusal(
+                            table,
+                            "the foreign key "
+                                + found.get(0).text(0)
+                                + " would take that for a deletion");
                       }
                       return found;
                     }));
@@ -123,7 +150,8 @@ record RowMoving() implements WriteStep {
   }
 
   /** By its constant, the key of each value. Only a server knows the weights of a text. */
-  private static Future<Map<String, Key>> keys(WriteBatch batch, KeyType type, List<String> constants) {
+  private static Future<Map<String, Key>> keys(
+      WriteBatch batch, KeyType type, List<String> constants) {
     Map<String, Key> keys = new HashMap<>();
     Collation collation = type.column().collation();
     List<String> texts = new ArrayList<>();
@@ -147,7 +175,11 @@ record RowMoving() implements WriteStep {
                 new KeyProbe(execution)
                     .ask(
                         execution.home(),
-                        group.stream().map(text -> "HEX(" + requireNonNull(collation).weightOf(text) + ") AS w").collect(joining(", ", "SELECT ", "")))
+                        group.stream()
+                            .map(
+                                text ->
+                                    "HEX(" + requireNonNull(collation).weightOf(text) + ") AS w")
+                            .collect(joining(", ", "SELECT ", "")))
                     .onSuccess(
                         rows -> {
                           for (int i = 0; i < group.size(); i++) {

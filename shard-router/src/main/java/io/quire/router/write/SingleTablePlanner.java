@@ -1,6 +1,5 @@
 package io.quire.router.write;
 
-import java.util.stream.Stream;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.TableErrors;
 import io.quire.protocol.sql.Dml;
@@ -17,6 +16,7 @@ import io.quire.router.schema.Column;
 import io.quire.router.txn.Isolation;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -85,7 +85,8 @@ record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) impleme
     if (id != null) {
       steps.add(new IdGeneration(bulk, added.isEmpty()));
     } else if (checksIds) {
-      steps.add(new AdoptedIds(drawingIds(insert, AdoptedIds.withGlobalIds(table), added, context)));
+      steps.add(
+          new AdoptedIds(drawingIds(insert, AdoptedIds.withGlobalIds(table), added, context)));
     }
     steps.addAll(added);
     Stream.ofNullable(KeyConstraints.plan(insert, table)).forEach(steps::add);
@@ -114,7 +115,8 @@ record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) impleme
 
   private static WritePipeline dml(
       Dml dml, ShardedTable table, List<WriteStep> added, PlanContext context) {
-    DmlRoute route = DmlRoute.plan(dml, table, context.prune(dml.tokens(), dml.where().condition(), table));
+    DmlRoute route =
+        DmlRoute.plan(dml, table, context.prune(dml.tokens(), dml.where().condition(), table));
     List<WriteStep> steps = new ArrayList<>(added);
     Stream.ofNullable(KeyConstraints.plan(dml, table)).forEach(steps::add);
     return new WritePipeline(

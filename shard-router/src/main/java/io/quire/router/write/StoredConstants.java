@@ -49,30 +49,38 @@ record StoredConstants(Variables session) {
         yield key == null ? null : key.text();
       }
       case DATE, DATETIME ->
-          charset != null || new KeyType(column).stored(literal) == null ? null : "'" + literal.text() + "'";
+          charset != null || new KeyType(column).stored(literal) == null
+              ? null
+              : "'" + literal.text() + "'";
       default -> null;
     };
   }
 
   private @Nullable String text(Column column, Literal literal, @Nullable String charset) {
     Collation collation = column.collation();
-    boolean number = literal.kind() == Literal.Kind.NUMBER && DIGITS.matcher(literal.text()).matches();
+    boolean number =
+        literal.kind() == Literal.Kind.NUMBER && DIGITS.matcher(literal.text()).matches();
     byte[] bytes = number ? literal.text().getBytes(ISO_8859_1) : bytesOf(literal);
     if (collation == null
         || bytes == null
         || WIDE.contains(collation.characterSet())
         || (charset != null && WIDE.contains(charset))
         // CHAR drops trailing spaces, which count under NO PAD.
-        || (column.dataType().equals("char") && bytes.length > 0 && bytes[bytes.length - 1] == ' ')) {
+        || (column.dataType().equals("char")
+            && bytes.length > 0
+            && bytes[bytes.length - 1] == ' ')) {
       return null;
     }
     String text = new String(bytes, UTF_8);
     boolean same =
         text.chars().allMatch(c -> c < 0x80)
             || (UTF8.contains(collation.characterSet())
-                && (charset == null ? speaksUtf8mb4() : charset.equals("utf8mb4") || charset.equals(collation.characterSet()))
+                && (charset == null
+                    ? speaksUtf8mb4()
+                    : charset.equals("utf8mb4") || charset.equals(collation.characterSet()))
                 && Arrays.equals(text.getBytes(UTF_8), bytes)
-                && (collation.characterSet().equals("utf8mb4") || text.codePoints().allMatch(Character::isBmpCodePoint)));
+                && (collation.characterSet().equals("utf8mb4")
+                    || text.codePoints().allMatch(Character::isBmpCodePoint)));
     long length = column.dataType().endsWith("char") ? text.codePoints().count() : bytes.length;
     return same && length <= column.length() ? Constants.of(column, bytes) : null;
   }
@@ -82,8 +90,14 @@ record StoredConstants(Variables session) {
     if (bytes == null) {
       return null;
     }
-    boolean unconverted = charset == null ? literal.kind() == Literal.Kind.HEX || speaksUtf8mb4() : charset.equals("binary");
-    boolean fits = column.dataType().equals("binary") ? bytes.length == column.length() : bytes.length <= column.length();
+    boolean unconverted =
+        charset == null
+            ? literal.kind() == Literal.Kind.HEX || speaksUtf8mb4()
+            : charset.equals("binary");
+    boolean fits =
+        column.dataType().equals("binary")
+            ? bytes.length == column.length()
+            : bytes.length <= column.length();
     return unconverted && fits ? Constants.of(column, bytes) : null;
   }
 

@@ -1,10 +1,9 @@
 package io.quire.router.write;
 
-import io.quire.protocol.sql.Dml;
-import java.util.stream.Stream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
@@ -21,6 +20,7 @@ import java.nio.charset.Charset;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * An empty temporary table with a table's columns and none of its keys, in which MySQL computes and
@@ -71,23 +71,25 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
   }
 
   /**
-   * Those of generated columns, which CREATE TABLE ... SELECT leaves out, and of columns that may be
-   * NULL until a trigger sets them. LIKE cannot copy every table to a temporary one.
+   * Those of generated columns, which CREATE TABLE ... SELECT leaves out, and of columns that may
+   * be NULL until a trigger sets them. LIKE cannot copy every table to a temporary one.
    */
   Future<List<String>> ownDefinitions() {
     List<Column> special =
-        table.schema().columns().stream().filter(column -> column.isGenerated() || awaitsTrigger(column)).toList();
+        table.schema().columns().stream()
+            .filter(column -> column.isGenerated() || awaitsTrigger(column))
+            .toList();
     if (special.isEmpty()) {
       return Future.succeededFuture(List.of());
     }
     return DictionaryQueries.definition(exact(), table.parts().get(0).sql())
-        .map(
-            definition ->
-                special.stream().flatMap(column -> lineOf(column, definition)).toList());
+        .map(definition -> special.stream().flatMap(column -> lineOf(column, definition)).toList());
   }
 
   private boolean awaitsTrigger(Column column) {
-    return !column.nullable() && !column.isAutoIncrement() && table.triggers().all().stream().anyMatch(each -> each.sets(column.name()));
+    return !column.nullable()
+        && !column.isAutoIncrement()
+        && table.triggers().all().stream().anyMatch(each -> each.sets(column.name()));
   }
 
   private static Stream<String> lineOf(Column column, String definition) {
@@ -96,7 +98,11 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
         .lines()
         .filter(line -> line.startsWith(start))
         .map(line -> line.replaceFirst(",$", ""))
-        .map(line -> column.isGenerated() ? line : start + line.substring(start.length()).replaceFirst(" NOT NULL", " NULL"));
+        .map(
+            line ->
+                column.isGenerated()
+                    ? line
+                    : start + line.substring(start.length()).replaceFirst(" NOT NULL", " NULL"));
   }
 
   /** Readies the connection for a statement that holds the client's text. */
@@ -152,8 +158,10 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
   Future<?> sort(Dml dml, byte[] orderBy) {
     byte[] sql =
         new SqlBuilder(dml.tokens())
-            .add("CREATE TEMPORARY TABLE %s (%s BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY) SELECT %s AS %s FROM %s AS %s "
-                .formatted(orderSql(), PLACE, ROW, SOURCE, sql(), SqlBuilder.quoted(dml.alias())))
+            .add(
+                "CREATE TEMPORARY TABLE %s (%s BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY) SELECT %s AS %s FROM %s AS %s "
+                    .formatted(
+                        orderSql(), PLACE, ROW, SOURCE, sql(), SqlBuilder.quoted(dml.alias())))
             .add(orderBy)
             .add(ROW)
             .build();
@@ -163,11 +171,17 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
   /** As {@link #read}, in the order of {@link #sort}. */
   Future<Void> readSorted(List<Column> columns, RowCopier.Destination destination) {
     return RowCopier.inAnyZone(columns, execution.catalog().facts(), destination)
-        .copyTable(this::own, "%s STRAIGHT_JOIN %s ON %s = %s".formatted(orderSql(), sql(), ROW, SOURCE), PLACE);
+        .copyTable(
+            this::own,
+            "%s STRAIGHT_JOIN %s ON %s = %s".formatted(orderSql(), sql(), ROW, SOURCE),
+            PLACE);
   }
 
   private String orderSql() {
-    return SqlBuilder.quoted(table.parts().get(0).table().database().name()) + "." + OwnNames.PREFIX + "_order";
+    return SqlBuilder.quoted(table.parts().get(0).table().database().name())
+        + "."
+        + OwnNames.PREFIX
+        + "_order";
   }
 
   Future<?> drop() {

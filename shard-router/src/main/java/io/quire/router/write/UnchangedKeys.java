@@ -38,12 +38,15 @@ record UnchangedKeys(Dml dml, List<Column> columns) implements KeyConstraints.Sh
             return Future.succeededFuture(Optional.empty());
           }
           same.add(
-              (column.kind() == TypeKind.TEXT ? "CAST(%s AS BINARY) <=> CAST(%s AS BINARY)" : "%s <=> %s")
+              (column.kind() == TypeKind.TEXT
+                      ? "CAST(%s AS BINARY) <=> CAST(%s AS BINARY)"
+                      : "%s <=> %s")
                   .formatted(SqlBuilder.quoted(column.name()), constant));
         }
       }
     }
-    return Attempt.of(batch, () -> batch.atomically(() -> new Run(batch, same.toString()).write(next)));
+    return Attempt.of(
+        batch, () -> batch.atomically(() -> new Run(batch, same.toString()).write(next)));
   }
 
   /** Whether reading the rows first finds the very rows that the UPDATE will. */
@@ -69,13 +72,20 @@ record UnchangedKeys(Dml dml, List<Column> columns) implements KeyConstraints.Sh
               ignored ->
                   next.write(
                       batch
-                          .with(new DmlRoute.Routed((Dml) batch.statement(), parts.isEmpty() ? all.subList(0, 1) : parts))
+                          .with(
+                              new DmlRoute.Routed(
+                                  (Dml) batch.statement(),
+                                  parts.isEmpty() ? all.subList(0, 1) : parts))
                           .with(this)));
     }
 
     private Future<?> lock(TableShard part) {
       Execution execution = batch.execution();
-      byte[] sql = ((Dml) batch.statement()).select("COUNT(*), COUNT(*) - IFNULL(SUM(" + same + "), 0)", part.sql()).add(" LIMIT 1 FOR UPDATE").build();
+      byte[] sql =
+          ((Dml) batch.statement())
+              .select("COUNT(*), COUNT(*) - IFNULL(SUM(" + same + "), 0)", part.sql())
+              .add(" LIMIT 1 FOR UPDATE")
+              .build();
       List<TextRow> counts = new ArrayList<>();
       RowSink sink = row -> counts.add(new TextRow(row));
       return execution

@@ -59,7 +59,10 @@ record UniqueKeyCheck() implements WriteStep {
                     .onSuccess(
                         ok -> {
                           if (inserts) {
-                            totals.addInsert(ok, half.size(), batch.execution().diagnostics().generatedId() != null);
+                            totals.addInsert(
+                                ok,
+                                half.size(),
+                                batch.execution().diagnostics().generatedId() != null);
                           } else {
                             totals.addChange(ok);
                           }
@@ -96,12 +99,15 @@ record UniqueKeyCheck() implements WriteStep {
               ignored -> {
                 if (duplicate.isPresent()) {
                   return batch.statement().ignore()
-                      ? Future.succeededFuture(new Duplicates(batch).ignored(duplicate.get(), batch.rows().get(0)))
+                      ? Future.succeededFuture(
+                          new Duplicates(batch).ignored(duplicate.get(), batch.rows().get(0)))
                       : Future.failedFuture(duplicate.get());
                 }
                 return new CheckedWrite(batch, List.copyOf(values), false, this::checkUnclear)
                     .attempt(next)
-                    .compose(reply -> reply.map(Future::succeededFuture).orElseGet(() -> write(round + 1)));
+                    .compose(
+                        reply ->
+                            reply.map(Future::succeededFuture).orElseGet(() -> write(round + 1)));
               });
     }
 
@@ -142,10 +148,16 @@ record UniqueKeyCheck() implements WriteStep {
       List<SqlError> found = new ArrayList<>();
       return Steps.inTurn(
               unclear,
-              each -> new Duplicates(batch).in(each.part, each.value, false).onSuccess(error -> error.ifPresent(found::add)))
+              each ->
+                  new Duplicates(batch)
+                      .in(each.part, each.value, false)
+                      .onSuccess(error -> error.ifPresent(found::add)))
           .compose(
               ignored -> Future.succeededFuture(found.isEmpty() ? Finding.ABSENT : Finding.PRESENT),
-              failure -> KeyProbe.metLock(failure) ? Future.succeededFuture(Finding.LOCKED) : Future.failedFuture(failure));
+              failure ->
+                  KeyProbe.metLock(failure)
+                      ? Future.succeededFuture(Finding.LOCKED)
+                      : Future.failedFuture(failure));
     }
   }
 }

@@ -149,7 +149,9 @@ public final class WriteBatch {
     ShardWrite first = statements.get(0);
     List<ShardWrite> replaced =
         write instanceof RoutedInsert insert
-            ? List.of(new ShardWrite(first.part(), first.sql(), first.charset(), insert.numbers(), first.lastId()))
+            ? List.of(
+                new ShardWrite(
+                    first.part(), first.sql(), first.charset(), insert.numbers(), first.lastId()))
             : statements;
     return atomically(
         () ->

@@ -53,15 +53,15 @@ class PipelinePlannerTest {
       delimiter = '|',
       textBlock =
           """
-          INSERT INTO orders (user_id) VALUES (1), (2)                        | Write          |
-          INSERT INTO orders (user_id) VALUES (RAND() * 9)                    | Write          |
-          INSERT INTO tags (name) VALUES ('never weighed')                    | Write          |
+          INSERT INTO orders (user_id) VALUES (1), (2)                        | Write          | KeyConstraints
+          INSERT INTO orders (user_id) VALUES (RAND() * 9)                    | Write          | KeyConstraints
+          INSERT INTO tags (name) VALUES ('never weighed')                    | Write          | KeyConstraints
           UPDATE orders SET amount = 1, user_id = user_id                     | Write          |
           DELETE FROM orders WHERE user_id = 1 LIMIT 1                        | Write          |
           DELETE FROM orders LIMIT 0                                          | Write          |
           UPDATE orders SET amount = RAND(id)                                 | Write          |
-          UPDATE orders SET user_id = 5                                       | Write          | ShardKeyCheck
-          UPDATE invoices SET id = 5                                          | Write          | ShardKeyCheck IdAdvance
+          UPDATE orders SET user_id = 5                                       | Write          | KeyConstraints
+          UPDATE invoices SET id = 5                                          | Write          | KeyConstraints
           INSERT INTO invoices (amount) VALUES (1)                            | NumberedInsert | IdGeneration
           INSERT invoices SET amount = 1 ON DUPLICATE KEY UPDATE id = id      | NumberedInsert | IdGeneration
           DELETE FROM regions LIMIT 1                                         | BroadcastWrite | BroadcastCopying
@@ -97,11 +97,8 @@ class PipelinePlannerTest {
       delimiter = '|',
       textBlock =
           """
-          UPDATE orders SET user_id = user_id + 1                                        | could move a row
           UPDATE orders SET unknown = 1                                                  | did not have
           UPDATE orders SET amount = discount(amount)                                    | in a write of a sharded table
-          INSERT INTO orders (user_id) VALUES (1) ON DUPLICATE KEY UPDATE user_id = 2    | changing the shard key
-          INSERT INTO orders (user_id) VALUES (1) AS n (a) ON DUPLICATE KEY UPDATE user_id = n.user_id | changing the shard key
           INSERT INTO orders (user_id) VALUES (1), (2) ON DUPLICATE KEY UPDATE amount = RAND(1) | RAND(seed)
           INSERT INTO orders (user_id) VALUES (1), (2, 3)                                | do not match
           INSERT INTO orders (user_id) VALUES (LAST_INSERT_ID(1))                        | LAST_INSERT_ID
@@ -127,9 +124,10 @@ class PipelinePlannerTest {
         .containsExactly(
             "Update orders",
             "s0.orders_1: UPDATE shop_0.orders_1 SET orders_1.amount = 1 WHERE user_id IN (1, 5)");
-    assertThat(explain("UPDATE orders SET user_id = 2 WHERE id = 1"))
+    assertThat(explain("UPDATE orders SET user_id = 2 WHERE user_id = 1"))
         .containsExactly(
-            "Update orders", "s1.orders_2: UPDATE shop_1.orders_2 SET user_id = 2 WHERE id = 1");
+            "Update orders",
+            "s0.orders_1: UPDATE shop_0.orders_1 SET user_id = 2 WHERE user_id = 1");
   }
 
   @Test
