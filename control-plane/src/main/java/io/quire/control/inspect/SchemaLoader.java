@@ -14,6 +14,7 @@ import io.quire.router.catalog.TableShard;
 import io.quire.router.catalog.TableStatus;
 import io.quire.router.catalog.Topology;
 import io.quire.router.catalog.TopologyStore;
+import io.quire.router.catalog.ViewReader;
 import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
@@ -84,7 +85,7 @@ public final class SchemaLoader {
   }
 
   public HomeObjects homeObjects() {
-    return HomeObjects.find(connections.to(map.home()), map);
+    return HomeObjects.find(connections.to(map.home()), map, ViewReader.FIRST);
   }
 
   /** Changes nothing, and refuses a map that disagrees with the servers. */

@@ -3,6 +3,7 @@ package io.quire.control.tracker;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.HomeObjects;
+import io.quire.router.catalog.ViewReader;
 import io.quire.router.config.ShardMap;
 import io.quire.router.jobs.Job;
 import io.quire.router.jobs.Scheduler;
@@ -15,6 +16,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -33,7 +35,8 @@ public final class HomeObjectTracker {
   private static final NamedLock CHANGING = NamedLock.inDatabase("home objects");
 
   private final ShardMap map;
-  private final Consumer<HomeObjects> publish;
+  private final Supplier<HomeObjects> current;
+private final Consumer<HomeObjects> publish;
   private final Set<String> checkedNames = ConcurrentHashMap.newKeySet();
 
   private final ServerSession session;
@@ -42,7 +45,8 @@ public final class HomeObjectTracker {
   private volatile long forgottenAt = readAt;
   private volatile long succeededAt = readAt;
 
-  HomeObjectTracker(Scheduler scheduler, ShardMap map, Consumer<HomeObjects> publish) {
+  HomeObjectTracker(Scheduler scheduler, ShardMap map, Supplier<HomeObjects> current, Consumer<HomeObjects> publish) {
+ this.current = current;
     this.session = new ServerSession(scheduler, map.home());
     this.reading = scheduler.blockingJob("home objects", this::read);
     this.map = map;
@@ -117,7 +121,7 @@ public final class HomeObjectTracker {
 
   private HomeObjects find(AdminConnection home) {
     home.execute("DO " + CHANGING.isFreeSql() + " OR " + CHANGING.awaitFreeSql(CHANGE_SECONDS));
-    return HomeObjects.find(home, map);
+    return HomeObjects.find(home, map, new ViewReader(current.get().views(), !isCurrent()));
   }
 
   private boolean read() {

@@ -64,6 +64,7 @@ public final class LiveCatalog implements ServedTables, AutoCloseable {
         new HomeObjectTracker(
             scheduler,
             map,
+ () -> current.homeObjects(),
             found ->
                 update(old -> old.homeObjects().equals(found) ? old : old.with(List.of(), found)));
     this.jobs = new TableJobs(scheduler, map, lease);
@@ -160,6 +161,8 @@ public final class LiveCatalog implements ServedTables, AutoCloseable {
           }
         });
   }
+
+  
 
   /**
    * Runs a change of home's views or routines on the caller's event loop. Meanwhile no gateway

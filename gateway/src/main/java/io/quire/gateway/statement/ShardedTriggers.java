@@ -187,6 +187,13 @@ record ShardedTriggers(DefinitionStatement statement, ShardedDdl ddl) {
           "a trigger that sets %s, the shard key of %s".formatted(key.name(), table.name()),
           "The row would lie in the wrong physical table. Set it in the statement.");
     }
+    for (Column column : table.schema().columns()) {
+ if (body.assigned().stream().anyMatch(column::isNamed) && table.spanningKeys().stream().anyMatch(unique -> unique.dependsOn(column))) {
+        throw Errors.unsupported(
+            "a trigger that sets %s, which is in a unique key of %s that lacks the shard key".formatted(column.name(), table.name()),
+            "Quire checks that key before the trigger runs. Set the column in the statement.");
+      }
+    }
     Column id = table.globalId();
     Set<String> used =
         trigger.event() == Ddl.Trigger.Event.INSERT ? body.newColumns() : body.assigned();

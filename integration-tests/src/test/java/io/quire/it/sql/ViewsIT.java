@@ -129,6 +129,31 @@ class ViewsIT {
   }
 
   @Test
+  void aWriteThroughAViewOfOneTableWritesThatTable() {
+    twin.agree(
+        "CREATE VIEW other (w, k) AS SELECT k, w FROM u WHERE k <> 2",
+        "CREATE VIEW outer_ AS SELECT w AS a, k AS b, k + 1 AS c FROM other WHERE w < 30",
+        "CREATE VIEW checked AS SELECT * FROM u WHERE w > 0 WITH CHECK OPTION",
+        "BEGIN");
+    for (String write :
+        List.of(
+            "INSERT INTO other VALUES (20, 1), (21, DEFAULT)",
+            "INSERT other SET k = 5, w = 22",
+            "REPLACE other (w, k) SELECT owner + 30, n FROM paid WHERE n < 9",
+            "UPDATE other SET k = k + w WHERE w < 3 OR other.k = 5",
+            "UPDATE outer_ o SET b = c * 2 ORDER BY o.a DESC LIMIT 4",
+            "DELETE FROM outer_ WHERE c > 40",
+            "DELETE FROM other")) {
+      twin.agree(write, "TABLE u");
+    }
+    twin.failAlike("UPDATE outer_ SET c = 1");
+    twin.failAlike("DELETE FROM totals");
+    twin.refused("UPDATE checked SET w = 0");
+    twin.refused("INSERT INTO other VALUES (2, 1) ON DUPLICATE KEY UPDATE k = 1");
+    twin.agree("ROLLBACK", "DROP VIEW other, outer_, checked");
+  }
+
+  @Test
   void aSimpleViewIsPlannedLikeItsTable() {
     Map.of(
             "SELECT COUNT(*) FROM paid", "CounterCount",
@@ -222,6 +247,8 @@ class ViewsIT {
               "CREATE VIEW above AS SELECT n FROM v",
               "CREATE OR REPLACE VIEW v AS SELECT COUNT(*) AS n FROM t",
               "ALTER VIEW v (n) AS SELECT w FROM u",
+ "ALTER VIEW v (n) AS SELECT COUNT(*) FROM t WHERE s = 'b'",
+ "ALTER VIEW v (n) AS SELECT COUNT(*) FROM t WHERE s = _binary 'b'",
               "ALTER VIEW v AS SELECT id AS n FROM p")) {
         twin.agree(change);
         other.agree("SELECT * FROM v");
@@ -243,6 +270,9 @@ class ViewsIT {
           "SELECT name, COUNT(*) FROM joined GROUP BY name");
       assertThat(writer.failure("DELETE FROM t WHERE id = -1").code()).isEqualTo(1205);
       twin.agree("UNLOCK TABLES");
+      twin.agree("LOCK TABLES p WRITE", "ALTER TABLE p DISABLE KEYS", "DELETE FROM p WHERE id < 0");
+      writer.run("CREATE VIEW meanwhile AS SELECT k FROM u", "TABLE meanwhile", "DROP VIEW meanwhile");
+      twin.agree("UNLOCK TABLES", "SELECT COUNT(*) FROM joined");
     }
   }
 

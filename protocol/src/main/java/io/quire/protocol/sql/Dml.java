@@ -92,6 +92,12 @@ public record Dml(
     return assignments.isEmpty();
   }
 
+  /** The terms of its ORDER BY. */
+  public OrderBy order() {
+    Span clause = orderBy.span();
+    return clause.isEmpty() ? OrderBy.NONE : OrderBy.parse(tokens, new Span(clause.from() + 2, clause.to()));
+  }
+
   /** Whether it has LIMIT 0. */
   public boolean changesNothing() {
     return limit != null && limit == 0;

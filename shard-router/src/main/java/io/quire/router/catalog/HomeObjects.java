@@ -79,7 +79,7 @@ public record HomeObjects(
     }
   }
 
-  public static HomeObjects find(AdminConnection home, ShardMap map) {
+  public static HomeObjects find(AdminConnection home, ShardMap map, ViewReader views) {
     List<StoredObject> objects = StoredObject.readAll(home);
     ForeignKeys foreignKeys = ForeignKeys.read(home, map);
     List<Misled> misled = UnsafeDependencies.among(objects, map);
@@ -99,7 +99,7 @@ public record HomeObjects(
             .map(object -> key(object.event(), object.usedAs()))
             .collect(Collectors.toSet()),
         triggers(objects, home),
-        Views.read(misled, home, map),
+        views.read(misled, home),
         StoredObject.wordsReachedByEvents(objects),
         foreignKeys,
         ForeignKeyBypasses.among(objects, foreignKeys));

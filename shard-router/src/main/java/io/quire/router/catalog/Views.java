@@ -12,47 +12,16 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The views that read sharded tables, and that the gateway therefore replaces by their queries.
  * Home has them too, over the stub tables, and describes them.
  *
  * @param byName as the dictionary spells it
+ * @param stamps by name, what the dictionary listed when each was read
  */
-public record Views(Map<String, ViewDefinition> byName) {
-  public static final Views NONE = new Views(Map.of());
-
-  private static final Logger LOG = LoggerFactory.getLogger(Views.class);
-
-  /**
-   * Leaves out those whose query no client could send, which stay refused.
-   *
-   * @param misled all that would find a stub table
-   */
-  static Views read(List<HomeObjects.Misled> misled, AdminConnection home, ShardMap map) {
-    Map<String, ViewDefinition> found = new HashMap<>();
-    for (HomeObjects.Misled object : misled) {
-      Dictionary.ViewSource source =
-          object.isViewOfStub() ? new Dictionary(home).viewSource(object.name()) : null;
-      if (source == null) {
-        continue;
-      }
-      try {
-        ViewDefinition view =
-            ViewDefinition.parse(source.sql(), source.clientCharset(), source.collation());
-        if (view.tables().stream()
-            .allMatch(
-                table -> table.database() == null || table.database().equals(map.home().name()))) {
-          found.put(object.name(), view);
-        }
-      } catch (SqlError unreadable) {
-        LOG.debug("The view {} is not served: {}", object.name(), unreadable.getMessage());
-      }
-    }
-    return new Views(Map.copyOf(found));
-  }
+public record Views(Map<String, ViewDefinition> byName, Map<String, String> stamps) {
+  public static final Views NONE = new Views(Map.of(), Map.of());
 
   /** A folded name, and if it is such a view's, those of all tables and views under it. */
   public Set<String> withSources(String name) {

@@ -15,8 +15,10 @@ import io.quire.protocol.sql.ViewDefinition;
 import io.quire.router.catalog.Catalog;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -86,6 +88,19 @@ final class ViewColumns {
         : null;
   }
 
+  /** Whether {@link Expression#columns} has each name in an expression that may be the view's. */
+  boolean findsAllIn(Expression expression) {
+    Set<Integer> ends = new HashSet<>();
+    expression.columns().forEach(use -> ends.add(use.span().to()));
+    expression.calls().forEach(call -> ends.add(call.nameSpan().to()));
+    return expression.names().stream().allMatch(use -> ends.contains(use.span().to()) || find(use.column()) == null);
+  }
+
+  /** The name of its first table. */
+  String table() {
+    return block.tokens().text(requireNonNull(block.from().tables().get(0).name()).span());
+  }
+
   boolean isOfOneTable() {
     return block.from().tables().size() == 1;
   }
@@ -101,7 +116,7 @@ final class ViewColumns {
     From.Table first = block.from().tables().get(0);
     Tokens query = block.tokens();
     return isOfOneTable()
-        ? query.text(requireNonNull(first.name()).span())
+        ? table()
             + " AS "
             + SqlBuilder.quoted(alias)
             + " "

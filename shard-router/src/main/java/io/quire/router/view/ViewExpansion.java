@@ -53,6 +53,11 @@ public record ViewExpansion(Tokens text, String collation, boolean merged) {
           text.queries().commonTables().isEmpty() ? null : catalog.map().home().name();
       Tokens query =
           withoutShorthands(view.queryIn(text.dialect(), database, collation::carries), catalog);
+      Tokens write = ViewWrite.of(text, name, view, query);
+      if (write != null) {
+        text = write;
+        continue;
+      }
       ViewReference reference = ViewReference.find(text, name, view, query);
       Tokens next = ViewMerge.of(reference, catalog);
       merged &= next != null;

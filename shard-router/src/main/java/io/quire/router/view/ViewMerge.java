@@ -176,13 +176,7 @@ final class ViewMerge {
   }
 
   private boolean columns(Expression expression, Place place) {
-    List<Expression.Use> uses = expression.columns();
-    Set<Integer> ends = uses.stream().map(use -> use.span().to()).collect(Collectors.toSet());
-    expression.calls().forEach(call -> ends.add(call.nameSpan().to()));
-    boolean missesNone =
-        expression.names().stream()
-            .allMatch(use -> ends.contains(use.span().to()) || view.find(use.column()) == null);
-    return missesNone && uses.stream().allMatch(use -> column(use, expression, place));
+    return view.findsAllIn(expression) && expression.columns().stream().allMatch(use -> column(use, expression, place));
   }
 
   private boolean column(Expression.Use use, Expression expression, Place place) {

@@ -21,7 +21,7 @@ import java.util.Map;
  * @param query the view's, in the statement's dialect
  */
 record ViewReference(QueryBlock block, From.Table table, ViewDefinition view, Tokens query) {
-  /** Refuses a view that stands anywhere else, as the tables of a write do. */
+  /** Refuses a view that stands anywhere else, as the tables of a joined write do. */
   static ViewReference find(Tokens statement, TableName name, ViewDefinition view, Tokens query) {
     for (QueryBlock block : statement.queries().blocks()) {
       for (From.Table table : block.from().tables()) {
@@ -30,9 +30,7 @@ record ViewReference(QueryBlock block, From.Table table, ViewDefinition view, To
         }
       }
     }
-    throw Errors.unsupported(
-        "this write through the view " + view.name() + ", which reads a sharded table",
-        "Write to the table, or read the view in a subquery.");
+    throw ViewWrite.refusal(view);
   }
 
   /** The statement with the view's query in brackets in its place. */
