@@ -36,7 +36,7 @@ public final class HomeObjectTracker {
 
   private final ShardMap map;
   private final Supplier<HomeObjects> current;
-private final Consumer<HomeObjects> publish;
+  private final Consumer<HomeObjects> publish;
   private final Set<String> checkedNames = ConcurrentHashMap.newKeySet();
 
   private final ServerSession session;
@@ -45,8 +45,12 @@ private final Consumer<HomeObjects> publish;
   private volatile long forgottenAt = readAt;
   private volatile long succeededAt = readAt;
 
-  HomeObjectTracker(Scheduler scheduler, ShardMap map, Supplier<HomeObjects> current, Consumer<HomeObjects> publish) {
- this.current = current;
+  HomeObjectTracker(
+      Scheduler scheduler,
+      ShardMap map,
+      Supplier<HomeObjects> current,
+      Consumer<HomeObjects> publish) {
+    this.current = current;
     this.session = new ServerSession(scheduler, map.home());
     this.reading = scheduler.blockingJob("home objects", this::read);
     this.map = map;

@@ -64,7 +64,7 @@ public final class LiveCatalog implements ServedTables, AutoCloseable {
         new HomeObjectTracker(
             scheduler,
             map,
- () -> current.homeObjects(),
+            () -> current.homeObjects(),
             found ->
                 update(old -> old.homeObjects().equals(found) ? old : old.with(List.of(), found)));
     this.jobs = new TableJobs(scheduler, map, lease);
@@ -161,8 +161,6 @@ public final class LiveCatalog implements ServedTables, AutoCloseable {
           }
         });
   }
-
-  
 
   /**
    * Runs a change of home's views or routines on the caller's event loop. Meanwhile no gateway

@@ -188,9 +188,11 @@ record ShardedTriggers(DefinitionStatement statement, ShardedDdl ddl) {
           "The row would lie in the wrong physical table. Set it in the statement.");
     }
     for (Column column : table.schema().columns()) {
- if (body.assigned().stream().anyMatch(column::isNamed) && table.spanningKeys().stream().anyMatch(unique -> unique.dependsOn(column))) {
+      if (body.assigned().stream().anyMatch(column::isNamed)
+          && table.spanningKeys().stream().anyMatch(unique -> unique.dependsOn(column))) {
         throw Errors.unsupported(
-            "a trigger that sets %s, which is in a unique key of %s that lacks the shard key".formatted(column.name(), table.name()),
+            "a trigger that sets %s, which is in a unique key of %s that lacks the shard key"
+                .formatted(column.name(), table.name()),
             "Quire checks that key before the trigger runs. Set the column in the statement.");
       }
     }

@@ -70,9 +70,12 @@ class ProceduresIT {
               notes.addAll(wire.query(sql));
             }
             int lists = wire.prepare("CALL lists(? + 1, ?, ?)").id();
-            // With EOF packets, MySQL does not say that its OK is still to come after OUT parameters.
- if (capabilities == Wire.USUAL) { notes.addAll(
-                wire.execute(lists, Parameter.integer(1), Parameter.NULL, Parameter.text("é"))); }
+            // With EOF packets, MySQL does not say that its OK is still to come after OUT
+            // parameters.
+            if (capabilities == Wire.USUAL) {
+              notes.addAll(
+                  wire.execute(lists, Parameter.integer(1), Parameter.NULL, Parameter.text("é")));
+            }
             int echoes = wire.prepare("CALL echoes(?, ?, ?)").id();
             wire.sendLongData(echoes, 2, new byte[] {0, -1});
             notes.addAll(

@@ -67,14 +67,21 @@ class SakilaIT {
   void itsScriptsAndADumpOfItLoadAndAnswerAsOnOneMySql() throws IOException {
     assumeTrue(Files.isDirectory(FOLDER), "The sample database is not beside the project");
     Path data = Workspace.path("sakila-data.sql");
-    try (InputStream packed = new GZIPInputStream(Files.newInputStream(FOLDER.resolve("data.sql.gz")))) {
+    try (InputStream packed =
+        new GZIPInputStream(Files.newInputStream(FOLDER.resolve("data.sql.gz")))) {
       Files.write(data, packed.readAllBytes());
     }
     Path dump = Workspace.path("sakila-dump.sql");
     SoftAssertions all = new SoftAssertions();
     try (Deployment scripts = new Deployment("sakila", MAP).serve()) {
       load(scripts, FOLDER.resolve("schema.sql"), data);
-      succeeds(StockClients.mysqldump(Servers.shared().oracle(), "--routines", "--set-gtid-purged=OFF", "--result-file=" + dump, "sakila"));
+      succeeds(
+          StockClients.mysqldump(
+              Servers.shared().oracle(),
+              "--routines",
+              "--set-gtid-purged=OFF",
+              "--result-file=" + dump,
+              "sakila"));
       compare(scripts, all);
     }
     try (Deployment restored = new Deployment("sakila", MAP).serve()) {
@@ -99,11 +106,20 @@ class SakilaIT {
     try (Twin twin = deployment.twin()) {
       QUERIES.lines().forEach(sql -> all.check(() -> twin.agree(sql)));
       all.check(() -> twin.refused("CALL film_in_stock(1, 1, @count)"));
-      
-      WRITES.lines().forEach(sql -> all.check(() -> Twin.assertSame(sql, twin.gateway().answer(sql), twin.oracle().answer(sql))));
+
+      WRITES
+          .lines()
+          .forEach(
+              sql ->
+                  all.check(
+                      () ->
+                          Twin.assertSame(
+                              sql, twin.gateway().answer(sql), twin.oracle().answer(sql))));
       Stream.of(
               "SELECT rental_id, DATE(rental_date), inventory_id, customer_id, last_update < '2020-01-01' AS old FROM rental",
-              "SELECT payment_id, customer_id, rental_id, DATE(payment_date), last_update < '2020-01-01' AS old FROM payment", "SELECT COUNT(*) FROM rental", "TABLE sales_by_store")
+              "SELECT payment_id, customer_id, rental_id, DATE(payment_date), last_update < '2020-01-01' AS old FROM payment",
+              "SELECT COUNT(*) FROM rental",
+              "TABLE sales_by_store")
           .forEach(sql -> all.check(() -> twin.agree(sql)));
     }
   }

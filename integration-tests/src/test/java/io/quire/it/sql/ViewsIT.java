@@ -102,6 +102,7 @@ class ViewsIT {
         SELECT u.k, c.two, c.id FROM u LEFT JOIN computed c ON c.id = u.w AND c.k > 7
         SELECT a.n, b.n FROM paid a, paid b WHERE a.n = b.n + 3 AND a.n < 30
         SELECT * FROM swapped JOIN u USING (k)
+        SELECT u.* FROM swapped JOIN u ON u.k = swapped.id WHERE swapped.k < 30 ORDER BY k
         SELECT s, name FROM p JOIN whole ON whole.id = p.id
         SELECT k, (SELECT MAX(n) FROM paid WHERE owner = k), (SELECT COUNT(*) FROM nested) FROM u
         SELECT k FROM u WHERE w IN (SELECT twice FROM nested)
@@ -247,8 +248,8 @@ class ViewsIT {
               "CREATE VIEW above AS SELECT n FROM v",
               "CREATE OR REPLACE VIEW v AS SELECT COUNT(*) AS n FROM t",
               "ALTER VIEW v (n) AS SELECT w FROM u",
- "ALTER VIEW v (n) AS SELECT COUNT(*) FROM t WHERE s = 'b'",
- "ALTER VIEW v (n) AS SELECT COUNT(*) FROM t WHERE s = _binary 'b'",
+              "ALTER VIEW v (n) AS SELECT COUNT(*) FROM t WHERE s = 'b'",
+              "ALTER VIEW v (n) AS SELECT COUNT(*) FROM t WHERE s = _binary 'b'",
               "ALTER VIEW v AS SELECT id AS n FROM p")) {
         twin.agree(change);
         other.agree("SELECT * FROM v");
@@ -271,7 +272,8 @@ class ViewsIT {
       assertThat(writer.failure("DELETE FROM t WHERE id = -1").code()).isEqualTo(1205);
       twin.agree("UNLOCK TABLES");
       twin.agree("LOCK TABLES p WRITE", "ALTER TABLE p DISABLE KEYS", "DELETE FROM p WHERE id < 0");
-      writer.run("CREATE VIEW meanwhile AS SELECT k FROM u", "TABLE meanwhile", "DROP VIEW meanwhile");
+      writer.run(
+          "CREATE VIEW meanwhile AS SELECT k FROM u", "TABLE meanwhile", "DROP VIEW meanwhile");
       twin.agree("UNLOCK TABLES", "SELECT COUNT(*) FROM joined");
     }
   }

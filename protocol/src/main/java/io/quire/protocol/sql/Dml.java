@@ -95,7 +95,9 @@ public record Dml(
   /** The terms of its ORDER BY. */
   public OrderBy order() {
     Span clause = orderBy.span();
-    return clause.isEmpty() ? OrderBy.NONE : OrderBy.parse(tokens, new Span(clause.from() + 2, clause.to()));
+    return clause.isEmpty()
+        ? OrderBy.NONE
+        : OrderBy.parse(tokens, new Span(clause.from() + 2, clause.to()));
   }
 
   /** Whether it has LIMIT 0. */

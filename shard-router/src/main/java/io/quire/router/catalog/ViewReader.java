@@ -33,7 +33,11 @@ public record ViewReader(Views known, boolean announced) {
    * @param misled all that would find a stub table
    */
   Views read(List<HomeObjects.Misled> misled, AdminConnection home) {
-    List<String> names = misled.stream().filter(HomeObjects.Misled::isViewOfStub).map(HomeObjects.Misled::name).toList();
+    List<String> names =
+        misled.stream()
+            .filter(HomeObjects.Misled::isViewOfStub)
+            .map(HomeObjects.Misled::name)
+            .toList();
     if (names.isEmpty()) {
       return Views.NONE;
     }
@@ -45,7 +49,10 @@ public record ViewReader(Views known, boolean announced) {
     found.keySet().retainAll(stamps.keySet());
     // The new ones come first, since a wait ends the reading.
     List<String> due =
-        listed.keySet().stream().filter(name -> announced || !stamps.containsKey(name)).sorted(Comparator.comparing(stamps::containsKey)).toList();
+        listed.keySet().stream()
+            .filter(name -> announced || !stamps.containsKey(name))
+            .sorted(Comparator.comparing(stamps::containsKey))
+            .toList();
     if (!due.isEmpty()) {
       home.execute(LockRetryingDdl.SHORT_WAIT);
       try {
@@ -73,8 +80,14 @@ public record ViewReader(Views known, boolean announced) {
       return null;
     }
     try {
-      ViewDefinition view = ViewDefinition.parse(source.sql(), source.clientCharset(), source.collation());
-      return view.tables().stream().allMatch(table -> table.database() == null || table.database().equals(home.database().name())) ? view : null;
+      ViewDefinition view =
+          ViewDefinition.parse(source.sql(), source.clientCharset(), source.collation());
+      return view.tables().stream()
+              .allMatch(
+                  table ->
+                      table.database() == null || table.database().equals(home.database().name()))
+          ? view
+          : null;
     } catch (SqlError unreadable) {
       LOG.debug("The view {} is not served: {}", name, unreadable.getMessage());
       return null;

@@ -1,13 +1,8 @@
 package io.quire.router.catalog;
 
-import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.ViewDefinition;
-import io.quire.router.config.ShardMap;
-import io.quire.router.metadata.AdminConnection;
-import io.quire.router.metadata.Dictionary;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;

@@ -29,7 +29,7 @@ public record Dictionary(AdminConnection connection) {
   private static final Set<String> SYSTEM =
       Set.of("information_schema", "performance_schema", "mysql", "sys");
   private static final int NO_SUCH_TRIGGER = 1360;
- private static final int TIME_IS_UP = 3024;
+  private static final int TIME_IS_UP = 3024;
   private static final int[] NO_VIEW_TO_READ = {1142, 1143, 1146, 1345, 1347, 1356, 1449, 1462};
 
   /**
@@ -354,18 +354,28 @@ public record Dictionary(AdminConnection connection) {
     Map<String, String> stamps = new HashMap<>();
     String named = " WHERE table_schema = DATABASE() AND table_name IN " + among(views.stream());
     connection
-        .rows("SELECT table_name, CONCAT_WS(' ', SHA2(view_definition, 224), check_option, is_updatable, collation_connection) FROM information_schema.views" + named)
+        .rows(
+            "SELECT table_name, CONCAT_WS(' ', SHA2(view_definition, 224), check_option, is_updatable, collation_connection) FROM information_schema.views"
+                + named)
         .forEach(row -> stamps.put(row.text(0), row.text(1)));
     connection
-        .rows("SELECT table_name, SUM(CRC32(CONCAT_WS(' ', ordinal_position, column_name, collation_name))) FROM information_schema.columns" + named + " GROUP BY table_name")
-        .forEach(row -> stamps.computeIfPresent(row.text(0), (name, stamp) -> stamp + " " + row.text(1)));
+        .rows(
+            "SELECT table_name, SUM(CRC32(CONCAT_WS(' ', ordinal_position, column_name, collation_name))) FROM information_schema.columns"
+                + named
+                + " GROUP BY table_name")
+        .forEach(
+            row ->
+                stamps.computeIfPresent(row.text(0), (name, stamp) -> stamp + " " + row.text(1)));
     return stamps;
   }
 
-  /** Whether opening a view takes more than a moment, as it does while one of its tables is locked. */
+  /**
+   * Whether opening a view takes more than a moment, as it does while one of its tables is locked.
+   */
   public boolean isInUse(String view) {
     try {
-      connection.rows("SELECT /*+ MAX_EXECUTION_TIME(50) */ 1 FROM " + SqlBuilder.quoted(view) + " LIMIT 0");
+      connection.rows(
+          "SELECT /*+ MAX_EXECUTION_TIME(50) */ 1 FROM " + SqlBuilder.quoted(view) + " LIMIT 0");
       return false;
     } catch (SqlError error) {
       return error.code() == TIME_IS_UP;

@@ -93,7 +93,8 @@ final class ViewColumns {
     Set<Integer> ends = new HashSet<>();
     expression.columns().forEach(use -> ends.add(use.span().to()));
     expression.calls().forEach(call -> ends.add(call.nameSpan().to()));
-    return expression.names().stream().allMatch(use -> ends.contains(use.span().to()) || find(use.column()) == null);
+    return expression.names().stream()
+        .allMatch(use -> ends.contains(use.span().to()) || find(use.column()) == null);
   }
 
   /** The name of its first table. */
@@ -116,11 +117,7 @@ final class ViewColumns {
     From.Table first = block.from().tables().get(0);
     Tokens query = block.tokens();
     return isOfOneTable()
-        ? table()
-            + " AS "
-            + SqlBuilder.quoted(alias)
-            + " "
-            + query.text(first.hints())
+        ? table() + " AS " + SqlBuilder.quoted(alias) + " " + query.text(first.hints())
         : query.text(block.from().span());
   }
 

@@ -17,8 +17,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,10 +41,13 @@ final class ViewMerge {
   private final boolean groups;
   private final Map<Span, String> replacements = new HashMap<>();
 
-  /** The select list, without the view's star, and with the view's column that each item is. */
+  /** One column of the result, and the view's column if it is no more than that. */
   private record Output(String label, ViewColumns.@Nullable Definition column) {}
 
   private final List<Output> outputs = new ArrayList<>();
+
+  /** Whether the select list has another table's star. */
+  private boolean hasUnknownLabels;
 
   private ViewMerge(ViewReference reference, ViewColumns view, Catalog catalog) {
     this.block = reference.block();
@@ -125,6 +126,7 @@ final class ViewMerge {
       }
       if (!each.equals(table)) {
         parts.add(SqlBuilder.quoted(each.alias()) + ".*");
+        hasUnknownLabels = true;
         continue;
       }
       for (ViewColumns.Definition column : view.all()) {
@@ -176,7 +178,8 @@ final class ViewMerge {
   }
 
   private boolean columns(Expression expression, Place place) {
-    return view.findsAllIn(expression) && expression.columns().stream().allMatch(use -> column(use, expression, place));
+    return view.findsAllIn(expression)
+        && expression.columns().stream().allMatch(use -> column(use, expression, place));
   }
 
   private boolean column(Expression.Use use, Expression expression, Place place) {
@@ -184,6 +187,9 @@ final class ViewMerge {
     ViewColumns.Definition column = view.find(name);
     boolean seesLabels = name.table() == null && (place == Place.TERM || place == Place.HAVING);
     List<Output> labelled = seesLabels ? labelled(name.name()) : List.of();
+    if (seesLabels && hasUnknownLabels) {
+      return false;
+    }
     if (column == null) {
       if (name.table() != null) {
         return !name.belongsTo(table.alias())
@@ -191,7 +197,7 @@ final class ViewMerge {
       }
       return (!alone || !labelled.isEmpty()) && !view.mayHide(name.name(), catalog);
     }
-    // A bare name that another table has too is MySQL's to judge, as is one that an ON cannot see.
+    // The name may be a label of something else, or stand in an ON that cannot see the view.
     if (labelled.stream().anyMatch(output -> !column.equals(output.column))
         || !block.from().seenFrom(use.span()).contains(table)) {
       return false;

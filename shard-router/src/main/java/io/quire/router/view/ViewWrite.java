@@ -53,7 +53,8 @@ final class ViewWrite {
     if (!(body instanceof Insert || body.isSingleTable()) || !body.table().equals(name)) {
       return null;
     }
-    ViewColumns columns = ViewColumns.of(view, query, body instanceof Dml dml ? dml.alias() : name.name());
+    ViewColumns columns =
+        ViewColumns.of(view, query, body instanceof Dml dml ? dml.alias() : name.name());
     if (columns == null || !columns.isOfOneTable() || view.checked()) {
       throw refusal(view);
     }
@@ -68,7 +69,9 @@ final class ViewWrite {
   }
 
   static SqlError refusal(ViewDefinition view) {
-    return Errors.unsupported("this write through the view " + view.name() + ", which reads a sharded table", "Write to the table itself.");
+    return Errors.unsupported(
+        "this write through the view " + view.name() + ", which reads a sharded table",
+        "Write to the table itself.");
   }
 
   private void insert(Insert insert, SqlBuilder sql) {
@@ -76,8 +79,14 @@ final class ViewWrite {
       throw refusal(view);
     }
     List<String> named = insert.columns();
-    List<String> names = named != null ? named : columns.all().stream().map(ViewColumns.Definition::name).toList();
-    sql.add(columns.table()).add(names.stream().map(name -> source(new ColumnName(null, name))).collect(joining(", ", " (", ") "))).add(insert.query());
+    List<String> names =
+        named != null ? named : columns.all().stream().map(ViewColumns.Definition::name).toList();
+    sql.add(columns.table())
+        .add(
+            names.stream()
+                .map(name -> source(new ColumnName(null, name)))
+                .collect(joining(", ", " (", ") ")))
+        .add(insert.query());
     for (int row = 0; row < insert.rows().size(); row++) {
       List<Expression> values = insert.values(row);
       if (values.isEmpty() || values.stream().anyMatch(this::mayReadColumn)) {
