@@ -1,5 +1,7 @@
 package io.quire.it.sql;
 
+import java.util.stream.IntStream;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.Client;
@@ -35,11 +37,12 @@ class ForeignKeysIT {
       """;
   private static final List<String> PAIRS =
       List.of(
-          "p_id c_id",
-          "p_k c_p",
+          "p_id c_p",
+          "p_k c_id",
           "p_plain c_id",
-          "p_all c_p",
           "p_k c_plain",
+          "p_all c_p",
+          "p_id c_plain",
           "p_id c_all",
           "p_plain c_all",
           "p_all c_all");
@@ -92,10 +95,15 @@ class ForeignKeysIT {
   }
 
   static Stream<String> pairsAndActions() {
-    return PAIRS.stream()
+    List<String> actions = List.of("CASCADE", "SET NULL", "RESTRICT");
+    // A short run gives each pair one action.
+    boolean all = Boolean.getBoolean("quire.long");
+    return IntStream.range(0, PAIRS.size())
+        .boxed()
         .flatMap(
-            pair ->
-                Stream.of("RESTRICT", "CASCADE", "SET NULL").map(action -> pair + " " + action));
+            i ->
+                (all ? actions.stream() : Stream.of(actions.get(i % actions.size())))
+                    .map(action -> PAIRS.get(i) + " " + action));
   }
 
   @ParameterizedTest

@@ -54,11 +54,6 @@ public final class SessionTransaction {
     return new SessionTransaction(sessionConnections.beside());
   }
 
-  /** Whether the client counts the rows that an UPDATE finds, and not those that it changes. */
-  public boolean foundRows() {
-    return sessionConnections.foundRows();
-  }
-
   public boolean hasWrittenShards() {
     Transaction transaction = current();
     return transaction != null && !transaction.written().isEmpty();

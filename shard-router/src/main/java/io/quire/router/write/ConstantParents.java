@@ -33,11 +33,9 @@ import org.jspecify.annotations.Nullable;
  */
 record ConstantParents(List<Reference> references, List<Column> omitted, ForeignKeyStep exact)
     implements WriteStep {
-  private static final Pattern PLAIN_TEXT = Pattern.compile("[ -~&&[^'\"\\\\]]*(?<! )");
-
   /** Null unless each row is sure to store the very constants that the statement has for them. */
   static @Nullable ConstantParents of(
-      Insert insert, ShardedTable table, List<ForeignKey> keys, ForeignKeyStep exact) {
+      Insert insert, ShardedTable table, List<ForeignKey> keys, StoredConstants stored, ForeignKeyStep exact) {
     List<String> listed = InsertRows.columns(insert, table);
     List<List<Expression>> rows =
         IntStream.range(0, insert.rows().size()).mapToObj(insert::values).toList();
@@ -69,8 +67,8 @@ record ConstantParents(List<Reference> references, List<Column> omitted, Foreign
       for (List<Expression> row : rows) {
         List<String> value = new ArrayList<>();
         for (int i = 0; i < columns.size(); i++) {
-          String constant = stored(row.get(places.get(i)).literal(), columns.get(i));
-          if (constant == null) {
+          String constant = stored.of(columns.get(i), row.get(places.get(i)));
+          if (constant == null || generatesId(columns.get(i), constant)) {
             return null;
           }
           value.add(constant);
@@ -83,34 +81,9 @@ record ConstantParents(List<Reference> references, List<Column> omitted, Foreign
     return new ConstantParents(List.copyOf(references), omitted, exact);
   }
 
-  private static @Nullable String stored(@Nullable Literal literal, Column column) {
-    if (literal == null || column.isGenerated()) {
-      return null;
-    }
-    if (literal.kind() == Literal.Kind.NULL) {
-      return column.nullable() && !column.isAutoIncrement() ? "NULL" : null;
-    }
-    String text = literal.text();
-    return switch (column.kind()) {
-      case INTEGER -> {
-        Key key = new KeyType(column).stored(literal);
-        yield key == null || (column.isAutoIncrement() && key.text().equals("0"))
-            ? null
-            : key.text();
-      }
-      case BYTES ->
-          literal.kind() == Literal.Kind.HEX && new KeyType(column).stored(literal) != null
-              ? "X'" + text + "'"
-              : null;
-      case TEXT ->
-          literal.kind() == Literal.Kind.STRING
-                  && !text.isEmpty()
-                  && text.length() <= column.length()
-                  && PLAIN_TEXT.matcher(text).matches()
-              ? "'" + text + "'"
-              : null;
-      default -> null;
-    };
+  /** NULL and 0 ask for a new id. */
+  private static boolean generatesId(Column column, String constant) {
+    return column.isAutoIncrement() && (constant.equals("NULL") || constant.equals("0"));
   }
 
   @Override

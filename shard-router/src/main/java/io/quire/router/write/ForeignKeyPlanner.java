@@ -1,5 +1,7 @@
 package io.quire.router.write;
 
+import io.quire.router.backend.Variables;
+
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
@@ -34,11 +36,13 @@ import org.jspecify.annotations.Nullable;
 public final class ForeignKeyPlanner {
   private final Catalog catalog;
   private final ForeignKeyGraph graph;
+  private final Variables session;
   private final boolean checks;
 
   public ForeignKeyPlanner(Catalog catalog, Settings settings) {
     this.catalog = catalog;
     this.graph = ForeignKeyGraph.of(catalog);
+    this.session = settings.variables();
     this.checks = !catalog.foreignKeys().isEmpty() && areChecked(settings);
   }
 
@@ -158,7 +162,7 @@ public final class ForeignKeyPlanner {
     ForeignKeyTriggers.refuseSettingKeys(statement, table, catalog);
     if (statement instanceof Insert insert && !changesKeys(insert, table)) {
       WriteStep constant =
-          ConstantParents.of(insert, table, graph.checkedKeys(table.name()), exact);
+          ConstantParents.of(insert, table, graph.checkedKeys(table.name()), new StoredConstants(session), exact);
       return constant != null ? constant : exact;
     }
     return exact;
