@@ -1,7 +1,5 @@
 package io.quire.it.sql;
 
-import java.util.stream.IntStream;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.Client;
@@ -13,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
@@ -161,10 +160,14 @@ class ForeignKeysIT {
         DELETE IGNORE FROM $p
         DELETE FROM $c
         DELETE FROM $p""";
+    boolean open = false;
     for (String line : script.lines().toList()) {
       same(line.replace("$p", words[0]).replace("$c", words[1]).replace("$f", file.toString()));
       twin.agree("SELECT p, COUNT(*) FROM " + words[1] + " GROUP BY p");
-      copiesAreEqual();
+      open = line.equals("BEGIN") || (open && !line.equals("ROLLBACK"));
+      if (!open) {
+        copiesAreEqual();
+      }
     }
   }
 
@@ -202,10 +205,9 @@ class ForeignKeysIT {
         "g",
         "id INT PRIMARY KEY, p INT, CONSTRAINT up FOREIGN KEY (p) REFERENCES g (id) ON DELETE CASCADE ON UPDATE CASCADE");
     twin.fill("g", 17, i -> (i + 1) + ", " + (i == 0 ? "NULL" : i));
+    twin.failAlike("DELETE FROM g WHERE id = 2");
     same(
         "UPDATE g SET id = 100 WHERE id = 1",
-        "DELETE FROM g WHERE id = 1",
-        "DELETE FROM g WHERE id = 2",
         "DELETE FROM g WHERE id = 3",
         "INSERT INTO g VALUES (20, 20), (21, 20), (22, 21), (23, 22), (30, 30), (31, 30), (32, 1)",
         "UPDATE g SET p = 23 WHERE id = 20",

@@ -2,7 +2,6 @@ package io.quire.router.write;
 
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Insert;
-import io.quire.protocol.sql.Literal;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
@@ -11,8 +10,6 @@ import io.quire.router.metadata.DictionaryQueries;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.ForeignKey;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.sharding.Key;
-import io.quire.router.sharding.KeyType;
 import io.quire.router.write.ParentCheck.Reference;
 import io.vertx.core.Future;
 import java.util.ArrayList;
@@ -20,7 +17,6 @@ import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,7 +31,11 @@ record ConstantParents(List<Reference> references, List<Column> omitted, Foreign
     implements WriteStep {
   /** Null unless each row is sure to store the very constants that the statement has for them. */
   static @Nullable ConstantParents of(
-      Insert insert, ShardedTable table, List<ForeignKey> keys, StoredConstants stored, ForeignKeyStep exact) {
+      Insert insert,
+      ShardedTable table,
+      List<ForeignKey> keys,
+      StoredConstants stored,
+      ForeignKeyStep exact) {
     List<String> listed = InsertRows.columns(insert, table);
     List<List<Expression>> rows =
         IntStream.range(0, insert.rows().size()).mapToObj(insert::values).toList();

@@ -1,7 +1,5 @@
 package io.quire.router.write;
 
-import io.quire.router.backend.Variables;
-
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
@@ -19,6 +17,7 @@ import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.TableUses;
 import io.quire.protocol.statement.Verb;
 import io.quire.protocol.statement.WriteStatement;
+import io.quire.router.backend.Variables;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ForeignKeyGraph;
 import io.quire.router.catalog.ForeignKeyGraph.Change;
@@ -162,7 +161,8 @@ public final class ForeignKeyPlanner {
     ForeignKeyTriggers.refuseSettingKeys(statement, table, catalog);
     if (statement instanceof Insert insert && !changesKeys(insert, table)) {
       WriteStep constant =
-          ConstantParents.of(insert, table, graph.checkedKeys(table.name()), new StoredConstants(session), exact);
+          ConstantParents.of(
+              insert, table, graph.checkedKeys(table.name()), new StoredConstants(session), exact);
       return constant != null ? constant : exact;
     }
     return exact;

@@ -236,7 +236,8 @@ record ForeignKeyStep(SingleTablePlanner cascades, Planner planner) implements W
       if (old == null || deletes) {
         return Ok.withWarnings(1);
       }
-      boolean counted = batch.statement() instanceof Dml && execution.transactions().countsFoundRows();
+      boolean counted =
+          batch.statement() instanceof Dml && execution.transactions().countsFoundRows();
       return new Ok(counted ? 1 : 0, 0, 0, 1, "Rows matched: 1  Changed: 0  Warnings: 1");
     }
 
