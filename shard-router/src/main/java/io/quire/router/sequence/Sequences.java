@@ -1,5 +1,7 @@
 package io.quire.router.sequence;
 
+import io.quire.router.metadata.MetadataTable;
+import io.quire.router.metadata.MetadataStore;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TransactionErrors;
@@ -285,6 +287,8 @@ public final class Sequences {
     }
     try {
       AllocatorLock.take(home);
+      // A start migrates it only if some table has global ids, but an adopted one may draw ids too.
+      new MetadataStore(home).migrate(MetadataTable.IDS);
       slotServer = ServerState.identity(home);
     } catch (SqlError refused) {
       session.disconnect();

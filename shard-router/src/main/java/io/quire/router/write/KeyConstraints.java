@@ -110,7 +110,7 @@ record KeyConstraints(@Nullable Shortcut shortcut, List<WriteStep> steps) implem
       steps.add(new RowMoving());
     }
     for (UniqueKey key : keys) {
-      if (key.parts().stream().anyMatch(part -> part.expression().endsWith(" array)"))) {
+      if (key.isMultiValued()) {
         throw Errors.unsupported(
             "keeping the multi-valued unique key "
                 + key.name()
