@@ -4,7 +4,6 @@ import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.schema.Column;
-import io.quire.router.sharding.Placement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -15,9 +14,7 @@ public final class Advice {
   private Advice() {}
 
   public static List<String> on(ShardedTable table) {
-    return Stream.of(onChange(table), missingIndexes(table), onTriggers(table))
-        .flatMap(List::stream)
-        .toList();
+    return Stream.of(onChange(table), missingIndexes(table)).flatMap(List::stream).toList();
   }
 
   public static List<String> onChange(ShardedTable table) {
@@ -38,18 +35,6 @@ public final class Advice {
         : List.of(
             "%s: \"%s\" is under way or stopped half way, so only the columns common to all physical tables are served. Send it again to finish it, or send its reverse to undo it."
                 .formatted(table.name(), change.statement()));
-  }
-
-  private static List<String> onTriggers(ShardedTable table) {
-    Placement placement = table.placement();
-    return table.triggers().all().stream()
-        .filter(trigger -> placement != null && trigger.sets(placement.keyType().column().name()))
-        .map(
-            trigger ->
-                "%s: the trigger %s sets the shard key, so every %s is refused. Drop it, and look for misplaced rows with check --rows."
-                    .formatted(table.name(), trigger.name(), trigger.event()))
-        .sorted()
-        .toList();
   }
 
   private static List<String> missingIndexes(ShardedTable table) {

@@ -175,7 +175,7 @@ public record KeyReport(List<ShardedTable> tables, HomeObjects home) {
           .ifPresent(
               role ->
                   lines.add(
-                      "%s: %s is refused, since the trigger %s sets %s in %s. Set it in the statement, and drop the trigger."
+                      "%s: %s is refused, since the trigger %s sets %s in %s. Set it in the statement, drop the trigger, and run check --rows."
                           .formatted(
                               table,
                               trigger.event(),

@@ -94,8 +94,7 @@ class ExplicitIdsIT {
         Client rival = (sameGateway ? first : second).connect()) {
       Await.until(
           "the insert waits",
-          () ->
-              shards.s0().rows("SHOW FULL PROCESSLIST").toString().contains(", " + coming + ")"));
+          () -> shards.s0().rows("SHOW FULL PROCESSLIST").toString().contains(", " + coming + ")"));
       String explicit = "INSERT INTO t (id, k) VALUES (%d, 1)".formatted(coming);
       CompletableFuture<Answer> inserting = begin(rival, explicit);
       Await.until(

@@ -1,7 +1,5 @@
 package io.quire.router.sequence;
 
-import io.quire.router.metadata.MetadataTable;
-import io.quire.router.metadata.MetadataStore;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TransactionErrors;
@@ -11,6 +9,8 @@ import io.quire.router.jobs.Scheduler;
 import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
 import io.quire.router.metadata.ServerSession;
 import io.quire.router.metadata.ServerState;
 import io.vertx.core.Context;
