@@ -10,6 +10,7 @@ import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.engine.KeyConditions;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;

@@ -6,16 +6,15 @@ import io.quire.protocol.sql.Limit;
 import io.quire.protocol.wire.PayloadReader;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.TableShard;
+import io.quire.router.engine.KeyConditions;
 import io.quire.router.engine.RowKey;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
-import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Connections;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** A query's physical tables as {@link SortedTables}, through the connections of its snapshot. */
@@ -45,12 +44,7 @@ final class PageKeyReader implements SortedTables<PageKeyReader.PageKey> {
     this.within =
         Filter.and(new Filter(scan).rangeSql(), until == null ? "" : conditions.upTo(until));
     this.columns = scan.order().stream().map(SortKey::column).toList();
-    this.keySql =
-        scan.orderValuesSql()
-            + scan.order().stream()
-                .filter(PageKeyReader::needsHex)
-                .map(key -> ", HEX(" + key.columnSql() + ")")
-                .collect(Collectors.joining());
+    this.keySql = conditions.selectSql();
   }
 
   /** The condition for rows from a key on, or from the start. May be empty. */
@@ -96,16 +90,8 @@ final class PageKeyReader implements SortedTables<PageKeyReader.PageKey> {
   }
 
   private PageKey key(byte[] payload) {
-    TextRow row = new TextRow(payload);
-    List<@Nullable String> constants = new ArrayList<>(columns.size());
-    int nextHex = columns.size();
-    for (int i = 0; i < columns.size(); i++) {
-      constants.add(row.textOrNull(needsHex(scan.order().get(i)) ? nextHex++ : i));
-    }
-    return new PageKey(constants, new RowKey(new PayloadReader(payload), columns.size()));
-  }
-
-  private static boolean needsHex(SortKey key) {
-    return key.column().kind() == TypeKind.TEXT || key.column().kind() == TypeKind.BYTES;
+    return new PageKey(
+        conditions.read(new TextRow(payload), 0),
+        new RowKey(new PayloadReader(payload), columns.size()));
   }
 }

@@ -3,6 +3,7 @@ package io.quire.pager;
 import io.quire.counter.cache.QueryCache;
 import io.quire.counter.query.RankHints;
 import io.quire.counter.query.RankIndex;
+import io.quire.router.engine.KeyConditions;
 import io.quire.router.engine.Merge;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;

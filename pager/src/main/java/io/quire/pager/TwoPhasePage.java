@@ -14,6 +14,7 @@ import io.quire.protocol.wire.RowSink;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.ExplainNode;
+import io.quire.router.engine.KeyConditions;
 import io.quire.router.engine.LogicalResult;
 import io.quire.router.engine.Merge;
 import io.quire.router.engine.Operator;

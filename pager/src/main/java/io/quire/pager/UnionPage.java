@@ -6,6 +6,7 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.ExplainNode;
+import io.quire.router.engine.KeyConditions;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.UnionAll;

@@ -42,8 +42,9 @@ final class Candidates {
 
   void add(TableShard part, byte[] row) {
     PayloadReader in = new PayloadReader(row).skipValues(width);
+    RowKey sorted = new RowKey(in, order.size());
     String identity = part.position() + ":" + new String(row, 0, in.position(), ISO_8859_1);
-    lastFirst.add(new Candidate(part, new TextRow(row), new RowKey(in, order.size()), identity));
+    lastFirst.add(new Candidate(part, new TextRow(row), sorted, identity));
     if (lastFirst.size() > most) {
       lastFirst.remove();
     }

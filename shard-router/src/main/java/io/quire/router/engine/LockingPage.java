@@ -9,12 +9,12 @@ import io.quire.protocol.sql.LockingClause;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
-import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
 import io.quire.router.schema.SortKey;
 import io.quire.router.schema.TableSchema;
+import io.quire.router.schema.ValueOrder;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Visibility;
 import io.vertx.core.Future;
@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * @param scan in an order that goes on by the key, where that costs no sort
  * @param key the columns that tell a table's rows apart
  */
-public record LockingPage(Scan scan, List<Column> key, LockingClause clause) implements Operator {
+public record LockingPage(Scan scan, List<SortKey> key, LockingClause clause) implements Operator {
   /** The keys of a page are held in memory, and listed in one statement for each table. */
   static final int MOST_ROWS = 5_000;
 
@@ -84,8 +84,16 @@ public record LockingPage(Scan scan, List<Column> key, LockingClause clause) imp
             written.limit(),
             visibility,
             written.joins()),
-        key,
+        key.stream().map(column -> forEquality(written, column)).toList(),
         clauses.get(0));
+  }
+
+  /** A key's column is only compared by MySQL, so its order need not be known. */
+  private static SortKey forEquality(Scan scan, Column column) {
+    String sql = SqlBuilder.quoted(scan.select().alias()) + "." + SqlBuilder.quoted(column.name());
+    return Objects.requireNonNullElse(
+        Scan.sortKey(scan.select(), scan.table(), column, false),
+        new SortKey(column, false, sql, sql, ValueOrder.BYTES));
   }
 
   /** What keeps the rows from being found first and locked afterwards, if anything. */
@@ -93,6 +101,10 @@ public record LockingPage(Scan scan, List<Column> key, LockingClause clause) imp
       Scan scan, List<Column> key, List<LockingClause> clauses) {
     if (key.isEmpty()) {
       return "no primary key";
+    }
+    if (!Stream.concat(key.stream(), scan.order().stream().map(SortKey::column))
+        .allMatch(KeyConditions::canWrite)) {
+      return "a key or order of this type";
     }
     if (scan.limit().end() > MOST_ROWS) {
       return "more than " + MOST_ROWS + " rows";
@@ -185,19 +197,20 @@ public record LockingPage(Scan scan, List<Column> key, LockingClause clause) imp
    * condition. Through any other index than the key's, MySQL would lock their neighbours.
    */
   SqlBuilder byKeys(SqlBuilder sql, TableShard part, List<Candidates.Candidate> rows) {
-    List<TextRow> own =
+    KeyConditions keys = byKey();
+    String own =
         rows.stream()
             .filter(row -> row.part().position() == part.position())
-            .map(Candidates.Candidate::values)
-            .toList();
+            .map(row -> keys.at(keys.read(row.values(), 0)))
+            .collect(joining(" OR "));
     List<String> names =
-        key.stream().map(column -> column.name().toLowerCase(Locale.ROOT)).toList();
+        key.stream().map(each -> each.column().name().toLowerCase(Locale.ROOT)).toList();
     Index index =
         part.schema().indexes().stream()
             .filter(each -> each.unique() && each.columns().equals(names))
             .findFirst()
             .orElse(null);
-    return scan.from(sql, part, own.isEmpty() ? "FALSE" : conditions().isAnyOf(key, own), index);
+    return scan.from(sql, part, own.isEmpty() ? "FALSE" : "(" + own + ")", index);
   }
 
   /** A table's first rows, without locks. */
@@ -254,24 +267,23 @@ public record LockingPage(Scan scan, List<Column> key, LockingClause clause) imp
 
   /** Starts a statement whose rows {@link #candidates} takes. */
   SqlBuilder selectKeys() {
-    return scan.selecting(
-        Stream.concat(key.stream(), scan.order().stream().map(SortKey::column))
-                .map(conditions()::selectSql)
-                .collect(joining(", "))
-            + ", "
-            + scan.orderValuesSql());
+    return scan.selecting(byKey().selectSql() + ", " + byOrder().selectSql());
   }
 
   Candidates candidates(long most) {
-    return new Candidates(scan.order(), key.size() + scan.order().size(), most);
+    return new Candidates(scan.order(), byKey().width(), most);
   }
 
   String isUpTo(Candidates.Candidate last) {
-    return conditions().isUpTo(scan.order(), last.values(), key.size());
+    return byOrder().upTo(byOrder().read(last.values(), byKey().width()));
   }
 
-  private KeyConditions conditions() {
-    return new KeyConditions(scan.select().alias());
+  private KeyConditions byKey() {
+    return new KeyConditions(key);
+  }
+
+  private KeyConditions byOrder() {
+    return new KeyConditions(scan.order());
   }
 
   @Override

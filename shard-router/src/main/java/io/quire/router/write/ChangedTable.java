@@ -12,6 +12,7 @@ import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.TableName;
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.copy.ValueCodec;
 import io.quire.router.engine.Execution;
 import io.quire.router.planner.Input;
 import io.quire.router.planner.PlanContext;
@@ -155,6 +156,10 @@ record ChangedTable(
     Collation collation = column.collation();
     if (value.equals("NULL")) {
       return equality;
+    }
+    // MySQL rounds what is compared with a FLOAT(M, D).
+    if (column.kind() == TypeKind.FLOATING) {
+      return ValueCodec.selectSql(column) + " = " + value;
     }
     if (column.kind() == TypeKind.TEXT && collation != null) {
       return equality
