@@ -122,6 +122,21 @@ class StagedFormsIT {
   }
 
   @Test
+  void outsideStrictModeNullOnlyWarnsInAnyOfSeveralRows() {
+    createKeyed();
+    twin.agree("SET sql_mode = ''");
+    for (String sql :
+        List.of(
+            "INSERT INTO u VALUES (10, 1, 'a'), (11, NULL, DEFAULT)",
+            "REPLACE u VALUES (10, 1 + NULL, 0x41), (11, 2, 'b')",
+            "INSERT INTO u VALUES (10, 1, ''), (13, 1, '') ON DUPLICATE KEY UPDATE total = NULL, note = VALUES(total)",
+            "INSERT INTO t VALUES (20, 1, 0, 0), (21, NULL, 0, 0)")) {
+      twin.agree(sql, "SHOW WARNINGS", "SELECT * FROM u", "SELECT * FROM t WHERE k = 0");
+    }
+    twin.failAlike("INSERT INTO u VALUES (30, NULL, '')");
+  }
+
+  @Test
   void theLastRowSetsLastInsertId() {
     createKeyed();
     write(

@@ -10,6 +10,7 @@ import io.quire.protocol.sql.Literal;
 import io.quire.router.catalog.ServerFacts;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.StrictMode;
 import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.Planner;
 import io.quire.router.schema.Column;
@@ -69,6 +70,9 @@ record InsertRoute(Insert insert, ShardedTable table, Planner planner) implement
     Column key = requireNonNull(table.placement()).keyType().column();
     Column id = table.globalId();
     InsertRows rows = new InsertRows(insert, table);
+    if (rows.size() > 1 && !insert.ignore() && !StrictMode.isOn(execution.settings())) {
+      rows.convertNulls();
+    }
     int generating = id == null ? firstGeneratingRow(rows, key, execution) : -1;
     return (id == null
             ? Future.<Void>succeededFuture()

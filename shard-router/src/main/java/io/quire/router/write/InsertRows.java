@@ -47,6 +47,8 @@ final class InsertRows {
   /** Each row's explicit global id, or none if it needs one. */
   private List<Optional<BigInteger>> givenIds = List.of();
 
+  private boolean convertsNulls;
+
   InsertRows(Insert insert, ShardedTable table) {
     this.insert = insert;
     this.table = table;
@@ -150,10 +152,21 @@ final class InsertRows {
     givenIds = ids;
   }
 
+  /** Outside strict mode, NULL for a NOT NULL column is an error only in an INSERT of one row. */
+  void convertNulls() {
+    convertsNulls = true;
+  }
+
   /** The client's statement with some of its rows, for the table that this SQL names. */
   byte[] sql(String target, String name, List<Integer> rows) {
     SqlBuilder sql =
         new SqlBuilder(insert.tokens()).addAllBefore(insert.table().span().from()).add(target);
+    LoneRow lone =
+        convertsNulls && rows.size() == 1 ? new LoneRow(insert, table, columns, rows.get(0)) : null;
+    if (lone != null && lone.needsQuery()) {
+      lone.addAsQuery(sql, i -> constants.getOrDefault(i, Map.of()).get(rows.get(0)));
+      return withTail(sql, name);
+    }
     sql.add(columns.stream().map(SqlBuilder::quoted).collect(joining(", ", " (", ") VALUES ")));
     String opening = "(";
     for (int row : rows) {
@@ -166,6 +179,10 @@ final class InsertRows {
       }
       sql.add(")");
     }
+    return withTail(sql, name);
+  }
+
+  private byte[] withTail(SqlBuilder sql, String name) {
     return sql.add(" ")
         .add(insert.tail().span(), Assignments.requalified(insert.tail(), insert.table(), name))
         .build();
