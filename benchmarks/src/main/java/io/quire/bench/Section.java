@@ -28,6 +28,7 @@ enum Section {
   CLIENTS,
   STARTUP,
   TRIGGERLESS,
+  LOOKUP,
   RELEASE,
   SOAK,
   SNAPSHOT,
@@ -57,6 +58,7 @@ enum Section {
       case CLIENTS -> List.of(ManyClients.measure(stage));
       case STARTUP -> List.of(StartUp.measure(stage));
       case TRIGGERLESS -> WithoutTriggers.measure(stage);
+      case LOOKUP -> LookupCost.measure(stage);
       case RELEASE -> Release.measure(stage);
       case SOAK -> Soak.measure(stage, stage.soak());
       case SNAPSHOT -> OldSnapshot.measure(stage, stage.soak().dividedBy(4));

@@ -34,6 +34,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -225,8 +226,13 @@ public final class AlterTableRunner {
       alterStub();
       return;
     }
-    listener.altering(
-        table, plan.before.disturbedIn(plan.after), alteration.removesRows(), connections);
+    // A column that is dropped or renamed may give its name and definition to another.
+    List<String> disturbed =
+        Stream.concat(
+                plan.before.disturbedIn(plan.after).stream(),
+                alteration.retiredColumns().keySet().stream())
+            .toList();
+    listener.altering(table, disturbed, alteration.removesRows(), connections);
     sender.send(new Target(Role.PHYSICAL, table, fingerprint(table).checks().keySet(), strict));
     sent++;
     listener.rebuilt(table, connections);

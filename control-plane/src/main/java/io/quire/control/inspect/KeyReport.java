@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.quire.protocol.sql.ddl.Ddl.Trigger.Event;
 import io.quire.router.catalog.ForeignKeys;
 import io.quire.router.catalog.HomeObjects;
+import io.quire.router.catalog.LookupLayout;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.catalog.TableTriggers;
@@ -86,10 +87,13 @@ public record KeyReport(List<ShardedTable> tables, HomeObjects home) {
     }
     long servers = table.parts().stream().map(TableShard::server).distinct().count();
     Column id = table.globalId();
-    return "%s lacks the shard key, so a write that sets it takes a lock and searches all %s physical tables, on %s %s.%s"
+    LookupLayout lookups = LookupLayout.of(table.rule(), table.schema());
+    return "%s lacks the shard key, so a write that sets it takes a lock and searches %s, on %s %s.%s"
         .formatted(
             title(key),
-            table.parts().size(),
+            lookups == null || lookups.indexOn(key).isEmpty()
+                ? "all " + table.parts().size() + " physical tables"
+                : "its lookup index",
             servers,
             servers == 1 ? "server" : "servers",
             id != null && key.holds(id) ? " A generated id costs nothing." : "");

@@ -3,6 +3,7 @@ package io.quire.control.inspect;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.catalog.LookupLayout;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.catalog.TableTriggers;
@@ -66,6 +67,7 @@ public final class TableReader {
     List<TableSchema> all = List.copyOf(found.values());
     TableSchema schema = union ? UnionSchema.of(rule, all, connections.to(map.home())) : all.get(0);
     requireCountable(rule, schema);
+    requireIndexable(rule, schema);
     List<TableShard> parts = new ArrayList<>();
     found.forEach(
         (table, own) -> {
@@ -218,6 +220,7 @@ public final class TableReader {
     }
     pageKey(rule, schema, List.of(schema));
     requireCountable(rule, schema);
+    requireIndexable(rule, schema);
   }
 
   private static void requireCountable(TableRule rule, TableSchema schema) {
@@ -234,6 +237,19 @@ public final class TableReader {
             "Rows cannot be counted by %s, which is %s."
                 .formatted(name, column.isGenerated() ? "generated" : column.columnType()),
             "List stored integers, decimals, strings, ENUMs or DATEs.");
+      }
+    }
+  }
+
+  private static void requireIndexable(TableRule rule, TableSchema schema) {
+    SourceLocation line = rule.lineOf("lookup");
+    for (String name : rule.lookup().stream().flatMap(List::stream).toList()) {
+      Column column = column(line, schema, name);
+      if (!LookupLayout.canIndex(column) && !CommonSchema.isUnsettled(column)) {
+        throw line.refuse(
+            "Rows cannot be looked up by %s, which is %s."
+                .formatted(name, column.isGenerated() ? "generated" : column.columnType()),
+            "List stored integers, DATEs, DATETIMEs, or strings other than TEXT and BLOB.");
       }
     }
   }

@@ -60,7 +60,19 @@ public final class InstallScript {
             statements(part.table(), counter, CounterLayout.of(map, table, part, seconds)));
       }
     }
-    sections.forEach(this::print);
+    sections.forEach(
+        (database, statements) ->
+            print(
+                database,
+                begun.add(database)
+                    ? new CounterTables(connections.to(database)).createSql()
+                    : List.of(),
+                statements));
+  }
+
+  /** Adds DDL that needs none of the counters' tables. */
+  public void add(Map<Database, List<String>> sections) {
+    sections.forEach((database, statements) -> print(database, List.of(), statements));
   }
 
   private List<String> statements(PhysicalTable table, TableCounter counter, CounterLayout layout) {
@@ -78,9 +90,7 @@ public final class InstallScript {
     return all;
   }
 
-  private void print(Database database, List<String> statements) {
-    List<String> tables =
-        begun.add(database) ? new CounterTables(connections.to(database)).createSql() : List.of();
+  private void print(Database database, List<String> tables, List<String> statements) {
     if (tables.isEmpty() && statements.isEmpty()) {
       return;
     }

@@ -11,7 +11,7 @@ import java.util.function.Supplier;
 public record Throttle(double rest) {
   public static final Throttle FULL = new Throttle(0);
 
-  <T> T run(Supplier<T> step) {
+  public <T> T run(Supplier<T> step) {
     long began = System.nanoTime();
     T result = step.get();
     long now = System.nanoTime();

@@ -2,6 +2,7 @@ package io.quire.counter.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.quire.router.catalog.LookupLayout;
 import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.AdminConnection;
@@ -16,8 +17,15 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The triggers that write deltas, as the server lists them, whatever their names and tables. */
+/**
+ * The triggers that write deltas, or those that write lookup entries, as the server lists them,
+ * whatever their names and tables.
+ */
 public final class TriggerList {
+  /** What stands before the event in the name of a lookup index's trigger. */
+  public static final String LOOKUP = "lookup_";
+
+  private static final String DELTA_INSERT = "INSERT INTO " + CounterTables.DELTAS + " (";
   private static final List<String> EVENTS = List.of("insert", "update", "delete");
 
   /**
@@ -29,9 +37,10 @@ public final class TriggerList {
    */
   public record Listed(String database, String name, String table, String counts, String stamp) {
     /** It has followed a renamed table, or is a tool's copy, and would count rows twice. */
-    boolean isStray() {
+    boolean isStray(String kind) {
       return !table.equalsIgnoreCase(counts)
-          || EVENTS.stream().noneMatch(event -> name.equals(OwnNames.trigger(event, counts)));
+          || EVENTS.stream()
+              .noneMatch(event -> name.equals(OwnNames.trigger(kind + event, counts)));
     }
   }
 
@@ -39,11 +48,13 @@ public final class TriggerList {
   private final List<Listed> orphans = new ArrayList<>();
 
   private TriggerList(
-      AdminConnection server, Collection<Database> databases, @Nullable String table) {
+      AdminConnection server,
+      Collection<Database> databases,
+      @Nullable String table,
+      String kind,
+      String insert) {
     for (Dictionary.TriggerStamp trigger :
-        new Dictionary(server)
-            .triggerStamps(
-                databases, table, "INSERT INTO " + CounterTables.DELTAS + " (", "VALUES (X'")) {
+        new Dictionary(server).triggerStamps(databases, table, insert, "VALUES (X'")) {
       String hex = trigger.excerpt();
       if (hex.length() % 2 == 0 && hex.chars().allMatch(HexFormat::isHexDigit)) {
         String counts = new String(HexFormat.of().parseHex(hex), UTF_8);
@@ -51,7 +62,7 @@ public final class TriggerList {
             new Listed(
                 trigger.database(), trigger.name(), trigger.table(), counts, trigger.stamp());
         byCounted.computeIfAbsent(counts, name -> new ArrayList<>()).add(listed);
-        if (listed.isStray()) {
+        if (listed.isStray(kind)) {
           orphans.add(listed);
         }
       }
@@ -59,11 +70,16 @@ public final class TriggerList {
   }
 
   public static TriggerList in(AdminConnection server, Collection<Database> databases) {
-    return new TriggerList(server, databases, null);
+    return new TriggerList(server, databases, null, "", DELTA_INSERT);
+  }
+
+  public static TriggerList ofLookups(AdminConnection server, Collection<Database> databases) {
+    return new TriggerList(
+        server, databases, null, LOOKUP, "INSERT INTO `" + LookupLayout.ENTRIES_PREFIX);
   }
 
   public static TriggerList on(AdminConnection shard, String table) {
-    return new TriggerList(shard, List.of(shard.database()), table);
+    return new TriggerList(shard, List.of(shard.database()), table, "", DELTA_INSERT);
   }
 
   /** Describes all that write under a table's name. */

@@ -145,9 +145,14 @@ public final class Triggers {
 
   /** Whether they name a column that is gone, and so fail the table's writers. */
   public boolean failWriters() {
+    return failWriters(shard, table, String.join(" ", bodies().values()));
+  }
+
+  /** The same for any triggers of a table, given their text. */
+  public static boolean failWriters(AdminConnection shard, String table, String text) {
     String columns =
         COLUMN
-            .matcher(String.join(" ", bodies().values()))
+            .matcher(text)
             .results()
             .map(found -> found.group(1))
             .distinct()

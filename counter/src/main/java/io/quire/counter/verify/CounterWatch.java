@@ -15,8 +15,9 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 
 /**
- * Keeps readers from believing the counter of a table that was changed behind the gateway. Every
- * gateway runs one, since none can rely on another's being able to record what it has found.
+ * Keeps readers from believing the counter or lookup index of a table that was changed behind the
+ * gateway. Every gateway runs one, since none can rely on another's being able to record what it
+ * has found.
  */
 public final class CounterWatch {
 
@@ -28,11 +29,17 @@ public final class CounterWatch {
   public static void start(Scheduler scheduler, ShardMap map, LiveCatalog catalog) {
     Workers watchers = scheduler.serverWorkers("counter watch");
     Workers auditors = scheduler.serverWorkers("audit");
+    Workers lookupWatchers = scheduler.serverWorkers("lookup watch");
+    Workers repairers = scheduler.serverWorkers("lookup repair");
     List<Job<Void>> checks = new ArrayList<>();
     for (List<Database> shards :
         map.shards().values().stream().collect(Collectors.groupingBy(Database::server)).values()) {
       ServerWatch watch = new ServerWatch(scheduler, auditors, shards, !map.readOnly());
       checks.add(scheduler.job(() -> watch.check(catalog.current(), watchers)));
+      if (map.tables().values().stream().anyMatch(rule -> !rule.lookup().isEmpty())) {
+        LookupWatch lookups = new LookupWatch(scheduler, map, shards, repairers);
+        checks.add(scheduler.job(() -> lookups.check(catalog.current(), lookupWatchers)));
+      }
     }
     AtomicReference<Catalog> seen = new AtomicReference<>(catalog.current());
     Scheduler.await(Future.join(checks.stream().map(Job::runSoon).toList()).otherwiseEmpty());

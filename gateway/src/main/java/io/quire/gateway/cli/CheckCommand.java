@@ -8,6 +8,7 @@ import io.quire.control.inspect.RowAudit;
 import io.quire.control.inspect.SchemaLoader;
 import io.quire.control.lease.GatewayRegistry;
 import io.quire.control.preflight.Violation;
+import io.quire.counter.lookup.Lookups;
 import io.quire.counter.maintenance.Counters;
 import io.quire.pager.listing.StoredListings;
 import io.quire.protocol.error.ClusterErrors;
@@ -175,6 +176,7 @@ final class CheckCommand extends MapCommand {
               + table.parts().size()
               + (table.adopted() ? " adopted" : "")
               + " physical tables, which are scanned for counts.");
+      Lookups.outdated(table, connections).forEach(this::print);
       Advice.on(table).forEach(this::print);
       return;
     }
@@ -192,6 +194,7 @@ final class CheckCommand extends MapCommand {
                 : ""));
 
     Counters.outdated(table, connections).forEach(this::print);
+    Lookups.outdated(table, connections).forEach(this::print);
     Advice.on(table).forEach(this::print);
   }
 }

@@ -2,16 +2,20 @@ package io.quire.gateway.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.counter.lookup.Lookups;
 import io.quire.counter.maintenance.Counters;
 import io.quire.counter.maintenance.InstallScript;
 import io.quire.counter.maintenance.Throttle;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.config.ShardMap;
+import io.quire.router.config.TableRule;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "install", description = "Add counters to existing tables, while they are in use.")
+@Command(
+    name = "install",
+    description = "Add counters and lookup indexes to existing tables, while they are in use.")
 final class InstallCommand extends TablesCommand {
   @Mixin ThrottleOption option = new ThrottleOption();
 
@@ -35,6 +39,7 @@ final class InstallCommand extends TablesCommand {
           connections -> {
             InstallScript sql = new InstallScript(map, connections, throttle, super::print);
             countable(map, connections).forEach(each -> sql.add(each, physical(map)));
+            chosen(map).forEach(rule -> sql.add(Lookups.script(rule, physical(map), connections)));
             return 0;
           });
     }
@@ -45,6 +50,10 @@ final class InstallCommand extends TablesCommand {
             print("Installing the counters of " + each.name());
             allowed &=
                 new Counters(map, this::print, throttle).install(each, physical(map), connections);
+          }
+          for (TableRule rule : chosen(map)) {
+            allowed &=
+                new Lookups(map, this::print, throttle).install(rule, physical(map), connections);
           }
           return allowed ? 0 : 1;
         });

@@ -3,7 +3,9 @@ package io.quire.gateway.cli;
 import io.quire.control.inspect.SchemaLoader;
 import io.quire.control.inspect.Uninstaller;
 import io.quire.control.lease.JobLocks;
+import io.quire.counter.lookup.Lookups;
 import io.quire.counter.maintenance.Counters;
+import io.quire.counter.maintenance.Throttle;
 import io.quire.pager.listing.StoredListings;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
@@ -46,6 +48,8 @@ final class UninstallCommand extends TablesCommand {
           if (table == null) {
             new StoredListings(map, connections.to(map.home())).uninstall(this::print);
           }
+          Lookups lookups = new Lookups(map, this::print, Throttle.FULL);
+          rules.forEach(rule -> lookups.uninstall(rule, physical(map), connections));
           new Counters(map, this::print).uninstall(counted, connections);
           if (isForPhysical(map)) {
             return 0;

@@ -1,6 +1,7 @@
 package io.quire.gateway.server;
 
 import io.micrometer.core.instrument.MeterRegistry;
+import io.quire.control.ddl.DdlListeners;
 import io.quire.control.inspect.KeyWeights;
 import io.quire.control.lease.ClusterKey;
 import io.quire.control.lease.GatewayIdentity;
@@ -12,9 +13,11 @@ import io.quire.control.tracker.Startup;
 import io.quire.counter.cache.CacheRule;
 import io.quire.counter.cache.QueryCache;
 import io.quire.counter.cache.ShowCache;
+import io.quire.counter.lookup.Lookups;
 import io.quire.counter.maintenance.Counters;
 import io.quire.counter.maintenance.DeltaCompactor;
 import io.quire.counter.maintenance.RankRebuilder;
+import io.quire.counter.maintenance.Throttle;
 import io.quire.counter.query.CountRule;
 import io.quire.counter.verify.CounterWatch;
 import io.quire.gateway.session.EventLoopServices;
@@ -115,7 +118,15 @@ final class Generation implements AutoCloseable {
       try (AdminConnections connections = new AdminConnections(gateway.vertx())) {
         Startup startup = new Startup(wanted, connections);
         map = startup.map();
-        catalog = new LiveCatalog(scheduler, startup, new Counters(map, LOG::debug), identity);
+        catalog =
+            new LiveCatalog(
+                scheduler,
+                startup,
+                new DdlListeners(
+                    List.of(
+                        new Counters(map, LOG::debug),
+                        new Lookups(map, LOG::debug, Throttle.FULL))),
+                identity);
         closers.push(catalog::close);
         // These use the catalog, so they end before it does.
         closers.push(jobs::close);
@@ -161,6 +172,7 @@ final class Generation implements AutoCloseable {
         .refused()
         .forEach(object -> LOG.warn("Home has {}; statements that use it are refused.", object));
     found.tables().forEach(table -> Counters.outdated(table, connections).forEach(LOG::warn));
+    found.tables().forEach(table -> Lookups.outdated(table, connections).forEach(LOG::warn));
   }
 
   private void startJobs(Scheduler jobs) {

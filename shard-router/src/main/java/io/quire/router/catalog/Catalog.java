@@ -26,6 +26,7 @@ public final class Catalog {
   private final ServerFacts facts;
   private final Supplier<Sequences> sequences;
   private final UntrustedCounters untrustedCounters;
+  private final TrustedLookups trustedLookups;
   private final WritePauses pauses;
   private final long pausesSeen;
   private final Map<String, ShardedTable> tables;
@@ -52,6 +53,7 @@ public final class Catalog {
         facts,
         sequences,
         new UntrustedCounters(map.timeouts().counterTrust()),
+        new TrustedLookups(map.timeouts().counterTrust()),
         new WritePauses(),
         tables,
         unavailable,
@@ -63,12 +65,14 @@ public final class Catalog {
       ServerFacts facts,
       Supplier<Sequences> sequences,
       UntrustedCounters untrustedCounters,
+      TrustedLookups trustedLookups,
       WritePauses pauses,
       Map<String, ShardedTable> tables,
       Map<String, String> unavailable,
       HomeObjects homeObjects) {
     this.map = map;
     this.untrustedCounters = untrustedCounters;
+    this.trustedLookups = trustedLookups;
     this.pauses = pauses;
     this.pausesSeen = pauses.count();
     this.facts = facts;
@@ -101,6 +105,11 @@ public final class Catalog {
   /** The same object in every catalog of one map. */
   public UntrustedCounters untrustedCounters() {
     return untrustedCounters;
+  }
+
+  /** The same object in every catalog of one map. */
+  public TrustedLookups trustedLookups() {
+    return trustedLookups;
   }
 
   /** Those that exist and are served, in the map's order. */
@@ -228,7 +237,15 @@ public final class Catalog {
     Map<String, String> reasons = new HashMap<>(unavailable);
     withheld.forEach(rule -> reasons.put(rule.name(), reason));
     return new Catalog(
-        map, facts, sequences, untrustedCounters, pauses, tables, reasons, homeObjects);
+        map,
+        facts,
+        sequences,
+        untrustedCounters,
+        trustedLookups,
+        pauses,
+        tables,
+        reasons,
+        homeObjects);
   }
 
   /** This catalog with what a new schema load of some tables found. */
@@ -243,6 +260,7 @@ public final class Catalog {
       served.compute(finding.rule().name(), (name, old) -> finding.table());
       reasons.compute(finding.rule().name(), (name, old) -> finding.obstacle());
     }
-    return new Catalog(map, facts, sequences, untrustedCounters, pauses, served, reasons, found);
+    return new Catalog(
+        map, facts, sequences, untrustedCounters, trustedLookups, pauses, served, reasons, found);
   }
 }

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  *     copies, home's first
  * @param bounds as written; only the key's type tells how to read and order them
  * @param pageKey empty when the map leaves it to the default
+ * @param lookup the columns of each lookup index
  * @param ids null when the map leaves it to the default
  * @param keyLines the line of each key that the entry has
  */
@@ -23,6 +24,7 @@ public record TableRule(
     List<String> bounds,
     List<String> pageKey,
     List<String> countBy,
+    List<List<String>> lookup,
     @Nullable Ids ids,
     boolean counter,
     boolean cache,
@@ -60,6 +62,7 @@ public record TableRule(
         bounds,
         pageKey,
         countBy,
+        lookup,
         ids,
         counter,
         cache,

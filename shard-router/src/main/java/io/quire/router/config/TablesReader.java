@@ -27,6 +27,7 @@ final class TablesReader {
           "bounds",
           "page_key",
           "count_by",
+          "lookup",
           "ids",
           "counter",
           "cache",
@@ -73,6 +74,7 @@ final class TablesReader {
         entry.require("method", "Add method: hash, mod, range, union or broadcast.");
     Method method = methodValue.choice(Method.class);
     refuseUnless(KEYED.contains(method), entry, "shard_key", method);
+    refuseUnless(KEYED.contains(method), entry, "lookup", method);
     refuseUnless(method == Method.RANGE, entry, "bounds", method);
     refuseUnless(method == Method.UNION, entry, "source_column", method);
     refuseUnless(method != Method.BROADCAST, entry, "physical", method);
@@ -93,6 +95,7 @@ final class TablesReader {
         method == Method.RANGE ? bounds(entry, physical.size()) : List.of(),
         entry.find("page_key").map(TablesReader::columns).orElse(List.of()),
         entry.find("count_by").map(TablesReader::columns).orElse(List.of()),
+        entry.find("lookup").map(TablesReader::indexes).orElse(List.of()),
         entry.find("ids").map(ids -> ids.choice(Ids.class)).orElse(null),
         entry.find("counter").map(ConfigValue::flag).orElse(true) && method != Method.BROADCAST,
         entry.find("cache").map(ConfigValue::flag).orElse(false),
@@ -170,6 +173,24 @@ final class TablesReader {
           "Each bound starts the next table, so list one bound fewer than tables.");
     }
     return bounds;
+  }
+
+  /** Each item is a column, or a list of them. */
+  private static List<List<String>> indexes(ConfigValue value) {
+    List<List<String>> indexes = new ArrayList<>();
+    Set<List<String>> seen = new HashSet<>();
+    for (ConfigValue item : value.items()) {
+      List<String> columns = columns(item);
+      if (!seen.add(columns.stream().map(TablesReader::folded).toList())) {
+        throw item.refuse(
+            "The index on " + String.join(", ", columns) + " is listed twice.", "List it once.");
+      }
+      indexes.add(columns);
+    }
+    if (indexes.isEmpty()) {
+      throw value.refuse("The list is empty.", "Name at least one column, or remove the key.");
+    }
+    return List.copyOf(indexes);
   }
 
   private static List<String> columns(ConfigValue value) {

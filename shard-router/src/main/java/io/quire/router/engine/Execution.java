@@ -155,7 +155,8 @@ public final class Execution {
   }
 
   /** Runs one statement that reads one server. */
-  <T> Future<T> readOne(Server server, Visibility seen, Function<Connection, Future<T>> work) {
+  public <T> Future<T> readOne(
+      Server server, Visibility seen, Function<Connection, Future<T>> work) {
     Function<Connection, Future<T>> watched = one -> watching(List.of(one), () -> work.apply(one));
     return connections != null
         ? watched.apply(connections.to(server))

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Tokens;
+import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.Scatter;
@@ -34,7 +35,7 @@ record GatherInput(Source source, @Nullable Scan scan, @Nullable Operator operat
       return new GatherInput(source, null, null);
     }
     Scan scan = scan(source.query(statement, List.of()), visibility, context);
-    return new GatherInput(source, scan, operator(source, scan, selects));
+    return new GatherInput(source, scan, operator(source, scan, selects, context.catalog()));
   }
 
   /** Takes what the gather as a whole sees, since all its sources must see the same. */
@@ -48,7 +49,8 @@ record GatherInput(Source source, @Nullable Scan scan, @Nullable Operator operat
         own.select(), own.table(), own.parts(), own.order(), own.limit(), visibility, own.joins());
   }
 
-  private static Operator operator(Source source, Scan scan, SelectPlanner selects) {
+  private static Operator operator(
+      Source source, Scan scan, SelectPlanner selects, Catalog catalog) {
     Scatter scatter = new Scatter(scan);
     if (scan.visibility() == Visibility.PER_STATEMENT) {
       return scatter;
@@ -57,7 +59,7 @@ record GatherInput(Source source, @Nullable Scan scan, @Nullable Operator operat
       return selects.groupCounts(scan, source.counted(), scatter);
     }
     boolean merged = source.kind() == Source.Kind.PAGE || scan.select().isOnlyCounts();
-    return Objects.requireNonNullElse(merged ? selects.choose(scan) : null, scatter);
+    return Objects.requireNonNullElse(merged ? selects.choose(scan, catalog) : null, scatter);
   }
 
   /** Whether the rows before its offset have been left out. */

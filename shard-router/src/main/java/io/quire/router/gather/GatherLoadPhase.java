@@ -20,6 +20,7 @@ import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.Scatter;
 import io.quire.router.engine.StrictMode;
+import io.quire.router.lookup.LookupSearch;
 import io.quire.router.planner.Planning;
 import io.quire.router.schema.Column;
 import io.quire.router.txn.Connections;
@@ -147,7 +148,8 @@ final class GatherLoadPhase {
                 loader::rows,
                 () ->
                     chosen instanceof Scatter scatter
-                        ? scatter.runEach(own, loader::sink)
+                        ? LookupSearch.narrow(scatter.scan(), own, connections)
+                            .compose(scan -> new Scatter(scan).runEach(own, loader::sink))
                         : chosen.run(own, loader.sink(0))));
   }
 

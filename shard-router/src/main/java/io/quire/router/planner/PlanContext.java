@@ -19,6 +19,7 @@ import java.util.BitSet;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -36,6 +37,7 @@ public final class PlanContext {
   private final SessionView session;
   private final Inputs inputs;
   private final Set<Input<?>> missing = new LinkedHashSet<>();
+  private final Map<Tokens, List<TableShard>> confined = new IdentityHashMap<>(1);
   private boolean sharesClock;
 
   /** Ends an attempt. It never leaves this class, and so needs no stack trace. */
@@ -132,11 +134,17 @@ public final class PlanContext {
     return found;
   }
 
+  /** Has {@link #prune} give these tables for a statement that names only one. */
+  public PlanContext confine(Tokens statement, List<TableShard> parts) {
+    confined.put(statement, parts);
+    return this;
+  }
+
   /** The physical tables in which a WHERE clause can hold: always at least one. */
   public List<TableShard> prune(Tokens tokens, Condition where, ShardedTable table) {
     Placement placement = table.placement();
-    if (placement == null) {
-      return table.parts();
+    if (placement == null || confined.containsKey(tokens)) {
+      return confined.getOrDefault(tokens, table.parts());
     }
     Pruner pruner = new Pruner(placement, where);
     BitSet found = pruner.tables(keys(tokens, pruner.textsToWeigh(), placement.keyType()));

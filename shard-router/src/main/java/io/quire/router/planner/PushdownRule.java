@@ -56,7 +56,7 @@ final class PushdownRule implements QueryRule {
       return null;
     }
     SelectPlanner selects = context.planner().selects();
-    Operator chosen = selects.choose(scan);
+    Operator chosen = selects.choose(scan, context.catalog());
     if (scan.select().tokens().facts().readsClock()
         && !(chosen instanceof SingleTable && session.clocksAgree())) {
       context.shareClock();

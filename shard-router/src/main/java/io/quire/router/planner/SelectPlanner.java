@@ -9,6 +9,7 @@ import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.Tokens;
+import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Concatenate;
@@ -20,6 +21,7 @@ import io.quire.router.engine.Scan;
 import io.quire.router.engine.ScanCount;
 import io.quire.router.engine.SingleTable;
 import io.quire.router.engine.UnionAll;
+import io.quire.router.lookup.LookupRead;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import io.quire.router.txn.Visibility;
@@ -72,7 +74,18 @@ public final class SelectPlanner {
   }
 
   /** Null if the gateway cannot put the tables' answers together by itself. */
-  public @Nullable Operator choose(Scan scan) {
+  public @Nullable Operator choose(Scan scan, Catalog catalog) {
+    Operator chosen = choose(scan);
+    // A count that a rule takes reads no rows.
+    return chosen == null
+            || scan.table().rule().lookup().isEmpty()
+            || (scan.select().isOnlyCounts() && !(chosen instanceof ScanCount))
+        ? chosen
+        : LookupRead.around(
+            chosen, scan, catalog, fewer -> requireNonNull(withoutRules().choose(fewer)));
+  }
+
+  private @Nullable Operator choose(Scan scan) {
     Select select = scan.select();
     Tokens tokens = select.tokens();
     boolean several = scan.parts().size() > 1;

@@ -3,6 +3,7 @@ package io.quire.router.sharding;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
 
+import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +32,10 @@ public final class Key {
 
   byte[] bytes() {
     return requireNonNull(bytes);
+  }
+
+  public String hex() {
+    return HexFormat.of().formatHex(bytes());
   }
 
   /** The bytes as text, for integers and dates. */

@@ -59,6 +59,12 @@ public final class SessionTransaction {
     return transaction != null && !transaction.written().isEmpty();
   }
 
+  /** The tables to which its transaction has sent a write. */
+  public Set<PhysicalTable> written() {
+    Transaction transaction = current();
+    return transaction == null ? Set.of() : Collections.unmodifiableSet(transaction.written());
+  }
+
   /** Whether home holds table locks for it. */
   public boolean hasLockedTables() {
     return reserved.lock() != null;

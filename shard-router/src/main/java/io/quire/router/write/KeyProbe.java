@@ -1,5 +1,6 @@
 package io.quire.router.write;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
@@ -18,6 +19,7 @@ import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -69,7 +71,12 @@ record KeyProbe(Execution execution) {
   Future<List<TableShard>> locate(KeyValue value) {
     List<KeyValue> one = List.of(value);
     List<TableShard> found = new ArrayList<>();
-    return Steps.together(byServer(value.candidates()).values(), parts -> narrow(parts, one, found))
+    return Steps.together(
+            byServer(value.candidates()).values(),
+            parts ->
+                new LookupProbe(this)
+                    .candidates(parts, one)
+                    .compose(fewer -> narrow(fewer, one, found)))
         .map(
             ignored ->
                 found.stream()
@@ -119,8 +126,20 @@ record KeyProbe(Execution execution) {
         .map(all -> all.stream().max(Comparator.naturalOrder()).orElse(Finding.ABSENT));
   }
 
-  /** A locking read of a range would meet its neighbours' locks, so prefixes take a second read. */
   private Future<Finding> onServer(List<TableShard> parts, Map<KeySql, List<KeyValue>> byKey) {
+    Map<KeySql, List<TableShard>> candidates = new HashMap<>();
+    return Steps.together(
+            byKey.entrySet(),
+            each ->
+                new LookupProbe(this)
+                    .candidates(parts, each.getValue())
+                    .map(found -> candidates.computeIfAbsent(each.getKey(), key -> found)))
+        .compose(ignored -> inTables(parts.get(0).server(), candidates, byKey));
+  }
+
+  /** A locking read of a range would meet its neighbours' locks, so prefixes take a second read. */
+  private Future<Finding> inTables(
+      Server server, Map<KeySql, List<TableShard>> candidates, Map<KeySql, List<KeyValue>> byKey) {
     StringJoiner lists = new StringJoiner(", ", "WITH ", " ").setEmptyValue("");
     List<String> entries = new ArrayList<>();
     List<String> ranges = new ArrayList<>();
@@ -133,7 +152,7 @@ record KeyProbe(Execution execution) {
       if (!list.isEmpty()) {
         lists.add(list + listSql(key, values));
       }
-      for (TableShard part : parts) {
+      for (TableShard part : requireNonNull(candidates.get(key))) {
         if (values.stream().allMatch(value -> value.leftOut().contains(part.position()))) {
           continue;
         }
@@ -154,7 +173,6 @@ record KeyProbe(Execution execution) {
         }
       }
     }
-    Server server = parts.get(0).server();
     return read(server, lists.toString(), entries)
         .compose(
             found ->

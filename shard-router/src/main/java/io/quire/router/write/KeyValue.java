@@ -67,7 +67,7 @@ record KeyValue(KeySql key, RowChange change, Row row, Set<Integer> leftOut) {
     return new KeyValue(key, change, row, more);
   }
 
-  /** The physical tables that can hold it. Nothing but the shard key narrows them down. */
+  /** The physical tables that can hold it, before any lookup index is asked. */
   List<TableShard> candidates() {
     List<TableShard> all = key.spansTables() ? key.table().parts() : List.of(target());
     return leftOut.isEmpty()

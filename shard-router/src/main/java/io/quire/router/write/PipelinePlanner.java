@@ -29,17 +29,26 @@ public final class PipelinePlanner implements WritePlanner {
 
   @Override
   public Operator plan(WriteStatement statement, PlanContext context) {
+    return readsOthers(statement)
+        ? planPipeline(statement, context)
+        : LookupWrite.plan(statement, context, each -> planPipeline(statement, each));
+  }
+
+  private static boolean readsOthers(WriteStatement statement) {
+    StatementFacts facts = statement.facts();
+    return !statement.with().isEmpty()
+        || facts.tables().size() > 1
+        || facts.selects()
+        || facts.calls("JSON_TABLE");
+  }
+
+  private Operator planPipeline(WriteStatement statement, PlanContext context) {
     ForeignKeyPlanner foreignKeys =
         new ForeignKeyPlanner(context.catalog(), context.session().settings());
     foreignKeys.refuseSearchOfOwnCascade(statement);
     SingleTablePlanner singleTable = foreignKeys.addTo(withoutForeignKeys, context.planner());
     StatementFacts facts = statement.facts();
-    boolean readsOthers =
-        !statement.with().isEmpty()
-            || facts.tables().size() > 1
-            || facts.selects()
-            || facts.calls("JSON_TABLE");
-    if (!readsOthers && !isIndivisible(statement, context)) {
+    if (!readsOthers(statement) && !isIndivisible(statement, context)) {
       return singleTable.plan(statement, context);
     }
     if (facts.calls("LAST_INSERT_ID") && statement.body() instanceof Insert) {
