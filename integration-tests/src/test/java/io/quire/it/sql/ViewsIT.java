@@ -34,6 +34,7 @@ class ViewsIT {
       sorted AS SELECT id, k FROM t ORDER BY k DESC, id DESC
       totals (who, n, most) AS SELECT k, COUNT(*) AS c, MAX(id) FROM t GROUP BY k HAVING c > 1 ORDER BY k DESC
       joined AS SELECT t.id, t.k, u.w, p.name FROM t JOIN u ON u.k = t.k LEFT JOIN p ON p.id = t.state
+      optioned AS SELECT id, k FROM t WITH CHECK OPTION
       together AS SELECT t.id, t.k, u.w FROM t JOIN u USING (k)
       nested AS SELECT n * 2 AS twice, owner FROM paid WHERE n > 10
       deep AS SELECT twice, most FROM nested JOIN totals ON who = owner

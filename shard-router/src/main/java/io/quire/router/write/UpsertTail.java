@@ -169,8 +169,8 @@ record UpsertTail(Insert insert, Map<Span, String> inserted, List<UpsertValue> v
               // A quotient has more digits than its type shows.
               && !(type.decimals() > 0 && new Expression(tokens, insert.query()).hasQuotient())
               && context.session().hasMode("STRICT_TRANS_TABLES");
-      // A trigger on a plain table could change the value before VALUES() reads it.
-      if (named
+      // A trigger could change the value before VALUES() reads it.
+ if (named && context.catalog().triggersOf(insert.table().name()).all().stream().noneMatch(trigger -> trigger.sets(column.name()))
           && context.catalog().isMapped(insert.table().name())
           && !column.isAutoIncrement()
           && (storedAlike || exact)) {
