@@ -41,7 +41,7 @@ class SakilaIT {
       SELECT name, SUM(amount) FROM customer_list JOIN payment ON customer_id = ID GROUP BY ID, name ORDER BY 2 DESC, 1 LIMIT 5
       SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = DATABASE()
       SELECT trigger_name, event_object_table, action_statement FROM information_schema.triggers WHERE trigger_schema = DATABASE()
-      SELECT constraint_name, table_name, update_rule, delete_rule FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE()
+      SELECT CONCAT_WS(' ', constraint_name, table_name, update_rule, delete_rule) AS rule FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE()
       """;
 
   /** Some fail, by a unique or a foreign key. */
