@@ -54,7 +54,8 @@ public record ViewDefinition(
     boolean checked = all.is(all.size() - 2, "CHECK") && all.is(all.size() - 1, "OPTION");
     Span span = new Span(in.at(), all.size() - (checked ? 4 : 0));
     Tokens printed = Lexer.lex(new SqlBuilder(all).add(span).build(), PRINTED);
-    Tokens query = Lexer.lex(new SqlBuilder(printed).add(printed.all(), needless(printed)).build(), PRINTED);
+    Tokens query =
+        Lexer.lex(new SqlBuilder(printed).add(printed.all(), needless(printed)).build(), PRINTED);
     if (query.any(i -> isGarbled(query, i, clientCharset))) {
       throw Errors.unsupported("a string that MySQL cannot print in the view " + view.name());
     }

@@ -34,12 +34,11 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 final class ViewWrite {
-  private final Tokens text;
+
   private final ViewDefinition view;
   private final ViewColumns columns;
 
-  private ViewWrite(Tokens text, ViewDefinition view, ViewColumns columns) {
-    this.text = text;
+  private ViewWrite(ViewDefinition view, ViewColumns columns) {
     this.view = view;
     this.columns = columns;
   }
@@ -58,7 +57,7 @@ final class ViewWrite {
     if (columns == null || !columns.isOfOneTable() || view.checked()) {
       throw refusal(view);
     }
-    ViewWrite rewrite = new ViewWrite(text, view, columns);
+    ViewWrite rewrite = new ViewWrite(view, columns);
     SqlBuilder sql = new SqlBuilder(text).addAllBefore(name.span().from()).add(" ");
     if (body instanceof Insert insert) {
       rewrite.insert(insert, sql);

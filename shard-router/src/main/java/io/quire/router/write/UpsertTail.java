@@ -170,7 +170,9 @@ record UpsertTail(Insert insert, Map<Span, String> inserted, List<UpsertValue> v
               && !(type.decimals() > 0 && new Expression(tokens, insert.query()).hasQuotient())
               && context.session().hasMode("STRICT_TRANS_TABLES");
       // A trigger could change the value before VALUES() reads it.
- if (named && context.catalog().triggersOf(insert.table().name()).all().stream().noneMatch(trigger -> trigger.sets(column.name()))
+      if (named
+          && context.catalog().triggersOf(insert.table().name()).all().stream()
+              .noneMatch(trigger -> trigger.sets(column.name()))
           && context.catalog().isMapped(insert.table().name())
           && !column.isAutoIncrement()
           && (storedAlike || exact)) {
