@@ -339,14 +339,18 @@ record Cascade(
 
   /** InnoDB meets the children of one parent in the order of their primary key. */
   private static List<RowChange> sorted(ShardedTable table, List<RowChange> rows) {
-    Comparator<RowChange> order = (left, right) -> 0;
-    for (Column column : KeyedTables.columns(table, table.schema().primaryKey())) {
-      order =
-          column.kind() == TypeKind.INTEGER
-              ? order.thenComparing(row -> new BigInteger(constant(row, column)))
-              : order.thenComparing(row -> constant(row, column), String.CASE_INSENSITIVE_ORDER);
-    }
+    Comparator<RowChange> order =
+        KeyedTables.columns(table, table.schema().primaryKey()).stream()
+            .map(Cascade::orderOf)
+            .reduce(Comparator::thenComparing)
+            .orElseThrow();
     return rows.stream().sorted(order).toList();
+  }
+
+  private static Comparator<RowChange> orderOf(Column column) {
+    return column.kind() == TypeKind.INTEGER
+        ? Comparator.comparing(row -> new BigInteger(constant(row, column)))
+        : Comparator.comparing(row -> constant(row, column), String.CASE_INSENSITIVE_ORDER);
   }
 
   private static String constant(RowChange row, Column column) {
