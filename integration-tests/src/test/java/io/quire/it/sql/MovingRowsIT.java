@@ -2,10 +2,13 @@ package io.quire.it.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.it.rig.Answer;
+import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -138,6 +141,30 @@ class MovingRowsIT {
         UPDATE h SET k = k + 1, v = v + 1
         UPDATE h SET k = k + 1
         """);
+  }
+
+  @Test
+  void aWriteThatWaitsForAMovingRowFindsItInATableThatItHasPassed() {
+    twin.create("t", "id INT PRIMARY KEY, k INT, v INT");
+    twin.gateway()
+        .run("INSERT INTO t VALUES (1, 1, 0)", "BEGIN", "SELECT * FROM t WHERE k = 1 FOR UPDATE");
+    try (Client other = deployment.connect();
+        Shards shards = deployment.shards()) {
+      other.run("SET transaction_isolation = 'READ-COMMITTED'");
+      CompletableFuture<Answer> update =
+          CompletableFuture.supplyAsync(() -> other.answer("UPDATE t SET v = 5 WHERE id = 1"));
+      Await.until(
+          "it waits",
+          () ->
+              shards
+                      .s1()
+                      .number(
+                          "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE '%UPDATE `moving_rows_1%' AND id <> CONNECTION_ID()")
+                  > 0);
+      twin.gateway().run("UPDATE t SET k = 0 WHERE k = 1", "COMMIT");
+      assertThat(update.join()).isEqualTo(new Answer.Affected(1));
+      assertThat(other.number("SELECT v FROM t WHERE k = 0")).isEqualTo(5);
+    }
   }
 
   @Test

@@ -113,7 +113,10 @@ class UniqueKeysIT {
         UPDATE t SET id = 4 WHERE id = 3
         UPDATE t SET mail = 'B' WHERE id = 3
         UPDATE t SET mail = 'B' WHERE id = 1
+        SET sql_safe_updates = 1
         UPDATE t SET id = 1, k = 3, mail = 'B', v = 8 WHERE id = 1
+        UPDATE t SET mail = 'd' WHERE id = 3
+        SET sql_safe_updates = 0
         UPDATE t SET mail = 'same' WHERE id IN (4, 5)
         UPDATE IGNORE t SET mail = 'same' WHERE id IN (4, 5, 6)
         UPDATE t SET id = id + 1

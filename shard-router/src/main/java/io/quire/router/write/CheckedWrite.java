@@ -46,8 +46,7 @@ record CheckedWrite(
     }
     Supplier<Future<Optional<Ok>>> probed =
         () ->
-            new KeyProbe(batch.execution())
-                .any(meetsOwnTable ? elsewhere() : values)
+            ProbeBatcher.any(batch.execution(), meetsOwnTable ? elsewhere() : values)
                 .compose(
                     found ->
                         found == Finding.ABSENT
@@ -65,8 +64,7 @@ record CheckedWrite(
   }
 
   private Future<Void> verify(int repeats) {
-    return new KeyProbe(batch.execution())
-        .any(elsewhere())
+    return ProbeBatcher.any(batch.execution(), elsewhere())
         .compose(
             found -> found == Finding.ABSENT ? furtherCheck.get() : Future.succeededFuture(found))
         .compose(

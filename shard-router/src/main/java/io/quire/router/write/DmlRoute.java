@@ -1,8 +1,11 @@
 package io.quire.router.write;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Comparison;
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Expression;
+import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
@@ -10,7 +13,11 @@ import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TableSchema;
+import io.quire.router.schema.TypeKind;
 import io.vertx.core.Future;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
@@ -32,6 +39,26 @@ record DmlRoute(Dml dml, List<TableShard> parts) implements Route {
       Assignments.refuseSeededDefaults(dml, table);
     }
     return new DmlRoute(dml, parts);
+  }
+
+  /** Whether MySQL would look its row up by a unique key. It cannot where a number meets a text. */
+  static boolean namesOneRow(Dml dml, ShardedTable table) {
+    TableSchema schema = table.schema();
+    List<Column> fixed = new ArrayList<>();
+    for (Expression conjunct : dml.where().conjuncts()) {
+      Comparison comparison = conjunct.comparison();
+      if (comparison != null && comparison.operator() == Comparison.Operator.EQUAL) {
+        ColumnName name = comparison.left().column();
+        Column column = name == null ? null : schema.column(name.name());
+        Literal value = comparison.right().literal();
+        if (column != null
+            && value != null
+            && (column.kind() == TypeKind.INTEGER || value.kind() == Literal.Kind.STRING)) {
+          fixed.add(column);
+        }
+      }
+    }
+    return schema.isUnique(fixed);
   }
 
   @Override

@@ -50,7 +50,9 @@ final class EvaluatedDml {
   Future<Ok> run() {
     Execution execution = batch.execution();
 
-    PrimaryKeys.refuseUnderSafeUpdates(dml, execution.settings(), RowEvaluation.CAUSE);
+    if (!DmlRoute.namesOneRow(dml, batch.table())) {
+      PrimaryKeys.refuseUnderSafeUpdates(dml, execution.settings(), RowEvaluation.CAUSE);
+    }
     return Steps.inTurn(batch.write().statements(), statement -> lockRows(statement.part()))
         .compose(ignored -> stored == 0 && dml.deletes() ? Future.succeededFuture() : evaluate())
         .map(

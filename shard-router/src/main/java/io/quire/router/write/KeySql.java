@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * SQL that finds a row by one unique key, as that key compares. It needs a session in UTC that
@@ -133,6 +134,18 @@ final class KeySql {
       case BYTES -> "CAST(" + constant + " AS BINARY)";
       default -> type.equals("json") ? "CAST(" + constant + " AS JSON)" : "(" + constant + ")";
     };
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof KeySql sql
+        && table.name().equals(sql.table.name())
+        && key.equals(sql.key);
+  }
+
+  @Override
+  public int hashCode() {
+    return key.name().hashCode();
   }
 
   private String each(Function<UniqueKey.Part, String> condition) {

@@ -117,7 +117,11 @@ record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) impleme
       Dml dml, ShardedTable table, List<WriteStep> added, PlanContext context) {
     DmlRoute route =
         DmlRoute.plan(dml, table, context.prune(dml.tokens(), dml.where().condition(), table));
-    List<WriteStep> steps = new ArrayList<>(added);
+    List<WriteStep> steps = new ArrayList<>();
+    if (SecondPass.concerns(route, table, context.session().isolation())) {
+      steps.add(new SecondPass());
+    }
+    steps.addAll(added);
     Stream.ofNullable(KeyConstraints.plan(dml, table)).forEach(steps::add);
     return new WritePipeline(
         "Write", dml.deletes() ? "Delete" : "Update", dml, table, route, steps);
