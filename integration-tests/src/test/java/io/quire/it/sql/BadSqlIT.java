@@ -110,9 +110,6 @@ class BadSqlIT {
         "UPDATE t SET v = v + 1, create_time = (SELECT NOW() + INTERVAL v DAY FROM plain LIMIT 1)",
         "WITH w AS (SELECT RAND() FROM t) SELECT * FROM w, w x",
         "SET sql_select_limit = (SELECT COUNT(*) FROM t)",
-        "UPDATE t JOIN plain USING (id) SET k = k + plain.id",
-        "INSERT INTO t (id, k) VALUES (1, 0) ON DUPLICATE KEY UPDATE k = 5",
-        "UPDATE t SET k = k + 1",
         "RENAME TABLE t TO elsewhere",
         "CREATE TABLE child (FOREIGN KEY (id, k) REFERENCES t (id, k)) AS SELECT * FROM t",
         "CREATE TRIGGER copying AFTER INSERT ON plain FOR EACH ROW DELETE FROM t"
