@@ -1,9 +1,5 @@
 package io.quire.protocol.statement;
 
-import static io.quire.router.xa.OutcomeResolver.Verdict.COMMIT;
-import static io.quire.router.xa.OutcomeResolver.Verdict.ROLLBACK;
-import static java.nio.file.StandardOpenOption.CREATE;
-
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Cursor;
 import io.quire.protocol.sql.Span;

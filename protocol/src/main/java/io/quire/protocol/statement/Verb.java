@@ -1,9 +1,5 @@
 package io.quire.protocol.statement;
 
-import static io.quire.router.xa.OutcomeResolver.Verdict.COMMIT;
-import static io.quire.router.xa.OutcomeResolver.Verdict.ROLLBACK;
-import static java.nio.file.StandardOpenOption.CREATE;
-
 /** What a statement does, as far as its first words tell. Even one that is malformed has a verb. */
 public enum Verb {
   /** Any query: also TABLE, VALUES, and one in brackets or after WITH. */
