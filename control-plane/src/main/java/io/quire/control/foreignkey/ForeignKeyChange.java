@@ -242,6 +242,7 @@ public final class ForeignKeyChange {
   private Ok apply(DefinitionStatement rest, List<ForeignKey> keys) {
     requireDistinctNames(keys);
     record(keys, child -> !existing.contains(child));
+    List<String> columns = alteredColumns();
     List<ForeignKey> left = known;
     try {
       Ok ok =
@@ -250,6 +251,13 @@ public final class ForeignKeyChange {
               : client.run(rest);
       left = keys;
       return ok;
+    } catch (SqlError failure) {
+      // An ALTER can fail after it has been done. Old keys must then follow their columns.
+      if (ddl.newNames().isEmpty() && !columns.equals(alteredColumns())) {
+        Set<String> old = known.stream().map(ForeignKey::name).collect(toSet());
+        left = keys.stream().filter(key -> old.contains(key.name())).toList();
+      }
+      throw failure;
     } finally {
       Set<String> present = tables();
       // A table that is there although its statement failed keeps what was recorded for it.
@@ -262,6 +270,12 @@ public final class ForeignKeyChange {
           child -> true);
       client.announce();
     }
+  }
+
+  private List<String> alteredColumns() {
+    return ddl instanceof Ddl.AlterTable
+        ? new Dictionary(home).columnNames(targets.get(0))
+        : List.of();
   }
 
   /** Writes the records that differ, among those of the tables that this statement has locked. */

@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.router.catalog.ForeignKeyBypasses;
+import io.quire.router.catalog.ForeignKeys;
+import io.quire.router.catalog.Catalog;
 import io.quire.control.inspect.CopyNames;
 import io.quire.control.inspect.TableCopies;
 import io.quire.protocol.error.Errors;
@@ -117,6 +120,9 @@ final class ForeignKeyTrial {
       keys.sort(Comparator.comparingInt(key -> known.indexOf(named(key.name(), known))));
       keys.addAll(added);
       keys.stream().filter(ForeignKey::keptByGateway).forEach(this::requirePrimaryKeys);
+      if (!added.isEmpty()) {
+        requireNoEventBypasses(keys);
+      }
       return new Outcome(
           keys,
           added.stream().filter(ForeignKey::keptByGateway).toList(),
@@ -195,12 +201,45 @@ final class ForeignKeyTrial {
     try {
       client.tryInHome(sql);
     } catch (SqlError refusal) {
+      if (hasRenamedAllTheSame(refusal)) {
+        return;
+      }
       Charset charset = sql.dialect().charset();
       throw (SqlError)
           LogicalNames.reworded(
               refusal,
               text -> names.restore(text, name -> new String(name.getBytes(charset), ISO_8859_1)));
     }
+  }
+
+  /** MySQL 8.4.2 renames a parent's column, and then says that the table is missing. */
+  private boolean hasRenamedAllTheSame(SqlError failure) {
+    TableSchema now = schemaOfCopy(table);
+    return failure.code() == SqlError.NO_SUCH_TABLE
+        && now != null
+        && actions.stream()
+            .anyMatch(
+                action ->
+                    action instanceof AlterAction.RenameColumn rename
+                        && now.has(rename.to())
+                        && !now.has(rename.from()));
+  }
+
+  /** Other programs are refused when they are used, but an event runs by itself. */
+  private void requireNoEventBypasses(List<ForeignKey> keys) {
+    Dictionary dictionary = new Dictionary(home);
+    if (dictionary.eventsIn(home.database().name()).isEmpty()) {
+      return;
+    }
+    Catalog catalog = rules.catalog();
+    Map<String, TableSchema> plain = new HashMap<>();
+    existing.stream()
+        .filter(name -> keys.stream().anyMatch(key -> key.child().equals(name) || key.parent().equals(name)))
+        .forEach(name -> plain.compute(name, (same, absent) -> dictionary.schema(name)));
+    plain.compute(table, (same, old) -> schemaOfCopy(table));
+    plain.keySet().removeIf(catalog::isMapped);
+    ForeignKeyBypasses.refuseEventsIn(
+        home, new ForeignKeys(keys, plain, catalog.facts().namesIgnoreCase()));
   }
 
   /** The gateway finds the rows that a key concerns by their primary key. */

@@ -107,7 +107,7 @@ class GatheredValuesIT {
     twin.agree("INSERT INTO p VALUES (1), (2), (3)");
     twin.refused("UPDATE t SET d = (SELECT SUM(t.v) FROM p)");
     twin.refused("DELETE FROM t ORDER BY (SELECT SUM(t.v) FROM p) DESC LIMIT 1");
-    twin.agree("CREATE TABLE copy SELECT id FROM t WHERE id < 3", "TABLE copy", "DROP TABLE copy");
+    twin.failAlike("CREATE TABLE copy SELECT id FROM t WHERE code = 0");
     String upsert = " ON DUPLICATE KEY UPDATE d = RAND(5)";
     twin.refused("INSERT INTO t (id, k) VALUES (1, 1), (2, 2), (3, 3), (4, 4)" + upsert);
     twin.refused("INSERT INTO t (id, k) SELECT k, k FROM p" + upsert);

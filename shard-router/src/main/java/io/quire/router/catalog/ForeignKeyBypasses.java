@@ -2,6 +2,7 @@ package io.quire.router.catalog;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.router.metadata.AdminConnection;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.ForeignKeyGraph.Change;
@@ -65,6 +66,15 @@ public record ForeignKeyBypasses(List<Bypass> all) {
     boolean byWrites = run.isEmpty() || object.is("trigger");
     all.add(new Bypass(object.kind(), object.name(), object.usedAs(), byWrites, table.get()));
     return true;
+  }
+
+  /** Blocks. Refuses keys that one of home's events would get past. */
+  public static void refuseEventsIn(AdminConnection home, ForeignKeys keys) {
+    for (Bypass bypass : among(StoredObject.readAll(home), keys).all) {
+      if (bypass.kind.equals("event")) {
+        throw bypass.refusal();
+      }
+    }
   }
 
   /** Refuses a new event that would be one. */
