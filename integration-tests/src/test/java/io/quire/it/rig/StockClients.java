@@ -1,5 +1,6 @@
 package io.quire.it.rig;
 
+import java.util.HashMap;
 import io.quire.gateway.local.Installer;
 import io.quire.gateway.local.Programs;
 import java.nio.file.Files;
@@ -9,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** The {@code mysql} programs and PyMySQL, installed on first use if the machine lacks them. */
+/** The {@code mysql} programs, PyMySQL and two ORMs, installed on first use if the machine lacks them. */
 public final class StockClients {
   private static final Installer INSTALLER = new Installer(System.getenv());
   private static final Path DEBIAN_PYTHON = Path.of("/usr/bin/python3");
@@ -80,6 +81,52 @@ public final class StockClients {
     command.addAll(List.of(Integer.toString(server.port()), server.user(), database));
     command.addAll(statements);
     return Program.run("pymysql", command, password(server));
+  }
+
+  /** Runs a Python script that may import Django and PyMySQL. See {@link #script}. */
+  public static Program.Outcome django(MySql server, String database, Path script) {
+    List<String> probe = List.of(DEBIAN_PYTHON.toString(), "-c", "import django, pymysql, cryptography");
+    boolean installed =
+        Files.isExecutable(DEBIAN_PYTHON) && Program.run("python", probe, Map.of()).status() == 0;
+    if (!installed
+        && !INSTALLER.fromDebian("python3-django", "python3-pymysql", "python3-cryptography")) {
+      throw missing("python3-django python3-pymysql python3-cryptography");
+    }
+    return script(DEBIAN_PYTHON, script, server, database, Map.of());
+  }
+
+  /** Runs a Node.js script that may require Sequelize. See {@link #script}. */
+  public static Program.Outcome sequelize(MySql server, String database, Path script) {
+    if (INSTALLER.onPath("npm").isEmpty() && !INSTALLER.fromDebian("nodejs", "npm")) {
+      throw missing("nodejs npm");
+    }
+    Path folder = INSTALLER.cache().resolve("sequelize");
+    // npm writes this file last.
+    if (!Files.exists(folder.resolve("package-lock.json"))) {
+      Program.Outcome npm =
+          Program.run(
+              "npm",
+              List.of(
+                  "npm", "install", "--ignore-scripts", "--no-audit", "--prefix", folder.toString(),
+                  "sequelize@6.37.8", "mysql2@3.27.0"),
+              Map.of());
+      if (npm.status() != 0) {
+        throw new AssertionError("Could not install Sequelize: " + npm.err());
+      }
+    }
+    Map<String, String> modules = Map.of("NODE_PATH", folder.resolve("node_modules").toString());
+    return script(INSTALLER.onPath("node").orElseThrow(), script, server, database, modules);
+  }
+
+  /** The script is given the port, user and database, and finds the password in MYSQL_PWD. */
+  private static Program.Outcome script(
+      Path interpreter, Path script, MySql server, String database, Map<String, String> more) {
+    Map<String, String> environment = new HashMap<>(more);
+    environment.putAll(password(server));
+    return Program.run(
+        interpreter.getFileName().toString(),
+        List.of(interpreter.toString(), script.toString(), Integer.toString(server.port()), server.user(), database),
+        environment);
   }
 
   private static Path mysqlProgram() {
