@@ -153,7 +153,7 @@ class ForeignKeyDdlIT {
             CREATE INDEX u ON $c (u, t)
             ALTER TABLE $c ADD INDEX (parent_id, b, t)
             ALTER TABLE $c DROP CONSTRAINT $c_ibfk_1, DROP b
-            ALTER TABLE $c DROP FOREIGN KEY $c_ibfk_3, DROP FOREIGN KEY $c_ibfk_2
+            ALTER TABLE $c DROP FOREIGN KEY $c_ibfk_3, DROP FOREIGN KEY $c_ibfk_2, DROP INDEX up
             ALTER TABLE $c ADD FOREIGN KEY (up) REFERENCES $c (id)
             TRUNCATE $c
             """));
