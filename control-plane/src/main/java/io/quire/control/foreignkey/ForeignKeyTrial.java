@@ -4,9 +4,6 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.quire.router.catalog.ForeignKeyBypasses;
-import io.quire.router.catalog.ForeignKeys;
-import io.quire.router.catalog.Catalog;
 import io.quire.control.inspect.CopyNames;
 import io.quire.control.inspect.TableCopies;
 import io.quire.protocol.error.Errors;
@@ -19,6 +16,9 @@ import io.quire.protocol.sql.ddl.Clauses;
 import io.quire.protocol.sql.ddl.Ddl;
 import io.quire.protocol.sql.ddl.TableElement;
 import io.quire.protocol.statement.DefinitionStatement;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ForeignKeyBypasses;
+import io.quire.router.catalog.ForeignKeys;
 import io.quire.router.engine.LogicalNames;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.Dictionary;
@@ -234,7 +234,10 @@ final class ForeignKeyTrial {
     Catalog catalog = rules.catalog();
     Map<String, TableSchema> plain = new HashMap<>();
     existing.stream()
-        .filter(name -> keys.stream().anyMatch(key -> key.child().equals(name) || key.parent().equals(name)))
+        .filter(
+            name ->
+                keys.stream()
+                    .anyMatch(key -> key.child().equals(name) || key.parent().equals(name)))
         .forEach(name -> plain.compute(name, (same, absent) -> dictionary.schema(name)));
     plain.compute(table, (same, old) -> schemaOfCopy(table));
     plain.keySet().removeIf(catalog::isMapped);

@@ -121,8 +121,8 @@ record ShownForeignKeys(Catalog catalog) {
     return constraint.lookingAt()
         && (element.startsWith("CHECK", constraint.end())
             || ShownTable.nameIn(constraint)
-                    .toUpperCase(Locale.ROOT)
-                    .compareTo(key.toUpperCase(Locale.ROOT))
+                    .toLowerCase(Locale.ROOT)
+                    .compareTo(key.toLowerCase(Locale.ROOT))
                 > 0);
   }
 

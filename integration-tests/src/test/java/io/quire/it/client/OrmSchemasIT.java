@@ -90,14 +90,19 @@ class OrmSchemasIT {
             + hashed("shop_order", "user_id")
             + hashed("shop_line", "order_id")
             + "shop_country: { method: broadcast }";
-    alike("orm_django", map, (server, notes) -> note(StockClients.django(server, "orm_django", script), notes));
+    alike(
+        "orm_django",
+        map,
+        (server, notes) -> note(StockClients.django(server, "orm_django", script), notes));
   }
 
   @Test
   void sequelize() throws Exception {
     Path script = script("sequelize_shop.js");
     String map =
-        hashed("customers", "id") + hashed("orders", "customerId") + "countries: { method: broadcast }";
+        hashed("customers", "id")
+            + hashed("orders", "customerId")
+            + "countries: { method: broadcast }";
     alike(
         "orm_sequelize",
         map,
@@ -161,8 +166,10 @@ class OrmSchemasIT {
                   .setParameter("b", buyer)
                   .executeUpdate());
     }
-    step.accept(session -> session.persist(sale(9, "lost", session.getReference(Buyer.class, 999_999L))));
-    step.accept(session -> session.find(Sale.class, 3L).buyer = session.getReference(buyers.get(0)));
+    step.accept(
+        session -> session.persist(sale(9, "lost", session.getReference(Buyer.class, 999_999L))));
+    step.accept(
+        session -> session.find(Sale.class, 3L).buyer = session.getReference(buyers.get(0)));
     for (Buyer buyer : buyers) {
       step.accept(session -> session.remove(session.find(Buyer.class, buyer.id)));
     }
@@ -221,7 +228,8 @@ class OrmSchemasIT {
       twin.agree("SHOW TABLES");
       for (String table : twin.oracle().column("SHOW TABLES")) {
         String show = "SHOW CREATE TABLE " + table;
-        assertThat(withoutNextId(twin.gateway().rows(show))).isEqualTo(withoutNextId(twin.oracle().rows(show)));
+        assertThat(withoutNextId(twin.gateway().rows(show)))
+            .isEqualTo(withoutNextId(twin.oracle().rows(show)));
       }
     }
   }

@@ -2,27 +2,29 @@ package io.quire.it.ddl;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.junit.jupiter.api.io.TempDir;
-import java.nio.file.Path;
-import java.nio.file.Files;
-import java.io.IOException;
-import io.quire.it.rig.StockClients;
-import io.quire.it.rig.Program;
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Gateways;
+import io.quire.it.rig.Program;
 import io.quire.it.rig.Shards;
+import io.quire.it.rig.StockClients;
 import io.quire.it.rig.Twin;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Foreign keys are defined, named, shown and defended as on one MySQL, wherever their tables lie. */
+/**
+ * Foreign keys are defined, named, shown and defended as on one MySQL, wherever their tables lie.
+ */
 class ForeignKeyDdlIT {
   private static final String MAP =
       """
@@ -43,7 +45,8 @@ class ForeignKeyDdlIT {
   @AutoClose private final Twin twin = gateways.get(0).twin();
 
   /** Looks at the schema through the gateway that did not change it. */
-  @AutoClose private final Twin other = new Twin(gateways.get(1).connect(), gateways.get(0).oracle());
+  @AutoClose
+  private final Twin other = new Twin(gateways.get(1).connect(), gateways.get(0).oracle());
 
   @BeforeAll
   static void serve() {
@@ -75,7 +78,8 @@ class ForeignKeyDdlIT {
         other.agree("SHOW TABLES");
         other.oracle().column("SHOW TABLES").forEach(t -> other.agree("SHOW CREATE TABLE " + t));
         // A union of an ENUM column and a text is a VARCHAR, so only the rows are compared.
-        KEYS.forEach(query -> assertThat(other.gateway().rows(query)).isEqualTo(other.oracle().rows(query)));
+        KEYS.forEach(
+            query -> assertThat(other.gateway().rows(query)).isEqualTo(other.oracle().rows(query)));
       } catch (AssertionError difference) {
         throw new AssertionError("After " + sql + ": " + difference.getMessage(), difference);
       }
@@ -109,7 +113,9 @@ class ForeignKeyDdlIT {
   @CsvSource({"sc, pp", "pc, sp"})
   void wrongDefinitionsGetMySqlsErrors(String child, String parent) {
     twin.create(parent, PARENT);
-    twin.create("third", "id INT PRIMARY KEY, up INT, CONSTRAINT taken FOREIGN KEY (up) REFERENCES third (id)");
+    twin.create(
+        "third",
+        "id INT PRIMARY KEY, up INT, CONSTRAINT taken FOREIGN KEY (up) REFERENCES third (id)");
     alike(
         on(
             child,
@@ -171,7 +177,11 @@ class ForeignKeyDdlIT {
     twin.gateway().run("ALTER TABLE sp RENAME COLUMN b TO bb");
     twin.oracle().answer("ALTER TABLE sp RENAME COLUMN b TO bb");
     alike("ALTER TABLE pp RENAME COLUMN b TO bb");
-    assertThat(other.gateway().column("SELECT REFERENCED_COLUMN_NAME FROM information_schema.KEY_COLUMN_USAGE WHERE TABLE_NAME IN ('pc', 'sc') AND ORDINAL_POSITION = 2"))
+    assertThat(
+            other
+                .gateway()
+                .column(
+                    "SELECT REFERENCED_COLUMN_NAME FROM information_schema.KEY_COLUMN_USAGE WHERE TABLE_NAME IN ('pc', 'sc') AND ORDINAL_POSITION = 2"))
         .containsExactly("bb", "bb");
   }
 
@@ -189,8 +199,11 @@ class ForeignKeyDdlIT {
   void aDumpLoadsAgainWithItsKeys(@TempDir Path folder) throws IOException {
     twin.create("sp", PARENT);
     twin.create("pp", "id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES sp (id)");
-    twin.create("bc", "id INT PRIMARY KEY, CONSTRAINT up FOREIGN KEY (id) REFERENCES pp (id) ON DELETE CASCADE");
-    twin.agree("INSERT INTO sp (id) VALUES (1)", "INSERT INTO pp VALUES (1)", "INSERT INTO bc VALUES (1)");
+    twin.create(
+        "bc",
+        "id INT PRIMARY KEY, CONSTRAINT up FOREIGN KEY (id) REFERENCES pp (id) ON DELETE CASCADE");
+    twin.agree(
+        "INSERT INTO sp (id) VALUES (1)", "INSERT INTO pp VALUES (1)", "INSERT INTO bc VALUES (1)");
     Deployment deployment = gateways.get(0);
     Program.Outcome dump =
         StockClients.mysqldump(deployment.gateway(), "--no-tablespaces", deployment.database());
@@ -269,7 +282,9 @@ class ForeignKeyDdlIT {
   @Test
   void uninstallSaysWhichKeysEndAndLeavesNoRecord() {
     try (Deployment own =
-        new Deployment("foreign_key_uninstall", "t: { method: mod, shard_key: id, physical: [s0.t_0, s1.t_1] }")
+        new Deployment(
+                "foreign_key_uninstall",
+                "t: { method: mod, shard_key: id, physical: [s0.t_0, s1.t_1] }")
             .serve()) {
       try (Client client = own.connect()) {
         client.run(
@@ -278,7 +293,8 @@ class ForeignKeyDdlIT {
       }
       own.stop();
       assertThat(own.command("uninstall"))
-          .contains("ALTER TABLE `p` ADD CONSTRAINT `p_ibfk_1` FOREIGN KEY (`id`) REFERENCES `t` (`id`)");
+          .contains(
+              "ALTER TABLE `p` ADD CONSTRAINT `p_ibfk_1` FOREIGN KEY (`id`) REFERENCES `t` (`id`)");
       try (Shards shards = own.shards()) {
         assertThat(shards.home().column("SHOW TABLES")).containsExactly("p");
       }

@@ -1,16 +1,19 @@
 package io.quire.it.rig;
 
-import java.util.HashMap;
 import io.quire.gateway.local.Installer;
 import io.quire.gateway.local.Programs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** The {@code mysql} programs, PyMySQL and two ORMs, installed on first use if the machine lacks them. */
+/**
+ * The {@code mysql} programs, PyMySQL and two ORMs, installed on first use if the machine lacks
+ * them.
+ */
 public final class StockClients {
   private static final Installer INSTALLER = new Installer(System.getenv());
   private static final Path DEBIAN_PYTHON = Path.of("/usr/bin/python3");
@@ -85,7 +88,8 @@ public final class StockClients {
 
   /** Runs a Python script that may import Django and PyMySQL. See {@link #script}. */
   public static Program.Outcome django(MySql server, String database, Path script) {
-    List<String> probe = List.of(DEBIAN_PYTHON.toString(), "-c", "import django, pymysql, cryptography");
+    List<String> probe =
+        List.of(DEBIAN_PYTHON.toString(), "-c", "import django, pymysql, cryptography");
     boolean installed =
         Files.isExecutable(DEBIAN_PYTHON) && Program.run("python", probe, Map.of()).status() == 0;
     if (!installed
@@ -107,8 +111,14 @@ public final class StockClients {
           Program.run(
               "npm",
               List.of(
-                  "npm", "install", "--ignore-scripts", "--no-audit", "--prefix", folder.toString(),
-                  "sequelize@6.37.8", "mysql2@3.27.0"),
+                  "npm",
+                  "install",
+                  "--ignore-scripts",
+                  "--no-audit",
+                  "--prefix",
+                  folder.toString(),
+                  "sequelize@6.37.8",
+                  "mysql2@3.27.0"),
               Map.of());
       if (npm.status() != 0) {
         throw new AssertionError("Could not install Sequelize: " + npm.err());
@@ -125,7 +135,12 @@ public final class StockClients {
     environment.putAll(password(server));
     return Program.run(
         interpreter.getFileName().toString(),
-        List.of(interpreter.toString(), script.toString(), Integer.toString(server.port()), server.user(), database),
+        List.of(
+            interpreter.toString(),
+            script.toString(),
+            Integer.toString(server.port()),
+            server.user(),
+            database),
         environment);
   }
 

@@ -2,10 +2,10 @@ package io.quire.router.catalog;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.router.metadata.AdminConnection;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.ForeignKeyGraph.Change;
+import io.quire.router.metadata.AdminConnection;
 import io.quire.router.schema.Column;
 import java.util.ArrayList;
 import java.util.List;
