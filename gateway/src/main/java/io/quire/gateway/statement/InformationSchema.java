@@ -139,6 +139,15 @@ final class InformationSchema {
           derived(table.name().toUpperCase(Locale.ROOT), sizes, catalog)
               + (factor.aliased() ? " " : " AS " + SqlBuilder.quoted(table.name()) + " "));
     }
+    // MySQL labels a union's columns as they are typed. MariaDB does so for all.
+    ShownForeignKeys keys = new ShownForeignKeys(catalog);
+    if (!catalog.facts().isMariaDb()
+        && tables.size() == tokens.facts().tables().size()
+        && tables.stream()
+            .anyMatch(
+                each -> !keys.rowsOf(each.table().name().toUpperCase(Locale.ROOT)).isEmpty())) {
+      replacements.putAll(Substitution.labelsInCapitals(tokens, ShownForeignKeys.COLUMNS));
+    }
     for (QualifiedColumn column : QualifiedColumn.in(tokens)) {
       if (NameGuard.isInformationSchema(column.database())) {
         replacements.put(column.prefix(), "");

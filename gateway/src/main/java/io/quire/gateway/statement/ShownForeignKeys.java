@@ -14,6 +14,7 @@ import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -22,6 +23,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Adds the foreign keys that the gateway keeps to what home says of its tables. */
 record ShownForeignKeys(Catalog catalog) {
+  /** The columns of the tables of {@code information_schema} that get more rows. */
+  static final Set<String> COLUMNS =
+      Set.of(
+          ("CONSTRAINT_CATALOG CONSTRAINT_SCHEMA CONSTRAINT_NAME CONSTRAINT_TYPE ENFORCED TABLE_CATALOG TABLE_SCHEMA TABLE_NAME"
+                  + " COLUMN_NAME ORDINAL_POSITION POSITION_IN_UNIQUE_CONSTRAINT REFERENCED_TABLE_SCHEMA REFERENCED_TABLE_NAME"
+                  + " REFERENCED_COLUMN_NAME UNIQUE_CONSTRAINT_CATALOG UNIQUE_CONSTRAINT_SCHEMA UNIQUE_CONSTRAINT_NAME"
+                  + " MATCH_OPTION UPDATE_RULE DELETE_RULE")
+              .split(" ", -1));
+
   private static final Pattern QUOTED = Pattern.compile("`((?:[^`]|``)++)`");
 
   /**

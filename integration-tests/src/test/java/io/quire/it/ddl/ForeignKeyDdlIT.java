@@ -271,6 +271,14 @@ class ForeignKeyDdlIT {
   }
 
   @Test
+  void informationSchemaLabelsItsColumnsInCapitals() {
+    twin.create("sc", "id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES sc (id)");
+    twin.agree(
+        "SELECT constraint_name, k.`column_name`, table_name AS table_name, UPPER(column_name)"
+            + " FROM information_schema.key_column_usage k WHERE table_schema = DATABASE() ORDER BY column_name");
+  }
+
+  @Test
   void aRefusalCommitsNothing() {
     twin.create("pp", "id INT, UNIQUE (id)");
     twin.gateway().run("BEGIN", "INSERT INTO pp VALUES (1)");

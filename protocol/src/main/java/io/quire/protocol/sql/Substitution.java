@@ -2,7 +2,9 @@ package io.quire.protocol.sql;
 
 import java.util.BitSet;
 import java.util.HashMap;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 
 /** Replaces spans of a statement and keeps the labels of its result's columns as they were. */
 public final class Substitution {
@@ -42,6 +44,28 @@ public final class Substitution {
       }
     }
     return all;
+  }
+
+  /**
+   * The insertions that label the result's bare columns in capitals, as {@code information_schema}
+   * does. There are none if a derived table may have named them.
+   */
+  public static Map<Span, String> labelsInCapitals(Tokens tokens, Set<String> columns) {
+    Map<Span, String> aliases = new HashMap<>();
+    boolean derived =
+        tokens.any(i -> (tokens.is(i, "FROM") || tokens.is(i, "JOIN")) && tokens.is(i + 1, "("));
+    if (!tokens.is(0, "SELECT") || derived) {
+      return aliases;
+    }
+    for (Span item : tokens.split(selectList(tokens, 0))) {
+      int last = item.to() - 1;
+      boolean bare = item.size() == 1 || (item.size() == 3 && tokens.is(last - 1, "."));
+      String label = bare && tokens.isName(last) ? tokens.name(last).toUpperCase(Locale.ROOT) : "";
+      if (columns.contains(label)) {
+        aliases.put(new Span(item.to(), item.to()), " AS " + label);
+      }
+    }
+    return aliases;
   }
 
   private static Span selectList(Tokens tokens, int select) {
