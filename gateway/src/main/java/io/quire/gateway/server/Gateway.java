@@ -2,7 +2,6 @@ package io.quire.gateway.server;
 
 import io.micrometer.core.instrument.Gauge;
 import io.quire.control.lease.GatewayIdentity;
-import io.quire.control.lease.SchemaEvent.Phase;
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.gateway.cluster.Cluster;
 import io.quire.gateway.cluster.Member;

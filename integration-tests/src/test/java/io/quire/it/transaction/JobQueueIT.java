@@ -1,6 +1,5 @@
 package io.quire.it.transaction;
 
-import static io.quire.router.metadata.MetadataTable.JOBS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.AutumnZone;
