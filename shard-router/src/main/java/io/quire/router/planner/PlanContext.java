@@ -37,7 +37,7 @@ public final class PlanContext {
   private final SessionView session;
   private final Inputs inputs;
   private final Set<Input<?>> missing = new LinkedHashSet<>();
-  private final Map<Tokens, List<TableShard>> confined = new IdentityHashMap<>(1);
+  private final IdentityHashMap<Tokens, List<TableShard>> confined = new IdentityHashMap<>(1);
   private boolean sharesClock;
 
   /** Ends an attempt. It never leaves this class, and so needs no stack trace. */
