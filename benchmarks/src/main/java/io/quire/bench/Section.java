@@ -22,6 +22,7 @@ enum Section {
   GATHERED,
   WRITTEN,
   INSERTS,
+  KEYS,
   TRANSACTIONS,
   ORDER,
   CLUSTER,
@@ -52,6 +53,7 @@ enum Section {
       case GATHERED -> Reports.measure(stage);
       case WRITTEN -> Writes.besidePages(stage);
       case INSERTS -> Writes.inserts(stage);
+      case KEYS -> Keys.measure(stage);
       case TRANSACTIONS -> Transactions.measure(stage);
       case ORDER -> OrderCost.besideBaseline(stage);
       case CLUSTER -> OrderCost.inACluster(stage);
