@@ -26,27 +26,44 @@ class GeneratedSqlIT {
 
   @Test
   void theGatewayAnswersAsOneMySql() {
-    CompletableFuture.allOf(
-            IntStream.range(0, GATEWAYS)
-                .mapToObj(
-                    lane ->
-                        CompletableFuture.runAsync(
-                            () -> playRounds("generated" + lane), task -> new Thread(task).start()))
-                .toArray(CompletableFuture<?>[]::new))
-        .join();
-    assertThat(total.differences().stream().limit(3)).isEmpty();
-    assertThat(total.otherWidths() + total.otherPlans()).isLessThan(total.sent() / 50);
+    play("generated", Round::play);
     assertThat(total.failedAlike())
         .as("statements that are errors, and so compare no rows")
         .isLessThan(total.sent() / 10);
   }
 
-  private void playRounds(String name) {
+  @Test
+  void uniqueAndForeignKeysHoldAsOnOneMySql() {
+    play("keys", Round::playWithKeys);
+    assertThat(total.failedAlike())
+        .as("statements that a key has stopped")
+        .isBetween(total.sent() / 50, total.sent() / 4);
+  }
+
+  private interface Workload {
+    Round.Outcome play(Deployment deployment, long seed, int statements);
+  }
+
+  private void play(String name, Workload workload) {
+    CompletableFuture.allOf(
+            IntStream.range(0, GATEWAYS)
+                .mapToObj(
+                    gateway ->
+                        CompletableFuture.runAsync(
+                            () -> playRounds(name + gateway, workload),
+                            task -> new Thread(task).start()))
+                .toArray(CompletableFuture<?>[]::new))
+        .join();
+    assertThat(total.differences().stream().limit(3)).isEmpty();
+    assertThat(total.otherWidths() + total.otherPlans()).isLessThan(total.sent() / 50);
+  }
+
+  private void playRounds(String name, Workload workload) {
     try (Deployment deployment = new Deployment(name, Table.MAP).serve()) {
       for (long seed = takeSeed();
           (seed - FIRST_SEED) * PER_ROUND < STATEMENTS;
           seed = takeSeed()) {
-        note(seed, Round.play(deployment, seed, PER_ROUND));
+        note(seed, workload.play(deployment, seed, PER_ROUND));
       }
     }
   }

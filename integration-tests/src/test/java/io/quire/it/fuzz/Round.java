@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -61,8 +62,42 @@ final class Round {
     try (Twin twin = seed % 2 == 0 ? deployment.twin(Client.BINARY) : deployment.twin()) {
       round.run(seed, statements, twin, interlude);
     }
-    return new Outcome(
-        round.sent, round.failedAlike, round.otherWidths, round.otherPlans, round.differences);
+    return round.outcome();
+  }
+
+  /** A round on a {@link KeyedSchema}. Any difference ends it, since the rows may then differ. */
+  static Outcome playWithKeys(Deployment deployment, long seed, int statements) {
+    Round round = new Round();
+    Dice dice = new Dice(seed);
+    KeyedSchema schema = KeyedSchema.random(dice);
+    KeyedStatements source = new KeyedStatements(schema, dice);
+    try (Twin twin = seed % 2 == 0 ? deployment.twin(Client.BINARY) : deployment.twin()) {
+      Predicate<String> agrees = sql -> round.agree(twin, sql, seed, List.of());
+      boolean going = schema.statements().stream().allMatch(agrees);
+      if (going) {
+        Table.NAMES.forEach(table -> addIdleTrigger(twin, table));
+        going = source.fill().stream().allMatch(agrees);
+      }
+      while (going && round.sent < statements) {
+        going = source.next().stream().allMatch(agrees);
+      }
+      if (!going) {
+        schema.statements().forEach(System.out::println);
+      }
+    }
+    return round.outcome();
+  }
+
+  private Outcome outcome() {
+    return new Outcome(sent, failedAlike, otherWidths, otherPlans, differences);
+  }
+
+  /** With a delete trigger, such as a counter's, REPLACE always reports a deleted row. */
+  private static void addIdleTrigger(Twin twin, String table) {
+    if (!Set.of("b", "p").contains(table)) {
+      twin.oracle()
+          .run("CREATE TRIGGER idle_%1$s AFTER DELETE ON %1$s FOR EACH ROW DO 0".formatted(table));
+    }
   }
 
   private void run(long seed, int statements, Twin twin, Interlude interlude) {
@@ -71,13 +106,7 @@ final class Round {
     List<Table> tables = Table.NAMES.stream().map(name -> Table.random(name, key, dice)).toList();
     for (Table table : tables) {
       twin.create(table.name(), table.definition());
-      if (!Set.of("b", "p").contains(table.name())) {
-        // With a delete trigger, such as a counter's, REPLACE always reports a deleted row.
-        twin.oracle()
-            .run(
-                "CREATE TRIGGER idle_%1$s AFTER DELETE ON %1$s FOR EACH ROW DO 0"
-                    .formatted(table.name()));
-      }
+      addIdleTrigger(twin, table.name());
       int rows = dice.pick(List.of(2, 15, 40, 40, Table.IDS));
       twin.agree(
           IntStream.range(0, rows)
