@@ -88,7 +88,7 @@ public record KeyReport(List<ShardedTable> tables, HomeObjects home) {
     long servers = table.parts().stream().map(TableShard::server).distinct().count();
     Column id = table.globalId();
     LookupLayout lookups = LookupLayout.of(table.rule(), table.schema());
-    return "%s lacks the shard key, so a write that sets it takes a lock and searches %s, on %s %s.%s"
+    return "%s lacks the shard key, so a write that sets it searches %s, on %s %s.%s"
         .formatted(
             title(key),
             lookups == null || lookups.indexOn(key).isEmpty()

@@ -50,7 +50,7 @@ class KeyReportIT {
       }
       assertThat(deployment.command("check"))
           .contains(
-              "users: the unique key email (email) lacks the shard key, so a write that sets it takes a lock and searches all 2 physical tables, on 2 servers.",
+              "users: the unique key email (email) lacks the shard key, so a write that sets it searches all 2 physical tables, on 2 servers.",
               "A generated id costs nothing.",
               "after a search of one physical table of users",
               "searches all 2 physical tables of orders.",
