@@ -149,8 +149,26 @@ final class EvaluatedInsert {
               requireNoInsertTrigger();
               Row old = requireNonNull(found.get(0).before());
               return updated(number, requireNonNull(row.after()), old)
-                  .compose(after -> update(new RowChange(found.get(0).part(), old, after)));
+                  .map(after -> new RowChange(found.get(0).part(), old, after))
+                  .compose(change -> update(withIdKnown(change, row)));
             });
+  }
+
+  /**
+   * In the copy, an id that has yet to be generated is NULL or 0. A moved row would get a new one.
+   */
+  private RowChange withIdKnown(RowChange change, RowChange proposed) {
+    Column id = batch.table().autoIncrement();
+    if (id != null && change.changes(id)) {
+      Row after = requireNonNull(change.after());
+      if (after.isNull(id) || (proposed.generatesId() && after.constant(id).equals("0"))) {
+        throw Errors.unsupported(
+            "an upsert that sets %s to NULL or to an id that is yet to be generated, with %s"
+                .formatted(id.name(), RowEvaluation.CAUSE),
+            "Leave that column out of ON DUPLICATE KEY UPDATE.");
+      }
+    }
+    return change;
   }
 
   /** Under IGNORE, a duplicate shows as a row that was skipped. */

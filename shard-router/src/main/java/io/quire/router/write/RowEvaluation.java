@@ -50,7 +50,7 @@ record RowEvaluation() implements WriteStep {
                     connection -> {
                       TableCopy copy = new TableCopy(batch.table(), connection, execution);
                       return copy.ownDefinitions()
-                          .compose(copy::create)
+                          .compose(own -> copy.create(own, bare.statement() instanceof Insert))
                           .compose(
                               ignored ->
                                   bare.statement() instanceof Dml dml

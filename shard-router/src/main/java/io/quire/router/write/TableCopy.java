@@ -49,14 +49,22 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
         + SqlBuilder.quoted(table.name());
   }
 
-  /** Takes its {@link #ownDefinitions}, if it is to compute generated columns. */
-  Future<?> create(List<String> generated) {
+  /**
+   * Takes its {@link #ownDefinitions}, if it is to compute generated columns.
+   *
+   * @param inserts whether it is for new rows, which may lack their ids
+   */
+  Future<?> create(List<String> generated, boolean inserts) {
     StringJoiner own =
         new StringJoiner(", ").add(ROW + " BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY");
     Column id = table.autoIncrement();
     if (id != null) {
       // An id that is left out stays NULL here, to be generated when the row is inserted.
-      own.add(SqlBuilder.quoted(id.name()) + " " + id.columnType() + " NULL");
+      own.add(
+          SqlBuilder.quoted(id.name())
+              + " "
+              + id.columnType()
+              + (inserts ? " NULL" : " NOT NULL DEFAULT 0"));
     }
     generated.forEach(own::add);
     return own(
