@@ -49,4 +49,16 @@ class EvaluatedWritesIT {
         "SET sql_mode = ''",
         "UPDATE t SET id = NULL, k = 0 WHERE id = 2");
   }
+
+  @Test
+  void computedColumnsHaveTheirTablesCharacterSet() {
+    same(
+        "CREATE TABLE t (id INT PRIMARY KEY, k INT, a VARCHAR(9) NOT NULL, b VARCHAR(9),"
+            + " g VARCHAR(9) AS (TRIM(b)), UNIQUE (g)) CHARSET latin1",
+        "INSERT INTO t (id, k, a, b) VALUES (1, 0, 'x', 'é')",
+        "INSERT INTO t (id, k, a, b) VALUES (2, 1, 'x', ' é')",
+        "CREATE TRIGGER trims BEFORE INSERT ON t FOR EACH ROW SET NEW.a = TRIM(NEW.a)",
+        "INSERT INTO t (id, k, a, b) VALUES (3, 1, 'ü', 'y')",
+        "UPDATE t SET k = k + 1");
+  }
 }

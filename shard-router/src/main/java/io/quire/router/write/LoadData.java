@@ -62,7 +62,7 @@ public final class LoadData {
               // Closing it afterwards drops the table, and frees the disk that the file took.
               connection.retire();
               TableCopy copy = new TableCopy(table, connection, execution);
-              return copy.create(List.of(), true)
+              return copy.createForLoad()
                   .compose(ignored -> copy.asClient())
                   .compose(ignored -> connection.load(loadSql(copy), client))
                   .compose(ok -> execution.diagnostics().noteWarnings(connection, ok, text -> text))

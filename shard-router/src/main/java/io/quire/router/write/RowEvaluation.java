@@ -49,8 +49,7 @@ record RowEvaluation() implements WriteStep {
                     execution.settings(),
                     connection -> {
                       TableCopy copy = new TableCopy(batch.table(), connection, execution);
-                      return copy.ownDefinitions()
-                          .compose(own -> copy.create(own, bare.statement() instanceof Insert))
+                      return copy.create(bare.statement() instanceof Insert)
                           .compose(
                               ignored ->
                                   bare.statement() instanceof Dml dml

@@ -19,6 +19,7 @@ import io.vertx.core.Future;
 import java.nio.charset.Charset;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -37,6 +38,10 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
   private static final String PLACE = OwnNames.PREFIX + "_place";
   private static final String SOURCE = OwnNames.PREFIX + "_source";
 
+  /** SHOW CREATE TABLE leaves these out of a column that has the table's. */
+  private static final Pattern CHARSET =
+      Pattern.compile("\\n\\) .*?(DEFAULT CHARSET=\\w+( COLLATE=\\w+)?)");
+
   /** The columns that a statement can give values. */
   static List<Column> storedColumns(ShardedTable table) {
     return table.schema().columns().stream().filter(column -> !column.isGenerated()).toList();
@@ -49,12 +54,40 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
         + SqlBuilder.quoted(table.name());
   }
 
+  /** For LOAD DATA, which computes no generated columns here. */
+  Future<?> createForLoad() {
+    return create(List.of(), "", true);
+  }
+
   /**
-   * Takes its {@link #ownDefinitions}, if it is to compute generated columns.
+   * Defines anew the generated columns, which CREATE TABLE ... SELECT leaves out, and those that
+   * may be NULL until a trigger sets them. LIKE cannot copy every table to a temporary one.
    *
    * @param inserts whether it is for new rows, which may lack their ids
    */
-  Future<?> create(List<String> generated, boolean inserts) {
+  Future<?> create(boolean inserts) {
+    List<Column> special =
+        table.schema().columns().stream()
+            .filter(column -> column.isGenerated() || awaitsTrigger(column))
+            .toList();
+    if (special.isEmpty()) {
+      return create(List.of(), "", inserts);
+    }
+    return DictionaryQueries.definition(exact(), table.parts().get(0).sql())
+        .compose(
+            definition ->
+                create(
+                    special.stream().flatMap(column -> lineOf(column, definition)).toList(),
+                    CHARSET
+                        .matcher(definition)
+                        .results()
+                        .map(found -> found.group(1))
+                        .findFirst()
+                        .orElse(""),
+                    inserts));
+  }
+
+  private Future<?> create(List<String> generated, String options, boolean inserts) {
     StringJoiner own =
         new StringJoiner(", ").add(ROW + " BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY");
     Column id = table.autoIncrement();
@@ -68,30 +101,15 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
     }
     generated.forEach(own::add);
     return own(
-        "CREATE TEMPORARY TABLE %s (%s) SELECT %s FROM %s LIMIT 0"
+        "CREATE TEMPORARY TABLE %s (%s) %s SELECT %s FROM %s LIMIT 0"
             .formatted(
                 sql(),
                 own,
+                options,
                 RowCopier.names(
                     generated.isEmpty() ? table.schema().columns() : storedColumns(table)),
                 table.parts().get(0).sql()),
         RowSink.DISCARD);
-  }
-
-  /**
-   * Those of generated columns, which CREATE TABLE ... SELECT leaves out, and of columns that may
-   * be NULL until a trigger sets them. LIKE cannot copy every table to a temporary one.
-   */
-  Future<List<String>> ownDefinitions() {
-    List<Column> special =
-        table.schema().columns().stream()
-            .filter(column -> column.isGenerated() || awaitsTrigger(column))
-            .toList();
-    if (special.isEmpty()) {
-      return Future.succeededFuture(List.of());
-    }
-    return DictionaryQueries.definition(exact(), table.parts().get(0).sql())
-        .map(definition -> special.stream().flatMap(column -> lineOf(column, definition)).toList());
   }
 
   private boolean awaitsTrigger(Column column) {
