@@ -61,4 +61,25 @@ class EvaluatedWritesIT {
         "INSERT INTO t (id, k, a, b) VALUES (3, 1, 'ü', 'y')",
         "UPDATE t SET k = k + 1");
   }
+
+  @Test
+  void aDeleteLeavesNoRowThatItsCascadeHasMoved() {
+    twin.create("t", "id INT PRIMARY KEY, k INT");
+    twin.create(
+        "c",
+        "id INT PRIMARY KEY, k INT, p INT, FOREIGN KEY (k) REFERENCES c (id) ON DELETE SET NULL,"
+            + " FOREIGN KEY (p) REFERENCES t (id) ON DELETE CASCADE");
+    twin.agree(
+        "INSERT INTO t VALUES (1, 1)",
+        "INSERT INTO c VALUES (1, NULL, 1), (2, 1, 1), (3, 2, 1), (4, 3, 1)");
+    twin.refused("DELETE FROM c");
+    twin.refused("DELETE FROM t");
+    twin.agree("SELECT * FROM c", "DELETE FROM c WHERE id = 1", "SELECT * FROM c");
+
+    twin.create(
+        "c", "id INT PRIMARY KEY, k INT, FOREIGN KEY (k) REFERENCES t (id) ON DELETE SET NULL");
+    twin.agree("INSERT INTO c VALUES (1, 1)");
+    twin.refused("DELETE t, c FROM t JOIN c ON c.k = t.id");
+    twin.agree("SELECT * FROM c", "SELECT * FROM t");
+  }
 }

@@ -112,6 +112,12 @@ public record ForeignKeyGraph(ForeignKeys keys) {
         .toList();
   }
 
+  /** Whether deleting rows of one table may change any of these columns in rows of another. */
+  public boolean deleteMayChange(String deleted, String table, List<String> columns) {
+    return cascades(Change.delete(deleted)).stream()
+        .anyMatch(each -> !each.deletes() && isSame(each.table(), table) && each.affects(columns));
+  }
+
   /** The tables that deletes and updates of a table's rows may change through its keys. */
   public Set<String> changedWith(String table) {
     return anyChange(table)

@@ -8,6 +8,7 @@ import io.quire.protocol.error.ReferenceErrors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Dialect;
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.wire.Ok;
 import io.quire.router.backend.Variables;
 import io.quire.router.catalog.ForeignKeyGraph;
 import io.quire.router.catalog.ForeignKeyGraph.Change;
@@ -80,6 +81,31 @@ record Cascade(
                 .filter(column -> ParentCheck.changes(row, List.of(column)))
                 .map(Column::name)
                 .toList());
+  }
+
+  /**
+   * Takes the reply to a delete of rows that were read before the cascades of other rows. One whose
+   * shard key those have set to NULL is no longer where it was, and would be left behind.
+   *
+   * @param deleted the table whose deletes came first
+   * @param key the columns by which the rows were looked for
+   */
+  static Ok requireNoneMoved(
+      Ok reply, int rows, String deleted, String table, List<Column> key, Execution execution) {
+    if (reply.affectedRows() < rows
+        && ForeignKeyGraph.of(execution.catalog())
+            .deleteMayChange(deleted, table, key.stream().map(Column::name).toList())) {
+      throw Errors.unsupported(
+          "a DELETE whose own SET NULL changes rows of " + table + " that it has yet to delete",
+          "Delete the children first.");
+    }
+    return reply;
+  }
+
+  /** The same for the deletes of one table. */
+  static Ok requireNoneMoved(Ok reply, int rows, ShardedTable table, Execution execution) {
+    return requireNoneMoved(
+        reply, rows, table.name(), table.name(), KeyedTables.identity(table), execution);
   }
 
   private Future<Void> follow(Level level) {
@@ -288,6 +314,11 @@ record Cascade(
             failure ->
                 Future.failedFuture(
                     SqlError.is(failure, DATA_TOO_LONG) ? restricted(key) : failure))
+        .map(
+            ok ->
+                level.change.deletes()
+                    ? requireNoneMoved(ok, level.rows.size(), table, execution)
+                    : ok)
         .mapEmpty();
   }
 

@@ -133,6 +133,17 @@ final class ChangeWriter implements Staging.Batches {
 
   /** A change of one table may have changed another's keys, by a cascade or a trigger. */
   private void requireAllFound(Ok reply, int rows) {
+    if (change.deletes()) {
+      for (Layout each : layouts) {
+        Cascade.requireNoneMoved(
+            reply,
+            rows,
+            each.table.relation().name(),
+            current.table.relation().name(),
+            current.table.key(),
+            run);
+      }
+    }
     boolean counted = takesOneOfEqualRows() || (!change.deletes() && layouts.size() > 1);
     long found = change.deletes() ? reply.affectedRows() : WriteTotals.matched(reply);
     if (counted && !change.ignore() && found < rows) {

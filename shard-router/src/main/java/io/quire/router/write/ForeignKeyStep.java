@@ -242,7 +242,8 @@ record ForeignKeyStep(SingleTablePlanner cascades, Planner planner) implements W
     }
 
     private Future<Ok> write(List<RowChange> rows) {
-      return next.write(batch.withRows(rows));
+      return next.write(batch.withRows(rows))
+          .map(ok -> deletes ? Cascade.requireNoneMoved(ok, rows.size(), table, execution) : ok);
     }
 
     private Future<Ok> inParts(
