@@ -82,4 +82,11 @@ class EvaluatedWritesIT {
     twin.refused("DELETE t, c FROM t JOIN c ON c.k = t.id");
     twin.agree("SELECT * FROM c", "SELECT * FROM t");
   }
+
+  @Test
+  void replacingAParentByAnEqualRowCountsBoth() {
+    twin.create("t", "id INT PRIMARY KEY, k INT");
+    twin.create("c", "id INT PRIMARY KEY, k INT, FOREIGN KEY (k) REFERENCES t (id)");
+    same("INSERT INTO t VALUES (1, 1)", "REPLACE INTO t VALUES (1, 1)");
+  }
 }

@@ -120,10 +120,15 @@ final class EvaluatedInsert {
                                 : Future.failedFuture(failure)));
   }
 
-  /** MySQL updates a row that it meets on its last key, and counts that only if it changes. */
+  /**
+   * MySQL updates a row that it meets on its last key, and counts that only if it changes. It
+   * deletes the row all the same if a foreign key or a trigger could tell.
+   */
   private Ok replaced(Ok inserted, RowChange row, List<Row> deleted) {
     boolean same =
         batch.table().schema().uniqueKeys().size() == 1
+            && batch.execution().catalog().foreignKeys().toParent(batch.table().name()).isEmpty()
+            && batch.table().triggers().on(Ddl.Trigger.Event.DELETE).isEmpty()
             && deleted.equals(List.of(requireNonNull(row.after())));
     return new Ok(
         inserted.affectedRows() + (same ? 0 : deleted.size()),
