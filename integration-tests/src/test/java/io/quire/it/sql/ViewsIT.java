@@ -155,6 +155,18 @@ class ViewsIT {
     twin.agree("ROLLBACK", "DROP VIEW other, outer_, checked");
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "(k) SELECT id FROM swapped WHERE k < 9 ON DUPLICATE KEY UPDATE w = swapped.k * 100 + id",
+        "(k) SELECT owner FROM paid WHERE n < 9 ON DUPLICATE KEY UPDATE w = n + k",
+        "(k) SELECT k FROM together WHERE id < 9 ON DUPLICATE KEY UPDATE w = u.w + 1",
+        "SELECT owner, n FROM paid WHERE n < 9 ON DUPLICATE KEY UPDATE w = VALUES(w)"
+      })
+  void anUpsertReadsTheColumnsOfItsView(String rest) {
+    twin.agree("BEGIN", "INSERT INTO u " + rest, "TABLE u", "ROLLBACK");
+  }
+
   @Test
   void aSimpleViewIsPlannedLikeItsTable() {
     Map.of(

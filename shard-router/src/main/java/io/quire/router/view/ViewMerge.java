@@ -1,8 +1,11 @@
 package io.quire.router.view;
 
+import io.quire.protocol.sql.Assignment;
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.OrderBy;
 import io.quire.protocol.sql.QueryBlock;
@@ -12,6 +15,8 @@ import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Substitution;
 import io.quire.protocol.sql.Tokens;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.WriteStatement;
 import io.quire.router.catalog.Catalog;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -83,9 +88,31 @@ final class ViewMerge {
         && table.hints().isEmpty()
         && !table.outer()
         && !from.natural()
+        && !mayBeNamedByUpsert()
         && from.tables().stream().allMatch(each -> each.name() != null && each.using().isEmpty())
         && (view.isOfOneTable()
             || (alone && block.locks().stream().allMatch(lock -> lock.tables().isEmpty())));
+  }
+
+  /** ON DUPLICATE KEY UPDATE sees the tables of its query, and would find other columns there. */
+  private boolean mayBeNamedByUpsert() {
+    if (!(Statement.parse(text) instanceof WriteStatement write
+        && write.body() instanceof Insert insert)) {
+      return false;
+    }
+    QueryBlock source = text.queries().onlyOuterBlock(insert.query());
+    return source != null
+        && source.span().equals(block.span())
+        && insert.onDuplicate().stream().map(Assignment::value).anyMatch(this::mayNameColumn);
+  }
+
+  private boolean mayNameColumn(Expression value) {
+    List<Call> ofNewRow =
+        value.calls().stream().filter(call -> call.name().equals("VALUES")).toList();
+    return value.names().stream()
+        .filter(use -> ofNewRow.stream().noneMatch(call -> call.span().contains(use.span())))
+        .map(Expression.Use::column)
+        .anyMatch(name -> view.find(name) != null || view.mayHide(name.name(), catalog));
   }
 
   private boolean selectList() {
