@@ -122,6 +122,18 @@ class StagedFormsIT {
   }
 
   @Test
+  void noLabelOrGroupedColumnStandsInForTheOldRow() {
+    createKeyed();
+    String labelled =
+        "INSERT INTO u (k, total) SELECT k, 4 AS total FROM t ON DUPLICATE KEY UPDATE note = ";
+    String grouped =
+        "INSERT INTO u (k, total) SELECT k + 1, 0 FROM t GROUP BY k ON DUPLICATE KEY UPDATE note = ";
+    twin.refused(labelled + "(SELECT n FROM p WHERE id = total)");
+    twin.refused(grouped + "(SELECT n FROM p WHERE id = k)");
+    write(grouped + "(SELECT MAX(k) FROM t)", labelled + "(SELECT n FROM p WHERE p.id = t.k)");
+  }
+
+  @Test
   void outsideStrictModeNullOnlyWarnsInAnyOfSeveralRows() {
     createKeyed();
     twin.agree("SET sql_mode = ''");

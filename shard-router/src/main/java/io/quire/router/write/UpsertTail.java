@@ -60,7 +60,13 @@ record UpsertTail(Insert insert, Map<Span, String> inserted, List<UpsertValue> v
     Map<Expression, Assignment> staged = new LinkedHashMap<>();
     for (Assignment assignment : insert.onDuplicate()) {
       List<Expression> queries = queries(assignment.value(), insert, target);
-      queries.forEach(query -> staged.put(query, assignment));
+      for (Expression query : queries) {
+        if (mayMistakeOldRow(query, insert, target)) {
+          context.require(
+              new Types(new SqlBuilder(insert.tokens()).add("SELECT ").add(query).fragment()));
+        }
+        staged.put(query, assignment);
+      }
       for (Expression.Use use :
           insert.query().isEmpty() ? List.<Expression.Use>of() : assignment.value().columns()) {
         boolean own =
@@ -118,6 +124,27 @@ record UpsertTail(Insert insert, Map<Span, String> inserted, List<UpsertValue> v
       throw dependsOnTarget();
     }
     return parts;
+  }
+
+  /**
+   * In the select list a subquery sees labels and a grouped query's columns, which MySQL hides from
+   * ON DUPLICATE KEY UPDATE. They could stand in for the target's columns of the same names.
+   */
+  private static boolean mayMistakeOldRow(Expression query, Insert insert, Relation target) {
+    QueryBlock block = insert.tokens().queries().onlyOuterBlock(insert.query());
+    if (block == null) {
+      return false;
+    }
+    boolean groups =
+        block.has(QueryBlock.Clause.GROUP) || !block.expressions().aggregates().isEmpty();
+    return query.names().stream()
+        .map(Expression.Use::column)
+        .filter(name -> name.belongsTo(insert.table().name()) && target.schema().has(name.name()))
+        .anyMatch(
+            name ->
+                groups
+                    || block.items().stream()
+                        .anyMatch(item -> name.name().equalsIgnoreCase(item.alias())));
   }
 
   private static SqlError dependsOnTarget() {
