@@ -134,6 +134,16 @@ class StagedFormsIT {
   }
 
   @Test
+  void aSourceColumnKeepsItsOwnTypeInAnUpsert() {
+    createKeyed();
+    twin.agree("ALTER TABLE u ADD natural_ INT UNSIGNED, ADD padded INT(4) ZEROFILL");
+    String insert = "INSERT INTO u (k, total, %s) SELECT k, 0, v FROM t WHERE id < 4";
+    write(
+        insert.formatted("padded") + " ON DUPLICATE KEY UPDATE note = CONCAT(t.v, '!')",
+        insert.formatted("natural_") + " ON DUPLICATE KEY UPDATE total = t.v - 100");
+  }
+
+  @Test
   void outsideStrictModeNullOnlyWarnsInAnyOfSeveralRows() {
     createKeyed();
     twin.agree("SET sql_mode = ''");

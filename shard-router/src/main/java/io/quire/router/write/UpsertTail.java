@@ -189,8 +189,12 @@ record UpsertTail(Insert insert, Map<Span, String> inserted, List<UpsertValue> v
           use.span().equals(assignment.value().span())
               && column.isNamed(assignment.column().name());
       boolean exact =
-          (type.isInteger() || type.code() == ColumnType.NEW_DECIMAL)
-              && (column.kind() == TypeKind.INTEGER || column.kind() == TypeKind.DECIMAL)
+          (type.isInteger()
+                  ? column.kind() == TypeKind.INTEGER
+                  : type.code() == ColumnType.NEW_DECIMAL && column.kind() == TypeKind.DECIMAL)
+              && type.unsigned() == column.isUnsigned()
+              && !type.zeroFilled()
+              && !column.isZeroFilled()
               && type.decimals() == column.scale()
               && !tokens.facts().hasIgnore()
               // A quotient has more digits than its type shows.
