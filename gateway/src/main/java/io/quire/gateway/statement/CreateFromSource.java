@@ -100,6 +100,16 @@ final class CreateFromSource {
     if (create.like() != null && !source.rest().isEmpty()) {
       throw statement.unsupported(source.rest());
     }
+    String name = create.table().name();
+    // The INSERT would fill or read the temporary table, where MySQL means the other.
+    if (create.like() == null
+        && (create.temporary()
+            ? sources.stream().anyMatch(table -> table.name().equalsIgnoreCase(name))
+            : execution.resources().mayBeTemporary(name))) {
+      throw Errors.unsupported(
+          "AS SELECT where " + name + " may name both a temporary table and another",
+          "Give the temporary table another name.");
+    }
   }
 
   Future<Ok> run() {

@@ -112,4 +112,12 @@ class CreateFromSourceIT {
         "TABLE s",
         "TABLE mine");
   }
+
+  @Test
+  void aTemporaryTableIsNotTakenForItsNamesake() {
+    twin.refused("CREATE TEMPORARY TABLE p SELECT p.id FROM p JOIN s USING (id)");
+    twin.agree("CREATE TEMPORARY TABLE new_p SELECT 0 AS id");
+    twin.refused("CREATE TABLE new_p SELECT id FROM s");
+    twin.agree("TABLE new_p", "TABLE p", "SHOW TABLES");
+  }
 }
