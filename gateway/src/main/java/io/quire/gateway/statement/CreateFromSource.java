@@ -173,7 +173,12 @@ final class CreateFromSource {
               List<String> columns = shown.columnNames();
               List<String> filled =
                   columns.subList(columns.size() - selected.get(), columns.size());
-              return define(elements, shown.options())
+              // The model has the default engine of temporary tables.
+              String options =
+                  source.namesEngine()
+                      ? shown.options()
+                      : shown.options().replaceFirst(" ENGINE=\\w+", "");
+              return define(elements, options)
                   .compose(
                       ok -> existed ? Future.succeededFuture(ok) : fill(filled, ok.warnings()));
             });

@@ -120,4 +120,13 @@ class CreateFromSourceIT {
     twin.refused("CREATE TABLE new_p SELECT id FROM s");
     twin.agree("TABLE new_p", "TABLE p", "SHOW TABLES");
   }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", "ENGINE = MEMORY"})
+  void theEngineOfTemporaryTablesIsNotInherited(String options) {
+    twin.agree(
+        "SET default_tmp_storage_engine = MyISAM",
+        "CREATE TABLE new_p " + options + " SELECT id FROM s",
+        "SHOW CREATE TABLE new_p");
+  }
 }

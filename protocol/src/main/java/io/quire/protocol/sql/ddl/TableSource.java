@@ -9,11 +9,17 @@ import java.util.Set;
  * The query that fills a new table, or the table whose definition it takes.
  *
  * @param definition the elements and options that the statement gives besides a query
+ * @param namesEngine whether those have ENGINE
  * @param query the whole of it, with any brackets and WITH, or empty
  * @param rest what follows LIKE and its table, which is not MySQL's syntax
  */
 public record TableSource(
-    boolean ifNotExists, Span definition, Duplicates duplicates, Span query, Span rest) {
+    boolean ifNotExists,
+    Span definition,
+    boolean namesEngine,
+    Duplicates duplicates,
+    Span query,
+    Span rest) {
   private static final Set<String> QUERY_STARTS = Set.of("IGNORE", "REPLACE", "AS", "WITH");
 
   /** What becomes of a row that repeats a unique key. */
@@ -32,6 +38,7 @@ public record TableSource(
       return new TableSource(
           ifNotExists,
           Span.EMPTY,
+          false,
           Duplicates.REFUSE,
           Span.EMPTY,
           new Span(Math.min(end, body.to()), body.to()));
@@ -46,9 +53,11 @@ public record TableSource(
             ? Duplicates.IGNORE
             : tokens.is(start, "REPLACE") ? Duplicates.REPLACE : Duplicates.REFUSE;
     int query = duplicates == Duplicates.REFUSE ? start : start + 1;
+    Span definition = new Span(body.from(), start);
     return new TableSource(
         ifNotExists,
-        new Span(body.from(), start),
+        definition,
+        tokens.find(definition, Set.of("ENGINE")) < definition.to(),
         duplicates,
         new Span(tokens.is(query, "AS") ? query + 1 : query, body.to()),
         Span.EMPTY);
