@@ -49,6 +49,15 @@ final class CreateFromSource {
       Pattern.compile(
           "(?<= ENGINE=\\w{1,20}) AUTO_INCREMENT=\\d+| (DATA|INDEX) DIRECTORY ?= ?'[^']*'");
 
+  /** In an ENUM or SET, MySQL prints a character beyond utf8mb3 as "?". */
+  private static final Pattern LOST_MEMBER =
+      Pattern.compile("(?m)^  `(?:[^`]|``)++` (?:enum|set)\\((?:'[^'?]*+',?)*+'[^'?]*+\\?");
+
+  /** In an expression's string, it prints each byte that is no part of utf8mb3 so. */
+  private static final Pattern LOST_BYTES =
+      Pattern.compile(
+          "\\b_(?:utf8mb[34]'(?:[^'\\\\?]++|\\\\.|\\?{1,3}+(?!\\?))*+|(?!utf8)[a-z0-9]++'(?:[^'\\\\?]++|\\\\.)*+)\\?");
+
   private final DefinitionStatement statement;
   private final Ddl.CreateTable create;
   private final TableSource source;
@@ -297,6 +306,11 @@ final class CreateFromSource {
   }
 
   private String requireWritable(String definition) {
+    if (LOST_MEMBER.matcher(definition).find() || LOST_BYTES.matcher(definition).find()) {
+      throw Errors.unsupported(
+          "copying an ENUM, SET or expression in which MySQL may show other characters as \"?\"",
+          "Create the table with its columns, and then fill it.");
+    }
     if (!statement.text().dialect().charset().newEncoder().canEncode(definition)
         || (execution.hasMode("NO_BACKSLASH_ESCAPES") && definition.contains("\\"))) {
       throw Errors.unsupported(

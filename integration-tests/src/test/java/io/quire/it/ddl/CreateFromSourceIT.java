@@ -129,4 +129,25 @@ class CreateFromSourceIT {
         "CREATE TABLE new_p " + options + " SELECT id FROM s",
         "SHOW CREATE TABLE new_p");
   }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "e ENUM('it''s', '😀')",
+        "e SET('😀', 'b')",
+        "g VARCHAR(20) AS (CONCAT(id, '😀'))",
+        "g VARCHAR(9), CHECK (g <> 'a?😀')"
+      })
+  void textThatMySqlCannotShowIsNotCopied(String column) {
+    twin.agree("CREATE TABLE new_p (id INT, " + column + ") CHARSET utf8mb4");
+    twin.refused("CREATE TABLE new_s LIKE new_p");
+  }
+
+  @Test
+  void otherQuestionMarksAreCopied() {
+    twin.agree(
+        "CREATE TABLE new_p (id INT, e ENUM('a', 'é') COMMENT 'why?', g VARCHAR(9) DEFAULT '?', CHECK (g <> 'é?'))",
+        "CREATE TABLE new_s LIKE new_p",
+        "SHOW CREATE TABLE new_s");
+  }
 }
