@@ -1,5 +1,6 @@
 package io.quire.gateway.statement;
 
+import java.util.stream.Stream;
 import io.quire.control.ddl.DdlPrecheck;
 import io.quire.control.foreignkey.DdlClient;
 import io.quire.control.foreignkey.ForeignKeyChange;
@@ -50,7 +51,7 @@ final class ForeignKeyDdl implements DdlClient {
 
   /** Only an open transaction has anything to lose by a change that is refused later. */
   Future<?> validate() {
-    return Steps.inTurn(statement.ddl().targets(), this::requireNotShadowed)
+    return Steps.inTurn(Stream.concat(statement.ddl().targets().stream(), statement.facts().tables().stream()).distinct().toList(), this::requireNotShadowed)
         .compose(
             ignored ->
                 execution.transactions().isOpen()
@@ -124,7 +125,7 @@ final class ForeignKeyDdl implements DdlClient {
                         new ForeignKeyChange(statement, execution.catalog(), admin, this))));
   }
 
-  /** The statement would change the temporary table, and its keys would be the other's. */
+  /** The statement would change or check the temporary table, and its keys would be the other's. */
   private Future<?> requireNotShadowed(TableName table) {
     if (statement.ddl() instanceof Ddl.CreateTable
         || !execution.resources().mayBeTemporary(table.name())) {

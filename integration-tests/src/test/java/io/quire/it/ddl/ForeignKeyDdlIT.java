@@ -63,6 +63,18 @@ class ForeignKeyDdlIT {
     }
   }
 
+  @Test
+  void rowsAreNotCheckedAgainstATemporaryTableThatHidesTheParent() {
+    twin.agree(
+        "CREATE TABLE pp (id INT PRIMARY KEY)",
+        "CREATE TABLE sc (id INT PRIMARY KEY, parent INT)",
+        "INSERT INTO sc VALUES (1, 7)",
+        "CREATE TEMPORARY TABLE pp (id INT PRIMARY KEY)",
+        "INSERT INTO pp VALUES (7)");
+    twin.refused("ALTER TABLE sc ADD FOREIGN KEY (parent) REFERENCES pp (id)");
+    twin.agree("DROP TEMPORARY TABLE pp", "SHOW CREATE TABLE sc");
+  }
+
   /** Each gives the same answer or error, and leaves the same schema. */
   private void alike(String script) {
     for (String sql : script.lines().toList()) {

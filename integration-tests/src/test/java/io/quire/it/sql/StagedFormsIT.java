@@ -40,6 +40,25 @@ class StagedFormsIT {
     }
   }
 
+  @Test
+  void aJoinedDeleteFindsKeylessRowsOfEveryType() {
+    twin.create(
+        "t",
+        "k INT NOT NULL, j JSON, g GEOMETRY, b BIT(9), e ENUM('2', '1', ''), s SET('1', 'a'), y YEAR, m TIME(2), d DATE, f FLOAT, x BLOB, z TIMESTAMP(3) NULL");
+    twin.create("u", "k INT PRIMARY KEY");
+    twin.agree(
+        "INSERT INTO u VALUES (1), (2), (3)",
+        "SET sql_mode = ''",
+        """
+        INSERT INTO t VALUES
+          (1, '{"a": 1.50, "b": [1e2, null]}', POINT(1, 2), 257, '1', '1,a', 0, '-10:00:00.25', '0000-00-00', 0.1, X'00FF', 0),
+          (2, JSON_OBJECT('n', 1.10), ST_GeomFromText('POINT(1 2)', 4326), 0, 'bad', '', 2024, 0, '2020-00-15', 16777217, '', '2024-10-27 01:30:00.250'),
+          (3, 'null', NULL, NULL, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+          (4, 'null', NULL, NULL, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL)""",
+        "DELETE t FROM t JOIN u ON u.k + 0 = t.k",
+        "SELECT k FROM t");
+  }
+
   private void createKeyed() {
     twin.create("t", "id INT PRIMARY KEY, k INT NOT NULL, v INT, w INT");
     twin.create("u", "k INT PRIMARY KEY, total INT NOT NULL, note VARCHAR(20)");
