@@ -6,6 +6,7 @@ import io.quire.control.job.RunningJob;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.CheckNames;
+import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
@@ -43,6 +44,22 @@ public final class TriggerJob {
   /** Like a constraint's, a trigger's name is unique in its database. A stored format. */
   public static String nameOn(PhysicalTable table, TableRule rule, String trigger) {
     return new CheckNames(rule.name(), table.name()).physical(trigger.toLowerCase(Locale.ROOT));
+  }
+
+  /** A trigger's local variables take the default collation of its own database. */
+  public void requireHomesCollation() {
+    String sql = "SELECT @@collation_database";
+    String wanted = home.value(sql);
+    for (Database shard :
+        rule.physical().stream().map(PhysicalTable::database).distinct().toList()) {
+      if (!job.connections().to(shard).value(sql).equals(wanted)) {
+        throw Errors.unsupported(
+            "a trigger with DECLARE while shard "
+                + shard.label()
+                + " has another default collation than home",
+            "Give its database the collation " + wanted + ".");
+      }
+    }
   }
 
   public void create(String name, Definition definition) {

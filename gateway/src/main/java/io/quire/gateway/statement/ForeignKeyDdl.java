@@ -1,6 +1,5 @@
 package io.quire.gateway.statement;
 
-import java.util.stream.Stream;
 import io.quire.control.ddl.DdlPrecheck;
 import io.quire.control.foreignkey.DdlClient;
 import io.quire.control.foreignkey.ForeignKeyChange;
@@ -24,6 +23,7 @@ import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Lends a client's session to the {@link ForeignKeyChange} of its statement. */
 final class ForeignKeyDdl implements DdlClient {
@@ -51,7 +51,11 @@ final class ForeignKeyDdl implements DdlClient {
 
   /** Only an open transaction has anything to lose by a change that is refused later. */
   Future<?> validate() {
-    return Steps.inTurn(Stream.concat(statement.ddl().targets().stream(), statement.facts().tables().stream()).distinct().toList(), this::requireNotShadowed)
+    return Steps.inTurn(
+            Stream.concat(statement.ddl().targets().stream(), statement.facts().tables().stream())
+                .distinct()
+                .toList(),
+            this::requireNotShadowed)
         .compose(
             ignored ->
                 execution.transactions().isOpen()

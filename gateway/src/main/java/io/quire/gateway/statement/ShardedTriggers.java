@@ -115,7 +115,12 @@ record ShardedTriggers(DefinitionStatement statement, ShardedDdl ddl) {
                           rule,
                           precheck(),
                           cancelled,
-                          job -> job.create(program.name().name(), definition)))
+                          job -> {
+                            if (ddl.text().facts().mentions("DECLARE"::equalsIgnoreCase)) {
+                              job.requireHomesCollation();
+                            }
+                            job.create(program.name().name(), definition);
+                          }))
           .map(ignored -> reply[0]);
     };
   }

@@ -41,6 +41,23 @@ class TriggersIT {
   }
 
   @Test
+  void localVariablesNeverGetAnotherCollationThanHomes() {
+    String sql =
+        "CREATE TRIGGER compares BEFORE INSERT ON t FOR EACH ROW BEGIN DECLARE x VARCHAR(9) DEFAULT 'a'; SET NEW.v = x = 'A'; END";
+    try (Shards shards = deployment.shards()) {
+      String usual = shards.s1().column("SELECT @@collation_database").get(0);
+      shards.s1().run("ALTER DATABASE COLLATE utf8mb4_bin");
+      try {
+        twin.refused(sql);
+      } finally {
+        shards.s1().run("ALTER DATABASE COLLATE " + usual);
+      }
+    }
+    twin.agree(
+        sql, "INSERT INTO t (k, v) VALUES (1, 0), (2, 0), (3, 0), (4, 0)", "SELECT k, v FROM t");
+  }
+
+  @Test
   void theyFireOnEveryPhysicalTableAndShowUnderTheirOwnNames() {
     twin.agree(
         "CREATE TRIGGER fills BEFORE INSERT ON t FOR EACH ROW SET NEW.v = IFNULL(NEW.v, 7) * 2, NEW.create_time = '2024-01-01' + INTERVAL NEW.k DAY",
