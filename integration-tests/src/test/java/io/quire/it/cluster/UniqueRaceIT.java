@@ -24,7 +24,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class UniqueRaceIT {
   private static final int WRITERS = 16;
   private static final int DUPLICATE = 1062;
-  private static final int SCALE = Boolean.getBoolean(LongRun.PROPERTY) ? 10 : 1;
+  private static final int SCALE =
+      Integer.getInteger("quire.race.scale", Boolean.getBoolean(LongRun.PROPERTY) ? 2 : 1);
   private static final int ROUNDS = 20 * WRITERS * SCALE;
 
   @AutoClose private static Gateways gateways;

@@ -174,7 +174,7 @@ class TriggersIT {
       try (Twin client = adopted.serve().twin()) {
         client.refused("INSERT INTO a VALUES (4, 0)");
         client.gateway().run("UPDATE a SET v = 1");
-        assertThat(adopted.command("check")).contains("the trigger shifts sets the shard key");
+        assertThat(adopted.command("check")).contains("the trigger shifts sets k in the shard key");
         servers
             .s1()
             .run(

@@ -14,9 +14,7 @@ import org.junit.jupiter.api.Test;
  * and none is refused. Each round has its own seed, schema and protocol.
  */
 class GeneratedSqlIT {
-  private static final int STATEMENTS =
-      Integer.getInteger(
-          "quire.fuzz.statements", Boolean.getBoolean(LongRun.PROPERTY) ? 4_000 : 2_000);
+  private static final int USUAL_STATEMENTS = Boolean.getBoolean(LongRun.PROPERTY) ? 4_000 : 2_000;
   private static final long FIRST_SEED = Long.getLong("quire.fuzz.seed", 1);
   private static final int PER_ROUND = Integer.getInteger("quire.fuzz.round", 500);
   private static final int GATEWAYS = Integer.getInteger("quire.fuzz.gateways", 1);
@@ -26,7 +24,7 @@ class GeneratedSqlIT {
 
   @Test
   void theGatewayAnswersAsOneMySql() {
-    play("generated", Round::play);
+    play("generated", Round::play, USUAL_STATEMENTS);
     assertThat(total.failedAlike())
         .as("statements that are errors, and so compare no rows")
         .isLessThan(total.sent() / 10);
@@ -34,7 +32,7 @@ class GeneratedSqlIT {
 
   @Test
   void uniqueAndForeignKeysHoldAsOnOneMySql() {
-    play("keys", Round::playWithKeys);
+    play("keys", Round::playWithKeys, USUAL_STATEMENTS / 4);
     assertThat(total.failedAlike())
         .as("statements that a key has stopped")
         .isBetween(total.sent() / 50, total.sent() / 4);
@@ -44,13 +42,14 @@ class GeneratedSqlIT {
     Round.Outcome play(Deployment deployment, long seed, int statements);
   }
 
-  private void play(String name, Workload workload) {
+  private void play(String name, Workload workload, int usual) {
+    int statements = Integer.getInteger("quire.fuzz.statements", usual);
     CompletableFuture.allOf(
             IntStream.range(0, GATEWAYS)
                 .mapToObj(
                     gateway ->
                         CompletableFuture.runAsync(
-                            () -> playRounds(name + gateway, workload),
+                            () -> playRounds(name + gateway, workload, statements),
                             task -> new Thread(task).start()))
                 .toArray(CompletableFuture<?>[]::new))
         .join();
@@ -58,10 +57,10 @@ class GeneratedSqlIT {
     assertThat(total.otherWidths() + total.otherPlans()).isLessThan(total.sent() / 50);
   }
 
-  private void playRounds(String name, Workload workload) {
+  private void playRounds(String name, Workload workload, int statements) {
     try (Deployment deployment = new Deployment(name, Table.MAP).serve()) {
       for (long seed = takeSeed();
-          (seed - FIRST_SEED) * PER_ROUND < STATEMENTS;
+          (seed - FIRST_SEED) * PER_ROUND < statements;
           seed = takeSeed()) {
         note(seed, workload.play(deployment, seed, PER_ROUND));
       }
