@@ -13,7 +13,7 @@ import java.util.function.LongFunction;
 
 /** This build beside another, on one statement of each way through the gateway. */
 final class Release {
-  /** Two gateways of one build differ by about so much. */
+  /** One ratio moves by about a tenth between runs. */
   private static final double NOISE = 1.1;
 
   private static final int WRITERS = 8;

@@ -23,8 +23,8 @@ import io.quire.router.engine.ScanPermit;
 import io.quire.router.guard.NameGuard;
 import io.quire.router.planner.ConstRowLock;
 import io.quire.router.planner.PlanCache;
+import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.planner.Planner;
-import io.quire.router.planner.Planning;
 import io.quire.router.view.ViewExpansion;
 import io.quire.router.write.ForeignKeyPlanner;
 import io.vertx.core.Future;
@@ -113,7 +113,8 @@ public final class DataStatements {
   }
 
   private Future<Ok> lockConstRow(Statement query, Execution execution) {
-    return Planning.run(planner, execution, context -> ConstRowLock.plan(query.text(), context))
+    return PlanInputFetcher.run(
+            planner, execution, context -> ConstRowLock.plan(query.text(), context))
         .compose(
             lock ->
                 lock.isEmpty()
@@ -220,7 +221,7 @@ public final class DataStatements {
     if (statement instanceof QueryStatement query && query.startsWithSelect()) {
       execution.allowStaleness(state.staleness());
     }
-    return Planning.plan(planner, statement, execution)
+    return PlanInputFetcher.plan(planner, statement, execution)
         .andThen(
             (plan, failure) ->
                 execution.noteStrategy(plan == null ? Execution.NO_STRATEGY : plan.name()));

@@ -14,8 +14,8 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
 import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.DictionaryQueries;
+import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.planner.Planner;
-import io.quire.router.planner.Planning;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.math.BigInteger;
@@ -87,7 +87,7 @@ public final class TableSizes {
     Tokens count =
         Lexer.lex(
             ("SELECT COUNT(*) FROM " + SqlBuilder.quoted(table.name())).getBytes(UTF_8), utf8);
-    return Planning.plan(planner, Statement.parse(count), execution)
+    return PlanInputFetcher.plan(planner, Statement.parse(count), execution)
         .compose(
             plan ->
                 plan.isInstant(execution)

@@ -8,11 +8,11 @@ import io.vertx.core.Future;
 import org.jspecify.annotations.Nullable;
 
 /** The plan of all queries of one shape, each a transaction by itself. Any thread may run it. */
-public sealed interface CachedPlan permits PointQuery, ShallowPage {
+public sealed interface CachedPlan permits CachedPointSelect, ShallowPage {
   /** Takes the plan that was made for a client's own tokens. Null unless it is worth keeping. */
   static @Nullable CachedPlan of(Operator plan, Tokens written, QueryFingerprint shape) {
     if (plan instanceof SingleTable single && single.scan().select().tokens().equals(written)) {
-      return PointQuery.of(single, shape);
+      return CachedPointSelect.of(single, shape);
     }
     return plan instanceof Merge merge && merge.scan().select().tokens().equals(written)
         ? ShallowPage.of(merge)

@@ -11,7 +11,7 @@ import io.quire.router.engine.Scan;
 import io.quire.router.engine.Scatter;
 import io.quire.router.planner.Colocation;
 import io.quire.router.planner.PlanContext;
-import io.quire.router.planner.SelectPlanner;
+import io.quire.router.planner.ScanPlanner;
 import io.quire.router.txn.Visibility;
 import java.util.List;
 import java.util.Objects;
@@ -29,7 +29,7 @@ record GatherInput(Source source, @Nullable Scan scan, @Nullable Operator operat
       Source source,
       Tokens statement,
       Visibility visibility,
-      SelectPlanner selects,
+      ScanPlanner selects,
       PlanContext context) {
     if (source.isPlain()) {
       return new GatherInput(source, null, null);
@@ -44,13 +44,12 @@ record GatherInput(Source source, @Nullable Scan scan, @Nullable Operator operat
     Colocation.Split split = requireNonNull(Colocation.of(query, block.from(), context.catalog()));
     // The rest of a result that has passed the limit would still have to be read.
     Limit enough = new Limit(0, context.catalog().map().limits().gatherRows() + 1);
-    Scan own = SelectPlanner.scan(block, split, enough, context);
+    Scan own = ScanPlanner.scan(block, split, enough, context);
     return new Scan(
         own.select(), own.table(), own.parts(), own.order(), own.limit(), visibility, own.joins());
   }
 
-  private static Operator operator(
-      Source source, Scan scan, SelectPlanner selects, Catalog catalog) {
+  private static Operator operator(Source source, Scan scan, ScanPlanner selects, Catalog catalog) {
     Scatter scatter = new Scatter(scan);
     if (scan.visibility() == Visibility.PER_STATEMENT) {
       return scatter;

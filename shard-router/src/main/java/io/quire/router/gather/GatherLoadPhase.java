@@ -21,7 +21,7 @@ import io.quire.router.engine.Scan;
 import io.quire.router.engine.Scatter;
 import io.quire.router.engine.StrictMode;
 import io.quire.router.lookup.LookupSearch;
-import io.quire.router.planner.Planning;
+import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.schema.Column;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
@@ -134,7 +134,7 @@ final class GatherLoadPhase {
     Future<Operator> narrowed =
         narrowing.isEmpty()
             ? Future.succeededFuture(operator)
-            : Planning.run(
+            : PlanInputFetcher.run(
                     plan.planner(),
                     own,
                     context ->

@@ -18,7 +18,7 @@ import io.quire.router.config.PhysicalTable;
 import io.quire.router.engine.StrictMode;
 import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.Relation;
-import io.quire.router.planner.SelectPlanner;
+import io.quire.router.planner.ScanPlanner;
 import io.quire.router.planner.ShardCapabilities;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Visibility;
@@ -135,7 +135,7 @@ record GatherPlanner(PlanContext context) {
     private final boolean gathersAll;
     private final boolean mayPage;
 
-    private final SelectPlanner reads;
+    private final ScanPlanner reads;
     private final List<GatherInput> inputs = new ArrayList<>();
     private final Map<From.Table, byte[]> filteredInHome = new HashMap<>();
     private boolean readsHome;
@@ -146,7 +146,7 @@ record GatherPlanner(PlanContext context) {
       this.visibility = visibility;
       this.gathersAll = gathersAll;
       this.mayPage = !binder.tokens().facts().calculatesFoundRows();
-      SelectPlanner selects = context.planner().selects();
+      ScanPlanner selects = context.planner().selects();
       this.reads =
           StrictMode.appliesTo(binder.tokens(), context.session().settings())
               ? selects.withoutRules()

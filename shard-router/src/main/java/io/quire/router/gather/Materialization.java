@@ -19,8 +19,8 @@ import io.quire.router.backend.Variables;
 import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.ScanPermit;
+import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.planner.Planner;
-import io.quire.router.planner.Planning;
 import io.quire.router.planner.ShardCapabilities;
 import io.vertx.core.Future;
 import java.util.List;
@@ -82,7 +82,7 @@ public final class Materialization {
             .add(whole)
             .add(") AS result LIMIT 0")
             .build();
-    return Planning.run(
+    return PlanInputFetcher.run(
             planner,
             execution,
             context -> {

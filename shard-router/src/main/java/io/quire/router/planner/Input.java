@@ -6,8 +6,9 @@ import io.quire.router.engine.Execution;
 import io.vertx.core.Future;
 
 /**
- * Something that a plan depends on and only a server knows. Planning names it, and {@link Planning}
- * fetches it. Equal inputs are fetched once for a statement, so each kind is a record.
+ * Something that a plan depends on and only a server knows. Planning names it, and {@link
+ * PlanInputFetcher} fetches it. Equal inputs are fetched once for a statement, so each kind is a
+ * record.
  */
 public interface Input<T> {
   Future<T> fetch(Execution execution);

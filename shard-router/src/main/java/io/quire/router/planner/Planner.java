@@ -9,11 +9,11 @@ import java.util.List;
 /**
  * The one entry to planning. A plan is a function of the statement, the catalog, the session and
  * the inputs that have been fetched for it: nothing here waits or changes anything. {@link
- * Planning} fetches what is still missing.
+ * PlanInputFetcher} fetches what is still missing.
  */
 public final class Planner {
   private final List<QueryRule> queryRules;
-  private final SelectPlanner selects;
+  private final ScanPlanner selects;
   private final WritePlanner writes;
 
   private final TextWeights weights = new TextWeights();
@@ -34,7 +34,7 @@ public final class Planner {
             new PushdownRule(),
             new UnionRule(gather),
             gather);
-    this.selects = new SelectPlanner(selectRules);
+    this.selects = new ScanPlanner(selectRules);
     this.writes = writes;
   }
 
@@ -69,7 +69,7 @@ public final class Planner {
     return writes;
   }
 
-  public SelectPlanner selects() {
+  public ScanPlanner selects() {
     return selects;
   }
 

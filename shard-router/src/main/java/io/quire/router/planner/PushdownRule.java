@@ -36,7 +36,7 @@ final class PushdownRule implements QueryRule {
             && !tokens.facts().hasSubquery()
             && ShardCapabilities.firstHomeOnly(tokens, context.catalog()).isEmpty();
     Colocation.Split split = local ? Colocation.of(tokens, block.from(), context.catalog()) : null;
-    return split == null ? null : SelectPlanner.scan(block, split, selectLimit, context);
+    return split == null ? null : ScanPlanner.scan(block, split, selectLimit, context);
   }
 
   /** The same for a query that the gateway has put together. */
@@ -55,7 +55,7 @@ final class PushdownRule implements QueryRule {
         && session.isolation() == Isolation.READ_COMMITTED) {
       return null;
     }
-    SelectPlanner selects = context.planner().selects();
+    ScanPlanner selects = context.planner().selects();
     Operator chosen = selects.choose(scan, context.catalog());
     if (scan.select().tokens().facts().readsClock()
         && !(chosen instanceof SingleTable && session.clocksAgree())) {

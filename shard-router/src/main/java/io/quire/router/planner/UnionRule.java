@@ -66,7 +66,7 @@ record UnionRule(QueryRule gather) implements QueryRule {
             page,
             timestamps,
             execution ->
-                Planning.run(
+                PlanInputFetcher.run(
                     planner, execution, later -> requireNonNull(gather.plan(query, later))));
   }
 

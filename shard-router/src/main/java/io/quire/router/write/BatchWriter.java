@@ -8,8 +8,8 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.Execution;
+import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.planner.Planner;
-import io.quire.router.planner.Planning;
 import io.quire.router.planner.WritePlanner;
 import io.quire.router.txn.Settings;
 import io.vertx.core.Future;
@@ -29,7 +29,7 @@ record BatchWriter(WritePlanner writes, Planner planner, Execution execution, Se
       return onHome(statement.text(), execution, settings);
     }
     Execution batch = execution.with(settings);
-    return Planning.run(planner, batch, context -> writes.plan(statement, context))
+    return PlanInputFetcher.run(planner, batch, context -> writes.plan(statement, context))
         .compose(plan -> plan.run(batch, RowSink.DISCARD))
         .onSuccess(ignored -> execution.diagnostics().absorb(batch.diagnostics()));
   }

@@ -45,7 +45,7 @@ import org.jspecify.annotations.Nullable;
  * @param inOrder see {@link ForeignKeyGraph#dependsOnOrder}
  */
 record Cascade(
-    SingleTablePlanner writes,
+    SingleTableWritePlanner writes,
     Planner planner,
     Execution execution,
     Dialect dialect,

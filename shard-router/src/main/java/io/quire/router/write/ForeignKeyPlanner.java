@@ -143,13 +143,13 @@ public final class ForeignKeyPlanner {
   }
 
   /** A planner that keeps the keys, given one that does not. Their step comes before its rules'. */
-  SingleTablePlanner addTo(SingleTablePlanner others, Planner planner) {
+  SingleTableWritePlanner addTo(SingleTableWritePlanner others, Planner planner) {
     if (!checks) {
       return others;
     }
     ForeignKeyStep exact = new ForeignKeyStep(others, planner);
     WriteRule rule = (statement, table) -> stepFor(statement, table, exact);
-    return new SingleTablePlanner(
+    return new SingleTableWritePlanner(
         Stream.concat(Stream.of(rule), others.rules().stream()).toList(), null);
   }
 

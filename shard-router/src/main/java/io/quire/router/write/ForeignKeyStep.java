@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param cascades a planner that adds no step for foreign keys
  */
-record ForeignKeyStep(SingleTablePlanner cascades, Planner planner) implements WriteStep {
+record ForeignKeyStep(SingleTableWritePlanner cascades, Planner planner) implements WriteStep {
   private static final Pattern NONE_CHANGED = Pattern.compile("\\D+\\d+\\D+0\\D+\\d+");
 
   @Override

@@ -20,8 +20,8 @@ import io.quire.router.config.Server;
 import io.quire.router.copy.RowCopier;
 import io.quire.router.copy.ValueCodec;
 import io.quire.router.engine.Execution;
+import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.planner.Planner;
-import io.quire.router.planner.Planning;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
 import io.quire.router.schema.TypeKind;
@@ -341,7 +341,7 @@ record KeySearch(ShardedTable table, List<String> key, Planner planner, Executio
             .members().stream().map(each -> Optional.ofNullable(each.literal())).toList();
     List<Literal> texts =
         literals.stream().flatMap(Optional::stream).filter(type::goesByWeights).toList();
-    return Planning.run(planner, execution, context -> context.keys(tokens, texts, type))
+    return PlanInputFetcher.run(planner, execution, context -> context.keys(tokens, texts, type))
         .map(
             weighed ->
                 literals.stream()

@@ -16,8 +16,8 @@ import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.quire.router.lookup.LookupSearch;
 import io.quire.router.planner.PlanContext;
+import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.planner.Planner;
-import io.quire.router.planner.Planning;
 import io.quire.router.txn.SessionTransaction;
 import io.vertx.core.Future;
 import java.util.ArrayList;
@@ -47,7 +47,7 @@ record LookupWrite(
     if (!(statement.body() instanceof Dml dml)) {
       return unaided;
     }
-    ShardedTable table = SingleTablePlanner.table(statement, context);
+    ShardedTable table = SingleTableWritePlanner.table(statement, context);
     if (table.rule().lookup().isEmpty() || !dml.isSingleTable() || dml.changesNothing()) {
       return unaided;
     }
@@ -112,7 +112,7 @@ record LookupWrite(
   }
 
   private Future<Operator> planFor(List<TableShard> parts, Execution execution) {
-    return Planning.run(
+    return PlanInputFetcher.run(
         planner, execution, context -> planning.apply(context.confine(tokens, parts)));
   }
 

@@ -20,11 +20,11 @@ import java.util.List;
  * and is staged otherwise.
  */
 public final class PipelinePlanner implements WritePlanner {
-  private final SingleTablePlanner withoutForeignKeys;
+  private final SingleTableWritePlanner withoutForeignKeys;
 
   /** The steps of the rules follow the pipeline's own, in this order. */
   public PipelinePlanner(List<WriteRule> rules) {
-    this.withoutForeignKeys = new SingleTablePlanner(List.copyOf(rules), null);
+    this.withoutForeignKeys = new SingleTableWritePlanner(List.copyOf(rules), null);
   }
 
   @Override
@@ -46,7 +46,7 @@ public final class PipelinePlanner implements WritePlanner {
     ForeignKeyPlanner foreignKeys =
         new ForeignKeyPlanner(context.catalog(), context.session().settings());
     foreignKeys.refuseSearchOfOwnCascade(statement);
-    SingleTablePlanner singleTable = foreignKeys.addTo(withoutForeignKeys, context.planner());
+    SingleTableWritePlanner singleTable = foreignKeys.addTo(withoutForeignKeys, context.planner());
     StatementFacts facts = statement.facts();
     if (!readsOthers(statement) && !isIndivisible(statement, context)) {
       return singleTable.plan(statement, context);
@@ -66,7 +66,7 @@ public final class PipelinePlanner implements WritePlanner {
    * shared out among physical tables.
    */
   private static boolean isIndivisible(WriteStatement statement, PlanContext context) {
-    ShardedTable table = SingleTablePlanner.table(statement, context);
+    ShardedTable table = SingleTableWritePlanner.table(statement, context);
     if (table.placement() == null
         || !(statement.body() instanceof Dml dml)
         || !dml.isSingleTable()) {

@@ -32,7 +32,7 @@ import java.util.stream.Stream;
  * UPDATE and DELETE with joins, subqueries, or a LIMIT over several physical tables. A locking
  * query finds the keys of the rows, and any new values that come from other tables.
  */
-record StagedChanges(Dml change, SingleTablePlanner batches, PlanContext context) {
+record StagedChanges(Dml change, SingleTableWritePlanner batches, PlanContext context) {
   private static final Column EPOCH =
       new Column("", "decimal", "decimal(20, 6)", 20, 6, null, true, "");
 

@@ -29,7 +29,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** INSERT and REPLACE of a query's rows, or of values that hold subqueries. */
-record StagedInserts(Insert insert, SingleTablePlanner batches, PlanContext context) {
+record StagedInserts(Insert insert, SingleTableWritePlanner batches, PlanContext context) {
   /** Values are computed apart from their table, so they cannot read its columns or defaults. */
   private record SelfContained(Fragment values) implements Input<Signature> {
     @Override
@@ -100,7 +100,7 @@ record StagedInserts(Insert insert, SingleTablePlanner batches, PlanContext cont
     private final UpsertTail tail;
     private final Execution run;
     private final WriteTotals totals = new WriteTotals(insert.ignore());
-    private SingleTablePlanner planner = batches;
+    private SingleTableWritePlanner planner = batches;
     private @Nullable List<String> firstValues;
 
     Inserts(Relation relation, List<Column> columns, UpsertTail tail, Execution run) {

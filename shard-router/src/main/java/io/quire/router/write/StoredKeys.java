@@ -13,8 +13,8 @@ import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.StrictMode;
 import io.quire.router.metadata.OwnNames;
+import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.planner.Planner;
-import io.quire.router.planner.Planning;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
@@ -81,7 +81,8 @@ final class StoredKeys {
         literals.stream().filter(literal -> isStoredWhole(literal, strict)).toList();
     return (texts.isEmpty()
             ? Future.succeededFuture(Map.<Literal, Key>of())
-            : Planning.run(planner, execution, context -> context.keys(tokens, texts, type)))
+            : PlanInputFetcher.run(
+                planner, execution, context -> context.keys(tokens, texts, type)))
         .compose(
             weighed -> {
               List<Stored> stored = new ArrayList<>();

@@ -32,16 +32,16 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses how a query is answered that each shard can run on its own tables. */
-public final class SelectPlanner {
+public final class ScanPlanner {
   private final List<SelectRule> rules;
 
-  SelectPlanner(List<SelectRule> rules) {
+  ScanPlanner(List<SelectRule> rules) {
     this.rules = rules;
   }
 
   /** One whose operators read each row once, and fetch the warnings of all that they read. */
-  public SelectPlanner withoutRules() {
-    return new SelectPlanner(List.of());
+  public ScanPlanner withoutRules() {
+    return new ScanPlanner(List.of());
   }
 
   /**

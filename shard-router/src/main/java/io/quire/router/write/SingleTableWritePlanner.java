@@ -24,9 +24,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param bulk the ids that a longer INSERT, of which this is a batch, has set aside
  */
-record SingleTablePlanner(List<WriteRule> rules, @Nullable BulkIds bulk) implements WritePlanner {
-  SingleTablePlanner taking(BulkIds ids) {
-    return new SingleTablePlanner(rules, ids);
+record SingleTableWritePlanner(List<WriteRule> rules, @Nullable BulkIds bulk)
+    implements WritePlanner {
+  SingleTableWritePlanner taking(BulkIds ids) {
+    return new SingleTableWritePlanner(rules, ids);
   }
 
   static ShardedTable table(WriteStatement statement, PlanContext context) {

@@ -18,11 +18,11 @@ import java.util.function.Function;
  * attempt lacked and has it try again, and then readies the execution for the plan. Most statements
  * need no input, and are planned at the first attempt.
  */
-public final class Planning {
+public final class PlanInputFetcher {
   /** Each attempt gets past another kind of input, so only a fault could come near this. */
   private static final int MOST_ATTEMPTS = 100;
 
-  private Planning() {}
+  private PlanInputFetcher() {}
 
   /** The plan of a statement, for this execution to run. */
   public static Future<Operator> plan(Planner planner, Statement statement, Execution execution) {

@@ -30,14 +30,14 @@ import org.jspecify.annotations.Nullable;
  * The plan of all queries of one shape: plain columns of the rows in which some integer columns,
  * the shard key among them, have given values. Only the table depends on those values.
  */
-final class PointQuery implements CachedPlan {
+final class CachedPointSelect implements CachedPlan {
   private final SingleTable sample;
   private final int keySlot;
   private final boolean mayShare;
   private final RowAccess access;
   private final Map<Integer, StatementTemplate> byTable = new ConcurrentHashMap<>();
 
-  private PointQuery(SingleTable sample, int keySlot, boolean mayShare) {
+  private CachedPointSelect(SingleTable sample, int keySlot, boolean mayShare) {
     this.sample = sample;
     this.keySlot = keySlot;
     this.mayShare = mayShare;
@@ -45,7 +45,7 @@ final class PointQuery implements CachedPlan {
   }
 
   /** Null unless the plan for this query holds for any values in its shape's slots. */
-  static @Nullable PointQuery of(SingleTable plan, QueryFingerprint shape) {
+  static @Nullable CachedPointSelect of(SingleTable plan, QueryFingerprint shape) {
     Scan scan = plan.scan();
     ShardedTable table = scan.table();
 
@@ -80,7 +80,7 @@ final class PointQuery implements CachedPlan {
             && table.parts().stream().allMatch(part -> part.isUnique(fixed));
     return keySlot < 0 || !new ShortReads(scan.over(table.parts())).isShort()
         ? null
-        : new PointQuery(plan, keySlot, mayShare);
+        : new CachedPointSelect(plan, keySlot, mayShare);
   }
 
   private static boolean readsPlainColumns(Scan scan) {
