@@ -3,6 +3,7 @@ package io.quire.counter.lookup;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.counter.store.TriggerList;
+import io.quire.counter.store.Triggers;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.LookupLayout;
 import io.quire.router.metadata.Dictionary;
@@ -39,14 +40,7 @@ record LookupTriggers(String table) {
 
   List<String> createSql(LookupLayout layout) {
     return EVENTS.stream()
-        .map(
-            event ->
-                "CREATE TRIGGER %s AFTER %s ON %s FOR EACH ROW %s"
-                    .formatted(
-                        SqlBuilder.quoted(name(event)),
-                        event,
-                        SqlBuilder.quoted(table),
-                        body(event, layout)))
+        .map(event -> Triggers.createSql(name(event), event, table, body(event, layout)))
         .toList();
   }
 

@@ -176,15 +176,14 @@ public final class Triggers {
 
   public List<String> createSql(CounterLayout layout) {
     return EVENTS.stream()
-        .map(
-            event ->
-                "CREATE TRIGGER %s AFTER %s ON %s FOR EACH ROW %s"
-                    .formatted(
-                        SqlBuilder.quoted(name(event)),
-                        event,
-                        SqlBuilder.quoted(table),
-                        body(event, layout)))
+        .map(event -> createSql(name(event), event, table, body(event, layout)))
         .toList();
+  }
+
+  /** A trigger that runs after each row of an event. */
+  public static String createSql(String name, String event, String table, String body) {
+    return "CREATE TRIGGER %s AFTER %s ON %s FOR EACH ROW %s"
+        .formatted(SqlBuilder.quoted(name), event, SqlBuilder.quoted(table), body);
   }
 
   public void drop() {
