@@ -153,7 +153,10 @@ record KeyConstraints(@Nullable Shortcut shortcut, List<WriteStep> steps) implem
             reply ->
                 reply
                     .map(Future::succeededFuture)
-                    .orElseGet(() -> new RowEvaluation().run(batch, rows -> pass(rows, 0, next))))
+                    .orElseGet(
+                        () ->
+                            new RowEvaluation()
+                                .run(batch, rows -> WriteStep.pass(steps, rows, next))))
         .recover(
             failure -> {
               if (restarts == 0 || !SqlError.is(failure, TransactionErrors.DEADLOCK)) {
@@ -166,13 +169,5 @@ record KeyConstraints(@Nullable Shortcut shortcut, List<WriteStep> steps) implem
                   .pause(ThreadLocalRandom.current().nextInt(1, 20))
                   .compose(ignored -> write(batch, next, restarts - 1));
             });
-  }
-
-  private Future<Ok> pass(WriteBatch batch, int step, Next last) {
-    return Steps.attempt(
-        () ->
-            step == steps.size()
-                ? last.write(batch)
-                : steps.get(step).run(batch, next -> pass(next, step + 1, last)));
   }
 }

@@ -7,7 +7,6 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
-import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.List;
 
@@ -31,15 +30,12 @@ record WritePipeline(
     WriteBatch.requireKeysKnown(statement, table, execution);
     return route
         .resolve(execution)
-        .compose(routed -> pass(new WriteBatch(statement, table, execution, routed, List.of()), 0));
-  }
-
-  private Future<Ok> pass(WriteBatch batch, int step) {
-    return Steps.attempt(
-        () ->
-            step == steps.size()
-                ? batch.send()
-                : steps.get(step).run(batch, next -> pass(next, step + 1)));
+        .compose(
+            routed ->
+                WriteStep.pass(
+                    steps,
+                    new WriteBatch(statement, table, execution, routed, List.of()),
+                    WriteBatch::send));
   }
 
   @Override

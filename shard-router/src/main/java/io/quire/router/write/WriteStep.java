@@ -1,7 +1,9 @@
 package io.quire.router.write;
 
 import io.quire.protocol.wire.Ok;
+import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
+import java.util.List;
 
 /**
  * One step of a {@link WritePipeline}. It passes a write on as it is, in another form, in parts, or
@@ -25,4 +27,15 @@ public interface WriteStep {
 
   /** If it fails, nothing of the client's statement may remain. */
   Future<Ok> run(WriteBatch batch, Next next);
+
+  /** Passes a batch through these steps in order, and then to {@code last}. */
+  static Future<Ok> pass(List<WriteStep> steps, WriteBatch batch, Next last) {
+    return Steps.attempt(
+        () ->
+            steps.isEmpty()
+                ? last.write(batch)
+                : steps
+                    .get(0)
+                    .run(batch, next -> pass(steps.subList(1, steps.size()), next, last)));
+  }
 }
