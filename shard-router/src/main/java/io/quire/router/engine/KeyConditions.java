@@ -110,6 +110,10 @@ public final class KeyConditions {
     return beyond(key, 0, true, true);
   }
 
+  public String after(List<@Nullable String> key) {
+    return beyond(key, 0, true, false);
+  }
+
   public String before(List<@Nullable String> key) {
     return beyond(key, 0, false, false);
   }
