@@ -15,7 +15,6 @@ import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import java.math.BigInteger;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
@@ -45,22 +44,6 @@ record Filter(Scan scan) {
     Span afterItems =
         select.tokens().all().after(select.items().get(select.items().size() - 1).whole());
     return select.tokens().facts().callsIn(afterItems).stream().noneMatch(Call::isVolatile);
-  }
-
-  /** The columns that it sets equal to one constant. Only speed may depend on this. */
-  List<Column> fixedColumns() {
-    List<Column> fixed = new ArrayList<>();
-    for (Condition part : conjuncts()) {
-      if (part instanceof Condition.Test test
-          && (test.comparison() == Comparison.IS_NULL
-              || (test.comparison() == Comparison.IN && test.values().size() == 1))) {
-        Column column = column(test.column());
-        if (column != null) {
-          fixed.add(column);
-        }
-      }
-    }
-    return fixed;
   }
 
   /**

@@ -14,13 +14,14 @@ import io.quire.router.schema.SortKey;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Locates a deep page instead of reading all rows before it.
  *
  * <pre>
- * Merge with a large offset, in page key order or a unique order of an index  becomes  TwoPhasePage
+ * Merge with a large offset, in a ranked order or a unique order of an index  becomes  TwoPhasePage
  * Merge after a row constructor  becomes  Merge that starts in the index at that row
  * Merge of scattered rows  becomes  Merge that first asks each table for its fair share
  * a page of a UNION ALL, which would be gathered  becomes  UnionPage
@@ -42,7 +43,7 @@ public final class PageRule implements SelectRule {
     Filter filter = new Filter(scan);
     if (TwoPhasePage.isWorthLocating(scan)
         && scan.order().stream().allMatch(key -> KeyConditions.canWrite(key.column()))
-        && (followsPageKey(scan) || followsUniqueIndex(scan, filter))
+        && (followsNamedOrder(scan) || followsUniqueIndex(scan))
         // One table skips rows as fast by itself, unless the rank index or the cache can help.
         && (scan.parts().size() > 1 || RankIndex.mayCover(scan) || QueryCache.mayKeepCuts(scan))
         && filter.isSteady()) {
@@ -66,14 +67,15 @@ public final class PageRule implements SelectRule {
         : null;
   }
 
-  private static boolean followsPageKey(Scan scan) {
-    List<Column> pageKey = scan.table().pageKey();
-    return !pageKey.isEmpty() && Collections.indexOfSubList(columns(scan), pageKey) == 0;
+  private static boolean followsNamedOrder(Scan scan) {
+    List<Column> columns = columns(scan);
+    return Stream.concat(Stream.of(scan.table().pageKey()), scan.table().rankedOrders().stream())
+        .anyMatch(order -> !order.isEmpty() && Collections.indexOfSubList(columns, order) == 0);
   }
 
-  private static boolean followsUniqueIndex(Scan scan, Filter filter) {
+  private static boolean followsUniqueIndex(Scan scan) {
     List<Column> key = new ArrayList<>(columns(scan));
-    key.addAll(filter.fixedColumns());
+    key.addAll(scan.fixedColumns());
     return TwoPhasePage.isIndexed(scan)
         && scan.parts().stream().allMatch(part -> part.isUnique(key));
   }

@@ -72,7 +72,7 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
   }
 
   static boolean isIndexed(Scan scan) {
-    List<Column> fixed = new Filter(scan).fixedColumns();
+    List<Column> fixed = scan.fixedColumns();
     return scan.parts().stream()
         .allMatch(
             part ->

@@ -38,21 +38,32 @@ public final class Advice {
   }
 
   private static List<String> missingIndexes(ShardedTable table) {
-    List<Column> key = table.pageKey();
+    return Stream.concat(Stream.of(table.pageKey()), table.rankedOrders().stream())
+        .filter(order -> !order.isEmpty())
+        .distinct()
+        .flatMap(order -> missingIndexes(table, order).stream())
+        .toList();
+  }
+
+  private static List<String> missingIndexes(ShardedTable table, List<Column> key) {
+    boolean isPageKey = key.equals(table.pageKey());
+    String first = key.get(0).name();
+    String what = isPageKey ? "the page key" : "the sort_by column " + first;
+    String index = isPageKey ? "by_page_key" : SqlBuilder.quoted("by_" + first);
     String columns =
         key.stream()
             .map(column -> SqlBuilder.quoted(column.name()))
             .collect(Collectors.joining(", "));
     List<String> advice = new ArrayList<>();
     for (TableShard part : table.parts()) {
-      if (!key.isEmpty() && part.schema().indexOrderedBy(key) == null) {
+      if (part.schema().indexOrderedBy(key) == null) {
         advice.add(
-            "%s: %s has no index on the page key, so each page sorts it. Add one: ALTER TABLE %s ADD INDEX by_page_key (%s);"
-                .formatted(table.name(), part, part.sql(), columns));
-      } else if (!key.isEmpty() && part.indexOrderedBy(key) == null) {
+            "%s: %s has no index on %s, so each page sorts it. Add one: ALTER TABLE %s ADD INDEX %s (%s);"
+                .formatted(table.name(), part, what, part.sql(), index, columns));
+      } else if (part.indexOrderedBy(key) == null) {
         advice.add(
-            "%s: %s has other types in the page key than the union, so each page sorts it. Make the types alike."
-                .formatted(table.name(), part));
+            "%s: %s has other types in %s than the union, so each page sorts it. Make the types alike."
+                .formatted(table.name(), part, what));
       }
     }
     return advice;

@@ -3,6 +3,7 @@ package io.quire.control.inspect;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.catalog.ListOrders;
 import io.quire.router.catalog.LookupLayout;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
@@ -30,7 +31,6 @@ import java.util.Objects;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a table's physical tables and holds them against its entry in the map. Changes nothing. */
@@ -66,6 +66,7 @@ public final class TableReader {
     boolean union = rule.method() == TableRule.Method.UNION;
     List<TableSchema> all = List.copyOf(found.values());
     TableSchema schema = union ? UnionSchema.of(rule, all, connections.to(map.home())) : all.get(0);
+    requireRankable(rule, schema);
     requireCountable(rule, schema);
     requireIndexable(rule, schema);
     List<TableShard> parts = new ArrayList<>();
@@ -219,8 +220,22 @@ public final class TableReader {
       placement(rule, schema);
     }
     pageKey(rule, schema, List.of(schema));
+    requireRankable(rule, schema);
     requireCountable(rule, schema);
     requireIndexable(rule, schema);
+  }
+
+  private static void requireRankable(TableRule rule, TableSchema schema) {
+    SourceLocation line = rule.lineOf("sort_by");
+    for (String name : rule.sortBy()) {
+      Column column = column(line, schema, name);
+      if (!ListOrders.canRank(column) && !CommonSchema.isUnsettled(column)) {
+        throw line.refuse(
+            "Rows cannot be ranked by %s, which is %s."
+                .formatted(name, column.isGenerated() ? "generated" : column.columnType()),
+            "List stored integers, decimals, DATEs, DATETIMEs or TIMESTAMPs.");
+      }
+    }
   }
 
   private static void requireCountable(TableRule rule, TableSchema schema) {
@@ -349,16 +364,8 @@ public final class TableReader {
     List<String> names = rule.pageKey().isEmpty() && hasDefault ? DEFAULT_PAGE_KEY : rule.pageKey();
     List<Column> key =
         names.stream().map(name -> column(rule.lineOf("page_key"), schema, name)).toList();
-    List<String> primary = physical.get(0).primaryKey();
-    if (key.isEmpty()
-        || physical.stream().allMatch(each -> each.isUnique(key))
-        || !physical.stream().allMatch(each -> each.primaryKey().equals(primary))) {
-      return key;
-    }
-    return Stream.concat(
-            key.stream(), primary.stream().map(name -> requireNonNull(schema.column(name))))
-        .distinct()
-        .toList();
+    ListOrders orders = new ListOrders(schema, physical);
+    return key.isEmpty() ? orders.primaryKey() : orders.completed(key);
   }
 
   private static Column column(SourceLocation line, TableSchema schema, String name) {

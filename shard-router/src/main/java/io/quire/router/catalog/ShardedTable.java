@@ -8,6 +8,7 @@ import io.quire.router.schema.TypeKind;
 import io.quire.router.schema.UniqueKey;
 import io.quire.router.sharding.Placement;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +23,9 @@ import org.jspecify.annotations.Nullable;
  * @param change null unless it is being altered; the schema is then what its tables have in common
  * @param unsteadyDefaults a broadcast table's columns whose default may differ between its copies,
  *     or any other's whose default calls RAND(seed)
+ * @param rankedOrders the page key, if it {@link ListOrders#canRank can be ranked}, then each
+ *     {@code sort_by} column completed with the primary key. Columns after an order's first may
+ *     have any type.
  */
 public record ShardedTable(
     TableRule rule,
@@ -32,7 +36,32 @@ public record ShardedTable(
     boolean adopted,
     @Nullable Change change,
     List<String> unsteadyDefaults,
-    TableTriggers triggers) {
+    TableTriggers triggers,
+    List<List<Column>> rankedOrders) {
+  public ShardedTable(
+      TableRule rule,
+      TableSchema schema,
+      List<TableShard> parts,
+      @Nullable Placement placement,
+      List<Column> pageKey,
+      boolean adopted,
+      @Nullable Change change,
+      List<String> unsteadyDefaults,
+      TableTriggers triggers) {
+    this(
+        rule,
+        schema,
+        parts,
+        placement,
+        pageKey,
+        adopted,
+        change,
+        unsteadyDefaults,
+        triggers,
+        new ListOrders(schema, parts.stream().map(TableShard::schema).toList())
+            .ranked(pageKey, rule.sortBy()));
+  }
+
   public ShardedTable(
       TableRule rule,
       TableSchema schema,
@@ -148,6 +177,19 @@ public record ShardedTable(
       }
     }
     return keys;
+  }
+
+  /** The page key or else the first ranked order that starts with these columns, or empty. */
+  public List<Column> orderStartingWith(List<Column> columns) {
+    if (Collections.indexOfSubList(pageKey, columns) == 0) {
+      return pageKey;
+    }
+    for (List<Column> order : rankedOrders) {
+      if (Collections.indexOfSubList(order, columns) == 0) {
+        return order;
+      }
+    }
+    return List.of();
   }
 
   /** The columns by whose values rows are counted, in the map's order. */

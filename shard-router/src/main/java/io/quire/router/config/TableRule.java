@@ -23,6 +23,7 @@ public record TableRule(
     List<PhysicalTable> physical,
     List<String> bounds,
     List<String> pageKey,
+    List<String> sortBy,
     List<String> countBy,
     List<List<String>> lookup,
     @Nullable Ids ids,
@@ -31,6 +32,8 @@ public record TableRule(
     @Nullable String sourceColumn,
     SourceLocation line,
     Map<String, SourceLocation> keyLines) {
+  /** How many orders a table can be ranked in, with its page key. */
+  public static final int MOST_ORDERS = 8;
 
   /** How rows are spread over the physical tables. */
   public enum Method {
@@ -61,6 +64,7 @@ public record TableRule(
         physical,
         bounds,
         pageKey,
+        sortBy,
         countBy,
         lookup,
         ids,

@@ -26,6 +26,7 @@ final class TablesReader {
           "physical",
           "bounds",
           "page_key",
+          "sort_by",
           "count_by",
           "lookup",
           "ids",
@@ -78,6 +79,7 @@ final class TablesReader {
     refuseUnless(method == Method.RANGE, entry, "bounds", method);
     refuseUnless(method == Method.UNION, entry, "source_column", method);
     refuseUnless(method != Method.BROADCAST, entry, "physical", method);
+    refuseUnless(method != Method.BROADCAST, entry, "sort_by", method);
     String shardKey =
         KEYED.contains(method)
             ? entry.require("shard_key", "Name the column that decides where a row lives.").name()
@@ -94,6 +96,7 @@ final class TablesReader {
         physical,
         method == Method.RANGE ? bounds(entry, physical.size()) : List.of(),
         entry.find("page_key").map(TablesReader::columns).orElse(List.of()),
+        entry.find("sort_by").map(TablesReader::sortColumns).orElse(List.of()),
         entry.find("count_by").map(TablesReader::columns).orElse(List.of()),
         entry.find("lookup").map(TablesReader::indexes).orElse(List.of()),
         entry.find("ids").map(ids -> ids.choice(Ids.class)).orElse(null),
@@ -191,6 +194,17 @@ final class TablesReader {
       throw value.refuse("The list is empty.", "Name at least one column, or remove the key.");
     }
     return List.copyOf(indexes);
+  }
+
+  private static List<String> sortColumns(ConfigValue value) {
+    List<String> columns = columns(value);
+    if (columns.size() >= TableRule.MOST_ORDERS) {
+      throw value.refuse(
+          "A table can be ranked in %d orders, one of which is the page key."
+              .formatted(TableRule.MOST_ORDERS),
+          "List at most %d columns.".formatted(TableRule.MOST_ORDERS - 1));
+    }
+    return columns;
   }
 
   private static List<String> columns(ConfigValue value) {

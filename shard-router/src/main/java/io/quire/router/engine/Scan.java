@@ -133,6 +133,23 @@ public record Scan(
     return star(item.starTable());
   }
 
+  /** The columns that its filter sets equal to one constant. Only speed may depend on this. */
+  public List<Column> fixedColumns() {
+    List<Column> fixed = new ArrayList<>();
+    for (Condition part : Condition.conjuncts(condition())) {
+      if (part instanceof Condition.Test test
+          && test.column().belongsTo(select.alias())
+          && (test.comparison() == Condition.Comparison.IS_NULL
+              || (test.comparison() == Condition.Comparison.IN && test.values().size() == 1))) {
+        Column column = table.schema().column(test.column().name());
+        if (column != null) {
+          fixed.add(column);
+        }
+      }
+    }
+    return fixed;
+  }
+
   /** The table, order and limit, for EXPLAIN. */
   public String summary() {
     String keys =

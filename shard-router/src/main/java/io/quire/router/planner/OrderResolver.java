@@ -9,9 +9,9 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Joins;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.Index;
 import io.quire.router.schema.SortKey;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -49,19 +49,45 @@ final class OrderResolver {
     return List.copyOf(keys.values());
   }
 
-  /** The rest of the page key, if the order is its start. Without it, ties could differ by page. */
+  /**
+   * The rest of the page key or ranked order whose start this is. Without it, ties could differ by
+   * page. Where the best index breaks ties another way, its way is taken, which spares a sort.
+   */
   List<SortKey> completion(List<SortKey> order) {
-    List<Column> key = table.pageKey();
-    List<Column> columns = order.stream().map(SortKey::column).toList();
-    if (order.isEmpty() || Collections.indexOfSubList(key, columns) != 0) {
+    List<Column> key =
+        order.isEmpty()
+            ? List.of()
+            : table.orderStartingWith(order.stream().map(SortKey::column).toList());
+    if (key.size() <= order.size()) {
       return List.of();
     }
     boolean descending = order.get(order.size() - 1).descending();
-    return key.stream()
-        .skip(order.size())
-        .map(column -> Scan.sortKey(select, table, column, descending))
-        .takeWhile(Objects::nonNull)
-        .toList();
+    List<SortKey> rest =
+        key.stream()
+            .skip(order.size())
+            .map(column -> Scan.sortKey(select, table, column, descending))
+            .takeWhile(Objects::nonNull)
+            .toList();
+    return isPromised(key) ? rest : cheapest(order, rest);
+  }
+
+  /** Clients may rely on ties in the order of a page key that is more than the primary key. */
+  private boolean isPromised(List<Column> key) {
+    return key.equals(table.pageKey())
+        && (!table.rule().pageKey().isEmpty() || key.get(0).isNamed("create_time"));
+  }
+
+  private List<SortKey> cheapest(List<SortKey> order, List<SortKey> rest) {
+    List<Index.Key> ties =
+        table.parts().get(0).schema().tiesOfBestIndex(order, rest, scan.fixedColumns());
+    return ties == null
+        ? rest
+        : ties.stream().map(this::sortKey).takeWhile(Objects::nonNull).toList();
+  }
+
+  private @Nullable SortKey sortKey(Index.Key key) {
+    Column column = table.schema().column(key.column());
+    return column == null ? null : Scan.sortKey(select, table, column, key.descending());
   }
 
   private @Nullable Column column(Expression term, List<Output> outputs) {

@@ -19,7 +19,6 @@ import io.quire.router.schema.SortKey;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Visibility;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
@@ -181,13 +180,16 @@ record UnionRule(QueryRule gather) implements QueryRule {
     return arms;
   }
 
-  /** What the order lacks of the page key, if it starts like that, or else of the primary key. */
+  /**
+   * What the order lacks of the page key or a ranked order, if it starts like one, or else of the
+   * primary key.
+   */
   private static Stream<Column> tail(Draft draft) {
     List<Column> sorted = draft.order.stream().map(SortKey::column).toList();
-    List<Column> pageKey = draft.scan.table().pageKey();
+    List<Column> named = draft.scan.table().orderStartingWith(sorted);
     Stream<Column> key =
-        Collections.indexOfSubList(pageKey, sorted) == 0
-            ? pageKey.stream()
+        !named.isEmpty()
+            ? named.stream()
             : draft.scan.parts().get(0).schema().primaryKey().stream()
                 .map(draft.scan.table().schema()::column)
                 .filter(Objects::nonNull);

@@ -121,6 +121,45 @@ public record TableSchema(
   }
 
   /**
+   * How ties are broken by the index that gives an order after the most fixed columns. Null if
+   * there is no such index, or if one as good breaks them as wished.
+   */
+  public @Nullable List<Index.Key> tiesOfBestIndex(
+      List<SortKey> order, List<SortKey> wished, List<Column> fixed) {
+    List<String> idle = names(fixed);
+    List<SortKey> wanted = new ArrayList<>(order);
+    wanted.removeIf(key -> fixed.contains(key.column()));
+    List<SortKey> whole = new ArrayList<>(wanted);
+    whole.addAll(wished);
+    whole.removeIf(key -> fixed.contains(key.column()));
+    int best = -1;
+    List<Index.Key> ties = null;
+    for (Index index : indexes) {
+      List<Index.Key> keys = keysWithPrimary(index);
+      int leading = 0;
+      while (leading < keys.size() && idle.contains(keys.get(leading).column())) {
+        leading++;
+      }
+      keys.removeIf(key -> idle.contains(key.column()));
+      boolean backwards = !startsWith(keys, wanted, false);
+      if (leading < best || (backwards && !startsWith(keys, wanted, true))) {
+        continue;
+      }
+      if (startsWith(keys, whole, false) || startsWith(keys, whole, true)) {
+        ties = null;
+      } else if (leading > best) {
+        ties =
+            keys.stream()
+                .skip(wanted.size())
+                .map(key -> new Index.Key(key.column(), key.descending() != backwards))
+                .toList();
+      }
+      best = leading;
+    }
+    return ties;
+  }
+
+  /**
    * What must end an ORDER BY of these columns, if any of them descends. Under a LIMIT, MySQL may
    * read an index's equal values forwards although the primary key behind them should descend (its
    * bug 119198). A constant at the end keeps it from that shortcut, but not from the index.

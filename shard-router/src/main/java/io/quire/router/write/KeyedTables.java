@@ -48,6 +48,7 @@ record KeyedTables(Catalog catalog) {
             List.of(),
             List.of(),
             List.of(),
+            List.of(),
             null,
             false,
             false,
