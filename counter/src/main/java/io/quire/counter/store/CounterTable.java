@@ -2,6 +2,7 @@ package io.quire.counter.store;
 
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.PhysicalTable;
+import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.OwnNames;
 
 /**
@@ -54,6 +55,16 @@ public final class CounterTable {
 
   public static String groupsSql(PhysicalTable table) {
     return qualified(table, groupsName(table.name()));
+  }
+
+  /** Whoever changes a counter's folded counts holds this, in the table's database. */
+  public static NamedLock foldLock(String table) {
+    return NamedLock.inDatabase("counts of " + table);
+  }
+
+  /** Whoever installs, builds or removes a counter holds this, and takes it first. */
+  public static NamedLock upkeepLock(String table) {
+    return NamedLock.inDatabase("counter of " + table);
   }
 
   private static String qualified(PhysicalTable table, String name) {
