@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -102,10 +103,17 @@ public final class Bench implements Callable<Integer> {
       return ExitCode.USAGE;
     }
     try (DataDirectory directory = DataDirectory.take(data, "bench")) {
-      if (only.equals(Set.of(Section.MICRO))) {
-        Microbenchmarks.measure(directory.path(), rounds);
-      } else {
-        report(measure(directory.path()));
+      List<Target> targets = new ArrayList<>();
+      if (sections().anyMatch(Section::needsStage)) {
+        targets.addAll(measure(directory.path()));
+      }
+      Settings settings = new Settings(directory.path(), rows, rounds, gatewayOptions);
+      for (Section section : sections().filter(each -> !each.needsStage()).toList()) {
+        long start = System.nanoTime();
+        targets.addAll(shown(section, section.measure(settings), start));
+      }
+      if (!only.equals(Set.of(Section.MICRO))) {
+        report(targets);
       }
       return ExitCode.OK;
     } catch (IOException | SQLException | RuntimeException e) {
@@ -149,15 +157,22 @@ public final class Bench implements Callable<Integer> {
     }
     PagesAndCounts.warmUp(stage, stage.quire());
     List<Target> targets = new ArrayList<>();
-    for (Section section : only.isEmpty() ? Section.usual() : only) {
+    for (Section section : sections().filter(Section::needsStage).toList()) {
       long start = System.nanoTime();
-      List<Target> reached = section.measure(stage);
-      System.out.printf(
-          Locale.ROOT, "%nSection %s took %.0f s%n", section, (System.nanoTime() - start) / 1e9);
-      reached.forEach(System.out::println);
-      targets.addAll(reached);
+      targets.addAll(shown(section, section.measure(stage), start));
     }
     return targets;
+  }
+
+  private Stream<Section> sections() {
+    return (only.isEmpty() ? Section.usual() : only).stream();
+  }
+
+  private static List<Target> shown(Section section, List<Target> reached, long start) {
+    System.out.printf(
+        Locale.ROOT, "%nSection %s took %.0f s%n", section, (System.nanoTime() - start) / 1e9);
+    reached.forEach(System.out::println);
+    return reached;
   }
 
   private void report(List<Target> targets) {

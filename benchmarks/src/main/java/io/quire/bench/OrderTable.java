@@ -40,14 +40,6 @@ record OrderTable(String name, long rows, Duration span, boolean counter) {
     return new OrderTable("tenth", tenthOf(rows), BETWEEN_ORDERS.multipliedBy(tenthOf(rows)), true);
   }
 
-  static OrderTable oneHour(long rows) {
-    return new OrderTable("one_hour", tenthOf(rows), Duration.ofHours(1), true);
-  }
-
-  static OrderTable thirtyYears(long rows) {
-    return new OrderTable("thirty_years", tenthOf(rows), Duration.ofDays(30 * 365 + 7), true);
-  }
-
   /** The one table with {@code cache: true}. A full run gives it 4 million rows. */
   static OrderTable cached(long rows) {
     long own = 4 * tenthOf(rows);
@@ -61,14 +53,7 @@ record OrderTable(String name, long rows, Duration span, boolean counter) {
 
   /** All tables of a run with so many orders, the orders first. */
   static List<OrderTable> all(long rows) {
-    return List.of(
-        orders(rows),
-        tenth(rows),
-        oneHour(rows),
-        thirtyYears(rows),
-        cached(rows),
-        empty(true),
-        empty(false));
+    return List.of(orders(rows), tenth(rows), cached(rows), empty(true), empty(false));
   }
 
   static String create(String table) {

@@ -12,7 +12,7 @@ record Pages(OrderTable table, String filter) {
   static final int ROWS = 20;
   static final String ORDER = " ORDER BY create_time, id";
 
-  /** Wide enough to cross many buckets of the rank index, on its two lowest levels. */
+  /** Wide enough to cross many nodes of the rank index. */
   private static final int WIDEST_SPREAD = 50_000;
 
   Pages(OrderTable table) {

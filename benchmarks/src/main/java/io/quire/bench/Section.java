@@ -15,7 +15,6 @@ enum Section {
   COUNT,
   FILTERED,
   CACHE,
-  SPANS,
   POINTS,
   STREAMING,
   STALLED,
@@ -33,6 +32,8 @@ enum Section {
   RELEASE,
   SOAK,
   SNAPSHOT,
+  LISTS,
+  COUNTERS,
   MICRO;
 
   /** Those that run unless some are named. */
@@ -46,7 +47,6 @@ enum Section {
       case COUNT -> PagesAndCounts.measureCount(stage);
       case FILTERED -> PagesAndCounts.measureFiltered(stage);
       case CACHE -> Cached.measure(stage);
-      case SPANS -> Spans.measure(stage);
       case POINTS -> PointSelects.measure(stage);
       case STREAMING -> Streaming.rate(stage);
       case STALLED -> Streaming.stalled(stage);
@@ -64,8 +64,23 @@ enum Section {
       case RELEASE -> Release.measure(stage);
       case SOAK -> Soak.measure(stage, stage.soak());
       case SNAPSHOT -> OldSnapshot.measure(stage, stage.soak().dividedBy(4));
-      case MICRO -> Microbenchmarks.measure(stage.directory(), stage.rounds());
+      case LISTS, COUNTERS, MICRO -> measure(stage.settings());
     };
+  }
+
+  /** For a section that {@link #needsStage needs no stage}. */
+  List<Target> measure(Settings settings) throws IOException, InterruptedException, SQLException {
+    return switch (this) {
+      case LISTS -> Lists.measure(settings);
+      case COUNTERS -> CounterCost.measure(settings);
+      case MICRO -> Microbenchmarks.measure(settings.directory(), settings.rounds());
+      default -> throw new IllegalStateException(this + " needs the stage");
+    };
+  }
+
+  /** Whether it uses the orders that are kept both sharded and in one MySQL. */
+  boolean needsStage() {
+    return this != LISTS && this != COUNTERS && this != MICRO;
   }
 
   @Override

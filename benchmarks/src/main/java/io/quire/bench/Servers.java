@@ -1,5 +1,6 @@
 package io.quire.bench;
 
+import io.quire.counter.store.CounterTable;
 import io.quire.gateway.demo.SampleShop;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -42,7 +43,18 @@ final class Servers implements AutoCloseable {
 
   /** The counter's deltas that wait to be folded. */
   long backlog() throws SQLException {
-    return onShards("SELECT COUNT(*) FROM _quire_deltas").sum();
+    long deltas = 0;
+    for (Connection shard : shards) {
+      for (String table : Jdbc.query(shard, "SHOW TABLES LIKE '" + CounterTable.name("") + "%'")) {
+        deltas += Jdbc.number(shard, "SELECT COUNT(*)" + fromDeltas(table));
+      }
+    }
+    return deltas;
+  }
+
+  static String fromDeltas(String counterTable) {
+    return " FROM %s WHERE %s >= %s AND %s > 0"
+        .formatted(counterTable, CounterTable.KIND, CounterTable.FIRST_DELTA, CounterTable.ID);
   }
 
   @Override

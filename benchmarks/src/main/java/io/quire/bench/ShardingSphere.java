@@ -65,12 +65,18 @@ final class ShardingSphere implements AutoCloseable {
     this.parallel = parallel;
   }
 
-  /** Empty, after saying why, if it cannot be fetched. */
   static Optional<ShardingSphere> start(Stage stage)
+      throws IOException, InterruptedException, SQLException {
+    return start(
+        stage.directory(), stage.shop().shards().stream().map(SampleShop.Shard::account).toList());
+  }
+
+  /** Empty, after saying why, if it cannot be fetched. */
+  static Optional<ShardingSphere> start(Path directory, List<Account> shards)
       throws IOException, InterruptedException, SQLException {
     List<URL> jars = new ArrayList<>();
     try {
-      for (String jar : classPath(stage.directory()).split(File.pathSeparator, -1)) {
+      for (String jar : classPath(directory).split(File.pathSeparator, -1)) {
         jars.add(Path.of(jar).toUri().toURL());
       }
     } catch (IOException e) {
@@ -89,7 +95,9 @@ final class ShardingSphere implements AutoCloseable {
               .asSubclass(Driver.class)
               .getConstructor()
               .newInstance();
-      return Optional.of(new ShardingSphere(connect(driver, stage, 1), connect(driver, stage, 4)));
+      return Optional.of(
+          new ShardingSphere(
+              connect(driver, directory, shards, 1), connect(driver, directory, shards, 4)));
     } catch (ReflectiveOperationException e) {
       throw new IOException(NAME + " could not be loaded: " + e, e);
     }
@@ -112,6 +120,11 @@ final class ShardingSphere implements AutoCloseable {
     return new Runner(NAME, call(parallel, pages, true), answers);
   }
 
+  /** As {@link #deep}, for a query whose only parameter is its offset. */
+  Runner.Call streamed(String sql) {
+    return call(parallel, sql, true);
+  }
+
   @Override
   public void close() throws SQLException {
     Thread.currentThread().setContextClassLoader(ShardingSphere.class.getClassLoader());
@@ -121,7 +134,10 @@ final class ShardingSphere implements AutoCloseable {
 
   /** Only a prepared statement is spared its parser, and only the hint keeps MySQL from sorting. */
   private static Runner.Call call(Connection connection, Pages pages, boolean streamed) {
-    String sql = pages.select(pages.hint(), "?, " + Pages.ROWS);
+    return call(connection, pages.select(pages.hint(), "?, " + Pages.ROWS), streamed);
+  }
+
+  private static Runner.Call call(Connection connection, String sql, boolean streamed) {
     return offset -> {
       try (PreparedStatement statement = connection.prepareStatement(sql)) {
         if (streamed) {
@@ -136,18 +152,18 @@ final class ShardingSphere implements AutoCloseable {
     };
   }
 
-  private static Connection connect(Driver driver, Stage stage, int connectionsPerServer)
+  private static Connection connect(
+      Driver driver, Path directory, List<Account> shards, int connectionsPerServer)
       throws IOException, SQLException {
     String name = "shardingsphere_" + connectionsPerServer;
     StringBuilder yaml = new StringBuilder("databaseName: " + name + "\ndataSources:\n");
-    List<SampleShop.Shard> shards = stage.shop().shards();
     for (int i = 0; i < shards.size(); i++) {
-      Account account = shards.get(i).account();
+      Account account = shards.get(i);
       yaml.append(SOURCE.formatted(i, Jdbc.url(account), account.user(), account.password()));
     }
     yaml.append(RULES.formatted(connectionsPerServer));
     // Only its owner can read a temporary file, and this one has passwords.
-    Path file = Files.writeString(Files.createTempFile(stage.directory(), name, ".yaml"), yaml);
+    Path file = Files.writeString(Files.createTempFile(directory, name, ".yaml"), yaml);
     try {
       return driver.connect("jdbc:shardingsphere:absolutepath:" + file, new Properties());
     } finally {

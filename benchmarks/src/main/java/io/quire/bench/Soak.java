@@ -1,5 +1,6 @@
 package io.quire.bench;
 
+import io.quire.counter.store.CounterTable;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -18,10 +19,9 @@ final class Soak {
   private static final int READERS = 4;
   private static final int ERRORS_SHOWN = 10;
   private static final double MOST_GROWTH = 1.2;
-  private static final int OLDEST_DELTA_SECONDS = 10;
-  private static final String LINE = "%8s %10s %10s %9s %12s %9s %9s %7s%n";
+  private static final String LINE = "%8s %10s %10s %9s %12s %9s %7s%n";
 
-  private record Sample(double heap, long connections, long oldestDelta) {}
+  private record Sample(double heap, long connections, long deltas) {}
 
   private final Stage stage;
   private final AtomicLong errors = new AtomicLong();
@@ -49,9 +49,9 @@ final class Soak {
             MOST_GROWTH,
             most(late, Sample::connections) / most(early, Sample::connections)),
         Target.atMost(
-            "age of the oldest delta in seconds",
-            OLDEST_DELTA_SECONDS,
-            most(samples, Sample::oldestDelta)),
+            "deltas that wait to be folded",
+            CounterTable.MOST_DELTAS,
+            most(samples, Sample::deltas)),
         Target.atMost("errors under the mixed load", 0, soak.errors.doubleValue()));
   }
 
@@ -64,15 +64,7 @@ final class Soak {
       try (Throughput readers = new Throughput(countingErrors(reading));
           Throughput writers = new Throughput(countingErrors(churn.writers()))) {
         System.out.printf(
-            LINE,
-            "second",
-            "reads/s",
-            "writes/s",
-            "heap MB",
-            "connections",
-            "deltas",
-            "oldest s",
-            "errors");
+            LINE, "second", "reads/s", "writes/s", "heap MB", "connections", "deltas", "errors");
         long start = System.nanoTime();
         while (samples.size() < SAMPLES) {
           Duration half = length.dividedBy(2 * SAMPLES);
@@ -87,8 +79,7 @@ final class Soak {
               Math.round(writes),
               Timings.figure(sample.heap),
               sample.connections,
-              servers.backlog(),
-              sample.oldestDelta,
+              sample.deltas,
               errors);
         }
       }
@@ -102,13 +93,7 @@ final class Soak {
             .onShards(
                 "SELECT COUNT(*) - 1 FROM information_schema.processlist WHERE user = SUBSTRING_INDEX(USER(), '@', 1)")
             .sum();
-    long oldest =
-        servers
-            .onShards(
-                "SELECT COALESCE(UNIX_TIMESTAMP() - CAST(MIN(written_at) AS SIGNED), 0) FROM _quire_deltas")
-            .max()
-            .orElseThrow();
-    return new Sample(stage.gateway().liveHeapMegabytes(), connections, oldest);
+    return new Sample(stage.gateway().liveHeapMegabytes(), connections, servers.backlog());
   }
 
   /** Look-ups, deep pages, whole snapshots, gathered queries, and clients that come and go. */

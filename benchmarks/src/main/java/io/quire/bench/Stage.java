@@ -42,14 +42,15 @@ record Stage(
     return OrderTable.orders(rows());
   }
 
-  /** A length of time that is meant for a full run. It follows the rounds, and is less below. */
-  Duration scaled(Duration full) {
-    return full.multipliedBy(rounds)
-        .dividedBy(USUAL_ROUNDS * (rows() < Target.FULL_ROWS ? 2L : 1L));
+  Settings settings() {
+    return new Settings(directory, rows(), rounds, gateways.jvmOptions());
   }
 
-  /** How often contenders take turns at work that lasts for seconds. */
+  Duration scaled(Duration full) {
+    return settings().scaled(full);
+  }
+
   int longRounds() {
-    return Math.max(1, rounds / 5);
+    return settings().longRounds();
   }
 }

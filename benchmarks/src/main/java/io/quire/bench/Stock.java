@@ -30,7 +30,7 @@ import java.util.stream.LongStream;
 /** Puts the same rows into the shards and into the one MySQL, and keeps them for later runs. */
 final class Stock {
   /** Raise it when the rows or the tables change, so that what was kept is loaded anew. */
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
 
   private static final int IDS_PER_INSERT = 50_000;
   private static final int EVERY_ID = -1;
@@ -132,7 +132,7 @@ final class Stock {
     }
   }
 
-  private static int tableOf(long id) {
+  static int tableOf(long id) {
     return PLACEMENT.tableOf(requireNonNull(PLACEMENT.keyType().parse(Long.toString(id))));
   }
 
