@@ -29,7 +29,7 @@ public final class CountRule implements SelectRule {
     // Paginators leave their ORDER BY in the count. Any but a plain one is left for MySQL to judge.
     boolean plainOrder =
         select.orderBy().terms().stream().allMatch(term -> column(scan, term.expression()) != null);
-    Coverage coverage = Coverage.of(scan);
+    OldCoverage coverage = OldCoverage.of(scan);
     return coverage != null
             && plainOrder
             && select.items().stream().allMatch(item -> countsEveryRow(scan, item))
@@ -39,8 +39,8 @@ public final class CountRule implements SelectRule {
 
   @Override
   public @Nullable Operator groupCounts(Scan scan, List<Column> by, Operator plain) {
-    Coverage coverage = Coverage.of(scan);
-    return coverage != null && by.stream().allMatch(column -> GroupFilter.isCounted(scan, column))
+    OldCoverage coverage = OldCoverage.of(scan);
+    return coverage != null && by.stream().allMatch(column -> OldFilter.isCounted(scan, column))
         ? new CounterGroups(scan, coverage, by, plain)
         : null;
   }

@@ -20,7 +20,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /** A count of rows, from the counters. A table whose counter cannot answer is scanned. */
-record CounterCount(Scan scan, Coverage coverage) implements Operator {
+record CounterCount(Scan scan, OldCoverage coverage) implements Operator {
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
     return OptimisticSnapshotRead.run(

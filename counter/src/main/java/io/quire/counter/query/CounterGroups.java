@@ -22,7 +22,7 @@ import java.util.TreeMap;
  *
  * @param plain scans instead, unless every table's counter can answer
  */
-record CounterGroups(Scan scan, Coverage coverage, List<Column> by, Operator plain)
+record CounterGroups(Scan scan, OldCoverage coverage, List<Column> by, Operator plain)
     implements Operator {
   private static final int NULL_VALUE = 0xfb;
 

@@ -1,181 +1,241 @@
 package io.quire.counter.query;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
-import io.quire.protocol.sql.ColumnName;
+import io.quire.counter.rank.RankColumn;
+import io.quire.counter.rank.RankKey;
+import io.quire.counter.rank.RankOrder;
 import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.Condition.Comparison;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Literal;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.wire.TextRow;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
+import io.quire.router.txn.Connections;
 import io.quire.router.txn.Visibility;
-import java.time.LocalDateTime;
+import io.vertx.core.Future;
+import java.math.BigInteger;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What counters can say of a query's filter. Between two times, a row meets the filter exactly if
- * its {@code count_by} values do. Outside them the rows themselves must be asked, except that
- * beside either time no NULL meets it.
- *
- * @param groups conditions on {@code count_by} columns, all of which must hold
- * @param from SQL for times in whole seconds, of which the range starts at the latest
- * @param before likewise, and it ends just before the earliest
+ * What counters can say of a query's filter. It is an AND of conditions on {@code count_by}
+ * columns, and of at most a range on one ranked column.
  */
-record Coverage(List<Condition> groups, List<String> from, List<String> before) {
+final class Coverage {
+  /**
+   * The keys between which a row meets the filter exactly if its group does. Rows outside must be
+   * asked with the client's filter. A side that is null is open.
+   */
+  record Window(@Nullable RankKey from, @Nullable RankKey before) {
+    static final Window WHOLE = new Window(null, null);
+    static final Window EMPTY = new Window(RankKey.START, RankKey.START);
+
+    boolean isEmpty() {
+      return before != null && before.compareTo(from == null ? RankKey.START : from) <= 0;
+    }
+
+    private Window narrowed(boolean lower, RankKey key) {
+      if (lower) {
+        return from == null || key.compareTo(from) > 0 ? new Window(key, before) : this;
+      }
+      return before == null || key.compareTo(before) < 0 ? new Window(from, key) : this;
+    }
+  }
+
+  private record Range(RangeFilter filter, List<Condition> conjuncts, List<RangeEnd> ends) {}
+
+  private final Scan scan;
+  private final List<Expression> groups;
+  private final @Nullable Range range;
+
+  private Coverage(Scan scan, List<Expression> groups, @Nullable Range range) {
+    this.scan = scan;
+    this.groups = groups;
+    this.range = range;
+  }
 
   /** Null unless counters, if they are there, stand for the rows that this query would see. */
   static @Nullable Coverage of(Scan scan) {
     if (!scan.table().rule().counter() || scan.visibility() != Visibility.SNAPSHOT) {
       return null;
     }
-    Coverage all = new Coverage(List.of(), List.of(), List.of());
-    List<Condition> parts = scan.isFiltered() ? Condition.conjuncts(scan.condition()) : List.of();
-    boolean hasTime = parts.stream().anyMatch(part -> ofRange(scan, part) != null);
-    for (Condition part : parts) {
-      Coverage next =
-          new GroupFilter(scan).covers(part)
-              ? new Coverage(List.of(part), List.of(), List.of())
-              : ofTime(scan, part instanceof Condition.Row row ? row.spelledOut() : part, hasTime);
-      if (next == null) {
-        return null;
-      }
-      all = all.and(next);
+    if (!scan.isFiltered()) {
+      return new Coverage(scan, List.of(), null);
     }
-    return all;
+    if (Condition.conjuncts(scan.condition()).contains(Condition.OPAQUE)) {
+      return null;
+    }
+    List<Expression> groups = new ArrayList<>();
+    List<Condition> rest = new ArrayList<>();
+    for (Expression conjunct : scan.select().where().conjuncts()) {
+      if (new GroupFilter(scan).covers(conjunct.condition())) {
+        groups.add(conjunct);
+      } else if (!conjunct.isAlwaysTrue()) {
+        rest.addAll(Condition.conjuncts(conjunct.condition()));
+      }
+    }
+    if (rest.isEmpty()) {
+      return new Coverage(scan, groups, null);
+    }
+    for (List<Column> order : scan.table().rankedOrders()) {
+      RangeFilter filter = new RangeFilter(scan, order.get(0));
+      List<RangeEnd> ends = filter.ends(rest);
+      if (ends != null) {
+        return new Coverage(scan, groups, new Range(filter, rest, ends));
+      }
+    }
+    return null;
+  }
+
+  /** The {@code count_by} columns that the filter tests. */
+  List<Column> groupColumns() {
+    return groups.stream()
+        .flatMap(conjunct -> new GroupFilter(scan).columns(conjunct.condition()))
+        .distinct()
+        .toList();
+  }
+
+  /** Adds the client's conditions on them, for a counter's table under the client's alias. */
+  SqlBuilder addGroups(SqlBuilder sql) {
+    String before = "(";
+    for (Expression conjunct : groups) {
+      sql.add(before).add(conjunct).add(")");
+      before = " AND (";
+    }
+    return groups.isEmpty() ? sql.add("TRUE") : sql;
+  }
+
+  /** How many values the filter names as all that this column may have, or else 0. */
+  int pinnedValues(Column column) {
+    Expression pinning = pinning(column);
+    return pinning == null ? 0 : values(pinning);
+  }
+
+  /** Adds the one condition that names the {@link #pinnedValues}. */
+  SqlBuilder addPinned(SqlBuilder sql, Column column) {
+    return sql.add("(").add(requireNonNull(pinning(column))).add(")");
+  }
+
+  /** One constant may equal several members of an ENUM. */
+  private @Nullable Expression pinning(Column column) {
+    return groups.stream()
+        .filter(
+            conjunct ->
+                conjunct.condition() instanceof Condition.Test test
+                    && column.isNamed(test.column().name())
+                    && !column.dataType().equals("enum")
+                    && (test.comparison() == Comparison.IN
+                        || test.comparison() == Comparison.IS_NULL))
+        .min(Comparator.comparingInt(Coverage::values))
+        .orElse(null);
+  }
+
+  private static int values(Expression pinning) {
+    List<Literal> values = ((Condition.Test) pinning.condition()).values();
+    return Math.max(1, (int) values.stream().map(Literal::text).distinct().count());
   }
 
   /**
-   * What the row constructors of a covered filter imply for the time, each with AND before it. They
-   * start with that column, but MySQL would not enter its index at them.
+   * The first column of a ranked order on which the rest of the filter is a range, if it has one.
    */
-  static String rowBoundsSql(Scan scan, String timeSql) {
-    StringBuilder bounds = new StringBuilder();
-    for (Condition part : Condition.conjuncts(scan.condition())) {
-      if (part instanceof Condition.Row row) {
-        boolean less =
-            row.comparison() == Comparison.LESS || row.comparison() == Comparison.AT_MOST;
-        bounds.append(
-            " AND %s %s '%s'".formatted(timeSql, less ? "<=" : ">=", row.values().get(0).text()));
-      }
-    }
-    return bounds.toString();
-  }
-
-  boolean isTimed() {
-    return !from.isEmpty() || !before.isEmpty();
-  }
-
-  private Coverage and(Coverage other) {
-    return new Coverage(
-        both(groups, other.groups), both(from, other.from), both(before, other.before));
-  }
-
-  private static <T> List<T> both(List<T> first, List<T> second) {
-    return Stream.concat(first.stream(), second.stream()).toList();
-  }
-
-  private static @Nullable Coverage ofTime(Scan scan, Condition part, boolean hasTime) {
-    return part instanceof Condition.Any keyset
-        ? ofKeyset(scan, keyset, hasTime)
-        : ofRange(scan, part);
-  }
-
-  private static @Nullable Coverage ofRange(Scan scan, Condition part) {
-    if (part instanceof Condition.ByClock test) {
-      return isOnTime(scan, test.column()) ? ofClock(scan, test) : null;
-    }
-    if (!(part instanceof Condition.Test test) || !isOnTime(scan, test.column())) {
-      return null;
-    }
-    List<Literal> values = test.values();
-    boolean strict =
-        test.comparison() == Comparison.LESS || test.comparison() == Comparison.GREATER;
-    // An index rounds such a time, so MySQL's answer depends on whether it uses one.
-    if (strict
-        && TimeBound.fractionDigits(values.get(0))
-            > requireNonNull(scan.table().timeColumn()).scale()) {
-      return null;
-    }
-    LocalDateTime from =
-        switch (test.comparison()) {
-          case GREATER -> TimeBound.after(values.get(0), false);
-          case AT_LEAST, BETWEEN -> TimeBound.after(values.get(0), true);
-          default -> null;
-        };
-    LocalDateTime before =
-        switch (test.comparison()) {
-          case LESS, AT_MOST, BETWEEN -> TimeBound.before(values.get(values.size() - 1));
-          default -> null;
-        };
-    Coverage range = new Coverage(List.of(), sql(from), sql(before));
-    return range.isTimed() && range.from.size() + range.before.size() == values.size()
-        ? range
-        : null;
-  }
-
-  private static List<String> sql(@Nullable LocalDateTime time) {
-    return time == null ? List.of() : List.of(TimeBound.sql(time));
-  }
-
-  private static Coverage ofClock(Scan scan, Condition.ByClock test) {
-    String time = "(" + scan.select().tokens().text(test.time()) + ")";
-    return switch (test.comparison()) {
-      case GREATER -> new Coverage(List.of(), List.of(time + " + INTERVAL 1 SECOND"), List.of());
-      case AT_LEAST -> new Coverage(List.of(), List.of(time), List.of());
-      default -> new Coverage(List.of(), List.of(), List.of(time));
-    };
+  @Nullable Column rangeColumn() {
+    return range == null ? null : range.filter.column();
   }
 
   /**
-   * As in {@code time > x OR time = x AND id > y}: all holds wherever one alternative does.
-   *
-   * @param hasTime whether the rest of the filter keeps out rows whose time is NULL
+   * A range on the bare column that the filter implies, where MySQL would not enter an index at the
+   * filter itself. It is a condition under the client's alias, or empty.
    */
-  private static @Nullable Coverage ofKeyset(Scan scan, Condition.Any keyset, boolean hasTime) {
-    List<Coverage> ranges = new ArrayList<>();
-    for (Condition alternative : keyset.parts()) {
-      Coverage range = ofRange(scan, alternative);
-      if (range != null) {
-        ranges.add(range);
-      } else if (!isPlain(scan, alternative) || !(hasTime || isAtOneTime(scan, alternative))) {
-        return null;
+  String impliedRangeSql() {
+    if (range == null) {
+      return "";
+    }
+    RangeFilter filter = range.filter;
+    return range.conjuncts.stream()
+        .flatMap(part -> filter.impliedSql(part).stream())
+        .collect(joining(" AND "));
+  }
+
+  /**
+   * Immediate, unless a server must tell the clock or a TIMESTAMP's zone. The window is empty where
+   * that cannot be told, or the range is on another column than the order's first.
+   */
+  Future<Window> window(Connections connections, RankOrder order) {
+    if (range == null) {
+      return Future.succeededFuture(Window.WHOLE);
+    }
+    Column column = range.filter.column();
+    if (!order.first().isNamed(column.name())) {
+      return Future.succeededFuture(Window.EMPTY);
+    }
+    List<RangeEnd> ends = range.ends;
+    List<String> questions =
+        ends.stream().map(end -> end.questionSql(column)).filter(Objects::nonNull).toList();
+    if (questions.isEmpty()) {
+      return Future.succeededFuture(window(order, ends, new TextRow(new byte[0])));
+    }
+    return connections
+        .to(scan.parts().get(0).server())
+        .rows(scan.selecting(String.join(", ", questions)).add(" LIMIT 1").build())
+        .map(rows -> window(order, ends, rows.get(0)));
+  }
+
+  private Window window(RankOrder order, List<RangeEnd> ends, TextRow answers) {
+    Column column = requireNonNull(rangeColumn());
+    RankKey afterNull = RankKey.of(Collections.singletonList(null)).after();
+    Window window = new Window(column.nullable() ? afterNull : null, null);
+    int next = 0;
+    for (RangeEnd end : ends) {
+      String answer = end.questionSql(column) == null ? null : answers.textOrNull(next++);
+      RankKey key = end.key(order.columns().get(0), answer);
+      if (key == null) {
+        return Window.EMPTY;
       }
+      window = window.narrowed(end.side().isLower(), amongTies(order, key, end));
     }
-    return ranges.size() == 1 ? ranges.get(0) : null;
+    return window.isEmpty() ? Window.EMPTY : window;
   }
 
-  private static boolean isAtOneTime(Scan scan, Condition alternative) {
-    return Condition.conjuncts(alternative).stream()
-        .anyMatch(
-            part ->
-                part instanceof Condition.Test test
-                    && test.comparison() == Comparison.IN
-                    && isOnTime(scan, test.column()));
-  }
-
-  /** Whether it raises no warning, and so need not be tried on every row. */
-  private static boolean isPlain(Scan scan, Condition condition) {
-    if (condition instanceof Condition.Test test) {
-      Column column = GroupFilter.column(scan, test.column());
-      return column != null
-          && test.values().stream()
-              .allMatch(
-                  value ->
-                      column.kind().isDated()
-                          ? TimeBound.before(value) != null
-                          : GroupFilter.comparesPlainly(column, value));
+  /** Moves the end of a keyset condition out among its ties, as far as it follows the order. */
+  private RankKey amongTies(RankOrder order, RankKey key, RangeEnd end) {
+    List<@Nullable BigInteger> values = new ArrayList<>(key.values());
+    if (end.ties() == null || values.size() == order.columns().size()) {
+      return key;
     }
-    return !condition.parts().isEmpty()
-        && condition.parts().stream().allMatch(part -> isPlain(scan, part));
+    RankColumn next = order.columns().get(values.size());
+    Column column = next.column();
+    List<RangeEnd> ends = new RangeFilter(scan, column).ends(Condition.conjuncts(end.ties()));
+    RangeEnd further = ends == null || ends.size() != 1 ? null : ends.get(0);
+    if (further == null
+        || further.side().isLower() != end.side().isLower()
+        || further.questionSql(column) != null
+        || column.nullable()) {
+      return key;
+    }
+    RankKey own = requireNonNull(further.key(next, null));
+    values.addAll(own.values());
+    RankKey longer = RankKey.of(values);
+    return amongTies(order, own.isAfter() ? longer.after() : longer, further);
   }
 
-  private static boolean isOnTime(Scan scan, ColumnName name) {
-    Column column = GroupFilter.column(scan, name);
-    return column != null
-        && column.equals(scan.table().timeColumn())
-        && GroupFilter.isStored(scan, column);
+  // Only until the reader of format 1 is gone.
+  List<String> from() {
+    return old().from();
+  }
+
+  List<String> before() {
+    return old().before();
+  }
+
+  OldCoverage old() {
+    return requireNonNull(OldCoverage.of(scan));
   }
 }

@@ -57,6 +57,6 @@ record CoveredBuckets(long first, long last, @Nullable String startSql, @Nullabl
   private static String sql(Buckets buckets, long second) {
     return buckets.utc()
         ? "FROM_UNIXTIME(" + second + ")"
-        : TimeBound.sql(LocalDateTime.ofEpochSecond(second, 0, ZoneOffset.UTC));
+        : OldBound.sql(LocalDateTime.ofEpochSecond(second, 0, ZoneOffset.UTC));
   }
 }

@@ -2,24 +2,21 @@ package io.quire.counter.query;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.counter.store.CountBy;
 import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.Condition;
-import io.quire.protocol.sql.Condition.Comparison;
 import io.quire.protocol.sql.Literal;
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Puts a filter's tests of {@code count_by} columns to the counters' combinations. MySQL compares
- * the client's own constants with each value, in the column's type and collation. Constants that it
- * would convert for a real column, or warn of, are not covered.
+ * Finds a filter's tests of {@code count_by} columns. MySQL evaluates them on the counter's copies
+ * of those columns. Constants that it would convert, or warn of, are not covered.
  */
 record GroupFilter(Scan scan) {
   private static final Pattern NUMBER = Pattern.compile("[-+]?\\d{1,20}(\\.\\d{1,10})?");
@@ -46,6 +43,9 @@ record GroupFilter(Scan scan) {
   }
 
   boolean covers(Condition condition) {
+    if (condition instanceof Condition.Not not) {
+      return covers(not.negated());
+    }
     if (!(condition instanceof Condition.Test test)) {
       return !condition.parts().isEmpty() && condition.parts().stream().allMatch(this::covers);
     }
@@ -82,7 +82,7 @@ record GroupFilter(Scan scan) {
               && !(column.isUnsigned() && text.startsWith("-"));
       case DECIMAL -> number;
       case BYTES -> string || value.kind() == Literal.Kind.HEX;
-      case DATE -> text.length() == "2024-01-31".length() && TimeBound.before(value) != null;
+      case DATE -> text.length() == "2024-01-31".length() && TimeConstants.parse(value) != null;
       // An index on CHAR ignores trailing spaces even where the collation does not.
       case TEXT ->
           string
@@ -106,52 +106,13 @@ record GroupFilter(Scan scan) {
     };
   }
 
-  /** Adds a condition that {@link #covers} has accepted. */
-  SqlBuilder add(SqlBuilder sql, Condition condition) {
-    if (condition instanceof Condition.Test test) {
-      return add(sql, test, requireNonNull(column(scan, test.column())));
+  /** The columns of a condition that {@link #covers} has accepted. */
+  Stream<Column> columns(Condition condition) {
+    if (condition instanceof Condition.Not not) {
+      return columns(not.negated());
     }
-    String connective = "(";
-    for (Condition part : condition.parts()) {
-      add(sql.add(connective), part);
-      connective = condition instanceof Condition.Any ? " OR " : " AND ";
-    }
-    return sql.add(")");
-  }
-
-  private SqlBuilder add(SqlBuilder sql, Condition.Test test, Column column) {
-    String field = CountBy.fieldSql(scan.table().countBy().indexOf(column));
-    List<Literal> values = test.values();
-    if (test.comparison() == Comparison.IS_NULL) {
-      return sql.add(field + " IS NULL");
-    }
-    sql.add(typed(field, column, values.get(0)) + " " + test.comparison().sql() + " (");
-    String separator = "";
-    for (Literal value : values) {
-      sql.add(separator);
-      if (column.kind() == TypeKind.DATE) {
-        sql.add(CountBy.constant(value.text()));
-      } else {
-        sql.add(value.span());
-      }
-      separator = test.comparison() == Comparison.BETWEEN ? ") AND (" : ", ";
-    }
-    return sql.add(")");
-  }
-
-  /** The field as a value that compares with such a constant as the column does. */
-  private static String typed(String field, Column column, Literal constant) {
-    boolean byText = column.collation() != null && constant.kind() == Literal.Kind.STRING;
-    String part = column.dataType().equals("enum") ? CountBy.enumSql(field, byText) : field;
-    if (byText) {
-      Collation collation = requireNonNull(column.collation());
-      return "CONVERT(UNHEX(%s) USING %s) COLLATE %s"
-          .formatted(part, collation.characterSet(), SqlBuilder.quoted(collation.name()));
-    }
-    return switch (column.kind()) {
-      case BYTES -> "CAST(UNHEX(" + part + ") AS BINARY)";
-      case DATE -> part;
-      default -> "CAST(" + part + " AS DECIMAL(65, " + column.scale() + "))";
-    };
+    return condition instanceof Condition.Test test
+        ? Stream.of(requireNonNull(column(scan, test.column())))
+        : condition.parts().stream().flatMap(this::columns);
   }
 }

@@ -42,7 +42,7 @@ record ShardQueries(Scan scan, List<TableShard> parts) {
    * the logical time column, and the ends of the filter's range as {@link CoveredBuckets#of} takes
    * them.
    */
-  byte[] ready(Coverage coverage, Totals totals, UntrustedCounters untrusted) {
+  byte[] ready(OldCoverage coverage, Totals totals, UntrustedCounters untrusted) {
     Column time = scan.table().timeColumn();
     boolean utc = time != null && time.kind() == TypeKind.TIMESTAMP;
     String width =
@@ -117,7 +117,7 @@ record ShardQueries(Scan scan, List<TableShard> parts) {
                         grouped));
     if (!conditions.isEmpty()) {
       sql.add(" AND (LENGTH(combination) = " + CountBy.CUT_LENGTH + " OR ");
-      new GroupFilter(scan).add(sql, new Condition.All(conditions)).add(")");
+      new OldFilter(scan).add(sql, new Condition.All(conditions)).add(")");
     }
     return sql.add(" LIMIT " + (mostRows() + 1)).build();
   }

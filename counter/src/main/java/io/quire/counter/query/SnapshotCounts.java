@@ -64,11 +64,15 @@ final class SnapshotCounts {
   private record Ready(TableShard part, Map<String, Long> totals, Timing timing) {}
 
   private final Scan scan;
-  private final Coverage coverage;
+  private final OldCoverage coverage;
   private final Connections connections;
   private final UntrustedCounters untrusted;
 
   SnapshotCounts(Scan scan, Coverage coverage, Connections connections, Catalog catalog) {
+    this(scan, coverage.old(), connections, catalog);
+  }
+
+  SnapshotCounts(Scan scan, OldCoverage coverage, Connections connections, Catalog catalog) {
     this.untrusted = catalog.untrustedCounters();
     this.scan = scan;
     this.coverage = coverage;
@@ -93,7 +97,7 @@ final class SnapshotCounts {
 
   /** The first statement that each shard is sent, for EXPLAIN. */
   static ExplainNode describe(
-      String text, Scan scan, Coverage coverage, boolean byCombination, Catalog catalog) {
+      String text, Scan scan, OldCoverage coverage, boolean byCombination, Catalog catalog) {
     List<ExplainNode> statements = new ArrayList<>();
     for (ShardQueries shard : shards(scan, scan.parts())) {
       byte[] sql =
@@ -247,7 +251,7 @@ final class SnapshotCounts {
     Column time = requireNonNull(scan.table().timeColumn());
     String column = SqlBuilder.quoted(scan.select().alias()) + "." + SqlBuilder.quoted(time.name());
     String condition = usable.window.outside(column, below, above);
-    String bounds = Coverage.rowBoundsSql(scan, column);
+    String bounds = OldCoverage.rowBoundsSql(scan, column);
     String items = (keySql.isEmpty() ? "X''" : keySql) + ", COUNT(*)";
     return Steps.together(
         condition.isEmpty() ? List.<TableShard>of() : usable.parts,

@@ -67,6 +67,28 @@ public sealed interface Condition {
     }
   }
 
+  /** NOT, also within {@code <>}, NOT IN, NOT BETWEEN and IS NOT NULL. */
+  record Not(Condition negated) implements Condition {
+    @Override
+    public List<Condition> parts() {
+      return List.of();
+    }
+  }
+
+  /** A test of DATE(column) or YEAR(column), written as if it were of the column. */
+  record OnDatePart(DatePart part, Condition test) implements Condition {
+    @Override
+    public List<Condition> parts() {
+      return List.of();
+    }
+  }
+
+  /** A function that drops the finer parts of a time. */
+  enum DatePart {
+    DATE,
+    YEAR
+  }
+
   /** How a column is compared. IN stands for equality too. */
   enum Comparison {
     IN("IN"),

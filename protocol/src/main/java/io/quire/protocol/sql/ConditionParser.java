@@ -118,6 +118,13 @@ public final class ConditionParser {
     if (tokens.is(span.from(), "(") && tokens.after(span.from()) == span.to()) {
       return disjunction(tokens.inside(span.from()));
     }
+    if (tokens.is(span.from(), "NOT")) {
+      int next = span.from() + 1;
+      boolean bracketed = tokens.is(next, "(") && tokens.after(next) == span.to();
+      return bracketed || !(tokens.dialect().highNotPrecedence() || tokens.is(next, "NOT"))
+          ? negated(leaf(new Span(next, span.to())))
+          : Condition.OPAQUE;
+    }
     for (int i = span.from(); i < span.to(); i = tokens.after(i)) {
       Span left = new Span(span.from(), i);
       Span right = new Span(i + 1, span.to());
@@ -127,26 +134,90 @@ public final class ConditionParser {
         return row instanceof Condition.Row ? row : row(right, mirrored(symbol), left);
       }
       if (symbol != null) {
-        return ColumnName.parse(tokens, left) != null
-            ? test(left, symbol, List.of(right))
-            : test(right, mirrored(symbol), List.of(left));
+        return compared(left, symbol, right);
       }
-      if (tokens.is(i, "IN") && tokens.is(i + 1, "(") && tokens.after(i + 1) == span.to()) {
-        return test(left, Comparison.IN, tokens.split(tokens.inside(i + 1)));
+      if (tokens.is(i, "<>") || tokens.is(i, "!=")) {
+        return negated(compared(left, Comparison.IN, right));
       }
-      if (tokens.is(i, "BETWEEN")) {
-        int and = tokens.find(right, Set.of("AND"));
-        return test(
-            left, Comparison.BETWEEN, List.of(new Span(i + 1, and), new Span(and + 1, span.to())));
+      if (tokens.is(i, "NOT")) {
+        return tokens.is(i + 1, "IS") ? Condition.OPAQUE : negated(worded(left, i + 1, span.to()));
       }
-      if (tokens.is(i, "IS") && tokens.is(i + 1, "NULL") && right.size() == 1) {
-        return test(left, Comparison.IS_NULL, List.of());
+      if (tokens.is(i, "IN") || tokens.is(i, "BETWEEN") || tokens.is(i, "IS")) {
+        return worded(left, i, span.to());
       }
     }
     return Condition.OPAQUE;
   }
 
+  private Condition compared(Span left, Comparison symbol, Span right) {
+    return ColumnName.parse(tokens, left) != null || datePart(left) != null
+        ? test(left, symbol, List.of(right))
+        : test(right, mirrored(symbol), List.of(left));
+  }
+
+  /** An operand, and a comparison that starts with the word at an index. */
+  private Condition worded(Span operand, int at, int end) {
+    if (tokens.is(at, "IN") && tokens.is(at + 1, "(") && tokens.after(at + 1) == end) {
+      return test(operand, Comparison.IN, tokens.split(tokens.inside(at + 1)));
+    }
+    if (tokens.is(at, "BETWEEN")) {
+      int and = tokens.find(new Span(at + 1, end), Set.of("AND"));
+      return test(
+          operand, Comparison.BETWEEN, List.of(new Span(at + 1, and), new Span(and + 1, end)));
+    }
+    boolean not = tokens.is(at + 1, "NOT");
+    if (tokens.is(at, "IS") && end == at + (not ? 3 : 2) && tokens.is(end - 1, "NULL")) {
+      Condition test = test(operand, Comparison.IS_NULL, List.of());
+      return not ? negated(test) : test;
+    }
+    return Condition.OPAQUE;
+  }
+
+  private static Condition negated(Condition condition) {
+    return condition.equals(Condition.OPAQUE) ? condition : new Condition.Not(condition);
+  }
+
+  private record DateCall(Condition.DatePart part, Span column) {}
+
+  /** DATE(c), CAST(c AS DATE), YEAR(c) or EXTRACT(YEAR FROM c). */
+  private @Nullable DateCall datePart(Span span) {
+    int name = span.from();
+    if (!tokens.is(name + 1, "(") || tokens.after(name + 1) != span.to()) {
+      return null;
+    }
+    Span inside = tokens.inside(name + 1);
+    DateCall call =
+        switch (tokens.keyword(name)) {
+          case "DATE" -> new DateCall(Condition.DatePart.DATE, inside);
+          case "YEAR" -> new DateCall(Condition.DatePart.YEAR, inside);
+          case "CAST" ->
+              tokens.is(inside.to() - 2, "AS") && tokens.is(inside.to() - 1, "DATE")
+                  ? new DateCall(Condition.DatePart.DATE, new Span(inside.from(), inside.to() - 2))
+                  : null;
+          case "EXTRACT" ->
+              tokens.is(inside.from(), "YEAR") && tokens.is(inside.from() + 1, "FROM")
+                  ? new DateCall(Condition.DatePart.YEAR, new Span(inside.from() + 2, inside.to()))
+                  : null;
+          default -> null;
+        };
+    return call != null && ColumnName.parse(tokens, call.column) != null ? call : null;
+  }
+
+  private Condition onDatePart(DateCall call, Comparison comparison, List<Span> constants) {
+    Condition test =
+        comparison == Comparison.IN
+                && constants.size() == 1
+                && ClockTimes.matches(tokens, constants.get(0))
+            ? test(call.column, Comparison.BETWEEN, List.of(constants.get(0), constants.get(0)))
+            : test(call.column, comparison, constants);
+    return test.equals(Condition.OPAQUE) ? test : new Condition.OnDatePart(call.part, test);
+  }
+
   private Condition test(Span operand, Comparison comparison, List<Span> constants) {
+    DateCall call = datePart(operand);
+    if (call != null) {
+      return onDatePart(call, comparison, constants);
+    }
     ColumnName column = ColumnName.parse(tokens, operand);
     if (column != null
         && comparison != Comparison.IN

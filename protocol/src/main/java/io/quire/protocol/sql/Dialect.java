@@ -16,6 +16,7 @@ public record Dialect(
     boolean ansiQuotes,
     boolean backslashEscapes,
     boolean pipesAsConcat,
+    boolean highNotPrecedence,
     int serverVersion) {
 
   /** Only sets in which no byte of a longer character looks like ASCII. */
@@ -47,6 +48,7 @@ public record Dialect(
         modes.contains("ANSI_QUOTES"),
         !modes.contains("NO_BACKSLASH_ESCAPES"),
         modes.contains("PIPES_AS_CONCAT"),
+        modes.contains("HIGH_NOT_PRECEDENCE"),
         serverVersion);
   }
 

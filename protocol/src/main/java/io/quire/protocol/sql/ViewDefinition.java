@@ -32,7 +32,7 @@ public record ViewDefinition(
     boolean dependsOnCollation,
     boolean materialized,
     boolean checked) {
-  private static final Dialect PRINTED = new Dialect(UTF_8, false, true, false, 0);
+  private static final Dialect PRINTED = new Dialect(UTF_8, false, true, false, false, 0);
 
   /** An introducer gives a string these collations. */
   private static final Set<String> DEFAULT_COLLATIONS =

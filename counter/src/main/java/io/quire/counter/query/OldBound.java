@@ -12,14 +12,14 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a filter's times as whole seconds, erring towards the inside of its range. */
-final class TimeBound {
+final class OldBound {
   private static final Pattern PLAIN =
       Pattern.compile(
           "(\\d{4}-\\d\\d-\\d\\d)(?:[ T](\\d\\d:\\d\\d(?::\\d\\d)?)((?<=:\\d\\d:\\d\\d)\\.\\d{1,6})?)?");
   private static final DateTimeFormatter FORMAT =
       DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT);
 
-  private TimeBound() {}
+  private OldBound() {}
 
   /** A second from which on every time is after the constant, or equal to it if that will do. */
   static @Nullable LocalDateTime after(Literal constant, boolean orEqual) {
