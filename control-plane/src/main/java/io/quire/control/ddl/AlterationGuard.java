@@ -39,7 +39,7 @@ record AlterationGuard(ShardMap map, AdminConnections connections, ShardedTable 
       requireServable(after);
     } catch (MapException disagreement) {
       throw TableErrors.unsafeAlteration(
-          table.name(), "disagrees with the map", requireNonNull(disagreement.getMessage()));
+          table.name(), "disagrees with the map", disagreement.forClients());
     }
   }
 

@@ -1,7 +1,5 @@
 package io.quire.control.ddl;
 
-import static java.util.Objects.requireNonNull;
-
 import io.quire.control.inspect.SchemaFingerprint;
 import io.quire.control.inspect.TableReader;
 import io.quire.protocol.error.Errors;
@@ -38,7 +36,7 @@ public record DdlValidator(Vertx vertx, Workers workers, Catalog catalog, TableR
             new TableReader(catalog.map(), connections).validate(rule, schema);
             return Future.succeededFuture();
           } catch (MapException unfit) {
-            return Future.failedFuture(Errors.disagreesWithMap(requireNonNull(unfit.getMessage())));
+            return Future.failedFuture(Errors.disagreesWithMap(unfit.forClients()));
           }
         });
   }

@@ -106,8 +106,8 @@ public final class TableDdlRunner {
         connections.to(table.database()).execute(DROP + SqlBuilder.quoted(table.name()));
       }
       forget(rule);
-      throw failure instanceof MapException
-          ? Errors.disagreesWithMap(requireNonNull(failure.getMessage()))
+      throw failure instanceof MapException unfit
+          ? Errors.disagreesWithMap(unfit.forClients())
           : failure;
     }
   }

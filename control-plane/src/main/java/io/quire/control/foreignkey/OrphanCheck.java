@@ -86,12 +86,12 @@ record OrphanCheck(ForeignKey key, String database, DdlClient client) {
   private static String initialValue(ShownColumn column) {
     String given = column.defaultValue();
     if (column.extra().isEmpty()) {
-      if (given.isEmpty() && column.nullable()) {
+      if (given == null && column.nullable()) {
         return "NULL";
       } else if (column.type().matches("(tiny|small|medium|big)?int\\b.*")) {
-        return given.isEmpty() ? "0" : given;
+        return given == null ? "0" : given;
       } else if (column.type().matches("(var)?char\\b.*")) {
-        return SqlBuilder.literal(given);
+        return SqlBuilder.literal(given == null ? "" : given);
       }
     }
     throw Errors.unsupported(

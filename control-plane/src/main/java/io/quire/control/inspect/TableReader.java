@@ -116,7 +116,7 @@ public final class TableReader {
             part.table(),
             column ->
                 column.extra().contains("DEFAULT_GENERATED")
-                    && SEEDED.matcher(column.defaultValue()).find())
+                    && SEEDED.matcher(defaultOf(column)).find())
         : List.of();
   }
 
@@ -124,8 +124,11 @@ public final class TableReader {
   private List<String> unsteadyDefaults(TableRule broadcast) {
     return columnsWhere(
         new PhysicalTable(map.home(), broadcast.name()),
-        column ->
-            column.defaultValue().contains("(") && !CLOCK.matcher(column.defaultValue()).matches());
+        column -> defaultOf(column).contains("(") && !CLOCK.matcher(defaultOf(column)).matches());
+  }
+
+  private static String defaultOf(ShownColumn column) {
+    return Objects.requireNonNullElse(column.defaultValue(), "");
   }
 
   private List<String> columnsWhere(PhysicalTable table, Predicate<ShownColumn> test) {

@@ -8,7 +8,6 @@ import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Twin;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
@@ -75,7 +74,6 @@ final class Round {
       Predicate<String> agrees = sql -> round.agree(twin, sql, seed, List.of());
       boolean going = schema.statements().stream().allMatch(agrees);
       if (going) {
-        Table.NAMES.forEach(table -> addIdleTrigger(twin, table));
         going = source.fill().stream().allMatch(agrees);
       }
       while (going && round.sent < statements) {
@@ -92,21 +90,12 @@ final class Round {
     return new Outcome(sent, failedAlike, otherWidths, otherPlans, differences);
   }
 
-  /** With a delete trigger, such as a counter's, REPLACE always reports a deleted row. */
-  private static void addIdleTrigger(Twin twin, String table) {
-    if (!Set.of("b", "p").contains(table)) {
-      twin.oracle()
-          .run("CREATE TRIGGER idle_%1$s AFTER DELETE ON %1$s FOR EACH ROW DO 0".formatted(table));
-    }
-  }
-
   private void run(long seed, int statements, Twin twin, Interlude interlude) {
     Dice dice = new Dice(seed);
     Type key = dice.pick(Type.KEYS);
     List<Table> tables = Table.NAMES.stream().map(name -> Table.random(name, key, dice)).toList();
     for (Table table : tables) {
       twin.create(table.name(), table.definition());
-      addIdleTrigger(twin, table.name());
       int rows = dice.pick(List.of(2, 15, 40, 40, Table.IDS));
       twin.agree(
           IntStream.range(0, rows)

@@ -71,12 +71,6 @@ class CasesIT {
         twin.agree("DROP TABLE IF EXISTS " + table);
       }
       for (String sql : statements) {
-        if (sql.startsWith("REPLACE INTO t ")) {
-          // A known difference (docs/reference/sql.md): on a table with a delete trigger, such as
-          // the counter's, MySQL reports a row replaced by an equal one as 2 rows instead of 1.
-          twin.oracle()
-              .run("CREATE TRIGGER IF NOT EXISTS idle AFTER DELETE ON t FOR EACH ROW DO 0");
-        }
         Twin.assertSame(sql, twin.gateway().answer(sql), twin.oracle().answer(sql));
       }
     }

@@ -212,8 +212,55 @@ class ForeignKeysIT {
         "INSERT INTO g VALUES (20, 20), (21, 20), (22, 21), (23, 22), (30, 30), (31, 30), (32, 1)",
         "UPDATE g SET p = 23 WHERE id = 20",
         "DELETE FROM g WHERE id = 22");
-    twin.refused("DELETE FROM g ORDER BY id LIMIT 2");
+    same(
+        "INSERT INTO g VALUES (40, NULL), (41, 40), (42, 41), (43, NULL), (44, 43), (45, NULL)",
+        "DELETE FROM g ORDER BY id LIMIT 2",
+        "DELETE FROM g WHERE id >= 40 LIMIT 2",
+        "INSERT INTO g VALUES (46, 45), (47, NULL)",
+        "DELETE FROM g WHERE id > 40 ORDER BY id LIMIT 5");
+    twin.refused("DELETE IGNORE FROM g LIMIT 2");
     same("DELETE FROM g");
+  }
+
+  @Test
+  void aCascadeThatMakesADuplicateNamesItsParent() {
+    create("named", "name VARCHAR(9) PRIMARY KEY");
+    create(
+        "g",
+        "id INT PRIMARY KEY, p VARCHAR(9) UNIQUE, CONSTRAINT fk FOREIGN KEY (p) REFERENCES named (name) ON UPDATE CASCADE");
+    same(
+        "INSERT INTO named VALUES ('a')",
+        "SET foreign_key_checks = 0",
+        "INSERT INTO g VALUES (1, 'a'), (2, 'zoë'), (3, 'b')",
+        "SET foreign_key_checks = 1",
+        "UPDATE named SET name = 'zoë'",
+        "UPDATE named SET name = 'b'",
+        "UPDATE IGNORE named SET name = 'b'");
+  }
+
+  @Test
+  void rowsThatChangeAlikeShareAStatement() {
+    create("p_id", "id INT PRIMARY KEY");
+    create(
+        "g",
+        "id INT PRIMARY KEY, p INT, CONSTRAINT fk FOREIGN KEY (p) REFERENCES p_id (id) ON DELETE CASCADE");
+    twin.fill("p_id", 300, i -> Integer.toString(i));
+    twin.fill("g", 300, i -> i + ", " + i);
+    for (String sql :
+        List.of("UPDATE g SET p = 1 WHERE id < 200", "DELETE FROM p_id WHERE id > 1")) {
+      long before = writesOnSecondServer();
+      same(sql);
+      assertThat(writesOnSecondServer() - before).as(sql).isLessThan(50);
+    }
+  }
+
+  private long writesOnSecondServer() {
+    return shards
+        .s1()
+        .rows("SHOW GLOBAL STATUS WHERE variable_name IN ('Com_update', 'Com_delete')")
+        .stream()
+        .mapToLong(row -> Long.parseLong(row.get(1)))
+        .sum();
   }
 
   @Test
@@ -370,16 +417,22 @@ class ForeignKeysIT {
     both("DROP VIEW shown", "DROP PROCEDURE harmless", "DROP PROCEDURE removes");
   }
 
-  @Test
-  void aDefaultNeedsItsParentToo() {
+  @ParameterizedTest
+  @ValueSource(strings = {"g", "c_plain", "c_all"})
+  void aDefaultNeedsItsParentToo(String table) {
     create("p_id", "id INT PRIMARY KEY");
     create(
-        "g",
+        table,
         "id INT PRIMARY KEY, p INT DEFAULT 7, CONSTRAINT fk FOREIGN KEY (p) REFERENCES p_id (id)");
-    same(
-        "INSERT INTO g (id) VALUES (1)",
-        "INSERT INTO p_id VALUES (7)",
-        "INSERT INTO g (id) VALUES (1)");
+    Stream.of(
+            "INSERT INTO $ (id) VALUES (1)",
+            "INSERT INTO p_id VALUES (7)",
+            "INSERT INTO $ (id) VALUES (1)")
+        .forEach(sql -> same(sql.replace("$", table)));
+    for (String value : List.of("NULL", "8")) {
+      both("ALTER TABLE " + table + " ALTER p SET DEFAULT " + value);
+      same("INSERT INTO %s VALUES (%s, DEFAULT)".formatted(table, 1 + value.length()));
+    }
   }
 
   @Test

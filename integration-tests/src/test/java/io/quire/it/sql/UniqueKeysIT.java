@@ -187,6 +187,75 @@ class UniqueKeysIT {
   }
 
   @Test
+  void aTableThatDisagreesWithTheMapIsNotToldItsPath() {
+    twin.agree("DROP TABLE IF EXISTS u");
+    assertThat(twin.gateway().failure("CREATE TABLE u (id INT)").message())
+        .contains("tables.u.shard_key")
+        .doesNotContain(".yaml");
+  }
+
+  @Test
+  void columnsThatAreLeftOutHaveTheirDefaults() {
+    twin.create(
+        "u",
+        "k INT, mail VARCHAR(9) UNIQUE, a INT DEFAULT 1, b VARCHAR(9) DEFAULT '', c INT, j JSON, UNIQUE (a, b, c)");
+    same(
+        "u",
+        """
+        INSERT INTO u (k, j) VALUES (1, JSON_OBJECT('on', DATE '2020-02-02')), (2, NULL)
+        SELECT JSON_TYPE(j->'$.on') FROM u WHERE k = 1
+        INSERT INTO u (k, c) VALUES (1, 5)
+        INSERT INTO u (k, a, c) VALUES (2, DEFAULT, 5)
+        """);
+    twin.agree("ALTER TABLE u ALTER mail SET DEFAULT 'none'");
+    same("u", "INSERT INTO u (k) VALUES (1)\nINSERT INTO u (k) VALUES (2)");
+  }
+
+  @Test
+  void evaluatedRowsWarnOnceAndMayHoldZeroDates() throws IOException {
+    twin.create("u", "k INT, n INT UNIQUE, e ENUM('a'), d DATE, t DATETIME(2)");
+    Path file = Files.writeString(Workspace.path("bad-enum.txt"), "1\t9\tz\n");
+    same(
+        "u",
+        """
+        INSERT IGNORE INTO u VALUES (1, 1 + 0, 'z', 'no', '2020-02-31'), (2, 2, 'a', NULL, NULL)
+        UPDATE IGNORE u SET n = 5, e = 'y', d = '2020-13-01' WHERE n = 2
+        UPDATE u SET k = 3 WHERE k = 1
+        UPDATE u SET k = 4 WHERE k = 3
+        UPDATE u SET n = n + 10
+        SET sql_mode = 'ALLOW_INVALID_DATES'
+        INSERT INTO u VALUES (5, 0, 'a', '2020-02-31', '2020-00-01 10:00:00.50')
+        SET sql_mode = DEFAULT
+        UPDATE u SET k = 7 WHERE k = 5
+        LOAD DATA LOCAL INFILE '%s' INTO TABLE u (k, n, e)
+        """
+            .formatted(file));
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void replacingAnEqualRowDeletesNothing(boolean affectedRows) {
+    try (Twin own = deployment.twin("useAffectedRows=" + affectedRows)) {
+      own.create(
+          "u",
+          "id INT AUTO_INCREMENT, k INT, v VARCHAR(9) DEFAULT 'x', w INT DEFAULT (k + 1), f FLOAT, j JSON, at TIMESTAMP NULL ON UPDATE NOW(), PRIMARY KEY (id, k)");
+      for (String rows :
+          List.of(
+              "(id, k) VALUES (1, 1), (2, 2), (3, 3)",
+              "(id, k) VALUES (1, 1)",
+              "(id, k) VALUES (1, 1), (3, 3)",
+              "(id, k, v) VALUES (1, 1, 'X'), (3, 3, 'x'), (5, 5, k + 1), (2, 2, 'x'), (5, 5, 'y')",
+              "SET id = 1, k = 1, w = 9, f = 0.1, j = JSON_ARRAY(DATE '2020-02-02')",
+              "SET id = 1, k = 1, w = 9, f = 0.1, j = JSON_ARRAY(DATE '2020-02-02')",
+              "(id, k) VALUES (1, 1)",
+              "(id, k) SELECT id, k FROM u",
+              "(k) VALUES (1)")) {
+        own.agree("REPLACE INTO u " + rows, "SHOW WARNINGS", "SELECT * FROM u");
+      }
+    }
+  }
+
+  @Test
   void manyRowsAreCheckedWithFewStatements() {
     empty();
     try (Shards shards = deployment.shards()) {

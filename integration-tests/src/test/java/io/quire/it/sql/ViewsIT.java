@@ -168,6 +168,21 @@ class ViewsIT {
   }
 
   @Test
+  void aWriteMayReadItsOwnTableThroughATemptableView() {
+    twin.agree(
+        "CREATE OR REPLACE ALGORITHM = TEMPTABLE VIEW copied AS SELECT k, w FROM u",
+        "BEGIN",
+        "UPDATE u SET w = w + 1 WHERE k IN (SELECT k + 1 FROM copied WHERE w > 30)",
+        "UPDATE u SET w = (SELECT MAX(w) FROM copied) WHERE k = 1",
+        "INSERT INTO u VALUES (50, (SELECT MAX(w) FROM copied))",
+        "INSERT INTO u SELECT k + 100, w FROM copied",
+        "DELETE FROM u WHERE EXISTS (SELECT 1 FROM copied WHERE copied.k = u.k + 1)",
+        "SELECT * FROM u",
+        "ROLLBACK",
+        "DROP VIEW copied");
+  }
+
+  @Test
   void aSimpleViewIsPlannedLikeItsTable() {
     Map.of(
             "SELECT COUNT(*) FROM paid", "CounterCount",

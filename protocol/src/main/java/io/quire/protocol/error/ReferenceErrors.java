@@ -25,6 +25,17 @@ public final class ReferenceErrors {
     return failed(NO_REFERENCED_ROW, "add or update a child", key, charset);
   }
 
+  /** Takes the statement's table, its new row's first key, and the child's table and key. */
+  public static SqlError cascadeDuplicate(
+      String table, String entry, String child, String key, Charset charset) {
+    return new SqlError(
+        1761,
+        "23000",
+        "Foreign key constraint for table '%s', record '%s' would lead to a duplicate entry in table '%s', key '%s'"
+            .formatted(table, entry, child, key)
+            .getBytes(charset));
+  }
+
   public static SqlError cascadeTooDeep(int limit) {
     return new SqlError(
         3008, "HY000", "Foreign key cascade delete/update exceeds max depth of " + limit + ".");

@@ -4,7 +4,19 @@ package io.quire.router.config;
 public final class MapException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
+  private final String forClients;
+
   MapException(String message) {
+    this(message, message);
+  }
+
+  MapException(String message, String forClients) {
     super(message);
+    this.forClients = forClients;
+  }
+
+  /** The message without the map's file, which is no business of a client's. */
+  public String forClients() {
+    return forClients;
   }
 }

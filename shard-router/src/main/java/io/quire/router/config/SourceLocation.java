@@ -8,7 +8,8 @@ package io.quire.router.config;
 public record SourceLocation(String file, int number, String key) {
   /** A refusal of what stands here. Both arguments are whole sentences. */
   public MapException refuse(String problem, String remedy) {
-    return new MapException(this + ": " + problem + " " + remedy);
+    String text = ": " + problem + " " + remedy;
+    return new MapException(this + text, key + " in the map" + text);
   }
 
   @Override

@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.LongPredicate;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -162,6 +163,16 @@ public final class Diagnostics {
     repeats.clear();
     cut = false;
     fetched = 0;
+  }
+
+  /** Drops the warnings that have some codes, and gives their number. */
+  public int dropWarnings(LongPredicate codes) {
+    int before = rows.size();
+    if (rows.removeIf(row -> codes.test(new TextRow(row).number(1)))) {
+      repeats.clear();
+    }
+    fetched -= before - rows.size();
+    return before - rows.size();
   }
 
   /** Leaves the warnings as one MySQL raises them for the statement, and gives its reply. */

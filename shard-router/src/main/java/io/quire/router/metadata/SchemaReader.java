@@ -9,6 +9,7 @@ import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.Index;
 import io.quire.router.schema.TableSchema;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -16,15 +17,18 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Reads schemas for the {@link Dictionary}: one table's with SHOW, and many tables' at once. */
 final class SchemaReader {
-  /** The columns of SHOW FULL COLUMNS. MariaDB spells defaults otherwise here, and none is used. */
+  /** The columns of SHOW FULL COLUMNS. MariaDB gives defaults as SQL here. */
   private static final String COLUMNS =
-      "column_name, column_type, collation_name, is_nullable, column_key, '', extra";
+      "column_name, column_type, collation_name, is_nullable, column_key,"
+          + " /*M! TRIM(BOTH CHAR(39 USING utf8) FROM NULLIF( */ column_default /*M! , 'NULL')) */, extra";
 
   /** The columns of SHOW INDEX. The cardinality is left out, since it would open every table. */
   private static final String INDEX_PARTS =
@@ -40,7 +44,7 @@ final class SchemaReader {
 
   @Nullable TableSchema read(String table) {
     try {
-      List<Column> columns = columns(table);
+      List<ShownColumn> columns = shownColumns(table);
       List<Row> about = about(List.of(table));
       return about.isEmpty()
           ? null
@@ -48,7 +52,7 @@ final class SchemaReader {
               about.get(0),
               columns,
               shownIndexes(table),
-              columns.stream().anyMatch(Column::isGenerated)
+              columns.stream().anyMatch(column -> column.extra().contains(" GENERATED"))
                   ? generations(List.of(table))
                   : List.of());
     } catch (SqlError error) {
@@ -107,7 +111,7 @@ final class SchemaReader {
             table,
             schema(
                 own.get(0),
-                ownColumns.stream().map(row -> column(ShownColumn.of(row::textOrNull))).toList(),
+                ownColumns.stream().map(row -> ShownColumn.of(row::textOrNull)).toList(),
                 inOrder(indexParts.getOrDefault(key, List.of()), table, orders),
                 generations.getOrDefault(key, List.of())));
       }
@@ -129,8 +133,12 @@ final class SchemaReader {
         .toList();
   }
 
-  private static TableSchema schema(
-      Row about, List<Column> columns, List<Row> indexParts, List<Row> generations) {
+  private TableSchema schema(
+      Row about, List<ShownColumn> shown, List<Row> indexParts, List<Row> generations) {
+    List<Column> columns = shown.stream().map(this::column).toList();
+    SortedMap<String, String> defaults = new TreeMap<>();
+    shown.forEach(
+        column -> defaults.compute(column.name(), (name, absent) -> column.constantDefault()));
     Map<String, String> expressions = new HashMap<>();
     generations.forEach(row -> expressions.put(row.text(0).toLowerCase(Locale.ROOT), row.text(1)));
     return new TableSchema(
@@ -138,7 +146,8 @@ final class SchemaReader {
         about.text(1),
         columns,
         indexes(indexParts),
-        new UniqueKeyReader(columns, expressions).read(indexParts));
+        new UniqueKeyReader(columns, expressions).read(indexParts),
+        Collections.unmodifiableSortedMap(defaults));
   }
 
   private List<Row> generations(List<String> tables) {

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * A column as SHOW FULL COLUMNS gives it.
  *
  * @param isPrimary whether it is in the key that InnoDB takes for the primary one
- * @param defaultValue empty if it has none
+ * @param defaultValue null if it is NULL, or if there is none
  */
 public record ShownColumn(
     String name,
@@ -22,9 +22,12 @@ public record ShownColumn(
     @Nullable String collation,
     boolean nullable,
     boolean isPrimary,
-    String defaultValue,
+    @Nullable String defaultValue,
     String extra) {
   private static final Pattern TYPE = Pattern.compile("([a-z]+)(?:\\((\\d+)(?:,(\\d+))?\\))?");
+  private static final Pattern INTEGER_TYPE = Pattern.compile("(tiny|small|medium|big)?int\\b");
+  private static final Pattern INTEGER = Pattern.compile("0|-?[1-9]\\d*");
+  private static final Pattern WORD = Pattern.compile("\\w*");
   private static final long SHORTEST_TEXT_TYPE = 255;
 
   static ShownColumn of(IntFunction<@Nullable String> row) {
@@ -35,8 +38,24 @@ public record ShownColumn(
         row.apply(2),
         text.apply(3).equals("YES"),
         text.apply(4).equals("PRI"),
-        text.apply(5),
+        row.apply(5),
         text.apply(6));
+  }
+
+  /** Its default as a constant of SQL, if the shown text is sure to be all of that value. */
+  @Nullable String constantDefault() {
+    if (!extra.isEmpty() && !extra.equalsIgnoreCase("invisible")) {
+      return null;
+    }
+    if (defaultValue == null) {
+      return nullable ? "NULL" : null;
+    }
+    if (INTEGER_TYPE.matcher(type).lookingAt()) {
+      return INTEGER.matcher(defaultValue).matches() ? defaultValue : null;
+    }
+    return type.startsWith("varchar") && WORD.matcher(defaultValue).matches()
+        ? "'" + defaultValue + "'"
+        : null;
   }
 
   Column toColumn(Function<String, Collation> collations) {

@@ -7,6 +7,7 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.SortedMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -14,13 +15,26 @@ import org.jspecify.annotations.Nullable;
  * One real table.
  *
  * @param uniqueKeys in the order in which MySQL checks them
+ * @param defaults by column name, the defaults that are NULL, an integer or a plain word, as SQL
  */
 public record TableSchema(
     String engine,
     String collation,
     List<Column> columns,
     List<Index> indexes,
-    List<UniqueKey> uniqueKeys) {
+    List<UniqueKey> uniqueKeys,
+    SortedMap<String, String> defaults) {
+
+  /** For a table of which no default is known. */
+  public TableSchema(
+      String engine,
+      String collation,
+      List<Column> columns,
+      List<Index> indexes,
+      List<UniqueKey> uniqueKeys) {
+    this(engine, collation, columns, indexes, uniqueKeys, Collections.emptySortedMap());
+  }
+
   /** For a table whose unique keys are all visible, and of whole columns. */
   public TableSchema(String engine, String collation, List<Column> columns, List<Index> indexes) {
     this(
@@ -41,6 +55,11 @@ public record TableSchema(
       }
     }
     return null;
+  }
+
+  /** What a row that leaves a column out stores in it. Null unless that is a known constant. */
+  public @Nullable String constantDefault(Column column) {
+    return defaults.get(column.name());
   }
 
   public boolean has(String name) {

@@ -68,7 +68,9 @@ final class ViewMerge {
   static @Nullable Tokens of(ViewReference reference, Catalog catalog) {
     ViewColumns view =
         ViewColumns.of(reference.view(), reference.query(), reference.table().alias());
-    if (view == null || (reference.view().materialized() && reference.block().has(Clause.LOCK))) {
+    if (view == null
+        || reference.shieldsWrite()
+        || (reference.view().materialized() && reference.block().has(Clause.LOCK))) {
       return null;
     }
     ViewMerge merge = new ViewMerge(reference, view, catalog);

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.LockingClause;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SqlBuilder;
@@ -12,6 +13,8 @@ import io.quire.protocol.sql.Substitution;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.sql.ViewDefinition;
+import io.quire.protocol.statement.Statement;
+import io.quire.protocol.statement.WriteStatement;
 import java.util.Map;
 
 /**
@@ -51,6 +54,19 @@ record ViewReference(QueryBlock block, From.Table table, ViewDefinition view, To
     return Substitution.apply(block.tokens(), Map.of(table.span(), derived));
   }
 
+  /** A write may read its own table through a TEMPTABLE view, but not in a bare subquery. */
+  boolean shieldsWrite() {
+    if (!view.materialized()
+        || !(Statement.parse(block.tokens()) instanceof WriteStatement write)) {
+      return false;
+    }
+    QueryBlock source =
+        write.body() instanceof Insert insert && !insert.query().isEmpty()
+            ? block.tokens().queries().onlyOuterBlock(insert.query())
+            : null;
+    return source == null || !source.span().equals(block.span());
+  }
+
   private boolean mayLock(LockingClause lock) {
     boolean ofAnotherBlock =
         block.tokens().queries().blocks().stream()
@@ -62,7 +78,7 @@ record ViewReference(QueryBlock block, From.Table table, ViewDefinition view, To
   private String keepsApart() {
     Expression all = new Expression(query, query.all());
     return view.materialized()
-            && (all.hasQuotient() || all.isVolatile())
+            && (all.hasQuotient() || all.isVolatile() || shieldsWrite())
             && query.queries().root().limit() == null
         ? " LIMIT " + Long.MAX_VALUE
         : "";

@@ -1,27 +1,21 @@
 package io.quire.router.write;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.ReferenceErrors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Dialect;
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Ok;
-import io.quire.router.backend.Variables;
 import io.quire.router.catalog.ForeignKeyGraph;
 import io.quire.router.catalog.ForeignKeyGraph.Change;
 import io.quire.router.catalog.ForeignKeys;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.catalog.TableTriggers;
 import io.quire.router.engine.Execution;
-import io.quire.router.engine.StrictMode;
 import io.quire.router.planner.Planner;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.ForeignKey;
 import io.quire.router.schema.TypeKind;
-import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.math.BigInteger;
@@ -30,7 +24,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -53,14 +46,11 @@ record Cascade(
   /** InnoDB's limit, which counts the statement's own table. */
   private static final int MAX_DEPTH = 15;
 
-  private static final int DATA_TOO_LONG = 1406;
-
   /**
    * Rows of one table that change alike: any number that are deleted or set to NULL, or those that
    * get one new value.
    */
-  private record Level(
-      ShardedTable table, Change change, List<RowChange> rows, @Nullable Level parent) {
+  record Level(ShardedTable table, Change change, List<RowChange> rows, @Nullable Level parent) {
     Stream<Level> path() {
       return Stream.iterate(this, Objects::nonNull, Level::parent);
     }
@@ -250,7 +240,7 @@ record Cascade(
             graph().checkedKeys(key.child()).stream().filter(other -> !other.equals(key)).toList(),
             planner,
             execution);
-    boolean writes = key.keptByGateway() || deletesEarly(requireNonNull(level.parent), key);
+    boolean own = key.keptByGateway() || deletesEarly(requireNonNull(level.parent), key);
     return follow(level)
         .compose(
             ignored ->
@@ -263,7 +253,12 @@ record Cascade(
                         .filter(missing::contains)
                         .toList(),
                     dialect.charset()))
-        .compose(ignored -> writes ? write(level, key, assigned) : Future.succeededFuture());
+        .compose(
+            ignored ->
+                own
+                    ? new CascadeWriter(writes, planner, execution, dialect)
+                        .write(level, key, assigned)
+                    : Future.succeededFuture());
   }
 
   /** ON UPDATE CASCADE sets only the columns that have changed. */
@@ -292,67 +287,6 @@ record Cascade(
             before.columns().stream()
                 .map(column -> assigned.getOrDefault(column, before.constant(column)))
                 .toList()));
-  }
-
-  private Future<Void> write(Level level, ForeignKey key, Map<Column, String> assigned) {
-    ShardedTable table = level.table;
-    List<Column> identity = KeyedTables.identity(table);
-    String name = SqlBuilder.quoted(table.name());
-    String where =
-        level.rows.stream()
-            .map(row -> requireNonNull(row.before()).condition(identity))
-            .collect(joining(" OR ", " WHERE ", ""));
-    String sql =
-        level.change.deletes()
-            ? "DELETE FROM " + name + where
-            : "UPDATE " + name + " SET " + setSql(table, assigned) + where;
-    // Its warnings and ids are none of the client's.
-    Execution unseen = execution.with(execution.settings());
-    return new BatchWriter(writes, planner, unseen, writeSettings(level.change, assigned.keySet()))
-        .write(table.name(), sql.getBytes(dialect.charset()), dialect)
-        .recover(
-            failure ->
-                Future.failedFuture(
-                    SqlError.is(failure, DATA_TOO_LONG) ? restricted(key) : failure))
-        .map(
-            ok ->
-                level.change.deletes()
-                    ? requireNoneMoved(ok, level.rows.size(), table, execution)
-                    : ok)
-        .mapEmpty();
-  }
-
-  /** A column that is set, even to itself, gets no automatic timestamp. */
-  private static String setSql(ShardedTable table, Map<Column, String> assigned) {
-    return table.schema().columns().stream()
-        .filter(
-            column ->
-                assigned.containsKey(column) || (column.changesByItself() && !column.isGenerated()))
-        .map(
-            column -> {
-              String name = SqlBuilder.quoted(column.name());
-              return name + " = " + assigned.getOrDefault(column, name);
-            })
-        .collect(joining(", "));
-  }
-
-  /** InnoDB fires no trigger for a child, and in no mode cuts a value short for it. */
-  private Settings writeSettings(Change change, Set<Column> assigned) {
-    Settings settings = execution.settings();
-    Variables variables = settings.variables().without("sql_safe_updates");
-    if (!ForeignKeyTriggers.firedBy(change, execution.catalog()).isEmpty()) {
-      variables = variables.withUserVariable(TableTriggers.SKIP_VARIABLE, "1");
-    }
-    if (!StrictMode.isOn(settings) && assigned.stream().anyMatch(Cascade::isString)) {
-      String mode = requireNonNull(variables.get("sql_mode"));
-      variables =
-          variables.with("sql_mode", mode + (mode.isEmpty() ? "" : ",") + "STRICT_ALL_TABLES");
-    }
-    return settings.with(variables);
-  }
-
-  private static boolean isString(Column column) {
-    return column.kind() == TypeKind.TEXT || column.kind() == TypeKind.BYTES;
   }
 
   /** A cycle of rows ends at the first that is on its way out already. */

@@ -39,7 +39,11 @@ record CheckedWrite(
   /** Gives no reply if a value may be taken. Nothing has then been written. */
   Future<Optional<Ok>> attempt(WriteStep.Next next) {
     Supplier<Future<Optional<Ok>>> write =
-        () -> ProbeBatcher.expecting(batch.execution(), values, () -> Attempt.of(batch, () -> next.write(batch.with(this))));
+        () ->
+            ProbeBatcher.expecting(
+                batch.execution(),
+                values,
+                () -> Attempt.of(batch, () -> next.write(batch.with(this))));
     boolean careful = isCareful();
     if (!careful && !meetsOwnTable) {
       return write.get();

@@ -1,16 +1,12 @@
 package io.quire.router.write;
 
-import static java.util.Objects.requireNonNull;
-
 import io.quire.protocol.error.SqlError;
-import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Insert;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.UniqueKey;
 import io.vertx.core.Future;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -52,7 +48,12 @@ record ConstantInsert() implements KeyConstraints.Shortcut {
         table.spanningKeys().stream()
             .filter(key -> !(allGenerated && id != null && key.holds(id)))
             .toList();
-    Optional<List<RowChange>> rows = constantRows(batch, routed, keys);
+    Optional<List<RowChange>> rows =
+        new ConstantRows(batch)
+            .with(
+                table.schema().columns().stream()
+                    .filter(column -> keys.stream().anyMatch(key -> key.dependsOn(column)))
+                    .toList());
     if (rows.isEmpty()) {
       return Future.succeededFuture(Optional.empty());
     }
@@ -75,38 +76,5 @@ record ConstantInsert() implements KeyConstraints.Shortcut {
               }
               return Future.failedFuture(failure);
             });
-  }
-
-  /** The rows with only the inputs of these keys, unless one of those is no plain constant. */
-  private static Optional<List<RowChange>> constantRows(
-      WriteBatch batch, RoutedInsert routed, List<UniqueKey> keys) {
-    List<Column> columns =
-        batch.table().schema().columns().stream()
-            .filter(column -> keys.stream().anyMatch(key -> key.dependsOn(column)))
-            .toList();
-    InsertRows all = routed.rows();
-    StoredConstants stored = new StoredConstants(batch.execution().settings().variables());
-    List<RowChange> rows = new ArrayList<>();
-    for (int row : columns.isEmpty() ? List.<Integer>of() : routed.numbers()) {
-      boolean generates = all.generatesId(row, batch.execution());
-      List<String> constants = new ArrayList<>();
-      for (Column column : columns) {
-        Expression value = all.expression(column, row);
-        String constant =
-            column.isAutoIncrement() && generates
-                ? "NULL"
-                : column.equals(batch.table().globalId())
-                    ? all.givenIds().get(row).orElseThrow().toString()
-                    : stored.of(column, value);
-        if (constant == null) {
-          return Optional.empty();
-        }
-        constants.add(constant);
-      }
-      rows.add(
-          RowChange.inserting(
-              requireNonNull(all.part(row)), new Row(columns, constants), generates));
-    }
-    return Optional.of(rows);
   }
 }

@@ -12,6 +12,7 @@ import io.quire.router.catalog.TableTriggers;
 import io.quire.router.copy.RowCopier;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
+import io.quire.router.schema.UniqueKey;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.math.BigInteger;
@@ -125,8 +126,10 @@ final class EvaluatedInsert {
    * deletes the row all the same if a foreign key or a trigger could tell.
    */
   private Ok replaced(Ok inserted, RowChange row, List<Row> deleted) {
+    List<UniqueKey> keys = batch.table().schema().uniqueKeys();
     boolean same =
-        batch.table().schema().uniqueKeys().size() == 1
+        valuesOf(row).stream()
+                .allMatch(value -> value.key().key().equals(keys.get(keys.size() - 1)))
             && batch.execution().catalog().foreignKeys().toParent(batch.table().name()).isEmpty()
             && batch.table().triggers().on(Ddl.Trigger.Event.DELETE).isEmpty()
             && deleted.equals(List.of(requireNonNull(row.after())));

@@ -17,7 +17,6 @@ import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.TableUses;
 import io.quire.protocol.statement.Verb;
 import io.quire.protocol.statement.WriteStatement;
-import io.quire.router.backend.Variables;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ForeignKeyGraph;
 import io.quire.router.catalog.ForeignKeyGraph.Change;
@@ -35,13 +34,11 @@ import org.jspecify.annotations.Nullable;
 public final class ForeignKeyPlanner {
   private final Catalog catalog;
   private final ForeignKeyGraph graph;
-  private final Variables session;
   private final boolean checks;
 
   public ForeignKeyPlanner(Catalog catalog, Settings settings) {
     this.catalog = catalog;
     this.graph = ForeignKeyGraph.of(catalog);
-    this.session = settings.variables();
     this.checks = !catalog.foreignKeys().isEmpty() && areChecked(settings);
   }
 
@@ -159,13 +156,9 @@ public final class ForeignKeyPlanner {
       return null;
     }
     ForeignKeyTriggers.refuseSettingKeys(statement, table, catalog);
-    if (statement instanceof Insert insert && !changesKeys(insert, table)) {
-      WriteStep constant =
-          ConstantParents.of(
-              insert, table, graph.checkedKeys(table.name()), new StoredConstants(session), exact);
-      return constant != null ? constant : exact;
-    }
-    return exact;
+    return statement instanceof Insert && !changesKeys(statement, table)
+        ? new ConstantParents(graph.checkedKeys(table.name()), exact)
+        : exact;
   }
 
   /**
@@ -173,22 +166,36 @@ public final class ForeignKeyPlanner {
    * cascades of those before it, which may have removed or changed rows of the same table.
    */
   void refuseSearchOfOwnCascade(WriteStatement statement) {
+    for (Change change : ownCascades(statement)) {
+      Dml dml = (Dml) statement.body();
+      if (!change.deletes()
+          && dml.where().conjuncts().stream().anyMatch(each -> mayChange(each, change))) {
+        throw changesOwnSearch(dml.table().name());
+      }
+    }
+  }
+
+  /** Whether a DELETE's cascade may remove rows that its LIMIT has counted. */
+  boolean limitsOwnCascade(WriteStatement statement) {
+    return ownCascades(statement).stream().anyMatch(Change::deletes)
+        && statement.body() instanceof Dml dml
+        && dml.limit() != null
+        && dml.limit() > 1;
+  }
+
+  /** What a DELETE of one table that the gateway follows does to other rows of that table. */
+  private List<Change> ownCascades(WriteStatement statement) {
     if (!checks
         || statement.verb() != Verb.DELETE
         || !(statement.body() instanceof Dml dml)
         || !dml.isSingleTable()) {
-      return;
+      return List.of();
     }
-    String table = dml.table().name();
-    for (Change change : graph.cascades(Change.delete(table))) {
-      if (graph.isSame(change.table(), table)
-          && graph.reachesGatewayKey(Change.delete(table))
-          && (change.deletes()
-              ? dml.limit() != null && dml.limit() > 1
-              : dml.where().conjuncts().stream().anyMatch(each -> mayChange(each, change)))) {
-        throw changesOwnSearch(table);
-      }
-    }
+    Change delete = Change.delete(dml.table().name());
+    return graph.cascades(delete).stream()
+        .filter(
+            each -> graph.isSame(each.table(), delete.table()) && graph.reachesGatewayKey(delete))
+        .toList();
   }
 
   /** The one case that only the rows can show: see {@link #mayChange}. */
@@ -211,7 +218,7 @@ public final class ForeignKeyPlanner {
     }
   }
 
-  private static SqlError changesOwnSearch(String table) {
+  static SqlError changesOwnSearch(String table) {
     return Errors.unsupported(
         "a DELETE whose cascade can change which rows of " + table + " its WHERE or LIMIT takes",
         "Select the rows' keys, and delete by those.");

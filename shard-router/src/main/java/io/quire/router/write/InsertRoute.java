@@ -73,6 +73,9 @@ record InsertRoute(Insert insert, ShardedTable table, Planner planner) implement
     if (rows.size() > 1 && !insert.ignore() && !StrictMode.isOn(execution.settings())) {
       rows.convertNulls();
     }
+    if (insert.replaces()) {
+      rows.replaceWith(ReplaceInPlace.of(table, execution));
+    }
     int generating = id == null ? firstGeneratingRow(rows, key, execution) : -1;
     return (id == null
             ? Future.<Void>succeededFuture()

@@ -9,6 +9,7 @@ import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
@@ -48,6 +49,7 @@ final class InsertRows {
   private List<Optional<BigInteger>> givenIds = List.of();
 
   private boolean convertsNulls;
+  private @Nullable ReplaceInPlace inPlace;
 
   InsertRows(Insert insert, ShardedTable table) {
     this.insert = insert;
@@ -70,6 +72,11 @@ final class InsertRows {
 
   int size() {
     return positions.length;
+  }
+
+  /** Whether a row has one value for each column that the statement lists. */
+  boolean fitsColumns(int row) {
+    return insert.values(row).size() == listed;
   }
 
   /** Each row's expression for a column. It is empty where the statement leaves the column out. */
@@ -157,6 +164,30 @@ final class InsertRows {
     convertsNulls = true;
   }
 
+  /** Says how a REPLACE is to reach its physical tables. With null, it goes as it is. */
+  void replaceWith(@Nullable ReplaceInPlace upsert) {
+    inPlace = upsert;
+  }
+
+  /** As {@link #sql}, for the rows' own table. */
+  byte[] sqlFor(TableShard part, List<Integer> rows) {
+    if (inPlace == null) {
+      return sql(part.sql(), part.table().name(), rows);
+    }
+    SqlBuilder sql =
+        new SqlBuilder(insert.tokens())
+            .add("INSERT ")
+            .addBetween(0, insert.table().span().from())
+            .add(part.sql());
+    addRows(sql, rows);
+    return sql.add(inPlace.tail(this)).build();
+  }
+
+  /** Makes the reply to {@link #sqlFor} that of the client's statement. */
+  Ok reply(Ok reply, List<Integer> rows) {
+    return inPlace == null ? reply : inPlace.reply(reply, this, rows);
+  }
+
   /** The client's statement with some of its rows, for the table that this SQL names. */
   byte[] sql(String target, String name, List<Integer> rows) {
     SqlBuilder sql =
@@ -167,6 +198,11 @@ final class InsertRows {
       lone.addAsQuery(sql, i -> constants.getOrDefault(i, Map.of()).get(rows.get(0)));
       return withTail(sql, name);
     }
+    addRows(sql, rows);
+    return withTail(sql, name);
+  }
+
+  private void addRows(SqlBuilder sql, List<Integer> rows) {
     sql.add(columns.stream().map(SqlBuilder::quoted).collect(joining(", ", " (", ") VALUES ")));
     String opening = "(";
     for (int row : rows) {
@@ -179,7 +215,6 @@ final class InsertRows {
       }
       sql.add(")");
     }
-    return withTail(sql, name);
   }
 
   private byte[] withTail(SqlBuilder sql, String name) {

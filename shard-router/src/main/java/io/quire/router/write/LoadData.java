@@ -98,24 +98,33 @@ public final class LoadData {
             "utf8mb4",
             requireNonNull(session.get("sql_mode")),
             load.tokens().dialect().serverVersion());
-    BatchWriter writer = new BatchWriter(planner.writes(), planner, execution, settings);
     WriteTotals totals = new WriteTotals(!load.replaces()).addWarnings(staged.warnings());
     // Without REPLACE, a local file's duplicates are skipped.
     String head =
         (load.replaces() ? "REPLACE " : "INSERT IGNORE ") + SqlBuilder.quoted(table.name());
     RowCopier.Destination insert =
         rows ->
-            writer
-                .write(
-                    table.name(),
-                    (head + RowCopier.valuesSql(columns, rows)).getBytes(UTF_8),
-                    dialect)
+            insert((head + RowCopier.valuesSql(columns, rows)).getBytes(UTF_8), dialect, settings)
                 .onSuccess(ok -> totals.addInsert(ok, rows.size(), false));
     return execution
         .transactions()
         .batches()
         .atomically(settings, () -> copy.read(columns, insert))
         .map(ignored -> totals.ofLoad(load.replaces()));
+  }
+
+  /** The copy has no generated columns, whose warnings are therefore new. */
+  private Future<Ok> insert(byte[] sql, Dialect dialect, Settings settings) {
+    boolean computes = table.schema().columns().stream().anyMatch(Column::isGenerated);
+    Execution part = computes ? execution : execution.with(execution.settings());
+    return new BatchWriter(planner.writes(), planner, part, settings)
+        .write(table.name(), sql, dialect)
+        .map(
+            ok ->
+                computes
+                    ? ok
+                    : new RepeatedWarnings(table)
+                        .keepOthers(ok, part.diagnostics(), execution.diagnostics()));
   }
 
   /**

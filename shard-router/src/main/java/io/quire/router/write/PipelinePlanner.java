@@ -46,6 +46,24 @@ public final class PipelinePlanner implements WritePlanner {
     ForeignKeyPlanner foreignKeys =
         new ForeignKeyPlanner(context.catalog(), context.session().settings());
     foreignKeys.refuseSearchOfOwnCascade(statement);
+    Operator once = planOnce(statement, foreignKeys, context);
+    if (!foreignKeys.limitsOwnCascade(statement)) {
+      return once;
+    }
+    Dml dml = (Dml) statement.body();
+    if (dml.ignore()
+        || readsOthers(statement)
+        || statement.facts().hasCall(Call::isVolatile)
+        || statement.facts().assigns()) {
+      throw ForeignKeyPlanner.changesOwnSearch(dml.table().name());
+    }
+    context.shareClock();
+    return new SelfCascadingDelete(
+        dml, once, (round, within) -> planOnce(round, foreignKeys, within), context.planner());
+  }
+
+  private Operator planOnce(
+      WriteStatement statement, ForeignKeyPlanner foreignKeys, PlanContext context) {
     SingleTableWritePlanner singleTable = foreignKeys.addTo(withoutForeignKeys, context.planner());
     StatementFacts facts = statement.facts();
     if (!readsOthers(statement) && !isIndivisible(statement, context)) {

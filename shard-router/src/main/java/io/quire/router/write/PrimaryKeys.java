@@ -11,11 +11,17 @@ import io.quire.router.schema.TableSchema;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Settings;
 import java.math.BigDecimal;
+import java.time.YearMonth;
 import java.util.List;
 import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** For an UPDATE or DELETE whose rows are found first, and then written by their keys. */
 final class PrimaryKeys {
+  private static final Pattern DATE =
+      Pattern.compile("'(\\d{4})-(0\\d|1[0-2])-(\\d\\d)( [\\d:.]+)?'");
+
   private PrimaryKeys() {}
 
   /** Refuses a table without one, since its rows cannot be written one by one. */
@@ -47,6 +53,10 @@ final class PrimaryKeys {
   /** Takes a TIMESTAMP as its seconds since 1970, since local time does not tell all apart. */
   static String equality(Column column, String value) {
     String name = SqlBuilder.quoted(column.name());
+    if (isInvalidDate(column, value)) {
+      // Whether MySQL takes it as a date depends on the sql_mode.
+      return name + " + 0 = " + value.replaceAll("[^\\d.]", "");
+    }
     boolean instant = column.kind() == TypeKind.TIMESTAMP;
     String exact =
         (instant ? ValueCodec.selectSql(column) : name)
@@ -58,5 +68,19 @@ final class PrimaryKeys {
     // An index takes only local time, of which a day either way is sure to hold the instant.
     return "%1$s AND %2$s BETWEEN FROM_UNIXTIME(%3$s) - INTERVAL 1 DAY AND FROM_UNIXTIME(%3$s) + INTERVAL 1 DAY"
         .formatted(exact, name, value);
+  }
+
+  private static boolean isInvalidDate(Column column, String value) {
+    if (column.kind() != TypeKind.DATE && column.kind() != TypeKind.DATETIME) {
+      return false;
+    }
+    Matcher date = DATE.matcher(value);
+    if (!date.matches()) {
+      return false;
+    }
+    int month = Integer.parseInt(date.group(2));
+    return month == 0
+        || !YearMonth.of(Integer.parseInt(date.group(1)), month)
+            .isValidDay(Integer.parseInt(date.group(3)));
   }
 }

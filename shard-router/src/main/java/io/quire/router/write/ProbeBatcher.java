@@ -1,19 +1,19 @@
 package io.quire.router.write;
-import java.util.function.Supplier;
-import java.util.Collections;
-import java.util.Set;
-import io.vertx.core.Vertx;
-import io.vertx.core.Context;
 
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
 import io.quire.router.txn.Steps;
 import io.quire.router.write.KeyProbe.Finding;
+import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Set;
+import java.util.function.Supplier;
 
 /**
  * Lets one event loop's small writes of a table share a probe, which costs about as much for ten

@@ -44,12 +44,17 @@ record RoutedInsert(
           statements.add(
               new ShardWrite(
                   part,
-                  () -> rows.sql(part.sql(), part.table().name(), some),
+                  () -> rows.sqlFor(part, some),
                   insert.tokens().dialect().charset(),
                   some,
                   lastId.unlessAssignedBy(insert)));
         });
     return statements;
+  }
+
+  @Override
+  public Ok reply(ShardWrite sent, Ok reply) {
+    return rows.reply(reply, sent.rows());
   }
 
   /** MySQL reports the first generated id, or else the last explicit one. */

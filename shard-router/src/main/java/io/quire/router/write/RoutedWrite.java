@@ -19,4 +19,9 @@ interface RoutedWrite {
             .map(each -> ExplainNode.sql(each.part() + ": ", each.sql().get(), each.charset()))
             .toList());
   }
+
+  /** What the reply to one of its statements means for the client's. */
+  default Ok reply(ShardWrite sent, Ok reply) {
+    return reply;
+  }
 }

@@ -36,7 +36,7 @@ record RowChanges(
   @Override
   public List<ShardWrite> statements() {
     if (!inserts()) {
-      return rows.stream().flatMap(this::change).toList();
+      return sets().stream().flatMap(this::change).toList();
     }
     SortedMap<Integer, List<Integer>> byTable = new TreeMap<>();
     for (int i = 0; i < rows.size(); i++) {
@@ -73,10 +73,10 @@ record RowChanges(
     WriteTotals totals = new WriteTotals(statement.ignore());
     if (!inserts()) {
       Iterator<Ok> each = replies.iterator();
-      for (RowChange row : rows) {
+      for (List<RowChange> set : sets()) {
         Ok reply = each.next();
-        if (row.moves()) {
-          totals.addChange(MOVED);
+        if (set.get(0).moves()) {
+          set.forEach(row -> totals.addChange(MOVED));
           totals.addWarnings(each.next().warnings());
         } else {
           totals.addChange(reply);
@@ -108,26 +108,37 @@ record RowChanges(
         .orElse(-1);
   }
 
-  private Stream<ShardWrite> change(RowChange row) {
+  /** Under IGNORE there is only one row. */
+  private List<List<RowChange>> sets() {
+    return new RowSets(table, execution.catalog()).of(rows);
+  }
+
+  private Stream<ShardWrite> change(List<RowChange> set) {
+    RowChange row = set.get(0);
     if (!row.moves()) {
-      return Stream.of(write(row.part(), byKey(row), List.of(), ShardWrite.LastId.NOTHING));
+      return Stream.of(write(row.part(), byKey(set), List.of(), ShardWrite.LastId.NOTHING));
     }
     List<Column> columns = TableCopy.storedColumns(table);
-    List<String> values = columns.stream().map(requireNonNull(row.after())::constant).toList();
-    String delete = "DELETE FROM " + row.part().sql() + where(requireNonNull(row.before()));
-    String insert =
-        "INSERT INTO " + row.destination().sql() + RowCopier.valuesSql(columns, List.of(values));
+    List<List<String>> values =
+        set.stream()
+            .map(each -> columns.stream().map(requireNonNull(each.after())::constant).toList())
+            .toList();
+    String delete = "DELETE " + RowSets.hint(set) + "FROM " + row.part().sql() + where(set);
+    String insert = "INSERT INTO " + row.destination().sql() + RowCopier.valuesSql(columns, values);
     return Stream.of(
         write(row.part(), delete, List.of(), ShardWrite.LastId.NOTHING),
         write(row.destination(), insert, List.of(), ShardWrite.LastId.NOTHING));
   }
 
-  /** Without a key, any one of the rows that are alike in every byte will do. */
-  private String where(Row row) {
+  /** Without a key, a set is one row, and any of those that are alike in every byte will do. */
+  private String where(List<RowChange> set) {
     List<Column> key = identifyingKey(table);
     if (!key.isEmpty()) {
-      return " WHERE " + row.condition(key);
+      return set.stream()
+          .map(each -> requireNonNull(each.before()).condition(key))
+          .collect(joining(" OR ", " WHERE ", ""));
     }
+    Row row = requireNonNull(set.get(0).before());
     List<Column> columns = TableCopy.storedColumns(table);
     StringJoiner where = new StringJoiner(" AND ", " WHERE ", " LIMIT 1");
     for (Column column : columns) {
@@ -158,25 +169,21 @@ record RowChanges(
         .orElse(List.of());
   }
 
-  private String byKey(RowChange row) {
-    Row before = requireNonNull(row.before());
-    Row after = row.after();
-    String where = where(before);
-    if (after == null) {
-      return "DELETE " + ignore() + "FROM " + row.part().sql() + where;
+  private String byKey(List<RowChange> alike) {
+    RowChange row = alike.get(0);
+    String where = where(alike);
+    if (row.after() == null) {
+      return "DELETE " + RowSets.hint(alike) + ignore() + "FROM " + row.part().sql() + where;
     }
-    // Not every JSON value survives being written again, so the others are left alone.
     String set =
-        TableCopy.storedColumns(table).stream()
-            .filter(
-                column ->
-                    column.changesByItself()
-                        || !after.constant(column).equals(before.constant(column)))
-            .map(column -> SqlBuilder.quoted(column.name()) + " = " + after.constant(column))
-            .collect(joining(", "));
+        new RowSets(table, execution.catalog())
+            .assigned(row).entrySet().stream()
+                .map(each -> SqlBuilder.quoted(each.getKey().name()) + " = " + each.getValue())
+                .collect(joining(", "));
     String unchanged =
         "%1$s = %1$s".formatted(SqlBuilder.quoted(TableCopy.storedColumns(table).get(0).name()));
     return "UPDATE "
+        + RowSets.hint(alike)
         + ignore()
         + row.part().sql()
         + " SET "
@@ -195,6 +202,7 @@ record RowChanges(
   private ShardWrite write(
       TableShard part, String sql, List<Integer> numbers, ShardWrite.LastId lastId) {
     Charset charset = statement.tokens().dialect().charset();
-    return new ShardWrite(part, () -> sql.getBytes(charset), charset, numbers, lastId);
+    return new ShardWrite(
+        part, () -> sql.getBytes(charset), charset, numbers, lastId, ShardWrite.Form.EVALUATED);
   }
 }

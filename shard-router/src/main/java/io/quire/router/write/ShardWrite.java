@@ -14,6 +14,7 @@ import java.nio.charset.Charset;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 
 /**
  * One physical table's statement.
@@ -22,7 +23,25 @@ import java.util.function.Supplier;
  * @param rows for an INSERT, where its rows stood in the client's statement, from 0
  */
 record ShardWrite(
-    TableShard part, Supplier<byte[]> sql, Charset charset, List<Integer> rows, LastId lastId) {
+    TableShard part,
+    Supplier<byte[]> sql,
+    Charset charset,
+    List<Integer> rows,
+    LastId lastId,
+    Form form) {
+
+  ShardWrite(
+      TableShard part, Supplier<byte[]> sql, Charset charset, List<Integer> rows, LastId lastId) {
+    this(part, sql, charset, rows, lastId, Form.AS_WRITTEN);
+  }
+
+  /** How it differs from the client's statement, in ways that its reply must not show. */
+  enum Form {
+    AS_WRITTEN,
+    /** Its values have been through a {@link TableCopy}, which has warned of them. */
+    EVALUATED
+  }
+
   /** What a statement may do to its connection's LAST_INSERT_ID(). */
   enum LastId {
     NOTHING,
@@ -52,7 +71,7 @@ record ShardWrite(
     return connection
         .query(sql.get(), RowSink.DISCARD)
         .compose(
-            ok -> left.noteWarnings(connection, ok, text -> reworded(text, table, execution)),
+            ok -> noteWarnings(ok, table, connection, execution),
             failure ->
                 Future.failedFuture(
                     LogicalNames.reworded(failure, text -> reworded(text, table, execution))))
@@ -65,6 +84,18 @@ record ShardWrite(
                   case ASSIGNS ->
                       left.noteId(connection, ok, true).map(same -> withAssignedId(ok, left));
                 });
+  }
+
+  private Future<Ok> noteWarnings(
+      Ok ok, ShardedTable table, Connection connection, Execution execution) {
+    UnaryOperator<String> reword = text -> reworded(text, table, execution);
+    if (form != Form.EVALUATED || ok.warnings() == 0) {
+      return execution.diagnostics().noteWarnings(connection, ok, reword);
+    }
+    Diagnostics raised = new Diagnostics();
+    return raised
+        .noteWarnings(connection, ok, reword)
+        .map(same -> new RepeatedWarnings(table).keepOthers(ok, raised, execution.diagnostics()));
   }
 
   /** MySQL's reply forgets the function's argument once a trigger has run. */

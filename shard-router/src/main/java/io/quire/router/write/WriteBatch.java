@@ -116,7 +116,7 @@ public final class WriteBatch {
                                 each ->
                                     each.send(
                                             table, connections.to(each.part().server()), execution)
-                                        .map(replies::add)))
+                                        .map(ok -> replies.add(write.reply(each, ok)))))
                     .compose(
                         ignored ->
                             Steps.inTurn(

@@ -31,6 +31,11 @@ final class WriteTotals {
     return reply.affectedRows() == rows && numbersOf(reply)[1] == 0;
   }
 
+  /** How many duplicates the reply to an INSERT of several rows names. */
+  static long duplicates(Ok reply) {
+    return numbersOf(reply)[1];
+  }
+
   /** How many rows an UPDATE has found, changed or not. */
   static long matched(Ok reply) {
     return numbersOf(reply)[0];
