@@ -1,5 +1,6 @@
 package io.quire.control.lease;
 
+import java.util.OptionalLong;
 import io.quire.protocol.error.ClusterErrors;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
@@ -197,6 +198,11 @@ public final class Lease implements AutoCloseable {
 
   public boolean isHeld() {
     return term.lasts();
+  }
+
+  /** Changes before any notice is acknowledged. Empty while the others need not wait for that. */
+  OptionalLong noticesVersion() {
+    return isHeld() && membership.isActive() ? OptionalLong.of(membership.readings()) : OptionalLong.empty();
   }
 
   /** Whether the last renewal succeeded. */

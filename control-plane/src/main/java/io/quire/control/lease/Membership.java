@@ -1,5 +1,7 @@
 package io.quire.control.lease;
 
+import java.util.concurrent.atomic.AtomicLong;
+import java.io.Reader;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.ClusterErrors;
@@ -46,6 +48,8 @@ final class Membership {
   private volatile List<PeerGateway> peers = List.of();
   private final AtomicReference<String> tableLocks = new AtomicReference<>("");
 
+  private final AtomicLong readings = new AtomicLong();
+
   /** Whether the others know that this gateway is registered. */
   private volatile boolean introduced;
 
@@ -64,7 +68,8 @@ final class Membership {
 
   /** See {@link Lease#beginReading}. */
   synchronized Set<String> beginReading(AdminConnection home) {
-    versions.clear();
+    readings.incrementAndGet();
+versions.clear();
     if (new MetadataStore(home).has(MetadataTable.NOTICES)) {
       new SchemaEventLog(home)
           .read()
@@ -91,7 +96,10 @@ final class Membership {
     introduced = true;
   }
 
-  boolean isActive() {
+  /** How often it has taken the notices so far for read. */
+long readings() { return readings.get(); }
+
+boolean isActive() {
     return reader != null;
   }
 
@@ -126,6 +134,7 @@ final class Membership {
     }
     if (standing.fenced() || standing.seen() != standing.total()) {
       long total = readNotices(home);
+readings.incrementAndGet();
       // A notice that came after the last reading may be from a gateway that has just joined.
       standing(registry);
       registry.acknowledge(total);

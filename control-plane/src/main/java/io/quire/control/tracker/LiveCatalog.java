@@ -1,5 +1,7 @@
 package io.quire.control.tracker;
 
+import io.quire.control.lease.MoveNotices;
+import io.quire.router.move.MoveTracker;
 import io.quire.control.ddl.DdlJobs;
 import io.quire.control.ddl.DdlListener;
 import io.quire.control.ddl.DdlValidator;
@@ -58,8 +60,9 @@ public final class LiveCatalog implements ServedTables, AutoCloseable {
     this.ddlListener = ddlListener;
     this.lease = new Lease(scheduler, map, identity);
     Sequences sequences = new Sequences(scheduler, map, startup.home(), lease.otherGateways());
-    this.current =
-        new Catalog(map, startup.facts(), () -> sequences, Map.of(), Map.of(), HomeObjects.NONE);
+    MoveTracker moves = new MoveTracker(scheduler, new MoveNotices(lease));
+this.current =
+        new Catalog(map, startup.facts(), () -> sequences, () -> moves, Map.of(), Map.of(), HomeObjects.NONE);
     this.homeWatch =
         new HomeObjectTracker(
             scheduler,

@@ -1,5 +1,6 @@
 package io.quire.gateway.cli;
 
+import io.quire.router.move.MoveCounters;
 import io.quire.control.inspect.SchemaLoader;
 import io.quire.control.inspect.Uninstaller;
 import io.quire.control.lease.JobLocks;
@@ -55,6 +56,7 @@ final class UninstallCommand extends TablesCommand {
             return 0;
           }
           new Uninstaller(map, connections).uninstall(rules, this::print);
+rules.forEach(rule -> MoveCounters.remove(rule, connections));
           if (table == null) {
             cleanup.remove();
           }

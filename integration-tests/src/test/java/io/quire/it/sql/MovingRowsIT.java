@@ -22,6 +22,7 @@ class MovingRowsIT {
       """
       t: { method: mod, shard_key: k, count_by: [v], physical: [s0.t_0, s1.t_1, s0.t_2] }
       h: { method: hash, shard_key: k, physical: [s0.h_0, s1.h_1, s0.h_2] }
+      fresh: { method: mod, shard_key: k, physical: [s0.fresh_0, s1.fresh_1, s0.fresh_2] }
       fired: { method: mod, shard_key: k, physical: [s0.fired_0, s1.fired_1] }
       parent: { method: mod, shard_key: k, physical: [s0.parent_0, s1.parent_1] }
       """;
@@ -143,28 +144,70 @@ class MovingRowsIT {
         """);
   }
 
-  @Test
-  void aWriteThatWaitsForAMovingRowFindsItInATableThatItHasPassed() {
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "UPDATE t SET v = 5 WHERE id = 1",
+        "UPDATE t SET v = v + 5",
+        "UPDATE t SET k = k + 1, v = v + 5",
+        "UPDATE t SET id = id + 10",
+        "UPDATE t SET v = v + 5 ORDER BY id LIMIT 2",
+        "UPDATE t JOIN (SELECT 5 AS n) x SET v = v + n",
+        "DELETE FROM t WHERE v = 0",
+        "SELECT id, k FROM t FOR UPDATE",
+        "SELECT id, k FROM t WHERE id = 1 FOR UPDATE",
+        "SELECT id, k FROM t ORDER BY id FOR SHARE",
+        "SELECT id, k FROM t ORDER BY id LIMIT 2 FOR UPDATE",
+        "SELECT id, REPEAT('x', 200000) FROM t FOR UPDATE",
+        "SELECT COUNT(*) FROM t FOR UPDATE",
+        "SELECT v, SUM(id) FROM t GROUP BY v FOR UPDATE"
+      })
+  void aStatementThatWaitsForAMovingRowFindsItInATableThatItHasPassed(String sql) {
     twin.create("t", "id INT PRIMARY KEY, k INT, v INT");
-    twin.gateway()
-        .run("INSERT INTO t VALUES (1, 1, 0)", "BEGIN", "SELECT * FROM t WHERE k = 1 FOR UPDATE");
-    try (Client other = deployment.connect();
-        Shards shards = deployment.shards()) {
+    // Having seen a move, the gateway expects more.
+    twin.agree("INSERT INTO t VALUES (1, 1, 0)", "UPDATE t SET k = 0");
+    try (Client other = deployment.connect()) {
       other.run("SET transaction_isolation = 'READ-COMMITTED'");
-      CompletableFuture<Answer> update =
-          CompletableFuture.supplyAsync(() -> other.answer("UPDATE t SET v = 5 WHERE id = 1"));
-      Await.until(
-          "it waits",
-          () ->
-              shards
-                      .s1()
-                      .number(
-                          "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE '%UPDATE `moving_rows_1%' AND id <> CONNECTION_ID()")
-                  > 0);
-      twin.gateway().run("UPDATE t SET k = 0 WHERE k = 1", "COMMIT");
-      assertThat(update.join()).isEqualTo(new Answer.Affected(1));
-      assertThat(other.number("SELECT v FROM t WHERE k = 0")).isEqualTo(5);
+      agreeWhileARowMoves("t", other, "DO 0", sql);
+      agreeWhileARowMoves("t", other, "BEGIN", sql);
     }
+  }
+
+  @Test
+  void anotherGatewayNoticesEvenTheFirstRowThatMoves() {
+    twin.create("fresh", "id INT PRIMARY KEY, k INT, v INT");
+    try (Deployment second = deployment.sibling().serve();
+        Client other = second.connect()) {
+      other.run("SET transaction_isolation = 'READ-COMMITTED'", "UPDATE fresh SET v = 1");
+      agreeWhileARowMoves("fresh", other, "DO 0", "UPDATE fresh SET v = v + 5");
+      agreeWhileARowMoves("fresh", other, "BEGIN", "SELECT id, k FROM fresh FOR UPDATE");
+    }
+  }
+
+  /** One MySQL has the statement wait for the mover, and then gives it the row as that left it. */
+  private void agreeWhileARowMoves(String table, Client other, String start, String sql) {
+    String move = "UPDATE " + table + " SET k = 0 WHERE k = 1";
+    twin.agree(
+        "DELETE FROM " + table,
+        "INSERT INTO " + table + " VALUES (1, 1, 0), (2, 3, 0), (3, 2, 0)");
+    twin.gateway().run("BEGIN", "SELECT * FROM " + table + " WHERE k = 1 FOR UPDATE");
+    other.run(start);
+    CompletableFuture<Answer> waiting = CompletableFuture.supplyAsync(() -> other.answer(sql));
+    try (Shards shards = deployment.shards()) {
+      Await.until(
+          "it waits", () -> waiting.isDone() || shards.s1().number("SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE '%`moving_rows_1`.`" + table + "_1`%' AND id <> CONNECTION_ID()") > 0);
+    }
+    twin.gateway().run(move, "COMMIT");
+    twin.oracle().run(move);
+    assertThat(inAnyOrder(waiting.join())).as(sql).isEqualTo(inAnyOrder(twin.oracle().answer(sql)));
+    other.run("COMMIT");
+    twin.agree("SELECT * FROM " + table + " ORDER BY id");
+  }
+
+  private static Object inAnyOrder(Answer answer) {
+    return answer instanceof Answer.Rows result
+        ? result.rows().stream().map(Object::toString).sorted().toList()
+        : answer;
   }
 
   @Test

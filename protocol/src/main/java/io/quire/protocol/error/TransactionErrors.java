@@ -74,6 +74,14 @@ public final class TransactionErrors {
         LOCK_TIMEOUT, GENERAL, "Lock wait timeout exceeded; try restarting transaction");
   }
 
+  public static SqlError rowsMoved(String table) {
+    return new SqlError(
+        LOCK_TIMEOUT,
+        GENERAL,
+        "Rows of %s moved between physical tables while this statement locked them, so it may have missed one. Send it again, or use REPEATABLE READ."
+            .formatted(table));
+  }
+
   public static SqlError crossServerWrite(String shards, String reason) {
     return new SqlError(
         SqlError.UNSUPPORTED,

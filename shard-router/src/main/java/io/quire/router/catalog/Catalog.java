@@ -1,5 +1,6 @@
 package io.quire.router.catalog;
 
+import io.quire.router.move.MoveTracker;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.TableErrors;
 import io.quire.protocol.sql.TableName;
@@ -25,6 +26,7 @@ public final class Catalog {
   private final ShardMap map;
   private final ServerFacts facts;
   private final Supplier<Sequences> sequences;
+  private final Supplier<MoveTracker> moves;
   private final UntrustedCounters untrustedCounters;
   private final TrustedLookups trustedLookups;
   private final WritePauses pauses;
@@ -40,18 +42,19 @@ public final class Catalog {
    * Takes tables, and the reasons why others are not served, by their names in the map.
    *
    * @param sequences asked for only when ids are drawn, so that planning needs no server
+   * @param moves likewise asked for only by running statements
    */
   public Catalog(
       ShardMap map,
       ServerFacts facts,
-      Supplier<Sequences> sequences,
+      Supplier<Sequences> sequences, Supplier<MoveTracker> moves,
       Map<String, ShardedTable> tables,
       Map<String, String> unavailable,
       HomeObjects homeObjects) {
     this(
         map,
         facts,
-        sequences,
+        sequences, moves,
         new UntrustedCounters(map.timeouts().counterTrust()),
         new TrustedLookups(map.timeouts().counterTrust()),
         new WritePauses(),
@@ -63,7 +66,7 @@ public final class Catalog {
   private Catalog(
       ShardMap map,
       ServerFacts facts,
-      Supplier<Sequences> sequences,
+      Supplier<Sequences> sequences, Supplier<MoveTracker> moves,
       UntrustedCounters untrustedCounters,
       TrustedLookups trustedLookups,
       WritePauses pauses,
@@ -76,7 +79,7 @@ public final class Catalog {
     this.pauses = pauses;
     this.pausesSeen = pauses.count();
     this.facts = facts;
-    this.sequences = sequences;
+    this.sequences = sequences; this.moves = moves;
     this.tables = new LinkedHashMap<>(tables);
     this.unavailable = Map.copyOf(unavailable);
     this.homeObjects = homeObjects;
@@ -101,6 +104,8 @@ public final class Catalog {
   public Sequences sequences() {
     return sequences.get();
   }
+
+ public MoveTracker moves() { return moves.get(); }
 
   /** The same object in every catalog of one map. */
   public UntrustedCounters untrustedCounters() {
@@ -239,7 +244,7 @@ public final class Catalog {
     return new Catalog(
         map,
         facts,
-        sequences,
+        sequences, moves,
         untrustedCounters,
         trustedLookups,
         pauses,
@@ -261,6 +266,6 @@ public final class Catalog {
       reasons.compute(finding.rule().name(), (name, old) -> finding.obstacle());
     }
     return new Catalog(
-        map, facts, sequences, untrustedCounters, trustedLookups, pauses, served, reasons, found);
+        map, facts, sequences, moves, untrustedCounters, trustedLookups, pauses, served, reasons, found);
   }
 }

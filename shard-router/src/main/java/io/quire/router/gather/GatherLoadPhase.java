@@ -1,5 +1,6 @@
 package io.quire.router.gather;
 
+import io.quire.router.engine.LockingRead;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -149,8 +150,12 @@ final class GatherLoadPhase {
                 () ->
                     chosen instanceof Scatter scatter
                         ? LookupSearch.narrow(scatter.scan(), own, connections)
-                            .compose(scan -> new Scatter(scan).runEach(own, loader::sink))
+                            .compose(scan -> scatter(scan, loader, own))
                         : chosen.run(own, loader.sink(0))));
+  }
+
+  private static Future<Ok> scatter(Scan scan, Loader loader, Execution own) {
+    return LockingRead.run(scan, own, (pass, through) -> new Scatter(scan).runEach(pass, position -> through.apply(loader.sink(position))));
   }
 
   /** Only the connection that has locked tables can read them. */

@@ -1,5 +1,6 @@
 package io.quire.router.lookup;
 
+import io.quire.router.engine.MoveWatch;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.sql.Condition;
@@ -206,17 +207,8 @@ public final class LookupSearch {
     return sql.add(" " + mode.sql()).build();
   }
 
-  /**
-   * Where no gap is locked, a row may move to a server that has been asked, so they are asked
-   * twice.
-   */
   private Future<List<TableShard>> lockEntries(Execution execution, LockingClause.Mode mode) {
-    Isolation isolation =
-        execution.transactions().characteristics(execution.settings()).isolation();
-    Future<List<TableShard>> once = lockEntriesOnce(execution, mode);
-    return isolation == Isolation.REPEATABLE_READ || isolation == Isolation.SERIALIZABLE
-        ? once
-        : once.compose(ignored -> lockEntriesOnce(execution, mode));
+    return MoveWatch.locking(table, parts, execution, () -> lockEntriesOnce(execution, mode));
   }
 
   /** In the map's order, as writes take their locks. */

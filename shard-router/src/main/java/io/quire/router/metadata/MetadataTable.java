@@ -104,6 +104,14 @@ public enum MetadataTable {
       transaction_id BIGINT NOT NULL DEFAULT 0, holder BIGINT UNSIGNED NOT NULL DEFAULT 0,
       PRIMARY KEY (site, peer, lane)) ENGINE=InnoDB"""),
 
+  // In one shard of each server from which rows have moved.
+  MOVES(
+      "moves",
+      1,
+      "how often rows have moved to other physical tables",
+      ofCounter(
+          "slot SMALLINT NOT NULL, moves BIGINT NOT NULL DEFAULT 0, PRIMARY KEY (table_name, slot)")),
+
   // In each shard that has counters.
   COUNTERS(
       "counters",

@@ -1,5 +1,6 @@
 package io.quire.router.planner;
 
+import io.quire.router.engine.LockingRead;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
@@ -76,13 +77,12 @@ public final class ScanPlanner {
   /** Null if the gateway cannot put the tables' answers together by itself. */
   public @Nullable Operator choose(Scan scan, Catalog catalog) {
     Operator chosen = choose(scan);
+    if (chosen == null) { return null; }
+    Operator whole = LockingRead.around(chosen, scan);
     // A count that a rule takes reads no rows.
-    return chosen == null
-            || scan.table().rule().lookup().isEmpty()
+    return scan.table().rule().lookup().isEmpty()
             || (scan.select().isOnlyCounts() && !(chosen instanceof ScanCount))
-        ? chosen
-        : LookupRead.around(
-            chosen, scan, catalog, fewer -> requireNonNull(withoutRules().choose(fewer)));
+        ? whole : LookupRead.around(whole, scan, catalog, fewer -> requireNonNull(withoutRules().choose(fewer)));
   }
 
   private @Nullable Operator choose(Scan scan) {

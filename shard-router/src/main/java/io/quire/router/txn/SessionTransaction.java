@@ -1,5 +1,7 @@
 package io.quire.router.txn;
 
+import java.util.BitSet;
+import io.quire.router.move.MoveCounters;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
@@ -269,6 +271,11 @@ public final class SessionTransaction {
         .compose(
             result -> own.commit().map(result),
             failure -> own.rollback().compose(ignored -> Future.failedFuture(failure)));
+  }
+
+  /** Has the open transaction count moved rows as it commits, and say so if it cannot. */
+  public void noteMoves(MoveCounters counters, BitSet slots, Runnable onFailure) {
+    requireNonNull(current()).movedRows().add(counters, slots, onFailure);
   }
 
   public AtomicWrites batches() {

@@ -50,7 +50,8 @@ final class Transaction {
   private final Savepoints savepoints = new Savepoints();
   private final Set<PhysicalTable> written = new HashSet<>();
 
-  private final TransactionSnapshot snapshot;
+  private final MovedRows movedRows = new MovedRows();
+private final TransactionSnapshot snapshot;
 
   private @Nullable SqlError loss;
 
@@ -82,7 +83,9 @@ final class Transaction {
     return written;
   }
 
-  /** Whether a server has rolled it back, as for a deadlock. */
+  MovedRows movedRows() { return movedRows; }
+
+/** Whether a server has rolled it back, as for a deadlock. */
   boolean hasEnded() {
     return ended;
   }
@@ -428,7 +431,7 @@ final class Transaction {
   Future<Void> commit() {
     return sessionConnections.finishing(
         requireIntact()
-            .compose(ignored -> TwoPhaseCommit.of(branches, sessionConnections.runtime()))
+            .compose(ignored -> movedRows.count(branches)).compose(ignored -> TwoPhaseCommit.of(branches, sessionConnections.runtime()))
             .andThen(ignored -> rollback()));
   }
 

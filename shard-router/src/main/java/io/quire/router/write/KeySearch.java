@@ -1,5 +1,6 @@
 package io.quire.router.write;
 
+import io.quire.router.engine.MoveWatch;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
@@ -91,7 +92,7 @@ record KeySearch(ShardedTable table, List<String> key, Planner planner, Executio
               return (spread
                       ? locate(placed).compose(likely -> lockFound(likely, missing))
                       : Future.succeededFuture())
-                  .compose(ignored -> lockFound(placed, missing));
+                  .compose(ignored -> spread && !missing.isEmpty() ? MoveWatch.locking(table, table.parts(), execution, () -> lockFound(placed, missing).mapEmpty()) : lockFound(placed, missing).mapEmpty());
             });
   }
 

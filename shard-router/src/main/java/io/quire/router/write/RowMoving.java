@@ -1,5 +1,9 @@
 package io.quire.router.write;
 
+import java.util.BitSet;
+import io.quire.router.move.MoveCounters;
+import io.quire.router.move.MoveTracker;
+import io.quire.router.config.Server;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
@@ -72,8 +76,35 @@ record RowMoving() implements WriteStep {
               return sources.isEmpty()
                   ? next.write(batch)
                   : requireUnnoticed(batch, sources)
-                      .compose(ignored -> move(batch.withRows(rows), next));
+                      .compose(ignored -> count(batch, rows)).compose(ignored -> move(batch.withRows(rows), next));
             });
+  }
+
+  /** Tells the statements that are visiting the physical tables meanwhile: see {@link MoveWatch}. */
+  private static Future<Void> count(WriteBatch batch, List<RowChange> rows) {
+    ShardedTable table = batch.table();
+    List<Column> identity = new ArrayList<>(RowChanges.identifyingKey(table));
+    identity.remove(requireNonNull(table.placement()).keyType().column());
+    Map<Server, BitSet> slots = new HashMap<>();
+    for (RowChange row : rows) {
+      if (row.moves()) {
+        BitSet own = slots.computeIfAbsent(row.part().server(), server -> new BitSet());
+        if (identity.stream().anyMatch(row::changes)) {
+          // Its earlier and later moves count in other slots.
+          own.set(0, MoveCounters.SLOTS);
+        } else {
+          own.set(MoveCounters.slotOf(identity.stream().map(requireNonNull(row.before())::constant).toList()));
+        }
+      }
+    }
+    MoveTracker tracker = batch.execution().catalog().moves();
+    return Steps.inTurn(
+        slots.entrySet(),
+        each -> {
+          MoveCounters counters = MoveCounters.of(table.rule(), each.getKey());
+          return tracker.prepare(counters).map(ready -> {
+ batch.execution().transactions().noteMoves(counters, each.getValue(), () -> tracker.forget(counters)); return counters; });
+        });
   }
 
   /** The insert has no IGNORE, or it could be skipped once its row has been deleted. */

@@ -119,8 +119,7 @@ record SingleTableWritePlanner(List<WriteRule> rules, @Nullable BulkIds bulk)
     DmlRoute route =
         DmlRoute.plan(dml, table, context.prune(dml.tokens(), dml.where().condition(), table));
     List<WriteStep> steps = new ArrayList<>();
-    if (SecondPass.concerns(route, table, context.session().isolation())) {
-      steps.add(new SecondPass());
+    if (route.parts().size() > 1) { steps.add(new MissedRowCheck(dml, route.parts()));
     }
     steps.addAll(added);
     Stream.ofNullable(KeyConstraints.plan(dml, table)).forEach(steps::add);

@@ -1,5 +1,6 @@
 package io.quire.router.write;
 
+import java.util.Map;
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Modification;
 import io.quire.protocol.wire.Ok;
@@ -142,8 +143,10 @@ public final class WriteBatch {
    * all, and take an INSERT for one statement.
    */
   Future<Ok> replacedBy(Function<WriteBatch, Future<Ok>> others) {
-    if (hooks.isEmpty()) {
-      return atomically(() -> others.apply(this));
+    if (hooks.stream().noneMatch(WriteHook::usesConnections)) {
+      Connections none = new Connections(Map.of());
+      return atomically(() -> others.apply(new WriteBatch(statement, table, execution, write, List.of()))
+         .compose(ok -> Steps.inTurn(hooks, hook -> hook.after(List.of(), List.of(), none)).map(ok)));
     }
     List<ShardWrite> statements = write.statements();
     ShardWrite first = statements.get(0);

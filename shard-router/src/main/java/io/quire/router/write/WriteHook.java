@@ -13,6 +13,9 @@ interface WriteHook {
     return List.of();
   }
 
+  /** If not, it is given none where another step sends the statements, and only runs after them. */
+  default boolean usesConnections() { return true; }
+
   default Future<?> before(Connections connections) {
     return Future.succeededFuture();
   }

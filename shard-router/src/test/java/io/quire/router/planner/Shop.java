@@ -206,7 +206,7 @@ public final class Shop {
         facts,
         () -> {
           throw new AssertionError("Planning has drawn ids");
-        },
+        }, () -> { throw new AssertionError("Planning has looked for moved rows"); },
         tables,
         Map.of(),
         objects);

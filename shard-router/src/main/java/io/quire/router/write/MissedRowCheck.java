@@ -1,0 +1,63 @@
+package io.quire.router.write;
+
+import io.quire.router.txn.Connections;
+import io.quire.protocol.sql.Dml;
+import io.quire.router.engine.Execution;
+import io.vertx.core.Future;
+import java.util.List;
+import io.quire.router.engine.MoveWatch;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.router.txn.Steps;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.txn.Visibility;
+/**
+ * Keeps an UPDATE or DELETE from missing a row that moves between its physical tables. If a {@link
+ * MoveWatch} says that it may have, it is undone, and sent again once all its rows are locked.
+ */
+record MissedRowCheck(Dml dml, List<TableShard> parts) implements WriteStep {
+  @Override
+  public Future<Ok> run(WriteBatch batch, Next next) {
+    if (!MoveWatch.isNeeded(batch.table(), parts, batch.execution())) {
+      return next.write(batch);
+    }
+    MoveWatch watch = new MoveWatch(batch.table(), parts, batch.execution());
+    return watch
+        .start()
+        .compose(ignored -> Attempt.of(batch, () -> next.write(batch.with(new Check(watch)))))
+        .compose(
+            reply ->
+                reply
+                    .map(Future::succeededFuture)
+                    .orElseGet(
+                        () -> batch.atomically(() -> lock(batch).compose(all -> next.write(batch)))));
+  }
+
+  private Future<Void> lock(WriteBatch batch) {
+    return MoveWatch.locking(
+        batch.table(),
+        parts,
+        batch.execution(),
+        () -> Steps.inTurn(parts, part -> lock(part, batch.execution())));
+  }
+
+  private Future<Ok> lock(TableShard part, Execution execution) {
+    byte[] sql = dml.select("COUNT(*)", part.sql()).add(" LIMIT 1 FOR UPDATE").build();
+    return execution.readOne(
+        part.server(), Visibility.LOCKED, connection -> connection.query(sql, RowSink.DISCARD));
+  }
+
+  private record Check(MoveWatch watch) implements WriteHook {
+    @Override
+    public boolean usesConnections() {
+      return false;
+    }
+
+    @Override
+    public Future<?> after(List<ShardWrite> sent, List<Ok> replies, Connections connections) {
+      return watch
+          .endPass()
+          .compose(complete -> complete ? Future.succeededFuture() : Attempt.abandon());
+    }
+  }
+}
