@@ -1,6 +1,5 @@
 package io.quire.control.lease;
 
-import java.util.OptionalLong;
 import io.quire.protocol.error.ClusterErrors;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
@@ -24,6 +23,7 @@ import java.security.SecureRandom;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
@@ -202,7 +202,9 @@ public final class Lease implements AutoCloseable {
 
   /** Changes before any notice is acknowledged. Empty while the others need not wait for that. */
   OptionalLong noticesVersion() {
-    return isHeld() && membership.isActive() ? OptionalLong.of(membership.readings()) : OptionalLong.empty();
+    return isHeld() && membership.isActive()
+        ? OptionalLong.of(membership.readings())
+        : OptionalLong.empty();
   }
 
   /** Whether the last renewal succeeded. */

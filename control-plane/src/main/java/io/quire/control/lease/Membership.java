@@ -1,7 +1,5 @@
 package io.quire.control.lease;
 
-import java.util.concurrent.atomic.AtomicLong;
-import java.io.Reader;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.ClusterErrors;
@@ -22,6 +20,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -69,7 +68,7 @@ final class Membership {
   /** See {@link Lease#beginReading}. */
   synchronized Set<String> beginReading(AdminConnection home) {
     readings.incrementAndGet();
-versions.clear();
+    versions.clear();
     if (new MetadataStore(home).has(MetadataTable.NOTICES)) {
       new SchemaEventLog(home)
           .read()
@@ -97,9 +96,11 @@ versions.clear();
   }
 
   /** How often it has taken the notices so far for read. */
-long readings() { return readings.get(); }
+  long readings() {
+    return readings.get();
+  }
 
-boolean isActive() {
+  boolean isActive() {
     return reader != null;
   }
 
@@ -134,7 +135,7 @@ boolean isActive() {
     }
     if (standing.fenced() || standing.seen() != standing.total()) {
       long total = readNotices(home);
-readings.incrementAndGet();
+      readings.incrementAndGet();
       // A notice that came after the last reading may be from a gateway that has just joined.
       standing(registry);
       registry.acknowledge(total);

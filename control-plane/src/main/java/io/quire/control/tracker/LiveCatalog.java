@@ -1,7 +1,5 @@
 package io.quire.control.tracker;
 
-import io.quire.control.lease.MoveNotices;
-import io.quire.router.move.MoveTracker;
 import io.quire.control.ddl.DdlJobs;
 import io.quire.control.ddl.DdlListener;
 import io.quire.control.ddl.DdlValidator;
@@ -9,6 +7,7 @@ import io.quire.control.ddl.ServedTables;
 import io.quire.control.job.TableJobs;
 import io.quire.control.lease.GatewayIdentity;
 import io.quire.control.lease.Lease;
+import io.quire.control.lease.MoveNotices;
 import io.quire.control.lease.SchemaChangePublisher;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.HomeObjects;
@@ -20,6 +19,7 @@ import io.quire.router.jobs.Scheduler;
 import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.NamedLock;
+import io.quire.router.move.MoveTracker;
 import io.quire.router.sequence.Sequences;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Context;
@@ -61,8 +61,15 @@ public final class LiveCatalog implements ServedTables, AutoCloseable {
     this.lease = new Lease(scheduler, map, identity);
     Sequences sequences = new Sequences(scheduler, map, startup.home(), lease.otherGateways());
     MoveTracker moves = new MoveTracker(scheduler, new MoveNotices(lease));
-this.current =
-        new Catalog(map, startup.facts(), () -> sequences, () -> moves, Map.of(), Map.of(), HomeObjects.NONE);
+    this.current =
+        new Catalog(
+            map,
+            startup.facts(),
+            () -> sequences,
+            () -> moves,
+            Map.of(),
+            Map.of(),
+            HomeObjects.NONE);
     this.homeWatch =
         new HomeObjectTracker(
             scheduler,

@@ -1,6 +1,5 @@
 package io.quire.gateway.cli;
 
-import io.quire.router.move.MoveCounters;
 import io.quire.control.inspect.SchemaLoader;
 import io.quire.control.inspect.Uninstaller;
 import io.quire.control.lease.JobLocks;
@@ -11,6 +10,7 @@ import io.quire.pager.listing.StoredListings;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
+import io.quire.router.move.MoveCounters;
 import io.quire.router.txn.XaCleanup;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -56,7 +56,7 @@ final class UninstallCommand extends TablesCommand {
             return 0;
           }
           new Uninstaller(map, connections).uninstall(rules, this::print);
-rules.forEach(rule -> MoveCounters.remove(rule, connections));
+          rules.forEach(rule -> MoveCounters.remove(rule, connections));
           if (table == null) {
             cleanup.remove();
           }

@@ -32,6 +32,7 @@ class ForeignKeysIT {
       c_p: { method: hash, shard_key: p, physical: [s0.c_p_0, s1.c_p_1] }
       c_all: { method: broadcast }
       g: { method: mod, shard_key: id, physical: [s0.g_0, s1.g_1] }
+      wide: { method: mod, shard_key: k, physical: ["s0.wide_{0..9}", "s1.wide_{10..19}"] }
       named: { method: hash, shard_key: name, physical: [s0.named_0, s1.named_1] }
       """;
   private static final List<String> PAIRS =
@@ -343,6 +344,20 @@ class ForeignKeysIT {
         "DELETE FROM p_plain WHERE id = 1",
         "DELETE FROM p_plain",
         "DELETE FROM p_plain ORDER BY id DESC");
+  }
+
+  /** A page has 500 rows of each of the 20 tables. The last row moves to one that has no more. */
+  @Test
+  void aCascadeFindsARowThatAnEarlierPageHasMoved() {
+    create("p_id", "id INT PRIMARY KEY");
+    create(
+        "wide",
+        """
+        id INT PRIMARY KEY, p INT, k INT, CONSTRAINT a FOREIGN KEY (p) REFERENCES p_id (id) ON DELETE CASCADE,
+        CONSTRAINT b FOREIGN KEY (k) REFERENCES wide (id) ON DELETE SET NULL""");
+    both("INSERT INTO p_id VALUES (1), (2)", "INSERT INTO wide VALUES (1001, 2, NULL)");
+    twin.fill("wide", 500, i -> (i + 1) + ", 1, 1001");
+    same("INSERT INTO wide VALUES (600, 1, 21)", "DELETE FROM p_id WHERE id = 1");
   }
 
   @Test

@@ -188,14 +188,22 @@ class MovingRowsIT {
   private void agreeWhileARowMoves(String table, Client other, String start, String sql) {
     String move = "UPDATE " + table + " SET k = 0 WHERE k = 1";
     twin.agree(
-        "DELETE FROM " + table,
-        "INSERT INTO " + table + " VALUES (1, 1, 0), (2, 3, 0), (3, 2, 0)");
+        "DELETE FROM " + table, "INSERT INTO " + table + " VALUES (1, 1, 0), (2, 3, 0), (3, 2, 0)");
     twin.gateway().run("BEGIN", "SELECT * FROM " + table + " WHERE k = 1 FOR UPDATE");
     other.run(start);
     CompletableFuture<Answer> waiting = CompletableFuture.supplyAsync(() -> other.answer(sql));
     try (Shards shards = deployment.shards()) {
       Await.until(
-          "it waits", () -> waiting.isDone() || shards.s1().number("SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE '%`moving_rows_1`.`" + table + "_1`%' AND id <> CONNECTION_ID()") > 0);
+          "it waits",
+          () ->
+              waiting.isDone()
+                  || shards
+                          .s1()
+                          .number(
+                              "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE '%`moving_rows_1`.`"
+                                  + table
+                                  + "_1`%' AND id <> CONNECTION_ID()")
+                      > 0);
     }
     twin.gateway().run(move, "COMMIT");
     twin.oracle().run(move);

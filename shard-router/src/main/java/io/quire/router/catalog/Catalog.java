@@ -1,6 +1,5 @@
 package io.quire.router.catalog;
 
-import io.quire.router.move.MoveTracker;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.TableErrors;
 import io.quire.protocol.sql.TableName;
@@ -9,6 +8,7 @@ import io.quire.router.config.ListingRule;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.OwnNames;
+import io.quire.router.move.MoveTracker;
 import io.quire.router.sequence.Sequences;
 import java.util.Collection;
 import java.util.HashMap;
@@ -47,14 +47,16 @@ public final class Catalog {
   public Catalog(
       ShardMap map,
       ServerFacts facts,
-      Supplier<Sequences> sequences, Supplier<MoveTracker> moves,
+      Supplier<Sequences> sequences,
+      Supplier<MoveTracker> moves,
       Map<String, ShardedTable> tables,
       Map<String, String> unavailable,
       HomeObjects homeObjects) {
     this(
         map,
         facts,
-        sequences, moves,
+        sequences,
+        moves,
         new UntrustedCounters(map.timeouts().counterTrust()),
         new TrustedLookups(map.timeouts().counterTrust()),
         new WritePauses(),
@@ -66,7 +68,8 @@ public final class Catalog {
   private Catalog(
       ShardMap map,
       ServerFacts facts,
-      Supplier<Sequences> sequences, Supplier<MoveTracker> moves,
+      Supplier<Sequences> sequences,
+      Supplier<MoveTracker> moves,
       UntrustedCounters untrustedCounters,
       TrustedLookups trustedLookups,
       WritePauses pauses,
@@ -79,7 +82,8 @@ public final class Catalog {
     this.pauses = pauses;
     this.pausesSeen = pauses.count();
     this.facts = facts;
-    this.sequences = sequences; this.moves = moves;
+    this.sequences = sequences;
+    this.moves = moves;
     this.tables = new LinkedHashMap<>(tables);
     this.unavailable = Map.copyOf(unavailable);
     this.homeObjects = homeObjects;
@@ -105,7 +109,9 @@ public final class Catalog {
     return sequences.get();
   }
 
- public MoveTracker moves() { return moves.get(); }
+  public MoveTracker moves() {
+    return moves.get();
+  }
 
   /** The same object in every catalog of one map. */
   public UntrustedCounters untrustedCounters() {
@@ -244,7 +250,8 @@ public final class Catalog {
     return new Catalog(
         map,
         facts,
-        sequences, moves,
+        sequences,
+        moves,
         untrustedCounters,
         trustedLookups,
         pauses,
@@ -266,6 +273,15 @@ public final class Catalog {
       reasons.compute(finding.rule().name(), (name, old) -> finding.obstacle());
     }
     return new Catalog(
-        map, facts, sequences, moves, untrustedCounters, trustedLookups, pauses, served, reasons, found);
+        map,
+        facts,
+        sequences,
+        moves,
+        untrustedCounters,
+        trustedLookups,
+        pauses,
+        served,
+        reasons,
+        found);
   }
 }

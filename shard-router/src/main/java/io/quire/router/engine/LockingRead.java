@@ -1,14 +1,15 @@
 package io.quire.router.engine;
 
-import java.util.ArrayList;
-import io.quire.router.txn.Connections;
-import io.vertx.core.Future;
-import java.util.List;
 import io.quire.protocol.sql.LockingClause;
-import org.jspecify.annotations.Nullable;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
+import io.quire.router.txn.Connections;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
 /**
  * A locking read of several physical tables that misses no row which moves between them. Its rows
  * are held back until a {@link MoveWatch} has shown that. Otherwise it locks them first, and then

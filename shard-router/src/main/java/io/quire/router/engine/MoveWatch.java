@@ -1,22 +1,23 @@
 package io.quire.router.engine;
 
-import java.util.BitSet;
-import java.util.Collection;
-import io.vertx.core.Future;
-import java.util.HashMap;
-import java.util.stream.IntStream;
-import io.quire.router.txn.Isolation;
-import java.util.List;
-import java.util.Map;
-import io.quire.router.move.MoveCounters;
-import io.quire.router.move.MoveTracker;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.error.TransactionErrors;
 import io.quire.router.backend.Pools;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.protocol.error.SqlError;
-import io.quire.router.txn.Steps;
-import java.util.function.Supplier;
 import io.quire.router.catalog.TableShard;
-import io.quire.protocol.error.TransactionErrors;
+import io.quire.router.move.MoveCounters;
+import io.quire.router.move.MoveTracker;
+import io.quire.router.txn.Isolation;
+import io.quire.router.txn.Steps;
+import io.vertx.core.Future;
+import java.util.BitSet;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+
 /**
  * Tells whether a statement that visits physical tables in turn may have missed a row. Where no gap
  * is locked, a row can move from a table that is yet to come to one that has been passed.

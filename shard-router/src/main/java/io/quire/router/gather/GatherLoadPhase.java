@@ -1,6 +1,5 @@
 package io.quire.router.gather;
 
-import io.quire.router.engine.LockingRead;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -17,6 +16,7 @@ import io.quire.router.config.Server;
 import io.quire.router.copy.ValueCodec;
 import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.LockingRead;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.Scatter;
@@ -155,7 +155,11 @@ final class GatherLoadPhase {
   }
 
   private static Future<Ok> scatter(Scan scan, Loader loader, Execution own) {
-    return LockingRead.run(scan, own, (pass, through) -> new Scatter(scan).runEach(pass, position -> through.apply(loader.sink(position))));
+    return LockingRead.run(
+        scan,
+        own,
+        (pass, through) ->
+            new Scatter(scan).runEach(pass, position -> through.apply(loader.sink(position))));
   }
 
   /** Only the connection that has locked tables can read them. */

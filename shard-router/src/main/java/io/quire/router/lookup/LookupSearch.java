@@ -1,6 +1,5 @@
 package io.quire.router.lookup;
 
-import io.quire.router.engine.MoveWatch;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.sql.Condition;
@@ -16,11 +15,11 @@ import io.quire.router.catalog.TableShard;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.Server;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.MoveWatch;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.UniqueKey;
 import io.quire.router.txn.Connections;
-import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
 import io.vertx.core.Future;

@@ -1,18 +1,20 @@
 package io.quire.router.move;
 
-import io.quire.router.metadata.AdminConnections;
-import java.util.BitSet;
-import java.util.Comparator;
+import static java.util.stream.Collectors.joining;
+
+import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.Database;
-import java.util.stream.IntStream;
-import java.util.List;
-import io.quire.router.metadata.MetadataStore;
-import io.quire.router.metadata.MetadataTable;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.Server;
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.TableRule;
-import static java.util.stream.Collectors.joining;
+import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.MetadataStore;
+import io.quire.router.metadata.MetadataTable;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.IntStream;
+
 /**
  * One server's counts of the commits that moved rows out of a table's physical tables there. A row
  * counts in the same slot wherever it lies. The table is a stored format.
@@ -39,7 +41,8 @@ public record MoveCounters(Database database, String table) {
 
   /** Blocks. Removes all of a table's, also from a shard that is no longer a server's first. */
   public static void remove(TableRule rule, AdminConnections connections) {
-    for (Database database : rule.physical().stream().map(PhysicalTable::database).distinct().toList()) {
+    for (Database database :
+        rule.physical().stream().map(PhysicalTable::database).distinct().toList()) {
       MetadataStore store = new MetadataStore(connections.to(database));
       store.remove(MetadataTable.MOVES, rule.name());
       store.dropIfEmpty(MetadataTable.MOVES);
@@ -77,7 +80,8 @@ public record MoveCounters(Database database, String table) {
           IntStream.range(0, SLOTS)
               .mapToObj(slot -> "(" + SqlBuilder.literal(table) + ", " + slot + ")")
               .collect(
-                  joining(", ", "INSERT IGNORE INTO " + name() + " (table_name, slot) VALUES ", "")));
+                  joining(
+                      ", ", "INSERT IGNORE INTO " + name() + " (table_name, slot) VALUES ", "")));
     }
   }
 

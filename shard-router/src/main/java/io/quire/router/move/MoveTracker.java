@@ -1,17 +1,18 @@
 package io.quire.router.move;
 
+import io.quire.protocol.error.SqlError;
+import io.quire.router.backend.Pools;
+import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnections;
-import java.util.concurrent.ConcurrentHashMap;
 import io.vertx.core.Future;
+import io.vertx.core.Vertx;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
-import io.quire.router.backend.Pools;
-import io.quire.router.jobs.Scheduler;
 import java.util.Set;
-import io.quire.protocol.error.SqlError;
-import io.vertx.core.Vertx;
-import io.quire.router.jobs.Workers;
+import java.util.concurrent.ConcurrentHashMap;
+
 /**
  * Which {@link MoveCounters} this gateway knows to be missing, so that statements on tables whose
  * rows never move ask no server. Whoever makes counters sends a notice before it moves a row, and

@@ -1,6 +1,5 @@
 package io.quire.router.planner;
 
-import io.quire.router.engine.LockingRead;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
@@ -16,6 +15,7 @@ import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Concatenate;
 import io.quire.router.engine.Joins;
 import io.quire.router.engine.LockingPage;
+import io.quire.router.engine.LockingRead;
 import io.quire.router.engine.Merge;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
@@ -77,12 +77,16 @@ public final class ScanPlanner {
   /** Null if the gateway cannot put the tables' answers together by itself. */
   public @Nullable Operator choose(Scan scan, Catalog catalog) {
     Operator chosen = choose(scan);
-    if (chosen == null) { return null; }
+    if (chosen == null) {
+      return null;
+    }
     Operator whole = LockingRead.around(chosen, scan);
     // A count that a rule takes reads no rows.
     return scan.table().rule().lookup().isEmpty()
             || (scan.select().isOnlyCounts() && !(chosen instanceof ScanCount))
-        ? whole : LookupRead.around(whole, scan, catalog, fewer -> requireNonNull(withoutRules().choose(fewer)));
+        ? whole
+        : LookupRead.around(
+            whole, scan, catalog, fewer -> requireNonNull(withoutRules().choose(fewer)));
   }
 
   private @Nullable Operator choose(Scan scan) {

@@ -1,12 +1,13 @@
 package io.quire.router.txn;
 
-import java.util.BitSet;
-import io.quire.router.backend.Connection;
-import io.vertx.core.Future;
-import java.util.Map;
-import io.quire.router.move.MoveCounters;
 import io.quire.protocol.error.TransactionErrors;
+import io.quire.router.backend.Connection;
+import io.quire.router.move.MoveCounters;
+import io.vertx.core.Future;
+import java.util.BitSet;
+import java.util.Map;
 import java.util.TreeMap;
+
 /**
  * The rows that one transaction has moved between physical tables. They are counted only as it
  * commits, so that movers wait for each other's commits and for nothing longer.

@@ -1,7 +1,5 @@
 package io.quire.router.txn;
 
-import java.util.BitSet;
-import io.quire.router.move.MoveCounters;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
@@ -11,9 +9,11 @@ import io.quire.router.backend.Connection;
 import io.quire.router.backend.HomeClock;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.Server;
+import io.quire.router.move.MoveCounters;
 import io.quire.router.txn.Transaction.Purpose;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;

@@ -51,7 +51,7 @@ final class Transaction {
   private final Set<PhysicalTable> written = new HashSet<>();
 
   private final MovedRows movedRows = new MovedRows();
-private final TransactionSnapshot snapshot;
+  private final TransactionSnapshot snapshot;
 
   private @Nullable SqlError loss;
 
@@ -83,9 +83,11 @@ private final TransactionSnapshot snapshot;
     return written;
   }
 
-  MovedRows movedRows() { return movedRows; }
+  MovedRows movedRows() {
+    return movedRows;
+  }
 
-/** Whether a server has rolled it back, as for a deadlock. */
+  /** Whether a server has rolled it back, as for a deadlock. */
   boolean hasEnded() {
     return ended;
   }
@@ -431,7 +433,8 @@ private final TransactionSnapshot snapshot;
   Future<Void> commit() {
     return sessionConnections.finishing(
         requireIntact()
-            .compose(ignored -> movedRows.count(branches)).compose(ignored -> TwoPhaseCommit.of(branches, sessionConnections.runtime()))
+            .compose(ignored -> movedRows.count(branches))
+            .compose(ignored -> TwoPhaseCommit.of(branches, sessionConnections.runtime()))
             .andThen(ignored -> rollback()));
   }
 

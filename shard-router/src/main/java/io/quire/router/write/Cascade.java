@@ -24,6 +24,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -206,10 +207,10 @@ record Cascade(
     ShardedTable child = children.table();
     boolean deletes = requireNonNull(level.change.through(key)).deletes();
     Map<Column, String> assigned = deletes ? Map.of() : assignments(level, key, child, source);
-    return children.forEachPage(
-        values,
-        keyColumns(child),
+    int[] pages = {0};
+    Function<List<RowChange>, Future<?>> changePage =
         page -> {
+          pages[0]++;
           List<RowChange> rows =
               page.stream()
                   .filter(row -> !isBeingDeleted(level, child, row))
@@ -230,7 +231,23 @@ record Cascade(
               KeySearch.chunks(
                   singly ? sorted(child, rows) : rows, singly ? 1 : KeySearch.MOST_VALUES),
               some -> apply(new Level(child, change, some, level), key, assigned));
-        });
+        };
+    // One page's SET NULL may move a later page's row behind the search. It cannot move twice.
+    return children
+        .forEachPage(values, keyColumns(child), changePage)
+        .compose(
+            ignored ->
+                deletes && key.keptByGateway() && pages[0] > 1 && deleteMayMove(child)
+                    ? children.forEachPage(values, keyColumns(child), changePage)
+                    : Future.succeededFuture());
+  }
+
+  private boolean deleteMayMove(ShardedTable table) {
+    return graph()
+        .deleteMayChange(
+            table.name(),
+            table.name(),
+            KeyedTables.identity(table).stream().map(Column::name).toList());
   }
 
   private Future<?> apply(Level level, ForeignKey key, Map<Column, String> assigned) {

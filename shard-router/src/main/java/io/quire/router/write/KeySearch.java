@@ -1,6 +1,5 @@
 package io.quire.router.write;
 
-import io.quire.router.engine.MoveWatch;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
@@ -21,6 +20,7 @@ import io.quire.router.config.Server;
 import io.quire.router.copy.RowCopier;
 import io.quire.router.copy.ValueCodec;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.MoveWatch;
 import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.planner.Planner;
 import io.quire.router.schema.Column;
@@ -92,7 +92,15 @@ record KeySearch(ShardedTable table, List<String> key, Planner planner, Executio
               return (spread
                       ? locate(placed).compose(likely -> lockFound(likely, missing))
                       : Future.succeededFuture())
-                  .compose(ignored -> spread && !missing.isEmpty() ? MoveWatch.locking(table, table.parts(), execution, () -> lockFound(placed, missing).mapEmpty()) : lockFound(placed, missing).mapEmpty());
+                  .compose(
+                      ignored ->
+                          spread && !missing.isEmpty()
+                              ? MoveWatch.locking(
+                                  table,
+                                  table.parts(),
+                                  execution,
+                                  () -> lockFound(placed, missing).mapEmpty())
+                              : lockFound(placed, missing).mapEmpty());
             });
   }
 

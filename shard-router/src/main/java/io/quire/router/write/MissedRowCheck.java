@@ -1,16 +1,17 @@
 package io.quire.router.write;
 
-import io.quire.router.txn.Connections;
 import io.quire.protocol.sql.Dml;
-import io.quire.router.engine.Execution;
-import io.vertx.core.Future;
-import java.util.List;
-import io.quire.router.engine.MoveWatch;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
-import io.quire.router.txn.Steps;
 import io.quire.router.catalog.TableShard;
+import io.quire.router.engine.Execution;
+import io.quire.router.engine.MoveWatch;
+import io.quire.router.txn.Connections;
+import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
+import io.vertx.core.Future;
+import java.util.List;
+
 /**
  * Keeps an UPDATE or DELETE from missing a row that moves between its physical tables. If a {@link
  * MoveWatch} says that it may have, it is undone, and sent again once all its rows are locked.
@@ -30,7 +31,8 @@ record MissedRowCheck(Dml dml, List<TableShard> parts) implements WriteStep {
                 reply
                     .map(Future::succeededFuture)
                     .orElseGet(
-                        () -> batch.atomically(() -> lock(batch).compose(all -> next.write(batch)))));
+                        () ->
+                            batch.atomically(() -> lock(batch).compose(all -> next.write(batch)))));
   }
 
   private Future<Void> lock(WriteBatch batch) {

@@ -1,9 +1,5 @@
 package io.quire.router.write;
 
-import java.util.BitSet;
-import io.quire.router.move.MoveCounters;
-import io.quire.router.move.MoveTracker;
-import io.quire.router.config.Server;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
@@ -18,9 +14,12 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.catalog.TableTriggers;
 import io.quire.router.config.PhysicalTable;
+import io.quire.router.config.Server;
 import io.quire.router.copy.ValueCodec;
 import io.quire.router.engine.Execution;
 import io.quire.router.metadata.DictionaryQueries;
+import io.quire.router.move.MoveCounters;
+import io.quire.router.move.MoveTracker;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
 import io.quire.router.sharding.Key;
@@ -30,6 +29,7 @@ import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -76,11 +76,14 @@ record RowMoving() implements WriteStep {
               return sources.isEmpty()
                   ? next.write(batch)
                   : requireUnnoticed(batch, sources)
-                      .compose(ignored -> count(batch, rows)).compose(ignored -> move(batch.withRows(rows), next));
+                      .compose(ignored -> count(batch, rows))
+                      .compose(ignored -> move(batch.withRows(rows), next));
             });
   }
 
-  /** Tells the statements that are visiting the physical tables meanwhile: see {@link MoveWatch}. */
+  /**
+   * Tells the statements that are visiting the physical tables meanwhile: see {@link MoveWatch}.
+   */
   private static Future<Void> count(WriteBatch batch, List<RowChange> rows) {
     ShardedTable table = batch.table();
     List<Column> identity = new ArrayList<>(RowChanges.identifyingKey(table));
@@ -93,7 +96,9 @@ record RowMoving() implements WriteStep {
           // Its earlier and later moves count in other slots.
           own.set(0, MoveCounters.SLOTS);
         } else {
-          own.set(MoveCounters.slotOf(identity.stream().map(requireNonNull(row.before())::constant).toList()));
+          own.set(
+              MoveCounters.slotOf(
+                  identity.stream().map(requireNonNull(row.before())::constant).toList()));
         }
       }
     }
@@ -102,8 +107,16 @@ record RowMoving() implements WriteStep {
         slots.entrySet(),
         each -> {
           MoveCounters counters = MoveCounters.of(table.rule(), each.getKey());
-          return tracker.prepare(counters).map(ready -> {
- batch.execution().transactions().noteMoves(counters, each.getValue(), () -> tracker.forget(counters)); return counters; });
+          return tracker
+              .prepare(counters)
+              .map(
+                  ready -> {
+                    batch
+                        .execution()
+                        .transactions()
+                        .noteMoves(counters, each.getValue(), () -> tracker.forget(counters));
+                    return counters;
+                  });
         });
   }
 

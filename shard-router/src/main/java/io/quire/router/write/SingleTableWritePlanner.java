@@ -119,7 +119,8 @@ record SingleTableWritePlanner(List<WriteRule> rules, @Nullable BulkIds bulk)
     DmlRoute route =
         DmlRoute.plan(dml, table, context.prune(dml.tokens(), dml.where().condition(), table));
     List<WriteStep> steps = new ArrayList<>();
-    if (route.parts().size() > 1) { steps.add(new MissedRowCheck(dml, route.parts()));
+    if (route.parts().size() > 1) {
+      steps.add(new MissedRowCheck(dml, route.parts()));
     }
     steps.addAll(added);
     Stream.ofNullable(KeyConstraints.plan(dml, table)).forEach(steps::add);

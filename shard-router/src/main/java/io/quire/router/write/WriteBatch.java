@@ -1,6 +1,5 @@
 package io.quire.router.write;
 
-import java.util.Map;
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Modification;
 import io.quire.protocol.wire.Ok;
@@ -14,6 +13,7 @@ import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -145,8 +145,14 @@ public final class WriteBatch {
   Future<Ok> replacedBy(Function<WriteBatch, Future<Ok>> others) {
     if (hooks.stream().noneMatch(WriteHook::usesConnections)) {
       Connections none = new Connections(Map.of());
-      return atomically(() -> others.apply(new WriteBatch(statement, table, execution, write, List.of()))
-         .compose(ok -> Steps.inTurn(hooks, hook -> hook.after(List.of(), List.of(), none)).map(ok)));
+      return atomically(
+          () ->
+              others
+                  .apply(new WriteBatch(statement, table, execution, write, List.of()))
+                  .compose(
+                      ok ->
+                          Steps.inTurn(hooks, hook -> hook.after(List.of(), List.of(), none))
+                              .map(ok)));
     }
     List<ShardWrite> statements = write.statements();
     ShardWrite first = statements.get(0);

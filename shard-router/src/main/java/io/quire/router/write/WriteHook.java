@@ -14,7 +14,9 @@ interface WriteHook {
   }
 
   /** If not, it is given none where another step sends the statements, and only runs after them. */
-  default boolean usesConnections() { return true; }
+  default boolean usesConnections() {
+    return true;
+  }
 
   default Future<?> before(Connections connections) {
     return Future.succeededFuture();

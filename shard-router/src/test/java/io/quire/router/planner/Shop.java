@@ -206,7 +206,10 @@ public final class Shop {
         facts,
         () -> {
           throw new AssertionError("Planning has drawn ids");
-        }, () -> { throw new AssertionError("Planning has looked for moved rows"); },
+        },
+        () -> {
+          throw new AssertionError("Planning has looked for moved rows");
+        },
         tables,
         Map.of(),
         objects);
