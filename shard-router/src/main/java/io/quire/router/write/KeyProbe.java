@@ -39,6 +39,9 @@ record KeyProbe(Execution execution) {
 
   private static final int MOST_VALUES = 2_000;
 
+  /** MySQL joins at most 61 tables, and plans long joins slowly. */
+  private static final int MOST_JOINED = 8;
+
   /** Ordered by what outweighs what. */
   enum Finding {
     ABSENT,
@@ -152,24 +155,21 @@ record KeyProbe(Execution execution) {
       if (!list.isEmpty()) {
         lists.add(list + listSql(key, values));
       }
-      for (TableShard part : requireNonNull(candidates.get(key))) {
-        if (values.stream().allMatch(value -> value.leftOut().contains(part.position()))) {
-          continue;
+      List<TableShard> parts =
+          requireNonNull(candidates.get(key)).stream()
+              .filter(part -> values.stream().anyMatch(value -> !value.leftOut().contains(part.position())))
+              .toList();
+      for (int i = 0; !list.isEmpty() && i < parts.size(); i += MOST_JOINED) {
+        entries.add(joinSql(key, list, parts.subList(i, Math.min(parts.size(), i + MOST_JOINED))) + locking);
+      }
+      for (TableShard part : list.isEmpty() || key.hasPrefix() ? parts : List.<TableShard>of()) {
+        String select = "(SELECT " + key.hint() + " 1 FROM " + part.sql() + " AS t WHERE ";
+        List<Row> rows = rowsFor(part, values);
+        if (list.isEmpty()) {
+          entries.add(rows.stream().map(key::entry).collect(joining(" OR ", select, locking)));
         }
-        String select = "(SELECT " + key.hint() + " 1 FROM ";
-        String from = part.sql() + " AS t";
-        List<Row> rows = list.isEmpty() || key.hasPrefix() ? rowsFor(part, values) : List.of();
-        entries.add(
-            list.isEmpty()
-                ? select
-                    + from
-                    + rows.stream().map(key::entry).collect(joining(" OR ", " WHERE ", locking))
-                : select + list + " AS v STRAIGHT_JOIN " + from + joinSql(key, part) + locking);
         if (key.hasPrefix()) {
-          ranges.add(
-              select
-                  + from
-                  + rows.stream().map(key::clash).collect(joining(" OR ", " WHERE ", " LIMIT 1)")));
+          ranges.add(rows.stream().map(key::clash).collect(joining(" OR ", select, " LIMIT 1)")));
         }
       }
     }
@@ -230,14 +230,30 @@ record KeyProbe(Execution execution) {
         + rows;
   }
 
-  private static String joinSql(KeySql key, TableShard part) {
+  /**
+   * One query for several tables, since MySQL parses a list again for each that names it. A value
+   * is made NULL where it is left out, as a further condition would come after its row's lock.
+   */
+  private static String joinSql(KeySql key, String list, List<TableShard> tables) {
     List<UniqueKey.Part> parts = key.key().parts();
-    return IntStream.range(0, parts.size())
-            .mapToObj(i -> "t." + SqlBuilder.quoted(parts.get(i).column()) + " = v.c" + i)
-            .collect(joining(" AND ", " ON ", ""))
-        + " WHERE NOT FIND_IN_SET('"
-        + part.position()
-        + "', v.left_out)";
+    List<String> aliases = tables.stream().map(table -> "t" + table.position()).toList();
+    StringBuilder sql =
+        new StringBuilder("(SELECT " + key.hint(aliases) + " STRAIGHT_JOIN 1 FROM " + list + " AS v");
+    StringJoiner found = new StringJoiner(" OR ", " WHERE ", "");
+    for (TableShard table : tables) {
+      String alias = "t" + table.position();
+      sql.append(" LEFT JOIN " + table.sql() + " AS " + alias);
+      for (int i = 0; i < parts.size(); i++) {
+        String column = alias + "." + SqlBuilder.quoted(parts.get(i).column());
+        if (i == 0) {
+          sql.append(" ON " + column + " = IF(FIND_IN_SET('" + table.position() + "', v.left_out), NULL, v.c0)");
+          found.add(column + " IS NOT NULL");
+        } else {
+          sql.append(" AND " + column + " = v.c" + i);
+        }
+      }
+    }
+    return sql.append(found).toString();
   }
 
   static Map<Server, List<TableShard>> byServer(List<TableShard> parts) {

@@ -78,10 +78,15 @@ final class KeySql {
 
   /** Has a query on the alias {@code t} use it. A server that lacks the index only warns. */
   String hint() {
-    return "/*+ INDEX(t %s)%s */"
-        .formatted(
-            SqlBuilder.quoted(key.name().replace("*/", "")),
-            key.visible() ? "" : " SET_VAR(optimizer_switch = 'use_invisible_indexes=on')");
+    return hint(List.of("t"));
+  }
+
+  /** The same for other aliases. */
+  String hint(List<String> aliases) {
+    String index = " " + SqlBuilder.quoted(key.name().replace("*/", "")) + ")";
+    return aliases.stream().map(alias -> "INDEX(" + alias + index).collect(joining(" ", "/*+ ", ""))
+        + (key.visible() ? "" : " SET_VAR(optimizer_switch = 'use_invisible_indexes=on')")
+        + " */";
   }
 
   /**
@@ -124,8 +129,7 @@ final class KeySql {
     }
     Collation collation = column.collation();
     if (collation != null) {
-      return "(CONVERT(%s USING %s) COLLATE %s)"
-          .formatted(constant, collation.characterSet(), collation.name());
+      return "(CONVERT(" + constant + " USING " + collation.characterSet() + ") COLLATE " + collation.name() + ")";
     }
     return switch (column.kind()) {
       case DATE -> "CAST(" + constant + " AS DATE)";
