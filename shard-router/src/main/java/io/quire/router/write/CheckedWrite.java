@@ -38,12 +38,9 @@ record CheckedWrite(
 
   /** Gives no reply if a value may be taken. Nothing has then been written. */
   Future<Optional<Ok>> attempt(WriteStep.Next next) {
+    Supplier<Future<Optional<Ok>>> send = () -> Attempt.of(batch, () -> next.write(batch.with(this)));
     Supplier<Future<Optional<Ok>>> write =
-        () ->
-            ProbeBatcher.expecting(
-                batch.execution(),
-                values,
-                () -> Attempt.of(batch, () -> next.write(batch.with(this))));
+        mayMeetLock() ? send : () -> ProbeBatcher.expecting(batch.execution(), values, send);
     boolean careful = isCareful();
     if (!careful && !meetsOwnTable) {
       return write.get();
@@ -87,6 +84,13 @@ record CheckedWrite(
                       .compose(ignored -> verify(repeats - 1))
                   : Attempt.abandon();
             });
+  }
+
+  /** Then no probe should wait for it, since that probe's writer may hold the lock. */
+  private boolean mayMeetLock() {
+    return meetsOwnTable
+        || values.stream().anyMatch(value -> value.change().before() != null)
+        || clashes().hasRaces(batch.table().name());
   }
 
   private List<KeyValue> elsewhere() {

@@ -25,7 +25,7 @@ final class ProbeBatcher {
   private static final int MOST_VALUES_EACH = 16;
 
   /** A write that takes longer may be waiting for a lock, even for that of a request's row. */
-  private static final int MOST_WAIT_MILLIS = 4;
+  private static final int MOST_WAIT_MILLIS = 10;
 
   private record Request(KeyProbe probe, List<KeyValue> values, Promise<Finding> finding) {
     Future<Finding> alone() {
