@@ -24,8 +24,7 @@ record BatchWriter(WritePlanner writes, Planner planner, Execution execution, Se
   Future<Ok> write(String table, byte[] sql, Dialect dialect) {
     WriteStatement statement = (WriteStatement) Statement.parse(sql, dialect);
     Catalog catalog = execution.catalog();
-    if (!catalog.isMapped(table)
-        && !new ForeignKeyPlanner(catalog, settings).takesFromHome(statement)) {
+    if (!catalog.isMapped(table) && !planner.writes().takesFromHome(statement, catalog, settings)) {
       return onHome(statement.text(), execution, settings);
     }
     Execution batch = execution.with(settings);

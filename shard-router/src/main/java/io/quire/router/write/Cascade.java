@@ -13,6 +13,7 @@ import io.quire.router.catalog.ForeignKeys;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
 import io.quire.router.planner.Planner;
+import io.quire.router.planner.WritePlanner;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.ForeignKey;
 import io.quire.router.schema.TypeKind;
@@ -39,11 +40,7 @@ import org.jspecify.annotations.Nullable;
  * @param inOrder see {@link ForeignKeyGraph#dependsOnOrder}
  */
 record Cascade(
-    SingleTableWritePlanner writes,
-    Planner planner,
-    Execution execution,
-    Dialect dialect,
-    boolean inOrder) {
+    WritePlanner writes, Planner planner, Execution execution, Dialect dialect, boolean inOrder) {
   /** InnoDB's limit, which counts the statement's own table. */
   private static final int MAX_DEPTH = 15;
 

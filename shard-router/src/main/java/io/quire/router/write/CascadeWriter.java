@@ -16,6 +16,7 @@ import io.quire.router.catalog.TableTriggers;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.StrictMode;
 import io.quire.router.planner.Planner;
+import io.quire.router.planner.WritePlanner;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.ForeignKey;
 import io.quire.router.schema.TypeKind;
@@ -34,8 +35,7 @@ import java.util.regex.Pattern;
  *
  * @param writes a planner that adds no step for foreign keys
  */
-record CascadeWriter(
-    SingleTableWritePlanner writes, Planner planner, Execution execution, Dialect dialect) {
+record CascadeWriter(WritePlanner writes, Planner planner, Execution execution, Dialect dialect) {
   private static final int DATA_TOO_LONG = 1406;
 
   /** In any language, error 1062 ends with the key's name in quotes. */

@@ -38,7 +38,8 @@ record CheckedWrite(
 
   /** Gives no reply if a value may be taken. Nothing has then been written. */
   Future<Optional<Ok>> attempt(WriteStep.Next next) {
-    Supplier<Future<Optional<Ok>>> send = () -> Attempt.of(batch, () -> next.write(batch.with(this)));
+    Supplier<Future<Optional<Ok>>> send =
+        () -> Attempt.of(batch, () -> next.write(batch.with(this)));
     Supplier<Future<Optional<Ok>>> write =
         mayMeetLock() ? send : () -> ProbeBatcher.expecting(batch.execution(), values, send);
     boolean careful = isCareful();

@@ -14,7 +14,7 @@ import java.util.Optional;
  * Sends an INSERT, REPLACE or upsert as the client wrote it, if its unique values are constants
  * that no other physical table has.
  */
-record ConstantInsert() implements KeyConstraints.Shortcut {
+record ConstantInsert() implements Shortcut {
   /** Whether an upsert leaves in each key either its old value or the new row's. */
   static boolean suits(Insert insert, ShardedTable table) {
     for (UniqueKey key : table.spanningKeys()) {

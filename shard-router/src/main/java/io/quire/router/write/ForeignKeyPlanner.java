@@ -22,12 +22,12 @@ import io.quire.router.catalog.ForeignKeyGraph;
 import io.quire.router.catalog.ForeignKeyGraph.Change;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.planner.Planner;
+import io.quire.router.planner.WritePlanner;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.ForeignKey;
 import io.quire.router.txn.Settings;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Tells which writes could break a foreign key that the gateway keeps, and gives them a step. */
@@ -139,15 +139,17 @@ public final class ForeignKeyPlanner {
                 });
   }
 
-  /** A planner that keeps the keys, given one that does not. Their step comes before its rules'. */
-  SingleTableWritePlanner addTo(SingleTableWritePlanner others, Planner planner) {
+  /**
+   * The rule that keeps the keys, or null if none is checked. It must come before all others.
+   *
+   * @param cascades a planner that lacks this rule
+   */
+  @Nullable WriteRule rule(WritePlanner cascades, Planner planner) {
     if (!checks) {
-      return others;
+      return null;
     }
-    ForeignKeyStep exact = new ForeignKeyStep(others, planner);
-    WriteRule rule = (statement, table) -> stepFor(statement, table, exact);
-    return new SingleTableWritePlanner(
-        Stream.concat(Stream.of(rule), others.rules().stream()).toList(), null);
+    ForeignKeyStep exact = new ForeignKeyStep(cascades, planner);
+    return (statement, table) -> stepFor(statement, table, exact);
   }
 
   private @Nullable WriteStep stepFor(

@@ -15,6 +15,7 @@ import io.quire.router.catalog.TableTriggers;
 import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
 import io.quire.router.planner.Planner;
+import io.quire.router.planner.WritePlanner;
 import io.quire.router.txn.Steps;
 import io.quire.router.write.ParentCheck.Reference;
 import io.vertx.core.Future;
@@ -32,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param cascades a planner that adds no step for foreign keys
  */
-record ForeignKeyStep(SingleTableWritePlanner cascades, Planner planner) implements WriteStep {
+record ForeignKeyStep(WritePlanner cascades, Planner planner) implements WriteStep {
   private static final Pattern NONE_CHANGED = Pattern.compile("\\D+\\d+\\D+0\\D+\\d+");
 
   @Override

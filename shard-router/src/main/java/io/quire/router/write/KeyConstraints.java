@@ -31,12 +31,6 @@ import org.jspecify.annotations.Nullable;
 record KeyConstraints(@Nullable Shortcut shortcut, List<WriteStep> steps) implements WriteStep {
   private static final int MOST_RESTARTS = 20;
 
-  /** A way to send the client's own statement, where that can be shown to break no key. */
-  interface Shortcut {
-    /** Gives no reply if it does not apply. Nothing has then been written. */
-    Future<Optional<Ok>> attempt(WriteBatch batch, Next next);
-  }
-
   /** Null if the write needs none. */
   static @Nullable KeyConstraints plan(Modification statement, ShardedTable table) {
     if (table.placement() == null || (statement instanceof Dml dml && dml.deletes())) {

@@ -157,10 +157,14 @@ record KeyProbe(Execution execution) {
       }
       List<TableShard> parts =
           requireNonNull(candidates.get(key)).stream()
-              .filter(part -> values.stream().anyMatch(value -> !value.leftOut().contains(part.position())))
+              .filter(
+                  part ->
+                      values.stream().anyMatch(value -> !value.leftOut().contains(part.position())))
               .toList();
       for (int i = 0; !list.isEmpty() && i < parts.size(); i += MOST_JOINED) {
-        entries.add(joinSql(key, list, parts.subList(i, Math.min(parts.size(), i + MOST_JOINED))) + locking);
+        entries.add(
+            joinSql(key, list, parts.subList(i, Math.min(parts.size(), i + MOST_JOINED)))
+                + locking);
       }
       for (TableShard part : list.isEmpty() || key.hasPrefix() ? parts : List.<TableShard>of()) {
         String select = "(SELECT " + key.hint() + " 1 FROM " + part.sql() + " AS t WHERE ";
@@ -238,7 +242,8 @@ record KeyProbe(Execution execution) {
     List<UniqueKey.Part> parts = key.key().parts();
     List<String> aliases = tables.stream().map(table -> "t" + table.position()).toList();
     StringBuilder sql =
-        new StringBuilder("(SELECT " + key.hint(aliases) + " STRAIGHT_JOIN 1 FROM " + list + " AS v");
+        new StringBuilder(
+            "(SELECT " + key.hint(aliases) + " STRAIGHT_JOIN 1 FROM " + list + " AS v");
     StringJoiner found = new StringJoiner(" OR ", " WHERE ", "");
     for (TableShard table : tables) {
       String alias = "t" + table.position();
@@ -246,7 +251,12 @@ record KeyProbe(Execution execution) {
       for (int i = 0; i < parts.size(); i++) {
         String column = alias + "." + SqlBuilder.quoted(parts.get(i).column());
         if (i == 0) {
-          sql.append(" ON " + column + " = IF(FIND_IN_SET('" + table.position() + "', v.left_out), NULL, v.c0)");
+          sql.append(
+              " ON "
+                  + column
+                  + " = IF(FIND_IN_SET('"
+                  + table.position()
+                  + "', v.left_out), NULL, v.c0)");
           found.add(column + " IS NOT NULL");
         } else {
           sql.append(" AND " + column + " = v.c" + i);

@@ -129,7 +129,13 @@ final class KeySql {
     }
     Collation collation = column.collation();
     if (collation != null) {
-      return "(CONVERT(" + constant + " USING " + collation.characterSet() + ") COLLATE " + collation.name() + ")";
+      return "(CONVERT("
+          + constant
+          + " USING "
+          + collation.characterSet()
+          + ") COLLATE "
+          + collation.name()
+          + ")";
     }
     return switch (column.kind()) {
       case DATE -> "CAST(" + constant + " AS DATE)";

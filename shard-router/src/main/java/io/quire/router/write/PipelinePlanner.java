@@ -8,11 +8,14 @@ import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.StatementFacts;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.WriteStatement;
+import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Operator;
 import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.WritePlanner;
+import io.quire.router.txn.Settings;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * Plans any write that names a sharded or broadcast table, or a plain one whose foreign keys the
@@ -32,6 +35,11 @@ public final class PipelinePlanner implements WritePlanner {
     return readsOthers(statement)
         ? planPipeline(statement, context)
         : LookupWrite.plan(statement, context, each -> planPipeline(statement, each));
+  }
+
+  @Override
+  public boolean takesFromHome(WriteStatement statement, Catalog catalog, Settings settings) {
+    return new ForeignKeyPlanner(catalog, settings).takesFromHome(statement);
   }
 
   private static boolean readsOthers(WriteStatement statement) {
@@ -64,7 +72,12 @@ public final class PipelinePlanner implements WritePlanner {
 
   private Operator planOnce(
       WriteStatement statement, ForeignKeyPlanner foreignKeys, PlanContext context) {
-    SingleTableWritePlanner singleTable = foreignKeys.addTo(withoutForeignKeys, context.planner());
+    WriteRule keys = foreignKeys.rule(withoutForeignKeys, context.planner());
+    SingleTableWritePlanner singleTable =
+        keys == null
+            ? withoutForeignKeys
+            : new SingleTableWritePlanner(
+                Stream.concat(Stream.of(keys), withoutForeignKeys.rules().stream()).toList(), null);
     StatementFacts facts = statement.facts();
     if (!readsOthers(statement) && !isIndivisible(statement, context)) {
       return singleTable.plan(statement, context);

@@ -25,7 +25,7 @@ import java.util.StringJoiner;
  *
  * @param columns those of keys that it sets
  */
-record UnchangedKeys(Dml dml, List<Column> columns) implements KeyConstraints.Shortcut {
+record UnchangedKeys(Dml dml, List<Column> columns) implements Shortcut {
   @Override
   public Future<Optional<Ok>> attempt(WriteBatch batch, WriteStep.Next next) {
     StoredConstants stored = new StoredConstants(batch.execution().settings().variables());
