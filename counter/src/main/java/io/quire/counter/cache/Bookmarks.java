@@ -61,7 +61,7 @@ public final class Bookmarks {
    */
   public Future<?> approach(
       Connections connections, long reach, Function<Bookmark, Future<?>> search) {
-    return Versions.read(scan, connections)
+    return Versions.read(scan, connections, execution.catalog())
         .compose(
             versions -> {
               if (versions.size() < scan.parts().size()) {

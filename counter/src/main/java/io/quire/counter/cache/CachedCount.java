@@ -38,7 +38,7 @@ record CachedCount(ScanCount plain, QueryCache cache) implements Operator {
     Scan scan = plain.scan();
     long[] totals = new long[scan.select().items().size()];
     Future<LogicalResult> result = LogicalResult.described(scan, execution, connections, sink);
-    Future<Map<Integer, String>> versions = Versions.read(scan, connections);
+    Future<Map<Integer, String>> versions = Versions.read(scan, connections, execution.catalog());
     return Future.join(result, versions)
         .compose(
             ignored ->

@@ -83,7 +83,9 @@ public final class QueryCache implements AutoCloseable {
   Future<Integer> versionedTables(CacheKey.Kind kind, Scan scan, Execution execution) {
     return subjects.of(kind, scan, execution) == null
         ? Future.succeededFuture(0)
-        : execution.read(scan, connections -> Versions.read(scan, connections)).map(Map::size);
+        : execution
+            .read(scan, connections -> Versions.read(scan, connections, execution.catalog()))
+            .map(Map::size);
   }
 
   @Nullable RedisStore redis() {

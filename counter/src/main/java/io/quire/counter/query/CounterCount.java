@@ -88,8 +88,7 @@ record CounterCount(Scan scan, Coverage coverage) implements Operator {
                                   "CounterCount " + name,
                                   scan.over(parts(usable, true)),
                                   coverage,
-                                  false,
-                                  execution.catalog());
+                                  false);
                           return scanned.children().isEmpty()
                               ? counted
                               : new ExplainNode("Sum", List.of(counted, scanned));

@@ -95,11 +95,7 @@ record CounterGroups(Scan scan, Coverage coverage, List<Column> by, Operator pla
                 usable.parts().size() == scan.parts().size()
                     ? Future.succeededFuture(
                         SnapshotCounts.describe(
-                            "CounterGroups " + scan.table().name(),
-                            scan,
-                            coverage,
-                            !by.isEmpty(),
-                            execution.catalog()))
+                            "CounterGroups " + scan.table().name(), scan, coverage, !by.isEmpty()))
                     : plain.describe(execution));
   }
 }

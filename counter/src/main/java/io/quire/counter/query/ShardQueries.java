@@ -6,7 +6,6 @@ import io.quire.counter.store.CounterTables;
 import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.TableShard;
-import io.quire.router.catalog.UntrustedCounters;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
@@ -42,7 +41,7 @@ record ShardQueries(Scan scan, List<TableShard> parts) {
    * the logical time column, and the ends of the filter's range as {@link CoveredBuckets#of} takes
    * them.
    */
-  byte[] ready(Coverage coverage, Totals totals, UntrustedCounters untrusted) {
+  byte[] ready(Coverage coverage, Totals totals) {
     Column time = scan.table().timeColumn();
     boolean utc = time != null && time.kind() == TypeKind.TIMESTAMP;
     String width =
@@ -66,7 +65,7 @@ record ShardQueries(Scan scan, List<TableShard> parts) {
             width,
             extreme("GREATEST", coverage.from(), utc),
             extreme("LEAST", coverage.before(), utc));
-    String from = " FROM " + table(CounterTables.READY) + " AS r" + where() + untrusted.sql(parts);
+    String from = " FROM " + table(CounterTables.READY) + " AS r" + where();
     String kept = totals == Totals.BY_COMBINATION ? " AND " + isKeptAsMapped() : "";
     return text("SELECT " + items + from + " AND format_version = " + CounterTables.FORMAT + kept);
   }

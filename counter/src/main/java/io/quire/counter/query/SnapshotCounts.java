@@ -6,13 +6,13 @@ import static java.util.stream.Collectors.joining;
 import io.quire.counter.query.ShardQueries.Totals;
 import io.quire.counter.store.Buckets;
 import io.quire.counter.store.CountBy;
+import io.quire.counter.verify.CounterGuard;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.TableShard;
-import io.quire.router.catalog.UntrustedCounters;
 import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
@@ -21,6 +21,7 @@ import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -66,10 +67,10 @@ final class SnapshotCounts {
   private final Scan scan;
   private final Coverage coverage;
   private final Connections connections;
-  private final UntrustedCounters untrusted;
+  private final Catalog catalog;
 
   SnapshotCounts(Scan scan, Coverage coverage, Connections connections, Catalog catalog) {
-    this.untrusted = catalog.untrustedCounters();
+    this.catalog = catalog;
     this.scan = scan;
     this.coverage = coverage;
     this.connections = connections;
@@ -87,19 +88,30 @@ final class SnapshotCounts {
   }
 
   private Future<Usable> usable(Totals totals) {
-    return Steps.together(shards(scan, scan.parts()), shard -> ready(shard, totals))
-        .map(found -> usable(found.stream().flatMap(List::stream).toList()));
+    Future<List<TableShard>> trusted = CounterGuard.trusted(scan, connections, catalog);
+    Future<List<List<Ready>>> found =
+        Steps.together(shards(scan, scan.parts()), shard -> ready(shard, totals));
+    return Future.join(trusted, found)
+        .map(
+            ignored -> {
+              BitSet sound = new BitSet();
+              trusted.result().forEach(part -> sound.set(part.position()));
+              return usable(
+                  found.result().stream()
+                      .flatMap(List::stream)
+                      .filter(ready -> sound.get(ready.part.position()))
+                      .toList());
+            });
   }
 
   /** The first statement that each shard is sent, for EXPLAIN. */
-  static ExplainNode describe(
-      String text, Scan scan, Coverage coverage, boolean byCombination, Catalog catalog) {
+  static ExplainNode describe(String text, Scan scan, Coverage coverage, boolean byCombination) {
     List<ExplainNode> statements = new ArrayList<>();
     for (ShardQueries shard : shards(scan, scan.parts())) {
       byte[] sql =
           byCombination || !coverage.groups().isEmpty()
               ? shard.combinations(coverage.groups())
-              : shard.ready(coverage, Totals.OF_ALL_ROWS, catalog.untrustedCounters());
+              : shard.ready(coverage, Totals.OF_ALL_ROWS);
       String label =
           shard.parts().stream().map(TableShard::toString).collect(joining(", ", "", ": "));
       statements.add(ExplainNode.sql(label, sql, scan.select().tokens().dialect().charset()));
@@ -109,7 +121,7 @@ final class SnapshotCounts {
 
   private Future<List<Ready>> ready(ShardQueries shard, Totals totals) {
     boolean grouped = totals == Totals.BY_COMBINATION;
-    byte[] sql = shard.ready(coverage, totals, untrusted);
+    byte[] sql = shard.ready(coverage, totals);
     Future<List<TextRow>> counters =
         coverage.isTimed()
             ? rows(shard, sql)

@@ -2,8 +2,11 @@ package io.quire.counter.query;
 
 import static java.util.stream.Collectors.joining;
 
+import io.quire.counter.verify.CounterGuard;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.wire.TextRow;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Scan;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
@@ -11,6 +14,7 @@ import io.vertx.core.Future;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
@@ -33,7 +37,25 @@ public final class Versions {
   private Versions() {}
 
   /** One round. By position, for the tables whose counters are ready and count writes. */
-  public static Future<Map<Integer, String>> read(Scan scan, Connections connections) {
+  public static Future<Map<Integer, String>> read(
+      Scan scan, Connections connections, Catalog catalog) {
+    Future<List<TableShard>> trusted = CounterGuard.trusted(scan, connections, catalog);
+    Future<Map<Integer, String>> versions = readAll(scan, connections);
+    return Future.join(trusted, versions)
+        .map(
+            ignored -> {
+              versions
+                  .result()
+                  .keySet()
+                  .retainAll(
+                      trusted.result().stream()
+                          .map(TableShard::position)
+                          .collect(Collectors.toSet()));
+              return versions.result();
+            });
+  }
+
+  private static Future<Map<Integer, String>> readAll(Scan scan, Connections connections) {
     Map<Integer, String> versions = new HashMap<>();
     return Steps.together(
             SnapshotCounts.shards(scan, scan.parts()),

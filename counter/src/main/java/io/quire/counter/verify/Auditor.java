@@ -1,6 +1,5 @@
 package io.quire.counter.verify;
 
-import io.quire.counter.maintenance.Audit;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.jobs.Scheduler;
@@ -12,25 +11,47 @@ import io.quire.router.metadata.LockRetryingDdl;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
-import java.util.Collections;
-import java.util.IdentityHashMap;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Runs one server's audits apart from its watch, since counting a large table takes minutes. */
+/** Runs comparisons with one server's rows apart from its watch, since they can take minutes. */
 final class Auditor {
   private static final Logger LOG = LoggerFactory.getLogger(Auditor.class);
+
+  /** One comparison. It is tried until it has a result or is cancelled. */
+  static final class Task {
+    private final PhysicalTable table;
+    private final Function<AdminConnection, @Nullable Boolean> comparison;
+    private volatile @Nullable Boolean agrees;
+    private volatile boolean cancelled;
+
+    private Task(PhysicalTable table, Function<AdminConnection, @Nullable Boolean> comparison) {
+      this.table = table;
+      this.comparison = comparison;
+    }
+
+    @Nullable Boolean agrees() {
+      return agrees;
+    }
+
+    void cancel() {
+      cancelled = true;
+    }
+
+    private boolean isOver() {
+      return cancelled || agrees != null;
+    }
+  }
 
   private final Vertx vertx;
   private final Workers workers;
   private final ServerCheck server;
-  private final Map<PhysicalTable, Audit> wanted = new ConcurrentHashMap<>();
-  private final Map<PhysicalTable, Long> failed = new ConcurrentHashMap<>();
+  private final List<Task> open = new ArrayList<>();
   private Future<?> running = Future.succeededFuture();
 
   Auditor(Vertx vertx, Workers workers, ServerCheck server) {
@@ -39,66 +60,40 @@ final class Auditor {
     this.vertx = vertx;
   }
 
-  /** An audit that is under way does not answer for this one, since its snapshot is older. */
-  void request(Audit audit) {
-    wanted.merge(
-        audit.part().table(),
-        audit,
-        (old, added) ->
-            new Audit(
-                added.part(),
-                added.incarnation(),
-                added.whole() || (old.whole() && old.incarnation() == added.incarnation())));
+  /** The comparison gives null if it cannot tell yet. */
+  Task request(PhysicalTable table, Function<AdminConnection, @Nullable Boolean> comparison) {
+    Task task = new Task(table, comparison);
+    open.add(task);
+    return task;
   }
 
-  /** Starts on what is wanted, and waits a little, so that small tables are never distrusted. */
+  /** Starts on what is open, and waits a little, so that small tables are never distrusted. */
   void work(Duration patience) {
-    if (running.isComplete() && !wanted.isEmpty()) {
-      running = workers.run(server, this::auditAll);
+    open.removeIf(Task::isOver);
+    if (running.isComplete() && !open.isEmpty()) {
+      List<Task> tasks = List.copyOf(open);
+      running = workers.run(server, () -> runAll(tasks));
       Scheduler.await(running.timeout(patience.toMillis(), TimeUnit.MILLISECONDS).otherwiseEmpty());
     }
   }
 
-  boolean isOpen(PhysicalTable table) {
-    return wanted.containsKey(table);
-  }
-
-  boolean hasFailed(PhysicalTable table, long incarnation) {
-    return Long.valueOf(incarnation).equals(failed.get(table));
-  }
-
-  private void auditAll() {
+  private void runAll(List<Task> tasks) {
     try (AdminConnections connections = new AdminConnections(vertx)) {
-      for (Audit audit : List.copyOf(wanted.values())) {
-        if (!Thread.currentThread().isInterrupted()) {
-          run(audit, connections);
+      for (Task task : tasks) {
+        if (!task.isOver() && !Thread.currentThread().isInterrupted()) {
+          run(task, connections);
         }
       }
     }
   }
 
-  private void run(Audit audit, AdminConnections connections) {
-    PhysicalTable table = audit.part().table();
+  private static void run(Task task, AdminConnections connections) {
     try {
-      AdminConnection shard = connections.to(table.database());
+      AdminConnection shard = connections.to(task.table.database());
       shard.execute(LockRetryingDdl.SHORT_WAIT);
-      Boolean agrees = audit.agrees(shard);
-      if (agrees != null && !agrees) {
-        failed.put(table, audit.incarnation());
-      }
-      // By identity, since an equal request may have come meanwhile.
-      Set<Audit> done = Collections.newSetFromMap(new IdentityHashMap<>());
-      done.add(audit);
-      wanted.computeIfPresent(table, (name, latest) -> done.contains(latest) ? null : latest);
+      task.agrees = task.comparison.apply(shard);
     } catch (SqlError error) {
-      LOG.debug(
-          "The counter of {} stays in doubt for another round: {}", table, error.getMessage());
+      LOG.debug("The rows of {} are left for another round: {}", task.table, error.getMessage());
     }
-  }
-
-  /** Forgets the audits of counters that are gone. */
-  void keepOnly(Set<PhysicalTable> ready) {
-    wanted.keySet().retainAll(ready);
-    failed.keySet().retainAll(ready);
   }
 }

@@ -20,9 +20,8 @@ final class CounterStatus {
    * A counter that is ready.
    *
    * @param seal null if an earlier release made it
-   * @param isEmpty whether it has counted nothing, so that no TRUNCATE can have made it wrong
    */
-  record Ready(long incarnation, @Nullable CounterFingerprint seal, boolean isEmpty) {}
+  record Ready(long incarnation, @Nullable CounterFingerprint seal) {}
 
   private final Map<PhysicalTable, Ready> ready = new HashMap<>();
   private final Map<PhysicalTable, String> flaws = new HashMap<>();
@@ -35,12 +34,10 @@ final class CounterStatus {
       boolean sealed = hasSeals.test(shards.get(i));
 
       sql.add(
-          "SELECT %s AS shard, table_name AS t, incarnation AS i, %s, IF(%s OR %s, 0, 1) AS e, '' AS flaw FROM %s AS r%s WHERE format_version = %s"
+          "SELECT %s AS shard, table_name AS t, incarnation AS i, %s,  '' AS flaw FROM %s AS r%s WHERE format_version = %s"
               .formatted(
                   i,
                   sealed ? "tables_digest, triggers_digest" : "NULL, NULL",
-                  anyIn(in + CounterTables.COUNTS),
-                  anyIn(in + CounterTables.DELTAS),
                   in + CounterTables.READY,
                   sealed
                       ? " LEFT JOIN "
@@ -51,28 +48,22 @@ final class CounterStatus {
                   CounterTables.FORMAT));
       if (sealed) {
         sql.add(
-            "SELECT %s, table_name, 0, NULL, NULL, 0, flaw FROM %s WHERE flaw <> ''"
+            "SELECT %s, table_name, 0, NULL, NULL, flaw FROM %s WHERE flaw <> ''"
                 .formatted(i, in + FingerprintRecords.TABLE));
       }
     }
     for (AdminConnection.Row row :
         shards.isEmpty() ? List.<AdminConnection.Row>of() : server.rows(sql.toString())) {
       PhysicalTable table = new PhysicalTable(shards.get((int) row.number(0)), row.text(1));
-      if (row.text(6).isEmpty()) {
+      if (row.text(5).isEmpty()) {
         CounterFingerprint seal =
             row.textOrNull(3) == null ? null : new CounterFingerprint(row.text(3), row.text(4));
-        ready.put(table, new Ready(row.number(2), seal, row.number(5) != 0));
-      } else if (!row.text(6).equals(FingerprintRecords.REBUILDING)) {
-        flaws.put(table, row.text(6));
+        ready.put(table, new Ready(row.number(2), seal));
+      } else if (!row.text(5).equals(FingerprintRecords.REBUILDING)) {
+        flaws.put(table, row.text(5));
       }
     }
     flaws.keySet().removeAll(ready.keySet());
-  }
-
-  private static String anyIn(String table) {
-    return "(SELECT 1 FROM "
-        + table
-        + " AS x FORCE INDEX (PRIMARY) WHERE x.table_name = r.table_name LIMIT 1)";
   }
 
   Map<PhysicalTable, Ready> ready() {

@@ -4,14 +4,16 @@ import io.quire.control.tracker.LiveCatalog;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.config.Database;
 import io.quire.router.config.ShardMap;
-import io.quire.router.jobs.Job;
 import io.quire.router.jobs.Scheduler;
+import io.quire.router.jobs.ServerCheck;
 import io.quire.router.jobs.Workers;
+import io.quire.router.metadata.AdminConnection;
 import io.vertx.core.Future;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /**
@@ -31,26 +33,37 @@ public final class CounterWatch {
     Workers auditors = scheduler.serverWorkers("audit");
     Workers lookupWatchers = scheduler.serverWorkers("lookup watch");
     Workers repairers = scheduler.serverWorkers("lookup repair");
-    List<Job<Void>> checks = new ArrayList<>();
+    boolean mariaDb = catalog.current().facts().isMariaDb();
+    List<ServerWatch> watches = new ArrayList<>();
     for (List<Database> shards :
         map.shards().values().stream().collect(Collectors.groupingBy(Database::server)).values()) {
-      ServerWatch watch = new ServerWatch(scheduler, auditors, shards, !map.readOnly());
-      checks.add(scheduler.job(() -> watch.check(catalog.current(), watchers)));
+      ServerCheck answers = AdminConnection.answering(scheduler.vertx(), shards);
+      Supplier<Verifier> verifiers =
+          () ->
+              new Verifier(
+                  mariaDb ? new TableIdDetector() : new ProbingDetector(),
+                  () -> new Auditor(scheduler.vertx(), auditors, answers));
+      CounterChecks counters =
+          new CounterChecks(scheduler.vertx(), shards, verifiers.get(), !map.readOnly());
+      watches.add(new ServerWatch(scheduler, watchers, catalog, shards.get(0), counters));
       if (map.tables().values().stream().anyMatch(rule -> !rule.lookup().isEmpty())) {
-        LookupWatch lookups = new LookupWatch(scheduler, map, shards, repairers);
-        checks.add(scheduler.job(() -> lookups.check(catalog.current(), lookupWatchers)));
+        LookupChecks lookups =
+            new LookupChecks(scheduler.vertx(), map, shards, verifiers.get(), repairers);
+        watches.add(new ServerWatch(scheduler, lookupWatchers, catalog, shards.get(0), lookups));
       }
     }
     AtomicReference<Catalog> seen = new AtomicReference<>(catalog.current());
-    Scheduler.await(Future.join(checks.stream().map(Job::runSoon).toList()).otherwiseEmpty());
-    checks.forEach(check -> check.every(map.timeouts().counterCheck()));
+    Scheduler.await(
+        Future.join(watches.stream().map(ServerWatch::runPeriodic).toList()).otherwiseEmpty());
+    watches.forEach(
+        watch -> scheduler.job(watch::runPeriodic).every(map.timeouts().counterCheck()));
     // A table that has just been made or emptied is cheapest to audit before it fills.
     scheduler
         .job(
             () -> {
               Catalog now = catalog.current();
               if (!catalog.isChanging() && !now.equals(seen.getAndSet(now))) {
-                checks.forEach(Job::runSoon);
+                watches.forEach(ServerWatch::runPeriodic);
               }
               return Future.succeededFuture();
             })

@@ -6,6 +6,7 @@ import io.quire.protocol.error.SqlError;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.LockRetryingDdl;
 import io.quire.router.metadata.ServerState;
 import io.quire.router.metadata.TableCreateTimes;
@@ -33,8 +34,15 @@ final class IdleTriggers {
   }
 
   /** Looks at those of one server's tables without a counter that were altered since. */
-  void dropHarmful(
-      List<PhysicalTable> uncounted, TableCreateTimes createTimes, AdminConnection server) {
+  void dropHarmful(List<PhysicalTable> uncounted, AdminConnection server) {
+    if (uncounted.isEmpty()) {
+      return;
+    }
+    TableCreateTimes createTimes =
+        new Dictionary(server)
+            .createTimes(
+                uncounted.stream().map(PhysicalTable::database).toList(),
+                uncounted.stream().map(PhysicalTable::name).toList());
     List<PhysicalTable> altered =
         uncounted.stream()
             .filter(

@@ -21,7 +21,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** What others do to physical tables never leaves a count, a page or a column wrong for long. */
+/** What others do to physical tables leaves no count or page wrong, nor a column for long. */
 class BehindTheGatewayIT {
   private static final int ROWS = 8000;
   private static final String COLUMNS =
@@ -31,7 +31,8 @@ class BehindTheGatewayIT {
 
   @AutoClose
   private final Deployment deployment =
-      new Deployment("behind", eightTables("t", "mod", "id", "count_by: [status]"));
+      new Deployment("behind", eightTables("t", "mod", "id", "count_by: [status]"))
+          .withTimeouts("counterCheck=1000");
 
   @AutoClose private final Shards shards = deployment.shards();
 
@@ -56,9 +57,8 @@ class BehindTheGatewayIT {
     try (Deployment reader = readOnlySibling();
         Client client = reader.connect()) {
       awaitCounted(client, 8);
-      changeSevenTables();
-      awaitCounted(client, 1);
-      answersEqualTheRows(client);
+      changeSevenTables(client);
+      assertCounted(client, 1);
       assertThat(shards.sum("SELECT COUNT(*) FROM _quire_counters"))
           .as("counters that still call themselves ready")
           .isEqualTo(8);
@@ -82,11 +82,11 @@ class BehindTheGatewayIT {
 
         late.run("OPTIMIZE TABLE t", "ALTER TABLE t ADD note INT");
         shards.s1().run("TRUNCATE t_7");
+        answersEqualTheRows(late);
         awaitCounted(late, 7);
         Await.until(
             "the truncated table is marked",
             () -> shards.sum("SELECT COUNT(*) FROM _quire_seals WHERE flaw <> ''") == 1);
-        answersEqualTheRows(late);
       }
     }
   }
@@ -102,9 +102,9 @@ class BehindTheGatewayIT {
       holder.s1().run("LOCK TABLES _quire_seals WRITE");
       Await.until("the watch fails", () -> deployment.process().log().contains("Cannot watch"));
       shards.s1().run("TRUNCATE t_4");
-      awaitCounted(client, 4);
-      assertThat(AdminClient.of(deployment).metric("quire_counter_distrusted")).isEqualTo(4);
       answersEqualTheRows(client);
+      assertCounted(client, 4);
+      assertThat(AdminClient.of(deployment).metric("quire_counter_distrusted")).isEqualTo(4);
 
       holder.s1().run("UNLOCK TABLES");
       awaitCounted(client, 7);
@@ -129,7 +129,8 @@ class BehindTheGatewayIT {
     return reader.serve();
   }
 
-  private void changeSevenTables() {
+  /** The reader's very next statements must know of each change. */
+  private void changeSevenTables(Client reader) {
     Client s0 = shards.s0();
     Client s1 = shards.s1();
     // A swap. The triggers follow the old table, and go on writing under its old name.
@@ -137,26 +138,37 @@ class BehindTheGatewayIT {
         "CREATE TABLE new_0 LIKE t_0",
         "INSERT INTO new_0 SELECT * FROM t_0 WHERE id > 80",
         "RENAME TABLE t_0 TO old_0, new_0 TO t_0");
-    // As gh-ost copies triggers.
+    answersEqualTheRows(reader);
+    // As gh-ost copies triggers. That is DDL on another table, which no reader opens.
     s0.run(
         "CREATE TABLE ghost_1 LIKE t_1",
         "CREATE TRIGGER _quire_insert_t_1_v2 AFTER INSERT ON ghost_1 FOR EACH ROW "
             + body(s0, "_quire_insert_t_1"),
         "INSERT INTO ghost_1 SELECT * FROM t_1");
+    awaitCounted(reader, 6);
     // As pt-online-schema-change moves them: the same name and text, and rows missed in between.
     String delete = body(s0, "_quire_delete_t_2");
     s0.run(
         "DROP TRIGGER _quire_delete_t_2",
         "DELETE FROM t_2 WHERE id > 7000",
         "CREATE TRIGGER _quire_delete_t_2 AFTER DELETE ON t_2 FOR EACH ROW " + delete);
+    answersEqualTheRows(reader);
     s0.run("DROP TRIGGER _quire_update_t_3", "UPDATE t_3 SET status = 1");
+    answersEqualTheRows(reader);
     s1.run("TRUNCATE t_4");
     fill(4);
+    answersEqualTheRows(reader);
+    // A client's variables have its connection reset, which closes its prepared statements.
+    reader.run("SET @mine = 7");
+    assertThat(reader.number(COUNT)).isEqualTo(shards.scan("t"));
     s1.run("TRUNCATE t_5");
+    assertThat(reader.number(COUNT)).isEqualTo(shards.scan("t"));
+    assertThat(reader.number("SELECT @mine")).isEqualTo(7);
     // It changes values and fires no trigger.
     s1.run(
         "SET sql_mode = ''",
         "ALTER TABLE t_6 DROP status, ADD status INT DEFAULT 1 AFTER create_time");
+    answersEqualTheRows(reader);
   }
 
   @Test
@@ -208,6 +220,17 @@ class BehindTheGatewayIT {
         " PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (4000), PARTITION high VALUES LESS THAN MAXVALUE)";
     String perTable = shards.s1().column("SELECT @@innodb_file_per_table").get(0);
     shards.s1().run("SET GLOBAL innodb_file_per_table = ON", "CREATE TABLE archive " + COLUMNS);
+    shards
+        .s1()
+        .run(
+            "CREATE TABLE parted " + COLUMNS + ranges,
+            "DROP TABLE t_7",
+            "CREATE TABLE t_7 " + COLUMNS);
+    shards
+        .s1()
+        .run(
+            "INSERT INTO t_7 VALUES (7, '2024-01-01', 1)",
+            "INSERT INTO parted VALUES (7, '2024-01-01', 1), (15, '2030-01-01', 1)");
     for (int table = 4; table < 7; table++) {
       shards.s1().run("DROP TABLE t_" + table, "CREATE TABLE t_" + table + COLUMNS + ranges);
       fill(table);
@@ -322,6 +345,10 @@ class BehindTheGatewayIT {
     assertThat(gateway.process().log()).doesNotContain("t_7" + WARNING);
   }
 
+  private static void assertCounted(Client client, int tables) {
+    assertThat(Plans.scanned(client, COUNT)).isEqualTo(8 - tables);
+  }
+
   private static void awaitCounted(Client client, int tables) {
     Await.until(
         tables + " tables are counted by their counters",
@@ -330,10 +357,10 @@ class BehindTheGatewayIT {
 
   private void answersEqualTheRows(Client client) {
     String ordered = "SELECT id FROM t ORDER BY create_time, id";
-    List<String> all = client.column(ordered);
     assertThat(client.number(COUNT)).isEqualTo(shards.scan("t"));
     assertThat(client.number(COUNT + " WHERE status = 1"))
         .isEqualTo(shards.sizes("t", "status = 1").stream().mapToLong(Long::longValue).sum());
-    assertThat(client.column(ordered + " LIMIT 5000, 20")).isEqualTo(all.subList(5000, 5020));
+    assertThat(client.column(ordered + " LIMIT 5000, 20"))
+        .isEqualTo(client.column(ordered).subList(5000, 5020));
   }
 }

@@ -20,7 +20,10 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** MySQL crashes when an old snapshot reads imported rows, so the counter's watch reads none. */
+/**
+ * What needs a server of its own: imports, which crash MySQL under an old snapshot, and FLUSH
+ * TABLES.
+ */
 class TablespaceIT {
   private static final int ROWS = 100;
   private static final String COUNT = "SELECT COUNT(*) FROM ";
@@ -57,30 +60,27 @@ class TablespaceIT {
         for (String table : TABLES.keySet()) {
           Await.until(table + " is counted", () -> Plans.scanned(client, COUNT + table) == 0);
         }
-        awaitRound(shard);
+        shard.run("FLUSH TABLES");
+        for (String table : TABLES.keySet()) {
+          assertThat(client.number(COUNT + table)).isEqualTo(ROWS);
+          Await.until(table + " is counted", () -> Plans.scanned(client, COUNT + table) == 0);
+        }
         for (String table : TABLES.keySet()) {
           exportAndImport(shard, table + "_0");
         }
-        awaitRound(shard);
-        awaitRound(shard);
         for (String table : TABLES.keySet()) {
           assertThat(client.number(COUNT + table)).isEqualTo(ROWS);
           Await.until(table + " is counted", () -> Plans.scanned(client, COUNT + table) == 0);
         }
 
-        TABLES.keySet().forEach(table -> shard.run("TRUNCATE " + table + "_0"));
         for (String table : TABLES.keySet()) {
-          Await.until(table + " is seen to be empty", () -> client.number(COUNT + table) == 0);
+          shard.run("TRUNCATE " + table + "_0");
+          assertThat(client.number(COUNT + table)).as(table).isZero();
+          // Some are read while the server has no room for prepared statements.
+          shard.run("SET GLOBAL max_prepared_stmt_count = " + (table.startsWith("by_") ? 0 : 999));
         }
       }
     }
-  }
-
-  /** Only the watch sets savepoints here, one in each round. */
-  private static void awaitRound(Client shard) {
-    String rounds = "SHOW GLOBAL STATUS LIKE 'Com_savepoint'";
-    long before = shard.number(rounds);
-    Await.until("the watch begins a round", () -> shard.number(rounds) > before);
   }
 
   private static void exportAndImport(Client shard, String table) throws IOException {

@@ -5,6 +5,7 @@ import static io.quire.it.lookup.LookupPlans.awaitAsked;
 import static io.quire.it.rig.Deployment.eightTables;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
@@ -131,8 +132,8 @@ class LookupUpkeepIT {
           .s0()
           .run(
               "DROP TRIGGER _quire_lookup_insert_t_1", "INSERT INTO t_1 VALUES (1, 'a', 'missed')");
-      awaitAsked(client, BY_NO, 5);
       assertThat(client.column("SELECT id FROM t WHERE no = 'missed'")).containsExactly("a");
+      assertThat(asked(client, BY_NO)).isEqualTo(5);
 
       shards
           .s1()
@@ -140,12 +141,15 @@ class LookupUpkeepIT {
               "CREATE TABLE new_6 LIKE t_6",
               "INSERT INTO new_6 VALUES (6, 'b', 'swapped')",
               "RENAME TABLE t_6 TO old_6, new_6 TO t_6");
-      awaitAsked(client, BY_NO, 8);
+      assertThat(client.answer("UPDATE t SET id = 'B' WHERE no = 'swapped'"))
+          .isInstanceOf(Answer.Affected.class);
+      assertThat(shards.s1().column("SELECT id FROM t_6")).containsExactly("B");
+      assertThat(asked(client, BY_NO)).isEqualTo(8);
 
       deployment.command("install", "--rest", "0");
       awaitAsked(client, BY_NO, 1);
       assertThat(client.column("SELECT id FROM t WHERE no IN ('missed', 'swapped')"))
-          .containsExactlyInAnyOrder("a", "b");
+          .containsExactlyInAnyOrder("a", "B");
       assertThat(shards.s1().rows("SHOW TRIGGERS LIKE 'old_6'")).isEmpty();
 
       shards.s1().run("TRUNCATE _quire_lookup_t");
@@ -160,11 +164,17 @@ class LookupUpkeepIT {
               "ALTER TABLE parted PARTITION BY HASH (user_id) PARTITIONS 1",
               "INSERT INTO parted VALUES (2, 'c', 'exchanged')",
               "ALTER TABLE parted EXCHANGE PARTITION p0 WITH TABLE t_2");
-      Await.until(
-          "the exchanged row is found",
-          () -> client.column("SELECT id FROM t WHERE no = 'exchanged'").equals(List.of("c")));
+      assertThat(client.column("SELECT id FROM t WHERE no = 'exchanged'")).containsExactly("c");
       awaitAsked(client, "SELECT id FROM t WHERE no = 'exchanged'", 1);
       assertThat(client.column("SELECT id FROM t WHERE no = 'exchanged'")).containsExactly("c");
+
+      client.run("ALTER TABLE t ADD UNIQUE KEY one (no)");
+      awaitAsked(client, BY_NO, 1);
+      client.run("INSERT INTO t VALUES (1, 'd', 'checked')");
+      shards
+          .s1()
+          .run("DROP TRIGGER _quire_lookup_insert_t_5", "INSERT INTO t_5 VALUES (5, 'e', 'taken')");
+      assertThat(client.failure("INSERT INTO t VALUES (1, 'f', 'taken')").code()).isEqualTo(1062);
 
       shards.s0().run("ALTER TABLE t_3 DROP no");
       Await.until(

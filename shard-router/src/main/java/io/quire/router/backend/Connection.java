@@ -26,6 +26,7 @@ public final class Connection {
   private final NetSocket socket;
   private final CommandPipeline pipeline;
   private final PreparedStatementCache statements;
+  private final DdlProbeCache probes = new DdlProbeCache(this);
   private Variables variables = Variables.NONE;
   private boolean inTransaction;
 
@@ -126,6 +127,11 @@ public final class Connection {
         OwnSettings.unlimited(sql, variables), variables.values(), interruptible);
   }
 
+  /** Opens tables, and gives the {@link System#nanoTime} after which no DDL has touched them. */
+  public Future<Long> unchangedSince(DdlProbe.Target tables) {
+    return probes.run(tables);
+  }
+
   /** Runs a LOAD DATA LOCAL. Nothing may be sent behind it until it has ended. */
   public Future<Ok> load(byte[] sql, RowSink client) {
     pipeline.takeFileFrom(client);
@@ -215,6 +221,7 @@ public final class Connection {
       send(CommandCode.RESET_CONNECTION, new byte[0], reset);
       variables = Variables.NONE;
       statements.forget();
+      probes.forget();
       needsReset = false;
     }
     return assume(wanted);

@@ -68,9 +68,4 @@ public record Timeouts(
   public Duration leaseRenewal() {
     return leaseTerm.dividedBy(10);
   }
-
-  /** How long counters are believed without a check: three rounds, and time for one to end. */
-  public Duration counterTrust() {
-    return counterCheck.multipliedBy(3).plusSeconds(1);
-  }
 }

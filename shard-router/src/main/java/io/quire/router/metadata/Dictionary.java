@@ -76,9 +76,6 @@ public record Dictionary(AdminConnection connection) {
   /** What SHOW CREATE VIEW gives. Unlike the dictionary's list, it has each string's introducer. */
   public record ViewSource(String sql, String clientCharset, String collation) {}
 
-  /** A partition, or a subpartition where there are any. */
-  public record Partition(String database, String table, String name) {}
-
   /** A collation that a client can name at login. */
   public record LoginCollation(int id, String characterSet, String name) {}
 
@@ -229,14 +226,6 @@ public record Dictionary(AdminConnection connection) {
   /** None if there is no such table. */
   public List<String> columnNames(String table) {
     return has(table) ? shownColumns(table).stream().map(ShownColumn::name).toList() : List.of();
-  }
-
-  /** Of tables with these names in any of these databases of the server. */
-  public List<Partition> partitions(Collection<Database> databases, Collection<String> tables) {
-    return list(
-        "SELECT table_schema, table_name, COALESCE(subpartition_name, partition_name) FROM information_schema.partitions WHERE table_schema IN %s AND table_name IN %s AND partition_name IS NOT NULL"
-            .formatted(among(databases.stream().map(Database::name)), among(tables.stream())),
-        row -> new Partition(row.text(0), row.text(1), row.text(2)));
   }
 
   /** An account without the TRIGGER privilege is shown none: see {@link #hidesTrigger}. */

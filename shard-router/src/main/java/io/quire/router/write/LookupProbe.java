@@ -1,16 +1,16 @@
 package io.quire.router.write;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toSet;
 
 import io.quire.protocol.wire.TextRow;
+import io.quire.router.backend.DdlProbe;
+import io.quire.router.backend.Pool;
 import io.quire.router.catalog.LookupLayout;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.Database;
 import io.quire.router.lookup.LookupEntries;
 import io.quire.router.schema.Column;
-import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.HexFormat;
 import java.util.List;
@@ -37,20 +37,22 @@ record LookupProbe(KeyProbe probe) {
     if (entries == null || index.isEmpty() || parts.size() < 2 || values.size() > MOST_VALUES) {
       return Future.succeededFuture(parts);
     }
-    List<List<TableShard>> byShard =
-        List.copyOf(
-            parts.stream().collect(groupingBy(part -> part.table().database().label())).values());
-    return Steps.together(byShard, together -> inDatabase(entries, index, together, values))
-        .map(found -> found.stream().flatMap(List::stream).toList());
+    Pool pool = probe.execution().transactions().runtime().pools().of(parts.get(0).server());
+    // DDL that waits for the writer's own transaction would otherwise hold it up.
+    return entries.confirmed(
+        parts,
+        DdlProbe.Mode.IMPATIENT,
+        tables -> pool.probe(open -> open.unchangedSince(tables)),
+        (together, version) -> inDatabase(entries, index, together, version, values));
   }
 
   private Future<List<TableShard>> inDatabase(
-      LookupEntries entries, List<Column> index, List<TableShard> parts, List<KeyValue> values) {
+      LookupEntries entries,
+      List<Column> index,
+      List<TableShard> parts,
+      String version,
+      List<KeyValue> values) {
     Database shard = parts.get(0).table().database();
-    String version = entries.trusted().version(entries.layout(), shard);
-    if (version == null) {
-      return Future.succeededFuture(parts);
-    }
     String select = "(SELECT HEX(table_name)";
     String locking = probe.sharing() + " NOWAIT)";
     StringJoiner sql = new StringJoiner(" UNION ALL ");

@@ -11,7 +11,7 @@ class TimeoutsTest {
   void theDefaultsAreThoseThatReleasesAgreeOn() {
     assertThat(Timeouts.DEFAULT.leaseTerm()).hasSeconds(5);
     assertThat(Timeouts.DEFAULT.leaseRenewal()).hasMillis(500);
-    assertThat(Timeouts.DEFAULT.counterTrust()).hasSeconds(10);
+    assertThat(Timeouts.DEFAULT.counterCheck()).hasSeconds(3);
   }
 
   @Test
