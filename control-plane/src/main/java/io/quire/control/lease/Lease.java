@@ -23,6 +23,7 @@ import java.security.SecureRandom;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
@@ -197,6 +198,13 @@ public final class Lease implements AutoCloseable {
 
   public boolean isHeld() {
     return term.lasts();
+  }
+
+  /** Changes before any notice is acknowledged. Empty while the others need not wait for that. */
+  OptionalLong noticesVersion() {
+    return isHeld() && membership.isActive()
+        ? OptionalLong.of(membership.readings())
+        : OptionalLong.empty();
   }
 
   /** Whether the last renewal succeeded. */

@@ -20,6 +20,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -46,6 +47,8 @@ final class Membership {
   private volatile List<PeerGateway> peers = List.of();
   private final AtomicReference<String> tableLocks = new AtomicReference<>("");
 
+  private final AtomicLong readings = new AtomicLong();
+
   /** Whether the others know that this gateway is registered. */
   private volatile boolean introduced;
 
@@ -64,6 +67,7 @@ final class Membership {
 
   /** See {@link Lease#beginReading}. */
   synchronized Set<String> beginReading(AdminConnection home) {
+    readings.incrementAndGet();
     versions.clear();
     if (new MetadataStore(home).has(MetadataTable.NOTICES)) {
       new SchemaEventLog(home)
@@ -89,6 +93,11 @@ final class Membership {
     reader = told;
     join(home, identity.number());
     introduced = true;
+  }
+
+  /** How often it has taken the notices so far for read. */
+  long readings() {
+    return readings.get();
   }
 
   boolean isActive() {
@@ -126,6 +135,7 @@ final class Membership {
     }
     if (standing.fenced() || standing.seen() != standing.total()) {
       long total = readNotices(home);
+      readings.incrementAndGet();
       // A notice that came after the last reading may be from a gateway that has just joined.
       standing(registry);
       registry.acknowledge(total);

@@ -8,6 +8,7 @@ import io.quire.router.config.ListingRule;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.OwnNames;
+import io.quire.router.move.MoveTracker;
 import io.quire.router.sequence.Sequences;
 import java.util.Collection;
 import java.util.HashMap;
@@ -25,6 +26,7 @@ public final class Catalog {
   private final ShardMap map;
   private final ServerFacts facts;
   private final Supplier<Sequences> sequences;
+  private final Supplier<MoveTracker> moves;
   private final UntrustedCounters untrustedCounters;
   private final TrustedLookups trustedLookups;
   private final WritePauses pauses;
@@ -40,11 +42,13 @@ public final class Catalog {
    * Takes tables, and the reasons why others are not served, by their names in the map.
    *
    * @param sequences asked for only when ids are drawn, so that planning needs no server
+   * @param moves likewise asked for only by running statements
    */
   public Catalog(
       ShardMap map,
       ServerFacts facts,
       Supplier<Sequences> sequences,
+      Supplier<MoveTracker> moves,
       Map<String, ShardedTable> tables,
       Map<String, String> unavailable,
       HomeObjects homeObjects) {
@@ -52,8 +56,9 @@ public final class Catalog {
         map,
         facts,
         sequences,
-        new UntrustedCounters(map.timeouts().counterTrust()),
-        new TrustedLookups(map.timeouts().counterTrust()),
+        moves,
+        new UntrustedCounters(),
+        new TrustedLookups(),
         new WritePauses(),
         tables,
         unavailable,
@@ -64,6 +69,7 @@ public final class Catalog {
       ShardMap map,
       ServerFacts facts,
       Supplier<Sequences> sequences,
+      Supplier<MoveTracker> moves,
       UntrustedCounters untrustedCounters,
       TrustedLookups trustedLookups,
       WritePauses pauses,
@@ -77,6 +83,7 @@ public final class Catalog {
     this.pausesSeen = pauses.count();
     this.facts = facts;
     this.sequences = sequences;
+    this.moves = moves;
     this.tables = new LinkedHashMap<>(tables);
     this.unavailable = Map.copyOf(unavailable);
     this.homeObjects = homeObjects;
@@ -100,6 +107,10 @@ public final class Catalog {
 
   public Sequences sequences() {
     return sequences.get();
+  }
+
+  public MoveTracker moves() {
+    return moves.get();
   }
 
   /** The same object in every catalog of one map. */
@@ -240,6 +251,7 @@ public final class Catalog {
         map,
         facts,
         sequences,
+        moves,
         untrustedCounters,
         trustedLookups,
         pauses,
@@ -261,6 +273,15 @@ public final class Catalog {
       reasons.compute(finding.rule().name(), (name, old) -> finding.obstacle());
     }
     return new Catalog(
-        map, facts, sequences, untrustedCounters, trustedLookups, pauses, served, reasons, found);
+        map,
+        facts,
+        sequences,
+        moves,
+        untrustedCounters,
+        trustedLookups,
+        pauses,
+        served,
+        reasons,
+        found);
   }
 }

@@ -16,6 +16,7 @@ import io.quire.router.config.Server;
 import io.quire.router.copy.ValueCodec;
 import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.LockingRead;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.Scatter;
@@ -149,8 +150,16 @@ final class GatherLoadPhase {
                 () ->
                     chosen instanceof Scatter scatter
                         ? LookupSearch.narrow(scatter.scan(), own, connections)
-                            .compose(scan -> new Scatter(scan).runEach(own, loader::sink))
+                            .compose(scan -> scatter(scan, loader, own))
                         : chosen.run(own, loader.sink(0))));
+  }
+
+  private static Future<Ok> scatter(Scan scan, Loader loader, Execution own) {
+    return LockingRead.run(
+        scan,
+        own,
+        (pass, through) ->
+            new Scatter(scan).runEach(pass, position -> through.apply(loader.sink(position))));
   }
 
   /** Only the connection that has locked tables can read them. */

@@ -15,11 +15,11 @@ import io.quire.router.catalog.TableShard;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.Server;
 import io.quire.router.engine.Execution;
+import io.quire.router.engine.MoveWatch;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.UniqueKey;
 import io.quire.router.txn.Connections;
-import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
 import io.vertx.core.Future;
@@ -206,17 +206,8 @@ public final class LookupSearch {
     return sql.add(" " + mode.sql()).build();
   }
 
-  /**
-   * Where no gap is locked, a row may move to a server that has been asked, so they are asked
-   * twice.
-   */
   private Future<List<TableShard>> lockEntries(Execution execution, LockingClause.Mode mode) {
-    Isolation isolation =
-        execution.transactions().characteristics(execution.settings()).isolation();
-    Future<List<TableShard>> once = lockEntriesOnce(execution, mode);
-    return isolation == Isolation.REPEATABLE_READ || isolation == Isolation.SERIALIZABLE
-        ? once
-        : once.compose(ignored -> lockEntriesOnce(execution, mode));
+    return MoveWatch.locking(table, parts, execution, () -> lockEntriesOnce(execution, mode));
   }
 
   /** In the map's order, as writes take their locks. */

@@ -15,6 +15,7 @@ import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Concatenate;
 import io.quire.router.engine.Joins;
 import io.quire.router.engine.LockingPage;
+import io.quire.router.engine.LockingRead;
 import io.quire.router.engine.Merge;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
@@ -76,13 +77,16 @@ public final class ScanPlanner {
   /** Null if the gateway cannot put the tables' answers together by itself. */
   public @Nullable Operator choose(Scan scan, Catalog catalog) {
     Operator chosen = choose(scan);
+    if (chosen == null) {
+      return null;
+    }
+    Operator whole = LockingRead.around(chosen, scan);
     // A count that a rule takes reads no rows.
-    return chosen == null
-            || scan.table().rule().lookup().isEmpty()
+    return scan.table().rule().lookup().isEmpty()
             || (scan.select().isOnlyCounts() && !(chosen instanceof ScanCount))
-        ? chosen
+        ? whole
         : LookupRead.around(
-            chosen, scan, catalog, fewer -> requireNonNull(withoutRules().choose(fewer)));
+            whole, scan, catalog, fewer -> requireNonNull(withoutRules().choose(fewer)));
   }
 
   private @Nullable Operator choose(Scan scan) {

@@ -9,9 +9,11 @@ import io.quire.router.backend.Connection;
 import io.quire.router.backend.HomeClock;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.Server;
+import io.quire.router.move.MoveCounters;
 import io.quire.router.txn.Transaction.Purpose;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -269,6 +271,11 @@ public final class SessionTransaction {
         .compose(
             result -> own.commit().map(result),
             failure -> own.rollback().compose(ignored -> Future.failedFuture(failure)));
+  }
+
+  /** Has the open transaction count moved rows as it commits, and say so if it cannot. */
+  public void noteMoves(MoveCounters counters, BitSet slots, Runnable onFailure) {
+    requireNonNull(current()).movedRows().add(counters, slots, onFailure);
   }
 
   public AtomicWrites batches() {

@@ -50,6 +50,7 @@ final class Transaction {
   private final Savepoints savepoints = new Savepoints();
   private final Set<PhysicalTable> written = new HashSet<>();
 
+  private final MovedRows movedRows = new MovedRows();
   private final TransactionSnapshot snapshot;
 
   private @Nullable SqlError loss;
@@ -80,6 +81,10 @@ final class Transaction {
 
   Set<PhysicalTable> written() {
     return written;
+  }
+
+  MovedRows movedRows() {
+    return movedRows;
   }
 
   /** Whether a server has rolled it back, as for a deadlock. */
@@ -428,6 +433,7 @@ final class Transaction {
   Future<Void> commit() {
     return sessionConnections.finishing(
         requireIntact()
+            .compose(ignored -> movedRows.count(branches))
             .compose(ignored -> TwoPhaseCommit.of(branches, sessionConnections.runtime()))
             .andThen(ignored -> rollback()));
   }

@@ -38,8 +38,10 @@ record CheckedWrite(
 
   /** Gives no reply if a value may be taken. Nothing has then been written. */
   Future<Optional<Ok>> attempt(WriteStep.Next next) {
-    Supplier<Future<Optional<Ok>>> write =
+    Supplier<Future<Optional<Ok>>> send =
         () -> Attempt.of(batch, () -> next.write(batch.with(this)));
+    Supplier<Future<Optional<Ok>>> write =
+        mayMeetLock() ? send : () -> ProbeBatcher.expecting(batch.execution(), values, send);
     boolean careful = isCareful();
     if (!careful && !meetsOwnTable) {
       return write.get();
@@ -83,6 +85,13 @@ record CheckedWrite(
                       .compose(ignored -> verify(repeats - 1))
                   : Attempt.abandon();
             });
+  }
+
+  /** Then no probe should wait for it, since that probe's writer may hold the lock. */
+  private boolean mayMeetLock() {
+    return meetsOwnTable
+        || values.stream().anyMatch(value -> value.change().before() != null)
+        || clashes().hasRaces(batch.table().name());
   }
 
   private List<KeyValue> elsewhere() {

@@ -8,11 +8,14 @@ import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.StatementFacts;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.WriteStatement;
+import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Operator;
 import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.WritePlanner;
+import io.quire.router.txn.Settings;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * Plans any write that names a sharded or broadcast table, or a plain one whose foreign keys the
@@ -34,6 +37,11 @@ public final class PipelinePlanner implements WritePlanner {
         : LookupWrite.plan(statement, context, each -> planPipeline(statement, each));
   }
 
+  @Override
+  public boolean takesFromHome(WriteStatement statement, Catalog catalog, Settings settings) {
+    return new ForeignKeyPlanner(catalog, settings).takesFromHome(statement);
+  }
+
   private static boolean readsOthers(WriteStatement statement) {
     StatementFacts facts = statement.facts();
     return !statement.with().isEmpty()
@@ -46,7 +54,30 @@ public final class PipelinePlanner implements WritePlanner {
     ForeignKeyPlanner foreignKeys =
         new ForeignKeyPlanner(context.catalog(), context.session().settings());
     foreignKeys.refuseSearchOfOwnCascade(statement);
-    SingleTableWritePlanner singleTable = foreignKeys.addTo(withoutForeignKeys, context.planner());
+    Operator once = planOnce(statement, foreignKeys, context);
+    if (!foreignKeys.limitsOwnCascade(statement)) {
+      return once;
+    }
+    Dml dml = (Dml) statement.body();
+    if (dml.ignore()
+        || readsOthers(statement)
+        || statement.facts().hasCall(Call::isVolatile)
+        || statement.facts().assigns()) {
+      throw ForeignKeyPlanner.changesOwnSearch(dml.table().name());
+    }
+    context.shareClock();
+    return new SelfCascadingDelete(
+        dml, once, (round, within) -> planOnce(round, foreignKeys, within), context.planner());
+  }
+
+  private Operator planOnce(
+      WriteStatement statement, ForeignKeyPlanner foreignKeys, PlanContext context) {
+    WriteRule keys = foreignKeys.rule(withoutForeignKeys, context.planner());
+    SingleTableWritePlanner singleTable =
+        keys == null
+            ? withoutForeignKeys
+            : new SingleTableWritePlanner(
+                Stream.concat(Stream.of(keys), withoutForeignKeys.rules().stream()).toList(), null);
     StatementFacts facts = statement.facts();
     if (!readsOthers(statement) && !isIndivisible(statement, context)) {
       return singleTable.plan(statement, context);

@@ -13,6 +13,7 @@ import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -116,7 +117,7 @@ public final class WriteBatch {
                                 each ->
                                     each.send(
                                             table, connections.to(each.part().server()), execution)
-                                        .map(replies::add)))
+                                        .map(ok -> replies.add(write.reply(each, ok)))))
                     .compose(
                         ignored ->
                             Steps.inTurn(
@@ -142,8 +143,16 @@ public final class WriteBatch {
    * all, and take an INSERT for one statement.
    */
   Future<Ok> replacedBy(Function<WriteBatch, Future<Ok>> others) {
-    if (hooks.isEmpty()) {
-      return atomically(() -> others.apply(this));
+    if (hooks.stream().noneMatch(WriteHook::usesConnections)) {
+      Connections none = new Connections(Map.of());
+      return atomically(
+          () ->
+              others
+                  .apply(new WriteBatch(statement, table, execution, write, List.of()))
+                  .compose(
+                      ok ->
+                          Steps.inTurn(hooks, hook -> hook.after(List.of(), List.of(), none))
+                              .map(ok)));
     }
     List<ShardWrite> statements = write.statements();
     ShardWrite first = statements.get(0);

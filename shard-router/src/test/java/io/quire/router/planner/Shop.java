@@ -207,6 +207,9 @@ public final class Shop {
         () -> {
           throw new AssertionError("Planning has drawn ids");
         },
+        () -> {
+          throw new AssertionError("Planning has looked for moved rows");
+        },
         tables,
         Map.of(),
         objects);
