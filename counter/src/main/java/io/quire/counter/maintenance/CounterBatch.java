@@ -2,10 +2,13 @@ package io.quire.counter.maintenance;
 
 import static java.util.stream.Collectors.joining;
 
+import io.quire.counter.store.CounterDefinition;
 import io.quire.counter.store.CounterFingerprint;
 import io.quire.counter.store.CounterLayout;
+import io.quire.counter.store.CounterTable;
 import io.quire.counter.store.CounterTables;
 import io.quire.counter.store.FingerprintRecords;
+import io.quire.counter.store.InstallRecords;
 import io.quire.counter.store.TriggerList;
 import io.quire.counter.store.Triggers;
 import io.quire.protocol.error.Errors;
@@ -16,6 +19,7 @@ import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.LockRetryingDdl;
 import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.TableCreateTimes;
+import io.quire.router.schema.TableSchema;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -98,29 +102,83 @@ final class CounterBatch {
 
   /**
    * Starts counting tables that have just been made. Says whether it did, which it does not if
-   * earlier tables of these names left counters or triggers, or a foreign key is in the way.
+   * earlier tables of these names left counters or triggers, or a foreign key or replication is in
+   * the way.
    */
   boolean install(Function<PhysicalTable, CounterLayout> layouts) {
     TriggerList earlier = TriggerList.in(shard, List.of(shard.database()));
-    if (tables.stream()
-            .anyMatch(
-                table -> !earlier.stampOf(table).isEmpty() || !earlier.orphansOf(table).isEmpty())
-        || !counters.ready(names).isEmpty()
-        || dictionary.foreignKeysOf(names).stream().anyMatch(Dictionary.ForeignKey::cascades)) {
+    Replication replication = Replication.of(shard);
+    if (tables.stream().anyMatch(table -> !earlier.writingFor(table).isEmpty())
+        || anyObstacle(earlier, replication)
+        || !counters.ready(names).isEmpty()) {
       return false;
     }
     // No gateway uses these tables yet, so the statements have nobody to step back for.
-    Triggers.creating(
-        shard,
-        () ->
-            tables.forEach(
-                table -> triggers(table).createSql(layouts.apply(table)).forEach(shard::execute)));
+    counters.creating(
+        () -> {
+          shard.execute(CounterDefinition.dropSql(names));
+          for (PhysicalTable table : tables) {
+            CounterLayout layout = layouts.apply(table);
+            new CounterDefinition(table.name(), layout).createSql().forEach(shard::execute);
+            triggers(table).createSql(layout).forEach(shard::execute);
+          }
+        });
+    markReady(layouts, replication);
+    return true;
+  }
+
+  /**
+   * Starts counting again after TRUNCATE. Says whether it did, which it does only if all tables are
+   * empty and have just the tables and triggers that their layouts need.
+   */
+  boolean restart(Function<PhysicalTable, CounterLayout> layouts) {
+    List<Dictionary.Trigger> found = dictionary.triggersOn(names);
+    if (!tables.stream()
+        .allMatch(table -> triggers(table).areExactly(layouts.apply(table), found))) {
+      return false;
+    }
+    List<CounterDefinition> definitions =
+        tables.stream()
+            .map(table -> new CounterDefinition(table.name(), layouts.apply(table)))
+            .toList();
+    Map<String, TableSchema> schemas =
+        dictionary.schemas(
+            names.stream().flatMap(name -> CounterDefinition.namesOf(name).stream()).toList());
+    Replication replication = Replication.of(shard);
+    if (!definitions.stream().allMatch(definition -> definition.isAmong(schemas))
+        || anyObstacle(TriggerList.in(shard, List.of(shard.database())), replication)
+        || !counters.withRows(names).isEmpty()) {
+      return false;
+    }
+    counters.creating(
+        () -> definitions.forEach(definition -> definition.emptySql().forEach(shard::execute)));
+    markReady(layouts, replication);
+    return true;
+  }
+
+  private boolean anyObstacle(TriggerList triggers, Replication replication) {
+    return tables.stream()
+            .anyMatch(table -> !triggers.orphansOf(table).isEmpty() || replication.feeds(table))
+        || dictionary.foreignKeysOf(names).stream().anyMatch(Dictionary.ForeignKey::cascades);
+  }
+
+  /** Only a table that someone has written directly meanwhile needs counting. */
+  private void markReady(Function<PhysicalTable, CounterLayout> layouts, Replication replication) {
+    new InstallRecords(shard)
+        .write(
+            tables.stream()
+                .map(
+                    table ->
+                        InstallRecords.row(
+                            table.name(), layouts.apply(table), replication.origin(table)))
+                .toList(),
+            true);
     // Before any row is read, so that a change from here on breaks them.
     TableCreateTimes createTimes =
         dictionary.createTimes(List.of(shard.database()), CounterFingerprint.withOwn(tables));
     TriggerList made = TriggerList.in(shard, List.of(shard.database()));
     List<Dictionary.Trigger> found = dictionary.triggersOn(names);
-    Set<String> used = counters.withRowsOrCounts(names);
+    Set<String> used = counters.withRowsOrDeltas(names);
     List<CounterTables.Ready> empty = new ArrayList<>();
     for (PhysicalTable table : tables) {
       CounterLayout layout = layouts.apply(table);
@@ -133,9 +191,8 @@ final class CounterBatch {
       }
     }
     if (!empty.isEmpty()) {
-      counters.changeBase(() -> counters.markReady(empty));
+      counters.markReady(empty);
     }
-    return true;
   }
 
   void distrust() {
@@ -145,13 +202,29 @@ final class CounterBatch {
   /** Readers stop believing the counters first, and only then do writers stop keeping them. */
   void remove() {
     distrust();
-    for (Dictionary.Trigger trigger :
-        dictionary.triggersNamed(
-            tables.stream().flatMap(table -> triggers(table).names().stream()).toList())) {
-      new LockRetryingDdl(shard, trigger.table()).execute(Triggers.dropSql(trigger.name()));
-    }
+    Map<String, String> tableByTrigger = new LinkedHashMap<>();
+    dictionary
+        .triggersNamed(tables.stream().flatMap(table -> triggers(table).names().stream()).toList())
+        .forEach(trigger -> tableByTrigger.put(trigger.name(), trigger.table()));
+    // A tool's copy of a trigger would fail its table's writers once the counter is gone.
+    TriggerList all = TriggerList.in(shard, List.of(shard.database()));
+    tables.stream()
+        .flatMap(table -> all.writingFor(table).stream())
+        .forEach(trigger -> tableByTrigger.put(trigger.name(), trigger.table()));
+    tableByTrigger.forEach(
+        (trigger, table) -> new LockRetryingDdl(shard, table).execute(Triggers.dropSql(trigger)));
     FingerprintRecords.remove(shard, names);
-    counters.clear(names);
+    new InstallRecords(shard).remove(names);
+    Set<String> made = Set.copyOf(dictionary.tablesStartingWith(CounterTable.name("")));
+    List<String> counted =
+        names.stream()
+            .filter(name -> made.stream().anyMatch(CounterTable.name(name)::equalsIgnoreCase))
+            .toList();
+    if (!counted.isEmpty()) {
+      new LockRetryingDdl(shard, CounterTable.name(counted.get(0)))
+          .execute(CounterDefinition.dropSql(counted));
+    }
+    counters.dropFirstFormatIfUnused();
   }
 
   private Triggers triggers(PhysicalTable table) {

@@ -3,10 +3,8 @@ package io.quire.counter.maintenance;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.control.ddl.DdlListener;
-import io.quire.counter.store.Buckets;
-import io.quire.counter.store.CountBy;
 import io.quire.counter.store.CounterLayout;
-import io.quire.counter.store.Triggers;
+import io.quire.counter.store.CounterTables;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TableErrors;
 import io.quire.router.catalog.ShardedTable;
@@ -16,12 +14,13 @@ import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnections;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
@@ -30,8 +29,9 @@ import org.slf4j.LoggerFactory;
 /** Installs, repairs and removes counters, online. Calls block, and report each physical table. */
 public final class Counters implements DdlListener {
   private static final Logger LOG = LoggerFactory.getLogger(Counters.class);
-  private static final int[] NO_RIGHT_TO_TRIGGERS = {1419, 1142, 1227};
+  static final int[] NO_RIGHT_TO_TRIGGERS = {1419, 1142, 1227};
   private static final int TRIGGER_EXISTS = 1359;
+  private static final int ROW_TOO_LONG = 1118;
 
   private final ShardMap map;
   private final Consumer<String> report;
@@ -58,37 +58,6 @@ public final class Counters implements DdlListener {
         .count();
   }
 
-  /** A notice for each physical table whose counter is kept by other columns than the map lists. */
-  public static List<String> outdated(ShardedTable table, AdminConnections connections) {
-    List<String> notices = new ArrayList<>();
-    if (table.rule().cache() && !table.rule().counter()) {
-      notices.add(table.name() + ": cache: true has no effect on a table without counters.");
-    }
-    Map<PhysicalTable, CounterLayout> layouts =
-        CounterBatch.ready(
-            table.rule().counter() ? table.rule().physical() : List.of(), connections);
-    for (TableShard part : table.parts()) {
-      CounterLayout ready = layouts.get(part.table());
-      boolean needed = !table.isUnion() || !table.countBy().isEmpty();
-      if (needed && ready != null && !ready.countBy().equals(CountBy.of(table, part))) {
-        notices.add(
-            "%s: the counter of %s is not kept by the columns that count_by lists now, so filters on them scan. Run install%s."
-                .formatted(
-                    table.name(),
-                    part,
-                    table.isUnion()
-                        ? ", with the same count_by for all tables that share it"
-                        : ""));
-      }
-      if (table.rule().cache() && ready != null && !ready.countsWrites()) {
-        notices.add(
-            "%s: the triggers of %s were made without cache: true, so nothing of it is cached. Run install."
-                .formatted(table.name(), part));
-      }
-    }
-    return notices;
-  }
-
   /** Says whether the servers allowed it. Where they do not, the table is scanned. */
   public boolean install(ShardedTable table, AdminConnections connections) {
     return install(table, physical -> true, connections);
@@ -97,14 +66,25 @@ public final class Counters implements DdlListener {
   /** As {@link #install(ShardedTable, AdminConnections)}, for some physical tables. */
   public boolean install(
       ShardedTable table, Predicate<PhysicalTable> chosen, AdminConnections connections) {
-    int seconds = BucketWidths.choose(map, table, connections, throttle);
     OrphanTriggers orphans = new OrphanTriggers(connections);
-    for (TableShard part :
-        table.parts().stream().filter(part -> chosen.test(part.table())).toList()) {
+    List<TableShard> parts =
+        table.parts().stream().filter(part -> chosen.test(part.table())).toList();
+    Set<Database> changed = new HashSet<>();
+    boolean all = true;
+    for (TableShard part : parts) {
       TableCounter counter = new TableCounter(part.table(), connections).locked();
       try {
-        say(table, part, throttle.run(() -> install(table, part, seconds, connections, orphans)));
+        if (isReplicated(part, connections)) {
+          all &= leaveToSource(table, part, counter);
+        } else {
+          say(table, part, throttle.run(() -> install(table, part, connections, orphans)));
+          changed.add(part.table().database());
+        }
       } catch (SqlError error) {
+        if (error.code() == ROW_TOO_LONG) {
+          LOG.warn("{} gets no counter and will be scanned. {}", part, error.getMessage());
+          return false;
+        }
         if (!SqlError.is(error, NO_RIGHT_TO_TRIGGERS)) {
           throw error;
         }
@@ -117,15 +97,27 @@ public final class Counters implements DdlListener {
         counter.release();
       }
     }
-    return true;
+    changed.forEach(
+        database -> new CounterTables(connections.to(database)).dropFirstFormatIfUnused());
+    return all;
+  }
+
+  private static boolean isReplicated(TableShard part, AdminConnections connections) {
+    return Replication.of(connections.to(part.table().database())).feeds(part.table());
+  }
+
+  /** Says whether the source has a counter. A change made here could stop the replication. */
+  private boolean leaveToSource(ShardedTable table, TableShard part, TableCounter counter) {
+    if (counter.ready() != null && !counter.isBroken()) {
+      say(table, part, "counted on its server's source");
+      return true;
+    }
+    LOG.warn("{} gets no counter and will be scanned: {}.", part, Replication.NO_TRIGGERS);
+    return false;
   }
 
   private String install(
-      ShardedTable table,
-      TableShard part,
-      int seconds,
-      AdminConnections connections,
-      OrphanTriggers orphans) {
+      ShardedTable table, TableShard part, AdminConnections connections, OrphanTriggers orphans) {
     TableCounter counter = new TableCounter(part.table(), connections);
     if (counter.triggers().anyHidden()) {
       throw TableErrors.triggersOutOfReach(part.toString());
@@ -142,17 +134,22 @@ public final class Counters implements DdlListener {
       return "left to be scanned, since a foreign key changes its rows without firing triggers";
     }
     CounterLayout ready = counter.isBroken() ? null : counter.ready();
-    CounterLayout mapped = CounterLayout.of(map, table, part, seconds);
+    CounterLayout mapped = CounterLayout.of(map, table, part);
     CounterLayout wanted =
         ready != null && isCountedForAnother(map, table, part)
             ? ready.countingWritesAs(mapped)
             : mapped;
-    if (!wanted.equals(ready)) {
-      return "counted " + counter.install(wanted) + " rows";
+    if (wanted.equals(ready) && !counter.unlogged().areMany() && counter.totalAgrees()) {
+      return "already counted";
     }
-    return counter.isSealed() && counter.passesAudit(part)
-        ? "already counted"
-        : "counted " + counter.reconcile(wanted).rows() + " rows";
+    return "counted " + counter.install(wanted) + " rows" + confinement(counter);
+  }
+
+  private static String confinement(TableCounter counter) {
+    return counter.isConfined()
+        ? ", for this server only: some writes were not logged as rows, so replicas scan the table."
+            + " Once they have the same rows, run uninstall and install on it."
+        : "";
   }
 
   public void recount(
@@ -165,10 +162,14 @@ public final class Counters implements DdlListener {
       CounterLayout layout = counter.ready();
       if (layout == null && !counter.isWanted()) {
         say(table, part, "has no counter; install adds one");
-      } else if (layout == null || counter.isBroken() || !orphans.of(part.table()).isEmpty()) {
+      } else if (layout == null
+          || counter.isBroken()
+          || !orphans.of(part.table()).isEmpty()
+          || counter.unlogged().areMany()
+          || isReplicated(part, connections)) {
         broken.add(part.table());
       } else {
-        TableCounter.Tally tally = throttle.run(() -> counter.reconcile(layout));
+        CounterBuilder.Tally tally = throttle.run(() -> counter.reconcile(layout));
         say(
             table,
             part,
@@ -178,14 +179,15 @@ public final class Counters implements DdlListener {
                     ? "as counted"
                     : "repaired: the counter had "
                         + (tally.rows() - tally.missed())
-                        + (tally.missed() == 0 ? ", some under the wrong time or value" : "")));
+                        + (tally.missed() == 0 ? ", some under the wrong time or value" : ""))
+                + confinement(counter));
       }
       counter.release();
     }
     if (!broken.isEmpty()) {
       install(table, broken::contains, connections);
     }
-    outdated(table, connections).forEach(report);
+    CounterNotices.on(map, table, connections).forEach(report);
   }
 
   /**
@@ -205,36 +207,38 @@ public final class Counters implements DdlListener {
       report.accept(table + ": no counter left");
     }
     for (Database database : tables.stream().map(PhysicalTable::database).distinct().toList()) {
-      if (!Triggers.dropTablesIfUnused(connections.to(database))) {
+      if (!new CounterTables(connections.to(database)).dropIfUnused()) {
         report.accept(
-            database.label()
-                + ": the counter tables stay, since triggers on other tables write to them");
+            database.label() + ": the counter tables stay, since other tables have counters");
       }
     }
   }
 
   @Override
   public void created(ShardedTable table, AdminConnections connections) {
-    if (table.rule().counter() && !installNew(table, connections)) {
+    if (table.rule().counter() && !inBatches(table, CounterBatch::install, connections)) {
       install(table, connections);
     }
   }
 
   /** Says whether it is done. If not, {@link #install} can go on from wherever it stopped. */
-  private boolean installNew(ShardedTable table, AdminConnections connections) {
+  private boolean inBatches(
+      ShardedTable table,
+      BiPredicate<CounterBatch, Function<PhysicalTable, CounterLayout>> step,
+      AdminConnections connections) {
     Map<PhysicalTable, CounterLayout> layouts =
         table.parts().stream()
             .collect(
-                Collectors.toMap(
-                    TableShard::table, part -> CounterLayout.of(map, table, part, Buckets.HOUR)));
+                Collectors.toMap(TableShard::table, part -> CounterLayout.of(map, table, part)));
     for (CounterBatch batch : CounterBatch.of(table.rule().physical(), connections)) {
       batch.locked();
       try {
-        if (!batch.install(physical -> requireNonNull(layouts.get(physical)))) {
+        if (!step.test(batch, physical -> requireNonNull(layouts.get(physical)))) {
           return false;
         }
       } catch (SqlError error) {
-        if (!SqlError.is(error, NO_RIGHT_TO_TRIGGERS) && error.code() != TRIGGER_EXISTS) {
+        if (!SqlError.is(error, NO_RIGHT_TO_TRIGGERS)
+            && !SqlError.is(error, TRIGGER_EXISTS, ROW_TOO_LONG)) {
           throw error;
         }
         return false;
@@ -252,7 +256,9 @@ public final class Counters implements DdlListener {
 
   @Override
   public void resumed(ShardedTable table, AdminConnections connections) {
-    restore(table, part -> true, connections);
+    if (!inBatches(table, CounterBatch::restart, connections)) {
+      restore(table, part -> true, connections);
+    }
   }
 
   /** Installs again what was there before, and nothing that was uninstalled. */
@@ -307,7 +313,7 @@ public final class Counters implements DdlListener {
           CounterLayout ready = counter.ready();
           return ready == null
               || counter.isBroken()
-              || !ready.equals(CounterLayout.of(map, table, part, ready.buckets().seconds()));
+              || !ready.equals(CounterLayout.of(map, table, part));
         },
         connections);
   }

@@ -1,7 +1,9 @@
 package io.quire.counter.maintenance;
 
+import io.quire.counter.store.CounterDefinition;
 import io.quire.counter.store.CounterLayout;
 import io.quire.counter.store.CounterTables;
+import io.quire.counter.store.InstallRecords;
 import io.quire.counter.store.Triggers;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
@@ -26,17 +28,14 @@ import java.util.function.Predicate;
 public final class InstallScript {
   private final ShardMap map;
   private final AdminConnections connections;
-  private final Throttle throttle;
   private final Consumer<String> out;
   private final OrphanTriggers orphans;
   private final Set<Database> begun = new HashSet<>();
   private final Set<PhysicalTable> done = new HashSet<>();
 
-  public InstallScript(
-      ShardMap map, AdminConnections connections, Throttle throttle, Consumer<String> out) {
+  public InstallScript(ShardMap map, AdminConnections connections, Consumer<String> out) {
     this.map = map;
     this.connections = connections;
-    this.throttle = throttle;
     this.out = out;
     this.orphans = new OrphanTriggers(connections);
     out.accept(
@@ -46,18 +45,17 @@ public final class InstallScript {
   }
 
   public void add(ShardedTable table, Predicate<PhysicalTable> chosen) {
-    int seconds = BucketWidths.choose(map, table, connections, throttle);
     Map<Database, List<String>> sections = new LinkedHashMap<>();
     for (TableShard part : table.parts()) {
       TableCounter counter = new TableCounter(part.table(), connections);
       if (chosen.test(part.table())
+          && !Replication.of(connections.to(part.table().database())).feeds(part.table())
           && !counter.triggers().wouldMissCascades()
           && !Counters.isCountedForAnother(map, table, part)
           && done.add(part.table())) {
         List<String> section =
             sections.computeIfAbsent(part.table().database(), database -> new ArrayList<>());
-        section.addAll(
-            statements(part.table(), counter, CounterLayout.of(map, table, part, seconds)));
+        section.addAll(statements(part.table(), counter, CounterLayout.of(map, table, part)));
       }
     }
     sections.forEach(
@@ -78,8 +76,13 @@ public final class InstallScript {
   private List<String> statements(PhysicalTable table, TableCounter counter, CounterLayout layout) {
     Set<String> ddl = new LinkedHashSet<>();
     orphans.of(table).forEach(orphan -> ddl.add(Triggers.dropSql(orphan.name())));
-    if (!counter.triggers().areExactly(layout)) {
+    if (!counter.isMade(layout)) {
       ddl.addAll(counter.triggers().dropSql());
+      if (counter.unlogged().exist()) {
+        ddl.add(InstallRecords.confineSql(table.name()));
+      }
+      ddl.add(CounterDefinition.dropSql(List.of(table.name())));
+      ddl.addAll(new CounterDefinition(table.name(), layout).createSql());
       ddl.addAll(counter.triggers().createSql(layout));
     }
     List<String> all = new ArrayList<>();

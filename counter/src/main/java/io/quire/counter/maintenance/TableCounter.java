@@ -1,42 +1,47 @@
 package io.quire.counter.maintenance;
 
-import io.quire.counter.store.CountSubset;
+import io.quire.counter.store.CounterDefinition;
 import io.quire.counter.store.CounterFingerprint;
 import io.quire.counter.store.CounterLayout;
+import io.quire.counter.store.CounterTable;
 import io.quire.counter.store.CounterTables;
 import io.quire.counter.store.FingerprintRecords;
-import io.quire.counter.store.LevelSums;
+import io.quire.counter.store.InstallRecords;
 import io.quire.counter.store.TriggerList;
 import io.quire.counter.store.Triggers;
+import io.quire.counter.store.UnloggedDeltas;
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
-import io.quire.router.catalog.TableShard;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.LockRetryingDdl;
 import io.quire.router.metadata.NamedLock;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The upkeep of one physical table's counter. Only one gateway or command has it at a time. */
 public final class TableCounter {
   static final int LOCK_SECONDS = 60;
-  private static final int MOST_COUNTS_IN_MEMORY = 100_000;
 
   private final PhysicalTable table;
+  private final AdminConnections connections;
   private final AdminConnection shard;
   private final CounterTables tables;
   private final Triggers triggers;
   private final FingerprintRecords seals;
+  private final UnloggedDeltas unlogged;
 
   public TableCounter(PhysicalTable table, AdminConnections connections) {
     this.table = table;
+    this.connections = connections;
     this.shard = connections.to(table.database());
     this.tables = new CounterTables(shard);
     this.triggers = new Triggers(shard, table.name());
     this.seals = new FingerprintRecords(shard, table.name());
+    this.unlogged = new UnloggedDeltas(shard, table.name());
   }
 
   /** Holds this counter until it is released or the connections close. */
@@ -58,7 +63,7 @@ public final class TableCounter {
   }
 
   static NamedLock lockOf(PhysicalTable table) {
-    return NamedLock.inDatabase("counter of " + table.name());
+    return CounterTable.upkeepLock(table.name());
   }
 
   public boolean isIncarnation(long incarnation) {
@@ -66,13 +71,24 @@ public final class TableCounter {
   }
 
   /** Whether no TRUNCATE shows, which may have come while no gateway was watching. */
-  boolean passesAudit(TableShard part) {
-    boolean partitioned =
-        new Dictionary(shard)
-            .createTimes(List.of(table.database()), List.of(table.name()))
-            .isPartitioned(table);
-    return Objects.requireNonNullElse(
-        new Audit(part, tables.incarnation(table.name()), partitioned).agrees(shard), false);
+  boolean totalAgrees() {
+    tables.beginReading(table.name());
+    try {
+      return shard
+          .scan(
+              "SELECT (SELECT COUNT(*) FROM %s) = (SELECT SUM(%s) FROM %s WHERE %s >= %s)"
+                  .formatted(
+                      SqlBuilder.quoted(table.name()),
+                      CounterTable.ROWS,
+                      CounterTable.sql(table),
+                      CounterTable.KIND,
+                      CounterTable.HEADER))
+          .get(0)
+          .text(0)
+          .equals("1");
+    } finally {
+      shard.execute("ROLLBACK");
+    }
   }
 
   /** Whether it was installed and not uninstalled, whatever has become of it since. */
@@ -80,8 +96,8 @@ public final class TableCounter {
     return seals.exists() || triggers.exist();
   }
 
-  boolean isSealed() {
-    return seals.read() != null;
+  UnloggedDeltas unlogged() {
+    return unlogged;
   }
 
   public CounterFingerprint sealNow() {
@@ -113,6 +129,10 @@ public final class TableCounter {
     String obstacle = obstacle();
     if (obstacle != null) {
       return obstacle;
+    }
+    String replicated = Replication.flaws(shard, List.of(table)).get(table);
+    if (replicated != null) {
+      return replicated;
     }
     CounterFingerprint now = sealNow();
     return seal == null || seal.equals(now)
@@ -153,7 +173,6 @@ public final class TableCounter {
     tables.create();
     seals.invalidate("");
     triggers.drop();
-    tables.clear(List.of(table.name()));
   }
 
   void distrust() {
@@ -168,111 +187,94 @@ public final class TableCounter {
       CounterFingerprint old = seals.read();
       CounterFingerprint now = sealNow();
       if (triggers.areExactly(layout) && (old == null || old.triggers().equals(now.triggers()))) {
-        tables.changeBase(
-            () -> tables.markReady(List.of(new CounterTables.Ready(table.name(), layout, now))));
+        tables.markReady(List.of(new CounterTables.Ready(table.name(), layout, now)));
       }
     }
   }
 
-  /** Starts counting, while the table is being written. Gives the number of its rows. */
-  long install(CounterLayout layout) {
-    tables.create();
-    distrust();
-    if (!triggers.areExactly(layout)) {
-      triggers.drop();
-      triggers.create(layout);
-    }
-    return reconcile(layout).rows;
+  /**
+   * Whether its tables and triggers are in place, as an install that stopped may have left them.
+   */
+  boolean isMade(CounterLayout layout) {
+    return triggers.areExactly(layout)
+        && new CounterDefinition(table.name(), layout).exists(new Dictionary(shard))
+        && !unlogged.areMany();
   }
 
-  /** As {@link #install}, and leaves word of it until it has ended. */
-  void rebuild(CounterLayout layout) {
+  /** Starts counting, while the table is being written. Gives the number of its rows. */
+  long install(CounterLayout layout) {
+    CounterDefinition definition = new CounterDefinition(table.name(), layout);
     tables.create();
-    tables.changeBase(
-        () -> {
-          seals.invalidate(FingerprintRecords.REBUILDING);
-          distrust();
-        });
-    install(layout);
+    distrust();
+    if (isMade(layout)) {
+      shard.execute(definition.permanentRowsSql());
+    } else {
+      if (triggers.exist()) {
+        // Until there are triggers again, only this says that the table is meant to be counted.
+        seals.invalidate("");
+        triggers.drop();
+      }
+      confineIfUnlogged();
+      tables.creating(() -> make(definition));
+    }
+    return reconcile(layout).rows();
+  }
+
+  private void make(CounterDefinition definition) {
+    dropTables();
+    try {
+      definition.createSql().forEach(shard::execute);
+      triggers.create(definition.layout());
+    } catch (SqlError error) {
+      if (SqlError.is(error, Counters.NO_RIGHT_TO_TRIGGERS) && !triggers.exist()) {
+        dropTables();
+      }
+      throw error;
+    }
+  }
+
+  private void dropTables() {
+    new LockRetryingDdl(shard, CounterTable.name(table.name()))
+        .execute(CounterDefinition.dropSql(List.of(table.name())));
+  }
+
+  /** For a counter whose folded counts are to take in writes that a replica may lack. */
+  void confineIfUnlogged() {
+    if (unlogged.exist()) {
+      shard.execute(InstallRecords.confineSql(table.name()));
+    }
+  }
+
+  boolean isConfined() {
+    InstallRecords.Origin origin = new InstallRecords(shard).origins(List.of(table)).get(table);
+    return origin != null && origin.onlyThere();
   }
 
   boolean awaitsRebuild() {
     return seals.saysRebuilding();
   }
 
-  /**
-   * What one snapshot showed.
-   *
-   * @param missed the rows that the counter lacked, or had too many of if negative
-   * @param agreed whether every bucket was right
-   */
-  record Tally(long rows, long missed, boolean agreed) {}
-
-  /**
-   * Adds to the base counts what one snapshot shows them to lack. Whatever commits later brings its
-   * own deltas, so nothing has to stand still.
-   */
-  Tally reconcile(CounterLayout layout) {
+  /** Builds the counts from the rows, while the table is being written, and makes them ready. */
+  CounterBuilder.Tally reconcile(CounterLayout layout) {
     tables.create();
-    // Before any row is read, so that a change from here on breaks it.
+    // Before any row is read, so that a change from here on breaks them.
     CounterFingerprint seal = sealNow();
+    Replication replication = Replication.of(shard);
     if (!triggers.areExactly(layout)) {
       throw Errors.busy("The triggers of " + table + " were changed while it was being counted");
     }
-    String obstacle = obstacle();
+    String obstacle = replication.feeds(table) ? Replication.NO_TRIGGERS : obstacle();
     if (obstacle != null) {
       throw Errors.busy(table + " was changed while it was being counted: " + obstacle);
     }
-    Tally totals = reconcile(layout, CountSubset.TOTALS);
-    boolean agreed = totals.agreed;
-    int shares = (int) (counts(layout, totals.rows) / MOST_COUNTS_IN_MEMORY) + 1;
-    for (int share = 0; share < shares; share++) {
-      agreed &= reconcile(layout, new CountSubset(share, shares)).agreed;
+    CounterBuilder.Tally tally = new CounterBuilder(table, layout, connections).build();
+    if (!tally.agreed()) {
+      // The rows that unlogged deltas stand for may be among those that went unseen.
+      confineIfUnlogged();
     }
-    tables.changeBase(
-        () -> tables.markReady(List.of(new CounterTables.Ready(table.name(), layout, seal))));
-    return new Tally(totals.rows, totals.missed, agreed);
-  }
-
-  /** No fewer than the counts by combination that the table has, or should have on one level. */
-  private long counts(CounterLayout layout, long rows) {
-    long needed = layout.countBy().isEmpty() ? 0 : rows;
-    if (needed > MOST_COUNTS_IN_MEMORY) {
-      needed =
-          shard
-              .scan(
-                  "SELECT COUNT(DISTINCT %s, CRC32(%s)) FROM %s"
-                      .formatted(
-                          layout.buckets().sql(""),
-                          layout.countBy().sql(""),
-                          SqlBuilder.quoted(table.name())))
-              .get(0)
-              .number(0);
-    }
-    return Math.max(needed, tables.baseRows(table.name()));
-  }
-
-  /** No share's counts depend on another's, so each may have a snapshot of its own. */
-  private Tally reconcile(CounterLayout layout, CountSubset share) {
-    LevelSums lacking = new LevelSums();
-    String combination = layout.countBy().sql("");
-    tables.beginReading(table.name());
-    for (AdminConnection.Row row :
-        shard.scan(
-            "SELECT %s, %s, COUNT(*) FROM %s WHERE %s GROUP BY 1, 2"
-                .formatted(
-                    share.keySql(combination),
-                    layout.buckets().sql(""),
-                    SqlBuilder.quoted(table.name()),
-                    share.condition(combination)))) {
-      lacking.add(row.text(0), row.number(1), row.number(2));
-    }
-    long rows = lacking.total();
-    tables.subtractCounted(table.name(), share, lacking);
-    shard.execute("COMMIT");
-    if (!lacking.isEmpty()) {
-      tables.changeBase(() -> tables.add(table.name(), lacking));
-    }
-    return new Tally(rows, lacking.total(), lacking.isEmpty());
+    new InstallRecords(shard)
+        .write(List.of(InstallRecords.row(table.name(), layout, replication.origin(table))), false);
+    tables.markReady(List.of(new CounterTables.Ready(table.name(), layout, seal)));
+    return tally;
   }
 }

@@ -40,9 +40,9 @@ public record CounterFingerprint(String tables, String triggers) {
 
   /** The names of the tables that these tables' fingerprints cover. */
   public static List<String> withOwn(Collection<PhysicalTable> tables) {
-    return Stream.concat(
-            tables.stream().map(PhysicalTable::name),
-            Stream.of(CounterTables.COUNTS, CounterTables.DELTAS))
+    return tables.stream()
+        .map(PhysicalTable::name)
+        .flatMap(name -> Stream.concat(Stream.of(name), CounterDefinition.namesOf(name).stream()))
         .toList();
   }
 

@@ -4,55 +4,55 @@ import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.LockRetryingDdl;
 import io.quire.router.metadata.MetadataStore;
 import io.quire.router.metadata.MetadataTable;
 import io.quire.router.metadata.NamedLock;
+import io.quire.router.metadata.OwnNames;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The tables that hold a shard's counters, as maintenance reads and writes them. */
+/** The tables in which a shard records its counters. No trigger touches them. */
 public final class CounterTables {
   public static final int FORMAT = MetadataTable.COUNTERS.format();
   public static final String READY = MetadataTable.COUNTERS.toString();
   public static final String COUNTS = MetadataTable.COUNTS.toString();
   public static final String DELTAS = MetadataTable.DELTAS.toString();
 
-  /** Whoever changes base counts holds this, so that two such changes cannot deadlock. */
-  public static final NamedLock BASE_LOCK = NamedLock.inDatabase("counts");
-
   /** A version is a sum of writes modulo this, so that adding to it never overflows. */
   public static final long VERSIONS = 1L << 62;
 
-  private static final int LOCK_SECONDS = 60;
-  private static final int ROWS_PER_STATEMENT = 2_000;
+  private static final int LOCK_SECONDS = 120;
+
+  /** Held to make triggers, and to drop tables that other counters may need. */
+  private static final NamedLock LOCK = NamedLock.inDatabase("counter tables");
 
   /** The table of ready counters is made last and dropped first, so it vouches for the others. */
   private static final List<MetadataTable> ALL =
-      List.of(
-          MetadataTable.DELTAS,
-          MetadataTable.COUNTS,
-          MetadataTable.FINGERPRINTS,
-          MetadataTable.COUNTERS);
+      List.of(MetadataTable.INSTALLS, MetadataTable.FINGERPRINTS, MetadataTable.COUNTERS);
 
   /** A counter that has seen every row of its table. */
   public record Ready(String table, CounterLayout layout, CounterFingerprint fingerprint) {}
 
   private final AdminConnection shard;
   private final MetadataStore store;
+  private final Dictionary dictionary;
 
   public CounterTables(AdminConnection shard) {
     this.shard = shard;
     this.store = new MetadataStore(shard);
+    this.dictionary = new Dictionary(shard);
   }
 
   public void create() {
@@ -64,20 +64,74 @@ public final class CounterTables {
     return store.createSql(ALL);
   }
 
-  /** A trigger runs with its maker's rights, and one that lacks any would fail every write. */
-  void requireWritable() {
-    shard.execute(
-        "EXPLAIN INSERT INTO %s (table_name, written_at, connection_id, combination, bucket, delta, writes) VALUES ('', 0, 0, '', 0, 0, 0) ON DUPLICATE KEY UPDATE delta = delta, writes = writes"
-            .formatted(DELTAS));
+  /** Runs statements that make counters, once these tables are there to stay. */
+  public void creating(Runnable statements) {
+    NamedLock.Held lock = lock();
+    try (lock) {
+      create();
+      statements.run();
+    }
   }
 
-  void drop() {
-    for (int i = ALL.size() - 1; i >= 0; i--) {
-      MetadataTable table = ALL.get(i);
+  /** Drops all that counters left, unless some table still has one. Says whether it did. */
+  public boolean dropIfUnused() {
+    NamedLock.Held lock = lock();
+    try (lock) {
+      if (anyTriggerNames(CounterTable.name(""), MetadataTable.DELTAS.toString())) {
+        return false;
+      }
+      drop(MetadataTable.COUNTERS, MetadataTable.FINGERPRINTS, MetadataTable.INSTALLS);
+      drop(MetadataTable.COUNTS, MetadataTable.DELTAS);
+      for (String prefix : CounterDefinition.namesOf("")) {
+        dictionary.tablesStartingWith(prefix).forEach(this::drop);
+      }
+      return true;
+    }
+  }
+
+  /** Drops the tables of format 1 once no trigger writes to them. */
+  public void dropFirstFormatIfUnused() {
+    if (store.has(MetadataTable.DELTAS) && !anyTriggerNames(MetadataTable.DELTAS.toString())) {
+      forgetFirstFormat();
+      drop(MetadataTable.COUNTS, MetadataTable.DELTAS);
+    }
+  }
+
+  /** So that the first release, if it ran again, would not believe what is left of its counters. */
+  public void forgetFirstFormat() {
+    if (store.has(MetadataTable.COUNTERS)) {
+      shard.execute("DELETE FROM " + READY + " WHERE format_version < " + FORMAT);
+    }
+  }
+
+  /** A trigger that this account may not see might name any table. */
+  private boolean anyTriggerNames(String... tables) {
+    String database = shard.database().name();
+    return dictionary.triggersIn(database).stream()
+            .map(trigger -> trigger.body().toLowerCase(Locale.ROOT))
+            .anyMatch(body -> List.of(tables).stream().anyMatch(body::contains))
+        || dictionary.tablesIn(database).stream()
+            .anyMatch(table -> !OwnNames.isOwn(table) && new Triggers(shard, table).anyHidden());
+  }
+
+  private void drop(MetadataTable... tables) {
+    for (MetadataTable table : tables) {
       if (store.has(table)) {
-        new LockRetryingDdl(shard, table.toString()).execute(table.dropSql());
+        drop(table.toString());
       }
     }
+  }
+
+  private void drop(String table) {
+    new LockRetryingDdl(shard, table).execute("DROP TABLE IF EXISTS " + SqlBuilder.quoted(table));
+  }
+
+  private NamedLock.Held lock() {
+    return LOCK.acquire(
+        shard,
+        LOCK_SECONDS,
+        () ->
+            Errors.busy("Another install or uninstall is at work on " + shard.database().label()));
   }
 
   /**
@@ -88,20 +142,25 @@ public final class CounterTables {
     shard.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
     shard.execute("START TRANSACTION READ ONLY");
     shard.execute(
-        "SELECT 1 FROM %s, %s, %s, %s WHERE FALSE"
-            .formatted(SqlBuilder.quoted(table), READY, COUNTS, DELTAS));
+        "SELECT 1 FROM %s, %s, %s WHERE FALSE"
+            .formatted(
+                SqlBuilder.quoted(table), READY, SqlBuilder.quoted(CounterTable.name(table))));
   }
 
   /** That of a counter which is ready, or else -1. */
   public long incarnation(String table) {
-    return shard.rows("SELECT incarnation FROM " + READY + of(table)).stream()
+    return shard
+        .rows(
+            "SELECT incarnation FROM %s%s AND format_version = %s"
+                .formatted(READY, MetadataTable.COUNTERS.where(table), FORMAT))
+        .stream()
         .mapToLong(row -> row.number(0))
         .findFirst()
         .orElse(-1);
   }
 
   public static String unreadySql(String table) {
-    return "DELETE FROM " + READY + of(table);
+    return "DELETE FROM " + READY + MetadataTable.COUNTERS.where(table);
   }
 
   /** How a table is counted, or null if its counter is not ready. */
@@ -109,60 +168,55 @@ public final class CounterTables {
     return ready(List.of(table)).get(table);
   }
 
-  /** How those of these tables are counted whose counters are ready. */
+  /** How those of these tables are counted whose counters are ready. A later format is refused. */
   public Map<String, CounterLayout> ready(List<String> tables) {
-    Map<String, CounterLayout> layouts = new HashMap<>();
-    for (AdminConnection.Row row :
-        store.read(
-            MetadataTable.COUNTERS,
-            "table_name, time_column, time_is_utc, bucket_seconds, count_by, counts_writes",
-            MetadataTable.COUNTERS.where(tables))) {
-      layouts.put(
-          row.text(0),
-          new CounterLayout(
-              new Buckets(row.text(1), row.number(2) != 0, (int) row.number(3)),
-              CountBy.parse(row.text(4)),
-              row.number(5) != 0));
+    List<String> ready =
+        store
+            .read(
+                MetadataTable.COUNTERS,
+                "table_name",
+                MetadataTable.COUNTERS.where(tables) + " AND format_version >= " + FORMAT)
+            .stream()
+            .map(row -> row.text(0))
+            .toList();
+    return ready.isEmpty() ? new HashMap<>() : new InstallRecords(shard).layouts(ready);
+  }
+
+  /** Those of these tables whose counters are still in format 1. */
+  public List<String> inFirstFormat(List<String> tables) {
+    if (!store.has(MetadataTable.DELTAS)) {
+      return List.of();
     }
-    return layouts;
+    TriggerList triggers = TriggerList.in(shard, List.of(shard.database()));
+    return tables.stream()
+        .filter(
+            table ->
+                triggers.writingFor(new PhysicalTable(shard.database(), table)).stream()
+                    .anyMatch(TriggerList.Listed::isFirstFormat))
+        .toList();
   }
 
-  /** Runs a change in one transaction, under {@link #BASE_LOCK}. */
-  public void changeBase(Runnable change) {
-    BASE_LOCK.acquire(
-        shard,
-        LOCK_SECONDS,
-        () -> Errors.busy("Another install or recount is at work in " + shard.database().label()));
-    shard.execute("START TRANSACTION");
-    change.run();
-    shard.execute("COMMIT");
-    BASE_LOCK.release(shard);
-  }
-
-  /** In the caller's transaction. Each gets a new incarnation. */
+  /** In one transaction. Each gets a new incarnation. */
   public void markReady(List<Ready> counters) {
     List<String> fingerprints = new ArrayList<>();
     StringJoiner rows = new StringJoiner(", ");
     for (Ready counter : counters) {
       long incarnation = ThreadLocalRandom.current().nextLong(Long.MAX_VALUE);
-      Buckets buckets = counter.layout.buckets();
       fingerprints.add(FingerprintRecords.row(counter.table, incarnation, counter.fingerprint, ""));
       rows.add(
-          "(%s, %s, %s, %s, %b, %s, %s, %b)"
+          "(%s, %s, %s, '', 0, 0, '', %b)"
               .formatted(
                   SqlBuilder.literal(counter.table),
                   FORMAT,
                   incarnation,
-                  SqlBuilder.literal(buckets.column()),
-                  buckets.utc(),
-                  buckets.seconds(),
-                  SqlBuilder.literal(counter.layout.countBy().stored()),
                   counter.layout.countsWrites()));
     }
+    shard.execute("START TRANSACTION");
     FingerprintRecords.write(shard, fingerprints);
     shard.execute(
         "REPLACE INTO %s (table_name, format_version, incarnation, time_column, time_is_utc, bucket_seconds, count_by, counts_writes) VALUES %s"
             .formatted(READY, rows));
+    shard.execute("COMMIT");
   }
 
   public void markUnready(List<String> tables) {
@@ -171,116 +225,34 @@ public final class CounterTables {
     }
   }
 
-  /**
-   * Removes base counts, in a transaction for each table. The last deltas are left to be compacted
-   * and then ignored.
-   */
-  public void clear(List<String> tables) {
-    for (AdminConnection.Row row :
-        store.rows(MetadataTable.COUNTS, namesSql(MetadataTable.COUNTS, tables))) {
-      changeBase(() -> shard.execute("DELETE FROM " + COUNTS + of(row.text(0))));
-    }
+  /** Those of these tables that, in one snapshot, have any row or delta. */
+  public Set<String> withRowsOrDeltas(List<String> tables) {
+    return namesFrom(
+        tables.stream()
+            .map(
+                table ->
+                    anyRowSql(table)
+                        + " UNION ALL (SELECT %s FROM %s WHERE %s <> 0 LIMIT 1)"
+                            .formatted(
+                                SqlBuilder.literal(table),
+                                SqlBuilder.quoted(CounterTable.name(table)),
+                                CounterTable.ROWS))
+            .toList());
   }
 
-  /** Those of these tables that, in one snapshot, have any row, count or delta. */
-  public Set<String> withRowsOrCounts(List<String> tables) {
-    String sql =
-        Stream.concat(
-                Stream.of(
-                    namesSql(MetadataTable.COUNTS, tables), namesSql(MetadataTable.DELTAS, tables)),
-                tables.stream()
-                    .map(
-                        table ->
-                            "(SELECT %s FROM %s LIMIT 1)"
-                                .formatted(SqlBuilder.literal(table), SqlBuilder.quoted(table))))
-            .collect(joining(" UNION ALL "));
+  public Set<String> withRows(List<String> tables) {
+    return namesFrom(tables.stream().map(CounterTables::anyRowSql).toList());
+  }
+
+  private static String anyRowSql(String table) {
+    return "(SELECT %s FROM %s LIMIT 1)"
+        .formatted(SqlBuilder.literal(table), SqlBuilder.quoted(table));
+  }
+
+  private Set<String> namesFrom(List<String> queries) {
     shard.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
-    return shard.rows(sql).stream().map(row -> row.text(0)).collect(Collectors.toSet());
-  }
-
-  private static String namesSql(MetadataTable source, List<String> tables) {
-    return "SELECT DISTINCT table_name FROM " + source + source.where(tables);
-  }
-
-  /** A table's rows, as far as they have been compacted. */
-  public long compactedRows(String table) {
-    return onLevel("COALESCE(SUM(row_count), 0)", table, Buckets.TOP_LEVEL);
-  }
-
-  public long buckets(String table, int level) {
-    return onLevel("COUNT(*)", table, level);
-  }
-
-  private long onLevel(String aggregate, String table, int level) {
-    return Long.parseLong(
-        shard
-            .scan(
-                "SELECT %s FROM %s%s AND level = %s AND combination = X''"
-                    .formatted(aggregate, COUNTS, of(table), level))
-            .get(0)
-            .text(0));
-  }
-
-  public long baseRows(String table) {
-    return shard.scan("SELECT COUNT(*) FROM " + COUNTS + of(table)).get(0).number(0);
-  }
-
-  /** Takes from the sums what the base rows and the deltas say, in the caller's snapshot. */
-  public void subtractCounted(String table, CountSubset share, LevelSums sums) {
-    String key = share.keySql("combination");
-    for (AdminConnection.Row row :
-        shard.scan(
-            "SELECT level, combination, bucket, row_count FROM %s%s AND combination = %s AND %s"
-                .formatted(COUNTS, of(table), key, share.condition("combination")))) {
-      sums.addAt(
-          new LevelSums.Cell((int) row.number(0), row.text(1), row.number(2)), -row.number(3));
-    }
-    for (AdminConnection.Row row :
-        shard.scan(
-            "SELECT %s, bucket, CAST(SUM(delta) AS SIGNED) FROM %s%s AND %s GROUP BY 1, 2"
-                .formatted(key, DELTAS, of(table), share.condition("combination")))) {
-      sums.add(row.text(0), row.number(1), -row.number(2));
-    }
-  }
-
-  /** Adds to the base counts, in the caller's transaction and under {@link #BASE_LOCK}. */
-  public void add(String table, LevelSums sums) {
-    String name = SqlBuilder.literal(table);
-    List<Map.Entry<LevelSums.Cell, Long>> changes = List.copyOf(sums.cells().entrySet());
-    for (int from = 0; from < changes.size(); from += ROWS_PER_STATEMENT) {
-      StringJoiner rows = new StringJoiner(",");
-      StringJoiner lessened = new StringJoiner(",");
-      for (Map.Entry<LevelSums.Cell, Long> change :
-          changes.subList(from, Math.min(changes.size(), from + ROWS_PER_STATEMENT))) {
-        LevelSums.Cell cell = change.getKey();
-        String key =
-            cell.level() + "," + CountBy.constant(cell.combination()) + "," + cell.bucket();
-        rows.add("(" + name + "," + key + "," + change.getValue() + ")");
-        if (change.getValue() < 0) {
-          lessened.add("(" + key + ")");
-        }
-      }
-      shard.execute(
-          "INSERT INTO %s (table_name, level, combination, bucket, row_count) VALUES %s ON DUPLICATE KEY UPDATE row_count = row_count + VALUES(row_count)"
-              .formatted(COUNTS, rows));
-      if (lessened.length() > 0) {
-        shard.execute(
-            "DELETE FROM %s%s AND (level, combination, bucket) IN (%s) AND row_count = 0"
-                .formatted(COUNTS, of(table), lessened));
-      }
-    }
-  }
-
-  /** Keeps the sum of a table's writes whole while the deltas that held some of it go. */
-  public void addWrites(String table, long writes) {
-    if (writes != 0) {
-      shard.execute(
-          "UPDATE %s SET writes = (writes + %s) MOD %s%s"
-              .formatted(READY, writes, VERSIONS, of(table)));
-    }
-  }
-
-  private static String of(String table) {
-    return " WHERE table_name = " + SqlBuilder.literal(table);
+    return shard.rows(queries.stream().collect(joining(" UNION ALL "))).stream()
+        .map(row -> row.text(0))
+        .collect(Collectors.toSet());
   }
 }

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 public final class FingerprintRecords {
   public static final String TABLE = MetadataTable.FINGERPRINTS.toString();
 
-  /** The flaw of a counter while it gets other buckets, by which any gateway can finish that. */
+  /** The flaw of a counter while it is built anew, by which any gateway can finish that. */
   public static final String REBUILDING = "rebuilding";
 
   private final AdminConnection shard;
@@ -27,7 +27,7 @@ public final class FingerprintRecords {
     this.table = table;
   }
 
-  /** That of the counter which is ready. Null if there is none, or an earlier release made it. */
+  /** That of the counter which is ready. Null if there is none. */
   public @Nullable CounterFingerprint read() {
     List<AdminConnection.Row> rows =
         store.rows(

@@ -7,6 +7,7 @@ import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.Dictionary;
+import io.quire.router.metadata.MetadataTable;
 import io.quire.router.metadata.OwnNames;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -14,6 +15,9 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -25,79 +29,122 @@ public final class TriggerList {
   /** What stands before the event in the name of a lookup index's trigger. */
   public static final String LOOKUP = "lookup_";
 
-  private static final String DELTA_INSERT = "INSERT INTO " + CounterTables.DELTAS + " (";
+  private static final Pattern INTO_COUNTER =
+      Pattern.compile("`(" + CounterTable.name("") + "(?:[^`]|``)++)` \\(");
+  private static final Pattern INTO_FIRST_FORMAT =
+      Pattern.compile(MetadataTable.DELTAS + " \\([^)]*+\\) VALUES \\(X'(\\p{XDigit}*+)'");
   private static final List<String> EVENTS = List.of("insert", "update", "delete");
 
   /**
    * One trigger.
    *
    * @param table the one that it is on
-   * @param counts the one under whose name it writes
+   * @param counter the {@link CounterTable#name} of the table for which it writes
    * @param stamp differs once it has been made again
    */
-  public record Listed(String database, String name, String table, String counts, String stamp) {
+  public record Listed(
+      String database,
+      String name,
+      String table,
+      String counter,
+      String stamp,
+      boolean isFirstFormat) {
     /** It has followed a renamed table, or is a tool's copy, and would count rows twice. */
-    boolean isStray(String kind) {
-      return !table.equalsIgnoreCase(counts)
+    boolean isOrphan(String kind) {
+      return !CounterTable.name(table).equalsIgnoreCase(counter)
           || EVENTS.stream()
-              .noneMatch(event -> name.equals(OwnNames.trigger(kind + event, counts)));
+              .noneMatch(event -> name.equalsIgnoreCase(OwnNames.trigger(kind + event, table)));
     }
   }
 
-  private final Map<String, List<Listed>> byCounted = new HashMap<>();
+  private final Map<String, List<Listed>> byCounter = new HashMap<>();
   private final List<Listed> orphans = new ArrayList<>();
 
   private TriggerList(
-      AdminConnection server,
-      Collection<Database> databases,
-      @Nullable String table,
+      List<Dictionary.TriggerStamp> found,
       String kind,
-      String insert) {
-    for (Dictionary.TriggerStamp trigger :
-        new Dictionary(server).triggerStamps(databases, table, insert, "VALUES (X'")) {
-      String hex = trigger.excerpt();
-      if (hex.length() % 2 == 0 && hex.chars().allMatch(HexFormat::isHexDigit)) {
-        String counts = new String(HexFormat.of().parseHex(hex), UTF_8);
+      Function<String, @Nullable String> counterOf) {
+    for (Dictionary.TriggerStamp trigger : found) {
+      String counter = counterOf.apply(trigger.excerpt());
+      if (counter != null) {
         Listed listed =
             new Listed(
-                trigger.database(), trigger.name(), trigger.table(), counts, trigger.stamp());
-        byCounted.computeIfAbsent(counts, name -> new ArrayList<>()).add(listed);
-        if (listed.isStray(kind)) {
+                trigger.database(),
+                trigger.name(),
+                trigger.table(),
+                counter,
+                trigger.stamp(),
+                INTO_FIRST_FORMAT.matcher(trigger.excerpt()).lookingAt());
+        byCounter.computeIfAbsent(counter, name -> new ArrayList<>()).add(listed);
+        if (listed.isOrphan(kind)) {
           orphans.add(listed);
         }
       }
     }
   }
 
+  private static @Nullable String counterInserted(String excerpt) {
+    Matcher counter = INTO_COUNTER.matcher(excerpt);
+    if (counter.lookingAt()) {
+      return counter.group(1).replace("``", "`");
+    }
+    Matcher old = INTO_FIRST_FORMAT.matcher(excerpt);
+    return old.lookingAt() ? counterOfHex(old.group(1)) : null;
+  }
+
+  /** Given a table's name in hex. */
+  private static @Nullable String counterOfHex(String hex) {
+    return hex.length() % 2 == 0 && hex.chars().allMatch(HexFormat::isHexDigit)
+        ? CounterTable.name(new String(HexFormat.of().parseHex(hex), UTF_8))
+        : null;
+  }
+
   public static TriggerList in(AdminConnection server, Collection<Database> databases) {
-    return new TriggerList(server, databases, null, "", DELTA_INSERT);
+    return new TriggerList(
+        new Dictionary(server).triggersInserting(databases, null),
+        "",
+        TriggerList::counterInserted);
   }
 
   public static TriggerList ofLookups(AdminConnection server, Collection<Database> databases) {
     return new TriggerList(
-        server, databases, null, LOOKUP, "INSERT INTO `" + LookupLayout.ENTRIES_PREFIX);
+        new Dictionary(server)
+            .triggerStamps(
+                databases, null, "INSERT INTO `" + LookupLayout.ENTRIES_PREFIX, "VALUES (X'"),
+        LOOKUP,
+        TriggerList::counterOfHex);
   }
 
   public static TriggerList on(AdminConnection shard, String table) {
-    return new TriggerList(shard, List.of(shard.database()), table, "", DELTA_INSERT);
+    return new TriggerList(
+        new Dictionary(shard).triggersInserting(List.of(shard.database()), table),
+        "",
+        TriggerList::counterInserted);
   }
 
-  /** Describes all that write under a table's name. */
-  public String stampOf(PhysicalTable table) {
-    return byCounted.getOrDefault(table.name(), List.of()).stream()
+  /** All that write for a table, wherever they are. */
+  public List<Listed> writingFor(PhysicalTable table) {
+    return byCounter.getOrDefault(CounterTable.name(table.name()), List.of()).stream()
         .filter(each -> isIn(each, table))
+        .toList();
+  }
+
+  /** Describes all that write for a table. */
+  public String stampOf(PhysicalTable table) {
+    return writingFor(table).stream()
         .map(each -> String.join(" ", each.name, each.table, each.stamp))
         .sorted()
         .collect(Collectors.joining("\n"));
   }
 
-  /** The orphan triggers that write under a table's name, or are on that table. */
+  /** The orphan triggers that write for a table, or are on that table. */
   public List<Listed> orphansOf(PhysicalTable table) {
     return orphans.stream()
         .filter(
             each ->
                 isIn(each, table)
-                    && (each.counts.equals(table.name()) || each.table.equals(table.name())))
+                    && (each.counter.equals(CounterTable.name(table.name()))
+                        || each.table.equals(table.name())))
         .toList();
   }
 

@@ -1,17 +1,15 @@
 package io.quire.counter.store;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
-import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.LockRetryingDdl;
-import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.OwnNames;
+import io.quire.router.schema.Column;
 import java.util.HashMap;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -21,31 +19,22 @@ import java.util.stream.Collectors;
 /**
  * The triggers that count one physical table.
  *
- * <p>No two writers share a delta row, since its key has their connection in it. It also has the
- * current second, so compaction deletes only keys that no one will write again: deleting any other
- * would leave gap locks on which users' writes deadlock.
+ * <p>They only append, so no writer waits for another. They are made in a mode that is not strict,
+ * and MySQL keeps a trigger's warnings from its caller, so no value can fail or disturb a write.
  */
 public final class Triggers {
   private static final List<String> EVENTS = List.of("INSERT", "UPDATE", "DELETE");
 
-  private static final int LOCK_SECONDS = 120;
   private static final int NO_SUCH_COLUMN = 1054;
   private static final Pattern COLUMN = Pattern.compile("(?:NEW|OLD)\\.(`(?:[^`]|``)++`)");
 
-  /** Held to make triggers, and to drop the tables that they write. */
-  private static final NamedLock TABLES_LOCK = NamedLock.inDatabase("counter tables");
-
-  /** UNIX_TIMESTAMP() alone stands still through a statement, and SYSDATE() alone is local time. */
-  private static final String NOW = "UNIX_TIMESTAMP() + TIMESTAMPDIFF(SECOND, NOW(), SYSDATE())";
-
   /**
-   * What one written row adds to the table's version. With 1 for each, a table that lost commits
-   * would come to the same version again with other rows.
+   * A delta's kind and id. Replicas get a delta only if the write is logged as rows. A replica that
+   * applies a statement has no user, and makes a delta of its own.
    */
-  private static final String WEIGHT = "CAST(1 + RAND() * 1073741823 AS SIGNED)";
-
-  /** The combination and bucket under which an update is noted that moves no count. */
-  private static final String NO_KEY = "'', 0";
+  private static final String KEY =
+      "IF((NOT @@sql_log_bin OR @@binlog_format = 'STATEMENT' OR USER() = '') AND @@log_bin, %s, %s + CONNECTION_ID() %% %s), UUID_SHORT()"
+          .formatted(CounterTable.UNLOGGED, CounterTable.FIRST_DELTA, CounterTable.DELTA_KINDS);
 
   private final AdminConnection shard;
   private final Dictionary dictionary;
@@ -58,60 +47,11 @@ public final class Triggers {
   }
 
   /**
-   * Drops the counter tables unless a trigger may write to them, which would then fail its writer.
-   * Says whether they are gone.
-   */
-  public static boolean dropTablesIfUnused(AdminConnection shard) {
-    Dictionary dictionary = new Dictionary(shard);
-    String database = shard.database().name();
-    NamedLock.Held lock = lockTables(shard);
-    try (lock) {
-      boolean unused =
-          dictionary.triggersIn(database).stream()
-                  .noneMatch(
-                      trigger ->
-                          trigger.body().toLowerCase(Locale.ROOT).contains(CounterTables.DELTAS))
-              && dictionary.tablesIn(database).stream()
-                  .noneMatch(table -> new Triggers(shard, table).anyHidden());
-      if (unused) {
-        new CounterTables(shard).drop();
-      }
-      return unused;
-    }
-  }
-
-  /** Runs statements that make triggers, once the tables that those write are there to stay. */
-  public static void creating(AdminConnection shard, Runnable statements) {
-    NamedLock.Held lock = lockTables(shard);
-    try (lock) {
-      CounterTables tables = new CounterTables(shard);
-      tables.create();
-      tables.requireWritable();
-      statements.run();
-    }
-  }
-
-  private static NamedLock.Held lockTables(AdminConnection shard) {
-    return TABLES_LOCK.acquire(
-        shard,
-        LOCK_SECONDS,
-        () ->
-            Errors.busy("Another install or uninstall is at work on " + shard.database().label()));
-  }
-
-  /**
    * An account without the TRIGGER privilege is listed none, and learns of one only by asking for
    * it.
    */
   public boolean anyHidden() {
     return names().stream().anyMatch(dictionary::hidesTrigger);
-  }
-
-  /** Whether this account made them, and the server would let it do so again. */
-  public boolean areReplaceable() {
-    return !anyHidden()
-        && dictionary.binaryLogAllowsTriggers()
-        && dictionary.triggersNamed(names()).stream().allMatch(Dictionary.Trigger::isMine);
   }
 
   public boolean exist() {
@@ -156,7 +96,7 @@ public final class Triggers {
             .results()
             .map(found -> found.group(1))
             .distinct()
-            .collect(Collectors.joining(", "));
+            .collect(joining(", "));
     try {
       if (!columns.isEmpty()) {
         shard.execute("SELECT " + columns + " FROM " + SqlBuilder.quoted(table) + " LIMIT 0");
@@ -170,8 +110,9 @@ public final class Triggers {
     }
   }
 
+  /** The counter's tables must be there. */
   public void create(CounterLayout layout) {
-    creating(shard, () -> createSql(layout).forEach(new LockRetryingDdl(shard, table)::execute));
+    createSql(layout).forEach(new LockRetryingDdl(shard, table)::execute);
   }
 
   public List<String> createSql(CounterLayout layout) {
@@ -224,36 +165,56 @@ public final class Triggers {
   }
 
   private String body(String event, CounterLayout layout) {
-    String arrive = change(key(layout, "NEW."), 1, layout);
-    String leave = change(key(layout, "OLD."), -1, layout);
-    String stay = layout.countsWrites() ? " ELSE " + change(NO_KEY, 0, layout) + ";" : "";
+    List<Column> copied = layout.copied();
+    String arrive = delta(1, "NEW.", copied);
+    String leave = delta(-1, "OLD.", copied);
     return switch (event) {
-      case "INSERT" -> arrive;
-      case "DELETE" -> leave;
+      case "INSERT" -> insert(copied, arrive);
+      case "DELETE" -> insert(copied, leave);
       default ->
-          "IF (%s) <> (%s) THEN %s; %s;%s END IF"
-              .formatted(key(layout, "OLD."), key(layout, "NEW."), leave, arrive, stay);
+          "IF NOT (%s) THEN %s;%s END IF"
+              .formatted(
+                  copied.isEmpty()
+                      ? "TRUE"
+                      : copied.stream().map(Triggers::unchanged).collect(joining(" AND ")),
+                  insert(copied, leave + ", " + arrive),
+                  layout.countsWrites()
+                      ? " ELSE " + insert(List.of(), delta(0, "", List.of())) + ";"
+                      : "");
     };
   }
 
-  private static String key(CounterLayout layout, String row) {
-    return layout.countBy().sql(row) + ", " + layout.buckets().sql(row);
+  private String insert(List<Column> copied, String deltas) {
+    return "INSERT INTO %s (%s, %s, %s%s) VALUES %s"
+        .formatted(
+            SqlBuilder.quoted(CounterTable.name(table)),
+            CounterTable.KIND,
+            CounterTable.ID,
+            CounterTable.ROWS,
+            listed("", copied),
+            deltas);
   }
 
-  private String change(String key, int rows, CounterLayout layout) {
-    String insert =
-        layout.countsWrites()
-            ? "delta, writes) VALUES (X'%2$s', %3$s, CONNECTION_ID(), %4$s, %5$s, %6$s) ON DUPLICATE KEY UPDATE writes = writes + %6$s, "
-            : "delta) VALUES (X'%2$s', %3$s, CONNECTION_ID(), %4$s, %5$s) ON DUPLICATE KEY UPDATE ";
-    return ("INSERT INTO %1$s (table_name, written_at, connection_id, combination, bucket, "
-            + insert
-            + "delta = delta + %5$s")
-        .formatted(
-            CounterTables.DELTAS,
-            HexFormat.of().formatHex(table.getBytes(UTF_8)),
-            NOW,
-            key,
-            rows,
-            WEIGHT);
+  private static String delta(int rows, String row, List<Column> copied) {
+    return "(" + KEY + ", " + rows + listed(row, copied) + ")";
+  }
+
+  private static String listed(String row, List<Column> columns) {
+    return columns.stream()
+        .map(column -> ", " + row + SqlBuilder.quoted(column.name()))
+        .collect(joining());
+  }
+
+  /** Compares what is stored, where MySQL would go by a collation or by the writer's local time. */
+  private static String unchanged(Column column) {
+    String stored =
+        switch (column.kind()) {
+          case TIMESTAMP -> "UNIX_TIMESTAMP(%s)";
+          case TEXT -> "CAST(%s AS BINARY)";
+          case ORDINAL -> "CAST(%s AS UNSIGNED)";
+          default -> "%s";
+        };
+    String name = SqlBuilder.quoted(column.name());
+    return stored.formatted("OLD." + name) + " <=> " + stored.formatted("NEW." + name);
   }
 }

@@ -9,6 +9,7 @@ import io.quire.control.inspect.SchemaLoader;
 import io.quire.control.lease.GatewayRegistry;
 import io.quire.control.preflight.Violation;
 import io.quire.counter.lookup.Lookups;
+import io.quire.counter.maintenance.CounterNotices;
 import io.quire.counter.maintenance.Counters;
 import io.quire.pager.listing.StoredListings;
 import io.quire.protocol.error.ClusterErrors;
@@ -193,7 +194,7 @@ final class CheckCommand extends MapCommand {
                 ? " The others are scanned" + (map.readOnly() ? "." : " until you run install.")
                 : ""));
 
-    Counters.outdated(table, connections).forEach(this::print);
+    CounterNotices.on(map, table, connections).forEach(this::print);
     Lookups.outdated(table, connections).forEach(this::print);
     Advice.on(table).forEach(this::print);
   }

@@ -37,7 +37,7 @@ final class InstallCommand extends TablesCommand {
     if (script) {
       return connected(
           connections -> {
-            InstallScript sql = new InstallScript(map, connections, throttle, super::print);
+            InstallScript sql = new InstallScript(map, connections, super::print);
             countable(map, connections).forEach(each -> sql.add(each, physical(map)));
             chosen(map).forEach(rule -> sql.add(Lookups.script(rule, physical(map), connections)));
             return 0;

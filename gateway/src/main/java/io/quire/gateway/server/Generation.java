@@ -14,9 +14,8 @@ import io.quire.counter.cache.CacheRule;
 import io.quire.counter.cache.QueryCache;
 import io.quire.counter.cache.ShowCache;
 import io.quire.counter.lookup.Lookups;
+import io.quire.counter.maintenance.CounterNotices;
 import io.quire.counter.maintenance.Counters;
-import io.quire.counter.maintenance.DeltaCompactor;
-import io.quire.counter.maintenance.RankRebuilder;
 import io.quire.counter.maintenance.Throttle;
 import io.quire.counter.query.CountRule;
 import io.quire.counter.verify.CounterWatch;
@@ -46,7 +45,6 @@ import io.quire.router.write.WriteRule;
 import io.quire.router.xa.ParticipantRegistry;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -171,7 +169,9 @@ final class Generation implements AutoCloseable {
         .homeObjects()
         .refused()
         .forEach(object -> LOG.warn("Home has {}; statements that use it are refused.", object));
-    found.tables().forEach(table -> Counters.outdated(table, connections).forEach(LOG::warn));
+    found
+        .tables()
+        .forEach(table -> CounterNotices.on(found.map(), table, connections).forEach(LOG::warn));
     found.tables().forEach(table -> Lookups.outdated(table, connections).forEach(LOG::warn));
   }
 
@@ -179,13 +179,6 @@ final class Generation implements AutoCloseable {
     CounterWatch.start(jobs, map, catalog);
     SchemaPoller.start(jobs, map, catalog);
     BroadcastWatch.start(jobs, map, catalog);
-    if (!map.readOnly()) {
-      DeltaCompactor.start(jobs, map, ownership);
-      Duration period = map.rankRebuild();
-      if (period != null) {
-        RankRebuilder.start(untilRetired, map, catalog, period);
-      }
-    }
   }
 
   /** Leaves the background jobs to its successor. */

@@ -289,6 +289,26 @@ public record Dictionary(AdminConnection connection) {
         row -> new TriggerStamp(row.text(0), row.text(1), row.text(2), row.text(3), row.text(4)));
   }
 
+  /**
+   * As {@link #triggerStamps}, for the triggers that insert into a table of Quire's. The excerpt is
+   * how their last INSERT goes on after INTO.
+   */
+  public List<TriggerStamp> triggersInserting(
+      Collection<Database> databases, @Nullable String table) {
+    return list(
+        """
+        SELECT trigger_schema, trigger_name, event_object_table, \
+        LEFT(SUBSTRING_INDEX(action_statement, 'INSERT INTO ', -1), 600), \
+        CONCAT_WS(' ', created, CRC32(action_statement)) FROM information_schema.triggers \
+        WHERE trigger_schema IN %s%s AND LOCATE('%s', action_statement) > 0\
+        """
+            .formatted(
+                among(databases.stream().map(Database::name)),
+                table == null ? "" : " AND event_object_table = " + SqlBuilder.literal(table),
+                OwnNames.PREFIX),
+        row -> new TriggerStamp(row.text(0), row.text(1), row.text(2), row.text(3), row.text(4)));
+  }
+
   /** By database and table, a text that changes with the triggers that are not Quire's own. */
   public Map<List<String>, String> usersTriggerStamps(Collection<Database> databases) {
     Map<List<String>, String> stamps = new HashMap<>();

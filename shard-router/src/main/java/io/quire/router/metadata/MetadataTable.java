@@ -115,7 +115,7 @@ public enum MetadataTable {
   // In each shard that has counters.
   COUNTERS(
       "counters",
-      1,
+      2,
       "a row for each counter that is ready",
       ofCounter(
           """
@@ -133,6 +133,13 @@ public enum MetadataTable {
           """
           incarnation BIGINT NOT NULL, tables_digest VARCHAR(64) NOT NULL, triggers_digest VARCHAR(64) NOT NULL,
           flaw VARCHAR(255) CHARACTER SET utf8mb4 NOT NULL, PRIMARY KEY (table_name)""")),
+  INSTALLS(
+      "installs",
+      1,
+      "how and where each counter was installed",
+      byTable(
+          "layout MEDIUMTEXT CHARACTER SET utf8mb4 NOT NULL, server_id BIGINT NOT NULL, applied VARCHAR(64) CHARACTER SET ascii NOT NULL, only_there INT NOT NULL DEFAULT 0")),
+  /** Of counters in format 1, and only ever dropped. */
   COUNTS(
       "counts",
       1,
@@ -142,6 +149,7 @@ public enum MetadataTable {
           level TINYINT UNSIGNED NOT NULL, combination VARBINARY(500) NOT NULL,
           bucket BIGINT NOT NULL, row_count BIGINT NOT NULL,
           PRIMARY KEY (table_name, level, combination, bucket)""")),
+  /** Of counters in format 1, whose triggers write it until install replaces them. */
   DELTAS(
       "deltas",
       1,
