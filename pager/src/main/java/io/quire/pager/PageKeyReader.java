@@ -15,15 +15,16 @@ import io.quire.router.txn.Connections;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A query's physical tables as {@link SortedTables}, through the connections of its snapshot. */
 final class PageKeyReader implements SortedTables<PageKeyReader.PageKey> {
   /**
-   * A row's key, or the first columns of one.
+   * A row's key.
    *
    * @param constants each column's value, as {@link KeyConditions} takes it
-   * @param sortValues null for the edge of a time bucket, which is no row's and is never compared
+   * @param sortValues null for a key from the cache, which is never compared
    */
   record PageKey(List<@Nullable String> constants, @Nullable RowKey sortValues) {}
 
@@ -33,23 +34,27 @@ final class PageKeyReader implements SortedTables<PageKeyReader.PageKey> {
   private final List<Column> columns;
   private final String keySql;
 
-  /** What all rows that can matter meet, beside the filter. May be empty. */
-  private final String within;
+  /** What all rows of a table that can matter meet, beside the filter. May be empty. */
+  private final Function<TableShard, String> within;
 
-  /** No row after {@code until} is read. It may give only the first columns of a key. */
-  PageKeyReader(Scan scan, Connections connections, @Nullable List<@Nullable String> until) {
+  PageKeyReader(Scan scan, Connections connections) {
+    this(scan, connections, part -> "");
+  }
+
+  /** Only the rows of each table that meet a condition are read. */
+  PageKeyReader(Scan scan, Connections connections, Function<TableShard, String> slice) {
+    String range = new Filter(scan).rangeSql();
     this.scan = scan;
     this.connections = connections;
     this.conditions = new KeyConditions(scan.order());
-    this.within =
-        Filter.and(new Filter(scan).rangeSql(), until == null ? "" : conditions.upTo(until));
+    this.within = part -> Filter.and(range, slice.apply(part));
     this.columns = scan.order().stream().map(SortKey::column).toList();
     this.keySql = conditions.selectSql();
   }
 
   /** The condition for rows from a key on, or from the start. May be empty. */
-  String from(@Nullable PageKey key) {
-    return Filter.and(within, key == null ? "" : conditions.from(key.constants));
+  String from(TableShard part, @Nullable PageKey key) {
+    return Filter.and(within.apply(part), key == null ? "" : conditions.from(key.constants));
   }
 
   @Override
@@ -72,7 +77,7 @@ final class PageKeyReader implements SortedTables<PageKeyReader.PageKey> {
   public Future<List<PageKey>> keys(int table, @Nullable PageKey from, long skip, long count) {
     TableShard part = scan.parts().get(table);
     byte[] sql =
-        scan.from(scan.selecting(keySql), part, from(from), true)
+        scan.from(scan.selecting(keySql), part, from(part, from), true)
             .add(scan.orderSql(part) + new Limit(skip, count).sql())
             .build();
     List<PageKey> keys = new ArrayList<>();
@@ -82,7 +87,7 @@ final class PageKeyReader implements SortedTables<PageKeyReader.PageKey> {
   @Override
   public Future<Long> count(int table, @Nullable PageKey from, PageKey before) {
     TableShard part = scan.parts().get(table);
-    String range = Filter.and(from(from), conditions.before(before.constants));
+    String range = Filter.and(from(part, from), conditions.before(before.constants));
     return connections
         .to(part.server())
         .rows(scan.from(scan.selecting("COUNT(*)"), part, range, true).build())

@@ -57,7 +57,7 @@ public final class PageRule implements SelectRule {
             : end;
     return range.isEmpty() && share == end
         ? null
-        : new Merge(scan, range, scan.limit(), part -> end, share);
+        : new Merge(scan, part -> range, scan.limit(), part -> end, share);
   }
 
   @Override

@@ -14,25 +14,20 @@ import io.quire.protocol.wire.RowSink;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.ExplainNode;
-import io.quire.router.engine.KeyConditions;
 import io.quire.router.engine.LogicalResult;
 import io.quire.router.engine.Merge;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.OptimisticSnapshotRead;
-import io.quire.router.engine.PreparedMerge;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
-import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Connections;
 import io.vertx.core.Future;
-import io.vertx.core.Promise;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -50,8 +45,8 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
   /** Whole rows around a page that are cheaper to read than a round of keys is. */
   private static final int FEW_ROWS = 800;
 
-  /** Beyond this, turning binary rows into text costs more than the servers' parsing would. */
-  private static final int MOST_PREPARED_ROWS = 400;
+  /** However many tables there are, each has about this many rows in the buckets around a page. */
+  private static final int FEW_ROWS_OF_A_TABLE = 64;
 
   private static final int MOST_KEYS_IN_MEMORY = 20_000;
 
@@ -85,97 +80,53 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
     Bookmarks early = RankIndex.mayCover(scan) ? null : cache.cuts(scan, execution);
     Future<?> prepared = early == null ? Future.succeededFuture() : early.prepare();
     OptimisticSnapshotRead.Work work =
-        (connections, rows, sound) -> {
-          RankIndex index =
-              RankIndex.mayCover(scan)
-                  ? new RankIndex(scan, connections, execution.catalog())
-                  : null;
-          Future<Rank> located =
-              index == null ? Future.succeededFuture(new Rank.Unknown()) : index.locate(hints);
-          Future<Rank> rank = located.compose(sound::map);
-          Supplier<Future<Ok>> fetch =
-              () -> rank.compose(found -> fetch(found, early, connections, execution, rows));
-          return index == null || !PreparedMerge.suits(scan)
-              ? fetch.get()
-              : fetchEarly(index, rank, connections, execution, rows)
-                  .compose(given -> given.map(Future::succeededFuture).orElseGet(fetch));
-        };
+        (connections, rows, sound) ->
+            (RankIndex.mayCover(scan)
+                    ? new RankIndex(scan, connections, execution.catalog(), hints).locate()
+                    : Future.<Rank>succeededFuture(new Rank.Unknown()))
+                .compose(sound::map)
+                .compose(rank -> locate(rank, early, connections, execution))
+                .compose(
+                    merge ->
+                        merge.isPresent()
+                            ? merge.get().runOn(connections, execution, rows)
+                            : LogicalResult.described(scan, execution, connections, rows)
+                                .map(Ok.NOTHING));
     return prepared.compose(ignored -> OptimisticSnapshotRead.run(scan, execution, sink, work));
   }
 
-  /** Empty unless the page was where it was expected, and so has been given. */
-  private Future<Optional<Ok>> fetchEarly(
-      RankIndex index,
-      Future<Rank> rank,
-      Connections connections,
-      Execution execution,
-      RowSink sink) {
-    // After what has been sent so far has left, so that the servers are at work meanwhile.
-    Promise<Void> turn = Promise.promise();
-    execution.context().runOnContext(ignored -> turn.complete());
-    return turn.future()
-        .compose(
-            ignored -> {
-              Rank.Found expected = index.expected(hints);
-              if (expected == null || !isAmongFew(expected) || !isSafeToTry(expected)) {
-                return Future.succeededFuture(Optional.empty());
-              }
-              return new SpeculativeFetch(expected, rank, sink)
-                  .run(rows -> fetchAmongFew(expected, connections, execution, rows));
-            });
-  }
-
-  private Future<Ok> fetch(
-      Rank rank,
-      @Nullable Bookmarks cuts,
-      Connections connections,
-      Execution execution,
-      RowSink sink) {
-    if (rank instanceof Rank.Found found && isAmongFew(found)) {
-      return fetchAmongFew(found, connections, execution, sink);
+  /** The merge that gives the page, or none if it lies past the last row. */
+  private Future<Optional<Merge>> locate(
+      Rank rank, @Nullable Bookmarks cuts, Connections connections, Execution execution) {
+    if (rank instanceof Rank.Found found) {
+      return among(found, connections);
     }
-    return (rank instanceof Rank.Unknown
-            ? search(cuts, connections, execution)
-            : locate(rank, connections))
-        .compose(
-            merge ->
-                merge.isPresent()
-                    ? merge.get().runOn(connections, execution, sink)
-                    : LogicalResult.described(scan, execution, connections, sink).map(Ok.NOTHING));
+    return rank instanceof Rank.PastTheEnd
+        ? Future.succeededFuture(Optional.empty())
+        : search(cuts, connections, execution);
   }
 
-  private boolean isAmongFew(Rank.Found found) {
-    return found.rows() - scan.limit().count() <= FEW_ROWS;
-  }
-
-  /** Counts that are remembered from other buckets, or another type of column, give any bounds. */
-  private boolean isSafeToTry(Rank.Found guess) {
-    Column time = scan.order().get(0).column();
-    RankIndex.Time until = guess.until();
-    return until != null
-        && KeyConditions.isOrdinaryTime(time, guess.from().text())
-        && KeyConditions.isOrdinaryTime(time, until.text());
-  }
-
-  private Future<Ok> fetchAmongFew(
-      Rank.Found found, Connections connections, Execution execution, RowSink sink) {
-    Merge merge = mergeFrom(startOf(found), tablesUpTo(found, connections));
-    // The bounds of a TIMESTAMP are no plain dates.
-    return found.rows() <= MOST_PREPARED_ROWS
-            && scan.order().get(0).column().kind() != TypeKind.TIMESTAMP
-            && PreparedMerge.suits(scan)
-        ? new PreparedMerge(merge).runOn(connections, execution, sink)
-        : merge.runOn(connections, execution, sink);
-  }
-
-  private Position<PageKey> startOf(Rank.Found found) {
-    return new Position<>(
-        new PageKey(key(found.from()), null), scan.limit().offset() - found.rowsBefore());
-  }
-
-  private PageKeyReader tablesUpTo(Rank.Found found, Connections connections) {
-    RankIndex.Time until = found.until();
-    return new PageKeyReader(scan, connections, until == null ? null : key(until));
+  private Future<Optional<Merge>> among(Rank.Found found, Connections connections) {
+    Function<TableShard, RankIndex.Slice> slice =
+        part -> requireNonNull(found.slices().get(part.position()));
+    Scan some =
+        scan.over(
+            scan.parts().stream()
+                .filter(part -> found.slices().containsKey(part.position()))
+                .toList());
+    PageKeyReader tables =
+        new PageKeyReader(some, connections, slice.andThen(RankIndex.Slice::condition));
+    if (found.spare() > Math.max(FEW_ROWS, FEW_ROWS_OF_A_TABLE * tables.size())) {
+      return new TwoPhasePage(some, hints, cache).probe(tables, found.skip());
+    }
+    Limit rest = new Limit(found.skip(), scan.limit().count());
+    return Future.succeededFuture(
+        Optional.of(
+            new Merge(
+                some,
+                part -> tables.from(part, null),
+                rest,
+                part -> Math.min(rest.end(), slice.apply(part).rows()))));
   }
 
   /** Without the rank index, probing reads a key for every row since the nearest cut. */
@@ -184,9 +135,9 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
     Bookmarks cuts = prepared != null ? prepared : cache.cuts(scan, execution);
     if (cuts == null) {
       execution.admit(scan);
-      return locate(new Rank.Unknown(), connections);
+      return probe(new PageKeyReader(scan, connections), scan.limit().offset());
     }
-    PageKeyReader tables = new PageKeyReader(scan, connections, null);
+    PageKeyReader tables = new PageKeyReader(scan, connections);
     CachedLocation location = new CachedLocation(scan, cuts, tables);
     return location
         .find(connections, execution)
@@ -197,29 +148,14 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
                     : Future.succeededFuture(Optional.empty()));
   }
 
-  private Future<Optional<Merge>> locate(Rank rank, Connections connections) {
-    if (rank instanceof Rank.PastTheEnd) {
-      return Future.succeededFuture(Optional.empty());
-    }
-    Position<PageKey> start =
-        rank instanceof Rank.Found found
-            ? startOf(found)
-            : new Position<>(null, scan.limit().offset());
-    PageKeyReader tables =
-        rank instanceof Rank.Found found
-            ? tablesUpTo(found, connections)
-            : new PageKeyReader(scan, connections, null);
+  private Future<Optional<Merge>> probe(PageKeyReader tables, long skip) {
     return new Prober<>(tables, fewEnough(isIndexed(scan), tables.size()))
-        .advance(start)
+        .advance(new Position<>(null, skip))
         .compose(
             near ->
                 near.isPresent()
                     ? fetchFrom(near.get(), tables, first -> {})
                     : Future.succeededFuture(Optional.empty()));
-  }
-
-  private static List<@Nullable String> key(RankIndex.Time time) {
-    return Collections.singletonList(time.text());
   }
 
   /** Narrows the fetch to the page's own rows, where keys can be had cheaply and fit in memory. */
@@ -238,7 +174,7 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
 
   private Merge mergeFrom(Position<PageKey> near, PageKeyReader tables) {
     Limit rest = new Limit(near.skip(), scan.limit().count());
-    return new Merge(scan, tables.from(near.from()), rest, part -> rest.end());
+    return new Merge(scan, part -> tables.from(part, near.from()), rest, part -> rest.end());
   }
 
   private Merge fetch(PageBoundary<PageKey> cut, PageKeyReader tables) {
@@ -251,7 +187,7 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
         scan.over(scan.parts().stream().filter(part -> needed.applyAsLong(part) > 0).toList());
     return new Merge(
         winners,
-        tables.from(cut.start().from()),
+        part -> tables.from(part, cut.start().from()),
         new Limit(cut.start().skip(), scan.limit().count()),
         needed);
   }
@@ -262,7 +198,8 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
         RankIndex.mayCover(scan)
             ? execution.read(
                 scan,
-                connections -> new RankIndex(scan, connections, execution.catalog()).isReady())
+                connections ->
+                    new RankIndex(scan, connections, execution.catalog(), hints).isReady())
             : Future.succeededFuture(false);
     Future<String> locating =
         ranked.compose(

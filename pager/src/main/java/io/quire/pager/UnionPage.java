@@ -45,7 +45,7 @@ record UnionPage(UnionAll union) implements Operator {
 
   private Future<UnionMerge> locate(Connections connections) {
     List<PageKeyReader> arms =
-        union.arms().stream().map(arm -> new PageKeyReader(arm.scan(), connections, null)).toList();
+        union.arms().stream().map(arm -> new PageKeyReader(arm.scan(), connections)).toList();
     Position<PageKey> start = new Position<>(null, union.limit().offset());
     if (!isProbed()) {
       return Future.succeededFuture(merge(arms, uncut(start)));
@@ -84,9 +84,9 @@ record UnionPage(UnionAll union) implements Operator {
     List<UnionAll.Table> tables = union.tables();
     int table = 0;
     for (PageKeyReader arm : arms) {
-      String start = arm.from(cut.start().from());
       for (int end = table + arm.size(); table < end; table++) {
         if (cut.rows().get(table) > 0) {
+          String start = arm.from(tables.get(table).part(), cut.start().from());
           reads.add(new UnionMerge.Read(tables.get(table), start, cut.rows().get(table)));
         }
       }

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param endSql the time at which the last is over, or null if none lies from there on
  */
 record CoveredBuckets(long first, long last, @Nullable String startSql, @Nullable String endSql) {
-  static final CoveredBuckets WHOLE = new CoveredBuckets(0, RankSearch.LAST_BUCKET, null, null);
+  static final CoveredBuckets WHOLE = new CoveredBuckets(0, ((1L << 42) - 1), null, null);
 
   private static final int DAY = 86_400;
 
@@ -33,7 +33,7 @@ record CoveredBuckets(long first, long last, @Nullable String startSql, @Nullabl
     CoveredBuckets window =
         new CoveredBuckets(
             start == null ? 1 : buckets.at(start),
-            end == null ? RankSearch.LAST_BUCKET : buckets.at(end) - 1,
+            end == null ? ((1L << 42) - 1) : buckets.at(end) - 1,
             start == null ? null : sql(buckets, start),
             end == null ? null : sql(buckets, end));
     return window.first <= window.last ? window : null;

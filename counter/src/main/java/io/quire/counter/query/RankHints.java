@@ -2,108 +2,89 @@ package io.quire.counter.query;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import io.quire.counter.store.Buckets;
-import io.quire.router.catalog.TableShard;
-import io.quire.router.engine.Scan;
-import java.util.List;
-import java.util.Map;
-import java.util.NavigableMap;
-import java.util.Objects;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
+import io.quire.counter.rank.Node;
+import io.quire.router.config.PhysicalTable;
+import java.util.Arrays;
+import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What earlier descents saw in rank indexes. It only tells a descent which rows to ask for at once,
- * so a hint that is out of date costs a round and never an answer.
+ * What earlier readers saw of the upper levels of rank trees. It only tells a reader which nodes to
+ * ask for at once, so a hint that is out of date costs a round and never an answer.
  */
 public final class RankHints {
-  /** About 8 MB. */
-  private static final int MOST_ENTRIES = 100_000;
+  private static final int NODE_BYTES = 8 << 20;
+  private static final int TREE_BYTES = 1 << 20;
+  private static final int BYTES_FOR_AN_ENTRY = 100;
+  private static final int DECODED_PER_STORED_BYTE = 5;
 
-  private static final int ENTRIES_FOR_A_KEY = 8;
-  private static final int MOST_DRIFTS = 200;
+  /** One table's rows in one order that meet some conditions on its groups. */
+  record Rows(PhysicalTable table, String order, String conditions) {}
 
-  private record Index(String table, List<Integer> positions, Set<String> combinations) {}
+  /**
+   * The tree that counts them.
+   *
+   * @param combinations null for all
+   */
+  record Tree(long root, @Nullable BitSet combinations) {}
 
-  private record Node(Index index, List<BucketRange> stretches) {}
+  private record Place(PhysicalTable table, long id) {}
 
-  private record Order(Index index, long first, long last, boolean descending) {}
+  private static final class Seen {
+    final byte[] stored;
+    final Node node;
 
-  private record Drift(long rows, boolean atRest) {
-    static final Drift NONE = new Drift(0, true);
-  }
-
-  /** One for each table of the map. */
-  private final Map<String, Buckets> buckets = new ConcurrentHashMap<>();
-
-  private final Cache<Order, Drift> drifts =
-      Caffeine.newBuilder().maximumSize(MOST_DRIFTS).executor(Runnable::run).build();
-
-  private final Cache<Node, NavigableMap<Long, Long>> seen =
-      Caffeine.newBuilder()
-          .maximumWeight(MOST_ENTRIES)
-          .weigher(
-              (Node node, NavigableMap<Long, Long> counts) ->
-                  ENTRIES_FOR_A_KEY
-                      + node.index.positions.size()
-                      + node.index.combinations.size()
-                      + counts.size())
-          .executor(Runnable::run)
-          .build();
-
-  /** How the table's counters were last seen to divide time. */
-  @Nullable Buckets bucketsOf(Scan scan) {
-    return buckets.get(scan.table().name());
-  }
-
-  void noteBuckets(Scan scan, @Nullable Buckets seen) {
-    if (!Objects.equals(seen, bucketsOf(scan))) {
-      buckets.compute(scan.table().name(), (name, earlier) -> seen);
+    Seen(byte[] stored, Node node) {
+      this.stored = stored;
+      this.node = node;
     }
   }
 
-  private Drift driftOf(Order order) {
-    return Objects.requireNonNullElse(drifts.getIfPresent(order), Drift.NONE);
+  private final Cache<Rows, Tree> trees =
+      Caffeine.newBuilder()
+          .maximumWeight(TREE_BYTES)
+          .weigher((Rows rows, Tree tree) -> 2 * BYTES_FOR_AN_ENTRY + rows.conditions.length())
+          .executor(Runnable::run)
+          .build();
+
+  private final Cache<Place, Seen> nodes =
+      Caffeine.newBuilder()
+          .maximumWeight(NODE_BYTES)
+          .weigher(
+              (Place place, Seen seen) ->
+                  BYTES_FOR_AN_ENTRY * (1 + seen.node.entries().size())
+                      + DECODED_PER_STORED_BYTE * seen.stored.length)
+          .executor(Runnable::run)
+          .build();
+
+  @Nullable Tree treeOf(Rows rows) {
+    return trees.getIfPresent(rows);
   }
 
-  RankSearch.Memory of(Scan scan, Set<String> combinations, CoveredBuckets window) {
-    Index index =
-        new Index(
-            scan.table().name(),
-            scan.parts().stream().map(TableShard::position).toList(),
-            Set.copyOf(combinations));
-    Order order = new Order(index, window.first(), window.last(), scan.order().get(0).descending());
-    return new RankSearch.Memory() {
-      @Override
-      public long drift() {
-        return driftOf(order).rows;
-      }
+  void note(Rows rows, Tree tree) {
+    if (!tree.equals(treeOf(rows))) {
+      trees.put(rows, tree);
+    }
+  }
 
-      @Override
-      public boolean isAtRest() {
-        return driftOf(order).atRest;
-      }
+  @Nullable Node node(PhysicalTable table, long id) {
+    Seen seen = nodes.getIfPresent(new Place(table, id));
+    return seen == null ? null : seen.node;
+  }
 
-      @Override
-      public void noteDrift(long rows) {
-        drifts
-            .asMap()
-            .compute(
-                order,
-                (ignored, earlier) ->
-                    rows == 0 ? null : new Drift(rows, earlier != null && earlier.rows == rows));
-      }
-
-      @Override
-      public @Nullable NavigableMap<Long, Long> recall(List<BucketRange> stretches) {
-        return seen.getIfPresent(new Node(index, stretches));
-      }
-
-      @Override
-      public void note(List<BucketRange> stretches, NavigableMap<Long, Long> counts) {
-        seen.put(new Node(index, stretches), counts);
-      }
-    };
+  /** Decodes a node that has been read, and remembers it if it leads to others. */
+  Node read(PhysicalTable table, long id, byte[] stored) {
+    Place place = new Place(table, id);
+    Seen seen = nodes.getIfPresent(place);
+    if (seen != null && Arrays.equals(seen.stored, stored)) {
+      return seen.node;
+    }
+    Node node = Node.decode(stored);
+    if (!node.entries().stream().allMatch(Node.Entry::isBucket)) {
+      nodes.put(place, new Seen(stored, node));
+    } else if (seen != null) {
+      nodes.invalidate(place);
+    }
+    return node;
   }
 }

@@ -2,155 +2,202 @@ package io.quire.counter.query;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.counter.query.SnapshotCounts.Usable;
-import io.quire.counter.store.Buckets;
-import io.quire.counter.store.CountBy;
+import io.quire.counter.rank.Descent;
+import io.quire.counter.rank.PageDescent;
+import io.quire.counter.rank.RankKey;
+import io.quire.counter.rank.RankOrder;
+import io.quire.counter.rank.TreeView;
 import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Scan;
+import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import io.quire.router.txn.Connections;
 import io.vertx.core.Future;
-import java.util.Optional;
-import java.util.Set;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the times between which a page lies, by descending the counters' levels. */
+/** Finds the range of each table in which a page lies, by descending the counters' rank trees. */
 public final class RankIndex {
+  /** Of a longer page only the start is located. */
+  private static final int MOST_LOCATED_ROWS = 2_000;
+
   /** What the descent found. */
   public sealed interface Rank {
-    /** The counters cannot tell, or the page starts before the first whole bucket. */
+    /** The counters cannot tell. */
     record Unknown() implements Rank {}
 
     /** There are no more rows than the offset. */
     record PastTheEnd() implements Rank {}
 
     /**
-     * The page lies among the rows from one time on.
+     * The page lies among some rows of some tables.
      *
-     * @param until if known, the last time that it can reach. Without it, a table with few rows
-     *     that meet the filter would be searched to its end for more.
-     * @param rows how many lie between the two times; very many if the second is not known
+     * @param slices by the table's position
+     * @param skip how many of those rows, merged, come before the page
+     * @param spare how many of them are not in the page
      */
-    record Found(Time from, long rowsBefore, @Nullable Time until, long rows) implements Rank {}
+    record Found(Map<Integer, Slice> slices, long skip, long spare) implements Rank {}
   }
 
   /**
-   * A value of the time column.
+   * One table's rows around a page.
    *
-   * @param text as MySQL prints it, a TIMESTAMP as seconds since 1970; null for NULL
+   * @param condition selects them together with the client's filter, and may be empty
+   * @param rows how many they are, or very many if that is not known
    */
-  public record Time(@Nullable String text) {}
+  public record Slice(String condition, long rows) {}
 
   private final Scan scan;
-  private final SortKey time;
   private final Coverage coverage;
-  private final SnapshotCounts counts;
-  private @Nullable RankSearch early;
+  private final RankOrder order;
+  private final Connections connections;
+  private final RankReader reader;
+  private final boolean descending;
 
   /** For a query that {@link #mayCover} has accepted. */
-  public RankIndex(Scan scan, Connections connections, Catalog catalog) {
+  public RankIndex(Scan scan, Connections connections, Catalog catalog, RankHints hints) {
     this.scan = scan;
-    this.time = scan.order().get(0);
     this.coverage = requireNonNull(Coverage.of(scan));
-    this.counts = new SnapshotCounts(scan, coverage, connections, catalog);
+    this.order = requireNonNull(orderOf(scan));
+    this.connections = connections;
+    this.reader = new RankReader(scan, coverage, order, connections, catalog, hints);
+    this.descending = scan.order().get(0).descending();
   }
 
   /** Whether counters, if they are there, say anything about this query's rows in its order. */
   public static boolean mayCover(Scan scan) {
-    return scan.order().get(0).column().equals(scan.table().timeColumn())
-        && Coverage.of(scan) != null;
+    RankOrder order = orderOf(scan);
+    Coverage coverage = order == null ? null : Coverage.of(scan);
+    Column range = coverage == null ? null : coverage.rangeColumn();
+    return order != null && coverage != null && (range == null || range.equals(order.first()));
+  }
+
+  /** The ranked order that shares most with the query's. */
+  private static @Nullable RankOrder orderOf(Scan scan) {
+    RankOrder best = null;
+    for (List<Column> columns : scan.table().rankedOrders()) {
+      RankOrder order = RankOrder.of(columns);
+      if (order != null
+          && sharedColumns(scan, order) > (best == null ? 0 : sharedColumns(scan, best))
+          && order.columns().stream().allMatch(each -> GroupFilter.isStored(scan, each.column()))) {
+        best = order;
+      }
+    }
+    return best;
+  }
+
+  private static int sharedColumns(Scan scan, RankOrder order) {
+    List<SortKey> keys = scan.order();
+    int shared = 0;
+    while (shared < Math.min(keys.size(), order.columns().size())
+        && keys.get(shared).column().equals(order.columns().get(shared).column())
+        && keys.get(shared).descending() == keys.get(0).descending()) {
+      shared++;
+    }
+    return shared;
   }
 
   public Future<Boolean> isReady() {
-    return counts.usable(false).map(this::isComplete);
+    return reader.open(false, (views, nodes) -> List.of()).map(ignored -> isComplete());
   }
 
-  public Future<Rank> locate(RankHints hints) {
-    Future<Usable> usable = counts.usableForRanks();
-    // Without a filter the way down is known beforehand, and is read in the same round.
-    RankSearch early =
-        scan.isFiltered() ? null : descent(Set.of(CountBy.ALL), CoveredBuckets.WHOLE, hints);
-    this.early = early;
-    return Future.join(usable, early == null ? usable : early.rows(scan.limit().end()))
-        .transform(ignored -> usable)
-        .onSuccess(found -> hints.noteBuckets(scan, isComplete(found) ? found.buckets() : null))
+  /** A value that is rare in every table is best paged by its own index. */
+  private boolean isComplete() {
+    return !reader.views().isEmpty()
+        && reader.views().size() + reader.small().size() == scan.parts().size();
+  }
+
+  public Future<Rank> locate() {
+    return coverage.window(connections, order).compose(this::locate);
+  }
+
+  private Future<Rank> locate(Coverage.Window window) {
+    RankKey from = window.from();
+    RankKey before = window.before();
+    if (window.isEmpty()) {
+      return Future.succeededFuture(new Rank.Unknown());
+    }
+    return reader
+        .open(true, (views, nodes) -> guess(views, nodes, from, before))
         .compose(
-            found ->
-                isComplete(found)
-                    ? locate(
-                        found,
-                        early == null
-                            ? descent(found.totals().keySet(), found.window(), hints)
-                            : early)
+            opened ->
+                isComplete()
+                    ? reader.clip(from, before).compose(clipped -> descend())
                     : Future.succeededFuture(new Rank.Unknown()));
   }
 
-  /** What {@link #locate}, which must have been called, will find if nothing has changed. */
-  public Rank.@Nullable Found expected(RankHints hints) {
-    RankSearch.Ends ends = early == null ? null : early.expected();
-    Buckets buckets = hints.bucketsOf(scan);
-    return ends == null || buckets == null ? null : found(buckets, 0, ends.start(), ends.end());
-  }
-
-  private Future<Rank> locate(Usable usable, RankSearch descent) {
-    Future<Long> leading = counts.countOutside(usable, !time.descending());
-    Future<Long> inside = descent.rows(scan.limit().end());
-    return Future.join(leading, inside)
-        .compose(ignored -> locate(usable, descent, leading.result(), inside.result()));
-  }
-
-  private Future<Rank> locate(Usable usable, RankSearch descent, long leading, long inside) {
-    boolean moreFollow = !(time.descending() ? coverage.from() : coverage.before()).isEmpty();
-    long first = scan.limit().offset() - leading;
-    long end = scan.limit().end() - leading;
-    if (first >= inside && !moreFollow) {
-      return Future.succeededFuture(new Rank.PastTheEnd());
+  /** Takes the same way as {@link #locate}, as if no row lay beside the window. */
+  private List<Descent.Address> guess(
+      List<TreeView> views, Descent.Nodes nodes, @Nullable RankKey from, @Nullable RankKey before) {
+    if (from != null || before != null) {
+      Descent.toBoundaries(from, before).run(views, nodes);
+      for (TreeView view : views) {
+        TreeView.Range range = view.inside(from, before);
+        if (range != null) {
+          view.clip(range, 0, 0);
+        }
+      }
     }
-    if (first < 0 || inside <= 0) {
-      return Future.succeededFuture(new Rank.Unknown());
-    }
-    Future<Optional<RankSearch.Place>> start = descent.find(Math.min(first, inside - 1));
-    Future<Optional<RankSearch.Place>> stop =
-        end > inside && moreFollow
-            ? Future.succeededFuture(Optional.empty())
-            : descent.find(Math.min(end, inside) - 1);
-    Buckets buckets = requireNonNull(usable.buckets());
-    return Future.join(start, stop)
-        .map(
-            ignored ->
-                start
-                    .result()
-                    .<Rank>map(place -> found(buckets, leading, place, stop.result().orElse(null)))
-                    .orElseGet(Rank.Unknown::new));
+    return descent(rowsOf(views)).run(views, nodes);
   }
 
-  private Rank.Found found(
-      Buckets buckets, long leading, RankSearch.Place start, RankSearch.@Nullable Place stop) {
-    long reached = stop == null ? Long.MAX_VALUE : stop.rowsBefore() + stop.rows();
+  private PageDescent descent(long total) {
+    long first = scan.limit().offset();
+    long end = first + Math.min(MOST_LOCATED_ROWS, Math.min(scan.limit().count(), total - first));
+    int columns = sharedColumns(scan, order);
+    return descending
+        ? new PageDescent(total - end, total - first, columns)
+        : new PageDescent(first, end, columns);
+  }
+
+  private static long rowsOf(Collection<TreeView> views) {
+    return views.stream().mapToLong(TreeView::rows).sum();
+  }
+
+  private Future<Rank> descend() {
+    long total = rowsOf(reader.views().values());
+    if (!reader.isSound() || total <= scan.limit().offset()) {
+      return Future.succeededFuture(reader.isSound() ? new Rank.PastTheEnd() : new Rank.Unknown());
+    }
+    Map<TableShard, Long> whole = new HashMap<>();
+    reader.views().forEach((part, view) -> whole.put(part, view.rows()));
+    return reader
+        .descend(descent(total))
+        .map(ignored -> reader.isSound() ? found(whole, total) : new Rank.Unknown());
+  }
+
+  private Rank.Found found(Map<TableShard, Long> whole, long total) {
+    long count = Math.min(scan.limit().count(), total - scan.limit().offset());
+    boolean open = count > MOST_LOCATED_ROWS;
+    Map<Integer, Slice> slices = new HashMap<>();
+    long passed = 0;
+    long located = 0;
+    for (Map.Entry<TableShard, TreeView> table : reader.views().entrySet()) {
+      TreeView view = table.getValue();
+      long all = requireNonNull(whole.get(table.getKey()));
+      long before = descending ? all - view.rowsBefore() - view.rows() : view.rowsBefore();
+      long rows = open ? all - before : view.rows();
+      passed += before;
+      located += view.rows();
+      if (rows > 0) {
+        TreeView.Range range = view.range();
+        List<String> conditions = new ArrayList<>();
+        conditions.add(
+            order.rangeSql(
+                scan,
+                open && descending ? RankKey.START : range.from(),
+                open && !descending ? null : range.until()));
+        conditions.add(coverage.impliedRangeSql());
+        conditions.removeIf(String::isEmpty);
+        slices.put(table.getKey().position(), new Slice(String.join(" AND ", conditions), rows));
+      }
+    }
     return new Rank.Found(
-        edge(buckets, start, false),
-        leading + start.rowsBefore(),
-        stop == null ? null : edge(buckets, stop, true),
-        reached - start.rowsBefore());
-  }
-
-  private Time edge(Buckets buckets, RankSearch.Place place, boolean far) {
-    return new Time(buckets.edge(place.bucket(), far != time.descending(), time.column()));
-  }
-
-  private RankSearch descent(Set<String> combinations, CoveredBuckets window, RankHints hints) {
-    RankSearch descent =
-        new RankSearch(
-            counts.levels(scan.parts(), combinations),
-            hints.of(scan, combinations, window),
-            window.first(),
-            window.last(),
-            time.descending());
-    descent.anticipate(scan.limit().offset(), scan.limit().end() - scan.limit().offset());
-    return descent;
-  }
-
-  private boolean isComplete(Usable usable) {
-    return usable.parts().size() == scan.parts().size() && usable.buckets() != null;
+        slices, scan.limit().offset() - passed, located - Math.min(count, MOST_LOCATED_ROWS));
   }
 }

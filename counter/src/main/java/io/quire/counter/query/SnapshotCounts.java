@@ -9,7 +9,6 @@ import io.quire.counter.store.CountBy;
 import io.quire.counter.verify.CounterGuard;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
-import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.TableShard;
@@ -27,9 +26,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -189,44 +186,6 @@ final class SnapshotCounts {
     return window == null || totals.size() > ShardQueries.MOST_COMBINATIONS
         ? Usable.NONE
         : new Usable(ready.stream().map(Ready::part).toList(), totals, buckets, window);
-  }
-
-  /** The levels of these tables together, for rows of these combinations. */
-  RankSearch.Levels levels(List<TableShard> parts, Set<String> combinations) {
-    return new RankSearch.Levels() {
-      @Override
-      public Future<NavigableMap<Long, Long>> read(List<BucketRange> stretches) {
-        NavigableMap<Long, Long> counts = new TreeMap<>();
-        return sums(
-                parts,
-                stretches,
-                combinations,
-                true,
-                row -> counts.merge(row.number(0), row.number(1), Long::sum))
-            .map(counts);
-      }
-
-      @Override
-      public Future<RankSearch.PrefixSum> prefixSum(
-          BucketRange stretch, long firstSummed, long lastSummed) {
-        NavigableMap<Long, Long> counts = new TreeMap<>();
-        long[] sum = {0};
-        RowSink reader =
-            payload -> {
-              TextRow row = new TextRow(payload);
-              if (row.number(0) >= 0) {
-                counts.merge(row.number(0) << stretch.shift(), row.number(1), Long::sum);
-              }
-              sum[0] += row.number(2);
-            };
-        return Steps.together(
-                shardsWith(combinations, parts),
-                shard ->
-                    new PrefixSumQuery(shard, combinations, stretch, firstSummed, lastSummed)
-                        .send(connections, reader))
-            .map(ignored -> new RankSearch.PrefixSum(counts, sum[0]));
-      }
-    };
   }
 
   /**

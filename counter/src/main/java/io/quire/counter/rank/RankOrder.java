@@ -1,10 +1,13 @@
 package io.quire.counter.rank;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.counter.rank.RankColumn.Roundness;
 import io.quire.router.engine.KeyConditions;
+import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.SortKey;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;
@@ -58,8 +61,23 @@ public record RankOrder(List<RankColumn> columns) {
 
   /** The rows from one boundary up to another, or to the end. Empty if that is all of them. */
   public String rangeSql(String prefix, RankKey from, @Nullable RankKey before) {
-    KeyConditions conditions =
-        new KeyConditions(columns.stream().map(column -> column.sortKey(prefix)).toList());
+    return rangeSql(columns.stream().map(column -> column.sortKey(prefix)).toList(), from, before);
+  }
+
+  /** The same for a query's own FROM clause, where a union's TIMESTAMP has its instant apart. */
+  public String rangeSql(Scan scan, RankKey from, @Nullable RankKey before) {
+    return rangeSql(
+        columns.stream()
+            .map(
+                each ->
+                    requireNonNull(Scan.sortKey(scan.select(), scan.table(), each.column(), false)))
+            .toList(),
+        from,
+        before);
+  }
+
+  private String rangeSql(List<SortKey> keys, RankKey from, @Nullable RankKey before) {
+    KeyConditions conditions = new KeyConditions(keys);
     List<String> sides = new ArrayList<>();
     if (!from.equals(RankKey.START)) {
       sides.add(from.isAfter() ? conditions.after(texts(from)) : conditions.from(texts(from)));

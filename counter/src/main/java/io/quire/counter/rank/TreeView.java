@@ -27,6 +27,7 @@ public final class TreeView {
   /** The rows before each segment, and last those up to the end of all. */
   private long[] before = {0};
 
+  private RankKey emptyAt = RankKey.START;
   private boolean consistent = true;
 
   /**
@@ -70,10 +71,10 @@ public final class TreeView {
     return consistent;
   }
 
-  /** Null if no segment is left. */
-  public @Nullable Range range() {
+  /** That of its segments. If none is left, an empty one with as many rows before it. */
+  public Range range() {
     return segments.isEmpty()
-        ? null
+        ? new Range(emptyAt, emptyAt)
         : new Range(segments.get(0).from(), segments.get(segments.size() - 1).until());
   }
 
@@ -164,7 +165,11 @@ public final class TreeView {
 
   /** Keeps the segments that reach between two boundaries, less empty ones at either end. */
   void keep(RankKey from, @Nullable RankKey until) {
+    if (segments.isEmpty()) {
+      return;
+    }
     int first = endingBy(from);
+    emptyAt = boundary(first);
     int end = Math.max(first, until == null ? segments.size() : startingBefore(until));
     while (first < end && segments.get(first).rows() == 0) {
       first++;

@@ -27,9 +27,6 @@ import org.jspecify.annotations.Nullable;
 public final class KeyConditions {
   private static final Pattern ENUM_MEMBER = Pattern.compile("'(?:[^']|'')*+'");
 
-  private static final Pattern EPOCH = Pattern.compile("\\d+(\\.\\d+)?");
-  private static final Pattern DATE = Pattern.compile("\\d{4}-\\d\\d-\\d\\d( .+)?");
-
   /** More would make each statement long, and its ranges many. */
   private static final int MOST_ENUM_MEMBERS = 256;
 
@@ -55,14 +52,6 @@ public final class KeyConditions {
       case OTHER -> false;
       default -> true;
     };
-  }
-
-  /** Whether this is a value of the time column at which an index can be entered. */
-  public static boolean isOrdinaryTime(Column column, @Nullable String value) {
-    return value == null
-        || (column.kind() == TypeKind.TIMESTAMP
-            ? EPOCH.matcher(value).matches() && isSafe(new BigDecimal(value))
-            : DATE.matcher(value).matches() && isRealDate(value));
   }
 
   /** What to select for a key: its sort values, and then the text and bytes among them in hex. */

@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -24,13 +25,18 @@ import org.jspecify.annotations.Nullable;
  * A sorted or limited read of several tables. Each is asked for its rows up to the end of the page,
  * and they are merged as they stream in.
  *
- * @param start a condition that all rows of the page and none of those already skipped meet
+ * @param start for each table, a condition that all its rows of the page and none of those already
+ *     skipped meet
  * @param rowsNeeded the most rows of each table, from the start, that can reach into the page
  * @param share the most rows that a table is asked for at first. If that is too few, all are read
  *     again, so it needs a snapshot, a steady filter and an order without ties.
  */
 public record Merge(
-    Scan scan, String start, Limit page, ToLongFunction<TableShard> rowsNeeded, long share)
+    Scan scan,
+    Function<TableShard, String> start,
+    Limit page,
+    ToLongFunction<TableShard> rowsNeeded,
+    long share)
     implements Operator {
   private static final int MEMORY_BYTES = 1 << 20;
   private static final int LEAST_RUN_BYTES = 8 << 10;
@@ -47,12 +53,17 @@ public record Merge(
    */
   record Request(List<TableShard> parts, boolean inTurn, Sending sending) {}
 
-  public Merge(Scan scan, String start, Limit page, ToLongFunction<TableShard> rowsNeeded) {
+  public Merge(
+      Scan scan,
+      Function<TableShard, String> start,
+      Limit page,
+      ToLongFunction<TableShard> rowsNeeded) {
     this(scan, start, page, rowsNeeded, Long.MAX_VALUE);
   }
 
   public Merge(Scan scan) {
-    this(scan, "", scan.limit(), part -> scan.limit().count() == 0 ? 0 : scan.limit().end());
+    this(
+        scan, part -> "", scan.limit(), part -> scan.limit().count() == 0 ? 0 : scan.limit().end());
   }
 
   @Override
@@ -139,7 +150,7 @@ public record Merge(
 
   private SqlBuilder query(TableShard part) {
     // Even a read of all rows has a LIMIT, without which a UNION would drop the ORDER BY.
-    return select(part, start).add(scan.orderSql(part) + " LIMIT " + rowsAsked(part));
+    return select(part, start.apply(part)).add(scan.orderSql(part) + " LIMIT " + rowsAsked(part));
   }
 
   /** A table's statement, up to its ORDER BY. */
