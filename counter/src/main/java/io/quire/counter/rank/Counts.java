@@ -22,6 +22,19 @@ public final class Counts {
     return rows == 0 ? NONE : new Counts(new long[] {combination, rows});
   }
 
+  /** From each combination's rows, at its number. */
+  public static Counts byCombination(long[] rows) {
+    long[] pairs = new long[2 * rows.length];
+    int length = 0;
+    for (int combination = 0; combination < rows.length; combination++) {
+      if (rows[combination] != 0) {
+        pairs[length++] = combination;
+        pairs[length++] = rows[combination];
+      }
+    }
+    return new Counts(Arrays.copyOf(pairs, length));
+  }
+
   /** How many combinations have rows. */
   public int size() {
     return pairs.length / 2;

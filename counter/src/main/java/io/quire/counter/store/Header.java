@@ -6,6 +6,7 @@ import io.vertx.core.json.JsonObject;
 import java.util.Collection;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * How one counter's folded counts are arranged, stored as JSON. Only folding and building change
@@ -18,6 +19,8 @@ import java.util.OptionalInt;
  * @param partial those scoped columns of which only large values have a scope
  * @param root the scope of the whole table
  * @param nextId above the id of every node, scope and group so far
+ * @param coarse whether some buckets are known to be too large, and have yet to be split
+ * @param stamp a random number that each change of the folded counts replaces
  */
 public record Header(
     List<String> orders,
@@ -25,10 +28,22 @@ public record Header(
     List<String> scoped,
     List<String> partial,
     long root,
-    long nextId) {
+    long nextId,
+    boolean coarse,
+    long stamp) {
 
   /** The family of groups that counts the whole table by its combined columns. */
   public static final int WHOLE_TABLE = 0;
+
+  public Header(
+      List<String> orders,
+      List<String> countBy,
+      List<String> scoped,
+      List<String> partial,
+      long root,
+      long nextId) {
+    this(orders, countBy, scoped, partial, root, nextId, false, 0);
+  }
 
   /** That of an empty table. */
   public static Header first(List<String> orders, List<String> countBy) {
@@ -43,7 +58,15 @@ public record Header(
         texts(json.getJsonArray("scoped")),
         texts(json.getJsonArray("partial")),
         json.getLong("root"),
-        json.getLong("next_id"));
+        json.getLong("next_id"),
+        json.getBoolean("coarse"),
+        json.getLong("stamp"));
+  }
+
+  /** The header that follows this one, with a new stamp. */
+  public Header next(List<String> partial, long nextId, boolean coarse) {
+    long fresh = ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE);
+    return new Header(orders, countBy, scoped, partial, root, nextId, coarse, fresh);
   }
 
   private static List<String> texts(JsonArray array) {
@@ -58,6 +81,8 @@ public record Header(
         .put("partial", partial)
         .put("root", root)
         .put("next_id", nextId)
+        .put("coarse", coarse)
+        .put("stamp", stamp)
         .toBuffer()
         .getBytes();
   }
