@@ -78,7 +78,7 @@ final class BucketDivider {
   /** Ends with a bucket for the rest of the range, whose keys from this one on were not given. */
   void finishWith(RankKey next, Counts rest) {
     flush();
-    emit(open == null ? order.between(last, next) : open, rest);
+    emit(open == null && !next.isAfter() ? order.between(last, next) : next, rest);
   }
 
   private boolean tiesWithLast(RankKey key) {

@@ -1,6 +1,7 @@
 package io.quire.counter.fold;
 
 import io.quire.counter.rank.Node;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
@@ -24,6 +25,7 @@ final class Nodes {
   }
 
   private static final int MOST_BYTES = 6 << 20;
+  private static final int REMOVED_AT_ONCE = 256;
   private static final byte[] MISSING = new byte[0];
 
   private final Function<List<Long>, Map<Long, byte[]>> source;
@@ -102,14 +104,28 @@ final class Nodes {
     removed.add(id);
   }
 
-  /** Removes a node and all below it. */
-  void removeTree(long root) {
-    for (Node.Entry entry : root(root).entries()) {
-      if (!entry.isBucket()) {
-        removeTree(entry.child());
+  /** Removes some nodes and all below them. They are read past the limit, since none is kept. */
+  void removeTrees(List<Long> roots) {
+    for (int from = 0; from < roots.size(); from += REMOVED_AT_ONCE) {
+      List<Long> some = roots.subList(from, Math.min(roots.size(), from + REMOVED_AT_ONCE));
+      List<Long> children = new ArrayList<>();
+      for (byte[] stored : source.apply(some).values()) {
+        Node.decode(stored).entries().stream()
+            .filter(entry -> !entry.isBucket())
+            .forEach(entry -> children.add(entry.child()));
       }
+      some.forEach(this::remove);
+      removeTrees(children);
     }
-    remove(root);
+  }
+
+  /** As {@link #allocate}, for empty trees. They are stored, so that no stray node is taken for one. */
+  long allocateRoots(int count) {
+    long first = allocate(count);
+    for (int i = 0; i < count; i++) {
+      put(first + i, Node.EMPTY);
+    }
+    return first;
   }
 
   /** The first of so many ids that were never used. Scopes and groups get theirs here too. */

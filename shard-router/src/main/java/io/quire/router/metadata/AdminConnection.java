@@ -18,6 +18,7 @@ import io.vertx.mysqlclient.MySQLConnectOptions;
 import io.vertx.mysqlclient.MySQLConnection;
 import io.vertx.mysqlclient.MySQLException;
 import io.vertx.mysqlclient.SslMode;
+import io.vertx.sqlclient.RowSet;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -41,7 +42,7 @@ public final class AdminConnection implements AutoCloseable {
   private static final Duration SILENCE = Duration.ofSeconds(1);
   private static final Duration CONNECT_TIME = Duration.ofSeconds(10);
   private static final Duration STATEMENT_TIME = Duration.ofMinutes(2);
-  private static final Duration SCAN_TIME = Duration.ofHours(12);
+  static final Duration SCAN_TIME = Duration.ofHours(12);
 
   private static final String SETTINGS =
       OwnSettings.SQL + ", time_zone = '+00:00', lock_wait_timeout = " + LOCK_WAIT_SECONDS;
@@ -60,6 +61,13 @@ public final class AdminConnection implements AutoCloseable {
       return Long.parseLong(text(column));
     }
   }
+
+  /**
+   * What one statement gave.
+   *
+   * @param written the rows that it deleted, or found to update
+   */
+  public record Result(List<Row> rows, int written) {}
 
   private final Vertx vertx;
   private final Database database;
@@ -242,17 +250,47 @@ public final class AdminConnection implements AutoCloseable {
 
   /** As {@link #rows}, without blocking. A statement that gets no answer ends the connection. */
   public Future<List<Row>> ask(String sql, Duration patience) {
-    return connection
-        .query(sql)
-        .mapping(AdminConnection::asText)
-        .execute()
+    return explained(send(sql).map(AdminConnection::listOf), patience);
+  }
+
+  /**
+   * Runs statements in one round trip, up to the first that fails, and gives the result of each.
+   */
+  public List<Result> runAll(List<String> statements) {
+    RowSet<Row> first = await(send(String.join("; ", statements)), STATEMENT_TIME);
+    List<Result> results = new ArrayList<>(statements.size());
+    for (RowSet<Row> each = first; each != null; each = each.next()) {
+      results.add(new Result(listOf(each), each.rowCount()));
+    }
+    return results;
+  }
+
+  /** As {@link #scan}, for a result that is too large to hold. */
+  public RowCursor cursor(String sql, int rowsAtOnce) {
+    return new RowCursor(this, await(connection.prepare(sql), STATEMENT_TIME), rowsAtOnce);
+  }
+
+  private Future<RowSet<Row>> send(String sql) {
+    return connection.query(sql).mapping(AdminConnection::asText).execute();
+  }
+
+  private static List<Row> listOf(RowSet<Row> result) {
+    List<Row> rows = new ArrayList<>(result.size());
+    result.forEach(rows::add);
+    return rows;
+  }
+
+  <T> T await(Future<T> answer, Duration patience) {
+    return await(vertx, database, explained(answer, patience), abandon::tryComplete);
+  }
+
+  private <T> Future<T> explained(Future<T> answer, Duration patience) {
+    return answer
         .timeout(patience.toMillis(), TimeUnit.MILLISECONDS)
         .transform(
             reply -> {
               if (reply.succeeded()) {
-                List<Row> rows = new ArrayList<>(reply.result().size());
-                reply.result().forEach(rows::add);
-                return Future.succeededFuture(rows);
+                return Future.succeededFuture(reply.result());
               }
               if (reply.cause() instanceof MySQLException refusal) {
                 return Future.failedFuture(
@@ -272,7 +310,7 @@ public final class AdminConnection implements AutoCloseable {
     return await(vertx, database, ask(sql, patience), abandon::tryComplete);
   }
 
-  private static Row asText(io.vertx.sqlclient.Row row) {
+  static Row asText(io.vertx.sqlclient.Row row) {
     List<@Nullable String> values = new ArrayList<>(row.size());
     for (int i = 0; i < row.size(); i++) {
       values.add(Objects.toString(row.getValue(i), null));

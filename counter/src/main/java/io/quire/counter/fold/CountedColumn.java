@@ -1,0 +1,119 @@
+package io.quire.counter.fold;
+
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.metadata.AdminConnection.Row;
+import io.quire.router.schema.Collation;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A column of {@code count_by}. Here a <em>value</em> spells its stored bytes in ASCII, without a
+ * comma. Whether two different values are equal is always left to MySQL. In SQL, a {@code prefix}
+ * names the table and ends in a dot.
+ *
+ * @param family that of its groups, if it is scoped
+ */
+record CountedColumn(Column column, int family) {
+  static final String NULL = "N";
+
+  String name() {
+    return column.name();
+  }
+
+  String sql(String prefix) {
+    return prefix + SqlBuilder.quoted(name());
+  }
+
+  /** Whether values with different bytes can be equal. */
+  boolean isCollated() {
+    return collation() != null;
+  }
+
+  private @Nullable Collation collation() {
+    return column.kind() == TypeKind.TEXT ? column.collation() : null;
+  }
+
+  /** Whether an index on it can serve {@link #amongSql}. */
+  boolean canSeek() {
+    return !column.dataType().equals("enum") && !column.dataType().equals("set");
+  }
+
+  /** The most characters that a value can have. */
+  long longestValue() {
+    return switch (column.kind()) {
+      case TEXT -> 8 * column.length();
+      case BYTES -> 2 * column.length();
+      default -> 20;
+    };
+  }
+
+  String valueSql(String prefix) {
+    String value =
+        switch (column.kind()) {
+          case TEXT, BYTES -> "HEX(%s)";
+          case ORDINAL -> "CONCAT(CAST(%s AS UNSIGNED))";
+          // Adding drops the zeros of ZEROFILL.
+          case INTEGER, DECIMAL -> "CONCAT(%s + 0)";
+          default -> "CONCAT(%s)";
+        };
+    return "IFNULL(" + value.formatted(sql(prefix)) + ", '" + NULL + "')";
+  }
+
+  String literal(String value) {
+    if (value.equals(NULL)) {
+      return "NULL";
+    }
+    Collation collation = collation();
+    if (collation != null) {
+      return "_" + collation.characterSet() + " X'" + value + "' COLLATE " + collation.name();
+    }
+    return switch (column.kind()) {
+      case BYTES -> "X'" + value + "'";
+      case INTEGER, DECIMAL, ORDINAL -> value;
+      default -> "'" + value + "'";
+    };
+  }
+
+  /** The rows that have one of these values, or one that is equal. */
+  String amongSql(String prefix, Collection<String> values) {
+    String subject = canSeek() ? sql(prefix) : "CAST(" + sql(prefix) + " AS UNSIGNED)";
+    StringJoiner listed = new StringJoiner(", ", subject + " IN (", ")").setEmptyValue("FALSE");
+    values.stream().filter(value -> !value.equals(NULL)).map(this::literal).forEach(listed::add);
+    // IS NULL would also find the zero date in a NOT NULL column.
+    return values.contains(NULL)
+        ? "(" + listed + " OR " + sql(prefix) + " <=> NULL)"
+        : listed.toString();
+  }
+
+  /** For each of some different values, the first of them that is equal to it. */
+  Map<String, String> firstEqual(AdminConnection shard, Collection<String> values) {
+    Map<String, String> first = new HashMap<>();
+    values.forEach(value -> first.put(value, value));
+    List<String> texts = new ArrayList<>(values);
+    texts.remove(NULL);
+    Collation collation = collation();
+    if (collation != null && texts.size() > 1) {
+      // The LIMIT has each value converted once, and not for each comparison.
+      String sql =
+          "WITH v AS (SELECT n, CONVERT(UNHEX(h) USING %s) COLLATE %s AS v FROM JSON_TABLE('[\"%s\"]', '$[*]' COLUMNS (n FOR ORDINALITY, h LONGTEXT PATH '$')) AS j LIMIT %s)"
+                  .formatted(
+                      collation.characterSet(),
+                      collation.name(),
+                      String.join("\",\"", texts),
+                      texts.size())
+              + " SELECT a.n, MIN(b.n) FROM v AS a JOIN v AS b ON a.v = b.v GROUP BY a.n";
+      for (Row row : shard.rows(sql)) {
+        first.put(texts.get((int) row.number(0) - 1), texts.get((int) row.number(1) - 1));
+      }
+    }
+    return first;
+  }
+}
