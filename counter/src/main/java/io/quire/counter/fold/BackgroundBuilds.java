@@ -107,7 +107,8 @@ final class BackgroundBuilds {
   private void build(PhysicalTable table) {
     try (AdminConnections connections = new AdminConnections(scheduler.vertx())) {
       AdminConnection shard = connections.to(table.database());
-      boolean locked = CounterTable.upkeepLock(table.name()).tryAcquire(shard, LOCK_SECONDS) != null;
+      boolean locked =
+          CounterTable.upkeepLock(table.name()).tryAcquire(shard, LOCK_SECONDS) != null;
       Requests requests = take(table);
       CounterLayout layout = locked ? new CounterTables(shard).ready(table.name()) : null;
       if (requests == null || layout == null) {
@@ -115,7 +116,8 @@ final class BackgroundBuilds {
       }
       CounterBuilder builder =
           new CounterBuilder(table, layout, connections)
-              .reporting(progress -> LOG.info("The build of the counter of {} {}", table, progress));
+              .reporting(
+                  progress -> LOG.info("The build of the counter of {} {}", table, progress));
       try {
         if (requests.toScope == null) {
           requests.toPromote.forEach(builder::promote);

@@ -71,7 +71,7 @@ final class BucketSplitter {
     while (!left.isEmpty() && hasRoom()) {
       List<LargeBucket> some = left.subList(0, Math.min(left.size(), MOST_RANGES));
       List<Content> contents = read(tree, source, some);
-      if (contents == null) {
+      if (contents == null || contents.isEmpty()) {
         return false;
       }
       tree.editor(snapshot.nodes()).split(contents);
@@ -90,7 +90,7 @@ final class BucketSplitter {
     return statementsLeft > 0 && rowsLeft > 0 && !snapshot.nodes().isHalfFull();
   }
 
-  /** The contents of the first buckets, at least one. Null if too many deltas are unlogged. */
+  /** The contents of the first buckets. Null if too many deltas are unlogged. */
   private @Nullable List<Content> read(Tree tree, String source, List<LargeBucket> buckets) {
     String condition = conditionSql(tree, buckets.stream().map(LargeBucket::range).toList());
     String fields = snapshot.combinations().sql("t.") + ", " + tree.order().keySql("t.");
@@ -139,6 +139,9 @@ final class BucketSplitter {
       KeyRange range = bucket.range();
       boolean cutShort = next != null && range.endsAbove(next);
       KeyRange read = cutShort ? new KeyRange(range.from(), next) : range;
+      while (from < keys.size() && keys.get(from).key().compareTo(range.from()) < 0) {
+        from++;
+      }
       int to = from;
       while (to < keys.size() && read.endsAbove(keys.get(to).key())) {
         to++;

@@ -71,14 +71,9 @@ final class Combinations {
       found.numberOf("");
       return found;
     }
-    // No index starts with the family.
-    String byIndex =
-        counter.columnsNamed(header.scoped()).stream()
-            .map(column -> " AND " + column.sql("g.") + " <=> NULL")
-            .collect(joining());
     for (Row row :
         shard.rows(
-            "SELECT %s, %s, %s, %s FROM %s AS g WHERE %s = %s%s ORDER BY 2"
+            "SELECT %s, %s, %s, %s FROM %s AS g WHERE %s = %s ORDER BY 2"
                 .formatted(
                     found.sql("g."),
                     COMBINATION,
@@ -86,8 +81,7 @@ final class Combinations {
                     ROWS,
                     counter.groupsSql(),
                     FAMILY,
-                    Header.WHOLE_TABLE,
-                    byIndex))) {
+                    Header.WHOLE_TABLE))) {
       if (found.numberOf(row.text(0)) != row.number(1)) {
         throw new IllegalStateException("Some of its groups are missing. Run recount.");
       }

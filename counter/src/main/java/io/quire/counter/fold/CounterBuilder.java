@@ -103,7 +103,8 @@ public final class CounterBuilder {
         before ->
             before.header != null
                 && before.header.partial().contains(name)
-                && promote(before, before.header, counter.columnsNamed(List.of(name)).get(0), values));
+                && promote(
+                    before, before.header, counter.columnsNamed(List.of(name)).get(0), values));
   }
 
   private <T> T inSnapshot(Function<Before, T> work) {
@@ -112,7 +113,8 @@ public final class CounterBuilder {
             .acquire(
                 shard,
                 LOCK_SECONDS,
-                () -> Errors.busy("The counter of " + counter.table() + " is being built elsewhere"));
+                () ->
+                    Errors.busy("The counter of " + counter.table() + " is being built elsewhere"));
     try {
       return work.apply(begin());
     } finally {
@@ -129,15 +131,27 @@ public final class CounterBuilder {
     Statements start = new Statements();
     start.add("SET @quire_mode = @@SESSION.sql_mode");
     start.add(StoredCounter.MODE_SQL);
+    if (counter.hasGroups()) {
+      // Those of a build that was cut short.
+      start.add(
+          "DELETE FROM %s WHERE %s >= %s"
+              .formatted(counter.groupsSql(), FAMILY, AsideWriter.ASIDE));
+    }
     start.add("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
     start.add("START TRANSACTION READ ONLY");
-    // The tables are held first, since MySQL crashes on rows imported after a snapshot (bug 115951).
-    start.add("SELECT 1 FROM %s, %s WHERE FALSE".formatted(counter.tableSql(), counter.ownTablesSql()));
+    // The tables are held first, since MySQL crashes on rows imported after a snapshot (bug
+    // 115951).
+    start.add(
+        "SELECT 1 FROM %s, %s WHERE FALSE".formatted(counter.tableSql(), counter.ownTablesSql()));
     int place =
         start.add(
             "SELECT HEX(MAX(%s)), IFNULL(MAX(%s), 0), %s FROM %s WHERE %s"
                 .formatted(
-                    DATA, ROWS, counter.lastIdSql(), counter.counterSql(), StoredCounter.AT_HEADER));
+                    DATA,
+                    ROWS,
+                    counter.lastIdSql(),
+                    counter.counterSql(),
+                    StoredCounter.AT_HEADER));
     Row row = start.run(shard).get(place).rows().get(0);
     Header header = decode(row.textOrNull(0));
     return new Before(
@@ -202,7 +216,9 @@ public final class CounterBuilder {
         new Header(counter.signatures(), counter.countByNames(), scoped, List.of(), root, 0);
     Statements swap = beginWriting();
     if (counter.hasGroups()) {
-      swap.add("DELETE FROM %s WHERE %s < %s".formatted(counter.groupsSql(), ID, root));
+      swap.add(
+          "DELETE FROM %s WHERE %s < %s OR %s < %s"
+              .formatted(counter.groupsSql(), FAMILY, AsideWriter.ASIDE, ID, root));
     }
     writer.publish(root, swap);
     commit(swap, header.next(partial, writer.nextId(), false), folded.total());
@@ -216,7 +232,10 @@ public final class CounterBuilder {
         .scan(
             "SELECT DISTINCT c FROM (SELECT %s AS c FROM %s AS t LIMIT %s) AS x LIMIT %s"
                 .formatted(
-                    combinations.sql("t."), counter.tableSql(), SAMPLED_ROWS, Combinations.MOST + 1))
+                    combinations.sql("t."),
+                    counter.tableSql(),
+                    SAMPLED_ROWS,
+                    Combinations.MOST + 1))
         .forEach(row -> combinations.numberOf(row.text(0)));
   }
 
@@ -291,7 +310,8 @@ public final class CounterBuilder {
     transaction.add(
         counter.insertSql()
             + StoredCounter.row(HEADER, 0, rows, header.encode())
-            + " ON DUPLICATE KEY UPDATE %s = VALUES(%1$s), %s = VALUES(%2$s)".formatted(ROWS, DATA));
+            + " ON DUPLICATE KEY UPDATE %s = VALUES(%1$s), %s = VALUES(%2$s)"
+                .formatted(ROWS, DATA));
     transaction.add("COMMIT");
     transaction.run(shard);
   }

@@ -17,11 +17,13 @@ import java.util.StringJoiner;
 import java.util.stream.IntStream;
 
 /** The SQL by which deltas are found, read and deleted without waiting for anyone. */
-public final class DeltaQueries {
+final class DeltaQueries {
   /** The deltas that can be folded. Each kind's row with id 0 stays. */
   static final String FOLDABLE = KIND + " >= " + FIRST_DELTA + " AND " + ID + " > 0";
 
-  /** MySQL has no {@code lock_wait_timeout} below a second, but this ends a wait for a table too. */
+  /**
+   * MySQL has no {@code lock_wait_timeout} below a second, but this ends a wait for a table too.
+   */
   static final String IMPATIENT_SELECT = "SELECT /*+ MAX_EXECUTION_TIME(50) */ ";
 
   /** SUPER would let folding write to a replica. */
@@ -32,14 +34,8 @@ public final class DeltaQueries {
   private DeltaQueries() {}
 
   /** Whether a statement gave up on a table that someone has locked, or is changing. */
-  public static boolean metLock(Throwable failure) {
+  static boolean metLock(Throwable failure) {
     return SqlError.is(failure, TABLE_IN_USE);
-  }
-
-  /** Counts a counter table's deltas that wait to be folded, up to a limit. */
-  public static String countSql(String counterSql, long most) {
-    return "SELECT /*+ MAX_EXECUTION_TIME(500) */ COUNT(*) FROM (SELECT 1 FROM %s WHERE %s LIMIT %s) AS d"
-        .formatted(counterSql, FOLDABLE, most);
   }
 
   /** To be followed by a condition. Its rows are {@link Delta}s. */
@@ -50,12 +46,13 @@ public final class DeltaQueries {
     counter.orders().forEach(order -> fields.add(order.keySql("t.")));
     for (CountedColumn column : counter.columnsNamed(scoped)) {
       String groups =
-          " FROM %s AS g WHERE g.%s = %s AND %s <=> %s"
+          " FROM %s AS g IGNORE INDEX (PRIMARY) WHERE g.%s = %s AND %s <=> %s"
               .formatted(
                   counter.groupsSql(), FAMILY, column.family(), column.sql("g."), column.sql("t."));
       String same =
           "(SELECT CONCAT(g.%s, ',', g.%s - g.%s)%s AND %s = %s LIMIT 1)"
-              .formatted(SCOPE, ID, COMBINATION, groups, column.valueSql("g."), column.valueSql("t."));
+              .formatted(
+                  SCOPE, ID, COMBINATION, groups, column.valueSql("g."), column.valueSql("t."));
       fields.add(column.valueSql("t."));
       fields.add(
           column.isCollated()
@@ -66,8 +63,8 @@ public final class DeltaQueries {
   }
 
   /**
-   * The least id before which one kind has so many deltas, and how many kinds have more. Ids
-   * ascend with time, and deltas that are folded in that order fall into untouched buckets.
+   * The least id before which one kind has so many deltas, and how many kinds have more. Ids ascend
+   * with time, and deltas that are folded in that order fall into untouched buckets.
    */
   static String cutoffSql(StoredCounter counter, int deltas) {
     return IntStream.range(FIRST_DELTA, FIRST_DELTA + DELTA_KINDS)

@@ -42,7 +42,9 @@ final class FoldedRows {
     this.shard = shard;
     this.counter = counter;
     String count =
-        "(SELECT COUNT(*) FROM (SELECT 1 FROM %s WHERE %s LIMIT " + (counter.rowsAtOnce() + 1) + ") AS x)";
+        "(SELECT COUNT(*) FROM (SELECT 1 FROM %s WHERE %s LIMIT "
+            + (counter.rowsAtOnce() + 1)
+            + ") AS x)";
     Row sizes =
         shard
             .scan(
@@ -98,7 +100,8 @@ final class FoldedRows {
     String sorted = order == null ? "" : " ORDER BY " + order.orderSql("t.");
     try (Source table =
             new Source(
-                sql.formatted(1, combinationSql, valueSql, key, counter.tableSql(), condition, sorted),
+                sql.formatted(
+                    1, combinationSql, valueSql, key, counter.tableSql(), condition, sorted),
                 rows,
                 order);
         Source unfolded =

@@ -2,6 +2,7 @@ package io.quire.counter.fold;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.counter.store.CounterDefinition;
 import io.quire.counter.store.CounterLayout;
 import io.quire.counter.store.CounterTables;
 import io.quire.protocol.error.SqlError;
@@ -14,10 +15,10 @@ import io.quire.router.jobs.Scheduler;
 import io.quire.router.jobs.Workers;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnection.Row;
+import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.ServerSession;
 import io.vertx.core.Future;
 import java.time.Duration;
-
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -159,7 +160,8 @@ public final class Folder {
    * up, so one call tells how many have been written since the last, by anyone.
    */
   private boolean search(List<Database> mine) {
-    Row server = session.connection().rows("SELECT UUID_SHORT(), " + DeltaQueries.IS_WRITABLE).get(0);
+    Row server =
+        session.connection().rows("SELECT UUID_SHORT(), " + DeltaQueries.IS_WRITABLE).get(0);
     if (server.number(1) == 0) {
       return false;
     }
@@ -228,6 +230,9 @@ public final class Folder {
       CounterLayout layout = ready.ready(table.name());
       if (layout == null) {
         return UnreadyDeltas.discard(shard, table.name());
+      }
+      if (!new CounterDefinition(table.name(), layout).exists(new Dictionary(shard))) {
+        throw new IllegalStateException("Its tables were not made for its layout. Run install.");
       }
       folder = new TableFolder(StoredCounter.of(table, layout), incarnation, cache, builds);
       folders.put(table, folder);

@@ -13,7 +13,9 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
 
-/** One counter's nodes while they are edited. They are kept encoded, which takes a tenth the room. */
+/**
+ * One counter's nodes while they are edited. They are kept encoded, which takes a tenth the room.
+ */
 final class Nodes {
   /** An edit has touched more nodes than it may hold. A smaller one can succeed. */
   static final class TooMany extends RuntimeException {
@@ -119,7 +121,9 @@ final class Nodes {
     }
   }
 
-  /** As {@link #allocate}, for empty trees. They are stored, so that no stray node is taken for one. */
+  /**
+   * As {@link #allocate}, for empty trees. They are stored, so that no stray node is taken for one.
+   */
   long allocateRoots(int count) {
     long first = allocate(count);
     for (int i = 0; i < count; i++) {

@@ -149,7 +149,10 @@ final class ScopeLoader {
 
   /** Other spellings of a large value show only as its rows are read. */
   private long findScope(
-      CountedColumn column, String value, Map<String, Long> scopes, Map<String, String> firstEqual) {
+      CountedColumn column,
+      String value,
+      Map<String, Long> scopes,
+      Map<String, String> firstEqual) {
     String first = firstEqual.get(value);
     if (first == null) {
       List<String> candidates = new ArrayList<>(scopes.keySet());
@@ -188,7 +191,8 @@ final class ScopeLoader {
         condition,
         row -> {
           visitor.accept(row);
-          if (++done[0] % 4_096 == 0 && System.nanoTime() - reportedAt > BETWEEN_REPORTS.toNanos()) {
+          if (++done[0] % 4_096 == 0
+              && System.nanoTime() - reportedAt > BETWEEN_REPORTS.toNanos()) {
             reportedAt = System.nanoTime();
             report.accept(String.format(Locale.ROOT, "has read %,d%s", done[0], what));
           }

@@ -99,9 +99,7 @@ final class ScopedColumn {
     Map<String, Long> fresh = new HashMap<>();
     for (Value value : lacking) {
       value.scope =
-          fresh.computeIfAbsent(
-              requireNonNull(firstEqual.get(value.text)),
-              first -> newScope());
+          fresh.computeIfAbsent(requireNonNull(firstEqual.get(value.text)), first -> newScope());
     }
   }
 
@@ -171,8 +169,13 @@ final class ScopedColumn {
   void deleteDroppedGroups(Statements transaction) {
     if (!dropped.isEmpty()) {
       transaction.add(
-          "DELETE FROM %s WHERE %s IN (%s)"
-              .formatted(snapshot.counter().groupsSql(), SCOPE, StoredCounter.listed(dropped)));
+          "DELETE FROM %s WHERE %s = %s AND %s IN (%s)"
+              .formatted(
+                  snapshot.counter().groupsSql(),
+                  FAMILY,
+                  column.family(),
+                  SCOPE,
+                  StoredCounter.listed(dropped)));
     }
   }
 

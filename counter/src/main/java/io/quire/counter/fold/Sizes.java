@@ -8,8 +8,8 @@ import java.util.List;
 import java.util.function.ToLongFunction;
 
 /**
- * How large buckets and nodes are kept. Sizes matter only for speed. A node has 64 <em>slots</em> of
- * about 48 bytes, and an entry with many combinations takes several.
+ * How large buckets and nodes are kept. Sizes matter only for speed. A node has 64 <em>slots</em>
+ * of about 48 bytes, and an entry with many combinations takes several.
  */
 final class Sizes {
   static final int BUCKET_ROWS = 16;

@@ -28,7 +28,10 @@ import java.util.stream.IntStream;
 
 /** One physical table's counter, with the SQL that folding and building have in common. */
 record StoredCounter(
-    PhysicalTable table, List<RankOrder> orders, List<CountedColumn> countBy, boolean countsWrites) {
+    PhysicalTable table,
+    List<RankOrder> orders,
+    List<CountedColumn> countBy,
+    boolean countsWrites) {
   /** A scoped column with more values than this is partial. */
   static final int MOST_COMPLETE_SCOPES = 1_000;
 
@@ -36,7 +39,8 @@ record StoredCounter(
   static final int LARGE_VALUE_ROWS = 512;
 
   /** Any value that a table holds must be comparable, and storable in a group. */
-  static final String MODE_SQL = "SET SESSION sql_mode = 'NO_ENGINE_SUBSTITUTION,ALLOW_INVALID_DATES'";
+  static final String MODE_SQL =
+      "SET SESSION sql_mode = 'NO_ENGINE_SUBSTITUTION,ALLOW_INVALID_DATES'";
 
   static final String AT_HEADER = KIND + " = " + HEADER + " AND " + ID + " = 0";
 
@@ -100,15 +104,14 @@ record StoredCounter(
   /** How many rows with values may be held in memory together. */
   int rowsAtOnce() {
     long bytes = 1 + countBy.stream().mapToLong(CountedColumn::longestValue).sum();
-    return (int) Math.max(LEAST_ROWS_AT_ONCE, Math.min(MOST_ROWS_AT_ONCE, MOST_VALUE_BYTES / bytes));
+    return (int)
+        Math.max(LEAST_ROWS_AT_ONCE, Math.min(MOST_ROWS_AT_ONCE, MOST_VALUE_BYTES / bytes));
   }
 
-  /** The greatest id in use. It may be above the header's, after a build that was cut short. */
+  /** The greatest id of a node. It may be above the header's, after a build that was cut short. */
   String lastIdSql() {
-    String node = "IFNULL((SELECT MAX(%s) FROM %s WHERE %s = %s), 0)".formatted(ID, counterSql(), KIND, NODE);
-    return hasGroups()
-        ? "GREATEST(%s, IFNULL((SELECT MAX(%s) FROM %s), 0))".formatted(node, ID, groupsSql())
-        : node;
+    return "IFNULL((SELECT MAX(%s) FROM %s WHERE %s = %s), 0)"
+        .formatted(ID, counterSql(), KIND, NODE);
   }
 
   Map<Long, byte[]> readNodes(AdminConnection shard, List<Long> ids) {

@@ -48,7 +48,8 @@ final class TreeEditor {
   }
 
   /**
-   * Adds rows and takes rows away. Gives the large buckets of the nodes that this changed, in order.
+   * Adds rows and takes rows away. Gives the large buckets of the nodes that this changed, in
+   * order.
    *
    * @param keys as {@link KeyCounts#summed} gives them
    */

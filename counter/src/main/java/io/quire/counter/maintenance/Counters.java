@@ -3,6 +3,7 @@ package io.quire.counter.maintenance;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.control.ddl.DdlListener;
+import io.quire.counter.fold.CounterBuilder;
 import io.quire.counter.store.CounterLayout;
 import io.quire.counter.store.CounterTables;
 import io.quire.protocol.error.SqlError;

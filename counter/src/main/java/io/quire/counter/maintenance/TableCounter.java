@@ -1,5 +1,6 @@
 package io.quire.counter.maintenance;
 
+import io.quire.counter.fold.CounterBuilder;
 import io.quire.counter.store.CounterDefinition;
 import io.quire.counter.store.CounterFingerprint;
 import io.quire.counter.store.CounterLayout;

@@ -14,8 +14,10 @@ import org.jspecify.annotations.Nullable;
 public final class FingerprintRecords {
   public static final String TABLE = MetadataTable.FINGERPRINTS.toString();
 
-  /** The flaw of a counter while it is built anew, by which any gateway can finish that. */
+  /** How the flaw of a counter starts that any gateway may build anew, since it needs no DDL. */
   public static final String REBUILDING = "rebuilding";
+
+  private static final String SAYS_REBUILDING = "flaw LIKE '" + REBUILDING + "%'";
 
   private final AdminConnection shard;
   private final MetadataStore store;
@@ -42,7 +44,18 @@ public final class FingerprintRecords {
   }
 
   public boolean saysRebuilding() {
-    return existsWhere("flaw = '" + REBUILDING + "'");
+    return existsWhere(SAYS_REBUILDING);
+  }
+
+  /** The shard's tables whose counters wait to be built again. */
+  public static List<String> awaitingRebuild(AdminConnection shard) {
+    return new MetadataStore(shard)
+            .rows(
+                MetadataTable.FINGERPRINTS,
+                "SELECT table_name FROM " + TABLE + " WHERE " + SAYS_REBUILDING)
+            .stream()
+            .map(row -> row.text(0))
+            .toList();
   }
 
   private boolean existsWhere(String condition) {

@@ -4,7 +4,7 @@ import static io.netty.handler.codec.http.HttpResponseStatus.GATEWAY_TIMEOUT;
 
 import com.github.benmanes.caffeine.cache.AsyncLoadingCache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import io.quire.counter.maintenance.Backlog;
+import io.quire.counter.fold.Backlog;
 import io.quire.counter.query.RowDistribution;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;

@@ -13,8 +13,10 @@ import io.quire.control.tracker.Startup;
 import io.quire.counter.cache.CacheRule;
 import io.quire.counter.cache.QueryCache;
 import io.quire.counter.cache.ShowCache;
+import io.quire.counter.fold.Folder;
 import io.quire.counter.lookup.Lookups;
 import io.quire.counter.maintenance.CounterNotices;
+import io.quire.counter.maintenance.CounterRebuilder;
 import io.quire.counter.maintenance.Counters;
 import io.quire.counter.maintenance.Throttle;
 import io.quire.counter.query.CountRule;
@@ -179,6 +181,10 @@ final class Generation implements AutoCloseable {
     CounterWatch.start(jobs, map, catalog);
     SchemaPoller.start(jobs, map, catalog);
     BroadcastWatch.start(jobs, map, catalog);
+    if (!map.readOnly()) {
+      Folder.start(jobs, map, ownership);
+      CounterRebuilder.start(untilRetired, map, catalog);
+    }
   }
 
   /** Leaves the background jobs to its successor. */

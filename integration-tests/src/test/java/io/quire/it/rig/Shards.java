@@ -53,7 +53,19 @@ public record Shards(Client home, Client s0, Client s1) implements AutoCloseable
   }
 
   public boolean folded() {
-    return sum("SELECT EXISTS (SELECT 1 FROM _quire_deltas)") == 0;
+    return folded(s0) && folded(s1);
+  }
+
+  /** Whether none of a shard's counters has a delta that could be folded. */
+  public static boolean folded(Client shard) {
+    return shard.column("SHOW TABLES LIKE '\\_quire\\_counter\\_%'").stream()
+        .allMatch(
+            table ->
+                shard
+                    .rows(
+                        "SELECT 1 FROM `%s` WHERE _quire_kind >= 128 AND _quire_id > 0 LIMIT 1"
+                            .formatted(table.replace("`", "``")))
+                    .isEmpty());
   }
 
   public void awaitFolding() {

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param readOnly whether the gateway only reads the shards. It then creates and changes nothing
  *     there, so a background job that writes to a shard must not run. Home still gets stubs and
  *     records, and every user is read-only.
- * @param rankRebuild how often rank indexes are held against their rows; null for never
+ * @param rankRebuild how often counters that were found wrong are rebuilt; null for never
  */
 public record ShardMap(
     boolean readOnly,

@@ -13,7 +13,7 @@ import java.util.function.BiFunction;
  * @param schemaWait how long a statement waits for home to confirm the schema
  * @param schemaPoll the pause between two searches for tables that were altered behind the gateway
  * @param counterCheck the pause between two checks of a server's counters
- * @param compaction the pause between two compactions of a server's deltas
+ * @param compaction the longest pause between two folds of a table that is being written
  * @param heartbeat the time between two questions to a server. Seven unanswered ones are a stall.
  * @param poolWait how long a statement waits for a connection
  * @param commitWait how long a statement waits for others' commits across servers to end
