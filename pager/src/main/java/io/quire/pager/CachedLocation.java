@@ -27,11 +27,13 @@ final class CachedLocation {
   private final Scan scan;
   private final Bookmarks cuts;
   private final PageKeyReader tables;
+  private final NearerEnd<PageKey> end;
   private final long offset;
   private final boolean indexed;
   private boolean pastTheEnd;
 
-  CachedLocation(Scan scan, Bookmarks cuts, PageKeyReader tables) {
+  CachedLocation(Scan scan, Bookmarks cuts, PageKeyReader tables, NearerEnd<PageKey> end) {
+    this.end = end;
     this.scan = scan;
     this.cuts = cuts;
     this.tables = tables;
@@ -64,8 +66,8 @@ final class CachedLocation {
   private Future<?> advance(Prober<PageKey> prober, long goal) {
     return pastTheEnd
         ? Future.succeededFuture()
-        : prober
-            .advance(position(goal))
+        : end.shorten(position(goal), goal)
+            .compose(prober::advance)
             .onSuccess(
                 near -> near.ifPresentOrElse(found -> keep(found, goal), () -> pastTheEnd = true));
   }

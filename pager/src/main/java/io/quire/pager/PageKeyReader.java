@@ -87,7 +87,41 @@ final class PageKeyReader implements SortedTables<PageKeyReader.PageKey> {
   @Override
   public Future<Long> count(int table, @Nullable PageKey from, PageKey before) {
     TableShard part = scan.parts().get(table);
-    String range = Filter.and(from(part, from), conditions.before(before.constants));
+    return count(part, Filter.and(from(part, from), conditions.before(before.constants)));
+  }
+
+  /** The whole tables, read from their ends. */
+  PageKeyReader reversed() {
+    List<SortKey> order =
+        scan.order().stream()
+            .map(
+                key ->
+                    new SortKey(
+                        key.column(),
+                        !key.descending(),
+                        key.columnSql(),
+                        key.valueSql(),
+                        key.order()))
+            .toList();
+    return new PageKeyReader(
+        new Scan(
+            scan.select(),
+            scan.table(),
+            scan.parts(),
+            order,
+            scan.limit(),
+            scan.visibility(),
+            scan.joins()),
+        connections);
+  }
+
+  /** The number of rows that have this key. */
+  Future<Long> ties(int table, PageKey key) {
+    TableShard part = scan.parts().get(table);
+    return count(part, Filter.and(from(part, key), conditions.upTo(key.constants)));
+  }
+
+  private Future<Long> count(TableShard part, String range) {
     return connections
         .to(part.server())
         .rows(scan.from(scan.selecting("COUNT(*)"), part, range, true).build())

@@ -26,6 +26,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.ToLongFunction;
@@ -117,7 +118,7 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
     PageKeyReader tables =
         new PageKeyReader(some, connections, slice.andThen(RankIndex.Slice::condition));
     if (found.spare() > Math.max(FEW_ROWS, FEW_ROWS_OF_A_TABLE * tables.size())) {
-      return new TwoPhasePage(some, hints, cache).probe(tables, found.skip());
+      return new TwoPhasePage(some, hints, cache).probe(new Position<>(null, found.skip()), tables);
     }
     Limit rest = new Limit(found.skip(), scan.limit().count());
     return Future.succeededFuture(
@@ -133,12 +134,15 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
   private Future<Optional<Merge>> search(
       @Nullable Bookmarks prepared, Connections connections, Execution execution) {
     Bookmarks cuts = prepared != null ? prepared : cache.cuts(scan, execution);
+    PageKeyReader tables = new PageKeyReader(scan, connections);
+    NearerEnd<PageKey> end = nearerEnd(tables, connections, execution);
     if (cuts == null) {
       execution.admit(scan);
-      return probe(new PageKeyReader(scan, connections), scan.limit().offset());
+      long offset = scan.limit().offset();
+      return end.shorten(new Position<>(null, offset), offset)
+          .compose(start -> probe(start, tables));
     }
-    PageKeyReader tables = new PageKeyReader(scan, connections);
-    CachedLocation location = new CachedLocation(scan, cuts, tables);
+    CachedLocation location = new CachedLocation(scan, cuts, tables, end);
     return location
         .find(connections, execution)
         .compose(
@@ -148,9 +152,22 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
                     : Future.succeededFuture(Optional.empty()));
   }
 
-  private Future<Optional<Merge>> probe(PageKeyReader tables, long skip) {
+  /** Without an index each round sorts every table, from whichever end. */
+  private NearerEnd<PageKey> nearerEnd(
+      PageKeyReader tables, Connections connections, Execution execution) {
+    return new NearerEnd<>(
+        tables.reversed(),
+        tables::ties,
+        () ->
+            isIndexed(scan)
+                ? cache.total(scan, connections, execution)
+                : Future.succeededFuture(OptionalLong.empty()),
+        fewEnough(true, tables.size()));
+  }
+
+  private Future<Optional<Merge>> probe(Position<PageKey> start, PageKeyReader tables) {
     return new Prober<>(tables, fewEnough(isIndexed(scan), tables.size()))
-        .advance(new Position<>(null, skip))
+        .advance(start)
         .compose(
             near ->
                 near.isPresent()

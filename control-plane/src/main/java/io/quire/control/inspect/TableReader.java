@@ -245,12 +245,7 @@ public final class TableReader {
     for (String name : rule.countBy()) {
       SourceLocation line = rule.lineOf("count_by");
       Column column = column(line, schema, name);
-      boolean countable =
-          switch (column.kind()) {
-            case INTEGER, DECIMAL, ORDINAL, DATE, TEXT, BYTES -> !column.isGenerated();
-            default -> CommonSchema.isUnsettled(column);
-          };
-      if (!countable) {
+      if (!column.isCountable() && !CommonSchema.isUnsettled(column)) {
         throw line.refuse(
             "Rows cannot be counted by %s, which is %s."
                 .formatted(name, column.isGenerated() ? "generated" : column.columnType()),

@@ -60,7 +60,9 @@ final class CacheKeys {
     SqlBuilder start =
         kind == CacheKey.Kind.CUTS
             ? scan.selecting(scan.orderSql())
-            : scan.selectList().add(" ").add(scan.select().orderBy().span());
+            : kind == CacheKey.Kind.COUNTS && isTotal(scan)
+                ? scan.selecting("COUNT(*)")
+                : scan.selectList().add(" ").add(scan.select().orderBy().span());
     String text = scan.from(start, scan.parts().get(0), "", false).fragment().bytes();
     String parts = scan.parts().stream().map(TableShard::position).toList().toString();
     return new CacheKey(
@@ -74,6 +76,21 @@ final class CacheKeys {
                 text,
                 parts,
                 matter(execution.settings().variables())));
+  }
+
+  /** However a list's total is written, its pages must find it. For them it is the only count. */
+  private static boolean isTotal(Scan scan) {
+    Select select = scan.select();
+    return !select.isOnlyCounts()
+        || (select.items().size() == 1
+            && select.items().get(0).countsRows()
+            && select.orderBy().terms().stream()
+                .map(term -> term.expression().column())
+                .allMatch(
+                    name ->
+                        name != null
+                            && name.belongsTo(select.alias())
+                            && scan.table().schema().has(name.name())));
   }
 
   private static String matter(Variables variables) {

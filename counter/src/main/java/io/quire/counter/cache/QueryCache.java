@@ -9,9 +9,11 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Scan;
 import io.quire.router.slowlog.SlowStore;
+import io.quire.router.txn.Connections;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.util.Map;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** A gateway's cache of counts and cuts, for one version of its map. All event loops share it. */
@@ -55,6 +57,18 @@ public final class QueryCache implements AutoCloseable {
   public @Nullable Bookmarks cuts(Scan scan, Execution execution) {
     CacheKey subject = mayKeepCuts(scan) ? subjects.of(CacheKey.Kind.CUTS, scan, execution) : null;
     return subject == null ? null : new Bookmarks(this, subject, scan, execution);
+  }
+
+  /** How many rows a page's whole list has in this snapshot, if a count has left that here. */
+  public Future<OptionalLong> total(Scan scan, Connections connections, Execution execution) {
+    CacheKey subject =
+        mayKeep(CacheKey.Kind.CUTS, scan)
+            ? subjects.of(CacheKey.Kind.COUNTS, scan, execution)
+            : null;
+    return subject == null
+        ? Future.succeededFuture(OptionalLong.empty())
+        : Versions.read(scan, connections, execution.catalog())
+            .compose(new TableCounts(tiers, subject, scan, execution)::known);
   }
 
   /** Whether a run would now look for cuts and leave its own. */

@@ -22,6 +22,8 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -114,6 +116,29 @@ final class TableCounts {
               }
               return Ok.withWarnings(warnings);
             });
+  }
+
+  /** The sum of the first count, if an entry holds for each table. Scans nothing. */
+  Future<OptionalLong> known(Map<Integer, String> versions) {
+    if (versions.size() < scan.parts().size()) {
+      return Future.succeededFuture(OptionalLong.empty());
+    }
+    Supplier<Boolean> found =
+        () ->
+            scan.parts().stream()
+                .allMatch(
+                    part ->
+                        find(
+                            subject.at(part, requireNonNull(versions.get(part.position()))),
+                            part.position()));
+    Future<Boolean> all =
+        found.get() ? Future.succeededFuture(true) : askRedis(true).map(ignored -> found.get());
+    return all.map(
+        whole ->
+            whole
+                ? OptionalLong.of(
+                    known.values().stream().mapToLong(each -> Numbers.unpack(each)[0]).sum())
+                : OptionalLong.empty());
   }
 
   /**

@@ -24,6 +24,7 @@ import io.quire.counter.verify.CounterWatch;
 import io.quire.gateway.session.EventLoopServices;
 import io.quire.gateway.session.StatementMeters;
 import io.quire.pager.PageRule;
+import io.quire.pager.advice.SlowLists;
 import io.quire.pager.listing.ListingSchedule;
 import io.quire.pager.listing.ListingStatements;
 import io.quire.pager.listing.StoredListings;
@@ -154,7 +155,10 @@ final class Generation implements AutoCloseable {
               new GatherRule(),
               new PipelinePlanner(shared.writeRules()));
       ownStatements.add(new ListingStatements(catalog, planner));
-      slowLog = new SlowLog(map, shared.origin(), cache.slowStore(shared.origin().store()));
+      SlowLists advice = new SlowLists();
+      ownStatements.add(advice);
+      slowLog =
+          new SlowLog(map, shared.origin(), cache.slowStore(shared.origin().store()), advice::add);
       ownStatements.add(slowLog);
       listings = new ListingSchedule(catalog, planner, ownership);
       closers.push(listings::close);

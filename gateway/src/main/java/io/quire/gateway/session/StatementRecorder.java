@@ -1,6 +1,7 @@
 package io.quire.gateway.session;
 
 import io.quire.protocol.error.SqlError;
+import io.quire.protocol.statement.QueryStatement;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.Verb;
 import io.quire.protocol.wire.Ok;
@@ -65,7 +66,8 @@ final class StatementRecorder implements Completable<Ok> {
           user,
           strategy,
           rows,
-          failure instanceof SqlError error ? error.code() : 0);
+          failure instanceof SqlError error ? error.code() : 0,
+          statement instanceof QueryStatement && execution != null ? execution.firstScan() : null);
     }
     // An idle client must not keep its last statement in memory.
     statement = null;

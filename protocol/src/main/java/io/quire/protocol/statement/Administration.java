@@ -37,6 +37,14 @@ public sealed interface Administration extends Statement {
     }
   }
 
+  /** SHOW QUIRE ADVICE. */
+  record ShowQuireAdvice(Tokens text) implements Administration {
+    @Override
+    public Verb verb() {
+      return Verb.SHOW;
+    }
+  }
+
   /** SHOW QUIRE CACHE. */
   record ShowQuireCache(Tokens text) implements Administration {
     @Override

@@ -31,6 +31,9 @@ record ShowParser(Tokens text, Cursor in) {
   }
 
   private @Nullable Administration administration() {
+    if (in.accept("QUIRE", "ADVICE")) {
+      return new Administration.ShowQuireAdvice(text);
+    }
     if (in.accept("QUIRE", "CACHE")) {
       return new Administration.ShowQuireCache(text);
     }

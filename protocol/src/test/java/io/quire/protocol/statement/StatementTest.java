@@ -56,6 +56,7 @@ class StatementTest {
       UNLOCK TABLE                               | UnlockTables        | UNLOCK
       SHOW QUIRE CACHE                           | ShowQuireCache      | SHOW
       SHOW QUIRE LISTINGS                        | ShowQuireListings   | SHOW
+      SHOW QUIRE ADVICE                          | ShowQuireAdvice     | SHOW
       SHOW QUIRE SLOW                            | ShowQuireSlow       | SHOW
       RELOAD QUIRE MAP;                          | ReloadMap           | RELOAD
       /* nothing */                              | EmptyStatement      | OTHER

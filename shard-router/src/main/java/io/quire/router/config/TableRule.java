@@ -75,6 +75,26 @@ public record TableRule(
         keyLines);
   }
 
+  /** This entry, with counters that rank and count these columns. */
+  public TableRule withCounters(List<String> sortBy, List<String> countBy) {
+    return new TableRule(
+        name,
+        method,
+        shardKey,
+        physical,
+        bounds,
+        pageKey,
+        sortBy,
+        countBy,
+        lookup,
+        ids,
+        true,
+        cache,
+        sourceColumn,
+        line,
+        keyLines);
+  }
+
   /** The line of one of this entry's keys, or of the entry when it leaves that key out. */
   public SourceLocation lineOf(String key) {
     return keyLines.getOrDefault(key, line);

@@ -45,6 +45,11 @@ public final class Execution {
   private Duration staleness = Duration.ZERO;
   private @Nullable ScanPermit permit;
 
+  /** The statement's own, of which this may be a part. */
+  private Execution whole = this;
+
+  private @Nullable Scan firstScan;
+
   // Set for the parts of a statement that has decided what it sees, and has begun to read.
   private @Nullable Visibility visibility;
   private @Nullable Connections connections;
@@ -65,6 +70,7 @@ public final class Execution {
   /** For another statement that does a part of this one's work, in the same transaction. */
   public Execution with(Settings others) {
     Execution part = new Execution(context, catalog, transactions, resources, others);
+    part.whole = whole;
     part.meter = meter;
     part.permit = permit;
     part.visibility = visibility;
@@ -112,6 +118,7 @@ public final class Execution {
    * it is not the query's turn to scan, this throws, and the query is run again when it is.
    */
   public void admit(Scan scan) {
+    note(scan);
     if (permit != null && !scan.parts().isEmpty() && !new ShortReads(scan).isShort()) {
       permit.require(scan.parts());
     }
@@ -181,6 +188,17 @@ public final class Execution {
   /** How the statement is answered, for metrics: its top operator's class, or Home. */
   public String strategy() {
     return strategy;
+  }
+
+  /** What the statement has read first of a sharded table, for advice if it was slow. */
+  public @Nullable Scan firstScan() {
+    return whole.firstScan;
+  }
+
+  private void note(Scan scan) {
+    if (whole.firstScan == null) {
+      whole.firstScan = scan;
+    }
   }
 
   public void noteStrategy(String name) {
@@ -260,6 +278,7 @@ public final class Execution {
 
   /** Runs the statements of one read, with the visibility that it was planned for. */
   public <T> Future<T> read(Scan scan, Function<Connections, Future<T>> work) {
+    note(scan);
     Function<Connections, Future<T>> watched =
         all -> watching(all.byServer().values(), () -> work.apply(all));
     return connections != null
@@ -280,6 +299,7 @@ public final class Execution {
 
   <T> Future<T> readWhileChecking(
       Scan scan, BiFunction<Connections, Future<Boolean>, Future<T>> work) {
+    note(scan);
     return transactions.readWhileChecking(
         serversOf(scan),
         settings,

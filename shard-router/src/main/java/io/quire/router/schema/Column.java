@@ -54,6 +54,14 @@ public record Column(
     return BigInteger.ONE.shiftLeft(isUnsigned() ? bits : bits - 1).subtract(BigInteger.ONE);
   }
 
+  /** Whether it may stand in {@code count_by}. */
+  public boolean isCountable() {
+    return switch (kind()) {
+      case INTEGER, DECIMAL, ORDINAL, DATE, TEXT, BYTES -> !isGenerated();
+      default -> false;
+    };
+  }
+
   public boolean isZeroFilled() {
     return kind() != TypeKind.ORDINAL && columnType.contains("zerofill");
   }

@@ -139,6 +139,13 @@ public record TableSchema(
     return null;
   }
 
+  /** Whether this one of its indexes is such an index. */
+  public boolean gives(Index index, List<SortKey> order, List<Column> fixed) {
+    List<Index.Key> keys = keysWithPrimary(index);
+    keys.removeIf(key -> names(fixed).contains(key.column()));
+    return startsWith(keys, order, false) || startsWith(keys, order, true);
+  }
+
   /**
    * How ties are broken by the index that gives an order after the most fixed columns. Null if
    * there is no such index, or if one as good breaks them as wished.

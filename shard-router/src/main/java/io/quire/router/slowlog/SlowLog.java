@@ -14,6 +14,7 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.config.User;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.OwnStatement;
+import io.quire.router.engine.Scan;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.time.Instant;
@@ -21,6 +22,7 @@ import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -59,11 +61,15 @@ public final class SlowLog implements OwnStatement {
   private final long thresholdNanos;
   private final Origin origin;
   private final SlowStore store;
+  private final BiConsumer<SlowStatement, Scan> queries;
   private long second;
   private int lines;
   private long leftOut;
 
-  public SlowLog(ShardMap map, Origin origin, SlowStore store) {
+  /** {@code queries} is told of each slow query of a sharded table. */
+  public SlowLog(
+      ShardMap map, Origin origin, SlowStore store, BiConsumer<SlowStatement, Scan> queries) {
+    this.queries = queries;
     this.thresholdNanos = TimeUnit.MILLISECONDS.toNanos(map.admin().slowMillis());
     this.origin = origin;
     this.store = store;
@@ -73,7 +79,15 @@ public final class SlowLog implements OwnStatement {
     return nanos >= thresholdNanos;
   }
 
-  public void add(Tokens tokens, long nanos, User user, String strategy, long rows, int error) {
+  /** {@code scan} is what a query has read first, if anything. */
+  public void add(
+      Tokens tokens,
+      long nanos,
+      User user,
+      String strategy,
+      long rows,
+      int error,
+      @Nullable Scan scan) {
     SlowStatement entry =
         new SlowStatement(
             Instant.now(),
@@ -87,6 +101,9 @@ public final class SlowLog implements OwnStatement {
     origin.slow().increment();
     store.add(entry);
     log(entry);
+    if (scan != null) {
+      queries.accept(entry, scan);
+    }
   }
 
   /** The user's own, newest first. The future may complete on any thread. */
