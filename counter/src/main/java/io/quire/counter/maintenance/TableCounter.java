@@ -246,6 +246,16 @@ public final class TableCounter {
     }
   }
 
+  /** For a counter that is not ready. Only DDL also removes what replicas have of their own. */
+  void discardCounts() {
+    CounterLayout layout =
+        new InstallRecords(shard).layouts(List.of(table.name())).get(table.name());
+    if (layout != null && ready() == null) {
+      confineIfUnlogged();
+      new CounterDefinition(table.name(), layout).emptySql().forEach(shard::execute);
+    }
+  }
+
   boolean isConfined() {
     InstallRecords.Origin origin = new InstallRecords(shard).origins(List.of(table)).get(table);
     return origin != null && origin.onlyThere();

@@ -83,12 +83,15 @@ public final class Triggers {
         .anyMatch(Dictionary.ForeignKey::cascades);
   }
 
-  /** Whether they name a column that is gone, and so fail the table's writers. */
+  /** Whether they name a column or a counter that is gone, and so fail the table's writers. */
   public boolean failWriters() {
-    return failWriters(shard, table, String.join(" ", bodies().values()));
+    String text = String.join(" ", bodies().values());
+    String counter = CounterTable.name(table);
+    return failWriters(shard, table, text)
+        || (text.contains(SqlBuilder.quoted(counter)) && !dictionary.has(counter));
   }
 
-  /** The same for any triggers of a table, given their text. */
+  /** Whether any triggers of a table, given their text, name a column that is gone. */
   public static boolean failWriters(AdminConnection shard, String table, String text) {
     String columns =
         COLUMN

@@ -26,7 +26,7 @@ public record UnloggedDeltas(AdminConnection shard, String table) {
             most);
   }
 
-  private boolean exceed(int most) {
+  public boolean exceed(int most) {
     try {
       return !shard.rows(exceedSql(table, most)).isEmpty();
     } catch (SqlError error) {

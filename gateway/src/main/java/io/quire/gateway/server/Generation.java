@@ -18,6 +18,7 @@ import io.quire.counter.lookup.Lookups;
 import io.quire.counter.maintenance.CounterNotices;
 import io.quire.counter.maintenance.CounterRebuilder;
 import io.quire.counter.maintenance.Counters;
+import io.quire.counter.maintenance.DeltaSweeper;
 import io.quire.counter.maintenance.Throttle;
 import io.quire.counter.query.CountRule;
 import io.quire.counter.verify.CounterWatch;
@@ -188,6 +189,7 @@ final class Generation implements AutoCloseable {
     if (!map.readOnly()) {
       Folder.start(jobs, map, ownership);
       CounterRebuilder.start(untilRetired, map, catalog);
+      DeltaSweeper.start(untilRetired, map);
     }
   }
 
