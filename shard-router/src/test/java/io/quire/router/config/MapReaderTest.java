@@ -2,6 +2,7 @@ package io.quire.router.config;
 
 import static io.quire.router.config.Maps.START;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.quire.router.config.TableRule.Ids;
 import io.quire.router.config.TableRule.Method;
@@ -186,6 +187,17 @@ class MapReaderTest {
     assertThat(map.listings()).containsOnlyKeys("top");
     assertThat(map.tables().get("countries").physical().get(0)).hasToString("home.countries");
     assertThat(map.tables().get("t").countBy()).isEqualTo(List.of("status"));
+  }
+
+  @Test
+  void aTableIsRankedInAtMostEightOrders() {
+    String map =
+        START + "tables:\n  t: { method: mod, shard_key: id, physical: s0.t, sort_by: [%s] }\n";
+    assertThat(maps.read(map.formatted("a, b, c, d, e, f, g")).tables().get("t").sortBy())
+        .hasSize(7);
+    assertThatThrownBy(() -> maps.read(map.formatted("a, b, c, d, e, f, g, h")))
+        .hasMessageContaining("at most 7 columns");
+    assertThatThrownBy(() -> maps.read(map.formatted("a, A"))).hasMessageContaining("listed twice");
   }
 
   @Test
