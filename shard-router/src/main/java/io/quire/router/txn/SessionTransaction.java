@@ -129,7 +129,7 @@ public final class SessionTransaction {
         access,
         requireNonNull(characteristics(settings).isolation()),
         alone,
-        !Collections.disjoint(tables, written),
+        !Collections.disjoint(tables, written) && requireNonNull(transaction).ownWrites().mayHideRows(tables),
         !written.isEmpty() || (readsPlain && ownHome));
   }
 
@@ -244,6 +244,17 @@ public final class SessionTransaction {
       Settings settings,
       boolean several,
       Function<Connections, Future<T>> work) {
+    return write(servers, tables, settings, several, () -> OwnWrites.Kind.ANY, work);
+  }
+
+  /** The same for a write that can tell its kind, which is asked only in a client's transaction. */
+  public <T> Future<T> write(
+      Collection<Server> servers,
+      Collection<PhysicalTable> tables,
+      Settings settings,
+      boolean several,
+      Supplier<OwnWrites.Kind> kind,
+      Function<Connections, Future<T>> work) {
     HomeTableLock held = reserved.lock();
     if (held != null && held.isChanged()) {
       throw TransactionErrors.splitUnderLock("writing sharded and plain tables in one transaction");
@@ -264,6 +275,7 @@ public final class SessionTransaction {
     Transaction transaction = currentOrImplied(settings);
     if (transaction != null) {
       transaction.written().addAll(tables);
+ transaction.ownWrites().noteWrite(tables, kind.get());
       return transaction.write(servers, settings, several, work);
     }
     Transaction own = start(Characteristics.UNSET, settings);

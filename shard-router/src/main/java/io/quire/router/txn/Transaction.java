@@ -49,6 +49,7 @@ final class Transaction {
   private final Branches branches;
   private final Savepoints savepoints = new Savepoints();
   private final Set<PhysicalTable> written = new HashSet<>();
+  private final OwnWrites ownWrites = new OwnWrites();
 
   private final MovedRows movedRows = new MovedRows();
   private final TransactionSnapshot snapshot;
@@ -85,6 +86,10 @@ final class Transaction {
 
   MovedRows movedRows() {
     return movedRows;
+  }
+
+  OwnWrites ownWrites() {
+    return ownWrites;
   }
 
   /** Whether a server has rolled it back, as for a deadlock. */
@@ -132,6 +137,7 @@ final class Transaction {
             && (purpose == Purpose.ANY || servers.size() > 1);
     boolean restartable = visibility == Visibility.LOCKED && hasNothingToLose();
     usedTables |= visibility != Visibility.NO_TABLE;
+ ownWrites.noteRead(visibility);
     return (opens ? openSnapshots(servers, settings) : Future.succeededFuture())
         .compose(ignored -> reach(servers, settings, false, visibility.locks()))
         .compose(reached -> snapshot.readying(reached, visibility))
@@ -216,8 +222,8 @@ final class Transaction {
     List<Server> servers =
         sessionConnections.ordered(purpose == Purpose.ANY ? sessionConnections.all() : needed);
     usedTables = true;
-    return requireIntact()
-        .compose(ignored -> snapshot.open(servers, needed, settings))
+    ownWrites.noteRead(Visibility.SNAPSHOT);
+    return requireIntact().compose(ignored -> snapshot.open(servers, needed, settings))
         .recover(failure -> withoutSnapshots(failure, settings));
   }
 

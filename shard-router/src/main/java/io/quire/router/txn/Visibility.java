@@ -37,7 +37,7 @@ public enum Visibility {
 
   /**
    * @param alone whether it is a transaction by itself
-   * @param readsOwnWrites whether its transaction has written one of its tables
+   * @param readsOwnWrites whether its transaction may have written over rows of its tables
    * @param needsOwnConnections whether no other connection could be trusted to see what it sees
    */
   static Visibility of(

@@ -1,5 +1,7 @@
 package io.quire.router.write;
 
+import io.quire.router.schema.Column;
+import io.quire.router.txn.OwnWrites;
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Modification;
 import io.quire.protocol.wire.Ok;
@@ -197,11 +199,30 @@ public final class WriteBatch {
             parts.stream().map(TableShard::table).toList(),
             execution.settings(),
             several,
+            this::kind,
             connections -> {
               // Again, since it may have waited long for ids, locks and connections.
               requireKeysKnown(statement, table, execution);
               return work.apply(connections);
             });
+  }
+
+  private OwnWrites.Kind kind() {
+    if (!(statement instanceof Insert insert)
+        || insert.replaces()
+        || !insert.onDuplicate().isEmpty()
+        || !table.triggers().all().isEmpty()) {
+      return OwnWrites.Kind.ANY;
+    }
+    Column id = table.autoIncrement();
+    List<String> listed = insert.columns();
+    boolean generated =
+        id != null
+            && table.schema().primaryKey().stream().anyMatch(id::isNamed)
+            && (write instanceof RoutedInsert routed
+                ? routed.numbers().stream().allMatch(row -> routed.rows().generatesId(row, execution))
+                : listed != null && !listed.isEmpty() && listed.stream().noneMatch(id::isNamed));
+    return generated ? OwnWrites.Kind.NEW_KEYS : OwnWrites.Kind.INSERTS;
   }
 
   static void requireKeysKnown(Modification statement, ShardedTable table, Execution execution) {
