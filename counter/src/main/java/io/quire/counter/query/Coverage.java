@@ -14,6 +14,7 @@ import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Visibility;
 import io.vertx.core.Future;
@@ -50,7 +51,11 @@ final class Coverage {
     }
   }
 
-  private record Range(RangeFilter filter, List<Condition> conjuncts, List<RangeEnd> ends) {}
+  /** A range of fewer unique values than this is counted sooner than any tree is read. */
+  private static final BigInteger FEW_VALUES = BigInteger.valueOf(500);
+
+  private record Range(
+      RankOrder order, RangeFilter filter, List<Condition> conjuncts, List<RangeEnd> ends) {}
 
   private final Scan scan;
   private final List<Expression> groups;
@@ -88,8 +93,21 @@ final class Coverage {
     for (List<Column> order : scan.table().rankedOrders()) {
       RangeFilter filter = new RangeFilter(scan, order.get(0));
       List<RangeEnd> ends = filter.ends(rest);
-      if (ends != null) {
-        return new Coverage(scan, groups, new Range(filter, rest, ends));
+      RankOrder ranked = ends == null ? null : orderOn(scan, order.get(0));
+      if (ends != null && ranked != null) {
+        return new Coverage(scan, groups, new Range(ranked, filter, rest, ends));
+      }
+    }
+    return null;
+  }
+
+  /** A ranked order that starts with this column, and of which the query sees the stored values. */
+  static @Nullable RankOrder orderOn(Scan scan, Column first) {
+    for (List<Column> columns : scan.table().rankedOrders()) {
+      RankOrder order = columns.get(0).equals(first) ? RankOrder.of(columns) : null;
+      if (order != null
+          && order.columns().stream().allMatch(each -> GroupFilter.isStored(scan, each.column()))) {
+        return order;
       }
     }
     return null;
@@ -148,6 +166,31 @@ final class Coverage {
    */
   @Nullable Column rangeColumn() {
     return range == null ? null : range.filter.column();
+  }
+
+  /** The order that starts with the {@link #rangeColumn}. */
+  @Nullable RankOrder rangeOrder() {
+    return range == null ? null : range.order;
+  }
+
+  /** Whether the range is one of a few unique integers. */
+  boolean isNarrow() {
+    Column column = rangeColumn();
+    if (range == null
+        || column == null
+        || column.kind() != TypeKind.INTEGER
+        || !scan.parts().stream().allMatch(part -> part.isUnique(List.of(column)))) {
+      return false;
+    }
+    BigInteger least = BigInteger.ZERO;
+    BigInteger most = null;
+    for (RangeEnd end : range.ends) {
+      if (end.value() instanceof RangeEnd.Stored stored && stored.number() != null) {
+        least = end.side().isLower() ? stored.number() : least;
+        most = end.side().isLower() ? most : stored.number();
+      }
+    }
+    return most != null && most.signum() > 0 && most.subtract(least).compareTo(FEW_VALUES) < 0;
   }
 
   /**
@@ -224,18 +267,5 @@ final class Coverage {
     values.addAll(own.values());
     RankKey longer = RankKey.of(values);
     return amongTies(order, own.isAfter() ? longer.after() : longer, further);
-  }
-
-  // Only until the reader of format 1 is gone.
-  List<String> from() {
-    return old().from();
-  }
-
-  List<String> before() {
-    return old().before();
-  }
-
-  OldCoverage old() {
-    return requireNonNull(OldCoverage.of(scan));
   }
 }

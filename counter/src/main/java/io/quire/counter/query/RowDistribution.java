@@ -2,8 +2,10 @@ package io.quire.counter.query;
 
 import static java.util.stream.Collectors.groupingBy;
 
-import io.quire.counter.store.Buckets;
+import io.quire.counter.rank.RankOrder;
+import io.quire.counter.store.CounterTable;
 import io.quire.counter.store.CounterTables;
+import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.catalog.UntrustedCounters;
@@ -22,11 +24,11 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a table's rows are spread, read from its counters and never from the rows. Each shard is read
- * at its own moment, so this is for looking at, and answers no query.
+ * How a table's rows are spread, read from its counters. Each shard is read at its own moment, so
+ * this is for looking at, and answers no query.
  *
  * @param sizes in the map's order
- * @param timeline null unless every physical table is counted by the table's time column
+ * @param timeline null unless every physical table is ranked by a time, and has an index on it
  */
 public record RowDistribution(List<Size> sizes, @Nullable Timeline timeline) {
   /**
@@ -48,36 +50,48 @@ public record RowDistribution(List<Size> sizes, @Nullable Timeline timeline) {
             sizes.addAll(
                 sizes(shard, byShard.getOrDefault(shard.database(), List.of()), untrusted)));
     sizes.sort(Comparator.comparingInt(size -> size.part.position()));
-    Column time = table.timeColumn();
+    RankOrder byTime = orderByTime(table);
     return new RowDistribution(
         sizes,
-        time != null && sizes.stream().allMatch(Size::exact)
-            ? Timeline.read(vertx, byShard, time, untrusted)
+        byTime != null && sizes.stream().allMatch(Size::exact)
+            ? Timeline.read(vertx, byShard, byTime)
             : null);
   }
 
-  /** The condition for the ready and trusted counters of these tables, as {@code r}. */
-  static String readyAmong(List<TableShard> parts, UntrustedCounters untrusted) {
-    return "r.format_version = %s AND r.table_name IN %s%s"
-        .formatted(
-            CounterTables.FORMAT, Dictionary.among(names(parts).stream()), untrusted.sql(parts));
+  private static @Nullable RankOrder orderByTime(ShardedTable table) {
+    for (List<Column> order : table.rankedOrders()) {
+      List<Column> time = order.subList(0, 1);
+      if (time.get(0).kind().isDated()
+          && table.parts().stream().allMatch(part -> part.indexOrderedBy(time) != null)) {
+        return RankOrder.of(order);
+      }
+    }
+    return null;
   }
 
   private static List<Size> sizes(
       AdminConnection shard, List<TableShard> parts, UntrustedCounters untrusted) {
-    String sum = "COALESCE((SELECT SUM(%s) FROM %s AS x WHERE x.table_name = r.table_name%s), 0)";
-    String top = " AND level = " + Buckets.TOP_LEVEL + " AND combination = X''";
     Map<String, Long> counted = new HashMap<>();
-    new MetadataStore(shard)
-        .rows(
-            MetadataTable.COUNTERS,
-            "SELECT table_name, CAST(%s + %s AS SIGNED) FROM %s AS r WHERE %s"
-                .formatted(
-                    sum.formatted("row_count", CounterTables.COUNTS, top),
-                    sum.formatted("delta", CounterTables.DELTAS, ""),
-                    CounterTables.READY,
-                    readyAmong(parts, untrusted)))
-        .forEach(row -> counted.put(row.text(0), row.number(1)));
+    for (AdminConnection.Row ready :
+        new MetadataStore(shard)
+            .rows(
+                MetadataTable.COUNTERS,
+                "SELECT table_name FROM %s WHERE format_version = %s AND table_name IN %s%s"
+                    .formatted(
+                        CounterTables.READY,
+                        CounterTables.FORMAT,
+                        Dictionary.among(names(parts).stream()),
+                        untrusted.sql(parts)))) {
+      String rows =
+          shard.value(
+              "SELECT CAST(COALESCE(SUM(%s), 0) AS SIGNED) FROM %s WHERE %s >= %s"
+                  .formatted(
+                      CounterTable.ROWS,
+                      SqlBuilder.quoted(CounterTable.name(ready.text(0))),
+                      CounterTable.KIND,
+                      CounterTable.HEADER));
+      counted.put(ready.text(0), Long.parseLong(rows));
+    }
     Map<String, Long> estimated =
         counted.size() == parts.size()
             ? Map.of()

@@ -2,19 +2,17 @@ package io.quire.counter.query;
 
 import static java.util.stream.Collectors.joining;
 
-import io.quire.counter.verify.CounterGuard;
-import io.quire.protocol.error.SqlError;
+import io.quire.counter.store.CounterTable;
+import io.quire.counter.store.CounterTables;
+import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Scan;
 import io.quire.router.txn.Connections;
-import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
@@ -31,7 +29,7 @@ public final class Versions {
   /**
    * Variables that change what a filter means, and that a session may have from its server alone.
    */
-  static final String DEFAULTS_SQL =
+  private static final String DEFAULTS_SQL =
       "@@sql_mode, @@time_zone, @@div_precision_increment, @@default_week_format, @@lc_time_names";
 
   private Versions() {}
@@ -39,41 +37,44 @@ public final class Versions {
   /** One round. By position, for the tables whose counters are ready and count writes. */
   public static Future<Map<Integer, String>> read(
       Scan scan, Connections connections, Catalog catalog) {
-    Future<List<TableShard>> trusted = CounterGuard.trusted(scan, connections, catalog);
-    Future<Map<Integer, String>> versions = readAll(scan, connections);
-    return Future.join(trusted, versions)
+    return new CounterStatements(scan, (sql, part) -> sql.add(sql(scan, part)), false)
+        .readTrusted(connections, catalog)
         .map(
-            ignored -> {
-              versions
-                  .result()
-                  .keySet()
-                  .retainAll(
-                      trusted.result().stream()
-                          .map(TableShard::position)
-                          .collect(Collectors.toSet()));
-              return versions.result();
+            tables -> {
+              Map<Integer, String> versions = new HashMap<>();
+              tables.forEach((position, rows) -> versions.put(position, text(rows.get(0))));
+              return versions;
             });
   }
 
-  private static Future<Map<Integer, String>> readAll(Scan scan, Connections connections) {
-    Map<Integer, String> versions = new HashMap<>();
-    return Steps.together(
-            SnapshotCounts.shards(scan, scan.parts()),
-            shard ->
-                connections
-                    .to(shard.parts().get(0).server())
-                    .rows(shard.versions())
-                    .recover(
-                        failure ->
-                            SqlError.is(failure, SnapshotCounts.UNUSABLE)
-                                ? Future.succeededFuture(List.of())
-                                : Future.failedFuture(failure))
-                    .onSuccess(
-                        rows ->
-                            rows.forEach(
-                                row ->
-                                    versions.put(shard.part(row.number(0)).position(), text(row)))))
-        .map(versions);
+  /**
+   * All that tells the state of a table's rows. Beside the incarnation and the sum of its writes
+   * that is the server and its run, since UUID_SHORT() starts from the second in which the server
+   * did. The date is there since a TIME that is compared with a date is taken for today's.
+   */
+  private static String sql(Scan scan, TableShard part) {
+    String writes =
+        "SELECT SUM(IF(%1$s = %2$s, %3$s, CRC32(%4$s)))%5$s WHERE %1$s = %2$s OR %1$s > %6$s"
+            .formatted(
+                CounterTable.KIND,
+                CounterTable.WRITES,
+                CounterTable.ROWS,
+                CounterTable.ID,
+                CounterStatements.fromCounter(scan, part),
+                CounterTable.HEADER);
+    return """
+    SELECT %s, incarnation, (%s) MOD %s, UUID_SHORT() >> 24, CURDATE(), %s, %s \
+    FROM %s.%s WHERE table_name = %s AND counts_writes = 1\
+    """
+        .formatted(
+            part.position(),
+            writes,
+            CounterTables.VERSIONS,
+            SERVER_SQL,
+            DEFAULTS_SQL,
+            SqlBuilder.quoted(part.table().database().name()),
+            CounterTables.READY,
+            SqlBuilder.literal(part.table().name()));
   }
 
   private static String text(TextRow row) {

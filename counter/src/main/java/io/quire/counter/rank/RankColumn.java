@@ -33,7 +33,7 @@ public record RankColumn(Column column) {
 
   public static boolean canRank(Column column) {
     return switch (column.kind()) {
-      case INTEGER, DECIMAL, DATE, DATETIME, TIMESTAMP, TIME -> true;
+      case INTEGER, DECIMAL, DATE, DATETIME, TIMESTAMP, TIME -> !column.isGenerated();
       default -> false;
     };
   }

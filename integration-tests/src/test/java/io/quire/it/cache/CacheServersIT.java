@@ -29,6 +29,8 @@ import org.junit.jupiter.api.Test;
 class CacheServersIT {
   private static final String ACCOUNT = "cache_failover";
   private static final String ALL = COUNT + "amount >= 0";
+  private static final String DELTAS =
+      " FROM _quire_counter_orders_0 WHERE _quire_kind > 100 AND _quire_id <> 0";
   private static final String ONE_TABLE =
       "orders: { method: mod, shard_key: id, cache: true, physical: [s1.orders_0] }";
 
@@ -116,8 +118,7 @@ class CacheServersIT {
         CachedOrders.create(twin, 100);
         agree(twin, ALL, MISS);
         Await.until(
-            "the deltas are folded",
-            () -> shards.s1().number("SELECT COUNT(*) FROM _quire_deltas") == 0);
+            "the deltas are folded", () -> shards.s1().number("SELECT COUNT(*)" + DELTAS) == 0);
         List<String> end = source.rows("SHOW BINARY LOG STATUS").get(0);
         assertThat(
                 copy.number(
@@ -152,10 +153,7 @@ class CacheServersIT {
   /** Takes a row out of the filter and leaves the version as it was. */
   private static void loseARow(Client server, int id) {
     server.run(
-        "BEGIN",
-        "UPDATE orders_0 SET amount = -1 WHERE id = " + id,
-        "DELETE FROM _quire_deltas",
-        "COMMIT");
+        "BEGIN", "UPDATE orders_0 SET amount = -1 WHERE id = " + id, "DELETE" + DELTAS, "COMMIT");
   }
 
   private static long firstCount(Deployment deployment) {

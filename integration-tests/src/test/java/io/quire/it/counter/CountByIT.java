@@ -5,6 +5,8 @@ import static io.quire.it.rig.Samples.scatter;
 import static io.quire.it.rig.Samples.time;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.it.rig.Answer;
+import io.quire.it.rig.AutumnZone;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.LongRun;
@@ -18,12 +20,18 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Counters answer a filter only where that gives what MySQL would find in the rows. */
 class CountByIT {
   private static final int ROWS = 2400;
+  private static final int ORDERS = 16_000;
+
+  /** The orders reach over the end of summer time, and into November. */
+  private static final long OCTOBER_20 = 1_729_382_400;
+
   private static final String COUNT = "SELECT COUNT(*) FROM t WHERE ";
 
   @AutoClose private static Deployment deployment;
@@ -33,8 +41,20 @@ class CountByIT {
 
   @BeforeAll
   static void serve() {
+    Servers.shared().all().forEach(AutumnZone::addTo);
     deployment =
-        new Deployment("count_by", eightTables("t", "mod", "id", "count_by: [c, deleted]")).serve();
+        new Deployment(
+                "count_by",
+                eightTables("t", "mod", "id", "count_by: [c, deleted]")
+                    + """
+                    orders:
+                      method: mod
+                      shard_key: id
+                      physical: [s0.orders_0, s1.orders_1]
+                      count_by: [status, merchant]
+                      sort_by: [id, amount]
+                    """)
+            .serve();
   }
 
   /** A type, its values, the filters that counters answer, and those that must be scanned. */
@@ -44,9 +64,11 @@ class CountByIT {
             "VARCHAR(300) COLLATE " + noPadCollation(),
             "'paid' | 'PAID' | 'paid ' | 'päid' | '' | '7' | '7.0' | 'N' | 'a,b' | '😀'",
             "c = 'Paid' | 'paid ' = c | c IN ('', 'n', 'a,b') | c = '7' | c <=> '😀' | c = 'none'"
-                + " | c = 'paid' AND c = 'PAID' | t.c = 'n' OR c IS NULL AND deleted = TRUE",
+                + " | c = 'paid' AND c = 'PAID' | t.c = 'n' OR c IS NULL AND deleted = TRUE"
+                + " | NOT c = 'paid' | c <> 'Paid' | c NOT IN ('', 'n') | c IS NOT NULL"
+                + " | NOT (c <=> 'paid' AND deleted != 1)",
             "c = 7 | c IN ('paid', 7) | c = BINARY 'paid' | c = 'paid' COLLATE utf8mb4_bin"
-                + " | c = NULL | c <=> NULL | NOT c = 'paid' | c > 'p' | c = X'37' | c = 'n' OR id = 3"),
+                + " | c = NULL | c <=> NULL | c NOT IN ('n', NULL) | c > 'p'  | c = X'37' | c = 'n' OR id = 3"),
         Arguments.of(
             "CHAR(5) COLLATE latin1_swedish_ci",
             "'a' | 'A ' | 'ä' | 'ü' | 'y' | ''",
@@ -60,13 +82,13 @@ class CountByIT {
         Arguments.of(
             "ENUM('new', '2', 'Paid', 'it''s')",
             "'new' | '2' | 'paid' | 4 | 'no member'",
-            "c = 'PAID' | c = 2 | c IN (0, 1) | c = '' | c IN ('it''s', 'other')",
+            "c = 'PAID' | c = 2 | c IN (0, 1) | c = '' | c IN ('it''s', 'other') | c <> 'new'",
             "c = '2' | c = '1' | c IN (1, 'paid') | c > 1"),
         Arguments.of("SET('a', 'b')", "'' | 'a' | 'b,a'", "c = 3 | c IN (0, 1)", "c = 'b,a'"),
         Arguments.of(
             "BIGINT UNSIGNED ZEROFILL",
             "0 | 7 | 18446744073709551615 | 18446744073709551614",
-            "c = 7 | c = '7' | c IN (0, 8) | c BETWEEN 1 AND 9 | c > 0",
+            "c = 7 | c = '7' | c IN (0, 8) | c BETWEEN 1 AND 9 | c > 0 | c NOT BETWEEN 1 AND 9",
             "c = '18446744073709551615' | c = '7x' | c = 7e0 | c IN (-1, 0) | c IN (0, 7.5)"),
         Arguments.of(
             "DECIMAL(5, 2)", "-1.5 | 0 | 1.25", "c = -1.5 | c IN (0, 1.251)", "c = '1.25'"),
@@ -82,10 +104,12 @@ class CountByIT {
   }
 
   private static String noPadCollation() {
+    return isMariaDb() ? "utf8mb4_unicode_nopad_ci" : "utf8mb4_0900_ai_ci";
+  }
+
+  private static boolean isMariaDb() {
     try (Client server = Servers.shared().oracle().connect("")) {
-      return server.column("SELECT VERSION()").get(0).contains("MariaDB")
-          ? "utf8mb4_unicode_nopad_ci"
-          : "utf8mb4_0900_ai_ci";
+      return server.column("SELECT VERSION()").get(0).contains("MariaDB");
     }
   }
 
@@ -139,10 +163,30 @@ class CountByIT {
             "@ > '2024-01-02' AND (@ >= '2024-01-09 00:30:00' AND @ < '2024-03-01') AND @ < '2030-01-01'",
             "(@ > '2024-02-01' OR id > 900 AND @ = '2024-02-01')",
             "@ <= '2024-02-01' AND (@ < '2024-02-01' OR id < 900)",
-            "(@, id) < ('2024-02-01', 900)")) {
+            "(@, id) < ('2024-02-01', 900)",
+            "NOT (@ < '2024-02-01')",
+            "@ IS NOT NULL",
+            "YEAR(@) = 2024",
+            "EXTRACT(YEAR FROM @) BETWEEN 2023 AND '2024'")) {
       String filter = range.replace("@", "create_time");
       agree(filter, true);
       agree("c IN (0, 2) AND deleted = 0 AND " + filter, true);
+    }
+    for (String range :
+        List.of(
+            "DATE(@) >= '2024-02-01'",
+            "DATE(@) > '2024-01-31'",
+            "DATE(@) <= '2024-01-31'",
+            "'2024-02-01 00:00:00' > CAST(@ AS DATE)",
+            "DATE(@) = '2024-01-20'",
+            "c <> 1 AND DATE(@) BETWEEN '2024-01-10' AND DATE '2024-02-10'")) {
+      agree(range.replace("@", "create_time"), type.startsWith("TIMESTAMP") || !isMariaDb());
+    }
+    for (String unit :
+        List.of("DATE(@)", "YEAR(@), MONTH(@)", "DATE_FORMAT(@, '%Y-%m-%d %H'), c", "WEEKDAY(@)")) {
+      groupsAgree(
+          "SELECT #, COUNT(*) FROM t GROUP BY #".replace("#", unit).replace("@", "create_time"),
+          true);
     }
     for (String range :
         List.of(
@@ -150,6 +194,9 @@ class CountByIT {
             "@ > 20240120",
             "@ > '2024-01-20 10:00:07.12345'",
             "@ >= '0000-00-00'",
+            "DATE(@) >= '2024-01-20 10:00:00'",
+            "DATE(@) <> '2024-01-20'",
+            "YEAR(@) = 24",
             "@ < '2024-02-01' OR id < 900",
             "@ < '2024-01-10' OR @ IS NULL",
             "@ < '2024-01-10' OR @ > '2024-02-01'")) {
@@ -172,6 +219,9 @@ class CountByIT {
     agree("c = 1 AND NOW() + INTERVAL 1 DAY - INTERVAL 70 HOUR > create_time", true);
     agree("create_time BETWEEN DATE_SUB(NOW(), INTERVAL 3 WEEK) AND CURRENT_TIMESTAMP", true);
     agree("create_time >= CURDATE() - INTERVAL 1 YEAR AND create_time >= '2020-01-01'", true);
+    agree(
+        "DATE(create_time) >= CURDATE() - INTERVAL 1 YEAR",
+        !isMariaDb() || !type.equals("DATETIME"));
     agree("create_time > NOW() - INTERVAL id HOUR", false);
     agree("create_time > NOW() - INTERVAL 9 DAY IS FALSE", false);
     agree("create_time < NOW() + INTERVAL 9000 YEAR", false);
@@ -204,23 +254,179 @@ class CountByIT {
   }
 
   @Test
-  void aValueTooLongToKeepIsWrittenAndScanned() {
+  void longValuesAreKeptWhole() {
     create("DATETIME", "TEXT");
     twin.fill("t", ROWS, i -> row(i, time(i), "'a'"));
-    String tooLong = "'a" + " ".repeat(400) + "'";
-    twin.agree("UPDATE t SET c = " + tooLong + " WHERE id < 8");
-    agree("c = " + tooLong, false);
-    agree("deleted = 1", false);
-    twin.agree("DELETE FROM t WHERE id < 8");
+    String start = "'a" + " ".repeat(1400);
+    twin.agree("UPDATE t SET c = CONCAT(" + start + "', id % 2) WHERE id < 32");
+    agree("c = " + start + "1'", true);
+    shards.awaitFolding();
+    agree("c = " + start + "1'", true);
+    agree("deleted = 1", true);
+    groupsAgree("SELECT c, COUNT(*) FROM t GROUP BY c", true);
+    twin.agree("DELETE FROM t WHERE id < 32");
     agree("deleted = 1", true);
   }
 
   @Test
-  void aColumnWithManyValuesIsScannedWhereManyMatch() {
+  void aSpellingThatNoRowHasAnyMoreDoesNotStandForItsGroup() {
+    create("DATETIME", "VARCHAR(9) COLLATE " + noPadCollation());
+    twin.fill("t", 48, i -> row(i, time(i), List.of("'PAID'", "'paid'", "'Paid'").get(i % 3)));
+    shards.awaitFolding();
+    twin.agree("DELETE FROM t WHERE id % 3 < 2");
+    groupsAgree("SELECT c, COUNT(*) FROM t GROUP BY c", true);
+    shards.awaitFolding();
+    groupsAgree("SELECT c, COUNT(*) FROM t GROUP BY c", true);
+    groupsAgree("SELECT c, COUNT(*) FROM t WHERE create_time >= '2023-01-01' GROUP BY c", true);
+  }
+
+  @Test
+  void aColumnWithManyValuesSlowsNoOtherCount() {
     create("DATETIME", "INT");
     twin.fill("t", ROWS, i -> row(i, time(i), "" + i));
-    agree("deleted = 0", false);
+    shards.awaitFolding();
+    agree("deleted = 0", true);
     agree("c IN (5, 6)", true);
+    readsFewerThan(400, COUNT + "deleted = 0");
+  }
+
+  /** One merchant has half of the orders, and 3,000 share the rest. */
+  private void createOrders(String timeType) {
+    twin.create(
+        "orders",
+        "id BIGINT AUTO_INCREMENT PRIMARY KEY, create_time %s, status TINYINT NOT NULL, merchant INT NOT NULL,"
+                .formatted(timeType)
+            + " amount DECIMAL(8, 2), KEY (create_time, id), KEY (amount, id), KEY (merchant, create_time, id)");
+    twin.fill(
+        "orders",
+        ORDERS,
+        i ->
+            "%d, FROM_UNIXTIME(%d), %d, %d, %s"
+                .formatted(
+                    i + 1,
+                    OCTOBER_20 + 75L * i,
+                    scatter(i, 5),
+                    i % 4 < 2 ? 7 : 10 + scatter(i, 3000),
+                    i % 5 == 0 ? "NULL" : i % 5 < 3 ? "9.99" : scatter(i, 5000) + ".25"));
+    shards.awaitFolding();
+    // These may leave deltas.
+    twin.agree(
+        "DELETE FROM orders WHERE id % 400 = 0",
+        "UPDATE orders SET status = 4, create_time = create_time - INTERVAL 3 DAY WHERE id % 401 = 0");
+  }
+
+  @Test
+  void countsReadFewRowsWhateverTheTenantOrRange() {
+    createOrders("DATETIME NOT NULL");
+    for (String filter :
+        List.of(
+            "status <> 4",
+            "status NOT IN (1, 2)",
+            "merchant = 7",
+            "merchant = 7 AND status != 0",
+            "merchant = 71",
+            "merchant IN (71, 72) AND status < 3",
+            "merchant = 71 AND create_time > '2024-10-22'",
+            "merchant = 7 AND status = 1 AND create_time > '2024-10-22 10:11:12'",
+            "YEAR(create_time) = 2024",
+            "id > 3000",
+            "id BETWEEN 10 AND 20",
+            "status = 2 AND id BETWEEN '1000' AND 15000",
+            "amount >= 9.99",
+            "amount < 4000",
+            "amount > 9.99 OR amount = 9.99 AND id > 8000",
+            "amount <= 9.99 AND (amount < 9.99 OR id < 8000)",
+            "(amount, id) <= (9.99, 8001)")) {
+      readsFewerThan(1_000, "SELECT COUNT(*) FROM orders WHERE " + filter);
+    }
+    readsFewerThan(
+        isMariaDb() ? 2 * ORDERS : 1_000,
+        "SELECT COUNT(*) FROM orders WHERE DATE(create_time) >= '2024-10-24'");
+    for (String filter :
+        List.of(
+            "merchant <> 7",
+            "merchant IN (7, 71)",
+            "merchant = 7 OR status = 1",
+            "amount > 9.995")) {
+      twin.agree("SELECT COUNT(*) FROM orders WHERE " + filter);
+    }
+    twin.agree("SELECT merchant, COUNT(*) FROM orders GROUP BY merchant");
+    readsFewerThan(1_000, "SELECT status, COUNT(*) FROM orders WHERE merchant = 7 GROUP BY status");
+    readsFewerThan(1_000, "SELECT status, COUNT(*) FROM orders WHERE amount > 10 GROUP BY status");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"DATETIME(6), +00:00", "TIMESTAMP NULL, " + AutumnZone.NAME})
+  void countsByTheCalendarReadOnlyTheEndsOfPeriods(String type, String zone) {
+    createOrders(type);
+    twin.agree("SET time_zone = '" + zone + "'");
+    for (String query :
+        List.of(
+            "SELECT DATE(@) AS d, COUNT(*) FROM orders GROUP BY d ORDER BY d",
+            "SELECT YEAR(@), MONTH(@), COUNT(*) FROM orders WHERE status <> 4 GROUP BY 1, 2",
+            "SELECT EXTRACT(YEAR_MONTH FROM @) m, status, COUNT(*) FROM orders GROUP BY m, status WITH ROLLUP",
+            "SELECT DATE_FORMAT(@, '%d.%m.') d, COUNT(*) n FROM orders WHERE merchant = 7 AND @ >= '2024-10-22 10:11:12'"
+                + " GROUP BY d HAVING n > 100 ORDER BY n DESC, d LIMIT 1, 5",
+            "SELECT DATE(@), COUNT(*) FROM orders WHERE merchant = 71 GROUP BY 1",
+            "SELECT CAST(DATE_FORMAT(orders.@, '%Y-%m-01 00:00:00') AS DATETIME), COUNT(1) FROM orders GROUP BY 1",
+            "SELECT CAST(DATE_FORMAT(DATE_SUB(@, INTERVAL WEEKDAY(@) DAY), '%Y-%m-%d 00:00:00') AS DATETIME),"
+                + " COUNT(*) FROM orders GROUP BY 1")) {
+      readsFewerThan(ORDERS / 4, query.replace("@", "create_time"));
+    }
+    String hours = "SELECT DATE(@), HOUR(@), COUNT(*) FROM orders GROUP BY 1, 2";
+    readsFewerThan(ORDERS / 2, hours.replace("@", "create_time"));
+    String converted =
+        "SELECT DATE(CONVERT_TZ(@, '+00:00', '"
+            + AutumnZone.NAME
+            + "')), COUNT(*) FROM orders GROUP BY 1";
+    groupsAgree(converted.replace("@", "create_time"), type.startsWith("DATETIME"));
+    twin.agree("SET time_zone = '+05:45'");
+    groupsAgree(hours.replace("@", "create_time"), true);
+    for (String query :
+        List.of(
+            "SELECT DATE_FORMAT(@, '%d %H:%i'), COUNT(*) FROM orders WHERE @ < '2024-10-21' GROUP BY 1",
+            "SELECT DATE(@ + INTERVAL 1 MINUTE), COUNT(*) FROM orders GROUP BY 1",
+            "SELECT DATE(@), COUNT(*), MIN(@) FROM orders GROUP BY 1",
+            "SELECT DATE(@), COUNT(*) FROM orders WHERE amount > 10 GROUP BY 1")) {
+      groupsAgree(query.replace("@", "create_time"), false);
+    }
+  }
+
+  @Test
+  void aTransactionThatHasOnlyInsertedUsesTheCounters() {
+    twin.create(
+        "t",
+        "id INT AUTO_INCREMENT PRIMARY KEY, create_time DATETIME, c INT, deleted INT, KEY (create_time, id)");
+    twin.fill("t", ROWS, i -> row(i + 1, time(900L * i), "" + i % 3));
+    String insert = "INSERT INTO t VALUES (%s, '2024-01-09', 1, 0)";
+    twin.agree(
+        "BEGIN",
+        insert.formatted(9001),
+        "INSERT IGNORE INTO t VALUES (1, NULL, 1, 0), (9002, NULL, 1, 0)");
+    agree("c = 1", true);
+    twin.agree("SAVEPOINT s");
+    twin.gateway().run(insert.formatted("NULL"));
+    twin.oracle().run(insert.formatted("NULL"));
+    countAgrees("c = 1 AND create_time > '2024-01-05'", true);
+    twin.agree("ROLLBACK TO s");
+    agree("c = 1 AND create_time > '2024-01-05'", true);
+    twin.agree("ROLLBACK");
+
+    // Each of these takes the place of a row that only the snapshot still has.
+    int id = 10;
+    for (String write :
+        List.of(
+            insert,
+            insert.replace("INSERT", "REPLACE"),
+            insert + " ON DUPLICATE KEY UPDATE deleted = 1")) {
+      twin.agree("BEGIN", COUNT + "c = 1");
+      try (Twin other = deployment.twin()) {
+        other.agree("DELETE FROM t WHERE id = " + ++id);
+      }
+      twin.agree(write.formatted(id), "SELECT COUNT(*) FROM t");
+      agree("c = 1", false);
+      twin.agree("ROLLBACK");
+    }
   }
 
   @Test
@@ -276,16 +482,9 @@ class CountByIT {
         agree(after, "c = 1", true);
 
         direct.awaitFolding();
-        direct
-            .s0()
-            .run("UPDATE _quire_counts SET row_count = row_count + 5 WHERE combination = '1,'");
+        direct.s0().run("UPDATE _quire_groups_t_0 SET _quire_rows = _quire_rows + 5 WHERE c = 1");
         assertThat(own.command("recount")).contains("repaired").doesNotContain("count_by");
         agree(after, "c = 1", true);
-
-        // The format has a place for the number of writes, which folding must not lose.
-        direct.s0().run("INSERT INTO _quire_deltas VALUES ('t_0', 1, 1, '', 0, 0, 5)");
-        direct.awaitFolding();
-        assertThat(direct.sum("SELECT SUM(writes) FROM _quire_counters")).isEqualTo(5);
       }
     }
   }
@@ -305,11 +504,28 @@ class CountByIT {
     agree(twin, filter, counted);
   }
 
-  private static void agree(Twin twin, String filter, boolean counted) {
+  private void readsFewerThan(int rows, String query) {
+    Answer expected = twin.oracle().answer(query);
+    assertThat(expected).as(query).isInstanceOf(Answer.Rows.class);
+    assertThat(
+            shards.rowsReadBy(() -> Twin.assertSame(query, twin.gateway().answer(query), expected)))
+        .as(query)
+        .isLessThan(rows);
+  }
+
+  private void countAgrees(String filter, boolean counted) {
+    countAgrees(twin, filter, counted);
+  }
+
+  private static void countAgrees(Twin twin, String filter, boolean counted) {
     twin.agree(COUNT + filter);
     assertThat(twin.gateway().plan(COUNT + filter).contains("CounterCount"))
         .as("counters answer %s", filter)
         .isEqualTo(counted);
+  }
+
+  private static void agree(Twin twin, String filter, boolean counted) {
+    countAgrees(twin, filter, counted);
     long rows = twin.oracle().number(COUNT + filter);
     for (String order : List.of("create_time, id", "create_time DESC, id DESC")) {
       for (long offset : List.of(160L, Math.max(151, rows - 7))) {

@@ -55,7 +55,7 @@ public final class Diagnostics {
   }
 
   /** For a statement with others pipelined behind it, which would clear its warnings. */
-  Future<Ok> withWarnings(
+  public Future<Ok> withWarnings(
       Future<Ok> statement, Connection connection, UnaryOperator<String> reword) {
     Future<List<TextRow>> shown = connection.ask("SHOW WARNINGS");
     return Future.join(statement, shown)

@@ -11,6 +11,7 @@ import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
+import io.quire.router.engine.Grouping;
 import io.quire.router.planner.Colocation;
 import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
@@ -69,8 +70,7 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
   /** The block's rows or its page of them. Null if that is no better than its one table's rows. */
   @Nullable Source rows(boolean mayPage) {
     if (block.isUnderExists() && block.limit() == null && isRowByRow(binder, block)) {
-      return source(
-          Source.Kind.PAGE, results(), List.of(), Fragment.EMPTY, new Limit(0, 1), List.of());
+      return source(Source.Kind.PAGE, results(), List.of(), Fragment.EMPTY, new Limit(0, 1), null);
     }
     Fragment order =
         mayPage && isPageOfRows(binder, block) ? new Terms(binder, block).orderBy() : null;
@@ -81,14 +81,9 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
       rewrite.breakTies(block);
     }
     return order == null
-        ? source(Source.Kind.ROWS, results(), List.of(), Fragment.EMPTY, Limit.NONE, List.of())
+        ? source(Source.Kind.ROWS, results(), List.of(), Fragment.EMPTY, Limit.NONE, null)
         : source(
-            Source.Kind.PAGE,
-            results(),
-            List.of(),
-            order,
-            requireNonNull(block.limit()),
-            List.of());
+            Source.Kind.PAGE, results(), List.of(), order, requireNonNull(block.limit()), null);
   }
 
   /** The parts of the block that home still computes. */
@@ -106,7 +101,7 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
       List<TempTable.Slot> more,
       Fragment rest,
       Limit limit,
-      List<Column> counted) {
+      @Nullable Grouping counted) {
     Tokens tokens = binder.tokens();
     List<TempTable> tempTables = new ArrayList<>();
     for (From.Table reference : block.from().tables()) {

@@ -6,6 +6,7 @@ import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.Catalog;
+import io.quire.router.engine.Grouping;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.Scatter;
@@ -54,8 +55,9 @@ record GatherInput(Source source, @Nullable Scan scan, @Nullable Operator operat
     if (scan.visibility() == Visibility.PER_STATEMENT) {
       return scatter;
     }
-    if (!source.counted().isEmpty()) {
-      return selects.groupCounts(scan, source.counted(), scatter);
+    Grouping counted = source.counted();
+    if (counted != null) {
+      return selects.groupCounts(scan, counted, scatter);
     }
     boolean merged = source.kind() == Source.Kind.PAGE || scan.select().isOnlyCounts();
     return Objects.requireNonNullElse(merged ? selects.choose(scan, catalog) : null, scatter);

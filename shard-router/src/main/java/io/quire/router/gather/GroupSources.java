@@ -3,16 +3,19 @@ package io.quire.router.gather;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.Aggregate;
+import io.quire.protocol.sql.CalendarUse;
 import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.wire.ColumnType;
+import io.quire.router.engine.Grouping;
 import io.quire.router.planner.Colocation;
 import io.quire.router.planner.PlanContext;
 import io.quire.router.schema.Column;
@@ -173,22 +176,39 @@ final class GroupSources {
         partials.slots(),
         rest.add(paging == null ? Fragment.EMPTY : paging).fragment(),
         paging == null ? Limit.NONE : new Limit(0, requireNonNull(block.limit()).end()),
-        paging == null && onlyCountsBy(columns) ? columns : List.of());
+        paging == null ? grouping(columns, parts) : null);
   }
 
-  private boolean onlyCountsBy(List<Column> columns) {
+  /** Null unless it only counts rows, by columns and by the calendar of at most one time. */
+  private @Nullable Grouping grouping(List<Column> columns, List<Span> parts) {
     Set<@Nullable Column> grouped = new HashSet<>();
     keys.stream()
         .map(Terms.Term::field)
         .forEach(field -> grouped.add(field == null ? null : field.column()));
-    return block.from().tables().size() == 1
-        && partials.areOnlyRowCounts()
-        && grouped.equals(new HashSet<@Nullable Column>(columns))
-        && columns.stream()
-            .noneMatch(
+    if (columns.isEmpty()
+        || block.from().tables().size() != 1
+        || !partials.areOnlyRowCounts()
+        || columns.stream()
+            .filter(grouped::contains)
+            .anyMatch(
                 column ->
                     Set.of(TypeKind.FLOATING, TypeKind.TIMESTAMP, TypeKind.OTHER)
-                        .contains(column.kind()));
+                        .contains(column.kind()))) {
+      return null;
+    }
+    if (grouped.equals(new HashSet<@Nullable Column>(columns))) {
+      return new Grouping(columns, null, null);
+    }
+    List<Column> others = columns.stream().filter(column -> !grouped.contains(column)).toList();
+    List<Expression> results = parts.stream().map(part -> new Expression(tokens, part)).toList();
+    CalendarUse calendar =
+        others.size() == 1
+                && others.get(0).kind().isDated()
+                && block.items().stream().noneMatch(SelectItem::isStar)
+                && results.stream().noneMatch(Expression::hasQuery)
+            ? CalendarUse.of(results, others.get(0).name())
+            : null;
+    return calendar == null ? null : new Grouping(columns, others.get(0), calendar);
   }
 
   /** HAVING and ORDER BY, if a group lies in one physical table, so that its first few will do. */

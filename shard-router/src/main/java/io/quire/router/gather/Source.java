@@ -5,9 +5,11 @@ import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
+import io.quire.router.engine.Grouping;
 import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Column;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One query of the shards, or of a table in home, and the temporary tables that its rows fill.
@@ -15,7 +17,7 @@ import java.util.List;
  * @param from its FROM clause
  * @param filters what its WHERE clause holds
  * @param rest its clauses after WHERE, up to LIMIT
- * @param counted the columns by which it only counts rows, if that is all it does
+ * @param counted that by which it counts rows, if that is all it does
  */
 record Source(
     Kind kind,
@@ -26,7 +28,7 @@ record Source(
     Limit limit,
     String locking,
     List<Link> links,
-    List<Column> counted) {
+    @Nullable Grouping counted) {
 
   /** What its rows are. Those that are likely to be fewer come first. */
   enum Kind {

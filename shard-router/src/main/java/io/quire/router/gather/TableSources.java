@@ -69,7 +69,7 @@ record TableSources(Binder binder, Rewrite rewrite) {
         order == null ? Limit.NONE : new Limit(0, requireNonNull(block.limit()).end()),
         relation.isUnion() ? "" : rewrite.locking(block, reference),
         binder.isStateful() ? List.of() : links,
-        List.of());
+        null);
   }
 
   /** A temporary table has no full-text index, so each row brings what MATCH gives for it. */

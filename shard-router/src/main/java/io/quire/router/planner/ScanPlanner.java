@@ -13,6 +13,7 @@ import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Concatenate;
+import io.quire.router.engine.Grouping;
 import io.quire.router.engine.Joins;
 import io.quire.router.engine.LockingPage;
 import io.quire.router.engine.LockingRead;
@@ -23,7 +24,6 @@ import io.quire.router.engine.ScanCount;
 import io.quire.router.engine.SingleTable;
 import io.quire.router.engine.UnionAll;
 import io.quire.router.lookup.LookupRead;
-import io.quire.router.schema.Column;
 import io.quire.router.schema.SortKey;
 import io.quire.router.txn.Visibility;
 import java.util.List;
@@ -131,7 +131,7 @@ public final class ScanPlanner {
   }
 
   /** As {@link SelectRule#groupCounts}, by the first rule that applies. */
-  public Operator groupCounts(Scan scan, List<Column> by, Operator plain) {
+  public Operator groupCounts(Scan scan, Grouping by, Operator plain) {
     return Objects.requireNonNullElse(
         byRule(scan, rule -> rule.groupCounts(scan, by, plain)), plain);
   }

@@ -1,11 +1,10 @@
 package io.quire.router.planner;
 
+import io.quire.router.engine.Grouping;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.ScanCount;
 import io.quire.router.engine.UnionAll;
-import io.quire.router.schema.Column;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A faster way to answer some queries. It must decline wherever it is not provably right. */
@@ -22,11 +21,11 @@ public interface SelectRule {
 
   /**
    * For counts of rows by group that MySQL will add up, so a group may come in several rows. Each
-   * has the columns' values as {@code Constants.of} takes them, and then a count above zero.
+   * has the columns' values as {@code ValueCodec.constant} takes them, and then a count above zero.
    *
    * @param plain gives such rows by scanning
    */
-  default @Nullable Operator groupCounts(Scan scan, List<Column> by, Operator plain) {
+  default @Nullable Operator groupCounts(Scan scan, Grouping by, Operator plain) {
     return null;
   }
 

@@ -5,6 +5,7 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.Set;
+
 /**
  * Tells in which tables a transaction sees no more than its snapshot and the rows that it has
  * added, so that counts in the snapshot and its own deltas still add up.

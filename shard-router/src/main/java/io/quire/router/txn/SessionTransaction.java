@@ -129,7 +129,8 @@ public final class SessionTransaction {
         access,
         requireNonNull(characteristics(settings).isolation()),
         alone,
-        !Collections.disjoint(tables, written) && requireNonNull(transaction).ownWrites().mayHideRows(tables),
+        !Collections.disjoint(tables, written)
+            && requireNonNull(transaction).ownWrites().mayHideRows(tables),
         !written.isEmpty() || (readsPlain && ownHome));
   }
 
@@ -275,7 +276,7 @@ public final class SessionTransaction {
     Transaction transaction = currentOrImplied(settings);
     if (transaction != null) {
       transaction.written().addAll(tables);
- transaction.ownWrites().noteWrite(tables, kind.get());
+      transaction.ownWrites().noteWrite(tables, kind.get());
       return transaction.write(servers, settings, several, work);
     }
     Transaction own = start(Characteristics.UNSET, settings);

@@ -137,7 +137,7 @@ final class Transaction {
             && (purpose == Purpose.ANY || servers.size() > 1);
     boolean restartable = visibility == Visibility.LOCKED && hasNothingToLose();
     usedTables |= visibility != Visibility.NO_TABLE;
- ownWrites.noteRead(visibility);
+    ownWrites.noteRead(visibility);
     return (opens ? openSnapshots(servers, settings) : Future.succeededFuture())
         .compose(ignored -> reach(servers, settings, false, visibility.locks()))
         .compose(reached -> snapshot.readying(reached, visibility))
@@ -223,7 +223,8 @@ final class Transaction {
         sessionConnections.ordered(purpose == Purpose.ANY ? sessionConnections.all() : needed);
     usedTables = true;
     ownWrites.noteRead(Visibility.SNAPSHOT);
-    return requireIntact().compose(ignored -> snapshot.open(servers, needed, settings))
+    return requireIntact()
+        .compose(ignored -> snapshot.open(servers, needed, settings))
         .recover(failure -> withoutSnapshots(failure, settings));
   }
 

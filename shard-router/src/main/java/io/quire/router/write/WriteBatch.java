@@ -1,15 +1,16 @@
 package io.quire.router.write;
 
-import io.quire.router.schema.Column;
-import io.quire.router.txn.OwnWrites;
 import io.quire.protocol.sql.Dml;
+import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.Modification;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
+import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Connections;
+import io.quire.router.txn.OwnWrites;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.ArrayList;
@@ -220,7 +221,8 @@ public final class WriteBatch {
         id != null
             && table.schema().primaryKey().stream().anyMatch(id::isNamed)
             && (write instanceof RoutedInsert routed
-                ? routed.numbers().stream().allMatch(row -> routed.rows().generatesId(row, execution))
+                ? routed.numbers().stream()
+                    .allMatch(row -> routed.rows().generatesId(row, execution))
                 : listed != null && !listed.isEmpty() && listed.stream().noneMatch(id::isNamed));
     return generated ? OwnWrites.Kind.NEW_KEYS : OwnWrites.Kind.INSERTS;
   }
