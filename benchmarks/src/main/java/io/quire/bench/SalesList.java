@@ -92,7 +92,7 @@ record SalesList(
               .toList();
       Answers.requireEqual(what, page.rows, expected);
 
-      long fewest = old.length - place(old, high + 1);
+      long fewest = (long) old.length - place(old, high + 1);
       long most = fewest;
       for (int i = place(added, high + 1); i < added.length; i++) {
         fewest += id(added[i]) <= page.surely ? 1 : 0;

@@ -77,7 +77,7 @@ final class ListWriter implements AutoCloseable {
           .mapToObj(id -> table.row(id, dice))
           .collect(Collectors.joining("), (", "INSERT INTO <t> VALUES (", ")"));
     }
-    long from = ListTable.FIRST_ID + dice.below((int) nextId - ListTable.FIRST_ID);
+    long from = (long) ListTable.FIRST_ID + dice.below((int) nextId - ListTable.FIRST_ID);
     String where =
         LongStream.of(ids(from, rows, part))
             .mapToObj(Long::toString)
