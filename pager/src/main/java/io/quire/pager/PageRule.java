@@ -1,8 +1,8 @@
 package io.quire.pager;
 
 import io.quire.counter.cache.QueryCache;
+import io.quire.counter.query.CountedTotal;
 import io.quire.counter.query.RankHints;
-import io.quire.counter.query.RankIndex;
 import io.quire.router.engine.KeyConditions;
 import io.quire.router.engine.Merge;
 import io.quire.router.engine.Operator;
@@ -44,8 +44,10 @@ public final class PageRule implements SelectRule {
     if (TwoPhasePage.isWorthLocating(scan)
         && scan.order().stream().allMatch(key -> KeyConditions.canWrite(key.column()))
         && (followsNamedOrder(scan) || followsUniqueIndex(scan))
-        // One table skips rows as fast by itself, unless the rank index or the cache can help.
-        && (scan.parts().size() > 1 || RankIndex.mayCover(scan) || QueryCache.mayKeepCuts(scan))
+        // One table skips rows as fast by itself, unless the counters or the cache can help.
+        && (scan.parts().size() > 1
+            || CountedTotal.mayBeKnown(scan)
+            || QueryCache.mayKeepCuts(scan))
         && filter.isSteady()) {
       return new TwoPhasePage(scan, hints, cache);
     }

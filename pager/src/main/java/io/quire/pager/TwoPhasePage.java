@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.counter.cache.Bookmarks;
 import io.quire.counter.cache.QueryCache;
+import io.quire.counter.query.CountedTotal;
 import io.quire.counter.query.RankHints;
 import io.quire.counter.query.RankIndex;
 import io.quire.counter.query.RankIndex.Rank;
@@ -160,9 +161,16 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
         tables::ties,
         () ->
             isIndexed(scan)
-                ? cache.total(scan, connections, execution)
+                ? total(connections, execution)
                 : Future.succeededFuture(OptionalLong.empty()),
         fewEnough(true, tables.size()));
+  }
+
+  /** A count that counters cover is never cached. */
+  private Future<OptionalLong> total(Connections connections, Execution execution) {
+    return CountedTotal.mayBeKnown(scan)
+        ? CountedTotal.read(scan, connections, execution, hints)
+        : cache.total(scan, connections, execution);
   }
 
   private Future<Optional<Merge>> probe(Position<PageKey> start, PageKeyReader tables) {

@@ -18,6 +18,7 @@ import io.quire.router.engine.Scan;
 import io.quire.router.engine.ScanCount;
 import io.quire.router.schema.Column;
 import io.quire.router.txn.Connections;
+import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -59,6 +60,33 @@ record CounterCount(Scan scan, Coverage coverage, RankHints hints) implements Op
           return Future.join(result, found, sound)
               .compose(ignored -> add(found.result(), connections, execution, result.result()));
         });
+  }
+
+  /** The rows that meet the filter, whatever the query selects. Empty if that would take a scan. */
+  Future<OptionalLong> total(Connections connections, Execution execution) {
+    return find(connections, execution)
+        .compose(
+            found -> {
+              List<TableShard> rest = over(table -> !found.counted.contains(table)).parts();
+              if (!rest.stream().allMatch(part -> found.small.contains(part.position()))) {
+                return Future.succeededFuture(OptionalLong.empty());
+              }
+              Future<OptionalLong> counted = found.rows.get();
+              Future<List<Long>> few = Steps.together(rest, part -> countRows(part, connections));
+              return Future.join(counted, few)
+                  .map(
+                      ignored ->
+                          counted.result().stream()
+                              .map(rows -> few.result().stream().reduce(rows, Long::sum))
+                              .findAny());
+            });
+  }
+
+  private Future<Long> countRows(TableShard part, Connections connections) {
+    return connections
+        .to(part.server())
+        .rows(scan.from(scan.selecting("COUNT(*)"), part, "", false).build())
+        .map(rows -> rows.get(0).number(0));
   }
 
   private Found admitted(Found found, Execution execution) {
