@@ -39,19 +39,24 @@ final class FoldedRows {
   private final long deltas;
 
   FoldedRows(AdminConnection shard, StoredCounter counter) {
+    this(shard, counter, "TRUE");
+  }
+
+  /** For a caller that reads only the rows that meet a condition. */
+  FoldedRows(AdminConnection shard, StoredCounter counter, String condition) {
     this.shard = shard;
     this.counter = counter;
     String count =
-        "(SELECT COUNT(*) FROM (SELECT 1 FROM %s WHERE %s LIMIT "
+        "(SELECT COUNT(*) FROM (SELECT 1 FROM %s AS t WHERE %s LIMIT "
             + (counter.rowsAtOnce() + 1)
             + ") AS x)";
     Row sizes =
         shard
             .scan(
                 "SELECT "
-                    + count.formatted(counter.tableSql(), "TRUE")
+                    + count.formatted(counter.tableSql(), condition)
                     + ", "
-                    + count.formatted(counter.counterSql(), IS_DELTA))
+                    + count.formatted(counter.counterSql(), IS_DELTA + " AND " + condition))
             .get(0);
     this.rows = sizes.number(0);
     this.deltas = sizes.number(1);

@@ -2,17 +2,18 @@ package io.quire.counter.verify;
 
 import static java.util.Objects.requireNonNull;
 
-import io.quire.counter.maintenance.Audit;
+import io.quire.counter.fold.Audit;
 import io.quire.counter.maintenance.OrphanTriggers;
+import io.quire.counter.maintenance.Replication;
 import io.quire.counter.maintenance.TableCounter;
 import io.quire.counter.store.CounterFingerprint;
+import io.quire.counter.store.CounterTable;
 import io.quire.counter.store.CounterTables;
 import io.quire.counter.store.FingerprintRecords;
 import io.quire.counter.store.TriggerList;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.catalog.TableShard;
 import io.quire.router.catalog.Verdicts;
 import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
@@ -25,10 +26,12 @@ import io.vertx.core.Vertx;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -37,8 +40,10 @@ import org.slf4j.LoggerFactory;
 /** Finds out whether one server's counters still stand for their tables. */
 final class CounterChecks implements ServerWatch.Checks {
   private static final Logger LOG = LoggerFactory.getLogger(CounterChecks.class);
-  private static final String EMPTIED =
-      "its rows no longer agree with its counter, as after TRUNCATE";
+
+  /** How the flaw starts of a counter whose triggers are intact, which any gateway can repair. */
+  private static final String REBUILDING = FingerprintRecords.REBUILDING + ": ";
+
   private static final String HIDDEN =
       "this account needs the TRIGGER privilege to see that its triggers are in place";
 
@@ -53,10 +58,13 @@ final class CounterChecks implements ServerWatch.Checks {
   /** As last served. One that no longer can be is still watched, for the sake of its writers. */
   private final Map<String, ShardedTable> tables = new LinkedHashMap<>();
 
-  private final Map<PhysicalTable, TableShard> parts = new LinkedHashMap<>();
+  private final Set<PhysicalTable> parts = new LinkedHashSet<>();
 
-  /** By incarnation. A counter without a fingerprint is held to how it was first found. */
-  private final Map<Long, CounterFingerprint> firstFound = new HashMap<>();
+  /** By incarnation, each counter's table and its own. */
+  private final Map<Long, List<PhysicalTable>> guarded = new HashMap<>();
+
+  /** By incarnation, what audits have found. Any thread may add to it. */
+  private final Map<Long, String> differences = new ConcurrentHashMap<>();
 
   private final Map<PhysicalTable, Condemned> condemned = new HashMap<>();
   private Set<PhysicalTable> reported = Set.of();
@@ -91,7 +99,7 @@ final class CounterChecks implements ServerWatch.Checks {
         .filter(table -> table.rule().counter() && !table.isBroadcast())
         .flatMap(table -> table.parts().stream())
         .filter(part -> shards.contains(part.table().database()))
-        .forEach(part -> parts.putIfAbsent(part.table(), part));
+        .forEach(part -> parts.add(part.table()));
     if (parts.isEmpty()) {
       publish(catalog, Map.of(), Map.of());
     }
@@ -103,54 +111,119 @@ final class CounterChecks implements ServerWatch.Checks {
     catalog.untrustedCounters().report(shards.get(0).server(), wanted);
   }
 
+  void noteDifference(long incarnation, Audit.Difference difference) {
+    differences.put(incarnation, requireNonNull(difference.getMessage()));
+  }
+
   @Override
   public void run(Catalog catalog, ServerWatch.Round round) {
     AdminConnection server = round.server();
-    TableCreateTimes present =
-        new Dictionary(server)
-            .createTimes(shards, List.of(CounterTables.READY, FingerprintRecords.TABLE));
-    List<Database> counted =
-        shards.stream().filter(shard -> !present.of(shard, CounterTables.READY).isEmpty()).toList();
-    CounterStatus status =
-        new CounterStatus(
-            server, counted, shard -> !present.of(shard, FingerprintRecords.TABLE).isEmpty());
+    List<Database> counted = shardsWithCounters(server);
+    CounterStatus status = new CounterStatus(server, counted);
     Map<PhysicalTable, CounterStatus.Ready> ready = new HashMap<>(status.ready());
-    ready.keySet().retainAll(parts.keySet());
-    forgetAllBut(ready);
+    ready.keySet().retainAll(parts);
+    follow(ready, server);
     Map<PhysicalTable, Verifier.Kept> kept = new HashMap<>();
-    ready.forEach((table, counter) -> kept.put(table, kept(table, counter.incarnation())));
+    ready.forEach((table, counter) -> kept.put(table, kept(table, counter.incarnation(), catalog)));
+    Set<PhysicalTable> replicated = Replication.flaws(server, ready.keySet()).keySet();
     Map<PhysicalTable, Verdicts.Verdict> verdicts = new HashMap<>();
     verifier
         .verify(round, kept, some -> redefinedAmong(some, ready, server))
         .forEach(
             (table, finding) ->
-                verdicts.put(table, judge(table, requireNonNull(ready.get(table)), finding)));
+                verdicts.put(
+                    table,
+                    judge(
+                        table,
+                        requireNonNull(ready.get(table)),
+                        finding,
+                        replicated.contains(table))));
     Map<PhysicalTable, String> flaws = new HashMap<>(status.flaws());
     condemned.forEach((table, known) -> flaws.put(table, known.flaw));
-    flaws.keySet().retainAll(parts.keySet());
+    flaws.keySet().retainAll(parts);
     publish(catalog, verdicts, flaws);
     if (mayWrite && round.periodic()) {
       idleTriggers.dropHarmful(
-          parts.keySet().stream()
+          parts.stream()
               .filter(table -> counted.contains(table.database()) && !ready.containsKey(table))
               .toList(),
           server);
     }
   }
 
-  private void forgetAllBut(Map<PhysicalTable, CounterStatus.Ready> ready) {
-    Set<Long> incarnations =
-        ready.values().stream().map(CounterStatus.Ready::incarnation).collect(Collectors.toSet());
-    firstFound.keySet().retainAll(incarnations);
-    condemned.values().removeIf(known -> !incarnations.contains(known.incarnation));
+  private List<Database> shardsWithCounters(AdminConnection server) {
+    List<String> needed = List.of(CounterTables.READY, FingerprintRecords.TABLE);
+    TableCreateTimes present = new Dictionary(server).createTimes(shards, needed);
+    return shards.stream()
+        .filter(shard -> needed.stream().noneMatch(name -> present.of(shard, name).isEmpty()))
+        .toList();
   }
 
-  private Verifier.Kept kept(PhysicalTable table, long incarnation) {
-    TableShard part = requireNonNull(parts.get(table));
+  /** Forgets the incarnations that are gone, and finds the tables of new ones. */
+  private void follow(Map<PhysicalTable, CounterStatus.Ready> ready, AdminConnection server) {
+    Map<Long, PhysicalTable> added = new HashMap<>();
+    ready.forEach((table, counter) -> added.put(counter.incarnation(), table));
+    guarded.keySet().retainAll(added.keySet());
+    differences.keySet().retainAll(added.keySet());
+    condemned.values().removeIf(known -> !added.containsKey(known.incarnation));
+    added.keySet().removeAll(guarded.keySet());
+    if (!added.isEmpty()) {
+      TableCreateTimes present =
+          new Dictionary(server).createTimes(shards, CounterFingerprint.withOwn(added.values()));
+      added.forEach(
+          (incarnation, table) ->
+              guarded.put(
+                  incarnation,
+                  CounterFingerprint.withOwn(List.of(table)).stream()
+                      .filter(
+                          name ->
+                              name.equals(table.name())
+                                  || !present.of(table.database(), name).isEmpty())
+                      .map(name -> new PhysicalTable(table.database(), name))
+                      .toList()));
+    }
+  }
+
+  private Verifier.Kept kept(PhysicalTable table, long incarnation, Catalog catalog) {
     return new Verifier.Kept(
-        CounterGuard.guarded(table),
+        requireNonNull(guarded.get(incarnation)),
         Long.toString(incarnation),
-        (shard, whole) -> new Audit(part, incarnation, whole).agrees(shard));
+        (shard, depth) -> {
+          try {
+            Boolean agrees =
+                Audit.run(
+                    shard,
+                    table,
+                    incarnation,
+                    depth == Verifier.Depth.SAMPLE ? Audit::compareSample : Audit::compareAll);
+            if (agrees != null && depth == Verifier.Depth.AFTER_DDL) {
+              outdateCachedResults(table, incarnation, shard, catalog);
+            }
+            return agrees;
+          } catch (Audit.Difference difference) {
+            noteDifference(incarnation, difference);
+            return false;
+          }
+        });
+  }
+
+  /** Rows that give the same counts may still differ in other columns. */
+  private void outdateCachedResults(
+      PhysicalTable table, long incarnation, AdminConnection shard, Catalog catalog) {
+    if (mayWrite && !ServerState.isReadOnly(shard)) {
+      shard.execute(
+          "UPDATE %s SET %s = (%2$s + %s) MOD %s WHERE %s = %s AND %s = 0"
+              .formatted(
+                  CounterTable.sql(table),
+                  CounterTable.ROWS,
+                  ThreadLocalRandom.current().nextLong(1, CounterTables.VERSIONS),
+                  CounterTables.VERSIONS,
+                  CounterTable.KIND,
+                  CounterTable.WRITES,
+                  CounterTable.ID));
+    } else {
+      catalog.untrustedCounters().distrustVersion(table, Long.toString(incarnation));
+    }
   }
 
   private Set<PhysicalTable> redefinedAmong(
@@ -164,27 +237,26 @@ final class CounterChecks implements ServerWatch.Checks {
     Set<PhysicalTable> redefined = new HashSet<>();
     for (PhysicalTable table : some) {
       CounterStatus.Ready counter = requireNonNull(ready.get(table));
-      if (!CounterFingerprint.of(table, createTimes, triggers).equals(expected(counter))
-          && !provesSound(table, counter, false)) {
+      if (!CounterFingerprint.of(table, createTimes, triggers).equals(counter.seal())
+          && !provesSound(table, counter)) {
         redefined.add(table);
       }
     }
     return redefined;
   }
 
-  private @Nullable CounterFingerprint expected(CounterStatus.Ready counter) {
-    return counter.seal() != null ? counter.seal() : firstFound.get(counter.incarnation());
-  }
-
   private Verdicts.Verdict judge(
-      PhysicalTable table, CounterStatus.Ready counter, Verifier.Finding finding) {
-    if (finding.status() == Verifier.Status.DIFFERS) {
-      provesSound(table, counter, true);
-    }
+      PhysicalTable table,
+      CounterStatus.Ready counter,
+      Verifier.Finding finding,
+      boolean replicated) {
+    boolean suspect = replicated || differences.containsKey(counter.incarnation());
+    boolean flawed = (suspect && !provesSound(table, counter)) || condemned.containsKey(table);
     return new Verdicts.Verdict(
         Long.toString(counter.incarnation()),
-        finding.status() == Verifier.Status.SOUND && !condemned.containsKey(table),
-        finding.checkedAt());
+        finding.status() == Verifier.Status.SOUND && !flawed,
+        finding.checkedAt(),
+        requireNonNull(guarded.get(counter.incarnation())));
   }
 
   private void publish(
@@ -199,7 +271,7 @@ final class CounterChecks implements ServerWatch.Checks {
   }
 
   /** Looks again with the counter's lock. Whoever holds that is changing the table on purpose. */
-  private boolean provesSound(PhysicalTable table, CounterStatus.Ready seen, boolean differs) {
+  private boolean provesSound(PhysicalTable table, CounterStatus.Ready seen) {
     if (condemned.containsKey(table)) {
       return false;
     }
@@ -208,9 +280,9 @@ final class CounterChecks implements ServerWatch.Checks {
       if (!counter.tryLock() || !counter.isIncarnation(seen.incarnation())) {
         return false;
       }
-      String flaw = flawOf(table, counter, seen, differs, connections);
+      String flaw = flawOf(table, counter, seen, connections);
       if (flaw == null) {
-        firstFound.put(seen.incarnation(), counter.sealNow());
+
         return true;
       }
       condemned.put(table, new Condemned(seen.incarnation(), flaw));
@@ -232,7 +304,6 @@ final class CounterChecks implements ServerWatch.Checks {
       PhysicalTable table,
       TableCounter counter,
       CounterStatus.Ready seen,
-      boolean differs,
       AdminConnections connections) {
     if (counter.triggers().anyHidden()) {
       return HIDDEN;
@@ -242,13 +313,23 @@ final class CounterChecks implements ServerWatch.Checks {
       return "it was swapped or copied, and the trigger %s is now on %s"
           .formatted(orphans.get(0).name(), orphans.get(0).table());
     }
-    return differs ? EMPTIED : counter.flaw(expected(seen));
+    String flaw = counter.flaw(seen.seal());
+    String difference = differences.get(seen.incarnation());
+    return flaw != null || difference == null ? flaw : REBUILDING + difference;
   }
 
   private void report(Map<PhysicalTable, String> flaws, Set<PhysicalTable> ready) {
     flaws.forEach(
         (table, flaw) -> {
-          if (!reported.contains(table)) {
+          if (reported.contains(table)) {
+            return;
+          }
+          if (flaw.startsWith(REBUILDING)) {
+            LOG.warn(
+                "{} is scanned until a gateway or install rebuilds its counter: {}, as after TRUNCATE.",
+                table,
+                flaw.substring(REBUILDING.length()));
+          } else {
             LOG.warn(
                 "{} is scanned{}: {}.",
                 table,

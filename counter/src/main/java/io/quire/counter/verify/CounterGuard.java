@@ -2,7 +2,6 @@ package io.quire.counter.verify;
 
 import static java.util.stream.Collectors.joining;
 
-import io.quire.counter.store.CounterFingerprint;
 import io.quire.counter.store.CounterTables;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
@@ -16,13 +15,13 @@ import io.quire.router.engine.Scan;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
@@ -35,8 +34,8 @@ public final class CounterGuard {
   private final List<TableShard> parts;
   private final Verdicts verdicts;
 
-  /** The tables whose counters' own tables are probed too. Those of the others may not exist. */
-  private final Set<PhysicalTable> known = new HashSet<>();
+  /** The incarnations whose own tables are probed too. Those of any other may not exist. */
+  private final Map<PhysicalTable, String> known = new HashMap<>();
 
   private CounterGuard(Connection connection, List<TableShard> parts, Verdicts verdicts) {
     this.connection = connection;
@@ -66,11 +65,15 @@ public final class CounterGuard {
                     .toList());
   }
 
-  /** The tables on which DDL can make a table's counter wrong. */
-  static List<PhysicalTable> guarded(PhysicalTable table) {
-    return CounterFingerprint.withOwn(List.of(table)).stream()
-        .map(name -> new PhysicalTable(table.database(), name))
-        .toList();
+  /** As {@link #trusted}, for a reader who takes the same sum of writes for the same rows. */
+  public static Future<List<TableShard>> versioned(
+      Scan scan, Connections connections, Catalog catalog) {
+    return trusted(scan, connections, catalog)
+        .map(
+            parts ->
+                parts.stream()
+                    .filter(part -> catalog.untrustedCounters().vouchesForRows(part.table()))
+                    .toList());
   }
 
   private Future<List<TableShard>> trusted(boolean mariaDb) {
@@ -88,20 +91,22 @@ public final class CounterGuard {
                   found ->
                       unchanged.succeeded()
                           ? verdicts.confirm(claims(found, unchanged.result()))
-                          : verdicts.check(List.copyOf(known)).map(List.<TableShard>of()));
+                          : verdicts.check(List.copyOf(known.keySet())).map(List.<TableShard>of()));
             });
   }
 
   private List<PhysicalTable> probed() {
-    Set<PhysicalTable> tables = new LinkedHashSet<>();
+    List<PhysicalTable> tables = new ArrayList<>();
     for (TableShard part : parts) {
-      tables.add(part.table());
-      if (verdicts.latest(part.table()) != null) {
-        known.add(part.table());
-        tables.addAll(guarded(part.table()));
+      Verdicts.Verdict verdict = verdicts.latest(part.table());
+      if (verdict == null || !verdict.sound()) {
+        tables.add(part.table());
+      } else {
+        known.put(part.table(), verdict.version());
+        tables.addAll(verdict.guarded());
       }
     }
-    return List.copyOf(tables);
+    return tables;
   }
 
   private record Ready(TableShard part, String incarnation) {}
@@ -147,7 +152,7 @@ public final class CounterGuard {
                 new Verdicts.Claim(
                     ready.part,
                     ready.incarnation,
-                    known.contains(ready.part.table()) ? unchangedSince : now))
+                    ready.incarnation.equals(known.get(ready.part.table())) ? unchangedSince : now))
         .toList();
   }
 

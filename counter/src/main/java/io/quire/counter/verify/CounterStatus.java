@@ -11,54 +11,37 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
-import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
 /** What one server's shards have on record of their counters. */
 final class CounterStatus {
-  /**
-   * A counter that is ready.
-   *
-   * @param seal null if an earlier release made it
-   */
-  record Ready(long incarnation, @Nullable CounterFingerprint seal) {}
+  /** A counter of the current format that is ready. */
+  record Ready(long incarnation, CounterFingerprint seal) {}
 
   private final Map<PhysicalTable, Ready> ready = new HashMap<>();
   private final Map<PhysicalTable, String> flaws = new HashMap<>();
 
   /** One query, for shards that have counter tables. */
-  CounterStatus(AdminConnection server, List<Database> shards, Predicate<Database> hasSeals) {
+  CounterStatus(AdminConnection server, List<Database> shards) {
     StringJoiner sql = new StringJoiner(" UNION ALL ");
     for (int i = 0; i < shards.size(); i++) {
       String in = SqlBuilder.quoted(shards.get(i).name()) + ".";
-      boolean sealed = hasSeals.test(shards.get(i));
-
       sql.add(
-          "SELECT %s AS shard, table_name AS t, incarnation AS i, %s,  '' AS flaw FROM %s AS r%s WHERE format_version = %s"
+          "SELECT %s, table_name, incarnation, tables_digest, triggers_digest, '' FROM %s LEFT JOIN %s USING (table_name, incarnation) WHERE format_version = %s"
               .formatted(
                   i,
-                  sealed ? "tables_digest, triggers_digest" : "NULL, NULL",
                   in + CounterTables.READY,
-                  sealed
-                      ? " LEFT JOIN "
-                          + in
-                          + FingerprintRecords.TABLE
-                          + " USING (table_name, incarnation)"
-                      : "",
+                  in + FingerprintRecords.TABLE,
                   CounterTables.FORMAT));
-      if (sealed) {
-        sql.add(
-            "SELECT %s, table_name, 0, NULL, NULL, flaw FROM %s WHERE flaw <> ''"
-                .formatted(i, in + FingerprintRecords.TABLE));
-      }
+      sql.add(
+          "SELECT %s, table_name, 0, NULL, NULL, flaw FROM %s WHERE flaw <> ''"
+              .formatted(i, in + FingerprintRecords.TABLE));
     }
     for (AdminConnection.Row row :
         shards.isEmpty() ? List.<AdminConnection.Row>of() : server.rows(sql.toString())) {
       PhysicalTable table = new PhysicalTable(shards.get((int) row.number(0)), row.text(1));
       if (row.text(5).isEmpty()) {
-        CounterFingerprint seal =
-            row.textOrNull(3) == null ? null : new CounterFingerprint(row.text(3), row.text(4));
-        ready.put(table, new Ready(row.number(2), seal));
+        ready.put(
+            table, new Ready(row.number(2), new CounterFingerprint(row.text(3), row.text(4))));
       } else if (!row.text(5).equals(FingerprintRecords.REBUILDING)) {
         flaws.put(table, row.text(5));
       }

@@ -31,6 +31,7 @@ public final class CounterWatch {
   public static void start(Scheduler scheduler, ShardMap map, LiveCatalog catalog) {
     Workers watchers = scheduler.serverWorkers("counter watch");
     Workers auditors = scheduler.serverWorkers("audit");
+    Workers rollers = scheduler.serverWorkers("rolling audit");
     Workers lookupWatchers = scheduler.serverWorkers("lookup watch");
     Workers repairers = scheduler.serverWorkers("lookup repair");
     boolean mariaDb = catalog.current().facts().isMariaDb();
@@ -45,7 +46,16 @@ public final class CounterWatch {
                   () -> new Auditor(scheduler.vertx(), auditors, answers));
       CounterChecks counters =
           new CounterChecks(scheduler.vertx(), shards, verifiers.get(), !map.readOnly());
-      watches.add(new ServerWatch(scheduler, watchers, catalog, shards.get(0), counters));
+      ServerWatch watch = new ServerWatch(scheduler, watchers, catalog, shards.get(0), counters);
+      watches.add(watch);
+      RollingAudit audit = new RollingAudit(scheduler, rollers, catalog, shards.get(0), counters);
+      scheduler
+          .job(
+              () ->
+                  audit
+                      .runOnce()
+                      .compose(differs -> differs ? watch.runPeriodic() : Future.succeededFuture()))
+          .every(map.timeouts().audit());
       if (map.tables().values().stream().anyMatch(rule -> !rule.lookup().isEmpty())) {
         LookupChecks lookups =
             new LookupChecks(scheduler.vertx(), map, shards, verifiers.get(), repairers);

@@ -125,7 +125,8 @@ final class LookupChecks implements ServerWatch.Checks {
             .put(index.table.name(), found);
         for (PhysicalTable table : index.tables()) {
           long checkedAt = requireNonNull(findings.get(table)).checkedAt();
-          verdicts.put(table, new Verdicts.Verdict(found.version(), true, checkedAt));
+          verdicts.put(
+              table, new Verdicts.Verdict(found.version(), true, checkedAt, List.of(table)));
         }
       }
     }
@@ -148,7 +149,11 @@ final class LookupChecks implements ServerWatch.Checks {
         kept.put(
             part.table(),
             new Verifier.Kept(
-                List.of(part.table()), incarnation, new EntryAudit(part, layout)::isComplete));
+                List.of(part.table()),
+                incarnation,
+                (shard, depth) ->
+                    new EntryAudit(part, layout)
+                        .isComplete(shard, depth != Verifier.Depth.SAMPLE)));
       }
     }
   }

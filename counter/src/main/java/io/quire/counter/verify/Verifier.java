@@ -25,10 +25,15 @@ final class Verifier {
 
   /** Holds what triggers keep against the rows, in one snapshot. Null if it cannot tell yet. */
   interface Comparison {
-    /**
-     * @param whole whether all rows are needed, or else a sample
-     */
-    @Nullable Boolean agrees(AdminConnection shard, boolean whole);
+    @Nullable Boolean agrees(AdminConnection shard, Depth depth);
+  }
+
+  /** How many rows a comparison must read. */
+  enum Depth {
+    SAMPLE,
+    WHOLE,
+    /** All, since DDL may have put others in their place. */
+    AFTER_DDL
   }
 
   /**
@@ -58,7 +63,7 @@ final class Verifier {
 
     private boolean isNew = true;
     private boolean redefined;
-    private boolean whole;
+    private Depth depth = Depth.SAMPLE;
     private Auditor.@Nullable Task audit;
     private long checkedAt;
 
@@ -207,19 +212,25 @@ final class Verifier {
       State state = requireNonNull(states.get(table));
       Boolean agreed = state.audit == null ? Boolean.TRUE : state.audit.agrees();
       if (!Boolean.FALSE.equals(agreed)) {
-        // No sample shows what became of one partition.
-        boolean whole =
-            state.due == Change.ROWS
-                || (state.due == Change.UNKNOWN && definitions.isPartitioned(table))
-                || (state.whole && agreed == null);
+        Depth depth = depthFor(state.due, definitions.isPartitioned(table));
+        Depth needed = agreed == null && state.depth.compareTo(depth) > 0 ? state.depth : depth;
         Comparison comparison = requireNonNull(kept.get(table)).comparison;
         state.cancelAudit();
-        state.whole = whole;
+        state.depth = needed;
         state.audit =
-            (whole ? wholes : samples).request(table, shard -> comparison.agrees(shard, whole));
+            (needed == Depth.SAMPLE ? samples : wholes)
+                .request(table, shard -> comparison.agrees(shard, needed));
       }
       state.due = Change.NONE;
     }
     return true;
+  }
+
+  private static Depth depthFor(Change change, boolean partitioned) {
+    if (change == Change.ROWS) {
+      return Depth.AFTER_DDL;
+    }
+    // No sample shows what became of one partition.
+    return change == Change.UNKNOWN && partitioned ? Depth.WHOLE : Depth.SAMPLE;
   }
 }

@@ -236,7 +236,8 @@ public final class Deployment implements AutoCloseable {
   }
 
   private Map<String, String> environment() {
-    return Map.of("APP_PASSWORD", PASSWORD, Timeouts.VARIABLE, timeouts);
+    // Many tests count the rows that a server reads, so the audit runs only where it is asked for.
+    return Map.of("APP_PASSWORD", PASSWORD, Timeouts.VARIABLE, "audit=86400000," + timeouts);
   }
 
   private static void createDatabase(MySql server, String database) {

@@ -1,5 +1,6 @@
 package io.quire.router.catalog;
 
+import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.Server;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +16,21 @@ public final class UntrustedCounters {
   private final Verdicts verdicts = new Verdicts();
   private final Map<Server, Integer> scanned = new ConcurrentHashMap<>();
 
+  private final Map<PhysicalTable, String> staleVersions = new ConcurrentHashMap<>();
+
   UntrustedCounters() {}
+
+  /** For a counter whose counts are right although its table's rows may have been exchanged. */
+  public void distrustVersion(PhysicalTable table, String incarnation) {
+    staleVersions.put(table, incarnation);
+  }
+
+  /** Whether a sound counter's sum of writes also tells that no row has changed. */
+  public boolean vouchesForRows(PhysicalTable table) {
+    String stale = staleVersions.get(table);
+    Verdicts.Verdict verdict = verdicts.latest(table);
+    return stale == null || (verdict != null && !verdict.version().equals(stale));
+  }
 
   /** Their versions are the counters' incarnations. */
   public Verdicts verdicts() {

@@ -6,6 +6,7 @@ import io.quire.router.config.Server;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -28,8 +29,10 @@ public final class Verdicts {
    *
    * @param version of the counter or index that was checked
    * @param checkedAt the {@link System#nanoTime} at which that check began
+   * @param guarded the tables on which DDL outdates it, its own included
    */
-  public record Verdict(String version, boolean sound, long checkedAt) {}
+  public record Verdict(
+      String version, boolean sound, long checkedAt, List<PhysicalTable> guarded) {}
 
   /**
    * What a reader would like to rely on.
@@ -61,6 +64,11 @@ public final class Verdicts {
   /** Replaces all of one server's. */
   public void publish(Server server, Map<PhysicalTable, Verdict> verdicts) {
     byServer.put(server, Map.copyOf(verdicts));
+  }
+
+  /** Those that have a verdict, in an order that differs from one gateway to the next. */
+  public Set<PhysicalTable> tablesOn(Server server) {
+    return byServer.getOrDefault(server, Map.of()).keySet();
   }
 
   /** It may be older than the last DDL. */

@@ -13,6 +13,7 @@ import java.util.function.BiFunction;
  * @param schemaWait how long a statement waits for home to confirm the schema
  * @param schemaPoll the pause between two searches for tables that were altered behind the gateway
  * @param counterCheck the pause between two checks of a server's counters
+ * @param audit the pause between two comparisons of some of a server's counts with the rows
  * @param compaction the longest pause between two folds of a table that is being written
  * @param heartbeat the time between two questions to a server. Seven unanswered ones are a stall.
  * @param poolWait how long a statement waits for a connection
@@ -24,6 +25,7 @@ public record Timeouts(
     Duration schemaWait,
     Duration schemaPoll,
     Duration counterCheck,
+    Duration audit,
     Duration compaction,
     Duration heartbeat,
     Duration poolWait,
@@ -54,6 +56,7 @@ public record Timeouts(
             take.apply("schemaWait", 10),
             take.apply("schemaPoll", 2),
             take.apply("counterCheck", 3),
+            take.apply("audit", 3),
             take.apply("compaction", 1),
             take.apply("heartbeat", 1),
             take.apply("poolWait", 10),
