@@ -54,6 +54,7 @@ public final class Folder {
   private final Map<PhysicalTable, TableFolder> folders = new HashMap<>();
   private final Map<PhysicalTable, Integer> failures = new HashMap<>();
   private final Set<Database> failing = new HashSet<>();
+  private final ReplicatedTables replicated = new ReplicatedTables();
   private long searchAt = System.nanoTime();
   private long lastId;
 
@@ -222,6 +223,9 @@ public final class Folder {
   }
 
   private Outcome fold(AdminConnection shard, PhysicalTable table) {
+    if (replicated.includes(shard, table)) {
+      return Outcome.folded(0);
+    }
     TableFolder folder = folders.get(table);
     if (folder == null) {
       CounterTables ready = new CounterTables(shard);

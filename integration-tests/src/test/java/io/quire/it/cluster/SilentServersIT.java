@@ -99,7 +99,7 @@ class SilentServersIT {
     try (Shards shards = deployment.shards()) {
       Await.until(
           "the delta is compacted",
-          () -> shards.s0().number("SELECT COUNT(*) FROM _quire_deltas") == 0);
+          () -> Shards.folded(shards.s0()));
     }
   }
 
