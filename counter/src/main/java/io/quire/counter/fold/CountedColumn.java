@@ -1,5 +1,7 @@
 package io.quire.counter.fold;
 
+import static java.util.stream.Collectors.joining;
+
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnection.Row;
@@ -12,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -99,19 +102,17 @@ record CountedColumn(Column column, int family) {
     values.forEach(value -> first.put(value, value));
     List<String> texts = new ArrayList<>(values);
     texts.remove(NULL);
-    Collation collation = collation();
-    if (collation != null && texts.size() > 1) {
-      // The LIMIT has each value converted once, and not for each comparison.
+    if (isCollated() && texts.size() > 1) {
       String sql =
-          "WITH v AS (SELECT n, CONVERT(UNHEX(h) USING %s) COLLATE %s AS v FROM JSON_TABLE('[\"%s\"]', '$[*]' COLUMNS (n FOR ORDINALITY, h LONGTEXT PATH '$')) AS j LIMIT %s)"
-                  .formatted(
-                      collation.characterSet(),
-                      collation.name(),
-                      String.join("\",\"", texts),
-                      texts.size())
-              + " SELECT a.n, MIN(b.n) FROM v AS a JOIN v AS b ON a.v = b.v GROUP BY a.n";
+          IntStream.range(0, texts.size())
+              .mapToObj(place -> "SELECT " + place + ", " + literal(texts.get(place)))
+              .collect(
+                  joining(
+                      " UNION ALL ",
+                      "WITH v (n, v) AS (",
+                      ") SELECT a.n, MIN(b.n) FROM v AS a JOIN v AS b ON a.v = b.v GROUP BY a.n"));
       for (Row row : shard.rows(sql)) {
-        first.put(texts.get((int) row.number(0) - 1), texts.get((int) row.number(1) - 1));
+        first.put(texts.get((int) row.number(0)), texts.get((int) row.number(1)));
       }
     }
     return first;

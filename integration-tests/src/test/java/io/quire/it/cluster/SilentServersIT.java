@@ -97,9 +97,7 @@ class SilentServersIT {
   private void compact(Client client, int id) {
     client.run("INSERT INTO near (id) VALUES (" + id + ")");
     try (Shards shards = deployment.shards()) {
-      Await.until(
-          "the delta is compacted",
-          () -> Shards.folded(shards.s0()));
+      Await.until("the delta is compacted", () -> Shards.folded(shards.s0()));
     }
   }
 

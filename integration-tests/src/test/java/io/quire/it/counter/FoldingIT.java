@@ -52,8 +52,8 @@ class FoldingIT {
             "CREATE TABLE "
                 + table
                 + " (id INT PRIMARY KEY, create_time DATETIME NOT NULL, amount DECIMAL(9, 2), status INT,"
-                + " shop VARCHAR(20) COLLATE utf8mb4_general_ci, KEY (create_time), KEY (amount, create_time),"
-                + " KEY (shop, create_time), KEY (shop, amount, create_time))");
+                + " shop VARCHAR(20) COLLATE utf8mb4_general_ci, KEY (create_time), KEY (amount),"
+                + " KEY (shop, create_time), KEY (shop, amount))");
       }
     }
     definitions = definitions();
@@ -79,8 +79,7 @@ class FoldingIT {
       // Into the past, and nine in ten within one minute.
       fill("bursts", 11_000, i -> row(i, -random.nextInt(i % 10 == 0 ? 9_000_000 : 60), "'b'"));
       new StoredCounts(direct, "bursts_0");
-      assertThat(deployment.command("recount", "bursts", "--rest", "0"))
-          .contains("as counted");
+      assertThat(deployment.command("recount", "bursts", "--rest", "0")).contains("as counted");
       writers.awaitRounds(100);
       writers.finish();
     }
@@ -126,8 +125,7 @@ class FoldingIT {
     Await.until("it has a scope", () -> new StoredCounts(direct, "shops_0").shops().contains("t7"));
     direct.run("UPDATE shops_0 SET shop = 'Big', amount = -amount WHERE id % 9 = 0");
     assertThat(settled("shops").shops()).containsOnly("big", "t7");
-    assertThat(deployment.command("recount", "shops", "--rest", "0"))
-        .contains("as counted");
+    assertThat(deployment.command("recount", "shops", "--rest", "0")).contains("as counted");
     assertThat(settled("shops").shops()).containsOnly("big", "t7");
   }
 
@@ -157,8 +155,7 @@ class FoldingIT {
     direct.run(
         "INSERT INTO _quire_counter_wrong_0 (_quire_kind, _quire_id, _quire_rows, id, create_time, status, shop)"
             + " VALUES (128, UUID_SHORT(), 1, 7, '2020-01-01', 1, 'a'), (128, UUID_SHORT(), -1, 7, '2030-01-01', 1, 'a')");
-    assertThat(deployment.command("recount", "wrong", "--rest", "0"))
-        .doesNotContain("as counted");
+    assertThat(deployment.command("recount", "wrong", "--rest", "0")).doesNotContain("as counted");
     settled("wrong");
 
     condemn("it was altered");

@@ -34,7 +34,8 @@ final class StoredCounts {
       Map.of("id", "id", "create_time", "create_time + 0", "amount", "ROUND(amount * 100)");
 
   /** A row, or a delta with its sign reversed. */
-  private record Signed(long rows, List<String> values, Map<String, @Nullable BigInteger> numbers) {}
+  private record Signed(
+      long rows, List<String> values, Map<String, @Nullable BigInteger> numbers) {}
 
   private record Keyed(RankKey key, int combination, long rows) {}
 
@@ -82,7 +83,8 @@ final class StoredCounts {
     checkGroups(groups, rows);
     checkTrees(header.root(), rows);
     Map<String, List<Signed>> byShop = new HashMap<>();
-    rows.forEach(row -> byShop.computeIfAbsent(shopOf(row.values), s -> new ArrayList<>()).add(row));
+    rows.forEach(
+        row -> byShop.computeIfAbsent(shopOf(row.values), s -> new ArrayList<>()).add(row));
     shops.forEach((shop, scope) -> checkTrees(scope, byShop.getOrDefault(shop, List.of())));
   }
 

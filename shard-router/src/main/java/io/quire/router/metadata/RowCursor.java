@@ -49,9 +49,12 @@ public final class RowCursor implements Iterator<Row>, AutoCloseable {
     return AdminConnection.asText(part.next());
   }
 
-  /** It does not wait, and never fails. */
+  /** It waits, since {@link DriverGuard} refuses a command that has queued behind this one. */
   @Override
   public void close() {
-    statement.close();
+    if (coming != null) {
+      connection.await(coming, AdminConnection.SCAN_TIME);
+    }
+    connection.await(statement.close(), AdminConnection.SCAN_TIME);
   }
 }
