@@ -5,10 +5,13 @@ import static io.quire.counter.store.CounterTable.ID;
 import static io.quire.counter.store.CounterTable.NODE;
 
 import io.quire.counter.rank.Node;
+import io.quire.counter.store.CounterTable;
+import io.quire.protocol.error.Errors;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Stores a build's nodes and groups where no reader finds them: under fresh ids, and in families
@@ -19,21 +22,33 @@ final class AsideWriter implements AutoCloseable {
   static final int ASIDE = 128;
 
   private final StoredCounter counter;
-  private final AdminConnection reader;
-
-  /** The reader's connection is taken up by its snapshot. */
   private final AdminConnections own;
-
+  private final String lockSql;
+  private final long lockHolder;
+  private @Nullable AdminConnection spare;
   private final List<String> nodes = new ArrayList<>();
   private final List<String> groups = new ArrayList<>();
   private int length;
   private long nextId;
 
-  AsideWriter(StoredCounter counter, AdminConnections connections, long firstId) {
+  /**
+   * @param lockHolder the connection with the counter's lock, without which the ids may be another's
+   */
+  AsideWriter(StoredCounter counter, AdminConnections connections, long lockHolder, long firstId) {
     this.counter = counter;
-    this.reader = connections.to(counter.table().database());
     this.own = connections.another();
+    this.lockSql = CounterTable.foldLock(counter.table().name()).nameSql();
+    this.lockHolder = lockHolder;
     this.nextId = firstId;
+  }
+
+  /** A second connection, since the build's own is taken up by its snapshot. */
+  AdminConnection spare() {
+    if (spare == null) {
+      spare = own.to(counter.table().database());
+      spare.execute(StoredCounter.MODE_SQL);
+    }
+    return spare;
   }
 
   long allocate(int count) {
@@ -73,12 +88,13 @@ final class AsideWriter implements AutoCloseable {
     rows.add(row);
     length += row.length();
     if (length > Statements.MOST_LENGTH / 2) {
-      // If that connection has ended then so has its lock, and these ids may be another's.
-      reader.execute("DO 0");
       Statements inserts = new Statements();
-      inserts.add(StoredCounter.MODE_SQL);
       drainTo(inserts);
-      inserts.run(own.to(counter.table().database()));
+      AdminConnection connection = spare();
+      if (!connection.value("SELECT IS_USED_LOCK(" + lockSql + ")").equals(Long.toString(lockHolder))) {
+        throw Errors.busy("The build of the counter of " + counter.table() + " has lost its lock");
+      }
+      inserts.run(connection);
     }
   }
 

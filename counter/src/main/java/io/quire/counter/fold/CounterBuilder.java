@@ -64,8 +64,9 @@ public final class CounterBuilder {
    *
    * @param header null if there is none that fits the layout
    * @param freeId no id from this on has been used
+   * @param connection the id of the one that has the lock
    */
-  private record Before(@Nullable Header header, long rows, long freeId) {}
+  private record Before(@Nullable Header header, long rows, long freeId, long connection) {}
 
   private final StoredCounter counter;
   private final AdminConnections connections;
@@ -145,7 +146,7 @@ public final class CounterBuilder {
         "SELECT 1 FROM %s, %s WHERE FALSE".formatted(counter.tableSql(), counter.ownTablesSql()));
     int place =
         start.add(
-            "SELECT HEX(MAX(%s)), IFNULL(MAX(%s), 0), %s FROM %s WHERE %s"
+            "SELECT HEX(MAX(%s)), IFNULL(MAX(%s), 0), %s, CONNECTION_ID() FROM %s WHERE %s"
                 .formatted(
                     DATA,
                     ROWS,
@@ -157,7 +158,7 @@ public final class CounterBuilder {
     return new Before(
         header != null && counter.fits(header) ? header : null,
         row.number(1),
-        Math.max(header == null ? 0 : header.nextId(), row.number(2) + 1));
+        Math.max(header == null ? 0 : header.nextId(), row.number(2) + 1), row.number(3));
   }
 
   private static @Nullable Header decode(@Nullable String hex) {
@@ -175,7 +176,7 @@ public final class CounterBuilder {
       scoped.addAll(before.header.scoped());
     }
     FoldedRows rows = new FoldedRows(shard, counter);
-    try (AsideWriter writer = new AsideWriter(counter, connections, before.freeId)) {
+    try (AsideWriter writer = new AsideWriter(counter, connections, before.connection, before.freeId)) {
       while (true) {
         try {
           return rebuild(before, List.copyOf(scoped), rows, writer);
@@ -194,8 +195,10 @@ public final class CounterBuilder {
       sample(combinations);
     }
     boolean alike = before.header != null && before.header.scoped().containsAll(scoped);
-    OldCounts old = new OldCounts(shard, counter, alike ? before.header : null);
-    ScopeLoader loader = new ScopeLoader(shard, counter, rows, combinations, writer, old, report);
+    // The lock keeps the old counts still, so they need not be read in the snapshot.
+    AdminConnection free = rows.areMany() ? writer.spare() : shard;
+    OldCounts old = new OldCounts(free, counter, alike ? before.header : null);
+    ScopeLoader loader = new ScopeLoader(free, counter, rows, combinations, writer, old, report);
     long root = writer.allocate(counter.scopeIds());
     Counts folded = loader.loadWholeTable(root);
     List<String> partial = new ArrayList<>();
@@ -279,12 +282,13 @@ public final class CounterBuilder {
     if (lacking.isEmpty()) {
       return false;
     }
-    try (AsideWriter writer = new AsideWriter(counter, connections, before.freeId)) {
+    try (AsideWriter writer = new AsideWriter(counter, connections, before.connection, before.freeId)) {
+      FoldedRows rows = new FoldedRows(shard, counter);
       ScopeLoader loader =
           new ScopeLoader(
-              shard,
+              rows.areMany() ? writer.spare() : shard,
               counter,
-              new FoldedRows(shard, counter),
+              rows,
               Combinations.read(shard, counter, header),
               writer,
               new OldCounts(shard, counter, null),

@@ -3,14 +3,19 @@ package io.quire.counter.fold;
 import static io.quire.counter.store.CounterTable.KIND;
 import static io.quire.counter.store.CounterTable.ROWS;
 import static io.quire.counter.store.CounterTable.UNLOGGED;
+import static java.util.stream.Collectors.joining;
 
 import io.quire.counter.rank.RankKey;
 import io.quire.counter.rank.RankOrder;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnection.Row;
-import io.quire.router.metadata.RowCursor;
-import java.util.Collections;
-import java.util.Iterator;
+import io.quire.router.metadata.RowStream;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.stream.IntStream;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.counter.rank.RankColumn;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -29,6 +34,11 @@ final class FoldedRows {
   record Signed(long rows, String combination, String value, RankKey key) {}
 
   private static final String IS_DELTA = KIND + " >= " + UNLOGGED + " AND " + ROWS + " <> 0";
+
+  private static final String SORTING_SELECT = "SELECT /*+ SET_VAR(sort_buffer_size = 16777216) */ ";
+
+  /** Those of a {@link Signed}. */
+  private static final int FIELDS = 4;
 
   private final AdminConnection shard;
   private final StoredCounter counter;
@@ -62,8 +72,9 @@ final class FoldedRows {
     this.deltas = sizes.number(1);
   }
 
+  /** Whether they are read as a stream. */
   boolean areMany() {
-    return rows > counter.rowsAtOnce();
+    return Math.max(rows, deltas) > counter.rowsAtOnce();
   }
 
   /** The sum of all deltas. */
@@ -92,82 +103,81 @@ final class FoldedRows {
     return values.size() > most ? null : values;
   }
 
-  /** Ascending in an order, or without one in any order and with empty keys. */
+  /**
+   * Ascending in an order, or without one in any order and with empty keys. If {@link #areMany}, the
+   * visitor must not use the connection.
+   */
   void forEach(
       @Nullable RankOrder order,
       String combinationSql,
       String valueSql,
       String condition,
       Consumer<Signed> visitor) {
-    String sql =
-        "SELECT /*+ SET_VAR(sort_buffer_size = 16777216) */ %s, %s, %s, %s FROM %s AS t WHERE %s%s";
-    String key = order == null ? "''" : order.keySql("t.");
+    String fields =
+        "%s AS c, %s AS v, %s AS k"
+            .formatted(combinationSql, valueSql, order == null ? "''" : order.keySql("t."));
+    String table = "1 AS n, %s FROM %s AS t WHERE %s";
+    String unfolded = "-" + ROWS + ", %s FROM %s AS t WHERE " + IS_DELTA + " AND %s";
     String sorted = order == null ? "" : " ORDER BY " + order.orderSql("t.");
-    try (Source table =
-            new Source(
-                sql.formatted(
-                    1, combinationSql, valueSql, key, counter.tableSql(), condition, sorted),
-                rows,
-                order);
-        Source unfolded =
-            new Source(
-                sql.formatted(
-                    "-" + ROWS,
-                    combinationSql,
-                    valueSql,
-                    key,
-                    counter.counterSql(),
-                    IS_DELTA + " AND " + condition,
-                    sorted),
-                deltas,
-                order)) {
-      for (Signed next = least(table, unfolded); next != null; next = least(table, unfolded)) {
-        visitor.accept(next);
+    if (deltas > counter.rowsAtOnce()) {
+      // The server merges them, which is slower since it cannot use an index.
+      List<String> keys = order == null ? List.of() : keyColumns(order);
+      String all = fields + keys.stream().map(key -> ", " + key).collect(joining());
+      String both =
+          "(SELECT %s) UNION ALL (SELECT %s)%s"
+              .formatted(
+                  table.formatted(all, counter.tableSql(), condition),
+                  unfolded.formatted(all, counter.counterSql(), condition),
+                  keys.isEmpty()
+                      ? ""
+                      : IntStream.range(0, keys.size())
+                          .mapToObj(place -> String.valueOf(FIELDS + 1 + place))
+                          .collect(joining(", ", " ORDER BY ", "")));
+      read(both, row -> visitor.accept(signed(row, order)));
+      return;
+    }
+    Deque<Signed> waiting = new ArrayDeque<>();
+    if (deltas > 0) {
+      shard
+          .scan("SELECT " + unfolded.formatted(fields, counter.counterSql(), condition) + sorted)
+          .forEach(row -> waiting.add(signed(row, order)));
+    }
+    if (rows > 0) {
+      read(
+          SORTING_SELECT + table.formatted(fields, counter.tableSql(), condition) + sorted,
+          row -> {
+            Signed next = signed(row, order);
+            while (!waiting.isEmpty() && waiting.element().key.compareTo(next.key) <= 0) {
+              visitor.accept(waiting.remove());
+            }
+            visitor.accept(next);
+          });
+    }
+    waiting.forEach(visitor);
+  }
+
+  private static List<String> keyColumns(RankOrder order) {
+    List<RankColumn> columns = order.columns();
+    return IntStream.range(0, columns.size())
+        .mapToObj(i -> "t." + SqlBuilder.quoted(columns.get(i).column().name()) + " AS k" + i)
+        .toList();
+  }
+
+  private void read(String sql, Consumer<Row> visitor) {
+    if (areMany()) {
+      try (RowStream stream = shard.stream(sql)) {
+        stream.forEachRemaining(visitor);
       }
+    } else {
+      shard.scan(sql).forEach(visitor);
     }
   }
 
-  private static @Nullable Signed least(Source left, Source right) {
-    Signed first = left.head;
-    Signed second = right.head;
-    boolean takeLeft = second == null || (first != null && first.key.compareTo(second.key) <= 0);
-    (takeLeft ? left : right).advance();
-    return takeLeft ? first : second;
-  }
-
-  private final class Source implements AutoCloseable {
-    private final @Nullable RankOrder order;
-    private final Iterator<Row> result;
-    private @Nullable Signed head;
-
-    Source(String sql, long mostRows, @Nullable RankOrder order) {
-      this.order = order;
-      this.result =
-          mostRows == 0
-              ? Collections.emptyIterator()
-              : mostRows <= counter.rowsAtOnce()
-                  ? shard.scan(sql).iterator()
-                  : shard.cursor(sql, counter.rowsAtOnce());
-      advance();
-    }
-
-    void advance() {
-      Row row = result.hasNext() ? result.next() : null;
-      head =
-          row == null
-              ? null
-              : new Signed(
-                  row.number(0),
-                  row.text(1),
-                  row.text(2),
-                  order == null ? RankKey.START : order.parse(row.text(3)));
-    }
-
-    @Override
-    public void close() {
-      if (result instanceof RowCursor cursor) {
-        cursor.close();
-      }
-    }
+  private static Signed signed(Row row, @Nullable RankOrder order) {
+    return new Signed(
+        row.number(0),
+        row.text(1),
+        row.text(2),
+        order == null ? RankKey.START : order.parse(row.text(3)));
   }
 }

@@ -32,6 +32,9 @@ final class ScopeLoader {
   private final Consumer<String> report;
   private long reportedAt = System.nanoTime();
 
+  /**
+   * @param shard a connection that is free while the rows are read
+   */
   ScopeLoader(
       AdminConnection shard,
       StoredCounter counter,

@@ -98,6 +98,9 @@ class FoldingIT {
     direct.run("BEGIN");
     fill("ties", 200_000, i -> row(i * 7 % 200_000, 0, "'a'"));
     direct.run("COMMIT");
+    // Most of the deltas are still there.
+    assertThat(deployment.command("recount", "ties", "--rest", "0"))
+        .contains("200001 rows, as counted");
     settled("ties");
     assertThat(deployment.command("recount", "ties", "--rest", "0"))
         .contains("200001 rows, as counted");

@@ -27,6 +27,7 @@ import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
+import java.util.stream.Collector;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -266,8 +267,11 @@ public final class AdminConnection implements AutoCloseable {
   }
 
   /** As {@link #scan}, for a result that is too large to hold. */
-  public RowCursor cursor(String sql, int rowsAtOnce) {
-    return new RowCursor(this, await(connection.prepare(sql), STATEMENT_TIME), rowsAtOnce);
+  public RowStream stream(String sql) {
+    RowStream rows = new RowStream(this, GuardedDriver.socketOf(connection).config());
+    Collector<io.vertx.sqlclient.Row, RowStream, RowStream> offering =
+        Collector.of(() -> rows, (stream, row) -> stream.offer(asText(row)), (one, same) -> one);
+    return rows.endingWith(connection.query(sql).collecting(offering).execute());
   }
 
   private Future<RowSet<Row>> send(String sql) {
@@ -310,7 +314,7 @@ public final class AdminConnection implements AutoCloseable {
     return await(vertx, database, ask(sql, patience), abandon::tryComplete);
   }
 
-  static Row asText(io.vertx.sqlclient.Row row) {
+  private static Row asText(io.vertx.sqlclient.Row row) {
     List<@Nullable String> values = new ArrayList<>(row.size());
     for (int i = 0; i < row.size(); i++) {
       values.add(Objects.toString(row.getValue(i), null));

@@ -2,6 +2,7 @@ package io.quire.router.metadata;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.netty.channel.Channel;
 import io.quire.router.backend.GreetingGuard;
 import io.quire.router.backend.TlsOptions;
 import io.vertx.core.Future;
@@ -58,6 +59,11 @@ public final class GuardedDriver extends MySQLDriver {
               opened.init(connection);
               return connection;
             });
+  }
+
+  static Channel socketOf(MySQLConnection connection) {
+    MySQLSocketConnection own = (MySQLSocketConnection) ((MySQLConnectionImpl) connection).unwrap();
+    return ((NetSocketInternal) own.socket()).channelHandlerContext().channel();
   }
 
   public static Pool pool(Vertx vertx, MySQLConnectOptions options, int size) {
