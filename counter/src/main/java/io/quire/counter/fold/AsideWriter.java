@@ -32,7 +32,8 @@ final class AsideWriter implements AutoCloseable {
   private long nextId;
 
   /**
-   * @param lockHolder the connection with the counter's lock, without which the ids may be another's
+   * @param lockHolder the connection with the counter's lock, without which the ids may be
+   *     another's
    */
   AsideWriter(StoredCounter counter, AdminConnections connections, long lockHolder, long firstId) {
     this.counter = counter;
@@ -91,7 +92,9 @@ final class AsideWriter implements AutoCloseable {
       Statements inserts = new Statements();
       drainTo(inserts);
       AdminConnection connection = spare();
-      if (!connection.value("SELECT IS_USED_LOCK(" + lockSql + ")").equals(Long.toString(lockHolder))) {
+      if (!connection
+          .value("SELECT IS_USED_LOCK(" + lockSql + ")")
+          .equals(Long.toString(lockHolder))) {
         throw Errors.busy("The build of the counter of " + counter.table() + " has lost its lock");
       }
       inserts.run(connection);

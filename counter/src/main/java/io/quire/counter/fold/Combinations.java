@@ -165,6 +165,10 @@ final class Combinations {
   /** The groups of one value of a scoped column, whose block of ids starts as given. */
   List<String> valueRows(
       int family, long blockId, long scope, Counts added, CountedColumn column, String value) {
+    if (added.size() == 0) {
+      // Only its groups say that a value has a scope.
+      return List.of(groupRow(family, blockId, scope, 0, 0, column, value));
+    }
     return IntStream.range(0, added.size())
         .mapToObj(
             i ->

@@ -158,7 +158,8 @@ public final class CounterBuilder {
     return new Before(
         header != null && counter.fits(header) ? header : null,
         row.number(1),
-        Math.max(header == null ? 0 : header.nextId(), row.number(2) + 1), row.number(3));
+        Math.max(header == null ? 0 : header.nextId(), row.number(2) + 1),
+        row.number(3));
   }
 
   private static @Nullable Header decode(@Nullable String hex) {
@@ -176,7 +177,8 @@ public final class CounterBuilder {
       scoped.addAll(before.header.scoped());
     }
     FoldedRows rows = new FoldedRows(shard, counter);
-    try (AsideWriter writer = new AsideWriter(counter, connections, before.connection, before.freeId)) {
+    try (AsideWriter writer =
+        new AsideWriter(counter, connections, before.connection, before.freeId)) {
       while (true) {
         try {
           return rebuild(before, List.copyOf(scoped), rows, writer);
@@ -282,7 +284,8 @@ public final class CounterBuilder {
     if (lacking.isEmpty()) {
       return false;
     }
-    try (AsideWriter writer = new AsideWriter(counter, connections, before.connection, before.freeId)) {
+    try (AsideWriter writer =
+        new AsideWriter(counter, connections, before.connection, before.freeId)) {
       FoldedRows rows = new FoldedRows(shard, counter);
       ScopeLoader loader =
           new ScopeLoader(

@@ -5,20 +5,20 @@ import static io.quire.counter.store.CounterTable.ROWS;
 import static io.quire.counter.store.CounterTable.UNLOGGED;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.counter.rank.RankColumn;
 import io.quire.counter.rank.RankKey;
 import io.quire.counter.rank.RankOrder;
+import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnection.Row;
 import io.quire.router.metadata.RowStream;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.List;
-import java.util.stream.IntStream;
-import io.quire.protocol.sql.SqlBuilder;
-import io.quire.counter.rank.RankColumn;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +35,8 @@ final class FoldedRows {
 
   private static final String IS_DELTA = KIND + " >= " + UNLOGGED + " AND " + ROWS + " <> 0";
 
-  private static final String SORTING_SELECT = "SELECT /*+ SET_VAR(sort_buffer_size = 16777216) */ ";
+  private static final String SORTING_SELECT =
+      "SELECT /*+ SET_VAR(sort_buffer_size = 16777216) */ ";
 
   /** Those of a {@link Signed}. */
   private static final int FIELDS = 4;
@@ -104,8 +105,8 @@ final class FoldedRows {
   }
 
   /**
-   * Ascending in an order, or without one in any order and with empty keys. If {@link #areMany}, the
-   * visitor must not use the connection.
+   * Ascending in an order, or without one in any order and with empty keys. If {@link #areMany},
+   * the visitor must not use the connection.
    */
   void forEach(
       @Nullable RankOrder order,

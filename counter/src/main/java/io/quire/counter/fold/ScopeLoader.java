@@ -13,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -133,6 +134,8 @@ final class ScopeLoader {
             }
           });
       long offset = number;
+      // A value whose rows have gone gets no groups, and so no scope.
+      trees.keySet().retainAll(Set.copyOf(scopeOf.values()));
       trees.forEach((scope, tree) -> writer.put(scope + offset, tree.finish()));
     }
     Map<String, Counts> counts = new HashMap<>();

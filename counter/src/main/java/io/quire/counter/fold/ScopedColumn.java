@@ -6,6 +6,7 @@ import static io.quire.counter.store.CounterTable.SCOPE;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.counter.rank.Counts;
 import io.quire.router.metadata.AdminConnection.Row;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -148,19 +149,14 @@ final class ScopedColumn {
   List<String> groupRows() {
     List<String> rows = new ArrayList<>();
     for (Value value : values.values()) {
-      if (value.scope != NONE) {
+      Counts added = value.scope == NONE ? Counts.NONE : KeyedDelta.total(value.deltas);
+      if (value.scope != NONE && (added.size() > 0 || value.block == NONE)) {
         long block =
             value.block == NONE ? snapshot.nodes().allocate(Combinations.MOST) : value.block;
         rows.addAll(
             snapshot
                 .combinations()
-                .valueRows(
-                    column.family(),
-                    block,
-                    value.scope,
-                    KeyedDelta.total(value.deltas),
-                    column,
-                    value.text));
+                .valueRows(column.family(), block, value.scope, added, column, value.text));
       }
     }
     return rows;
