@@ -1,5 +1,6 @@
 package io.quire.counter.query;
 
+import java.util.List;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.counter.store.CounterTable;
@@ -42,7 +43,12 @@ public final class Versions {
         .map(
             tables -> {
               Map<Integer, String> versions = new HashMap<>();
-              tables.forEach((position, rows) -> versions.put(position, text(rows.get(0))));
+              for (TableShard part : scan.parts()) {
+                List<TextRow> rows = tables.get(part.position());
+                if (rows != null && catalog.untrustedCounters().vouchesForRows(part.table())) {
+                  versions.put(part.position(), text(rows.get(0)));
+                }
+              }
               return versions;
             });
   }

@@ -65,17 +65,6 @@ public final class CounterGuard {
                     .toList());
   }
 
-  /** As {@link #trusted}, for a reader who takes the same sum of writes for the same rows. */
-  public static Future<List<TableShard>> versioned(
-      Scan scan, Connections connections, Catalog catalog) {
-    return trusted(scan, connections, catalog)
-        .map(
-            parts ->
-                parts.stream()
-                    .filter(part -> catalog.untrustedCounters().vouchesForRows(part.table()))
-                    .toList());
-  }
-
   private Future<List<TableShard>> trusted(boolean mariaDb) {
     Future<Long> unchanged =
         connection.unchangedSince(new DdlProbe.Target(probed(), DdlProbe.Mode.READ, mariaDb));

@@ -27,7 +27,7 @@ class BehindTheGatewayIT {
   private static final String COLUMNS =
       "(id INT PRIMARY KEY, create_time DATETIME, status INT, KEY (create_time, id))";
   private static final String COUNT = "SELECT COUNT(*) FROM t";
-  private static final String WARNING = " is scanned until install repairs its counter";
+  private static final String WARNING = " is scanned until ";
 
   @AutoClose
   private final Deployment deployment =

@@ -1,5 +1,6 @@
 package io.quire.it.counter;
 
+import io.quire.it.rig.AdminClient;
 import static io.quire.it.rig.Samples.time;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -27,6 +28,10 @@ import org.junit.jupiter.api.Test;
 class TablespaceIT {
   private static final int ROWS = 100;
   private static final String COUNT = "SELECT COUNT(*) FROM ";
+  
+  /** It gets files from before some of its rows were deleted. */
+  private static final String STALE = "by_time";
+
   private static final Map<String, String> TABLES =
       Map.of(
           "by_number",
@@ -56,7 +61,7 @@ class TablespaceIT {
             shard.fill(table + "_0", ROWS, i -> i + ", " + time(300L * i));
           });
       deployment.command("install", "--rest", "0");
-      try (Client client = deployment.serve().connect()) {
+      try (Client client = deployment.withTimeouts("audit=20").serve().connect()) {
         for (String table : TABLES.keySet()) {
           Await.until(table + " is counted", () -> Plans.scanned(client, COUNT + table) == 0);
         }
@@ -66,15 +71,15 @@ class TablespaceIT {
           Await.until(table + " is counted", () -> Plans.scanned(client, COUNT + table) == 0);
         }
         for (String table : TABLES.keySet()) {
-          exportAndImport(shard, table + "_0");
-        }
+          exportAndImport(shard, table + "_0", table.equals(STALE) ? "id < 10" : "FALSE"); }
+ Await.until("the rows that came back are counted", () -> client.number(COUNT + STALE) == ROWS);
         for (String table : TABLES.keySet()) {
           assertThat(client.number(COUNT + table)).isEqualTo(ROWS);
-          Await.until(table + " is counted", () -> Plans.scanned(client, COUNT + table) == 0);
+          long scanned = table.equals(STALE) ? 1 : 0;
+          Await.until(table + " is judged", () -> Plans.scanned(client, COUNT + table) == scanned);
         }
-
-        for (String table : TABLES.keySet()) {
-          shard.run("TRUNCATE " + table + "_0");
+        assertThat(AdminClient.of(deployment).metric("quire_counter_distrusted")).isEqualTo(1);
+        for (String table : TABLES.keySet()) { shard.run("TRUNCATE " + table + "_0");
           assertThat(client.number(COUNT + table)).as(table).isZero();
           // Some are read while the server has no room for prepared statements.
           shard.run("SET GLOBAL max_prepared_stmt_count = " + (table.startsWith("by_") ? 0 : 999));
@@ -83,7 +88,7 @@ class TablespaceIT {
     }
   }
 
-  private static void exportAndImport(Client shard, String table) throws IOException {
+  private static void exportAndImport(Client shard, String table, String deletedMeanwhile) throws IOException {
     Map<Path, byte[]> files = new HashMap<>();
     shard.run("FLUSH TABLES " + table + " FOR EXPORT");
     try (Stream<Path> all = Files.list(Workspace.path("imports/data/imports_0"))) {
@@ -94,7 +99,7 @@ class TablespaceIT {
         files.put(file, Files.readAllBytes(file));
       }
     }
-    shard.run("UNLOCK TABLES", "ALTER TABLE " + table + " DISCARD TABLESPACE");
+    shard.run("UNLOCK TABLES", "DELETE FROM " + table + " WHERE " + deletedMeanwhile,  "ALTER TABLE " + table + " DISCARD TABLESPACE");
     for (Map.Entry<Path, byte[]> file : files.entrySet()) {
       Files.write(file.getKey(), file.getValue());
     }
