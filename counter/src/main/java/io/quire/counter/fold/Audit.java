@@ -13,12 +13,12 @@ import io.quire.counter.rank.RankOrder;
 import io.quire.counter.store.CounterLayout;
 import io.quire.counter.store.CounterTables;
 import io.quire.counter.store.Header;
+import io.quire.protocol.error.SqlError;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnection.Row;
 import io.vertx.core.json.DecodeException;
 import java.nio.BufferUnderflowException;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -30,16 +30,23 @@ import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Compares a counter with its table's rows in one snapshot: all of it, or a part at a time. It
  * writes nothing and locks no row. Calls block.
  */
 public final class Audit {
+  private static final Logger LOG = LoggerFactory.getLogger(Audit.class);
+
   /** How many rows a part has, apart from those that fill its first and last bucket. */
   public static final int PART_ROWS = 1_000;
 
   private static final int GROUPS_AT_ONCE = 200;
+
+  /** The buckets of so many rows are held in memory together. */
+  private static final int ROWS_AT_ONCE = 500_000;
 
   /** Far more than the stored groups and the values that only deltas have. It bounds the memory. */
   private static final int MOST_OPEN_GROUPS = 1_000_000;
@@ -144,7 +151,16 @@ public final class Audit {
         | Combinations.TooMany damaged) {
       throw (Difference) new Difference("what is stored").initCause(damaged);
     } finally {
+      end(shard);
+    }
+  }
+
+  /** A result that is given up half way takes its connection along, which hides no difference. */
+  private static void end(AdminConnection shard) {
+    try {
       shard.execute("ROLLBACK");
+    } catch (SqlError lost) {
+      LOG.debug("The audit's transaction has ended with its connection", lost);
     }
   }
 
@@ -200,7 +216,7 @@ public final class Audit {
     if (column == null) {
       scopes.put(wholeTable.id, wholeTable);
     } else {
-      nextGroup = readScopes(column, at.group, mostRows, scopes);
+      nextGroup = readScopes(column, at.group, Math.min(mostRows, ROWS_AT_ONCE), scopes);
     }
     long rows = scopes.values().stream().mapToLong(scope -> scope.rows.total()).sum();
     boolean indexed = mostRows == ALL_ROWS || isIndexed(column, at.order, rows);
@@ -281,6 +297,7 @@ public final class Audit {
                     combinations.sql("g."),
                     groups,
                     column.amongSql("g.", values)))) {
+      require(combinations.textOf((int) row.number(1)).equals(row.text(4)), "a group");
       Scope scope = scopes.computeIfAbsent(row.number(0), Scope::new);
       scope.rows = scope.rows.plus(Counts.of((int) row.number(1), row.number(2)));
       scope.values.add(row.text(3));
@@ -289,7 +306,7 @@ public final class Audit {
     return scopes;
   }
 
-  /** Only one scope at a time is compared in part. Groups are compared when all rows are read. */
+  /** Several scopes are small, and go in one run. Groups are compared when all rows are read. */
   private void compareRows(
       Collection<Scope> scopes,
       @Nullable CountedColumn column,
@@ -298,32 +315,51 @@ public final class Audit {
       long mostRows) {
     RankOrder order = counter.orders().isEmpty() ? null : counter.orders().get(number);
     Map<String, Long> groups = new HashMap<>();
-    Map<String, TreeComparison> trees = new HashMap<>();
-    List<String> values = new ArrayList<>();
+    scopes.forEach(scope -> groups.putAll(scope.groups));
+    Map<String, TreeComparison> byValue = order == null ? Map.of() : trees(scopes, number);
+    Set<TreeComparison> trees = Set.copyOf(byValue.values());
+    String among =
+        column == null
+            ? "TRUE"
+            : column.amongSql(
+                "t.", scopes.stream().flatMap(scope -> scope.values.stream()).toList());
+    KeyRange keys = KeyRange.ALL;
+    do {
+      for (TreeComparison tree : trees) {
+        keys = tree.begin(offset, trees.size() > 1 ? ALL_ROWS : Math.min(mostRows, ROWS_AT_ONCE));
+      }
+      String range = order == null ? "" : order.rangeSql("t.", keys.from(), keys.before());
+      read(order, column, range.isEmpty() ? among : among + " AND " + range, groups, byValue);
+      trees.forEach(TreeComparison::end);
+    } while (mostRows == ALL_ROWS && keys.before() != null);
+    boolean readAll = mostRows == ALL_ROWS || keys.equals(KeyRange.ALL);
+    require(!readAll || groups.isEmpty(), counter.hasGroups() ? "a group" : "its total");
+  }
+
+  /** By each value of each scope. */
+  private Map<String, TreeComparison> trees(Collection<Scope> scopes, int order) {
     Map<Long, byte[]> roots =
-        counter.readNodes(shard, scopes.stream().map(scope -> scope.id + number).toList());
+        counter.readNodes(shard, scopes.stream().map(scope -> scope.id + order).toList());
     Function<Long, byte @Nullable []> nodes =
         id ->
             roots.containsKey(id)
                 ? roots.remove(id)
                 : counter.readNodes(shard, List.of(id)).get(id);
-    String range = "";
+    Map<String, TreeComparison> trees = new HashMap<>();
     for (Scope scope : scopes) {
-      groups.putAll(scope.groups);
-      values.addAll(scope.values);
-      if (order != null) {
-        TreeComparison tree =
-            new TreeComparison(nodes, combinations, scope.id + number, scope.rows);
-        scope.values.forEach(value -> trees.put(value, tree));
-        if (mostRows != ALL_ROWS) {
-          KeyRange keys = tree.narrow(offset, mostRows);
-          range = order.rangeSql("t.", keys.from(), keys.before());
-        }
-      }
+      TreeComparison tree = new TreeComparison(nodes, combinations, scope.id + order, scope.rows);
+      scope.values.forEach(value -> trees.put(value, tree));
     }
-    String condition =
-        (column == null ? "TRUE" : column.amongSql("t.", values))
-            + (range.isEmpty() ? "" : " AND " + range);
+    return trees;
+  }
+
+  /** Takes the rows that meet a condition from their groups, and gives them to their trees. */
+  private void read(
+      @Nullable RankOrder order,
+      @Nullable CountedColumn column,
+      String condition,
+      Map<String, Long> groups,
+      Map<String, TreeComparison> trees) {
     new FoldedRows(shard, counter, condition)
         .forEach(
             order,
@@ -338,8 +374,6 @@ public final class Audit {
                 tree.add(row);
               }
             });
-    trees.values().forEach(TreeComparison::finish);
-    require(!range.isEmpty() || groups.isEmpty(), counter.hasGroups() ? "a group" : "its total");
   }
 
   private static String groupKey(String value, String combination) {

@@ -14,20 +14,22 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds a run of one rank tree's buckets against the rows that they should count, which it is given
- * in ascending order. Each node that it opens must add up to what its parent says.
+ * Holds one rank tree against the rows that it should count, a run of buckets at a time. Each node
+ * that it opens must add up to what its parent says.
  */
 final class TreeComparison {
   private final Function<Long, byte @Nullable []> nodes;
   private final Combinations combinations;
   private final Deque<Entry> ahead = new ArrayDeque<>();
 
+  /** The buckets of the run that no row has reached yet. */
+  private final Deque<Entry> run = new ArrayDeque<>();
+
   /** By combination, what the present bucket counts less the rows so far. */
   private final Map<String, Long> left = new HashMap<>();
 
   private boolean untouched;
   private RankKey last = RankKey.START;
-  private @Nullable RankKey end;
 
   /**
    * @param rows what the tree's groups say
@@ -37,79 +39,72 @@ final class TreeComparison {
     this.nodes = nodes;
     this.combinations = combinations;
     byte[] stored = nodes.apply(root);
-    open(stored == null ? Node.EMPTY : Node.decode(stored), rows);
+    open(stored == null ? Node.EMPTY : Node.decode(stored), RankKey.START, rows);
   }
 
-  /** Keeps only the buckets that hold so many rows from an offset on, and gives their keys. */
-  KeyRange narrow(long offset, long rows) {
-    Deque<Entry> kept = new ArrayDeque<>();
+  /**
+   * Begins a run: passes over so many rows, and takes the buckets of so many more. Gives their
+   * keys. No node is read from here to the run's end.
+   */
+  KeyRange begin(long offset, long rows) {
     long passed = 0;
-    while (!ahead.isEmpty() && (passed - offset < rows || kept.isEmpty())) {
+    while (!ahead.isEmpty() && (run.isEmpty() || passed - offset < rows || hasNoRowsAhead())) {
       Entry entry = ahead.remove();
       long behind = passed + entry.counts().total();
-      if (kept.isEmpty() && passed < offset && behind <= offset && !ahead.isEmpty()) {
+      if (run.isEmpty() && passed < offset && behind <= offset && !ahead.isEmpty()) {
         passed = behind;
       } else if (entry.isBucket()) {
-        kept.add(entry);
+        run.add(entry);
         passed = behind;
       } else {
-        openChild(entry);
+        byte[] stored = nodes.apply(entry.child());
+        require(stored != null);
+        open(Node.decode(requireNonNull(stored)), entry.from(), entry.counts());
       }
     }
-    // Buckets without rows may follow the last row, and no later run would have them.
-    if (ahead.stream().anyMatch(entry -> entry.counts().size() > 0)) {
-      end = ahead.element().from();
-      ahead.clear();
-    }
-    kept.descendingIterator().forEachRemaining(ahead::push);
-    return new KeyRange(ahead.element().from(), end);
+    return new KeyRange(run.element().from(), ahead.isEmpty() ? null : ahead.element().from());
   }
 
+  /** Such buckets belong to the last run, since no offset leads to them. */
+  private boolean hasNoRowsAhead() {
+    return ahead.stream().allMatch(entry -> entry.counts().size() == 0);
+  }
+
+  /** Takes the run's rows in ascending order. */
   void add(FoldedRows.Signed row) {
     // Folding divides an untouched bucket anywhere, so each of its keys must be without rows.
     require(!untouched || row.key().equals(last) || left.isEmpty());
     last = row.key();
-    while (!ahead.isEmpty() && ahead.element().from().compareTo(row.key()) <= 0) {
-      step();
+    while (!run.isEmpty() && run.element().from().compareTo(row.key()) <= 0) {
+      nextBucket();
     }
     Audit.add(left, row.combination(), -row.rows());
   }
 
-  void finish() {
-    while (!ahead.isEmpty()) {
-      step();
+  void end() {
+    while (!run.isEmpty()) {
+      nextBucket();
     }
     require(left.isEmpty());
   }
 
-  private void step() {
+  private void nextBucket() {
     require(left.isEmpty());
-    Entry entry = ahead.remove();
-    if (entry.isBucket()) {
-      untouched = entry.untouched();
-      for (int i = 0; i < entry.counts().size(); i++) {
-        left.put(combinations.textOf(entry.counts().combination(i)), entry.counts().rows(i));
-      }
-    } else {
-      openChild(entry);
+    Entry bucket = run.remove();
+    untouched = bucket.untouched();
+    for (int i = 0; i < bucket.counts().size(); i++) {
+      left.put(combinations.textOf(bucket.counts().combination(i)), bucket.counts().rows(i));
     }
   }
 
-  private void openChild(Entry entry) {
-    byte[] stored = nodes.apply(entry.child());
-    require(stored != null);
-    Node child = Node.decode(requireNonNull(stored));
-    require(child.entries().get(0).from().equals(entry.from()));
-    open(child, entry.counts());
-  }
-
-  private void open(Node node, Counts rows) {
-    Counts sum = Counts.NONE;
+  private void open(Node node, RankKey from, Counts rows) {
+    require(node.entries().get(0).from().equals(from));
+    Totals sum = new Totals();
     for (int i = node.entries().size() - 1; i >= 0; i--) {
       ahead.push(node.entries().get(i));
-      sum = sum.plus(node.entries().get(i).counts());
+      sum.add(node.entries().get(i).counts());
     }
-    require(sum.equals(rows) && !node.entries().isEmpty());
+    require(sum.counts().equals(rows));
   }
 
   private static void require(boolean agrees) {

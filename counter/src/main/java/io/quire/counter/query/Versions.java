@@ -1,6 +1,5 @@
 package io.quire.counter.query;
 
-import java.util.List;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.counter.store.CounterTable;
@@ -13,6 +12,7 @@ import io.quire.router.engine.Scan;
 import io.quire.router.txn.Connections;
 import io.vertx.core.Future;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 

@@ -1,15 +1,15 @@
 package io.quire.it.counter;
 
+import static io.quire.it.rig.Samples.scatter;
+import static io.quire.it.rig.Samples.time;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Plans;
 import io.quire.it.rig.Shards;
 import java.util.List;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.quire.it.rig.Samples.scatter;
-import static io.quire.it.rig.Samples.time;
-
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -46,9 +46,13 @@ class AuditIT {
     }
     try (Client client = deployment.withTimeouts("counterCheck=200,audit=10").serve().connect()) {
       awaitCounted(client);
-      
-      damage(client, "UPDATE _quire_counter_t_0 SET _quire_rows = _quire_rows + 1 WHERE _quire_kind = 100");
-      damage(client, "UPDATE _quire_groups_t_0 SET status = 'void' WHERE tenant = 1 AND status = 'new'");
+
+      damage(
+          client,
+          "UPDATE _quire_counter_t_0 SET _quire_rows = _quire_rows + 1 WHERE _quire_kind = 100");
+      damage(
+          client,
+          "UPDATE _quire_groups_t_0 SET status = 'void' WHERE tenant = 1 AND status = 'new'");
       damage(
           client,
           "INSERT INTO _quire_counter_t_0 (_quire_kind, _quire_id, _quire_rows, id, create_time, status, tenant) VALUES (128, 1, 1, 12345, '2001-01-01', 'new', 1)");
@@ -65,7 +69,7 @@ class AuditIT {
         "CREATE TABLE parted " + COLUMNS + " PARTITION BY HASH (id) PARTITIONS 1",
         "SET GLOBAL innodb_file_per_table = " + perTable);
     shards.s1().run("CREATE TABLE t_1 " + COLUMNS);
- List<String> statuses = List.of("'new'", "'NEW'", "'paid'", "NULL");
+    List<String> statuses = List.of("'new'", "'NEW'", "'paid'", "NULL");
     shard.fill(
         "t_0",
         ROWS,
@@ -131,7 +135,8 @@ class AuditIT {
     try (Shards other = deployment.shards()) {
       client.run("BEGIN");
       long rows = client.number(COUNT);
-      CompletableFuture<?> truncate = CompletableFuture.runAsync(() -> other.s0().run("TRUNCATE t_0"));
+      CompletableFuture<?> truncate =
+          CompletableFuture.runAsync(() -> other.s0().run("TRUNCATE t_0"));
       Await.until(
           "it waits for the reader",
           () -> shard.rows("SHOW PROCESSLIST").toString().contains("metadata lock, TRUNCATE"));
@@ -162,7 +167,9 @@ class AuditIT {
             "SELECT COUNT(*) FROM %s WHERE tenant = 1 AND status = 'new'",
             "SELECT COUNT(*) FROM %s WHERE create_time < '2010-01-01'",
             "SELECT id FROM %s ORDER BY create_time, id LIMIT 2000, 5")) {
-      assertThat(client.rows(query.formatted("t"))).as(query).isEqualTo(shard.rows(query.formatted("t_0")));
+      assertThat(client.rows(query.formatted("t")))
+          .as(query)
+          .isEqualTo(shard.rows(query.formatted("t_0")));
     }
   }
 }

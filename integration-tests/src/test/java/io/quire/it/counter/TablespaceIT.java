@@ -1,10 +1,10 @@
 package io.quire.it.counter;
 
-import io.quire.it.rig.AdminClient;
 import static io.quire.it.rig.Samples.time;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.gateway.local.LocalServer;
+import io.quire.it.rig.AdminClient;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
@@ -28,7 +28,7 @@ import org.junit.jupiter.api.Test;
 class TablespaceIT {
   private static final int ROWS = 100;
   private static final String COUNT = "SELECT COUNT(*) FROM ";
-  
+
   /** It gets files from before some of its rows were deleted. */
   private static final String STALE = "by_time";
 
@@ -71,15 +71,18 @@ class TablespaceIT {
           Await.until(table + " is counted", () -> Plans.scanned(client, COUNT + table) == 0);
         }
         for (String table : TABLES.keySet()) {
-          exportAndImport(shard, table + "_0", table.equals(STALE) ? "id < 10" : "FALSE"); }
- Await.until("the rows that came back are counted", () -> client.number(COUNT + STALE) == ROWS);
+          exportAndImport(shard, table + "_0", table.equals(STALE) ? "id < 10" : "FALSE");
+        }
+        Await.until(
+            "the rows that came back are counted", () -> client.number(COUNT + STALE) == ROWS);
         for (String table : TABLES.keySet()) {
           assertThat(client.number(COUNT + table)).isEqualTo(ROWS);
           long scanned = table.equals(STALE) ? 1 : 0;
           Await.until(table + " is judged", () -> Plans.scanned(client, COUNT + table) == scanned);
         }
         assertThat(AdminClient.of(deployment).metric("quire_counter_distrusted")).isEqualTo(1);
-        for (String table : TABLES.keySet()) { shard.run("TRUNCATE " + table + "_0");
+        for (String table : TABLES.keySet()) {
+          shard.run("TRUNCATE " + table + "_0");
           assertThat(client.number(COUNT + table)).as(table).isZero();
           // Some are read while the server has no room for prepared statements.
           shard.run("SET GLOBAL max_prepared_stmt_count = " + (table.startsWith("by_") ? 0 : 999));
@@ -88,7 +91,8 @@ class TablespaceIT {
     }
   }
 
-  private static void exportAndImport(Client shard, String table, String deletedMeanwhile) throws IOException {
+  private static void exportAndImport(Client shard, String table, String deletedMeanwhile)
+      throws IOException {
     Map<Path, byte[]> files = new HashMap<>();
     shard.run("FLUSH TABLES " + table + " FOR EXPORT");
     try (Stream<Path> all = Files.list(Workspace.path("imports/data/imports_0"))) {
@@ -99,7 +103,10 @@ class TablespaceIT {
         files.put(file, Files.readAllBytes(file));
       }
     }
-    shard.run("UNLOCK TABLES", "DELETE FROM " + table + " WHERE " + deletedMeanwhile,  "ALTER TABLE " + table + " DISCARD TABLESPACE");
+    shard.run(
+        "UNLOCK TABLES",
+        "DELETE FROM " + table + " WHERE " + deletedMeanwhile,
+        "ALTER TABLE " + table + " DISCARD TABLESPACE");
     for (Map.Entry<Path, byte[]> file : files.entrySet()) {
       Files.write(file.getKey(), file.getValue());
     }
