@@ -94,6 +94,11 @@ final class ServerNeeds {
           "install, uninstall and rebuilds of a rank index cannot wait for a quiet moment, so a transaction that reads a table and then writes it gets error 1213 more often.",
           account.grantSql(List.of("SELECT"), "performance_schema.metadata_locks"));
     }
+    if (counts && account.isMariaDb() && !grants.global("PROCESS")) {
+      lacks(
+          "PROCESS",
+          "On MariaDB nothing else tells of a direct TRUNCATE, so counters and lookup indexes are not used. Answers stay exact.");
+    }
     if (!counts || !account.isOn("log_bin")) {
       return;
     }

@@ -239,14 +239,16 @@ class BehindTheGatewayIT {
     deployment.command("install", "--rest", "0");
     try (Client client = deployment.serve().connect()) {
       awaitCounted(client, 8);
-      shards
-          .s1()
-          .run(
+      for (String change :
+          List.of(
               "ALTER TABLE t_4 TRUNCATE PARTITION high",
               "ALTER TABLE t_5 EXCHANGE PARTITION high WITH TABLE archive",
-              "DELETE FROM t_6 WHERE id < 100");
-      awaitCounted(client, 6);
-      answersEqualTheRows(client);
+              "DELETE FROM t_6 WHERE id < 100",
+              "ALTER TABLE parted EXCHANGE PARTITION low WITH TABLE t_7")) {
+        shards.s1().run(change);
+        answersEqualTheRows(client);
+      }
+      awaitCounted(client, 5);
     }
 
     assertWritableWithoutItsColumn(1);
