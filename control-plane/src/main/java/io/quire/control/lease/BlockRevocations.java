@@ -1,6 +1,8 @@
 package io.quire.control.lease;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.jobs.Scheduler;
@@ -10,9 +12,13 @@ import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.ServerSession;
 import io.quire.router.sequence.OtherGateways;
 import io.quire.router.txn.PeerGateway;
+import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
+import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /**
  * Takes blocks of ids from other gateways, by a notice. A notice must be acknowledged at once, so a
@@ -42,6 +48,7 @@ final class BlockRevocations implements OtherGateways {
   public void revokeBlocks(TableRule rule) {
     try (AdminConnections connections = new AdminConnections(vertx)) {
       lease.publisher(connections).announceRevocation(rule);
+      endStrayConnections(rule, connections);
       AdminConnection home = connections.to(map.home());
       for (PeerGateway peer : lease.peers()) {
         String wait =
@@ -54,6 +61,38 @@ final class BlockRevocations implements OtherGateways {
         }
       }
     }
+  }
+
+  /** Also of gateways that were removed long ago, and so are no peers. */
+  private void endStrayConnections(TableRule rule, AdminConnections connections) {
+    StrayConnections strays = new StrayConnections(map, connections, lease.instance());
+    Set<Long> leased = new GatewayRegistry(connections.to(map.home()), lease.instance()).unfenced();
+    boolean likely =
+        lease.peers().stream().anyMatch(peer -> !leased.contains(peer.instance()))
+            || lease.hasLostPeer();
+    for (List<PhysicalTable> tables :
+        rule.physical().stream().collect(Collectors.groupingBy(PhysicalTable::server)).values()) {
+      try {
+        strays.end(tables, likely);
+      } catch (SqlError failure) {
+        // If the id must be unique on that server too, the write's own check will fail.
+        if (!SqlError.is(failure, Errors.UNREACHABLE, Errors.CONNECTION_LOST)) {
+          throw failure;
+        }
+      }
+    }
+  }
+
+  @Override
+  public boolean awaitThisOne() {
+    return lease.isHeld();
+  }
+
+  @Override
+  public Future<?> confirmBlocks(TableRule rule, Context context) {
+    return lease.isHeld() || lease.isVouchedFor(rule)
+        ? Future.succeededFuture()
+        : lease.confirm(context);
   }
 
   @Override

@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -80,6 +81,13 @@ public final class GatewayRegistry {
     BitSet taken = new BitSet();
     home.rows("SELECT number FROM " + GATEWAYS).forEach(row -> taken.set((int) row.number(0)));
     return taken.nextClearBit(0) < NUMBERS ? taken.nextClearBit(0) : -1;
+  }
+
+  /** The instances that no change has gone on without. */
+  Set<Long> unfenced() {
+    return store.rows(GATEWAYS, "SELECT instance FROM " + GATEWAYS + " WHERE fenced = ''").stream()
+        .map(row -> row.number(0))
+        .collect(Collectors.toSet());
   }
 
   /** Removes those who hold no lease on any shard. One that comes back must join anew. */

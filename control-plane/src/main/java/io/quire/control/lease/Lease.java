@@ -151,6 +151,10 @@ public final class Lease implements AutoCloseable {
     return membership.peers();
   }
 
+  boolean hasLostPeer() {
+    return membership.hasLostPeer();
+  }
+
   /** Tells of the other gateways, now and at each change. */
   public void tell(PeerListener listener) {
     membership.tell(listener);

@@ -49,6 +49,8 @@ final class Membership {
 
   private final AtomicLong readings = new AtomicLong();
 
+  private volatile boolean hasLostPeer;
+
   /** Whether the others know that this gateway is registered. */
   private volatile boolean introduced;
 
@@ -108,6 +110,11 @@ final class Membership {
     return peers;
   }
 
+  /** Whether a gateway has ever left the registry, or been removed from it. */
+  boolean hasLostPeer() {
+    return hasLostPeer;
+  }
+
   synchronized void tell(Lease.PeerListener listener) {
     listeners.add(listener);
     listener.follow(peers, false);
@@ -162,6 +169,10 @@ final class Membership {
     }
     if (!standing.peers().equals(peers) || rejoined) {
       long before = gatewaysAmong(peers);
+      List<Long> staying = standing.peers().stream().map(PeerGateway::instance).toList();
+      if (peers.stream().anyMatch(peer -> !staying.contains(peer.instance()))) {
+        hasLostPeer = true;
+      }
       peers = standing.peers();
       listeners.forEach(listener -> listener.follow(peers, rejoined));
       rejoined = false;

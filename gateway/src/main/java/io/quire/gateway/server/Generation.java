@@ -51,6 +51,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -215,6 +216,7 @@ final class Generation implements AutoCloseable {
             shared.pools(),
             map,
             connectionsEach,
+            map.readOnly() ? OptionalLong.empty() : OptionalLong.of(catalog.lease().instance()),
             home -> KeyWeights.verify(home, catalog.current()));
     TransactionRuntime runtime =
         new TransactionRuntime(context, pools, order, ownership, shared.transactions());

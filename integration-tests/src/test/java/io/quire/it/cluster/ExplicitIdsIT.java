@@ -2,14 +2,20 @@ package io.quire.it.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.gateway.local.LocalServer;
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
+import io.quire.it.rig.MySql;
+import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Writers;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -19,11 +25,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** No gateway generates an id that a client has given to a row, through whichever gateway. */
 class ExplicitIdsIT {
   private static final int DUPLICATE = 1062;
+  private static final String TABLE =
+      "t: { method: mod, shard_key: k, physical: [s0.t_0, s1.t_1] }";
+  private static final String CREATE =
+      "CREATE TABLE t (id BIGINT AUTO_INCREMENT PRIMARY KEY, k INT, v INT)";
 
-  @AutoClose
-  private static final Deployment first =
-      new Deployment("explicit_ids", "t: { method: mod, shard_key: k, physical: [s0.t_0, s1.t_1] }")
-          .serve();
+  @AutoClose private static final Deployment first = new Deployment("explicit_ids", TABLE).serve();
 
   @AutoClose private static final Deployment second = first.sibling().serve();
 
@@ -33,9 +40,7 @@ class ExplicitIdsIT {
 
   @BeforeEach
   void create() {
-    a.run(
-        "DROP TABLE IF EXISTS t",
-        "CREATE TABLE t (id BIGINT AUTO_INCREMENT PRIMARY KEY, k INT, v INT)");
+    a.run("DROP TABLE IF EXISTS t", CREATE);
   }
 
   private static long generate(Client client) {
@@ -109,6 +114,53 @@ class ExplicitIdsIT {
       assertThat(inserting.join())
           .isInstanceOfSatisfying(
               Answer.Failure.class, failure -> assertThat(failure.code()).isEqualTo(DUPLICATE));
+    }
+  }
+
+  @Test
+  void anInsertThatOutlastsItsGatewaysLeaseIsWaitedFor() {
+    assertThat(keysAfterAStall(first, second)).containsExactly("0");
+  }
+
+  @Test
+  @LongRun
+  void anInsertThatOutlastsItsGatewaysLeaseIsEndedWhereTheServerTellsWhoseItIs() {
+    try (LocalServer server = Servers.local("attributes", "--performance-schema=ON");
+        Deployment one =
+            new Deployment("stalled_ids", TABLE, MySql.of(server), MySql.of(server)).serve();
+        Deployment other = one.sibling().serve();
+        Client client = one.connect()) {
+      client.run(CREATE);
+      assertThat(keysAfterAStall(one, other)).containsExactly("1");
+    }
+  }
+
+  /**
+   * The keys of the rows with an id that one gateway generates for key 0, and another gives key 1.
+   */
+  private static List<String> keysAfterAStall(Deployment stalling, Deployment other) {
+    try (Client generator = stalling.connect();
+        Client rival = other.connect();
+        Shards shards = stalling.shards()) {
+      long coming = generate(generator) + 1;
+      Supplier<String> running = () -> shards.s0().rows("SHOW FULL PROCESSLIST").toString();
+      shards.s0().run("BEGIN", "SELECT * FROM t_0 FOR UPDATE");
+      CompletableFuture<Answer> generating = begin(generator, "INSERT INTO t (k) VALUES (0)");
+      Await.until("the insert waits", () -> running.get().contains(", " + coming + ")"));
+      stalling.process().signal("STOP");
+      try {
+        CompletableFuture<Answer> inserting =
+            begin(rival, "INSERT INTO t (id, k) VALUES (%d, 1)".formatted(coming));
+        Await.until(
+            "the lease has run out",
+            () -> inserting.isDone() || running.get().contains("DO SLEEP(0.02)"));
+        shards.s0().run("COMMIT");
+        inserting.join();
+      } finally {
+        stalling.process().signal("CONT");
+      }
+      generating.join();
+      return rival.column("SELECT k FROM t WHERE id = " + coming);
     }
   }
 

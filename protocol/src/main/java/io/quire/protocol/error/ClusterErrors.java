@@ -20,6 +20,14 @@ public final class ClusterErrors {
             .formatted(home, cause == null ? "Check that server." : cause.getMessage()));
   }
 
+  public static SqlError idsTaken(String table) {
+    return new SqlError(
+        1205,
+        GENERAL,
+        "This gateway was silent for so long that the ids which it generated for %s may have gone to other rows. The statement was undone. Send it again."
+            .formatted(table));
+  }
+
   public static SqlError unlisted(String table) {
     return Errors.tableUnavailable(
         table,

@@ -15,6 +15,7 @@ public final class Capability {
   public static final int MULTI_RESULTS = 1 << 17;
   public static final int PS_MULTI_RESULTS = 1 << 18;
   public static final int PLUGIN_AUTH = 1 << 19;
+  public static final int CONNECT_ATTRIBUTES = 1 << 20;
   public static final int PLUGIN_AUTH_LENGTH_ENCODED = 1 << 21;
   public static final int DEPRECATE_EOF = 1 << 24;
   public static final int QUERY_ATTRIBUTES = 1 << 27;

@@ -50,12 +50,13 @@ public final class Connection {
     this.statements = new PreparedStatementCache(this, pipeline.outbox());
   }
 
-  Future<Void> logIn(Server server, @Nullable String database) {
+  Future<Void> logIn(Server server, @Nullable String database, byte[] attributes) {
     LoginExchange login =
         new LoginExchange(
             server,
             database,
             foundRows,
+            attributes,
             pipeline::answer,
             () ->
                 socket

@@ -36,6 +36,7 @@ final class LoginExchange implements Exchange {
   private final Server server;
   private final @Nullable String database;
   private final boolean foundRows;
+  private final byte[] attributes;
   private final Consumer<byte[]> send;
   private final Supplier<Future<Void>> startTls;
   private State state = State.GREETING;
@@ -48,11 +49,13 @@ final class LoginExchange implements Exchange {
       Server server,
       @Nullable String database,
       boolean foundRows,
+      byte[] attributes,
       Consumer<byte[]> send,
       Supplier<Future<Void>> startTls) {
     this.server = server;
     this.database = database;
     this.foundRows = foundRows;
+    this.attributes = attributes;
     this.send = send;
     this.startTls = startTls;
   }
@@ -108,12 +111,14 @@ final class LoginExchange implements Exchange {
     }
     nonce = nonceParts.bytes(in.skip(11).bytes(12)).build();
     plugin = AuthPlugin.named(in.skip(1).terminated()).orElse(AuthPlugin.CACHING_SHA2);
+    boolean describes = attributes.length > 0 && (offered & Capability.CONNECT_ATTRIBUTES) != 0;
     int capabilities =
         Capability.BASE
             | Capability.MULTI_RESULTS
             | Capability.PS_MULTI_RESULTS
             | (usesTls ? Capability.SSL : 0)
             | (foundRows ? Capability.FOUND_ROWS : 0)
+            | (describes ? Capability.CONNECT_ATTRIBUTES : 0)
             | (database == null ? 0 : Capability.CONNECT_WITH_DB);
     PayloadWriter out =
         new PayloadWriter()
@@ -126,7 +131,8 @@ final class LoginExchange implements Exchange {
     if (database != null) {
       out.terminated(database);
     }
-    byte[] answer = out.terminated(plugin.wireName()).build();
+    out.terminated(plugin.wireName());
+    byte[] answer = (describes ? out.lengthEncodedBytes(attributes) : out).build();
     if (usesTls) {
       send.accept(tlsRequest);
       startTls.get().onSuccess(ignored -> send.accept(answer));

@@ -53,6 +53,7 @@ public final class Pool {
   private final NetClient network;
   private final Server server;
   private final @Nullable String database;
+  private final byte[] attributes;
   private final String shards;
   private final int size;
   private final long waitMillis;
@@ -86,6 +87,7 @@ public final class Pool {
       ShardMap map,
       Server server,
       int size,
+      byte[] attributes,
       Function<Connection, Future<?>> check) {
     this.check = check;
     this.context = context;
@@ -94,6 +96,7 @@ public final class Pool {
     this.database = server.equals(map.home().server()) ? map.home().name() : null;
     this.shards = map.describe(server);
     this.size = size;
+    this.attributes = attributes;
     this.waitMillis = map.timeouts().poolWait().toMillis();
     this.meters = shared.metersOf(server);
     this.shared = shared;
@@ -366,7 +369,7 @@ public final class Pool {
             socket -> {
               Connection connection = new Connection(context, this, socket, foundRows);
               return connection
-                  .logIn(server, database)
+                  .logIn(server, database, attributes)
                   .timeout(CONNECT_MILLIS, TimeUnit.MILLISECONDS)
                   .onFailure(connection::close)
                   .onSuccess(ignored -> open.add(connection))

@@ -14,6 +14,7 @@ import io.vertx.core.net.NetClient;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -40,15 +41,21 @@ public final class Pools {
         new SharedPoolState(new CompositeMeterRegistry()),
         map,
         connectionsEach,
+        OptionalLong.empty(),
         Future::succeededFuture);
   }
 
-  /** For a gateway, with a check that each new connection to home's server must pass. */
+  /**
+   * For a gateway, with a check that each new connection to home's server must pass.
+   *
+   * @param instance its {@link ConnectionOwner}, unless it writes nothing
+   */
   public Pools(
       Context context,
       SharedPoolState shared,
       ShardMap map,
       int connectionsEach,
+      OptionalLong instance,
       Function<Connection, Future<?>> homeCheck) {
     this.shared = shared;
     NetClient network =
@@ -64,7 +71,13 @@ public final class Pools {
     for (Server server : servers) {
       Function<Connection, Future<?>> check =
           server.equals(map.home().server()) ? homeCheck : Future::succeededFuture;
-      pools.put(server, new Pool(context, network, shared, map, server, connectionsEach, check));
+      byte[] attributes =
+          instance.isPresent()
+              ? ConnectionOwner.attributes(map, server, instance.getAsLong())
+              : new byte[0];
+      pools.put(
+          server,
+          new Pool(context, network, shared, map, server, connectionsEach, attributes, check));
     }
     long beatMillis = map.timeouts().heartbeat().toMillis();
     long timer =

@@ -1,6 +1,7 @@
 package io.quire.router.sequence;
 
 import io.quire.router.config.TableRule;
+import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.function.Function;
 
@@ -14,6 +15,12 @@ public interface OtherGateways {
    * ended the statements that were generating ids from them.
    */
   void revokeBlocks(TableRule rule);
+
+  /** Whether they would wait for this gateway's inserts. They go on without a silent one. */
+  boolean awaitThisOne();
+
+  /** Succeeds once this gateway has heard of any revocation that has gone on without it. */
+  Future<?> confirmBlocks(TableRule rule, Context context);
 
   /** Takes what gives up a table's block here. Its result ends when those statements have. */
   void onRevocation(Function<String, Future<?>> giveUp);

@@ -9,6 +9,7 @@ import java.math.BigInteger;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** The block of one table's ids that this gateway holds. All event loops share it. */
@@ -32,6 +33,9 @@ final class Sequence {
   private boolean generating;
 
   private final Set<Use> uses = new HashSet<>();
+
+  /** Those whose generated ids another gateway may have claimed, without waiting for them. */
+  private final Set<Use> outwaited = ConcurrentHashMap.newKeySet();
 
   /** The ids that no other gateway will generate. */
   private final IdRanges claimed = new IdRanges();
@@ -118,11 +122,22 @@ final class Sequence {
     Promise<Void> awaited;
     synchronized (this) {
       uses.remove(use);
+      outwaited.remove(use);
       awaited = use.ended;
     }
     if (awaited != null) {
       awaited.complete();
     }
+  }
+
+  /** For when the block has been taken away while this gateway was silent. */
+  synchronized void noteOutwaited() {
+    uses.stream().filter(use -> !use.from.equals(use.to)).forEach(outwaited::add);
+  }
+
+  boolean isOutwaited(Object statement) {
+    return !outwaited.isEmpty()
+        && outwaited.stream().anyMatch(use -> use.statement.equals(statement));
   }
 
   synchronized boolean serves(IdRequest demand) {

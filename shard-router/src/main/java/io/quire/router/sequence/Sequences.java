@@ -1,5 +1,6 @@
 package io.quire.router.sequence;
 
+import io.quire.protocol.error.ClusterErrors;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TransactionErrors;
@@ -139,7 +140,33 @@ public final class Sequences {
 
   private Future<?> revoke(String table) {
     Sequence sequence = sequences.get(table);
-    return sequence == null ? Future.succeededFuture() : sequence.revoke();
+    if (sequence == null) {
+      return Future.succeededFuture();
+    }
+    Future<?> inserts = sequence.revoke();
+    noteIfOutwaited(sequence);
+    return inserts;
+  }
+
+  private void noteIfOutwaited(Sequence sequence) {
+    if (!others.awaitThisOne()) {
+      sequence.noteOutwaited();
+    }
+  }
+
+  /**
+   * Fails if ids that a statement has generated may have been claimed since. To be called once the
+   * write has its connections, which a gateway that claims them later will end.
+   */
+  public Future<?> confirm(TableRule rule, Object statement, Context context) {
+    Sequence sequence = sequence(rule);
+    return others
+        .confirmBlocks(rule, context)
+        .compose(
+            ignored ->
+                sequence.isOutwaited(statement)
+                    ? Future.failedFuture(ClusterErrors.idsTaken(rule.name()))
+                    : Future.succeededFuture());
   }
 
   /** The next id of the block in hand, or null if the next one comes from home's record. */
@@ -178,6 +205,7 @@ public final class Sequences {
     Sequence sequence = sequences.get(rule.name());
     if (sequence != null) {
       sequence.forfeit();
+      noteIfOutwaited(sequence);
     }
   }
 
@@ -247,10 +275,7 @@ public final class Sequences {
     BigInteger end = sequence.endFor(demand, start);
     records.noteBlock(rule.name(), origin, demand.generates() ? end : generatedBelow);
     records.commit(rule.name(), end);
-    sequence.receive(
-        new Sequence.Block(
-            start, end, demand.generates(), others.mayExist() ? generatedBelow : BigInteger.ZERO),
-        losses);
+    sequence.receive(new Sequence.Block(start, end, demand.generates(), generatedBelow), losses);
   }
 
   /**

@@ -40,6 +40,14 @@ record GlobalIds(ShardedTable table, Execution execution) {
             ids -> write.apply(requireFit(ids)));
   }
 
+  /** See {@link Sequences#confirm}. */
+  Future<?> confirm() {
+    return execution
+        .catalog()
+        .sequences()
+        .confirm(table.rule(), execution.transactions(), execution.context());
+  }
+
   List<BigInteger> requireFit(List<BigInteger> ids) {
     BigInteger greatest = column().greatestInteger();
     if (ids.stream().anyMatch(id -> id.compareTo(greatest) > 0)) {

@@ -1,6 +1,7 @@
 package io.quire.router.write;
 
 import io.quire.protocol.sql.Dml;
+import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.Modification;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
@@ -200,7 +201,11 @@ public final class WriteBatch {
             connections -> {
               // Again, since it may have waited long for ids, locks and connections.
               requireKeysKnown(statement, table, execution);
-              return work.apply(connections);
+              return statement instanceof Insert && table.globalId() != null
+                  ? new GlobalIds(table, execution)
+                      .confirm()
+                      .compose(ignored -> work.apply(connections))
+                  : work.apply(connections);
             });
   }
 
