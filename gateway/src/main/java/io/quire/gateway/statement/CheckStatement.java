@@ -103,6 +103,7 @@ public record CheckStatement(CheckTables statement, Execution execution) {
     tables.forEach(table -> servers.add(table.server()));
     return execution
         .transactions()
+        .reads()
         .read(
             servers,
             execution.settings(),

@@ -58,10 +58,12 @@ public record HomeStatement(Statement statement, boolean namesTables) {
   private <T> Future<T> route(Execution execution, Function<Connection, Future<T>> work) {
     SessionTransaction transactions = execution.transactions();
     if (statement.verb() == Verb.SHOW || statement.verb() == Verb.DESCRIBE) {
-      return transactions.onDictionary(
-          execution.settings(),
-          new ImplicitSnapshotReads(statement, execution).namesTemporaryTable(),
-          work);
+      return transactions
+          .reads()
+          .onDictionary(
+              execution.settings(),
+              new ImplicitSnapshotReads(statement, execution).namesTemporaryTable(),
+              work);
     }
     if (!namesTables && !statement.facts().hasCall(call -> !HARMLESS.contains(call.name()))) {
       return transactions.onHome(execution.settings(), work);

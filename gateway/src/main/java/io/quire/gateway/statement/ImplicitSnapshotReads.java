@@ -81,7 +81,8 @@ record ImplicitSnapshotReads(Statement statement, Execution execution) {
 
   private boolean awaitsSnapshot() {
     SessionTransaction transactions = execution.transactions();
-    return transactions.awaitsSnapshot(execution.settings()) && !transactions.hasLockedTables();
+    return transactions.reads().awaitsSnapshot(execution.settings())
+        && !transactions.hasLockedTables();
   }
 
   private Future<Void> open() {

@@ -125,6 +125,7 @@ final class CachedPointSelect implements CachedPlan {
     BufferedRows kept = new BufferedRows();
     return execution
         .transactions()
+        .reads()
         .share(
             part.server(),
             scan.table().name(),

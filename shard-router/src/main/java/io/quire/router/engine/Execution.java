@@ -100,7 +100,7 @@ public final class Execution {
       Collection<PhysicalTable> tables, boolean readsPlain, RowAccess access) {
     return visibility != null
         ? visibility
-        : transactions.visibility(settings, tables, readsPlain, access);
+        : transactions.reads().visibility(settings, tables, readsPlain, access);
   }
 
   void takeTurns(ScanPermit shared) {
@@ -160,7 +160,7 @@ public final class Execution {
     Function<Connection, Future<T>> watched = one -> watching(List.of(one), () -> work.apply(one));
     return connections != null
         ? watched.apply(connections.to(server))
-        : transactions.readOne(server, settings, seen, watched);
+        : transactions.reads().readOne(server, settings, seen, watched);
   }
 
   /** For a read of the gateway's own, in UTF-8 and outside the client's transaction. */
@@ -264,7 +264,7 @@ public final class Execution {
         all -> watching(all.byServer().values(), () -> work.apply(all));
     return connections != null
         ? watched.apply(connections)
-        : transactions.read(serversOf(scan), settings, scan.visibility(), watched);
+        : transactions.reads().read(serversOf(scan), settings, scan.visibility(), watched);
   }
 
   /** Whether a read would open snapshots on several servers, for itself alone, and compare them. */
@@ -280,10 +280,12 @@ public final class Execution {
 
   <T> Future<T> readWhileChecking(
       Scan scan, BiFunction<Connections, Future<Boolean>, Future<T>> work) {
-    return transactions.readWhileChecking(
-        serversOf(scan),
-        settings,
-        (all, agreed) -> watching(all.byServer().values(), () -> work.apply(all, agreed)));
+    return transactions
+        .reads()
+        .readWhileChecking(
+            serversOf(scan),
+            settings,
+            (all, agreed) -> watching(all.byServer().values(), () -> work.apply(all, agreed)));
   }
 
   private Set<Server> serversOf(Scan scan) {

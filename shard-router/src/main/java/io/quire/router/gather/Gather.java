@@ -114,6 +114,7 @@ record Gather(
                     ignored ->
                         execution
                             .transactions()
+                            .reads()
                             .readWith(
                                 tempSession.connection(),
                                 servers,
@@ -128,6 +129,7 @@ record Gather(
     // loaded.
     return execution
         .transactions()
+        .reads()
         .read(
             servers(execution),
             reading.settings(),

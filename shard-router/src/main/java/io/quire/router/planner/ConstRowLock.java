@@ -34,7 +34,7 @@ public final class ConstRowLock {
         && query.startsWithSelect()
         && query.facts().hasLockingRead()
         && RowAccess.of(query.text()) == RowAccess.MIXED
-        && execution.transactions().awaitsSnapshot(execution.settings())
+        && execution.transactions().reads().awaitsSnapshot(execution.settings())
         && !execution.transactions().isUnderLockTables();
   }
 

@@ -40,6 +40,7 @@ record PlainTables(Set<String> names) implements Input<Map<String, Relation>> {
             kind ->
                 execution
                     .transactions()
+                    .reads()
                     .onDictionary(
                         settings.with(unicode),
                         kind.getKey(),

@@ -27,8 +27,13 @@ public final class HomeTables {
       Settings settings, RowAccess access, Function<Connection, Future<T>> work) {
     HomeTableLock held = hold.lock();
     return held == null
-        ? transactions.readOne(
-            home, settings, transactions.visibility(settings, List.of(), true, access), work)
+        ? transactions
+            .reads()
+            .readOne(
+                home,
+                settings,
+                transactions.reads().visibility(settings, List.of(), true, access),
+                work)
         : requireIntact(settings).compose(ignored -> held.run(settings, work));
   }
 
@@ -51,7 +56,7 @@ public final class HomeTables {
 
   /** For a write that may also read without locks: see {@link UnfinishedCommits}. */
   public Future<Void> awaitCommits() {
-    return transactions.awaitCommits(home);
+    return transactions.reads().awaitCommits(home);
   }
 
   /**

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.TransactionErrors;
-import io.quire.protocol.sql.RowAccess;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.HomeClock;
 import io.quire.router.config.PhysicalTable;
@@ -20,7 +19,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +30,7 @@ public final class SessionTransaction {
   private final IdleTimer idleTimer = new IdleTimer(this::expire);
   private final AtomicWrites batches = new AtomicWrites(this);
   private @Nullable Transaction open;
+  private final SessionReads reads;
   private final ReservedConnection reserved;
   private final LockedTables locked;
 
@@ -47,6 +46,7 @@ public final class SessionTransaction {
 
   private SessionTransaction(SessionConnections sessionConnections) {
     this.sessionConnections = sessionConnections;
+    this.reads = new SessionReads(this, sessionConnections);
     this.reserved = new ReservedConnection(sessionConnections);
     this.locked = new LockedTables(sessionConnections, reserved);
   }
@@ -91,13 +91,6 @@ public final class SessionTransaction {
     locked.requireWritable(table);
   }
 
-  Future<Void> awaitCommits(Server server) {
-    Transaction transaction = current();
-    return transaction != null && transaction.hasSnapshot()
-        ? Future.succeededFuture()
-        : sessionConnections.awaitCommits(List.of(server));
-  }
-
   @Nullable HomeTableLock homeLock() {
     return reserved.lock();
   }
@@ -113,124 +106,6 @@ public final class SessionTransaction {
 
   public boolean isReadOnly(Settings settings) {
     return requireNonNull(characteristics(settings).readOnly());
-  }
-
-  /** What a read of these tables, and perhaps of plain ones, would see now. */
-  public Visibility visibility(
-      Settings settings, Collection<PhysicalTable> tables, boolean readsPlain, RowAccess access) {
-    Transaction transaction = current();
-    Set<PhysicalTable> written = transaction == null ? Set.of() : transaction.written();
-    boolean alone = transaction == null && settings.autocommit();
-    boolean ownHome =
-        !alone
-            && (sessionConnections.pinned() != null
-                || (transaction != null && transaction.hasChanged(sessionConnections.home())));
-    return Visibility.of(
-        access,
-        requireNonNull(characteristics(settings).isolation()),
-        alone,
-        !Collections.disjoint(tables, written),
-        !written.isEmpty() || (readsPlain && ownHome));
-  }
-
-  /** Whether the next consistent read would be the first of a transaction on all servers. */
-  public boolean awaitsSnapshot(Settings settings) {
-    Transaction transaction = currentOrImplied(settings);
-    return transaction != null && transaction.awaitsSnapshot();
-  }
-
-  /** Runs a read of several statements so that it has the visibility that was promised for it. */
-  public <T> Future<T> read(
-      Collection<Server> servers,
-      Settings settings,
-      Visibility visibility,
-      Function<Connections, Future<T>> work) {
-    Characteristics wanted = characteristics(settings);
-    Transaction transaction = currentOrImplied(settings);
-    boolean ownSnapshot =
-        visibility == Visibility.SNAPSHOT
-            && (transaction == null || wanted.isolation() == Isolation.READ_COMMITTED);
-    if (transaction != null && !ownSnapshot) {
-      return transaction.read(servers, settings, visibility, work);
-    }
-    next = Characteristics.UNSET;
-    StandaloneRead own =
-        new StandaloneRead(
-            sessionConnections,
-            transaction == null ? Purpose.READ : Purpose.READ_APART,
-            null,
-            servers,
-            settings);
-    return (transaction == null ? Future.succeededFuture() : transaction.requireIntact())
-        .compose(
-            ignored -> own.run(ownSnapshot ? StandaloneRead.SNAPSHOT : wanted, visibility, work));
-  }
-
-  /**
-   * As {@link #read} outside a transaction, where home's snapshot is opened on this connection and
-   * outlasts the work.
-   */
-  public <T> Future<T> readWith(
-      Connection home,
-      Collection<Server> servers,
-      Settings settings,
-      Function<Connections, Future<T>> work) {
-    next = Characteristics.UNSET;
-    return new StandaloneRead(sessionConnections, Purpose.READ, home, servers, settings)
-        .run(StandaloneRead.SNAPSHOT, Visibility.SNAPSHOT, work);
-  }
-
-  /**
-   * For a read of several servers that is a transaction by itself: see {@link Snapshots#openOnce}.
-   */
-  public <T> Future<T> readWhileChecking(
-      Collection<Server> servers,
-      Settings settings,
-      BiFunction<Connections, Future<Boolean>, Future<T>> work) {
-    return new StandaloneRead(sessionConnections, Purpose.READ, null, servers, settings)
-        .runWhileChecking(work);
-  }
-
-  /** Runs one statement that reads one server. */
-  public <T> Future<T> readOne(
-      Server server,
-      Settings settings,
-      Visibility visibility,
-      Function<Connection, Future<T>> work) {
-    if (isPlainAutocommit(settings)) {
-      List<Server> servers = List.of(server);
-      return sessionConnections
-          .use(
-              server,
-              settings,
-              connection ->
-                  visibility.isConsistent()
-                      ? sessionConnections
-                          .awaitCommits(servers)
-                          .compose(ignored -> work.apply(connection))
-                      : work.apply(connection))
-          .recover(
-              failure ->
-                  new StandaloneRead(sessionConnections, Purpose.READ, null, servers, settings)
-                      .withLocksAfter(failure, all -> work.apply(all.to(server))));
-    }
-    boolean own =
-        visibility == Visibility.SNAPSHOT
-            && characteristics(settings).isolation() == Isolation.READ_COMMITTED;
-    return read(
-        List.of(server),
-        settings,
-        own ? Visibility.PER_STATEMENT : visibility,
-        connections -> work.apply(connections.to(server)));
-  }
-
-  /** For a point select of one row in autocommit: see {@link PointReadBatcher#submit}. */
-  public <T> Future<@Nullable T> share(
-      Server server, String table, Settings settings, Function<Connection, Future<T>> work) {
-    return sessionConnections
-        .runtime()
-        .batcher()
-        .submit(sessionConnections, server, table, settings, work);
   }
 
   /**
@@ -278,6 +153,15 @@ public final class SessionTransaction {
     requireNonNull(current()).movedRows().add(counters, slots, onFailure);
   }
 
+  public SessionReads reads() {
+    return reads;
+  }
+
+  /** A read that is a transaction by itself has used them up. */
+  void forgetNext() {
+    next = Characteristics.UNSET;
+  }
+
   public AtomicWrites batches() {
     return batches;
   }
@@ -301,20 +185,6 @@ public final class SessionTransaction {
             Visibility.NO_TABLE,
             connections -> work.apply(connections.to(home)))
         : sessionConnections.use(home, settings, work);
-  }
-
-  /**
-   * As {@link #onHome}, for SHOW that is not to open the snapshot. MySQL reads its dictionary in
-   * the transaction's snapshot, which must not open on home alone.
-   *
-   * @param temporary whether it may concern a temporary table, which no other connection sees
-   */
-  public <T> Future<T> onDictionary(
-      Settings settings, boolean temporary, Function<Connection, Future<T>> work) {
-    Transaction transaction = current();
-    return transaction != null && transaction.awaitsSnapshot() && !temporary && !hasLockedTables()
-        ? sessionConnections.useAnother(sessionConnections.home(), settings, work)
-        : onHome(settings, work);
   }
 
   /** Runs work outside the client's transaction, on a connection that has only its variables. */
@@ -511,7 +381,7 @@ public final class SessionTransaction {
     return current() == null && settings.autocommit() && next.equals(Characteristics.UNSET);
   }
 
-  private @Nullable Transaction current() {
+  @Nullable Transaction current() {
     if (open != null && open.hasEnded()) {
       open = null;
       locked.rollback();

@@ -1,22 +1,16 @@
 package io.quire.router.txn;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TransactionErrors;
-import io.quire.protocol.wire.Ok;
 import io.quire.router.backend.Connection;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.Server;
-import io.quire.router.xa.XaParticipant;
 import io.vertx.core.Future;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Function;
@@ -25,9 +19,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One transaction, on as many servers as it has reached. */
 final class Transaction {
-
-  /** Has InnoDB take part without opening its snapshot. */
-  private static final String ENLIST = "SELECT 1 FROM information_schema.schemata LIMIT 0";
 
   /** Errors of a statement that has read nothing, among them an unknown function. */
   private static final int[] UNRESOLVED = {
@@ -51,6 +42,7 @@ final class Transaction {
   private final Set<PhysicalTable> written = new HashSet<>();
 
   private final MovedRows movedRows = new MovedRows();
+  private final Enlistment enlistment;
   private final TransactionSnapshot snapshot;
 
   private @Nullable SqlError loss;
@@ -70,9 +62,12 @@ final class Transaction {
     this.characteristics = characteristics;
     this.purpose = purpose;
     this.branches = new Branches(sessionConnections, characteristics, purpose);
+    this.enlistment = new Enlistment(sessionConnections, branches, savepoints, characteristics);
     this.snapshot =
         new TransactionSnapshot(
-            sessionConnections, branches, (branch, settings) -> begin(branch, settings, true));
+            sessionConnections,
+            branches,
+            (branch, settings) -> enlistment.begin(branch, settings, true));
   }
 
   Characteristics characteristics() {
@@ -161,7 +156,7 @@ final class Transaction {
             servers,
             server -> {
               Branch branch = requireNonNull(branches.on(server));
-              return Future.join(branch.rollback(), begin(branch, settings, false));
+              return Future.join(branch.rollback(), enlistment.begin(branch, settings, false));
             })
         .mapEmpty();
   }
@@ -189,7 +184,8 @@ final class Transaction {
       boolean undoable,
       Function<Connections, Future<T>> work) {
     usedTables = true;
-    return mayWrite(servers)
+    return enlistment
+        .mayWrite(servers)
         .compose(ignored -> reach(servers, settings, true, false))
         .compose(
             reached ->
@@ -237,28 +233,10 @@ final class Transaction {
     return requireIntact().transform(ignored -> Future.failedFuture(failure));
   }
 
-  /** MySQL itself refuses a read-only transaction's writes, so there is nothing to commit. */
-  private boolean mayChangeRows() {
-    return !requireNonNull(characteristics.readOnly());
-  }
-
-  private Future<Void> mayWrite(Collection<Server> servers) {
-    String refusal = branches.participants().refusal();
-    if (refusal == null || !mayChangeRows()) {
-      return Future.succeededFuture();
-    }
-    Set<Server> changed = new HashSet<>(servers);
-    branches.all().stream()
-        .filter(Branch::isChanged)
-        .forEach(branch -> changed.add(branch.server()));
-    return changed.size() < 2
-        ? Future.succeededFuture()
-        : Future.failedFuture(
-            TransactionErrors.crossServerWrite(
-                sessionConnections.ordered(changed).stream()
-                    .map(sessionConnections.runtime().map()::describe)
-                    .collect(joining(" and ")),
-                refusal));
+  private Future<Connections> reach(
+      Collection<Server> servers, Settings settings, boolean writing, boolean locking) {
+    return requireIntact()
+        .compose(ignored -> enlistment.reach(servers, settings, snapshot, writing, locking));
   }
 
   private <T> Future<T> watched(Supplier<Future<T>> statement) {
@@ -271,75 +249,6 @@ final class Transaction {
         .deadlocks()
         .watch(branches, statement)
         .andThen(ignored -> watching = false);
-  }
-
-  /** A write must not be sent behind a BEGIN that may yet fail, or it would commit by itself. */
-  private Future<Connections> reach(
-      Collection<Server> servers, Settings settings, boolean writing, boolean locking) {
-    Map<Server, Connection> reached = new LinkedHashMap<>();
-    List<Future<?>> begun = new ArrayList<>();
-    return requireIntact()
-        .compose(
-            ignored ->
-                Steps.inTurn(
-                    sessionConnections.ordered(servers),
-                    server ->
-                        join(server, settings, begun)
-                            .onSuccess(connection -> reached.put(server, connection))))
-        .compose(ignored -> writing ? Future.join(begun).mapEmpty() : Future.succeededFuture())
-        .map(
-            ignored -> {
-              // Even a read-only transaction may write temporary tables, and its routines take
-              // locks.
-              servers.forEach(
-                  server ->
-                      requireNonNull(branches.on(server))
-                          .use(writing && mayChangeRows(), locking || writing));
-              return new Connections(reached);
-            });
-  }
-
-  private Future<Connection> join(Server server, Settings settings, List<Future<?>> begun) {
-    Branch branch = branches.on(server);
-    if (branch != null) {
-      return branch.connection().assume(settings.variables());
-    }
-    if (snapshot.leavesOut(server)) {
-      return Future.failedFuture(
-          TransactionErrors.outsideSnapshot(sessionConnections.runtime().map().describe(server)));
-    }
-    return branches
-        .add(server, settings.variables())
-        .map(
-            added -> {
-              begun.add(begin(added, settings, false));
-              return added.connection();
-            });
-  }
-
-  private Future<Ok> begin(Branch branch, Settings settings, boolean withSnapshot) {
-    // MySQL drops the snapshot on the way back to a savepoint that was set before InnoDB took part.
-    boolean enlists = !savepoints.areAllAtStart();
-
-    Future<Ok> last = branches.begin(branch, settings, withSnapshot);
-    if (enlists && !(withSnapshot && branch.isPlain())) {
-      enlist(branch);
-    }
-    for (String savepoint : savepoints.all()) {
-      last = branch.connection().require(savepoint);
-    }
-    return last;
-  }
-
-  private void enlist(Branch branch) {
-    branch
-        .connection()
-        .execute(
-            branches
-                .participants()
-                .of(branch.server())
-                .map(XaParticipant::probeSql)
-                .orElse(ENLIST));
   }
 
   /**
@@ -400,7 +309,7 @@ final class Transaction {
     Branch home = branches.on(sessionConnections.home());
     if (home != null && usedTables && awaitsSnapshot()) {
       // It may have run nothing in InnoDB, and would then be alone in dropping its snapshot.
-      enlist(home);
+      enlistment.enlist(home);
     }
     return onAll(sql);
   }

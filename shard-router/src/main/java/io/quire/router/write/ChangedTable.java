@@ -50,6 +50,7 @@ record ChangedTable(
       Settings settings = execution.settings();
       return execution
           .transactions()
+          .reads()
           .onDictionary(
               settings.with(
                   settings

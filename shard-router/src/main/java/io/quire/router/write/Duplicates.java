@@ -57,6 +57,7 @@ record Duplicates(WriteBatch batch) {
                 waiting ? "" : " NOWAIT");
     return execution
         .transactions()
+        .reads()
         .readOne(
             part.server(),
             settingsFor(key, execution),

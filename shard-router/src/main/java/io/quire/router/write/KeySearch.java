@@ -312,6 +312,7 @@ record KeySearch(ShardedTable table, List<String> key, Planner planner, Executio
             server ->
                 execution
                     .transactions()
+                    .reads()
                     .readOne(
                         server.getKey(),
                         settings(),

@@ -89,6 +89,7 @@ record RowEvaluation() implements WriteStep {
     Diagnostics left = new Diagnostics();
     return execution
         .transactions()
+        .reads()
         .readOne(
             part.server(),
             settings.with(settings.variables().withExactFloats(false)),

@@ -90,6 +90,7 @@ record UnchangedKeys(Dml dml, List<Column> columns) implements Shortcut {
       RowSink sink = row -> counts.add(new TextRow(row));
       return execution
           .transactions()
+          .reads()
           .readOne(
               part.server(),
               execution.settings().with(execution.settings().variables().withExactFloats(false)),
