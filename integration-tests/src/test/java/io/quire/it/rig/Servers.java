@@ -20,6 +20,16 @@ public record Servers(MySql first, MySql second, MySql oracle) {
     "--innodb-flush-method=nosync",
     "--innodb-file-per-table=OFF",
     "--loose-innodb-log-writer-threads=OFF",
+    // MySQL spins until each thread of a COUNT(*) or an index build has started, which takes
+    // milliseconds on a machine with no core to spare. It also spins for InnoDB's latches.
+    "--loose-innodb-parallel-read-threads=1",
+    "--loose-innodb-ddl-threads=1",
+    "--innodb-sync-spin-loops=0",
+    // Each instance would open a table for itself, and parse its triggers again.
+    "--table-open-cache-instances=1",
+    "--thread-cache-size=100",
+    "--innodb-io-capacity=200",
+    "--innodb-log-buffer-size=16M",
     "--innodb-buffer-pool-size=256M",
     "--performance-schema=OFF",
     "--max-connections=500",
