@@ -73,9 +73,7 @@ class DemoIT {
   @Test
   @LongRun
   void takesThreeGatewaysThroughItsDrillAndStopsThem(@TempDir Path folder) throws Exception {
-    ProcessBuilder quire = new ProcessBuilder(Jvm.quire());
-    // The drill starts many gateways, which live too briefly to repay the optimizing compiler.
-    quire.environment().put("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+    ProcessBuilder quire = Jvm.quireWithChildren();
     try (Demo demo = new Demo(quire, folder.resolve("demo"), 0, "--gateways=3")) {
       assertThat(demo.awaitOutput("Serving. "))
           .contains("Kill gateway 3", "Restart gateway 3", "No id was repeated")

@@ -1,7 +1,5 @@
 package io.quire.it.rig;
 
-import static io.quire.it.rig.Deployment.eightTables;
-
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -22,18 +20,30 @@ public final class Jvm {
   private Jvm() {}
 
   /** The words that come before Quire's own arguments. The caller may add to the list. */
-  public static synchronized List<String> quire(String... options) {
-    if (sharing == null) {
-      shareClasses();
-    }
+  public static List<String> quire(String... options) {
     List<String> words = new ArrayList<>();
     words.add(JAVA);
-    // These processes live too briefly to repay the optimizing compiler.
-    words.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
-    words.addAll(sharing);
+    words.addAll(options());
     words.addAll(List.of(options));
     words.addAll(List.of("-jar", JAR.toString()));
     return words;
+  }
+
+  /** As {@link #quire}, for a command that starts gateways. Those get the same options. */
+  public static ProcessBuilder quireWithChildren() {
+    ProcessBuilder quire = new ProcessBuilder(JAVA, "-jar", JAR.toString());
+    quire.environment().put("JAVA_TOOL_OPTIONS", '"' + String.join("\" \"", options()) + '"');
+    return quire;
+  }
+
+  private static synchronized List<String> options() {
+    if (sharing == null) {
+      shareClasses();
+    }
+    // These processes live too briefly to repay the optimizing compiler.
+    List<String> options = new ArrayList<>(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
+    options.addAll(sharing);
+    return options;
   }
 
   /** Copies the jar into a folder, and starts it there with no help from this JVM. */
@@ -49,15 +59,8 @@ public final class Jvm {
   private static void shareClasses() {
     if (isSelfContained()) {
       sharing = List.of("-XX:ArchiveClassesAtExit=" + ARCHIVE);
-      try (Deployment training = new Deployment("class_archive", eightTables("t", "hash", "id"));
-          Client client = training.serve().connect()) {
-        client.run(
-            "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, create_time DATETIME)",
-            "INSERT INTO t (create_time) VALUES (NOW()), (NOW()), (NOW())",
-            "SELECT * FROM t ORDER BY create_time, id LIMIT 5000, 5",
-            "SELECT COUNT(*) FROM t",
-            "SELECT create_time, SUM(id) FROM t GROUP BY 1",
-            "DROP TABLE t");
+      try {
+        UsualWork.run();
       } finally {
         sharing = List.of();
       }
