@@ -25,6 +25,13 @@ final class Round {
   private static final Pattern TABLE =
       Pattern.compile("(FROM|JOIN) [tumrbp]( (a\\d|s\\d+|z))?(?= )");
 
+  /**
+   * Once MySQL has sorted a DELETE's rows, it stops at the first that a cascade has taken, and
+   * leaves the rest. Without ORDER BY it scans these in the same order, and deletes them all.
+   */
+  private static final Pattern SORTED_DELETE =
+      Pattern.compile("^(DELETE (IGNORE )?FROM \\w WHERE id % 7 = \\d) ORDER BY id$");
+
   private final List<String> differences = new ArrayList<>();
   private int sent;
   private int failedAlike;
@@ -118,7 +125,7 @@ final class Round {
 
   private boolean agree(Twin twin, String sql, long seed, List<Table> tables) {
     sent++;
-    Answer expected = answer(twin.oracle(), sql);
+    Answer expected = answer(twin.oracle(), SORTED_DELETE.matcher(sql).replaceFirst("$1"));
     Answer actual = answer(twin.gateway(), sql);
     String difference = difference(sql, actual, expected);
     if (difference.isEmpty()) {

@@ -221,6 +221,11 @@ class ForeignKeysIT {
         "DELETE FROM g WHERE id > 40 ORDER BY id LIMIT 5");
     twin.refused("DELETE IGNORE FROM g LIMIT 2");
     same("DELETE FROM g");
+    same("INSERT INTO g VALUES (40, NULL), (41, 40), (42, NULL)");
+    // If MySQL sorts the rows, it stops at the one that the cascade has taken and leaves the last.
+    twin.agreeWith(
+        "DELETE FROM g WHERE id DIV 10 = 4 ORDER BY id", "DELETE FROM g WHERE id DIV 10 = 4");
+    same("SELECT * FROM g");
   }
 
   @Test
