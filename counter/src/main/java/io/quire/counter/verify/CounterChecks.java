@@ -62,7 +62,7 @@ final class CounterChecks implements ServerWatch.Checks {
   private Set<PhysicalTable> reported = Set.of();
 
   /** How many tables are meant to be counted. */
-  private int wanted;
+  private volatile int wanted;
 
   CounterChecks(Vertx vertx, List<Database> shards, Verifier verifier, boolean mayWrite) {
     this.vertx = vertx;

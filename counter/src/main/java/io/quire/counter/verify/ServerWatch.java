@@ -16,6 +16,7 @@ import io.vertx.core.Future;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -30,6 +31,9 @@ final class ServerWatch implements Verdicts.Watch {
 
   /** A server counts a statement when it begins, so the end of one that waited shows nowhere. */
   private static final int MOST_QUIET_ROUNDS = 10;
+
+  /** A check that takes longer counts as failed, though it may go on. */
+  private static final long SLOW_SECONDS = 10;
 
   /** What is watched. Its calls block, and come one at a time. */
   interface Checks {
@@ -104,14 +108,20 @@ final class ServerWatch implements Verdicts.Watch {
         catalog.equals(followed)
             ? Future.succeededFuture(hasAny)
             : workers.call(() -> follow(catalog));
-    return needed
-        .compose(
+    Future<Void> done =
+        needed.compose(
             any ->
                 any
                     ? workers.run(session, () -> checks.run(catalog, nextRound()))
-                    : Future.<Void>succeededFuture())
-        .onSuccess(ignored -> failing = false)
+                    : Future.<Void>succeededFuture());
+    done.timeout(SLOW_SECONDS, TimeUnit.SECONDS)
         .onFailure(failure -> noteFailure(catalog, failure));
+    return done.onSuccess(ignored -> failing = false)
+        .onFailure(
+            ignored -> {
+              activity = null;
+              session.disconnect();
+            });
   }
 
   private boolean follow(Catalog catalog) {
@@ -147,8 +157,6 @@ final class ServerWatch implements Verdicts.Watch {
           failure.getMessage());
     }
     failing = true;
-    activity = null;
-    session.disconnect();
     checks.noteFailure(catalog);
   }
 }
