@@ -26,7 +26,7 @@ import io.quire.router.planner.PlanCache;
 import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.planner.Planner;
 import io.quire.router.view.ViewExpansion;
-import io.quire.router.write.ForeignKeyPlanner;
+import io.quire.router.write.foreignkey.ForeignKeyPlanner;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.function.Consumer;

@@ -20,7 +20,7 @@ import java.util.HashMap;
 import java.util.Map;
 
 /** What the assignments of an UPDATE or an upsert mean for a table that has several parts. */
-final class Assignments {
+public final class Assignments {
   private Assignments() {}
 
   /** Refuses a column that it does not know, since MySQL might yet take it for this one. */
@@ -42,13 +42,13 @@ final class Assignments {
   }
 
   /** Whether an upsert sets a column to anything but its own value or the new row's. */
-  static boolean upsertChanges(Insert insert, Column column, ShardedTable table) {
+  public static boolean upsertChanges(Insert insert, Column column, ShardedTable table) {
     return insert.onDuplicate().stream()
         .anyMatch(each -> assigns(each, column, table) && !keeps(each.value(), column, insert));
   }
 
   /** Whether an upsert sets a column to anything but its own value. */
-  static boolean upsertTakesNew(Insert insert, Column column, ShardedTable table) {
+  public static boolean upsertTakesNew(Insert insert, Column column, ShardedTable table) {
     return insert.onDuplicate().stream()
         .anyMatch(
             each ->
@@ -57,7 +57,7 @@ final class Assignments {
   }
 
   /** The same for an UPDATE of one table. */
-  static boolean updateChanges(Dml dml, Column column, ShardedTable table) {
+  public static boolean updateChanges(Dml dml, Column column, ShardedTable table) {
     return dml.assignments().stream()
         .anyMatch(
             each -> assigns(each, column, table) && !isItself(each.value(), column, dml.alias()));
@@ -91,7 +91,7 @@ final class Assignments {
   }
 
   /** For an INSERT whose rows are sent in several statements, each of which would start anew. */
-  static void refuseSeedsInUpsert(Insert insert, TableSchema schema) {
+  public static void refuseSeedsInUpsert(Insert insert, TableSchema schema) {
     if (insert.tail().hasRandomSequence(schema::has)) {
       throw Errors.unsupported(
           "RAND(seed) in the ON DUPLICATE KEY UPDATE of several rows", "Use RAND() or VALUES().");

@@ -8,7 +8,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /** A write that a hook may abandon, so that it is undone and can be made in another way. */
-final class Attempt {
+public final class Attempt {
   /** Reaches no client, since the innermost attempt takes it. */
   private static final class Abandoned extends RuntimeException {
     private static final long serialVersionUID = 1L;
@@ -21,7 +21,7 @@ final class Attempt {
   private Attempt() {}
 
   /** Gives no reply if it was abandoned. Its warnings are then gone too. */
-  static Future<Optional<Ok>> of(WriteBatch batch, Supplier<Future<Ok>> write) {
+  public static Future<Optional<Ok>> of(WriteBatch batch, Supplier<Future<Ok>> write) {
     Runnable forgetWarnings = warningsFromHere(batch);
     return Steps.attempt(write)
         .map(Optional::of)
@@ -35,12 +35,12 @@ final class Attempt {
             });
   }
 
-  static <T> Future<T> abandon() {
+  public static <T> Future<T> abandon() {
     return Future.failedFuture(new Abandoned());
   }
 
   /** Gives what drops the warnings that are raised after this call. */
-  static Runnable warningsFromHere(WriteBatch batch) {
+  public static Runnable warningsFromHere(WriteBatch batch) {
     Diagnostics diagnostics = batch.execution().diagnostics();
     Diagnostics earlier = new Diagnostics();
     earlier.absorbWarnings(diagnostics);

@@ -20,8 +20,9 @@ import io.vertx.core.Future;
  *
  * @param execution that of the client's statement, which gets each batch's warnings and ids
  */
-record BatchWriter(WritePlanner writes, Planner planner, Execution execution, Settings settings) {
-  Future<Ok> write(String table, byte[] sql, Dialect dialect) {
+public record BatchWriter(
+    WritePlanner writes, Planner planner, Execution execution, Settings settings) {
+  public Future<Ok> write(String table, byte[] sql, Dialect dialect) {
     WriteStatement statement = (WriteStatement) Statement.parse(sql, dialect);
     Catalog catalog = execution.catalog();
     if (!catalog.isMapped(table) && !planner.writes().takesFromHome(statement, catalog, settings)) {

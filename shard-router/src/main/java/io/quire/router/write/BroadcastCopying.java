@@ -30,9 +30,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param replay null if the copies must be given home's rows
  */
-record BroadcastCopying(@Nullable Replay replay, boolean locksGaps) implements WriteStep {
+public record BroadcastCopying(@Nullable Replay replay, boolean locksGaps) implements WriteStep {
   /** The client's statement as it is, since home's copy has the table's own name. */
-  record OnHome(Modification statement, ShardedTable table) implements Route, RoutedWrite {
+  public record OnHome(Modification statement, ShardedTable table) implements Route, RoutedWrite {
     @Override
     public Future<RoutedWrite> resolve(Execution execution) {
       return Future.succeededFuture(this);

@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
  * The global ids of an INSERT ... SELECT, whose rows are sent in batches. They are set aside at
  * once, so that they are consecutive, and one that a batch leaves unused goes to the next.
  */
-final class BulkIds {
+public final class BulkIds {
   private final GlobalIds source;
   private BigInteger next;
 
@@ -24,7 +24,7 @@ final class BulkIds {
   }
 
   /** Runs a write of so many rows, none of which has an id. */
-  static <T> Future<T> with(
+  public static <T> Future<T> with(
       ShardedTable table, long rows, Execution execution, Function<BulkIds, Future<T>> write) {
     GlobalIds source = new GlobalIds(table, execution);
     return source.with(

@@ -13,15 +13,15 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads from an INSERT's text what its rows will store, which spares a {@link RowEvaluation}. */
-final class ConstantRows {
+/** Reads from an INSERT's text what its rows will store, which spares a {@code RowEvaluation}. */
+public final class ConstantRows {
   private final WriteBatch batch;
   private final InsertRows rows;
   private final List<Integer> numbers;
   private final StoredConstants stored;
 
   /** Takes an INSERT or REPLACE that has not been evaluated. */
-  ConstantRows(WriteBatch batch) {
+  public ConstantRows(WriteBatch batch) {
     this.batch = batch;
     this.stored = new StoredConstants(batch.execution().settings().variables());
     if (batch.write() instanceof RoutedInsert routed) {
@@ -37,7 +37,7 @@ final class ConstantRows {
    * The rows with only these columns, unless a value is neither a plain constant nor a constant
    * default. An id that is to be generated is NULL.
    */
-  Optional<List<RowChange>> with(List<Column> columns) {
+  public Optional<List<RowChange>> with(List<Column> columns) {
     List<RowChange> found = new ArrayList<>();
     for (int row : columns.isEmpty() ? List.<Integer>of() : numbers) {
       if (!rows.fitsColumns(row)) {

@@ -26,9 +26,9 @@ import java.util.Map;
  *
  * @param parts those tables
  */
-record DmlRoute(Dml dml, List<TableShard> parts) implements Route {
+public record DmlRoute(Dml dml, List<TableShard> parts) implements Route {
   /** Takes the tables in which its WHERE clause can hold. */
-  static DmlRoute plan(Dml dml, ShardedTable table, List<TableShard> found) {
+  public static DmlRoute plan(Dml dml, ShardedTable table, List<TableShard> found) {
     List<TableShard> parts = dml.changesNothing() ? found.subList(0, 1) : found;
     if (parts.size() > 1 && dml.tokens().facts().calls("LAST_INSERT_ID")) {
       throw Errors.unsupported(
@@ -42,7 +42,7 @@ record DmlRoute(Dml dml, List<TableShard> parts) implements Route {
   }
 
   /** Whether MySQL would look its row up by a unique key. It cannot where a number meets a text. */
-  static boolean namesOneRow(Dml dml, ShardedTable table) {
+  public static boolean namesOneRow(Dml dml, ShardedTable table) {
     TableSchema schema = table.schema();
     List<Column> fixed = new ArrayList<>();
     for (Expression conjunct : dml.where().conjuncts()) {
@@ -66,7 +66,7 @@ record DmlRoute(Dml dml, List<TableShard> parts) implements Route {
     return Future.succeededFuture(new Routed(dml, parts));
   }
 
-  record Routed(Dml dml, List<TableShard> targets) implements RoutedWrite {
+  public record Routed(Dml dml, List<TableShard> targets) implements RoutedWrite {
     @Override
     public List<ShardWrite> statements() {
       ShardWrite.LastId lastId = ShardWrite.LastId.NOTHING.unlessAssignedBy(dml);

@@ -17,8 +17,8 @@ import java.util.Optional;
 import java.util.function.Function;
 
 /** One statement's dealings with the global ids of its table. */
-record GlobalIds(ShardedTable table, Execution execution) {
-  Column column() {
+public record GlobalIds(ShardedTable table, Execution execution) {
+  public Column column() {
     return requireNonNull(table.globalId());
   }
 
@@ -27,7 +27,7 @@ record GlobalIds(ShardedTable table, Execution execution) {
    *
    * @param later how many more to set aside
    */
-  <T> Future<T> with(
+  public <T> Future<T> with(
       List<Optional<BigInteger>> given, long later, Function<List<BigInteger>, Future<T>> write) {
     Stride stride = given.contains(Optional.empty()) ? stride() : Stride.ONE;
     return execution

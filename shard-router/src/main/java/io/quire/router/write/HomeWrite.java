@@ -16,8 +16,9 @@ import java.util.List;
  * The last step of a write of a plain table. Its statements go as the client's own do on home,
  * since the table's triggers may use the session's variables and ids.
  */
-record HomeWrite() implements WriteStep {
-  static WritePipeline plan(Modification statement, ShardedTable table, List<WriteStep> added) {
+public record HomeWrite() implements WriteStep {
+  public static WritePipeline plan(
+      Modification statement, ShardedTable table, List<WriteStep> added) {
     WriteStep guard =
         (batch, next) -> {
           requireReachable(table, batch.execution());
@@ -31,7 +32,7 @@ record HomeWrite() implements WriteStep {
   }
 
   /** For a table in home that the gateway is about to read or write for a foreign key. */
-  static void requireReachable(ShardedTable table, Execution execution) {
+  public static void requireReachable(ShardedTable table, Execution execution) {
     if (execution.transactions().hasLockedTables()) {
       // The transaction's connection would wait for the one that holds the lock.
       throw TransactionErrors.splitUnderLock("keeping a foreign key of " + table.name());

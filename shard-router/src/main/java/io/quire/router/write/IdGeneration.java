@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * @param bulk the ids that it takes if it is one batch of a longer statement
  * @param optimistic false to go row by row from the start, so that no later step sees a row twice
  */
-record IdGeneration(@Nullable BulkIds bulk, boolean optimistic) implements WriteStep {
+public record IdGeneration(@Nullable BulkIds bulk, boolean optimistic) implements WriteStep {
   @Override
   public Future<Ok> run(WriteBatch batch, Next next) {
     return new Run(batch, (RoutedInsert) batch.write(), next, this).start();

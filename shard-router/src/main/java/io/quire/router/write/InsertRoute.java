@@ -24,9 +24,9 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** Deals the rows of an INSERT or REPLACE out to their physical tables. */
-record InsertRoute(Insert insert, ShardedTable table, Planner planner) implements Route {
+public record InsertRoute(Insert insert, ShardedTable table, Planner planner) implements Route {
   /** Refuses what would give another result in several statements than in one. */
-  static InsertRoute plan(Insert insert, ShardedTable table, PlanContext context) {
+  public static InsertRoute plan(Insert insert, ShardedTable table, PlanContext context) {
     boolean several = insert.rows().size() > 1;
     if (insert
         .tokens()

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The rows of one run of an INSERT or REPLACE, with what has been found out or decided for each.
  */
-final class InsertRows {
+public final class InsertRows {
   private static final int UNPLACED = -1;
 
   private final Insert insert;
@@ -51,7 +51,7 @@ final class InsertRows {
   private boolean convertsNulls;
   private @Nullable ReplaceInPlace inPlace;
 
-  InsertRows(Insert insert, ShardedTable table) {
+  public InsertRows(Insert insert, ShardedTable table) {
     this.insert = insert;
     this.table = table;
     this.columns = new ArrayList<>(columns(insert, table));
@@ -61,7 +61,7 @@ final class InsertRows {
   }
 
   /** The columns for which a statement gives values. */
-  static List<String> columns(Insert insert, ShardedTable table) {
+  public static List<String> columns(Insert insert, ShardedTable table) {
     List<String> named = insert.columns();
     return named != null
         ? named
@@ -70,7 +70,7 @@ final class InsertRows {
             : table.schema().visibleColumns().stream().map(Column::name).toList();
   }
 
-  int size() {
+  public int size() {
     return positions.length;
   }
 
@@ -92,7 +92,7 @@ final class InsertRows {
   }
 
   /** Whether a row surely leaves its id to the gateway or to its physical table. */
-  boolean generatesId(int row, Execution execution) {
+  public boolean generatesId(int row, Execution execution) {
     Column id = table.autoIncrement();
     if (id == null || !givenIds.isEmpty()) {
       return id != null && givenIds.get(row).isEmpty();
@@ -106,19 +106,19 @@ final class InsertRows {
   }
 
   /** The constant that a value has been {@link #fix fixed} to. */
-  String fixed(Column column, int row) {
+  public String fixed(Column column, int row) {
     return requireNonNull(constants.getOrDefault(indexOf(column), Map.of()).get(row));
   }
 
   /** Whether its statements have a value for a column. */
-  boolean has(Column column) {
+  public boolean has(Column column) {
     return indexOf(column) >= 0;
   }
 
   /**
    * Sends a constant for one value. A column that the statement leaves out needs one in each row.
    */
-  void fix(Column column, int row, String constant) {
+  public void fix(Column column, int row, String constant) {
     if (indexOf(column) < 0) {
       Insert.RowAlias alias = insert.alias();
       if (alias != null && alias.renamesColumns()) {
@@ -147,7 +147,7 @@ final class InsertRows {
   }
 
   /** Null while its shard key is an id that it has yet to be given. */
-  @Nullable TableShard part(int row) {
+  public @Nullable TableShard part(int row) {
     return positions[row] == UNPLACED ? null : table.parts().get(positions[row]);
   }
 
@@ -189,7 +189,7 @@ final class InsertRows {
   }
 
   /** The client's statement with some of its rows, for the table that this SQL names. */
-  byte[] sql(String target, String name, List<Integer> rows) {
+  public byte[] sql(String target, String name, List<Integer> rows) {
     SqlBuilder sql =
         new SqlBuilder(insert.tokens()).addAllBefore(insert.table().span().from()).add(target);
     LoneRow lone =

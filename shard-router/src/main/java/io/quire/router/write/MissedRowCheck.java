@@ -16,7 +16,7 @@ import java.util.List;
  * Keeps an UPDATE or DELETE from missing a row that moves between its physical tables. If a {@link
  * MoveWatch} says that it may have, it is undone, and sent again once all its rows are locked.
  */
-record MissedRowCheck(Dml dml, List<TableShard> parts) implements WriteStep {
+public record MissedRowCheck(Dml dml, List<TableShard> parts) implements WriteStep {
   @Override
   public Future<Ok> run(WriteBatch batch, Next next) {
     if (!MoveWatch.isNeeded(batch.table(), parts, batch.execution())) {

@@ -18,7 +18,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** For an UPDATE or DELETE whose rows are found first, and then written by their keys. */
-final class PrimaryKeys {
+public final class PrimaryKeys {
   private static final Pattern DATE =
       Pattern.compile("'(\\d{4})-(0\\d|1[0-2])-(\\d\\d)( [\\d:.]+)?'");
 
@@ -42,7 +42,7 @@ final class PrimaryKeys {
   }
 
   /** Statements on primary keys would pass where MySQL may refuse the client's. */
-  static void refuseUnderSafeUpdates(Dml change, Settings settings, String cause) {
+  public static void refuseUnderSafeUpdates(Dml change, Settings settings, String cause) {
     if (Objects.toString(settings.variables().get("sql_safe_updates")).matches("1|ON")
         && change.limit() == null) {
       throw Errors.unsupported(
@@ -51,7 +51,7 @@ final class PrimaryKeys {
   }
 
   /** Takes a TIMESTAMP as its seconds since 1970, since local time does not tell all apart. */
-  static String equality(Column column, String value) {
+  public static String equality(Column column, String value) {
     String name = SqlBuilder.quoted(column.name());
     if (isInvalidDate(column, value)) {
       // Whether MySQL takes it as a date depends on the sql_mode.

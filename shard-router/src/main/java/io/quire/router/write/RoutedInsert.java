@@ -18,7 +18,7 @@ import java.util.TreeMap;
  * @param numbers which rows, from 0
  * @param generatingRow the first row for which a physical table may generate an id, or -1
  */
-record RoutedInsert(
+public record RoutedInsert(
     Insert insert, ShardedTable table, InsertRows rows, List<Integer> numbers, int generatingRow)
     implements RoutedWrite {
   RoutedInsert only(int row) {

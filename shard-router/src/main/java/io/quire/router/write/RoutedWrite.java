@@ -5,9 +5,9 @@ import io.quire.router.engine.ExplainNode;
 import java.util.List;
 
 /** A write whose physical tables are known. */
-interface RoutedWrite {
+public interface RoutedWrite {
   /** In the map's order, so that two writes take their locks alike. */
-  List<ShardWrite> statements();
+  public List<ShardWrite> statements();
 
   /** Joins the replies to the statements into the one that a single MySQL would give. */
   Ok merge(List<ShardWrite> sent, List<Ok> replies);

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param part the physical table that has the row, or gets it
  * @param before null for an insert. The row is locked, and stays so until the transaction ends.
  * @param after null for a delete. A trigger on the physical table has not seen it yet.
- * @param destination its table afterwards. It is {@code part} until {@link RowMoving} has run.
+ * @param destination its table afterwards. It is {@code part} until {@code RowMoving} has run.
  * @param generatesId whether it is an insert that leaves the id to the gateway or to its table
  */
 public record RowChange(
@@ -24,20 +24,20 @@ public record RowChange(
     this(part, before, after, part, false);
   }
 
-  static RowChange inserting(TableShard part, Row row, boolean generatesId) {
+  public static RowChange inserting(TableShard part, Row row, boolean generatesId) {
     return new RowChange(part, null, row, part, generatesId);
   }
 
-  RowChange to(TableShard other) {
+  public RowChange to(TableShard other) {
     return new RowChange(part, before, after, other, generatesId);
   }
 
-  boolean moves() {
+  public boolean moves() {
     return part.position() != destination.position();
   }
 
   /** Whether it is an update that gives a column another value. */
-  boolean changes(Column column) {
+  public boolean changes(Column column) {
     return before != null
         && after != null
         && !before.constant(column).equals(after.constant(column));

@@ -28,7 +28,7 @@ import java.util.stream.Stream;
  * Rows that steps have seen, as statements of constants on their keys. So the tables get those very
  * values, whatever the client's expressions would give if they ran again.
  */
-record RowChanges(
+public record RowChanges(
     Modification statement, ShardedTable table, Execution execution, List<RowChange> rows)
     implements RoutedWrite {
   private static final Ok MOVED = new Ok(1, 0, 0, 0, "Rows matched: 1  Changed: 1  Warnings: 0");
@@ -155,7 +155,7 @@ record RowChanges(
   }
 
   /** The columns of the primary key, or of another that tells all rows apart. There may be none. */
-  static List<Column> identifyingKey(ShardedTable table) {
+  public static List<Column> identifyingKey(ShardedTable table) {
     TableSchema schema = table.schema();
     return schema.uniqueKeys().stream()
         .filter(key -> key.parts().stream().allMatch(part -> part.expression().isEmpty()))

@@ -22,7 +22,7 @@ import java.util.function.UnaryOperator;
  * @param charset the client's, in which the server words its messages
  * @param rows for an INSERT, where its rows stood in the client's statement, from 0
  */
-record ShardWrite(
+public record ShardWrite(
     TableShard part,
     Supplier<byte[]> sql,
     Charset charset,
@@ -43,7 +43,7 @@ record ShardWrite(
   }
 
   /** What a statement may do to its connection's LAST_INSERT_ID(). */
-  enum LastId {
+  public enum LastId {
     NOTHING,
     /** It may generate the id that the client is told. */
     GENERATES,
@@ -53,7 +53,7 @@ record ShardWrite(
     ASSIGNS;
 
     /** Calls without an argument have been replaced by their value before planning. */
-    LastId unlessAssignedBy(Modification statement) {
+    public LastId unlessAssignedBy(Modification statement) {
       return statement.tokens().facts().calls("LAST_INSERT_ID") ? ASSIGNS : this;
     }
   }
@@ -99,7 +99,7 @@ record ShardWrite(
   }
 
   /** MySQL's reply forgets the function's argument once a trigger has run. */
-  static Ok withAssignedId(Ok ok, Diagnostics left) {
+  public static Ok withAssignedId(Ok ok, Diagnostics left) {
     String id = left.generatedId();
     return id == null || ok.insertId() != 0
         ? ok

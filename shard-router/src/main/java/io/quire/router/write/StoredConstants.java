@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param session the client's
  */
-record StoredConstants(Variables session) {
+public record StoredConstants(Variables session) {
   private static final Pattern UNESCAPED = Pattern.compile("[^'\"\\\\]*");
   private static final Pattern DIGITS = Pattern.compile("0|-?[1-9]\\d{0,18}");
   private static final Pattern DECIMAL = Pattern.compile("-?\\d{1,65}(\\.\\d{1,30})?");
@@ -31,7 +31,7 @@ record StoredConstants(Variables session) {
   private static final Set<String> WIDE = Set.of("ucs2", "utf16", "utf16le", "utf32", "swe7");
 
   /** The value as a {@link Row} has it, or null unless it is surely stored as written. */
-  @Nullable String of(Column column, Expression value) {
+  public @Nullable String of(Column column, Expression value) {
     String charset = value.introducer();
     Literal literal = charset == null ? value.literal() : value.introduced();
     if (literal == null || column.isGenerated()) {

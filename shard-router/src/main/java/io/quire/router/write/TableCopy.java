@@ -28,12 +28,13 @@ import java.util.stream.Stream;
  * converts values as it would for the table itself. It lies beside the first physical table, on a
  * connection apart from the client's transaction.
  */
-record TableCopy(ShardedTable table, Connection connection, Execution execution) {
+public record TableCopy(ShardedTable table, Connection connection, Execution execution) {
   /** Its primary key, which keeps its rows in order. */
-  static final String ROW = OwnNames.PREFIX + "_row";
+  public static final String ROW = OwnNames.PREFIX + "_row";
 
   /** The same as a column that can be read with the others. */
-  static final Column ROW_COLUMN = new Column(ROW, "bigint", "bigint", 19, 0, null, false, "");
+  public static final Column ROW_COLUMN =
+      new Column(ROW, "bigint", "bigint", 19, 0, null, false, "");
 
   private static final String PLACE = OwnNames.PREFIX + "_place";
   private static final String SOURCE = OwnNames.PREFIX + "_source";
@@ -43,12 +44,12 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
       Pattern.compile("\\n\\) .*?(DEFAULT CHARSET=\\w+( COLLATE=\\w+)?)");
 
   /** The columns that a statement can give values. */
-  static List<Column> storedColumns(ShardedTable table) {
+  public static List<Column> storedColumns(ShardedTable table) {
     return table.schema().columns().stream().filter(column -> !column.isGenerated()).toList();
   }
 
   /** It has the logical name, which messages show and expressions may use. */
-  String sql() {
+  public String sql() {
     return SqlBuilder.quoted(table.parts().get(0).table().database().name())
         + "."
         + SqlBuilder.quoted(table.name());
@@ -65,7 +66,7 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
    *
    * @param inserts whether it is for new rows, which may lack their ids
    */
-  Future<?> create(boolean inserts) {
+  public Future<?> create(boolean inserts) {
     List<Column> special =
         table.schema().columns().stream()
             .filter(column -> column.isGenerated() || awaitsTrigger(column))
@@ -132,12 +133,12 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
   }
 
   /** Readies the connection for a statement that holds the client's text. */
-  Future<Connection> asClient() {
+  public Future<Connection> asClient() {
     return connection.assume(execution.settings().variables().with("autocommit", "1"));
   }
 
   /** Runs SQL that the gateway wrote. */
-  Future<Ok> own(String sql, RowSink sink) {
+  public Future<Ok> own(String sql, RowSink sink) {
     return exact().query(sql.getBytes(UTF_8), sink);
   }
 
@@ -149,13 +150,14 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
   }
 
   /** Runs a write of it that holds the client's expressions, and keeps its warnings. */
-  Future<Ok> evaluate(byte[] sql, Charset charset, List<Integer> rows, ShardWrite.LastId lastId) {
+  public Future<Ok> evaluate(
+      byte[] sql, Charset charset, List<Integer> rows, ShardWrite.LastId lastId) {
     ShardWrite statement = new ShardWrite(table.parts().get(0), () -> sql, charset, rows, lastId);
     return asClient().compose(same -> statement.send(table, same, execution));
   }
 
   /** Stores rows of all columns under consecutive numbers, in the place of any that have those. */
-  Future<?> store(long firstNumber, List<List<String>> rows) {
+  public Future<?> store(long firstNumber, List<List<String>> rows) {
     List<Column> columns = table.schema().columns();
     StringJoiner values = new StringJoiner("),(", " VALUES (", ")");
     long number = firstNumber;
@@ -171,7 +173,7 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
   }
 
   /** Hands on all its rows, in their order. */
-  Future<Void> read(List<Column> columns, RowCopier.Destination destination) {
+  public Future<Void> read(List<Column> columns, RowCopier.Destination destination) {
     return RowCopier.inAnyZone(columns, execution.catalog().facts(), destination)
         .copyTable(this::own, sql(), ROW);
   }
@@ -181,7 +183,7 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
    *
    * @param orderBy the start of an ORDER BY clause, which the row's number completes
    */
-  Future<?> sort(Dml dml, byte[] orderBy) {
+  public Future<?> sort(Dml dml, byte[] orderBy) {
     byte[] sql =
         new SqlBuilder(dml.tokens())
             .add(
@@ -195,7 +197,7 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
   }
 
   /** As {@link #read}, in the order of {@link #sort}. */
-  Future<Void> readSorted(List<Column> columns, RowCopier.Destination destination) {
+  public Future<Void> readSorted(List<Column> columns, RowCopier.Destination destination) {
     return RowCopier.inAnyZone(columns, execution.catalog().facts(), destination)
         .copyTable(
             this::own,
@@ -210,7 +212,7 @@ record TableCopy(ShardedTable table, Connection connection, Execution execution)
         + "_order";
   }
 
-  Future<?> drop() {
+  public Future<?> drop() {
     return connection.require("DROP TEMPORARY TABLE IF EXISTS " + sql() + ", " + orderSql());
   }
 }

@@ -11,10 +11,10 @@ import java.util.List;
 import java.util.Set;
 
 /** Refuses a write of a sharded table whose triggers would undo what the gateway has decided. */
-final class TriggerGuard {
+public final class TriggerGuard {
   private TriggerGuard() {}
 
-  static void check(Modification write, ShardedTable table) {
+  public static void check(Modification write, ShardedTable table) {
     TableTriggers triggers = table.triggers();
     Placement placement = table.placement();
     if (triggers.unfinished() != null) {

@@ -67,7 +67,7 @@ public final class WriteBatch {
     return with(new RowChanges(statement, table, execution, rows));
   }
 
-  boolean needsEvaluation() {
+  public boolean needsEvaluation() {
     return !(write instanceof RowChanges);
   }
 
@@ -78,15 +78,15 @@ public final class WriteBatch {
     throw new IllegalStateException("No step of this write has asked for rows");
   }
 
-  RoutedWrite write() {
+  public RoutedWrite write() {
     return write;
   }
 
-  WriteBatch with(RoutedWrite other) {
+  public WriteBatch with(RoutedWrite other) {
     return new WriteBatch(statement, table, execution, other, hooks);
   }
 
-  WriteBatch with(WriteHook hook) {
+  public WriteBatch with(WriteHook hook) {
     return new WriteBatch(
         statement,
         table,
@@ -129,7 +129,7 @@ public final class WriteBatch {
   /**
    * For a step that sends it in several parts: all are done or all undone, and they share one time.
    */
-  Future<Ok> atomically(Supplier<Future<Ok>> parts) {
+  public Future<Ok> atomically(Supplier<Future<Ok>> parts) {
     shareClock();
     List<Ok> reply = new ArrayList<>();
     return execution
@@ -143,7 +143,7 @@ public final class WriteBatch {
    * For a step that sends other statements in the place of its own. Its hooks run once around them
    * all, and take an INSERT for one statement.
    */
-  Future<Ok> replacedBy(Function<WriteBatch, Future<Ok>> others) {
+  public Future<Ok> replacedBy(Function<WriteBatch, Future<Ok>> others) {
     if (hooks.stream().noneMatch(WriteHook::usesConnections)) {
       Connections none = new Connections(Map.of());
       return atomically(

@@ -7,7 +7,7 @@ import io.vertx.core.Future;
 import java.util.List;
 
 /** What a step does on a write's own connections, just before or after its statements. */
-interface WriteHook {
+public interface WriteHook {
   /** The physical tables that it uses besides those of the statements. */
   default List<TableShard> parts() {
     return List.of();

@@ -17,7 +17,7 @@ import java.util.List;
  * @param name its strategy in metrics
  * @param verb what EXPLAIN calls it
  */
-record WritePipeline(
+public record WritePipeline(
     String name,
     String verb,
     Modification statement,

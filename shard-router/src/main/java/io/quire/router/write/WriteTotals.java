@@ -5,7 +5,7 @@ import java.util.Arrays;
 import java.util.regex.Pattern;
 
 /** Adds up the replies to the parts of one write. It keeps only sums, however many there are. */
-final class WriteTotals {
+public final class WriteTotals {
   private static final Pattern NUMBER = Pattern.compile("\\d+");
 
   private final boolean ignore;
@@ -22,7 +22,7 @@ final class WriteTotals {
   private String info = "Rows matched: 0  Changed: 0  Warnings: 0";
   private final long[] numbers = new long[3];
 
-  WriteTotals(boolean ignore) {
+  public WriteTotals(boolean ignore) {
     this.ignore = ignore;
   }
 
@@ -37,7 +37,7 @@ final class WriteTotals {
   }
 
   /** How many rows an UPDATE has found, changed or not. */
-  static long matched(Ok reply) {
+  public static long matched(Ok reply) {
     return numbersOf(reply)[0];
   }
 
@@ -46,7 +46,7 @@ final class WriteTotals {
    *
    * @param hasId whether the id to report is known with this reply. Until then the last one counts.
    */
-  void addInsert(Ok reply, int rows, boolean hasId) {
+  public void addInsert(Ok reply, int rows, boolean hasId) {
     // MySQL words no reply to a single row.
     boolean duplicate = ignore ? reply.affectedRows() != 1 : reply.affectedRows() > 1;
     duplicates += !reply.info().isEmpty() ? numbersOf(reply)[1] : duplicate ? 1 : 0;
@@ -58,7 +58,7 @@ final class WriteTotals {
   }
 
   /** Adds the reply to an UPDATE or DELETE. */
-  void addChange(Ok reply) {
+  public void addChange(Ok reply) {
     long[] more = numbersOf(reply);
     Arrays.setAll(numbers, i -> numbers[i] + more[i]);
     info = reply.info().isEmpty() ? info : reply.info();
@@ -67,13 +67,13 @@ final class WriteTotals {
   }
 
   /** Adds those of a statement that computed rows, and wrote none. */
-  WriteTotals addWarnings(int more) {
+  public WriteTotals addWarnings(int more) {
     warnings += more;
     numbers[2] += more;
     return this;
   }
 
-  Ok ofInsert(boolean ofQuery) {
+  public Ok ofInsert(boolean ofQuery) {
     String text = "Records: " + records + "  Duplicates: " + duplicates + "  Warnings: " + warnings;
     return new Ok(affected, insertId, 0, warnings, ofQuery || records > 1 ? text : "");
   }
@@ -89,7 +89,7 @@ final class WriteTotals {
     return new Ok(affected, 0, 0, warnings, text);
   }
 
-  Ok ofChange(boolean deletes) {
+  public Ok ofChange(boolean deletes) {
     int[] place = {0};
     return new Ok(
         affected,

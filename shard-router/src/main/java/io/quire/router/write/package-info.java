@@ -1,8 +1,7 @@
 /**
- * The one pipeline through which every write of a sharded or broadcast table goes. {@link
- * io.quire.router.write.PipelinePlanner} plans it: a route to the physical tables, and the {@link
- * io.quire.router.write.WriteStep steps} that the write passes on its way there. Staged writes and
- * LOAD DATA first have MySQL compute their rows, and then send those through it in batches.
+ * The one pipeline through which every write of a sharded or broadcast table goes: a route to the
+ * physical tables, and the {@link io.quire.router.write.WriteStep steps} that the write passes on
+ * its way there. The packages below it have the steps for keys, and the planner that chooses them.
  */
 @NullMarked
 package io.quire.router.write;
