@@ -20,10 +20,8 @@ import org.jspecify.annotations.Nullable;
  * Sends a REPLACE as an upsert of all columns. In a table with one unique key MySQL does the same,
  * and so counts no deletion for an equal row. On a physical table, a counter's or lookup index's
  * delete trigger would stop it from that.
- *
- * @param foundRows whether an upsert counts a row that it leaves unchanged
  */
-record ReplaceInPlace(ShardedTable table, boolean mariaDb, boolean foundRows) {
+record ReplaceInPlace(ShardedTable table, Execution execution) {
   private static final String NEW_ROW = OwnNames.PREFIX + "_new";
 
   /**
@@ -41,15 +39,13 @@ record ReplaceInPlace(ShardedTable table, boolean mariaDb, boolean foundRows) {
             && (id == null || (table.globalId() != null && keys.get(0).holds(id)))
             && table.schema().columns().stream().noneMatch(Column::isGenerated)
             && StrictMode.isOn(execution.settings())
-        ? new ReplaceInPlace(
-            table,
-            execution.catalog().facts().isMariaDb(),
-            execution.transactions().countsFoundRows())
+        ? new ReplaceInPlace(table, execution)
         : null;
   }
 
   /** What follows the rows. */
   String tail(InsertRows rows) {
+    boolean mariaDb = execution.catalog().facts().isMariaDb();
     // A default may read the columns that have been given.
     return table.schema().columns().stream()
         .sorted(Comparator.comparing(column -> !rows.has(column)))
@@ -67,7 +63,7 @@ record ReplaceInPlace(ShardedTable table, boolean mariaDb, boolean foundRows) {
   Ok reply(Ok upserted, InsertRows rows, List<Integer> numbers) {
     int count = numbers.size();
     long deleted =
-        foundRows
+        execution.transactions().countsFoundRows()
             ? upserted.affectedRows() - count
             : count == 1 ? upserted.affectedRows() / 2 : WriteTotals.duplicates(upserted);
     Optional<BigInteger> given =

@@ -115,11 +115,14 @@ class PipelinePlannerTest {
 
   @Test
   void rowsAreDealtOutInTheMapsOrder() {
+    String upsert =
+        " AS _quire_new ON DUPLICATE KEY UPDATE user_id = _quire_new.user_id, amount = _quire_new.amount,"
+            + " id = DEFAULT, create_time = DEFAULT, paid_at = DEFAULT, name = DEFAULT";
     assertThat(explain("REPLACE orders (user_id, amount) VALUES (3, 1), (4, 2 + 2), (7, 3)"))
         .containsExactly(
             "Insert orders",
-            "s0.orders_0: REPLACE shop_0.orders_0 (user_id, amount) VALUES (4, 2 + 2)",
-            "s1.orders_3: REPLACE shop_1.orders_3 (user_id, amount) VALUES (3, 1), (7, 3)");
+            "s0.orders_0: INSERT shop_0.orders_0 (user_id, amount) VALUES (4, 2 + 2)" + upsert,
+            "s1.orders_3: INSERT shop_1.orders_3 (user_id, amount) VALUES (3, 1), (7, 3)" + upsert);
   }
 
   @Test
