@@ -1,5 +1,7 @@
 package io.quire.router.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TransactionErrors;
 import io.quire.router.backend.Pools;
@@ -62,7 +64,7 @@ public final class MoveWatch {
     }
     Isolation isolation =
         execution.transactions().characteristics(execution.settings()).isolation();
-    return isolation == Isolation.READ_COMMITTED || isolation == Isolation.READ_UNCOMMITTED;
+    return !requireNonNull(isolation).locksGaps();
   }
 
   /**

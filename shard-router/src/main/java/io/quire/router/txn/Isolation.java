@@ -11,6 +11,11 @@ public enum Isolation {
     return valueOf(value.replace('-', '_'));
   }
 
+  /** Whether a locking read keeps new rows out of what it has passed. */
+  public boolean locksGaps() {
+    return this == REPEATABLE_READ || this == SERIALIZABLE;
+  }
+
   public String variableValue() {
     return name().replace('_', '-');
   }

@@ -19,9 +19,6 @@ import java.util.List;
 public record MissedRowCheck(Dml dml, List<TableShard> parts) implements WriteStep {
   @Override
   public Future<Ok> run(WriteBatch batch, Next next) {
-    if (!MoveWatch.isNeeded(batch.table(), parts, batch.execution())) {
-      return next.write(batch);
-    }
     MoveWatch watch = new MoveWatch(batch.table(), parts, batch.execution());
     return watch
         .start()

@@ -134,7 +134,7 @@ record SingleTableWritePlanner(List<WriteRule> rules, @Nullable BulkIds bulk)
     DmlRoute route =
         DmlRoute.plan(dml, table, context.prune(dml.tokens(), dml.where().condition(), table));
     List<WriteStep> steps = new ArrayList<>();
-    if (route.parts().size() > 1) {
+    if (route.parts().size() > 1 && !context.session().isolation().locksGaps()) {
       steps.add(new MissedRowCheck(dml, route.parts()));
     }
     steps.addAll(added);
