@@ -60,12 +60,12 @@ class PipelinePlannerTest {
           INSERT INTO orders (user_id) VALUES (1), (2)                        | Write          | KeyConstraints
           INSERT INTO orders (user_id) VALUES (RAND() * 9)                    | Write          | KeyConstraints
           INSERT INTO tags (name) VALUES ('never weighed')                    | Write          | KeyConstraints
-          UPDATE orders SET amount = 1, user_id = user_id                     | Write          | MissedRowCheck
+          UPDATE orders SET amount = 1, user_id = user_id                     | Write          |
           DELETE FROM orders WHERE user_id = 1 LIMIT 1                        | Write          |
           DELETE FROM orders LIMIT 0                                          | Write          |
-          UPDATE orders SET amount = RAND(id)                                 | Write          | MissedRowCheck
-          UPDATE orders SET user_id = 5                                       | Write          | MissedRowCheck KeyConstraints
-          UPDATE invoices SET id = 5                                          | Write          | MissedRowCheck KeyConstraints
+          UPDATE orders SET amount = RAND(id)                                 | Write          |
+          UPDATE orders SET user_id = 5                                       | Write          | KeyConstraints
+          UPDATE invoices SET id = 5                                          | Write          | KeyConstraints
           INSERT INTO invoices (amount) VALUES (1)                            | NumberedInsert | IdGeneration
           INSERT invoices SET amount = 1 ON DUPLICATE KEY UPDATE id = id      | NumberedInsert | IdGeneration
           DELETE FROM regions LIMIT 1                                         | BroadcastWrite | BroadcastCopying
