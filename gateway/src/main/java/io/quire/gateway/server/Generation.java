@@ -44,8 +44,8 @@ import io.quire.router.txn.CommitOrder;
 import io.quire.router.txn.SessionTransaction;
 import io.quire.router.txn.TransactionMeters;
 import io.quire.router.txn.TransactionRuntime;
-import io.quire.router.write.PipelinePlanner;
 import io.quire.router.write.WriteRule;
+import io.quire.router.write.plan.PipelinePlanner;
 import io.quire.router.xa.ParticipantRegistry;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -53,6 +53,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -220,6 +221,7 @@ final class Generation implements AutoCloseable {
             shared.pools(),
             map,
             connectionsEach,
+            map.readOnly() ? OptionalLong.empty() : OptionalLong.of(catalog.lease().instance()),
             home -> KeyWeights.verify(home, catalog.current()));
     TransactionRuntime runtime =
         new TransactionRuntime(context, pools, order, ownership, shared.transactions());

@@ -69,7 +69,7 @@ public final class WriteBatch {
     return with(new RowChanges(statement, table, execution, rows));
   }
 
-  boolean needsEvaluation() {
+  public boolean needsEvaluation() {
     return !(write instanceof RowChanges);
   }
 
@@ -80,15 +80,15 @@ public final class WriteBatch {
     throw new IllegalStateException("No step of this write has asked for rows");
   }
 
-  RoutedWrite write() {
+  public RoutedWrite write() {
     return write;
   }
 
-  WriteBatch with(RoutedWrite other) {
+  public WriteBatch with(RoutedWrite other) {
     return new WriteBatch(statement, table, execution, other, hooks);
   }
 
-  WriteBatch with(WriteHook hook) {
+  public WriteBatch with(WriteHook hook) {
     return new WriteBatch(
         statement,
         table,
@@ -131,7 +131,7 @@ public final class WriteBatch {
   /**
    * For a step that sends it in several parts: all are done or all undone, and they share one time.
    */
-  Future<Ok> atomically(Supplier<Future<Ok>> parts) {
+  public Future<Ok> atomically(Supplier<Future<Ok>> parts) {
     shareClock();
     List<Ok> reply = new ArrayList<>();
     return execution
@@ -145,7 +145,7 @@ public final class WriteBatch {
    * For a step that sends other statements in the place of its own. Its hooks run once around them
    * all, and take an INSERT for one statement.
    */
-  Future<Ok> replacedBy(Function<WriteBatch, Future<Ok>> others) {
+  public Future<Ok> replacedBy(Function<WriteBatch, Future<Ok>> others) {
     if (hooks.stream().noneMatch(WriteHook::usesConnections)) {
       Connections none = new Connections(Map.of());
       return atomically(
@@ -204,7 +204,11 @@ public final class WriteBatch {
             connections -> {
               // Again, since it may have waited long for ids, locks and connections.
               requireKeysKnown(statement, table, execution);
-              return work.apply(connections);
+              return statement instanceof Insert && table.globalId() != null
+                  ? new GlobalIds(table, execution)
+                      .confirm()
+                      .compose(ignored -> work.apply(connections))
+                  : work.apply(connections);
             });
   }
 
