@@ -2,6 +2,7 @@ package io.quire.gateway.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.control.inspect.Advice;
 import io.quire.counter.lookup.Lookups;
 import io.quire.counter.maintenance.Counters;
 import io.quire.counter.maintenance.InstallScript;
@@ -50,6 +51,7 @@ final class InstallCommand extends TablesCommand {
             print("Installing the counters of " + each.name());
             allowed &=
                 new Counters(map, this::print, throttle).install(each, physical(map), connections);
+            Advice.on(each).forEach(this::print);
           }
           for (TableRule rule : chosen(map)) {
             allowed &=

@@ -121,7 +121,7 @@ class GeneratedListsIT {
           compareInSnapshots("beside recount", fresh, old);
         }
         assertThat(recount.outcome().status()).as(recount.log()).isZero();
-        assertThat(recount.log()).doesNotContain("corrected");
+        assertThat(recount.outcome().out()).contains("as counted").doesNotContain("repaired");
       }
       compareInSnapshot("in a snapshot from before recount", old);
       assertThat(old.number("SELECT COUNT(*) FROM t")).isEqualTo(rows);

@@ -3,7 +3,9 @@ package io.quire.it.fuzz;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Shards;
+import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 
@@ -21,6 +23,9 @@ final class ListWriter implements AutoCloseable {
 
   /** Ids so far apart have one writer and one physical table. */
   private static final int ROUND = 3 * ListTable.PARTS;
+
+  /** Leaves the readers most of the CPU. */
+  private static final Duration PAUSE = Duration.ofMillis(15);
 
   private final ListTable table;
   private final Dice dice;
@@ -42,6 +47,7 @@ final class ListWriter implements AutoCloseable {
   }
 
   void write() {
+    LockSupport.parkNanos(PAUSE.toNanos());
     int part = dice.below(ListTable.PARTS);
     boolean direct = number > 0;
     Client client = !direct ? gateway : part < ListTable.PARTS / 2 ? shards.s0() : shards.s1();

@@ -93,6 +93,11 @@ class PageKeyIT {
     // A strict reader may not write such dates, yet must be able to page past them.
     twin.agree("SET sql_mode = DEFAULT");
     pagesAgree();
+    for (String filter : List.of("", " WHERE k + 1 > 0")) {
+      twin.agree(
+          "SELECT YEAR(create_time) AS y, MONTH(create_time) AS m, COUNT(*) FROM t%s GROUP BY y, m"
+              .formatted(filter));
+    }
   }
 
   @Test

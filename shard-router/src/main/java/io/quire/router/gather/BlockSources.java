@@ -17,6 +17,7 @@ import io.quire.router.planner.Relation;
 import io.quire.router.schema.Column;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Has the shards join, filter and page a whole block, whose tables lie together. */
@@ -102,6 +103,18 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
       Fragment rest,
       Limit limit,
       @Nullable Grouping counted) {
+    return source(kind, parts, more, rest, limit, counted, column -> false);
+  }
+
+  /** The same, where some columns are sent as text. */
+  Source source(
+      Source.Kind kind,
+      List<Span> parts,
+      List<TempTable.Slot> more,
+      Fragment rest,
+      Limit limit,
+      @Nullable Grouping counted,
+      Predicate<Column> asText) {
     Tokens tokens = binder.tokens();
     List<TempTable> tempTables = new ArrayList<>();
     for (From.Table reference : block.from().tables()) {
@@ -109,6 +122,9 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
       List<TempTable.Slot> slots = new ArrayList<>();
       for (Column column : binder.needed(block, reference, parts)) {
         Fragment sql = TempTable.Slot.of(tokens, reference, relation, column).sql();
+        if (asText.test(column)) {
+          sql = new SqlBuilder(tokens).add("CAST(").add(sql).add(" AS BINARY)").fragment();
+        }
         slots.add(
             new TempTable.Slot(
                 reference.outer() ? TempTable.nullable(column) : column, sql, column));

@@ -176,7 +176,19 @@ final class GroupSources {
         partials.slots(),
         rest.add(paging == null ? Fragment.EMPTY : paging).fragment(),
         paging == null ? Limit.NONE : new Limit(0, requireNonNull(block.limit()).end()),
-        paging == null ? grouping(columns, parts) : null);
+        paging == null ? grouping(columns, parts) : null,
+        this::isZeroedByGrouping);
+  }
+
+  /**
+   * Under a strict mode, MySQL zeroes a date such as 2024-02-00 that it only carries along with a
+   * group. Home would then compute the group's key from the zero date.
+   */
+  private boolean isZeroedByGrouping(Column column) {
+    return (column.kind() == TypeKind.DATE || column.kind() == TypeKind.DATETIME)
+        && keys.stream()
+            .map(Terms.Term::field)
+            .noneMatch(field -> field != null && field.column().equals(column));
   }
 
   /** Null unless it only counts rows, by columns and by the calendar of at most one time. */
