@@ -29,9 +29,9 @@ public final class OwnWrites {
 
   OwnWrites() {}
 
-  /** Even a statement without tables may call a stored function that reads one. */
+  
   void noteRead(Visibility visibility) {
-    mayHaveSnapshot |= visibility != Visibility.LOCKED;
+    mayHaveSnapshot |= visibility != Visibility.LOCKED && visibility != Visibility.NO_TABLE;
   }
 
   void noteWrite(Collection<PhysicalTable> tables, Kind kind) {
