@@ -195,7 +195,8 @@ final class Coverage {
 
   /**
    * A range on the bare column that the filter implies, where MySQL would not enter an index at the
-   * filter itself. It is a condition under the client's alias, or empty.
+   * filter itself. It is a condition under the client's alias, or empty. Use it only where the
+   * {@link #window} is not empty.
    */
   String impliedRangeSql() {
     if (range == null) {

@@ -301,6 +301,10 @@ record RangeFilter(Scan scan, Column column) {
           ? compared(lower, time.time())
           : List.of(columnSql() + (lower ? " >= " : " <= ") + first.text());
     }
+    if (part instanceof Condition.Any keyset
+        && keyset.parts().stream().noneMatch(this::isAtOneValue)) {
+      return impliedByTies(requireNonNull(ofKeyset(keyset, true)).get(0));
+    }
     List<String> bounds = new ArrayList<>();
     if (part instanceof Condition.OnDatePart on) {
       for (RangeEnd end : requireNonNull(ofDatePart(on))) {
@@ -314,6 +318,30 @@ record RangeFilter(Scan scan, Column column) {
       }
     }
     return bounds;
+  }
+
+  /** For {@code time <= x AND (time < x OR id < y)}, MySQL would read all rows at x. */
+  private List<String> impliedByTies(RangeEnd end) {
+    if (!(end.ties() instanceof Condition.Test ties)
+        || ties.values().size() != 1
+        || ties.values().get(0).kind() != Literal.Kind.NUMBER
+        || ties.comparison() == Comparison.IN
+        || (column.kind().isDated() && end.value() instanceof RangeEnd.Stored)) {
+      return List.of();
+    }
+    String value =
+        end.value() instanceof RangeEnd.Stored stored
+            ? new RankColumn(column).text(requireNonNull(stored.number()))
+            : TimeConstants.sql(((RangeEnd.Time) end.value()).time());
+    String tied =
+        "%s.%s %s %s"
+            .formatted(
+                SqlBuilder.quoted(scan.select().alias()),
+                SqlBuilder.quoted(ties.column().name()),
+                ties.comparison().sql(),
+                ties.values().get(0).text());
+    return List.of(
+        "(%1$s < %2$s OR %1$s > %2$s OR %1$s = %2$s AND %3$s)".formatted(columnSql(), value, tied));
   }
 
   private List<String> compared(boolean lower, LocalDateTime time) {

@@ -517,7 +517,6 @@ class CountByIT {
     assertThat(least).as(query).isLessThan(rows);
   }
 
-
   private void countAgrees(String filter, boolean counted) {
     countAgrees(twin, filter, counted);
   }

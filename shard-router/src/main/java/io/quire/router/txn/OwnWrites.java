@@ -29,7 +29,6 @@ public final class OwnWrites {
 
   OwnWrites() {}
 
-  
   void noteRead(Visibility visibility) {
     mayHaveSnapshot |= visibility != Visibility.LOCKED && visibility != Visibility.NO_TABLE;
   }
