@@ -1,5 +1,10 @@
 package io.quire.it.counter;
 
+import java.util.HashSet;
+import java.util.Set;
+import io.quire.it.rig.AutumnZone;
+import io.quire.it.rig.Servers;
+import io.quire.it.rig.Plans;
 import static io.quire.it.rig.Deployment.eightTables;
 import static io.quire.it.rig.Samples.scatter;
 import static io.quire.it.rig.Samples.time;
@@ -30,7 +35,11 @@ class CounterIT {
 
   @BeforeAll
   static void serve() {
-    deployment = new Deployment("counter", eightTables("t", "mod", "id", "count_by: [status]"));
+    deployment =
+        new Deployment(
+            "counter",
+            eightTables("t", "mod", "id", "count_by: [status]")
+                + "u: { method: mod, shard_key: id, count_by: [tag], physical: [s0.u_0] }\n");
     deployment.serve();
   }
 
@@ -141,16 +150,152 @@ class CounterIT {
     countsAgree();
   }
 
+  @Test
+  void aLockedTableStopsNoOtherTablesWritesCountsOrFolding() {
+    twin.create("u", "id INT PRIMARY KEY, tag CHAR(1)");
+    try (Shards restore = deployment.shards()) {
+      restore.s0().run("LOCK TABLES t_1 WRITE", "INSERT INTO t_1 VALUES (5001, NULL, 'new', 0)");
+      twin.fill("u", 3000, i -> i + ", 'a'");
+      twin.agree("INSERT INTO t VALUES (5000, NULL, 'new', 0)", "SELECT COUNT(*) FROM u");
+      Await.until("the other tables are folded", () -> deltas("u_0") + deltas("t_0") == 0);
+      assertThat(Plans.scanned(twin.gateway(), "SELECT COUNT(*) FROM u")).isZero();
+      twin.agree("SELECT COUNT(*) FROM u", "SELECT id FROM u ORDER BY id LIMIT 2500, 3");
+    }
+    twin.oracle().run("INSERT INTO t VALUES (5001, NULL, 'new', 0)");
+    countsAgree();
+  }
+
+  @Test
+  void aLargeOpenInsertCostsOthersCountsNoMoreThanAScan() {
+    twin.create(
+        "u",
+        "id INT PRIMARY KEY, tag CHAR(1), create_time DATETIME, note CHAR(40), KEY (create_time, id)");
+    twin.agree("INSERT INTO u VALUES (-1, 'a', '2024-01-01', '')");
+    try (Shards bulk = deployment.shards()) {
+      bulk.s0().run("BEGIN");
+      bulk.s0().fill("u_0", 100_000, i -> i + ", 'a', '2024-01-01', 'a note of a usual length'");
+      String count = "SELECT COUNT(*) FROM u";
+      assertThat(Plans.scanned(twin.gateway(), count)).isZero();
+      long counted = leastPagesReadBy(() -> twin.agree(count));
+      long scanned = leastPagesReadBy(() -> twin.agree(count + " WHERE note <> 'x'"));
+      assertThat(counted).isLessThanOrEqualTo(scanned);
+      // Leaves less for later tests to wait for than a rollback would.
+      bulk.s0().run("COMMIT");
+    }
+    twin.agree("DROP TABLE u");
+  }
+
+  /** Background jobs read pages too, but not during every try. */
+  private long leastPagesReadBy(Runnable action) {
+    String pages = "SHOW GLOBAL STATUS LIKE 'Innodb_buffer_pool_read_requests'";
+    long least = Long.MAX_VALUE;
+    for (int attempt = 0; attempt < 10; attempt++) {
+      long before = shards.s0().number(pages);
+      action.run();
+      least = Math.min(least, shards.s0().number(pages) - before);
+    }
+    return least;
+  }
+
+  /** InnoDB keeps a lock on the gap where the undone deltas were, as it does in the table itself. */
+  @Test
+  void aPartlyUndoneTransactionStopsOnlyWritersOfItsOwnKindOfDelta() {
+    String insert = "INSERT INTO t_0 VALUES (%d, %s, 'new', 0)";
+    String kind = "SELECT CONNECTION_ID() % 16";
+    shards.s0().run(insert.formatted(9000, time(9_000_000)));
+    try (Shards open = deployment.shards()) {
+      open.s0().run("BEGIN", "SAVEPOINT p", insert.formatted(5000, time(1)), "ROLLBACK TO p");
+      open.s0().failure(insert.formatted(5008, time(1)) + ", (5016, NULL, '', NULL)");
+      Set<Long> kinds = new HashSet<>(Set.of(open.s0().number(kind)));
+      while (kinds.size() < 16) {
+        try (Client other = Servers.shared().first().connect("counter_0")) {
+          if (kinds.add(other.number(kind))) {
+            other.run(
+                "SET innodb_lock_wait_timeout = 1",
+                insert.formatted(9000 + 8 * kinds.size(), time(9_000_001)));
+          }
+        }
+      }
+    }
+    assertThat(twin.gateway().number(COUNT)).isEqualTo(ROWS + 16);
+  }
+
+  @Test
+  void anUpdateWritesDeltasOnlyIfItChangesTheStoredBytesOfACopiedColumn() {
+    shards.awaitFolding();
+    Client direct = shards.s0();
+    direct.run("BEGIN", "UPDATE t_0 SET v = 1, status = 'new', create_time = create_time");
+    assertThat(deltas("t_0")).isZero();
+    direct.run("UPDATE t_0 SET status = 'NEW' WHERE id = 8");
+    assertThat(deltas("t_0")).isEqualTo(2);
+    direct.run("ROLLBACK");
+  }
+
+  @Test
+  void aTimestampKeepsItsInstantInAnHourThatRepeats() {
+    twin.create(
+        "u",
+        "id INT PRIMARY KEY, tag CHAR(1), create_time TIMESTAMP NOT NULL DEFAULT NOW(), KEY (create_time)");
+    AutumnZone.addTo(Servers.shared().first());
+    long winter = AutumnZone.CLOCKS_GO_BACK + 600;
+    long summer = winter - 3600;
+    Client direct = shards.s0();
+    direct.run(
+        "SET time_zone = '%s', timestamp = %d".formatted(AutumnZone.NAME, winter),
+        "BEGIN",
+        "INSERT INTO u_0 (id) VALUES (1)",
+        "SET timestamp = " + summer,
+        "UPDATE u_0 SET create_time = DEFAULT");
+    assertThat(
+            direct.column(
+                "SELECT _quire_rows * UNIX_TIMESTAMP(create_time) FROM _quire_counter_u_0 WHERE _quire_kind >= 128 AND _quire_id > 0 ORDER BY _quire_id"))
+        .containsExactly("" + winter, "-" + winter, "" + summer);
+    direct.run("ROLLBACK");
+  }
+
+  @Test
+  void noValueFailsAWriteOrAddsAWarning() {
+    twin.create(
+        "u", "id TINYINT PRIMARY KEY, tag VARCHAR(1) CHARSET latin1, create_time DATE NOT NULL");
+    String[] writes = {
+      "SET sql_mode = 'ALLOW_INVALID_DATES'",
+      "INSERT INTO %s VALUES (1, NULL, '2024-02-31'), (2, '', 0), (3, 'é', '2024-00-00')",
+      "SET sql_mode = 'TRADITIONAL'",
+      "UPDATE %s SET tag = 'b'",
+      "DELETE FROM %s",
+      "ALTER TABLE %s MODIFY id BIGINT, MODIFY tag TEXT CHARSET utf8mb4, MODIFY create_time DATETIME(6)",
+      "INSERT INTO %s VALUES (1 << 40, REPEAT('😀', 999), NULL), (4, 'long', '2024-01-01 01:02:03.4')",
+      "UPDATE %s SET id = id + 1000, tag = CONCAT(tag, '😀') WHERE id = 4"
+    };
+    for (String write : writes) {
+      shards.s0().run(write.replace("%s", "u_0"));
+      assertThat(shards.s0().rows("SHOW WARNINGS"))
+          .as(write)
+          .allMatch(warning -> write.startsWith("SET"));
+      twin.oracle().run(write.replace("%s", "u"));
+    }
+    assertThat(shards.s0().number("SELECT COUNT(*) FROM u_0")).isEqualTo(2);
+    twin.agree("SELECT COUNT(*) FROM u", "SELECT COUNT(*) FROM u WHERE id > 1000");
+  }
+
+  private long deltas(String table) {
+    return shards
+        .s0()
+        .number(
+            "SELECT COUNT(*) FROM _quire_counter_%s WHERE _quire_kind >= 128 AND _quire_id > 0"
+                .formatted(table));
+  }
+
   /** No two transactions share a row, so any deadlock or lock timeout would be the counter's. */
   @Test
   @LongRun
   void writersOfDifferentRowsNeverDeadlock() {
     try (Writers writers = new Writers(16, writer -> deployment.connect(), CounterIT::transact)) {
-      String checksum = "CHECKSUM TABLE _quire_counts";
+      String foldedRows = "SELECT _quire_rows FROM _quire_counter_t_0 WHERE _quire_kind = 100";
       for (int fold = 0; fold < 4; fold++) {
-        long before = shards.s0().number(checksum);
+        long before = shards.s0().number(foldedRows);
         writers.awaitRounds(400);
-        Await.until("a fold has run", () -> shards.s0().number(checksum) != before);
+        Await.until("a fold has run", () -> shards.s0().number(foldedRows) != before);
       }
       writers.finish();
       System.out.printf("Transactions of 16 writers without a deadlock: %,d%n", writers.rounds());

@@ -134,9 +134,9 @@ class CrashIT {
   private void awaitAFoldUnder(Writers writers) {
     try (Shards shards = deployment.shards()) {
       writers.awaitRounds(100);
-      String checksum = "CHECKSUM TABLE _quire_counts";
-      long before = shards.s1().number(checksum);
-      Await.until("a fold has run", () -> shards.s1().number(checksum) != before);
+      String foldedRows = "SELECT _quire_rows FROM _quire_counter_t_4 WHERE _quire_kind = 100";
+      long before = shards.s1().number(foldedRows);
+      Await.until("a fold has run", () -> shards.s1().number(foldedRows) != before);
       writers.awaitRounds(20);
     }
   }

@@ -29,7 +29,7 @@ class ManyTablesDdlIT {
       assertThat(deployment.command("check")).contains("256 with a counter");
       long drop = statements(shards, () -> client.run("DROP TABLE t"));
       assertThat(shards.sum("SELECT COUNT(*) FROM _quire_seals")).isZero();
-      // The table, three triggers and its next id; and the gateway's own polling meanwhile.
+      // The table, its counter, three triggers and its next id; and the gateway's own polling meanwhile.
       assertThat(create).isLessThan(TABLES * 20);
       assertThat(drop).isLessThan(TABLES * 20);
     }
@@ -41,9 +41,13 @@ class ManyTablesDdlIT {
             new Deployment("made_again", Deployment.eightTables("t", "mod", "id")).serve();
         Client client = deployment.connect();
         Shards shards = deployment.shards()) {
-      client.run(CREATE, "DROP TABLE t");
-      shards.s0().run("INSERT INTO _quire_counts VALUES ('t_1', 3, '', 0, 5)");
-      shards.s1().run("INSERT INTO _quire_deltas VALUES ('t_6', 1, 1, '', 0, 7, 0)");
+      client.run(CREATE, "INSERT INTO t VALUES (9, NOW())");
+      shards.awaitFolding();
+      shards.s0().run("CREATE TABLE kept LIKE _quire_counter_t_1", "INSERT INTO kept SELECT * FROM _quire_counter_t_1");
+      client.run("DROP TABLE t");
+      assertThat(shards.objects()).noneMatch(name -> name.contains("_quire_counter_"));
+      shards.s0().run("RENAME TABLE kept TO _quire_counter_t_1");
+      shards.s1().run("CREATE TABLE _quire_groups_t_6 (other INT)");
       client.run(CREATE, "INSERT INTO t VALUES (1, NOW()), (6, NOW())");
       assertThat(shards.sum("SELECT COUNT(*) FROM _quire_counters")).isEqualTo(8);
       assertThat(client.number("SELECT COUNT(*) FROM t")).isEqualTo(2);

@@ -127,7 +127,8 @@ class BadSqlIT {
         "DELETE FROM bad_sql_0.t_0",
         "SELECT * FROM _quire_tables",
         "DROP TABLE _quire_tables",
-        "SELECT * FROM bad_sql_0._quire_counts",
+        "SELECT * FROM bad_sql_0._quire_counters",
+        "SELECT * FROM bad_sql_0._quire_counter_t_0",
         "SHOW TABLES FROM bad_sql_0",
         "DROP DATABASE bad_sql_0"
       })
