@@ -91,7 +91,7 @@ final class ServerNeeds {
         && !grants.onTable("SELECT", "performance_schema", "metadata_locks")) {
       add(
           "The account lacks SELECT on performance_schema.metadata_locks.",
-          "install, uninstall and rebuilds of a rank index cannot wait for a quiet moment, so a transaction that reads a table and then writes it gets error 1213 more often.",
+          "install and uninstall cannot wait for a quiet moment, so a transaction that reads a table and then writes it gets error 1213 more often.",
           account.grantSql(List.of("SELECT"), "performance_schema.metadata_locks"));
     }
     if (counts && account.isMariaDb() && !grants.global("PROCESS")) {
@@ -111,7 +111,7 @@ final class ServerNeeds {
     if (account.setting("binlog_format").equals("STATEMENT")) {
       add(
           "binlog_format is STATEMENT.",
-          "Replicas would run the counters' triggers by their own clocks, so their counters can go wrong, and folding fails.",
+          "Replicas would not get the counters' deltas, so none is folded, and a table is scanned once it has 10,000.",
           "SET PERSIST binlog_format = ROW;");
     }
   }

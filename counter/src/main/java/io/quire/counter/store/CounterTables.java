@@ -1,7 +1,7 @@
 package io.quire.counter.store;
 
-import static java.util.stream.Collectors.joining;
 
+import java.util.stream.Stream;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.PhysicalTable;
@@ -27,8 +27,6 @@ import org.jspecify.annotations.Nullable;
 public final class CounterTables {
   public static final int FORMAT = MetadataTable.COUNTERS.format();
   public static final String READY = MetadataTable.COUNTERS.toString();
-  public static final String COUNTS = MetadataTable.COUNTS.toString();
-  public static final String DELTAS = MetadataTable.DELTAS.toString();
 
   /** A version is a sum of writes modulo this, so that adding to it never overflows. */
   public static final long VERSIONS = 1L << 62;
@@ -109,7 +107,7 @@ public final class CounterTables {
     String database = shard.database().name();
     return dictionary.triggersIn(database).stream()
             .map(trigger -> trigger.body().toLowerCase(Locale.ROOT))
-            .anyMatch(body -> List.of(tables).stream().anyMatch(body::contains))
+            .anyMatch(body -> Stream.of(tables).anyMatch(body::contains))
         || dictionary.tablesIn(database).stream()
             .anyMatch(table -> !OwnNames.isOwn(table) && new Triggers(shard, table).anyHidden());
   }
@@ -251,7 +249,7 @@ public final class CounterTables {
 
   private Set<String> namesFrom(List<String> queries) {
     shard.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
-    return shard.rows(queries.stream().collect(joining(" UNION ALL "))).stream()
+    return shard.rows(String.join(" UNION ALL ", queries)).stream()
         .map(row -> row.text(0))
         .collect(Collectors.toSet());
   }

@@ -196,9 +196,4 @@ public record ShardedTable(
   public List<Column> countBy() {
     return rule.countBy().stream().map(schema::column).filter(Objects::nonNull).toList();
   }
-
-  /** The column by which rows are counted in time buckets, if there is one. */
-  public @Nullable Column timeColumn() {
-    return pageKey.isEmpty() || !pageKey.get(0).kind().isDated() ? null : pageKey.get(0);
-  }
 }

@@ -37,10 +37,9 @@ public record Dictionary(AdminConnection connection) {
    *
    * @param timing BEFORE or AFTER
    * @param event INSERT, UPDATE or DELETE
-   * @param isMine whether the connection's account is its definer
    */
   public record Trigger(
-      String name, String table, String timing, String event, String body, boolean isMine) {}
+      String name, String table, String timing, String event, String body) {}
 
   /**
    * A trigger without the bulk of its body.
@@ -324,15 +323,6 @@ public record Dictionary(AdminConnection connection) {
     return stamps;
   }
 
-  /** Whether the binary log, if it is on, lets this account make triggers. */
-  public boolean binaryLogAllowsTriggers() {
-    return connection
-        .value(
-            "SELECT NOT @@log_bin OR @@log_bin_trust_function_creators OR EXISTS (SELECT 1 FROM information_schema.user_privileges"
-                + " WHERE privilege_type = 'SUPER' AND REPLACE(grantee, CHAR(39 USING ascii), '') = CURRENT_USER())")
-        .equals("1");
-  }
-
   public List<ForeignKey> foreignKeysIn(String database) {
     return foreignKeys("constraint_schema = " + SqlBuilder.literal(database));
   }
@@ -426,7 +416,7 @@ public record Dictionary(AdminConnection connection) {
 
   private List<Trigger> triggers(String condition) {
     return list(
-        "SELECT trigger_name, event_object_table, action_timing, event_manipulation, action_statement, definer = CURRENT_USER() FROM information_schema.triggers WHERE "
+        "SELECT trigger_name, event_object_table, action_timing, event_manipulation, action_statement FROM information_schema.triggers WHERE "
             + condition
             + " ORDER BY action_order",
         row ->
@@ -435,8 +425,7 @@ public record Dictionary(AdminConnection connection) {
                 row.text(1),
                 row.text(2),
                 row.text(3),
-                row.text(4),
-                row.text(5).equals("1")));
+                row.text(4)));
   }
 
   private List<ForeignKey> foreignKeys(String condition) {
