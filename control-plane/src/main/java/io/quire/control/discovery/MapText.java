@@ -73,9 +73,6 @@ final class MapText {
             "",
             "listen: 127.0.0.1:3307",
             "",
-            "# Only install may replace triggers, at a time that you choose.",
-            "rank_rebuild: off",
-            "",
             "users:",
             "  app: { password: \"${" + USER_VARIABLE + "}\" }",
             ""));

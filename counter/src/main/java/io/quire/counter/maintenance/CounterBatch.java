@@ -199,32 +199,30 @@ final class CounterBatch {
     counters.markUnready(names);
   }
 
-  /** Readers stop believing the counters first, and only then do writers stop keeping them. */
+  /**
+   * Readers stop believing the counters first, and only then do writers stop keeping them. Orphan
+   * triggers must be gone, since they would fail their writers without the counter's table.
+   */
   void remove() {
     distrust();
-    Map<String, String> tableByTrigger = new LinkedHashMap<>();
-    dictionary
-        .triggersNamed(tables.stream().flatMap(table -> triggers(table).names().stream()).toList())
-        .forEach(trigger -> tableByTrigger.put(trigger.name(), trigger.table()));
-    // A tool's copy of a trigger would fail its table's writers once the counter is gone.
-    TriggerList all = TriggerList.in(shard, List.of(shard.database()));
-    tables.stream()
-        .flatMap(table -> all.writingFor(table).stream())
-        .forEach(trigger -> tableByTrigger.put(trigger.name(), trigger.table()));
-    tableByTrigger.forEach(
-        (trigger, table) -> new LockRetryingDdl(shard, table).execute(Triggers.dropSql(trigger)));
+    for (Dictionary.Trigger trigger :
+        dictionary.triggersNamed(
+            tables.stream().flatMap(table -> triggers(table).names().stream()).toList())) {
+      new LockRetryingDdl(shard, trigger.table()).execute(Triggers.dropSql(trigger.name()));
+    }
     FingerprintRecords.remove(shard, names);
     new InstallRecords(shard).remove(names);
-    Set<String> made = Set.copyOf(dictionary.tablesStartingWith(CounterTable.name("")));
+    TableCreateTimes made =
+        dictionary.createTimes(
+            List.of(shard.database()), names.stream().map(CounterTable::name).toList());
     List<String> counted =
         names.stream()
-            .filter(name -> made.stream().anyMatch(CounterTable.name(name)::equalsIgnoreCase))
+            .filter(name -> !made.of(shard.database(), CounterTable.name(name)).isEmpty())
             .toList();
     if (!counted.isEmpty()) {
       new LockRetryingDdl(shard, CounterTable.name(counted.get(0)))
           .execute(CounterDefinition.dropSql(counted));
     }
-    counters.dropFirstFormatIfUnused();
   }
 
   private Triggers triggers(PhysicalTable table) {

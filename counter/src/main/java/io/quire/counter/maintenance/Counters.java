@@ -15,6 +15,7 @@ import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
 import io.quire.router.metadata.AdminConnections;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -33,6 +34,7 @@ public final class Counters implements DdlListener {
   static final int[] NO_RIGHT_TO_TRIGGERS = {1419, 1142, 1227};
   private static final int TRIGGER_EXISTS = 1359;
   private static final int ROW_TOO_LONG = 1118;
+  private static final int LOCK_WAIT_TIMEOUT = 1205;
 
   private final ShardMap map;
   private final Consumer<String> report;
@@ -70,7 +72,7 @@ public final class Counters implements DdlListener {
     OrphanTriggers orphans = new OrphanTriggers(connections);
     List<TableShard> parts =
         table.parts().stream().filter(part -> chosen.test(part.table())).toList();
-    Set<Database> changed = new HashSet<>();
+    List<PhysicalTable> changed = new ArrayList<>();
     boolean all = true;
     for (TableShard part : parts) {
       TableCounter counter = new TableCounter(part.table(), connections).locked();
@@ -79,7 +81,7 @@ public final class Counters implements DdlListener {
           all &= leaveToSource(table, part, counter);
         } else {
           say(table, part, throttle.run(() -> install(table, part, connections, orphans)));
-          changed.add(part.table().database());
+          changed.add(part.table());
         }
       } catch (SqlError error) {
         if (error.code() == ROW_TOO_LONG) {
@@ -98,8 +100,7 @@ public final class Counters implements DdlListener {
         counter.release();
       }
     }
-    changed.forEach(
-        database -> new CounterTables(connections.to(database)).dropFirstFormatIfUnused());
+    dropFirstFormat(changed, connections);
     return all;
   }
 
@@ -207,6 +208,7 @@ public final class Counters implements DdlListener {
       counter.release();
       report.accept(table + ": no counter left");
     }
+    dropFirstFormat(tables, connections);
     for (Database database : tables.stream().map(PhysicalTable::database).distinct().toList()) {
       if (!new CounterTables(connections.to(database)).dropIfUnused()) {
         report.accept(
@@ -239,7 +241,7 @@ public final class Counters implements DdlListener {
         }
       } catch (SqlError error) {
         if (!SqlError.is(error, NO_RIGHT_TO_TRIGGERS)
-            && !SqlError.is(error, TRIGGER_EXISTS, ROW_TOO_LONG)) {
+            && !SqlError.is(error, TRIGGER_EXISTS, ROW_TOO_LONG, LOCK_WAIT_TIMEOUT)) {
           throw error;
         }
         return false;
@@ -321,7 +323,18 @@ public final class Counters implements DdlListener {
 
   @Override
   public void dropped(List<PhysicalTable> tables, AdminConnections connections) {
-    CounterBatch.of(tables, connections).forEach(batch -> batch.locked().remove());
+    List<CounterBatch> batches = CounterBatch.of(tables, connections);
+    batches.forEach(batch -> batch.locked().distrust());
+    tables.forEach(new OrphanTriggers(connections)::drop);
+    batches.forEach(CounterBatch::remove);
+    dropFirstFormat(tables, connections);
+  }
+
+  private static void dropFirstFormat(List<PhysicalTable> replaced, AdminConnections connections) {
+    replaced.stream()
+        .map(PhysicalTable::database)
+        .distinct()
+        .forEach(database -> new CounterTables(connections.to(database)).dropFirstFormatIfUnused());
   }
 
   /** A union shares a counter with the table that writes there, and that table's columns win. */

@@ -160,12 +160,26 @@ public final class TableCounter {
 
   /** Tells every gateway. Triggers that make the table's writes fail do not wait for install. */
   public void condemn(String flaw) {
+    if (belongsToSource()) {
+      return;
+    }
     distrust();
     tables.create();
     seals.invalidate(flaw);
     if (triggers.failWriters()) {
       triggers.drop();
     }
+  }
+
+  /** Its rows come by replication, which would stop at one that was changed here. */
+  private boolean belongsToSource() {
+    Replication replication = Replication.of(shard);
+    InstallRecords.Origin origin = replication.feeds(table) && ready() != null ? origin() : null;
+    return origin != null && origin.server() != replication.server();
+  }
+
+  private InstallRecords.@Nullable Origin origin() {
+    return new InstallRecords(shard).origins(List.of(table)).get(table);
   }
 
   /** Takes the counter away for a change after which it is to be put back. */
@@ -257,7 +271,7 @@ public final class TableCounter {
   }
 
   boolean isConfined() {
-    InstallRecords.Origin origin = new InstallRecords(shard).origins(List.of(table)).get(table);
+    InstallRecords.Origin origin = origin();
     return origin != null && origin.onlyThere();
   }
 

@@ -1,7 +1,5 @@
 package io.quire.counter.store;
 
-
-import java.util.stream.Stream;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.PhysicalTable;
@@ -21,6 +19,7 @@ import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The tables in which a shard records its counters. No trigger touches them. */

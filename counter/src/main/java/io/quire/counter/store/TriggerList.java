@@ -19,6 +19,7 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,22 +49,17 @@ public final class TriggerList {
       String table,
       String counter,
       String stamp,
-      boolean isFirstFormat) {
-    /** It has followed a renamed table, or is a tool's copy, and would count rows twice. */
-    boolean isOrphan(String kind) {
-      return !CounterTable.name(table).equalsIgnoreCase(counter)
-          || EVENTS.stream()
-              .noneMatch(event -> name.equalsIgnoreCase(OwnNames.trigger(kind + event, table)));
-    }
-  }
+      boolean isFirstFormat) {}
 
   private final Map<String, List<Listed>> byCounter = new HashMap<>();
-  private final List<Listed> orphans = new ArrayList<>();
+  private final Map<String, List<Listed>> byTable = new HashMap<>();
+  private final String kind;
 
   private TriggerList(
       List<Dictionary.TriggerStamp> found,
       String kind,
       Function<String, @Nullable String> counterOf) {
+    this.kind = kind;
     for (Dictionary.TriggerStamp trigger : found) {
       String counter = counterOf.apply(trigger.excerpt());
       if (counter != null) {
@@ -76,9 +72,7 @@ public final class TriggerList {
                 trigger.stamp(),
                 INTO_FIRST_FORMAT.matcher(trigger.excerpt()).lookingAt());
         byCounter.computeIfAbsent(counter, name -> new ArrayList<>()).add(listed);
-        if (listed.isOrphan(kind)) {
-          orphans.add(listed);
-        }
+        byTable.computeIfAbsent(trigger.table(), name -> new ArrayList<>()).add(listed);
       }
     }
   }
@@ -139,13 +133,21 @@ public final class TriggerList {
 
   /** The orphan triggers that write for a table, or are on that table. */
   public List<Listed> orphansOf(PhysicalTable table) {
-    return orphans.stream()
-        .filter(
-            each ->
-                isIn(each, table)
-                    && (each.counter.equals(CounterTable.name(table.name()))
-                        || each.table.equals(table.name())))
+    return Stream.concat(
+            writingFor(table).stream(),
+            byTable.getOrDefault(table.name(), List.of()).stream()
+                .filter(each -> isIn(each, table)))
+        .distinct()
+        .filter(each -> !isOwn(each, table.name()))
         .toList();
+  }
+
+  /** Any other has followed a renamed table, or is a tool's copy, and would count rows twice. */
+  private boolean isOwn(Listed trigger, String table) {
+    return trigger.table.equalsIgnoreCase(table)
+        && trigger.counter.equals(CounterTable.name(table))
+        && EVENTS.stream()
+            .anyMatch(event -> trigger.name.equals(OwnNames.trigger(kind + event, table)));
   }
 
   private static boolean isIn(Listed trigger, PhysicalTable table) {

@@ -1,23 +1,23 @@
 package io.quire.it.counter;
 
-import java.util.HashSet;
-import java.util.Set;
-import io.quire.it.rig.AutumnZone;
-import io.quire.it.rig.Servers;
-import io.quire.it.rig.Plans;
 import static io.quire.it.rig.Deployment.eightTables;
 import static io.quire.it.rig.Samples.scatter;
 import static io.quire.it.rig.Samples.time;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.it.rig.AutumnZone;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.LongRun;
+import io.quire.it.rig.Plans;
+import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import io.quire.it.rig.Writers;
 import java.time.Duration;
+import java.util.HashSet;
+import java.util.Set;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -197,7 +197,9 @@ class CounterIT {
     return least;
   }
 
-  /** InnoDB keeps a lock on the gap where the undone deltas were, as it does in the table itself. */
+  /**
+   * InnoDB keeps a lock on the gap where the undone deltas were, as it does in the table itself.
+   */
   @Test
   void aPartlyUndoneTransactionStopsOnlyWritersOfItsOwnKindOfDelta() {
     String insert = "INSERT INTO t_0 VALUES (%d, %s, 'new', 0)";

@@ -16,7 +16,9 @@ import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** Counters in format 1, with unfolded deltas and a prepared branch, as the first release left them. */
+/**
+ * Counters in format 1, with unfolded deltas and a prepared branch, as the first release left them.
+ */
 class MigrationIT {
   private static final String COUNT = "SELECT COUNT(*) FROM o";
   private static final String OLD_DELTAS = "SELECT COUNT(*) FROM _quire_deltas";

@@ -1,6 +1,5 @@
 package io.quire.it.counter;
 
-import org.junit.jupiter.api.AfterEach;
 import static io.quire.it.rig.Samples.time;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -15,6 +14,7 @@ import io.quire.it.rig.Replication;
 import io.quire.it.rig.Servers;
 import io.quire.it.rig.Shards;
 import java.util.List;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -47,8 +47,7 @@ class ReplicationIT {
   void aCounterIsBelievedOnlyWhereItsDeltasArriveWithTheRows() {
     // Home is elsewhere, so that nothing but the rows comes from the source.
     try (Deployment deployment =
-        new Deployment(
-                "fed", TABLES.replace("s0.", "s1."), Servers.shared().first(), MySql.of(one))
+        new Deployment("fed", TABLES.replace("s0.", "s1."), Servers.shared().first(), MySql.of(one))
             .withTimeouts(QUICK)) {
       deployment.setMap(
           deployment.map().replace(MySql.of(one).url("fed_1"), MySql.of(other).url("fed_1")));
@@ -82,9 +81,13 @@ class ReplicationIT {
   void writesThatAreNotLoggedAsRowsNeverStopTheReplica() {
     try (Deployment primary =
             new Deployment("unlogged", TABLES, MySql.of(one), MySql.of(one)).withTimeouts(QUICK);
-        Deployment standby = primary.sibling();
+        Deployment standby = new Deployment("standby", TABLES).withTimeouts(QUICK);
         Shards shards = primary.shards()) {
-      standby.setMap(standby.map().replace(MySql.of(one).url(""), MySql.of(other).url("")));
+      standby.setMap(
+          standby
+              .map()
+              .replace(
+                  Servers.shared().first().url("standby_0"), MySql.of(other).url("unlogged_0")));
       Client direct = shards.s0();
       try (Client client = primary.serve().connect()) {
         client.run(CREATE.replace("t_0", "t"));

@@ -29,7 +29,8 @@ class ManyTablesDdlIT {
       assertThat(deployment.command("check")).contains("256 with a counter");
       long drop = statements(shards, () -> client.run("DROP TABLE t"));
       assertThat(shards.sum("SELECT COUNT(*) FROM _quire_seals")).isZero();
-      // The table, its counter, three triggers and its next id; and the gateway's own polling meanwhile.
+      // The table, its counter, three triggers and its next id; and the gateway's own polling
+      // meanwhile.
       assertThat(create).isLessThan(TABLES * 20);
       assertThat(drop).isLessThan(TABLES * 20);
     }
@@ -43,7 +44,11 @@ class ManyTablesDdlIT {
         Shards shards = deployment.shards()) {
       client.run(CREATE, "INSERT INTO t VALUES (9, NOW())");
       shards.awaitFolding();
-      shards.s0().run("CREATE TABLE kept LIKE _quire_counter_t_1", "INSERT INTO kept SELECT * FROM _quire_counter_t_1");
+      shards
+          .s0()
+          .run(
+              "CREATE TABLE kept LIKE _quire_counter_t_1",
+              "INSERT INTO kept SELECT * FROM _quire_counter_t_1");
       client.run("DROP TABLE t");
       assertThat(shards.objects()).noneMatch(name -> name.contains("_quire_counter_"));
       shards.s0().run("RENAME TABLE kept TO _quire_counter_t_1");

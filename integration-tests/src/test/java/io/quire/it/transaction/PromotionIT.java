@@ -100,11 +100,22 @@ class PromotionIT {
   private static void replicaCatchesUp(Client source, Client replica) {
     Await.until(
         "the replica has the source's counters", () -> counters(replica).equals(counters(source)));
-    assertThat(replica.number("SELECT _quire_rows FROM promotion_0._quire_counter_t_0 WHERE _quire_kind = 100")).isPositive();
+    assertThat(
+            replica.number(
+                "SELECT _quire_rows FROM promotion_0._quire_counter_t_0 WHERE _quire_kind = 100"))
+        .isPositive();
   }
 
   private static List<Answer> counters(Client server) {
-    return List.of("counters", "seals", "installs", "counter_t_0", "groups_t_0", "counter_t_3", "groups_t_3").stream()
+    return List.of(
+            "counters",
+            "seals",
+            "installs",
+            "counter_t_0",
+            "groups_t_0",
+            "counter_t_3",
+            "groups_t_3")
+        .stream()
         .map(table -> server.answer("SELECT * FROM promotion_0._quire_" + table))
         .toList();
   }

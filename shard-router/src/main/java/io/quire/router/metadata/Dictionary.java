@@ -38,8 +38,7 @@ public record Dictionary(AdminConnection connection) {
    * @param timing BEFORE or AFTER
    * @param event INSERT, UPDATE or DELETE
    */
-  public record Trigger(
-      String name, String table, String timing, String event, String body) {}
+  public record Trigger(String name, String table, String timing, String event, String body) {}
 
   /**
    * A trigger without the bulk of its body.
@@ -419,13 +418,7 @@ public record Dictionary(AdminConnection connection) {
         "SELECT trigger_name, event_object_table, action_timing, event_manipulation, action_statement FROM information_schema.triggers WHERE "
             + condition
             + " ORDER BY action_order",
-        row ->
-            new Trigger(
-                row.text(0),
-                row.text(1),
-                row.text(2),
-                row.text(3),
-                row.text(4)));
+        row -> new Trigger(row.text(0), row.text(1), row.text(2), row.text(3), row.text(4)));
   }
 
   private List<ForeignKey> foreignKeys(String condition) {

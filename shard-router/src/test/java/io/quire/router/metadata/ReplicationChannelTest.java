@@ -7,7 +7,9 @@ import org.junit.jupiter.api.Test;
 
 /** The order in which MySQL evaluates replication filters. */
 class ReplicationChannelTest {
-  /** Do DB, ignore DB, do table, ignore table, wild do table and wild ignore table, between bars. */
+  /**
+   * Do DB, ignore DB, do table, ignore table, wild do table and wild ignore table, between bars.
+   */
   private static ReplicationChannel with(String filters) {
     return new ReplicationChannel(true, "", List.of(filters.split("\\|", -1)));
   }
