@@ -179,7 +179,7 @@ public final class Audit {
     if (rows <= 3 * PART_ROWS) {
       return compareAll();
     }
-    if (!isIndexed(null, 0, rows)) {
+    if (indexedSource(null, 0, rows) == null) {
       compare(Position.START, ALL_ROWS);
       return true;
     }
@@ -219,15 +219,16 @@ public final class Audit {
       nextGroup = readScopes(column, at.group, Math.min(mostRows, ROWS_AT_ONCE), scopes);
     }
     long rows = scopes.values().stream().mapToLong(scope -> scope.rows.total()).sum();
-    boolean indexed = mostRows == ALL_ROWS || isIndexed(column, at.order, rows);
+    String source = mostRows == ALL_ROWS ? null : indexedSource(column, at.order, rows);
+    boolean indexed = mostRows == ALL_ROWS || source != null;
     if (indexed && rows > mostRows) {
-      compareRows(scopes.values(), column, at.order, at.offset, mostRows);
+      compareRows(scopes.values(), column, at.order, source, at.offset, mostRows);
       if (at.offset + mostRows < rows) {
         return new Position(at.family, at.group, at.order, at.offset + mostRows);
       }
     } else if (!scopes.isEmpty() && (indexed || (column == null && at.order == 0))) {
       // Without an index any part takes a scan. One for each walk compares the table's first order.
-      compareRows(scopes.values(), column, at.order, 0, ALL_ROWS);
+      compareRows(scopes.values(), column, at.order, source, 0, ALL_ROWS);
     }
     if (at.order + 1 < counter.orders().size()) {
       return new Position(at.family, at.group, at.order + 1, 0);
@@ -241,12 +242,12 @@ public final class Audit {
             .orElse(Position.START);
   }
 
-  private boolean isIndexed(@Nullable CountedColumn column, int order, long rows) {
+  private @Nullable String indexedSource(@Nullable CountedColumn column, int order, long rows) {
     if (counter.orders().isEmpty()) {
-      return column != null && rows <= PART_ROWS && indexes.sourceFor(shard, column) != null;
+      return column != null && rows <= PART_ROWS ? indexes.sourceFor(shard, column) : null;
     }
     Tree tree = new Tree(0, counter.orders().get(order), column, "");
-    return indexes.sourceFor(shard, tree, rows, wholeTable.rows.total()) != null;
+    return indexes.sourceFor(shard, tree, rows, wholeTable.rows.total());
   }
 
   /**
@@ -310,8 +311,7 @@ public final class Audit {
   private void compareRows(
       Collection<Scope> scopes,
       @Nullable CountedColumn column,
-      int number,
-      long offset,
+      int number, @Nullable String source, long offset,
       long mostRows) {
     RankOrder order = counter.orders().isEmpty() ? null : counter.orders().get(number);
     Map<String, Long> groups = new HashMap<>();
@@ -329,7 +329,14 @@ public final class Audit {
         keys = tree.begin(offset, trees.size() > 1 ? ALL_ROWS : Math.min(mostRows, ROWS_AT_ONCE));
       }
       String range = order == null ? "" : order.rangeSql("t.", keys.from(), keys.before());
-      read(order, column, range.isEmpty() ? among : among + " AND " + range, groups, byValue);
+      String condition = range.isEmpty() ? among : among + " AND " + range;
+      new FoldedRows(shard, counter, source, condition)
+          .forEach(
+              order,
+              combinations.sql("t."),
+              column == null ? "''" : column.valueSql("t."),
+              condition,
+              row -> take(row, groups, byValue));
       trees.forEach(TreeComparison::end);
     } while (mostRows == ALL_ROWS && keys.before() != null);
     boolean readAll = mostRows == ALL_ROWS || keys.equals(KeyRange.ALL);
@@ -353,27 +360,14 @@ public final class Audit {
     return trees;
   }
 
-  /** Takes the rows that meet a condition from their groups, and gives them to their trees. */
-  private void read(
-      @Nullable RankOrder order,
-      @Nullable CountedColumn column,
-      String condition,
-      Map<String, Long> groups,
-      Map<String, TreeComparison> trees) {
-    new FoldedRows(shard, counter, condition)
-        .forEach(
-            order,
-            combinations.sql("t."),
-            column == null ? "''" : column.valueSql("t."),
-            condition,
-            row -> {
-              add(groups, groupKey(row.value(), row.combination()), -row.rows());
-              require(groups.size() <= MOST_OPEN_GROUPS, "a group");
-              TreeComparison tree = trees.get(row.value());
-              if (tree != null) {
-                tree.add(row);
-              }
-            });
+  private static void take(
+      FoldedRows.Signed row, Map<String, Long> groups, Map<String, TreeComparison> trees) {
+    add(groups, groupKey(row.value(), row.combination()), -row.rows());
+    require(groups.size() <= MOST_OPEN_GROUPS, "a group");
+    TreeComparison tree = trees.get(row.value());
+    if (tree != null) {
+      tree.add(row);
+    }
   }
 
   private static String groupKey(String value, String combination) {

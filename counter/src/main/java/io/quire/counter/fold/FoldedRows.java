@@ -43,6 +43,7 @@ final class FoldedRows {
 
   private final AdminConnection shard;
   private final StoredCounter counter;
+  private final String source;
 
   /** Both are counted only as far as it takes to tell whether they fit in memory. */
   private final long rows;
@@ -50,24 +51,25 @@ final class FoldedRows {
   private final long deltas;
 
   FoldedRows(AdminConnection shard, StoredCounter counter) {
-    this(shard, counter, "TRUE");
+    this(shard, counter, null, "TRUE");
   }
 
-  /** For a caller that reads only the rows that meet a condition. */
-  FoldedRows(AdminConnection shard, StoredCounter counter, String condition) {
+  /** For a caller that reads only the rows that meet a condition, from any of {@link Indexes}' sources. */
+  FoldedRows(AdminConnection shard, StoredCounter counter, @Nullable String source, String condition) {
+    this.source = source != null ? source : counter.tableSql() + " AS t";
     this.shard = shard;
     this.counter = counter;
     String count =
-        "(SELECT COUNT(*) FROM (SELECT 1 FROM %s AS t WHERE %s LIMIT "
+        "(SELECT COUNT(*) FROM (SELECT 1 FROM %s WHERE %s LIMIT "
             + (counter.rowsAtOnce() + 1)
             + ") AS x)";
     Row sizes =
         shard
             .scan(
                 "SELECT "
-                    + count.formatted(counter.tableSql(), condition)
+                    + count.formatted(this.source, condition)
                     + ", "
-                    + count.formatted(counter.counterSql(), IS_DELTA + " AND " + condition))
+                    + count.formatted(counter.counterSql() + " AS t", IS_DELTA + " AND " + condition))
             .get(0);
     this.rows = sizes.number(0);
     this.deltas = sizes.number(1);
@@ -117,7 +119,7 @@ final class FoldedRows {
     String fields =
         "%s AS c, %s AS v, %s AS k"
             .formatted(combinationSql, valueSql, order == null ? "''" : order.keySql("t."));
-    String table = "1 AS n, %s FROM %s AS t WHERE %s";
+    String table = "1 AS n, %s FROM %s WHERE %s";
     String unfolded = "-" + ROWS + ", %s FROM %s AS t WHERE " + IS_DELTA + " AND %s";
     String sorted = order == null ? "" : " ORDER BY " + order.orderSql("t.");
     if (deltas > counter.rowsAtOnce()) {
@@ -127,7 +129,7 @@ final class FoldedRows {
       String both =
           "(SELECT %s) UNION ALL (SELECT %s)%s"
               .formatted(
-                  table.formatted(all, counter.tableSql(), condition),
+                  table.formatted(all, source, condition),
                   unfolded.formatted(all, counter.counterSql(), condition),
                   keys.isEmpty()
                       ? ""
@@ -145,7 +147,7 @@ final class FoldedRows {
     }
     if (rows > 0) {
       read(
-          SORTING_SELECT + table.formatted(fields, counter.tableSql(), condition) + sorted,
+          SORTING_SELECT + table.formatted(fields, source, condition) + sorted,
           row -> {
             Signed next = signed(row, order);
             while (!waiting.isEmpty() && waiting.element().key.compareTo(next.key) <= 0) {
