@@ -311,7 +311,9 @@ public final class Audit {
   private void compareRows(
       Collection<Scope> scopes,
       @Nullable CountedColumn column,
-      int number, @Nullable String source, long offset,
+      int number,
+      @Nullable String source,
+      long offset,
       long mostRows) {
     RankOrder order = counter.orders().isEmpty() ? null : counter.orders().get(number);
     Map<String, Long> groups = new HashMap<>();

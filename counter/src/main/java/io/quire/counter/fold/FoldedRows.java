@@ -54,8 +54,12 @@ final class FoldedRows {
     this(shard, counter, null, "TRUE");
   }
 
-  /** For a caller that reads only the rows that meet a condition, from any of {@link Indexes}' sources. */
-  FoldedRows(AdminConnection shard, StoredCounter counter, @Nullable String source, String condition) {
+  /**
+   * For a caller that reads only the rows that meet a condition, from any of {@link Indexes}'
+   * sources.
+   */
+  FoldedRows(
+      AdminConnection shard, StoredCounter counter, @Nullable String source, String condition) {
     this.source = source != null ? source : counter.tableSql() + " AS t";
     this.shard = shard;
     this.counter = counter;
@@ -69,7 +73,8 @@ final class FoldedRows {
                 "SELECT "
                     + count.formatted(this.source, condition)
                     + ", "
-                    + count.formatted(counter.counterSql() + " AS t", IS_DELTA + " AND " + condition))
+                    + count.formatted(
+                        counter.counterSql() + " AS t", IS_DELTA + " AND " + condition))
             .get(0);
     this.rows = sizes.number(0);
     this.deltas = sizes.number(1);

@@ -124,7 +124,7 @@ final class CounterChecks implements ServerWatch.Checks {
     ready.keySet().retainAll(parts);
     follow(ready, server);
     Map<PhysicalTable, Verifier.Kept> kept = new HashMap<>();
-    ready.forEach((table, counter) -> kept.put(table, kept(table, counter.incarnation(), catalog)));
+    ready.forEach((table, counter) -> kept.put(table, kept(table, counter, catalog)));
     Set<PhysicalTable> replicated = Replication.flaws(server, ready.keySet()).keySet();
     Map<PhysicalTable, Verdicts.Verdict> verdicts = new HashMap<>();
     verifier
@@ -184,10 +184,12 @@ final class CounterChecks implements ServerWatch.Checks {
     }
   }
 
-  private Verifier.Kept kept(PhysicalTable table, long incarnation, Catalog catalog) {
+  private Verifier.Kept kept(PhysicalTable table, CounterStatus.Ready counter, Catalog catalog) {
+    long incarnation = counter.incarnation();
     return new Verifier.Kept(
         requireNonNull(guarded.get(incarnation)),
         Long.toString(incarnation),
+        counter.seal().toString(),
         (shard, depth) -> {
           try {
             Boolean agrees =

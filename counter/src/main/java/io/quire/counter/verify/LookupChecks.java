@@ -151,6 +151,7 @@ final class LookupChecks implements ServerWatch.Checks {
             new Verifier.Kept(
                 List.of(part.table()),
                 incarnation,
+                String.valueOf(index.status.fingerprints().get(part.table().name())),
                 (shard, depth) ->
                     new EntryAudit(part, layout)
                         .isComplete(shard, depth != Verifier.Depth.SAMPLE)));

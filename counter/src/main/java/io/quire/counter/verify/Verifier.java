@@ -40,8 +40,10 @@ final class Verifier {
    * One table's counter or entries, as they are on record.
    *
    * @param incarnation differs once Quire has built them again, or has changed the table itself
+   * @param fingerprint differs only in the second case, or with new triggers
    */
-  record Kept(List<PhysicalTable> guarded, String incarnation, Comparison comparison) {}
+  record Kept(
+      List<PhysicalTable> guarded, String incarnation, String fingerprint, Comparison comparison) {}
 
   enum Status {
     SOUND,
@@ -61,20 +63,23 @@ final class Verifier {
     /** What has yet to be followed up. */
     private Change due;
 
+    /** Whether Quire's own DDL explains the first change that is noted. */
+    private final boolean explained;
+
     private boolean isNew = true;
     private boolean redefined;
     private Depth depth = Depth.SAMPLE;
     private Auditor.@Nullable Task audit;
     private long checkedAt;
 
-    State(String incarnation, Change due) {
+    State(String incarnation, Change due, boolean explained) {
+      this.explained = explained;
       this.incarnation = incarnation;
       this.due = due;
     }
 
-    /** What came before a new incarnation was Quire's own doing, or has been made good. */
     void note(Change change) {
-      due = isNew || due.compareTo(change) > 0 ? due : change;
+      due = (isNew && explained) || due.compareTo(change) > 0 ? due : change;
       isNew = false;
     }
 
@@ -103,6 +108,9 @@ final class Verifier {
 
   private final Auditor wholes;
   private final Map<PhysicalTable, State> states = new HashMap<>();
+
+  /** That of each table's last incarnation, which is kept while the next is built. */
+  private final Map<PhysicalTable, String> fingerprints = new HashMap<>();
 
   Verifier(ChangeDetector detector, Supplier<Auditor> auditors) {
     this.detector = detector;
@@ -170,7 +178,8 @@ final class Verifier {
           } else {
             // An ALTER gives a new incarnation without a repair.
             boolean differed = state != null && state.status() == Status.DIFFERS;
-            state = new State(now.incarnation, differed ? Change.ROWS : Change.UNKNOWN);
+            boolean explained = !now.fingerprint.equals(fingerprints.put(table, now.fingerprint));
+            state = new State(now.incarnation, differed ? Change.ROWS : Change.UNKNOWN, explained);
           }
           states.put(table, state);
           if (round.thorough()

@@ -16,7 +16,7 @@ import org.junit.jupiter.api.Test;
 
 /** Counters are held against their rows: in full after unexplained DDL, and slowly all the time. */
 class AuditIT {
-  private static final int ROWS = 20_000;
+  private static final int ROWS = 9_000;
   private static final String COLUMNS =
       "(id INT PRIMARY KEY, create_time DATETIME, status VARCHAR(4), tenant INT, note INT, k INT NOT NULL DEFAULT 0, KEY (create_time, id), KEY (tenant, create_time, id))";
   private static final String COUNT = "SELECT COUNT(*) FROM t";
@@ -79,7 +79,7 @@ class AuditIT {
                     i,
                     i % 500 == 0 ? "NULL" : time(300L * scatter(i, 9000)),
                     statuses.get(scatter(i, 4)),
-                    i % 10 < 2 ? i % 10 : 2 + i % 1500));
+                    i % 5 < 2 ? i % 5 : 2 + i % 1499));
   }
 
   private void aFlushCostsOnlyASample(Client client) {
@@ -93,7 +93,8 @@ class AuditIT {
               assertThat(client.number(COUNT)).isEqualTo(ROWS);
               awaitCounted(client);
             });
-    // On an overloaded machine the count may have scanned once, where all three trees would thrice.
+    // On an overloaded machine the count may have scanned once, which a full comparison does for
+    // each order.
     assertThat(read).isLessThan(2 * ROWS);
   }
 
@@ -114,7 +115,7 @@ class AuditIT {
   }
 
   private void asManyOtherRowsAreADifference(Client client) {
-    shard.run("UPDATE parted SET create_time = '2002-02-02' WHERE id = 10001", EXCHANGE);
+    shard.run("UPDATE parted SET create_time = '2002-02-02' WHERE id = 5001", EXCHANGE);
     answersEqualTheRows(client);
     awaitRebuilds(1);
     awaitCounted(client);
