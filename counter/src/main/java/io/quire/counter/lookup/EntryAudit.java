@@ -14,9 +14,7 @@ import java.util.stream.Stream;
 public record EntryAudit(TableShard part, LookupLayout layout) {
   private static final int ROWS_AT_EACH_END = 100;
 
-  /**
-   * @param whole whether to read all rows, or only the first and last
-   */
+  /** Reads the whole table, or else only its first and last rows. */
   public boolean isComplete(AdminConnection shard, boolean whole) {
     String missing = layout.indexes().stream().map(this::lacksEntry).collect(joining(" OR "));
     return (whole ? Stream.of(part.sql()) : Stream.of(end(""), end(" DESC")))
