@@ -15,8 +15,14 @@ import java.util.function.Predicate;
 final class FoldSchedule {
   private static final int DELTAS_PER_ROUND = 50;
 
+  /** However many tables get a few deltas each, together they have at most one round in this time. */
+  private static final long SMALL_ROUND_NANOS = Duration.ofMillis(10).toNanos();
+
+  /** The same for tables that are blocked, each of which may cost a short wait. */
+  private static final long BLOCKED_ROUND_NANOS = Duration.ofMillis(200).toNanos();
+
   /** In nanoseconds. */
-  private record Turn(long lastAt, long pause) {
+  private record Turn(long lastAt, long pause, boolean blocked) {
     long dueAt() {
       return lastAt + pause;
     }
@@ -45,7 +51,7 @@ final class FoldSchedule {
 
   /** It is due at once. */
   void add(PhysicalTable table) {
-    turns.put(table, new Turn(System.nanoTime() - shortest, 0));
+    turns.put(table, new Turn(System.nanoTime() - shortest, 0, false));
   }
 
   void retainIf(Predicate<PhysicalTable> kept) {
@@ -82,8 +88,15 @@ final class FoldSchedule {
                           2 * last.pause,
                           (now - last.lastAt) * DELTAS_PER_ROUND / outcome.deltas()));
         };
+    boolean blocked = outcome.state() == Outcome.State.BLOCKED;
+    if (blocked) {
+      long others = turns.values().stream().filter(Turn::blocked).count();
+      pause = Math.max(pause, others * BLOCKED_ROUND_NANOS);
+    } else if (outcome.state() == Outcome.State.FOLDED && outcome.deltas() < DELTAS_PER_ROUND) {
+      pause = Math.max(pause, turns.size() * SMALL_ROUND_NANOS);
+    }
     if (!idle || last.pause < longest) {
-      turns.put(table, new Turn(now, pause));
+      turns.put(table, new Turn(now, pause, blocked));
     }
   }
 

@@ -156,7 +156,7 @@ class TreeEditorTest {
 
   @Test
   void writesOnlyTheNodesThatChange() {
-    add(ones(100_000, i -> key(0, 2 * i)));
+    add(ones(100_000, i -> key(0, 2L * i)));
     add(ones(1, i -> key(0, 1_001)));
     assertThat(written).isEqualTo(3);
     add(

@@ -2,11 +2,13 @@ package io.quire.it.counter;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.counter.store.CounterTable;
 import io.quire.counter.store.Header;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.LongRun;
+import io.quire.it.rig.Program;
 import io.quire.it.rig.Shards;
 import io.quire.it.rig.Writers;
 import java.util.HexFormat;
@@ -25,6 +27,7 @@ import org.junit.jupiter.api.TestInstance;
 class FoldingIT {
   private static final List<String> TABLES =
       List.of("bursts", "ties", "shops", "locked", "beside", "wrong", "unlogged");
+  private static final List<String> KINDS = List.of("y", "b", "d", "m", "raw", "word", "note", "s", "e");
   private static final String NOON = "'2024-05-01 12:00:00'";
 
   @AutoClose
@@ -35,7 +38,9 @@ class FoldingIT {
                   .map(
                       "%s: { method: mod, shard_key: id, physical: [s0.%1$s_0], sort_by: [amount], count_by: [status, shop] }\n"
                           ::formatted)
-                  .collect(Collectors.joining()))
+                  .collect(Collectors.joining())
+                  + "kinds: { method: mod, shard_key: id, physical: [s0.kinds_0], count_by: %s }\n".formatted(KINDS)
+                  + "unranked: { method: mod, shard_key: id, physical: [s0.unranked_0], count_by: [id] }\n")
           .withTimeouts("compaction=200");
 
   @AutoClose private final Shards shards = deployment.shards();
@@ -55,13 +60,19 @@ class FoldingIT {
                 + " shop VARCHAR(20) COLLATE utf8mb4_general_ci, KEY (create_time), KEY (amount),"
                 + " KEY (shop, create_time), KEY (shop, amount))");
       }
+      // A key of text leaves ties in the ranked order, and a TEXT makes every batch small.
+      gateway.run(
+          "CREATE TABLE kinds (code VARCHAR(9) PRIMARY KEY, id INT, create_time TIMESTAMP(3) NULL, y YEAR, b BIT(64), d DATE NOT NULL,"
+              + " m DECIMAL(6, 2), raw VARBINARY(4), word CHAR(6) CHARACTER SET latin1, note TEXT,"
+              + " s SET('a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', 'i'), e ENUM('x', 'y'), KEY (create_time))",
+          "CREATE TABLE unranked (code VARCHAR(9) PRIMARY KEY, id INT, KEY (id))");
     }
     definitions = definitions();
   }
 
   @AfterEach
   void noUpkeepHasRunDdlOrFailed() {
-    assertThat(definitions()).hasSize(3 * TABLES.size()).isEqualTo(definitions);
+    assertThat(definitions()).hasSize(3 * (TABLES.size() + 2)).isEqualTo(definitions);
     assertThat(deployment.process().log()).doesNotContain("Cannot fold", "Cannot rearrange");
   }
 
@@ -133,6 +144,48 @@ class FoldingIT {
   }
 
   @Test
+  void columnsOfEveryKindKeepTheirValuesUnderTiedKeys() {
+    direct.run("SET sql_mode = 'ALLOW_INVALID_DATES'");
+    for (int round = 0; round < 2; round++) {
+      String code = "'" + round + "-";
+      fill("kinds", 450, i -> code + i + "', " + valuesOfEveryKind(i % 5 == 0 ? i : 0, i % 270));
+      awaitFolding("kinds");
+      KINDS.forEach(column -> assertGroups("kinds", KINDS.indexOf(column) + 1, column));
+    }
+    direct.run("SET sql_mode = DEFAULT");
+    assertThat(header("kinds").scoped()).hasSize(KINDS.size() - 1).doesNotContain("e");
+    // Only a build while nobody folds meets more deltas than it holds in memory.
+    try (Shards holder = deployment.shards()) {
+      String lock = CounterTable.foldLock("kinds_0").nameSql();
+      assertThat(holder.s0().number("SELECT GET_LOCK(" + lock + ", 60)")).isOne();
+      direct.run("DELETE FROM kinds_0 WHERE code LIKE '0-%'");
+      Program recount = deployment.begin("recount", "kinds", "--rest", "0");
+      Await.until(
+          "it waits for the lock",
+          () ->
+              direct.number(
+                      "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND state = 'User lock'")
+                  > 0);
+      holder.s0().run("DO RELEASE_ALL_LOCKS()");
+      assertThat(recount.outcome().out()).contains("450 rows, as counted");
+    }
+    awaitFolding("kinds");
+    KINDS.forEach(column -> assertGroups("kinds", KINDS.indexOf(column) + 1, column));
+  }
+
+  @Test
+  void aTableWithoutARankedOrderStillHasGroups() {
+    fill("unranked", 600, i -> "'a" + i + "', " + i / 2);
+    awaitFolding("unranked");
+    assertGroups("unranked", 1, "id");
+    fill("unranked", 1_100, i -> "'b" + i + "', " + i);
+    awaitFolding("unranked");
+    fill("unranked", 600, i -> "'c" + i + "', 7");
+    String groups = "SELECT id, _quire_rows FROM _quire_groups_unranked_0 WHERE _quire_family = 1";
+    Await.until("it has a scope", () -> direct.rows(groups).equals(List.of(List.of("7", "603"))));
+  }
+
+  @Test
   void neitherALockedTableNorAnOpenWriterHoldsUpOthers() {
     try (Shards locker = deployment.shards();
         Shards writer = deployment.shards()) {
@@ -198,20 +251,47 @@ class FoldingIT {
         .formatted(id, NOON, second, amount, id % 3 == 0 ? "NULL" : id % 4, shop);
   }
 
+  private static String valuesOfEveryKind(int second, int value) {
+    return "%s, %s + INTERVAL %s SECOND, %s, ~%1$s, '%s', %s / 4, %s, '%s', %s, %1$s, %s"
+        .formatted(
+            value,
+            NOON,
+            second,
+            value == 0 || value > 255 ? 0 : 1_900 + value,
+            value == 0 ? "0000-00-00" : (2_000 + value) + "-02-31",
+            value - 100,
+            value == 0 ? "''" : "X'ff%04x'".formatted(value),
+            (second % 2 == 0 ? "é" : "E") + value,
+            value == 0 ? "NULL" : "REPEAT('ü', 300 + " + value + ")",
+            1 + value % 2);
+  }
+
+  /** Each value has its rows, in the family of its column or else of the whole table. */
+  private void assertGroups(String table, int family, String column) {
+    String sql = "SELECT SHA2(%s, 224) AS v, SUM(%s) AS n FROM %s_0 WHERE %s GROUP BY v HAVING n <> 0 ORDER BY v";
+    String chosen = "_quire_family = " + (header(table).scoped().contains(column) ? family : 0);
+    assertThat(direct.rows(sql.formatted(column, "_quire_rows", "_quire_groups_" + table, chosen)))
+        .as(column)
+        .isNotEmpty()
+        .isEqualTo(direct.rows(sql.formatted(column, 1, table, "TRUE")));
+  }
+
   private void fill(String table, int count, IntFunction<String> row) {
     direct.fill(table + "_0", count, row);
   }
 
+  private Header header(String table) {
+    String sql = "SELECT HEX(_quire_data) FROM _quire_counter_%s_0 WHERE _quire_kind = 100";
+    return Header.decode(HexFormat.of().parseHex(direct.column(sql.formatted(table)).get(0)));
+  }
+
+  private void awaitFolding(String table) {
+    Await.until(table + " is folded", () -> deltas(table) == 0 && !header(table).coarse());
+  }
+
   /** Waits until nothing is left to do, and checks what is stored. */
   private StoredCounts settled(String table) {
-    String header = "SELECT HEX(_quire_data) FROM _quire_counter_%s_0 WHERE _quire_kind = 100";
-    Await.until(
-        table + " is folded",
-        () ->
-            deltas(table) == 0
-                && !Header.decode(
-                        HexFormat.of().parseHex(direct.column(header.formatted(table)).get(0)))
-                    .coarse());
+    awaitFolding(table);
     StoredCounts stored = new StoredCounts(direct, table + "_0");
     assertThat(stored.largestBucket()).isLessThanOrEqualTo(32);
     Await.until(

@@ -63,7 +63,7 @@ public final class GuardedDriver extends MySQLDriver {
 
   static Channel socketOf(MySQLConnection connection) {
     MySQLSocketConnection own = (MySQLSocketConnection) ((MySQLConnectionImpl) connection).unwrap();
-    return ((NetSocketInternal) own.socket()).channelHandlerContext().channel();
+    return own.socket().channelHandlerContext().channel();
   }
 
   public static Pool pool(Vertx vertx, MySQLConnectOptions options, int size) {
