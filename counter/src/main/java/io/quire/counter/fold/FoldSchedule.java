@@ -15,7 +15,9 @@ import java.util.function.Predicate;
 final class FoldSchedule {
   private static final int DELTAS_PER_ROUND = 50;
 
-  /** However many tables get a few deltas each, together they have at most one round in this time. */
+  /**
+   * However many tables get a few deltas each, together they have at most one round in this time.
+   */
   private static final long SMALL_ROUND_NANOS = Duration.ofMillis(10).toNanos();
 
   /** The same for tables that are blocked, each of which may cost a short wait. */

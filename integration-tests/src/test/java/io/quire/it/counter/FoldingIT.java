@@ -27,7 +27,8 @@ import org.junit.jupiter.api.TestInstance;
 class FoldingIT {
   private static final List<String> TABLES =
       List.of("bursts", "ties", "shops", "locked", "beside", "wrong", "unlogged");
-  private static final List<String> KINDS = List.of("y", "b", "d", "m", "raw", "word", "note", "s", "e");
+  private static final List<String> KINDS =
+      List.of("y", "b", "d", "m", "raw", "word", "note", "s", "e");
   private static final String NOON = "'2024-05-01 12:00:00'";
 
   @AutoClose
@@ -35,11 +36,12 @@ class FoldingIT {
       new Deployment(
               "folding",
               TABLES.stream()
-                  .map(
-                      "%s: { method: mod, shard_key: id, physical: [s0.%1$s_0], sort_by: [amount], count_by: [status, shop] }\n"
-                          ::formatted)
-                  .collect(Collectors.joining())
-                  + "kinds: { method: mod, shard_key: id, physical: [s0.kinds_0], count_by: %s }\n".formatted(KINDS)
+                      .map(
+                          "%s: { method: mod, shard_key: id, physical: [s0.%1$s_0], sort_by: [amount], count_by: [status, shop] }\n"
+                              ::formatted)
+                      .collect(Collectors.joining())
+                  + "kinds: { method: mod, shard_key: id, physical: [s0.kinds_0], count_by: %s }\n"
+                      .formatted(KINDS)
                   + "unranked: { method: mod, shard_key: id, physical: [s0.unranked_0], count_by: [id] }\n")
           .withTimeouts("compaction=200");
 
@@ -144,6 +146,7 @@ class FoldingIT {
   }
 
   @Test
+  @LongRun
   void columnsOfEveryKindKeepTheirValuesUnderTiedKeys() {
     direct.run("SET sql_mode = 'ALLOW_INVALID_DATES'");
     for (int round = 0; round < 2; round++) {
@@ -153,6 +156,7 @@ class FoldingIT {
       KINDS.forEach(column -> assertGroups("kinds", KINDS.indexOf(column) + 1, column));
     }
     direct.run("SET sql_mode = DEFAULT");
+    assertThat(deployment.command("recount", "kinds", "--rest", "0")).contains("as counted");
     assertThat(header("kinds").scoped()).hasSize(KINDS.size() - 1).doesNotContain("e");
     // Only a build while nobody folds meets more deltas than it holds in memory.
     try (Shards holder = deployment.shards()) {
@@ -252,7 +256,7 @@ class FoldingIT {
   }
 
   private static String valuesOfEveryKind(int second, int value) {
-    return "%s, %s + INTERVAL %s SECOND, %s, ~%1$s, '%s', %s / 4, %s, '%s', %s, %1$s, %s"
+    return "%s DIV 260, %s + INTERVAL %s SECOND, %s, ~%1$s, '%s', %s / 4, %s, '%s', %s, %1$s, %s"
         .formatted(
             value,
             NOON,
@@ -268,7 +272,8 @@ class FoldingIT {
 
   /** Each value has its rows, in the family of its column or else of the whole table. */
   private void assertGroups(String table, int family, String column) {
-    String sql = "SELECT SHA2(%s, 224) AS v, SUM(%s) AS n FROM %s_0 WHERE %s GROUP BY v HAVING n <> 0 ORDER BY v";
+    String sql =
+        "SELECT SHA2(%s, 224) AS v, SUM(%s) AS n FROM %s_0 WHERE %s GROUP BY v HAVING n <> 0 ORDER BY v";
     String chosen = "_quire_family = " + (header(table).scoped().contains(column) ? family : 0);
     assertThat(direct.rows(sql.formatted(column, "_quire_rows", "_quire_groups_" + table, chosen)))
         .as(column)
