@@ -154,7 +154,7 @@ final class CalendarPeriods implements TreeTotals.Periods {
     }
     Long first = seconds(low);
     Long last = seconds(high);
-    long longest = unit == ChronoUnit.MONTHS ? 31 * DAY : unit.getDuration().getSeconds();
+    long longest = unit == ChronoUnit.MONTHS ? 31 * DAY : unit.getDuration().toSeconds();
     return first == null || last == null || last - first >= longest || month(low) != month(high)
         ? null
         : new Times(first, last);

@@ -7,6 +7,7 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.format.DateTimeFormatter;
+import java.time.temporal.ChronoField;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -43,7 +44,7 @@ final class TimeConstants {
 
   /** The fraction of its second, without trailing zeros. */
   static BigDecimal fraction(LocalDateTime time) {
-    return BigDecimal.valueOf(time.getNano(), 9).stripTrailingZeros();
+    return BigDecimal.valueOf(time.get(ChronoField.NANO_OF_SECOND), 9).stripTrailingZeros();
   }
 
   static String text(LocalDateTime time) {
