@@ -297,13 +297,17 @@ record RangeFilter(Scan scan, Column column) {
     if (part instanceof Condition.Row row) {
       boolean lower = sides(row.comparison()).get(0).isLower();
       Literal first = row.values().get(0);
-      return value(first) instanceof RangeEnd.Time time
-          ? compared(lower, time.time())
-          : List.of(columnSql() + (lower ? " >= " : " <= ") + first.text());
+      List<String> bounds =
+          value(first) instanceof RangeEnd.Time time
+              ? compared(lower, time.time())
+              : List.of(columnSql() + (lower ? " >= " : " <= ") + first.text());
+      return Stream.concat(
+              bounds.stream(), impliedByTies((Condition.Any) row.spelledOut()).stream())
+          .toList();
     }
     if (part instanceof Condition.Any keyset
         && keyset.parts().stream().noneMatch(this::isAtOneValue)) {
-      return impliedByTies(requireNonNull(ofKeyset(keyset, true)).get(0));
+      return impliedByTies(keyset);
     }
     List<String> bounds = new ArrayList<>();
     if (part instanceof Condition.OnDatePart on) {
@@ -320,11 +324,14 @@ record RangeFilter(Scan scan, Column column) {
     return bounds;
   }
 
-  /** For {@code time <= x AND (time < x OR id < y)}, MySQL would read all rows at x. */
-  private List<String> impliedByTies(RangeEnd end) {
+  /**
+   * For a row, or for {@code time <= x AND (time < x OR id < y)}, MySQL would read all rows at x.
+   */
+  private List<String> impliedByTies(Condition.Any keyset) {
+    RangeEnd end = requireNonNull(ofKeyset(keyset, true)).get(0);
     if (!(end.ties() instanceof Condition.Test ties)
         || ties.values().size() != 1
-        || ties.values().get(0).kind() != Literal.Kind.NUMBER
+        || requireNonNull(GroupFilter.column(scan, ties.column())).kind() != TypeKind.INTEGER
         || ties.comparison() == Comparison.IN
         || (column.kind().isDated() && end.value() instanceof RangeEnd.Stored)) {
       return List.of();
