@@ -144,7 +144,10 @@ public final class Counters implements DdlListener {
     if (wanted.equals(ready) && !counter.unlogged().areMany() && counter.totalAgrees()) {
       return "already counted";
     }
-    return "counted " + counter.install(wanted) + " rows" + confinement(counter);
+    return "counted "
+        + counter.reporting(progress -> say(table, part, progress)).install(wanted)
+        + " rows"
+        + confinement(counter);
   }
 
   private static String confinement(TableCounter counter) {
@@ -171,7 +174,9 @@ public final class Counters implements DdlListener {
           || isReplicated(part, connections)) {
         broken.add(part.table());
       } else {
-        CounterBuilder.Tally tally = throttle.run(() -> counter.reconcile(layout));
+        CounterBuilder.Tally tally =
+            throttle.run(
+                () -> counter.reporting(progress -> say(table, part, progress)).reconcile(layout));
         say(
             table,
             part,

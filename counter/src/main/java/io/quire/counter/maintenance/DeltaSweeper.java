@@ -42,9 +42,6 @@ public final class DeltaSweeper {
   /** Emptying takes DDL, for which writers may queue a second, so it is rare. */
   private static final int MOST_UNLOGGED = 10 * CounterTable.MOST_DELTAS;
 
-  private static final String UNLOGGED =
-      "over %,d of its rows were written under sql_log_bin = 0 or in statement format, and folding their deltas would stop a replica";
-
   private static final String OLD_DELTAS = MetadataTable.DELTAS.toString();
   private static final int OLD_BATCH = 5_000;
 
@@ -125,7 +122,8 @@ public final class DeltaSweeper {
               .tablesStartingWith(OwnNames.PREFIX).stream()
                   .map(DeltaSweeper::folded)
                   .collect(Collectors.toSet());
-      if (own.contains(OLD_DELTAS)) {
+      if (own.contains(OLD_DELTAS)
+          && !Replication.of(server).feeds(new PhysicalTable(shard, OLD_DELTAS))) {
         sweepFirstFormat(server);
       }
       List<PhysicalTable> counted =
@@ -155,7 +153,11 @@ public final class DeltaSweeper {
       TableCounter counter = new TableCounter(table, connections);
       if (!Replication.of(server).feeds(table) && counter.tryLock()) {
         if (counter.ready() != null && counter.unlogged().exceed(CounterTable.MOST_DELTAS)) {
-          counter.condemn(String.format(Locale.ROOT, UNLOGGED, CounterTable.MOST_DELTAS));
+          counter.condemn(
+              String.format(
+                  Locale.ROOT,
+                  "over %,d of its rows were written under sql_log_bin = 0 or in statement format, and folding their deltas would stop a replica",
+                  CounterTable.MOST_DELTAS));
         } else if (counter.unlogged().exceed(MOST_UNLOGGED)) {
           counter.discardCounts();
         }

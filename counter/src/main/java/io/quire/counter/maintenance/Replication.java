@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Replication(long server, List<ReplicationChannel> channels) {
   static final String NO_TRIGGERS =
-      "its server gets rows by replication, which fires no triggers, so install must run on the source";
+      "its server gets rows by replication, which fires no triggers, so install must run on the source. If that has no counter, uninstall this one first";
 
   private static final String FILTERED =
       "its server's replication filters let its rows through, but not all of its counter";

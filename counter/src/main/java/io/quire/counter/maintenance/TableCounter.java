@@ -21,6 +21,7 @@ import io.quire.router.metadata.Dictionary;
 import io.quire.router.metadata.LockRetryingDdl;
 import io.quire.router.metadata.NamedLock;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The upkeep of one physical table's counter. Only one gateway or command has it at a time. */
@@ -34,6 +35,7 @@ public final class TableCounter {
   private final Triggers triggers;
   private final FingerprintRecords seals;
   private final UnloggedDeltas unlogged;
+  private Consumer<String> report = progress -> {};
 
   public TableCounter(PhysicalTable table, AdminConnections connections) {
     this.table = table;
@@ -43,6 +45,12 @@ public final class TableCounter {
     this.triggers = new Triggers(shard, table.name());
     this.seals = new FingerprintRecords(shard, table.name());
     this.unlogged = new UnloggedDeltas(shard, table.name());
+  }
+
+  /** Has a long build say how far it is. */
+  TableCounter reporting(Consumer<String> progress) {
+    this.report = progress;
+    return this;
   }
 
   /** Holds this counter until it is released or the connections close. */
@@ -292,7 +300,8 @@ public final class TableCounter {
     if (obstacle != null) {
       throw Errors.busy(table + " was changed while it was being counted: " + obstacle);
     }
-    CounterBuilder.Tally tally = new CounterBuilder(table, layout, connections).build();
+    CounterBuilder.Tally tally =
+        new CounterBuilder(table, layout, connections).reporting(report).build();
     if (!tally.agreed()) {
       // The rows that unlogged deltas stand for may be among those that went unseen.
       confineIfUnlogged();

@@ -140,6 +140,7 @@ class AdoptionIT {
     if (shards.s0().number("SELECT @@log_bin") == 1) {
       assertThat(install.status()).isNotZero();
       assertThat(install.err()).contains("log_bin_trust_function_creators");
+      assertThat(shards.objects()).noneMatch(name -> name.contains("_quire_counter_"));
     }
     try (Client client = deployment.serve().connect()) {
       client.run("DELETE FROM t WHERE id < 100");

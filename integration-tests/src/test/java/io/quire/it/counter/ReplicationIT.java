@@ -7,6 +7,7 @@ import io.quire.gateway.local.LocalServer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.MySql;
 import io.quire.it.rig.Plans;
 import io.quire.it.rig.Program;
@@ -20,6 +21,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** Counters on a source and on its replica, where rows arrive without firing triggers. */
+@LongRun
 class ReplicationIT {
   private static final String TABLES =
       "t: { method: mod, shard_key: id, count_by: [status], physical: [s0.t_0] }\n";
