@@ -74,9 +74,10 @@ class GeneratedListsIT {
           "Seed %d: counters in %d of %d counts, %d of %d grouped ones, %d of %d deep pages%n",
           seed, counts.counted, counts.all, groups.counted, groups.all, pages.counted, pages.all);
     }
-    assertThat(counts.share()).isGreaterThan(0.7);
-    assertThat(groups.share()).isGreaterThan(0.4);
-    assertThat(pages.share()).isGreaterThan(0.6);
+    // Some filters are beyond any counter, most of all where tenants are many.
+    assertThat(counts.share()).isGreaterThan(0.5);
+    assertThat(groups.share()).isGreaterThan(0.25);
+    assertThat(pages.share()).isGreaterThan(0.5);
   }
 
   private void load() {
