@@ -59,7 +59,7 @@ class SilentServersIT {
       AtomicInteger frozen = new AtomicInteger();
       for (Relay relay : relays) {
         relay.before(
-            "WHERE written_at <",
+            "SELECT UUID_SHORT(),",
             () -> {
               relay.freeze();
               frozen.incrementAndGet();
