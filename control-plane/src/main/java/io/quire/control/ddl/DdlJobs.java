@@ -146,7 +146,7 @@ public final class DdlJobs {
                     TransitionalSchema.write(requireNonNull(findings.get(0).table())));
               });
     } catch (MapException unlike) {
-      throw Errors.tableUnavailable(rule.name(), String.valueOf(unlike.getMessage()));
+      throw Errors.tableUnavailable(rule.name(), unlike.forClients());
     } finally {
       boolean known = true;
       for (TableRule affected : map.sharing(rule)) {
@@ -172,7 +172,7 @@ public final class DdlJobs {
           unreachable.getMessage());
       return false;
     } catch (MapException unfit) {
-      served.withhold(List.of(rule), String.valueOf(unfit.getMessage()));
+      served.withhold(List.of(rule), unfit.forClients());
     }
     return true;
   }
@@ -209,7 +209,8 @@ public final class DdlJobs {
       LOG.warn("{} is not served: {}", rule.name(), failure.getMessage());
       served.withhold(
           List.of(rule),
-          failure.getMessage() + " Then send the statement again, or restart the gateway.");
+          MapException.forClients(failure)
+              + " Then send the statement again, or restart the gateway.");
     }
   }
 

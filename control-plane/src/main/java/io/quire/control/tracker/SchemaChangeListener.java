@@ -322,7 +322,7 @@ public final class SchemaChangeListener implements Lease.Reader {
   /** It is tried again in each round, for as long as a server is away. */
   private void withhold(TableRule rule, Debt debt, Throwable failure) {
     boolean lasting = failure instanceof MapException;
-    if (serve(debt, obstacle(rule, String.valueOf(failure.getMessage())), lasting)
+    if (serve(debt, obstacle(rule, MapException.forClients(failure)), lasting)
         && !debt.tried.isDone()
         && !scheduler.isClosed()) {
       LOG.warn("{} is not served: {}", rule.name(), failure.getMessage());

@@ -85,7 +85,7 @@ record SchemaRefresher(Vertx vertx, ShardMap map, LiveCatalog live) {
     try {
       finding = loader.examine(List.of(rule)).get(0);
     } catch (MapException unfit) {
-      finding = new TableStatus(rule, null, unfit.getMessage(), false);
+      finding = new TableStatus(rule, null, unfit.forClients(), false);
     }
     ShardedTable table = finding.table();
     if (!live.replace(before, finding)) {

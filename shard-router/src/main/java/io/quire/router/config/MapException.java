@@ -19,4 +19,11 @@ public final class MapException extends RuntimeException {
   public String forClients() {
     return forClients;
   }
+
+  /** The same for a failure of any kind. */
+  public static String forClients(Throwable failure) {
+    return failure instanceof MapException unfit
+        ? unfit.forClients
+        : String.valueOf(failure.getMessage());
+  }
 }
