@@ -456,6 +456,18 @@ class ForeignKeysIT {
   }
 
   @Test
+  void aPlainChildsDefaultIsCheckedBeforeTheGatewayHearsOfIt() {
+    create("p_id", "id INT PRIMARY KEY");
+    create(
+        "c_plain", "id INT PRIMARY KEY, p INT, CONSTRAINT fk FOREIGN KEY (p) REFERENCES p_id (id)");
+    same("INSERT INTO c_plain (id) VALUES (1)");
+    String alter = "ALTER TABLE c_plain ALTER p SET DEFAULT 8";
+    twin.oracle().run(alter);
+    shards.home().run(alter);
+    same("INSERT INTO c_plain (id) VALUES (2)");
+  }
+
+  @Test
   void aCheckLocksItsParentAndNoGap() {
     create("p_k", "id INT PRIMARY KEY, k INT NOT NULL, code INT UNIQUE");
     create(

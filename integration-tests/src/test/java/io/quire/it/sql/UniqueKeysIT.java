@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -192,6 +193,21 @@ class UniqueKeysIT {
     assertThat(twin.gateway().failure("CREATE TABLE u (id INT)").message())
         .contains("tables.u.shard_key")
         .doesNotContain(".yaml");
+
+    twin.create("u", "id INT, k INT");
+    try (Shards shards = deployment.shards()) {
+      shards.s0().run("ALTER TABLE u_0 RENAME COLUMN k TO other");
+      shards.s1().run("ALTER TABLE u_1 RENAME COLUMN k TO other");
+      Supplier<String> answer = () -> twin.gateway().answer("SELECT * FROM u").toString();
+      try {
+        Await.until("it is not served", () -> answer.get().contains("tables.u."));
+        assertThat(answer.get()).doesNotContain(".yaml");
+      } finally {
+        shards.s0().run("ALTER TABLE u_0 RENAME COLUMN other TO k");
+        shards.s1().run("ALTER TABLE u_1 RENAME COLUMN other TO k");
+      }
+      Await.until("it is served", () -> !answer.get().contains("is not served"));
+    }
   }
 
   @Test
@@ -253,6 +269,25 @@ class UniqueKeysIT {
         own.agree("REPLACE INTO u " + rows, "SHOW WARNINGS", "SELECT * FROM u");
       }
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "w INT DEFAULT (v + 1), v INT DEFAULT 5",
+        "w INT DEFAULT (v IS NULL), v INT",
+        "w INT DEFAULT (v + 1) INVISIBLE, v INT DEFAULT 5 INVISIBLE",
+        "v INT DEFAULT (k + 1), w INT DEFAULT (v + 1)",
+        "w INT DEFAULT (v + 1), v ENUM('a', '70') NOT NULL",
+        "v TEXT DEFAULT ('a'), w BIT(8) NOT NULL DEFAULT 3"
+      })
+  void aReplacedRowsDefaultsReadNothingOfTheOldRow(String columns) {
+    twin.create("u", "k INT PRIMARY KEY, " + columns);
+    twin.agree(
+        "INSERT INTO u (k, v, w) VALUES (1, '70', 80), (2, '70', 80)",
+        "REPLACE INTO u (k) VALUES (1)",
+        "REPLACE INTO u (k, w) VALUES (2, DEFAULT)",
+        "SELECT k, w FROM u");
   }
 
   @Test

@@ -66,7 +66,9 @@ public final class ConstantRows {
     }
     Expression value = rows.expression(column, row);
     if (value.isEmpty() || value.isDefault()) {
-      return table.change() == null ? part.schema().constantDefault(column) : null;
+      // Home alters a plain table before any gateway hears of it.
+      boolean known = table.change() == null && batch.execution().catalog().isMapped(table.name());
+      return known ? part.schema().constantDefault(column) : null;
     }
     return stored.of(column, value);
   }

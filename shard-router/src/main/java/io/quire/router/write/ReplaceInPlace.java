@@ -46,9 +46,11 @@ record ReplaceInPlace(ShardedTable table, Execution execution) {
   /** What follows the rows. */
   String tail(InsertRows rows) {
     boolean mariaDb = execution.catalog().facts().isMariaDb();
-    // A default may read the columns that have been given.
+    // A default's expression must find the new values in the columns that it reads.
     return table.schema().columns().stream()
-        .sorted(Comparator.comparing(column -> !rows.has(column)))
+        .sorted(
+            Comparator.comparing((Column column) -> !rows.has(column))
+                .thenComparing(column -> column.extra().contains("default_generated")))
         .map(
             column -> {
               String name = SqlBuilder.quoted(column.name());
