@@ -193,23 +193,50 @@ class MovingRowsIT {
     other.run(start);
     CompletableFuture<Answer> waiting = CompletableFuture.supplyAsync(() -> other.answer(sql));
     try (Shards shards = deployment.shards()) {
-      Await.until(
-          "it waits",
-          () ->
-              waiting.isDone()
-                  || shards
-                          .s1()
-                          .number(
-                              "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE '%`moving_rows_1`.`"
-                                  + table
-                                  + "_1`%' AND id <> CONNECTION_ID()")
-                      > 0);
+      awaitIn(shards.s1(), "`moving_rows_1`.`" + table + "_1`", waiting);
     }
     twin.gateway().run(move, "COMMIT");
     twin.oracle().run(move);
     assertThat(inAnyOrder(waiting.join())).as(sql).isEqualTo(inAnyOrder(twin.oracle().answer(sql)));
     other.run("COMMIT");
     twin.agree("SELECT * FROM " + table + " ORDER BY id");
+  }
+
+  private static void awaitIn(Client shard, String table, CompletableFuture<?> statement) {
+    String running =
+        "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE '%"
+            + table
+            + "%' AND id <> CONNECTION_ID()";
+    Await.until("it waits", () -> statement.isDone() || shard.number(running) > 0);
+  }
+
+  @Test
+  void anUpdateThatStartsAgainFindsARowThatItHadLocked() {
+    twin.create("t", "id INT PRIMARY KEY, k INT NOT NULL, v INT, mail INT UNIQUE");
+    twin.agree("INSERT INTO t (id, k, v) VALUES (1, 1, 0), (2, 2, 0)");
+    String update = "UPDATE t SET mail = NULL, v = v + 5";
+    String move = "UPDATE t SET k = 0 WHERE k = ";
+    try (Client updater = deployment.connect();
+        Client second = deployment.connect();
+        Shards shards = deployment.shards()) {
+      updater.run("SET transaction_isolation = 'READ-COMMITTED'");
+      twin.gateway().run("BEGIN", "SELECT * FROM t WHERE k = 2 FOR UPDATE");
+      CompletableFuture<Answer> updating =
+          CompletableFuture.supplyAsync(() -> updater.answer(update));
+      awaitIn(shards.s0(), "`moving_rows_0`.`t_2`", updating);
+      CompletableFuture<?> locking =
+          CompletableFuture.runAsync(
+              () -> second.run("BEGIN", "SELECT * FROM t WHERE k = 1 FOR UPDATE"));
+      awaitIn(shards.s1(), "`moving_rows_1`.`t_1`", locking);
+      twin.gateway().run(move + 2, "COMMIT");
+      locking.join();
+      awaitIn(shards.s1(), "`moving_rows_1`.`t_1`", updating);
+      second.run(move + 1, "COMMIT");
+
+      twin.oracle().run(move + 2, move + 1);
+      assertThat(updating.join()).isEqualTo(twin.oracle().answer(update));
+    }
+    twin.agree("SELECT * FROM t ORDER BY id");
   }
 
   private static Object inAnyOrder(Answer answer) {

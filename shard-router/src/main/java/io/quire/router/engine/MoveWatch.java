@@ -93,8 +93,13 @@ public final class MoveWatch {
     return counters.stream().allMatch(tracker::areMissing);
   }
 
+  /** As {@link #endPass}, where the locks of earlier passes may have been given up. */
+  public Future<Boolean> endLonePass() {
+    return movedSinceLastReading().map(BitSet::isEmpty);
+  }
+
   /** To be called after each pass. Says whether no row can have escaped them all. */
-  public Future<Boolean> endPass() {
+  Future<Boolean> endPass() {
     passes++;
     return movedSinceLastReading()
         .map(

@@ -6,6 +6,7 @@ import io.quire.protocol.wire.RowSink;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.MoveWatch;
+import io.quire.router.schema.LockingCount;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
@@ -41,11 +42,15 @@ public record MissedRowCheck(Dml dml, List<TableShard> parts) implements WriteSt
   }
 
   private Future<Ok> lock(TableShard part, Execution execution) {
-    byte[] sql = dml.select("COUNT(*)", part.sql()).add(" LIMIT 1 FOR UPDATE").build();
+    byte[] sql =
+        dml.select(LockingCount.selectList("COUNT(*)", part.schema()), part.sql())
+            .add(" LIMIT 1 FOR UPDATE")
+            .build();
     return execution.readOne(
         part.server(), Visibility.LOCKED, connection -> connection.query(sql, RowSink.DISCARD));
   }
 
+  /** A later step may undo the write and send it again, which frees the rows in between. */
   private record Check(MoveWatch watch) implements WriteHook {
     @Override
     public boolean usesConnections() {
@@ -55,7 +60,7 @@ public record MissedRowCheck(Dml dml, List<TableShard> parts) implements WriteSt
     @Override
     public Future<?> after(List<ShardWrite> sent, List<Ok> replies, Connections connections) {
       return watch
-          .endPass()
+          .endLonePass()
           .compose(complete -> complete ? Future.succeededFuture() : Attempt.abandon());
     }
   }

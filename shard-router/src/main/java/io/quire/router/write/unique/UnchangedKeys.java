@@ -10,6 +10,7 @@ import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.LockingCount;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
@@ -91,7 +92,10 @@ public record UnchangedKeys(Dml dml, List<Column> columns) implements Shortcut {
       Execution execution = batch.execution();
       byte[] sql =
           ((Dml) batch.statement())
-              .select("COUNT(*), COUNT(*) - IFNULL(SUM(" + same + "), 0)", part.sql())
+              .select(
+                  LockingCount.selectList(
+                      "COUNT(*), COUNT(*) - IFNULL(SUM(" + same + "), 0)", part.schema()),
+                  part.sql())
               .add(" LIMIT 1 FOR UPDATE")
               .build();
       List<TextRow> counts = new ArrayList<>();
