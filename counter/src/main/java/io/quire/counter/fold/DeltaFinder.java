@@ -29,6 +29,9 @@ final class DeltaFinder {
   /** After so many deltas on the server, all counters are asked without the usual pauses. */
   private static final int MANY_DELTAS = 256;
 
+  /** Steps left out between rounds while nothing is written, when only a late commit can show. */
+  private static final int IDLE_STEPS = 2;
+
   private static final Duration LIST_LIFE = Duration.ofSeconds(10);
 
   private final Collection<String> mapped;
@@ -39,6 +42,8 @@ final class DeltaFinder {
   private int position;
   private long deltasSinceHurry;
   private int stepsInHurry;
+  private boolean writtenLately;
+  private int stepsToRest;
 
   /**
    * @param mapped the shard's tables in the map
@@ -50,7 +55,11 @@ final class DeltaFinder {
 
   /** Tells it of about so many new deltas anywhere on the server. */
   void noteWritten(long deltas) {
-    writtenSinceListed |= deltas > 0;
+    if (deltas > 0) {
+      writtenSinceListed = true;
+      writtenLately = true;
+      stepsToRest = 0;
+    }
     deltasSinceHurry += deltas;
     if (deltasSinceHurry >= MANY_DELTAS) {
       deltasSinceHurry = 0;
@@ -72,6 +81,12 @@ final class DeltaFinder {
   List<String> step(AdminConnection shard, Predicate<String> wanted) {
     stepsInHurry = Math.max(0, stepsInHurry - 1);
     if (position >= tables.size()) {
+      if (stepsToRest > 0) {
+        stepsToRest--;
+        return List.of();
+      }
+      stepsToRest = writtenLately ? 0 : IDLE_STEPS;
+      writtenLately = false;
       position = 0;
       Duration life = writtenSinceListed ? leastListLife : LIST_LIFE;
       if (System.nanoTime() - listedAt >= life.toNanos()) {
