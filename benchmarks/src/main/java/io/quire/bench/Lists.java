@@ -29,15 +29,19 @@ final class Lists {
   private static final int MOST_ROWS_READ = 3_000;
   private static final String LINE = "  %-26s %8s %8s %7s %9s %6s %10s %10s %15s%n";
 
-  /** Folding uses the Vert.x driver and the benchmark Connector/J. The rest serve the clients. */
+  /** A page ends its snapshots with ROLLBACK, which tells its connections from those of upkeep. */
   private static final String READS_BY_THREAD =
       """
-      SELECT thread_id, SUM(CAST(variable_value AS UNSIGNED))
-      FROM performance_schema.status_by_thread JOIN performance_schema.threads USING (thread_id)
-      WHERE variable_name LIKE 'Handler_read%' AND processlist_id NOT IN (
-        SELECT processlist_id FROM performance_schema.session_connect_attrs
-        WHERE attr_name = '_client_name' AND attr_value IN ('vertx-mysql-client', 'MySQL Connector/J'))
-      GROUP BY thread_id""";
+      SELECT thread_id, count_star, SUM(CAST(variable_value AS UNSIGNED))
+      FROM performance_schema.status_by_thread
+      JOIN performance_schema.events_statements_summary_by_thread_by_event_name USING (thread_id)
+      WHERE variable_name LIKE 'Handler_read%' AND event_name = 'statement/sql/rollback'
+      GROUP BY thread_id, count_star""";
+
+  /** What one connection has done so far. */
+  private record Reads(long snapshots, long rows) {
+    static final Reads NONE = new Reads(0, 0);
+  }
 
   /** What has been seen of one list. */
   private static final class Figures {
@@ -170,25 +174,30 @@ final class Lists {
 
   /** Apart from the timing, since asking the servers takes far longer than a page. */
   private void countRows(Connection quire, Figures figures) throws SQLException {
-    Map<String, Long> before = reads();
+    Map<String, Reads> before = reads();
     for (int i = 0; i < COUNTED_PAGES_PER_ROUND * settings.rounds(); i++) {
       time(offset -> Jdbc.query(quire, figures.list.page(offset)), figures, figures.anyOffset());
-      Map<String, Long> after = reads();
+      Map<String, Reads> after = reads();
       long rows = 0;
-      for (Map.Entry<String, Long> thread : after.entrySet()) {
-        rows += Math.max(0, thread.getValue() - before.getOrDefault(thread.getKey(), 0L));
+      for (Map.Entry<String, Reads> thread : after.entrySet()) {
+        Reads earlier = before.getOrDefault(thread.getKey(), Reads.NONE);
+        if (thread.getValue().snapshots > earlier.snapshots) {
+          rows += thread.getValue().rows - earlier.rows;
+        }
       }
       figures.rowsRead.add((double) rows);
       before = after;
     }
   }
 
-  private Map<String, Long> reads() throws SQLException {
-    Map<String, Long> reads = new HashMap<>();
+  private Map<String, Reads> reads() throws SQLException {
+    Map<String, Reads> reads = new HashMap<>();
     for (int server = 0; server < servers.shards().size(); server++) {
       for (String row : Jdbc.query(servers.shards().get(server), READS_BY_THREAD)) {
-        int tab = row.indexOf('\t');
-        reads.put(server + "." + row.substring(0, tab), Long.parseLong(row.substring(tab + 1)));
+        String[] values = row.split("\t", -1);
+        reads.put(
+            server + "." + values[0],
+            new Reads(Long.parseLong(values[1]), Long.parseLong(values[2])));
       }
     }
     return reads;

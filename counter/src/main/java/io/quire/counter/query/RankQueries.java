@@ -58,12 +58,14 @@ record RankQueries(Scan scan, Coverage coverage, RankOrder order) {
     List<byte[]> pieces = new ArrayList<>();
     long[] values = new long[prepared ? nodes.size() * GUESSED_NODES : 0];
     SqlBuilder sql = builder();
+    String data =
+        ", IF(" + KIND + " > " + HEADER + ", " + order.keySql(prefix()) + ", " + DATA + ")";
     String separator = "";
     for (Map.Entry<TableShard, List<Long>> table : nodes.entrySet()) {
       TableShard part = table.getKey();
       List<Long> ids = table.getValue();
       sql.add(separator + "(SELECT " + part.position() + ", " + KIND + ", " + ID + ", " + ROWS)
-          .add(", IF(" + KIND + " > " + HEADER + ", " + order.keySql(prefix()) + ", " + DATA + ")")
+          .add(data)
           .add(fromNodes(part));
       for (int i = 0; prepared && i < GUESSED_NODES; i++) {
         values[pieces.size()] = ids.get(Math.min(i, ids.size() - 1));

@@ -1,6 +1,5 @@
 package io.quire.counter.rank;
 
-import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -12,11 +11,13 @@ import java.util.List;
  *
  * <p>An entry is stored as unsigned LEB128 numbers and bytes: how many bytes its key shares with
  * the one before, how many follow, and those; four times the number of its combinations, plus 2 if
- * it has a child and 1 if it is untouched; any child's id; and for each combination, its distance
- * from the one before and its rows, zigzag-encoded.
+ * it has a child and 1 if it is untouched; any child's id; and for each combination, twice its
+ * zigzag-encoded rows, plus 1 if combinations were passed over, whose number then follows.
  */
 public record Node(List<Entry> entries) {
   public static final long NO_CHILD = -1;
+
+  private static final int LONGEST_NUMBER = 10;
 
   /** The root of a tree into which nothing has been folded, which need not be stored. */
   public static final Node EMPTY =
@@ -34,7 +35,11 @@ public record Node(List<Entry> entries) {
   }
 
   public byte[] encode() {
-    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    int most = 0;
+    for (Entry entry : entries) {
+      most += entry.from.bytes().length + LONGEST_NUMBER * (4 + 2 * entry.counts.size());
+    }
+    ByteBuffer out = ByteBuffer.allocate(most);
     byte[] previous = RankKey.START.bytes();
     for (Entry entry : entries) {
       byte[] key = entry.from.bytes();
@@ -42,7 +47,7 @@ public record Node(List<Entry> entries) {
       int shared = differs < 0 ? key.length : differs;
       write(out, shared);
       write(out, key.length - shared);
-      out.write(key, shared, key.length - shared);
+      out.put(key, shared, key.length - shared);
       previous = key;
       Counts counts = entry.counts;
       write(out, 4L * counts.size() + (entry.isBucket() ? 0 : 2) + (entry.untouched ? 1 : 0));
@@ -50,11 +55,15 @@ public record Node(List<Entry> entries) {
         write(out, entry.child);
       }
       for (int i = 0; i < counts.size(); i++) {
-        write(out, (long) counts.combination(i) - (i == 0 ? 0 : counts.combination(i - 1)));
-        write(out, (counts.rows(i) << 1) ^ (counts.rows(i) >> 63));
+        int passed = counts.combination(i) - (i == 0 ? 0 : counts.combination(i - 1) + 1);
+        long zigzag = (counts.rows(i) << 1) ^ (counts.rows(i) >> 63);
+        write(out, 2 * zigzag + Math.min(1, passed));
+        if (passed > 0) {
+          write(out, passed);
+        }
       }
     }
-    return out.toByteArray();
+    return Arrays.copyOf(out.array(), out.position());
   }
 
   public static Node decode(byte[] stored) {
@@ -70,8 +79,9 @@ public record Node(List<Entry> entries) {
       long child = (flags & 2) == 0 ? NO_CHILD : read(in);
       long[] pairs = new long[2 * (int) (flags / 4)];
       for (int i = 0; i < pairs.length; i += 2) {
-        pairs[i] = read(in) + (i == 0 ? 0 : pairs[i - 2]);
-        long zigzag = read(in);
+        long number = read(in);
+        long zigzag = number >>> 1;
+        pairs[i] = (i == 0 ? 0 : pairs[i - 2] + 1) + ((number & 1) == 0 ? 0 : read(in));
         pairs[i + 1] = (zigzag >>> 1) ^ -(zigzag & 1);
       }
       entries.add(new Entry(new RankKey(key), new Counts(pairs), child, (flags & 1) != 0));
@@ -79,13 +89,13 @@ public record Node(List<Entry> entries) {
     return new Node(entries);
   }
 
-  private static void write(ByteArrayOutputStream out, long number) {
+  private static void write(ByteBuffer out, long number) {
     long rest = number;
     while ((rest & ~0x7fL) != 0) {
-      out.write((int) (rest & 0x7f) | 0x80);
+      out.put((byte) (rest | 0x80));
       rest >>>= 7;
     }
-    out.write((int) rest);
+    out.put((byte) rest);
   }
 
   private static long read(ByteBuffer in) {
