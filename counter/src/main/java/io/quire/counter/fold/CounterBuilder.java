@@ -323,9 +323,15 @@ public final class CounterBuilder {
     transaction.run(shard);
   }
 
-  /** The ids are listed first, since a DELETE with a LIMIT is unsafe in a log of statements. */
+  /**
+   * The ids are listed first, since a DELETE with a LIMIT is unsafe in a log of statements. On
+   * stale statistics MySQL would scan the table, and lock the deltas and the gaps where writers add
+   * theirs.
+   */
   private void removeNodesBelow(long root) {
-    String range = " FROM %s WHERE %s = %s AND %s".formatted(counter.counterSql(), KIND, NODE, ID);
+    String range =
+        " FROM %s AS n FORCE INDEX (PRIMARY) WHERE %s = %s AND %s"
+            .formatted(counter.counterSql(), KIND, NODE, ID);
     long from = 0;
     while (from < root) {
       List<Row> end =
@@ -333,7 +339,7 @@ public final class CounterBuilder {
               "SELECT %s%s BETWEEN %s AND %s ORDER BY 1 LIMIT 1 OFFSET %s"
                   .formatted(ID, range, from, root, NODES_REMOVED_AT_ONCE));
       long next = end.isEmpty() ? root : end.get(0).number(0);
-      shard.execute("DELETE%s BETWEEN %s AND %s".formatted(range, from, next - 1));
+      shard.execute("DELETE n%s BETWEEN %s AND %s".formatted(range, from, next - 1));
       from = next;
     }
   }
