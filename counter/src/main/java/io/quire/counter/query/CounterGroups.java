@@ -7,6 +7,7 @@ import io.quire.counter.query.GroupTotals.Total;
 import io.quire.counter.rank.RankOrder;
 import io.quire.counter.rank.TreeView;
 import io.quire.counter.store.Header;
+import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.CalendarUse;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Ok;
@@ -136,6 +137,11 @@ record CounterGroups(
                 usable
                     ? groups.read(found.counted, found.totals, trees, connections)
                     : Future.succeededFuture(false))
+        .recover(
+            failure ->
+                SqlError.is(failure, RankReader.UNUSABLE)
+                    ? Future.succeededFuture(false)
+                    : Future.failedFuture(failure))
         .compose(
             usable -> {
               if (!usable) {

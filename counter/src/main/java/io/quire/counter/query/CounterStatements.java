@@ -132,7 +132,8 @@ record CounterStatements(Scan scan, BiConsumer<SqlBuilder, TableShard> query, bo
     return sql.add(" LIMIT " + Long.MAX_VALUE).build();
   }
 
-  private static List<List<TableShard>> batches(List<TableShard> parts) {
+  /** The tables of each are on one server, and few enough for one statement. */
+  static List<List<TableShard>> batches(Collection<TableShard> parts) {
     List<List<TableShard>> batches = new ArrayList<>();
     Map<Server, List<TableShard>> open = new HashMap<>();
     for (TableShard part : parts) {

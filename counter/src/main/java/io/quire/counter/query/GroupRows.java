@@ -36,6 +36,7 @@ import org.jspecify.annotations.Nullable;
 final class GroupRows {
   private static final int NULL_VALUE = 0xfb;
   private static final int MOST_GROUPS = 200_000;
+  private static final int MOST_BYTES = 16 << 20;
 
   /** Stands for a combination in a delta's row. */
   private static final int DELTA = -1;
@@ -48,6 +49,7 @@ final class GroupRows {
   private final Grouping grouping;
   private final @Nullable RankOrder order;
   private final Map<String, Long> counts = new TreeMap<>();
+  private long bytes;
 
   /** Takes the order of the trees that are added up, or null if groups alone have the answer. */
   GroupRows(Scan scan, Coverage coverage, Grouping grouping, @Nullable RankOrder order) {
@@ -58,7 +60,7 @@ final class GroupRows {
   }
 
   /**
-   * One round. Gives false if the groups are too many to keep.
+   * One round. Gives false if the groups are too many or too long to keep.
    *
    * @param trees by position, if there is an order
    */
@@ -85,7 +87,7 @@ final class GroupRows {
                   (position, tree) ->
                       addFolded(
                           tree, byValues ? combinations.getOrDefault(position, Map.of()) : null));
-              return counts.size() <= MOST_GROUPS;
+              return fits();
             });
   }
 
@@ -165,9 +167,15 @@ final class GroupRows {
         group.lengthEncodedBytes(value);
       }
     }
-    if (counts.size() <= MOST_GROUPS) {
-      counts.merge(new String(group.build(), ISO_8859_1), rows, Long::sum);
+    if (fits()) {
+      String key = new String(group.build(), ISO_8859_1);
+      bytes += counts.containsKey(key) ? 0 : key.length();
+      counts.merge(key, rows, Long::sum);
     }
+  }
+
+  private boolean fits() {
+    return counts.size() <= MOST_GROUPS && bytes <= MOST_BYTES;
   }
 
   void emit(RowSink sink) {

@@ -22,7 +22,6 @@ import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -38,10 +37,11 @@ import org.jspecify.annotations.Nullable;
 final class RankReader {
   /**
    * No counter table, one newer than the snapshot or with other columns, or no right to read it. Or
-   * a constant that does not go with its column's collation, which the real statement must say.
+   * a constant that does not go with its column's collation, which the real statement must say. Or
+   * more rows than the client's max_join_size allows.
    */
   static final int[] UNUSABLE = {
-    SqlError.NO_SUCH_TABLE, 1412, 1054, 1142, 1267, 1270, 1271, 3854, 3988
+    SqlError.NO_SUCH_TABLE, 1412, 1054, 1142, 1267, 1270, 1271, 3854, 3988, 1104
   };
 
   /** A way down, which gives the nodes that it lacks, as {@link Descent#run} does. */
@@ -105,7 +105,7 @@ final class RankReader {
   Future<Void> open(boolean deltas, Guess guess) {
     Map<TableShard, List<Long>> guessed = guessed(guess);
     Future<List<TableShard>> trusted = CounterGuard.trusted(scan, connections, catalog);
-    Future<?> read = Steps.together(byServer(guessed), own -> open(own, deltas, trusted));
+    Future<?> read = Steps.together(batches(guessed), own -> open(own, deltas, trusted));
     return Future.join(trusted, read).compose(ignored -> readRoots(trusted.result()));
   }
 
@@ -206,7 +206,7 @@ final class RankReader {
 
   private Future<Void> read(Map<TableShard, List<Long>> nodes) {
     return Steps.together(
-            byServer(nodes),
+            batches(nodes),
             own -> connections.to(serverOf(own)).query(queries.nodes(own), reader()))
         .mapEmpty();
   }
@@ -247,8 +247,7 @@ final class RankReader {
               row.number(2);
         };
     return Steps.together(
-            byServer(edges),
-            own -> connections.to(serverOf(own)).query(queries.counts(own), reader))
+            batches(edges), own -> connections.to(serverOf(own)).query(queries.counts(own), reader))
         .onSuccess(
             ignored -> {
               for (TableShard part : edges.keySet()) {
@@ -273,14 +272,14 @@ final class RankReader {
     };
   }
 
-  private static <T> Collection<Map<TableShard, T>> byServer(Map<TableShard, T> all) {
-    Map<Server, Map<TableShard, T>> servers = new LinkedHashMap<>();
-    all.forEach(
-        (part, value) ->
-            servers
-                .computeIfAbsent(part.server(), server -> new LinkedHashMap<>())
-                .put(part, value));
-    return servers.values();
+  private static <T> List<Map<TableShard, T>> batches(Map<TableShard, T> all) {
+    List<Map<TableShard, T>> batches = new ArrayList<>();
+    for (List<TableShard> parts : CounterStatements.batches(all.keySet())) {
+      Map<TableShard, T> batch = new LinkedHashMap<>();
+      parts.forEach(part -> batch.put(part, requireNonNull(all.get(part))));
+      batches.add(batch);
+    }
+    return batches;
   }
 
   private static Server serverOf(Map<TableShard, ?> together) {
