@@ -37,7 +37,7 @@ final class Combinations {
     private final String widest;
 
     TooMany(String widest) {
-      super("Column " + widest + " has too many values to be combined with others");
+      super("Column " + widest + " has too many or too long values to be combined with others");
       this.widest = widest;
     }
 
@@ -107,6 +107,10 @@ final class Combinations {
     if (known != null) {
       return known;
     }
+    int tooLong = List.of(valuesOf(text)).indexOf(CountedColumn.TOO_LONG);
+    if (tooLong >= 0) {
+      throw new TooMany(combined.get(tooLong).name());
+    }
     if (texts.size() == MOST) {
       throw new TooMany(widest().name());
     }
@@ -162,18 +166,17 @@ final class Combinations {
     return rows;
   }
 
-  /** The groups of one value of a scoped column, whose block of ids starts as given. */
+  /**
+   * The groups of one value of a scoped column, whose block of ids starts as given. Rows that
+   * cancel out get a group too: they need not do so in each bucket, and readers take only those
+   * combinations from a scope's trees that have one.
+   */
   List<String> valueRows(
-      int family, long blockId, long scope, Counts added, CountedColumn column, String value) {
-    if (added.size() == 0) {
-      // Only its groups say that a value has a scope.
-      return List.of(groupRow(family, blockId, scope, 0, 0, column, value));
-    }
-    return IntStream.range(0, added.size())
+      int family, long blockId, long scope, Totals added, CountedColumn column, String value) {
+    return added
+        .combinations()
         .mapToObj(
-            i ->
-                groupRow(
-                    family, blockId, scope, added.combination(i), added.rows(i), column, value))
+            number -> groupRow(family, blockId, scope, number, added.rows(number), column, value))
         .toList();
   }
 

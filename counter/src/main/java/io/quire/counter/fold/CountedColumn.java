@@ -27,6 +27,14 @@ import org.jspecify.annotations.Nullable;
 record CountedColumn(Column column, int family) {
   static final String NULL = "N";
 
+  /**
+   * Stands for every value of more than {@link #MOST_BYTES}, which is never read and has no group.
+   * Its column is then partial, and no value that is equal to it has a scope.
+   */
+  static final String TOO_LONG = "L";
+
+  private static final int MOST_BYTES = 4_096;
+
   String name() {
     return column.name();
   }
@@ -49,13 +57,23 @@ record CountedColumn(Column column, int family) {
     return !column.dataType().equals("enum") && !column.dataType().equals("set");
   }
 
-  /** The most characters that a value can have. */
+  /** No value has more characters than this. */
   long longestValue() {
+    // These types declare none.
+    long length = column.dataType().matches("(medium|long)?(text|blob)") ? 65_535 : column.length();
     return switch (column.kind()) {
-      case TEXT -> 8 * column.length();
-      case BYTES -> 2 * column.length();
+      case TEXT -> 8 * length;
+      case BYTES -> 2 * length;
       default -> 20;
     };
+  }
+
+  boolean mayBeTooLong() {
+    return longestValue() > 2 * MOST_BYTES;
+  }
+
+  String isTooLongSql(String prefix) {
+    return "LENGTH(" + sql(prefix) + ") > " + MOST_BYTES;
   }
 
   String valueSql(String prefix) {
@@ -67,7 +85,10 @@ record CountedColumn(Column column, int family) {
           case INTEGER, DECIMAL -> "CONCAT(%s + 0)";
           default -> "CONCAT(%s)";
         };
-    return "IFNULL(" + value.formatted(sql(prefix)) + ", '" + NULL + "')";
+    String spelled = "IFNULL(" + value.formatted(sql(prefix)) + ", '" + NULL + "')";
+    return mayBeTooLong()
+        ? "IF(%s, '%s', %s)".formatted(isTooLongSql(prefix), TOO_LONG, spelled)
+        : spelled;
   }
 
   String literal(String value) {

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -95,7 +96,7 @@ final class FoldedRows {
             .number(0);
   }
 
-  /** A column's values among the rows and the deltas, or null if there are more than so many. */
+  /** A column's values among the rows and the deltas, or null if they are too many or too long. */
   @Nullable Set<String> values(CountedColumn column, int most) {
     String sql = "SELECT DISTINCT %s FROM %s AS t WHERE %s LIMIT %s";
     Set<String> values = new LinkedHashSet<>();
@@ -108,7 +109,18 @@ final class FoldedRows {
           .scan(sql.formatted(value, counter.counterSql(), IS_DELTA, most + 1))
           .forEach(row -> values.add(row.text(0)));
     }
-    return values.size() > most ? null : values;
+    return values.size() > most || values.contains(CountedColumn.TOO_LONG) ? null : values;
+  }
+
+  /** Whether a row or a delta spells one of these values at too great a length, as by padding. */
+  boolean spellsTooLong(CountedColumn column, List<String> values) {
+    if (!column.isCollated() || !column.mayBeTooLong()) {
+      return false;
+    }
+    String any = "SELECT 1 FROM %s AS t WHERE %s LIMIT 1";
+    String condition = column.amongSql("t.", values) + " AND " + column.isTooLongSql("t.");
+    return Stream.of(counter.tableSql(), counter.counterSql())
+        .anyMatch(table -> !shard.scan(any.formatted(table, condition)).isEmpty());
   }
 
   /**

@@ -93,7 +93,11 @@ final class ScopeLoader {
     for (int from = 0; from < values.size(); from += MOST_SCOPES_AT_ONCE) {
       int to = Math.min(values.size(), from + MOST_SCOPES_AT_ONCE);
       String task = " of values %s to %s of %s".formatted(from + 1, to, column.name());
-      loadSome(column, values.subList(from, to), firstEqual, task);
+      List<String> some = values.subList(from, to);
+      // Only a partial column can have such a row, and there any value may go without a scope.
+      if (!rows.spellsTooLong(column, some)) {
+        loadSome(column, some, firstEqual, task);
+      }
     }
   }
 
@@ -141,7 +145,7 @@ final class ScopeLoader {
     Map<String, Counts> counts = new HashMap<>();
     totals.forEach((value, total) -> counts.put(value, total.counts()));
     old.compareValues(column, values, counts, combinations);
-    counts.forEach(
+    totals.forEach(
         (value, each) ->
             writer.addGroups(
                 combinations.valueRows(

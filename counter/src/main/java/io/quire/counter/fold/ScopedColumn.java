@@ -6,7 +6,6 @@ import static io.quire.counter.store.CounterTable.SCOPE;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.quire.counter.rank.Counts;
 import io.quire.router.metadata.AdminConnection.Row;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -54,9 +53,18 @@ final class ScopedColumn {
     this.snapshot = snapshot;
     this.column = column;
     this.partial = snapshot.header().isPartial(column.family());
+    boolean anyTooLong = false;
     for (KeyedDelta delta : deltas) {
-      Value value = values.computeIfAbsent(delta.read().value(place), Value::new);
+      String text = delta.read().value(place);
       String found = delta.read().scope(place);
+      if (text.equals(CountedColumn.TOO_LONG)) {
+        anyTooLong = true;
+        if (found != null) {
+          dropped.add(Long.parseLong(found));
+        }
+        continue;
+      }
+      Value value = values.computeIfAbsent(text, Value::new);
       if (value.deltas.isEmpty() && found != null) {
         String[] ids = found.split(",", -1);
         value.scope = Long.parseLong(ids[0]);
@@ -65,9 +73,11 @@ final class ScopedColumn {
       value.deltas.add(delta);
       value.rows += delta.counts().total();
     }
+    partial |= anyTooLong;
     if (!partial) {
       giveEachAScope();
     }
+    removeDroppedTrees();
   }
 
   String name() {
@@ -114,6 +124,9 @@ final class ScopedColumn {
     scopes.stream()
         .filter(scope -> scope.number(1) < StoredCounter.LARGE_VALUE_ROWS)
         .forEach(scope -> dropped.add(scope.number(0)));
+  }
+
+  private void removeDroppedTrees() {
     List<Long> roots =
         dropped.stream()
             .flatMap(scope -> Tree.of(snapshot.counter(), scope, column, "").stream())
@@ -149,8 +162,9 @@ final class ScopedColumn {
   List<String> groupRows() {
     List<String> rows = new ArrayList<>();
     for (Value value : values.values()) {
-      Counts added = value.scope == NONE ? Counts.NONE : KeyedDelta.total(value.deltas);
-      if (value.scope != NONE && (added.size() > 0 || value.block == NONE)) {
+      if (value.scope != NONE) {
+        Totals added = new Totals();
+        value.deltas.forEach(delta -> added.add(delta.counts()));
         long block =
             value.block == NONE ? snapshot.nodes().allocate(Combinations.MOST) : value.block;
         rows.addAll(

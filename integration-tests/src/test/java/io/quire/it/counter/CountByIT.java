@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.Answer;
 import io.quire.it.rig.AutumnZone;
+import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.LongRun;
@@ -269,6 +270,30 @@ class CountByIT {
   }
 
   @Test
+  void hugeValuesGetNoGroupsAndAreCountedFromTheRows() {
+    create("DATETIME", "MEDIUMTEXT COLLATE utf8mb4_general_ci");
+    twin.fill("t", 8 * 520, i -> row(8 * i, time(900L * i), i % 4 == 0 ? "'b'" : "'a'"));
+    for (String write :
+        List.of(
+            "UPDATE t SET c = REPEAT('x', 1000000) WHERE id = 80",
+            "UPDATE t SET c = CONCAT('A', SPACE(1000000)) WHERE id = 160",
+            "recount",
+            "UPDATE t SET c = 'a' WHERE id IN (80, 160)")) {
+      if (write.equals("recount")) {
+        assertThat(deployment.command("recount", "t", "--rest", "0")).doesNotContain("repaired");
+      } else {
+        twin.agree(write);
+      }
+      shards.awaitFolding();
+      for (String filter : List.of("c = 'a'", "c = 'b'", "c <> 'b'", "deleted = 0")) {
+        twin.agree(COUNT + filter, COUNT + filter + " AND create_time > '2024-01-01 01:00:00'");
+      }
+      assertThat(shards.s0().number("SELECT COUNT(*) FROM _quire_groups_t_0 WHERE LENGTH(c) > 1"))
+          .isZero();
+    }
+  }
+
+  @Test
   void aSpellingThatNoRowHasAnyMoreDoesNotStandForItsGroup() {
     create("DATETIME", "VARCHAR(9) COLLATE " + noPadCollation());
     twin.fill("t", 48, i -> row(i, time(i), List.of("'PAID'", "'paid'", "'Paid'").get(i % 3)));
@@ -355,6 +380,36 @@ class CountByIT {
     readsFewerThan(1_000, "SELECT status, COUNT(*) FROM orders WHERE amount > 10 GROUP BY status");
   }
 
+  @Test
+  void rowsOfATenantThatCancelOutStillMoveInItsTrees() {
+    createOrders("DATETIME NOT NULL");
+    String insert = "INSERT INTO %s VALUES (20000, '2024-10-30', 9, 7, 1)";
+    twin.oracle().run(insert.formatted("orders"));
+    // As the trigger writes it for a writer who has turned the log off. It is never folded.
+    shards
+        .s0()
+        .run(
+            "BEGIN",
+            insert.formatted("orders_0"),
+            "UPDATE _quire_counter_orders_0 SET _quire_kind = 127 WHERE id = 20000",
+            "COMMIT");
+    twin.agree("UPDATE orders SET create_time = '2024-10-22' WHERE id = 20000");
+    Await.until(
+        "the update is folded",
+        () ->
+            shards.s0().number("SELECT COUNT(*) FROM _quire_counter_orders_0 WHERE id = 20000")
+                == 1);
+    String filter = " FROM orders WHERE merchant = 7 AND status = 9";
+    String[] queries = {
+      "SELECT COUNT(*)" + filter + " AND create_time > '2024-10-26'",
+      "SELECT COUNT(*)" + filter + " AND create_time < '2024-10-26'",
+      "SELECT MONTH(create_time), COUNT(*)" + filter + " AND create_time < '2024-10-26' GROUP BY 1"
+    };
+    twin.agree(queries);
+    assertThat(deployment.command("recount", "orders", "--rest", "0")).doesNotContain("repaired");
+    twin.agree(queries);
+  }
+
   @ParameterizedTest
   @CsvSource({"DATETIME(6), +00:00", "TIMESTAMP NULL, " + AutumnZone.NAME})
   void countsByTheCalendarReadOnlyTheEndsOfPeriods(String type, String zone) {
@@ -427,6 +482,17 @@ class CountByIT {
       agree("c = 1", false);
       twin.agree("ROLLBACK");
     }
+  }
+
+  @Test
+  void maxJoinSizeRefusesNoCountForWhatItsCountersHold() {
+    create("DATETIME", "INT");
+    twin.fill("t", 80, i -> row(i, time(900L * i), "" + i % 3));
+    twin.agree("SET max_join_size = 10");
+    twin.agree(
+        COUNT + "create_time > '2030-01-01'",
+        COUNT + "create_time > '2030-01-01' AND c = 1",
+        "SELECT c, COUNT(*) FROM t WHERE create_time > '2030-01-01' GROUP BY c");
   }
 
   @Test
