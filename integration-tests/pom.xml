@@ -9,7 +9,7 @@
   <artifactId>integration-tests</artifactId>
 
   <properties>
-    <quire.forks>3</quire.forks>
+    <quire.forks>4</quire.forks>
   </properties>
 
   <dependencies>
@@ -81,7 +81,7 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <!-- Each JVM has servers of its own, so the other's work stays out of its figures. -->
-          <!-- Many tests wait for folding or for a timeout, so a third keeps two cores busy. -->
+          <!-- Many tests wait for folding or for a timeout, so it takes four to keep two cores busy. -->
           <forkCount>${quire.forks}</forkCount>
           <runOrder>alphabetical</runOrder>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>

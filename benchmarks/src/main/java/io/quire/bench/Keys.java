@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
 final class Keys {
   private static final int WRITERS = 16;
   private static final int OWNERS = 1_000;
-  private static final Duration WARM_UP = Duration.ofSeconds(12);
+  private static final Duration WARM_UP = Duration.ofSeconds(90);
   private static final Duration TURN = Duration.ofSeconds(2);
 
   /** A table with generated ids that is sharded by its owner. */
