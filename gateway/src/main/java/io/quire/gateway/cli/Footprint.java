@@ -1,5 +1,6 @@
 package io.quire.gateway.cli;
 
+import io.quire.router.move.MoveCounters;
 import io.quire.control.inspect.KeyWeights;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableStatus;
@@ -55,6 +56,7 @@ final class Footprint {
       own(map.home(), MetadataTable.DEPLOYMENT);
     }
     marked.forEach(database -> own(database, MetadataTable.COMMIT_RECORDS));
+    MoveCounters.databases(map).forEach(database -> own(database, MetadataTable.MOVES));
     lines.add(0, lines.isEmpty() ? "serve would create nothing." : "serve would create:");
     return lines;
   }

@@ -1,5 +1,6 @@
 package io.quire.gateway.server;
 
+import io.quire.router.move.MoveCounters;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.quire.control.ddl.DdlListeners;
 import io.quire.control.inspect.KeyWeights;
@@ -140,6 +141,7 @@ final class Generation implements AutoCloseable {
         startup.join(catalog);
         tableLocks = new TableLocks(catalog.lease());
         catalog.lease().tell(tableLocks);
+        MoveCounters.createTables(map, jobs.vertx());
         order = new CommitOrder(new ParticipantRegistry(jobs, map), catalog.lease().instance());
         catalog.lease().tell(order::follow);
         cache = new QueryCache(gateway.vertx(), map, shared.pools().registry());

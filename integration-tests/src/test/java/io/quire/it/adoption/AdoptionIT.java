@@ -87,7 +87,7 @@ class AdoptionIT {
           .filteredOn(name -> !name.startsWith("home."))
           .containsAll(before)
           .filteredOn(name -> !before.contains(name))
-          .containsExactly("s1._quire_marks");
+          .containsExactlyInAnyOrder("s1._quire_marks", "s0._quire_moves", "s1._quire_moves");
 
       underWriters(1_000_000, () -> deployment.command("install", "t"));
       answersEqualTheRows(client);

@@ -163,7 +163,7 @@ class ClusterIT {
     AtomicBoolean struck = new AtomicBoolean();
     for (Relay relay : gateways.relays()) {
       relay.before(
-          "SKIP LOCKED",
+          "@quire_folds",
           () -> {
             if (!struck.getAndSet(true)) {
               relay.cut();

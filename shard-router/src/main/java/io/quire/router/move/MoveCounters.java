@@ -1,5 +1,12 @@
 package io.quire.router.move;
 
+import org.slf4j.LoggerFactory;
+import org.slf4j.Logger;
+import io.vertx.core.Vertx;
+import io.quire.protocol.error.SqlError;
+import io.quire.router.metadata.ServerState;
+import io.quire.router.metadata.AdminConnection;
+import io.quire.router.config.ShardMap;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.sql.SqlBuilder;
@@ -24,6 +31,8 @@ import java.util.stream.IntStream;
 public record MoveCounters(Database database, String table) {
   public static final int SLOTS = 256;
 
+  private static final Logger LOG = LoggerFactory.getLogger(MoveCounters.class);
+
   /** Whoever locks the counters of several tables or servers goes in this order. */
   public static final Comparator<MoveCounters> LOCK_ORDER =
       Comparator.comparing((MoveCounters each) -> each.database.label())
@@ -37,6 +46,38 @@ public record MoveCounters(Database database, String table) {
             .orElseThrow()
             .database(),
         rule.name());
+  }
+
+  /** The databases that keep the counters of a map's tables, in a gateway that writes. */
+  public static List<Database> databases(ShardMap map) {
+    return map.tables().values().stream()
+        .filter(rule -> !map.readOnly() && rule.shardKey() != null && rule.physical().size() > 1)
+        .flatMap(rule -> rule.physical().stream().map(each -> of(rule, each.server()).database))
+        .distinct()
+        .toList();
+  }
+
+  /**
+   * Blocks. A transaction cannot write a table that is younger than its snapshot, so the first move
+   * would be too late to make these.
+   */
+  public static void createTables(ShardMap map, Vertx vertx) {
+    try (AdminConnections connections = new AdminConnections(vertx)) {
+      for (Database database : databases(map)) {
+        try {
+          AdminConnection shard = connections.to(database);
+          if (!ServerState.isReadOnly(shard)) {
+            new MetadataStore(shard).create(List.of(MetadataTable.MOVES));
+          }
+        } catch (SqlError failure) {
+          LOG.warn(
+              "Cannot create {} in {}, which an UPDATE of a shard key needs. {}",
+              MetadataTable.MOVES,
+              database.label(),
+              failure.getMessage());
+        }
+      }
+    }
   }
 
   /** Blocks. Removes all of a table's, also from a shard that is no longer a server's first. */
