@@ -45,8 +45,9 @@ public final class Versions {
               Map<Integer, String> versions = new HashMap<>();
               for (TableShard part : scan.parts()) {
                 List<TextRow> rows = tables.get(part.position());
-                if (rows != null && catalog.untrustedCounters().vouchesForRows(part.table())) {
-                  versions.put(part.position(), text(rows.get(0)));
+                if (rows != null) {
+long salt = catalog.untrustedCounters().salt(part.table());
+                  versions.put(part.position(), text(rows.get(0)) + " " + salt);
                 }
               }
               return versions;

@@ -199,7 +199,7 @@ final class CounterChecks implements ServerWatch.Checks {
                     incarnation,
                     depth == Verifier.Depth.SAMPLE ? Audit::compareSample : Audit::compareAll);
             if (agrees != null && depth == Verifier.Depth.AFTER_DDL) {
-              outdateCachedResults(table, incarnation, shard, catalog);
+              outdateCachedResults(table, shard, catalog);
             }
             return agrees;
           } catch (Audit.Difference difference) {
@@ -209,9 +209,13 @@ final class CounterChecks implements ServerWatch.Checks {
         });
   }
 
-  /** Rows that give the same counts may still differ in other columns. */
+  /**
+   * Rows that give the same counts may still differ in other columns. The salt is for readers whose
+   * snapshots are open already, and the stored change for gateways that start later.
+   */
   private void outdateCachedResults(
-      PhysicalTable table, long incarnation, AdminConnection shard, Catalog catalog) {
+      PhysicalTable table, AdminConnection shard, Catalog catalog) {
+    catalog.untrustedCounters().changeSalt(table);
     if (mayWrite && !ServerState.isReadOnly(shard)) {
       shard.execute(
           "UPDATE %s SET %s = (%2$s + %s) MOD %s WHERE %s = %s AND %s = 0"
@@ -223,8 +227,6 @@ final class CounterChecks implements ServerWatch.Checks {
                   CounterTable.KIND,
                   CounterTable.WRITES,
                   CounterTable.ID));
-    } else {
-      catalog.untrustedCounters().distrustVersion(table, Long.toString(incarnation));
     }
   }
 

@@ -1,5 +1,6 @@
 package io.quire.router.catalog;
 
+import java.util.concurrent.ThreadLocalRandom;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.Server;
 import java.util.List;
@@ -16,20 +17,18 @@ public final class UntrustedCounters {
   private final Verdicts verdicts = new Verdicts();
   private final Map<Server, Integer> scanned = new ConcurrentHashMap<>();
 
-  private final Map<PhysicalTable, String> staleVersions = new ConcurrentHashMap<>();
+  private final Map<PhysicalTable, Long> salts = new ConcurrentHashMap<>();
 
   UntrustedCounters() {}
 
   /** For a counter whose counts are right although its table's rows may have been exchanged. */
-  public void distrustVersion(PhysicalTable table, String incarnation) {
-    staleVersions.put(table, incarnation);
+  public void changeSalt(PhysicalTable table) {
+    salts.put(table, ThreadLocalRandom.current().nextLong());
   }
 
-  /** Whether a sound counter's sum of writes also tells that no row has changed. */
-  public boolean vouchesForRows(PhysicalTable table) {
-    String stale = staleVersions.get(table);
-    Verdicts.Verdict verdict = verdicts.latest(table);
-    return stale == null || (verdict != null && !verdict.version().equals(stale));
+  /** What this gateway adds to a table's version, since the sum of writes misses an exchange. */
+  public long salt(PhysicalTable table) {
+    return salts.getOrDefault(table, 0L);
   }
 
   /** Their versions are the counters' incarnations. */
