@@ -1,5 +1,6 @@
 package io.quire.counter.store;
 
+import java.util.HexFormat;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.NamedLock;
@@ -41,7 +42,13 @@ public final class CounterTable {
   private CounterTable() {}
 
   public static String name(String table) {
-    return OwnNames.trigger("counter", table);
+    String listable = isListable(table) ? table : table.replace('`', '_') + "_" + HexFormat.of().toHexDigits(table.hashCode());
+    return OwnNames.trigger("counter", listable);
+  }
+
+  /** MySQL garbles a name with a backtick in the text that it lists of a trigger. */
+  static boolean isListable(String name) {
+    return name.indexOf('`') < 0;
   }
 
   public static String groupsName(String table) {

@@ -31,7 +31,7 @@ public final class TriggerList {
   public static final String LOOKUP = "lookup_";
 
   private static final Pattern INTO_COUNTER =
-      Pattern.compile("`(" + CounterTable.name("") + "(?:[^`]|``)++)` \\(");
+      Pattern.compile("`(" + CounterTable.name("") + "[^`]++)` \\(");
   private static final Pattern INTO_FIRST_FORMAT =
       Pattern.compile(MetadataTable.DELTAS + " \\([^)]*+\\) VALUES \\(X'(\\p{XDigit}*+)'");
   private static final List<String> EVENTS = List.of("insert", "update", "delete");
@@ -80,7 +80,7 @@ public final class TriggerList {
   private static @Nullable String counterInserted(String excerpt) {
     Matcher counter = INTO_COUNTER.matcher(excerpt);
     if (counter.lookingAt()) {
-      return counter.group(1).replace("``", "`");
+      return counter.group(1);
     }
     Matcher old = INTO_FIRST_FORMAT.matcher(excerpt);
     return old.lookingAt() ? counterOfHex(old.group(1)) : null;

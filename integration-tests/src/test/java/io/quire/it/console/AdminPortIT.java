@@ -127,8 +127,10 @@ class AdminPortIT {
   void showsTheBacklogThatAShardCannotFold() {
     try (Shards shards = deployment.shards()) {
       shards.awaitFolding();
-      String lock = NamedLock.inDatabase("counts of t_1").nameSql();
-      assertThat(shards.s1().number("SELECT GET_LOCK(" + lock + ", 60)")).isOne();
+      for (String table : List.of("t_4", "t_5")) {
+        String lock = NamedLock.inDatabase("counts of " + table).nameSql();
+        assertThat(shards.s1().number("SELECT GET_LOCK(" + lock + ", 60)")).isOne();
+      }
       client.run("INSERT INTO t VALUES (1004, 0), (1005, 0)");
       Await.until("the backlog shows", () -> admin.metric("quire_counter_backlog", "\"s1\"") == 2);
     }

@@ -175,6 +175,8 @@ class AlterIT {
     twin.gateway()
         .run("DROP TABLE " + table, "CREATE TABLE " + table + " (k INT, n INT PRIMARY KEY)");
     assertThat(twin.gateway().rows("SHOW WARNINGS")).isEmpty();
+    twin.create(table, "k INT, `i``d` INT PRIMARY KEY");
+    twin.agree("INSERT INTO " + table + " VALUES (1, 1), (2, 2)", "SELECT COUNT(*) FROM " + table);
   }
 
   @Test
