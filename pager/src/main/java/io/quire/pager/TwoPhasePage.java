@@ -1,5 +1,7 @@
 package io.quire.pager;
 
+import io.quire.router.engine.PreparedMerge;
+import java.util.function.Supplier;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.counter.cache.Bookmarks;
@@ -82,19 +84,38 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
     Bookmarks early = RankIndex.mayCover(scan) ? null : cache.cuts(scan, execution);
     Future<?> prepared = early == null ? Future.succeededFuture() : early.prepare();
     OptimisticSnapshotRead.Work work =
-        (connections, rows, sound) ->
-            (RankIndex.mayCover(scan)
-                    ? new RankIndex(scan, connections, execution.catalog(), hints).locate()
-                    : Future.<Rank>succeededFuture(new Rank.Unknown()))
-                .compose(sound::map)
-                .compose(rank -> locate(rank, early, connections, execution))
-                .compose(
-                    merge ->
-                        merge.isPresent()
-                            ? merge.get().runOn(connections, execution, rows)
-                            : LogicalResult.described(scan, execution, connections, rows)
-                                .map(Ok.NOTHING));
+        (connections, rows, sound) -> {
+          RankIndex index =
+              RankIndex.mayCover(scan)
+                  ? new RankIndex(scan, connections, execution.catalog(), hints)
+                  : null;
+          Future<Rank> located =
+              index == null ? Future.succeededFuture(new Rank.Unknown()) : index.locate();
+          Future<Rank> rank = located.compose(sound::map);
+          Supplier<Future<Ok>> fetch =
+              () -> rank.compose(found -> fetch(found, early, connections, execution, rows));
+          Rank.Found expected = index == null || !PreparedMerge.suits(scan) ? null : index.expected();
+          return expected == null || !isAmongFew(expected)
+              ? fetch.get()
+              : new SpeculativeFetch(expected, rank, rows)
+                  .run(guessed -> fetch(expected, null, connections, execution, guessed))
+                  .compose(given -> given.map(Future::succeededFuture).orElseGet(fetch));
+        };
     return prepared.compose(ignored -> OptimisticSnapshotRead.run(scan, execution, sink, work));
+  }
+
+  private Future<Ok> fetch(
+      Rank rank, @Nullable Bookmarks cuts, Connections connections, Execution execution, RowSink sink) {
+    return locate(rank, cuts, connections, execution)
+        .compose(
+            merge ->
+                merge.isPresent()
+                    ? merge.get().runOn(connections, execution, sink)
+                    : LogicalResult.described(scan, execution, connections, sink).map(Ok.NOTHING));
+  }
+
+  private static boolean isAmongFew(Rank.Found found) {
+    return found.spare() <= Math.max(FEW_ROWS, FEW_ROWS_OF_A_TABLE * found.slices().size());
   }
 
   /** The merge that gives the page, or none if it lies past the last row. */
@@ -118,7 +139,7 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
                 .toList());
     PageKeyReader tables =
         new PageKeyReader(some, connections, slice.andThen(RankIndex.Slice::condition));
-    if (found.spare() > Math.max(FEW_ROWS, FEW_ROWS_OF_A_TABLE * tables.size())) {
+    if (!isAmongFew(found)) {
       return new TwoPhasePage(some, hints, cache).probe(new Position<>(null, found.skip()), tables);
     }
     Limit rest = new Limit(found.skip(), scan.limit().count());

@@ -131,6 +131,16 @@ public final class RankIndex {
                     : Future.succeededFuture(new Rank.Unknown()));
   }
 
+  /** What {@link #locate}, which must have been called, will find if nothing has changed. */
+  public Rank.@Nullable Found expected() {
+    Collection<TreeView> views = reader.expected().values();
+    return scan.isFiltered()
+            || rowsOf(views) <= scan.limit().offset()
+            || !views.stream().allMatch(TreeView::isConsistent)
+        ? null
+        : found(reader.expected());
+  }
+
   /** Takes the same way as {@link #locate}, as if no row lay beside the window. */
   private List<Descent.Address> guess(
       List<TreeView> views, Descent.Nodes nodes, @Nullable RankKey from, @Nullable RankKey before) {
@@ -156,7 +166,7 @@ public final class RankIndex {
   }
 
   private static long rowsOf(Collection<TreeView> views) {
-    return views.stream().mapToLong(TreeView::rows).sum();
+    return views.stream().mapToLong(TreeView::totalRows).sum();
   }
 
   private Future<Rank> descend() {
@@ -164,22 +174,21 @@ public final class RankIndex {
     if (!reader.isSound() || total <= scan.limit().offset()) {
       return Future.succeededFuture(reader.isSound() ? new Rank.PastTheEnd() : new Rank.Unknown());
     }
-    Map<TableShard, Long> whole = new HashMap<>();
-    reader.views().forEach((part, view) -> whole.put(part, view.rows()));
     return reader
         .descend(descent(total))
-        .map(ignored -> reader.isSound() ? found(whole, total) : new Rank.Unknown());
+        .map(ignored -> reader.isSound() ? found(reader.views()) : new Rank.Unknown());
   }
 
-  private Rank.Found found(Map<TableShard, Long> whole, long total) {
+  private Rank.Found found(Map<TableShard, TreeView> views) {
+    long total = rowsOf(views.values());
     long count = Math.min(scan.limit().count(), total - scan.limit().offset());
     boolean open = count > MOST_LOCATED_ROWS;
     Map<Integer, Slice> slices = new HashMap<>();
     long passed = 0;
     long located = 0;
-    for (Map.Entry<TableShard, TreeView> table : reader.views().entrySet()) {
+    for (Map.Entry<TableShard, TreeView> table : views.entrySet()) {
       TreeView view = table.getValue();
-      long all = requireNonNull(whole.get(table.getKey()));
+      long all = view.totalRows();
       long before = descending ? all - view.rowsBefore() - view.rows() : view.rowsBefore();
       long rows = open ? all - before : view.rows();
       passed += before;

@@ -61,6 +61,7 @@ final class RankReader {
   private final Map<Integer, TableRanks> tables = new HashMap<>();
   private final Map<TableShard, TreeView> views = new LinkedHashMap<>();
   private final List<TableShard> small = new ArrayList<>();
+  private final Map<TableShard, TreeView> expected = new LinkedHashMap<>();
   private boolean sound = true;
 
   RankReader(
@@ -85,6 +86,11 @@ final class RankReader {
   /** The tables that have a tree for this query, or have been counted without one. */
   Map<TableShard, TreeView> views() {
     return views;
+  }
+
+  /** What the guess made of all tables, if they were at rest and it lacked no node. Else empty. */
+  Map<TableShard, TreeView> expected() {
+    return expected;
   }
 
   /** Those in which the filter names a value that is too rare to have a tree. */
@@ -112,7 +118,7 @@ final class RankReader {
   /** One table without a counter fails the statement for all, so the others are asked again. */
   private Future<Void> open(
       Map<TableShard, List<Long>> nodes, boolean deltas, Future<List<TableShard>> trusted) {
-    nodes.keySet().forEach(part -> tables.put(part.position(), new TableRanks(part, order, hints)));
+    nodes.keySet().forEach(part -> tables.put(part.position(), new TableRanks(part, order, hints, rowsOf(part))));
     return queries
         .open(nodes, deltas, connections, reader())
         .<Void>mapEmpty()
@@ -134,16 +140,20 @@ final class RankReader {
     Map<TableShard, List<Long>> ids = new LinkedHashMap<>();
     List<TableShard> known = new ArrayList<>();
     List<TreeView> remembered = new ArrayList<>();
+    boolean atRest =
+        scan.parts().stream()
+            .map(part -> hints.treeOf(rowsOf(part)))
+            .allMatch(tree -> tree != null && tree.atRest());
     for (TableShard part : scan.parts()) {
       RankHints.Tree tree = hints.treeOf(rowsOf(part));
-      Node root = tree == null ? null : hints.node(part.table(), tree.root());
+      Node root = tree == null ? null : hints.node(rowsOf(part), tree.root(), atRest);
       ids.put(part, new ArrayList<>(List.of(tree == null ? 0 : tree.root())));
       if (tree != null && root != null) {
         known.add(part);
         remembered.add(new TreeView(root, tree.combinations(), Collections.emptyNavigableMap()));
       }
     }
-    guess.run(
+    List<Descent.Address> lacking = guess.run(
         remembered,
         address -> {
           TableShard part = known.get(address.view());
@@ -151,8 +161,13 @@ final class RankReader {
           if (own.size() < RankQueries.GUESSED_NODES && !own.contains(address.id())) {
             own.add(address.id());
           }
-          return hints.node(part.table(), address.id());
+          return hints.node(rowsOf(part), address.id(), atRest);
         });
+    if (atRest && lacking.isEmpty() && known.size() == ids.size()) {
+      for (int i = 0; i < known.size(); i++) {
+        expected.put(known.get(i), remembered.get(i));
+      }
+    }
     return ids;
   }
 

@@ -39,13 +39,15 @@ final class TableRanks {
   private final TableShard part;
   private final RankOrder order;
   private final RankHints hints;
+  private final RankHints.Rows rows;
   private final Map<Long, byte[]> nodes = new HashMap<>();
   private final NavigableMap<RankKey, Long> deltas = new TreeMap<>();
   private final List<Group> groups = new ArrayList<>();
   private int deltaRows;
   private @Nullable Header header;
 
-  TableRanks(TableShard part, RankOrder order, RankHints hints) {
+  TableRanks(TableShard part, RankOrder order, RankHints hints, RankHints.Rows rows) {
+    this.rows = rows;
     this.part = part;
     this.order = order;
     this.hints = hints;
@@ -77,12 +79,12 @@ final class TableRanks {
   /** Once its first statement has been answered. */
   Use use(Coverage coverage, List<Column> countBy) {
     Header stored = header;
-    int number = stored == null ? -1 : stored.orders().indexOf(order.signature());
+    int number = stored == null ? -1 : stored.orders().indexOf(rows.order());
     if (stored == null || number < 0 || deltaRows > CounterTable.MOST_DELTAS) {
       return new Use.None();
     }
     if (coverage.groupColumns().isEmpty()) {
-      return new Use.Ranked(new RankHints.Tree(stored.root() + number, null));
+      return new Use.Ranked(new RankHints.Tree(stored.root() + number, null, deltaRows == 0));
     }
     OptionalInt found = stored.familyFor(names(coverage.groupColumns()));
     if (found.isEmpty() || !stored.countBy().equals(names(countBy))) {
@@ -93,7 +95,7 @@ final class TableRanks {
     BitSet wanted = new BitSet();
     own.stream().filter(Group::wanted).forEach(group -> wanted.set(group.combination));
     if (family == Header.WHOLE_TABLE) {
-      return new Use.Ranked(new RankHints.Tree(stored.root() + number, wanted));
+      return new Use.Ranked(new RankHints.Tree(stored.root() + number, wanted, deltaRows == 0));
     }
     long scopes = own.stream().map(Group::scope).distinct().count();
     if (scopes > 1 || coverage.pinnedValues(countBy.get(family - 1)) != 1) {
@@ -101,7 +103,7 @@ final class TableRanks {
     }
     return scopes == 0
         ? new Use.Small()
-        : new Use.Ranked(new RankHints.Tree(own.get(0).scope + number, wanted));
+        : new Use.Ranked(new RankHints.Tree(own.get(0).scope + number, wanted, deltaRows == 0));
   }
 
   private static List<String> names(List<Column> columns) {
@@ -111,7 +113,7 @@ final class TableRanks {
   /** Null unless it has been read. */
   @Nullable Node node(long id) {
     byte[] stored = nodes.get(id);
-    return stored == null ? null : hints.read(part.table(), id, stored);
+    return stored == null ? null : hints.read(rows, id, stored, deltaRows == 0);
   }
 
   boolean has(long id) {

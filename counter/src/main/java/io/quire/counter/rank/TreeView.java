@@ -29,6 +29,7 @@ public final class TreeView {
 
   private RankKey emptyAt = RankKey.START;
   private boolean consistent = true;
+  private long total;
 
   /**
    * Starts with the root's entries.
@@ -42,6 +43,7 @@ public final class TreeView {
     List<Segment> all = new ArrayList<>();
     addEntries(root, RankKey.START, null, all);
     replace(all, 0);
+    total = rows();
   }
 
   /** Of a table whose rows have been counted without a tree. */
@@ -60,6 +62,11 @@ public final class TreeView {
 
   public long rowsBefore() {
     return before[0];
+  }
+
+  /** Those of the whole table, also once segments have been dropped. */
+  public long totalRows() {
+    return total;
   }
 
   public long rows() {
@@ -104,7 +111,7 @@ public final class TreeView {
     Map.Entry<RankKey, Long> delta = pending.hasNext() ? pending.next() : null;
     List<Node.Entry> entries = node.entries();
     RankKey start = from;
-    long total = 0;
+    long sum = 0;
     for (int i = 0; i < entries.size(); i++) {
       RankKey next = i + 1 < entries.size() ? entries.get(i + 1).from() : null;
       boolean last = next == null || (until != null && next.compareTo(until) >= 0);
@@ -119,14 +126,14 @@ public final class TreeView {
         delta = pending.hasNext() ? pending.next() : null;
       }
       consistent &= rows >= 0;
-      total += rows;
+      sum += rows;
       into.add(new Segment(start, end, rows, entry.counts(), entry.child()));
       if (last || end == null) {
         break;
       }
       start = end;
     }
-    return total;
+    return sum;
   }
 
   private void replace(List<Segment> all, long rowsBefore) {
@@ -161,6 +168,7 @@ public final class TreeView {
       kept.add(new Segment(until, null, rowsAbove, Counts.NONE, Node.NO_CHILD));
     }
     replace(kept, 0);
+    total = rows();
   }
 
   /** Keeps the segments that reach between two boundaries, less empty ones at either end. */

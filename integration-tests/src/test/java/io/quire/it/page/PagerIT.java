@@ -185,6 +185,7 @@ class PagerIT {
     twin.fill("t", 3_000, i -> i + ", " + i + ", " + time(200L * i) + ", 1, ''");
     for (String order : List.of("create_time, id", "create_time DESC, id DESC")) {
       String page = "SELECT * FROM t ORDER BY " + order + " LIMIT 1500, 20";
+      shards.awaitFolding();
       twin.agree(page, page, page, page);
       assertThat(twin.gateway().column("EXPLAIN ANALYZE " + page).get(0)).contains("rounds=1");
       // The same buckets, but one row fewer before them or in them.
