@@ -6,7 +6,6 @@ import io.quire.protocol.wire.RowSink;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;

@@ -1,7 +1,5 @@
 package io.quire.pager;
 
-import io.quire.router.engine.PreparedMerge;
-import java.util.function.Supplier;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.counter.cache.Bookmarks;
@@ -21,6 +19,7 @@ import io.quire.router.engine.LogicalResult;
 import io.quire.router.engine.Merge;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.OptimisticSnapshotRead;
+import io.quire.router.engine.PreparedMerge;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.txn.Connections;
@@ -32,6 +31,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -94,7 +94,8 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
           Future<Rank> rank = located.compose(sound::map);
           Supplier<Future<Ok>> fetch =
               () -> rank.compose(found -> fetch(found, early, connections, execution, rows));
-          Rank.Found expected = index == null || !PreparedMerge.suits(scan) ? null : index.expected();
+          Rank.Found expected =
+              index == null || !PreparedMerge.suits(scan) ? null : index.expected();
           return expected == null || !isAmongFew(expected)
               ? fetch.get()
               : new SpeculativeFetch(expected, rank, rows)
@@ -105,7 +106,11 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
   }
 
   private Future<Ok> fetch(
-      Rank rank, @Nullable Bookmarks cuts, Connections connections, Execution execution, RowSink sink) {
+      Rank rank,
+      @Nullable Bookmarks cuts,
+      Connections connections,
+      Execution execution,
+      RowSink sink) {
     return locate(rank, cuts, connections, execution)
         .compose(
             merge ->

@@ -9,8 +9,8 @@ import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What earlier readers saw of rank trees. It only tells a reader what to
- * ask for at once, so a hint that is out of date costs a round and never an answer.
+ * What earlier readers saw of rank trees. It only tells a reader what to ask for at once, so a hint
+ * that is out of date costs a round and never an answer.
  */
 public final class RankHints {
   private static final int NODE_BYTES = 8 << 20;

@@ -118,7 +118,10 @@ final class RankReader {
   /** One table without a counter fails the statement for all, so the others are asked again. */
   private Future<Void> open(
       Map<TableShard, List<Long>> nodes, boolean deltas, Future<List<TableShard>> trusted) {
-    nodes.keySet().forEach(part -> tables.put(part.position(), new TableRanks(part, order, hints, rowsOf(part))));
+    nodes
+        .keySet()
+        .forEach(
+            part -> tables.put(part.position(), new TableRanks(part, order, hints, rowsOf(part))));
     return queries
         .open(nodes, deltas, connections, reader())
         .<Void>mapEmpty()
@@ -153,16 +156,17 @@ final class RankReader {
         remembered.add(new TreeView(root, tree.combinations(), Collections.emptyNavigableMap()));
       }
     }
-    List<Descent.Address> lacking = guess.run(
-        remembered,
-        address -> {
-          TableShard part = known.get(address.view());
-          List<Long> own = requireNonNull(ids.get(part));
-          if (own.size() < RankQueries.GUESSED_NODES && !own.contains(address.id())) {
-            own.add(address.id());
-          }
-          return hints.node(rowsOf(part), address.id(), atRest);
-        });
+    List<Descent.Address> lacking =
+        guess.run(
+            remembered,
+            address -> {
+              TableShard part = known.get(address.view());
+              List<Long> own = requireNonNull(ids.get(part));
+              if (own.size() < RankQueries.GUESSED_NODES && !own.contains(address.id())) {
+                own.add(address.id());
+              }
+              return hints.node(rowsOf(part), address.id(), atRest);
+            });
     if (atRest && lacking.isEmpty() && known.size() == ids.size()) {
       for (int i = 0; i < known.size(); i++) {
         expected.put(known.get(i), remembered.get(i));

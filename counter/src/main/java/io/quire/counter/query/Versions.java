@@ -46,7 +46,7 @@ public final class Versions {
               for (TableShard part : scan.parts()) {
                 List<TextRow> rows = tables.get(part.position());
                 if (rows != null) {
-long salt = catalog.untrustedCounters().salt(part.table());
+                  long salt = catalog.untrustedCounters().salt(part.table());
                   versions.put(part.position(), text(rows.get(0)) + " " + salt);
                 }
               }

@@ -67,7 +67,11 @@ public record CounterLayout(List<RankOrder> orders, List<Column> countBy, boolea
   /** The physical table's column, without what does not bear on its values. */
   private static @Nullable Column copyable(Column logical, TableShard part) {
     Column own = part.schema().column(logical.name());
-    return own == null || own.isGenerated() || OwnNames.isOwn(own.name()) || !CounterTable.isListable(own.name()) || mayHideMembers(own)
+    return own == null
+            || own.isGenerated()
+            || OwnNames.isOwn(own.name())
+            || !CounterTable.isListable(own.name())
+            || mayHideMembers(own)
         ? null
         : plain(own, own.nullable());
   }

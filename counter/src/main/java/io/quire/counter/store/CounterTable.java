@@ -1,10 +1,10 @@
 package io.quire.counter.store;
 
-import java.util.HexFormat;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.OwnNames;
+import java.util.HexFormat;
 
 /**
  * The names in the two tables that hold one physical table's counter. The first has its header, its
@@ -42,7 +42,10 @@ public final class CounterTable {
   private CounterTable() {}
 
   public static String name(String table) {
-    String listable = isListable(table) ? table : table.replace('`', '_') + "_" + HexFormat.of().toHexDigits(table.hashCode());
+    String listable =
+        isListable(table)
+            ? table
+            : table.replace('`', '_') + "_" + HexFormat.of().toHexDigits(table.hashCode());
     return OwnNames.trigger("counter", listable);
   }
 

@@ -213,8 +213,7 @@ final class CounterChecks implements ServerWatch.Checks {
    * Rows that give the same counts may still differ in other columns. The salt is for readers whose
    * snapshots are open already, and the stored change for gateways that start later.
    */
-  private void outdateCachedResults(
-      PhysicalTable table, AdminConnection shard, Catalog catalog) {
+  private void outdateCachedResults(PhysicalTable table, AdminConnection shard, Catalog catalog) {
     catalog.untrustedCounters().changeSalt(table);
     if (mayWrite && !ServerState.isReadOnly(shard)) {
       shard.execute(

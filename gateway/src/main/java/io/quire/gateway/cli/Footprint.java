@@ -1,6 +1,5 @@
 package io.quire.gateway.cli;
 
-import io.quire.router.move.MoveCounters;
 import io.quire.control.inspect.KeyWeights;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableStatus;
@@ -10,6 +9,7 @@ import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.MetadataStore;
 import io.quire.router.metadata.MetadataTable;
 import io.quire.router.metadata.OwnNames;
+import io.quire.router.move.MoveCounters;
 import io.quire.router.xa.XaParticipants;
 import java.util.ArrayList;
 import java.util.List;

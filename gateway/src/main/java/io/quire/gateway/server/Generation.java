@@ -1,6 +1,5 @@
 package io.quire.gateway.server;
 
-import io.quire.router.move.MoveCounters;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.quire.control.ddl.DdlListeners;
 import io.quire.control.inspect.KeyWeights;
@@ -39,6 +38,7 @@ import io.quire.router.gather.GatherRule;
 import io.quire.router.jobs.JobOwnership;
 import io.quire.router.jobs.Scheduler;
 import io.quire.router.metadata.AdminConnections;
+import io.quire.router.move.MoveCounters;
 import io.quire.router.planner.Planner;
 import io.quire.router.slowlog.SlowLog;
 import io.quire.router.txn.CommitOrder;

@@ -35,7 +35,7 @@ class UniqueRaceIT {
   @BeforeAll
   static void serve() {
     String table = "t: { method: mod, shard_key: k, physical: [s0.t_0, s1.t_1, s0.t_2, s1.t_3] }\n";
-    gateways = new Gateways(new Deployment("unique_race", table), 2, "").serve();
+    gateways = new Gateways(new Deployment("unique_race", table).withoutTls(), 2, "").serve();
     try (Client client = gateways.get(0).connect()) {
       client.run(
           "CREATE TABLE t (id INT PRIMARY KEY, k INT, mail VARCHAR(20) UNIQUE, n INT DEFAULT 1)");

@@ -32,6 +32,7 @@ class BehindTheGatewayIT {
   @AutoClose
   private final Deployment deployment =
       new Deployment("behind", eightTables("t", "mod", "id", "count_by: [status]"))
+          .withoutTls()
           .withTimeouts("counterCheck=1000");
 
   @AutoClose private final Shards shards = deployment.shards();

@@ -55,6 +55,7 @@ class CountByIT {
                       count_by: [status, merchant]
                       sort_by: [id, amount]
                     """)
+            .withoutTls()
             .serve();
   }
 

@@ -37,9 +37,10 @@ class CounterIT {
   static void serve() {
     deployment =
         new Deployment(
-            "counter",
-            eightTables("t", "mod", "id", "count_by: [status]")
-                + "u: { method: mod, shard_key: id, count_by: [tag], physical: [s0.u_0] }\n");
+                "counter",
+                eightTables("t", "mod", "id", "count_by: [status]")
+                    + "u: { method: mod, shard_key: id, count_by: [tag], physical: [s0.u_0] }\n")
+            .withoutTls();
     deployment.serve();
   }
 

@@ -43,6 +43,7 @@ class FoldingIT {
                   + "kinds: { method: mod, shard_key: id, physical: [s0.kinds_0], count_by: %s }\n"
                       .formatted(KINDS)
                   + "unranked: { method: mod, shard_key: id, physical: [s0.unranked_0], count_by: [id] }\n")
+          .withoutTls()
           .withTimeouts("compaction=200");
 
   @AutoClose private final Shards shards = deployment.shards();

@@ -32,7 +32,7 @@ class SnapshotIT {
 
   @BeforeAll
   static void serve() {
-    deployment = new Deployment("snapshots", eightTables("t", "mod", "id"));
+    deployment = new Deployment("snapshots", eightTables("t", "mod", "id")).withoutTls();
     deployment.serve();
   }
 

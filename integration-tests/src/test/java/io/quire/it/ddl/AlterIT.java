@@ -40,6 +40,7 @@ class AlterIT {
                 every: { method: union, physical: [s0.t_0, s0.t_1, s1.t_2] }
                 "o`'\\\\": { method: hash, shard_key: k, physical: ["s0.o`'\\\\0", "s1.o`'\\\\1"] }
                 """)
+            .withoutTls()
             .serve();
   }
 

@@ -44,6 +44,7 @@ class DdlJobIT {
                 u: { method: mod, shard_key: id, physical: [s0.u_0, s1.u_1] }
                 b: { method: broadcast }
                 """)
+            .withoutTls()
             .serve();
   }
 

@@ -50,7 +50,7 @@ class ForeignKeyDdlIT {
 
   @BeforeAll
   static void serve() {
-    gateways = new Gateways(new Deployment("foreign_key_ddl", MAP), 2, "").serve();
+    gateways = new Gateways(new Deployment("foreign_key_ddl", MAP).withoutTls(), 2, "").serve();
   }
 
   @BeforeEach

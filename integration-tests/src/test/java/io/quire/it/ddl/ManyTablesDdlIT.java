@@ -19,6 +19,7 @@ class ManyTablesDdlIT {
             new Deployment(
                     "many_ddl",
                     "t: { method: mod, shard_key: id, physical: [\"s0.t_{0..127}\", \"s1.t_{128..255}\"] }")
+                .withoutTls()
                 .serve();
         Client client = deployment.connect();
         Shards shards = deployment.shards()) {

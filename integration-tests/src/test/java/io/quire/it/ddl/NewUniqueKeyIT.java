@@ -23,6 +23,7 @@ class NewUniqueKeyIT {
   @AutoClose
   private static final Deployment deployment =
       new Deployment("new_unique", "t: { method: mod, shard_key: k, physical: [s0.t_0, s1.t_1] }")
+          .withoutTls()
           .serve();
 
   @AutoClose private static final Deployment other = deployment.sibling().serve();

@@ -37,7 +37,8 @@ class GeneratedCacheIT {
   @Test
   void theCacheChangesNoAnswer() {
     String tables = (Table.MAP + Revisits.MAP).replace("physical:", "cache: true, physical:");
-    try (Deployment first = withRedis(new Deployment("generated_cache", tables)).serve();
+    try (Deployment first =
+            withRedis(new Deployment("generated_cache", tables).withoutTls()).serve();
         Deployment second = first.sibling().serve();
         Client one = first.connect();
         Client other = second.connect()) {

@@ -30,7 +30,7 @@ class GeneratedListsIT {
 
   @AutoClose
   private final Deployment deployment =
-      new Deployment("generated_lists", ListTable.MAP).withTimeouts("compaction=150");
+      new Deployment("generated_lists", ListTable.MAP).withoutTls().withTimeouts("compaction=150");
 
   private final List<String> differences = new ArrayList<>();
   private final Use counts = new Use();

@@ -58,7 +58,7 @@ class GeneratedSqlIT {
   }
 
   private void playRounds(String name, Workload workload, int statements) {
-    try (Deployment deployment = new Deployment(name, Table.MAP).serve()) {
+    try (Deployment deployment = new Deployment(name, Table.MAP).withoutTls().serve()) {
       for (long seed = takeSeed();
           (seed - FIRST_SEED) * PER_ROUND < statements;
           seed = takeSeed()) {

@@ -35,6 +35,7 @@ class LookupIT {
       new Deployment(
               "lookup",
               eightTables("t", "mod", "user_id", "lookup: [no, id, [code, day], at, raw, batch]"))
+          .withoutTls()
           .withTimeouts("counterCheck=1000")
           .serve();
 

@@ -34,7 +34,7 @@ class LookupUpkeepIT {
 
   @AutoClose
   private final Deployment deployment =
-      new Deployment("lookup_upkeep", WITH).withTimeouts("counterCheck=1000");
+      new Deployment("lookup_upkeep", WITH).withoutTls().withTimeouts("counterCheck=1000");
 
   @AutoClose private final Shards shards = deployment.shards();
 

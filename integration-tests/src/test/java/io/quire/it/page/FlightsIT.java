@@ -56,10 +56,11 @@ class FlightsIT {
           "2013-08-15 12:00:00", "2013-10-01", "2013-12-24"]""";
     deployment =
         new Deployment(
-            "flights",
-            eightTables("by_flight", "hash", "flight", COUNT_BY)
-                + eightTables("by_carrier", "hash", "carrier", COUNT_BY)
-                + eightTables("by_time", "range", "create_time", bounds, COUNT_BY));
+                "flights",
+                eightTables("by_flight", "hash", "flight", COUNT_BY)
+                    + eightTables("by_carrier", "hash", "carrier", COUNT_BY)
+                    + eightTables("by_time", "range", "create_time", bounds, COUNT_BY))
+            .withoutTls();
     deployment.serve();
     List<String> rows = Flights.rows();
     size = rows.size();

@@ -26,7 +26,7 @@ class IndexedOrderIT {
 
   @BeforeAll
   static void load() {
-    deployment = new Deployment("indexed_order", eightTables("t", "hash", "id"));
+    deployment = new Deployment("indexed_order", eightTables("t", "hash", "id")).withoutTls();
     try (Twin twin = deployment.serve().twin();
         Shards shards = deployment.shards()) {
       twin.agree("SET sql_mode = ''");

@@ -32,9 +32,10 @@ class PageKeyIT {
     Servers.shared().all().forEach(AutumnZone::addTo);
     deployment =
         new Deployment(
-            "page_key",
-            eightTables("t", "hash", "k")
-                + eightTables("scored", "hash", "k", "page_key: [score, id]"));
+                "page_key",
+                eightTables("t", "hash", "k")
+                    + eightTables("scored", "hash", "k", "page_key: [score, id]"))
+            .withoutTls();
     deployment.serve();
   }
 

@@ -35,10 +35,11 @@ class PagerIT {
   static void load() {
     deployment =
         new Deployment(
-            "pager",
-            eightTables("orders", "hash", "k", "count_by: [status]")
-                + eightTables("t", "mod", "k")
-                + eightTables("uncounted", "mod", "k", "counter: false"));
+                "pager",
+                eightTables("orders", "hash", "k", "count_by: [status]")
+                    + eightTables("t", "mod", "k")
+                    + eightTables("uncounted", "mod", "k", "counter: false"))
+            .withoutTls();
     try (Twin twin = deployment.serve().twin()) {
       twin.create("orders", COLUMNS);
       twin.fill("orders", ROWS, PagerIT::row);

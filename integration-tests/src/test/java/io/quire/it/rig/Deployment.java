@@ -31,6 +31,7 @@ public final class Deployment implements AutoCloseable {
   private final Path map;
   private Program serving;
   private String timeouts = "";
+  private String urlOptions = "";
 
   /** A deployment on the shared servers, with these entries under {@code tables}. */
   public Deployment(String name, String tables) {
@@ -51,6 +52,7 @@ public final class Deployment implements AutoCloseable {
   private Deployment(Deployment original) {
     this.name = original.name;
     this.timeouts = original.timeouts;
+    this.urlOptions = original.urlOptions;
     this.shardServers = original.shardServers;
     this.map = Workspace.path(name + "-" + gateway.port() + ".yaml");
     setMap(original.map().replaceFirst("(?m)^listen: .*", "listen: 127.0.0.1:" + gateway.port()));
@@ -62,6 +64,13 @@ public final class Deployment implements AutoCloseable {
    */
   public Deployment withTimeouts(String millisByName) {
     timeouts = millisByName;
+    return this;
+  }
+
+  /** For a test that sends a great deal, since TLS is slow in a JVM that does not optimize. */
+  public Deployment withoutTls() {
+    urlOptions = "?ssl-mode=disabled";
+    setMap(map().replaceAll("mysql://.*", "$0" + urlOptions));
     return this;
   }
 
@@ -97,9 +106,9 @@ public final class Deployment implements AutoCloseable {
         %s"""
             .formatted(
                 gateway.port(),
-                shardServers.get(0).url(name),
-                shardServers.get(0).url(name + "_0"),
-                shardServers.get(1).url(name + "_1"),
+                shardServers.get(0).url(name) + urlOptions,
+                shardServers.get(0).url(name + "_0") + urlOptions,
+                shardServers.get(1).url(name + "_1") + urlOptions,
                 tables.indent(2)));
   }
 

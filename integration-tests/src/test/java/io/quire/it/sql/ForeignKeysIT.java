@@ -57,7 +57,7 @@ class ForeignKeysIT {
 
   @BeforeAll
   static void serve() {
-    deployment = new Deployment("foreign_keys", TABLES).serve();
+    deployment = new Deployment("foreign_keys", TABLES).withoutTls().serve();
   }
 
   @AfterEach

@@ -37,8 +37,9 @@ class JobQueueIT {
     Servers.shared().all().forEach(AutumnZone::addTo);
     deployment =
         new Deployment(
-            "job_queue",
-            "jobs: { method: hash, shard_key: k, physical: [\"s{0..1}.jobs_{0..1}\"] }\n");
+                "job_queue",
+                "jobs: { method: hash, shard_key: k, physical: [\"s{0..1}.jobs_{0..1}\"] }\n")
+            .withoutTls();
     deployment.serve();
   }
 

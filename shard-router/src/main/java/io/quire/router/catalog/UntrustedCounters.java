@@ -1,12 +1,12 @@
 package io.quire.router.catalog;
 
-import java.util.concurrent.ThreadLocalRandom;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.Server;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * Which counters readers must not believe although their shards call them ready: this gateway may

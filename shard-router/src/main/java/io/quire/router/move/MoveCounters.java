@@ -1,26 +1,26 @@
 package io.quire.router.move;
 
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
-import io.vertx.core.Vertx;
-import io.quire.protocol.error.SqlError;
-import io.quire.router.metadata.ServerState;
-import io.quire.router.metadata.AdminConnection;
-import io.quire.router.config.ShardMap;
 import static java.util.stream.Collectors.joining;
 
+import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.config.Database;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.config.Server;
+import io.quire.router.config.ShardMap;
 import io.quire.router.config.TableRule;
+import io.quire.router.metadata.AdminConnection;
 import io.quire.router.metadata.AdminConnections;
 import io.quire.router.metadata.MetadataStore;
 import io.quire.router.metadata.MetadataTable;
+import io.quire.router.metadata.ServerState;
+import io.vertx.core.Vertx;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * One server's counts of the commits that moved rows out of a table's physical tables there. A row
