@@ -86,6 +86,9 @@ class AuditIT {
     // The watch must first have seen that this table was spared the DDL so far.
     long polls = shards.status("Com_execute_sql");
     Await.until("the watch probes again", () -> shards.status("Com_execute_sql") > polls + 3);
+    // It probes in two rounds of ten. A FLUSH that began before a probe and ends after it looks
+    // like DDL, so this one starts in a round that only reads the statement counters.
+    Await.until("the watch has a quiet round", this::roundsPassWithoutProbes);
     long read =
         shards.rowsReadBy(
             () -> {
@@ -96,6 +99,15 @@ class AuditIT {
     // On an overloaded machine the count may have scanned once, which a full comparison does for
     // each order.
     assertThat(read).isLessThan(2 * ROWS);
+  }
+
+  private boolean roundsPassWithoutProbes() {
+    long probes = shards.status("Com_execute_sql");
+    long rounds = shards.status("Com_show_status");
+    long[] own = {0};
+    // Each of these questions counts once on each server, as a round of the watch does.
+    Await.until("rounds pass", () -> shards.status("Com_show_status") - rounds - 2 * ++own[0] >= 4);
+    return shards.status("Com_execute_sql") == probes;
   }
 
   private void otherRowsWithTheSameCountsKeepTheCounterButNotTheCache(Client client) {

@@ -1,5 +1,6 @@
 package io.quire.it.page;
 
+import io.quire.it.rig.Await;
 import static io.quire.it.rig.Deployment.eightTables;
 import static io.quire.it.rig.Samples.scatter;
 import static io.quire.it.rig.Samples.time;
@@ -188,7 +189,10 @@ class PagerIT {
       String page = "SELECT * FROM t ORDER BY " + order + " LIMIT 1500, 20";
       shards.awaitFolding();
       twin.agree(page, page, page, page);
-      assertThat(twin.gateway().column("EXPLAIN ANALYZE " + page).get(0)).contains("rounds=1");
+      // A pooled connection's first use takes a round more.
+      Await.until(
+          "it takes one round",
+          () -> twin.gateway().column("EXPLAIN ANALYZE " + page).get(0).contains("rounds=1"));
       // The same buckets, but one row fewer before them or in them.
       twin.agree("DELETE FROM t WHERE id IN (3, 2997) OR id = 1500", page, page);
     }
