@@ -80,6 +80,8 @@ class AuditIT {
                     i % 500 == 0 ? "NULL" : time(300L * scatter(i, 9000)),
                     statuses.get(scatter(i, 4)),
                     i % 5 < 2 ? i % 5 : 2 + i % 1499));
+    // By the statistics of an empty table, MySQL would read a whole index for a small range.
+    shard.rows("ANALYZE TABLE t_0");
   }
 
   private void aFlushCostsOnlyASample(Client client) {

@@ -1,11 +1,11 @@
 package io.quire.it.page;
 
-import io.quire.it.rig.Await;
 import static io.quire.it.rig.Deployment.eightTables;
 import static io.quire.it.rig.Samples.scatter;
 import static io.quire.it.rig.Samples.time;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.it.rig.Await;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Pages;
