@@ -1,5 +1,6 @@
 package io.quire.control.ddl;
 
+import io.quire.router.schema.ColumnJson;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.control.inspect.TableReader;
@@ -30,7 +31,7 @@ public final class TransitionalSchema {
         .put("adopted", table.adopted())
         .put("engine", schema.engine())
         .put("collation", schema.collation())
-        .put("columns", array(schema.columns(), TransitionalSchema::write))
+        .put("columns", array(schema.columns(), ColumnJson::write))
         .put("indexes", array(schema.indexes(), TransitionalSchema::write))
         .put("unique_keys", array(schema.uniqueKeys(), TransitionalSchema::write))
         .encode();
@@ -46,7 +47,7 @@ public final class TransitionalSchema {
         new TableSchema(
             json.getString("engine"),
             json.getString("collation"),
-            list(json.getJsonArray("columns"), TransitionalSchema::column),
+            list(json.getJsonArray("columns"), ColumnJson::read),
             list(json.getJsonArray("indexes"), TransitionalSchema::index));
     if (json.containsKey("unique_keys")) {
       common =
@@ -70,43 +71,6 @@ public final class TransitionalSchema {
             table.adopted(),
             new ShardedTable.Change(statement, json.getBoolean("hides_id"), pausesWrites(detail)))
         .withTriggers(table.triggers());
-  }
-
-  private static JsonObject write(Column column) {
-    JsonObject json =
-        new JsonObject()
-            .put("name", column.name())
-            .put("data_type", column.dataType())
-            .put("column_type", column.columnType())
-            .put("length", column.length())
-            .put("scale", column.scale())
-            .put("nullable", column.nullable())
-            .put("extra", column.extra());
-    Collation collation = column.collation();
-    return collation == null
-        ? json
-        : json.put("collation", collation.name())
-            .put("character_set", collation.characterSet())
-            .put("pad_weight", collation.padWeight())
-            .put("comparable", collation.comparable());
-  }
-
-  private static Column column(JsonObject json) {
-    return new Column(
-        json.getString("name"),
-        json.getString("data_type"),
-        json.getString("column_type"),
-        json.getLong("length"),
-        json.getInteger("scale"),
-        json.containsKey("collation")
-            ? new Collation(
-                json.getString("collation"),
-                json.getString("character_set"),
-                json.getString("pad_weight"),
-                json.getBoolean("comparable"))
-            : null,
-        json.getBoolean("nullable"),
-        json.getString("extra"));
   }
 
   private static JsonObject write(Index index) {

@@ -1,5 +1,6 @@
 package io.quire.counter.store;
 
+import io.quire.router.schema.ColumnJson;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.counter.rank.RankColumn;
@@ -122,7 +123,7 @@ public record CounterLayout(List<RankOrder> orders, List<Column> countBy, boolea
 
   String encode() {
     return new JsonObject()
-        .put("columns", new JsonArray(copied().stream().map(CounterLayout::encode).toList()))
+        .put("columns", new JsonArray(copied().stream().map(ColumnJson::write).toList()))
         .put(
             "orders",
             new JsonArray(
@@ -138,7 +139,7 @@ public record CounterLayout(List<RankOrder> orders, List<Column> countBy, boolea
     JsonObject json = new JsonObject(stored);
     Map<String, Column> columns = new HashMap<>();
     for (Object each : json.getJsonArray("columns")) {
-      Column column = decodeColumn((JsonObject) each);
+      Column column = ColumnJson.read((JsonObject) each);
       columns.put(column.name(), column);
     }
     JsonArray orders = json.getJsonArray("orders");
@@ -156,41 +157,5 @@ public record CounterLayout(List<RankOrder> orders, List<Column> countBy, boolea
 
   private static List<Column> named(JsonArray names, Map<String, Column> columns) {
     return names.stream().map(name -> requireNonNull(columns.get((String) name))).toList();
-  }
-
-  private static JsonObject encode(Column column) {
-    JsonObject json =
-        new JsonObject()
-            .put("name", column.name())
-            .put("data_type", column.dataType())
-            .put("column_type", column.columnType())
-            .put("length", column.length())
-            .put("scale", column.scale())
-            .put("nullable", column.nullable());
-    Collation collation = column.collation();
-    return collation == null
-        ? json
-        : json.put("collation", collation.name())
-            .put("character_set", collation.characterSet())
-            .put("pad_weight", collation.padWeight())
-            .put("comparable", collation.comparable());
-  }
-
-  private static Column decodeColumn(JsonObject json) {
-    return new Column(
-        json.getString("name"),
-        json.getString("data_type"),
-        json.getString("column_type"),
-        json.getLong("length"),
-        json.getInteger("scale"),
-        json.containsKey("collation")
-            ? new Collation(
-                json.getString("collation"),
-                json.getString("character_set"),
-                json.getString("pad_weight"),
-                json.getBoolean("comparable"))
-            : null,
-        json.getBoolean("nullable"),
-        "");
   }
 }
