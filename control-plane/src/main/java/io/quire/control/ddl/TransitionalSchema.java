@@ -1,13 +1,11 @@
 package io.quire.control.ddl;
 
-import io.quire.router.schema.ColumnJson;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.control.inspect.TableReader;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.config.TableRule;
-import io.quire.router.schema.Collation;
-import io.quire.router.schema.Column;
+import io.quire.router.schema.ColumnJson;
 import io.quire.router.schema.Index;
 import io.quire.router.schema.TableSchema;
 import io.quire.router.schema.UniqueKey;

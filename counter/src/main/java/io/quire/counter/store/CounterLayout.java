@@ -1,6 +1,5 @@
 package io.quire.counter.store;
 
-import io.quire.router.schema.ColumnJson;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.counter.rank.RankColumn;
@@ -11,6 +10,7 @@ import io.quire.router.config.ShardMap;
 import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.ColumnJson;
 import io.quire.router.schema.TypeKind;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
