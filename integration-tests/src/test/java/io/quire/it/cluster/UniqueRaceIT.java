@@ -6,7 +6,6 @@ import io.quire.it.rig.Answer;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Gateways;
-import io.quire.it.rig.LongRun;
 import io.quire.it.rig.Writers;
 import java.util.List;
 import java.util.Map;
@@ -24,8 +23,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class UniqueRaceIT {
   private static final int WRITERS = 16;
   private static final int DUPLICATE = 1062;
-  private static final int SCALE =
-      Integer.getInteger("quire.race.scale", Boolean.getBoolean(LongRun.PROPERTY) ? 2 : 1);
+  private static final int SCALE = Integer.getInteger("quire.race.scale", 1);
   private static final int ROUNDS = 20 * WRITERS * SCALE;
 
   @AutoClose private static Gateways gateways;

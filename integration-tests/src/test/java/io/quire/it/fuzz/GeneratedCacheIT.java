@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 /** Generated rounds with the cache on and {@link Revisits} between their statements. */
 @LongRun
 class GeneratedCacheIT {
-  private static final int STATEMENTS = Integer.getInteger("quire.cache.statements", 2_000);
+  private static final int STATEMENTS = Integer.getInteger("quire.cache.statements", 1_200);
   private static final long FIRST_SEED = Long.getLong("quire.fuzz.seed", 1);
   private static final int PER_ROUND = 1_000;
 

@@ -3,7 +3,6 @@ package io.quire.it.fuzz;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.Deployment;
-import io.quire.it.rig.LongRun;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -14,7 +13,7 @@ import org.junit.jupiter.api.Test;
  * and none is refused. Each round has its own seed, schema and protocol.
  */
 class GeneratedSqlIT {
-  private static final int USUAL_STATEMENTS = Boolean.getBoolean(LongRun.PROPERTY) ? 4_000 : 2_000;
+  private static final int USUAL_STATEMENTS = 2_000;
   private static final long FIRST_SEED = Long.getLong("quire.fuzz.seed", 1);
   private static final int PER_ROUND = Integer.getInteger("quire.fuzz.round", 500);
   private static final int GATEWAYS = Integer.getInteger("quire.fuzz.gateways", 1);

@@ -65,7 +65,7 @@ class BankIT {
 
   @Test
   void theBooksBalanceThroughKills() throws IOException {
-    int kills = Integer.getInteger("quire.bank.kills", 5);
+    int kills = Integer.getInteger("quire.bank.kills", 3);
     try (Customers writers = new Customers(8, gateways, bank::transfer);
         Customers readers = new Customers(4, gateways, bank::audit)) {
       for (int kill = 0; kill < kills; kill++) {

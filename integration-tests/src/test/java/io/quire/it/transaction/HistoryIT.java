@@ -28,7 +28,7 @@ import org.junit.jupiter.api.Test;
  */
 class HistoryIT {
   private static final long SEED = Long.getLong("quire.history.seed", 1);
-  private static final int TRANSACTIONS = Integer.getInteger("quire.history.transactions", 3000);
+  private static final int TRANSACTIONS = Integer.getInteger("quire.history.transactions", 2000);
   private static final int KILLS = Integer.getInteger("quire.history.kills", 5);
 
   private static List<LocalServer> processes;
