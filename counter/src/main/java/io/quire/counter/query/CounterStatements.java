@@ -34,7 +34,10 @@ import java.util.stream.Collectors;
  */
 record CounterStatements(Scan scan, BiConsumer<SqlBuilder, TableShard> query, boolean steady) {
   /** A statement that is kept prepared takes memory on its server for each of its tables. */
-  private static final int MOST_PREPARED_TABLES = 32;
+  static final int MOST_PREPARED_TABLES = 32;
+
+  /** A client's sql_select_limit would cut the result short. */
+  static final String ALL_ROWS = " LIMIT " + Long.MAX_VALUE;
 
   /** A far longer UNION could overrun the stack of MySQL's parser. */
   private static final int MOST_TABLES = 128;
@@ -121,15 +124,14 @@ record CounterStatements(Scan scan, BiConsumer<SqlBuilder, TableShard> query, bo
         .toList();
   }
 
-  private byte[] sql(List<TableShard> batch) {
+  byte[] sql(Collection<TableShard> batch) {
     SqlBuilder sql = new SqlBuilder(scan.select().tokens());
     String separator = "";
     for (TableShard part : batch) {
       query.accept(sql.add(separator), part);
       separator = " UNION ALL ";
     }
-    // A client's sql_select_limit would cut the result short.
-    return sql.add(" LIMIT " + Long.MAX_VALUE).build();
+    return sql.add(ALL_ROWS).build();
   }
 
   /** The tables of each are on one server, and few enough for one statement. */

@@ -1,8 +1,9 @@
 package io.quire.counter.query;
 
+import static io.quire.counter.query.CounterStatements.ALL_ROWS;
+import static io.quire.counter.query.CounterStatements.MOST_PREPARED_TABLES;
 import static io.quire.counter.store.CounterTable.COMBINATION;
 import static io.quire.counter.store.CounterTable.DATA;
-import static io.quire.counter.store.CounterTable.FAMILY;
 import static io.quire.counter.store.CounterTable.HEADER;
 import static io.quire.counter.store.CounterTable.ID;
 import static io.quire.counter.store.CounterTable.KIND;
@@ -13,7 +14,6 @@ import static io.quire.counter.store.CounterTable.SCOPE;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.counter.rank.RankOrder;
-import io.quire.counter.store.CounterTable;
 import io.quire.counter.store.Header;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.RowSink;
@@ -40,12 +40,6 @@ record RankQueries(Scan scan, Coverage coverage, RankOrder order) {
 
   /** The most nodes of one table that are read on a guess. */
   static final int GUESSED_NODES = 10;
-
-  /** A client's sql_select_limit would cut the result short. */
-  private static final String ALL_ROWS = " LIMIT " + Long.MAX_VALUE;
-
-  /** A statement that is kept prepared takes memory on its server for each of its tables. */
-  private static final int MOST_PREPARED_TABLES = 32;
 
   /**
    * Reads each table's header, the groups that the filter may ask for, and some nodes.
@@ -108,8 +102,7 @@ record RankQueries(Scan scan, Coverage coverage, RankOrder order) {
         .add(SCOPE + ", " + COMBINATION + ", IF(");
     coverage
         .addGroups(sql)
-        .add(", X'31', X'30') FROM " + CounterTable.groupsSql(part.table()) + " AS " + alias())
-        .add(" WHERE " + FAMILY + " = " + family);
+        .add(", X'31', X'30')" + CounterStatements.fromGroups(scan, part, family));
   }
 
   byte[] nodes(Map<TableShard, List<Long>> nodes) {
@@ -142,22 +135,12 @@ record RankQueries(Scan scan, Coverage coverage, RankOrder order) {
   }
 
   private byte[] union(Collection<TableShard> parts, BiConsumer<SqlBuilder, TableShard> arm) {
-    SqlBuilder sql = builder();
-    String separator = "";
-    for (TableShard part : parts) {
-      arm.accept(sql.add(separator), part);
-      separator = " UNION ALL ";
-    }
-    return sql.add(ALL_ROWS).build();
+    return new CounterStatements(scan, arm, false).sql(parts);
   }
 
-  /** The table grows and shrinks fast, and on stale statistics MySQL would scan it. */
   private String fromNodes(TableShard part) {
-    return " FROM "
-        + CounterTable.sql(part.table())
-        + " AS "
-        + alias()
-        + " FORCE INDEX (PRIMARY) WHERE "
+    return CounterStatements.fromCounter(scan, part)
+        + " WHERE "
         + KIND
         + " = "
         + NODE
@@ -171,11 +154,7 @@ record RankQueries(Scan scan, Coverage coverage, RankOrder order) {
   }
 
   private String prefix() {
-    return alias() + ".";
-  }
-
-  private String alias() {
-    return SqlBuilder.quoted(scan.select().alias());
+    return SqlBuilder.quoted(scan.select().alias()) + ".";
   }
 
   private SqlBuilder builder() {
