@@ -78,7 +78,7 @@ final class InitCommand implements Callable<Integer> {
 
   private GivenUrl parse(String label, String text) {
     try {
-      return GivenUrl.parse(label, text, System.getenv());
+      return GivenUrl.parse(label, text, Quire.environmentOf(requireNonNull(spec)));
     } catch (MapException wrong) {
       throw new ParameterException(requireNonNull(spec).commandLine(), wrong.getMessage());
     }

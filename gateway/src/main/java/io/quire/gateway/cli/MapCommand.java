@@ -22,7 +22,8 @@ abstract class MapCommand implements Callable<Integer> {
   @Spec @Nullable CommandSpec spec;
 
   ShardMap readMap() {
-    return MapReader.read(requireNonNull(file), System.getenv(), forcesReadOnly());
+    return MapReader.read(
+        requireNonNull(file), Quire.environmentOf(requireNonNull(spec)), forcesReadOnly());
   }
 
   boolean forcesReadOnly() {

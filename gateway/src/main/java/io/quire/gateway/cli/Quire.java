@@ -3,8 +3,10 @@ package io.quire.gateway.cli;
 import io.quire.gateway.demo.DemoCommand;
 import io.quire.protocol.error.SqlError;
 import io.quire.router.config.MapException;
+import java.util.Map;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ScopeType;
 
 /** The entry point of {@code quire.jar}. */
@@ -30,16 +32,29 @@ import picocli.CommandLine.ScopeType;
       UninstallCommand.class
     })
 public final class Quire {
-  private Quire() {}
+  private final Map<String, String> environment;
 
-  public static void main(String[] arguments) {
-    // Hazelcast logs before it reads its configuration.
-    System.setProperty("hazelcast.logging.type", "slf4j");
-    System.exit(commandLine().execute(arguments));
+  private Quire(Map<String, String> environment) {
+    this.environment = environment;
   }
 
-  static CommandLine commandLine() {
-    return new CommandLine(new Quire()).setExecutionExceptionHandler(Quire::explain);
+  public static void main(String[] arguments) {
+    System.exit(run(System.getenv(), arguments));
+  }
+
+  /** Runs a command, whose map and URLs may name these variables, and gives its exit code. */
+  public static int run(Map<String, String> environment, String... arguments) {
+    // Hazelcast logs before it reads its configuration.
+    System.setProperty("hazelcast.logging.type", "slf4j");
+    return commandLine(environment).execute(arguments);
+  }
+
+  static CommandLine commandLine(Map<String, String> environment) {
+    return new CommandLine(new Quire(environment)).setExecutionExceptionHandler(Quire::explain);
+  }
+
+  static Map<String, String> environmentOf(CommandSpec command) {
+    return ((Quire) command.root().userObject()).environment;
   }
 
   /** Errors that were written for the user need no stack trace. */

@@ -23,21 +23,27 @@ final class ServeCommand extends MapCommand {
   }
 
   @Override
-  public Integer call() throws InterruptedException {
+  public Integer call() {
     Promise<Gateway> started = Promise.promise();
     // Before the start, or an early SIGHUP would end the process.
     Hangup.handle(() -> started.future().onSuccess(Gateway::reloadSoon));
     ShardMap map = readMap();
     Gateway gateway = Gateway.start(map, this::readMap);
     started.complete(gateway);
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(gateway), "quire-stop"));
+    Thread stopWithJvm = new Thread(() -> stop(gateway), "quire-stop");
+    Runtime.getRuntime().addShutdownHook(stopWithJvm);
     LOG.info(
         "Serving {} on {} with {}. The console is at {}",
         map.home().name(),
         new Endpoint(map.listen().host(), gateway.port()),
         Version.text(),
         gateway.consoleUrl());
-    new CountDownLatch(1).await();
+    try {
+      new CountDownLatch(1).await();
+    } catch (InterruptedException stopped) {
+      Runtime.getRuntime().removeShutdownHook(stopWithJvm);
+      stop(gateway);
+    }
     return 0;
   }
 

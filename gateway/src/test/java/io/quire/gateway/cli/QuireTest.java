@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -16,7 +17,8 @@ class QuireTest {
   private final StringWriter err = new StringWriter();
 
   static Stream<String> commands() {
-    return Stream.concat(Stream.of(""), Quire.commandLine().getSubcommands().keySet().stream());
+    return Stream.concat(
+        Stream.of(""), Quire.commandLine(Map.of()).getSubcommands().keySet().stream());
   }
 
   @ParameterizedTest
@@ -54,7 +56,7 @@ class QuireTest {
   }
 
   private int run(String... words) {
-    return Quire.commandLine()
+    return Quire.commandLine(Map.of())
         .setOut(new PrintWriter(out, true))
         .setErr(new PrintWriter(err, true))
         .execute(Stream.of(words).filter(word -> !word.isEmpty()).toArray(String[]::new));

@@ -10,6 +10,7 @@ import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
@@ -21,6 +22,8 @@ import java.util.Map;
 public final class Deployment implements AutoCloseable {
   /** Small, so that a gateway which holds a whole result in memory fails. */
   public static final int HEAP_MEGABYTES = 128;
+
+  static final String HEAP_OPTION = "-Xmx" + HEAP_MEGABYTES + "m";
 
   private static final String PASSWORD = "s3cret pass";
 
@@ -156,12 +159,16 @@ public final class Deployment implements AutoCloseable {
 
   /** Runs a command such as {@code check} on the map. */
   public Program.Outcome attempt(String command, String... arguments) {
-    return Program.run(name + "-" + command, commandLine(command, arguments), environment());
+    try (Program program = begin(command, arguments)) {
+      return program.outcome();
+    }
   }
 
   /** Starts a command, and does not wait for it. */
   public Program begin(String command, String... arguments) {
-    return new Program(name + "-" + command, commandLine(command, arguments), environment());
+    List<String> words = new ArrayList<>(List.of(command, map.toString()));
+    words.addAll(List.of(arguments));
+    return Jvm.start(name + "-" + command, words, environment());
   }
 
   /** Runs a command that must succeed, and returns all that it printed. */
@@ -224,7 +231,7 @@ public final class Deployment implements AutoCloseable {
 
   private boolean tryServe(String... arguments) {
     stop();
-    serving = new Program(name + "-serve", commandLine("serve", arguments), environment());
+    serving = begin("serve", arguments);
     Await.until("the gateway listens or ends", () -> !serving.isAlive() || listens());
     return serving.isAlive();
   }
@@ -235,13 +242,6 @@ public final class Deployment implements AutoCloseable {
     } catch (IOException notYet) {
       return false;
     }
-  }
-
-  private List<String> commandLine(String command, String... arguments) {
-    List<String> words = Jvm.quire("-Xmx" + HEAP_MEGABYTES + "m");
-    words.addAll(List.of(command, map.toString()));
-    words.addAll(List.of(arguments));
-    return words;
   }
 
   private Map<String, String> environment() {

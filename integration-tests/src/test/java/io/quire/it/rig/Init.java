@@ -3,16 +3,18 @@ package io.quire.it.rig;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
 /** A run of {@code quire init}. */
 public record Init(Program.Outcome outcome) {
   public static Init run(Map<String, String> environment, String... arguments) {
-    List<String> words = Jvm.quire();
-    words.add("init");
+    List<String> words = new ArrayList<>(List.of("init"));
     words.addAll(List.of(arguments));
-    return new Init(Program.run("init", words, environment));
+    try (Program init = Jvm.start("init", words, environment)) {
+      return new Init(init.outcome());
+    }
   }
 
   /** The map of a run that must have succeeded. */

@@ -1,11 +1,16 @@
 package io.quire.it.rig;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.URLDecoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.zip.ZipFile;
 
 /** Starts the packaged gateway cheaply, since the tests start it some hundred times. */
@@ -14,6 +19,7 @@ public final class Jvm {
       Path.of(System.getProperty("java.home"), "bin", "java").toString();
   private static final Path JAR = Workspace.ROOT.resolve("gateway/target/quire.jar");
   private static final Path ARCHIVE = Workspace.path("classes.jsa");
+  private static final String WRITE_ARCHIVE = "-XX:ArchiveClassesAtExit=" + ARCHIVE;
 
   private static List<String> sharing;
 
@@ -26,6 +32,28 @@ public final class Jvm {
     words.addAll(options());
     words.addAll(List.of(options));
     words.addAll(List.of("-jar", JAR.toString()));
+    return words;
+  }
+
+  /** Starts one of Quire's commands, in a JVM that has run others if there is one. */
+  static Program start(String name, List<String> arguments, Map<String, String> environment) {
+    if (!options().contains(WRITE_ARCHIVE)) {
+      return new Program(name, (out, err) -> ReusedJvm.start(arguments, environment, out, err));
+    }
+    List<String> words = quire(Deployment.HEAP_OPTION);
+    words.addAll(arguments);
+    return new Program(name, words, environment);
+  }
+
+  /** The words that run a class of the tests, with only the packaged gateway beside it. */
+  static List<String> beside(Class<?> main, String option) {
+    String tests = main.getProtectionDomain().getCodeSource().getLocation().getPath();
+    List<String> words = new ArrayList<>(List.of(JAVA, option));
+    words.addAll(options());
+    // The JVM's own messages must not mix with what the class writes to standard output.
+    words.addAll(List.of("-XX:+DisplayVMOutputToStderr", "-Xlog:disable"));
+    words.addAll(
+        List.of("-cp", JAR + File.pathSeparator + URLDecoder.decode(tests, UTF_8), main.getName()));
     return words;
   }
 
@@ -58,7 +86,7 @@ public final class Jvm {
   /** Has one gateway do some usual work, and keeps the classes that it loaded for all others. */
   private static void shareClasses() {
     if (isSelfContained()) {
-      sharing = List.of("-XX:ArchiveClassesAtExit=" + ARCHIVE);
+      sharing = List.of(WRITE_ARCHIVE);
       try {
         UsualWork.run();
       } finally {

@@ -14,6 +14,11 @@ public final class Program implements AutoCloseable {
   /** How a program ended. */
   public record Outcome(int status, String out, String err) {}
 
+  /** Starts a process that prints into these files. */
+  interface Launcher {
+    Process start(Path out, Path err) throws IOException;
+  }
+
   private final Process process;
   private final Path out;
   private final Path err;
@@ -24,11 +29,19 @@ public final class Program implements AutoCloseable {
   }
 
   Program(String name, ProcessBuilder builder, Map<String, String> environment) {
+    this(
+        name,
+        (out, err) -> {
+          builder.environment().putAll(environment);
+          return builder.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
+        });
+  }
+
+  Program(String name, Launcher launcher) {
     try {
       out = Files.createTempFile(Workspace.path(""), name + "-", ".out");
-      err = Path.of(out.toString().replaceFirst("out$", "err"));
-      builder.environment().putAll(environment);
-      process = builder.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
+      err = Files.createFile(Path.of(out.toString().replaceFirst("out$", "err")));
+      process = launcher.start(out, err);
       process.getOutputStream().close();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
