@@ -103,7 +103,11 @@ public record Select(
     return !isGroupedOrDistinct() && items.stream().allMatch(item -> item.counted() != null);
   }
 
+  public boolean isDistinct() {
+    return options.contains("DISTINCT") || options.contains("DISTINCTROW");
+  }
+
   private boolean isGroupedOrDistinct() {
-    return !grouping.isEmpty() || options.contains("DISTINCT") || options.contains("DISTINCTROW");
+    return !grouping.isEmpty() || isDistinct();
   }
 }

@@ -137,7 +137,7 @@ public final class LogicalResult implements RowSink {
         .getBytes(charset);
   }
 
-  private static boolean haveEqualLabels(List<byte[]> some, List<byte[]> others) {
+  static boolean haveEqualLabels(List<byte[]> some, List<byte[]> others) {
     boolean equal = some.size() == others.size();
     for (int i = 0; equal && i < some.size(); i++) {
       byte[] one = ColumnDefinition.label(some.get(i));

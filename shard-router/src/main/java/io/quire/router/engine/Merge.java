@@ -1,15 +1,19 @@
 package io.quire.router.engine;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.PayloadReader;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.Server;
+import io.quire.router.schema.SortKey;
+import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Visibility;
 import io.vertx.core.Future;
@@ -69,8 +73,7 @@ public record Merge(
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
     if (new ShortReads(scan).isShort()) {
-      return OptimisticSnapshotRead.run(
-          scan, execution, sink, (connections, rows, sound) -> runOn(connections, execution, rows));
+      return new ShortRead(scan, execution, new ShortReader(execution)).run(sink);
     }
     execution.admit(scan);
     return execution.read(scan, connections -> runOn(connections, execution, sink));
@@ -109,6 +112,9 @@ public record Merge(
       LogicalResult result) {
     int visible = scan.visibleColumns();
     Merger merger = new Merger(scan.order(), visible, page, result);
+    if (scan.select().isDistinct()) {
+      merger.dropDuplicates();
+    }
     Map<Server, TableShard> lastOnServer = new HashMap<>();
     scan.parts().forEach(part -> lastOnServer.put(part.server(), part));
     int memory = Math.max(LEAST_RUN_BYTES, MEMORY_BYTES / scan.parts().size());
@@ -150,18 +156,42 @@ public record Merge(
 
   private SqlBuilder query(TableShard part) {
     // Even a read of all rows has a LIMIT, without which a UNION would drop the ORDER BY.
-    return select(part, start.apply(part)).add(scan.orderSql(part) + " LIMIT " + rowsAsked(part));
+    return select(part, start.apply(part)).add(orderSql(part) + " LIMIT " + rowsAsked(part));
+  }
+
+  /**
+   * DISTINCT alone would keep texts that differ in trailing spaces, since their weights do, and
+   * they would use up the LIMIT.
+   */
+  private String orderSql(TableShard part) {
+    if (!scan.select().isDistinct()) {
+      return scan.orderSql(part);
+    }
+    boolean groups =
+        isPaged() && scan.order().stream().anyMatch(key -> key.column().kind() == TypeKind.TEXT);
+    String columns = scan.order().stream().map(SortKey::columnSql).collect(joining(", "));
+    return (groups ? " GROUP BY " + columns : "") + scan.orderSql();
+  }
+
+  private boolean isPaged() {
+    return page.count() < Long.MAX_VALUE;
   }
 
   /** A table's statement, up to its ORDER BY. */
   SqlBuilder select(TableShard part, String condition) {
-    SqlBuilder sql =
-        scan.selectList().add(scan.order().isEmpty() ? "" : ", " + scan.orderValuesSql());
+    SqlBuilder sql = scan.selectList().add(sortValuesSql());
     if (scan.visibility() == Visibility.PER_STATEMENT) {
       sql.add(", " + part.position());
     }
-    return scan.from(
-        sql, part, condition, !scan.order().isEmpty() && page.count() < Long.MAX_VALUE);
+    return from(sql, part, condition);
+  }
+
+  private String sortValuesSql() {
+    return scan.order().isEmpty() ? "" : ", " + scan.orderValuesSql();
+  }
+
+  private SqlBuilder from(SqlBuilder sql, TableShard part, String condition) {
+    return scan.from(sql, part, condition, !scan.order().isEmpty() && isPaged());
   }
 
   @Override
@@ -169,6 +199,60 @@ public record Merge(
     String strategy = scan.order().isEmpty() ? "Concatenate " : "Merge ";
     return Future.succeededFuture(
         ExplainNode.of(strategy + scan.summary(), scan, part -> query(part).build()));
+  }
+
+  /** Where all rows are wanted, the servers neither sort them nor drop duplicates. */
+  private final class ShortReader implements ShortRead.Reader {
+    private final Execution execution;
+
+    ShortReader(Execution execution) {
+      this.execution = execution;
+    }
+
+    @Override
+    public BatchedRead.Query query() {
+      return new BatchedRead.Query(
+          new SqlBuilder(scan.select().tokens()).add(sortValuesSql()).fragment(),
+          isPaged(),
+          (sql, part) ->
+              from(sql, part, start.apply(part))
+                  .add(isPaged() ? orderSql(part) : "")
+                  .add(" LIMIT " + Math.min(rowsAsked(part), ShortRead.MOST_ROWS + 1)),
+          ShortRead.MOST_ROWS);
+    }
+
+    @Override
+    public Future<Ok> give(BatchedRead read, Connections connections, RowSink sink) {
+      List<Request> replays = new ArrayList<>();
+      for (TableShard part : scan.parts()) {
+        Sending replay =
+            (result, unused, reader) -> {
+              reader.columns(read.definitions());
+              (isPaged() ? read.rowsOf(part) : sorted(read.rowsOf(part))).forEach(reader::row);
+              return Future.succeededFuture(Ok.NOTHING);
+            };
+        replays.add(new Request(List.of(part), true, replay));
+      }
+      return send(replays, connections, execution, sink);
+    }
+
+    @Override
+    public Future<Ok> tableByTable(Connections connections, RowSink sink) {
+      return runOn(connections, execution, sink);
+    }
+
+    private List<byte[]> sorted(List<byte[]> rows) {
+      int visible = scan.visibleColumns();
+      List<SortKey> order = scan.order();
+      return rows.stream()
+          .map(
+              row ->
+                  Map.entry(
+                      new RowKey(new PayloadReader(row).skipValues(visible), order.size()), row))
+          .sorted((left, right) -> left.getKey().compareTo(right.getKey(), order))
+          .map(Map.Entry::getValue)
+          .toList();
+    }
   }
 
   /** Takes one statement's rows to their runs. Rows of a UNION end with their table's position. */

@@ -48,6 +48,8 @@ final class Merger {
   private boolean pumping;
   private boolean blocked;
   private boolean atCut;
+  private boolean distinct;
+  private @Nullable RowKey previous;
 
   /** Each row is its visible columns, then its sort values. */
   Merger(List<SortKey> order, int visibleColumns, Limit limit, RowSink sink) {
@@ -66,6 +68,16 @@ final class Merger {
                   ? byKey
                   : tieDirection * (left.part.position() - right.part.position());
             });
+  }
+
+  /** A row without its sort values. */
+  static byte[] visiblePart(byte[] row, int visibleColumns) {
+    return Arrays.copyOf(row, new PayloadReader(row).skipValues(visibleColumns).position());
+  }
+
+  /** Of rows whose sort values are equal, only the first is to count. */
+  void dropDuplicates() {
+    distinct = true;
   }
 
   void add(TableShard part, Run run) {
@@ -145,6 +157,11 @@ final class Merger {
 
   private void emit(Head head) {
     spent.add(head);
+    RowKey before = previous;
+    previous = head.key;
+    if (distinct && before != null && before.compareTo(requireNonNull(head.key), order) == 0) {
+      return;
+    }
     if (toSkip > 0) {
       toSkip--;
       return;

@@ -103,6 +103,10 @@ public record Scan(
     return new Scan(select, table, fewer, order, limit, visibility, joins);
   }
 
+  public Scan sortedBy(List<SortKey> keys) {
+    return new Scan(select, table, parts, keys, limit, visibility, joins);
+  }
+
   /** Over those of its tables that are among these, and at least one of them. */
   public Scan within(List<TableShard> allowed) {
     List<TableShard> both = parts.stream().filter(allowed::contains).toList();

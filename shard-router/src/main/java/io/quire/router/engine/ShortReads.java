@@ -7,18 +7,93 @@ import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Tells the reads that an index keeps short from those that the cap on scans is for. It goes by the
- * query's form and the tables' indexes, so no answer may depend on it.
+ * query's form and the tables' indexes, so no answer may depend on {@link #isShort}.
  */
 record ShortReads(Scan scan) {
   /** A page that ends within this many rows is shallow. */
   private static final int SHALLOW_ROWS = 2_000;
 
+  private static final Pattern INTEGER = Pattern.compile("-?\\d{1,18}");
+
   boolean isShort() {
     Condition condition = scan.condition();
-    return scan.limit().count() == 0 || isShallowPage(condition) || isLookUp(condition) || isVoid();
+    return scan.limit().count() == 0
+        || isShallowPage(condition)
+        || isLookUp(condition)
+        || isNarrowRange(condition)
+        || isVoid();
+  }
+
+  /** Whether the result is the one row that has some value of a unique key, or is empty. */
+  boolean findsAtMostOneRow() {
+    if (!scan.joins().isEmpty() || scan.limit().offset() > 0 || scan.limit().count() == 0) {
+      return false;
+    }
+    List<Column> fixed = new ArrayList<>();
+    for (Condition each : Condition.conjuncts(scan.condition())) {
+      if (each instanceof Condition.Test test
+          && test.comparison() == Condition.Comparison.IN
+          && test.values().size() == 1) {
+        Column column = columnOf(test);
+        if (column != null && isComparedAsStored(column, test.values().get(0))) {
+          fixed.add(column);
+        }
+      }
+    }
+    return scan.table().spanningKeys().stream()
+        .anyMatch(
+            key ->
+                key.parts().stream()
+                    .allMatch(
+                        part -> fixed.stream().anyMatch(column -> column.isNamed(part.column()))));
+  }
+
+  private static boolean isComparedAsStored(Column column, Literal value) {
+    return switch (column.kind()) {
+      case INTEGER -> integer(value) != null;
+      case TEXT -> value.kind() == Literal.Kind.STRING;
+      case BYTES -> value.kind() == Literal.Kind.STRING || value.kind() == Literal.Kind.HEX;
+      default -> false;
+    };
+  }
+
+  /** Few integers lie between the ends, and each is in one row of a table at most. */
+  private boolean isNarrowRange(Condition condition) {
+    for (Condition each : Condition.conjuncts(condition)) {
+      if (each instanceof Condition.Test test
+          && test.comparison() == Condition.Comparison.BETWEEN) {
+        Column column = columnOf(test);
+        Long low = integer(test.values().get(0));
+        Long high = integer(test.values().get(1));
+        if (column != null
+            && column.kind() == TypeKind.INTEGER
+            && low != null
+            && high != null
+            && high - low < ShortRead.MOST_ROWS
+            && scan.parts().stream().allMatch(part -> part.isUnique(List.of(column)))) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  private static @Nullable Long integer(Literal value) {
+    return (value.kind() == Literal.Kind.NUMBER || value.kind() == Literal.Kind.STRING)
+            && INTEGER.matcher(value.text()).matches()
+        ? Long.valueOf(value.text())
+        : null;
+  }
+
+  private @Nullable Column columnOf(Condition.Test test) {
+    return test.column().belongsTo(scan.select().alias())
+        ? scan.table().schema().column(test.column().name())
+        : null;
   }
 
   private boolean isShallowPage(Condition condition) {
@@ -64,10 +139,8 @@ record ShortReads(Scan scan) {
   List<Column> fixedColumns(Condition condition) {
     List<Column> fixed = new ArrayList<>();
     for (Condition each : Condition.conjuncts(condition)) {
-      if (each instanceof Condition.Test test
-          && test.comparison() == Condition.Comparison.IN
-          && test.column().belongsTo(scan.select().alias())) {
-        Column column = scan.table().schema().column(test.column().name());
+      if (each instanceof Condition.Test test && test.comparison() == Condition.Comparison.IN) {
+        Column column = columnOf(test);
         if (column != null && !isConverted(column, test.values())) {
           fixed.add(column);
         }

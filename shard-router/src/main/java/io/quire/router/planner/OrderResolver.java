@@ -23,6 +23,9 @@ final class OrderResolver {
   /** One column of the result, and the table's column if it is no more than that. */
   private record Output(String label, @Nullable Column column) {}
 
+  /** A sort may look at no more of a longer value than {@code max_sort_length} lets it. */
+  private static final int LONGEST_GROUPED = 255;
+
   private final Select select;
   private final ShardedTable table;
 
@@ -69,6 +72,41 @@ final class OrderResolver {
             .takeWhile(Objects::nonNull)
             .toList();
     return isPromised(key) ? rest : cheapest(order, rest);
+  }
+
+  /**
+   * For SELECT DISTINCT, an order by all its columns that starts as the client's does, in which
+   * equal rows are neighbours. Null if there is none.
+   */
+  @Nullable List<SortKey> distinctOrder() {
+    List<SortKey> written = resolve();
+    if (written == null) {
+      return null;
+    }
+    List<@Nullable Column> selected = outputs().stream().map(Output::column).toList();
+    Map<Column, SortKey> keys = new LinkedHashMap<>();
+    written.forEach(key -> keys.put(key.column(), key));
+    boolean descending = !written.isEmpty() && written.get(written.size() - 1).descending();
+    for (Column column : selected) {
+      SortKey key = column == null ? null : groupKey(column, descending);
+      if (key == null) {
+        return null;
+      }
+      keys.putIfAbsent(key.column(), key);
+    }
+    return selected.containsAll(keys.keySet()) ? List.copyOf(keys.values()) : null;
+  }
+
+  /** A sort key whose values are equal exactly where MySQL groups them, if there is one. */
+  @Nullable SortKey groupKey(Column column, boolean descending) {
+    boolean groups =
+        switch (column.kind()) {
+          case INTEGER, DECIMAL, DATE, DATETIME, TIME -> !column.isZeroFilled();
+          case ORDINAL -> column.dataType().equals("enum");
+          case TEXT, BYTES -> column.length() <= LONGEST_GROUPED;
+          case FLOATING, TIMESTAMP, OTHER -> false;
+        };
+    return groups ? Scan.sortKey(select, table, column, descending) : null;
   }
 
   /** Clients may rely on ties in the order of a page key that is more than the primary key. */
@@ -127,7 +165,8 @@ final class OrderResolver {
     return outputs;
   }
 
-  private @Nullable Column own(@Nullable ColumnName name) {
+  /** The column of the split table that a name means, if it means one. */
+  @Nullable Column own(@Nullable ColumnName name) {
     // A bare name that several tables have is MySQL's to judge.
     return name == null
             || !name.belongsTo(select.alias())

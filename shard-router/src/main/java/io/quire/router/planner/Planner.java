@@ -32,6 +32,7 @@ public final class Planner {
             new DerivedTableMerge(),
             new PageWithTotalRule(),
             new PushdownRule(),
+            new TotalsRule(gather),
             new UnionRule(gather),
             gather);
     this.selects = new ScanPlanner(selectRules);

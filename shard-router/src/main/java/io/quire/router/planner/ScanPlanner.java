@@ -12,6 +12,7 @@ import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
+import io.quire.router.engine.BatchedRead;
 import io.quire.router.engine.Concatenate;
 import io.quire.router.engine.Grouping;
 import io.quire.router.engine.Joins;
@@ -122,12 +123,25 @@ public final class ScanPlanner {
           scan.order().isEmpty() ? 0 : requireNonNull(new OrderResolver(scan).resolve()).size();
       return new SingleTable(scan, scan.order().subList(written, scan.order().size()));
     }
+    Merge distinct = distinct(scan);
+    if (distinct != null) {
+      return distinct;
+    }
     if (count != null || !merges || changesInUnion(scan)) {
       return count;
     }
     return scan.order().isEmpty() && scan.limit().equals(Limit.NONE)
         ? new Concatenate(scan)
         : new Merge(scan);
+  }
+
+  private static @Nullable Merge distinct(Scan scan) {
+    Select select = scan.select();
+    List<SortKey> order =
+        select.isDistinct() && select.grouping().isEmpty() && BatchedRead.suits(scan)
+            ? new OrderResolver(scan).distinctOrder()
+            : null;
+    return order == null ? null : new Merge(scan.sortedBy(order));
   }
 
   /** As {@link SelectRule#groupCounts}, by the first rule that applies. */

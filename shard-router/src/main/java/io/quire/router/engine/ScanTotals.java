@@ -1,0 +1,141 @@
+package io.quire.router.engine;
+
+import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.wire.ColumnType;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.PayloadWriter;
+import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.schema.SortKey;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * COUNT, SUM, MIN, MAX and AVG of all rows or of few groups, computed by each physical table and
+ * put together in the gateway.
+ *
+ * @param hidden what each table selects after the client's columns
+ * @param totals one for each of the client's columns, and then for each hidden one
+ * @param keys what makes a group
+ * @param order the client's ORDER BY
+ * @param otherwise plans a gather, for many groups, for inexact types and to get warnings right
+ */
+public record ScanTotals(
+    Scan scan,
+    Fragment hidden,
+    List<Total> totals,
+    List<Key> keys,
+    List<Sort> order,
+    Function<Execution, Future<Operator>> otherwise)
+    implements Operator {
+  private static final int MOST_GROUPS = 5_000;
+  private static final int NULL_VALUE = 0xfb;
+
+  /** A column of GROUP BY, and the place of its sort value. */
+  public record Key(SortKey key, int place) {}
+
+  /** A term of ORDER BY, as the place of a value and the way in which it compares. */
+  public record Sort(int place, Comparator<byte @Nullable []> comparator) {}
+
+  @Override
+  public Future<Ok> run(Execution execution, RowSink sink) {
+    execution.admit(scan);
+    List<BatchedRead> whole = new ArrayList<>(1);
+    return OptimisticSnapshotRead.run(
+            scan,
+            execution,
+            RowSink.DISCARD,
+            (connections, none, sound) -> {
+              BatchedRead read =
+                  new BatchedRead(
+                      scan, new BatchedRead.Query(hidden, false, this::finish, MOST_GROUPS));
+              return read.on(connections)
+                  .compose(sound::map)
+                  .map(isWhole -> isWhole && whole.add(read))
+                  .map(Ok.NOTHING);
+            })
+        .compose(
+            ok ->
+                !whole.isEmpty() && give(whole.get(0), new LogicalResult(scan, execution, sink))
+                    ? Future.succeededFuture(ok)
+                    : otherwise.apply(execution).compose(gather -> gather.run(execution, sink)));
+  }
+
+  /** Gives nothing, and says so, unless the result is exact. */
+  private boolean give(BatchedRead read, RowSink sink) {
+    List<ColumnType> types = read.definitions().stream().map(ColumnType::of).toList();
+    if (!totals.stream().allMatch(total -> total.isExact(types))) {
+      return false;
+    }
+    Map<TextRow, List<TextRow>> groups =
+        new TreeMap<>(
+            comparing(keys.stream().map(each -> new Sort(each.place, each.key::compare)).toList()));
+    for (byte[] payload : read.rows()) {
+      TextRow row = new TextRow(payload);
+      groups.computeIfAbsent(row, first -> new ArrayList<>()).add(row);
+    }
+    int visible = scan.visibleColumns();
+    sink.columns(read.definitions().subList(0, visible));
+    Comparator<TextRow> wanted = comparing(order);
+    groups.values().stream()
+        .map(partials -> combine(partials, types))
+        .map(row -> Map.entry(new TextRow(row), row))
+        .sorted(Map.Entry.comparingByKey(wanted))
+        .skip(scan.limit().offset())
+        .limit(scan.limit().count())
+        .forEach(each -> sink.row(Merger.visiblePart(each.getValue(), visible)));
+    return true;
+  }
+
+  private byte[] combine(List<TextRow> partials, List<ColumnType> types) {
+    PayloadWriter row = new PayloadWriter();
+    for (Total total : totals) {
+      byte[] value = total.of(partials, types);
+      if (value == null) {
+        row.fixed(1, NULL_VALUE);
+      } else {
+        row.lengthEncodedBytes(value);
+      }
+    }
+    return row.build();
+  }
+
+  private static Comparator<TextRow> comparing(List<Sort> sorts) {
+    return (left, right) -> {
+      int result = 0;
+      for (int i = 0; i < sorts.size() && result == 0; i++) {
+        Sort sort = sorts.get(i);
+        result = sort.comparator.compare(left.bytes(sort.place), right.bytes(sort.place));
+      }
+      return result;
+    };
+  }
+
+  private SqlBuilder finish(SqlBuilder sql, TableShard part) {
+    scan.from(sql, part, "", false);
+    return keys.isEmpty()
+        ? sql
+        : sql.add(
+            keys.stream()
+                .map(each -> each.key.columnSql())
+                .collect(Collectors.joining(", ", " GROUP BY ", " LIMIT " + (MOST_GROUPS + 1))));
+  }
+
+  @Override
+  public Future<ExplainNode> describe(Execution execution) {
+    return Future.succeededFuture(
+        ExplainNode.of(
+            "ScanTotals " + scan.summary(),
+            scan,
+            part -> finish(scan.selectList().add(hidden), part).build()));
+  }
+}
