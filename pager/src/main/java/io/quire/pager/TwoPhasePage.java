@@ -81,13 +81,14 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
-    Bookmarks early = RankIndex.mayCover(scan) ? null : cache.cuts(scan, execution);
+    RankIndex.Covered covered = RankIndex.cover(scan);
+    Bookmarks early = covered != null ? null : cache.cuts(scan, execution);
     Future<?> prepared = early == null ? Future.succeededFuture() : early.prepare();
     OptimisticSnapshotRead.Work work =
         (connections, rows, sound) -> {
           RankIndex index =
-              RankIndex.mayCover(scan)
-                  ? new RankIndex(scan, connections, execution.catalog(), hints)
+              covered != null
+                  ? new RankIndex(covered, connections, execution.catalog(), hints)
                   : null;
           Future<Rank> located =
               index == null ? Future.succeededFuture(new Rank.Unknown()) : index.locate();
@@ -245,12 +246,13 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
 
   @Override
   public Future<ExplainNode> describe(Execution execution) {
+    RankIndex.Covered covered = RankIndex.cover(scan);
     Future<Boolean> ranked =
-        RankIndex.mayCover(scan)
+        covered != null
             ? execution.read(
                 scan,
                 connections ->
-                    new RankIndex(scan, connections, execution.catalog(), hints).isReady())
+                    new RankIndex(covered, connections, execution.catalog(), hints).isReady())
             : Future.succeededFuture(false);
     Future<String> locating =
         ranked.compose(

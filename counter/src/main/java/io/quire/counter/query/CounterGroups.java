@@ -139,7 +139,7 @@ record CounterGroups(
                     : Future.succeededFuture(false))
         .recover(
             failure ->
-                SqlError.is(failure, RankReader.UNUSABLE)
+                SqlError.is(failure, CounterStatements.UNUSABLE)
                     ? Future.succeededFuture(false)
                     : Future.failedFuture(failure))
         .compose(

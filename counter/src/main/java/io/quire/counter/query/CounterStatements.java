@@ -1,5 +1,6 @@
 package io.quire.counter.query;
 
+import java.util.function.Function;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.counter.store.CounterTable;
@@ -39,6 +40,15 @@ record CounterStatements(Scan scan, BiConsumer<SqlBuilder, TableShard> query, bo
   /** A client's sql_select_limit would cut the result short. */
   static final String ALL_ROWS = " LIMIT " + Long.MAX_VALUE;
 
+  /**
+   * No counter table, one newer than the snapshot or with other columns, or no right to read it. Or
+   * a constant that does not go with its column's collation, which the real statement must say. Or
+   * more rows than the client's max_join_size allows.
+   */
+  static final int[] UNUSABLE = {
+    SqlError.NO_SUCH_TABLE, 1412, 1054, 1142, 1267, 1270, 1271, 3854, 3988, 1104
+  };
+
   /** A far longer UNION could overrun the stack of MySQL's parser. */
   private static final int MOST_TABLES = 128;
 
@@ -61,7 +71,7 @@ record CounterStatements(Scan scan, BiConsumer<SqlBuilder, TableShard> query, bo
   Future<Map<Integer, List<TextRow>>> readTrusted(Connections connections, Catalog catalog) {
     Future<List<TableShard>> trusted = CounterGuard.trusted(scan, connections, catalog);
     Future<List<List<TextRow>>> read =
-        Steps.together(batches(scan.parts()), batch -> read(batch, connections, trusted));
+        Steps.together(batches(scan.parts()), batch -> readUsable(batch, trusted, some -> read(some, connections)));
     return Future.join(trusted, read)
         .map(
             ignored -> {
@@ -76,31 +86,37 @@ record CounterStatements(Scan scan, BiConsumer<SqlBuilder, TableShard> query, bo
             });
   }
 
-  /** One table without a counter fails the statement for all, so the others are asked again. */
-  private Future<List<TextRow>> read(
-      List<TableShard> batch, Connections connections, Future<List<TableShard>> trusted) {
+  private Future<List<TextRow>> read(List<TableShard> batch, Connections connections) {
     Connection connection = connections.to(batch.get(0).server());
-    return (steady && batch.size() <= MOST_PREPARED_TABLES
-            ? connection.rowsAgain(sql(batch), true)
-            : connection.rows(sql(batch)))
-        .recover(
-            failure ->
-                SqlError.is(failure, RankReader.UNUSABLE)
-                    ? trusted.compose(
-                        ready -> readAgain(batch, positions(ready), connections, trusted))
-                    : Future.failedFuture(failure));
+    return steady && batch.size() <= MOST_PREPARED_TABLES
+        ? connection.rowsAgain(sql(batch), true)
+        : connection.rows(sql(batch));
   }
 
-  private Future<List<TextRow>> readAgain(
+  /**
+   * One table without a counter fails a statement for all, so the trusted ones are asked again.
+   * Gives no rows if none can be read.
+   */
+  static Future<List<TextRow>> readUsable(
       List<TableShard> batch,
-      Set<Integer> ready,
-      Connections connections,
-      Future<List<TableShard>> trusted) {
-    List<TableShard> fewer =
-        batch.stream().filter(part -> ready.contains(part.position())).toList();
-    return fewer.isEmpty() || fewer.size() == batch.size()
-        ? Future.succeededFuture(List.of())
-        : read(fewer, connections, trusted);
+      Future<List<TableShard>> trusted,
+      Function<List<TableShard>, Future<List<TextRow>>> read) {
+    return read.apply(batch)
+        .recover(
+            failure -> {
+              if (!SqlError.is(failure, UNUSABLE)) {
+                return Future.failedFuture(failure);
+              }
+              return trusted.compose(
+                  ready -> {
+                    Set<Integer> positions = positions(ready);
+                    List<TableShard> fewer =
+                        batch.stream().filter(part -> positions.contains(part.position())).toList();
+                    return fewer.isEmpty() || fewer.size() == batch.size()
+                        ? Future.succeededFuture(List.of())
+                        : readUsable(fewer, trusted, read);
+                  });
+            });
   }
 
   /** For tables whose counters have answered in this snapshot already. */

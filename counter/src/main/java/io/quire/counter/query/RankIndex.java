@@ -59,22 +59,37 @@ public final class RankIndex {
   private final RankReader reader;
   private final boolean descending;
 
-  /** For a query that {@link #mayCover} has accepted. */
-  public RankIndex(Scan scan, Connections connections, Catalog catalog, RankHints hints) {
-    this.scan = scan;
-    this.coverage = requireNonNull(Coverage.of(scan));
-    this.order = requireNonNull(orderOf(scan));
+  /** A query about whose rows, in their order, counters say something if they are there. */
+  public static final class Covered {
+    private final Scan scan;
+    private final Coverage coverage;
+    private final RankOrder order;
+
+    private Covered(Scan scan, Coverage coverage, RankOrder order) {
+      this.scan = scan;
+      this.coverage = coverage;
+      this.order = order;
+    }
+  }
+
+  public RankIndex(Covered query, Connections connections, Catalog catalog, RankHints hints) {
+    this.scan = query.scan;
+    this.coverage = query.coverage;
+    this.order = query.order;
     this.connections = connections;
     this.reader = new RankReader(scan, coverage, order, connections, catalog, hints);
     this.descending = scan.order().get(0).descending();
   }
 
-  /** Whether counters, if they are there, say anything about this query's rows in its order. */
-  public static boolean mayCover(Scan scan) {
+  /** Null if counters cannot help to locate this query's page. */
+  public static @Nullable Covered cover(Scan scan) {
     RankOrder order = orderOf(scan);
     Coverage coverage = order == null ? null : Coverage.of(scan);
-    Column range = coverage == null ? null : coverage.rangeColumn();
-    return order != null && coverage != null && (range == null || range.equals(order.first()));
+    if (order == null || coverage == null) {
+      return null;
+    }
+    Column range = coverage.rangeColumn();
+    return range == null || range.equals(order.first()) ? new Covered(scan, coverage, order) : null;
   }
 
   /** The ranked order that shares most with the query's. */

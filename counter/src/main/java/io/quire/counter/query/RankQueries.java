@@ -1,5 +1,7 @@
 package io.quire.counter.query;
 
+import io.quire.router.backend.Connection;
+import io.quire.protocol.wire.TextRow;
 import static io.quire.counter.query.CounterStatements.ALL_ROWS;
 import static io.quire.counter.query.CounterStatements.MOST_PREPARED_TABLES;
 import static io.quire.counter.store.CounterTable.COMBINATION;
@@ -46,8 +48,8 @@ record RankQueries(Scan scan, Coverage coverage, RankOrder order) {
    *
    * @param nodes at least one for each table
    */
-  Future<?> open(
-      Map<TableShard, List<Long>> nodes, boolean deltas, Connections connections, RowSink sink) {
+  Future<List<TextRow>> open(
+      Map<TableShard, List<Long>> nodes, boolean deltas, Connections connections) {
     boolean prepared = coverage.groupColumns().isEmpty() && nodes.size() <= MOST_PREPARED_TABLES;
     List<byte[]> pieces = new ArrayList<>();
     long[] values = new long[prepared ? nodes.size() * GUESSED_NODES : 0];
@@ -75,12 +77,13 @@ record RankQueries(Scan scan, Coverage coverage, RankOrder order) {
       addGroups(sql, part);
     }
     pieces.add(sql.add(nodes.size() > 1 || !prepared ? ALL_ROWS : "").build());
-    TableShard any = nodes.keySet().iterator().next();
-    return prepared
-        ? connections
-            .to(any.server())
-            .query(new StatementTemplate(pieces), new Values(values), sink)
-        : connections.to(any.server()).query(pieces.get(0), sink);
+    Connection connection = connections.to(nodes.keySet().iterator().next().server());
+    List<TextRow> rows = new ArrayList<>();
+    RowSink sink = row -> rows.add(new TextRow(row));
+    return (prepared
+            ? connection.query(new StatementTemplate(pieces), new Values(values), sink)
+            : connection.query(pieces.get(0), sink))
+        .map(rows);
   }
 
   /** A scoped column's groups are read only for one value, since two would have two trees. */

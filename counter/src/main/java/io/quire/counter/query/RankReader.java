@@ -35,15 +35,6 @@ import org.jspecify.annotations.Nullable;
  * first round also asks for the nodes to which remembered ones lead, so there is seldom a second.
  */
 final class RankReader {
-  /**
-   * No counter table, one newer than the snapshot or with other columns, or no right to read it. Or
-   * a constant that does not go with its column's collation, which the real statement must say. Or
-   * more rows than the client's max_join_size allows.
-   */
-  static final int[] UNUSABLE = {
-    SqlError.NO_SUCH_TABLE, 1412, 1054, 1142, 1267, 1270, 1271, 3854, 3988, 1104
-  };
-
   /** A way down, which gives the nodes that it lacks, as {@link Descent#run} does. */
   interface Guess {
     List<Descent.Address> run(List<TreeView> views, Descent.Nodes nodes);
@@ -110,33 +101,18 @@ final class RankReader {
    */
   Future<Void> open(boolean deltas, Guess guess) {
     Map<TableShard, List<Long>> guessed = guessed(guess);
-    Future<List<TableShard>> trusted = CounterGuard.trusted(scan, connections, catalog);
-    Future<?> read = Steps.together(batches(guessed), own -> open(own, deltas, trusted));
-    return Future.join(trusted, read).compose(ignored -> readRoots(trusted.result()));
-  }
-
-  /** One table without a counter fails the statement for all, so the others are asked again. */
-  private Future<Void> open(
-      Map<TableShard, List<Long>> nodes, boolean deltas, Future<List<TableShard>> trusted) {
-    nodes
-        .keySet()
+    scan.parts()
         .forEach(
             part -> tables.put(part.position(), new TableRanks(part, order, hints, rowsOf(part))));
-    return queries
-        .open(nodes, deltas, connections, reader())
-        .<Void>mapEmpty()
-        .recover(
-            failure -> {
-              if (!SqlError.is(failure, UNUSABLE)) {
-                return Future.failedFuture(failure);
-              }
-              nodes.keySet().forEach(part -> tables.remove(part.position()));
-              return trusted.compose(
-                  ready ->
-                      nodes.keySet().retainAll(ready) && !nodes.isEmpty()
-                          ? open(nodes, deltas, trusted)
-                          : Future.succeededFuture());
-            });
+    Future<List<TableShard>> trusted = CounterGuard.trusted(scan, connections, catalog);
+    Future<?> read =
+        Steps.together(
+            CounterStatements.batches(scan.parts()),
+            batch ->
+                CounterStatements.readUsable(
+                        batch, trusted, some -> queries.open(only(some, guessed), deltas, connections))
+                    .onSuccess(rows -> rows.forEach(this::add)));
+    return Future.join(trusted, read).compose(ignored -> readRoots(trusted.result()));
   }
 
   private Map<TableShard, List<Long>> guessed(Guess guess) {
@@ -183,11 +159,11 @@ final class RankReader {
     Map<TableRanks, RankHints.Tree> trees = new LinkedHashMap<>();
     Map<TableShard, List<Long>> lacking = new LinkedHashMap<>();
     for (TableShard part : trusted) {
-      TableRanks table = tables.get(part.position());
-      Use use = table == null ? new Use.None() : table.use(coverage, scan.table().countBy());
+      TableRanks table = requireNonNull(tables.get(part.position()));
+      Use use = table.use(coverage, scan.table().countBy());
       if (use instanceof Use.Small) {
         small.add(part);
-      } else if (table != null && use instanceof Use.Ranked ranked) {
+      } else if (use instanceof Use.Ranked ranked) {
         trees.put(table, ranked.tree());
         hints.note(rowsOf(part), ranked.tree());
         if (!table.has(ranked.tree().root())) {
@@ -226,7 +202,7 @@ final class RankReader {
   private Future<Void> read(Map<TableShard, List<Long>> nodes) {
     return Steps.together(
             batches(nodes),
-            own -> connections.to(serverOf(own)).query(queries.nodes(own), reader()))
+            own -> connections.to(serverOf(own)).query(queries.nodes(own), row -> add(new TextRow(row))))
         .mapEmpty();
   }
 
@@ -284,21 +260,18 @@ final class RankReader {
         .mapEmpty();
   }
 
-  private RowSink reader() {
-    return payload -> {
-      TextRow row = new TextRow(payload);
-      requireNonNull(tables.get((int) row.number(0))).add(row);
-    };
+  private void add(TextRow row) {
+    requireNonNull(tables.get((int) row.number(0))).add(row);
   }
 
   private static <T> List<Map<TableShard, T>> batches(Map<TableShard, T> all) {
-    List<Map<TableShard, T>> batches = new ArrayList<>();
-    for (List<TableShard> parts : CounterStatements.batches(all.keySet())) {
-      Map<TableShard, T> batch = new LinkedHashMap<>();
-      parts.forEach(part -> batch.put(part, requireNonNull(all.get(part))));
-      batches.add(batch);
-    }
-    return batches;
+    return CounterStatements.batches(all.keySet()).stream().map(parts -> only(parts, all)).toList();
+  }
+
+  private static <T> Map<TableShard, T> only(List<TableShard> parts, Map<TableShard, T> all) {
+    Map<TableShard, T> some = new LinkedHashMap<>();
+    parts.forEach(part -> some.put(part, requireNonNull(all.get(part))));
+    return some;
   }
 
   private static Server serverOf(Map<TableShard, ?> together) {

@@ -79,7 +79,7 @@ record Remedy(String index, String map, String note) {
     return with(
         scan,
         index,
-        covered != null && RankIndex.mayCover(covered) ? covered : null,
+        covered != null && RankIndex.cover(covered) != null ? covered : null,
         UNCOVERED_LIST);
   }
 
