@@ -1,6 +1,5 @@
 package io.quire.counter.query;
 
-import java.util.function.Function;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.counter.store.CounterTable;
@@ -25,6 +24,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /**
@@ -71,7 +71,9 @@ record CounterStatements(Scan scan, BiConsumer<SqlBuilder, TableShard> query, bo
   Future<Map<Integer, List<TextRow>>> readTrusted(Connections connections, Catalog catalog) {
     Future<List<TableShard>> trusted = CounterGuard.trusted(scan, connections, catalog);
     Future<List<List<TextRow>>> read =
-        Steps.together(batches(scan.parts()), batch -> readUsable(batch, trusted, some -> read(some, connections)));
+        Steps.together(
+            batches(scan.parts()),
+            batch -> readUsable(batch, trusted, some -> read(some, connections)));
     return Future.join(trusted, read)
         .map(
             ignored -> {

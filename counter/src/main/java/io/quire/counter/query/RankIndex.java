@@ -1,7 +1,5 @@
 package io.quire.counter.query;
 
-import static java.util.Objects.requireNonNull;
-
 import io.quire.counter.rank.Descent;
 import io.quire.counter.rank.PageDescent;
 import io.quire.counter.rank.RankKey;

@@ -1,7 +1,5 @@
 package io.quire.counter.query;
 
-import io.quire.router.backend.Connection;
-import io.quire.protocol.wire.TextRow;
 import static io.quire.counter.query.CounterStatements.ALL_ROWS;
 import static io.quire.counter.query.CounterStatements.MOST_PREPARED_TABLES;
 import static io.quire.counter.store.CounterTable.COMBINATION;
@@ -19,6 +17,8 @@ import io.quire.counter.rank.RankOrder;
 import io.quire.counter.store.Header;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
+import io.quire.router.backend.Connection;
 import io.quire.router.backend.StatementTemplate;
 import io.quire.router.backend.Values;
 import io.quire.router.catalog.TableShard;

@@ -10,7 +10,6 @@ import io.quire.counter.rank.RankKey;
 import io.quire.counter.rank.RankOrder;
 import io.quire.counter.rank.TreeView;
 import io.quire.counter.verify.CounterGuard;
-import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
@@ -110,7 +109,9 @@ final class RankReader {
             CounterStatements.batches(scan.parts()),
             batch ->
                 CounterStatements.readUsable(
-                        batch, trusted, some -> queries.open(only(some, guessed), deltas, connections))
+                        batch,
+                        trusted,
+                        some -> queries.open(only(some, guessed), deltas, connections))
                     .onSuccess(rows -> rows.forEach(this::add)));
     return Future.join(trusted, read).compose(ignored -> readRoots(trusted.result()));
   }
@@ -202,7 +203,10 @@ final class RankReader {
   private Future<Void> read(Map<TableShard, List<Long>> nodes) {
     return Steps.together(
             batches(nodes),
-            own -> connections.to(serverOf(own)).query(queries.nodes(own), row -> add(new TextRow(row))))
+            own ->
+                connections
+                    .to(serverOf(own))
+                    .query(queries.nodes(own), row -> add(new TextRow(row))))
         .mapEmpty();
   }
 

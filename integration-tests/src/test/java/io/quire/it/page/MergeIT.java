@@ -1,6 +1,7 @@
 package io.quire.it.page;
 
 import static io.quire.it.rig.Deployment.eightTables;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import io.quire.it.rig.Deployment;
@@ -10,6 +11,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.FieldSource;
@@ -107,6 +109,37 @@ class MergeIT {
         "SELECT id, %1$s FROM t ORDER BY %1$s, id /* %2$s */".formatted(column, type),
         "SELECT id FROM t ORDER BY %s DESC, id".formatted(column),
         "SELECT %s AS v, id FROM t ORDER BY v, 2 DESC LIMIT 30, 50".formatted(column));
+  }
+
+  @ParameterizedTest(name = "{0}")
+  @FieldSource("TYPES")
+  void shortReadsAndTotalsKeepToTheType(String type, String column) {
+    for (String mode : List.of("DEFAULT", "''")) {
+      twin.agree(
+          "SET sql_mode = " + mode,
+          "SELECT id, %1$s FROM t WHERE id BETWEEN 0 AND 60 ORDER BY %1$s, id /* %2$s */"
+              .formatted(column, type),
+          "SELECT id, %s FROM t WHERE id IN (1, 2, 3, 4, 5, 6, 7)".formatted(column),
+          "SELECT MIN(%1$s), MAX(%1$s) FROM t WHERE id IN (12, 14, 19, 21)".formatted(column));
+    }
+    twin.agree("SELECT MIN(id), SUM(c1), AVG(c4) FROM t GROUP BY %s ORDER BY 1".formatted(column));
+    // Which of several equal texts stands for them all is left open.
+    String distinct = "SELECT DISTINCT %s FROM t".formatted(column);
+    for (String rest : List.of("", " WHERE id BETWEEN 0 AND 60", " ORDER BY 1 LIMIT 2, 4")) {
+      assertThat(twin.gateway().rows(distinct + rest))
+          .hasSameSizeAs(twin.oracle().rows(distinct + rest));
+    }
+  }
+
+  @Test
+  void aShortReadIsOneRound() {
+    for (String query :
+        List.of(
+            "SELECT c20 FROM t WHERE id BETWEEN 1 AND 100",
+            "SELECT SUM(c0) FROM t WHERE id BETWEEN 1 AND 100",
+            "SELECT DISTINCT c0 FROM t WHERE id BETWEEN 1 AND 100 ORDER BY c0")) {
+      assertThat(twin.gateway().plan("ANALYZE " + query)).contains("(rounds=1 ");
+    }
   }
 
   @ParameterizedTest

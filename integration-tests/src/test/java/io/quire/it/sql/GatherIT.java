@@ -242,7 +242,7 @@ class GatherIT {
 
   @Test
   void explainAnalyzeAddsRoundsRowsAndTime() {
-    assertThat(twin.gateway().plan("ANALYZE SELECT w, SUM(k) FROM u WHERE k >= 100 GROUP BY w"))
+    assertThat(twin.gateway().plan("ANALYZE SELECT w, -SUM(k) FROM u WHERE k >= 100 GROUP BY w"))
         .containsPattern("^Gather \\(rounds=\\d+ received=63 rows=7 time=[\\d.]+ ms\\)")
         .containsPattern("Scatter u \\(rounds=1 received=56 rows=56 time=");
     assertThat(twin.gateway().plan("ANALYZE SELECT * FROM t" + ORDER + " LIMIT 50000, 20"))

@@ -13,7 +13,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class GatherRuleTest {
   @Test
   void theShardsGroupFirst() {
-    Gather plan = gather("SELECT amount, COUNT(*) FROM orders WHERE id > 5 GROUP BY amount");
+    Gather plan = gather("SELECT amount, COUNT(*) + 1 FROM orders WHERE id > 5 GROUP BY amount");
     assertThat(sources(plan)).extracting(Source::kind).containsExactly(Source.Kind.GROUPS);
     assertThat(queries(plan).get(0)).contains("COUNT(*)", "WHERE (id > 5) GROUP BY amount");
   }
@@ -36,7 +36,9 @@ class GatherRuleTest {
             by ->
                 sources(
                         gather(
-                            "SELECT COUNT(*) FROM orders GROUP BY " + by + " ORDER BY 1 LIMIT 3"))
+                            "SELECT COUNT(*) + 1 FROM orders GROUP BY "
+                                + by
+                                + " ORDER BY 1 LIMIT 3"))
                     .get(0)
                     .limit())
         .containsExactly(new Limit(0, 3), Limit.NONE);

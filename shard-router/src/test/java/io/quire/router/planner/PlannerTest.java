@@ -62,6 +62,22 @@ class PlannerTest {
         .containsExactly(3L, 7L);
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT MAX(id), COALESCE(SUM(amount), 0) FROM orders",
+        "SELECT amount, AVG(id), COUNT(*) AS n FROM orders GROUP BY 1 ORDER BY n DESC LIMIT 3"
+      })
+  void simpleTotalsAreAddedInTheGateway(String sql) {
+    assertThat(Shop.plan(sql).name()).isEqualTo("ScanTotals");
+  }
+
+  @Test
+  void distinctColumnsAreMergedInAnOrderOfThemAll() {
+    Merge plan = (Merge) Shop.plan("SELECT DISTINCT amount, create_time FROM orders ORDER BY 2");
+    assertThat(plan.scan().summary()).isEqualTo("orders ORDER BY create_time, amount");
+  }
+
   @Test
   void aJoinOnTheShardKeysRunsOnTheShards() {
     assertThat(Shop.plan("SELECT o.id FROM orders o JOIN payments p ON p.user_id = o.user_id"))
@@ -77,6 +93,9 @@ class PlannerTest {
         "SELECT o.id FROM orders o JOIN notes n ON n.user_id = o.user_id",
         "SELECT * FROM orders ORDER BY amount + 1 LIMIT 5",
         "SELECT COUNT(DISTINCT amount) FROM orders",
+        "SELECT SUM(amount / 3) FROM orders",
+        "SELECT amount, AVG(id) FROM orders GROUP BY amount ORDER BY 2",
+        "SELECT DISTINCT amount FROM orders ORDER BY id",
         "SELECT RAND(1) FROM orders",
         "SELECT discount(amount) FROM orders WHERE user_id = 1",
         "SELECT @a := id FROM orders WHERE user_id = 1",
