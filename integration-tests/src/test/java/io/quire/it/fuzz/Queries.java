@@ -21,7 +21,7 @@ record Queries(List<Table> tables, Dice dice) {
 
   /** One query, or two that belong together. */
   List<String> next() {
-    return switch (dice.below(21)) {
+    return switch (dice.below(30)) {
       case 0, 1, 2, 3, 4 -> List.of(rows(""));
       case 5, 6, 7, 8, 9, 10 -> List.of(groups(""));
       case 11 -> List.of(distinct());
@@ -33,7 +33,8 @@ record Queries(List<Table> tables, Dice dice) {
               dice.oneIn(2) ? rows("SQL_CALC_FOUND_ROWS ") : groups("SQL_CALC_FOUND_ROWS "),
               "SELECT FOUND_ROWS()");
       case 18 -> parameter();
-      default -> List.of(idiom());
+      case 19, 20 -> List.of(idiom());
+      default -> List.of(new KeyQueries(tables, dice, this).next());
     };
   }
 
