@@ -65,20 +65,47 @@ record KeyQueries(List<Table> tables, Dice dice, Queries queries) {
     String own = alias(inner);
     String column = key();
     String more =
-        andTest(inner) + (depth < 2 ? dice.maybe(4, " AND " + subquery(dice.pick(own, outer), depth + 1)) : "");
+        andTest(inner)
+            + (depth < 2
+                ? dice.maybe(4, " AND " + subquery(dice.pick(own, outer), depth + 1))
+                : "");
     String equal = own + "." + column + (dice.oneIn(10) ? " <=> " : " = ") + outer + "." + column;
-    String correlated = inner.from() + " WHERE " + equal + (dice.oneIn(10) ? " OR " + own + ".id = 3" : more);
+    String correlated =
+        inner.from() + " WHERE " + equal + (dice.oneIn(10) ? " OR " + own + ".id = 3" : more);
     String in = dice.maybe(3, " NOT") + " IN (SELECT " + own + "." + column;
     String rest = inner.from() + " WHERE " + own + ".id < " + dice.below(Table.IDS) + more;
     return switch (dice.below(8)) {
-      case 0, 1, 2 -> dice.maybe(2, "NOT ") + "EXISTS (SELECT 1" + correlated + dice.maybe(5, " LIMIT 1") + ")";
+      case 0, 1, 2 ->
+          dice.maybe(2, "NOT ") + "EXISTS (SELECT 1" + correlated + dice.maybe(5, " LIMIT 1") + ")";
       case 3 -> outer + "." + column + in + rest + ")";
       case 4 ->
-          outer + "." + column + in + rest
-              + dice.pick(" GROUP BY %s.%s HAVING COUNT(*) > 1)", " GROUP BY %s.%s)").formatted(own, column);
-      case 5 -> "(%1$s.%2$s, %1$s.id)".formatted(outer, column) + in + ", " + own + ".id" + rest + ")";
-      case 6 -> "(" + outer + "." + column + in + rest + "))" + dice.pick(" IS NULL", " = 0", " IS NOT TRUE");
-      default -> outer + ".id" + dice.pick(" = ", " < ") + "(SELECT MAX(" + own + ".id)" + correlated + ")";
+          outer
+              + "."
+              + column
+              + in
+              + rest
+              + dice.pick(" GROUP BY %s.%s HAVING COUNT(*) > 1)", " GROUP BY %s.%s)")
+                  .formatted(own, column);
+      case 5 ->
+          "(%1$s.%2$s, %1$s.id)".formatted(outer, column) + in + ", " + own + ".id" + rest + ")";
+      case 6 ->
+          "("
+              + outer
+              + "."
+              + column
+              + in
+              + rest
+              + "))"
+              + dice.pick(" IS NULL", " = 0", " IS NOT TRUE");
+      default ->
+          outer
+              + ".id"
+              + dice.pick(" = ", " < ")
+              + "(SELECT MAX("
+              + own
+              + ".id)"
+              + correlated
+              + ")";
     };
   }
 
@@ -108,8 +135,21 @@ record KeyQueries(List<Table> tables, Dice dice, Queries queries) {
       case 0 -> "SELECT a0.id, " + subquery("a0", 0) + in.from() + end;
       case 1 -> "SELECT a0.*, (SELECT s9.id" + newest + ")" + in.from() + end;
       case 2 ->
-          "SELECT a0.id, l.*" + in.from() + dice.maybe(2, " LEFT") + " JOIN LATERAL (SELECT s9.id AS other" + newest + ") l ON TRUE" + end;
-      default -> "SELECT a0.id, (SELECT " + dice.pick("COUNT(*)", "MIN(s9.id)") + rest + ")" + dice.maybe(2, " AS n") + in.from() + end;
+          "SELECT a0.id, l.*"
+              + in.from()
+              + dice.maybe(2, " LEFT")
+              + " JOIN LATERAL (SELECT s9.id AS other"
+              + newest
+              + ") l ON TRUE"
+              + end;
+      default ->
+          "SELECT a0.id, (SELECT "
+              + dice.pick("COUNT(*)", "MIN(s9.id)")
+              + rest
+              + ")"
+              + dice.maybe(2, " AS n")
+              + in.from()
+              + end;
     };
   }
 
@@ -120,18 +160,37 @@ record KeyQueries(List<Table> tables, Dice dice, Queries queries) {
     String shown = tables.get(0).columns().get(1).type().canonical() ? column : "0";
     String order = dice.maybe(2, " ORDER BY " + column + dice.maybe(2, " DESC") + queries.limit());
     return switch (dice.below(5)) {
-      case 0 -> "SELECT COUNT(DISTINCT " + column + dice.maybe(3, ", a0.g") + ")" + dice.maybe(2, ", " + in.total()) + rest;
+      case 0 ->
+          "SELECT COUNT(DISTINCT "
+              + column
+              + dice.maybe(3, ", a0.g")
+              + ")"
+              + dice.maybe(2, ", " + in.total())
+              + rest;
       case 1 -> "SELECT a0.id % 3, COUNT(DISTINCT " + column + ")" + rest + " GROUP BY 1";
       case 2 -> "SELECT DISTINCT " + shown + rest + order;
       default ->
-          "SELECT " + shown + " AS y, " + in.aggregate() + rest + " GROUP BY " + column + dice.maybe(3, " HAVING COUNT(*) > 1") + order;
+          "SELECT "
+              + shown
+              + " AS y, "
+              + in.aggregate()
+              + rest
+              + " GROUP BY "
+              + column
+              + dice.maybe(3, " HAVING COUNT(*) > 1")
+              + order;
     };
   }
 
   private String ranked() {
     return dice.pick("ROW_NUMBER()", "SUM(a0.id)", "LAG(a0.id)")
         + " OVER ("
-        + dice.pick("PARTITION BY a0.k", "PARTITION BY a0.k", "PARTITION BY a0.g, a0.k", "PARTITION BY a0.g", "")
+        + dice.pick(
+            "PARTITION BY a0.k",
+            "PARTITION BY a0.k",
+            "PARTITION BY a0.g, a0.k",
+            "PARTITION BY a0.g",
+            "")
         + page("a0")
         + ")";
   }
@@ -139,7 +198,9 @@ record KeyQueries(List<Table> tables, Dice dice, Queries queries) {
   private String window(Expressions in) {
     boolean named = dice.oneIn(3);
     return "SELECT a0.id, "
-        + (named ? "COUNT(*) OVER w, RANK() OVER (w ORDER BY a0.id)" : ranked() + dice.maybe(4, ", " + ranked()))
+        + (named
+            ? "COUNT(*) OVER w, RANK() OVER (w ORDER BY a0.id)"
+            : ranked() + dice.maybe(4, ", " + ranked()))
         + in.from()
         + in.where(false)
         + (named ? " WINDOW w AS (PARTITION BY a0." + key() + ")" : "")
@@ -153,9 +214,13 @@ record KeyQueries(List<Table> tables, Dice dice, Queries queries) {
       case 0 -> "SELECT a0.k, a0.id, " + ranked() + " AS n" + rest;
       case 1 -> "SELECT a0.k, MIN(a0.id) AS id, COUNT(*) AS n" + rest + " GROUP BY a0.k";
       case 2 ->
-          "SELECT a0.k, a0.id, 1 AS n" + rest + dice.pick(" UNION ALL ", " UNION ", " EXCEPT ")
-              + "SELECT a0.k, a0.id, 1" + table("a0", true).from();
-      case 3 -> "SELECT a0.k, a0.id, a0.id % 3 AS n" + rest + dice.maybe(2, page("a0") + queries.limit());
+          "SELECT a0.k, a0.id, 1 AS n"
+              + rest
+              + dice.pick(" UNION ALL ", " UNION ", " EXCEPT ")
+              + "SELECT a0.k, a0.id, 1"
+              + table("a0", true).from();
+      case 3 ->
+          "SELECT a0.k, a0.id, a0.id % 3 AS n" + rest + dice.maybe(2, page("a0") + queries.limit());
       default -> "SELECT a0.k, a0.id, 2 AS n" + in.from() + " WHERE " + subquery("a0", 0);
     };
   }
@@ -170,11 +235,27 @@ record KeyQueries(List<Table> tables, Dice dice, Queries queries) {
     String join = dice.pick(" JOIN ", " LEFT JOIN ");
     return start
         + switch (dice.below(6)) {
-          case 0 -> dice.pick("COUNT(*)", "COUNT(DISTINCT d.k)", "MAX(d.n), SUM(d.id)") + " FROM " + derived + filter;
-          case 1 -> "d.id, d.n FROM " + derived + filter + dice.maybe(2, " ORDER BY d.id, d.n" + queries.limit());
+          case 0 ->
+              dice.pick("COUNT(*)", "COUNT(DISTINCT d.k)", "MAX(d.n), SUM(d.id)")
+                  + " FROM "
+                  + derived
+                  + filter;
+          case 1 ->
+              "d.id, d.n FROM "
+                  + derived
+                  + filter
+                  + dice.maybe(2, " ORDER BY d.id, d.n" + queries.limit());
           case 2 -> "d.id FROM " + derived + filter + " ORDER BY d.id" + queries.limit();
           case 3 -> "d.id, z.id FROM " + derived + join + other + " ON z.k = d.k" + filter;
-          case 4 -> "z.id FROM " + other + " WHERE z.k" + dice.maybe(3, " NOT") + " IN (SELECT d.k FROM " + derived + filter + ")";
+          case 4 ->
+              "z.id FROM "
+                  + other
+                  + " WHERE z.k"
+                  + dice.maybe(3, " NOT")
+                  + " IN (SELECT d.k FROM "
+                  + derived
+                  + filter
+                  + ")";
           default -> "z.id, d.n FROM " + other + join + derived + " ON d.k = z.k" + filter;
         };
   }
@@ -186,13 +267,33 @@ record KeyQueries(List<Table> tables, Dice dice, Queries queries) {
     String first = in.from() + " WHERE a0.k = " + value;
     String second = other.from() + " WHERE a1.k = " + (dice.oneIn(3) ? constant() : value);
     return switch (dice.below(4)) {
-      case 0 -> "SELECT a0.id" + first + dice.pick(" UNION ", " UNION ALL ") + "SELECT a1.id" + second + " ORDER BY 1";
+      case 0 ->
+          "SELECT a0.id"
+              + first
+              + dice.pick(" UNION ", " UNION ALL ")
+              + "SELECT a1.id"
+              + second
+              + " ORDER BY 1";
       case 1 -> "SELECT (SELECT COUNT(*)" + first + "), (SELECT MAX(a1.id)" + second + ")";
-      case 2 -> "SELECT a0.id" + first + " AND a0.id" + dice.maybe(2, " NOT") + " IN (SELECT a1.id + 1" + second + ")" + dice.maybe(6, " FOR UPDATE");
+      case 2 ->
+          "SELECT a0.id"
+              + first
+              + " AND a0.id"
+              + dice.maybe(2, " NOT")
+              + " IN (SELECT a1.id + 1"
+              + second
+              + ")"
+              + dice.maybe(6, " FOR UPDATE");
       default ->
-          "SELECT a0.id, a1.id" + in.from() + dice.pick(" JOIN ", " LEFT JOIN ", " RIGHT JOIN ")
-              + other.tables().get(0).table().name() + " a1 ON a1.%1$s = a0.%1$s".formatted(key())
-              + dice.pick(" AND ", " WHERE ") + dice.pick("a0", "a1") + ".k = " + value;
+          "SELECT a0.id, a1.id"
+              + in.from()
+              + dice.pick(" JOIN ", " LEFT JOIN ", " RIGHT JOIN ")
+              + other.tables().get(0).table().name()
+              + " a1 ON a1.%1$s = a0.%1$s".formatted(key())
+              + dice.pick(" AND ", " WHERE ")
+              + dice.pick("a0", "a1")
+              + ".k = "
+              + value;
     };
   }
 
@@ -203,24 +304,38 @@ record KeyQueries(List<Table> tables, Dice dice, Queries queries) {
         + other.tables().get(0).table().name()
         + " "
         + alias
-        + dice.pick(" ON %s.id = %s.id", " ON %s.id = %s.g", " ON %s.id = %s.g", " ON %s.k = %s.k", " ON %s.g = %s.g").formatted(alias, to)
+        + dice.pick(
+                " ON %s.id = %s.id",
+                " ON %s.id = %s.g", " ON %s.id = %s.g", " ON %s.k = %s.k", " ON %s.g = %s.g")
+            .formatted(alias, to)
         + dice.maybe(4, " AND " + test(other));
   }
 
   private Expressions elsewhere(String alias) {
-    return new Expressions(tables, List.of(new Named(tables.get(dice.pick(List.of(5, 5, 2, 2, 3, 1))), alias)), dice);
+    return new Expressions(
+        tables, List.of(new Named(tables.get(dice.pick(List.of(5, 5, 2, 2, 3, 1))), alias)), dice);
   }
 
   private String joinedPage(Expressions in) {
     Expressions other = elsewhere("a1");
     String limit = " LIMIT " + dice.maybe(2, dice.below(30) + ", ") + (1 + dice.below(9));
     if (dice.oneIn(3)) {
-      return "SELECT a0.*" + in.from() + " WHERE " + dice.maybe(3, "NOT ") + "EXISTS (SELECT 1" + other.from()
+      return "SELECT a0.*"
+          + in.from()
+          + " WHERE "
+          + dice.maybe(3, "NOT ")
+          + "EXISTS (SELECT 1"
+          + other.from()
           + dice.pick(" WHERE a1.id = a0.id", " WHERE a1.id = a0.g", " WHERE a1.k = a0.k")
-          + andTest(other) + ")" + andTest(in) + page("a0") + limit;
+          + andTest(other)
+          + ")"
+          + andTest(in)
+          + page("a0")
+          + limit;
     }
     boolean third = dice.oneIn(4);
-    return "SELECT " + dice.pick("*", "a0.*, a1.id", "a0.id, a1.create_time", "a1.*, a0.id + 1")
+    return "SELECT "
+        + dice.pick("*", "a0.*, a1.id", "a0.id, a1.create_time", "a1.*, a0.id + 1")
         + in.from()
         + join(other, "a0")
         + (third ? join(elsewhere("a2"), dice.pick("a0", "a1")) : "")
@@ -233,12 +348,15 @@ record KeyQueries(List<Table> tables, Dice dice, Queries queries) {
 
   private String groupedJoin(Expressions in) {
     Expressions other = elsewhere("a1");
-    Expressions both = new Expressions(tables, List.of(in.tables().get(0), other.tables().get(0)), dice);
+    Expressions both =
+        new Expressions(tables, List.of(in.tables().get(0), other.tables().get(0)), dice);
     Named own = in.tables().get(0);
     Expressions summed = dice.oneIn(4) ? both : new Expressions(tables, List.of(own, own), dice);
     boolean grouped = !dice.oneIn(4);
     return "SELECT "
-        + (grouped ? dice.pick("a1.id", "a1.id % 4", "a1.create_time", "a0.id % 2") + " AS y, " : "")
+        + (grouped
+            ? dice.pick("a1.id", "a1.id % 4", "a1.create_time", "a0.id % 2") + " AS y, "
+            : "")
         + String.join(", ", dice.some(2, summed::total))
         + in.from()
         + join(other, "a0")

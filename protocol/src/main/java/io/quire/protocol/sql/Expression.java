@@ -217,6 +217,11 @@ public record Expression(Tokens tokens, Span span) {
     return BEFORE_A_SET.contains(tokens.keyword(span.from() - 1));
   }
 
+  /** Whether it is one of the {@link #subqueries} that EXISTS tests. */
+  public boolean isExists() {
+    return tokens.is(span.from(), "EXISTS");
+  }
+
   public boolean hasSubquery() {
     return has("SELECT");
   }

@@ -39,6 +39,11 @@ public record From(
       return conditions.stream().flatMap(condition -> condition.conjuncts().stream()).toList();
     }
 
+    /** Whether it is a derived table or a table function that can read the tables before it. */
+    public boolean isLateral(Tokens tokens) {
+      return name == null && !tokens.is(named.from(), "(");
+    }
+
     public Span span() {
       return new Span(named.from(), hints.to());
     }

@@ -15,6 +15,11 @@ import java.util.Map;
 public final class SqlBuilder {
   private final ByteArrayOutputStream out = new ByteArrayOutputStream(256);
   private final Tokens tokens;
+  private final List<Copy> copies = new ArrayList<>();
+  private Map<Span, String> everywhere = Map.of();
+
+  /** Bytes of the client's text, and where they stand in the result. */
+  private record Copy(int from, int to, int at) {}
 
   public SqlBuilder(Tokens tokens) {
     this.tokens = tokens;
@@ -57,9 +62,7 @@ public final class SqlBuilder {
   /** Adds the client's text with some spans replaced. They must not overlap. */
   public SqlBuilder add(Span span, Map<Span, String> replacements) {
     int copied = tokens.start(span.from());
-    List<Span> replaced = new ArrayList<>(replacements.keySet());
-    replaced.sort(Comparator.comparingInt(Span::from).thenComparingInt(Span::to));
-    for (Span each : replaced) {
+    for (Span each : inOrder(replacements)) {
       if (each.from() >= span.from() && each.to() <= span.to()) {
         // An empty span inserts after the token before it, clear of any comment that follows.
         int end = tokens.end(each.to() - 1);
@@ -81,15 +84,50 @@ public final class SqlBuilder {
     return copy(before < 0 ? 0 : tokens.end(before), tokens.start(after));
   }
 
+  /**
+   * Replaces some spans in all of the client's text that it holds, be that added before or after.
+   */
+  public SqlBuilder replacing(Map<Span, String> replacements) {
+    everywhere = replacements;
+    return this;
+  }
+
   public Fragment fragment() {
-    return new Fragment(out.toString(ISO_8859_1));
+    return new Fragment(new String(build(), ISO_8859_1));
   }
 
   public byte[] build() {
-    return out.toByteArray();
+    byte[] written = out.toByteArray();
+    if (everywhere.isEmpty()) {
+      return written;
+    }
+    ByteArrayOutputStream result = new ByteArrayOutputStream(written.length);
+    List<Span> replaced = inOrder(everywhere);
+    int done = 0;
+    for (Copy copy : copies) {
+      for (Span each : replaced) {
+        int end = tokens.end(each.to() - 1);
+        int start = each.isEmpty() ? end : tokens.start(each.from());
+        if (start >= copy.from && end <= copy.to && end > copy.from) {
+          result.write(written, done, copy.at + start - copy.from - done);
+          result.writeBytes(
+              requireNonNull(everywhere.get(each)).getBytes(tokens.dialect().charset()));
+          done = copy.at + end - copy.from;
+        }
+      }
+    }
+    result.write(written, done, written.length - done);
+    return result.toByteArray();
+  }
+
+  private static List<Span> inOrder(Map<Span, String> replacements) {
+    List<Span> spans = new ArrayList<>(replacements.keySet());
+    spans.sort(Comparator.comparingInt(Span::from).thenComparingInt(Span::to));
+    return spans;
   }
 
   private SqlBuilder copy(int from, int to) {
+    copies.add(new Copy(from, to, out.size()));
     out.write(tokens.sql(), from, to - from);
     return this;
   }

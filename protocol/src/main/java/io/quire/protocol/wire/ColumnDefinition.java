@@ -48,6 +48,10 @@ public final class ColumnDefinition {
         .build();
   }
 
+  public static byte[] database(byte[] definition) {
+    return new PayloadReader(definition).skipValues(1).lengthEncodedBytes();
+  }
+
   /** The name by which the statement knows the column's table. */
   public static byte[] alias(byte[] definition) {
     return new PayloadReader(definition).skipValues(2).lengthEncodedBytes();

@@ -1,22 +1,38 @@
 package io.quire.router.engine;
 
 import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.schema.Column;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The tables that a query joins inside each shard. None for a query of one table.
+ * The tables that a query joins, or reads in its subqueries, inside each shard. None for a query of
+ * one table.
  *
  * @param members in the order of FROM, with the one by whose physical tables the query is split
+ * @param nested the tables of its subqueries, derived tables and common table expressions
+ * @param labels the aliases to insert, so that renaming those changes no column's label
+ * @param wholeGroups whether each physical table also finishes its groups and windows
  */
-public record Joins(List<Member> members, Effect effect) {
+public record Joins(
+    List<Member> members,
+    Effect effect,
+    List<Member> nested,
+    Map<Span, String> labels,
+    boolean wholeGroups) {
   public static final Joins NONE = new Joins(List.of(), Effect.KEEPS_ROWS);
+
+  public Joins(List<Member> members, Effect effect) {
+    this(members, effect, List.of(), Map.of(), false);
+  }
 
   /** What joining does to the rows of the table by which the query is split. */
   public enum Effect {
@@ -25,8 +41,17 @@ public record Joins(List<Member> members, Effect effect) {
     REPEATS_ROWS
   }
 
-  /** A co-located or broadcast table where the query names it. */
-  public record Member(From.Table reference, ShardedTable table) {
+  /**
+   * A co-located or broadcast table where the query names it.
+   *
+   * @param derived whether it is a query's result. Its table then has that query's columns, over
+   *     the physical tables by which the statement is split.
+   */
+  public record Member(From.Table reference, ShardedTable table, boolean derived) {
+    public Member(From.Table reference, ShardedTable table) {
+      this(reference, table, false);
+    }
+
     /** Its physical table that lies beside this one. */
     public TableShard beside(TableShard part) {
       return table.isBroadcast()
@@ -40,6 +65,21 @@ public record Joins(List<Member> members, Effect effect) {
 
   public boolean isEmpty() {
     return members.isEmpty();
+  }
+
+  /** Its rows are then no longer those of one table, so no faster way to page or count applies. */
+  public Joins withWholeGroups() {
+    return new Joins(members, Effect.REPEATS_ROWS, nested, labels, true);
+  }
+
+  /** What takes the place of a reference's name and alias. */
+  public static String aliased(String table, From.Table reference) {
+    return " " + table + " AS " + SqlBuilder.quoted(reference.alias()) + " ";
+  }
+
+  /** Whether an alias in FROM means a query's result. */
+  boolean isDerived(String alias) {
+    return members.stream().anyMatch(each -> each.derived && each.reference.alias().equals(alias));
   }
 
   /** What {@code *} stands for, or with an alias {@code alias.*}. */

@@ -2,6 +2,7 @@ package io.quire.router.engine;
 
 import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.Expression;
+import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.SelectItem;
@@ -85,6 +86,9 @@ public record Scan(
     if (joins.isEmpty()) {
       return select.where().condition();
     }
+    if (joins.isDerived(select.alias())) {
+      return Condition.OPAQUE;
+    }
     List<Condition> parts = new ArrayList<>();
     for (Expression conjunct : select.where().conjuncts()) {
       boolean own =
@@ -119,6 +123,7 @@ public record Scan(
     for (TableShard part : parts) {
       tables.add(part.table());
       joins.members().forEach(member -> tables.add(member.beside(part).table()));
+      joins.nested().forEach(member -> tables.add(member.beside(part).table()));
     }
     return tables;
   }
@@ -193,7 +198,7 @@ public record Scan(
                 .map(column -> SqlBuilder.quoted(column.name()))
                 .collect(Collectors.joining(", ")));
       } else {
-        sql.add(span);
+        sql.add(span).add(joins.labels().getOrDefault(span.end(), ""));
       }
     }
     return sql;
@@ -231,7 +236,7 @@ public record Scan(
     String hint = index == null ? " " : " FORCE INDEX (" + SqlBuilder.quoted(index.name()) + ")";
     String alias = " AS " + SqlBuilder.quoted(select.alias());
     if (!joins.isEmpty()) {
-      sql.add(" FROM ").add(select.from().span(), joined(part, hint));
+      sql.add(" FROM ").add(select.from().span()).replacing(joined(part, hint));
     } else {
       sql.add(
               " FROM "
@@ -244,20 +249,28 @@ public record Scan(
     if (where) {
       sql.add(" WHERE (").add(select.where()).add(")");
     }
-    return condition.isEmpty() ? sql : sql.add((where ? " AND " : " WHERE ") + condition);
+    if (!condition.isEmpty()) {
+      sql.add((where ? " AND " : " WHERE ") + condition);
+    }
+    return joins.wholeGroups() ? sql.add(" ").add(select.grouping()) : sql;
   }
 
   private Map<Span, String> joined(TableShard part, String hint) {
-    Map<Span, String> names = new HashMap<>();
+    Map<Span, String> names = new HashMap<>(joins.labels());
+    // The select list has its own already, and a part of it that is used elsewhere must get none.
+    select.items().forEach(item -> names.remove(item.whole().end()));
     for (Joins.Member member : joins.members()) {
-      String alias = member.reference().alias();
+      From.Table reference = member.reference();
+      if (!member.derived()) {
+        names.put(
+            reference.named(),
+            Joins.aliased(member.beside(part).sql(), reference).stripTrailing()
+                + (reference.alias().equals(select.alias()) ? hint : " "));
+      }
+    }
+    for (Joins.Member member : joins.nested()) {
       names.put(
-          member.reference().named(),
-          " "
-              + member.beside(part).sql()
-              + " AS "
-              + SqlBuilder.quoted(alias)
-              + (alias.equals(select.alias()) ? hint : " "));
+          member.reference().named(), Joins.aliased(member.beside(part).sql(), member.reference()));
     }
     return names;
   }

@@ -32,6 +32,7 @@ public final class Planner {
             new DerivedTableMerge(),
             new PageWithTotalRule(),
             new PushdownRule(),
+            new SingleServerRule(),
             new TotalsRule(gather),
             new UnionRule(gather),
             gather);

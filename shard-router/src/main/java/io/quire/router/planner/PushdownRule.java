@@ -2,30 +2,55 @@ package io.quire.router.planner;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Dialect;
+import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.Query;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.Statement;
+import io.quire.router.engine.Joins;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.SingleTable;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.Visibility;
+import java.util.BitSet;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Takes a query of one block that each shard can run on its own tables. */
+/** Takes a query that each shard can run on its own tables, with any subqueries that it has. */
 final class PushdownRule implements QueryRule {
   @Override
   public @Nullable Operator plan(Statement query, PlanContext context) {
-    QueryBlock block = query.text().queries().rootBlock();
+    QueryBlock block = root(query.text());
     Scan scan =
         block == null || !block.calcFoundRows().isEmpty()
             ? null
             : scan(block, context.session().selectLimit(), context);
-    return scan == null ? null : choose(scan, context);
+    if (block == null || scan == null) {
+      return null;
+    }
+    Operator chosen = choose(scan, context);
+    return chosen != null ? chosen : WholeGroups.plan(block, scan, context);
+  }
+
+  /** The statement, if it is one SELECT, perhaps after its common table expressions. */
+  private static @Nullable QueryBlock root(Tokens tokens) {
+    QueryBlock block = tokens.queries().rootBlock();
+    try {
+      return block == null
+              && tokens.queries().root() instanceof Query.With with
+              && with.body() instanceof QueryBlock body
+          ? body
+          : block;
+    } catch (SqlError notFollowed) {
+      // A later rule first has MySQL say whether it is valid.
+      return null;
+    }
   }
 
   /** A whole statement as a read of physical tables. Null if it needs more than each shard has. */
@@ -33,10 +58,35 @@ final class PushdownRule implements QueryRule {
     Tokens tokens = block.tokens();
     boolean local =
         !block.has(QueryBlock.Clause.INTO)
-            && !tokens.facts().hasSubquery()
             && ShardCapabilities.firstHomeOnly(tokens, context.catalog()).isEmpty();
-    Colocation.Split split = local ? Colocation.of(tokens, block.from(), context.catalog()) : null;
-    return split == null ? null : ScanPlanner.scan(block, split, selectLimit, context);
+    Colocation.Split split = local ? Colocation.ofStatement(block, context.catalog()) : null;
+    if (split == null) {
+      return null;
+    }
+    Scan scan = ScanPlanner.scan(block, split, selectLimit, context);
+    if (scan.joins().isEmpty()) {
+      return scan;
+    }
+    Visibility seen = scan.visibility();
+    // Locking a page takes rounds that know no subquery, and a UNION would convert its columns.
+    boolean unfit =
+        seen == Visibility.LOCKED
+            || seen == Visibility.PARTLY_LOCKED
+            || (seen == Visibility.PER_STATEMENT
+                && scan.joins().members().stream().anyMatch(Joins.Member::derived));
+    return tokens.facts().hasSubquery() && unfit
+        ? null
+        : scan.parts().size() > 1 ? pruned(block, scan, context) : scan;
+  }
+
+  /** Without the physical tables that the conditions on other tables' keys rule out. */
+  private static Scan pruned(QueryBlock block, Scan scan, PlanContext context) {
+    Scopes scopes = new Scopes(block.tokens(), block.tokens().all(), null, context.catalog());
+    Map<From.Table, BitSet> positions = new KeyLinks(scopes).positions(context);
+    BitSet needed = new BitSet();
+    Colocation.leaders(scopes, Colocation.anchor(scopes, block.from()))
+        .forEach(leader -> needed.or(requireNonNull(positions.get(leader))));
+    return scan.within(needed.stream().mapToObj(scan.table().parts()::get).toList());
   }
 
   /** The same for a query that the gateway has put together. */

@@ -1,0 +1,65 @@
+package io.quire.router.engine;
+
+import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.wire.ColumnDefinition;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.vertx.core.Future;
+import java.nio.charset.Charset;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A query of any form whose tables all lie on one server, which is sent all of it.
+ *
+ * @param leading its first sharded table, by which it is judged under the cap on scans
+ * @param logicalNames by {@code database.table}, the names that the client knows
+ */
+public record SingleServer(Scan leading, Fragment sql, Map<String, String> logicalNames)
+    implements Operator {
+  @Override
+  public Future<Ok> run(Execution execution, RowSink sink) {
+    execution.admit(leading);
+    RowSink renaming =
+        new RowSink() {
+          @Override
+          public void columns(List<byte[]> definitions) {
+            sink.columns(definitions.stream().map(each -> logical(each, execution)).toList());
+          }
+
+          @Override
+          public void row(byte[] row) {
+            sink.row(row);
+          }
+
+          @Override
+          public @Nullable Future<Void> congestion() {
+            return sink.congestion();
+          }
+        };
+    return execution.readOne(
+        leading.parts().get(0).server(),
+        leading.visibility(),
+        connection ->
+            connection
+                .query(sql.toBytes(), renaming)
+                .compose(ok -> execution.diagnostics().noteWarnings(connection, ok, text -> text)));
+  }
+
+  @Override
+  public Future<ExplainNode> describe(Execution execution) {
+    return Future.succeededFuture(
+        ExplainNode.of("SingleServer " + leading.table().name(), leading, part -> sql.toBytes()));
+  }
+
+  private byte[] logical(byte[] definition, Execution execution) {
+    Charset charset = leading.select().tokens().dialect().charset();
+    String table = new String(ColumnDefinition.table(definition), charset);
+    String physical = new String(ColumnDefinition.database(definition), charset) + "." + table;
+    return ColumnDefinition.relocated(
+        definition,
+        execution.catalog().map().home().name().getBytes(charset),
+        logicalNames.getOrDefault(physical, table).getBytes(charset));
+  }
+}
