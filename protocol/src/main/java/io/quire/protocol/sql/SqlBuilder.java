@@ -18,8 +18,8 @@ public final class SqlBuilder {
   private final List<Copy> copies = new ArrayList<>();
   private Map<Span, String> everywhere = Map.of();
 
-  /** Bytes of the client's text, and where they stand in the result. */
-  private record Copy(int from, int to, int at) {}
+  /** Bytes of the client's text, where they stand in the result, and what to replace in them. */
+  private record Copy(int from, int to, int at, Map<Span, String> replacements) {}
 
   public SqlBuilder(Tokens tokens) {
     this.tokens = tokens;
@@ -85,9 +85,13 @@ public final class SqlBuilder {
   }
 
   /**
-   * Replaces some spans in all of the client's text that it holds, be that added before or after.
+   * Replaces some spans in the client's text from here to the next call. The first call also covers
+   * the text before it.
    */
   public SqlBuilder replacing(Map<Span, String> replacements) {
+    if (everywhere.isEmpty()) {
+      copies.replaceAll(each -> new Copy(each.from, each.to, each.at, replacements));
+    }
     everywhere = replacements;
     return this;
   }
@@ -102,16 +106,15 @@ public final class SqlBuilder {
       return written;
     }
     ByteArrayOutputStream result = new ByteArrayOutputStream(written.length);
-    List<Span> replaced = inOrder(everywhere);
     int done = 0;
     for (Copy copy : copies) {
-      for (Span each : replaced) {
+      for (Span each : inOrder(copy.replacements)) {
         int end = tokens.end(each.to() - 1);
         int start = each.isEmpty() ? end : tokens.start(each.from());
         if (start >= copy.from && end <= copy.to && end > copy.from) {
           result.write(written, done, copy.at + start - copy.from - done);
           result.writeBytes(
-              requireNonNull(everywhere.get(each)).getBytes(tokens.dialect().charset()));
+              requireNonNull(copy.replacements.get(each)).getBytes(tokens.dialect().charset()));
           done = copy.at + end - copy.from;
         }
       }
@@ -127,7 +130,7 @@ public final class SqlBuilder {
   }
 
   private SqlBuilder copy(int from, int to) {
-    copies.add(new Copy(from, to, out.size()));
+    copies.add(new Copy(from, to, out.size(), everywhere));
     out.write(tokens.sql(), from, to - from);
     return this;
   }

@@ -80,6 +80,7 @@ public final class BatchedRead {
     Select select = scan.select();
     Expression whole = new Expression(select.tokens(), select.tokens().all());
     return scan.visibility().allowsRounds()
+        && !scan.joins().wholeGroups()
         && !scan.table().isUnion()
         && scan.table().change() == null
         && OPTIONS.containsAll(select.options())

@@ -112,7 +112,7 @@ public record Merge(
       LogicalResult result) {
     int visible = scan.visibleColumns();
     Merger merger = new Merger(scan.order(), visible, page, result);
-    if (scan.select().isDistinct()) {
+    if (dropsDuplicates()) {
       merger.dropDuplicates();
     }
     Map<Server, TableShard> lastOnServer = new HashMap<>();
@@ -164,13 +164,18 @@ public record Merge(
    * they would use up the LIMIT.
    */
   private String orderSql(TableShard part) {
-    if (!scan.select().isDistinct()) {
+    if (!dropsDuplicates()) {
       return scan.orderSql(part);
     }
     boolean groups =
         isPaged() && scan.order().stream().anyMatch(key -> key.column().kind() == TypeKind.TEXT);
     String columns = scan.order().stream().map(SortKey::columnSql).collect(joining(", "));
     return (groups ? " GROUP BY " + columns : "") + scan.orderSql();
+  }
+
+  /** Whole groups have none in different tables. */
+  private boolean dropsDuplicates() {
+    return scan.select().isDistinct() && !scan.joins().wholeGroups();
   }
 
   private boolean isPaged() {

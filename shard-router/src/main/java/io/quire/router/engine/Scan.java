@@ -236,7 +236,7 @@ public record Scan(
     String hint = index == null ? " " : " FORCE INDEX (" + SqlBuilder.quoted(index.name()) + ")";
     String alias = " AS " + SqlBuilder.quoted(select.alias());
     if (!joins.isEmpty()) {
-      sql.add(" FROM ").add(select.from().span()).replacing(joined(part, hint));
+      sql.replacing(joined(part, hint)).add(" FROM ").add(select.from().span());
     } else {
       sql.add(
               " FROM "
