@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -29,7 +30,7 @@ import picocli.CommandLine.Option;
     mixinStandardHelpOptions = true,
     versionProvider = Version.class,
     description =
-        "Times Quire beside one MySQL, ShardingSphere-JDBC and a TCP relay, on the same rows.")
+        "Times Quire beside one MySQL, ShardingSphere-JDBC, Spider and a TCP relay, on the same rows.")
 public final class Bench implements Callable<Integer> {
   @Option(
       names = "--rows",
@@ -83,6 +84,24 @@ public final class Bench implements Callable<Integer> {
       description = "Another build, for the sections release and order to compare with.")
   private @Nullable Path baseline;
 
+  @Option(
+      names = "--latency",
+      paramLabel = "MS",
+      description =
+          "Milliseconds to add to each trip to a server, in the sections application, sysbench, order-entry and servers.")
+  private double latency;
+
+  @Option(
+      names = "--work",
+      paramLabel = "REGEX",
+      description = "In those sections, run only the statements and loads whose names match.")
+  private Pattern work = Pattern.compile("");
+
+  @Option(
+      names = "--no-peers",
+      description = "Leave Spider and ShardingSphere out of sysbench and order-entry.")
+  private boolean noPeers;
+
   public static void main(String[] arguments) {
     System.exit(
         new CommandLine(new Bench()).setCaseInsensitiveEnumValuesAllowed(true).execute(arguments));
@@ -92,6 +111,10 @@ public final class Bench implements Callable<Integer> {
   public Integer call() throws InterruptedException {
     if (rows < 1 || rounds < 1 || soakSeconds < 1) {
       System.err.println("--rows, --rounds and --soak-seconds must be at least 1.");
+      return ExitCode.USAGE;
+    }
+    if (!(latency >= 0 && latency <= 1000)) {
+      System.err.println("--latency must be from 0 to 1000 milliseconds.");
       return ExitCode.USAGE;
     }
     if (chart != null && !Files.isDirectory(chart.toAbsolutePath().resolveSibling(""))) {
@@ -107,7 +130,15 @@ public final class Bench implements Callable<Integer> {
       if (sections().anyMatch(Section::needsStage)) {
         targets.addAll(measure(directory.path()));
       }
-      Settings settings = new Settings(directory.path(), rows, rounds, gatewayOptions);
+      Settings settings =
+          new Settings(
+              directory.path(),
+              rows,
+              rounds,
+              gatewayOptions,
+              Duration.ofNanos((long) (latency * 1e6)),
+              work,
+              !noPeers);
       for (Section section : sections().filter(each -> !each.needsStage()).toList()) {
         long start = System.nanoTime();
         targets.addAll(shown(section, section.measure(settings), start));
@@ -178,7 +209,7 @@ public final class Bench implements Callable<Integer> {
   private void report(List<Target> targets) {
     System.out.println("\nAll answers were equal. Targets:");
     targets.forEach(System.out::println);
-    if (rows != Target.FULL_ROWS) {
+    if (rows != Target.FULL_ROWS && sections().anyMatch(Section::followsRows)) {
       System.out.printf(
           Locale.ROOT,
           "They are set for %,d rows, and this run had %,d.%n",

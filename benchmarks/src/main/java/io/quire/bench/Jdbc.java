@@ -11,6 +11,11 @@ import java.util.List;
 
 /** Connector/J, with the same settings for every contender. */
 final class Jdbc {
+  /** Opens a new connection to a contender. */
+  interface Connector {
+    Connection connect() throws SQLException;
+  }
+
   private Jdbc() {}
 
   static Connection connect(Account account) throws SQLException {
@@ -20,7 +25,9 @@ final class Jdbc {
   /** Its prepared statements use the binary protocol. */
   static Connection connectPreparing(Account account) throws SQLException {
     return DriverManager.getConnection(
-        url(account) + "&useServerPrepStmts=true", account.user(), account.password());
+        url(account) + "&useServerPrepStmts=true&useLocalSessionState=true",
+        account.user(),
+        account.password());
   }
 
   /** Without TLS, which a server would otherwise pay for and the gateway would not. */

@@ -1,7 +1,6 @@
 package io.quire.bench;
 
 import io.quire.gateway.demo.Account;
-import io.quire.gateway.local.LocalServer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -11,16 +10,12 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** Look-ups by id from sysbench, through Quire and through the TCP relay. */
 final class PointSelects {
-  private static final int CLIENTS = 16;
   private static final int CHECKED_IDS = 200;
   private static final Duration TURN = Duration.ofSeconds(3);
   private static final Duration WARM_UP = Duration.ofSeconds(25);
@@ -42,16 +37,13 @@ final class PointSelects {
       end
       """;
 
-  private static final Pattern RATE = Pattern.compile("queries:\\s+\\d+\\s+\\(([\\d.]+) per sec");
-  private static final Pattern BAR = Pattern.compile("(?m)^\\s*([\\d.]+) \\|[* ]*(\\d+)$");
-
   private final Stage stage;
-  private final Path sysbench;
+  private final Sysbench sysbench;
   private final Path script;
 
   private PointSelects(Stage stage, Path sysbench) throws IOException {
     this.stage = stage;
-    this.sysbench = sysbench;
+    this.sysbench = new Sysbench(sysbench, stage.directory());
     this.script = stage.directory().resolve("point_select.lua");
     Files.writeString(script, SCRIPT.formatted(SELECT, stage.rows()));
   }
@@ -92,7 +84,7 @@ final class PointSelects {
   private Target compare(Account relay, Servers servers, boolean prepared)
       throws IOException, InterruptedException, SQLException {
     String work = (prepared ? "prepared" : "text") + " point selects";
-    System.out.printf("%nsysbench, %s by %d clients%n", work, CLIENTS);
+    System.out.printf("%nsysbench, %s by %d clients%n", work, Sysbench.CLIENTS);
     long encrypted = servers.status("Ssl_accepts");
     run(stage.quire(), prepared, WARM_UP);
     run(relay, prepared, Duration.ZERO);
@@ -113,50 +105,11 @@ final class PointSelects {
 
   private Rate run(Account account, boolean prepared, Duration time)
       throws IOException, InterruptedException {
-    Path log = stage.directory().resolve("sysbench.log");
-    // In a file that only its owner can read, since a command line is there for all to see.
-    Path login = Files.createTempFile(stage.directory(), "sysbench", ".cnf");
-    try {
-      Files.writeString(login, "mysql-password=" + account.password() + "\n");
-      String report =
-          Child.run(
-              List.of(
-                  sysbench.toString(),
-                  "--config-file=" + login,
-                  "--db-driver=mysql",
-                  "--mysql-host=" + LocalServer.HOST,
-                  "--mysql-port=" + account.port(),
-                  "--mysql-user=" + account.user(),
-                  "--mysql-db=" + account.database(),
-                  "--mysql-ignore-errors=0",
-                  "--db-ps-mode=" + (prepared ? "auto" : "disable"),
-                  "--threads=" + CLIENTS,
-                  "--time=" + Math.max(1, stage.scaled(time).toSeconds()),
-                  "--histogram=on",
-                  script.toString(),
-                  "run"),
-              log);
-      return parse(report).orElseThrow(() -> new IOException(log + " has no rate or histogram."));
-    } finally {
-      Files.delete(login);
-    }
-  }
-
-  static Optional<Rate> parse(String report) {
-    List<Double> times = new ArrayList<>();
-    BAR.matcher(report)
-        .results()
-        .forEach(
-            bar ->
-                times.addAll(
-                    Collections.nCopies(
-                        Integer.parseInt(bar.group(2)), Double.parseDouble(bar.group(1)))));
-    Matcher rate = RATE.matcher(report);
-    if (!rate.find() || times.isEmpty()) {
-      return Optional.empty();
-    }
-    Timings timings = new Timings(times);
-    return Optional.of(
-        new Rate(Double.parseDouble(rate.group(1)), timings.median(), timings.p99()));
+    return sysbench.run(
+        account,
+        stage.scaled(time),
+        "--mysql-ignore-errors=0",
+        "--db-ps-mode=" + (prepared ? "auto" : "disable"),
+        script.toString());
   }
 }

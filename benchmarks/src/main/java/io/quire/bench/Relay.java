@@ -35,11 +35,15 @@ final class Relay implements AutoCloseable {
   }
 
   static Relay start(Path haproxy, Stage stage) throws IOException, InterruptedException {
-    Account single = stage.single();
+    return start(haproxy, stage.directory(), stage.single());
+  }
+
+  static Relay start(Path haproxy, Path directory, Account single)
+      throws IOException, InterruptedException {
     int port = LocalServer.freePort();
     // Long results then pass from socket to socket inside the kernel.
     String splice = System.getProperty("os.name").equals("Linux") ? "option splice-auto" : "";
-    Path file = stage.directory().resolve("haproxy.cfg");
+    Path file = directory.resolve("haproxy.cfg");
     Files.writeString(file, CONFIGURATION.formatted(LocalServer.HOST, port, single.port(), splice));
     Account account = new Account(port, single.user(), single.password(), single.database());
     List<String> command = List.of(haproxy.toString(), "-db", "-f", file.toString());

@@ -15,10 +15,16 @@ final class Runner {
     List<String> at(long offset) throws SQLException;
   }
 
+  /** Untimed work after each call, such as undoing a write. */
+  interface Cleanup {
+    void after(long offset) throws SQLException;
+  }
+
   private final String name;
   private final Call call;
   private final Answers answers;
   private final LongSupplier offsets;
+  private Cleanup cleanup = offset -> {};
   private final List<Double> milliseconds = new ArrayList<>();
   private final List<Double> rowsRead = new ArrayList<>();
 
@@ -37,6 +43,11 @@ final class Runner {
     this(name, offset -> Jdbc.query(connection, sql.apply(offset)), answers);
   }
 
+  Runner withCleanup(Cleanup work) {
+    cleanup = work;
+    return this;
+  }
+
   String name() {
     return name;
   }
@@ -52,6 +63,7 @@ final class Runner {
       long start = System.nanoTime();
       List<String> answer = call.at(offset);
       times.add((System.nanoTime() - start) / 1e6);
+      cleanup.after(offset);
       answers.check(name, offset, answer);
     } while (System.nanoTime() - deadline < 0);
     return times;
@@ -65,6 +77,11 @@ final class Runner {
       milliseconds.addAll(times);
       rowsRead.add((double) (servers.status("Innodb_rows_read") - before) / times.size());
     }
+  }
+
+  /** As {@link #repeat}, and keeps the times. */
+  void turn(Duration time) throws SQLException {
+    milliseconds.addAll(repeat(time));
   }
 
   double secondsSpent() {

@@ -34,6 +34,10 @@ enum Section {
   SNAPSHOT,
   LISTS,
   COUNTERS,
+  APPLICATION,
+  SYSBENCH,
+  ORDER_ENTRY,
+  SERVERS,
   MICRO;
 
   /** Those that run unless some are named. */
@@ -64,7 +68,8 @@ enum Section {
       case RELEASE -> Release.measure(stage);
       case SOAK -> Soak.measure(stage, stage.soak());
       case SNAPSHOT -> OldSnapshot.measure(stage, stage.soak().dividedBy(4));
-      case LISTS, COUNTERS, MICRO -> measure(stage.settings());
+      case LISTS, COUNTERS, APPLICATION, SYSBENCH, ORDER_ENTRY, SERVERS, MICRO ->
+          measure(stage.settings());
     };
   }
 
@@ -73,6 +78,10 @@ enum Section {
     return switch (this) {
       case LISTS -> Lists.measure(settings);
       case COUNTERS -> CounterCost.measure(settings);
+      case APPLICATION -> ApplicationWork.measure(settings, "application.sql");
+      case SYSBENCH -> SysbenchLoads.measure(settings);
+      case ORDER_ENTRY -> OrderEntry.measure(settings);
+      case SERVERS -> ServerScaling.measure(settings);
       case MICRO -> Microbenchmarks.measure(settings.directory(), settings.rounds());
       default -> throw new IllegalStateException(this + " needs the stage");
     };
@@ -80,11 +89,16 @@ enum Section {
 
   /** Whether it uses the orders that are kept both sharded and in one MySQL. */
   boolean needsStage() {
-    return this != LISTS && this != COUNTERS && this != MICRO;
+    return compareTo(LISTS) < 0;
+  }
+
+  /** Whether its targets are set for {@link Target#FULL_ROWS}. */
+  boolean followsRows() {
+    return compareTo(APPLICATION) < 0;
   }
 
   @Override
   public String toString() {
-    return name().toLowerCase(Locale.ROOT);
+    return name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
 }

@@ -1,6 +1,7 @@
 package io.quire.bench;
 
 import io.quire.counter.store.CounterTable;
+import io.quire.gateway.demo.Account;
 import io.quire.gateway.demo.SampleShop;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -10,18 +11,27 @@ import java.util.stream.LongStream;
 
 /** What the MySQL servers themselves report, asked without a gateway. */
 final class Servers implements AutoCloseable {
+  private static final String COUNTER_TABLES =
+      "SELECT table_name FROM information_schema.columns WHERE table_schema = DATABASE() AND column_name = '"
+          + CounterTable.KIND
+          + "'";
+
   private final List<Connection> shards = new ArrayList<>();
   private final List<Connection> all = new ArrayList<>();
 
   Servers(Stage stage) throws SQLException {
-    for (SampleShop.Shard shard : stage.shop().shards()) {
-      shards.add(Jdbc.connect(shard.account()));
-    }
-    all.addAll(shards);
-    all.add(Jdbc.connect(stage.single()));
+    this(stage.shop().shards().stream().map(SampleShop.Shard::account).toList(), stage.single());
   }
 
-  /** A status variable, added up over all three servers. One that they lack gives 0. */
+  Servers(List<Account> shardAccounts, Account single) throws SQLException {
+    for (Account shard : shardAccounts) {
+      shards.add(Jdbc.connect(shard));
+    }
+    all.addAll(shards);
+    all.add(Jdbc.connect(single));
+  }
+
+  /** A status variable, added up over all servers. One that they lack gives 0. */
   long status(String name) throws SQLException {
     long sum = 0;
     for (Connection server : all) {
@@ -45,7 +55,7 @@ final class Servers implements AutoCloseable {
   long backlog() throws SQLException {
     long deltas = 0;
     for (Connection shard : shards) {
-      for (String table : Jdbc.query(shard, "SHOW TABLES LIKE '" + CounterTable.name("") + "%'")) {
+      for (String table : Jdbc.query(shard, COUNTER_TABLES)) {
         deltas += Jdbc.number(shard, "SELECT COUNT(*)" + fromDeltas(table));
       }
     }

@@ -2,6 +2,7 @@ package io.quire.bench;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import io.quire.gateway.demo.Account;
 import io.quire.gateway.demo.SampleShop;
@@ -38,11 +39,12 @@ final class ShardingSphere implements AutoCloseable {
         s%s:
           dataSourceClassName: com.zaxxer.hikari.HikariDataSource
           driverClassName: com.mysql.cj.jdbc.Driver
-          jdbcUrl: "%s&useServerPrepStmts=true&cachePrepStmts=true&useLocalSessionState=true\
+          jdbcUrl: "%s&useServerPrepStmts=true&cachePrepStmts=true&prepStmtCacheSize=1000&prepStmtCacheSqlLimit=4096\
+      &useLocalSessionState=true\
       &elideSetAutoCommits=true&maintainTimeStats=false&netTimeoutForStreamingResults=0"
           username: "%s"
           password: "%s"
-          maximumPoolSize: 8
+          maximumPoolSize: %s
       """;
 
   /** No query here names the shard key, so it needs no rule that places rows. */
@@ -56,6 +58,22 @@ final class ShardingSphere implements AutoCloseable {
       props:
         max-connections-size-per-query: %s
       """;
+
+  /** MOD spares it the Groovy of inline expressions, and binding keeps joins within a shard. */
+  private static final String XA_RULES =
+      """
+      rules:
+        - !TRANSACTION { defaultType: XA, providerType: Atomikos }
+        - !SHARDING
+          autoTables: { %s }
+          bindingTables: ["%s"]
+          shardingAlgorithms:
+            by_mod: { type: MOD, props: { sharding-count: %s } }
+          broadcastTables: [%s]
+      """;
+
+  private static final String XA_TABLE =
+      "%s: { actualDataSources: 's0,s1', shardingStrategy: { standard: { shardingColumn: %s, shardingAlgorithmName: by_mod } } }, ";
 
   private final Connection serial;
   private final Connection parallel;
@@ -74,9 +92,47 @@ final class ShardingSphere implements AutoCloseable {
   /** Empty, after saying why, if it cannot be fetched. */
   static Optional<ShardingSphere> start(Path directory, List<Account> shards)
       throws IOException, InterruptedException, SQLException {
+    Optional<Driver> driver = driver(directory, "shardingsphere-pom.xml");
+    if (driver.isEmpty()) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        new ShardingSphere(
+            forPages(driver.get(), directory, shards, 1),
+            forPages(driver.get(), directory, shards, 4)));
+  }
+
+  /** Connections to a schema's {@link Testbed#peerTables tables}, which commit through XA. */
+  static Optional<Jdbc.Connector> withXa(Path directory, Schema schema, List<Account> shards)
+      throws IOException, InterruptedException, SQLException {
+    Optional<Driver> driver = driver(directory, "shardingsphere-xa-pom.xml");
+    if (driver.isEmpty()) {
+      return Optional.empty();
+    }
+    System.setProperty(
+        "com.atomikos.icatch.log_base_dir",
+        directory.resolve("atomikos-" + schema.name()).toString());
+    List<Schema.Table> sharded = schema.tables().stream().filter(Schema.Table::isSharded).toList();
+    String rules =
+        XA_RULES.formatted(
+            sharded.stream()
+                .map(table -> XA_TABLE.formatted(table.name(), table.shardKey()))
+                .collect(joining()),
+            sharded.stream().map(Schema.Table::name).collect(joining(",")),
+            Schema.PHYSICAL_TABLES,
+            schema.tables().stream()
+                .filter(table -> !table.isSharded())
+                .map(Schema.Table::name)
+                .collect(joining(",")));
+    return Optional.of(
+        connector(driver.get(), directory, schema.name(), shards, 2 * Sysbench.CLIENTS, rules));
+  }
+
+  private static Optional<Driver> driver(Path directory, String pom)
+      throws IOException, InterruptedException {
     List<URL> jars = new ArrayList<>();
     try {
-      for (String jar : classPath(directory).split(File.pathSeparator, -1)) {
+      for (String jar : classPath(directory, pom).split(File.pathSeparator, -1)) {
         jars.add(Path.of(jar).toUri().toURL());
       }
     } catch (IOException e) {
@@ -89,15 +145,12 @@ final class ShardingSphere implements AutoCloseable {
     // It finds its parts through the thread's loader, also later on. Nothing else here asks that.
     Thread.currentThread().setContextClassLoader(loader);
     try {
-      Driver driver =
+      return Optional.of(
           loader
               .loadClass("org.apache.shardingsphere.driver.ShardingSphereDriver")
               .asSubclass(Driver.class)
               .getConstructor()
-              .newInstance();
-      return Optional.of(
-          new ShardingSphere(
-              connect(driver, directory, shards, 1), connect(driver, directory, shards, 4)));
+              .newInstance());
     } catch (ReflectiveOperationException e) {
       throw new IOException(NAME + " could not be loaded: " + e, e);
     }
@@ -152,28 +205,45 @@ final class ShardingSphere implements AutoCloseable {
     };
   }
 
-  private static Connection connect(
+  private static Connection forPages(
       Driver driver, Path directory, List<Account> shards, int connectionsPerServer)
       throws IOException, SQLException {
-    String name = "shardingsphere_" + connectionsPerServer;
+    return connector(
+            driver,
+            directory,
+            "shardingsphere_" + connectionsPerServer,
+            shards,
+            8,
+            RULES.formatted(connectionsPerServer))
+        .connect();
+  }
+
+  private static Jdbc.Connector connector(
+      Driver driver, Path directory, String name, List<Account> shards, int poolSize, String rules)
+      throws IOException, SQLException {
     StringBuilder yaml = new StringBuilder("databaseName: " + name + "\ndataSources:\n");
     for (int i = 0; i < shards.size(); i++) {
       Account account = shards.get(i);
-      yaml.append(SOURCE.formatted(i, Jdbc.url(account), account.user(), account.password()));
+      yaml.append(
+          SOURCE.formatted(i, Jdbc.url(account), account.user(), account.password(), poolSize));
     }
-    yaml.append(RULES.formatted(connectionsPerServer));
+    yaml.append(rules);
     // Only its owner can read a temporary file, and this one has passwords.
     Path file = Files.writeString(Files.createTempFile(directory, name, ".yaml"), yaml);
+    String url = "jdbc:shardingsphere:absolutepath:" + file;
     try {
-      return driver.connect("jdbc:shardingsphere:absolutepath:" + file, new Properties());
+      // The driver reads the file for its first connection only.
+      driver.connect(url, new Properties()).close();
+      return () -> driver.connect(url, new Properties());
     } finally {
       Files.delete(file);
     }
   }
 
-  private static String classPath(Path directory) throws IOException, InterruptedException {
+  private static String classPath(Path directory, String resource)
+      throws IOException, InterruptedException {
     String pom;
-    try (InputStream in = ShardingSphere.class.getResourceAsStream("shardingsphere-pom.xml")) {
+    try (InputStream in = ShardingSphere.class.getResourceAsStream(resource)) {
       pom = new String(requireNonNull(in).readAllBytes(), UTF_8);
     }
     Path cache = new Installer(System.getenv()).cache();

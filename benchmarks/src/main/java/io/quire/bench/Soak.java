@@ -133,7 +133,7 @@ final class Soak {
   /** An error is counted and the load goes on. A wrong answer or a lost client ends it. */
   private Throughput.Load countingErrors(Throughput.Load load) {
     return new Throughput.Load(
-        load.account(),
+        load.connector(),
         load.clients(),
         (statement, client) -> {
           try {

@@ -23,7 +23,11 @@ final class Throughput implements AutoCloseable {
   }
 
   /** Work, and where it is sent. */
-  record Load(Account account, int clients, Work work) {}
+  record Load(Jdbc.Connector connector, int clients, Work work) {
+    Load(Account account, int clients, Work work) {
+      this(() -> Jdbc.connect(account), clients, work);
+    }
+  }
 
   private final List<CompletableFuture<Void>> clients = new ArrayList<>();
   private final LongAdder done = new LongAdder();
@@ -98,7 +102,7 @@ final class Throughput implements AutoCloseable {
   }
 
   private void repeat(Load load, int number) {
-    try (Connection connection = Jdbc.connect(load.account);
+    try (Connection connection = load.connector.connect();
         Statement statement = connection.createStatement()) {
       while (!stopping) {
         long start = System.nanoTime();
