@@ -6,7 +6,9 @@ import static java.util.Objects.requireNonNull;
 
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +22,9 @@ public final class SqlBuilder {
 
   /** Bytes of the client's text, where they stand in the result, and what to replace in them. */
   private record Copy(int from, int to, int at, Map<Span, String> replacements) {}
+
+  /** A statement as the text before, between and after some constants. */
+  public record Gapped(List<byte[]> pieces, List<Literal> gaps) {}
 
   public SqlBuilder(Tokens tokens) {
     this.tokens = tokens;
@@ -62,7 +67,7 @@ public final class SqlBuilder {
   /** Adds the client's text with some spans replaced. They must not overlap. */
   public SqlBuilder add(Span span, Map<Span, String> replacements) {
     int copied = tokens.start(span.from());
-    for (Span each : inOrder(replacements)) {
+    for (Span each : inOrder(replacements.keySet())) {
       if (each.from() >= span.from() && each.to() <= span.to()) {
         // An empty span inserts after the token before it, clear of any comment that follows.
         int end = tokens.end(each.to() - 1);
@@ -101,30 +106,44 @@ public final class SqlBuilder {
   }
 
   public byte[] build() {
+    return everywhere.isEmpty() ? out.toByteArray() : buildAround(List.of()).pieces().get(0);
+  }
+
+  /** Leaves a gap wherever one of these constants has been added as a part of a span. */
+  public Gapped buildAround(List<Literal> constants) {
+    Map<Span, Literal> leftOut = new HashMap<>();
+    constants.forEach(constant -> leftOut.put(constant.span(), constant));
     byte[] written = out.toByteArray();
-    if (everywhere.isEmpty()) {
-      return written;
-    }
-    ByteArrayOutputStream result = new ByteArrayOutputStream(written.length);
+    ByteArrayOutputStream piece = new ByteArrayOutputStream(written.length);
+    Gapped result = new Gapped(new ArrayList<>(), new ArrayList<>());
     int done = 0;
     for (Copy copy : copies) {
-      for (Span each : inOrder(copy.replacements)) {
+      List<Span> spans = new ArrayList<>(copy.replacements.keySet());
+      spans.addAll(leftOut.keySet());
+      for (Span each : inOrder(spans)) {
         int end = tokens.end(each.to() - 1);
         int start = each.isEmpty() ? end : tokens.start(each.from());
         if (start >= copy.from && end <= copy.to && end > copy.from) {
-          result.write(written, done, copy.at + start - copy.from - done);
-          result.writeBytes(
-              requireNonNull(copy.replacements.get(each)).getBytes(tokens.dialect().charset()));
+          piece.write(written, done, copy.at + start - copy.from - done);
           done = copy.at + end - copy.from;
+          String replacement = copy.replacements.get(each);
+          if (replacement != null) {
+            piece.writeBytes(replacement.getBytes(tokens.dialect().charset()));
+          } else {
+            result.pieces.add(piece.toByteArray());
+            result.gaps.add(requireNonNull(leftOut.get(each)));
+            piece.reset();
+          }
         }
       }
     }
-    result.write(written, done, written.length - done);
-    return result.toByteArray();
+    piece.write(written, done, written.length - done);
+    result.pieces.add(piece.toByteArray());
+    return result;
   }
 
-  private static List<Span> inOrder(Map<Span, String> replacements) {
-    List<Span> spans = new ArrayList<>(replacements.keySet());
+  private static List<Span> inOrder(Collection<Span> given) {
+    List<Span> spans = new ArrayList<>(given);
     spans.sort(Comparator.comparingInt(Span::from).thenComparingInt(Span::to));
     return spans;
   }

@@ -12,6 +12,7 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.PayloadReader;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
+import io.quire.router.backend.StatementTemplate;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.Server;
 import io.quire.router.metadata.OwnNames;
@@ -28,6 +29,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One attempt to read a small result into memory with one UNION ALL for each server, which costs a
@@ -41,6 +43,7 @@ public final class BatchedRead {
   private static final int MOST_BYTES = 1 << 20;
   private static final int ROW_OVERHEAD = 24;
   private static final int MOST_TABLES_IN_A_STATEMENT = 64;
+  private static final int LONGEST_PREPARED_BYTES = 2048;
   private static final Set<String> OPTIONS = Set.of("DISTINCT", "DISTINCTROW", "ALL");
 
   /** The tables have come to differ, or their columns are too many or too wide for a UNION. */
@@ -59,6 +62,7 @@ public final class BatchedRead {
 
   private final Scan scan;
   private final Query query;
+  private final @Nullable FilterSlots slots;
   private final Map<Server, List<TableShard>> byServer = new LinkedHashMap<>();
   private final Map<Integer, List<byte[]>> rows = new HashMap<>();
   private final List<List<byte[]>> described = new ArrayList<>();
@@ -69,6 +73,7 @@ public final class BatchedRead {
   BatchedRead(Scan scan, Query query) {
     this.scan = scan;
     this.query = query;
+    this.slots = isWorthPreparing(scan) ? FilterSlots.of(scan) : null;
     for (TableShard part : scan.parts()) {
       byServer.computeIfAbsent(part.server(), server -> new ArrayList<>()).add(part);
       rows.put(part.position(), new ArrayList<>());
@@ -88,6 +93,13 @@ public final class BatchedRead {
         && !select.tokens().facts().calls("AGAINST")
         && !whole.isVolatile()
         && !whole.assigns();
+  }
+
+  /** Each later page has a text of its own, and a server keeps memory for each table. */
+  private static boolean isWorthPreparing(Scan scan) {
+    return scan.limit().offset() == 0
+        && scan.parts().size() <= MOST_TABLES_IN_A_STATEMENT
+        && scan.select().tokens().sql().length <= LONGEST_PREPARED_BYTES;
   }
 
   /** Says whether it has the whole result. */
@@ -148,8 +160,7 @@ public final class BatchedRead {
       sql.add(first ? "" : ")");
       before = " UNION ALL (";
     }
-    return connection
-        .query(sql.build(), new Reader(first))
+    return send(sql, connection, new Reader(first))
         .transform(
             (ok, failure) -> {
               failed |= failure != null || ok.warnings() > 0;
@@ -157,6 +168,15 @@ public final class BatchedRead {
                   ? Future.succeededFuture(Ok.NOTHING)
                   : Future.failedFuture(failure);
             });
+  }
+
+  private Future<Ok> send(SqlBuilder sql, Connection connection, Reader reader) {
+    if (slots == null) {
+      return connection.query(sql.build(), reader);
+    }
+    SqlBuilder.Gapped gapped = sql.buildAround(slots.constants());
+    return connection.query(
+        new StatementTemplate(gapped.pieces()), FilterSlots.valuesOf(gapped), reader);
   }
 
   private boolean isFirst(TableShard part) {

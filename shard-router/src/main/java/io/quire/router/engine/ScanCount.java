@@ -1,5 +1,6 @@
 package io.quire.router.engine;
 
+import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Ok;
@@ -17,14 +18,43 @@ public record ScanCount(Scan scan) implements Operator {
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
     execution.admit(scan);
+    return BatchedRead.suits(scan)
+        ? OptimisticSnapshotRead.run(
+            scan,
+            execution,
+            sink,
+            (connections, rows, sound) -> inBatches(execution, connections, rows, sound))
+        : execution.read(scan, connections -> tableByTable(execution, connections, sink));
+  }
+
+  private Future<Ok> inBatches(
+      Execution execution, Connections connections, RowSink sink, Future<?> sound) {
+    BatchedRead read =
+        new BatchedRead(scan, new BatchedRead.Query(Fragment.EMPTY, false, this::finish, 1));
+    return read.on(connections)
+        .compose(sound::map)
+        .compose(
+            whole -> {
+              if (!whole) {
+                return tableByTable(execution, connections, sink);
+              }
+              long[] totals = new long[scan.select().items().size()];
+              read.rows().forEach(row -> add(row, totals));
+              LogicalResult result = new LogicalResult(scan, execution, sink);
+              result.columns(read.definitions());
+              return Future.succeededFuture(emit(totals, result, Ok.NOTHING));
+            });
+  }
+
+  private Future<Ok> tableByTable(Execution execution, Connections connections, RowSink sink) {
     long[] totals = new long[scan.select().items().size()];
-    return execution.read(
-        scan,
-        connections ->
-            LogicalResult.open(scan, execution, connections, sink)
-                .compose(
-                    result ->
-                        addTo(totals, connections, result).map(ok -> emit(totals, result, ok))));
+    return LogicalResult.open(scan, execution, connections, sink)
+        .compose(result -> addTo(totals, connections, result).map(ok -> emit(totals, result, ok)));
+  }
+
+  private static void add(byte[] payload, long[] totals) {
+    TextRow row = new TextRow(payload);
+    Arrays.setAll(totals, column -> totals[column] + row.number(column));
   }
 
   /** Adds these tables' counts to the totals, one for each item of the select list. */
@@ -38,8 +68,7 @@ public record ScanCount(Scan scan) implements Operator {
 
           @Override
           public void row(byte[] payload) {
-            TextRow row = new TextRow(payload);
-            Arrays.setAll(totals, column -> totals[column] + row.number(column));
+            add(payload, totals);
           }
         };
     List<Scan.Statement> statements = scan.statements(this::query);
@@ -62,9 +91,13 @@ public record ScanCount(Scan scan) implements Operator {
   }
 
   private SqlBuilder query(TableShard part) {
+    return finish(scan.selectList(), part);
+  }
+
+  private SqlBuilder finish(SqlBuilder selectList, TableShard part) {
     Span orderBy = scan.select().orderBy().span();
     // The order of one row is idle, but a mistake in it must still get its error.
-    return scan.from(scan.selectList(), part, "", false)
+    return scan.from(selectList, part, "", false)
         .add(orderBy.isEmpty() ? "" : " ORDER BY ")
         .add(orderBy);
   }

@@ -9,6 +9,7 @@ import io.quire.protocol.statement.Statement;
 import io.quire.router.engine.BatchedRead;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
+import io.quire.router.lookup.LookupSearch;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,6 +42,11 @@ record TotalsRule(QueryRule gather) implements QueryRule {
     }
     Scan scan = PushdownRule.scan(block, Limit.NONE, context);
     if (scan == null || scan.limit().count() == 0 || !BatchedRead.suits(scan)) {
+      return null;
+    }
+    // A gather reads only the tables that the index names.
+    if (!scan.table().rule().lookup().isEmpty()
+        && LookupSearch.of(scan, context.catalog()) != null) {
       return null;
     }
     Planner planner = context.planner();
