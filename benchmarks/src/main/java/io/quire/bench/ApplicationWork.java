@@ -10,10 +10,12 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Ordinary statements by one client, as multiples of one MySQL's time. */
@@ -30,7 +32,7 @@ final class ApplicationWork {
   private final List<Trial> trials = new ArrayList<>();
   private final Map<Trial, List<Trial.Cost>> costs = new HashMap<>();
   private final List<Target> targets = new ArrayList<>();
-  private final List<String> failures = new ArrayList<>();
+  private final Set<String> failures = new LinkedHashSet<>();
 
   private ApplicationWork(Settings settings, Testbed bed, Schema schema) {
     this.settings = settings;
@@ -62,26 +64,32 @@ final class ApplicationWork {
   private void count(List<Shop> shops, List<Script> scripts)
       throws IOException, InterruptedException, SQLException {
     System.out.println("Counting round trips and rows read");
-    try (Network network = new Network(Trial.COUNTING_DELAY);
-        GatewayProcess gateway = bed.serve(schema, 2, network);
+    // The one MySQL has a network of its own, so that the gateway's upkeep does not count for it.
+    try (Network ours = new Network(Trial.COUNTING_DELAY);
+        Network theirs = new Network(Trial.COUNTING_DELAY);
+        GatewayProcess gateway = bed.serve(schema, 2, ours);
         Servers servers = new Servers(bed.shards(schema, 2), bed.single(schema));
         Connection direct = Jdbc.connect(bed.single(schema));
-        Connection single = Jdbc.connect(network.to(bed.single(schema)))) {
+        Connection single = Jdbc.connect(theirs.to(bed.single(schema)))) {
+      // Meanwhile the gateway ends the work of its start.
+      List<Trial> all = new ArrayList<>();
       for (Shop shop : shops) {
         for (Script script : scripts) {
-          Trial trial = new Trial(script, shop, new Client(direct));
-          try (Connection connection = Jdbc.connect(gateway.account())) {
-            Client quire = new Client(connection);
-            trial.resetAll(quire);
-            costs.put(
-                trial,
-                List.of(
-                    trial.cost(Contenders.QUIRE, quire, network, servers),
-                    trial.cost(SINGLE, new Client(single), network, servers)));
-            trials.add(trial);
-          } catch (SQLException | IllegalStateException e) {
-            failed(trial, e);
-          }
+          all.add(new Trial(script, shop, new Client(direct)));
+        }
+      }
+      for (Trial trial : all) {
+        try (Connection connection = Jdbc.connect(gateway.account())) {
+          Client quire = new Client(connection);
+          trial.resetAll(quire);
+          costs.put(
+              trial,
+              List.of(
+                  trial.cost(Contenders.QUIRE, quire, ours, servers),
+                  trial.cost(SINGLE, new Client(single), theirs, servers)));
+          trials.add(trial);
+        } catch (SQLException | IllegalStateException e) {
+          failed(trial, e);
         }
       }
     }

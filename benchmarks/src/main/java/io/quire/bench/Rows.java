@@ -19,11 +19,13 @@ final class Rows {
 
   private final Account single;
   private final Progress progress;
+  private final long total;
   private long done;
 
   Rows(Account single, Schema schema, String contender) {
     this.single = single;
-    this.progress = new Progress("Loading " + schema.name() + " into " + contender, schema.rows());
+    this.total = schema.rows();
+    this.progress = new Progress("Loading " + schema.name() + " into " + contender, total);
   }
 
   void compute(Schema.Table table) throws SQLException {
@@ -35,7 +37,7 @@ final class Rows {
           "INSERT INTO %s SELECT %s FROM JSON_TABLE('%s', '$[*]' COLUMNS (n BIGINT PATH '$')) AS numbers"
               .formatted(table.name(), table.values(), Arrays.toString(numbers)));
       done += numbers.length;
-      progress.show(done);
+      progress.show(Math.min(done, total));
     }
     Jdbc.execute(single, "ANALYZE TABLE " + table.name());
   }
@@ -52,7 +54,7 @@ final class Rows {
         for (List<String> batch = batch(result); !batch.isEmpty(); batch = batch(result)) {
           done +=
               writer.executeUpdate("INSERT INTO " + table + " VALUES " + String.join(",", batch));
-          progress.show(done);
+          progress.show(Math.min(done, total));
         }
       }
       writer.execute("ANALYZE TABLE " + table);

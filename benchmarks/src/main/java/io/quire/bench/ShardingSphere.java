@@ -145,6 +145,8 @@ final class ShardingSphere implements AutoCloseable {
     // It finds its parts through the thread's loader, also later on. Nothing else here asks that.
     Thread.currentThread().setContextClassLoader(loader);
     try {
+      // It keeps its metadata in H2, whose driver nothing else would register from this loader.
+      Class.forName("org.h2.Driver", true, loader);
       return Optional.of(
           loader
               .loadClass("org.apache.shardingsphere.driver.ShardingSphereDriver")

@@ -24,6 +24,10 @@ final class Spider implements AutoCloseable {
   static final String NAME = "Spider";
 
   private static final String USER = "spider";
+
+  /** Its XA log tells servers apart by host alone, so each gets its own spelling of loopback. */
+  private static final List<String> HOSTS = List.of(LocalServer.HOST, "127.1");
+
   private static final String UNPACK =
       """
       cd "$1" && apt-get download mariadb-server-core mariadb-server mariadb-client-core \
@@ -39,10 +43,13 @@ final class Spider implements AutoCloseable {
           "--sql-mode=STRICT_TRANS_TABLES",
           // Commits on two servers are atomic, as Quire's are.
           "--spider-internal-xa=ON",
+          "--spider-internal-xa-id-type=1",
           // It keeps its connections, and asks for no statistics while it is timed.
           "--spider-conn-recycle-mode=1",
           "--spider-sts-interval=3600",
           "--spider-crd-interval=3600",
+          // It cannot read the columns of MySQL 8's SHOW INDEX.
+          "--spider-crd-mode=2",
           // Its plain reads take no locks.
           "--spider-selupd-lock-mode=0",
           "--spider-direct-order-limit=10000");
@@ -131,6 +138,9 @@ final class Spider implements AutoCloseable {
       Account shard = shards.get(i);
       Jdbc.execute(
           shard,
+          // Its query for statistics breaks ONLY_FULL_GROUP_BY. The other login is exempt from
+          // this.
+          "SET GLOBAL init_connect = 'SET sql_mode = STRICT_TRANS_TABLES'",
           "DROP USER IF EXISTS " + login,
           "CREATE USER %s IDENTIFIED WITH mysql_native_password BY '%s'"
               .formatted(login, account.password()),
@@ -139,7 +149,7 @@ final class Spider implements AutoCloseable {
           account,
           "CREATE OR REPLACE SERVER s%s FOREIGN DATA WRAPPER mysql OPTIONS (HOST '%s', PORT %s, DATABASE '%s', USER '%s', PASSWORD '%s')"
               .formatted(
-                  i, LocalServer.HOST, shard.port(), shard.database(), USER, account.password()));
+                  i, HOSTS.get(i), shard.port(), shard.database(), USER, account.password()));
     }
     for (Schema.Table table : schema.tables()) {
       Jdbc.execute(account, "DROP TABLE IF EXISTS " + table.name());
