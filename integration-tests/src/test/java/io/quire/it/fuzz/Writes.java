@@ -34,7 +34,7 @@ final class Writes {
             + dice.pick(in.all()).name()
             + " z ON z.%1$s = %2$s.%1$s".formatted(dice.pick("id", "k"), name);
     String column = dice.pick(table.free()).name();
-    return switch (dice.below(19)) {
+    return switch (dice.below(24)) {
       case 0 -> List.of("INSERT INTO " + name + rows(table, 2));
       case 1, 2 -> List.of("INSERT IGNORE INTO " + name + rows(table, 12));
       case 3 -> List.of("REPLACE INTO " + name + rows(table, 6));
@@ -86,8 +86,54 @@ final class Writes {
               malformed(name),
               dice.pick("ROLLBACK", "ROLLBACK", "COMMIT"),
               "SELECT * FROM " + name);
+      case 17, 18, 19, 20, 21 -> onKey();
       default -> settings();
     };
+  }
+
+  /** A write of one of the tables that lie together, which reads the other by the shard key. */
+  private List<String> onKey() {
+    int first = dice.below(2);
+    Table table = tables.get(first);
+    Table other = tables.get(dice.oneIn(5) ? 4 : 1 - first);
+    String name = table.name();
+    String key = dice.pick(table.columns().get(1).type().values());
+    String equal = " z.k = " + (dice.oneIn(5) ? key : name + ".k");
+    String rows =
+        " FROM " + other.name() + " z WHERE" + equal + " AND z.id < " + dice.below(Table.IDS);
+    String join = name + dice.pick(" JOIN ", " LEFT JOIN ") + other.name() + " z ON" + equal;
+    String few =
+        name + ".id % 9 = " + dice.below(9) + dice.maybe(3, " AND " + name + ".k = " + key);
+    String found =
+        dice.pick(
+                "EXISTS (SELECT 1",
+                "NOT EXISTS (SELECT 1",
+                name + ".k IN (SELECT z.k",
+                name + ".k NOT IN (SELECT z.k")
+            + rows
+            + ")";
+    String write =
+        switch (dice.below(5)) {
+          case 0 -> "UPDATE " + name + " SET " + assignment(table, "") + " WHERE " + found;
+          case 1 ->
+              "UPDATE "
+                  + name
+                  + " SET "
+                  + table.precise()
+                  + " = (SELECT SUM(z.id) / 7"
+                  + rows
+                  + ") WHERE "
+                  + few;
+          case 2 ->
+              "UPDATE "
+                  + join
+                  + " SET "
+                  + assignment(table, name + ".")
+                  + dice.pick(" WHERE z.id < 20", " WHERE z.id IS NULL");
+          case 3 -> "DELETE FROM " + name + " WHERE " + few + " AND " + found;
+          default -> "DELETE " + name + " FROM " + join + " WHERE " + few;
+        };
+    return List.of(write, "SELECT * FROM " + name);
   }
 
   /** A write that strict mode may stop. Every plan tests its condition on all rows. */

@@ -100,6 +100,11 @@ public record Dml(
         : OrderBy.parse(tokens, new Span(clause.from() + 2, clause.to()));
   }
 
+  /** All of it but its LIMIT clause. */
+  public Span beforeLimit() {
+    return new Span(0, tokens.size() - (limit == null ? 0 : 2));
+  }
+
   /** Whether it has LIMIT 0. */
   public boolean changesNothing() {
     return limit != null && limit == 0;

@@ -75,6 +75,14 @@ public record Expression(Tokens tokens, Span span) {
         : null;
   }
 
+  /** The call, if it is one with or without a window, and nothing else. */
+  public @Nullable Call callOverWindow() {
+    int over = tokens.after(span.from() + 1);
+    return tokens.is(over, "OVER") && tokens.after(over + 1) == span.to()
+        ? part(new Span(span.from(), over)).call()
+        : call();
+  }
+
   /** The aggregate, if it is one and nothing else. */
   public @Nullable Aggregate aggregate() {
     Call call = call();

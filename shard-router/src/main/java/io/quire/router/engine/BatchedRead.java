@@ -89,7 +89,9 @@ public final class BatchedRead {
         && !scan.table().isUnion()
         && scan.table().change() == null
         && OPTIONS.containsAll(select.options())
-        && !select.tokens().facts().hasSubquery()
+        // The select list is written once for all tables.
+        && select.tokens().facts().queryStarts().stream()
+            .allMatch(start -> start.from() == 0 || start.from() > select.from().span().from())
         && !select.tokens().facts().calls("AGAINST")
         && !whole.isVolatile()
         && !whole.assigns();

@@ -77,6 +77,10 @@ public record Joins(
     return " " + table + " AS " + SqlBuilder.quoted(reference.alias()) + " ";
   }
 
+  public boolean hasDerived() {
+    return members.stream().anyMatch(Member::derived);
+  }
+
   /** Whether an alias in FROM means a query's result. */
   boolean isDerived(String alias) {
     return members.stream().anyMatch(each -> each.derived && each.reference.alias().equals(alias));

@@ -28,6 +28,7 @@ record ShortRead(Scan scan, Execution execution, Reader reader) {
 
   static boolean isBatched(Scan scan) {
     return BatchedRead.suits(scan)
+        && !scan.joins().hasDerived()
         && scan.select().items().stream().allMatch(item -> survivesUnion(item, scan));
   }
 

@@ -14,6 +14,7 @@ import io.quire.protocol.sql.Tokens;
 import io.quire.router.engine.Grouping;
 import io.quire.router.planner.Colocation;
 import io.quire.router.planner.Relation;
+import io.quire.router.planner.ShardCapabilities;
 import io.quire.router.schema.Column;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,13 +39,14 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
         && !binder.isEntangled(block)
         && references.stream().allMatch(each -> binder.relation(each) != null)
         && Colocation.of(binder.tokens(), block.from(), binder.catalog()) != null
-        && references.stream()
-            .flatMap(each -> each.conditions().stream())
-            .allMatch(
-                condition ->
-                    binder.runsOnShards(condition)
-                        && binder.isLocal(block, condition)
-                        && condition.aggregates().isEmpty())
+        && (takesSubqueries()
+            || references.stream()
+                .flatMap(each -> each.conditions().stream())
+                .allMatch(
+                    condition ->
+                        binder.runsOnShards(condition)
+                            && binder.isLocal(block, condition)
+                            && condition.aggregates().isEmpty()))
         // Without USING, a column that both tables have would be there twice.
         && references.stream()
             .allMatch(
@@ -54,6 +56,33 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
                             && binder.needed(block, each, results()).stream()
                                 .noneMatch(
                                     column -> each.using().stream().anyMatch(column::isNamed))));
+  }
+
+  /**
+   * Whether the shards also run the subqueries of its FROM and WHERE, which then need no sources.
+   * Those can name nothing outside the block. A locking clause would not reach them.
+   */
+  boolean takesSubqueries() {
+    Span filters = block.span(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE);
+    Tokens tokens = binder.tokens();
+    if (rewrite.locks() || !new Expression(tokens, filters).hasSubquery()) {
+      return false;
+    }
+    Colocation.Split split = Colocation.of(tokens, block.from(), binder.catalog());
+    return split != null
+        && !split.joins().nested().isEmpty()
+        && ShardCapabilities.firstHomeOnly(tokens, binder.catalog()).isEmpty()
+        && binder.inside(block).stream()
+            .flatMap(each -> each.from().tables().stream())
+            .allMatch(each -> each.name() == null || binder.relation(each) != null)
+        && binder.blocks().stream()
+            .filter(outer -> binder.inside(outer).contains(block))
+            .allMatch(
+                outer ->
+                    outer.from().tables().stream()
+                        .anyMatch(
+                            each ->
+                                each.named().contains(block.span()) && !each.isLateral(tokens)));
   }
 
   /** Whether the block gives a limited number of rows, each from one row of its FROM clause. */
@@ -75,7 +104,7 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
     }
     Fragment order =
         mayPage && isPageOfRows(binder, block) ? new Terms(binder, block).orderBy() : null;
-    if (order == null && block.from().tables().size() == 1) {
+    if (order == null && block.from().tables().size() == 1 && !takesSubqueries()) {
       return null;
     }
     if (order != null) {

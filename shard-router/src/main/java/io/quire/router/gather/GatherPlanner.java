@@ -138,6 +138,7 @@ record GatherPlanner(PlanContext context) {
     private final ScanPlanner reads;
     private final List<GatherInput> inputs = new ArrayList<>();
     private final Map<From.Table, byte[]> filteredInHome = new HashMap<>();
+    private final List<Span> pushedDown = new ArrayList<>();
     private boolean readsHome;
 
     Draft(Binder binder, Rewrite rewrite, Visibility visibility, boolean gathersAll) {
@@ -154,9 +155,15 @@ record GatherPlanner(PlanContext context) {
     }
 
     void add(QueryBlock block) {
+      if (pushedDown.stream().anyMatch(filters -> filters.contains(block.span()))) {
+        return;
+      }
       BlockSources whole = new BlockSources(binder, rewrite, block);
       Source source = null;
       if (whole.isPossible()) {
+        if (whole.takesSubqueries()) {
+          pushedDown.add(block.span(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE));
+        }
         Source grouped = new GroupSources(whole).plan(mayPage, context);
         source = grouped != null ? grouped : whole.rows(mayPage);
       }

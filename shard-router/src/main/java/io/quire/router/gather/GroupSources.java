@@ -18,6 +18,7 @@ import io.quire.protocol.wire.ColumnType;
 import io.quire.router.engine.Grouping;
 import io.quire.router.planner.Colocation;
 import io.quire.router.planner.PlanContext;
+import io.quire.router.planner.WholeGroups;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sharding.Placement;
@@ -117,7 +118,13 @@ final class GroupSources {
   }
 
   private boolean split(Map<Aggregate, ColumnType> types, boolean invalidDates) {
-    for (Aggregate call : calls) {
+    int written = keys.size();
+    List<Aggregate> keyCounts =
+        calls.stream()
+            .filter(
+                call -> call.isDistinct() && WholeGroups.countsKeys(block, call, binder.catalog()))
+            .toList();
+    for (Aggregate call : calls.stream().filter(each -> !keyCounts.contains(each)).toList()) {
       ColumnType type = types.get(call);
       // MAX gives NULL for the 31st of February, which home would then pass over.
       boolean lossy =
@@ -132,6 +139,15 @@ final class GroupSources {
         call.operands().forEach(this::addArgument);
       } else {
         return false;
+      }
+    }
+    // A shard key must be counted in only one of the shards' groups that make a group.
+    boolean addsUp = keys.size() == written && !block.rollsUp();
+    for (Aggregate call : keyCounts) {
+      if (addsUp) {
+        combined.put(call.span(), partials.sumOfCounts(call));
+      } else {
+        call.operands().forEach(this::addArgument);
       }
     }
     return true;
@@ -263,7 +279,7 @@ final class GroupSources {
     List<Span> parts = new ArrayList<>();
     for (Span result : sources.results()) {
       Span rest = result;
-      for (Span call : combined.keySet()) {
+      for (Span call : calls.stream().map(Aggregate::span).filter(combined::containsKey).toList()) {
         if (result.contains(call)) {
           parts.add(rest.before(call));
           rest = rest.after(call);

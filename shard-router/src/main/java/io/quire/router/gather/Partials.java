@@ -59,11 +59,15 @@ final class Partials {
     }
     String function = call.function();
     return switch (function) {
-      case "COUNT" -> " CAST(COALESCE(SUM(" + count(call) + "), 0) AS SIGNED) ";
+      case "COUNT" -> sumOfCounts(call);
       case "SUM", "AVG" -> total(call, function.equals("AVG"), requireNonNull(type));
       case "MIN", "MAX" -> extreme(function, call.argument(), requireNonNull(type));
       default -> null;
     };
+  }
+
+  String sumOfCounts(Aggregate call) {
+    return " CAST(COALESCE(SUM(" + count(call) + "), 0) AS SIGNED) ";
   }
 
   private String count(Aggregate call) {

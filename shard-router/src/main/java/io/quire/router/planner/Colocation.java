@@ -65,9 +65,7 @@ public final class Colocation {
     }
     Split split =
         new Colocation(new Scopes(tokens, block.span(), null, catalog), block, filters).split();
-    return split == null || split.joins.members().stream().anyMatch(Joins.Member::derived)
-        ? null
-        : split;
+    return split == null || split.joins.hasDerived() ? null : split;
   }
 
   /** The same for all of a statement, with its derived tables and the subqueries of any clause. */

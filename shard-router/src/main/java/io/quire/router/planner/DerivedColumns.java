@@ -1,6 +1,7 @@
 package io.quire.router.planner;
 
 import io.quire.protocol.sql.Call;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Query;
 import io.quire.protocol.sql.QueryBlock;
@@ -11,7 +12,6 @@ import io.quire.router.schema.TypeKind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Finds the columns that a query gives a reference to it, and the shard keys that they show. */
 record DerivedColumns(Scopes scopes, From.Table reference) {
@@ -44,7 +44,7 @@ record DerivedColumns(Scopes scopes, From.Table reference) {
             source != null && Scopes.has(block.from(), source)
                 ? shown(block, source, item.label())
                 : new Field(
-                    reference, computed(item.label(), item.expression().call()), List.of(), false));
+                    reference, typed(item.label(), type(item.expression())), List.of(), false));
         continue;
       }
       String alias = item.starTable();
@@ -73,7 +73,7 @@ record DerivedColumns(Scopes scopes, From.Table reference) {
         reference,
         column.kind() == TypeKind.TIMESTAMP
                 || (column.kind() == TypeKind.ORDINAL && block.rollsUp())
-            ? computed(label, null)
+            ? typed(label, Column.UNSETTLED)
             : new Column(
                 label,
                 column.dataType(),
@@ -87,12 +87,23 @@ record DerivedColumns(Scopes scopes, From.Table reference) {
         splits && column.kind() != TypeKind.TIMESTAMP);
   }
 
-  /** Only MySQL knows the type of an expression, unless it is a count. */
-  private static Column computed(String label, @Nullable Call call) {
-    String type =
-        call != null && call.hasBareName() && call.name().equals("COUNT")
-            ? "bigint"
-            : Column.UNSETTLED;
+  /** Only MySQL knows the type of an expression, but for counts and the sums of exact columns. */
+  private String type(Expression expression) {
+    Call call = expression.callOverWindow();
+    if (call == null || !call.hasBareName()) {
+      return Column.UNSETTLED;
+    }
+    Field argument = scopes.resolve(new Expression(call.tokens(), call.argumentList()));
+    TypeKind kind = argument == null ? TypeKind.OTHER : argument.column().kind();
+    return switch (call.name()) {
+      case "COUNT", "ROW_NUMBER", "RANK", "DENSE_RANK" -> "bigint";
+      case "SUM" ->
+          kind == TypeKind.INTEGER || kind == TypeKind.DECIMAL ? "decimal" : Column.UNSETTLED;
+      default -> Column.UNSETTLED;
+    };
+  }
+
+  private static Column typed(String label, String type) {
     return new Column(label, type, type, 0, 0, null, true, "");
   }
 
@@ -108,7 +119,7 @@ record DerivedColumns(Scopes scopes, From.Table reference) {
       found.add(
           new Field(
               reference,
-              alike ? one.column() : computed(one.column().name(), null),
+              alike ? one.column() : typed(one.column().name(), Column.UNSETTLED),
               keys
                   ? Stream.concat(one.keyOf().stream(), other.keyOf().stream()).toList()
                   : List.of(),

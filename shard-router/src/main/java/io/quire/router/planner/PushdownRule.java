@@ -12,7 +12,6 @@ import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.Statement;
-import io.quire.router.engine.Joins;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.SingleTable;
@@ -72,8 +71,7 @@ final class PushdownRule implements QueryRule {
     boolean unfit =
         seen == Visibility.LOCKED
             || seen == Visibility.PARTLY_LOCKED
-            || (seen == Visibility.PER_STATEMENT
-                && scan.joins().members().stream().anyMatch(Joins.Member::derived));
+            || (seen == Visibility.PER_STATEMENT && scan.joins().hasDerived());
     return tokens.facts().hasSubquery() && unfit
         ? null
         : scan.parts().size() > 1 ? pruned(block, scan, context) : scan;

@@ -171,10 +171,14 @@ final class TotalsPlanner {
     if (whole != null) {
       return whole.kind() == TypeKind.INTEGER || whole.kind() == TypeKind.DECIMAL;
     }
+    // Any column of a derived table may be a quotient.
     return !argument.hasDivision()
+        && (!scan.joins().hasDerived() || scan.joins().members().size() == 1)
         && argument.columns().stream()
             .map(use -> resolver.own(use.column()))
-            .noneMatch(column -> column != null && column.kind() == TypeKind.FLOATING);
+            .noneMatch(
+                column ->
+                    column != null && (column.kind() == TypeKind.FLOATING || column.isUnsettled()));
   }
 
   private Total sum(int place) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.WindowPartitions;
 import io.quire.protocol.statement.QueryStatement;
 import io.quire.protocol.statement.Statement;
 import io.quire.router.engine.BatchedRead;
@@ -34,7 +35,7 @@ record TotalsRule(QueryRule gather) implements QueryRule {
         || !block.options().isEmpty()
         || block.rollsUp()
         || (block.expressions().aggregates().isEmpty() && !block.has(QueryBlock.Clause.GROUP))
-        || block.expressions().hasWindowFunction()
+        || !WindowPartitions.of(block).isEmpty()
         || !context.session().selectLimit().equals(Limit.NONE)
         // MAX gives NULL for the 31st of February, and such a date cannot be grouped by.
         || context.session().hasMode("ALLOW_INVALID_DATES")) {

@@ -85,6 +85,13 @@ public final class PipelinePlanner implements WritePlanner {
     if (!readsOthers(statement) && !isIndivisible(statement, context)) {
       return singleTable.plan(statement, context);
     }
+    Operator colocated =
+        readsOthers(statement)
+            ? new ColocatedWrites(singleTable.rules(), context).plan(statement)
+            : null;
+    if (colocated != null) {
+      return colocated;
+    }
     if (facts.calls("LAST_INSERT_ID") && statement.body() instanceof Insert) {
       throw Errors.unsupported("LAST_INSERT_ID(value) in an INSERT that has a query");
     }

@@ -86,7 +86,7 @@ class PipelinePlannerTest {
           DELETE FROM orders LIMIT 1
           UPDATE orders SET amount = RAND(7)
           UPDATE orders o JOIN payments p USING (id) SET o.amount = p.amount
-          WITH c AS (SELECT 1 AS n) DELETE FROM orders WHERE id IN (SELECT n FROM c)
+          WITH c AS (SELECT id AS n FROM payments) DELETE FROM orders WHERE id IN (SELECT n FROM c)
           INSERT INTO invoices (user_id, amount) SELECT user_id, amount FROM orders
           INSERT INTO plain TABLE orders
           """)
