@@ -78,7 +78,10 @@ class GatheredValuesIT {
           List.of(
               "UPDATE t JOIN u ON t.k = u.k SET v = w + 1 WHERE v < w",
               "DELETE t FROM t JOIN u ON t.k = u.k WHERE v + w = 9")) {
-        assertThat(twin.gateway().plan(write)).containsPattern("s1\\.t_1: SELECT .* JOIN .*u_1");
+        // With locks on gaps, nothing has to be gathered.
+        String verb = isolation.equals("READ COMMITTED") ? "SELECT" : write.substring(0, 6);
+        assertThat(twin.gateway().plan(write))
+            .containsPattern("s1\\.t_1: " + verb + " .* JOIN .*u_1");
         twin.agree(write, "SELECT * FROM t");
       }
     }

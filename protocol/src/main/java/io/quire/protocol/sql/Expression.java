@@ -220,6 +220,23 @@ public record Expression(Tokens tokens, Span span) {
     return found;
   }
 
+  /** The subqueries of IN, ANY, SOME and ALL in their brackets, at any depth. */
+  public List<Span> comparedSets() {
+    List<Span> found = new ArrayList<>();
+    for (int i = span.from() + 1; i < span.to(); i++) {
+      if (tokens.is(i, "(") && BEFORE_A_SET.contains(tokens.keyword(i - 1))) {
+        int first = i;
+        while (tokens.is(first, "(")) {
+          first++;
+        }
+        if (Words.QUERIES.contains(tokens.keyword(first))) {
+          found.add(new Span(i, tokens.after(i)));
+        }
+      }
+    }
+    return found;
+  }
+
   /** Whether it is the subquery of IN, ANY, SOME or ALL, and so no value by itself. */
   public boolean isComparedAsSet() {
     return BEFORE_A_SET.contains(tokens.keyword(span.from() - 1));

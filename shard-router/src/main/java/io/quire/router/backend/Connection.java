@@ -27,6 +27,7 @@ public final class Connection {
   private final CommandPipeline pipeline;
   private final PreparedStatementCache statements;
   private final DdlProbeCache probes = new DdlProbeCache(this);
+  private final DdlProbeCache plainProbes = new DdlProbeCache(this);
   private Variables variables = Variables.NONE;
   private boolean inTransaction;
 
@@ -133,6 +134,11 @@ public final class Connection {
     return probes.run(tables);
   }
 
+  /** The same for home's plain tables, whose many probes must not push out the others. */
+  public Future<Long> plainUnchangedSince(DdlProbe.Target tables) {
+    return plainProbes.run(tables);
+  }
+
   /** Runs a LOAD DATA LOCAL. Nothing may be sent behind it until it has ended. */
   public Future<Ok> load(byte[] sql, RowSink client) {
     pipeline.takeFileFrom(client);
@@ -223,6 +229,7 @@ public final class Connection {
       variables = Variables.NONE;
       statements.forget();
       probes.forget();
+      plainProbes.forget();
       needsReset = false;
     }
     return assume(wanted);

@@ -42,13 +42,14 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One run's filling of its temporary tables, from one snapshot on each server. */
+/** One run's reading of its sources, from one snapshot on each server. */
 final class GatherLoadPhase {
   private static final int MOST_KEYS = 10_000;
   private static final int MOST_KEY_BYTES = 1 << 20;
 
   private final Gather plan;
-  private final TempSession tempSession;
+  private final GatherRun run;
+  private final GatheredRows rows;
   private final Connections connections;
   private final Execution execution;
   private final Execution reading;
@@ -57,12 +58,14 @@ final class GatherLoadPhase {
 
   GatherLoadPhase(
       Gather plan,
-      TempSession tempSession,
+      GatherRun run,
+      GatheredRows rows,
       Connections connections,
       Execution execution,
       Execution reading) {
     this.plan = plan;
-    this.tempSession = tempSession;
+    this.run = run;
+    this.rows = rows;
     this.connections = connections;
     this.execution = execution;
     this.reading = reading;
@@ -77,7 +80,10 @@ final class GatherLoadPhase {
             : Future.succeededFuture();
     return together
         .compose(
-            ignored -> Steps.repeat(() -> !left.isEmpty(), () -> load(left.remove(next(left)))))
+            ignored ->
+                Steps.repeat(
+                    () -> !left.isEmpty() && !run.leavesInPlace(left, rows),
+                    () -> load(left.remove(next(left)))))
         .map(ignored -> warnings);
   }
 
@@ -97,12 +103,12 @@ final class GatherLoadPhase {
 
   private Future<?> load(GatherInput input) {
     List<String> narrowing = new ArrayList<>();
-    Loader loader = new Loader(tempSession, input.source());
+    Loader loader = rows.loader(input.source());
     Execution own = reading.on(loaded.isEmpty() ? connections : connections.keepingLocks());
     return Steps.inTurn(
             input.source().links().stream().filter(this::isReady).toList(),
             link -> condition(link).onSuccess(found -> found.ifPresent(narrowing::add)))
-        .compose(ignored -> tempSession.lendBack(reading.settings().variables()))
+        .compose(ignored -> run.lendBack())
         .compose(ignored -> read(input, narrowing, loader, own))
         .compose(
             ok -> {
@@ -114,7 +120,7 @@ final class GatherLoadPhase {
                 warnings += ok.warnings();
               }
               loaded.addAll(input.source().tempTables());
-              return loader.finish();
+              return rows.settle();
             });
   }
 
@@ -179,11 +185,9 @@ final class GatherLoadPhase {
     left.removeIf(input -> input.scan() != null || plainToo);
     int width = inputs.stream().mapToInt(input -> input.source().width()).max().orElse(0) + 1;
     Map<Server, SqlBuilder> statements = new LinkedHashMap<>();
-    List<Loader> loaders = new ArrayList<>();
     List<RowSink> sinks = new ArrayList<>();
     for (GatherInput input : inputs) {
-      Loader loader = new Loader(tempSession, input.source());
-      loaders.add(loader);
+      Loader loader = rows.loader(input.source());
       loaded.addAll(input.source().tempTables());
       // A UNION would otherwise convert unlike values to one type.
       String values =
@@ -229,7 +233,7 @@ final class GatherLoadPhase {
                         return ok;
                       });
             })
-        .compose(ignored -> Steps.together(loaders, loader -> loader.finish().mapEmpty()));
+        .compose(ignored -> rows.settle());
   }
 
   /** Hands each row to the sink whose number follows its values. */
@@ -278,6 +282,11 @@ final class GatherLoadPhase {
     if (carriers.size() > 1) {
       return Future.succeededFuture(Optional.empty());
     }
+    if (tempTable != null && rows.areHeld()) {
+      return Future.succeededFuture(
+          Optional.of(
+              among(link, rows.loaderOf(tempTable).heldValues(tempTable, carriers.get(0)))));
+    }
     String value =
         ValueCodec.pattern(column)
             .formatted(
@@ -297,15 +306,17 @@ final class GatherLoadPhase {
             keys.add(ValueCodec.constant(column, new TextRow(row).bytes(0)));
           }
         };
-    return tempSession
-        .asClient(home -> home.query(sql.add(" LIMIT " + (MOST_KEYS + 1)).build(), reader))
+    byte[] query = sql.add(" LIMIT " + (MOST_KEYS + 1)).build();
+    return run.session()
+        .compose(session -> session.asClient(home -> home.query(query, reader)))
         .map(
             ignored ->
                 keys.size() > MOST_KEYS || bytes[0] > MOST_KEY_BYTES
                     ? Optional.empty()
-                    : Optional.of(
-                        keys.isEmpty()
-                            ? "FALSE"
-                            : link.columnSql() + " IN (" + String.join(", ", keys) + ")"));
+                    : Optional.of(among(link, keys)));
+  }
+
+  private static String among(Source.Link link, List<String> keys) {
+    return keys.isEmpty() ? "FALSE" : link.columnSql() + " IN (" + String.join(", ", keys) + ")";
   }
 }

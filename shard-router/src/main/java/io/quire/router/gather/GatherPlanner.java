@@ -140,6 +140,7 @@ record GatherPlanner(PlanContext context) {
     private final Map<From.Table, byte[]> filteredInHome = new HashMap<>();
     private final List<Span> pushedDown = new ArrayList<>();
     private boolean readsHome;
+    private boolean readsView;
 
     Draft(Binder binder, Rewrite rewrite, Visibility visibility, boolean gathersAll) {
       this.binder = binder;
@@ -209,6 +210,7 @@ record GatherPlanner(PlanContext context) {
         return;
       }
       readsHome = true;
+      readsView |= relation.schema().primaryKey().isEmpty();
       List<Fragment> filters = tables.filters(block, reference);
       if (!filters.isEmpty()) {
         SqlBuilder sql = new SqlBuilder(binder.tokens()).add(reference.named()).add(" WHERE TRUE");
@@ -224,15 +226,17 @@ record GatherPlanner(PlanContext context) {
     }
 
     Gather finish(List<byte[]> columns, Limit selectLimit) {
+      boolean callsStored =
+          ShardCapabilities.firstStoredFunction(binder.tokens(), context.catalog()).isPresent();
       return new Gather(
+          binder.tokens(),
           rewrite.finish(),
           columns,
           inputs,
           rewrite.tempTables(),
           filteredInHome,
-          readsHome
-              || ShardCapabilities.firstStoredFunction(binder.tokens(), context.catalog())
-                  .isPresent(),
+          readsHome || callsStored,
+          callsStored || readsView,
           visibility,
           selectLimit,
           context.planner());

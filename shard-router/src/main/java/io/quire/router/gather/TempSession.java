@@ -2,15 +2,12 @@ package io.quire.router.gather;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.quire.protocol.error.Errors;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Variables;
 import io.quire.router.copy.RowCopier;
 import io.quire.router.engine.Execution;
-import io.quire.router.engine.SpillFile;
-import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.ArrayList;
@@ -21,43 +18,33 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The connection to home on which a statement is finished. It is apart from the client's
- * transaction, and once its temporary tables are made it can write nothing but them.
+ * transaction.
  */
 final class TempSession {
-  /** Past this many rows the connection is closed, which alone frees the disk that they took. */
-  private static final int MANY_ROWS = 50_000;
-
   private final Connection connection;
-  private final Variables own;
+  private final Execution execution;
   private final Variables clients;
-  private final long mostRows;
   private final List<String> tables = new ArrayList<>();
-  private long rows;
-  private @Nullable SpillFile spool;
+  private @Nullable Variables own;
 
   /** Lends one for some work, and leaves nothing behind in it. */
   static <T> Future<T> with(
       Execution execution, Variables clients, Function<TempSession, Future<T>> work) {
-    Settings usual = execution.apart().settings();
-    Variables own = RowCopier.exact(usual.variables());
     return execution
         .transactions()
         .aside(
             execution.home(),
-            usual.with(own),
+            execution.settings().with(clients),
             connection -> {
-              TempSession tempSession =
-                  new TempSession(
-                      connection, own, clients, execution.catalog().map().limits().gatherRows());
+              TempSession tempSession = new TempSession(connection, execution, clients);
               return Steps.attempt(() -> work.apply(tempSession)).eventually(tempSession::clear);
             });
   }
 
-  private TempSession(Connection connection, Variables own, Variables clients, long mostRows) {
+  private TempSession(Connection connection, Execution execution, Variables clients) {
     this.connection = connection;
-    this.own = own;
+    this.execution = execution;
     this.clients = clients;
-    this.mostRows = mostRows;
   }
 
   Connection connection() {
@@ -71,8 +58,8 @@ final class TempSession {
   }
 
   /**
-   * Makes temporary tables, by their names. A READ ONLY transaction must follow, which takes the
-   * right to write away.
+   * Makes temporary tables, by their names. If the client's statement could write, a READ ONLY
+   * transaction must follow.
    */
   Future<?> create(Map<String, String> definitions) {
     tables.addAll(definitions.keySet());
@@ -83,26 +70,9 @@ final class TempSession {
     return connection.require("START TRANSACTION READ ONLY");
   }
 
-  /**
-   * From here on the connection also reads home's shards. It cannot insert rows while it sends
-   * them, so they wait in this file.
-   */
-  void share(SpillFile file) {
-    spool = file;
-  }
-
-  @Nullable SpillFile spool() {
-    return spool;
-  }
-
-  /** Readies a shared connection for the read of a source. */
-  Future<?> lendBack(Variables reading) {
-    return spool == null ? Future.succeededFuture() : connection.assume(reading);
-  }
-
   /** Runs SQL that the gateway wrote. */
   Future<Ok> own(String sql, RowSink sink) {
-    return run(own, same -> same.query(sql.getBytes(UTF_8), sink));
+    return run(ownVariables(), same -> same.query(sql.getBytes(UTF_8), sink));
   }
 
   /** Runs SQL that holds the client's text, under the client's variables. */
@@ -110,12 +80,11 @@ final class TempSession {
     return run(clients, statement);
   }
 
-  void countRow(String table) {
-    if (++rows > mostRows) {
-      throw Errors.overLimit(
-          mostRows + " rows gathered for one statement, reached at " + table,
-          "Filter that table by its own columns, join on shard keys, or raise limits.gather_rows. EXPLAIN shows what is gathered.");
+  private Variables ownVariables() {
+    if (own == null) {
+      own = RowCopier.exact(execution.apart().settings().variables());
     }
+    return own;
   }
 
   private Future<Ok> run(Variables variables, Function<Connection, Future<Ok>> statement) {
@@ -124,21 +93,16 @@ final class TempSession {
     return Future.join(ready, reply).map(ignored -> reply.result());
   }
 
+  /**
+   * A transaction without temporary tables ends as the connection goes back, with no one waiting.
+   */
   private Future<?> clear() {
-    if (spool != null) {
-      spool.close();
+    if (tables.isEmpty()) {
+      return Future.succeededFuture();
     }
-    if (rows > MANY_ROWS) {
-      connection.retire();
-    }
-    Future<Ok> ended = connection.require("COMMIT");
-    Future<Connection> writable = connection.assume(own);
     return Future.join(
-        ended,
-        writable,
-        connection.require(
-            tables.isEmpty()
-                ? "DO 0"
-                : "DROP TEMPORARY TABLE IF EXISTS " + String.join(", ", tables)));
+        connection.require("COMMIT"),
+        connection.assume(ownVariables()),
+        connection.require("DROP TEMPORARY TABLE IF EXISTS " + String.join(", ", tables)));
   }
 }

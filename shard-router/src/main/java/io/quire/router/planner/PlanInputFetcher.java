@@ -28,6 +28,7 @@ public final class PlanInputFetcher {
   public static Future<Operator> plan(Planner planner, Statement statement, Execution execution) {
     Limit selectLimit = execution.takeSelectLimit();
     return complete(
+        planner,
         inputs ->
             planner.plan(
                 statement, execution.catalog(), SessionView.of(execution, selectLimit), inputs),
@@ -40,6 +41,7 @@ public final class PlanInputFetcher {
   public static <T> Future<T> run(
       Planner planner, Execution execution, Function<PlanContext, T> planning) {
     return complete(
+        planner,
         inputs ->
             new PlanContext(
                     planner, execution.catalog(), SessionView.of(execution, Limit.NONE), inputs)
@@ -50,6 +52,7 @@ public final class PlanInputFetcher {
   }
 
   private static <T> Future<T> complete(
+      Planner planner,
       Function<Inputs, PlanResult<T>> attempt,
       Execution execution,
       Inputs inputs,
@@ -75,12 +78,14 @@ public final class PlanInputFetcher {
     AtomicReference<Inputs> known = new AtomicReference<>(inputs);
     return Steps.inTurn(
             missing,
-            input -> fetch(input, requireNonNull(known.get()), execution).onSuccess(known::set))
+            input ->
+                planner
+                    .answers()
+                    .fetch(input, requireNonNull(known.get()), execution)
+                    .onSuccess(known::set))
         .compose(
-            ignored -> complete(attempt, execution, requireNonNull(known.get()), attemptsLeft - 1));
-  }
-
-  private static <T> Future<Inputs> fetch(Input<T> input, Inputs known, Execution execution) {
-    return input.fetch(execution).map(value -> known.with(input, value));
+            ignored ->
+                complete(
+                    planner, attempt, execution, requireNonNull(known.get()), attemptsLeft - 1));
   }
 }

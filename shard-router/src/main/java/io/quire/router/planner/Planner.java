@@ -17,6 +17,7 @@ public final class Planner {
   private final WritePlanner writes;
 
   private final TextWeights weights = new TextWeights();
+  private final HomeAnswers answers = new HomeAnswers();
   private final PlanCache cache = new PlanCache();
 
   /**
@@ -77,6 +78,10 @@ public final class Planner {
 
   public PlanCache cache() {
     return cache;
+  }
+
+  HomeAnswers answers() {
+    return answers;
   }
 
   TextWeights weights() {

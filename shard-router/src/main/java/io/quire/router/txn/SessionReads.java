@@ -88,15 +88,18 @@ public final class SessionReads {
   /**
    * As {@link #read} outside a transaction, where home's snapshot is opened on this connection and
    * outlasts the work.
+   *
+   * @param readOnly false if temporary tables may have to be made in that snapshot
    */
   public <T> Future<T> readWith(
       Connection home,
+      boolean readOnly,
       Collection<Server> servers,
       Settings settings,
       Function<Connections, Future<T>> work) {
     transactions.forgetNext();
     return new StandaloneRead(sessionConnections, Purpose.READ, home, servers, settings)
-        .run(StandaloneRead.SNAPSHOT, Visibility.SNAPSHOT, work);
+        .run(new Characteristics(Isolation.REPEATABLE_READ, readOnly), Visibility.SNAPSHOT, work);
   }
 
   /**

@@ -34,7 +34,14 @@ record StandaloneRead(
       Visibility visibility,
       Function<Connections, Future<T>> work) {
     return in(characteristics, own -> own.read(servers, settings, visibility, work))
-        .recover(failure -> withLocksAfter(failure, work));
+        .recover(
+            failure ->
+                withLocksAfter(
+                    failure,
+                    lent == null
+                        ? LOCKING
+                        : new Characteristics(LOCKING.isolation(), characteristics.readOnly()),
+                    work));
   }
 
   /** See {@link Snapshots#openOnce}. */
@@ -47,12 +54,17 @@ record StandaloneRead(
 
   /** Such a failure comes before any work. Locks do not make replicas agree with each other. */
   <T> Future<T> withLocksAfter(Throwable failure, Function<Connections, Future<T>> work) {
+    return withLocksAfter(failure, LOCKING, work);
+  }
+
+  private <T> Future<T> withLocksAfter(
+      Throwable failure, Characteristics locking, Function<Connections, Future<T>> work) {
     if (!TransactionErrors.isInDoubt(failure)
         || (servers.size() > 1 && sessionConnections.runtime().map().readOnly())) {
       return Future.failedFuture(failure);
     }
     Settings brief = settings.with(settings.variables().with("innodb_lock_wait_timeout", "1"));
-    return in(LOCKING, own -> own.read(servers, brief, Visibility.LOCKED, work))
+    return in(locking, own -> own.read(servers, brief, Visibility.LOCKED, work))
         .recover(
             second ->
                 Future.failedFuture(

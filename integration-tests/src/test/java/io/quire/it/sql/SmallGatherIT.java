@@ -1,0 +1,163 @@
+package io.quire.it.sql;
+
+import static io.quire.it.rig.AutumnZone.CLOCKS_GO_BACK;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.quire.it.rig.AutumnZone;
+import io.quire.it.rig.Client;
+import io.quire.it.rig.Deployment;
+import io.quire.it.rig.Servers;
+import io.quire.it.rig.Twin;
+import java.util.List;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Gathers whose rows travel inline, and what home need not be asked again for them. */
+class SmallGatherIT {
+  private static final String JOIN =
+      "SELECT t.*, p.* FROM t JOIN p ON p.id = t.p_id WHERE t.k = %d ORDER BY t.id";
+
+  @AutoClose private static Deployment deployment;
+
+  @AutoClose private final Twin twin = deployment.twin();
+
+  @BeforeAll
+  static void serve() {
+    Servers.shared().all().forEach(AutumnZone::addTo);
+    deployment =
+        new Deployment(
+            "small_gather",
+            """
+            t: { method: hash, shard_key: k, physical: [s0.t_0, s1.t_1] }
+            u: { method: hash, shard_key: k, physical: [s0.u_0, s1.u_1] }
+            """);
+    deployment.serve();
+    try (Twin twin = deployment.twin()) {
+      twin.create("t", "id INT PRIMARY KEY, k INT NOT NULL, p_id INT NOT NULL");
+      twin.fill("t", 1000, i -> "%d, %d, %d".formatted(i, i % 100, i % 7));
+    }
+  }
+
+  @BeforeEach
+  void createPlainTable() {
+    twin.create("p", "id INT PRIMARY KEY, name VARCHAR(10)");
+    twin.fill("p", 6, i -> i + ", 'p" + i + "'");
+  }
+
+  private void agreeInline(String... statements) {
+    long before = deployment.shards().status("Com_create_table");
+    twin.agree(statements);
+    assertThat(deployment.shards().status("Com_create_table")).isEqualTo(before);
+  }
+
+  /** They may also fail alike. */
+  private void compare(String... statements) {
+    for (String sql : statements) {
+      Twin.assertSame(sql, twin.gateway().answer(sql), twin.oracle().answer(sql));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"DO 0", "BEGIN", "START TRANSACTION READ ONLY"})
+  void fewRowsNeedNoTemporaryTable(String opening) {
+    agreeInline(
+        opening,
+        JOIN.formatted(7),
+        JOIN.formatted(1000),
+        "SELECT * FROM t LEFT JOIN p ON p.id = t.p_id ORDER BY t.id DESC LIMIT 5",
+        "SELECT GROUP_CONCAT(t.id, name) FROM t JOIN p ON p.id = t.p_id WHERE k = 7",
+        "SELECT * FROM t a JOIN t b ON b.id = a.p_id WHERE a.k = 7 ORDER BY a.id",
+        "SELECT * FROM p WHERE id IN (SELECT p_id FROM t WHERE k = 7 AND id < 300) ORDER BY id",
+        "SELECT id FROM t a WHERE k = 7 AND id NOT IN (SELECT id FROM t b WHERE k = 7"
+            + " AND id < (SELECT MAX(p_id) FROM t c WHERE c.k = 7 AND c.id = b.id)) ORDER BY id",
+        "COMMIT");
+  }
+
+  @Test
+  void aTransactionSeesItsOwnWritesAndItsSnapshotOfAPlainTable() {
+    twin.agree("BEGIN", "UPDATE p SET name = 'own' WHERE id = 2", JOIN.formatted(7));
+    try (Twin other = deployment.twin()) {
+      other.agree("UPDATE p SET name = 'later' WHERE id = 4");
+    }
+    agreeInline(JOIN.formatted(7), "ROLLBACK", JOIN.formatted(7));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"DO 0", "BEGIN"})
+  void manyRowsGoToTemporaryTablesAndAreReadOnce(String opening) {
+    long before = deployment.shards().status("Com_create_table");
+    twin.agree(
+        opening,
+        "SELECT t.id, name FROM t JOIN p ON p.id = t.p_id + 0 ORDER BY t.id",
+        "SELECT a.id, b.id FROM t a JOIN t b ON b.p_id = a.p_id WHERE a.k = 7 ORDER BY 1, 2");
+    assertThat(deployment.shards().status("Com_create_table")).isGreaterThan(before);
+    String plan =
+        twin.gateway().plan("ANALYZE SELECT t.id, name FROM t JOIN p ON p.id = t.p_id + 0");
+    assertThat(plan).contains("rows=1000");
+    twin.agree("COMMIT");
+  }
+
+  @Test
+  void valuesKeepTheirTypes() {
+    twin.create(
+        "u",
+        """
+        id INT PRIMARY KEY, k INT NOT NULL, flag TINYINT(1), big BIGINT, huge BIGINT UNSIGNED,
+        d DECIMAL(30,0), f FLOAT, e ENUM('z','a'), s SET('z','a'), y YEAR, at TIMESTAMP(3) NULL,
+        span TIME(1), old VARCHAR(5) CHARSET utf8mb3, west CHAR(5) CHARSET latin1, b BINARY(3),
+        j JSON, secret INT INVISIBLE
+        """);
+    twin.agree("SET time_zone = '+00:00'");
+    List<String> rows =
+        List.of(
+            "1, -9223372036854775808, 18446744073709551615, 18446744073709551615, 0.1, 'a', 'z,a',"
+                + " 0, FROM_UNIXTIME(%d.5), '-838:59:59', 'é ', 'é', X'FF00', '{\"a\": [1, null]}'"
+                    .formatted(CLOCKS_GO_BACK - 600),
+            "0, 1, 0, -1, -0e0, 'z', '', 2155, FROM_UNIXTIME(%d), 0, '''', '', '', '\"a\"'"
+                .formatted(CLOCKS_GO_BACK + 3000),
+            "NULL" + ", NULL".repeat(13));
+    for (int i = 0; i < rows.size(); i++) {
+      twin.agree("INSERT INTO u VALUES (%d, %1$d, %s)".formatted(i + 1, rows.get(i)));
+    }
+    String all =
+        "SELECT *, secret, f * 1e0, e + 0, UNIX_TIMESTAMP(at), HEX(west), COERCIBILITY(old),"
+            + " COLLATION(old), j IS NULL FROM u JOIN p ON p.id = u.id + 0 ORDER BY e, u.id";
+    agreeInline("SET time_zone = '" + AutumnZone.NAME + "'", all, "SHOW WARNINGS");
+    twin.agree("UPDATE u SET j = 'null' WHERE k = 1", all);
+  }
+
+  @Test
+  void aPlainTableMayBeAlteredBehindTheGateway() {
+    String bare = "SELECT p_id, name FROM t JOIN p ON p.id = t.p_id WHERE k = 7 ORDER BY t.id";
+    try (Client home = Servers.shared().all().get(0).connect(deployment.database())) {
+      for (String change :
+          List.of(
+              "ALTER TABLE p ADD more INT DEFAULT 3",
+              "ALTER TABLE p MODIFY name CHAR(20)",
+              "ALTER TABLE p ADD k INT",
+              "DROP TABLE p")) {
+        for (int i = 0; i < 4; i++) {
+          compare(JOIN.formatted(i), bare);
+        }
+        home.run(change);
+        twin.oracle().run(change);
+        compare(JOIN.formatted(7), bare);
+      }
+    }
+  }
+
+  @Test
+  void otherConstantsNeedNoNewDescription() {
+    String query = "SELECT a.id, %d FROM t a JOIN t b ON b.id = a.p_id WHERE a.k = %d ORDER BY 1";
+    twin.agree(query.formatted(1, 1), query.formatted(100, 1));
+    long before = deployment.shards().status("Com_stmt_close");
+    for (int k = 2; k < 22; k++) {
+      twin.agree(query.formatted(100, k));
+    }
+    assertThat(deployment.shards().status("Com_stmt_close") - before).isLessThan(5);
+  }
+}
