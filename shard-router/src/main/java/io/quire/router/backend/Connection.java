@@ -139,6 +139,12 @@ public final class Connection {
     return plainProbes.run(tables);
   }
 
+  /** Runs statements in one round, up to the first that fails. The future itself never fails. */
+  public Future<Script.Outcome> script(List<byte[]> sql) {
+    return new Script(this, ok -> inTransaction = (ok.status() & Ok.IN_TRANSACTION) != 0)
+        .send(sql, pipeline.outbox().label());
+  }
+
   /** Runs a LOAD DATA LOCAL. Nothing may be sent behind it until it has ended. */
   public Future<Ok> load(byte[] sql, RowSink client) {
     pipeline.takeFileFrom(client);

@@ -29,6 +29,10 @@ final class Outbox {
     label = comment.getBytes(US_ASCII);
   }
 
+  byte[] label() {
+    return label;
+  }
+
   void write(int command, byte[] body) {
     int labelled =
         command == CommandCode.QUERY || command == CommandCode.STMT_PREPARE ? label.length : 0;

@@ -60,27 +60,29 @@ public final class Diagnostics {
     Future<List<TextRow>> shown = connection.ask("SHOW WARNINGS");
     return Future.join(statement, shown)
         .transform(ignored -> statement.compose(ok -> shown))
-        .map(
-            found -> {
-              Ok ok = statement.result();
-              fetched += ok.warnings();
-              cut |= found.size() < ok.warnings();
-              List<StatementLevelWarnings.Warning> warnings = new ArrayList<>();
-              for (TextRow row : found) {
-                if (row.number(1) == PAST_PACKET_LIMIT && !connection.isToHome()) {
-                  throw Errors.overLimit(
-                      "max_allowed_packet of " + connection.shards() + " for a function's result",
-                      "Raise it there, or shorten the result.");
-                }
-                String text = reword.apply(new String(requireNonNull(row.bytes(2)), ISO_8859_1));
-                add(row.text(0), row.text(1), text.getBytes(ISO_8859_1));
-                warnings.add(
-                    new StatementLevelWarnings.Warning(
-                        row.text(1), new String(text.getBytes(ISO_8859_1), UTF_8)));
-              }
-              repeats.note(warnings);
-              return ok;
-            });
+        .map(found -> noteShown(statement.result(), found, connection, reword));
+  }
+
+  /** Takes a statement's reply, and the rows of the SHOW WARNINGS that followed it. */
+  public Ok noteShown(
+      Ok ok, List<TextRow> found, Connection connection, UnaryOperator<String> reword) {
+    fetched += ok.warnings();
+    cut |= found.size() < ok.warnings();
+    List<StatementLevelWarnings.Warning> warnings = new ArrayList<>();
+    for (TextRow row : found) {
+      if (row.number(1) == PAST_PACKET_LIMIT && !connection.isToHome()) {
+        throw Errors.overLimit(
+            "max_allowed_packet of " + connection.shards() + " for a function's result",
+            "Raise it there, or shorten the result.");
+      }
+      String text = reword.apply(new String(requireNonNull(row.bytes(2)), ISO_8859_1));
+      add(row.text(0), row.text(1), text.getBytes(ISO_8859_1));
+      warnings.add(
+          new StatementLevelWarnings.Warning(
+              row.text(1), new String(text.getBytes(ISO_8859_1), UTF_8)));
+    }
+    repeats.note(warnings);
+    return ok;
   }
 
   /**

@@ -60,6 +60,25 @@ public final class InsertRows {
     Arrays.fill(positions, table.isBroadcast() ? 0 : UNPLACED);
   }
 
+  private InsertRows(InsertRows other) {
+    this.insert = other.insert;
+    this.table = other.table;
+    this.columns = other.columns;
+    this.listed = other.listed;
+    this.positions = other.positions;
+    this.givenIds = other.givenIds;
+    this.convertsNulls = other.convertsNulls;
+    this.inPlace = other.inPlace;
+    other.constants.forEach((column, some) -> constants.put(column, new HashMap<>(some)));
+  }
+
+  /** A copy that sends some SQL for one value of a column that it {@link #has}. */
+  InsertRows with(Column column, int row, String sql) {
+    InsertRows copy = new InsertRows(this);
+    copy.fix(column, row, sql);
+    return copy;
+  }
+
   /** The columns for which a statement gives values. */
   public static List<String> columns(Insert insert, ShardedTable table) {
     List<String> named = insert.columns();

@@ -38,7 +38,10 @@ public record MissedRowCheck(Dml dml, List<TableShard> parts) implements WriteSt
         batch.table(),
         parts,
         batch.execution(),
-        () -> Steps.inTurn(parts, part -> lock(part, batch.execution())));
+        () ->
+            Steps.inTurn(
+                ShardWrites.inLockOrder(parts, batch.execution()),
+                part -> lock(part, batch.execution())));
   }
 
   private Future<Ok> lock(TableShard part, Execution execution) {

@@ -7,6 +7,7 @@ import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.ExplainNode;
+import io.quire.router.schema.Column;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SortedMap;
@@ -23,6 +24,12 @@ public record RoutedInsert(
     implements RoutedWrite {
   RoutedInsert only(int row) {
     return new RoutedInsert(insert, table, rows, List.of(row), -1);
+  }
+
+  /** The same with other SQL for one value of its first row. It must have that column. */
+  public RoutedInsert withFirst(Column column, String sql) {
+    return new RoutedInsert(
+        insert, table, rows.with(column, numbers.get(0), sql), numbers, generatingRow);
   }
 
   @Override

@@ -6,8 +6,13 @@ import java.util.List;
 
 /** A write whose physical tables are known. */
 public interface RoutedWrite {
-  /** In the map's order, so that two writes take their locks alike. */
-  public List<ShardWrite> statements();
+  /** In the map's order, unless it {@link #keepsOrder}. */
+  List<ShardWrite> statements();
+
+  /** Whether the order of its statements matters even between physical tables. */
+  default boolean keepsOrder() {
+    return false;
+  }
 
   /** Joins the replies to the statements into the one that a single MySQL would give. */
   Ok merge(List<ShardWrite> sent, List<Ok> replies);

@@ -93,6 +93,13 @@ public record RowChanges(
     return totals.ofInsert(false);
   }
 
+  @Override
+  public boolean keepsOrder() {
+    return !inserts()
+        && (rows.stream().anyMatch(RowChange::moves)
+            || !new RowSets(table, execution.catalog()).mayShare(rows));
+  }
+
   private boolean inserts() {
     return !rows.isEmpty() && rows.get(0).before() == null;
   }

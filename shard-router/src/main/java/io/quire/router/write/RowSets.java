@@ -69,7 +69,7 @@ record RowSets(ShardedTable table, Catalog catalog) {
         && table.parts().stream().noneMatch(part -> part.schema().primaryKey().isEmpty());
   }
 
-  private boolean mayShare(List<RowChange> rows) {
+  boolean mayShare(List<RowChange> rows) {
     if (!hasPrimaryKey() || !table.triggers().all().isEmpty()) {
       return false;
     }

@@ -3,6 +3,7 @@ package io.quire.router.write;
 import io.quire.protocol.sql.Modification;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
+import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
@@ -29,6 +30,7 @@ public record ShardWrite(
     List<Integer> rows,
     LastId lastId,
     Form form) {
+  static final String SHOW_WARNINGS = "SHOW WARNINGS";
 
   ShardWrite(
       TableShard part, Supplier<byte[]> sql, Charset charset, List<Integer> rows, LastId lastId) {
@@ -71,10 +73,13 @@ public record ShardWrite(
     return connection
         .query(sql.get(), RowSink.DISCARD)
         .compose(
-            ok -> noteWarnings(ok, table, connection, execution),
-            failure ->
-                Future.failedFuture(
-                    LogicalNames.reworded(failure, text -> reworded(text, table, execution))))
+            ok ->
+                ok.warnings() == 0
+                    ? Future.succeededFuture(ok)
+                    : connection
+                        .ask(SHOW_WARNINGS)
+                        .map(shown -> noteWarnings(ok, shown, table, connection, execution)),
+            failure -> Future.failedFuture(reworded(failure, table, execution)))
         .compose(
             ok ->
                 switch (lastId) {
@@ -86,16 +91,23 @@ public record ShardWrite(
                 });
   }
 
-  private Future<Ok> noteWarnings(
-      Ok ok, ShardedTable table, Connection connection, Execution execution) {
+  /** Takes its reply, and the rows of the SHOW WARNINGS that followed it. */
+  Ok noteWarnings(
+      Ok ok, List<TextRow> shown, ShardedTable table, Connection connection, Execution execution) {
+    if (ok.warnings() == 0) {
+      return ok;
+    }
     UnaryOperator<String> reword = text -> reworded(text, table, execution);
-    if (form != Form.EVALUATED || ok.warnings() == 0) {
-      return execution.diagnostics().noteWarnings(connection, ok, reword);
+    if (form != Form.EVALUATED) {
+      return execution.diagnostics().noteShown(ok, shown, connection, reword);
     }
     Diagnostics raised = new Diagnostics();
-    return raised
-        .noteWarnings(connection, ok, reword)
-        .map(same -> new RepeatedWarnings(table).keepOthers(ok, raised, execution.diagnostics()));
+    raised.noteShown(ok, shown, connection, reword);
+    return new RepeatedWarnings(table).keepOthers(ok, raised, execution.diagnostics());
+  }
+
+  Throwable reworded(Throwable failure, ShardedTable table, Execution execution) {
+    return LogicalNames.reworded(failure, text -> reworded(text, table, execution));
   }
 
   /** MySQL's reply forgets the function's argument once a trigger has run. */

@@ -97,8 +97,16 @@ public final class WriteBatch {
         Stream.concat(hooks.stream(), Stream.of(hook)).toList());
   }
 
-  /** Sends its statements in turn. All are done, or all undone. */
+  /** Sends its statements. All are done, or all undone. */
   Future<Ok> send() {
+    for (WriteHook hook : hooks) {
+      RoutedWrite folded = hook.foldedInto(write);
+      if (folded != null) {
+        List<WriteHook> others = new ArrayList<>(hooks);
+        others.remove(hook);
+        return new WriteBatch(statement, table, execution, folded, others).send();
+      }
+    }
     List<ShardWrite> statements = write.statements();
     if (statements.isEmpty()) {
       return Future.succeededFuture(write.merge(statements, List.of()));
@@ -107,6 +115,7 @@ public final class WriteBatch {
     if (statements.size() > 1 || !execution.clocksAgree()) {
       shareClock();
     }
+    ShardWrites.Order order = statements.size() > 1 ? order() : ShardWrites.Order.AS_GIVEN;
     List<Ok> replies = new ArrayList<>();
     return connect(
             statements,
@@ -115,17 +124,28 @@ public final class WriteBatch {
                 Steps.inTurn(hooks, hook -> hook.before(connections))
                     .compose(
                         ignored ->
-                            Steps.inTurn(
-                                statements,
-                                each ->
-                                    each.send(
-                                            table, connections.to(each.part().server()), execution)
-                                        .map(ok -> replies.add(write.reply(each, ok)))))
+                            new ShardWrites(table, execution, connections, statements).send(order))
                     .compose(
-                        ignored ->
-                            Steps.inTurn(
-                                hooks, hook -> hook.after(statements, replies, connections))))
+                        sent -> {
+                          for (int i = 0; i < sent.size(); i++) {
+                            replies.add(write.reply(statements.get(i), sent.get(i)));
+                          }
+                          return Steps.inTurn(
+                              hooks, hook -> hook.after(statements, replies, connections));
+                        }))
         .map(ignored -> replies.size() == 1 ? replies.get(0) : write.merge(statements, replies));
+  }
+
+  /** Two inserts can only wait for each other over values that both have. */
+  private ShardWrites.Order order() {
+    if (write.keepsOrder()) {
+      return ShardWrites.Order.AS_GIVEN;
+    }
+    OwnWrites.Kind kind = kind();
+    return (kind == OwnWrites.Kind.NEW_KEYS && table.schema().uniqueKeys().size() == 1)
+            || (kind != OwnWrites.Kind.ANY && hooks.stream().anyMatch(WriteHook::survivesDeadlock))
+        ? ShardWrites.Order.ANY
+        : ShardWrites.Order.BY_SERVER;
   }
 
   /**
@@ -196,7 +216,10 @@ public final class WriteBatch {
     return execution
         .transactions()
         .write(
-            parts.stream().map(TableShard::server).collect(Collectors.toSet()),
+            Stream.concat(
+                    parts.stream().map(TableShard::server),
+                    hooks.stream().flatMap(hook -> hook.lockedServers().stream()))
+                .collect(Collectors.toSet()),
             parts.stream().map(TableShard::table).toList(),
             execution.settings(),
             several,

@@ -7,8 +7,10 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
+import io.quire.router.txn.Characteristics;
 import io.vertx.core.Future;
 import java.util.List;
+import java.util.function.Supplier;
 
 /**
  * A write of one table. It is routed, passes through its steps in order, and then goes to its
@@ -30,12 +32,15 @@ public record WritePipeline(
     WriteBatch.requireKeysKnown(statement, table, execution);
     return route
         .resolve(execution)
-        .compose(
-            routed ->
-                WriteStep.pass(
-                    steps,
-                    new WriteBatch(statement, table, execution, routed, List.of()),
-                    WriteBatch::send));
+        .compose(routed -> pass(new WriteBatch(statement, table, execution, routed, List.of())));
+  }
+
+  /** A step may write twice, and what SET TRANSACTION has said must hold for both attempts. */
+  private Future<Ok> pass(WriteBatch batch) {
+    Supplier<Future<Ok>> write = () -> WriteStep.pass(steps, batch, WriteBatch::send);
+    return steps.isEmpty() || batch.execution().transactions().next().equals(Characteristics.UNSET)
+        ? write.get()
+        : batch.atomically(write);
   }
 
   @Override

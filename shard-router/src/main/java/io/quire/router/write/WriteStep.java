@@ -25,6 +25,11 @@ public interface WriteStep {
     return false;
   }
 
+  /** Whether an earlier step may undo a write that has passed this one, and send its rows again. */
+  default boolean maySeeRowsTwice() {
+    return false;
+  }
+
   /** If it fails, nothing of the client's statement may remain. */
   Future<Ok> run(WriteBatch batch, Next next);
 

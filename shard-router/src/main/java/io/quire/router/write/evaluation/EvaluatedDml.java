@@ -16,6 +16,7 @@ import io.quire.router.write.Row;
 import io.quire.router.write.RowChange;
 import io.quire.router.write.RowChanges;
 import io.quire.router.write.ShardWrite;
+import io.quire.router.write.ShardWrites;
 import io.quire.router.write.TableCopy;
 import io.quire.router.write.WriteBatch;
 import io.quire.router.write.WriteStep;
@@ -63,7 +64,8 @@ final class EvaluatedDml {
     if (!DmlRoute.namesOneRow(dml, batch.table())) {
       PrimaryKeys.refuseUnderSafeUpdates(dml, execution.settings(), RowEvaluation.CAUSE);
     }
-    return Steps.inTurn(batch.write().statements(), statement -> lockRows(statement.part()))
+    List<TableShard> asked = batch.write().statements().stream().map(ShardWrite::part).toList();
+    return Steps.inTurn(ShardWrites.inLockOrder(asked, execution), this::lockRows)
         .compose(ignored -> stored == 0 && dml.deletes() ? Future.succeededFuture() : evaluate())
         .map(
             ignored ->

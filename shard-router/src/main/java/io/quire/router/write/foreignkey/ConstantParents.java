@@ -2,11 +2,19 @@ package io.quire.router.write.foreignkey;
 
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Insert;
 import io.quire.protocol.wire.Ok;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.config.Server;
+import io.quire.router.engine.Execution;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.ForeignKey;
+import io.quire.router.txn.Steps;
+import io.quire.router.txn.Visibility;
+import io.quire.router.write.Attempt;
 import io.quire.router.write.ConstantRows;
+import io.quire.router.write.RoutedInsert;
 import io.quire.router.write.Row;
 import io.quire.router.write.RowChange;
 import io.quire.router.write.WriteBatch;
@@ -14,6 +22,7 @@ import io.quire.router.write.WriteStep;
 import io.quire.router.write.evaluation.RowEvaluation;
 import io.quire.router.write.foreignkey.ParentCheck.Reference;
 import io.vertx.core.Future;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -33,7 +42,88 @@ record ConstantParents(List<ForeignKey> keys, ForeignKeyStep exact) implements W
   @Override
   public Future<Ok> run(WriteBatch batch, Next next) {
     List<Reference> references = batch.needsEvaluation() ? references(batch) : null;
-    return references == null ? evaluated(batch, next) : withParents(batch, references, next);
+    if (references == null) {
+      return evaluated(batch, next);
+    }
+    if (references.isEmpty()) {
+      return next.write(batch);
+    }
+    // MariaDB is not relied on to lock the rows of a subquery.
+    return batch.write() instanceof RoutedInsert
+            && references.size() <= KeySearch.MOST_VALUES
+            && !batch.execution().catalog().facts().isMariaDb()
+        ? expectingParents(batch, references, next)
+        : withParents(batch, references, next);
+  }
+
+  @Override
+  public boolean maySeeRowsTwice() {
+    return true;
+  }
+
+  /** Takes all locks in one round. Which key fails, and with what error, is found out apart. */
+  private Future<Ok> expectingParents(WriteBatch batch, List<Reference> references, Next next) {
+    Runnable forgetWarnings = Attempt.warningsFromHere(batch);
+    List<ParentLocks.Lock> locks = new ArrayList<>();
+    return Steps.inTurn(
+            keys, key -> locksFor(key, references, batch.execution()).map(locks::addAll))
+        .compose(
+            ignored ->
+                locks.size() < references.size()
+                    ? withParents(batch, references, next)
+                    : write(batch, new ParentLocks(locks, carrier(batch)), next)
+                        .recover(
+                            failure -> {
+                              if (!SqlError.is(failure, ParentLocks.NOT_FOUND)) {
+                                return Future.failedFuture(failure);
+                              }
+                              forgetWarnings.run();
+                              return withParents(batch, references, next);
+                            }));
+  }
+
+  private static Future<Ok> write(WriteBatch batch, ParentLocks locks, Next next) {
+    Set<Server> servers = locks.lockedServers();
+    if (batch.write().statements().stream()
+        .map(each -> each.part().server())
+        .toList()
+        .containsAll(servers)) {
+      return next.write(batch.with(locks));
+    }
+    Execution execution = batch.execution();
+    return batch.atomically(
+        () ->
+            execution
+                .transactions()
+                .reads()
+                .read(
+                    servers,
+                    execution.settings(),
+                    Visibility.LOCKED,
+                    all -> locks.before(all).mapEmpty())
+                .compose(ignored -> next.write(batch)));
+  }
+
+  private Future<List<ParentLocks.Lock>> locksFor(
+      ForeignKey key, List<Reference> references, Execution execution) {
+    List<List<String>> values =
+        references.stream().filter(each -> each.key().equals(key)).map(Reference::value).toList();
+    ShardedTable parent =
+        values.isEmpty() ? null : new KeyedTables(execution.catalog()).find(key.parent());
+    return parent == null
+        ? Future.succeededFuture(List.of())
+        : new KeySearch(parent, key.parentColumns(), exact.planner(), execution).locksOn(values);
+  }
+
+  private ParentLocks.@Nullable Carrier carrier(WriteBatch batch) {
+    Column column = KeyedTables.columns(batch.table(), keys.get(0).childColumns()).get(0);
+    return new ConstantRows(batch)
+        .with(List.of(column))
+        .map(
+            rows ->
+                new ParentLocks.Carrier(
+                    column, requireNonNull(rows.get(0).after()).constant(column)))
+        .orElse(null);
   }
 
   /** Null unless each row is sure to store known constants in the keys. */
@@ -69,9 +159,6 @@ record ConstantParents(List<ForeignKey> keys, ForeignKeyStep exact) implements W
   }
 
   private Future<Ok> withParents(WriteBatch batch, List<Reference> references, Next next) {
-    if (references.isEmpty()) {
-      return next.write(batch);
-    }
     ParentCheck check =
         new ParentCheck(
             batch.table(),

@@ -80,7 +80,7 @@ record KeySearch(ShardedTable table, List<String> key, Planner planner, Executio
     return place(values)
         .compose(
             placed -> {
-              boolean spread = placed.values().stream().mapToInt(List::size).sum() > values.size();
+              boolean spread = isSpread(placed, values);
               return (spread
                       ? locate(placed).compose(likely -> lockFound(likely, missing))
                       : Future.succeededFuture())
@@ -94,6 +94,32 @@ record KeySearch(ShardedTable table, List<String> key, Planner planner, Executio
                                   () -> lockFound(placed, missing).mapEmpty())
                               : lockFound(placed, missing).mapEmpty());
             });
+  }
+
+  private static boolean isSpread(
+      Map<Integer, List<List<String>>> placed, List<List<String>> values) {
+    return placed.values().stream().mapToInt(List::size).sum() > values.size();
+  }
+
+  /** For each value that has or may have a row, the lock on that row. The values must differ. */
+  Future<List<ParentLocks.Lock>> locksOn(List<List<String>> values) {
+    return place(values)
+        .compose(
+            placed -> isSpread(placed, values) ? locate(placed) : Future.succeededFuture(placed))
+        .map(
+            likely -> {
+              Map<List<String>, ParentLocks.Lock> locks = new LinkedHashMap<>();
+              likely.forEach(
+                  (position, some) ->
+                      some.forEach(
+                          value -> locks.put(value, lockOn(table.parts().get(position), value))));
+              return List.copyOf(locks.values());
+            });
+  }
+
+  private ParentLocks.Lock lockOn(TableShard part, List<String> value) {
+    return new ParentLocks.Lock(
+        part, "EXISTS (SELECT 1" + from(part, List.of(value)) + SHARED + ")");
   }
 
   private Future<?> lockFound(Map<Integer, List<List<String>>> placed, Set<List<String>> missing) {

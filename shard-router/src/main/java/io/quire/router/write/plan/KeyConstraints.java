@@ -169,6 +169,7 @@ record KeyConstraints(@Nullable Shortcut shortcut, List<WriteStep> steps) implem
                 return Future.failedFuture(failure);
               }
               forgetWarnings.run();
+              batch.execution().transactions().runtime().clashes().noteRace(batch.table().name());
               return batch
                   .execution()
                   .transactions()

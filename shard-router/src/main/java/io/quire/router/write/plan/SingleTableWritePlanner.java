@@ -99,7 +99,7 @@ record SingleTableWritePlanner(List<WriteRule> rules, @Nullable BulkIds bulk)
     List<WriteStep> steps = new ArrayList<>();
     boolean checksIds = AdoptedIds.concerns(table);
     if (id != null) {
-      steps.add(new IdGeneration(bulk, added.isEmpty()));
+      steps.add(new IdGeneration(bulk, added.stream().allMatch(WriteStep::maySeeRowsTwice)));
     } else if (checksIds) {
       steps.add(
           new AdoptedIds(drawingIds(insert, AdoptedIds.withGlobalIds(table), added, context)));

@@ -17,6 +17,7 @@ import io.quire.router.txn.Steps;
 import io.quire.router.write.Attempt;
 import io.quire.router.write.DmlRoute;
 import io.quire.router.write.ShardWrite;
+import io.quire.router.write.ShardWrites;
 import io.quire.router.write.StoredConstants;
 import io.quire.router.write.WriteBatch;
 import io.quire.router.write.WriteHook;
@@ -76,7 +77,7 @@ public record UnchangedKeys(Dml dml, List<Column> columns) implements Shortcut {
 
     Future<Ok> write(WriteStep.Next next) {
       List<TableShard> all = batch.write().statements().stream().map(ShardWrite::part).toList();
-      return Steps.inTurn(all, this::lock)
+      return Steps.inTurn(ShardWrites.inLockOrder(all, batch.execution()), this::lock)
           .compose(
               ignored ->
                   next.write(
