@@ -2,6 +2,7 @@ package io.quire.control.tracker;
 
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Call;
+import io.quire.protocol.sql.Memo;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.statement.CallProcedure;
 import io.quire.protocol.statement.LockTables;
@@ -19,8 +20,17 @@ import java.util.Set;
 public final class HomeNames {
   private HomeNames() {}
 
+  /** The names that home may know, and whether home may run the statement. */
+  private record Use(Set<String> names, boolean runsInHome) {}
+
   public static Future<?> catchUp(Statement statement, LiveCatalog live) {
     Catalog catalog = live.current();
+    Use use =
+        Memo.get(statement.text(), catalog, Use.class, Use.class, () -> useBy(statement, catalog));
+    return live.homeWatch().catchUp(use.names, use.runsInHome);
+  }
+
+  private static Use useBy(Statement statement, Catalog catalog) {
     Set<String> names = new HashSet<>();
     List<TableName> tables = tablesIn(statement);
     tables.forEach(table -> names.add(table.name()));
@@ -40,7 +50,7 @@ public final class HomeNames {
       runsInHome |= tables.isEmpty();
     }
     names.removeIf(catalog::isMapped);
-    return live.homeWatch().catchUp(names, runsInHome);
+    return new Use(Set.copyOf(names), runsInHome);
   }
 
   /** A statement whose tables cannot be found is refused later, with the reason. */

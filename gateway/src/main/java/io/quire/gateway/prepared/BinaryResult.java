@@ -45,6 +45,18 @@ final class BinaryResult implements RowSink {
   }
 
   @Override
+  public boolean takesBinaryRows() {
+    return true;
+  }
+
+  @Override
+  public void binaryRow(byte[] row) {
+    if (!rounded) {
+      sink.row(row);
+    }
+  }
+
+  @Override
   public void row(byte[] row) {
     if (!rounded) {
       sink.row(codec.fromText(row));

@@ -37,6 +37,10 @@ final class Retry implements RowSink {
   private @Nullable List<byte[]> keptBack;
   private boolean possible;
   private boolean hasColumns;
+
+  /** All rows of one attempt are in the same protocol. */
+  private boolean binary;
+
   private int attempts;
   private long rowsGiven;
 
@@ -88,7 +92,7 @@ final class Retry implements RowSink {
       client.columns(definitions);
     }
     rowsGiven += rows.size();
-    rows.forEach(client::row);
+    rows.forEach(this::give);
     rows.clear();
   }
 
@@ -102,10 +106,34 @@ final class Retry implements RowSink {
   }
 
   @Override
+  public boolean takesBinaryRows() {
+    return client.takesBinaryRows();
+  }
+
+  @Override
+  public void binaryRow(byte[] row) {
+    binary = true;
+    take(row);
+  }
+
+  @Override
   public void row(byte[] row) {
+    binary = false;
+    take(row);
+  }
+
+  private void give(byte[] row) {
+    if (binary) {
+      client.binaryRow(row);
+    } else {
+      client.row(row);
+    }
+  }
+
+  private void take(byte[] row) {
     if (!possible) {
       rowsGiven++;
-      client.row(row);
+      give(row);
       return;
     }
     rows.add(row);

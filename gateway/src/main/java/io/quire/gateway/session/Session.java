@@ -11,7 +11,6 @@ import io.quire.gateway.statement.ShowStatement;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Dialect;
-import io.quire.protocol.sql.Lexer;
 import io.quire.protocol.statement.Execute;
 import io.quire.protocol.statement.ShowWarnings;
 import io.quire.protocol.statement.Statement;
@@ -243,8 +242,7 @@ public final class Session {
 
   /** A client's text, as this session reads it now. Fails only if the lexer does. */
   public Statement parse(byte[] sql) {
-    return Statement.parse(
-        Lexer.lex(sql, state.dialect(), live.current().map().limits().client().nesting()));
+    return services.planner().cache().parse(sql, state.dialect(), live.current());
   }
 
   public Dialect dialect() {

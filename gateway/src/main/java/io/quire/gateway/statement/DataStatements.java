@@ -3,7 +3,8 @@ package io.quire.gateway.statement;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.Limit;
-import io.quire.protocol.sql.QueryFingerprint;
+import io.quire.protocol.sql.Memo;
+import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.Explain;
@@ -15,7 +16,6 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.Catalog;
-import io.quire.router.engine.CachedPlan;
 import io.quire.router.engine.CountedRows;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
@@ -29,14 +29,16 @@ import io.quire.router.view.ViewExpansion;
 import io.quire.router.write.foreignkey.ForeignKeyPlanner;
 import io.vertx.core.Future;
 import java.util.List;
-import java.util.function.Consumer;
 import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Queries and writes, and EXPLAIN of them: to the planner if a table is sharded, or else to home.
  */
 public final class DataStatements {
+  /** In the memo of a statement whose names are allowed, and that goes to the planner as it is. */
+  private enum Check {
+    PASSED
+  }
 
   private final Planner planner;
   private final SessionState state;
@@ -66,50 +68,68 @@ public final class DataStatements {
 
   public Future<Ok> run(Statement written, Execution execution, RowSink sink) {
     Catalog catalog = execution.catalog();
-    QueryFingerprint fingerprint = PlanCache.fingerprint(written, execution);
-    CachedPlan cached = fingerprint == null ? null : planner.cache().find(fingerprint, execution);
+    boolean caches = state.staleness().isZero() && PlanCache.serves(execution);
+    Operator cached = caches ? planner.cache().find(written, execution) : null;
     CountedRows counted = new CountedRows(sink);
-    if (fingerprint != null && cached != null) {
-      return cached
-          .run(fingerprint.values(), execution, counted)
-          .onSuccess(ignored -> noteFoundRows(cached.offset(), counted));
+    if (cached != null) {
+      execution.noteStrategy(cached.name());
+      return noteFoundRows(run(cached, written, execution, counted), written, counted, execution);
     }
     if (written.verb().writes()) {
       state.requireWriter();
     }
-    if (ViewExpansion.appliesTo(written.text(), catalog)) {
-      return views.run(
-          written, execution, sink, (expanded, rows) -> run(expanded, execution, rows));
+    Memo memo = Memo.of(written.text(), catalog);
+    if (memo == null || memo.find(Check.PASSED, Check.class) == null) {
+      if (ViewExpansion.appliesTo(written.text(), catalog)) {
+        return views.run(
+            written, execution, sink, (expanded, rows) -> run(expanded, execution, rows));
+      }
+      List<TableName> tables = InformationSchema.checkQuery(written.text(), catalog);
+      Statement statement = resolved(written, catalog);
+      if (!statement.equals(written) || !needsOnlyPlanning(statement, tables, catalog)) {
+        return noteFoundRows(
+            admit(statement, tables, execution, counted), statement, counted, execution);
+      }
+      if (memo != null) {
+        memo.keep(Check.PASSED, Check.PASSED);
+      }
     }
-    List<TableName> tables = InformationSchema.checkQuery(written.text(), catalog);
-    Statement statement = resolved(written, catalog);
-    Tokens text = statement.text();
-    Consumer<Operator> learn =
-        plan -> {
-          if (fingerprint != null) {
-            planner.cache().learn(written.text(), fingerprint, plan, catalog);
-          }
-        };
     Future<Ok> reply =
-        NameGuard.namesListing(tables, catalog)
-            ? ListingGuard.admit(statement, execution)
-                .compose(admitted -> send(admitted, tables, execution, counted, learn))
-            : send(statement, tables, execution, counted, learn);
-    return reply.onSuccess(
-        ignored -> noteFoundRows(text, counted, execution.diagnostics().foundRows()));
+        plan(written, execution)
+            .compose(
+                plan -> {
+                  if (caches) {
+                    planner.cache().learn(written, plan, execution);
+                  }
+                  return run(plan, written, execution, counted);
+                });
+    return noteFoundRows(reply, written, counted, execution);
+  }
+
+  /** Whether no session would have {@link #admit} do anything else with it. */
+  private static boolean needsOnlyPlanning(
+      Statement statement, List<TableName> tables, Catalog catalog) {
+    return statement.facts().variables().isEmpty()
+        && !NameGuard.namesListing(tables, catalog)
+        && !NameGuard.isForHome(statement.text(), tables, catalog)
+        && RowAccess.of(statement.text()) != RowAccess.MIXED;
+  }
+
+  private Future<Ok> admit(
+      Statement statement, List<TableName> tables, Execution execution, RowSink sink) {
+    return NameGuard.namesListing(tables, execution.catalog())
+        ? ListingGuard.admit(statement, execution)
+            .compose(admitted -> send(admitted, tables, execution, sink))
+        : send(statement, tables, execution, sink);
   }
 
   private Future<Ok> send(
-      Statement statement,
-      List<TableName> tables,
-      Execution execution,
-      RowSink sink,
-      Consumer<Operator> planned) {
+      Statement statement, List<TableName> tables, Execution execution, RowSink sink) {
     Future<?> locked =
         ConstRowLock.mayPrecede(statement, execution)
             ? lockConstRow(statement, execution)
             : Future.succeededFuture();
-    return locked.compose(ignored -> route(statement, tables, execution, sink, planned));
+    return locked.compose(ignored -> route(statement, tables, execution, sink));
   }
 
   private Future<Ok> lockConstRow(Statement query, Execution execution) {
@@ -123,16 +143,11 @@ public final class DataStatements {
                         lock.get(),
                         InformationSchema.checkQuery(lock.get().text(), execution.catalog()),
                         execution.with(execution.settings()),
-                        RowSink.DISCARD,
-                        plan -> {}));
+                        RowSink.DISCARD));
   }
 
   private Future<Ok> route(
-      Statement statement,
-      List<TableName> tables,
-      Execution execution,
-      RowSink sink,
-      Consumer<Operator> planned) {
+      Statement statement, List<TableName> tables, Execution execution, RowSink sink) {
     Tokens tokens = statement.text();
     if (NameGuard.isForHome(tokens, tables, execution.catalog())
         && !new ForeignKeyPlanner(execution.catalog(), execution.settings())
@@ -142,25 +157,35 @@ public final class DataStatements {
     }
     return HomeVariables.resolve(statement, execution)
         .compose(resolved -> plan(resolved, execution))
-        .onSuccess(planned::accept)
-        .compose(
-            plan ->
-                statement.verb().writes()
-                    ? plan.run(execution, sink)
-                    : ScanPermit.run(execution, sink, rows -> plan.run(execution, rows)));
+        .compose(plan -> run(plan, statement, execution, sink));
+  }
+
+  private static Future<Ok> run(
+      Operator plan, Statement statement, Execution execution, RowSink sink) {
+    return statement.verb().writes()
+        ? plan.run(execution, sink)
+        : ScanPermit.run(execution, sink, rows -> plan.run(execution, rows));
   }
 
   /** Without SQL_CALC_FOUND_ROWS, MySQL counts the rows up to the end of the page. */
-  private void noteFoundRows(Tokens tokens, CountedRows result, @Nullable Long calculated) {
-    if (calculated != null) {
-      state.found(calculated);
-    } else if (result.hasColumns()) {
-      noteFoundRows(Limit.skippedBy(tokens, tokens.all()), result);
-    }
+  private Future<Ok> noteFoundRows(
+      Future<Ok> reply, Statement statement, CountedRows result, Execution execution) {
+    return reply.onSuccess(
+        ignored -> {
+          Long calculated = execution.diagnostics().foundRows();
+          if (calculated != null) {
+            state.found(calculated);
+          } else if (result.hasColumns()) {
+            long offset = offsetOf(statement.text(), execution.catalog());
+            state.found(
+                offset > 0 && result.rows() == 0 ? null : Long.valueOf(offset + result.rows()));
+          }
+        });
   }
 
-  private void noteFoundRows(long offset, CountedRows result) {
-    state.found(offset > 0 && result.rows() == 0 ? null : Long.valueOf(offset + result.rows()));
+  private static long offsetOf(Tokens query, Catalog catalog) {
+    return Memo.get(
+        query, catalog, Limit.class, Long.class, () -> Limit.skippedBy(query, query.all()));
   }
 
   public Future<Ok> explain(Explain explain, Execution execution, RowSink sink) {

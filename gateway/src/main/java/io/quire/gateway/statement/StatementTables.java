@@ -1,6 +1,7 @@
 package io.quire.gateway.statement;
 
 import io.quire.protocol.error.SqlError;
+import io.quire.protocol.sql.Memo;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.TableUses;
@@ -50,6 +51,15 @@ final class StatementTables {
 
   /** With the tables that its foreign keys lead to, whose locks it must wait for as well. */
   static TableAccess withRelated(Statement statement, Catalog catalog) {
+    return Memo.get(
+        statement.text(),
+        catalog,
+        StatementTables.class,
+        TableAccess.class,
+        () -> findRelated(statement, catalog));
+  }
+
+  private static TableAccess findRelated(Statement statement, Catalog catalog) {
     TableAccess access = of(statement, catalog);
     if (catalog.foreignKeys().isEmpty()
         || !(statement.verb().writes() || statement.verb() == Verb.LOAD)) {

@@ -13,7 +13,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
-/** A look-up or a first page that is repeated has a kept plan, and the same answer. */
+/** A query that is repeated has a kept plan, and the same answer. */
 class PlanCacheIT {
   /** The first is planned, the second has the server prepare it, and the third executes that. */
   private static final int TIMES = 3;
@@ -94,6 +94,49 @@ class PlanCacheIT {
   }
 
   @Test
+  void anyConstantOfAFilterMayChange() {
+    Object[] values = {3, 4, 12, 127, 300, "3.0", "4.5", "'3'", "'4'", "'5x'", "'é5'", "'it''s'"};
+    try (Twin twin = fresh()) {
+      for (String query :
+          List.of(
+              "SELECT id, n + 1, 'a' = 'b' FROM t WHERE id = # AND s <> 'é4'",
+              "SELECT id FROM t WHERE id = 4 AND n < # AND at >= '2024-01-01'",
+              "SELECT id FROM t WHERE id = 4 AND n < #",
+              "SELECT id FROM t WHERE id IN (#, 12) ORDER BY 1 DESC",
+              "SELECT id FROM t WHERE id BETWEEN 2 AND # ORDER BY id LIMIT 1, 3",
+              "SELECT id FROM t WHERE s = # ORDER BY id",
+              "SELECT DISTINCT n FROM t WHERE id IN (#, 4) ORDER BY n",
+              "SELECT n, SUM(id) FROM t WHERE id = # GROUP BY n",
+              "SELECT a.s, b.n FROM t a JOIN t b ON a.id = b.id WHERE a.id = # AND b.n < 2",
+              "SELECT a.s FROM t a JOIN t b ON a.id = b.id WHERE b.id = #",
+              "SELECT s FROM t a WHERE id = # AND EXISTS (SELECT 1 FROM t WHERE id = a.id AND n = 1)")) {
+        for (Object value : values) {
+          twin.agree(query.replace("#", value.toString()));
+        }
+      }
+    }
+  }
+
+  @Test
+  void aTransactionExecutesPreparedStatementsInItsSnapshot() {
+    String query = "SELECT n FROM t WHERE id = #";
+    try (Twin reader = fresh();
+        Twin writer = deployment.twin();
+        Shards shards = deployment.shards()) {
+      reader.agree("BEGIN");
+      repeat(reader, query, 20, 21);
+      writer.agree("UPDATE t SET n = n + 1 WHERE id = 20");
+      long executed = shards.status("Com_stmt_execute");
+      repeat(reader, query, 20, 21);
+      assertThat(shards.status("Com_stmt_execute") - executed).isGreaterThanOrEqualTo(2 * TIMES);
+      repeat(reader, query + " FOR UPDATE", 20, 21);
+      reader.agree("UPDATE t SET n = 50 WHERE id = 21");
+      repeat(reader, query, 20, 21);
+      reader.agree("ROLLBACK");
+    }
+  }
+
+  @Test
   void followsTheSessionAndTheSchema() {
     String query = "SELECT * FROM t WHERE id = #";
     try (Twin twin = fresh()) {
@@ -120,18 +163,20 @@ class PlanCacheIT {
 
   @Test
   void aFirstPageHasEveryTypeAsFromATextQuery() {
-    String page = "SELECT # FROM kinds ORDER BY id DESC LIMIT 1, 20";
+    String page = "SELECT # FROM kinds ORDER BY id DESC LIMIT 20";
     String exact = String.join(", ", EveryType.printedAlike());
     try (Twin text = fresh();
         Twin binary = deployment.twin(Client.BINARY);
         Shards shards = deployment.shards()) {
       long executed = shards.status("Com_stmt_execute");
       repeat(text, page, exact, exact);
-      // Beside the two snapshot checks of each page.
+      // Beside the two snapshot checks of each page, one statement for the first table and one for
+      // each server.
       assertThat(shards.status("Com_stmt_execute") - executed)
           .isGreaterThanOrEqualTo(4 * TIMES + 8);
       repeat(text, page, "*");
       repeat(binary, page, exact, "*");
+      repeat(text, page + " OFFSET 1", exact, "*");
     }
   }
 

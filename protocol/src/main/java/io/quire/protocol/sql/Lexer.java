@@ -23,9 +23,9 @@ public final class Lexer {
 
   private final byte[] sql;
   private final Dialect dialect;
-  private TokenKind[] kinds = new TokenKind[32];
-  private int[] starts = new int[32];
-  private int[] ends = new int[32];
+  private TokenKind[] kinds;
+  private int[] starts;
+  private int[] ends;
   private int count;
   private int at;
   private boolean setsVariable;
@@ -35,7 +35,10 @@ public final class Lexer {
   private int resolvedUpTo;
   private boolean inExecutableComment;
 
-  private Lexer(byte[] sql, Dialect dialect) {
+  private Lexer(byte[] sql, Dialect dialect, int room) {
+    this.kinds = new TokenKind[room];
+    this.starts = new int[room];
+    this.ends = new int[room];
     this.sql = sql;
     this.dialect = dialect;
   }
@@ -47,15 +50,27 @@ public final class Lexer {
 
   /** As above, for a client's own text, whose brackets may go only so deep. */
   public static Tokens lex(byte[] sql, Dialect dialect, int nesting) {
-    return new Lexer(sql, dialect).run(nesting);
+    return new Lexer(sql, dialect, 32).run(nesting);
   }
 
   /** A lexer for {@link #nextToken}. */
   static Lexer from(byte[] sql, int start, Dialect dialect) {
-    Lexer lexer = new Lexer(sql, dialect);
+    Lexer lexer = new Lexer(sql, dialect, 1);
     lexer.at = start;
     lexer.resolvedUpTo = start;
     return lexer;
+  }
+
+  /**
+   * Where a constant ends that stands in the place of another text's, or a negative number unless
+   * it is of the same kind. Both must start alike, since the token before may have looked ahead.
+   */
+  static int endOfConstantLike(Tokens other, int token, byte[] sql, int start) {
+    Lexer lexer = from(sql, start, other.dialect());
+    int first = other.sql()[other.start(token)];
+    int own = lexer.peek(start);
+    boolean alike = isDigit(first) ? isDigit(own) : first == '\'' && own == first;
+    return alike && lexer.scan() == other.kind(token) ? lexer.at : -1;
   }
 
   /** The next word in capitals or symbol, "" for any other token, or null at the end. */
@@ -205,7 +220,9 @@ public final class Lexer {
   private TokenKind scanSymbol() {
     int length = 1;
     if ("<>-!&|:".indexOf(peek(at)) >= 0) {
-      length = LONG_SYMBOLS.stream().filter(this::lookingAt).findFirst().orElse("-").length();
+      for (int i = 0; i < LONG_SYMBOLS.size() && length == 1; i++) {
+        length = lookingAt(LONG_SYMBOLS.get(i)) ? LONG_SYMBOLS.get(i).length() : 1;
+      }
     }
     at += length;
     return TokenKind.SYMBOL;

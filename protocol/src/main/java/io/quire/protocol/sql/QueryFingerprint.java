@@ -1,39 +1,177 @@
 package io.quire.protocol.sql;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A statement's text apart from its <em>slots</em>: the plain integers that follow an equals sign.
- * Two statements are equal in shape if all their other bytes are, and are read in one dialect.
+ * A statement's text apart from its <em>slots</em>. In a write, these are all its numbers and
+ * strings. In a query, they are those with which its own WHERE clause compares something, so that
+ * no label, position or row count is among them. Two statements have one fingerprint if their slots
+ * have the same types, all their other bytes are equal, and they are read in one dialect.
  */
 public final class QueryFingerprint {
   /** Any number of so many digits fits a long. */
   private static final int MOST_DIGITS = 18;
 
+  private static final int BYTES_OF_A_STATEMENT = 2048;
+  private static final int BYTES_OF_A_TOKEN = 128;
+
+  private static final Set<String> WHERE = Words.of("WHERE");
+  private static final List<String> COMPARISONS =
+      List.of("=", "<", "<=", ">", ">=", "<>", "!=", "<=>", "BETWEEN", "LIKE");
+
+  private enum Type {
+    INTEGER,
+    OTHER_NUMBER,
+    STRING
+  }
+
   private final Tokens tokens;
   private final int[] slots;
-  private final int hash;
 
   public QueryFingerprint(Tokens tokens) {
     this.tokens = tokens;
+    this.slots =
+        Words.WRITES.contains(tokens.keyword(0))
+            ? IntStream.range(0, tokens.size()).filter(this::isConstant).toArray()
+            : comparedConstants();
+  }
+
+  private QueryFingerprint(Tokens tokens, int[] slots) {
+    this.tokens = tokens;
+    this.slots = slots;
+  }
+
+  /** That of a client's own text. Null unless the plan cache knows it. */
+  public static @Nullable QueryFingerprint known(Tokens text) {
+    return text.fingerprint();
+  }
+
+  /**
+   * A hash of a text without its numbers and strings, which needs no lexer. It is mostly, but not
+   * always, the same for statements of one fingerprint.
+   */
+  public static int roughHash(byte[] sql) {
+    int hash = 0;
+    boolean inString = false;
+    boolean inWord = false;
+    for (byte c : sql) {
+      inString ^= c == '\'';
+      if (!inString && (inWord || c < '0' || c > '9')) {
+        hash = 31 * hash + c;
+        inWord = c >= 'A' || (c >= '0' && c <= '9');
+      }
+    }
+    return hash ^ (hash >>> 16);
+  }
+
+  /**
+   * Reads a text that has this fingerprint, and lexes only its slots. Null if it may have another.
+   */
+  public @Nullable QueryFingerprint match(byte[] sql, Dialect dialect) {
+    if (!dialect.equals(tokens.dialect())) {
+      return null;
+    }
+    int[] lengths = new int[slots.length];
+    int at = 0;
+    for (int piece = 0; piece <= slots.length; piece++) {
+      int next = at + end(piece) - start(piece);
+      if (next > sql.length
+          || !Arrays.equals(tokens.sql(), start(piece), end(piece), sql, at, next)) {
+        return null;
+      }
+      at = piece == slots.length ? next : Lexer.endOfConstantLike(tokens, slots[piece], sql, next);
+      if (at < 0) {
+        return null;
+      }
+      if (piece < slots.length) {
+        lengths[piece] = at - next;
+      }
+    }
+    if (at != sql.length) {
+      return null;
+    }
+    QueryFingerprint other =
+        slots.length == 0 ? this : new QueryFingerprint(tokens.with(sql, slots, lengths), slots);
+    return hasTypesOf(other) ? other : null;
+  }
+
+  /** Gives its tokens, which from now on share a memo with others of this fingerprint. */
+  public Tokens sharing(Memo memo) {
+    tokens.share(this, memo);
+    return tokens;
+  }
+
+  private int[] comparedConstants() {
     int[] found = new int[tokens.size()];
     int count = 0;
-    for (int i = 1; i < tokens.size(); i++) {
-      if (tokens.kind(i) == TokenKind.NUMBER && tokens.is(i - 1, "=") && valueOf(i) >= 0) {
+    int where = Math.min(tokens.find(tokens.all(), WHERE) + 1, tokens.size());
+    int last = tokens.find(new Span(where, tokens.size()), Words.CLAUSES);
+    for (int i = where; i < last; i = startsSubquery(i) ? tokens.after(i) : i + 1) {
+      if (isConstant(i) && (isCompared(i) || (count > 0 && continues(found[count - 1], i)))) {
         found[count++] = i;
       }
     }
-    this.slots = Arrays.copyOf(found, count);
-    int sum = 0;
-    for (int piece = 0; piece <= count; piece++) {
-      for (int at = start(piece), end = end(piece); at < end; at++) {
-        sum = 31 * sum + tokens.sql()[at];
+    return Arrays.copyOf(found, count);
+  }
+
+  private boolean startsSubquery(int token) {
+    return tokens.is(token, "(") && Words.QUERIES.contains(tokens.keyword(token + 1));
+  }
+
+  private boolean isConstant(int token) {
+    return tokens.kind(token) == TokenKind.NUMBER
+        || (tokens.kind(token) == TokenKind.STRING && tokens.sql()[tokens.start(token)] == '\'');
+  }
+
+  /** A name must come first, since planning tells {@code 1 = 1} from {@code 1 = 0}. */
+  private boolean isCompared(int token) {
+    if (tokens.is(token - 1, "(")) {
+      return tokens.is(token - 2, "IN");
+    }
+    for (String comparison : COMPARISONS) {
+      if (tokens.is(token - 1, comparison)) {
+        return tokens.isName(token - 2);
       }
     }
-    this.hash = sum;
+    return false;
+  }
+
+  /** Whether a constant is the next of a list, or the end of a range. */
+  private boolean continues(int slot, int token) {
+    return token == slot + 2
+        && (tokens.is(slot + 1, ",")
+            || (tokens.is(slot - 1, "BETWEEN") && tokens.is(slot + 1, "AND")));
+  }
+
+  private Type typeOf(int slot) {
+    if (tokens.kind(slots[slot]) == TokenKind.STRING) {
+      return Type.STRING;
+    }
+    return integer(slot) < 0 ? Type.OTHER_NUMBER : Type.INTEGER;
+  }
+
+  private boolean hasTypesOf(QueryFingerprint other) {
+    for (int slot = 0; slot < slots.length; slot++) {
+      if (typeOf(slot) != other.typeOf(slot)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  public Tokens tokens() {
+    return tokens;
+  }
+
+  /** About how much memory it takes, with its statement's parse tree. */
+  public long bytes() {
+    return BYTES_OF_A_STATEMENT + tokens.sql().length + (long) BYTES_OF_A_TOKEN * tokens.size();
   }
 
   public int slots() {
@@ -45,10 +183,33 @@ public final class QueryFingerprint {
     return Arrays.binarySearch(slots, token);
   }
 
-  public long[] values() {
-    long[] values = new long[slots.length];
-    Arrays.setAll(values, slot -> valueOf(slots[slot]));
-    return values;
+  /** What stands in a slot, as it is written. */
+  public byte[] written(int slot) {
+    return Arrays.copyOfRange(tokens.sql(), tokens.start(slots[slot]), tokens.end(slots[slot]));
+  }
+
+  /** Negative unless the slot holds a few digits and nothing else. */
+  public long integer(int slot) {
+    int token = slots[slot];
+    if (tokens.end(token) - tokens.start(token) > MOST_DIGITS) {
+      return -1;
+    }
+    long value = 0;
+    for (int at = tokens.start(token); at < tokens.end(token); at++) {
+      int digit = tokens.sql()[at] - '0';
+      if (digit < 0 || digit > 9) {
+        return -1;
+      }
+      value = 10 * value + digit;
+    }
+    return value;
+  }
+
+  /** The constant that this query has where another of its fingerprint has the given one. */
+  public Literal inPlaceOf(Literal other) {
+    return slotAt(other.span().from()) < 0
+        ? other
+        : requireNonNull(Literal.parse(tokens, other.span()));
   }
 
   /** The text before, between and after its slots. */
@@ -59,9 +220,9 @@ public final class QueryFingerprint {
   }
 
   @Override
-  public boolean equals(@Nullable Object given) {
-    if (!(given instanceof QueryFingerprint other)
-        || slots.length != other.slots.length
+  public boolean equals(@Nullable Object object) {
+    if (!(object instanceof QueryFingerprint other)
+        || !Arrays.equals(slots, other.slots)
         || !tokens.dialect().equals(other.tokens.dialect())) {
       return false;
     }
@@ -76,11 +237,18 @@ public final class QueryFingerprint {
         return false;
       }
     }
-    return true;
+    return hasTypesOf(other);
   }
 
   @Override
   public int hashCode() {
+    int hash = 0;
+    for (int piece = 0; piece <= slots.length; piece++) {
+      hash += piece < slots.length ? typeOf(piece).hashCode() : 0;
+      for (int at = start(piece), end = end(piece); at < end; at++) {
+        hash = 31 * hash + tokens.sql()[at];
+      }
+    }
     return hash;
   }
 
@@ -90,21 +258,5 @@ public final class QueryFingerprint {
 
   private int end(int piece) {
     return piece == slots.length ? tokens.sql().length : tokens.start(slots[piece]);
-  }
-
-  /** Negative unless the token is a few digits and nothing else. */
-  private long valueOf(int token) {
-    if (tokens.end(token) - tokens.start(token) > MOST_DIGITS) {
-      return -1;
-    }
-    long value = 0;
-    for (int at = tokens.start(token); at < tokens.end(token); at++) {
-      int digit = tokens.sql()[at] - '0';
-      if (digit < 0 || digit > 9) {
-        return -1;
-      }
-      value = 10 * value + digit;
-    }
-    return value;
   }
 }

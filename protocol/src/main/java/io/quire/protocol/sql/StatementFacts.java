@@ -34,12 +34,13 @@ public final class StatementFacts {
   }
 
   private final Tokens tokens;
-  private final Set<Feature> features = EnumSet.noneOf(Feature.class);
+  private final Set<Feature> features;
   private final List<Call> calls;
   private final List<VariableUse> variables;
   private final List<Span> queryStarts;
   private final List<Span> fileOutputs;
   private final List<Identifier> bareCalls;
+  private @Nullable StatementFacts first;
 
   // Filled in on demand. Threads that race here store equal, immutable lists.
   private @Nullable List<TableName> tables;
@@ -47,6 +48,7 @@ public final class StatementFacts {
 
   StatementFacts(Tokens tokens) {
     this.tokens = tokens;
+    this.features = EnumSet.noneOf(Feature.class);
     List<Call> calls = new ArrayList<>();
     List<VariableUse> variables = new ArrayList<>();
     List<Span> queryStarts = new ArrayList<>();
@@ -82,6 +84,22 @@ public final class StatementFacts {
     this.bareCalls = List.copyOf(bareCalls);
   }
 
+  /** Takes those of a statement that differs only in constants. */
+  StatementFacts(Tokens tokens, StatementFacts first) {
+    this.tokens = tokens;
+    this.first = first;
+    this.features = first.features;
+    List<Call> own = new ArrayList<>(first.calls.size());
+    for (Call call : first.calls) {
+      own.add(new Call(tokens, call.name(), call.database(), call.span()));
+    }
+    this.calls = List.copyOf(own);
+    this.variables = first.variables;
+    this.queryStarts = first.queryStarts;
+    this.fileOutputs = first.fileOutputs;
+    this.bareCalls = first.bareCalls;
+  }
+
   private void noteSymbol(int i) {
     note(Feature.ASSIGNMENT, tokens.is(i, ":="));
     note(Feature.PLACEHOLDER, tokens.is(i, "?"));
@@ -115,7 +133,7 @@ public final class StatementFacts {
   public List<TableName> tables() {
     List<TableName> found = tables;
     if (found == null) {
-      found = List.copyOf(TableReferences.in(tokens));
+      found = first == null ? List.copyOf(TableReferences.in(tokens)) : first.tables();
       tables = found;
     }
     return found;

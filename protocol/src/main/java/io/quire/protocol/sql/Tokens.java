@@ -30,6 +30,11 @@ public final class Tokens {
   private @Nullable StatementFacts facts;
   private @Nullable QueryTree queries;
 
+  // Set for a client's own text that the plan cache knows.
+  private @Nullable Tokens first;
+  private @Nullable QueryFingerprint fingerprint;
+  private @Nullable Memo memo;
+
   Tokens(
       byte[] sql,
       Dialect dialect,
@@ -49,6 +54,48 @@ public final class Tokens {
     this.closers = new int[count];
     this.keywords = new String[Math.min(count, KEYWORDS_KEPT)];
     pairBrackets(nesting);
+  }
+
+  private Tokens(Tokens first, byte[] sql, int[] starts, int[] ends) {
+    this.sql = sql;
+    this.dialect = first.dialect;
+    this.kinds = first.kinds;
+    this.starts = starts;
+    this.ends = ends;
+    this.count = first.count;
+    this.setsVariable = first.setsVariable;
+    this.closers = first.closers;
+    this.keywords = first.keywords;
+    this.first = first;
+  }
+
+  /** Those of a text that differs only in some constants, which have these lengths there. */
+  Tokens with(byte[] other, int[] constants, int[] lengths) {
+    int[] otherStarts = new int[count];
+    int[] otherEnds = new int[count];
+    int shift = 0;
+    int next = 0;
+    for (int i = 0; i < count; i++) {
+      otherStarts[i] = starts[i] + shift;
+      if (next < constants.length && constants[next] == i) {
+        shift += lengths[next++] - (ends[i] - starts[i]);
+      }
+      otherEnds[i] = ends[i] + shift;
+    }
+    return new Tokens(this, other, otherStarts, otherEnds);
+  }
+
+  void share(QueryFingerprint own, Memo shared) {
+    fingerprint = own;
+    memo = shared;
+  }
+
+  @Nullable QueryFingerprint fingerprint() {
+    return fingerprint;
+  }
+
+  @Nullable Memo memo() {
+    return memo;
   }
 
   private void pairBrackets(int nesting) {
@@ -96,7 +143,7 @@ public final class Tokens {
   public StatementFacts facts() {
     StatementFacts found = facts;
     if (found == null) {
-      found = new StatementFacts(this);
+      found = first == null ? new StatementFacts(this) : new StatementFacts(this, first.facts());
       facts = found;
     }
     return found;

@@ -14,6 +14,16 @@ public interface RowSink {
 
   void row(byte[] row);
 
+  /** Whether rows may also come to {@link #binaryRow}, since they end in the binary protocol. */
+  default boolean takesBinaryRows() {
+    return false;
+  }
+
+  /** A row as a server sent it in the binary protocol. */
+  default void binaryRow(byte[] row) {
+    throw new IllegalStateException(getClass().getSimpleName() + " takes only text rows");
+  }
+
   /** Ends one of a procedure's results. Another may follow, and the statement's own OK does. */
   default void endResult(Ok ok) {}
 

@@ -11,7 +11,9 @@ import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.net.NetSocket;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +30,7 @@ public final class Connection {
   private final PreparedStatementCache statements;
   private final DdlProbeCache probes = new DdlProbeCache(this);
   private final DdlProbeCache plainProbes = new DdlProbeCache(this);
+  private final Set<String> notes = new HashSet<>();
   private Variables variables = Variables.NONE;
   private boolean inTransaction;
 
@@ -105,6 +108,11 @@ public final class Connection {
   /** What the server said in its latest OK. An error says nothing. */
   public boolean inTransaction() {
     return inTransaction;
+  }
+
+  /** What its session is known to have done, in its users' own few words. A reset clears it. */
+  public Set<String> notes() {
+    return notes;
   }
 
   boolean foundRows() {
@@ -236,6 +244,7 @@ public final class Connection {
       statements.forget();
       probes.forget();
       plainProbes.forget();
+      notes.clear();
       needsReset = false;
     }
     return assume(wanted);

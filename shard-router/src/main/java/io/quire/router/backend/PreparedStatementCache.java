@@ -68,7 +68,7 @@ final class PreparedStatementCache {
         .map(rows);
   }
 
-  /** The sink gets text rows either way. */
+  /** The sink gets text rows either way, unless it takes binary ones. */
   Future<Ok> run(
       StatementTemplate query,
       Values values,
@@ -155,7 +155,7 @@ final class PreparedStatementCache {
     return out.build();
   }
 
-  /** Passes on nothing unless the rows will be the very bytes that a text query gives. */
+  /** Passes on no text rows unless they will be the very bytes that a text query gives. */
   private static final class AsText implements RowSink {
     private final RowSink sink;
     private @Nullable BinaryRows codec;
@@ -167,6 +167,10 @@ final class PreparedStatementCache {
 
     @Override
     public void columns(List<byte[]> definitions) {
+      if (sink.takesBinaryRows()) {
+        sink.columns(definitions);
+        return;
+      }
       BinaryRows types = new BinaryRows(definitions);
       unfaithful = !types.givesTheServersText();
       if (!unfaithful) {
@@ -179,6 +183,8 @@ final class PreparedStatementCache {
     public void row(byte[] row) {
       if (codec != null) {
         sink.row(codec.toText(row));
+      } else if (!unfaithful) {
+        sink.binaryRow(row);
       }
     }
 

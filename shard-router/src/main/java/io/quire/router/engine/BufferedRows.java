@@ -8,10 +8,27 @@ import java.util.List;
 final class BufferedRows implements RowSink {
   private final List<byte[]> rows = new ArrayList<>(1);
   private List<byte[]> definitions = List.of();
+  private final boolean takesBinary;
+  private boolean binary;
+
+  BufferedRows(boolean takesBinary) {
+    this.takesBinary = takesBinary;
+  }
 
   @Override
   public void columns(List<byte[]> given) {
     definitions = given;
+  }
+
+  @Override
+  public boolean takesBinaryRows() {
+    return takesBinary;
+  }
+
+  @Override
+  public void binaryRow(byte[] row) {
+    binary = true;
+    rows.add(row);
   }
 
   @Override
@@ -21,6 +38,6 @@ final class BufferedRows implements RowSink {
 
   void giveTo(RowSink sink) {
     sink.columns(definitions);
-    rows.forEach(sink::row);
+    rows.forEach(binary ? sink::binaryRow : sink::row);
   }
 }

@@ -23,6 +23,16 @@ final class ColumnsOnce implements RowSink {
   }
 
   @Override
+  public boolean takesBinaryRows() {
+    return sink.takesBinaryRows();
+  }
+
+  @Override
+  public void binaryRow(byte[] row) {
+    sink.binaryRow(row);
+  }
+
+  @Override
   public void row(byte[] row) {
     sink.row(row);
   }

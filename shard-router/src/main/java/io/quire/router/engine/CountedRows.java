@@ -31,6 +31,17 @@ public final class CountedRows implements RowSink {
   }
 
   @Override
+  public boolean takesBinaryRows() {
+    return sink.takesBinaryRows();
+  }
+
+  @Override
+  public void binaryRow(byte[] row) {
+    rows++;
+    sink.binaryRow(row);
+  }
+
+  @Override
   public void row(byte[] row) {
     rows++;
     sink.row(row);

@@ -100,6 +100,16 @@ public final class LogicalResult implements RowSink {
   }
 
   @Override
+  public boolean takesBinaryRows() {
+    return sink.takesBinaryRows();
+  }
+
+  @Override
+  public void binaryRow(byte[] row) {
+    sink.binaryRow(row);
+  }
+
+  @Override
   public void row(byte[] row) {
     sink.row(row);
   }

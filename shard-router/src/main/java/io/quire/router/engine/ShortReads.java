@@ -21,12 +21,13 @@ record ShortReads(Scan scan) {
   private static final Pattern INTEGER = Pattern.compile("-?\\d{1,18}");
 
   boolean isShort() {
+    return isShortForAnyValues() || isNarrowRange(scan.condition());
+  }
+
+  /** The same for all queries of its fingerprint. */
+  boolean isShortForAnyValues() {
     Condition condition = scan.condition();
-    return scan.limit().count() == 0
-        || isShallowPage(condition)
-        || isLookUp(condition)
-        || isNarrowRange(condition)
-        || isVoid();
+    return scan.limit().count() == 0 || isShallowPage(condition) || isLookUp(condition) || isVoid();
   }
 
   /** Whether the result is the one row that has some value of a unique key, or is empty. */

@@ -18,7 +18,7 @@ public final class Planner {
 
   private final TextWeights weights = new TextWeights();
   private final HomeAnswers answers = new HomeAnswers();
-  private final PlanCache cache = new PlanCache();
+  private final PlanCache cache = new PlanCache(this);
 
   /**
    * Takes the parts that other packages supply.
