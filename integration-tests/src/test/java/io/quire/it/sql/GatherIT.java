@@ -44,7 +44,7 @@ class GatherIT {
         Shards shards = deployment.shards()) {
       twin.create(
           "t",
-          "id INT PRIMARY KEY, k INT NOT NULL, create_time DATETIME NOT NULL, g INT NOT NULL, v INT, KEY (create_time), KEY (k)");
+          "id INT PRIMARY KEY, k INT NOT NULL, create_time DATETIME NOT NULL, g INT NOT NULL, v INT, KEY (create_time), KEY (k), KEY (g)");
       twin.create("u", "k INT PRIMARY KEY, w INT");
       twin.create("b", "g INT PRIMARY KEY, name VARCHAR(9)");
       twin.create("p", "k INT PRIMARY KEY, mail VARCHAR(9) UNIQUE");
@@ -57,6 +57,7 @@ class GatherIT {
       twin.fill("u", 4000, i -> i + ", " + i % 7);
       twin.fill("b", 4, i -> i + ", 'g" + i + "'");
       twin.fill("p", 5000, i -> i + ", 'm" + i + "'");
+      twin.gateway().run("ANALYZE TABLE t");
       shards.awaitFolding();
     }
   }
@@ -79,6 +80,25 @@ class GatherIT {
         "SELECT id, (SELECT COUNT(*) FROM t o WHERE o.k = t.k) FROM t" + ORDER + " LIMIT 50000, 20",
         "SELECT id, mail FROM t LEFT JOIN p ON p.k = t.k" + ORDER + " LIMIT 20",
         "SELECT id FROM p JOIN t ON t.k = p.k WHERE mail = 'm77' ORDER BY id",
+        "SELECT t.*, mail FROM t JOIN p ON p.k = t.k ORDER BY create_time DESC, id DESC LIMIT 20",
+        "SELECT id FROM t JOIN p ON p.k = t.k WHERE mail LIKE 'm4777%' AND p.k > 4700"
+            + ORDER
+            + " LIMIT 20",
+        "SELECT id, w FROM t JOIN p ON p.k = t.v JOIN u ON u.k = p.k" + ORDER + ", w LIMIT 9",
+        "SELECT id FROM t WHERE EXISTS (SELECT * FROM u WHERE u.k = t.v AND w > 4)"
+            + ORDER
+            + " LIMIT 9",
+        "SELECT id FROM t WHERE NOT EXISTS (SELECT 1 FROM u WHERE u.k = t.v AND w < 5)"
+            + ORDER
+            + " LIMIT 9",
+        "SELECT id FROM t WHERE g NOT IN (SELECT k FROM u WHERE w < 3)" + ORDER + " LIMIT 9",
+        "SELECT k FROM p WHERE k IN (SELECT k FROM t WHERE v > 50) ORDER BY k DESC LIMIT 9",
+        "SELECT DISTINCT u.k FROM u JOIN t ON t.id = u.w ORDER BY u.k LIMIT 9",
+        "SELECT p.k, COUNT(*), SUM(v) FROM p LEFT JOIN t ON t.k = p.k GROUP BY p.k ORDER BY p.k LIMIT 9",
+        "SELECT id, mail FROM t LEFT JOIN p ON p.k = t.k" + ORDER + " LIMIT 50000, 20",
+        "SELECT COUNT(*) FROM t LEFT JOIN p ON p.k = t.k",
+        "SELECT EXISTS (SELECT 1 FROM t JOIN p ON p.k = t.k WHERE mail > 'm2')",
+        "SELECT 1 FROM t JOIN u ON u.k = t.v WHERE w > 1 LIMIT 1",
         "SELECT MIN(create_time), MAX(id) FROM t",
         "SELECT id FROM t WHERE k IN (SELECT k FROM p WHERE mail = 'm77')",
         "SELECT * FROM t WHERE id = (SELECT MAX(id) FROM t)",
@@ -95,11 +115,41 @@ class GatherIT {
     assertThat(shards.rowsReadBy(() -> twin.gateway().rows(sql))).isLessThan(5_000);
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT id FROM p JOIN t ON t.k = p.k WHERE mail LIKE '%7'" + ORDER + " LIMIT 10, 10",
+        "SELECT id, w FROM t JOIN u ON u.k = t.v JOIN b ON b.g = u.w WHERE name = 'g2'"
+            + ORDER
+            + " LIMIT 9",
+      })
+  void aPageWhoseJoinDropsMostRowsReadsOnlyAPartOfItsTable(String sql) {
+    assertThat(shards.rowsReadBy(() -> twin.agree(sql))).isLessThan(ROWS / 2);
+  }
+
   @Test
   void foundRowsComeFromTheCounters() {
     String page = "SELECT SQL_CALC_FOUND_ROWS * FROM t" + ORDER + " LIMIT 50000, 20";
     assertThat(shards.rowsReadBy(() -> twin.agree(page, "SELECT FOUND_ROWS()"))).isLessThan(5_000);
     twin.agree("SELECT SQL_CALC_FOUND_ROWS k FROM p ORDER BY k LIMIT 2", "SELECT FOUND_ROWS()");
+  }
+
+  @Test
+  void aJoinWithoutOrphansIsCountedAndPagedLikeItsTable() {
+    String count = "SELECT COUNT(*) FROM t JOIN p ON p.k = t.g";
+    String page = "SELECT id, mail FROM t JOIN p ON p.k = t.g" + ORDER + " LIMIT 5000, 20";
+    twin.agree(count, page);
+    assertThat(shards.rowsReadBy(() -> twin.gateway().rows(count))).isLessThan(5_000);
+    assertThat(shards.rowsReadBy(() -> twin.gateway().rows(page))).isLessThan(5_000);
+    twin.agree("BEGIN", "DELETE FROM p WHERE k = 3", count, page, "ROLLBACK");
+  }
+
+  @Test
+  void rowsAreGroupedBeforeTheyAreJoined() {
+    // The rows of both sides together would pass gather_rows.
+    twin.agree(
+        "SELECT mail, COUNT(*), SUM(a.v), AVG(a.v), MAX(a.create_time) FROM t a JOIN p ON p.k = a.g"
+            + " WHERE a.g IN (SELECT v FROM t) GROUP BY mail ORDER BY mail");
   }
 
   @Test

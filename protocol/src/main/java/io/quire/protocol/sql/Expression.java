@@ -99,6 +99,27 @@ public record Expression(Tokens tokens, Span span) {
     return isBracketed(span) ? tokens.queries().blockAt(tokens.inside(span.from())) : null;
   }
 
+  /** The block, if it is EXISTS of one block and nothing else. */
+  public @Nullable QueryBlock existing() {
+    return tokens.is(span.from(), "EXISTS")
+        ? part(new Span(span.from() + 1, span.to())).subquery()
+        : null;
+  }
+
+  /**
+   * The column of {@code c IN (...)}, {@code c NOT IN (...)} or {@code NOT (c IN (...))}, if it is
+   * one of these with this subquery.
+   */
+  public @Nullable ColumnName soughtIn(QueryBlock query) {
+    Span negated = new Span(span.from() + 1, span.to());
+    Expression test =
+        tokens.is(span.from(), "NOT") && isBracketed(negated) ? part(negated).unbracketed() : this;
+    int in = query.span().from() - 2;
+    return in > test.span.from() && tokens.is(in, "IN") && query.span().to() + 1 == test.span.to()
+        ? part(new Span(test.span.from(), tokens.is(in - 1, "NOT") ? in - 1 : in)).column()
+        : null;
+  }
+
   /** Whether it is a bare {@code *}. */
   public boolean isStar() {
     return isAtom() && tokens.is(span.from(), "*");

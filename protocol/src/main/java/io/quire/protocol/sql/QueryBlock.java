@@ -171,6 +171,11 @@ public record QueryBlock(
     return tokens.is(span.from() - 2, "EXISTS") && tokens.is(span.to(), ")");
   }
 
+  /** Whether it is all that an IN searches. */
+  public boolean isUnderIn() {
+    return tokens.is(span.from() - 2, "IN") && tokens.is(span.to(), ")");
+  }
+
   /** Whether it stands in brackets with an ORDER BY after them, which can name its columns. */
   public boolean isSortedFromOutside() {
     int before = span.from() - 1;

@@ -91,6 +91,13 @@ public final class Execution {
     return part;
   }
 
+  /** For a further read on the same connections, whose warnings are not the client's. */
+  public Execution beside() {
+    Execution part = with(settings);
+    part.connections = connections;
+    return part;
+  }
+
   /** Whether rows go to a gather, which has no use for their columns' definitions. */
   boolean isGathering() {
     return visibility != null;

@@ -6,6 +6,7 @@ import io.quire.protocol.sql.Aggregate;
 import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.CommonTable;
+import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.QueryBlock;
@@ -131,6 +132,37 @@ final class Binder {
         && expression.columns().stream()
             .map(use -> resolve(block, use.column(), expression.span()))
             .allMatch(field -> field != null && field.reference.equals(reference));
+  }
+
+  /** The conditions that concern this table alone. */
+  List<Expression> filters(QueryBlock block, From.Table reference) {
+    return reference.conjuncts().stream()
+        .filter(conjunct -> !isStatefulBeforeFilters() && isAbout(block, reference, conjunct))
+        .toList();
+  }
+
+  /** Whether constants fix a column that {@link #mayBeIndexed}. */
+  boolean isLookedUp(From.Table reference) {
+    Relation relation = requireNonNull(relations.get(reference));
+    return filters(blockOf(reference), reference).stream()
+        .anyMatch(
+            filter ->
+                filter.condition() instanceof Condition.Test test
+                    && test.comparison() == Condition.Comparison.IN
+                    && mayBeIndexed(reference, relation.column(test.column().name())));
+  }
+
+  /** Whether a column starts an index. Those of a plain table are unknown. */
+  boolean mayBeIndexed(From.Table reference, Column column) {
+    Relation relation = requireNonNull(relations.get(reference));
+    return relation.sharded() == null || relation.schema().indexOrderedBy(List.of(column)) != null;
+  }
+
+  QueryBlock blockOf(From.Table reference) {
+    return blocks().stream()
+        .filter(block -> block.from().tables().contains(reference))
+        .findFirst()
+        .orElseThrow();
   }
 
   /** Whether all columns in an expression are of the block's own tables. */
@@ -268,6 +300,16 @@ final class Binder {
                 item ->
                     item.starTable() == null
                         || reference.alias().equalsIgnoreCase(item.starTable()));
+    return columns(block, reference, parts, star);
+  }
+
+  /** The same without a star's. */
+  List<Column> named(QueryBlock block, From.Table reference, List<Span> parts) {
+    return columns(block, reference, parts, false);
+  }
+
+  private List<Column> columns(
+      QueryBlock block, From.Table reference, List<Span> parts, boolean star) {
     Set<String> names =
         parts.stream()
             .flatMap(part -> new Expression(tokens, part).names().stream())

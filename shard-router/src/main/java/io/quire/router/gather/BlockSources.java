@@ -90,7 +90,23 @@ record BlockSources(Binder binder, Rewrite rewrite, QueryBlock block) {
     return block.limit() != null && isRowByRow(binder, block);
   }
 
-  private static boolean isRowByRow(Binder binder, QueryBlock block) {
+  /** Whether all that matters of a block is if its FROM and WHERE leave a row. */
+  static boolean onlyShowsExistence(Binder binder, QueryBlock block) {
+    Limit limit = block.limit();
+    return block.isUnderExists()
+        && (limit == null || (limit.offset() == 0 && limit.count() > 0))
+        && isRowByRow(binder, block);
+  }
+
+  /** Whether all that matters is which values its one column has, each from one row. */
+  static boolean onlyGivesSet(Binder binder, QueryBlock block) {
+    return block.isUnderIn()
+        && block.hasOnly(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE)
+        && block.items().size() == 1
+        && block.items().get(0).expression().column() != null;
+  }
+
+  static boolean isRowByRow(Binder binder, QueryBlock block) {
     return !block.isDistinct()
         && block.span(QueryBlock.Clause.GROUP, QueryBlock.Clause.WINDOW).isEmpty()
         && binder.aggregates(block).isEmpty()

@@ -28,9 +28,7 @@ record DynamicFilters(Binder binder) {
               && own.reference().equals(reference)
               && !other.reference().equals(reference)
               && Colocation.compareAlike(own.column(), other.column())) {
-            String sql =
-                SqlBuilder.quoted(reference.alias()) + "." + SqlBuilder.quoted(own.column().name());
-            links.add(new Source.Link(sql, own.column(), other));
+            links.add(link(own, other));
           }
         };
     BiConsumer<List<ColumnName>, Span> either =
@@ -62,6 +60,60 @@ record DynamicFilters(Binder binder) {
       }
     }
     return links;
+  }
+
+  /** The columns that a table's rows must equal for an EXISTS among its conditions to hold. */
+  List<Source.Link> fromExists(QueryBlock block, From.Table reference) {
+    List<Source.Link> links = new ArrayList<>();
+    for (Expression conjunct : reference.conjuncts()) {
+      QueryBlock tested = conjunct.unbracketed().existing();
+      if (tested == null || !BlockSources.onlyShowsExistence(binder, tested)) {
+        continue;
+      }
+      for (From.Table inner : tested.from().tables()) {
+        for (Source.Link link : inner.outer() ? List.<Source.Link>of() : of(tested, inner)) {
+          if (link.other().reference().equals(reference)
+              && block.where().span().contains(conjunct.span())) {
+            links.add(link(link.other(), new Binder.Field(inner, link.column())));
+          }
+        }
+      }
+    }
+    return links;
+  }
+
+  /**
+   * For a table of a subquery of IN, the column that is sought in it. Under NOT, it would also
+   * matter whether either side has NULLs.
+   */
+  List<Source.Link> toSought(QueryBlock block, From.Table reference) {
+    Binder.Field own =
+        BlockSources.onlyGivesSet(binder, block)
+            ? binder.resolve(block, block.items().get(0).expression().column())
+            : null;
+    if (own == null || !own.reference().equals(reference) || reference.outer()) {
+      return List.of();
+    }
+    for (QueryBlock outer : binder.blocks()) {
+      for (Expression conjunct : outer.where().conjuncts()) {
+        Binder.Field sought = binder.resolve(outer, conjunct.soughtIn(block));
+        if (sought != null
+            && Colocation.compareAlike(own.column(), sought.column())
+            && (conjunct.comparison() != null
+                || !(own.column().nullable()
+                    || sought.column().nullable()
+                    || sought.reference().outer()))) {
+          return List.of(link(own, sought));
+        }
+      }
+    }
+    return List.of();
+  }
+
+  private static Source.Link link(Binder.Field own, Binder.Field other) {
+    String sql =
+        SqlBuilder.quoted(own.reference().alias()) + "." + SqlBuilder.quoted(own.column().name());
+    return new Source.Link(sql, own.column(), other);
   }
 
   /** The real column whose values a name gives, also through derived tables and outer blocks. */

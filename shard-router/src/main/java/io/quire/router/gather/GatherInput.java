@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * A source with the way in which it is read.
  *
  * @param scan null for a table in home
- * @param operator null for a table in home
+ * @param operator null for a table in home that is read as it stands
  */
 record GatherInput(Source source, @Nullable Scan scan, @Nullable Operator operator) {
   /** Plans a source's query like any client's, so that it is pruned, paged and counted alike. */
@@ -35,8 +35,15 @@ record GatherInput(Source source, @Nullable Scan scan, @Nullable Operator operat
     if (source.isPlain()) {
       return new GatherInput(source, null, null);
     }
-    Scan scan = scan(source.query(statement, List.of()), visibility, context);
-    return new GatherInput(source, scan, operator(source, scan, selects, context.catalog()));
+    return of(
+        source,
+        scan(source.query(statement, List.of()), visibility, context),
+        selects,
+        context.catalog());
+  }
+
+  static GatherInput of(Source source, Scan scan, ScanPlanner selects, Catalog catalog) {
+    return new GatherInput(source, scan, operator(source, scan, selects, catalog));
   }
 
   /** Takes what the gather as a whole sees, since all its sources must see the same. */

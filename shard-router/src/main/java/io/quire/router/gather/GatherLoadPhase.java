@@ -90,7 +90,8 @@ final class GatherLoadPhase {
   /** The source that is likely to be smallest, whose keys may then narrow others. */
   private int next(List<GatherInput> left) {
     Comparator<Source> sooner =
-        Comparator.comparing(Source::kind)
+        Comparator.comparing(
+                (Source source) -> source.links().isEmpty() ? source.kind() : Source.Kind.ROWS)
             .thenComparing(source -> source.links().stream().noneMatch(this::isReady))
             .thenComparing(source -> source.filters().isEmpty())
             .thenComparing(source -> !source.links().isEmpty())
@@ -135,7 +136,10 @@ final class GatherLoadPhase {
     Source source = input.source();
     Scan planned = input.scan();
     if (planned == null) {
-      return readPlain(source.query(plan.tokens(), narrowing), loader.sink(0), own);
+      Operator given = input.operator();
+      return given != null
+          ? own.run(given, loader.sink(0))
+          : readPlain(source.query(plan.tokens(), narrowing), loader.sink(0), own);
     }
     Operator operator = requireNonNull(input.operator());
     Future<Operator> narrowed =

@@ -15,6 +15,7 @@ import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.PhysicalTable;
+import io.quire.router.engine.Operator;
 import io.quire.router.engine.StrictMode;
 import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.Relation;
@@ -27,6 +28,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -51,6 +53,47 @@ record GatherPlanner(PlanContext context) {
       String locking,
       boolean ownView,
       Function<Binder, Map<Span, String>> edits) {
+    Draft draft = draft(written, locking, ownView);
+    edits.apply(draft.binder).forEach(draft.rewrite::replace);
+    return draft.complete(columns, selectLimit);
+  }
+
+  /** The same for a statement that only reads, whose joins may then read less. */
+  Operator query(Tokens written, List<byte[]> columns, Limit selectLimit, String locking) {
+    Draft draft = draft(written, locking, false);
+    JoinPage page = draft.allowsRounds() ? JoinPage.of(draft.binder) : null;
+    DrivingRows.Batch batch = page == null ? null : page.firstBatch(draft.binder, draft.rewrite);
+    return query(draft, page, batch, written, columns, selectLimit);
+  }
+
+  private Operator query(
+      Draft draft,
+      @Nullable JoinPage page,
+      DrivingRows.@Nullable Batch batch,
+      Tokens written,
+      List<byte[]> columns,
+      Limit selectLimit) {
+    draft.onlyReads = !draft.rewrite.locks();
+    if (page == null || batch == null) {
+      Gather gather = draft.complete(columns, selectLimit);
+      return draft.allowsRounds()
+          ? KeptCount.around(gather, draft.binder, draft.tableReads, context)
+          : gather;
+    }
+    GrowingPage.Replan replan =
+        (later, next) -> {
+          GatherPlanner planner = new GatherPlanner(later);
+          Draft again = planner.draft(written, "", false);
+          return planner.query(
+              again, JoinPage.of(again.binder), next, written, columns, selectLimit);
+        };
+    DrivingRows driver = draft.drive(page, batch);
+    return driver == null
+        ? replan.plan(context, null)
+        : new GrowingPage(page, draft.complete(columns, selectLimit), driver, replan);
+  }
+
+  private Draft draft(Tokens written, String locking, boolean ownView) {
     QueryBlocks queryBlocks = QueryBlocks.of(written, context.catalog());
     queryBlocks.requireComplete();
     if (written.facts().calls("DEFAULT") || written.facts().mentions("_rowid"::equalsIgnoreCase)) {
@@ -65,7 +108,6 @@ record GatherPlanner(PlanContext context) {
             queryBlocks.tables().stream().map(each -> requireNonNull(each.name()).name()).toList());
     Binder binder = new Binder(queryBlocks, relations);
     Rewrite rewrite = new Rewrite(binder, usualLocking(written, locking));
-    edits.apply(binder).forEach(rewrite::replace);
     boolean gathersAll =
         ownView
             || rewrite.locks()
@@ -74,11 +116,8 @@ record GatherPlanner(PlanContext context) {
     if (gathersAll) {
       refuseStoredFunctions(queryBlocks.tokens());
     }
-    Draft draft =
-        new Draft(
-            binder, rewrite, visibility(relations.values(), access(written, locking)), gathersAll);
-    context.forEach(binder.blocks(), draft::add);
-    return draft.finish(columns, selectLimit);
+    return new Draft(
+        binder, rewrite, visibility(relations.values(), access(written, locking)), gathersAll);
   }
 
   /**
@@ -139,12 +178,17 @@ record GatherPlanner(PlanContext context) {
     private final List<GatherInput> inputs = new ArrayList<>();
     private final Map<From.Table, byte[]> filteredInHome = new HashMap<>();
     private final List<Span> pushedDown = new ArrayList<>();
+    private final Map<From.Table, TableRead> tableReads = new HashMap<>();
+    private LinkPaths paths;
+    private Set<From.Table> plainOnTheWay = Set.of();
+    private boolean onlyReads;
     private boolean readsHome;
     private boolean readsView;
 
     Draft(Binder binder, Rewrite rewrite, Visibility visibility, boolean gathersAll) {
       this.binder = binder;
       this.rewrite = rewrite;
+      this.paths = new LinkPaths(binder, null);
       this.visibility = visibility;
       this.gathersAll = gathersAll;
       this.mayPage = !binder.tokens().facts().calculatesFoundRows();
@@ -155,7 +199,44 @@ record GatherPlanner(PlanContext context) {
               : selects;
     }
 
-    void add(QueryBlock block) {
+    boolean allowsRounds() {
+      return visibility.allowsRounds() && !rewrite.locks();
+    }
+
+    /**
+     * Has a batch stand for the driving table. Null, and spoils the draft, if its rows cannot be
+     * merged.
+     */
+    @Nullable DrivingRows drive(JoinPage page, DrivingRows.Batch batch) {
+      Source source = page.source(binder, rewrite, batch);
+      GatherInput planned = GatherInput.of(source, binder.tokens(), visibility, reads, context);
+      if (!planned.skipsOffset()) {
+        return null;
+      }
+      KeptRows kept =
+          batch.skipsOffset()
+              ? new KeptRows(
+                  requireNonNull(KeptRows.references(binder, page.block(), page.driver())),
+                  tableReads)
+              : null;
+      DrivingRows driver =
+          new DrivingRows(
+              batch,
+              note(page.driver(), planned),
+              new PartnerKeys(binder, tableReads, batch),
+              kept);
+      inputs.add(new GatherInput(source, planned.scan(), driver));
+      paths = new LinkPaths(binder, page.driver());
+      return driver;
+    }
+
+    Gather complete(List<byte[]> columns, Limit selectLimit) {
+      plainOnTheWay = gathersAll || !onlyReads ? Set.of() : paths.plainOnTheWay();
+      context.forEach(binder.blocks(), this::add);
+      return finish(columns, selectLimit);
+    }
+
+    private void add(QueryBlock block) {
       if (pushedDown.stream().anyMatch(filters -> filters.contains(block.span()))) {
         return;
       }
@@ -201,14 +282,16 @@ record GatherPlanner(PlanContext context) {
 
     private void addTable(QueryBlock block, From.Table reference) {
       Relation relation = binder.relation(reference);
-      if (relation == null) {
+      if (relation == null || reference.equals(paths.driver())) {
         return;
       }
       TableSources tables = new TableSources(binder, rewrite);
-      if (relation.sharded() != null || gathersAll) {
-        addInput(tables.of(block, reference, mayPage));
+      if (relation.sharded() != null || gathersAll || plainOnTheWay.contains(reference)) {
+        note(reference, addInput(source(block, reference, relation)));
         return;
       }
+      tableReads.put(
+          reference, TableRead.inPlace(binder, reference, visibility, context.planner()));
       readsHome = true;
       readsView |= relation.schema().primaryKey().isEmpty();
       List<Fragment> filters = tables.filters(block, reference);
@@ -219,13 +302,37 @@ record GatherPlanner(PlanContext context) {
       }
     }
 
+    private Source source(QueryBlock block, From.Table reference, Relation relation) {
+      TableSources tables = new TableSources(binder, rewrite);
+      Fragment order = mayPage ? TableSources.leadingOrder(binder, block, reference) : null;
+      if (order != null) {
+        rewrite.breakTies(block);
+        return tables.page(
+            block, reference, order, new Limit(0, requireNonNull(block.limit()).end()));
+      }
+      List<Source.Link> links = paths.links(block, reference);
+      Source grouped =
+          onlyReads && relation.sharded() != null
+              ? new GroupsBeforeJoin(new BlockSources(binder, rewrite, block), reference)
+                  .plan(links, context)
+              : null;
+      return grouped != null ? grouped : tables.rows(block, reference, links);
+    }
+
+    private TableRead note(From.Table reference, GatherInput input) {
+      TableRead read =
+          new TableRead(reference, input, binder.tokens(), visibility, context.planner());
+      tableReads.put(reference, read);
+      return read;
+    }
+
     private GatherInput addInput(Source source) {
       GatherInput input = GatherInput.of(source, binder.tokens(), visibility, reads, context);
       inputs.add(input);
       return input;
     }
 
-    Gather finish(List<byte[]> columns, Limit selectLimit) {
+    private Gather finish(List<byte[]> columns, Limit selectLimit) {
       boolean callsStored =
           ShardCapabilities.firstStoredFunction(binder.tokens(), context.catalog()).isPresent();
       return new Gather(

@@ -18,7 +18,6 @@ public final class GatherRule implements QueryRule {
     boolean locks =
         (query.verb() == Verb.SET || query.verb() == Verb.DO) && session.inTransaction();
     return new GatherPlanner(context)
-        .plan(
-            query.text(), columns, session.selectLimit(), locks ? "LOCK IN SHARE MODE" : "", false);
+        .query(query.text(), columns, session.selectLimit(), locks ? "LOCK IN SHARE MODE" : "");
   }
 }

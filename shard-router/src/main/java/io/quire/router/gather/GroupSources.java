@@ -59,14 +59,14 @@ final class GroupSources {
     this.tokens = binder.tokens();
     this.terms = new Terms(binder, block);
     this.calls = binder.aggregates(block);
-    this.partials = new Partials(binder, block);
+    this.partials = new Partials(binder, block, false);
   }
 
   /** Null if the block does not group, or its shards cannot. */
   @Nullable Source plan(boolean mayPage, PlanContext context) {
     return findKeys()
             && calls.stream().allMatch(call -> terms.plain(call.expression()) != null)
-            && split(types(context), context.session().hasMode("ALLOW_INVALID_DATES"))
+            && split(context)
         ? source(mayPage)
         : null;
   }
@@ -83,7 +83,7 @@ final class GroupSources {
         .allMatch(term -> !isRollup(term) && addKey(terms.term(term, false)));
   }
 
-  private static boolean isRollup(Expression term) {
+  static boolean isRollup(Expression term) {
     Call call = term.call();
     return call != null && call.name().equals("ROLLUP");
   }
@@ -96,14 +96,15 @@ final class GroupSources {
   }
 
   /** Asks home, which has the tables' stubs, for the types of the partial results. */
-  private Map<Aggregate, ColumnType> types(PlanContext context) {
+  static Map<Aggregate, ColumnType> types(
+      QueryBlock block, List<Aggregate> calls, PlanContext context) {
     List<Aggregate> typed =
         calls.stream().filter(call -> TYPED_BY_ARGUMENT.contains(call.function())).toList();
     Map<Aggregate, ColumnType> types = new HashMap<>();
     if (typed.isEmpty()) {
       return types;
     }
-    SqlBuilder sql = new SqlBuilder(tokens).add("SELECT 0");
+    SqlBuilder sql = new SqlBuilder(block.tokens()).add("SELECT 0");
     for (Aggregate call : typed) {
       String function = call.function();
       sql.add(", " + (function.equals("AVG") ? "SUM" : function))
@@ -117,7 +118,8 @@ final class GroupSources {
     return types;
   }
 
-  private boolean split(Map<Aggregate, ColumnType> types, boolean invalidDates) {
+  private boolean split(PlanContext context) {
+    Map<Aggregate, ColumnType> types = types(block, calls, context);
     int written = keys.size();
     List<Aggregate> keyCounts =
         calls.stream()
@@ -126,16 +128,11 @@ final class GroupSources {
             .toList();
     for (Aggregate call : calls.stream().filter(each -> !keyCounts.contains(each)).toList()) {
       ColumnType type = types.get(call);
-      // MAX gives NULL for the 31st of February, which home would then pass over.
-      boolean lossy =
-          invalidDates
-              && type != null
-              && (type.code() == ColumnType.DATE || type.code() == ColumnType.DATETIME);
-      String sql = lossy || isRoundedEarly(call) ? null : partials.combined(call, type);
+      String sql =
+          changesIfSplit(binder, block, call, type, context) ? null : partials.combined(call, type);
       if (sql != null) {
         combined.put(call.span(), sql);
-      } else if ((call.isDistinct() && !call.function().equals("GROUP_CONCAT"))
-          || IGNORING_DUPLICATES.contains(call.function())) {
+      } else if (ignoresDuplicates(call)) {
         call.operands().forEach(this::addArgument);
       } else {
         return false;
@@ -153,11 +150,30 @@ final class GroupSources {
     return true;
   }
 
+  static boolean ignoresDuplicates(Aggregate call) {
+    return (call.isDistinct() && !call.function().equals("GROUP_CONCAT"))
+        || IGNORING_DUPLICATES.contains(call.function());
+  }
+
+  static boolean changesIfSplit(
+      Binder binder,
+      QueryBlock block,
+      Aggregate call,
+      @Nullable ColumnType type,
+      PlanContext context) {
+    // MAX gives NULL for the 31st of February, which home would then pass over.
+    boolean lossy =
+        context.session().hasMode("ALLOW_INVALID_DATES")
+            && type != null
+            && (type.code() == ColumnType.DATE || type.code() == ColumnType.DATETIME);
+    return lossy || isRoundedEarly(binder, block, call);
+  }
+
   /** MySQL groups by sorting for a DISTINCT aggregate, and may then round an AVG before its use. */
-  private boolean isRoundedEarly(Aggregate call) {
+  private static boolean isRoundedEarly(Binder binder, QueryBlock block, Aggregate call) {
     return call.function().equals("AVG")
         && block.has(QueryBlock.Clause.GROUP)
-        && calls.stream().anyMatch(Aggregate::isDistinct)
+        && binder.aggregates(block).stream().anyMatch(Aggregate::isDistinct)
         && block.items().stream().noneMatch(item -> item.expression().equals(call.expression()));
   }
 
@@ -200,8 +216,12 @@ final class GroupSources {
    * Under a strict mode, MySQL zeroes a date such as 2024-02-00 that it only carries along with a
    * group. Home would then compute the group's key from the zero date.
    */
+  static boolean isZeroedIfCarried(Column column) {
+    return column.kind() == TypeKind.DATE || column.kind() == TypeKind.DATETIME;
+  }
+
   private boolean isZeroedByGrouping(Column column) {
-    return (column.kind() == TypeKind.DATE || column.kind() == TypeKind.DATETIME)
+    return isZeroedIfCarried(column)
         && keys.stream()
             .map(Terms.Term::field)
             .noneMatch(field -> field != null && field.column().equals(column));
@@ -276,17 +296,8 @@ final class GroupSources {
   }
 
   private List<Span> outsideCombined() {
-    List<Span> parts = new ArrayList<>();
-    for (Span result : sources.results()) {
-      Span rest = result;
-      for (Span call : calls.stream().map(Aggregate::span).filter(combined::containsKey).toList()) {
-        if (result.contains(call)) {
-          parts.add(rest.before(call));
-          rest = rest.after(call);
-        }
-      }
-      parts.add(rest);
-    }
-    return parts;
+    return sources.results().stream()
+        .flatMap(result -> result.without(combined.keySet()).stream())
+        .toList();
   }
 }

@@ -23,6 +23,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Splits aggregates into what each shard computes and how home puts that together. */
 final class Partials {
+  static final Set<String> FUNCTIONS = Set.of("COUNT", "SUM", "AVG", "MIN", "MAX");
+
   private static final int MOST_DECIMALS = 30;
   private static final int NOT_FIXED = 31;
 
@@ -34,7 +36,11 @@ final class Partials {
   private final Tokens tokens;
   private final Map<String, TempTable.Slot> slots = new LinkedHashMap<>();
 
-  Partials(Binder binder, QueryBlock block) {
+  private final boolean outer;
+
+  /** Takes whether an outer join in home may give NULLs in place of the partial results. */
+  Partials(Binder binder, QueryBlock block, boolean outer) {
+    this.outer = outer;
     this.binder = binder;
     this.block = block;
     this.tokens = binder.tokens();
@@ -75,11 +81,13 @@ final class Partials {
     boolean everyRow =
         call.operands().get(0).isStar()
             || (constant != null && constant.kind() != Literal.Kind.NULL);
-    return slot(
-        typed("bigint", ""),
-        "%1$s",
-        "COUNT",
-        everyRow ? new Expression(tokens, Span.EMPTY) : call.argument());
+    String count =
+        slot(
+            typed("bigint", ""),
+            "%1$s",
+            "COUNT",
+            everyRow ? new Expression(tokens, Span.EMPTY) : call.argument());
+    return outer && everyRow ? "COALESCE(" + count + ", 1)" : count;
   }
 
   private @Nullable String total(Aggregate call, boolean average, ColumnType type) {

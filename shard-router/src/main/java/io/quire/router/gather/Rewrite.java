@@ -114,6 +114,14 @@ final class Rewrite {
     return tempTables;
   }
 
+  /** Whether nothing in a block has been replaced yet but its tables. */
+  boolean isUntouched(QueryBlock block) {
+    return replacements.keySet().stream()
+        .filter(block.span()::contains)
+        .allMatch(
+            span -> block.from().tables().stream().anyMatch(table -> table.span().equals(span)));
+  }
+
   void replace(Span span, String sql) {
     replacements.put(span, sql);
   }

@@ -9,6 +9,7 @@ import io.quire.router.engine.Grouping;
 import io.quire.router.metadata.OwnNames;
 import io.quire.router.schema.Column;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,6 +43,12 @@ record Source(
 
   boolean isPlain() {
     return tempTables.get(0).relation().sharded() == null && tempTables.size() == 1;
+  }
+
+  /** The same with more conditions. */
+  Source filtered(List<Fragment> more) {
+    List<Fragment> all = Stream.concat(filters.stream(), more.stream()).toList();
+    return new Source(kind, tempTables, from, all, rest, limit, locking, links, counted);
   }
 
   static String label(int position) {

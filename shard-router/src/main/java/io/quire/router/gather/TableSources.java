@@ -25,12 +25,24 @@ import org.jspecify.annotations.Nullable;
 record TableSources(Binder binder, Rewrite rewrite) {
   private static final int MOST_KEY_PARTS = 8;
 
-  Source of(QueryBlock block, From.Table reference, boolean mayPage) {
+  /** All its rows that may have partners. */
+  Source rows(QueryBlock block, From.Table reference, List<Source.Link> links) {
+    return of(block, reference, null, Limit.NONE, links);
+  }
+
+  /** Some of its rows in an order. */
+  Source page(QueryBlock block, From.Table reference, Fragment order, Limit limit) {
+    return of(block, reference, order, limit, List.of());
+  }
+
+  private Source of(
+      QueryBlock block,
+      From.Table reference,
+      @Nullable Fragment order,
+      Limit limit,
+      List<Source.Link> links) {
     Tokens tokens = binder.tokens();
     Relation relation = requireNonNull(binder.relation(reference));
-    Fragment order = mayPage ? leadingOrder(block, reference) : null;
-    List<Source.Link> links =
-        order == null ? new DynamicFilters(binder).of(block, reference) : List.of();
     // One MySQL mostly reads a table in this order, which shows in GROUP_CONCAT and among ties.
     List<Column> key =
         relation.schema().primaryKey().stream()
@@ -57,16 +69,13 @@ record TableSources(Binder binder, Rewrite rewrite) {
             kept,
             links.stream().map(Source.Link::column).distinct().toList());
     rewrite.replace(reference.span(), QueryBlocks.aliased(tempTable.name(), reference));
-    if (order != null) {
-      rewrite.breakTies(block);
-    }
     return new Source(
         order == null ? Source.Kind.ROWS : Source.Kind.PAGE,
         List.of(tempTable),
         new SqlBuilder(tokens).add("FROM ").add(reference.named()).fragment(),
         filters(block, reference),
         order == null ? Fragment.EMPTY : order,
-        order == null ? Limit.NONE : new Limit(0, requireNonNull(block.limit()).end()),
+        limit,
         relation.isUnion() ? "" : rewrite.locking(block, reference),
         binder.isStateful() ? List.of() : links,
         null);
@@ -95,19 +104,14 @@ record TableSources(Binder binder, Rewrite rewrite) {
 
   /** The conditions that concern this table alone. */
   List<Fragment> filters(QueryBlock block, From.Table reference) {
-    return reference.conjuncts().stream()
-        .filter(
-            conjunct ->
-                !binder.isStatefulBeforeFilters() && binder.isAbout(block, reference, conjunct))
-        .map(Expression::sql)
-        .toList();
+    return binder.filters(block, reference).stream().map(Expression::sql).toList();
   }
 
   /**
    * The order in which only a table's first rows can reach the page, or null. That is so when each
    * of its rows gives at least one, as before LEFT JOINs, and it alone is filtered and sorted by.
    */
-  private @Nullable Fragment leadingOrder(QueryBlock block, From.Table reference) {
+  static @Nullable Fragment leadingOrder(Binder binder, QueryBlock block, From.Table reference) {
     List<From.Table> tables = block.from().tables();
     Terms terms = new Terms(binder, block);
     boolean leads =

@@ -33,11 +33,20 @@ record Terms(Binder binder, QueryBlock block) {
 
   /** The ORDER BY clause, or null if a shard cannot sort alike. It may be empty. */
   @Nullable Fragment orderBy() {
+    return orderBy(block.orderBy().terms(), false);
+  }
+
+  /**
+   * The same for some of its terms.
+   *
+   * @param merged whether the gateway will merge by them, and so ends a descending order itself
+   */
+  @Nullable Fragment orderBy(List<OrderBy.Term> terms, boolean merged) {
     SqlBuilder sql = new SqlBuilder(tokens());
     String separator = " ORDER BY ";
     List<Binder.Field> fields = new ArrayList<>();
     boolean descends = false;
-    for (OrderBy.Term written : block.orderBy().terms()) {
+    for (OrderBy.Term written : terms) {
       Term term = term(written.expression(), true);
       if (term == null) {
         return null;
@@ -53,7 +62,9 @@ record Terms(Binder binder, QueryBlock block) {
       }
     }
     Relation sorted =
-        descends && !fields.isEmpty() ? binder.relation(fields.get(0).reference()) : null;
+        descends && !merged && !fields.isEmpty()
+            ? binder.relation(fields.get(0).reference())
+            : null;
     if (sorted != null) {
       sql.add(
           sorted.schema().endOfDescendingOrder(fields.stream().map(Binder.Field::column).toList()));
@@ -73,6 +84,23 @@ record Terms(Binder binder, QueryBlock block) {
     return item != null && (aliasFirst || binder.resolve(block, name) == null)
         ? plain(item.expression())
         : expanded(term);
+  }
+
+  /**
+   * What a term of GROUP BY stands for, as the statement writes it. Null if that is not certain.
+   */
+  @Nullable Expression meaning(Expression written) {
+    Expression term = written.unbracketed();
+    int position = term.position();
+    if (position > 0) {
+      return position > block.items().size() || block.items().stream().anyMatch(SelectItem::isStar)
+          ? null
+          : block.items().get(position - 1).expression();
+    }
+    ColumnName name = term.column();
+    SelectItem item = name == null || binder.has(block, name) ? null : labelled(name);
+    Expression meant = item == null ? term : item.expression();
+    return binder.isLocal(block, meant) ? meant : null;
   }
 
   /** An expression of the select list or inside an aggregate, where there are no aliases. */

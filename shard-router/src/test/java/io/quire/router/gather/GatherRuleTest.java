@@ -3,6 +3,7 @@ package io.quire.router.gather;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.protocol.sql.Limit;
+import io.quire.router.engine.Operator;
 import io.quire.router.planner.Shop;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -45,18 +46,18 @@ class GatherRuleTest {
   }
 
   @Test
-  void theFirstTableIsPagedBeforeALeftJoinButNotBeforeAnInnerOne() {
+  void theFirstTableIsPagedBeforeAJoin() {
     assertThat(List.of("LEFT JOIN", "JOIN"))
         .map(
             join ->
                 sources(
                         gather(
-                            "SELECT o.id FROM orders o "
+                            "SELECT o.id + 1 FROM orders o "
                                 + join
                                 + " tags t ON t.id = o.id ORDER BY o.id LIMIT 2, 3"))
                     .get(0)
                     .limit())
-        .containsExactly(new Limit(0, 5), Limit.NONE);
+        .containsExactly(new Limit(2, 3), new Limit(0, 5));
   }
 
   @Test
@@ -97,7 +98,8 @@ class GatherRuleTest {
   }
 
   private static Gather gather(String sql) {
-    return (Gather) Shop.plan(sql);
+    Operator plan = Shop.plan(sql);
+    return plan instanceof GrowingPage page ? page.gather() : (Gather) plan;
   }
 
   private static List<Source> sources(Gather plan) {
