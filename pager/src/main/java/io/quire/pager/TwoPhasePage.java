@@ -19,7 +19,6 @@ import io.quire.router.engine.LogicalResult;
 import io.quire.router.engine.Merge;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.OptimisticSnapshotRead;
-import io.quire.router.engine.PreparedMerge;
 import io.quire.router.engine.Scan;
 import io.quire.router.schema.Column;
 import io.quire.router.txn.Connections;
@@ -95,8 +94,7 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
           Future<Rank> rank = located.compose(sound::map);
           Supplier<Future<Ok>> fetch =
               () -> rank.compose(found -> fetch(found, early, connections, execution, rows));
-          Rank.Found expected =
-              index == null || !PreparedMerge.suits(scan) ? null : index.expected();
+          Rank.Found expected = index == null || !raisesNoWarnings() ? null : index.expected();
           return expected == null || !isAmongFew(expected)
               ? fetch.get()
               : new SpeculativeFetch(expected, rank, rows)
@@ -104,6 +102,14 @@ record TwoPhasePage(Scan scan, RankHints hints, QueryCache cache) implements Ope
                   .compose(given -> given.map(Future::succeededFuture).orElseGet(fetch));
         };
     return prepared.compose(ignored -> OptimisticSnapshotRead.run(scan, execution, sink, work));
+  }
+
+  /** Plain columns of a whole table, so a fetch that guessed wrong leaves nothing behind. */
+  private boolean raisesNoWarnings() {
+    return scan.select().where().isEmpty()
+        && scan.selectsOnlyColumns()
+        && scan.joins().isEmpty()
+        && !scan.table().isUnion();
   }
 
   private Future<Ok> fetch(

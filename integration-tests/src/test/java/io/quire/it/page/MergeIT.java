@@ -82,7 +82,8 @@ class MergeIT {
 
   @BeforeAll
   static void load() {
-    deployment = new Deployment("merging", eightTables("t", "hash", "id"));
+    deployment =
+        new Deployment("merging", eightTables("t", "hash", "id") + eightTables("u", "hash", "k"));
     List<String> columns = new ArrayList<>(List.of("id INT PRIMARY KEY"));
     TYPES.forEach(type -> columns.add(type.get()[1] + " " + type.get()[0]));
     try (Twin twin = deployment.serve().twin()) {
@@ -90,6 +91,8 @@ class MergeIT {
       twin.agree("SET sql_mode = ''");
       twin.create("t", String.join(", ", columns));
       twin.fill("t", ROWS, MergeIT::row);
+      twin.create("u", "id INT PRIMARY KEY, k INT NOT NULL, v VARCHAR(9)");
+      twin.fill("u", 40, id -> "%d, %d, '%dx'".formatted(id, id * 7, id));
     }
   }
 
@@ -129,6 +132,50 @@ class MergeIT {
       assertThat(twin.gateway().rows(distinct + rest))
           .hasSameSizeAs(twin.oracle().rows(distinct + rest));
     }
+  }
+
+  @Test
+  void onlyAKeyThatIsNotFoundIsLookedUpAgainInASnapshot() {
+    for (int id = 1; id < 20; id++) {
+      twin.agree("SELECT * FROM u WHERE id = " + id);
+    }
+    assertThat(twin.gateway().plan("ANALYZE SELECT * FROM u WHERE id = 5")).contains("(rounds=1 ");
+    assertThat(twin.gateway().plan("ANALYZE SELECT * FROM u WHERE id = 99")).contains("(rounds=2 ");
+  }
+
+  /** Later runs reuse the statements and the columns of earlier ones. */
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT * FROM u WHERE id = #",
+        "SELECT `x`.`v` AS `w`, x.id FROM u x WHERE x.id = '#' LIMIT 21",
+        "SELECT 1 FROM u WHERE v = '#x' LIMIT 1",
+        "SELECT * FROM u WHERE k IN (#, 14, 21, 2#) AND id <> # ORDER BY id",
+        "SELECT * FROM u WHERE k IN ('#', '14', '#x') ORDER BY id",
+        "SELECT * FROM u WHERE id > # ORDER BY id LIMIT 5",
+        "SELECT DISTINCT v FROM u WHERE id BETWEEN # AND 30 ORDER BY v",
+        "SELECT SUM(k), MAX(v), AVG(id) FROM u WHERE id BETWEEN 1 AND #",
+        "SELECT v, SUM(k) FROM u WHERE id < # GROUP BY v HAVING COUNT(*) = 1 ORDER BY v",
+        "SELECT COUNT(*) FROM u WHERE k IN (#, 14, 21)"
+      })
+  void aKeptBatchFollowsItsValuesAndItsSession(String query) {
+    for (String change :
+        List.of(
+            "DO 0", "SET character_set_results = latin1", "BEGIN", "DELETE FROM u WHERE id = 2")) {
+      twin.agree(change);
+      for (int value : List.of(7, 3, 28, 0, 5000)) {
+        twin.agree(query.replace("#", Integer.toString(value)));
+      }
+    }
+    twin.agree("ROLLBACK");
+  }
+
+  @Test
+  void totalsThatWereGatheredAfterAllAreNextGatheredAtOnce() {
+    String warning = "SELECT SUM(k) FROM u WHERE v < ";
+    assertThat(twin.gateway().plan(warning + 9)).startsWith("ScanTotals");
+    twin.agree(warning + 9, "SHOW COUNT(*) WARNINGS");
+    assertThat(twin.gateway().plan(warning + 8)).startsWith("Gather");
   }
 
   @Test

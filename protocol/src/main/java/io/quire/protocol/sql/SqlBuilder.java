@@ -8,7 +8,6 @@ import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -23,8 +22,8 @@ public final class SqlBuilder {
   /** Bytes of the client's text, where they stand in the result, and what to replace in them. */
   private record Copy(int from, int to, int at, Map<Span, String> replacements) {}
 
-  /** A statement as the text before, between and after some constants. */
-  public record Gapped(List<byte[]> pieces, List<Literal> gaps) {}
+  /** A statement as the text before, between and after some spans of the client's. */
+  public record Gapped(List<byte[]> pieces, List<Span> gaps) {}
 
   public SqlBuilder(Tokens tokens) {
     this.tokens = tokens;
@@ -109,17 +108,15 @@ public final class SqlBuilder {
     return everywhere.isEmpty() ? out.toByteArray() : buildAround(List.of()).pieces().get(0);
   }
 
-  /** Leaves a gap wherever one of these constants has been added as a part of a span. */
-  public Gapped buildAround(List<Literal> constants) {
-    Map<Span, Literal> leftOut = new HashMap<>();
-    constants.forEach(constant -> leftOut.put(constant.span(), constant));
+  /** Leaves a gap wherever one of these spans has been added, or a span around it. */
+  public Gapped buildAround(List<Span> leftOut) {
     byte[] written = out.toByteArray();
     ByteArrayOutputStream piece = new ByteArrayOutputStream(written.length);
     Gapped result = new Gapped(new ArrayList<>(), new ArrayList<>());
     int done = 0;
     for (Copy copy : copies) {
       List<Span> spans = new ArrayList<>(copy.replacements.keySet());
-      spans.addAll(leftOut.keySet());
+      spans.addAll(leftOut);
       for (Span each : inOrder(spans)) {
         int end = tokens.end(each.to() - 1);
         int start = each.isEmpty() ? end : tokens.start(each.from());
@@ -131,7 +128,7 @@ public final class SqlBuilder {
             piece.writeBytes(replacement.getBytes(tokens.dialect().charset()));
           } else {
             result.pieces.add(piece.toByteArray());
-            result.gaps.add(requireNonNull(leftOut.get(each)));
+            result.gaps.add(each);
             piece.reset();
           }
         }

@@ -5,20 +5,49 @@ import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.catalog.TableShard;
-import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.List;
 
 /** All rows of several tables in no order, relayed as the servers send them. */
-public record Concatenate(Scan scan) implements Operator {
+public record Concatenate(Scan scan) implements Batchable {
   @Override
-  public Future<Ok> run(Execution execution, RowSink sink) {
-    execution.admit(scan);
-    Reader reader = new Reader(execution);
-    return ShortRead.isBatched(scan) && new ShortReads(scan).isShort()
-        ? new ShortRead(scan, execution, reader).run(sink)
-        : execution.read(scan, connections -> reader.tableByTable(connections, sink));
+  public boolean isBatched() {
+    return BatchedRead.suitsRows(scan);
+  }
+
+  @Override
+  public BatchedQuery.Arm arm() {
+    return new BatchedQuery.Arm(
+        Fragment.EMPTY,
+        false,
+        (sql, part) -> scan.from(sql, part, "", false).add(" LIMIT " + (BatchedRead.MOST_ROWS + 1)),
+        BatchedRead.MOST_ROWS);
+  }
+
+  @Override
+  public boolean give(BatchedRead read, Execution execution, RowSink sink) {
+    int visible = read.visibleColumns();
+    if (read.definitions().size() != visible) {
+      return false;
+    }
+    LogicalResult result = new LogicalResult(scan, execution, sink);
+    result.columns(read.definitions());
+    read.rows().forEach(row -> result.row(Merger.visiblePart(row, visible)));
+    return true;
+  }
+
+  @Override
+  public Future<Ok> runUnbatched(Execution execution, RowSink sink) {
+    List<Scan.Statement> statements = scan.statements(this::query);
+    return execution.read(
+        scan,
+        connections ->
+            LogicalResult.open(scan, execution, connections, sink)
+                .compose(
+                    result ->
+                        Steps.together(statements, each -> result.send(each, connections, result)))
+                .map(LogicalResult::end));
   }
 
   @Override
@@ -29,39 +58,5 @@ public record Concatenate(Scan scan) implements Operator {
 
   private SqlBuilder query(TableShard part) {
     return scan.from(scan.selectList(), part, "", false);
-  }
-
-  private final class Reader implements ShortRead.Reader {
-    private final Execution execution;
-
-    Reader(Execution execution) {
-      this.execution = execution;
-    }
-
-    @Override
-    public BatchedRead.Query query() {
-      return new BatchedRead.Query(
-          Fragment.EMPTY,
-          false,
-          (sql, part) -> scan.from(sql, part, "", false).add(" LIMIT " + (ShortRead.MOST_ROWS + 1)),
-          ShortRead.MOST_ROWS);
-    }
-
-    @Override
-    public Future<Ok> give(BatchedRead read, Connections connections, RowSink sink) {
-      LogicalResult result = new LogicalResult(scan, execution, sink);
-      result.columns(read.definitions());
-      read.rows().forEach(result::row);
-      return Future.succeededFuture(Ok.NOTHING);
-    }
-
-    @Override
-    public Future<Ok> tableByTable(Connections connections, RowSink sink) {
-      List<Scan.Statement> statements = scan.statements(Concatenate.this::query);
-      return LogicalResult.open(scan, execution, connections, sink)
-          .compose(
-              result -> Steps.together(statements, each -> result.send(each, connections, result)))
-          .map(LogicalResult::end);
-    }
   }
 }

@@ -13,6 +13,7 @@ import io.quire.router.txn.Connections;
 import io.quire.router.txn.Isolation;
 import io.quire.router.txn.SessionTransaction;
 import io.quire.router.txn.Settings;
+import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -175,6 +176,16 @@ public final class Execution {
     return connections != null
         ? watched.apply(connections.to(server))
         : transactions.reads().readOne(server, settings, seen, watched);
+  }
+
+  /** Reads several servers at once in autocommit, each as if it were the only one. */
+  <T> Future<List<T>> readEach(
+      Collection<Server> servers, Visibility seen, BiFunction<Server, Connection, Future<T>> work) {
+    Supplier<Future<List<T>>> all =
+        () ->
+            Steps.together(
+                servers, server -> readOne(server, seen, one -> work.apply(server, one)));
+    return meter == null ? all.get() : meter.inOneRound(all);
   }
 
   /** For a read of the gateway's own, in UTF-8 and outside the client's transaction. */

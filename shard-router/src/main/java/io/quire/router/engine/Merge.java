@@ -41,7 +41,7 @@ public record Merge(
     Limit page,
     ToLongFunction<TableShard> rowsNeeded,
     long share)
-    implements Operator {
+    implements Batchable {
   private static final int MEMORY_BYTES = 1 << 20;
   private static final int LEAST_RUN_BYTES = 8 << 10;
 
@@ -71,12 +71,83 @@ public record Merge(
   }
 
   @Override
-  public Future<Ok> run(Execution execution, RowSink sink) {
-    if (new ShortReads(scan).isShort()) {
-      return new ShortRead(scan, execution, new ShortReader(execution)).run(sink);
+  public boolean isBatched() {
+    return BatchedRead.suitsRows(scan);
+  }
+
+  /** Where all rows are wanted, the servers neither sort them nor drop duplicates. */
+  @Override
+  public BatchedQuery.Arm arm() {
+    return new BatchedQuery.Arm(
+        new SqlBuilder(scan.select().tokens()).add(sortValuesSql()).fragment(),
+        isPaged(),
+        (sql, part) ->
+            from(sql, part, start.apply(part))
+                .add(isPaged() ? orderSql(part) : "")
+                .add(" LIMIT " + Math.min(rowsAsked(part), BatchedRead.MOST_ROWS + 1)),
+        BatchedRead.MOST_ROWS);
+  }
+
+  @Override
+  public boolean give(BatchedRead read, Execution execution, RowSink sink) {
+    int visible = read.visibleColumns();
+    if (read.definitions().size() != visible + scan.order().size()) {
+      return false;
     }
-    execution.admit(scan);
-    return execution.read(scan, connections -> runOn(connections, execution, sink));
+    List<byte[]> rows = new ArrayList<>();
+    Merger merger = merger(visible, rows::add);
+    SpillFile unused = new SpillFile(execution.context(), 0);
+    for (TableShard part : read.parts()) {
+      Run run = new Run(unused, true, MEMORY_BYTES);
+      (isPaged() ? read.rowsOf(part) : sorted(read.rowsOf(part), visible)).forEach(run::add);
+      run.complete();
+      merger.add(part, run, cutAfter(part));
+    }
+    merger.pump();
+    if (!merger.done().succeeded() || merger.rowsOwed() > 0) {
+      return false;
+    }
+    LogicalResult result = new LogicalResult(scan, execution, sink);
+    result.columns(read.definitions().subList(0, visible));
+    rows.forEach(result::row);
+    return true;
+  }
+
+  @Override
+  public Future<Ok> runUnbatched(Execution execution, RowSink sink) {
+    if (!new ShortReads(scan).isShort()) {
+      return execution.read(scan, connections -> runOn(connections, execution, sink));
+    }
+    // A batch may have failed because a table's share was too small.
+    Merge merge = isBatched() ? new Merge(scan, start, page, rowsNeeded) : this;
+    return OptimisticSnapshotRead.run(
+        scan,
+        execution,
+        sink,
+        (connections, rows, sound) -> merge.runOn(connections, execution, rows));
+  }
+
+  private List<byte[]> sorted(List<byte[]> rows, int visible) {
+    List<SortKey> order = scan.order();
+    List<Map.Entry<RowKey, byte[]>> keyed = new ArrayList<>(rows.size());
+    for (byte[] row : rows) {
+      keyed.add(
+          Map.entry(new RowKey(new PayloadReader(row).skipValues(visible), order.size()), row));
+    }
+    keyed.sort((left, right) -> left.getKey().compareTo(right.getKey(), order));
+    return keyed.stream().map(Map.Entry::getValue).toList();
+  }
+
+  private Merger merger(int visible, RowSink sink) {
+    Merger merger = new Merger(scan.order(), visible, page, sink);
+    if (dropsDuplicates()) {
+      merger.dropDuplicates();
+    }
+    return merger;
+  }
+
+  private long cutAfter(TableShard part) {
+    return share < rowsNeeded.applyAsLong(part) ? share : Long.MAX_VALUE;
   }
 
   /** Runs inside a read that is already under way. */
@@ -111,10 +182,7 @@ public record Merge(
       SpillFile spill,
       LogicalResult result) {
     int visible = scan.visibleColumns();
-    Merger merger = new Merger(scan.order(), visible, page, result);
-    if (dropsDuplicates()) {
-      merger.dropDuplicates();
-    }
+    Merger merger = merger(visible, result);
     Map<Server, TableShard> lastOnServer = new HashMap<>();
     scan.parts().forEach(part -> lastOnServer.put(part.server(), part));
     int memory = Math.max(LEAST_RUN_BYTES, MEMORY_BYTES / scan.parts().size());
@@ -127,7 +195,7 @@ public record Merge(
                 && part.position() == requireNonNull(lastOnServer.get(part.server())).position();
         Run run = new Run(spill, last, memory);
         shardSink.runs.add(run);
-        merger.add(part, run, share < rowsNeeded.applyAsLong(part) ? share : Long.MAX_VALUE);
+        merger.add(part, run, cutAfter(part));
       }
       replies.add(
           request
@@ -204,60 +272,6 @@ public record Merge(
     String strategy = scan.order().isEmpty() ? "Concatenate " : "Merge ";
     return Future.succeededFuture(
         ExplainNode.of(strategy + scan.summary(), scan, part -> query(part).build()));
-  }
-
-  /** Where all rows are wanted, the servers neither sort them nor drop duplicates. */
-  private final class ShortReader implements ShortRead.Reader {
-    private final Execution execution;
-
-    ShortReader(Execution execution) {
-      this.execution = execution;
-    }
-
-    @Override
-    public BatchedRead.Query query() {
-      return new BatchedRead.Query(
-          new SqlBuilder(scan.select().tokens()).add(sortValuesSql()).fragment(),
-          isPaged(),
-          (sql, part) ->
-              from(sql, part, start.apply(part))
-                  .add(isPaged() ? orderSql(part) : "")
-                  .add(" LIMIT " + Math.min(rowsAsked(part), ShortRead.MOST_ROWS + 1)),
-          ShortRead.MOST_ROWS);
-    }
-
-    @Override
-    public Future<Ok> give(BatchedRead read, Connections connections, RowSink sink) {
-      List<Request> replays = new ArrayList<>();
-      for (TableShard part : scan.parts()) {
-        Sending replay =
-            (result, unused, reader) -> {
-              reader.columns(read.definitions());
-              (isPaged() ? read.rowsOf(part) : sorted(read.rowsOf(part))).forEach(reader::row);
-              return Future.succeededFuture(Ok.NOTHING);
-            };
-        replays.add(new Request(List.of(part), true, replay));
-      }
-      return send(replays, connections, execution, sink);
-    }
-
-    @Override
-    public Future<Ok> tableByTable(Connections connections, RowSink sink) {
-      return runOn(connections, execution, sink);
-    }
-
-    private List<byte[]> sorted(List<byte[]> rows) {
-      int visible = scan.visibleColumns();
-      List<SortKey> order = scan.order();
-      return rows.stream()
-          .map(
-              row ->
-                  Map.entry(
-                      new RowKey(new PayloadReader(row).skipValues(visible), order.size()), row))
-          .sorted((left, right) -> left.getKey().compareTo(right.getKey(), order))
-          .map(Map.Entry::getValue)
-          .toList();
-    }
   }
 
   /** Takes one statement's rows to their runs. Rows of a UNION end with their table's position. */

@@ -43,6 +43,12 @@ public final class Meter {
             });
   }
 
+  /** For work whose servers are watched one by one, and asked at once. */
+  <T> Future<T> inOneRound(Supplier<Future<T>> work) {
+    long before = rounds;
+    return work.get().andThen(ignored -> rounds = before + 1);
+  }
+
   /** Notes what an operator's run takes. The supplier tells how many rows it gave. */
   public <T> Future<T> time(Operator operator, LongSupplier rows, Supplier<Future<T>> run) {
     long start = System.nanoTime();

@@ -14,36 +14,30 @@ import java.util.Arrays;
 import java.util.List;
 
 /** A select list of COUNTs, counted by each physical table and added up. */
-public record ScanCount(Scan scan) implements Operator {
+public record ScanCount(Scan scan) implements Batchable {
   @Override
-  public Future<Ok> run(Execution execution, RowSink sink) {
-    execution.admit(scan);
-    return BatchedRead.suits(scan)
-        ? OptimisticSnapshotRead.run(
-            scan,
-            execution,
-            sink,
-            (connections, rows, sound) -> inBatches(execution, connections, rows, sound))
-        : execution.read(scan, connections -> tableByTable(execution, connections, sink));
+  public boolean isBatched() {
+    return BatchedRead.suits(scan);
   }
 
-  private Future<Ok> inBatches(
-      Execution execution, Connections connections, RowSink sink, Future<?> sound) {
-    BatchedRead read =
-        new BatchedRead(scan, new BatchedRead.Query(Fragment.EMPTY, false, this::finish, 1));
-    return read.on(connections)
-        .compose(sound::map)
-        .compose(
-            whole -> {
-              if (!whole) {
-                return tableByTable(execution, connections, sink);
-              }
-              long[] totals = new long[scan.select().items().size()];
-              read.rows().forEach(row -> add(row, totals));
-              LogicalResult result = new LogicalResult(scan, execution, sink);
-              result.columns(read.definitions());
-              return Future.succeededFuture(emit(totals, result, Ok.NOTHING));
-            });
+  @Override
+  public BatchedQuery.Arm arm() {
+    return new BatchedQuery.Arm(Fragment.EMPTY, false, this::finish, 1);
+  }
+
+  @Override
+  public boolean give(BatchedRead read, Execution execution, RowSink sink) {
+    long[] totals = new long[scan.select().items().size()];
+    read.rows().forEach(row -> add(row, totals));
+    LogicalResult result = new LogicalResult(scan, execution, sink);
+    result.columns(read.definitions());
+    emit(totals, result, Ok.NOTHING);
+    return true;
+  }
+
+  @Override
+  public Future<Ok> runUnbatched(Execution execution, RowSink sink) {
+    return execution.read(scan, connections -> tableByTable(execution, connections, sink));
   }
 
   private Future<Ok> tableByTable(Execution execution, Connections connections, RowSink sink) {

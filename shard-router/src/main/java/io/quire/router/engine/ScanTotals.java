@@ -1,5 +1,6 @@
 package io.quire.router.engine;
 
+import io.quire.protocol.sql.Comparison;
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.ColumnType;
@@ -10,6 +11,7 @@ import io.quire.protocol.wire.TextRow;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.schema.SortKey;
 import io.vertx.core.Future;
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -34,44 +36,56 @@ public record ScanTotals(
     Fragment hidden,
     List<Total> totals,
     List<Key> keys,
+    List<Bound> having,
     List<Sort> order,
     Function<Execution, Future<Operator>> otherwise)
-    implements Operator {
+    implements Batchable {
   private static final int MOST_GROUPS = 5_000;
   private static final int NULL_VALUE = 0xfb;
 
   /** A column of GROUP BY, and the place of its sort value. */
   public record Key(SortKey key, int place) {}
 
+  /** A test of HAVING, which compares the exact number at a place with a constant. */
+  public record Bound(int place, Comparison.Operator operator, BigDecimal number) {
+    boolean holdsFor(TextRow group) {
+      String value = group.textOrNull(place);
+      if (value == null) {
+        return false;
+      }
+      int sign = new BigDecimal(value).compareTo(number);
+      return switch (operator) {
+        case EQUAL, NULL_SAFE_EQUAL, IN -> sign == 0;
+        case NOT_EQUAL -> sign != 0;
+        case LESS -> sign < 0;
+        case AT_MOST -> sign <= 0;
+        case GREATER -> sign > 0;
+        case AT_LEAST -> sign >= 0;
+      };
+    }
+  }
+
   /** A term of ORDER BY, as the place of a value and the way in which it compares. */
   public record Sort(int place, Comparator<byte @Nullable []> comparator) {}
 
   @Override
-  public Future<Ok> run(Execution execution, RowSink sink) {
-    execution.admit(scan);
-    List<BatchedRead> whole = new ArrayList<>(1);
-    return OptimisticSnapshotRead.run(
-            scan,
-            execution,
-            RowSink.DISCARD,
-            (connections, none, sound) -> {
-              BatchedRead read =
-                  new BatchedRead(
-                      scan, new BatchedRead.Query(hidden, false, this::finish, MOST_GROUPS));
-              return read.on(connections)
-                  .compose(sound::map)
-                  .map(isWhole -> isWhole && whole.add(read))
-                  .map(Ok.NOTHING);
-            })
-        .compose(
-            ok ->
-                !whole.isEmpty() && give(whole.get(0), new LogicalResult(scan, execution, sink))
-                    ? Future.succeededFuture(ok)
-                    : otherwise.apply(execution).compose(gather -> gather.run(execution, sink)));
+  public boolean isBatched() {
+    return true;
   }
 
-  /** Gives nothing, and says so, unless the result is exact. */
-  private boolean give(BatchedRead read, RowSink sink) {
+  @Override
+  public BatchedQuery.Arm arm() {
+    return new BatchedQuery.Arm(hidden, false, this::finish, MOST_GROUPS);
+  }
+
+  @Override
+  public Future<Ok> runUnbatched(Execution execution, RowSink sink) {
+    return otherwise.apply(execution).compose(gather -> gather.run(execution, sink));
+  }
+
+  /** Gives nothing unless the result is exact. */
+  @Override
+  public boolean give(BatchedRead read, Execution execution, RowSink sink) {
     List<ColumnType> types = read.definitions().stream().map(ColumnType::of).toList();
     if (!totals.stream().allMatch(total -> total.isExact(types))) {
       return false;
@@ -83,16 +97,18 @@ public record ScanTotals(
       TextRow row = new TextRow(payload);
       groups.computeIfAbsent(row, first -> new ArrayList<>()).add(row);
     }
-    int visible = scan.visibleColumns();
-    sink.columns(read.definitions().subList(0, visible));
+    int visible = read.visibleColumns();
+    LogicalResult result = new LogicalResult(scan, execution, sink);
+    result.columns(read.definitions().subList(0, visible));
     Comparator<TextRow> wanted = comparing(order);
     groups.values().stream()
         .map(partials -> combine(partials, types))
         .map(row -> Map.entry(new TextRow(row), row))
+        .filter(each -> having.stream().allMatch(bound -> bound.holdsFor(each.getKey())))
         .sorted(Map.Entry.comparingByKey(wanted))
         .skip(scan.limit().offset())
         .limit(scan.limit().count())
-        .forEach(each -> sink.row(Merger.visiblePart(each.getValue(), visible)));
+        .forEach(each -> result.row(Merger.visiblePart(each.getValue(), visible)));
     return true;
   }
 

@@ -30,13 +30,13 @@ record ShortReads(Scan scan) {
     return scan.limit().count() == 0 || isShallowPage(condition) || isLookUp(condition) || isVoid();
   }
 
-  /** Whether the result is the one row that has some value of a unique key, or is empty. */
-  boolean findsAtMostOneRow() {
+  /** Whether this filter leaves at most the one row that has some value of a unique key. */
+  boolean findsAtMostOneRow(Condition condition) {
     if (!scan.joins().isEmpty() || scan.limit().offset() > 0 || scan.limit().count() == 0) {
       return false;
     }
     List<Column> fixed = new ArrayList<>();
-    for (Condition each : Condition.conjuncts(scan.condition())) {
+    for (Condition each : Condition.conjuncts(condition)) {
       if (each instanceof Condition.Test test
           && test.comparison() == Condition.Comparison.IN
           && test.values().size() == 1) {
@@ -64,7 +64,7 @@ record ShortReads(Scan scan) {
   }
 
   /** Few integers lie between the ends, and each is in one row of a table at most. */
-  private boolean isNarrowRange(Condition condition) {
+  boolean isNarrowRange(Condition condition) {
     for (Condition each : Condition.conjuncts(condition)) {
       if (each instanceof Condition.Test test
           && test.comparison() == Condition.Comparison.BETWEEN) {
@@ -75,7 +75,7 @@ record ShortReads(Scan scan) {
             && column.kind() == TypeKind.INTEGER
             && low != null
             && high != null
-            && high - low < ShortRead.MOST_ROWS
+            && high - low < BatchedRead.MOST_ROWS
             && scan.parts().stream().allMatch(part -> part.isUnique(List.of(column)))) {
           return true;
         }

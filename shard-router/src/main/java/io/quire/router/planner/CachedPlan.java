@@ -104,7 +104,7 @@ record CachedPlan(Scan sample, Condition filter, RowAccess access, @Nullable Rou
   }
 
   /** The parts of a condition that tables are pruned by, with a query's own values. */
-  private static Condition bound(Condition condition, QueryFingerprint query) {
+  static Condition bound(Condition condition, QueryFingerprint query) {
     if (condition instanceof Condition.Test test) {
       List<Literal> values = new ArrayList<>(test.values());
       values.replaceAll(query::inPlaceOf);

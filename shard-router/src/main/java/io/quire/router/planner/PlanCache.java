@@ -85,11 +85,21 @@ public final class PlanCache {
   /** The plan for this execution to run. Null if the statement has to be planned. */
   public @Nullable Operator find(Statement statement, Execution execution) {
     Memo memo = memoOf(statement, execution);
-    CachedPlan cached = memo == null ? null : memo.find(CachedPlan.class, CachedPlan.class);
     QueryFingerprint query = QueryFingerprint.known(statement.text());
-    return cached == null || query == null
-        ? null
-        : attempt(execution, context -> cached.bind(query, context));
+    if (memo == null || query == null) {
+      return null;
+    }
+    CachedBatch batch = memo.find(CachedBatch.class, CachedBatch.class);
+    Operator plan =
+        batch == null ? null : attempt(execution, context -> batch.bind(statement, query, context));
+    CachedPlan cached = plan == null ? memo.find(CachedPlan.class, CachedPlan.class) : null;
+    if (cached != null) {
+      plan = attempt(execution, context -> cached.bind(query, context));
+      if (plan != null) {
+        CachedBatch.learn(memo, query, plan);
+      }
+    }
+    return plan;
   }
 
   /** Takes the plan that was made for a statement as its client wrote it. */
@@ -97,6 +107,7 @@ public final class PlanCache {
     Memo memo = memoOf(statement, execution);
     QueryFingerprint query = QueryFingerprint.known(statement.text());
     if (memo != null && query != null) {
+      CachedBatch.learn(memo, query, plan);
       CachedPlan cached = attempt(execution, context -> CachedPlan.of(query, plan, context));
       if (cached != null) {
         memo.keep(CachedPlan.class, cached);

@@ -5,12 +5,15 @@ import static java.util.Objects.requireNonNull;
 import io.quire.protocol.sql.Aggregate;
 import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.ColumnName;
+import io.quire.protocol.sql.Comparison;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.OrderBy;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
@@ -22,6 +25,7 @@ import io.quire.router.schema.SortKey;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.schema.ValueOrder;
 import io.vertx.core.Future;
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -32,15 +36,18 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.IntFunction;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Works out a {@link ScanTotals} for one block, or finds a part of it that only MySQL can do. */
 final class TotalsPlanner {
   private static final Set<String> DEFAULTING = Set.of("COALESCE", "IFNULL");
+  private static final Pattern EXACT_NUMBER = Pattern.compile("-?\\d{1,18}(\\.\\d{1,18})?");
 
   private final Scan scan;
   private final QueryBlock block;
+  private final Catalog catalog;
   private final List<SelectItem> items;
   private final OrderResolver resolver;
   private final SqlBuilder hidden;
@@ -50,7 +57,8 @@ final class TotalsPlanner {
   /** How to sort by each of the client's columns that can be sorted by. */
   private final Map<Integer, ScanTotals.Sort> ascending = new HashMap<>();
 
-  TotalsPlanner(Scan scan, QueryBlock block) {
+  TotalsPlanner(Scan scan, QueryBlock block, Catalog catalog) {
+    this.catalog = catalog;
     this.scan = scan;
     this.block = block;
     this.items = block.items();
@@ -84,9 +92,18 @@ final class TotalsPlanner {
               ? new ScanTotals.Sort(sort.place(), sort.comparator().reversed())
               : sort);
     }
+    List<ScanTotals.Bound> having = new ArrayList<>();
+    for (Expression test :
+        block.has(QueryBlock.Clause.HAVING) ? block.having().conjuncts() : List.<Expression>of()) {
+      ScanTotals.Bound bound = bound(test.unbracketed().comparison(), totals);
+      if (bound == null) {
+        return null;
+      }
+      having.add(bound);
+    }
     totals.addAll(hiddenTotals);
     return new ScanTotals(
-        scan, hidden.fragment(), totals, List.copyOf(keys.values()), order, otherwise);
+        scan, hidden.fragment(), totals, List.copyOf(keys.values()), having, order, otherwise);
   }
 
   private boolean hasAmbiguousLabels() {
@@ -137,7 +154,7 @@ final class TotalsPlanner {
       return new Total.Same(place);
     }
     Aggregate call = withoutZeroDefault(expression).aggregate();
-    if (call == null || call.isDistinct() || !call.call().hasBareName()) {
+    if (call == null || !splitsByTable(call)) {
       return null;
     }
     return switch (call.function()) {
@@ -150,6 +167,49 @@ final class TotalsPlanner {
       case "MIN", "MAX" -> extreme(place, call);
       default -> null;
     };
+  }
+
+  /** No two tables have the same shard key, so their counts of distinct keys add up. */
+  private boolean splitsByTable(Aggregate call) {
+    return call.call().hasBareName()
+        && (!call.isDistinct() || WholeGroups.countsKeys(block, call, catalog));
+  }
+
+  /** A test in HAVING of a count or sum against a number. */
+  private ScanTotals.@Nullable Bound bound(@Nullable Comparison test, List<Total> totals) {
+    Literal number = test == null ? null : test.right().literal();
+    if (test == null
+        || number == null
+        || number.kind() != Literal.Kind.NUMBER
+        || !EXACT_NUMBER.matcher(number.text()).matches()) {
+      return null;
+    }
+    ColumnName name = test.left().column();
+    // HAVING prefers a column of GROUP BY to a label.
+    int place =
+        name == null
+            ? hiddenPlaceOf(test.left().unbracketed())
+            : keys.keySet().stream().anyMatch(key -> key.isNamed(name.name()))
+                ? -1
+                : placeOf(test.left());
+    return place < 0 || (name != null && !(totals.get(place) instanceof Total.Sum))
+        ? null
+        : new ScanTotals.Bound(place, test.operator(), new BigDecimal(number.text()));
+  }
+
+  /** Has the tables compute a COUNT or SUM of HAVING or ORDER BY. Gives its place, or -1. */
+  private int hiddenPlaceOf(Expression term) {
+    Aggregate call = term.aggregate();
+    // A mistake would get the error of another clause, and there a label could hide a column.
+    boolean adds =
+        call != null
+            && splitsByTable(call)
+            && !term.hasQuery()
+            && term.columns().stream()
+                .allMatch(use -> resolver.own(use.column()) != null && !isAlias(use))
+            && (call.function().equals("COUNT")
+                || (call.function().equals("SUM") && mayBeExact(call.argument())));
+    return adds ? hide(new SqlBuilder(block.tokens()).add(term), Total.Sum::new) : -1;
   }
 
   /** The SUM of {@code COALESCE(SUM(x), 0)}, since the zeros of empty tables add up as well. */
@@ -237,7 +297,9 @@ final class TotalsPlanner {
         return ascending.get(i);
       }
     }
-    return null;
+    // Without GROUP BY, an aggregate in ORDER BY may be an error.
+    int own = keys.isEmpty() ? -1 : hiddenPlaceOf(term);
+    return own < 0 ? null : new ScanTotals.Sort(own, Comparator.nullsFirst(ValueOrder.NUMBERS));
   }
 
   private boolean isAlias(Expression.Use use) {
