@@ -16,6 +16,7 @@ import io.quire.router.metadata.NamedLock;
 import io.quire.router.metadata.ServerSession;
 import io.quire.router.sequence.OtherGateways;
 import io.quire.router.txn.PeerGateway;
+import io.quire.router.txn.Registration;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -35,7 +36,7 @@ import org.slf4j.LoggerFactory;
  * The right to plan statements without asking home. Each reading of home that finds no unread
  * notice gives it for one more term.
  */
-public final class Lease implements AutoCloseable {
+public final class Lease implements Registration, AutoCloseable {
   /** The named lock in home under which gateways join, and jobs take their {@link JobLocks}. */
   public static final NamedLock SCHEMA_LOCK = NamedLock.inDatabase("schema");
 
@@ -139,6 +140,7 @@ public final class Lease implements AutoCloseable {
     renew(home);
   }
 
+  @Override
   public long instance() {
     return instance;
   }
@@ -204,6 +206,11 @@ public final class Lease implements AutoCloseable {
     return term.lasts();
   }
 
+  @Override
+  public boolean isCurrent() {
+    return isHeld() || probes.values().stream().anyMatch(ShardLeaseProbe::vouches);
+  }
+
   /** Changes before any notice is acknowledged. Empty while the others need not wait for that. */
   OptionalLong noticesVersion() {
     return isHeld() && membership.isActive()
@@ -224,6 +231,7 @@ public final class Lease implements AutoCloseable {
   }
 
   /** Succeeds once a renewal that began after this call has found every notice read. */
+  @Override
   public Future<?> confirm(Context context) {
     return Scheduler.on(context, renewal.runSoon())
         .timeout(map.timeouts().schemaWait().toMillis(), TimeUnit.MILLISECONDS)

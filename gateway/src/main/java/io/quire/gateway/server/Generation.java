@@ -142,7 +142,7 @@ final class Generation implements AutoCloseable {
         tableLocks = new TableLocks(catalog.lease());
         catalog.lease().tell(tableLocks);
         MoveCounters.createTables(map, jobs.vertx());
-        order = new CommitOrder(new ParticipantRegistry(jobs, map), catalog.lease().instance());
+        order = new CommitOrder(new ParticipantRegistry(jobs, map), catalog.lease());
         catalog.lease().tell(order::follow);
         cache = new QueryCache(gateway.vertx(), map, shared.pools().registry());
         closers.push(cache::close);

@@ -79,6 +79,41 @@ class TransactionsIT {
   }
 
   @Test
+  void theUsualSnapshotOfALoneGatewayReadsNoMarks() {
+    Await.until(
+        "a read of both servers reads little more than its four rows",
+        () -> shards.rowsReadBy(() -> twin.gateway().answer(ALL)) < 32);
+  }
+
+  @Test
+  void aFailedStatementIsUndoneOnAServerThatItsSavepointReachesLate() {
+    twin.agree("BEGIN", ALL, "UPDATE t SET v = 1 WHERE id = 1", "SAVEPOINT a");
+    twin.agree("UPDATE t SET id = 5 WHERE id = 0", "UPDATE t SET v = 2 WHERE id = 2");
+    twin.failAlike("UPDATE t SET id = 3 WHERE id = 2");
+    twin.agree(ALL, "ROLLBACK TO a", ALL, "COMMIT", ALL);
+  }
+
+  @Test
+  void aReleasedSavepointIsGoneThoughNoServerHearsOfIt() {
+    long released = shards.status("Com_release_savepoint");
+    twin.agree(
+        "BEGIN",
+        "UPDATE t SET v = 1",
+        "SAVEPOINT a",
+        "UPDATE t SET v = 2",
+        "SAVEPOINT b",
+        "RELEASE SAVEPOINT a",
+        "UPDATE t SET v = 3",
+        "SAVEPOINT c",
+        "UPDATE t SET v = 4");
+    twin.failAlike("ROLLBACK TO b");
+    twin.agree("ROLLBACK TO c", "COMMIT", ALL);
+    assertThat(shards.status("Com_release_savepoint") - released)
+        .as("only the oracle, if it shares a server")
+        .isLessThanOrEqualTo(1);
+  }
+
+  @Test
   void savepointsAndStatementRollbackReachAServerThatJoinsLate() {
     twin.agree(
         "BEGIN",

@@ -3,6 +3,8 @@ package io.quire.router.txn;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
+import io.quire.protocol.error.TransactionErrors;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.backend.Connection;
 import io.quire.router.config.Server;
@@ -21,8 +23,16 @@ final class Branch {
   private boolean changed;
   private boolean locking;
 
+  /** So many of the transaction's savepoints are set here. It has done nothing since the others. */
+  private int savepoints;
+
+  private boolean writesUnconfirmed;
+
   /** True also until it has begun. */
   private boolean over = true;
+
+  /** The reply to its commit in one phase, before which its connection may serve nobody else. */
+  private Future<Ok> committed = Future.succeededFuture(Ok.NOTHING);
 
   Branch(Server server, Connection connection, @Nullable Xid xid) {
     this.server = server;
@@ -67,6 +77,7 @@ final class Branch {
    */
   Future<Ok> begin(Characteristics wanted, Characteristics session, boolean withSnapshot) {
     over = false;
+    savepoints = 0;
     String access = requireNonNull(wanted.readOnly()) ? "READ ONLY" : "READ WRITE";
     if (wanted.isolation() != session.isolation() || (xid != null && !wanted.equals(session))) {
       connection.require(
@@ -75,10 +86,67 @@ final class Branch {
               + ", "
               + access);
     }
-    return connection.require(
-        xid != null
-            ? "XA START " + xid.sql()
-            : "START TRANSACTION " + (withSnapshot ? "WITH CONSISTENT SNAPSHOT, " : "") + access);
+    String sql;
+    if (xid != null) {
+      sql = "XA START " + xid.sql();
+    } else if (withSnapshot) {
+      sql = "START TRANSACTION WITH CONSISTENT SNAPSHOT, " + access;
+    } else {
+      // A read-only server would refuse READ WRITE, and the refusal must be left to the write.
+      boolean implied = !requireNonNull(wanted.readOnly()) && !requireNonNull(session.readOnly());
+      sql = implied ? "START TRANSACTION" : "START TRANSACTION " + access;
+    }
+    return connection
+        .execute(sql)
+        .andThen(
+            (ok, cause) -> {
+              if (cause == null) {
+                connection.notes().add(kind());
+              } else {
+                connection.close(
+                    writesUnconfirmed
+                            && !SqlError.is(cause, Errors.CONNECTION_LOST, Errors.INTERRUPTED)
+                        ? TransactionErrors.outcomeUnknown(connection.shards(), cause)
+                        : cause);
+              }
+              writesUnconfirmed = false;
+            });
+  }
+
+  /**
+   * Whether one of its kind has begun on its connection before. A server, proxy or firewall that
+   * refuses the statement does so the first time.
+   */
+  boolean isProven() {
+    return connection.notes().contains(kind());
+  }
+
+  private String kind() {
+    return xid == null ? "START TRANSACTION" : "XA START";
+  }
+
+  /** Notes that a write is sent before the reply to {@link #begin}. */
+  void writeUnconfirmed() {
+    writesUnconfirmed = true;
+  }
+
+  /** Sends those of the savepoints that it lacks. A failure closes the connection. */
+  void setSavepoints(int count) {
+    for (; savepoints < count; savepoints++) {
+      connection.require(Savepoints.setSql(savepoints));
+    }
+  }
+
+  /** The server need not hear of it, since the next savepoint with an index replaces the last. */
+  void forgetSavepointsFrom(int index) {
+    savepoints = Math.min(savepoints, index);
+  }
+
+  Future<Ok> rollBackTo(int index) {
+    forgetSavepointsFrom(index + 1);
+    return savepoints > index
+        ? connection.require(Savepoints.rollBackSql(index))
+        : Future.succeededFuture(Ok.NOTHING);
   }
 
   /** After an error, says whether the server still has the transaction. */
@@ -93,10 +161,12 @@ final class Branch {
   Future<Ok> commit() {
     over = true;
     if (xid == null) {
-      return connection.require("COMMIT AND NO CHAIN NO RELEASE");
+      committed = connection.require("COMMIT AND NO CHAIN NO RELEASE");
+    } else {
+      connection.require("XA END " + xid.sql());
+      committed = connection.require("XA COMMIT " + xid.sql() + " ONE PHASE");
     }
-    connection.require("XA END " + xid.sql());
-    return connection.require("XA COMMIT " + xid.sql() + " ONE PHASE");
+    return committed;
   }
 
   Future<Ok> prepare() {
@@ -122,7 +192,7 @@ final class Branch {
 
   Future<Ok> rollback() {
     if (over) {
-      return Future.succeededFuture(Ok.NOTHING);
+      return committed;
     }
     over = true;
     if (xid == null) {

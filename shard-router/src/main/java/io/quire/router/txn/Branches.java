@@ -11,9 +11,11 @@ import io.quire.router.xa.XaParticipants;
 import io.quire.router.xa.Xid;
 import io.vertx.core.Future;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +23,9 @@ import org.jspecify.annotations.Nullable;
  * later, so the first gets a plain one, which costs nothing extra, and the others get branches.
  */
 final class Branches {
+  /** MySQL allows temporary tables only in a branch that stays with its connection. */
+  private static final String STAY_ATTACHED = "/*!80029 SET xa_detach_on_prepare = OFF */";
+
   private final SessionConnections sessionConnections;
   private final Characteristics characteristics;
   private final boolean mayWrite;
@@ -28,6 +33,7 @@ final class Branches {
   private final long id;
   private final long began = System.currentTimeMillis();
   private final Map<Server, Branch> byServer = new LinkedHashMap<>();
+  private final Set<Server> dropped = new HashSet<>();
   private final boolean apart;
   private @Nullable Connection lent;
 
@@ -61,6 +67,12 @@ final class Branches {
     return List.copyOf(byServer.values());
   }
 
+  Map<Server, Connection> connections() {
+    Map<Server, Connection> connections = new LinkedHashMap<>();
+    byServer.forEach((server, branch) -> connections.put(server, branch.connection()));
+    return connections;
+  }
+
   int size() {
     return byServer.size();
   }
@@ -92,9 +104,10 @@ final class Branches {
                   || participants.refusal() != null
                   || participants.of(server).isEmpty()
                   || byServer.values().stream().noneMatch(Branch::isPlain);
-          if (!plain && server.equals(sessionConnections.home())) {
-            // MySQL allows temporary tables only in a branch that stays with its connection.
-            connection.require("/*!80029 SET xa_detach_on_prepare = OFF */");
+          if (!plain
+              && server.equals(sessionConnections.home())
+              && connection.notes().add(STAY_ATTACHED)) {
+            connection.require(STAY_ATTACHED);
           }
           Branch branch =
               new Branch(
@@ -111,11 +124,20 @@ final class Branches {
   }
 
   /**
+   * Whether the server has no reason to refuse its beginning. An earlier branch of the same name is
+   * one, as its rollback may still be on its way.
+   */
+  boolean willBegin(Branch branch) {
+    return branch.isProven() && !dropped.contains(branch.server());
+  }
+
+  /**
    * Rolls back what has not ended. The result never fails: a server rolls back what it has lost the
    * connection of.
    */
   Future<?> drop(Branch branch) {
     byServer.remove(branch.server(), branch);
+    dropped.add(branch.server());
     if (branch.connection().equals(lent)) {
       return Future.succeededFuture();
     }

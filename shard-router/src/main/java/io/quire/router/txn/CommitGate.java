@@ -13,8 +13,10 @@ import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 
 /**
@@ -47,6 +49,9 @@ final class CommitGate {
     private final Set<Ticket> queued = new LinkedHashSet<>();
     private final Deque<Waiter> waiters = new ArrayDeque<>();
     private volatile boolean occupied;
+
+    /** How many have been let in or, for commits on one server, let through. */
+    private final AtomicLong passed = new AtomicLong();
   }
 
   private final Map<Kind, Map<Server, Side>> sides = new EnumMap<>(Kind.class);
@@ -83,6 +88,29 @@ final class CommitGate {
       side.waiters.add(new Waiter(lastNumber, () -> loop.execute(passed::complete)));
     }
     return passed.future();
+  }
+
+  /** Completes when a commit on this server alone may be sent. */
+  Future<Void> passCommit(Server server, Executor loop) {
+    return await(Kind.WINDOW, server, loop)
+        .andThen(ignored -> side(Kind.COMMIT, server).passed.incrementAndGet());
+  }
+
+  /**
+   * A number that grows with each commit that is let through to one of these servers. Empty while a
+   * commit across servers is inside.
+   */
+  OptionalLong commitsPassed(Collection<Server> servers) {
+    long sum = 0;
+    for (Server server : servers) {
+      Side side = side(Kind.COMMIT, server);
+      // In this order, since a ticket occupies its side before it is counted.
+      sum += side.passed.get();
+      if (side.occupied) {
+        return OptionalLong.empty();
+      }
+    }
+    return OptionalLong.of(sum);
   }
 
   private Side side(Kind kind, Server server) {
@@ -160,6 +188,7 @@ final class CommitGate {
         own.queued.remove(this);
         own.inside.add(this);
         own.occupied = true;
+        own.passed.incrementAndGet();
       }
     }
   }

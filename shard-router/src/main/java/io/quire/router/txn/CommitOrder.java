@@ -36,6 +36,7 @@ public final class CommitOrder {
   private record Doubt(AtomicLong raised, AtomicLong lifted) {}
 
   private final ParticipantRegistry participants;
+  private final Registration registration;
   private final long instance;
   private final boolean checksReads;
   private final boolean ordersReads;
@@ -44,14 +45,16 @@ public final class CommitOrder {
   private final WindowLocks locks = new WindowLocks();
   private final Map<Server, Doubt> doubts = new HashMap<>();
   private final Map<Server, Database> firstDatabases = new HashMap<>();
+  private final Map<Server, Long> committingIds = new ConcurrentHashMap<>();
+  private final AtomicLong changes = new AtomicLong();
   private @Nullable List<Long> known;
   private volatile Others others = new Others(false, false, List.of(), Map.of());
 
-  /** Takes this gateway's key in home's registry. */
-  public CommitOrder(ParticipantRegistry participants, long instance) {
+  public CommitOrder(ParticipantRegistry participants, Registration registration) {
     ShardMap map = participants.map();
     this.participants = participants;
-    this.instance = instance;
+    this.registration = registration;
+    this.instance = registration.instance();
     this.checksReads = map.transactions().checksSnapshots() && map.servers().size() > 1;
     this.ordersReads = checksReads && Role.of(map).contains(Role.ORDERS_READS);
     this.gate = new CommitGate(map.servers());
@@ -86,6 +89,7 @@ public final class CommitOrder {
             peers.stream().anyMatch(peer -> peer.has(Role.SPANS_SERVERS)),
             participants.map().servers().size() > 1 ? readers : List.of(),
             new ConcurrentHashMap<>());
+    changes.incrementAndGet();
     Future.join(
             doubts.keySet().stream()
                 .map(server -> gate.await(CommitGate.Kind.WINDOW, server, Runnable::run))
@@ -99,6 +103,10 @@ public final class CommitOrder {
 
   ParticipantRegistry participants() {
     return participants;
+  }
+
+  Registration registration() {
+    return registration;
   }
 
   CommitGate gate() {
@@ -129,6 +137,32 @@ public final class CommitOrder {
 
   boolean othersSpanServers() {
     return others.spanServers;
+  }
+
+  /** Whether no other gateway commits across servers, and this one reads no replicas. */
+  boolean gateSeesAllCommits() {
+    return ordersReads
+        && !othersSpanServers()
+        && !participants.map().readOnly()
+        && registration.isCurrent();
+  }
+
+  /** Grows when the gateways change, or the MySQL that commits find at a server's address. */
+  long changes() {
+    return changes.get();
+  }
+
+  /** Notes the {@code server_id} behind a connection that is about to commit across servers. */
+  void noteCommitOn(Server server, long serverId) {
+    Long before = committingIds.put(server, serverId);
+    if (before != null && before != serverId) {
+      changes.incrementAndGet();
+    }
+  }
+
+  /** Whether the latest commit across servers found another MySQL at this address. */
+  boolean commitsElsewhere(Server server, long serverId) {
+    return committingIds.getOrDefault(server, serverId) != serverId;
   }
 
   /** Whether a server without commit records may have got some since it was last looked at. */

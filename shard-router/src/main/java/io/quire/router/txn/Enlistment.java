@@ -11,6 +11,7 @@ import io.quire.router.xa.XaParticipant;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -50,21 +51,27 @@ record Enlistment(
                 refusal));
   }
 
-  /** A write must not be sent behind a BEGIN that may yet fail, or it would commit by itself. */
+  /**
+   * A statement goes out with its BEGIN, whose failure closes the connection. But behind a BEGIN
+   * that failed, a write would commit by itself. So it waits for one that the server could refuse.
+   *
+   * @param changed those of the servers whose rows it may change
+   * @param locking whether it takes locks on the others
+   */
   Future<Connections> reach(
       Collection<Server> servers,
       Settings settings,
       TransactionSnapshot snapshot,
-      boolean writing,
+      Collection<Server> changed,
       boolean locking) {
     Map<Server, Connection> reached = new LinkedHashMap<>();
-    List<Future<?>> begun = new ArrayList<>();
+    Map<Branch, Future<?>> begun = new HashMap<>();
     return Steps.inTurn(
             sessionConnections.ordered(servers),
             server ->
                 join(server, settings, snapshot, begun)
                     .onSuccess(connection -> reached.put(server, connection)))
-        .compose(ignored -> writing ? Future.join(begun).mapEmpty() : Future.succeededFuture())
+        .compose(ignored -> awaitDoubtful(begun, changed, settings))
         .map(
             ignored -> {
               // Even a read-only transaction may write temporary tables, and its routines take
@@ -72,15 +79,39 @@ record Enlistment(
               servers.forEach(
                   server ->
                       requireNonNull(branches.on(server))
-                          .use(writing && mayChangeRows(), locking || writing));
+                          .use(changed.contains(server) && mayChangeRows(), locking));
               return new Connections(reached);
             });
   }
 
+  private Future<?> awaitDoubtful(
+      Map<Branch, Future<?>> begun, Collection<Server> changed, Settings settings) {
+    if (begun.isEmpty() || "0".equals(settings.variables().get("autocommit"))) {
+      return Future.succeededFuture();
+    }
+    List<Future<?>> awaited = new ArrayList<>();
+    begun.forEach(
+        (branch, reply) -> {
+          if (!changed.contains(branch.server())) {
+            return;
+          }
+          if (reply.isComplete() || !branches.willBegin(branch)) {
+            awaited.add(reply);
+          } else {
+            branch.writeUnconfirmed();
+          }
+        });
+    return Future.join(awaited);
+  }
+
   private Future<Connection> join(
-      Server server, Settings settings, TransactionSnapshot snapshot, List<Future<?>> begun) {
+      Server server,
+      Settings settings,
+      TransactionSnapshot snapshot,
+      Map<Branch, Future<?>> begun) {
     Branch branch = branches.on(server);
     if (branch != null) {
+      branch.setSavepoints(savepoints.count());
       return branch.connection().assume(settings.variables());
     }
     if (snapshot.leavesOut(server)) {
@@ -91,7 +122,7 @@ record Enlistment(
         .add(server, settings.variables())
         .map(
             added -> {
-              begun.add(begin(added, settings, false));
+              begun.put(added, begin(added, settings, false));
               return added.connection();
             });
   }
@@ -100,14 +131,12 @@ record Enlistment(
     // MySQL drops the snapshot on the way back to a savepoint that was set before InnoDB took part.
     boolean enlists = !savepoints.areAllAtStart();
 
-    Future<Ok> last = branches.begin(branch, settings, withSnapshot);
+    Future<Ok> begun = branches.begin(branch, settings, withSnapshot);
     if (enlists && !(withSnapshot && branch.isPlain())) {
       enlist(branch);
     }
-    for (String savepoint : savepoints.all()) {
-      last = branch.connection().require(savepoint);
-    }
-    return last;
+    branch.setSavepoints(savepoints.count());
+    return begun;
   }
 
   void enlist(Branch branch) {

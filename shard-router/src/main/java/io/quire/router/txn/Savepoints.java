@@ -4,12 +4,8 @@ import io.quire.protocol.error.Errors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.IntStream;
 
-/**
- * A transaction's savepoints. Each method gives the SQL for its branches, where a savepoint is
- * named by its index.
- */
+/** A transaction's savepoints. In the SQL for its branches, a savepoint is named by its index. */
 final class Savepoints {
   /** Comes before statements that must be undone together if one of them fails. */
   static final String BEFORE_STATEMENT = "SAVEPOINT quire_statement";
@@ -24,7 +20,16 @@ final class Savepoints {
   /** So many of the oldest stand for a transaction that has done nothing. */
   private int atStart;
 
-  String set(String name, boolean nothingDone) {
+  static String setSql(int index) {
+    return "SAVEPOINT s" + index;
+  }
+
+  static String rollBackSql(int index) {
+    return "ROLLBACK TO SAVEPOINT s" + index;
+  }
+
+  /** Gives its index, as the two that end savepoints do. */
+  int set(String name, boolean nothingDone) {
     if (names.size() >= MOST) {
       throw Errors.overLimit(MOST + " savepoints in a transaction", "Release some.");
     }
@@ -38,7 +43,7 @@ final class Savepoints {
       names.add(key);
     }
     atStart = nothingDone ? names.size() : Math.min(atStart, names.size() - 1);
-    return "SAVEPOINT s" + (names.size() - 1);
+    return names.size() - 1;
   }
 
   /** Whether there is none that some of the transaction's work came before. */
@@ -46,21 +51,20 @@ final class Savepoints {
     return atStart >= names.size();
   }
 
-  String rollBackTo(String name) {
+  int rollBackTo(String name) {
     int index = indexOf(name);
     names.subList(index + 1, names.size()).clear();
-    return "ROLLBACK TO SAVEPOINT s" + index;
+    return index;
   }
 
-  String release(String name) {
+  int release(String name) {
     int index = indexOf(name);
     names.subList(index, names.size()).clear();
-    return "RELEASE SAVEPOINT s" + index;
+    return index;
   }
 
-  /** For a server that joins late: it has done nothing since any of them. */
-  List<String> all() {
-    return IntStream.range(0, names.size()).mapToObj(index -> "SAVEPOINT s" + index).toList();
+  int count() {
+    return names.size();
   }
 
   private int indexOf(String name) {

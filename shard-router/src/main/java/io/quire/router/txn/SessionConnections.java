@@ -30,6 +30,7 @@ final class SessionConnections {
 
   private boolean pinnedIsLocked;
   private boolean abandoned;
+  private boolean compared;
   private Future<?> commit = Future.succeededFuture();
 
   SessionConnections(TransactionRuntime runtime, boolean foundRows) {
@@ -64,6 +65,18 @@ final class SessionConnections {
 
   boolean foundRows() {
     return foundRows;
+  }
+
+  /**
+   * Whether a read of this client's has compared commit records. Its first one always does, so that
+   * whoever connects to look at a restored server has lost commits reported at once.
+   */
+  boolean hasCompared() {
+    return first.compared;
+  }
+
+  void noteCompared() {
+    first.compared = true;
   }
 
   Server home() {

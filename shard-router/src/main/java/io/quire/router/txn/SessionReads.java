@@ -113,6 +113,31 @@ public final class SessionReads {
         .runWhileChecking(work);
   }
 
+  /**
+   * For work that sends one statement to each server and keeps the rows to itself: see {@link
+   * QuietReads}. After null, the caller reads in one of the other ways.
+   */
+  public <T> Future<@Nullable T> readAtOnce(
+      Collection<Server> servers,
+      Settings settings,
+      Visibility visibility,
+      Function<Connections, Future<T>> work) {
+    Transaction transaction = transactions.current();
+    boolean ownSnapshot =
+        transaction == null
+            ? transactions.isPlainAutocommit(settings)
+            : transaction.characteristics().isolation() == Isolation.READ_COMMITTED
+                && settings.characteristics().isolation() == Isolation.READ_COMMITTED;
+    if (visibility != Visibility.SNAPSHOT || !ownSnapshot) {
+      return Future.succeededFuture();
+    }
+    QuietReads reads = sessionConnections.runtime().quietReads();
+    return (transaction == null ? Future.succeededFuture() : transaction.requireIntact())
+        .compose(
+            ignored ->
+                reads.attempt(sessionConnections, transaction != null, servers, settings, work));
+  }
+
   /** Runs one statement that reads one server. */
   public <T> Future<T> readOne(
       Server server,

@@ -130,11 +130,23 @@ public final class SessionTransaction {
       boolean several,
       Supplier<OwnWrites.Kind> kind,
       Function<Connections, Future<T>> work) {
+    return write(servers, List.of(), tables, settings, several, kind, work);
+  }
+
+  /** The same for a write that also takes locks, on servers where it may change nothing. */
+  public <T> Future<T> write(
+      Collection<Server> servers,
+      Collection<Server> lockedOn,
+      Collection<PhysicalTable> tables,
+      Settings settings,
+      boolean several,
+      Supplier<OwnWrites.Kind> kind,
+      Function<Connections, Future<T>> work) {
     HomeTableLock held = reserved.lock();
     if (held != null && held.isChanged()) {
       throw TransactionErrors.splitUnderLock("writing sharded and plain tables in one transaction");
     }
-    if (!several && isPlainAutocommit(settings)) {
+    if (!several && lockedOn.isEmpty() && isPlainAutocommit(settings)) {
       Server server = servers.iterator().next();
       return sessionConnections.use(
           server,
@@ -151,10 +163,10 @@ public final class SessionTransaction {
     if (transaction != null) {
       transaction.written().addAll(tables);
       transaction.ownWrites().noteWrite(tables, kind.get());
-      return transaction.write(servers, settings, several, work);
+      return transaction.write(servers, lockedOn, settings, several, work);
     }
     Transaction own = start(Characteristics.UNSET, settings);
-    return own.write(servers, settings, false, work)
+    return own.write(servers, lockedOn, settings, false, work)
         .compose(
             result -> own.commit().map(result),
             failure -> own.rollback().compose(ignored -> Future.failedFuture(failure)));

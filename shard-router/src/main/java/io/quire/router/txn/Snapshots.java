@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Opens a snapshot on each server of a transaction, inside one {@link SnapshotWindow}, and checks
@@ -33,6 +34,7 @@ final class Snapshots implements WindowAttempts.Reader {
   }
 
   private final TransactionRuntime runtime;
+  private final SessionConnections sessionConnections;
   private final Branches branches;
   private final Function<Branch, Future<?>> begin;
   private final Consumer<Branch> leaveOut;
@@ -49,6 +51,7 @@ final class Snapshots implements WindowAttempts.Reader {
       Function<Branch, Future<?>> begin,
       Consumer<Branch> leaveOut) {
     this.runtime = sessionConnections.runtime();
+    this.sessionConnections = sessionConnections;
     this.branches = branches;
     this.begin = begin;
     this.leaveOut = leaveOut;
@@ -133,11 +136,21 @@ final class Snapshots implements WindowAttempts.Reader {
     XaParticipants participants = runtime.participants().current();
     List<Branch> all = branches.all();
     Map<XaParticipant, List<TextRow>> digests = new HashMap<>();
+    long changes = runtime.order().changes();
+    // Going without may turn out to need a second try.
+    boolean compares =
+        !canStartAgain()
+            || !sessionConnections.hasCompared()
+            || !runtime.compared().vouchFor(branches.connections());
+    if (compares && runtime.order().gateSeesAllCommits()) {
+      // Asked now, the answer is there when the comparison is noted.
+      all.forEach(branch -> branch.connection().serverId());
+    }
     Future<List<Boolean>> opened =
         Steps.together(
             all,
             branch ->
-                open(branch, participants, digests)
+                open(branch, participants, compares ? digests : null)
                     .transform(
                         checked -> {
                           boolean inTime = window.closeOn(branch.server());
@@ -157,14 +170,34 @@ final class Snapshots implements WindowAttempts.Reader {
         .andThen(ignored -> window.close())
         .map(
             checked ->
-                checked.contains(false)
+                checked.contains(false) || !(compares || runtime.compared().stillHolds(changes))
                     ? Outcome.UNCHECKED
-                    : agree(digests, participants) ? Outcome.SOUND : Outcome.TORN);
+                    : compares ? compare(digests, participants, changes) : Outcome.SOUND);
   }
 
-  /** Opens one snapshot, and says whether its commit records were read if it has any. */
+  private Outcome compare(
+      Map<XaParticipant, List<TextRow>> digests, XaParticipants participants, long changes) {
+    if (!agree(digests, participants)) {
+      runtime.compared().forgetAll();
+      return Outcome.TORN;
+    }
+    if (runtime.order().gateSeesAllCommits()) {
+      sessionConnections.noteCompared();
+      runtime.compared().noteAgreement(branches.connections(), changes);
+      branches.all().forEach(branch -> runtime.unfinished().review(branch.server()));
+    }
+    return Outcome.SOUND;
+  }
+
+  /**
+   * Opens one snapshot, and says whether its commit records were read if they had to be.
+   *
+   * @param digests null if they are not to be compared
+   */
   private Future<Boolean> open(
-      Branch branch, XaParticipants participants, Map<XaParticipant, List<TextRow>> digests) {
+      Branch branch,
+      XaParticipants participants,
+      @Nullable Map<XaParticipant, List<TextRow>> digests) {
     Connection connection = branch.connection();
     Future<?> begun = Future.succeededFuture();
     if (!branch.holdsLocks()) {
@@ -172,12 +205,19 @@ final class Snapshots implements WindowAttempts.Reader {
       begun = begin.apply(branch);
     }
     XaParticipant participant = participants.byServer().get(branch.server());
+    boolean openedByBegin = !branch.holdsLocks() && branch.isPlain();
     if (participant != null) {
+      if (digests == null && openedByBegin) {
+        return begun.map(true);
+      }
+      String read = digests == null ? participant.firstRecordSql() : participant.digestSql();
       return connection
-          .rowsAgain(connection.encode(participant.digestSql()), false)
+          .rowsAgain(connection.encode(read), false)
           .compose(
               rows -> {
-                digests.put(participant, rows);
+                if (digests != null) {
+                  digests.put(participant, rows);
+                }
                 return Future.succeededFuture(true);
               },
               failure -> {
@@ -194,7 +234,7 @@ final class Snapshots implements WindowAttempts.Reader {
       return Future.failedFuture(TransactionErrors.foreignMarks(connection.shards()));
     }
     boolean mayGain = runtime.order().mayGainRecords(branch.server());
-    if (!mayGain && !branch.holdsLocks() && branch.isPlain()) {
+    if (!mayGain && openedByBegin) {
       return begun.map(true);
     }
     return findRecords(branch)

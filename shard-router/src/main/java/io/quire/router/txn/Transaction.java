@@ -52,6 +52,9 @@ final class Transaction {
   private boolean ended;
   private boolean watching;
 
+  /** How many statements have been given connections and are not over. */
+  private int working;
+
   /**
    * Takes no connection yet.
    *
@@ -134,15 +137,15 @@ final class Transaction {
     usedTables |= visibility != Visibility.NO_TABLE;
     ownWrites.noteRead(visibility);
     return (opens ? openSnapshots(servers, settings) : Future.succeededFuture())
-        .compose(ignored -> reach(servers, settings, false, visibility.locks()))
+        .compose(ignored -> reach(servers, settings, List.of(), visibility.locks()))
         .compose(reached -> snapshot.readying(reached, visibility))
         .map(ready -> restartable ? ready.restartedBy(() -> restart(servers, settings)) : ready)
         .compose(
             connections ->
                 (visibility.allowsRounds()
-                        ? Steps.attempt(() -> work.apply(connections))
-                        : watched(() -> work.apply(connections)))
-                    .recover(failure -> settle(servers, false, failure)))
+                        ? run(work, connections)
+                        : watched(() -> run(work, connections)))
+                    .recover(failure -> settle(servers, List.of(), failure)))
         .andThen(
             (result, failure) -> {
               if (opens && failure != null && SqlError.is(failure, UNRESOLVED)) {
@@ -183,29 +186,40 @@ final class Transaction {
     return snapshot.readWhileChecking(servers, settings, work);
   }
 
-  /** Runs work that changes rows, and with {@code undoable} takes all of it back if it fails. */
+  /**
+   * Runs work that changes rows, and with {@code undoable} takes all of it back if it fails.
+   *
+   * @param locked further servers, on which it only takes locks
+   */
   <T> Future<T> write(
-      Collection<Server> servers,
+      Collection<Server> changed,
+      Collection<Server> locked,
       Settings settings,
       boolean undoable,
       Function<Connections, Future<T>> work) {
     usedTables = true;
+    Set<Server> servers = new HashSet<>(changed);
+    servers.addAll(locked);
     return enlistment
-        .mayWrite(servers)
-        .compose(ignored -> reach(servers, settings, true, false))
+        .mayWrite(changed)
+        .compose(ignored -> reach(servers, settings, changed, true))
         .compose(
             reached ->
                 sessionConnections.awaitCommitsForWrite(servers, characteristics).map(reached))
         .compose(
             connections -> {
-              Future<?> marked =
-                  undoable
-                      ? onEach(connections.byServer().values(), Savepoints.BEFORE_STATEMENT)
-                      : Future.succeededFuture();
-              return marked
-                  .compose(ignored -> watched(() -> work.apply(connections)))
-                  .recover(failure -> settle(servers, undoable, failure));
+              if (undoable) {
+                // A failure closes the connection, which undoes all that was sent behind.
+                changed.forEach(each -> connections.to(each).require(Savepoints.BEFORE_STATEMENT));
+              }
+              return watched(() -> run(work, connections))
+                  .recover(failure -> settle(servers, undoable ? changed : List.of(), failure));
             });
+  }
+
+  private <T> Future<T> run(Function<Connections, Future<T>> work, Connections connections) {
+    working++;
+    return Steps.attempt(() -> work.apply(connections)).andThen(ignored -> working--);
   }
 
   /**
@@ -241,9 +255,9 @@ final class Transaction {
   }
 
   private Future<Connections> reach(
-      Collection<Server> servers, Settings settings, boolean writing, boolean locking) {
+      Collection<Server> servers, Settings settings, Collection<Server> changed, boolean locking) {
     return requireIntact()
-        .compose(ignored -> enlistment.reach(servers, settings, snapshot, writing, locking));
+        .compose(ignored -> enlistment.reach(servers, settings, snapshot, changed, locking));
   }
 
   private <T> Future<T> watched(Supplier<Future<T>> statement) {
@@ -261,7 +275,8 @@ final class Transaction {
   /**
    * After an error: finds out whether a server gave up the transaction, and has the rest follow.
    */
-  private <T> Future<T> settle(Collection<Server> servers, boolean undo, Throwable failure) {
+  private <T> Future<T> settle(
+      Collection<Server> servers, Collection<Server> undone, Throwable failure) {
     List<Branch> used =
         branches.all().stream().filter(branch -> servers.contains(branch.server())).toList();
     return Steps.together(used, Branch::isAlive)
@@ -275,14 +290,17 @@ final class Transaction {
                             ended = true;
                             return rollback();
                           }
-                          return undo
-                              ? onEach(
-                                  used.stream().map(Branch::connection).toList(),
-                                  Savepoints.UNDO_STATEMENT)
-                              : Future.succeededFuture();
+                          return undoStatement(used, undone);
                         }))
         .transform(ignored -> requireIntact())
         .transform(ignored -> Future.failedFuture(failure));
+  }
+
+  private static Future<Void> undoStatement(List<Branch> used, Collection<Server> servers) {
+    return Steps.together(
+            used.stream().filter(branch -> servers.contains(branch.server())).toList(),
+            branch -> branch.connection().require(Savepoints.UNDO_STATEMENT))
+        .mapEmpty();
   }
 
   /** Once a branch is lost the others are rolled back, and every later statement fails. */
@@ -312,25 +330,38 @@ final class Transaction {
   }
 
   Future<Void> savepoint(String name) {
-    String sql = savepoints.set(name, !usedTables);
+    forgetSavepointsFrom(savepoints.set(name, !usedTables));
     Branch home = branches.on(sessionConnections.home());
     if (home != null && usedTables && awaitsSnapshot()) {
       // It may have run nothing in InnoDB, and would then be alone in dropping its snapshot.
       enlistment.enlist(home);
     }
-    return onAll(sql);
+    return requireIntact().onSuccess(ignored -> setSavepoints());
   }
 
-  /** A savepoint for undoing one statement, which never gives up a snapshot. */
+  /**
+   * A savepoint for undoing one statement, which never gives up a snapshot. A server gets it with
+   * the next statement that reaches it, unless work is under way that has its connection already.
+   */
   Future<Void> savepointOfStatement(String name) {
-    return onAll(savepoints.set(name, false));
+    forgetSavepointsFrom(savepoints.set(name, false));
+    if (working > 0) {
+      setSavepoints();
+    }
+    return requireIntact();
   }
 
   /** Back at its start it has no snapshot, as in MySQL, so the next read opens and checks one. */
   Future<Void> rollBackTo(String name) {
-    String sql = savepoints.rollBackTo(name);
+    int index = savepoints.rollBackTo(name);
     if (!savepoints.areAllAtStart()) {
-      return onAll(sql);
+      // A failure closes its connection, which loses the transaction only if that server mattered.
+      return requireIntact()
+          .compose(
+              ignored ->
+                  Steps.together(branches.all(), branch -> branch.rollBackTo(index))
+                      .<Void>mapEmpty()
+                      .recover(failure -> requireIntact()));
     }
     return requireIntact()
         .compose(
@@ -343,7 +374,8 @@ final class Transaction {
   }
 
   Future<Void> release(String name) {
-    return onAll(savepoints.release(name));
+    forgetSavepointsFrom(savepoints.release(name));
+    return requireIntact();
   }
 
   Future<Void> commit() {
@@ -359,18 +391,11 @@ final class Transaction {
     return branches.dropAll();
   }
 
-  private List<Connection> connections() {
-    return branches.all().stream().map(Branch::connection).toList();
+  private void setSavepoints() {
+    branches.all().forEach(branch -> branch.setSavepoints(savepoints.count()));
   }
 
-  /** A failure closes its connection, which loses the transaction only if that server mattered. */
-  private Future<Void> onAll(String sql) {
-    return requireIntact()
-        .compose(ignored -> onEach(connections(), sql).recover(failure -> requireIntact()));
-  }
-
-  private static Future<Void> onEach(Collection<Connection> connections, String sql) {
-    return Steps.together(List.copyOf(connections), connection -> connection.require(sql))
-        .mapEmpty();
+  private void forgetSavepointsFrom(int index) {
+    branches.all().forEach(branch -> branch.forgetSavepointsFrom(index));
   }
 }

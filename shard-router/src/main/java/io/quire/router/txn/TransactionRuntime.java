@@ -33,10 +33,12 @@ public final class TransactionRuntime {
   private final CommitOrder order;
   private final ParticipantRegistry participants;
   private final UnfinishedCommits unfinished;
+  private final ComparedConnections compared;
   private final Executor later;
   private final Recovery recovery;
   private final Deadlocks deadlocks;
   private final PointReadBatcher batcher = new PointReadBatcher(this);
+  private final QuietReads quietReads = new QuietReads(this);
   private final KeyClashes clashes = new KeyClashes();
   private final SplittableRandom random = new SplittableRandom(new SecureRandom().nextLong());
   private final Set<Future<?>> commits = new HashSet<>();
@@ -58,6 +60,7 @@ public final class TransactionRuntime {
     order.unseen().include(pools);
     this.later = task -> context.runOnContext(ignored -> task.run());
     this.unfinished = new UnfinishedCommits(this);
+    this.compared = new ComparedConnections(order);
     this.recovery = new Recovery(context, pools, order, ownership, meters);
     this.deadlocks = new Deadlocks(context, pools, participants.map(), meters);
     this.timer = context.owner().setPeriodic(TICK_MILLIS, ignored -> tick());
@@ -112,6 +115,14 @@ public final class TransactionRuntime {
     return unfinished;
   }
 
+  ComparedConnections compared() {
+    return compared;
+  }
+
+  QuietReads quietReads() {
+    return quietReads;
+  }
+
   /** Runs tasks in a later turn of this event loop. Any thread may use it. */
   Executor later() {
     return later;
@@ -133,7 +144,7 @@ public final class TransactionRuntime {
   Future<Void> awaitWindows(Server server, Connection connection) {
     return order
         .gate()
-        .await(CommitGate.Kind.WINDOW, server, later)
+        .passCommit(server, later)
         .onSuccess(ignored -> passWindowLocks(server, connection));
   }
 

@@ -50,9 +50,9 @@ final class TwoPhaseCommit {
   }
 
   /**
-   * Branches that only read go first, so that a lost one fails the commit. One that holds locks
-   * counts as written: whoever gets those locks next must find the commit, even if this gateway
-   * dies. Where it cannot be prepared, it keeps its locks until the commit is made.
+   * Nobody waits for a branch that only read its snapshot, since its loss would change nothing. One
+   * that holds locks counts as written: whoever gets those locks next must find the commit, even if
+   * this gateway dies. Where it cannot be prepared, it keeps its locks until the commit is made.
    */
   static Future<Void> of(Branches branches, TransactionRuntime runtime) {
     XaParticipants participants = branches.participants();
@@ -67,6 +67,8 @@ final class TwoPhaseCommit {
       if (branch.isChanged()
           || (protects && atomic && participants.of(branch.server()).isPresent())) {
         written.add(branch);
+      } else if (branch.isUsed() && !branch.holdsLocks()) {
+        branch.commit();
       } else if (branch.isUsed()) {
         checks.add(
             (protects ? branch.connection().require("DO 0") : branch.commit())
@@ -105,6 +107,7 @@ final class TwoPhaseCommit {
     Future<Void> commit =
         Steps.together(written, this::getReady)
             .compose(ignored -> prepare())
+            .compose(ignored -> confirmRegistration())
             .compose(ignored -> enterGate(), this::giveUp);
     runtime.noteCommit(commit);
     return commit;
@@ -120,8 +123,23 @@ final class TwoPhaseCommit {
         .connection()
         .serverId()
         .compose(id -> passed.map(id))
-        .onSuccess(id -> serverIds.put(participant(branch).id(), id))
+        .onSuccess(
+            id -> {
+              serverIds.put(participant(branch).id(), id);
+              runtime.order().noteCommitOn(branch.server(), id);
+            })
         .onFailure(ignored -> awaited = branch);
+  }
+
+  /**
+   * A gateway that takes this one for gone looks once for locked commit records, and may then read
+   * without comparing them. Those of this commit must have been locked by then.
+   */
+  private Future<?> confirmRegistration() {
+    Registration registration = runtime.order().registration();
+    return registration.isCurrent()
+        ? Future.succeededFuture()
+        : registration.confirm(runtime.context());
   }
 
   /** Readers wait from the decision until each server has its part, or else ask the servers. */

@@ -72,8 +72,7 @@ final class UnfinishedCommits {
 
   private Future<Void> ask(
       Server server, SessionConnections client, boolean lenient, long deadline) {
-    return checks
-        .computeIfAbsent(server, ignored -> new Job<>(runtime.context(), () -> check(server)))
+    return checkOf(server)
         .runSoon()
         .compose(
             found -> {
@@ -90,6 +89,18 @@ final class UnfinishedCommits {
                       .pause(PAUSE_MILLIS)
                       .compose(ignored -> ask(server, client, lenient, deadline));
             });
+  }
+
+  /** Has a doubt about this server looked into, without waiting for the answer. */
+  void review(Server server) {
+    if (order.isDoubted(server)) {
+      checkOf(server).runUnlessRunning();
+    }
+  }
+
+  private Job<Finding> checkOf(Server server) {
+    return checks.computeIfAbsent(
+        server, ignored -> new Job<>(runtime.context(), () -> check(server)));
   }
 
   private Future<Finding> check(Server server) {
