@@ -260,6 +260,44 @@ class ForeignKeysIT {
     }
   }
 
+  @Test
+  void aWriteOfOneRowThatKeepsItsKeysStaysOnOneServer() {
+    create("p_id", "id INT PRIMARY KEY");
+    create("c_p", "id INT PRIMARY KEY, p INT, mail VARCHAR(9) UNIQUE, v INT");
+    create("g", "id INT PRIMARY KEY, p INT, CONSTRAINT up FOREIGN KEY (p) REFERENCES p_id (id)");
+    both("ALTER TABLE c_p ADD CONSTRAINT fk FOREIGN KEY (p) REFERENCES p_id (id)");
+    same(
+        "INSERT INTO p_id VALUES (1), (2), (3)",
+        "INSERT INTO c_p VALUES (1, 1, 'a', 0), (2, 2, 'b', 0)");
+    for (String sql :
+        List.of(
+            "INSERT INTO g VALUES (1, 1)",
+            "UPDATE c_p SET id = 1, p = 1, mail = 'a', v = 1 WHERE id IN (1)",
+            "UPDATE c_p SET v = 2 WHERE mail = 'B' LIMIT 1",
+            "DELETE FROM c_p WHERE c_p.id = '2'")) {
+      long before = branchesBegun();
+      twin.agree(sql);
+      assertThat(branchesBegun()).as(sql).isEqualTo(before);
+    }
+    same(
+        "INSERT INTO g VALUES (3, 4)",
+        "INSERT IGNORE INTO g VALUES (3, 1), (5, 4)",
+        "INSERT INTO g VALUES (7, 1), (9, ~0 + 1)",
+        "UPDATE c_p SET p = 4, v = 3 WHERE id = 1",
+        "UPDATE c_p SET p = 1, mail = 'A', v = 3 WHERE id = 1",
+        "UPDATE c_p SET p = 1, v = 4 WHERE id = 1 AND v = 0",
+        "UPDATE c_p SET v = 5 WHERE id = 2",
+        "BEGIN",
+        "INSERT INTO c_p VALUES (3, 3, 'c', 0)",
+        "UPDATE c_p SET p = 2 WHERE id = 3",
+        "DELETE FROM c_p WHERE mail = 'c'");
+  }
+
+  /** The second server never has the plain part of a transaction on both. */
+  private long branchesBegun() {
+    return Long.parseLong(shards.s1().rows("SHOW GLOBAL STATUS LIKE 'Com_xa_start'").get(0).get(1));
+  }
+
   private long writesOnSecondServer() {
     return shards
         .s1()

@@ -220,23 +220,43 @@ class MovingRowsIT {
         Client second = deployment.connect();
         Shards shards = deployment.shards()) {
       updater.run("SET transaction_isolation = 'READ-COMMITTED'");
-      twin.gateway().run("BEGIN", "SELECT * FROM t WHERE k = 2 FOR UPDATE");
+      twin.gateway().run("BEGIN", "SELECT * FROM t WHERE k = 1 FOR UPDATE");
       CompletableFuture<Answer> updating =
           CompletableFuture.supplyAsync(() -> updater.answer(update));
-      awaitIn(shards.s0(), "`moving_rows_0`.`t_2`", updating);
+      awaitIn(shards.s1(), "`moving_rows_1`.`t_1`", updating);
       CompletableFuture<?> locking =
           CompletableFuture.runAsync(
-              () -> second.run("BEGIN", "SELECT * FROM t WHERE k = 1 FOR UPDATE"));
-      awaitIn(shards.s1(), "`moving_rows_1`.`t_1`", locking);
-      twin.gateway().run(move + 2, "COMMIT");
+              () -> second.run("BEGIN", "SELECT * FROM t WHERE k = 2 FOR UPDATE"));
+      awaitIn(shards.s0(), "`moving_rows_0`.`t_2`", locking);
+      twin.gateway().run(move + 1, "COMMIT");
       locking.join();
-      awaitIn(shards.s1(), "`moving_rows_1`.`t_1`", updating);
-      second.run(move + 1, "COMMIT");
+      awaitIn(shards.s0(), "`moving_rows_0`.`t_2`", updating);
+      second.run(move + 2, "COMMIT");
 
-      twin.oracle().run(move + 2, move + 1);
+      twin.oracle().run(move + 1, move + 2);
       assertThat(updating.join()).isEqualTo(twin.oracle().answer(update));
     }
     twin.agree("SELECT * FROM t ORDER BY id");
+  }
+
+  @Test
+  void anUpdateThatStartsAgainKeepsTheLevelOfSetTransaction() {
+    twin.create("t", "id INT PRIMARY KEY, k INT NOT NULL, v INT, mail INT UNIQUE");
+    twin.agree("INSERT INTO t VALUES (1, 0, 0, 1), (2, 1, 1, 2)");
+    try (Client updater = deployment.connect();
+        Shards shards = deployment.shards()) {
+      updater.run(
+          "SET transaction_isolation = 'READ-COMMITTED'",
+          "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+      twin.gateway().run("BEGIN", "SELECT * FROM t WHERE k = 1 FOR UPDATE");
+      CompletableFuture<?> updating =
+          CompletableFuture.runAsync(() -> updater.run("UPDATE t SET mail = 7 WHERE v = 0"));
+      awaitIn(shards.s1(), "`moving_rows_1`.`t_1`", updating);
+      shards.s0().run("SET innodb_lock_wait_timeout = 1");
+      assertThat(shards.s0().failure("INSERT INTO t_2 VALUES (3, 2, 0, 3)").code()).isEqualTo(1205);
+      twin.gateway().run("COMMIT");
+      updating.join();
+    }
   }
 
   private static Object inAnyOrder(Answer answer) {

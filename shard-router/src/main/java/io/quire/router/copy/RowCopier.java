@@ -155,9 +155,16 @@ public final class RowCopier implements RowSink {
                     this::addToPage)
                 .compose(
                     ignored -> {
-                      pageRows = Math.min(MOST_PAGE_ROWS, 2 * batch.size());
+                      pageRows = nextPageRows();
                       return finish();
                     }));
+  }
+
+  /** None after a page that the table could not fill. Otherwise as many as are likely to fit. */
+  private int nextPageRows() {
+    return batch.size() < pageRows && bytes < PAGE_BYTES
+        ? 0
+        : (int) Math.min(MOST_PAGE_ROWS, batch.size() * Math.max(2L, PAGE_BYTES / (bytes + 1)));
   }
 
   /** Rows beyond a page's size are left for the next. */

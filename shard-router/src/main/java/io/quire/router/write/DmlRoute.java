@@ -6,6 +6,7 @@ import io.quire.protocol.sql.Comparison;
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Literal;
+import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
@@ -14,10 +15,9 @@ import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.engine.Execution;
 import io.quire.router.schema.Column;
-import io.quire.router.schema.TableSchema;
 import io.quire.router.schema.TypeKind;
 import io.vertx.core.Future;
-import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -41,24 +41,34 @@ public record DmlRoute(Dml dml, List<TableShard> parts) implements Route {
     return new DmlRoute(dml, parts);
   }
 
-  /** Whether MySQL would look its row up by a unique key. It cannot where a number meets a text. */
+  /** Whether MySQL would look its row up by a unique key. */
   public static boolean namesOneRow(Dml dml, ShardedTable table) {
-    TableSchema schema = table.schema();
-    List<Column> fixed = new ArrayList<>();
+    return table.schema().isUnique(List.copyOf(fixedColumns(dml, table).keySet()));
+  }
+
+  /**
+   * The columns that equal one constant as an index compares. None does where a number meets a
+   * text.
+   */
+  public static Map<Column, Expression> fixedColumns(Dml dml, ShardedTable table) {
+    Map<Column, Expression> fixed = new HashMap<>();
     for (Expression conjunct : dml.where().conjuncts()) {
-      Comparison comparison = conjunct.comparison();
-      if (comparison != null && comparison.operator() == Comparison.Operator.EQUAL) {
+      Comparison comparison = conjunct.unbracketed().comparison();
+      if (comparison != null
+          && (comparison.operator() == Comparison.Operator.EQUAL
+              || comparison.operator() == Comparison.Operator.IN)) {
         ColumnName name = comparison.left().column();
-        Column column = name == null ? null : schema.column(name.name());
-        Literal value = comparison.right().literal();
+        Column column = name == null ? null : table.schema().column(name.name());
+        Expression value = comparison.right().unbracketed();
+        Literal literal = value.literal();
         if (column != null
-            && value != null
-            && (column.kind() == TypeKind.INTEGER || value.kind() == Literal.Kind.STRING)) {
-          fixed.add(column);
+            && literal != null
+            && (column.kind() == TypeKind.INTEGER || literal.kind() == Literal.Kind.STRING)) {
+          fixed.put(column, value);
         }
       }
     }
-    return schema.isUnique(fixed);
+    return fixed;
   }
 
   @Override
@@ -66,7 +76,16 @@ public record DmlRoute(Dml dml, List<TableShard> parts) implements Route {
     return Future.succeededFuture(new Routed(dml, parts));
   }
 
-  public record Routed(Dml dml, List<TableShard> targets) implements RoutedWrite {
+  /**
+   * The statement, for each of some tables.
+   *
+   * @param condition one that its rows must meet besides the client's WHERE clause, or empty
+   */
+  public record Routed(Dml dml, List<TableShard> targets, String condition) implements RoutedWrite {
+    public Routed(Dml dml, List<TableShard> targets) {
+      this(dml, targets, "");
+    }
+
     @Override
     public List<ShardWrite> statements() {
       ShardWrite.LastId lastId = ShardWrite.LastId.NOTHING.unlessAssignedBy(dml);
@@ -82,12 +101,19 @@ public record DmlRoute(Dml dml, List<TableShard> parts) implements Route {
       Tokens tokens = dml.tokens();
       TableName name = dml.table();
       Expression rest = new Expression(tokens, tokens.all().after(name.span()));
-      return new SqlBuilder(tokens)
-          .addAllBefore(name.span().from())
-          .add(part.sql() + " ")
-          .add(
-              rest.span(),
-              dml.hasAlias() ? Map.of() : Assignments.requalified(rest, name, part.table().name()))
+      Map<Span, String> names =
+          dml.hasAlias() ? Map.of() : Assignments.requalified(rest, name, part.table().name());
+      SqlBuilder sql =
+          new SqlBuilder(tokens).addAllBefore(name.span().from()).add(part.sql() + " ");
+      if (condition.isEmpty()) {
+        return sql.add(rest.span(), names).build();
+      }
+      Span where = dml.where().span();
+      return sql.add(rest.span().before(where), names)
+          .add(" (")
+          .add(where, names)
+          .add(") AND " + condition + " ")
+          .add(rest.span().after(where), names)
           .build();
     }
 

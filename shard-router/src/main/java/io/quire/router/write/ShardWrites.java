@@ -25,7 +25,7 @@ public final class ShardWrites {
   private static final int MOST_BYTES = 256 << 10;
 
   /** Of one round, whose warnings are held in memory. */
-  private static final int MOST_STATEMENTS = 100;
+  private static final int MOST_STATEMENTS = 250;
 
   enum Order {
     /** One statement may make room for the next. */

@@ -97,8 +97,8 @@ public final class WriteBatch {
         Stream.concat(hooks.stream(), Stream.of(hook)).toList());
   }
 
-  /** Sends its statements. All are done, or all undone. */
-  Future<Ok> send() {
+  /** Sends its statements, past any further step. All are done, or all undone. */
+  public Future<Ok> send() {
     for (WriteHook hook : hooks) {
       RoutedWrite folded = hook.foldedInto(write);
       if (folded != null) {

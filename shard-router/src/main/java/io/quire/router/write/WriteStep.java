@@ -30,6 +30,11 @@ public interface WriteStep {
     return false;
   }
 
+  /** Whether it can be left out of an UPDATE that changes no column of any key. */
+  default boolean onlyKeepsKeys() {
+    return false;
+  }
+
   /** If it fails, nothing of the client's statement may remain. */
   Future<Ok> run(WriteBatch batch, Next next);
 

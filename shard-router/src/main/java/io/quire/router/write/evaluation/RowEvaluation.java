@@ -33,6 +33,11 @@ public record RowEvaluation() implements WriteStep {
   static final String CAUSE = "a constraint that the gateway keeps";
 
   @Override
+  public boolean onlyKeepsKeys() {
+    return true;
+  }
+
+  @Override
   public Future<Ok> run(WriteBatch batch, Next next) {
     if (!batch.needsEvaluation()) {
       return next.write(batch);
@@ -43,26 +48,33 @@ public record RowEvaluation() implements WriteStep {
       throw TableErrors.duringChange(
           batch.table().name(), altering.statement(), "a write with " + CAUSE);
     }
-    Execution execution = batch.execution();
     return batch.replacedBy(
         bare ->
-            execution
-                .transactions()
-                .aside(
-                    batch.table().parts().get(0).server(),
-                    execution.settings(),
-                    connection -> {
-                      TableCopy copy = new TableCopy(batch.table(), connection, execution);
-                      return copy.create(bare.statement() instanceof Insert)
-                          .compose(
-                              ignored ->
-                                  bare.statement() instanceof Dml dml
-                                      ? new EvaluatedDml(dml, bare, copy, next).run()
-                                      : new EvaluatedInsert(
-                                              (Insert) bare.statement(), bare, copy, next)
-                                          .run())
-                          .eventually(copy::drop);
-                    }));
+            new SmallDelete(bare)
+                .attempt(next)
+                .compose(
+                    reply ->
+                        reply.map(Future::succeededFuture).orElseGet(() -> inCopy(bare, next))));
+  }
+
+  private static Future<Ok> inCopy(WriteBatch batch, Next next) {
+    Execution execution = batch.execution();
+    return execution
+        .transactions()
+        .aside(
+            batch.table().parts().get(0).server(),
+            execution.settings(),
+            connection -> {
+              TableCopy copy = new TableCopy(batch.table(), connection, execution);
+              return copy.create(batch.statement() instanceof Insert)
+                  .compose(
+                      ignored ->
+                          batch.statement() instanceof Dml dml
+                              ? new EvaluatedDml(dml, batch, copy, next).run()
+                              : new EvaluatedInsert((Insert) batch.statement(), batch, copy, next)
+                                  .run())
+                  .eventually(copy::drop);
+            });
   }
 
   /**

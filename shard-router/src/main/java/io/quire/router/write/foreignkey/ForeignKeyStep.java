@@ -47,6 +47,11 @@ record ForeignKeyStep(WritePlanner cascades, Planner planner) implements WriteSt
   }
 
   @Override
+  public boolean onlyKeepsKeys() {
+    return true;
+  }
+
+  @Override
   public Future<Ok> run(WriteBatch batch, Next next) {
     return batch.rows().isEmpty() ? next.write(batch) : new Run(batch, next).start();
   }

@@ -24,7 +24,8 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /** Tells which physical tables can have a row with some value in a foreign key's columns. */
-record KeyPlacement(ShardedTable table, List<String> key, Planner planner, Execution execution) {
+public record KeyPlacement(
+    ShardedTable table, List<String> key, Planner planner, Execution execution) {
 
   /** By the number of each physical table, the values that it may have. */
   Future<Map<Integer, List<List<String>>>> place(List<List<String>> values) {
@@ -54,7 +55,8 @@ record KeyPlacement(ShardedTable table, List<String> key, Planner planner, Execu
             });
   }
 
-  private Future<List<Optional<Key>>> shardKeys(KeyType type, List<String> constants) {
+  /** The shard key for each constant, where that can be told. */
+  public Future<List<Optional<Key>>> shardKeys(KeyType type, List<String> constants) {
     if (type.column().kind() == TypeKind.INTEGER) {
       return Future.succeededFuture(
           constants.stream().map(each -> Optional.ofNullable(type.parse(each))).toList());

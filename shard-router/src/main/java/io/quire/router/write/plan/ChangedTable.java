@@ -28,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A table whose rows a staged UPDATE or DELETE changes.
@@ -139,6 +140,14 @@ record ChangedTable(
   boolean changes(ColumnName name) {
     return has(name)
         && (sets(relation.column(name.name())) || relation.column(name.name()).changesByItself());
+  }
+
+  /**
+   * The first column of its key, if that is an integer which tells a physical table's rows apart.
+   */
+  @Nullable Column listedKey() {
+    List<Column> own = relation.schema().rowKey();
+    return own.size() == 1 && own.get(0).kind() == TypeKind.INTEGER ? own.get(0) : null;
   }
 
   /** That a row has these values of its key. */

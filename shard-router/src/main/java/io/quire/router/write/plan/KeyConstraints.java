@@ -136,6 +136,11 @@ record KeyConstraints(@Nullable Shortcut shortcut, List<WriteStep> steps) implem
   }
 
   @Override
+  public boolean onlyKeepsKeys() {
+    return true;
+  }
+
+  @Override
   public Future<Ok> run(WriteBatch batch, Next next) {
     Execution execution = batch.execution();
     boolean restarts =

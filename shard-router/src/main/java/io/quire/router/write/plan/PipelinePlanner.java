@@ -18,6 +18,7 @@ import io.quire.router.write.WriteRule;
 import io.quire.router.write.foreignkey.ForeignKeyPlanner;
 import io.quire.router.write.foreignkey.SelfCascadingDelete;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
@@ -35,9 +36,14 @@ public final class PipelinePlanner implements WritePlanner {
 
   @Override
   public Operator plan(WriteStatement statement, PlanContext context) {
-    return readsOthers(statement)
-        ? planPipeline(statement, context)
-        : LookupWrite.plan(statement, context, each -> planPipeline(statement, each));
+    if (readsOthers(statement)) {
+      return planPipeline(statement, context);
+    }
+    Function<PlanContext, Operator> planning = each -> planPipeline(statement, each);
+    Operator plan = LookupWrite.plan(statement, context, planning);
+    return plan instanceof LookupWrite
+        ? plan
+        : LocatedWrite.plan(statement, plan, context, planning);
   }
 
   @Override

@@ -139,6 +139,10 @@ record SingleTableWritePlanner(List<WriteRule> rules, @Nullable BulkIds bulk)
     }
     steps.addAll(added);
     Stream.ofNullable(KeyConstraints.plan(dml, table)).forEach(steps::add);
+    if (!steps.isEmpty() && steps.stream().allMatch(WriteStep::onlyKeepsKeys)) {
+      Stream.ofNullable(SavedRow.plan(route, table, context.catalog()))
+          .forEach(first -> steps.add(0, first));
+    }
     return new WritePipeline(
         "Write", dml.deletes() ? "Delete" : "Update", dml, table, route, steps);
   }

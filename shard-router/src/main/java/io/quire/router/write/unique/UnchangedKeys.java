@@ -28,6 +28,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Sends an UPDATE as the client wrote it, if it only sets keys to the constants that its rows have
@@ -38,6 +39,14 @@ import java.util.StringJoiner;
 public record UnchangedKeys(Dml dml, List<Column> columns) implements Shortcut {
   @Override
   public Future<Optional<Ok>> attempt(WriteBatch batch, WriteStep.Next next) {
+    String same = condition(batch);
+    return same == null
+        ? Future.succeededFuture(Optional.empty())
+        : Attempt.of(batch, () -> batch.atomically(() -> new Run(batch, same).write(next)));
+  }
+
+  /** That a row has the values already. Null unless they are all constants. */
+  public @Nullable String condition(WriteBatch batch) {
     StoredConstants stored = new StoredConstants(batch.execution().settings().variables());
     StringJoiner same = new StringJoiner(" AND ");
     for (Assignment assignment : dml.assignments()) {
@@ -45,7 +54,7 @@ public record UnchangedKeys(Dml dml, List<Column> columns) implements Shortcut {
         if (column.isNamed(assignment.column().name())) {
           String constant = stored.of(column, assignment.value());
           if (constant == null) {
-            return Future.succeededFuture(Optional.empty());
+            return null;
           }
           same.add(
               (column.kind() == TypeKind.TEXT
@@ -55,8 +64,7 @@ public record UnchangedKeys(Dml dml, List<Column> columns) implements Shortcut {
         }
       }
     }
-    return Attempt.of(
-        batch, () -> batch.atomically(() -> new Run(batch, same.toString()).write(next)));
+    return same.toString();
   }
 
   /** Whether reading the rows first finds the very rows that the UPDATE will. */
