@@ -187,10 +187,28 @@ public final class ClientConnection {
     lastReply = reply;
     answering = true;
     channel.hold();
-    Steps.attempt(() -> command.apply(reply))
-        .eventually(reply::listening)
-        .onComplete(reply::end, failure -> channel.write(ErrorPacket.encode(asError(failure))))
-        .onComplete(ignored -> takeNext());
+    Future<Ok> result = Steps.attempt(() -> command.apply(reply));
+    result.onComplete(
+        ignored -> {
+          Future<Void> listening = reply.listening();
+          if (listening.isComplete()) {
+            end(reply, result);
+          } else {
+            listening.onComplete(over -> end(reply, result));
+          }
+        });
+  }
+
+  private void end(Reply reply, Future<Ok> result) {
+    try {
+      if (result.succeeded()) {
+        reply.end(result.result());
+      } else {
+        channel.write(ErrorPacket.encode(asError(result.cause())));
+      }
+    } finally {
+      takeNext();
+    }
   }
 
   private Reply newReply() {

@@ -89,10 +89,10 @@ public final class PreparedStatements {
     if (relayed != null) {
       return statement.call(session, relayed, values.size() > parameters, reply);
     }
-    return session
-        .preparation()
-        .fill(statement.text(), values)
-        .compose(sql -> run(id, flags, sql, values, reply));
+    Future<byte[]> filled = session.preparation().fill(statement.text(), values);
+    return filled.succeeded()
+        ? run(id, flags, filled.result(), values, reply)
+        : filled.compose(sql -> run(id, flags, sql, values, reply));
   }
 
   private Future<Ok> run(

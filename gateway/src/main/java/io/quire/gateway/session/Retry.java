@@ -72,9 +72,8 @@ final class Retry implements RowSink {
     return rowsGiven;
   }
 
-  Ok complete(Ok ok) {
+  void complete() {
     commit();
-    return ok;
   }
 
   /** The error follows the columns, as in MySQL. Only then does Connector/J report a timeout. */

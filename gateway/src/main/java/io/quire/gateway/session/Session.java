@@ -17,6 +17,7 @@ import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
+import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
 import io.quire.router.txn.SessionTransaction;
 import io.quire.router.txn.Settings;
@@ -124,12 +125,12 @@ public final class Session {
         transactions
             .attending(() -> Steps.attempt(() -> run(sql, sink)))
             .andThen(
-                ignored -> {
+                (ok, failure) -> {
                   locks.ended();
                   activity.ended();
                   watchReservedConnection();
-                })
-            .andThen(recorder);
+                  recorder.complete(ok, failure);
+                });
     running = result;
     return result;
   }
@@ -178,32 +179,39 @@ public final class Session {
     return timer.watch(
         statement.verb(),
         client().user(),
-        () ->
-            HomeNames.catchUp(statement, live)
-                .compose(ignored -> admit(sql, statement, new Retry(sink, repeatable))));
+        () -> {
+          Retry rows = new Retry(sink, repeatable);
+          Future<?> known = HomeNames.catchUp(statement, live);
+          return known.succeeded()
+              ? admit(sql, statement, rows)
+              : known.compose(ignored -> admit(sql, statement, rows));
+        });
   }
 
+  /** Nearly no statement has to wait, and each future in a chain costs it time twice. */
   private Future<Ok> admit(byte[] sql, Statement statement, Retry sink) {
-    return Steps.attempt(() -> Future.succeededFuture(namedStatements.subjectOf(statement)))
-        .compose(subject -> pass(subject))
-        .compose(
+    Future<?> passed = Steps.attempt(() -> pass(namedStatements.subjectOf(statement)));
+    return passed.succeeded()
+        ? attempt(sql, statement, sink)
+        : passed.compose(
             ignored -> attempt(sql, statement, sink),
             refusal -> fail(sql, false, refusal, execution(false)));
   }
 
-  /** A wait for a lock may outlast the lease, so the schema is confirmed again after one. */
   private Future<?> pass(Statement subject) {
     SchemaGate gate = new SchemaGate(subject, live, context);
-    return gate.pass()
-        .compose(
-            ignored -> {
-              Future<?> admitted = locks.admit(subject, resources);
-              return admitted.isComplete()
-                  ? admitted.mapEmpty()
-                  : admitted
-                      .compose(over -> HomeNames.catchUp(subject, live))
-                      .compose(known -> gate.pass().mapEmpty());
-            });
+    Future<?> current = gate.pass();
+    return current.succeeded() ? awaitLocks(gate) : current.compose(ignored -> awaitLocks(gate));
+  }
+
+  /** A wait for a lock may outlast the lease, so the schema is confirmed again after one. */
+  private Future<?> awaitLocks(SchemaGate gate) {
+    Future<?> admitted = locks.admit(gate.statement(), resources);
+    return admitted.isComplete()
+        ? admitted
+        : admitted
+            .compose(over -> HomeNames.catchUp(gate.statement(), live))
+            .compose(known -> gate.pass());
   }
 
   private Future<Ok> attempt(byte[] sql, Statement statement, Retry sink) {
@@ -212,18 +220,8 @@ public final class Session {
     boolean data = statement.verb().isData();
     NextTransaction next = new NextTransaction(transactions, transactions.next());
     return Steps.attempt(() -> dispatcher.dispatch(statement, execution, sink))
-        .map(sink::complete)
-        .map(
-            ok ->
-                ok.warnings() == 0
-                    ? ok
-                    : execution.diagnostics().settle(namedStatements.subjectOf(statement), ok))
-        .compose(
-            ok -> {
-              execution.diagnostics().noteOutcome(ok);
-              state.finished(execution.diagnostics(), sink.hasColumns() ? -1 : ok.affectedRows());
-              return Future.succeededFuture(ok);
-            },
+        .map(ok -> finish(statement, execution, sink, ok))
+        .recover(
             failure -> {
               if (sink.isWorthIt(failure, execution.catalog(), live)) {
                 return sink.pause(context)
@@ -238,6 +236,18 @@ public final class Session {
                               failure, namedStatements.subjectOf(statement), state.settings()))
                   .transform(ignored -> fail(sql, data, explained, execution));
             });
+  }
+
+  private Ok finish(Statement statement, Execution execution, Retry sink, Ok reply) {
+    sink.complete();
+    Diagnostics diagnostics = execution.diagnostics();
+    Ok ok =
+        reply.warnings() == 0
+            ? reply
+            : diagnostics.settle(namedStatements.subjectOf(statement), reply);
+    diagnostics.noteOutcome(ok);
+    state.finished(diagnostics, sink.hasColumns() ? -1 : ok.affectedRows());
+    return ok;
   }
 
   /** A client's text, as this session reads it now. Fails only if the lexer does. */

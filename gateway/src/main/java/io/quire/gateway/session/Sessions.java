@@ -2,6 +2,7 @@ package io.quire.gateway.session;
 
 import io.quire.control.tracker.LiveCatalog;
 import io.quire.gateway.statement.SessionDirectory;
+import io.quire.router.backend.Variables;
 import io.quire.router.catalog.Catalog;
 import java.util.List;
 import java.util.Map;
@@ -28,6 +29,12 @@ public final class Sessions implements SessionDirectory {
 
   private final Map<Long, Session> byId = new ConcurrentHashMap<>();
   private final AtomicInteger definitions = new AtomicInteger();
+  private final CommonVariables variables = new CommonVariables();
+
+  @Override
+  public Variables common(Variables own) {
+    return variables.of(own);
+  }
 
   @Override
   public long schemaVersion(Catalog catalog) {

@@ -43,7 +43,11 @@ public final class PreparedText {
 
   /** The statement with these values. */
   Future<byte[]> fill(List<ParameterValue> values, SessionState state, Execution execution) {
-    return catchUp(state.sessions().schemaVersion(execution.catalog()), execution)
+    Future<?> current = catchUp(state.sessions().schemaVersion(execution.catalog()), execution);
+    if (current.succeeded() && !mayBeUnconvertible(values, execution)) {
+      return Steps.attempt(() -> Future.succeededFuture(template.fill(values, state.dialect())));
+    }
+    return current
         .compose(ignored -> requireConvertible(values, execution))
         .map(ignored -> template.fill(values, state.dialect()));
   }
@@ -69,12 +73,16 @@ public final class PreparedText {
    * Text that its column's character set cannot hold is always an error as a parameter. As a
    * literal in a lenient write, it would be stored as question marks.
    */
+  private boolean mayBeUnconvertible(List<ParameterValue> values, Execution execution) {
+    return writes
+        && values.stream().anyMatch(ParameterValue::isTextBeyondAscii)
+        && (ignores
+            || !(execution.hasMode("STRICT_TRANS_TABLES")
+                || execution.hasMode("STRICT_ALL_TABLES")));
+  }
+
   private Future<?> requireConvertible(List<ParameterValue> values, Execution execution) {
-    if (!writes
-        || values.stream().noneMatch(ParameterValue::isTextBeyondAscii)
-        || (!ignores
-            && (execution.hasMode("STRICT_TRANS_TABLES")
-                || execution.hasMode("STRICT_ALL_TABLES")))) {
+    if (!mayBeUnconvertible(values, execution)) {
       return Future.succeededFuture();
     }
     return collations(execution)

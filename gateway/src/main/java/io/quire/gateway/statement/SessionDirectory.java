@@ -1,5 +1,6 @@
 package io.quire.gateway.statement;
 
+import io.quire.router.backend.Variables;
 import io.quire.router.catalog.Catalog;
 import java.util.Map;
 
@@ -10,6 +11,9 @@ public interface SessionDirectory {
 
   /** Changes whenever a prepared statement's parameters may have got other types. */
   long schemaVersion(Catalog catalog);
+
+  /** Equal variables, which other sessions may have too. */
+  Variables common(Variables own);
 
   /** Notes that a client has changed a definition. */
   void noteDefinition();

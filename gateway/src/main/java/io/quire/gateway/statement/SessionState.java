@@ -185,7 +185,7 @@ public final class SessionState {
 
   private Settings settingsOf(Variables variables) {
     return new Settings(
-        variables,
+        sessions.common(variables),
         value(variables, "autocommit").equals("1"),
         new Characteristics(
             Isolation.ofVariable(value(variables, facts.isolationVariable())),

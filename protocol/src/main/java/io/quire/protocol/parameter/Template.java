@@ -84,8 +84,13 @@ public final class Template {
 
   /** The statement with these values, for a session that now reads SQL in this dialect. */
   public byte[] fill(List<ParameterValue> values, Dialect now) {
-    pieces.forEach(piece -> dialect.requireReadAlike(piece, now));
-    long room = length + values.stream().mapToLong(value -> value.bytes().length + 16L).sum();
+    if (!dialect.equals(now)) {
+      pieces.forEach(piece -> dialect.requireReadAlike(piece, now));
+    }
+    long room = length;
+    for (ParameterValue value : values) {
+      room += value.bytes().length + 16L;
+    }
     ByteArrayOutputStream out = new ByteArrayOutputStream((int) Math.min(room, 1 << 30));
     Literals literals = new Literals(now, out);
     for (int i = 0; i < markers.size(); i++) {

@@ -3,6 +3,7 @@ package io.quire.protocol.wire;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.Arrays;
+import java.util.List;
 
 /** The packet that describes one column of a result. */
 public final class ColumnDefinition {
@@ -35,17 +36,19 @@ public final class ColumnDefinition {
   /** The same column, said to come from another database and table if it comes from any. */
   public static byte[] relocated(byte[] definition, byte[] database, byte[] table) {
     PayloadReader in = new PayloadReader(definition);
-    byte[] catalog = in.lengthEncodedBytes();
-    byte[] oldDatabase = in.lengthEncodedBytes();
-    byte[] alias = in.lengthEncodedBytes();
-    byte[] oldTable = in.lengthEncodedBytes();
-    return new PayloadWriter()
-        .lengthEncodedBytes(catalog)
-        .lengthEncodedBytes(oldDatabase.length == 0 ? oldDatabase : database)
-        .lengthEncodedBytes(alias)
-        .lengthEncodedBytes(oldTable.length == 0 ? oldTable : table)
-        .bytes(in.rest())
-        .build();
+    PayloadWriter out = new PayloadWriter(definition.length + database.length + table.length);
+    for (byte[] name : List.of(database, table)) {
+      // The catalog comes before the one, and the alias before the other.
+      in.copyValueTo(out);
+      long oldLength = in.lengthEncoded();
+      in.skip(oldLength);
+      if (oldLength == 0) {
+        out.lengthEncoded(0);
+      } else {
+        out.lengthEncodedBytes(name);
+      }
+    }
+    return out.bytes(definition, in.position(), definition.length - in.position()).build();
   }
 
   public static byte[] database(byte[] definition) {

@@ -148,8 +148,8 @@ public final class PlanContext {
     }
     Pruner pruner = new Pruner(placement, where);
     BitSet found = pruner.tables(keys(tokens, pruner.textsToWeigh(), placement.keyType()));
-    return found.isEmpty()
-        ? table.parts().subList(0, 1)
+    return found.cardinality() <= 1
+        ? List.of(table.parts().get(Math.max(0, found.nextSetBit(0))))
         : found.stream().mapToObj(table.parts()::get).toList();
   }
 

@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns values of a shard key column into keys. It answers null wherever MySQL must be asked. */
 public record KeyType(Column column) {
-  private static final Pattern INTEGER = Pattern.compile("[-+]?\\d{1,20}");
+  private static final int MOST_DIGITS = 20;
+  private static final Pattern INTEGER = Pattern.compile("[-+]?\\d{1," + MOST_DIGITS + "}");
   private static final Pattern PLAIN_BYTES = Pattern.compile("[ -~&&[^'\"\\\\]]*");
   private static final Map<String, Integer> BITS =
       Map.of("tinyint", 8, "smallint", 16, "mediumint", 24, "int", 32, "bigint", 64);
@@ -63,8 +64,20 @@ public record KeyType(Column column) {
   /** The key of an integer or date as the map writes it. */
   public @Nullable Key parse(String text) {
     return column.kind() == TypeKind.INTEGER
-        ? (INTEGER.matcher(text).matches() ? ofShown(text) : null)
+        ? isCanonical(text)
+            ? Key.ascii(text)
+            : INTEGER.matcher(text).matches() ? ofShown(text) : null
         : column.kind().isDated() ? DateKeys.parse(text, column) : null;
+  }
+
+  /** Whether it is an integer with no sign and no leading zero, as nearly every key is. */
+  private static boolean isCanonical(String text) {
+    for (int i = 0; i < text.length(); i++) {
+      if (text.charAt(i) < (i == 0 ? '1' : '0') || text.charAt(i) > '9') {
+        return false;
+      }
+    }
+    return !text.isEmpty() && text.length() <= MOST_DIGITS;
   }
 
   /** The key that a constant is compared as. For a TIMESTAMP it is still in the client's zone. */

@@ -14,13 +14,18 @@ import org.jspecify.annotations.Nullable;
  * @param bounds for the range method, ascending; each starts the next table
  */
 public record Placement(TableRule.Method method, KeyType keyType, int tables, List<Key> bounds) {
+  private static final int DIGITS_OF_A_LONG = 18;
+
   public int tableOf(Key key) {
     if (key.isNull()) {
       return 0;
     }
     return switch (method) {
       case HASH -> KeyHash.table(KeyHash.of(key.bytes()), tables);
-      case MOD -> new BigInteger(key.text()).mod(BigInteger.valueOf(tables)).intValue();
+      case MOD ->
+          key.bytes().length <= DIGITS_OF_A_LONG
+              ? Math.floorMod(Long.parseLong(key.text()), tables)
+              : new BigInteger(key.text()).mod(BigInteger.valueOf(tables)).intValue();
       case RANGE -> {
         int found = Collections.binarySearch(bounds, key, keyType::compare);
         yield found >= 0 ? found + 1 : -found - 1;
