@@ -170,6 +170,31 @@ class MergeIT {
     twin.agree("ROLLBACK");
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"REPEATABLE READ", "READ COMMITTED"})
+  void aRowThatIsLockedByItsKeyLeavesOtherTablesAlone(String isolation) {
+    twin.agree("SET SESSION TRANSACTION ISOLATION LEVEL " + isolation, "BEGIN");
+    twin.agree("SELECT * FROM u WHERE id = 39 FOR UPDATE");
+    try (Twin other = deployment.twin()) {
+      other.agree("SET innodb_lock_wait_timeout = 1", "BEGIN");
+      for (int id = 41; id < 50; id++) {
+        other.agree("INSERT INTO u VALUES (%1$d, %1$d, '')".formatted(id));
+      }
+      other.agree("ROLLBACK");
+    }
+    twin.agree(
+        "INSERT INTO u VALUES (60, 1, 'new')",
+        "SELECT * FROM u WHERE id = 60",
+        "DELETE FROM u WHERE id = 5",
+        "UPDATE u SET k = 3 WHERE id = 6");
+    for (String lock : List.of("", " FOR SHARE", " ORDER BY id LIMIT 1 FOR UPDATE")) {
+      for (String key : List.of("4", "5", "6", "60", "99", "'7' AND v = 7", "7 AND k = 0")) {
+        twin.agree("SELECT * FROM u WHERE id = " + key + lock);
+      }
+    }
+    twin.agree("ROLLBACK");
+  }
+
   @Test
   void totalsThatWereGatheredAfterAllAreNextGatheredAtOnce() {
     String warning = "SELECT SUM(k) FROM u WHERE v < ";

@@ -104,6 +104,11 @@ public final class Execution {
     return visibility != null;
   }
 
+  /** Whether another operator has settled what it sees, or on which connections. */
+  boolean isPartOfARead() {
+    return visibility != null || connections != null;
+  }
+
   /** What a read of these tables would see now. */
   public Visibility visibility(Collection<PhysicalTable> tables, RowAccess access) {
     return visibility(tables, false, access);

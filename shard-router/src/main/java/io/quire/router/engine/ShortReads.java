@@ -1,5 +1,8 @@
 package io.quire.router.engine;
 
+import java.util.Set;
+import java.util.HashMap;
+import java.util.Map;
 import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.Literal;
 import io.quire.router.catalog.TableShard;
@@ -35,23 +38,29 @@ record ShortReads(Scan scan) {
     if (!scan.joins().isEmpty() || scan.limit().offset() > 0 || scan.limit().count() == 0) {
       return false;
     }
-    List<Column> fixed = new ArrayList<>();
-    for (Condition each : Condition.conjuncts(condition)) {
-      if (each instanceof Condition.Test test
-          && test.comparison() == Condition.Comparison.IN
-          && test.values().size() == 1) {
-        Column column = columnOf(test);
-        if (column != null && isComparedAsStored(column, test.values().get(0))) {
-          fixed.add(column);
-        }
-      }
-    }
+    Set<Column> fixed = equated(condition).keySet();
     return scan.table().spanningKeys().stream()
         .anyMatch(
             key ->
                 key.parts().stream()
                     .allMatch(
                         part -> fixed.stream().anyMatch(column -> column.isNamed(part.column()))));
+  }
+
+  /** The columns that must equal one constant, which equals at most one of their values. */
+  Map<Column, Literal> equated(Condition condition) {
+    Map<Column, Literal> fixed = new HashMap<>();
+    for (Condition each : Condition.conjuncts(condition)) {
+      if (each instanceof Condition.Test test
+          && test.comparison() == Condition.Comparison.IN
+          && test.values().size() == 1) {
+        Column column = columnOf(test);
+        if (column != null && isComparedAsStored(column, test.values().get(0))) {
+          fixed.put(column, test.values().get(0));
+        }
+      }
+    }
+    return fixed;
   }
 
   private static boolean isComparedAsStored(Column column, Literal value) {

@@ -1,5 +1,6 @@
 package io.quire.router.planner;
 
+import io.quire.router.engine.LocatedRead;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
@@ -81,7 +82,7 @@ public final class ScanPlanner {
     if (chosen == null) {
       return null;
     }
-    Operator whole = LockingRead.around(chosen, scan);
+    Operator whole = LocatedRead.around(LockingRead.around(chosen, scan), scan);
     // A count that a rule takes reads no rows.
     return scan.table().rule().lookup().isEmpty()
             || (scan.select().isOnlyCounts() && !(chosen instanceof ScanCount))
