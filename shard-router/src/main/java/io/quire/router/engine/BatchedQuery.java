@@ -24,6 +24,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.IntFunction;
@@ -42,6 +43,7 @@ final class BatchedQuery {
   private static final int MOST_TABLES_IN_A_STATEMENT = 64;
   private static final int LONGEST_PREPARED_BYTES = 2048;
   private static final int MOST_GAPS_IN_AN_ARM = 200;
+  private static final long QUICK_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
   private static final Pattern DIGITS = Pattern.compile("\\d{1,18}");
 
   /** A longer list comes in too many lengths, and parsing is a small part of its cost. */
@@ -95,6 +97,7 @@ final class BatchedQuery {
   private final Map<Boolean, List<Statement>> ofSampleTables = new ConcurrentHashMap<>();
   private volatile @Nullable Columns columns;
   private volatile boolean unionsVary;
+  private volatile boolean quick;
 
   BatchedQuery(Batchable plan, QueryFingerprint sample) {
     this.plan = plan;
@@ -138,6 +141,11 @@ final class BatchedQuery {
     return hasAllGaps;
   }
 
+  /** Whether it is a client's own read of one table, as the plan cache keeps them. */
+  boolean mayBeKept() {
+    return scan.joins().isEmpty() && QueryFingerprint.known(sample.tokens()) != null;
+  }
+
   /** Whether its gaps take integers, and the servers had better keep its statements prepared. */
   boolean isPrepared() {
     return prepared;
@@ -147,6 +155,15 @@ final class BatchedQuery {
   long bytes() {
     return (long) (namedColumns.length + sample.tokens().sql().length)
         * scan.table().parts().size();
+  }
+
+  void noteDuration(long nanos) {
+    quick = nanos < QUICK_NANOS;
+  }
+
+  /** Whether its latest read took so little that making it twice would not matter. */
+  boolean wasQuick() {
+    return quick;
   }
 
   /** What fills its gaps for one query. */

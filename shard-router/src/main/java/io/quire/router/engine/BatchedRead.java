@@ -116,7 +116,9 @@ public final class BatchedRead {
 
   /** Says whether it has the whole result. */
   Future<Boolean> on(Connections connections) {
+    long start = System.nanoTime();
     return Steps.together(readers, each -> each.send(connections.to(each.statement.server())))
+        .onSuccess(ignored -> query.noteDuration(System.nanoTime() - start))
         .map(ignored -> isWhole());
   }
 
@@ -133,6 +135,15 @@ public final class BatchedRead {
             (server, connection) ->
                 Steps.together(requireNonNull(byServer.get(server)), each -> each.send(connection)))
         .map(ignored -> isWhole());
+  }
+
+  boolean asksEachServerOnce() {
+    for (int i = 1; i < readers.size(); i++) {
+      if (readers.get(i).statement.server().equals(readers.get(i - 1).statement.server())) {
+        return false;
+      }
+    }
+    return true;
   }
 
   List<TableShard> parts() {
@@ -211,10 +222,20 @@ public final class BatchedRead {
       return statement.tables().size() > 1;
     }
 
+    /** Once the columns are known another takes its place, and a connection keeps few. */
+    private boolean isSentOnce() {
+      Server first = parts.get(0).server();
+      return known == null
+          && query.mayBeKept()
+          && statement.server().equals(first)
+          && readers.size() > 1
+          && readers.get(1).statement.server().equals(first);
+    }
+
     Future<Ok> send(Connection connection) {
       List<BatchedQuery.Gap> gaps = statement.gaps();
       Future<Ok> reply;
-      if (query.isPrepared()) {
+      if (query.isPrepared() && !isSentOnce()) {
         long[] integers = new long[gaps.size()];
         Arrays.setAll(integers, at -> values.integer(gaps.get(at).slot()));
         reply = connection.query(statement.sql(), new Values(integers), this);

@@ -20,7 +20,7 @@ record BatchedRun(BatchedQuery query, Scan scan, QueryFingerprint values, Execut
    * @param oneRow as {@link ShortReads#findsAtMostOneRow}
    */
   Future<Boolean> tryGiving(boolean oneRow, RowSink sink) {
-    return (oneRow && execution.checksOwnSnapshots(scan) ? findOne() : inSnapshot())
+    return (oneRow && execution.checksOwnSnapshots(scan) ? findOne() : readAll())
         .map(read -> read.isPresent() && query.plan().give(read.get(), execution, sink));
   }
 
@@ -35,7 +35,21 @@ record BatchedRun(BatchedQuery query, Scan scan, QueryFingerprint values, Execut
             whole ->
                 !whole || read.rows().size() == 1
                     ? Future.succeededFuture(Optional.of(read).filter(any -> whole))
-                    : inSnapshot());
+                    : readAll());
+  }
+
+  /** A statement sees one state of its server, so one for each may need no transaction. */
+  private Future<Optional<BatchedRead>> readAll() {
+    BatchedRead read = newRead();
+    return !query.wasQuick() || !read.asksEachServerOnce()
+        ? inSnapshot()
+        : execution
+            .readAtOnce(scan, read::on)
+            .compose(
+                whole ->
+                    whole == null
+                        ? inSnapshot()
+                        : Future.succeededFuture(Optional.of(read).filter(any -> whole)));
   }
 
   private Future<Optional<BatchedRead>> inSnapshot() {

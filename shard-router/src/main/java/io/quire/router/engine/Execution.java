@@ -309,6 +309,20 @@ public final class Execution {
         : transactions.reads().read(serversOf(scan), settings, scan.visibility(), watched);
   }
 
+  /** For one statement on each server, whose rows are held back. Null if it must be read again. */
+  <T> Future<@Nullable T> readAtOnce(Scan scan, Function<Connections, Future<T>> work) {
+    note(scan);
+    return isPartOfARead()
+        ? Future.succeededFuture()
+        : transactions
+            .reads()
+            .readAtOnce(
+                serversOf(scan),
+                settings,
+                scan.visibility(),
+                all -> watching(all.byServer().values(), () -> work.apply(all)));
+  }
+
   /** Whether a read would open snapshots on several servers, for itself alone, and compare them. */
   boolean checksOwnSnapshots(Scan scan) {
     return connections == null

@@ -1,27 +1,28 @@
 package io.quire.router.engine;
 
-import java.util.regex.Pattern;
-import io.quire.router.backend.Pools;
-import io.quire.router.txn.Steps;
-import io.vertx.core.Future;
-import io.quire.router.txn.SessionTransaction;
-import io.quire.router.config.Server;
-import java.util.StringJoiner;
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Select;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.wire.Ok;
+import io.quire.protocol.wire.RowSink;
+import io.quire.router.backend.Pools;
+import io.quire.router.catalog.TableShard;
+import io.quire.router.config.PhysicalTable;
+import io.quire.router.config.Server;
+import io.quire.router.txn.SessionTransaction;
+import io.quire.router.txn.Steps;
+import io.quire.router.txn.Visibility;
+import io.vertx.core.Future;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import io.quire.router.config.PhysicalTable;
-import io.quire.router.catalog.TableShard;
-import io.quire.protocol.wire.Ok;
-import java.util.HashMap;
-import java.util.Map;
-import io.quire.protocol.sql.SqlBuilder;
-import java.util.List;
-import io.quire.router.txn.Visibility;
-import java.util.Set;
-import java.util.Locale;
-import io.quire.protocol.sql.Expression;
-import io.quire.protocol.wire.RowSink;
+
 /**
  * A read of one row by a unique key without the shard key, in a transaction that cannot batch it.
  * It goes to the table in which that row was just seen, and so locks no gap in the others and

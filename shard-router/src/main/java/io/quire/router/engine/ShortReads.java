@@ -1,15 +1,15 @@
 package io.quire.router.engine;
 
-import java.util.Set;
-import java.util.HashMap;
-import java.util.Map;
 import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.Literal;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 

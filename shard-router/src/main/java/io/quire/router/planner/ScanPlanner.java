@@ -1,6 +1,5 @@
 package io.quire.router.planner;
 
-import io.quire.router.engine.LocatedRead;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
@@ -17,6 +16,7 @@ import io.quire.router.engine.BatchedRead;
 import io.quire.router.engine.Concatenate;
 import io.quire.router.engine.Grouping;
 import io.quire.router.engine.Joins;
+import io.quire.router.engine.LocatedRead;
 import io.quire.router.engine.LockingPage;
 import io.quire.router.engine.LockingRead;
 import io.quire.router.engine.Merge;
