@@ -10,7 +10,7 @@ import java.util.List;
 record KeyQueries(List<Table> tables, Dice dice, Queries queries) {
   String next() {
     Expressions in = table("a0", true);
-    return switch (dice.below(12)) {
+    return switch (dice.below(15)) {
       case 0, 1, 2 -> filtered(in);
       case 3 -> selected(in);
       case 4 -> grouped(in);
@@ -18,6 +18,7 @@ record KeyQueries(List<Table> tables, Dice dice, Queries queries) {
       case 6, 7 -> derived(in);
       case 8 -> pinned(in);
       case 9, 10 -> joinedPage(in);
+      case 11, 12, 13 -> new LookupQueries(tables, dice).next();
       default -> groupedJoin(in);
     };
   }

@@ -106,6 +106,13 @@ public record Expression(Tokens tokens, Span span) {
         : null;
   }
 
+  /** The block, if it is NOT EXISTS of one block and nothing else. */
+  public @Nullable QueryBlock notExisting() {
+    return tokens.is(span.from(), "NOT")
+        ? part(new Span(span.from() + 1, span.to())).unbracketed().existing()
+        : null;
+  }
+
   /**
    * The column of {@code c IN (...)}, {@code c NOT IN (...)} or {@code NOT (c IN (...))}, if it is
    * one of these with this subquery.

@@ -88,6 +88,14 @@ public final class ColumnDefinition {
         .build();
   }
 
+  /** The same column as an outer join gives it. */
+  public static byte[] nullable(byte[] definition) {
+    byte[] changed = definition.clone();
+    int flags = new PayloadReader(definition).skipValues(6).skip(8).position();
+    changed[flags] = (byte) (changed[flags] & ~NOT_NULL);
+    return changed;
+  }
+
   private static byte[] of(String label, int collation, int length, int type, int flags) {
     return new PayloadWriter()
         .lengthEncodedBytes("def".getBytes(UTF_8))

@@ -99,6 +99,13 @@ public record Variables(
     return values.getOrDefault(name, baseline.get(name));
   }
 
+  /** Whether even the digits in a result take several bytes each. */
+  public boolean hasWideResults() {
+    String results = inForce("character_set_results");
+    return results != null
+        && (results.equals("ucs2") || results.startsWith("utf16") || results.equals("utf32"));
+  }
+
   /** The statement that gives a new connection these variables. */
   public String setSql() {
     return NONE.changeTo(this);

@@ -181,7 +181,10 @@ public final class RouteTemplate {
     @Override
     public Future<Ok> run(Execution execution, RowSink sink) {
       LogicalResult result = new LogicalResult(sample.scan(), execution, sink);
-      return mayShare && execution.transactions().isPlainAutocommit(execution.settings())
+      // A part of a larger read must stay in that one's snapshot.
+      return mayShare
+              && !execution.isGathering()
+              && execution.transactions().isPlainAutocommit(execution.settings())
           ? shared(execution, result)
           : alone(execution, result);
     }

@@ -98,6 +98,10 @@ final class Binder {
     return relations.get(reference);
   }
 
+  List<Relation> relations() {
+    return List.copyOf(relations.values());
+  }
+
   /** The column of this block's own tables that a name means, or null. */
   @Nullable Field resolve(QueryBlock block, @Nullable ColumnName name) {
     return resolve(block, name, block.span());

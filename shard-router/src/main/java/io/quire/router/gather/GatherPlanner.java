@@ -53,14 +53,15 @@ record GatherPlanner(PlanContext context) {
       String locking,
       boolean ownView,
       Function<Binder, Map<Span, String>> edits) {
-    Draft draft = draft(written, locking, ownView);
+    Draft draft = draft(written, bind(written), locking, ownView);
     edits.apply(draft.binder).forEach(draft.rewrite::replace);
     return draft.complete(columns, selectLimit);
   }
 
   /** The same for a statement that only reads, whose joins may then read less. */
-  Operator query(Tokens written, List<byte[]> columns, Limit selectLimit, String locking) {
-    Draft draft = draft(written, locking, false);
+  Operator query(
+      Tokens written, Binder binder, List<byte[]> columns, Limit selectLimit, String locking) {
+    Draft draft = draft(written, binder, locking, false);
     JoinPage page = draft.allowsRounds() ? JoinPage.of(draft.binder) : null;
     DrivingRows.Batch batch = page == null ? null : page.firstBatch(draft.binder, draft.rewrite);
     return query(draft, page, batch, written, columns, selectLimit);
@@ -83,7 +84,7 @@ record GatherPlanner(PlanContext context) {
     GrowingPage.Replan replan =
         (later, next) -> {
           GatherPlanner planner = new GatherPlanner(later);
-          Draft again = planner.draft(written, "", false);
+          Draft again = planner.draft(written, planner.bind(written), "", false);
           return planner.query(
               again, JoinPage.of(again.binder), next, written, columns, selectLimit);
         };
@@ -93,7 +94,8 @@ record GatherPlanner(PlanContext context) {
         : new GrowingPage(page, draft.complete(columns, selectLimit), driver, replan);
   }
 
-  private Draft draft(Tokens written, String locking, boolean ownView) {
+  /** Finds what the names mean in a statement that has been validated. */
+  Binder bind(Tokens written) {
     QueryBlocks queryBlocks = QueryBlocks.of(written, context.catalog());
     queryBlocks.requireComplete();
     if (written.facts().calls("DEFAULT") || written.facts().mentions("_rowid"::equalsIgnoreCase)) {
@@ -106,7 +108,10 @@ record GatherPlanner(PlanContext context) {
     Map<String, Relation> relations =
         context.relations(
             queryBlocks.tables().stream().map(each -> requireNonNull(each.name()).name()).toList());
-    Binder binder = new Binder(queryBlocks, relations);
+    return new Binder(queryBlocks, relations);
+  }
+
+  private Draft draft(Tokens written, Binder binder, String locking, boolean ownView) {
     Rewrite rewrite = new Rewrite(binder, usualLocking(written, locking));
     boolean gathersAll =
         ownView
@@ -114,10 +119,10 @@ record GatherPlanner(PlanContext context) {
             || context.session().inTransaction()
             || context.session().hasReservedConnection();
     if (gathersAll) {
-      refuseStoredFunctions(queryBlocks.tokens());
+      refuseStoredFunctions(binder.tokens());
     }
     return new Draft(
-        binder, rewrite, visibility(relations.values(), access(written, locking)), gathersAll);
+        binder, rewrite, visibility(binder.relations(), access(written, locking)), gathersAll);
   }
 
   /**

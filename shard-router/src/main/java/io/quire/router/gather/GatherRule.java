@@ -12,12 +12,29 @@ import java.util.List;
 public final class GatherRule implements QueryRule {
   @Override
   public Operator plan(Statement query, PlanContext context) {
+    return plan(query, context, true);
+  }
+
+  private static Operator plan(Statement query, PlanContext context, boolean mayLookUp) {
     SessionView session = context.session();
     List<byte[]> columns = context.describe(query.text().sql()).columns();
     // MySQL locks the rows that SET and DO read, which only a longer transaction can tell.
     boolean locks =
         (query.verb() == Verb.SET || query.verb() == Verb.DO) && session.inTransaction();
-    return new GatherPlanner(context)
-        .query(query.text(), columns, session.selectLimit(), locks ? "LOCK IN SHARE MODE" : "");
+    GatherPlanner planner = new GatherPlanner(context);
+    Binder binder = planner.bind(query.text());
+    Operator lookup =
+        mayLookUp
+            ? new LookupJoinPlanner(binder, context)
+                .plan(query, (again, later) -> plan(again, later, false))
+            : null;
+    return lookup != null
+        ? lookup
+        : planner.query(
+            query.text(),
+            binder,
+            columns,
+            session.selectLimit(),
+            locks ? "LOCK IN SHARE MODE" : "");
   }
 }

@@ -38,7 +38,7 @@ record JoinPage(QueryBlock block, From.Table driver, Fragment order, Limit limit
     QueryBlock root = tokens.queries().onlyOuterBlock(tokens.all());
     // The statement may be run more than once.
     if (root == null
-        || root.span().to() != tokens.size()
+        || !tokens.all().after(root.span()).isEmpty()
         || root.has(QueryBlock.Clause.INTO)
         || binder.isStateful()
         || tokens.facts().calculatesFoundRows()

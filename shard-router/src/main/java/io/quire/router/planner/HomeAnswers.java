@@ -40,9 +40,6 @@ final class HomeAnswers {
    */
   private static final int[] UNUSABLE = {1142, 1146, 1356, 1449};
 
-  /** In these the probe's answer could not be read. */
-  private static final Set<String> WIDE = Set.of("ucs2", "utf16", "utf16le", "utf32");
-
   /** Its time is by {@link System#nanoTime}, from before home was asked. */
   private record Answer<T>(T value, Catalog catalog, long askedAt) {}
 
@@ -202,11 +199,10 @@ final class HomeAnswers {
 
   /** MariaDB's probe costs more than it would save. */
   private static boolean canWatch(Set<String> plain, Execution execution) {
-    String results = execution.settings().variables().inForce("character_set_results");
     return !execution.transactions().hasLockedTables()
         && (plain.isEmpty()
             || (!execution.catalog().facts().isMariaDb()
-                && (results == null || !WIDE.contains(results))
+                && !execution.settings().variables().hasWideResults()
                 && plain.stream().noneMatch(execution.resources()::mayBeTemporary)));
   }
 

@@ -1,5 +1,6 @@
 package io.quire.router.planner;
 
+import io.quire.protocol.sql.Memo;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.WriteStatement;
 import io.quire.router.catalog.Catalog;
@@ -59,6 +60,13 @@ public final class Planner {
   }
 
   Operator query(Statement query, PlanContext context) {
+    // A late rule may have left one of its own, which takes this fingerprint's queries at once.
+    Memo memo = Memo.of(query.text(), context.catalog());
+    QueryRule known = memo == null ? null : memo.find(QueryRule.class, QueryRule.class);
+    Operator ready = known == null ? null : known.plan(query, context);
+    if (ready != null) {
+      return ready;
+    }
     for (QueryRule rule : queryRules) {
       Operator plan = rule.plan(query, context);
       if (plan != null) {

@@ -1,0 +1,260 @@
+package io.quire.router.gather;
+
+import static java.util.Objects.requireNonNull;
+
+import io.quire.protocol.sql.From;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.OrderBy;
+import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.SelectItem;
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.join.JoinPlan;
+import io.quire.router.join.JoinStep;
+import io.quire.router.planner.Relation;
+import io.quire.router.schema.Column;
+import io.quire.router.schema.TypeKind;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+
+/** One attempt to write a block as a {@link JoinPlan}, which starts from a given table. */
+final class JoinSteps {
+  private static final int MOST_SPARE_ROWS = 100;
+  private static final Set<TypeKind> SORTABLE =
+      Set.of(TypeKind.INTEGER, TypeKind.DECIMAL, TypeKind.DATE, TypeKind.DATETIME);
+
+  private final Binder binder;
+  private final QueryBlock block;
+  private final JoinConditions conditions;
+  private final From.Table first;
+  private final Limit limit;
+  private final List<From.Table> placed = new ArrayList<>();
+  private final List<JoinConditions.Equality> unused;
+  private final Map<From.Table, List<String>> hidden = new HashMap<>();
+  private final Map<From.Table, List<JoinStep.Match>> matches = new HashMap<>();
+  private final Map<From.Table, List<JoinStep.Item>> items = new HashMap<>();
+  private final List<Integer> output = new ArrayList<>();
+  private final List<JoinPlan.Sort> sort = new ArrayList<>();
+  private String firstOrder = "";
+  private boolean followsFirst;
+
+  JoinSteps(Binder binder, QueryBlock block, JoinConditions conditions, From.Table first) {
+    this.binder = binder;
+    this.block = block;
+    this.conditions = conditions;
+    this.first = first;
+    this.limit = Objects.requireNonNullElse(block.limit(), Limit.NONE);
+    this.unused = new ArrayList<>(conditions.equalities());
+  }
+
+  /** Null if that cannot be done, or is unlikely to read few rows. */
+  @Nullable JoinPlan plan() {
+    if (!placeTables() || !addItems() || !addOrder()) {
+      return null;
+    }
+    boolean isPage = followsFirst && limit.end() <= JoinPlan.MOST_ROWS;
+    if (!isPage && !binder.isLookedUp(first)) {
+      return null;
+    }
+    List<JoinStep.Place> nulls = conditions.nulls().stream().map(this::place).toList();
+    long rows =
+        isPage ? Math.min(JoinPlan.MOST_ROWS, limit.end() + spareRows()) : JoinPlan.MOST_ROWS + 1;
+    List<JoinStep> steps = new ArrayList<>();
+    for (From.Table table : placed) {
+      boolean leads = table.equals(first);
+      ShardedTable mapped = relation(table).sharded();
+      steps.add(
+          new JoinStep(
+              leads ? firstKind() : kind(table),
+              mapped == null || mapped.isBroadcast() ? null : mapped,
+              table.named(),
+              items.getOrDefault(table, List.of()),
+              requireNonNull(hidden.get(table)),
+              conditions.filters(table),
+              matches.getOrDefault(table, List.of()),
+              leads ? firstOrder : "",
+              leads ? rows : JoinPlan.MOST_ROWS + 1));
+    }
+    return new JoinPlan(steps, output, nulls, followsFirst, sort, limit);
+  }
+
+  private JoinStep.Kind firstKind() {
+    return kind(first) == JoinStep.Kind.INNER ? JoinStep.Kind.FIRST : JoinStep.Kind.FIRST_DISTINCT;
+  }
+
+  /** A bare inner join mostly follows a foreign key, and keeps every row. */
+  private long spareRows() {
+    boolean drops =
+        !conditions.nulls().isEmpty()
+            || placed.stream()
+                .skip(1)
+                .anyMatch(
+                    table ->
+                        switch (kind(table)) {
+                          case LEFT -> false;
+                          case INNER ->
+                              !conditions.filters(table).isEmpty() || !isFoundByKey(table);
+                          default -> true;
+                        });
+    return drops ? Math.min(MOST_SPARE_ROWS, 3 * limit.end() + 4) : 0;
+  }
+
+  private boolean isFoundByKey(From.Table table) {
+    List<Column> matched =
+        conditions.equalities().stream()
+            .map(each -> side(each, table))
+            .filter(Objects::nonNull)
+            .map(Binder.Field::column)
+            .toList();
+    return relation(table).schema().isUnique(matched);
+  }
+
+  /** Places all tables that the earlier ones lead to, round by round. */
+  private boolean placeTables() {
+    boolean isSet =
+        kind(first) == JoinStep.Kind.EXISTS
+            && unused.stream().filter(each -> side(each, first) != null).count() == 1;
+    if (kind(first) != JoinStep.Kind.INNER && !isSet) {
+      return false;
+    }
+    placed.add(first);
+    for (int before = 0; before < placed.size(); ) {
+      before = placed.size();
+      List<From.Table> known = List.copyOf(placed);
+      conditions.kinds().keySet().stream()
+          .filter(table -> !known.contains(table))
+          .forEach(table -> tryPlacing(table, known));
+    }
+    return unused.isEmpty() && placed.size() == conditions.kinds().size();
+  }
+
+  private void tryPlacing(From.Table table, List<From.Table> known) {
+    boolean inner = kind(table) == JoinStep.Kind.INNER;
+    List<JoinConditions.Equality> own =
+        unused.stream()
+            .filter(each -> side(each, table) != null)
+            .filter(
+                each ->
+                    inner
+                        ? (each.owner() == null || first.equals(each.owner()))
+                            && placed.contains(otherSide(each, table).reference())
+                        : table.equals(each.owner()))
+            .toList();
+    boolean isReached =
+        own.stream().allMatch(each -> known.contains(otherSide(each, table).reference()))
+            && own.stream()
+                .anyMatch(
+                    each -> binder.mayBeIndexed(table, requireNonNull(side(each, table)).column()));
+    if (isReached) {
+      placed.add(table);
+      unused.removeAll(own);
+      matches.put(
+          table,
+          own.stream()
+              .map(
+                  each ->
+                      new JoinStep.Match(
+                          place(requireNonNull(side(each, table))).hidden(),
+                          place(otherSide(each, table))))
+              .toList());
+    }
+  }
+
+  private static Binder.@Nullable Field side(JoinConditions.Equality equality, From.Table table) {
+    return equality.left().reference().equals(table)
+        ? equality.left()
+        : equality.right().reference().equals(table) ? equality.right() : null;
+  }
+
+  private static Binder.Field otherSide(JoinConditions.Equality equality, From.Table table) {
+    return equality.left().reference().equals(table) ? equality.right() : equality.left();
+  }
+
+  private boolean addItems() {
+    for (SelectItem item : block.items()) {
+      Binder.Field field = binder.resolve(block, item.expression().column());
+      if (item.isStar()) {
+        List<From.Table> meant =
+            block.from().tables().stream()
+                .filter(table -> item.starTable() == null || table.alias().equals(item.starTable()))
+                .toList();
+        if (meant.isEmpty()) {
+          return false;
+        }
+        meant.forEach(table -> addItem(table, new JoinStep.Item(item.whole(), table.alias())));
+      } else if (field != null || item.expression().position() > 0) {
+        addItem(field == null ? first : field.reference(), new JoinStep.Item(item.whole(), null));
+      } else {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private void addItem(From.Table table, JoinStep.Item item) {
+    items.computeIfAbsent(table, any -> new ArrayList<>()).add(item);
+    output.add(placed.indexOf(table));
+  }
+
+  /** The first table's servers sort as far as that decides the order, and the gateway the rest. */
+  private boolean addOrder() {
+    List<OrderBy.Term> terms = block.orderBy().terms();
+    List<Binder.Field> fields = new ArrayList<>();
+    for (OrderBy.Term written : terms) {
+      Terms.Term term = new Terms(binder, block).term(written.expression(), true);
+      if (term == null || term.field() == null) {
+        return false;
+      }
+      fields.add(term.field());
+    }
+    List<Column> own =
+        fields.stream()
+            .takeWhile(field -> field.reference().equals(first))
+            .map(Binder.Field::column)
+            .toList();
+    followsFirst =
+        own.size() == fields.size() || (!own.isEmpty() && relation(first).schema().isUnique(own));
+    StringJoiner order = new StringJoiner(", ", " ORDER BY ", "").setEmptyValue("");
+    for (int i = 0; i < fields.size(); i++) {
+      Binder.Field field = fields.get(i);
+      boolean descending = terms.get(i).descending();
+      if (followsFirst && i < own.size()) {
+        order.add(sql(field) + (descending ? " DESC" : ""));
+      } else if (SORTABLE.contains(field.column().kind())) {
+        sort.add(new JoinPlan.Sort(place(field), descending));
+      } else {
+        return false;
+      }
+    }
+    firstOrder = order.toString();
+    return true;
+  }
+
+  private JoinStep.Place place(Binder.Field field) {
+    List<String> columns = hidden.computeIfAbsent(field.reference(), any -> new ArrayList<>());
+    if (!columns.contains(sql(field))) {
+      columns.add(sql(field));
+    }
+    return new JoinStep.Place(placed.indexOf(field.reference()), columns.indexOf(sql(field)));
+  }
+
+  private static String sql(Binder.Field field) {
+    return SqlBuilder.quoted(field.reference().alias())
+        + "."
+        + SqlBuilder.quoted(field.column().name());
+  }
+
+  private JoinStep.Kind kind(From.Table table) {
+    return requireNonNull(conditions.kinds().get(table));
+  }
+
+  private Relation relation(From.Table table) {
+    return requireNonNull(binder.relation(table));
+  }
+}
