@@ -88,7 +88,7 @@ public final class Bench implements Callable<Integer> {
       names = "--latency",
       paramLabel = "MS",
       description =
-          "Milliseconds to add to each trip to a server, in the sections application, sysbench, order-entry and servers.")
+          "Milliseconds to add to each trip to a server, in the sections application, orm, sysbench, order-entry and servers.")
   private double latency;
 
   @Option(

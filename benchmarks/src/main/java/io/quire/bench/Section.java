@@ -35,6 +35,7 @@ enum Section {
   LISTS,
   COUNTERS,
   APPLICATION,
+  ORM,
   SYSBENCH,
   ORDER_ENTRY,
   SERVERS,
@@ -68,7 +69,7 @@ enum Section {
       case RELEASE -> Release.measure(stage);
       case SOAK -> Soak.measure(stage, stage.soak());
       case SNAPSHOT -> OldSnapshot.measure(stage, stage.soak().dividedBy(4));
-      case LISTS, COUNTERS, APPLICATION, SYSBENCH, ORDER_ENTRY, SERVERS, MICRO ->
+      case LISTS, COUNTERS, APPLICATION, ORM, SYSBENCH, ORDER_ENTRY, SERVERS, MICRO ->
           measure(stage.settings());
     };
   }
@@ -79,6 +80,7 @@ enum Section {
       case LISTS -> Lists.measure(settings);
       case COUNTERS -> CounterCost.measure(settings);
       case APPLICATION -> ApplicationWork.measure(settings, "application.sql");
+      case ORM -> ApplicationWork.measure(settings, "orm.sql");
       case SYSBENCH -> SysbenchLoads.measure(settings);
       case ORDER_ENTRY -> OrderEntry.measure(settings);
       case SERVERS -> ServerScaling.measure(settings);

@@ -4,11 +4,14 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** A {@link Script} on one size of the shop, with one MySQL's answer for each set of values. */
 final class Trial {
   private static final int VARIANTS = 50;
+  private static final Pattern CONTROL = Pattern.compile("BEGIN|COMMIT|(RELEASE )?SAVEPOINT .*");
+  private static final Pattern ORDERED = Pattern.compile("(?i)ORDER BY");
   private static final int COUNTED_CALLS = 4;
   private static final Duration COUNTING_LIMIT = Duration.ofMillis(300);
 
@@ -91,12 +94,12 @@ final class Trial {
     List<String> answer = new ArrayList<>();
     for (Script.Bound statement : variants.get(variant)) {
       // Drivers send these as text.
-      boolean control = statement.text().equals("BEGIN") || statement.text().equals("COMMIT");
+      boolean control = CONTROL.matcher(statement.text()).matches();
       List<String> rows =
           prepared && !control
               ? client.run(statement.withMarks(), statement.values().toArray())
               : client.runText(statement.text());
-      answer.addAll(statement.text().contains("ORDER BY") ? rows : rows.stream().sorted().toList());
+      answer.addAll(ORDERED.matcher(statement.text()).find() ? rows : rows.stream().sorted().toList());
     }
     return String.join("\n", answer);
   }
