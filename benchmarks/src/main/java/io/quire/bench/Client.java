@@ -86,10 +86,9 @@ final class Client {
 
   /** Runs it again after a conflict. Gives whether it committed, and leaves autocommit off. */
   boolean inTransaction(Transaction transaction) throws SQLException {
-    if (connection.getAutoCommit()) {
-      connection.setAutoCommit(false);
-    }
     for (int attempt = 1; ; attempt++) {
+      // ShardingSphere begins each XA transaction here. Connector/J sends only a change.
+      connection.setAutoCommit(false);
       try {
         if (transaction.run()) {
           connection.commit();

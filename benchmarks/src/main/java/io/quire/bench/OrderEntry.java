@@ -38,7 +38,8 @@ final class OrderEntry {
               "SELECT w_id, d_id, SUM(amount) FROM history" + BY_DISTRICT),
           new Check(
               "SELECT w_id, d_id, next_o_id - 1 FROM district",
-              "SELECT w_id, d_id, MAX(o_id) FROM orders" + BY_DISTRICT),
+              // For the bare column, Spider gives the groups of one warehouse only.
+              "SELECT w_id, d_id, MAX(o_id + 0) FROM orders" + BY_DISTRICT),
           new Check(
               "SELECT w_id, d_id, next_o_id - 1 FROM district",
               "SELECT w_id, d_id, COUNT(*) FROM orders" + BY_DISTRICT),

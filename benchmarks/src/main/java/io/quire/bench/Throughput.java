@@ -76,7 +76,9 @@ final class Throughput implements AutoCloseable {
     long before = done();
     long start = System.nanoTime();
     Thread.sleep(time.toMillis());
-    clients.stream().filter(CompletableFuture::isDone).forEach(CompletableFuture::join);
+    if (clients.stream().anyMatch(CompletableFuture::isDone)) {
+      close();
+    }
     return (done() - before) * 1e9 / (System.nanoTime() - start);
   }
 
@@ -98,7 +100,12 @@ final class Throughput implements AutoCloseable {
   @Override
   public void close() {
     stopping = true;
-    CompletableFuture.allOf(clients.toArray(CompletableFuture<?>[]::new)).join();
+    try {
+      CompletableFuture.allOf(clients.toArray(CompletableFuture<?>[]::new)).join();
+    } catch (CompletionException e) {
+      // A new one each time, since try-with-resources cannot suppress an exception in itself.
+      throw new IllegalStateException("A client failed: " + e.getCause(), e);
+    }
   }
 
   private void repeat(Load load, int number) {
