@@ -99,7 +99,8 @@ final class Trial {
           prepared && !control
               ? client.run(statement.withMarks(), statement.values().toArray())
               : client.runText(statement.text());
-      answer.addAll(ORDERED.matcher(statement.text()).find() ? rows : rows.stream().sorted().toList());
+      answer.addAll(
+          ORDERED.matcher(statement.text()).find() ? rows : rows.stream().sorted().toList());
     }
     return String.join("\n", answer);
   }

@@ -116,7 +116,7 @@ reset: UPDATE users SET balance = 0 WHERE id = {user}
 
 == A bulk update of 20 orders | 4
 UPDATE `orders` SET `note` = CASE WHEN (`orders`.`id` = {order 0}) THEN 'first' ELSE 'later' END WHERE `orders`.`id` IN ([20 x {order}])
-check: SELECT id, note FROM orders WHERE id IN ([20 x {order}])
+check: SELECT id, note FROM orders WHERE id IN ([20 x {order}]) ORDER BY id
 reset: UPDATE orders SET note = NULL WHERE id IN ([20 x {order}])
 
 == Update all of a user's orders | 4
