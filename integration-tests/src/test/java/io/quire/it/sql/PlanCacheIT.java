@@ -24,7 +24,11 @@ class PlanCacheIT {
   static void serve() {
     deployment =
         new Deployment(
-            "points", eightTables("t", "mod", "id") + eightTables("kinds", "hash", "id"));
+            "points",
+            eightTables("t", "mod", "id")
+                + eightTables("kinds", "hash", "id")
+                + eightTables("days", "hash", "day")
+                + eightTables("tokens", "hash", "id"));
     deployment.serve();
     try (Twin twin = deployment.twin()) {
       twin.create(
@@ -112,6 +116,26 @@ class PlanCacheIT {
               "SELECT s FROM t a WHERE id = # AND EXISTS (SELECT 1 FROM t WHERE id = a.id AND n = 1)")) {
         for (Object value : values) {
           twin.agree(query.replace("#", value.toString()));
+        }
+      }
+    }
+  }
+
+  @Test
+  void datesAndBytesFindTheirOwnTables() {
+    try (Twin twin = fresh()) {
+      twin.create("days", "day DATE PRIMARY KEY");
+      twin.fill("days", 9, i -> "'2024-01-1%d'".formatted(i));
+      twin.create("tokens", "id BINARY(2) PRIMARY KEY");
+      twin.fill("tokens", 9, i -> "X'000%d'".formatted(i));
+      for (String query :
+          List.of(
+              "SELECT * FROM days WHERE day = DATE '2024-01-1#'",
+              "SELECT * FROM days WHERE day IN (DATE '2024-01-11', DATE '2024-01-1#') ORDER BY day",
+              "SELECT * FROM tokens WHERE id = X'000#'",
+              "SELECT * FROM tokens WHERE id IN (0x0001, 0x000#) ORDER BY id")) {
+        for (int i = 2; i < 8; i++) {
+          twin.agree(query.replace("#", Integer.toString(i)));
         }
       }
     }

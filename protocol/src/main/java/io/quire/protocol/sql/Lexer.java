@@ -69,7 +69,7 @@ public final class Lexer {
     Lexer lexer = from(sql, start, other.dialect());
     int first = other.sql()[other.start(token)];
     int own = lexer.peek(start);
-    boolean alike = isDigit(first) ? isDigit(own) : first == '\'' && own == first;
+    boolean alike = isDigit(first) ? isDigit(own) : first != '.' && own == first;
     return alike && lexer.scan() == other.kind(token) ? lexer.at : -1;
   }
 

@@ -22,13 +22,16 @@ public final class QueryFingerprint {
   private static final int BYTES_OF_A_TOKEN = 128;
 
   private static final Set<String> WHERE = Words.of("WHERE");
+  private static final Set<String> TYPES_OF_STRINGS = Words.of("DATE TIME TIMESTAMP");
   private static final List<String> COMPARISONS =
       List.of("=", "<", "<=", ">", ">=", "<>", "!=", "<=>", "BETWEEN", "LIKE");
 
   private enum Type {
     INTEGER,
     OTHER_NUMBER,
-    STRING
+    STRING,
+    HEX,
+    OTHER
   }
 
   private final Tokens tokens;
@@ -113,7 +116,8 @@ public final class QueryFingerprint {
     int where = Math.min(tokens.find(tokens.all(), WHERE) + 1, tokens.size());
     int last = tokens.find(new Span(where, tokens.size()), Words.CLAUSES);
     for (int i = where; i < last; i = startsSubquery(i) ? tokens.after(i) : i + 1) {
-      if (isConstant(i) && (isCompared(i) || (count > 0 && continues(found[count - 1], i)))) {
+      if (isConstant(i)
+          && (isCompared(startOf(i)) || (count > 0 && continues(found[count - 1], startOf(i))))) {
         found[count++] = i;
       }
     }
@@ -125,8 +129,15 @@ public final class QueryFingerprint {
   }
 
   private boolean isConstant(int token) {
-    return tokens.kind(token) == TokenKind.NUMBER
-        || (tokens.kind(token) == TokenKind.STRING && tokens.sql()[tokens.start(token)] == '\'');
+    return typeAt(token) != Type.OTHER;
+  }
+
+  /** Where a constant starts, which is before its token in {@code DATE '2024-01-01'}. */
+  private int startOf(int token) {
+    return tokens.kind(token) == TokenKind.STRING
+            && TYPES_OF_STRINGS.contains(tokens.keyword(token - 1))
+        ? token - 1
+        : token;
   }
 
   /** A name must come first, since planning tells {@code 1 = 1} from {@code 1 = 0}. */
@@ -146,14 +157,20 @@ public final class QueryFingerprint {
   private boolean continues(int slot, int token) {
     return token == slot + 2
         && (tokens.is(slot + 1, ",")
-            || (tokens.is(slot - 1, "BETWEEN") && tokens.is(slot + 1, "AND")));
+            || (tokens.is(startOf(slot) - 1, "BETWEEN") && tokens.is(slot + 1, "AND")));
   }
 
   private Type typeOf(int slot) {
-    if (tokens.kind(slots[slot]) == TokenKind.STRING) {
-      return Type.STRING;
-    }
-    return integer(slot) < 0 ? Type.OTHER_NUMBER : Type.INTEGER;
+    return typeAt(slots[slot]);
+  }
+
+  private Type typeAt(int token) {
+    return switch (tokens.kind(token)) {
+      case NUMBER -> integerAt(token) < 0 ? Type.OTHER_NUMBER : Type.INTEGER;
+      case STRING -> tokens.sql()[tokens.start(token)] == '\'' ? Type.STRING : Type.OTHER;
+      case BINARY -> Literal.parse(tokens, Span.at(token)) == null ? Type.OTHER : Type.HEX;
+      default -> Type.OTHER;
+    };
   }
 
   private boolean hasTypesOf(QueryFingerprint other) {
@@ -190,7 +207,10 @@ public final class QueryFingerprint {
 
   /** Negative unless the slot holds a few digits and nothing else. */
   public long integer(int slot) {
-    int token = slots[slot];
+    return integerAt(slots[slot]);
+  }
+
+  private long integerAt(int token) {
     if (tokens.end(token) - tokens.start(token) > MOST_DIGITS) {
       return -1;
     }
@@ -207,7 +227,7 @@ public final class QueryFingerprint {
 
   /** The constant that this query has where another of its fingerprint has the given one. */
   public Literal inPlaceOf(Literal other) {
-    return slotAt(other.span().from()) < 0
+    return slotAt(other.span().to() - 1) < 0
         ? other
         : requireNonNull(Literal.parse(tokens, other.span()));
   }

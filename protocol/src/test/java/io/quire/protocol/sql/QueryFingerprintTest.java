@@ -28,6 +28,10 @@ class QueryFingerprintTest {
           "'a' 'b'",
           "\"a\"",
           "x'41'",
+          "x'4'",
+          "x",
+          "0xabcd",
+          "0b1",
           "7 OR 1",
           "7 -- ",
           "'a'/*!, 1*/");
@@ -72,6 +76,8 @@ class QueryFingerprintTest {
     assertThat(of("SELECT 1 FROM t WHERE EXISTS (SELECT 1 FROM u WHERE a = 1)").slots()).isZero();
     assertThat(of("SELECT 1 FROM t WHERE a IN (1, 2) AND b BETWEEN 'a' AND 'b'").slots())
         .isEqualTo(4);
+    assertThat(of("SELECT 1 FROM t WHERE a BETWEEN DATE'1' AND DATE '2' AND b = X'41'").slots())
+        .isEqualTo(3);
   }
 
   @Test

@@ -190,7 +190,9 @@ final class CommandPipeline {
       } else if (exchange.accept(payload)) {
         pending.remove().finish();
       } else {
-        traffic.noteRows(exchange.isAtRows() ? 1 : 0);
+        if (exchange.isAtRows()) {
+          traffic.noteRow();
+        }
         Future<Void> congestion = exchange.congestion();
         if (congestion != null) {
 

@@ -25,8 +25,8 @@ public final class Traffic {
     rounds++;
   }
 
-  void noteRows(long more) {
-    rows += more;
-    allRows.add(more);
+  void noteRow() {
+    rows++;
+    allRows.increment();
   }
 }
