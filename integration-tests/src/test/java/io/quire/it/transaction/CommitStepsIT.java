@@ -298,6 +298,53 @@ class CommitStepsIT {
     }
   }
 
+  @Test
+  void marksWithoutSumsGainThemBesideTheirPreparedBranches() {
+    try (Deployment upgraded = ThreeServers.deploy("older", SERVERS, "t").serve()) {
+      try (Client client = upgraded.connect()) {
+        client.run("CREATE TABLE t (id INT PRIMARY KEY)", "INSERT INTO t VALUES (0), (1), (2)");
+      }
+      upgraded.stop();
+      // As the first release leaves a commit that home's server has decided.
+      for (int i = 0; i < 3; i++) {
+        try (Client server = SERVERS.get(i).connect(i == 0 ? "older" : "older_" + i)) {
+          server.run("DELETE FROM _quire_marks WHERE site < 0");
+          long site = server.number("SELECT MAX(site) FROM _quire_marks");
+          String peers = String.join(", ", server.column("SELECT DISTINCT peer FROM _quire_marks"));
+          String xid = "'quire.%016x', '%016x'".formatted(77, site);
+          server.run(
+              "XA START " + xid,
+              "INSERT INTO older_%d.t_%1$d VALUES (%d)".formatted(i, 3 + i),
+              "UPDATE _quire_marks FORCE INDEX (PRIMARY) SET transaction_id = 77 WHERE site = %d AND peer IN (%s) AND lane IN (5)"
+                  .formatted(site, peers),
+              "XA END " + xid,
+              i == 0 ? "XA COMMIT " + xid + " ONE PHASE" : "XA PREPARE " + xid);
+        }
+      }
+      upgraded.serve();
+      assertThat(ThreeServers.prepared(direct)).isEmpty();
+      try (Client client = upgraded.connect();
+          Shards shards = upgraded.shards()) {
+        client.run("INSERT INTO t VALUES (6), (7), (8)", "INSERT INTO t VALUES (9), (10)");
+        assertThat(client.column("SELECT id FROM t")).hasSize(11);
+        // A client's first read compares. Two servers have 128 marks, and 64 sums.
+        Await.until(
+            "a comparison reads only the sums",
+            () -> {
+              try (Client fresh = upgraded.connect()) {
+                return shards.rowsReadBy(() -> fresh.column("SELECT id FROM t")) < 128;
+              }
+            });
+        client.run("INSERT INTO t VALUES (11), (12), (13)");
+        shards.s1().run("UPDATE _quire_marks SET transaction_id = 1 WHERE lane = 5");
+      }
+      try (Client client = upgraded.connect()) {
+        assertThat(client.column("SELECT id FROM t")).hasSize(14);
+        assertThat(upgraded.process().log()).contains("has lost commits");
+      }
+    }
+  }
+
   private static int writeEachServer(Client client) {
     Await.until(
         "the servers answer", () -> client.answer("SELECT COUNT(*) FROM t") instanceof Answer.Rows);

@@ -30,7 +30,14 @@ import org.jspecify.annotations.Nullable;
 public final class CommitOrder {
   /** What the registry's rows come to. The list has the instances whose windows commits await. */
   private record Others(
-      boolean write, boolean spanServers, List<Long> readers, Map<String, String> passSql) {}
+      boolean write,
+      boolean spanServers,
+      boolean keepSums,
+      List<Long> readers,
+      Map<String, String> passSql) {}
+
+  /** A participant's records about these peers. */
+  record LockedRecords(XaParticipant participant, List<Long> peers) {}
 
   /** A server is in doubt while these two differ. */
   private record Doubt(AtomicLong raised, AtomicLong lifted) {}
@@ -42,13 +49,15 @@ public final class CommitOrder {
   private final boolean ordersReads;
   private final CommitGate gate;
   private final UnseenCommits unseen = new UnseenCommits();
+  private final CommitSlots slots = new CommitSlots();
+  private final RecordComparison.Total total = new RecordComparison.Total();
   private final WindowLocks locks = new WindowLocks();
   private final Map<Server, Doubt> doubts = new HashMap<>();
   private final Map<Server, Database> firstDatabases = new HashMap<>();
   private final Map<Server, Long> committingIds = new ConcurrentHashMap<>();
   private final AtomicLong changes = new AtomicLong();
   private @Nullable List<Long> known;
-  private volatile Others others = new Others(false, false, List.of(), Map.of());
+  private volatile Others others = new Others(false, false, true, List.of(), Map.of());
 
   public CommitOrder(ParticipantRegistry participants, Registration registration) {
     ShardMap map = participants.map();
@@ -64,7 +73,7 @@ public final class CommitOrder {
     }
   }
 
-  /** Blocks until the windows that were opened without regard to these peers have closed. */
+  /** Blocks until the windows and commits that began without regard to these peers are over. */
   public void follow(List<PeerGateway> peers, boolean rejoined) {
     List<Long> instances = peers.stream().map(PeerGateway::instance).toList();
     if (instances.equals(known) && !rejoined) {
@@ -81,19 +90,25 @@ public final class CommitOrder {
       // A commit of its own may depend on another gateway's, which only the locks wait for.
       readers.add(instance);
     }
+    List<PeerGateway> spanning =
+        peers.stream().filter(peer -> peer.has(Role.SPANS_SERVERS)).toList();
+    slots.divide(
+        spanning.stream().filter(peer -> peer.instance() < instance).count(), spanning.size() + 1L);
     // One that has gone may have left a commit unfinished.
     doubts.keySet().forEach(this::doubt);
     others =
         new Others(
             write,
-            peers.stream().anyMatch(peer -> peer.has(Role.SPANS_SERVERS)),
+            !spanning.isEmpty(),
+            spanning.stream().allMatch(peer -> peer.has(Role.KEEPS_SUMS)),
             participants.map().servers().size() > 1 ? readers : List.of(),
             new ConcurrentHashMap<>());
     changes.incrementAndGet();
-    Future.join(
-            doubts.keySet().stream()
-                .map(server -> gate.await(CommitGate.Kind.WINDOW, server, Runnable::run))
-                .toList())
+    List<Future<?>> begun = new ArrayList<>(slots.exclusiveUses());
+    doubts
+        .keySet()
+        .forEach(server -> begun.add(gate.await(CommitGate.Kind.WINDOW, server, Runnable::run)));
+    Future.join(begun)
         .toCompletionStage()
         .thenApply(ignored -> true)
         .toCompletableFuture()
@@ -115,6 +130,14 @@ public final class CommitOrder {
 
   UnseenCommits unseen() {
     return unseen;
+  }
+
+  CommitSlots slots() {
+    return slots;
+  }
+
+  RecordComparison.Total total() {
+    return total;
   }
 
   WindowLocks locks() {
@@ -144,6 +167,34 @@ public final class CommitOrder {
     return ordersReads
         && !othersSpanServers()
         && !participants.map().readOnly()
+        && registration.isCurrent();
+  }
+
+  /**
+   * Whether every commit that can be under way on this server has changed a sum there. One of an
+   * earlier release has not, and a read-only gateway cannot tell who wrote what it reads.
+   */
+  boolean sumsCoverCommits(Server server) {
+    return XaParticipants.keepsSums(participants.map())
+        && !participants.map().readOnly()
+        && registration.isCurrent()
+        && others.keepSums
+        && !isDoubted(server);
+  }
+
+  /** The fewest rows among which each commit under way on a server has locked one in its slot. */
+  LockedRecords lockedByCommits(XaParticipant participant) {
+    return sumsCoverCommits(participant.server())
+        ? new LockedRecords(participant.sums(), List.of(XaParticipant.SUM))
+        : new LockedRecords(participant, participants.current().ids());
+  }
+
+  /** Whether nobody but this gateway's commits is locking commit records. */
+  boolean commitsLockAlone() {
+    Others now = others;
+    return !now.spanServers
+        && now.readers.isEmpty()
+        && !locks.hasLockedRecordsLately()
         && registration.isCurrent();
   }
 

@@ -113,7 +113,7 @@ final class LostCommits {
                               slot ->
                                   connection.require(
                                       participant.writeSql(
-                                          noServerIds, slot, value + slot & Long.MAX_VALUE)));
+                                          noServerIds, slot, value + slot & Long.MAX_VALUE, 0)));
                         }))
         .compose(ignored -> Steps.together(connections, connection -> connection.require("COMMIT")))
         .onComplete(

@@ -1,6 +1,7 @@
 package io.quire.router.txn;
 
 import io.quire.router.config.ShardMap;
+import io.quire.router.xa.XaParticipants;
 import java.util.EnumSet;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -22,7 +23,9 @@ public record PeerGateway(long instance, int number, Set<Role> roles, String tab
     /** It may commit across servers. */
     SPANS_SERVERS,
     /** Its reads of several servers have commits wait for them. */
-    ORDERS_READS;
+    ORDERS_READS,
+    /** Its commits across servers change the sums of their commit records. */
+    KEEPS_SUMS;
 
     /** A read-only gateway slows the writers only if its map puts it in their cluster. */
     public static Set<Role> of(ShardMap map) {
@@ -31,6 +34,9 @@ public record PeerGateway(long instance, int number, Set<Role> roles, String tab
         roles.add(WRITES);
         if (map.transactions().allowsCrossServerWrites()) {
           roles.add(SPANS_SERVERS);
+          if (XaParticipants.keepsSums(map)) {
+            roles.add(KEEPS_SUMS);
+          }
         }
       }
       if (map.transactions().checksSnapshots() && (!map.readOnly() || map.cluster() != null)) {
@@ -55,6 +61,7 @@ public record PeerGateway(long instance, int number, Set<Role> roles, String tab
         case WRITES -> 2;
         case SPANS_SERVERS -> 4;
         case ORDERS_READS -> 8;
+        case KEEPS_SUMS -> 16;
       };
     }
   }

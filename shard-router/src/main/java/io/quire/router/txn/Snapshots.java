@@ -2,7 +2,6 @@ package io.quire.router.txn;
 
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.error.TransactionErrors;
-import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
 import io.quire.router.config.Server;
 import io.quire.router.xa.CommitRecords;
@@ -10,10 +9,8 @@ import io.quire.router.xa.XaParticipant;
 import io.quire.router.xa.XaParticipants;
 import io.vertx.core.Future;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -71,7 +68,7 @@ final class Snapshots implements WindowAttempts.Reader {
         .compose(
             window ->
                 work.apply(
-                    openIn(window)
+                    openIn(window, false)
                         .map(outcome -> outcome == Outcome.SOUND)
                         .onSuccess(
                             sound -> runtime.meters().snapshotsRetried.increment(sound ? 0 : 1))));
@@ -109,7 +106,8 @@ final class Snapshots implements WindowAttempts.Reader {
   private Future<Void> attempt(int number) {
     return windows
         .next(number > TRIES_WITHOUT_LOCKS)
-        .compose(this::openIn)
+        // Whatever differs under locks is looked into as a lost commit, which sums cannot show.
+        .compose(window -> openIn(window, canStartAgain() && !windows.lockedSlots().isEmpty()))
         .compose(
             outcome ->
                 outcome == Outcome.TORN && !windows.lockedSlots().isEmpty() && canStartAgain()
@@ -132,16 +130,20 @@ final class Snapshots implements WindowAttempts.Reader {
             });
   }
 
-  private Future<Outcome> openIn(SnapshotWindow window) {
+  /**
+   * @param exact whether sums will not do
+   */
+  private Future<Outcome> openIn(SnapshotWindow window, boolean exact) {
     XaParticipants participants = runtime.participants().current();
     List<Branch> all = branches.all();
-    Map<XaParticipant, List<TextRow>> digests = new HashMap<>();
     long changes = runtime.order().changes();
     // Going without may turn out to need a second try.
     boolean compares =
         !canStartAgain()
             || !sessionConnections.hasCompared()
             || !runtime.compared().vouchFor(branches.connections());
+    RecordComparison comparison =
+        compares ? new RecordComparison(runtime, branches, participants, exact) : null;
     if (compares && runtime.order().gateSeesAllCommits()) {
       // Asked now, the answer is there when the comparison is noted.
       all.forEach(branch -> branch.connection().serverId());
@@ -150,7 +152,7 @@ final class Snapshots implements WindowAttempts.Reader {
         Steps.together(
             all,
             branch ->
-                open(branch, participants, compares ? digests : null)
+                open(branch, participants, comparison)
                     .transform(
                         checked -> {
                           boolean inTime = window.closeOn(branch.server());
@@ -164,41 +166,63 @@ final class Snapshots implements WindowAttempts.Reader {
                               ? Future.succeededFuture(!canStartAgain())
                               : Future.failedFuture(checked.cause());
                         }));
-    return (all.stream().allMatch(Branch::isUsed)
-            ? opened
-            : runtime.whileWaiting(opened, ignored -> dropSilent()))
+    return unlessSilent(opened)
         .andThen(ignored -> window.close())
-        .map(
-            checked ->
-                checked.contains(false) || !(compares || runtime.compared().stillHolds(changes))
-                    ? Outcome.UNCHECKED
-                    : compares ? compare(digests, participants, changes) : Outcome.SOUND);
+        .compose(
+            checked -> {
+              if (checked.contains(false)) {
+                return Future.succeededFuture(Outcome.UNCHECKED);
+              }
+              return comparison != null
+                  ? judge(comparison, participants, changes)
+                  : Future.succeededFuture(
+                      runtime.compared().stillHolds(changes) ? Outcome.SOUND : Outcome.UNCHECKED);
+            });
   }
 
-  private Outcome compare(
-      Map<XaParticipant, List<TextRow>> digests, XaParticipants participants, long changes) {
-    if (!agree(digests, participants)) {
+  private <T> Future<T> unlessSilent(Future<T> replies) {
+    return branches.all().stream().allMatch(Branch::isUsed)
+        ? replies
+        : runtime.whileWaiting(replies, ignored -> dropSilent());
+  }
+
+  private Future<Outcome> judge(
+      RecordComparison comparison, XaParticipants participants, long changes) {
+    if (comparison.agrees()) {
+      if (runtime.order().gateSeesAllCommits()) {
+        sessionConnections.noteCompared();
+        runtime.compared().noteAgreement(branches.connections(), changes);
+      }
+      if (!runtime.map().readOnly()) {
+        branches.all().forEach(branch -> runtime.unfinished().review(branch.server()));
+      }
+      return Future.succeededFuture(Outcome.SOUND);
+    }
+    if (comparison.isExact() || canStartAgain()) {
       runtime.compared().forgetAll();
-      return Outcome.TORN;
+      return Future.succeededFuture(Outcome.TORN);
     }
-    if (runtime.order().gateSeesAllCommits()) {
-      sessionConnections.noteCompared();
-      runtime.compared().noteAgreement(branches.connections(), changes);
-      branches.all().forEach(branch -> runtime.unfinished().review(branch.server()));
-    }
-    return Outcome.SOUND;
+    // Sums can be off in snapshots that are whole, and these cannot be opened again.
+    RecordComparison exact = new RecordComparison(runtime, branches, participants, true);
+    return unlessSilent(
+            Steps.together(
+                branches.all(),
+                branch ->
+                    participants
+                        .of(branch.server())
+                        .map(participant -> readRecords(branch, participant, exact))
+                        .orElse(Future.succeededFuture(true))
+                        .recover(
+                            failure ->
+                                spare(branch.server())
+                                    ? Future.succeededFuture(true)
+                                    : Future.failedFuture(failure))))
+        .compose(ignored -> judge(exact, participants, changes));
   }
 
-  /**
-   * Opens one snapshot, and says whether its commit records were read if they had to be.
-   *
-   * @param digests null if they are not to be compared
-   */
+  /** Opens one snapshot, and says whether its commit records were read if they had to be. */
   private Future<Boolean> open(
-      Branch branch,
-      XaParticipants participants,
-      @Nullable Map<XaParticipant, List<TextRow>> digests) {
-    Connection connection = branch.connection();
+      Branch branch, XaParticipants participants, @Nullable RecordComparison comparison) {
     Future<?> begun = Future.succeededFuture();
     if (!branch.holdsLocks()) {
       branch.rollback();
@@ -207,31 +231,13 @@ final class Snapshots implements WindowAttempts.Reader {
     XaParticipant participant = participants.byServer().get(branch.server());
     boolean openedByBegin = !branch.holdsLocks() && branch.isPlain();
     if (participant != null) {
-      if (digests == null && openedByBegin) {
-        return begun.map(true);
-      }
-      String read = digests == null ? participant.firstRecordSql() : participant.digestSql();
-      return connection
-          .rowsAgain(connection.encode(read), false)
-          .compose(
-              rows -> {
-                if (digests != null) {
-                  digests.put(participant, rows);
-                }
-                return Future.succeededFuture(true);
-              },
-              failure -> {
-                if (!SqlError.is(failure, SqlError.NO_SUCH_TABLE)) {
-                  return Future.failedFuture(failure);
-                }
-                // They have been uninstalled, so no commit spans servers any more.
-                runtime.participants().doubt();
-                return findRecords(branch).map(true);
-              });
+      return comparison == null && openedByBegin
+          ? begun.map(true)
+          : readRecords(branch, participant, comparison);
     }
     if (runtime.map().readOnly() && participants.withTable().contains(branch.server())) {
       runtime.participants().doubt();
-      return Future.failedFuture(TransactionErrors.foreignMarks(connection.shards()));
+      return Future.failedFuture(TransactionErrors.foreignMarks(branch.connection().shards()));
     }
     boolean mayGain = runtime.order().mayGainRecords(branch.server());
     if (!mayGain && openedByBegin) {
@@ -245,48 +251,35 @@ final class Snapshots implements WindowAttempts.Reader {
                     : Future.succeededFuture(true));
   }
 
+  /** Without a comparison, it reads only enough to open the snapshot. */
+  private Future<Boolean> readRecords(
+      Branch branch, XaParticipant participant, @Nullable RecordComparison comparison) {
+    Connection connection = branch.connection();
+    String sql = comparison == null ? participant.firstRecordSql() : comparison.sql(participant);
+    return connection
+        .rowsAgain(connection.encode(sql), false)
+        .compose(
+            rows -> {
+              if (comparison != null) {
+                comparison.add(participant, rows);
+              }
+              return Future.succeededFuture(true);
+            },
+            failure -> {
+              if (!SqlError.is(failure, SqlError.NO_SUCH_TABLE)) {
+                return Future.failedFuture(failure);
+              }
+              // They have been uninstalled, so no commit spans servers any more.
+              runtime.participants().doubt();
+              return findRecords(branch).map(true);
+            });
+  }
+
   private Future<Boolean> findRecords(Branch branch) {
     return branch
         .connection()
         .ask(XaParticipant.presenceSql(XaParticipants.databasesOn(branch.server(), runtime.map())))
         .map(rows -> !rows.isEmpty());
-  }
-
-  private boolean agree(Map<XaParticipant, List<TextRow>> digests, XaParticipants participants) {
-    Map<List<Long>, Long> unmatched = new HashMap<>();
-    for (Map.Entry<XaParticipant, List<TextRow>> each : digests.entrySet()) {
-      long site = each.getKey().id();
-      if (each.getValue().isEmpty()) {
-        runtime.participants().doubt();
-      }
-      for (TextRow row : each.getValue()) {
-        long peer = row.number(0);
-        unmatched.merge(
-            List.of(Math.min(site, peer), Math.max(site, peer)), row.number(1), (a, b) -> a ^ b);
-      }
-    }
-    // A replica that has yet to get its commit records has none of the commits that its peers
-    // count.
-    Set<Long> read = new HashSet<>();
-    participants
-        .possibleIds()
-        .forEach(
-            (id, server) -> {
-              XaParticipant participant = participants.byServer().get(server);
-              boolean lags = runtime.map().readOnly() && branches.on(server) != null;
-              if (participant == null
-                  ? lags
-                  : participant.id() == id && (lags || hasRows(digests, participant))) {
-                read.add(id);
-              }
-            });
-    return unmatched.entrySet().stream()
-        .noneMatch(pair -> pair.getValue() != 0 && read.containsAll(pair.getKey()));
-  }
-
-  private static boolean hasRows(
-      Map<XaParticipant, List<TextRow>> digests, XaParticipant participant) {
-    return !digests.getOrDefault(participant, List.of()).isEmpty();
   }
 
   /**

@@ -6,7 +6,6 @@ import io.quire.router.config.Server;
 import io.quire.router.config.ShardMap;
 import io.quire.router.jobs.JobOwnership;
 import io.quire.router.xa.ParticipantRegistry;
-import io.quire.router.xa.XaParticipant;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.security.SecureRandom;
@@ -43,7 +42,6 @@ public final class TransactionRuntime {
   private final SplittableRandom random = new SplittableRandom(new SecureRandom().nextLong());
   private final Set<Future<?>> commits = new HashSet<>();
   private final long timer;
-  private int slot = random.nextInt(XaParticipant.SLOTS);
 
   /** Must be called on the event loop. */
   public TransactionRuntime(
@@ -178,14 +176,8 @@ public final class TransactionRuntime {
   }
 
   /** Gateways need not agree on slots: two commits in one merely queue on its rows. */
-  int nextSlot() {
-    for (int tried = 0; tried < XaParticipant.SLOTS; tried++) {
-      slot = (slot + 1) % XaParticipant.SLOTS;
-      if (!recovery.stuckSlots(pools.servers()).contains(slot)) {
-        break;
-      }
-    }
-    return slot;
+  CommitSlots.Slot takeSlot() {
+    return order.slots().take(recovery.stuckSlots(pools.servers()), order::commitsLockAlone);
   }
 
   void noteCommit(Future<?> commit) {

@@ -104,11 +104,13 @@ final class TwoPhaseCommit {
   }
 
   private Future<Void> run() {
+    CommitSlots.Slot slot = runtime.takeSlot();
     Future<Void> commit =
         Steps.together(written, this::getReady)
-            .compose(ignored -> prepare())
+            .compose(ignored -> prepare(slot))
             .compose(ignored -> confirmRegistration())
-            .compose(ignored -> enterGate(), this::giveUp);
+            .compose(ignored -> enterGate(), this::giveUp)
+            .andThen(ignored -> runtime.order().slots().giveBack(slot));
     runtime.noteCommit(commit);
     return commit;
   }
@@ -161,46 +163,71 @@ final class TwoPhaseCommit {
     ticket.leave();
   }
 
-  /**
-   * No branch may be prepared before every commit record is written. The last to get one needs no
-   * round trip for that.
-   */
-  private Future<?> prepare() {
-    int slot = runtime.nextSlot();
-    Branch last = written.get(written.size() - 1);
+  /** No branch may be prepared before every commit record is written. */
+  private Future<?> prepare(CommitSlots.Slot slot) {
+    Map<Branch, Long> shares = shares();
+    List<List<Branch>> rounds = roundsOfRecords(slot);
     Map<Branch, Future<?>> prepared = new HashMap<>();
     Future<Void> marked =
         Steps.inTurn(
-            written,
-            branch -> {
-              awaited = branch;
-              Future<?> entry = writeRecords(branch, slot);
-              if (branch.equals(last) && !branch.equals(decider)) {
-                prepared.put(branch, branch.prepare());
+            rounds,
+            round -> {
+              Map<Branch, Future<?>> replies = new HashMap<>();
+              round.forEach(
+                  branch ->
+                      replies.put(
+                          branch,
+                          writeRecords(branch, slot.number(), shares.getOrDefault(branch, 0L))));
+              Branch first = round.get(0);
+              // The last to get its records needs no round trip in between.
+              if (rounds.get(rounds.size() - 1).equals(List.of(first)) && !first.equals(decider)) {
+                prepared.put(first, first.prepare());
               }
-              return entry;
+              return awaitEach(round, replies);
             });
     return runtime
         .whileWaiting(marked, this::hurry)
         .compose(
             ignored -> {
               followers.forEach(branch -> prepared.computeIfAbsent(branch, Branch::prepare));
-              return Steps.inTurn(
-                  followers,
-                  branch -> {
-                    awaited = branch;
-                    return requireNonNull(prepared.get(branch));
-                  });
+              return awaitEach(followers, prepared);
             });
   }
 
-  private Future<?> writeRecords(Branch branch, int slot) {
+  private List<List<Branch>> roundsOfRecords(CommitSlots.Slot slot) {
+    if (!slot.exclusive()) {
+      return written.stream().map(List::of).toList();
+    }
+    return followers.size() == 1 ? List.of(List.of(decider), followers) : List.of(written);
+  }
+
+  private Future<Void> awaitEach(List<Branch> some, Map<Branch, Future<?>> replies) {
+    return Steps.inTurn(
+        some,
+        branch -> {
+          awaited = branch;
+          return requireNonNull(replies.get(branch));
+        });
+  }
+
+  /** What it adds to each server's sum: random numbers whose XOR is 0. */
+  private Map<Branch, Long> shares() {
+    Map<Branch, Long> shares = new HashMap<>();
+    if (XaParticipants.keepsSums(runtime.map())) {
+      followers.forEach(branch -> shares.put(branch, runtime.newTransactionId()));
+      shares.put(decider, shares.values().stream().reduce(0L, (a, b) -> a ^ b));
+    }
+    return shares;
+  }
+
+  private Future<?> writeRecords(Branch branch, int slot, long share) {
+    int rows = written.size() - 1 + (share == 0 ? 0 : 1);
     return branch
         .connection()
-        .require(participant(branch).writeSql(serverIds, slot, branches.id()))
+        .require(participant(branch).writeSql(serverIds, slot, branches.id(), share))
         .compose(
             ok ->
-                ok.affectedRows() == written.size() - 1
+                ok.affectedRows() == rows
                     ? Future.succeededFuture()
                     : Future.failedFuture(TransactionErrors.marksUnavailable("are missing")))
         .onFailure(ignored -> runtime.participants().doubt());

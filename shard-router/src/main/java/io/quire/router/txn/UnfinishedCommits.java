@@ -119,7 +119,7 @@ final class UnfinishedCommits {
           : Future.succeededFuture(Finding.CLEAR).onSuccess(ignored -> clear.run());
     }
     return control
-        .use(connection -> awaitSlots(participant, connection))
+        .use(connection -> awaitSlots(order.lockedByCommits(participant), connection))
         .compose(
             ignored -> {
               clear.run();
@@ -129,13 +129,14 @@ final class UnfinishedCommits {
   }
 
   /** One slot at a time, so that no commit has to wait for a lock that is held meanwhile. */
-  private Future<?> awaitSlots(XaParticipant participant, Connection connection) {
+  private Future<?> awaitSlots(CommitOrder.LockedRecords records, Connection connection) {
+    XaParticipant participant = records.participant();
     return connection
         .rowsAgain(connection.encode(participant.freeSlotsSql()), false)
         .compose(
             rows -> {
               Map<Long, Long> free = new HashMap<>();
-              runtime.participants().current().ids().forEach(peer -> free.put(peer, 0L));
+              records.peers().forEach(peer -> free.put(peer, 0L));
               rows.forEach(row -> free.put(row.number(0), row.number(1)));
               free.keySet().removeAll(List.of(participant.id(), 0L));
               Set<Integer> stuck = runtime.recovery().stuckSlots(List.of(participant.server()));

@@ -100,12 +100,15 @@ final class WindowAttempts {
 
   private Future<SnapshotWindow> open(List<Server> servers, boolean locksRecords, boolean insist) {
     lockedSlots = locksRecords ? slotsNotStuck(servers) : Set.of();
+    long changes = order.changes();
     return SnapshotWindow.open(runtime, servers, lockedSlots, lockMillis, !reader.canStartAgain())
         .compose(
             window -> {
               // While it waited, a gateway may have joined or a commit may have got stuck.
               if (window.isUsable(order)
-                  && (locksRecords || comparesAll(servers) || !mustDrain(servers))) {
+                  && (locksRecords
+                      ? changes == order.changes()
+                      : comparesAll(servers) || !mustDrain(servers))) {
                 return Future.succeededFuture(window);
               }
               window.close();

@@ -45,6 +45,7 @@ final class WindowLocks {
   private final List<Share> waiting = new ArrayList<>();
   private final Set<Server> busy = new HashSet<>();
   private @Nullable Batch latest;
+  private volatile long recordsLockedUntil = System.nanoTime();
 
   /** The expression with which a commit waits until a lock is free. It outlasts any window. */
   static String passSql(NamedLock lock) {
@@ -59,6 +60,9 @@ final class WindowLocks {
   Future<Share> acquire(
       TransactionRuntime loop, Collection<Server> servers, Set<Integer> slots, long millis) {
     Share share = new Share(loop, servers, slots, millis);
+    if (!slots.isEmpty()) {
+      recordsLockedUntil = System.nanoTime() + SnapshotWindow.LONGEST.toNanos();
+    }
     synchronized (this) {
       waiting.add(share);
     }
@@ -70,6 +74,11 @@ final class WindowLocks {
         .future()
         .andThen(ignored -> vertx.cancelTimer(timer))
         .onFailure(ignored -> share.release());
+  }
+
+  /** Such a reader goes through the servers in order, and relies on commits to do the same. */
+  boolean hasLockedRecordsLately() {
+    return System.nanoTime() - recordsLockedUntil < 0;
   }
 
   private void dispatch() {
@@ -223,10 +232,13 @@ final class WindowLocks {
               ignored ->
                   Steps.inTurn(
                       marked,
-                      participant ->
-                          lock(
-                              participant.server(),
-                              participant.lockSql(participants.ids(), slots, millis))));
+                      participant -> {
+                        CommitOrder.LockedRecords rows =
+                            leader.order().lockedByCommits(participant);
+                        return lock(
+                            participant.server(),
+                            rows.participant().lockSql(rows.peers(), slots, millis));
+                      }));
     }
 
     private Future<?> lock(Server server, String sql) {

@@ -24,6 +24,10 @@ import java.util.stream.IntStream;
  * a peer, in one of a few slots. The peer has the same commit record the other way round, and a
  * transaction changes both or neither.
  *
+ * <p>From three servers on, each slot also has a <em>sum</em>. A transaction changes the sums of
+ * its servers by random numbers whose XOR is 0, so only a part of a commit changes the XOR of all
+ * sums.
+ *
  * @param id the same on every gateway, whatever host names their maps use. Whoever locks commit
  *     records on several servers goes in its order.
  */
@@ -31,6 +35,9 @@ public record XaParticipant(Database database, long id) {
 
   /** So many commits can be under way between two servers at once. */
   public static final int SLOTS = 32;
+
+  /** What the rows of sums have in place of a peer's id. */
+  public static final long SUM = -1;
 
   /** A client's sql_select_limit must not cut the commit records short. */
   private static final String ALL_ROWS = " LIMIT 1000000";
@@ -53,19 +60,38 @@ public record XaParticipant(Database database, long id) {
     return database.server();
   }
 
-  String insertSql(XaParticipant peer) {
+  /** Its sums, as the records of a participant with the one peer {@link #SUM}. */
+  public XaParticipant sums() {
+    return new XaParticipant(database, ~id);
+  }
+
+  String insertSql(long peer) {
     return IntStream.range(0, SLOTS)
-        .mapToObj(slot -> "(" + id + ", " + peer.id + ", " + slot + ")")
+        .mapToObj(slot -> "(" + id + ", " + peer + ", " + slot + ")")
         .collect(
             joining(", ", "INSERT IGNORE INTO " + table() + " (site, peer, lane) VALUES ", ""));
   }
 
   /** A row for each peer: its id, and a digest of all slots. */
   public String digestSql() {
+    return digestSql("site = " + id);
+  }
+
+  /** The same for these peers alone. */
+  public String digestSql(Collection<Long> peers) {
+    return digestSql("site = " + id + " AND peer IN (" + others(peers) + ")");
+  }
+
+  /** The same with a row for its sums. */
+  public String digestWithSumsSql() {
+    return digestSql("site IN (" + ~id + ", " + id + ")");
+  }
+
+  private String digestSql(String condition) {
     return "SELECT peer, BIT_XOR(transaction_id) FROM "
         + table()
-        + " WHERE site = "
-        + id
+        + " WHERE "
+        + condition
         + " GROUP BY peer"
         + ALL_ROWS;
   }
@@ -105,7 +131,8 @@ public record XaParticipant(Database database, long id) {
         + ") */ MAX(holder) FROM "
         + table()
         + " FORCE INDEX (PRIMARY)"
-        + where(peers, slots)
+        + " WHERE "
+        + keys(peers, slots)
         + " LIMIT 1 LOCK IN SHARE MODE";
   }
 
@@ -114,18 +141,23 @@ public record XaParticipant(Database database, long id) {
    *
    * @param serverIds by participant, the {@code server_id} of the server that has the transaction's
    *     part
+   * @param share what changes the slot's sum, or 0 to leave that alone
    */
-  public String writeSql(Map<Long, Long> serverIds, int slot, long transaction) {
-    StringJoiner peerServer = new StringJoiner(" ", "CASE peer ", " END");
+  public String writeSql(Map<Long, Long> serverIds, int slot, long transaction, long share) {
+    StringJoiner peerServer = new StringJoiner(" ", "CASE peer ", " ELSE 0 END");
     serverIds.forEach((site, server) -> peerServer.add("WHEN " + site + " THEN " + server));
     return "UPDATE "
         + table()
         + " FORCE INDEX (PRIMARY) SET transaction_id = "
-        + transaction
+        + (share == 0
+            ? String.valueOf(transaction)
+            : "IF(site < 0, transaction_id ^ " + share + ", " + transaction + ")")
         + ", holder = "
         + peerServer
         + " << 32 | CONNECTION_ID() & 4294967295"
-        + where(serverIds.keySet(), List.of(slot));
+        + " WHERE "
+        + keys(serverIds.keySet(), List.of(slot))
+        + (share == 0 ? "" : " OR " + sums().keys(List.of(SUM), List.of(slot)));
   }
 
   /**
@@ -154,13 +186,16 @@ public record XaParticipant(Database database, long id) {
     return "SELECT 1 FROM " + table() + " LIMIT 0";
   }
 
-  private String where(Collection<Long> peers, Collection<Integer> slots) {
-    String ids =
-        peers.stream().filter(peer -> peer != id).map(String::valueOf).collect(joining(", "));
-    return " WHERE site = "
+  private String others(Collection<Long> peers) {
+    return peers.stream().filter(peer -> peer != id).map(String::valueOf).collect(joining(", "));
+  }
+
+  /** It names only rows that exist, since MySQL would lock the gap in place of any other. */
+  private String keys(Collection<Long> peers, Collection<Integer> slots) {
+    return "site = "
         + id
         + " AND peer IN ("
-        + ids
+        + others(peers)
         + ") AND lane IN ("
         + slots.stream().map(String::valueOf).collect(joining(", "))
         + ")";

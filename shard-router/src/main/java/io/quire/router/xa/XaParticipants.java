@@ -135,6 +135,11 @@ public record XaParticipants(
         .anyMatch(table -> !table.database().server().equals(map.home().server()));
   }
 
+  /** With two servers, the sums would be as many as the commit records. */
+  public static boolean keepsSums(ShardMap map) {
+    return map.servers().size() > 2;
+  }
+
   private static @Nullable String obstacle(ShardMap map, AdminConnections connections) {
     if (map.readOnly()) {
       return "the gateway is read-only";
@@ -178,7 +183,10 @@ public record XaParticipants(
               .collect(Collectors.toSet());
       participants.stream()
           .filter(peer -> !peer.equals(participant) && !known.contains(peer.id()))
-          .forEach(peer -> connection.execute(participant.insertSql(peer)));
+          .forEach(peer -> connection.execute(participant.insertSql(peer.id())));
+      if (keepsSums(map) && connection.rows(participant.sums().digestSql()).isEmpty()) {
+        connection.execute(participant.sums().insertSql(XaParticipant.SUM));
+      }
     }
   }
 
