@@ -192,13 +192,15 @@ class PlanCacheIT {
     try (Twin text = fresh();
         Twin binary = deployment.twin(Client.BINARY);
         Shards shards = deployment.shards()) {
+      // A UNION warns of the dates that the default mode forbids, and the tables are read again.
+      text.agree("SET sql_mode = ''");
       long executed = shards.status("Com_stmt_execute");
-      repeat(text, page, exact, exact);
-      // Beside the two snapshot checks of each page, one statement for the first table and one for
-      // each server.
+      repeat(text, page, exact, exact, exact, exact, exact, exact);
+      // One on each server, after the pages that learn the columns and prepare the statements.
       assertThat(shards.status("Com_stmt_execute") - executed)
           .isGreaterThanOrEqualTo(4 * TIMES + 8);
-      repeat(text, page, "*");
+      text.agree("SET sql_mode = DEFAULT");
+      repeat(text, page, exact, "*");
       repeat(binary, page, exact, "*");
       repeat(text, page + " OFFSET 1", exact, "*");
     }

@@ -22,7 +22,7 @@ public final class BatchTemplate {
   /** It keeps each table's part, and the statements in two forms, with and without markers. */
   private static final int COPIES = 5;
 
-  /** After a read that had to be made again, the next ones are planned for their own values. */
+  /** After two reads in a row that had to be made again, no batch is tried for so long. */
   private static final long PAUSE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
   private final Batchable sample;
@@ -31,6 +31,7 @@ public final class BatchTemplate {
   private final boolean alwaysShort;
   private final boolean narrow;
   private final boolean findsOneRow;
+  private volatile boolean latestFailed;
   private volatile long pausedUntil = System.nanoTime();
 
   private BatchTemplate(Batchable sample, QueryFingerprint fingerprint) {
@@ -92,7 +93,6 @@ public final class BatchTemplate {
       Function<Execution, Future<Operator>> planned) {
     if (parts.size() < 2
         || !visibility.allowsRounds()
-        || System.nanoTime() - pausedUntil < 0
         || (!alwaysShort && reads.isNarrowRange(filter) != narrow)) {
       return null;
     }
@@ -100,6 +100,13 @@ public final class BatchTemplate {
     Scan scan =
         new Scan(like.select(), like.table(), parts, like.order(), like.limit(), visibility);
     return new Bound(scan, values, findsOneRow && reads.findsAtMostOneRow(filter), planned);
+  }
+
+  private void noteOutcome(boolean given) {
+    if (!given && latestFailed) {
+      pausedUntil = System.nanoTime() + PAUSE_NANOS;
+    }
+    latestFailed = !given;
   }
 
   private final class Bound implements Operator {
@@ -134,13 +141,17 @@ public final class BatchTemplate {
       if (!alwaysShort && !narrow) {
         execution.admit(scan);
       }
+      if (System.nanoTime() - pausedUntil < 0) {
+        return unbatched(execution, sink);
+      }
       return new BatchedRun(query, scan, values, execution)
           .tryGiving(oneRow, sink)
-          .compose(given -> given ? Future.succeededFuture(Ok.NOTHING) : again(execution, sink));
+          .onSuccess(BatchTemplate.this::noteOutcome)
+          .compose(
+              given -> given ? Future.succeededFuture(Ok.NOTHING) : unbatched(execution, sink));
     }
 
-    private Future<Ok> again(Execution execution, RowSink sink) {
-      pausedUntil = System.nanoTime() + PAUSE_NANOS;
+    private Future<Ok> unbatched(Execution execution, RowSink sink) {
       return planned
           .apply(execution)
           .compose(
