@@ -1,5 +1,8 @@
 package io.quire.router.write;
 
+import java.util.HashSet;
+import io.quire.router.config.Server;
+import java.util.Set;
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.Modification;
@@ -19,7 +22,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** All or a part of a write, on its way through the steps. */
@@ -212,14 +214,16 @@ public final class WriteBatch {
     List<TableShard> parts = new ArrayList<>();
     statements.forEach(each -> parts.add(each.part()));
     hooks.forEach(hook -> parts.addAll(hook.parts()));
+    Set<Server> written = new HashSet<>();
+    parts.forEach(part -> written.add(part.server()));
+    Set<Server> locked = new HashSet<>();
+    hooks.forEach(hook -> locked.addAll(hook.lockedServers()));
+    locked.removeAll(written);
     execution.transactions().requireWritable(execution.catalog().facts().fold(table.name()));
     return execution
         .transactions()
         .write(
-            Stream.concat(
-                    parts.stream().map(TableShard::server),
-                    hooks.stream().flatMap(hook -> hook.lockedServers().stream()))
-                .collect(Collectors.toSet()),
+            written, locked,
             parts.stream().map(TableShard::table).toList(),
             execution.settings(),
             several,

@@ -6,12 +6,10 @@ import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Insert;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
-import io.quire.router.config.Server;
 import io.quire.router.engine.Execution;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.ForeignKey;
 import io.quire.router.txn.Steps;
-import io.quire.router.txn.Visibility;
 import io.quire.router.write.Attempt;
 import io.quire.router.write.ConstantRows;
 import io.quire.router.write.RoutedInsert;
@@ -71,7 +69,7 @@ record ConstantParents(List<ForeignKey> keys, ForeignKeyStep exact) implements W
             ignored ->
                 locks.size() < references.size()
                     ? withParents(batch, references, next)
-                    : write(batch, new ParentLocks(locks, carrier(batch)), next)
+                    : next.write(batch.with(new ParentLocks(locks, carrier(batch))))
                         .recover(
                             failure -> {
                               if (!SqlError.is(failure, ParentLocks.NOT_FOUND)) {
@@ -80,28 +78,6 @@ record ConstantParents(List<ForeignKey> keys, ForeignKeyStep exact) implements W
                               forgetWarnings.run();
                               return withParents(batch, references, next);
                             }));
-  }
-
-  private static Future<Ok> write(WriteBatch batch, ParentLocks locks, Next next) {
-    Set<Server> servers = locks.lockedServers();
-    if (batch.write().statements().stream()
-        .map(each -> each.part().server())
-        .toList()
-        .containsAll(servers)) {
-      return next.write(batch.with(locks));
-    }
-    Execution execution = batch.execution();
-    return batch.atomically(
-        () ->
-            execution
-                .transactions()
-                .reads()
-                .read(
-                    servers,
-                    execution.settings(),
-                    Visibility.LOCKED,
-                    all -> locks.before(all).mapEmpty())
-                .compose(ignored -> next.write(batch)));
   }
 
   private Future<List<ParentLocks.Lock>> locksFor(
