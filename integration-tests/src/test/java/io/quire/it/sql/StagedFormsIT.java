@@ -2,10 +2,14 @@ package io.quire.it.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.Shards;
 import io.quire.it.rig.Twin;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -37,6 +41,61 @@ class StagedFormsIT {
           "SELECT * FROM t",
           "SELECT * FROM u",
           "SELECT * FROM p");
+    }
+  }
+
+  @Test
+  void aFewRowsOfAPlainTableTravelWithTheWrite() {
+    twin.create(
+        "t",
+        "id INT PRIMARY KEY, k INT NOT NULL, v DECIMAL(20, 8), s VARCHAR(30) COLLATE utf8mb4_bin");
+    twin.create("u", "k INT PRIMARY KEY");
+    twin.create(
+        "p",
+        "id INT PRIMARY KEY, n BIGINT UNSIGNED, x DECIMAL(6, 2), name VARCHAR(9), other VARCHAR(9) COLLATE utf8mb4_general_ci, d DATETIME(2)");
+    twin.agree(
+        "INSERT IGNORE INTO p VALUES (1, 1, 1.10, 'é''a ', 'A', '2024-02-29 01:02:03.45'), (2, ~0, -7, 'A', 'b', 0), (3, NULL, NULL, NULL, NULL, NULL)",
+        "INSERT INTO t VALUES (1, 1, 0, 'a'), (2, 2, 0, 'a'), (3, 3, 0, 'A'), (4, 1, 0, 'b'), (5, 9, 0, '')");
+    String join = "UPDATE t JOIN p ON p.id = t.k SET ";
+    assertThat(twin.gateway().column("EXPLAIN " + join + "s = name WHERE p.id = 1").get(0))
+        .startsWith("Send the rows of p");
+    for (String wrong :
+        List.of(join + "v = 8 WHERE name = 0", join + "v = 9 WHERE id = 1 AND x > 0")) {
+      Twin.assertSame(wrong, twin.gateway().answer(wrong), twin.oracle().answer(wrong));
+    }
+    write(
+        "UPDATE t JOIN p ON p.name = t.s SET v = 5 WHERE p.id = 2",
+        "UPDATE t JOIN p ON p.other = t.s SET v = 6 WHERE p.id = 1",
+        join + "s = CONCAT(name, x, n), v = x / 7 WHERE p.id < 9",
+        join + "s = d WHERE p.id = 1",
+        join + "s = d WHERE x < 0",
+        join + "v = n - 1 WHERE n = 1",
+        join + "v = 7 WHERE p.id = 0",
+        "UPDATE t LEFT JOIN p ON p.id = t.k AND x > 0 SET v = IFNULL(x, -1)",
+        "UPDATE t LEFT JOIN p ON p.id = t.k AND x > 99 SET v = 2 WHERE p.id IS NULL",
+        "DELETE t FROM t LEFT JOIN p ON p.id = t.k WHERE p.id IS NULL",
+        "DELETE a FROM p b JOIN t a USING (id) WHERE b.x < 0");
+  }
+
+  @Test
+  void aStagedWriteWaitsForARowWithoutLockingItsIndexEntry() {
+    twin.create("t", "id INT PRIMARY KEY, k INT NOT NULL, v INT, KEY (k)");
+    twin.create("p", "id INT PRIMARY KEY");
+    twin.agree("INSERT INTO t VALUES (1, 1, 0), (2, 2, 0)", "INSERT INTO p VALUES (1)");
+    try (Client other = deployment.connect();
+        Shards shards = deployment.shards()) {
+      twin.gateway().run("BEGIN", "SELECT * FROM t WHERE id = 1 FOR UPDATE");
+      CompletableFuture<?> staged =
+          CompletableFuture.runAsync(
+              () -> other.run("UPDATE t SET v = 1 WHERE EXISTS (SELECT 1 FROM p)"));
+      String waits = "SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_current_waits'";
+      Await.until(
+          "it waits",
+          () ->
+              Stream.of(shards.s0(), shards.s1())
+                  .anyMatch(shard -> !shard.rows(waits).get(0).get(1).equals("0")));
+      twin.gateway().run("DELETE FROM t WHERE id = 1", "COMMIT");
+      staged.join();
     }
   }
 

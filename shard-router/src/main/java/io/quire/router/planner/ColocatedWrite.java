@@ -40,8 +40,24 @@ public record ColocatedWrite(ShardedTable table, List<Share> shares) {
     }
   }
 
-  /** Null unless the tables of an UPDATE or DELETE lie so. */
-  public static @Nullable ColocatedWrite of(Dml dml, PlanContext context) {
+  /** The same with other SQL in the place of the table reference that was left open. */
+  public ColocatedWrite with(From.Table open, String sql) {
+    List<Share> filled = new ArrayList<>();
+    for (Share share : shares) {
+      Map<Span, String> names = new HashMap<>(share.names);
+      names.put(open.span(), Joins.aliased(sql, open));
+      filled.add(new Share(share.part, share.tokens, names));
+    }
+    return new ColocatedWrite(table, filled);
+  }
+
+  /**
+   * Null unless the tables of an UPDATE or DELETE lie so.
+   *
+   * @param open a reference whose rows the caller will bring to each server, by {@link #with}
+   */
+  public static @Nullable ColocatedWrite of(
+      Dml dml, From.@Nullable Table open, PlanContext context) {
     Tokens tokens = dml.tokens();
     Scopes scopes = new Scopes(tokens, tokens.all(), dml, context.catalog());
     From.Table target = target(dml, scopes);
@@ -54,7 +70,13 @@ public record ColocatedWrite(ShardedTable table, List<Share> shares) {
       return null;
     }
     ColocatedWrite write =
-        share(requireNonNull(scopes.mapped(target)), List.of(target), scopes, Span.EMPTY, context);
+        share(
+            requireNonNull(scopes.mapped(target)),
+            List.of(target),
+            scopes,
+            Span.EMPTY,
+            open,
+            context);
     if (write == null
         || !new Subqueries(scopes, null, dml.beforeLimit()).runAlike()
         || (write.shares.size() > 1 && (dml.limit() != null || !dml.orderBy().isEmpty()))) {
@@ -132,7 +154,7 @@ public record ColocatedWrite(ShardedTable table, List<Share> shares) {
           && value.splits()
           && value.keyOf().stream()
               .allMatch(each -> storesUnchanged(requireNonNull(scopes.mapped(each)), table))) {
-        return share(table, value.keyOf(), scopes, insert.table().span(), context);
+        return share(table, value.keyOf(), scopes, insert.table().span(), null, context);
       }
     }
     return null;
@@ -178,6 +200,7 @@ public record ColocatedWrite(ShardedTable table, List<Share> shares) {
       List<From.Table> leaders,
       Scopes scopes,
       Span named,
+      From.@Nullable Table open,
       PlanContext context) {
     KeyLinks links = new KeyLinks(scopes);
     Set<From.Table> following = links.following(leaders);
@@ -189,6 +212,9 @@ public record ColocatedWrite(ShardedTable table, List<Share> shares) {
       Map<Span, String> names =
           new HashMap<>(named.isEmpty() ? Map.of() : Map.of(named, " " + part.sql() + " "));
       for (From.Table reference : scopes.tables()) {
+        if (reference.equals(open)) {
+          continue;
+        }
         ShardedTable read = scopes.mapped(reference);
         if (read == null || !Colocation.isUniform(read)) {
           return null;

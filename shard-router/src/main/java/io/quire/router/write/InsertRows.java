@@ -48,6 +48,8 @@ public final class InsertRows {
   /** Each row's explicit global id, or none if it needs one. */
   private List<Optional<BigInteger>> givenIds = List.of();
 
+  private int latestRow = -1;
+  private List<Expression> latestValues = List.of();
   private boolean convertsNulls;
   private @Nullable ReplaceInPlace inPlace;
 
@@ -95,7 +97,7 @@ public final class InsertRows {
 
   /** Whether a row has one value for each column that the statement lists. */
   boolean fitsColumns(int row) {
-    return insert.values(row).size() == listed;
+    return values(row).size() == listed;
   }
 
   /** Each row's expression for a column. It is empty where the statement leaves the column out. */
@@ -107,7 +109,18 @@ public final class InsertRows {
     int index = indexOf(column);
     return index < 0 || index >= listed
         ? new Expression(insert.tokens(), Span.EMPTY)
-        : insert.values(row).get(index);
+        : values(row).get(index);
+  }
+
+  /**
+   * Steps ask for several columns of a row in turn, and finding them takes a pass over its text.
+   */
+  private List<Expression> values(int row) {
+    if (row != latestRow) {
+      latestRow = row;
+      latestValues = insert.values(row);
+    }
+    return latestValues;
   }
 
   /** Whether a row surely leaves its id to the gateway or to its physical table. */
@@ -243,7 +256,7 @@ public final class InsertRows {
   }
 
   private void addValues(SqlBuilder sql, int row) {
-    List<Expression> values = insert.values(row);
+    List<Expression> values = values(row);
     for (int i = 0; i < columns.size(); i++) {
       String constant = constants.getOrDefault(i, Map.of()).get(row);
       sql.add(i == 0 ? "" : ", ");

@@ -1,14 +1,12 @@
 package io.quire.router.write;
 
-import java.util.HashSet;
-import io.quire.router.config.Server;
-import java.util.Set;
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.Modification;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
+import io.quire.router.config.Server;
 import io.quire.router.engine.Execution;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
@@ -18,8 +16,10 @@ import io.quire.router.txn.Steps;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -223,7 +223,8 @@ public final class WriteBatch {
     return execution
         .transactions()
         .write(
-            written, locked,
+            written,
+            locked,
             parts.stream().map(TableShard::table).toList(),
             execution.settings(),
             several,
@@ -266,15 +267,19 @@ public final class WriteBatch {
 
   /** Makes the time one value for all physical tables, if the statement can observe it. */
   private void shareClock() {
-    boolean byDefault =
-        table.schema().columns().stream()
-            .anyMatch(
-                column ->
-                    column.extra().contains("default_generated")
-                        || column.extra().contains("on update")
-                        || column.kind() == TypeKind.TIMESTAMP);
-    if (byDefault || !table.triggers().all().isEmpty() || statement.tokens().facts().readsClock()) {
+    if (observesClock(statement, table)) {
       execution.stopClock();
     }
+  }
+
+  public static boolean observesClock(Modification statement, ShardedTable table) {
+    for (Column column : table.schema().columns()) {
+      if (column.extra().contains("default_generated")
+          || column.extra().contains("on update")
+          || column.kind() == TypeKind.TIMESTAMP) {
+        return true;
+      }
+    }
+    return !table.triggers().all().isEmpty() || statement.tokens().facts().readsClock();
   }
 }

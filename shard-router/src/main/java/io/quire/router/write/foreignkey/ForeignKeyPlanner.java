@@ -11,6 +11,7 @@ import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.Load;
+import io.quire.protocol.sql.Memo;
 import io.quire.protocol.sql.Modification;
 import io.quire.protocol.sql.TableName;
 import io.quire.protocol.statement.Statement;
@@ -36,6 +37,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Tells which writes could break a foreign key that the gateway keeps, and gives them a step. */
 public final class ForeignKeyPlanner {
+  /** What a write needs done for the keys of one table. It depends on none of its constants. */
+  private enum Work {
+    NONE,
+    PARENTS_OF_NEW_ROWS,
+    ANY
+  }
+
+  private record WorkFor(String table) {}
+
   private final Catalog catalog;
   private final ForeignKeyGraph graph;
   private final boolean checks;
@@ -158,13 +168,29 @@ public final class ForeignKeyPlanner {
 
   private @Nullable WriteStep stepFor(
       Modification statement, ShardedTable table, ForeignKeyStep exact) {
-    if (!catalog.foreignKeys().involves(table.name()) || !concerns(statement, table)) {
+    if (!catalog.foreignKeys().involves(table.name())) {
       return null;
+    }
+    return switch (Memo.get(
+        statement.tokens(),
+        catalog,
+        new WorkFor(table.name()),
+        Work.class,
+        () -> workFor(statement, table))) {
+      case NONE -> null;
+      case PARENTS_OF_NEW_ROWS -> new ConstantParents(graph.checkedKeys(table.name()), exact);
+      case ANY -> exact;
+    };
+  }
+
+  private Work workFor(Modification statement, ShardedTable table) {
+    if (!concerns(statement, table)) {
+      return Work.NONE;
     }
     ForeignKeyTriggers.refuseSettingKeys(statement, table, catalog);
     return statement instanceof Insert && !changesKeys(statement, table)
-        ? new ConstantParents(graph.checkedKeys(table.name()), exact)
-        : exact;
+        ? Work.PARENTS_OF_NEW_ROWS
+        : Work.ANY;
   }
 
   /**

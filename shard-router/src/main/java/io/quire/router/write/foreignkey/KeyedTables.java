@@ -13,12 +13,12 @@ import io.quire.router.schema.ForeignKey;
 import io.quire.router.schema.Index;
 import io.quire.router.schema.TableSchema;
 import io.quire.router.sharding.Placement;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -95,14 +95,24 @@ public record KeyedTables(Catalog catalog) {
   /** The index that InnoDB would use for a key: the first that starts with its columns. */
   static @Nullable Index indexOn(TableSchema schema, List<String> columns) {
     List<String> wanted = columns.stream().map(name -> name.toLowerCase(Locale.ROOT)).toList();
-    return inTableOrder(schema).stream()
-        .filter(
-            index ->
-                Collections.indexOfSubList(
-                        index.keys().stream().map(Index.Key::column).toList(), wanted)
-                    == 0)
-        .findFirst()
-        .orElse(null);
+    Index first = null;
+    for (Index index : schema.indexes()) {
+      if ((first == null || rank(index) < rank(first)) && startsWith(index, wanted)) {
+        first = index;
+      }
+    }
+    return first;
+  }
+
+  private static boolean startsWith(Index index, List<String> columns) {
+    List<Index.Key> keys = index.keys();
+    return keys.size() >= columns.size()
+        && IntStream.range(0, columns.size())
+            .allMatch(i -> keys.get(i).column().equals(columns.get(i)));
+  }
+
+  private static int rank(Index index) {
+    return index.isPrimary() ? 0 : index.unique() ? 1 : 2;
   }
 
   /** InnoDB changes a row index by index, and sees to each index's keys on the way. */
@@ -123,9 +133,7 @@ public record KeyedTables(Catalog catalog) {
   }
 
   private static List<Index> inTableOrder(TableSchema schema) {
-    return schema.indexes().stream()
-        .sorted(Comparator.comparingInt(index -> index.isPrimary() ? 0 : index.unique() ? 1 : 2))
-        .toList();
+    return schema.indexes().stream().sorted(Comparator.comparingInt(KeyedTables::rank)).toList();
   }
 
   private static @Nullable Index primary(TableSchema schema) {

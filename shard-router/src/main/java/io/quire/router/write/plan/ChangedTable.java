@@ -19,13 +19,17 @@ import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.Relation;
 import io.quire.router.schema.Collation;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.Index;
+import io.quire.router.schema.TableSchema;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Settings;
 import io.quire.router.write.PrimaryKeys;
 import io.vertx.core.Future;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -148,6 +152,28 @@ record ChangedTable(
   @Nullable Column listedKey() {
     List<Column> own = relation.schema().rowKey();
     return own.size() == 1 && own.get(0).kind() == TypeKind.INTEGER ? own.get(0) : null;
+  }
+
+  /**
+   * Columns that a query for its key must read too, so that no secondary index has all that it
+   * reads: see {@link LockingCount}.
+   */
+  List<Column> outsideIndexes() {
+    TableSchema schema = relation.schema();
+    List<Column> found = new ArrayList<>();
+    for (Index index : schema.indexes()) {
+      Predicate<Column> outside =
+          column ->
+              schema.primaryKey().stream().noneMatch(column::isNamed)
+                  && index.keys().stream().noneMatch(part -> column.isNamed(part.column()));
+      if (!index.isPrimary() && Stream.concat(key.stream(), found.stream()).noneMatch(outside)) {
+        schema.columns().stream()
+            .filter(outside.and(column -> !column.isGenerated() && column.kind() != TypeKind.OTHER))
+            .min(Comparator.comparingLong(Column::length))
+            .ifPresent(found::add);
+      }
+    }
+    return found;
   }
 
   /** That a row has these values of its key. */

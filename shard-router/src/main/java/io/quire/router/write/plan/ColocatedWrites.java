@@ -5,10 +5,12 @@ import static java.util.Objects.requireNonNull;
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.Expression;
+import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Insert;
 import io.quire.protocol.sql.Modification;
 import io.quire.protocol.statement.WriteStatement;
 import io.quire.router.catalog.ShardedTable;
+import io.quire.router.engine.Operator;
 import io.quire.router.planner.ColocatedWrite;
 import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.ShardCapabilities;
@@ -19,6 +21,7 @@ import io.quire.router.write.TriggerGuard;
 import io.quire.router.write.WritePipeline;
 import io.quire.router.write.WriteRule;
 import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,7 +29,8 @@ import org.jspecify.annotations.Nullable;
  * physical table is then sent the client's statement.
  */
 record ColocatedWrites(List<WriteRule> rules, PlanContext context) {
-  @Nullable WritePipeline plan(WriteStatement written) {
+  /** Takes what stages the write, which may yet turn out to be needed. */
+  @Nullable Operator plan(WriteStatement written, Function<PlanContext, Operator> staging) {
     // Without locks on gaps a moving row could be missed, and a query would read its own snapshot.
     if (!context.session().isolation().locksGaps()
         || written.facts().calls("LAST_INSERT_ID")
@@ -34,15 +38,21 @@ record ColocatedWrites(List<WriteRule> rules, PlanContext context) {
       return null;
     }
     try {
-      return plan(written.body());
+      From.Table plain =
+          written.body() instanceof Dml dml ? PlainJoin.plainTable(dml, context.catalog()) : null;
+      WritePipeline pipeline = plan(written.body(), plain);
+      return plain == null || pipeline == null
+          ? pipeline
+          : PlainJoin.plan(pipeline, plain, staging, context);
     } catch (SqlError notFollowed) {
       // Staging first has MySQL say whether it is valid.
       return null;
     }
   }
 
-  private @Nullable WritePipeline plan(Modification statement) {
-    ColocatedWrite write = statement instanceof Dml dml ? change(dml) : insert((Insert) statement);
+  private @Nullable WritePipeline plan(Modification statement, From.@Nullable Table open) {
+    ColocatedWrite write =
+        statement instanceof Dml dml ? change(dml, open) : insert((Insert) statement);
     if (write == null) {
       return null;
     }
@@ -56,12 +66,12 @@ record ColocatedWrites(List<WriteRule> rules, PlanContext context) {
         : null;
   }
 
-  private @Nullable ColocatedWrite change(Dml dml) {
+  private @Nullable ColocatedWrite change(Dml dml, From.@Nullable Table open) {
     PrimaryKeys.refuseUnderSafeUpdates(dml, context.session().settings(), "a join or subquery");
     // MariaDB allows no alias in a DELETE of one table.
     boolean takesAlias =
         !(dml.deletes() && dml.targets().isEmpty() && context.catalog().facts().isMariaDb());
-    ColocatedWrite write = takesAlias ? ColocatedWrite.of(dml, context) : null;
+    ColocatedWrite write = takesAlias ? ColocatedWrite.of(dml, open, context) : null;
     return write != null && KeyConstraints.plan(dml, write.table()) == null ? write : null;
   }
 

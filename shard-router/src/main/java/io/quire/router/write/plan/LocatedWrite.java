@@ -14,6 +14,8 @@ import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.planner.Planner;
 import io.quire.router.txn.Characteristics;
+import io.quire.router.write.DmlRoute;
+import io.quire.router.write.WritePipeline;
 import io.quire.router.write.WriteTotals;
 import io.quire.router.write.unique.RowLocator;
 import io.vertx.core.Future;
@@ -45,7 +47,12 @@ record LocatedWrite(
       Operator everywhere,
       PlanContext context,
       Function<PlanContext, Operator> planning) {
-    if (!(statement.body() instanceof Dml dml)
+    boolean oneTable =
+        everywhere instanceof WritePipeline pipeline
+            && pipeline.route() instanceof DmlRoute route
+            && route.parts().size() == 1;
+    if (oneTable
+        || !(statement.body() instanceof Dml dml)
         || !dml.isSingleTable()
         || dml.ignore()
         || dml.changesNothing()

@@ -14,6 +14,7 @@ import io.quire.router.engine.Operator;
 import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.WritePlanner;
 import io.quire.router.txn.Settings;
+import io.quire.router.write.WriteBatch;
 import io.quire.router.write.WriteRule;
 import io.quire.router.write.foreignkey.ForeignKeyPlanner;
 import io.quire.router.write.foreignkey.SelfCascadingDelete;
@@ -87,25 +88,34 @@ public final class PipelinePlanner implements WritePlanner {
             ? withoutForeignKeys
             : new SingleTableWritePlanner(
                 Stream.concat(Stream.of(keys), withoutForeignKeys.rules().stream()).toList(), null);
-    StatementFacts facts = statement.facts();
-    if (!readsOthers(statement) && !isIndivisible(statement, context)) {
-      return singleTable.plan(statement, context);
+    if (!readsOthers(statement)) {
+      return isIndivisible(statement, context)
+          ? stage(statement, singleTable, context)
+          : singleTable.plan(statement, context);
     }
     Operator colocated =
-        readsOthers(statement)
-            ? new ColocatedWrites(singleTable.rules(), context).plan(statement)
-            : null;
-    if (colocated != null) {
-      return colocated;
-    }
+        new ColocatedWrites(singleTable.rules(), context)
+            .plan(statement, later -> stage(statement, singleTable, later));
+    return colocated != null ? colocated : stage(statement, singleTable, context);
+  }
+
+  private static Operator stage(
+      WriteStatement statement, SingleTableWritePlanner singleTable, PlanContext context) {
+    StatementFacts facts = statement.facts();
     if (facts.calls("LAST_INSERT_ID") && statement.body() instanceof Insert) {
       throw Errors.unsupported("LAST_INSERT_ID(value) in an INSERT that has a query");
     }
     context.describe(statement.text().sql());
-    context.shareClock();
-    return statement.body() instanceof Insert insert
-        ? new StagedInserts(insert, singleTable, context).plan()
-        : new StagedChanges((Dml) statement.body(), singleTable, context).plan();
+    Operator plan =
+        statement.body() instanceof Insert insert
+            ? new StagedInserts(insert, singleTable, context).plan()
+            : new StagedChanges((Dml) statement.body(), singleTable, context).plan();
+    if (!(plan instanceof LimitedChange)
+        || WriteBatch.observesClock(
+            statement.body(), SingleTableWritePlanner.table(statement, context))) {
+      context.shareClock();
+    }
+    return plan;
   }
 
   /**

@@ -15,6 +15,7 @@ import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.copy.ValueCodec;
+import io.quire.router.engine.Execution;
 import io.quire.router.engine.Operator;
 import io.quire.router.gather.Staging;
 import io.quire.router.planner.PlanContext;
@@ -26,6 +27,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -36,6 +38,8 @@ import java.util.stream.Stream;
 record StagedChanges(Dml change, SingleTableWritePlanner batches, PlanContext context) {
   private static final Column EPOCH =
       new Column("", "decimal", "decimal(20, 6)", 20, 6, null, true, "");
+
+  private static final Column TRUTH = new Column("", "int", "int", 10, 0, null, true, "");
 
   Operator plan() {
     PrimaryKeys.refuseUnderSafeUpdates(change, context.session().settings(), "a join or subquery");
@@ -61,6 +65,7 @@ record StagedChanges(Dml change, SingleTableWritePlanner batches, PlanContext co
     SqlBuilder query = new SqlBuilder(tokens()).add(change.with());
     // MySQL may sort in a table of its own, which would round the values.
     boolean sortsFirst = !change.orderBy().isEmpty() && !foreign(tables.get(0), tables).isEmpty();
+    boolean direct = LimitedChange.suits(change, tables.get(0));
     for (ChangedTable table : tables) {
       boolean first = table.equals(tables.get(0));
       boolean numbered = joins && table.keyless();
@@ -70,13 +75,18 @@ record StagedChanges(Dml change, SingleTableWritePlanner batches, PlanContext co
             SqlBuilder.quoted(table.reference().alias()) + "." + SqlBuilder.quoted(column.name());
         // Local time does not tell all instants apart.
         boolean instant = column.kind() == TypeKind.TIMESTAMP;
-        String sql = instant ? ValueCodec.pattern(column).formatted(name) : name;
-        String label = Staging.label(staged.size());
-        keys.add(sql);
-        query
-            .add(staged.isEmpty() ? " SELECT " : ", ")
-            .add(sortsFirst ? label : sql + " AS " + label);
+        String sql = instant || direct ? ValueCodec.pattern(column).formatted(name) : name;
+        String label = select(sql, query, keys, staged.size(), sortsFirst);
         staged.add(value(label, instant ? EPOCH : column, first));
+      }
+      for (Column column : table.outsideIndexes()) {
+        String sql =
+            "("
+                + SqlBuilder.quoted(table.reference().alias())
+                + "."
+                + SqlBuilder.quoted(column.name())
+                + " IS NULL)";
+        staged.add(value(select(sql, query, keys, staged.size(), sortsFirst), TRUTH, false));
       }
       int valueStart = staged.size();
       // A join may find a row more than once, and it must change only once.
@@ -99,14 +109,27 @@ record StagedChanges(Dml change, SingleTableWritePlanner batches, PlanContext co
     } else {
       addRows(query, tables, keys);
     }
+    Function<Execution, Staging.Batches> writer =
+        run -> new ChangeWriter(change, layouts, batches, context.planner(), run);
+    if (direct) {
+      return new LimitedChange(
+          change,
+          query.fragment(),
+          staged.stream().map(Staging.Value::type).toList(),
+          writer,
+          context.planner());
+    }
     return Staging.ofDml(
-        change,
-        tables.get(0).relation(),
-        staged,
-        passes,
-        query.build(),
-        run -> new ChangeWriter(change, layouts, batches, context.planner(), run),
-        context);
+        change, tables.get(0).relation(), staged, passes, query.build(), writer, context);
+  }
+
+  /** Adds to the select list what the changed row alone gives, and gives its label. */
+  private static String select(
+      String sql, SqlBuilder query, List<String> keys, int place, boolean sortsFirst) {
+    String label = Staging.label(place);
+    keys.add(sql);
+    query.add(place == 0 ? " SELECT " : ", ").add(sortsFirst ? label : sql + " AS " + label);
+    return label;
   }
 
   private static List<Column> withRowNumber(List<Column> key) {
