@@ -98,6 +98,7 @@ final class BatchedQuery {
   private volatile @Nullable Columns columns;
   private volatile boolean unionsVary;
   private volatile boolean quick;
+  private volatile boolean empty;
 
   BatchedQuery(Batchable plan, QueryFingerprint sample) {
     this.plan = plan;
@@ -157,8 +158,14 @@ final class BatchedQuery {
         * scan.table().parts().size();
   }
 
-  void noteDuration(long nanos) {
+  void noteRead(long nanos, boolean hadRows) {
     quick = nanos < QUICK_NANOS;
+    empty = !hadRows;
+  }
+
+  /** Whether its latest read gave no row, as a test for a value that is taken mostly does. */
+  boolean foundNothing() {
+    return empty;
   }
 
   /** Whether its latest read took so little that making it twice would not matter. */

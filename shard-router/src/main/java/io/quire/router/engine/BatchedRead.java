@@ -118,7 +118,7 @@ public final class BatchedRead {
   Future<Boolean> on(Connections connections) {
     long start = System.nanoTime();
     return Steps.together(readers, each -> each.send(connections.to(each.statement.server())))
-        .onSuccess(ignored -> query.noteDuration(System.nanoTime() - start))
+        .onSuccess(ignored -> query.noteRead(System.nanoTime() - start, !rows.isEmpty()))
         .map(ignored -> isWhole());
   }
 

@@ -20,7 +20,8 @@ record BatchedRun(BatchedQuery query, Scan scan, QueryFingerprint values, Execut
    * @param oneRow as {@link ShortReads#findsAtMostOneRow}
    */
   Future<Boolean> tryGiving(boolean oneRow, RowSink sink) {
-    return (oneRow && execution.checksOwnSnapshots(scan) ? findOne() : readAll())
+    boolean likelyOne = oneRow && !query.foundNothing() && execution.checksOwnSnapshots(scan);
+    return (likelyOne ? findOne() : readAll())
         .map(read -> read.isPresent() && query.plan().give(read.get(), execution, sink));
   }
 
