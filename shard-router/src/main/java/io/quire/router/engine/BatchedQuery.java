@@ -78,8 +78,12 @@ final class BatchedQuery {
   /**
    * The columns of a first table that was asked by itself. They hold for as long as a UNION
    * describes its own as it did then.
+   *
+   * @param printAlike whether the UNION's binary rows can be turned into the text that it would
+   *     give
    */
-  record Columns(Variables variables, List<byte[]> ofTable, List<byte[]> ofUnion) {}
+  record Columns(
+      Variables variables, List<byte[]> ofTable, List<byte[]> ofUnion, boolean printAlike) {}
 
   private record Place(int position, boolean describes) {}
 

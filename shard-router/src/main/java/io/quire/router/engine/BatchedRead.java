@@ -8,6 +8,8 @@ import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.QueryFingerprint;
 import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.SelectItem;
+import io.quire.protocol.wire.BinaryRows;
+import io.quire.protocol.wire.ColumnType;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.PayloadReader;
 import io.quire.protocol.wire.RowSink;
@@ -21,6 +23,7 @@ import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
 import io.vertx.core.Future;
+import java.util.AbstractList;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -55,7 +58,7 @@ public final class BatchedRead {
   private final Variables variables;
   private final BatchedQuery.@Nullable Columns known;
   private final List<Reader> readers = new ArrayList<>();
-  private final Map<Integer, List<byte[]>> rows = new HashMap<>();
+  private final Map<Integer, TableRows> rows = new HashMap<>();
   private List<byte[]> definitions = List.of();
   private long bytes;
   private boolean failed;
@@ -161,7 +164,12 @@ public final class BatchedRead {
 
   /** Each has one more value than there are definitions. */
   List<byte[]> rowsOf(TableShard part) {
-    return rows.getOrDefault(part.position(), List.of());
+    List<byte[]> found = rows.get(part.position());
+    return found == null ? List.of() : found;
+  }
+
+  int rowCount() {
+    return rows.values().stream().mapToInt(List::size).sum();
   }
 
   /** Table by table. */
@@ -195,7 +203,13 @@ public final class BatchedRead {
       readers.stream()
           .filter(Reader::isUnion)
           .findFirst()
-          .map(union -> new BatchedQuery.Columns(variables, definitions, union.definitions))
+          .map(
+              union ->
+                  new BatchedQuery.Columns(
+                      variables,
+                      definitions,
+                      union.definitions,
+                      new BinaryRows(union.definitions).givesTheServersText()))
           .ifPresent(query::remember);
     }
     return true;
@@ -213,6 +227,8 @@ public final class BatchedRead {
   private final class Reader implements RowSink {
     private final BatchedQuery.Statement statement;
     private List<byte[]> definitions = List.of();
+    private @Nullable BinaryRows codec;
+    private int positionBytes;
 
     Reader(BatchedQuery.Statement statement) {
       this.statement = statement;
@@ -254,22 +270,67 @@ public final class BatchedRead {
     @Override
     public void columns(List<byte[]> given) {
       definitions = given.subList(0, given.size() - 1);
+      if (takesBinaryRows()) {
+        codec = new BinaryRows(given);
+        positionBytes = ColumnType.integerWidth(ColumnType.of(given.get(given.size() - 1)).code());
+        if (positionBytes == 0 || !codec.givesTheServersText()) {
+          query.forgetColumns();
+          failed = true;
+        }
+      }
+    }
+
+    @Override
+    public boolean takesBinaryRows() {
+      return query.isPrepared() && known != null && known.printAlike();
+    }
+
+    @Override
+    public void binaryRow(byte[] row) {
+      keep(
+          row,
+          (int) new PayloadReader(row).skip(row.length - positionBytes).wide(positionBytes),
+          codec);
     }
 
     @Override
     public void row(byte[] row) {
+      int position = 0;
+      int start = new PayloadReader(row).skipValues(definitions.size()).position() + 1;
+      for (int at = start; at < row.length; at++) {
+        position = 10 * position + row[at] - '0';
+      }
+      keep(row, position, null);
+    }
+
+    private void keep(byte[] row, int position, @Nullable BinaryRows binary) {
       bytes += row.length + ROW_OVERHEAD;
       failed |= bytes > MOST_BYTES;
       if (!failed) {
-        int position = 0;
-        int start = new PayloadReader(row).skipValues(definitions.size()).position() + 1;
-        for (int at = start; at < row.length; at++) {
-          position = 10 * position + row[at] - '0';
-        }
-        List<byte[]> ofTable = rows.computeIfAbsent(position, any -> new ArrayList<>());
-        ofTable.add(row);
+        TableRows ofTable = rows.computeIfAbsent(position, any -> new TableRows(binary));
+        ofTable.received.add(row);
         failed = ofTable.size() > query.mostRows();
       }
+    }
+  }
+
+  /** Turns a binary row into text only when it is asked for, since a page leaves most out. */
+  private static final class TableRows extends AbstractList<byte[]> {
+    private final List<byte[]> received = new ArrayList<>();
+    private final @Nullable BinaryRows codec;
+
+    TableRows(@Nullable BinaryRows codec) {
+      this.codec = codec;
+    }
+
+    @Override
+    public byte[] get(int index) {
+      return codec == null ? received.get(index) : codec.toText(received.get(index));
+    }
+
+    @Override
+    public int size() {
+      return received.size();
     }
   }
 }

@@ -34,7 +34,7 @@ record BatchedRun(BatchedQuery query, Scan scan, QueryFingerprint values, Execut
     return read.withoutSnapshot(execution, scan.visibility())
         .compose(
             whole ->
-                !whole || read.rows().size() == 1
+                !whole || read.rowCount() == 1
                     ? Future.succeededFuture(Optional.of(read).filter(any -> whole))
                     : readAll());
   }

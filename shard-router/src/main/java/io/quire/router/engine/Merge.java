@@ -96,12 +96,9 @@ public record Merge(
     }
     List<byte[]> rows = new ArrayList<>();
     Merger merger = merger(visible, rows::add);
-    SpillFile unused = new SpillFile(execution.context(), 0);
     for (TableShard part : read.parts()) {
-      Run run = new Run(unused, true, MEMORY_BYTES);
-      (isPaged() ? read.rowsOf(part) : sorted(read.rowsOf(part), visible)).forEach(run::add);
-      run.complete();
-      merger.add(part, run, cutAfter(part));
+      List<byte[]> own = isPaged() ? read.rowsOf(part) : sorted(read.rowsOf(part), visible);
+      merger.add(part, new HeldRun(own.iterator()), cutAfter(part));
     }
     merger.pump();
     if (!merger.done().succeeded() || merger.rowsOwed() > 0) {

@@ -20,16 +20,30 @@ import org.jspecify.annotations.Nullable;
 
 /** Interleaves sorted runs into one sorted result, and cuts the page out of it. */
 final class Merger {
+  /** One table's sorted rows. */
+  interface Source {
+    /** The next row if it is at hand. Otherwise it is exhausted, or {@link #more} will tell. */
+    byte @Nullable [] poll();
+
+    boolean isExhausted();
+
+    /** Completes when it is worth polling again. */
+    Future<Void> more();
+
+    /** The merge needs no more, so whatever still comes is dropped. */
+    void discard();
+  }
+
   /** A run with the row that it offers. */
   private static final class Head {
     private final TableShard part;
-    private final Run run;
+    private final Source run;
     private long untilCut;
     private byte[] row = {};
     private int visibleBytes;
     private @Nullable RowKey key;
 
-    Head(TableShard part, Run run, long cutAfter) {
+    Head(TableShard part, Source run, long cutAfter) {
       this.part = part;
       this.run = run;
       this.untilCut = cutAfter;
@@ -41,7 +55,7 @@ final class Merger {
   private final RowSink sink;
   private final PriorityQueue<Head> offering;
   private final Deque<Head> spent = new ArrayDeque<>();
-  private final List<Run> runs = new ArrayList<>();
+  private final List<Source> runs = new ArrayList<>();
   private final Promise<Void> done = Promise.promise();
   private long toSkip;
   private long toSend;
@@ -80,12 +94,12 @@ final class Merger {
     distinct = true;
   }
 
-  void add(TableShard part, Run run) {
+  void add(TableShard part, Source run) {
     add(part, run, Long.MAX_VALUE);
   }
 
   /** A run of {@code cutAfter} rows may not be all of its table, so the merge stops at its end. */
-  void add(TableShard part, Run run, long cutAfter) {
+  void add(TableShard part, Source run, long cutAfter) {
     runs.add(run);
     spent.add(new Head(part, run, cutAfter));
   }
@@ -119,14 +133,14 @@ final class Merger {
 
   void fail(Throwable cause) {
     if (done.tryFail(cause)) {
-      runs.forEach(Run::discard);
+      runs.forEach(Source::discard);
     }
   }
 
   private void step() {
     if (toSend == 0 || atCut || (spent.isEmpty() && offering.isEmpty())) {
       done.complete();
-      runs.forEach(Run::discard);
+      runs.forEach(Source::discard);
     } else if (spent.isEmpty()) {
       emit(offering.remove());
     } else {

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A server sends its tables one after another, and the merge needs the first row of each. So all
  * but a server's last table must be taken in whole, on disk if need be. The last can be paused.
  */
-final class Run {
+final class Run implements Merger.Source {
   private static final int ROW_OVERHEAD = 24;
 
   private final SpillFile spill;
@@ -68,8 +68,8 @@ final class Run {
     signalArrival();
   }
 
-  /** The merge needs no more, so whatever still comes is dropped. */
-  void discard() {
+  @Override
+  public void discard() {
     discarding = true;
     ready.clear();
     readyBytes = 0;
@@ -77,8 +77,8 @@ final class Run {
     signalRoom();
   }
 
-  /** The next row if it is at hand. Otherwise the run is exhausted, or {@link #more} will tell. */
-  byte @Nullable [] poll() {
+  @Override
+  public byte @Nullable [] poll() {
     if (ready.isEmpty() && onDisk.isEmpty()) {
       newest.forEach(this::keep);
       clearNewest();
@@ -90,12 +90,13 @@ final class Run {
     return row;
   }
 
-  boolean isExhausted() {
+  @Override
+  public boolean isExhausted() {
     return complete && ready.isEmpty() && onDisk.isEmpty() && newest.isEmpty();
   }
 
-  /** Completes when it is worth polling again. */
-  Future<Void> more() {
+  @Override
+  public Future<Void> more() {
     if (!onDisk.isEmpty()) {
       loading = true;
       return spill
