@@ -28,7 +28,8 @@ class PlanCacheIT {
             eightTables("t", "mod", "id")
                 + eightTables("kinds", "hash", "id")
                 + eightTables("days", "hash", "day")
-                + eightTables("tokens", "hash", "id"));
+                + eightTables("tokens", "hash", "id")
+                + eightTables("words", "mod", "id"));
     deployment.serve();
     try (Twin twin = deployment.twin()) {
       twin.create(
@@ -113,6 +114,10 @@ class PlanCacheIT {
               "SELECT n, SUM(id) FROM t WHERE id = # GROUP BY n",
               "SELECT a.s, b.n FROM t a JOIN t b ON a.id = b.id WHERE a.id = # AND b.n < 2",
               "SELECT a.s FROM t a JOIN t b ON a.id = b.id WHERE b.id = #",
+              "SELECT a.s, b.n FROM t a LEFT JOIN t b ON a.id = b.id AND b.id = # WHERE a.id = 4",
+              "SELECT s FROM t WHERE id IN (SELECT u.n FROM t u WHERE u.id = #)",
+              "SELECT s FROM t a WHERE id = 4 AND id IN (SELECT id FROM t WHERE id < #)",
+              "SELECT * FROM (SELECT id, n = 1 FROM t WHERE id = # LIMIT 1) d",
               "SELECT s FROM t a WHERE id = # AND EXISTS (SELECT 1 FROM t WHERE id = a.id AND n = 1)")) {
         for (Object value : values) {
           twin.agree(query.replace("#", value.toString()));
@@ -136,6 +141,28 @@ class PlanCacheIT {
               "SELECT * FROM tokens WHERE id IN (0x0001, 0x000#) ORDER BY id")) {
         for (int i = 2; i < 8; i++) {
           twin.agree(query.replace("#", Integer.toString(i)));
+        }
+      }
+    }
+  }
+
+  @Test
+  void stringsAndDatesAreParametersWhereThatMeansTheSame() {
+    try (Twin twin = fresh();
+        Shards shards = deployment.shards()) {
+      twin.create("words", "id INT PRIMARY KEY, s CHAR(4) CHARSET latin1, d DATE, at DATETIME(3)");
+      twin.agree("INSERT INTO words VALUES (1, 'a''b', '2024-02-29', '2024-02-29 10:00:00')");
+      twin.agree("INSERT INTO words VALUES (9, 'Ab', '2024-02-29', '2024-02-29')");
+      long executed = shards.status("Com_stmt_execute");
+      String text = "SELECT * FROM words WHERE id = 9 AND s = #";
+      repeat(twin, text, "'ab'", "'AB '", "''", "'a''b'", "'ab     x'", "'äb'");
+      twin.failAlike(text.replace("#", "'😀'"));
+      assertThat(shards.status("Com_stmt_execute") - executed).isGreaterThanOrEqualTo(2 * TIMES);
+      for (String column : List.of("d =", "d <", "at =", "at >=")) {
+        for (String date :
+            List.of("02-29", "02-29", "02-29", "02-29 10:00:00", "02-30", "00-00", "2-29", "x")) {
+          String sql = "SELECT * FROM words WHERE id = 1 AND %s '2024-%s'".formatted(column, date);
+          Twin.assertSame(sql, twin.gateway().answer(sql), twin.oracle().answer(sql));
         }
       }
     }

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A statement's text apart from its <em>slots</em>. In a write, these are all its numbers and
- * strings. In a query, they are those with which its own WHERE clause compares something, so that
+ * strings. In a query, they are those with which a WHERE or ON clause compares something, so that
  * no label, position or row count is among them. Two statements have one fingerprint if their slots
  * have the same types, all their other bytes are equal, and they are read in one dialect.
  */
@@ -21,7 +21,6 @@ public final class QueryFingerprint {
   private static final int BYTES_OF_A_STATEMENT = 2048;
   private static final int BYTES_OF_A_TOKEN = 128;
 
-  private static final Set<String> WHERE = Words.of("WHERE");
   private static final Set<String> TYPES_OF_STRINGS = Words.of("DATE TIME TIMESTAMP");
   private static final List<String> COMPARISONS =
       List.of("=", "<", "<=", ">", ">=", "<>", "!=", "<=>", "BETWEEN", "LIKE");
@@ -31,6 +30,12 @@ public final class QueryFingerprint {
     OTHER_NUMBER,
     STRING,
     HEX,
+    OTHER
+  }
+
+  private enum Clause {
+    TABLES,
+    FILTER,
     OTHER
   }
 
@@ -111,21 +116,30 @@ public final class QueryFingerprint {
   }
 
   private int[] comparedConstants() {
-    int[] found = new int[tokens.size()];
-    int count = 0;
-    int where = Math.min(tokens.find(tokens.all(), WHERE) + 1, tokens.size());
-    int last = tokens.find(new Span(where, tokens.size()), Words.CLAUSES);
-    for (int i = where; i < last; i = startsSubquery(i) ? tokens.after(i) : i + 1) {
-      if (isConstant(i)
-          && (isCompared(startOf(i)) || (count > 0 && continues(found[count - 1], startOf(i))))) {
-        found[count++] = i;
-      }
-    }
-    return Arrays.copyOf(found, count);
+    IntStream.Builder found = IntStream.builder();
+    addCompared(tokens.all(), Clause.TABLES, found);
+    return found.build().toArray();
   }
 
-  private boolean startsSubquery(int token) {
-    return tokens.is(token, "(") && Words.QUERIES.contains(tokens.keyword(token + 1));
+  /** A constant in a select list, however deep, may be part of a label. */
+  private void addCompared(Span level, Clause first, IntStream.Builder found) {
+    Clause clause = first;
+    int latest = -1;
+    for (int i = level.from(); i < level.to(); i = tokens.after(i)) {
+      String word = tokens.keyword(i);
+      if (word.equals("WHERE") || (word.equals("ON") && clause != Clause.OTHER)) {
+        clause = Clause.FILTER;
+      } else if (word.equals("SELECT") || Words.CLAUSES.contains(word)) {
+        clause = word.equals("FROM") ? Clause.TABLES : Clause.OTHER;
+      } else if (clause != Clause.OTHER && tokens.is(i, "(")) {
+        addCompared(tokens.inside(i), clause, found);
+      } else if (clause == Clause.FILTER
+          && isConstant(i)
+          && (isCompared(startOf(i)) || (latest >= 0 && continues(latest, startOf(i))))) {
+        found.add(i);
+        latest = i;
+      }
+    }
   }
 
   private boolean isConstant(int token) {

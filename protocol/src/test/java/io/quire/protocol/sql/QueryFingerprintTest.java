@@ -73,7 +73,13 @@ class QueryFingerprintTest {
   @Test
   void onlyComparedConstantsOfAQueryAreSlots() {
     assertThat(of("SELECT a = 1 FROM t WHERE 1 = 1 ORDER BY 1 LIMIT 2").slots()).isZero();
-    assertThat(of("SELECT 1 FROM t WHERE EXISTS (SELECT 1 FROM u WHERE a = 1)").slots()).isZero();
+    assertThat(of("SELECT (SELECT 1 FROM u WHERE a = 1) FROM t HAVING b = 2").slots()).isZero();
+    assertThat(of("SELECT * FROM t JOIN u ON a = b JOIN (SELECT c = 1) d").slots()).isZero();
+    assertThat(
+            of("SELECT 1 FROM (SELECT a FROM t WHERE a = 1) d JOIN u ON b = 2"
+                    + " WHERE EXISTS (SELECT c = 3 FROM v WHERE c = 4 LIMIT 5)")
+                .slots())
+        .isEqualTo(3);
     assertThat(of("SELECT 1 FROM t WHERE a IN (1, 2) AND b BETWEEN 'a' AND 'b'").slots())
         .isEqualTo(4);
     assertThat(of("SELECT 1 FROM t WHERE a BETWEEN DATE'1' AND DATE '2' AND b = X'41'").slots())

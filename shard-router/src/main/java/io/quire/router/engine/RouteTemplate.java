@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.Lexer;
-import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.Memo;
 import io.quire.protocol.sql.QueryFingerprint;
 import io.quire.protocol.sql.Select;
@@ -16,10 +15,8 @@ import io.quire.router.backend.Values;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.schema.Column;
-import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Visibility;
 import io.vertx.core.Future;
-import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -32,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RouteTemplate {
   private final SingleTable sample;
-  private final long @Nullable [] bounds;
+  private final @Nullable FilterMarkers markers;
   private final boolean mayShare;
 
   /** The key in a {@link Memo} of one physical table's statement. */
@@ -41,10 +38,10 @@ public final class RouteTemplate {
   private RouteTemplate(SingleTable sample, QueryFingerprint fingerprint) {
     Scan scan = sample.scan();
     this.sample = sample;
-    this.bounds = readsPlainColumns(scan) ? boundsOfMarkers(scan, fingerprint) : null;
+    this.markers = readsPlainColumns(scan) ? FilterMarkers.of(scan, fingerprint) : null;
     // Others must not wait behind a result of many rows, or behind a row's lock.
     this.mayShare =
-        bounds != null
+        markers != null
             && scan.select().locking().isEmpty()
             && scan.table().parts().stream().allMatch(part -> part.isUnique(equated(scan)));
   }
@@ -98,32 +95,6 @@ public final class RouteTemplate {
         && scan.selectsOnlyColumns();
   }
 
-  /**
-   * For each slot, the value below which a marker means what the literal does. From there on MySQL
-   * decides a comparison with a literal without reading or locking rows. Null unless the filter
-   * only compares integer columns with integers.
-   */
-  private static long @Nullable [] boundsOfMarkers(Scan scan, QueryFingerprint fingerprint) {
-    long[] bounds = new long[fingerprint.slots()];
-    for (Condition each : Condition.conjuncts(scan.condition())) {
-      if (!(each instanceof Condition.Test test)) {
-        return null;
-      }
-      Column column = scan.table().schema().column(test.column().name());
-      for (Literal value : test.values()) {
-        int slot = fingerprint.slotAt(value.span().from());
-        if (column == null
-            || column.kind() != TypeKind.INTEGER
-            || slot < 0
-            || fingerprint.integer(slot) < 0) {
-          return null;
-        }
-        bounds[slot] = column.greatestInteger().min(BigInteger.valueOf(Long.MAX_VALUE)).longValue();
-      }
-    }
-    return bounds;
-  }
-
   private static List<Column> equated(Scan scan) {
     List<Column> columns = new ArrayList<>();
     for (Condition each : Condition.conjuncts(scan.condition())) {
@@ -134,21 +105,6 @@ public final class RouteTemplate {
       }
     }
     return columns;
-  }
-
-  /** Null if they must be sent as text. */
-  private @Nullable Values parametersOf(QueryFingerprint query) {
-    if (bounds == null) {
-      return null;
-    }
-    long[] integers = new long[bounds.length];
-    for (int slot = 0; slot < integers.length; slot++) {
-      integers[slot] = query.integer(slot);
-      if (integers[slot] >= bounds[slot]) {
-        return null;
-      }
-    }
-    return new Values(integers);
   }
 
   private final class Bound implements Operator {
@@ -163,7 +119,7 @@ public final class RouteTemplate {
       this.part = part;
       this.visibility = visibility;
       this.sql = sql;
-      this.parameters = parametersOf(query);
+      this.parameters = markers == null ? null : markers.valuesOf(query, query.slots(), gap -> gap);
     }
 
     @Override
