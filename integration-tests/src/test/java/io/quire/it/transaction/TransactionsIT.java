@@ -86,6 +86,17 @@ class TransactionsIT {
   }
 
   @Test
+  void aWriteBehindItsBeginIsStillRolledBack() {
+    // From the second time on a connection, the two leave together.
+    for (int round = 0; round < 3; round++) {
+      twin.agree("BEGIN", "UPDATE t SET v = 1 WHERE id = 1", "UPDATE t SET v = 1 WHERE id = 0");
+      twin.agree("ROLLBACK", ALL);
+      twin.failAlike("INSERT INTO t VALUES (4, 0), (5, 0), (3, 0)");
+      twin.agree(ALL);
+    }
+  }
+
+  @Test
   void aFailedStatementIsUndoneOnAServerThatItsSavepointReachesLate() {
     twin.agree("BEGIN", ALL, "UPDATE t SET v = 1 WHERE id = 1", "SAVEPOINT a");
     twin.agree("UPDATE t SET id = 5 WHERE id = 0", "UPDATE t SET v = 2 WHERE id = 2");

@@ -77,6 +77,18 @@ final class Branches {
     return byServer.size();
   }
 
+  /**
+   * Whether a statement for these servers could wait on one while it holds locks on another. If
+   * not, any cycle through it shows as one through a transaction on a single server.
+   */
+  boolean mayLinkWaits(Collection<Server> servers) {
+    int involved = 0;
+    for (Branch branch : byServer.values()) {
+      involved += branch.holdsLocks() || servers.contains(branch.server()) ? 1 : 0;
+    }
+    return involved > 1;
+  }
+
   @Nullable Branch on(Server server) {
     return byServer.get(server);
   }

@@ -47,6 +47,7 @@ public final class CommitOrder {
   private final long instance;
   private final boolean checksReads;
   private final boolean ordersReads;
+  private final boolean keepsSums;
   private final CommitGate gate;
   private final UnseenCommits unseen = new UnseenCommits();
   private final CommitSlots slots = new CommitSlots();
@@ -66,6 +67,7 @@ public final class CommitOrder {
     this.instance = registration.instance();
     this.checksReads = map.transactions().checksSnapshots() && map.servers().size() > 1;
     this.ordersReads = checksReads && Role.of(map).contains(Role.ORDERS_READS);
+    this.keepsSums = XaParticipants.keepsSums(map);
     this.gate = new CommitGate(map.servers());
     for (Server server : map.servers()) {
       doubts.put(server, new Doubt(new AtomicLong(1), new AtomicLong()));
@@ -154,6 +156,14 @@ public final class CommitOrder {
     return ordersReads;
   }
 
+  boolean keepsSums() {
+    return keepsSums;
+  }
+
+  int serverCount() {
+    return doubts.size();
+  }
+
   boolean needsLocks() {
     return ordersReads && others.write;
   }
@@ -175,7 +185,7 @@ public final class CommitOrder {
    * earlier release has not, and a read-only gateway cannot tell who wrote what it reads.
    */
   boolean sumsCoverCommits(Server server) {
-    return XaParticipants.keepsSums(participants.map())
+    return keepsSums
         && !participants.map().readOnly()
         && registration.isCurrent()
         && others.keepSums

@@ -46,7 +46,7 @@ final class ComparedConnections {
       if (passed == null
           || order.isDoubted(each.getKey())
           || order.commitsElsewhere(each.getKey(), passed.serverId)
-          || !passed.servers.containsAll(connections.keySet())) {
+          || !(isAll(passed.servers) || passed.servers.containsAll(connections.keySet()))) {
         return false;
       }
     }
@@ -61,9 +61,10 @@ final class ComparedConnections {
   /** Takes connections whose commit records agreed, and {@link CommitOrder#changes} from before. */
   void noteAgreement(Map<Server, Connection> connections, long changes) {
     long now = System.nanoTime();
+    Set<Server> compared = Set.copyOf(connections.keySet());
     for (Connection connection : connections.values()) {
-      Comparison earlier = valid(connection);
-      Set<Server> servers = new HashSet<>(connections.keySet());
+      Comparison earlier = isAll(compared) ? null : valid(connection);
+      Set<Server> servers = earlier == null ? compared : new HashSet<>(compared);
       // What only the earlier one showed must not outlast it.
       long time = earlier != null && servers.addAll(earlier.servers) ? earlier.time : now;
       connection
@@ -74,6 +75,10 @@ final class ComparedConnections {
 
   void forgetAll() {
     latest.clear();
+  }
+
+  private boolean isAll(Set<Server> servers) {
+    return servers.size() == order.serverCount();
   }
 
   private @Nullable Comparison valid(Connection connection) {

@@ -78,7 +78,7 @@ final class RecordComparison {
     if (!peers.isEmpty()) {
       return participant.digestSql(peers);
     }
-    return readsAll && XaParticipants.keepsSums(runtime.map())
+    return readsAll && runtime.order().keepsSums()
         ? participant.digestWithSumsSql()
         : participant.digestSql();
   }

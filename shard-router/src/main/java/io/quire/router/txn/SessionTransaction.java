@@ -119,21 +119,14 @@ public final class SessionTransaction {
       Settings settings,
       boolean several,
       Function<Connections, Future<T>> work) {
-    return write(servers, tables, settings, several, () -> OwnWrites.Kind.ANY, work);
+    return write(servers, List.of(), tables, settings, several, () -> OwnWrites.Kind.ANY, work);
   }
 
-  /** The same for a write that can tell its kind, which is asked only in a client's transaction. */
-  public <T> Future<T> write(
-      Collection<Server> servers,
-      Collection<PhysicalTable> tables,
-      Settings settings,
-      boolean several,
-      Supplier<OwnWrites.Kind> kind,
-      Function<Connections, Future<T>> work) {
-    return write(servers, List.of(), tables, settings, several, kind, work);
-  }
-
-  /** The same for a write that also takes locks, on servers where it may change nothing. */
+  /**
+   * The same for a write that can tell its kind, which is asked only in a client's transaction.
+   *
+   * @param lockedOn servers on which it takes locks and may change nothing
+   */
   public <T> Future<T> write(
       Collection<Server> servers,
       Collection<Server> lockedOn,

@@ -144,7 +144,7 @@ final class Transaction {
             connections ->
                 (visibility.allowsRounds()
                         ? run(work, connections)
-                        : watched(() -> run(work, connections)))
+                        : watched(servers, () -> run(work, connections)))
                     .recover(failure -> settle(servers, List.of(), failure)))
         .andThen(
             (result, failure) -> {
@@ -212,7 +212,7 @@ final class Transaction {
                 // A failure closes the connection, which undoes all that was sent behind.
                 changed.forEach(each -> connections.to(each).require(Savepoints.BEFORE_STATEMENT));
               }
-              return watched(() -> run(work, connections))
+              return watched(servers, () -> run(work, connections))
                   .recover(failure -> settle(servers, undoable ? changed : List.of(), failure));
             });
   }
@@ -260,8 +260,8 @@ final class Transaction {
         .compose(ignored -> enlistment.reach(servers, settings, snapshot, changed, locking));
   }
 
-  private <T> Future<T> watched(Supplier<Future<T>> statement) {
-    if (watching || branches.size() < 2) {
+  private <T> Future<T> watched(Collection<Server> servers, Supplier<Future<T>> statement) {
+    if (watching || !branches.mayLinkWaits(servers)) {
       return Steps.attempt(statement);
     }
     watching = true;

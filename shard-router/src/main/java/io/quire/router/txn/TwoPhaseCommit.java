@@ -213,7 +213,7 @@ final class TwoPhaseCommit {
   /** What it adds to each server's sum: random numbers whose XOR is 0. */
   private Map<Branch, Long> shares() {
     Map<Branch, Long> shares = new HashMap<>();
-    if (XaParticipants.keepsSums(runtime.map())) {
+    if (runtime.order().keepsSums()) {
       followers.forEach(branch -> shares.put(branch, runtime.newTransactionId()));
       shares.put(decider, shares.values().stream().reduce(0L, (a, b) -> a ^ b));
     }

@@ -23,9 +23,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Who waits for whose row locks, over all servers. No server sees a cycle that leaves it.
  *
- * <p>A transaction on several servers starts each statement with a comment that lists its
- * connections. So any gateway can join up the servers' waits from what they show, and all choose
- * the same victim.
+ * <p>A statement that could wait on one server while its transaction holds locks on another starts
+ * with a comment that lists its connections. So any gateway can join up the servers' waits from
+ * what they show, and all choose the same victim.
  */
 public final class WaitGraph {
   private static final Pattern LABEL =
