@@ -174,11 +174,14 @@ class MergeIT {
   @ValueSource(strings = {"REPEATABLE READ", "READ COMMITTED"})
   void aRowThatIsLockedByItsKeyLeavesOtherTablesAlone(String isolation) {
     twin.agree("SET SESSION TRANSACTION ISOLATION LEVEL " + isolation, "BEGIN");
-    twin.agree("SELECT * FROM u WHERE id = 39 FOR UPDATE");
+    twin.agree(
+        "SELECT * FROM u WHERE id = 39 FOR UPDATE",
+        "SELECT id FROM t WHERE id IN (1, 2, 3, 119) ORDER BY id FOR UPDATE");
     try (Twin other = deployment.twin()) {
       other.agree("SET innodb_lock_wait_timeout = 1", "BEGIN");
       for (int id = 41; id < 50; id++) {
         other.agree("INSERT INTO u VALUES (%1$d, %1$d, '')".formatted(id));
+        other.agree("INSERT INTO t (id) VALUES (%d)".formatted(id + 100));
       }
       other.agree("ROLLBACK");
     }

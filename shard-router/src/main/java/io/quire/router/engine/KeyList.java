@@ -1,5 +1,9 @@
 package io.quire.router.engine;
 
+import io.quire.router.backend.StatementTemplate;
+import io.quire.router.catalog.TableShard;
+import io.quire.protocol.sql.Tokens;
+import java.util.function.Function;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.quire.protocol.sql.Comparison;
@@ -51,6 +55,16 @@ record KeyList(Span span, List<Literal> values, Placement placement) {
       }
     }
     return null;
+  }
+
+  /** The same statements with each table's own list, which also spares it locks on gaps. */
+  Function<TableShard, SqlBuilder> narrowing(Function<TableShard, SqlBuilder> query, Tokens tokens) {
+    IntFunction<byte[]> lists = byTable(new QueryFingerprint(tokens));
+    return part ->
+        new SqlBuilder(tokens)
+            .add(
+                new StatementTemplate(query.apply(part).buildAround(List.of(span)).pieces())
+                    .filled(gap -> lists.apply(part.position())));
   }
 
   /** For each table's position, the SQL of its list in this query. */

@@ -295,7 +295,9 @@ public record Scan(
    * A statement for each table, or one for each server where its statements would not share a
    * snapshot.
    */
-  List<Statement> statements(Function<TableShard, SqlBuilder> query) {
+  List<Statement> statements(Function<TableShard, SqlBuilder> written) {
+    KeyList keys = KeyList.of(this);
+    Function<TableShard, SqlBuilder> query = keys == null ? written : keys.narrowing(written, select.tokens());
     if (visibility != Visibility.PER_STATEMENT) {
       return parts.stream()
           .map(
