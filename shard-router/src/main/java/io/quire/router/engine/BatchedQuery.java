@@ -3,9 +3,7 @@ package io.quire.router.engine;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
 
-import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.Fragment;
-import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.QueryFingerprint;
 import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.SelectItem;
@@ -17,8 +15,6 @@ import io.quire.router.backend.Variables;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.Server;
 import io.quire.router.metadata.OwnNames;
-import io.quire.router.schema.Column;
-import io.quire.router.schema.TypeKind;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -28,7 +24,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.IntFunction;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -44,10 +39,6 @@ final class BatchedQuery {
   private static final int LONGEST_PREPARED_BYTES = 2048;
   private static final int MOST_GAPS_IN_AN_ARM = 200;
   private static final long QUICK_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
-  private static final Pattern DIGITS = Pattern.compile("\\d{1,18}");
-
-  /** A longer list comes in too many lengths, and parsing is a small part of its cost. */
-  private static final int MOST_PREPARED_IN_A_TEST = 2;
 
   /**
    * What each table is asked.
@@ -94,7 +85,7 @@ final class BatchedQuery {
   private final @Nullable KeyList keys;
   private final List<Span> gaps = new ArrayList<>();
   private final boolean hasAllGaps;
-  private final boolean prepared;
+  private final @Nullable FilterMarkers markers;
   private final int visibleColumns;
   private final byte[] namedColumns;
   private final Map<Place, SqlBuilder.Gapped> arms = new ConcurrentHashMap<>();
@@ -124,7 +115,7 @@ final class BatchedQuery {
     if (keys != null) {
       gaps.add(listed);
     }
-    this.prepared = keys == null && isWorthPreparing();
+    this.markers = keys == null && isWorthPreparing() ? FilterMarkers.of(scan, sample) : null;
     this.visibleColumns = scan.visibleColumns();
     this.namedColumns = namedColumns().add(arm.hidden).build();
   }
@@ -151,9 +142,9 @@ final class BatchedQuery {
     return scan.joins().isEmpty() && QueryFingerprint.known(sample.tokens()) != null;
   }
 
-  /** Whether its gaps take integers, and the servers had better keep its statements prepared. */
-  boolean isPrepared() {
-    return prepared;
+  /** Null unless the servers had better keep its statements prepared. */
+  @Nullable FilterMarkers markers() {
+    return markers;
   }
 
   /** About how long its statements are if they ask every table. */
@@ -290,26 +281,6 @@ final class BatchedQuery {
     return scan.limit().offset() == 0
         && scan.parts().size() <= MOST_TABLES_IN_A_STATEMENT
         && scan.select().tokens().sql().length <= LONGEST_PREPARED_BYTES
-        && hasAllGaps
-        && (!scan.isFiltered() || comparesIntegers(scan.condition()))
-        && gaps.stream().allMatch(gap -> sample.integer(sample.slotAt(gap.from())) >= 0);
-  }
-
-  /** Markers then mean what the constants do, and no other text of the filter varies. */
-  private boolean comparesIntegers(Condition condition) {
-    if (!(condition instanceof Condition.Test test)) {
-      return !condition.parts().isEmpty()
-          && condition.parts().stream().allMatch(this::comparesIntegers);
-    }
-    Column column = scan.table().schema().column(test.column().name());
-    return test.comparison() == Condition.Comparison.IS_NULL
-        || (column != null
-            && column.kind() == TypeKind.INTEGER
-            && test.values().size() <= MOST_PREPARED_IN_A_TEST
-            && test.values().stream()
-                .allMatch(
-                    value ->
-                        value.kind() == Literal.Kind.NUMBER
-                            && DIGITS.matcher(value.text()).matches()));
+        && hasAllGaps;
   }
 }

@@ -250,14 +250,13 @@ public final class BatchedRead {
 
     Future<Ok> send(Connection connection) {
       List<BatchedQuery.Gap> gaps = statement.gaps();
-      Future<Ok> reply;
-      if (query.isPrepared() && !isSentOnce()) {
-        long[] integers = new long[gaps.size()];
-        Arrays.setAll(integers, at -> values.integer(gaps.get(at).slot()));
-        reply = connection.query(statement.sql(), new Values(integers), this);
-      } else {
-        reply = connection.query(statement.sql().filled(at -> filling.apply(gaps.get(at))), this);
-      }
+      FilterMarkers markers = isSentOnce() ? null : query.markers();
+      Values parameters =
+          markers == null ? null : markers.valuesOf(values, gaps.size(), at -> gaps.get(at).slot());
+      Future<Ok> reply =
+          parameters == null
+              ? connection.query(statement.sql().filled(at -> filling.apply(gaps.get(at))), this)
+              : connection.query(statement.sql(), parameters, this);
       return reply.transform(
           (ok, failure) -> {
             failed |= failure != null || ok.warnings() > 0;
@@ -282,7 +281,7 @@ public final class BatchedRead {
 
     @Override
     public boolean takesBinaryRows() {
-      return query.isPrepared() && known != null && known.printAlike();
+      return query.markers() != null && known != null && known.printAlike();
     }
 
     @Override

@@ -1,9 +1,5 @@
 package io.quire.router.engine;
 
-import io.quire.router.backend.StatementTemplate;
-import io.quire.router.catalog.TableShard;
-import io.quire.protocol.sql.Tokens;
-import java.util.function.Function;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.quire.protocol.sql.Comparison;
@@ -13,6 +9,9 @@ import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.QueryFingerprint;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Tokens;
+import io.quire.router.backend.StatementTemplate;
+import io.quire.router.catalog.TableShard;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.sharding.Key;
 import io.quire.router.sharding.Placement;
@@ -21,6 +20,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -58,7 +58,8 @@ record KeyList(Span span, List<Literal> values, Placement placement) {
   }
 
   /** The same statements with each table's own list, which also spares it locks on gaps. */
-  Function<TableShard, SqlBuilder> narrowing(Function<TableShard, SqlBuilder> query, Tokens tokens) {
+  Function<TableShard, SqlBuilder> narrowing(
+      Function<TableShard, SqlBuilder> query, Tokens tokens) {
     IntFunction<byte[]> lists = byTable(new QueryFingerprint(tokens));
     return part ->
         new SqlBuilder(tokens)

@@ -297,7 +297,8 @@ public record Scan(
    */
   List<Statement> statements(Function<TableShard, SqlBuilder> written) {
     KeyList keys = KeyList.of(this);
-    Function<TableShard, SqlBuilder> query = keys == null ? written : keys.narrowing(written, select.tokens());
+    Function<TableShard, SqlBuilder> query =
+        keys == null ? written : keys.narrowing(written, select.tokens());
     if (visibility != Visibility.PER_STATEMENT) {
       return parts.stream()
           .map(
