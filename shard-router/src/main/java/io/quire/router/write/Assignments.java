@@ -1,5 +1,11 @@
 package io.quire.router.write;
 
+import io.quire.router.catalog.Catalog;
+import io.quire.router.schema.ForeignKey;
+import io.quire.router.catalog.ForeignKeys;
+import java.util.List;
+import io.quire.router.sharding.Placement;
+import java.util.stream.Stream;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.TableErrors;
 import io.quire.protocol.sql.Assignment;
@@ -63,7 +69,21 @@ public final class Assignments {
             each -> assigns(each, column, table) && !isItself(each.value(), column, dml.alias()));
   }
 
-  private static boolean isItself(Expression value, Column column, String table) {
+  /** Whether the shard key, the id, a unique key or either end of a foreign key has a column. */
+  public static boolean isInKey(Column column, ShardedTable table, Catalog catalog) {
+    ForeignKeys foreign = catalog.foreignKeys();
+    Placement placement = table.placement();
+ return (placement != null && column.equals(placement.keyType().column()))
+        || column.isAutoIncrement()
+        || table.schema().uniqueKeys().stream().anyMatch(key -> key.dependsOn(column))
+        || Stream.concat(
+                foreign.ofChild(table.name()).stream().map(ForeignKey::childColumns),
+                foreign.toParent(table.name()).stream().map(ForeignKey::parentColumns))
+            .flatMap(List::stream)
+            .anyMatch(column::isNamed);
+  }
+
+private static boolean isItself(Expression value, Column column, String table) {
     Call call = value.call();
     boolean wrapped =
         call != null && call.name().equals("LAST_INSERT_ID") && column.isAutoIncrement();

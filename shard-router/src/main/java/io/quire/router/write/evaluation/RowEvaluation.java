@@ -50,7 +50,7 @@ public record RowEvaluation() implements WriteStep {
     }
     return batch.replacedBy(
         bare ->
-            new SmallDelete(bare)
+            new ConstantChange(bare)
                 .attempt(next)
                 .compose(
                     reply ->

@@ -1,15 +1,12 @@
 package io.quire.router.write.plan;
 
-import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.Catalog;
-import io.quire.router.catalog.ForeignKeys;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.schema.Column;
-import io.quire.router.schema.ForeignKey;
 import io.quire.router.write.Assignments;
 import io.quire.router.write.Attempt;
 import io.quire.router.write.DmlRoute;
@@ -19,7 +16,6 @@ import io.quire.router.write.WriteTotals;
 import io.quire.router.write.unique.UnchangedKeys;
 import io.vertx.core.Future;
 import java.util.List;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,25 +39,13 @@ record SavedRow(UnchangedKeys keys, TableShard part) implements WriteStep {
     }
     List<Column> inKeys =
         table.schema().columns().stream()
-            .filter(column -> isInKey(column, table, catalog))
+            .filter(column -> Assignments.isInKey(column, table, catalog))
             .toList();
     List<Column> set =
         inKeys.stream().filter(column -> Assignments.updateChanges(dml, column, table)).toList();
     return set.isEmpty() || inKeys.stream().anyMatch(Column::changesByItself)
         ? null
         : new SavedRow(new UnchangedKeys(dml, set), route.parts().get(0));
-  }
-
-  private static boolean isInKey(Column column, ShardedTable table, Catalog catalog) {
-    ForeignKeys foreign = catalog.foreignKeys();
-    return column.equals(requireNonNull(table.placement()).keyType().column())
-        || column.isAutoIncrement()
-        || table.schema().uniqueKeys().stream().anyMatch(key -> key.dependsOn(column))
-        || Stream.concat(
-                foreign.ofChild(table.name()).stream().map(ForeignKey::childColumns),
-                foreign.toParent(table.name()).stream().map(ForeignKey::parentColumns))
-            .flatMap(List::stream)
-            .anyMatch(column::isNamed);
   }
 
   @Override

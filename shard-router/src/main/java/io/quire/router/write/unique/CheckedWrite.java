@@ -27,19 +27,24 @@ import java.util.function.Supplier;
  * <p>Undoing a row leaves locks on gaps until its transaction ends. So inside a transaction, or
  * where writers have been racing, it also probes beforehand, under {@link KeyLocks}.
  *
- * @param meetsOwnTable whether the statement itself deals with a duplicate in its row's own table
+ * @param ownTable what the statement itself does about a duplicate in its row's own table
  * @param furtherCheck tells whether the tables that are left out of the probes lack the values too
  */
 record CheckedWrite(
     WriteBatch batch,
     List<KeyValue> values,
-    boolean meetsOwnTable,
-    Supplier<Future<Finding>> furtherCheck)
-    implements WriteHook {
+    OwnTable ownTable, Supplier<Future<Finding>> furtherCheck) implements WriteHook {
+  enum OwnTable {
+    FAILS,
+    /** It skips the new row, or replaces or updates the old one. */
+    MEETS,
+    /** It is an upsert of one row, and a row that it updates is the one that MySQL would. */
+    DECIDES
+  }
+
   private static final int MOST_REPEATS = 8;
 
-  CheckedWrite(WriteBatch batch, List<KeyValue> values, boolean meetsOwnTable) {
-    this(batch, values, meetsOwnTable, () -> Future.succeededFuture(Finding.ABSENT));
+  CheckedWrite(WriteBatch batch, List<KeyValue> values, OwnTable ownTable) { this(batch, values, ownTable, () -> Future.succeededFuture(Finding.ABSENT));
   }
 
   /** Gives no reply if a value may be taken. Nothing has then been written. */
@@ -49,12 +54,12 @@ record CheckedWrite(
     Supplier<Future<Optional<Ok>>> write =
         mayMeetLock() ? send : () -> ProbeBatcher.expecting(batch.execution(), values, send);
     boolean careful = isCareful();
-    if (!careful && !meetsOwnTable) {
+    if (!careful && ownTable != OwnTable.MEETS) {
       return write.get();
     }
     Supplier<Future<Optional<Ok>>> probed =
         () ->
-            ProbeBatcher.any(batch.execution(), meetsOwnTable ? elsewhere() : values)
+            ProbeBatcher.any(batch.execution(), ownTable == OwnTable.FAILS ? values : elsewhere())
                 .compose(
                     found ->
                         found == Finding.ABSENT
@@ -73,6 +78,10 @@ record CheckedWrite(
   /** A rival gives way soon. If it is as patient, the random number of repeats decides. */
   @Override
   public Future<?> after(List<ShardWrite> sent, List<Ok> replies, Connections connections) {
+    if (ownTable == OwnTable.DECIDES && replies.get(0).affectedRows() != 1) {
+      // It has inserted nothing, so no value is new.
+      return Future.succeededFuture();
+    }
     return verify(isCareful() ? ThreadLocalRandom.current().nextInt(MOST_REPEATS) + 1 : 0);
   }
 
@@ -100,8 +109,7 @@ record CheckedWrite(
 
   /** Then no probe should wait for it, since that probe's writer may hold the lock. */
   private boolean mayMeetLock() {
-    return meetsOwnTable
-        || values.stream().anyMatch(value -> value.change().before() != null)
+    return ownTable != OwnTable.FAILS || values.stream().anyMatch(value -> value.change().before() != null)
         || clashes().hasRaces(batch.table().name());
   }
 

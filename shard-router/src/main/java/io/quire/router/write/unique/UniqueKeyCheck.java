@@ -36,7 +36,7 @@ public record UniqueKeyCheck() implements WriteStep {
       return next.write(batch);
     }
     boolean alone = batch.rows().size() == 1;
-    return new CheckedWrite(batch, values, false)
+    return new CheckedWrite(batch, values, CheckedWrite.OwnTable.FAILS)
         .attempt(next)
         .recover(
             // The tables get their rows in turn, so an earlier row may be a duplicate too.
@@ -107,7 +107,7 @@ public record UniqueKeyCheck() implements WriteStep {
                           new Duplicates(batch).ignored(duplicate.get(), batch.rows().get(0)))
                       : Future.failedFuture(duplicate.get());
                 }
-                return new CheckedWrite(batch, List.copyOf(values), false, this::checkUnclear)
+                return new CheckedWrite(batch, List.copyOf(values), CheckedWrite.OwnTable.FAILS, this::checkUnclear)
                     .attempt(next)
                     .compose(
                         reply ->

@@ -1,5 +1,12 @@
 package io.quire.router.write.evaluation;
 
+import io.quire.router.write.Assignments;
+import io.quire.protocol.sql.Assignment;
+import io.quire.protocol.sql.ColumnName;
+import io.quire.router.write.StoredConstants;
+import java.util.stream.IntStream;
+import java.util.HashMap;
+import java.util.Map;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.Dml;
@@ -30,17 +37,18 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A DELETE computes no values, so its rows need no {@link TableCopy} if they are few. */
-final class SmallDelete {
+/** A DELETE, or an UPDATE that only sets constants. It computes no values, so a few rows need no {@link TableCopy}. */
+final class ConstantChange {
   private static final int MOST_ROWS = 1_000;
   private static final int MOST_CHARACTERS = 1 << 20;
 
   private final WriteBatch batch;
   private final List<Column> columns;
   private final List<RowChange> rows = new ArrayList<>();
-  private long characters;
+  private final Map<Column, String> assigned = new HashMap<>();
+ private long characters;
 
-  SmallDelete(WriteBatch batch) {
+  ConstantChange(WriteBatch batch) {
     this.batch = batch;
     this.columns = batch.table().schema().columns();
   }
@@ -48,7 +56,7 @@ final class SmallDelete {
   /** Gives no reply for any other write. At most it has then locked rows of that write. */
   Future<Optional<Ok>> attempt(WriteStep.Next next) {
     if (!(batch.statement() instanceof Dml dml)
-        || !dml.deletes()
+        || !noteConstants(dml)
         || dml.where().isVolatile()
         || dml.orderBy().isVolatile()
         || dml.tokens().facts().assigns()) {
@@ -80,7 +88,30 @@ final class SmallDelete {
                           RowEvaluation.batches(rows, dml.ignore()),
                           some -> next.write(batch.withRows(some)).onSuccess(totals::addChange));
                     })
-                .map(ignored -> totals.ofChange(true)));
+                .map(ignored -> totals.ofChange(dml.deletes())));
+  }
+
+  /** Says whether all that the statement will store is known. */
+  private boolean noteConstants(Dml dml) {
+    StoredConstants stored = new StoredConstants(batch.execution().settings().variables());
+    for (Assignment assignment : dml.assignments()) {
+      ColumnName name = assignment.column();
+      Column column = name.belongsTo(dml.alias()) ? batch.table().schema().column(name.name()) : null;
+      String constant = column == null || !showsChanges(column) ? null : stored.of(column, assignment.value());
+      if (column == null || constant == null) {
+        return false;
+      }
+      assigned.put(column, constant);
+    }
+    return dml.deletes() || columns.stream().noneMatch(Column::changesByItself);
+  }
+
+  /** Steps tell a key's change by its text, and some values are not read as they were written. */
+  private boolean showsChanges(Column column) {
+    if (!column.kind().isDated()) {
+      return !column.isZeroFilled() && !batch.execution().hasMode("PAD_CHAR_TO_FULL_LENGTH");
+    }
+    return !Assignments.isInKey(column, batch.table(), batch.execution().catalog());
   }
 
   private Future<Integer> lock(Dml dml, TableShard part) {
@@ -97,11 +128,15 @@ final class SmallDelete {
   private Future<?> keep(TableShard part, List<List<String>> found) {
     for (List<String> row : found) {
       if (!isFull()) {
-        rows.add(new RowChange(part, new Row(columns, row), null));
+        rows.add(new RowChange(part, new Row(columns, row), assigned.isEmpty() ? null : changed(row)));
         characters += row.stream().mapToLong(String::length).sum();
       }
     }
     return Future.succeededFuture();
+  }
+
+  private Row changed(List<String> row) {
+    return new Row(columns, IntStream.range(0, columns.size()).mapToObj(i -> assigned.getOrDefault(columns.get(i), row.get(i))).toList());
   }
 
   private boolean isFull() {
