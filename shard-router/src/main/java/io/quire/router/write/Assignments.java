@@ -1,11 +1,5 @@
 package io.quire.router.write;
 
-import io.quire.router.catalog.Catalog;
-import io.quire.router.schema.ForeignKey;
-import io.quire.router.catalog.ForeignKeys;
-import java.util.List;
-import io.quire.router.sharding.Placement;
-import java.util.stream.Stream;
 import io.quire.protocol.error.Errors;
 import io.quire.protocol.error.TableErrors;
 import io.quire.protocol.sql.Assignment;
@@ -19,11 +13,17 @@ import io.quire.protocol.sql.Modification;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.TableName;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ForeignKeys;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.schema.Column;
+import io.quire.router.schema.ForeignKey;
 import io.quire.router.schema.TableSchema;
+import io.quire.router.sharding.Placement;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** What the assignments of an UPDATE or an upsert mean for a table that has several parts. */
 public final class Assignments {
@@ -73,7 +73,7 @@ public final class Assignments {
   public static boolean isInKey(Column column, ShardedTable table, Catalog catalog) {
     ForeignKeys foreign = catalog.foreignKeys();
     Placement placement = table.placement();
- return (placement != null && column.equals(placement.keyType().column()))
+    return (placement != null && column.equals(placement.keyType().column()))
         || column.isAutoIncrement()
         || table.schema().uniqueKeys().stream().anyMatch(key -> key.dependsOn(column))
         || Stream.concat(
@@ -83,7 +83,7 @@ public final class Assignments {
             .anyMatch(column::isNamed);
   }
 
-private static boolean isItself(Expression value, Column column, String table) {
+  private static boolean isItself(Expression value, Column column, String table) {
     Call call = value.call();
     boolean wrapped =
         call != null && call.name().equals("LAST_INSERT_ID") && column.isAutoIncrement();

@@ -1,14 +1,9 @@
 package io.quire.router.write.evaluation;
 
-import io.quire.router.write.Assignments;
-import io.quire.protocol.sql.Assignment;
-import io.quire.protocol.sql.ColumnName;
-import io.quire.router.write.StoredConstants;
-import java.util.stream.IntStream;
-import java.util.HashMap;
-import java.util.Map;
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.sql.Assignment;
+import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.wire.Ok;
@@ -17,6 +12,7 @@ import io.quire.router.copy.RowCopier;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import io.quire.router.txn.Steps;
+import io.quire.router.write.Assignments;
 import io.quire.router.write.Attempt;
 import io.quire.router.write.DmlRoute;
 import io.quire.router.write.PrimaryKeys;
@@ -25,6 +21,7 @@ import io.quire.router.write.RowChange;
 import io.quire.router.write.RowChanges;
 import io.quire.router.write.ShardWrite;
 import io.quire.router.write.ShardWrites;
+import io.quire.router.write.StoredConstants;
 import io.quire.router.write.WriteBatch;
 import io.quire.router.write.WriteStep;
 import io.quire.router.write.WriteTotals;
@@ -32,12 +29,18 @@ import io.vertx.core.Future;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** A DELETE, or an UPDATE that only sets constants. It computes no values, so a few rows need no {@link TableCopy}. */
+/**
+ * A DELETE, or an UPDATE that only sets constants. It computes no values, so a few rows need no
+ * {@link TableCopy}.
+ */
 final class ConstantChange {
   private static final int MOST_ROWS = 1_000;
   private static final int MOST_CHARACTERS = 1 << 20;
@@ -46,7 +49,7 @@ final class ConstantChange {
   private final List<Column> columns;
   private final List<RowChange> rows = new ArrayList<>();
   private final Map<Column, String> assigned = new HashMap<>();
- private long characters;
+  private long characters;
 
   ConstantChange(WriteBatch batch) {
     this.batch = batch;
@@ -96,8 +99,10 @@ final class ConstantChange {
     StoredConstants stored = new StoredConstants(batch.execution().settings().variables());
     for (Assignment assignment : dml.assignments()) {
       ColumnName name = assignment.column();
-      Column column = name.belongsTo(dml.alias()) ? batch.table().schema().column(name.name()) : null;
-      String constant = column == null || !showsChanges(column) ? null : stored.of(column, assignment.value());
+      Column column =
+          name.belongsTo(dml.alias()) ? batch.table().schema().column(name.name()) : null;
+      String constant =
+          column == null || !showsChanges(column) ? null : stored.of(column, assignment.value());
       if (column == null || constant == null) {
         return false;
       }
@@ -128,7 +133,8 @@ final class ConstantChange {
   private Future<?> keep(TableShard part, List<List<String>> found) {
     for (List<String> row : found) {
       if (!isFull()) {
-        rows.add(new RowChange(part, new Row(columns, row), assigned.isEmpty() ? null : changed(row)));
+        rows.add(
+            new RowChange(part, new Row(columns, row), assigned.isEmpty() ? null : changed(row)));
         characters += row.stream().mapToLong(String::length).sum();
       }
     }
@@ -136,7 +142,11 @@ final class ConstantChange {
   }
 
   private Row changed(List<String> row) {
-    return new Row(columns, IntStream.range(0, columns.size()).mapToObj(i -> assigned.getOrDefault(columns.get(i), row.get(i))).toList());
+    return new Row(
+        columns,
+        IntStream.range(0, columns.size())
+            .mapToObj(i -> assigned.getOrDefault(columns.get(i), row.get(i)))
+            .toList());
   }
 
   private boolean isFull() {

@@ -1,6 +1,5 @@
 package io.quire.router.write.plan;
 
-
 import io.quire.protocol.sql.Dml;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.catalog.Catalog;

@@ -33,7 +33,9 @@ import java.util.function.Supplier;
 record CheckedWrite(
     WriteBatch batch,
     List<KeyValue> values,
-    OwnTable ownTable, Supplier<Future<Finding>> furtherCheck) implements WriteHook {
+    OwnTable ownTable,
+    Supplier<Future<Finding>> furtherCheck)
+    implements WriteHook {
   enum OwnTable {
     FAILS,
     /** It skips the new row, or replaces or updates the old one. */
@@ -44,7 +46,8 @@ record CheckedWrite(
 
   private static final int MOST_REPEATS = 8;
 
-  CheckedWrite(WriteBatch batch, List<KeyValue> values, OwnTable ownTable) { this(batch, values, ownTable, () -> Future.succeededFuture(Finding.ABSENT));
+  CheckedWrite(WriteBatch batch, List<KeyValue> values, OwnTable ownTable) {
+    this(batch, values, ownTable, () -> Future.succeededFuture(Finding.ABSENT));
   }
 
   /** Gives no reply if a value may be taken. Nothing has then been written. */
@@ -109,7 +112,8 @@ record CheckedWrite(
 
   /** Then no probe should wait for it, since that probe's writer may hold the lock. */
   private boolean mayMeetLock() {
-    return ownTable != OwnTable.FAILS || values.stream().anyMatch(value -> value.change().before() != null)
+    return ownTable != OwnTable.FAILS
+        || values.stream().anyMatch(value -> value.change().before() != null)
         || clashes().hasRaces(batch.table().name());
   }
 

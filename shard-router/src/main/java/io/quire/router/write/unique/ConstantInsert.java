@@ -1,6 +1,7 @@
 package io.quire.router.write.unique;
 
 import static java.util.Objects.requireNonNull;
+
 import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Insert;
 import io.quire.protocol.wire.Ok;
@@ -69,7 +70,7 @@ public record ConstantInsert() implements Shortcut {
     if (values.isEmpty()) {
       return next.write(batch).map(Optional::of);
     }
-    
+
     Runnable forgetWarnings = Attempt.warningsFromHere(batch);
     return new CheckedWrite(batch, values, ownTable(routed, keys, allGenerated))
         .attempt(next)
@@ -89,7 +90,8 @@ public record ConstantInsert() implements Shortcut {
    * MySQL updates the row that an upsert meets on its first key. So if only the last key spans
    * tables, no row elsewhere can come before one in the row's own table.
    */
-  private static CheckedWrite.OwnTable ownTable(RoutedInsert routed, List<UniqueKey> spanning, boolean generatesIds) {
+  private static CheckedWrite.OwnTable ownTable(
+      RoutedInsert routed, List<UniqueKey> spanning, boolean generatesIds) {
     Insert insert = routed.insert();
     ShardedTable table = routed.table();
     if (insert.ignore() || insert.replaces()) {
@@ -101,12 +103,17 @@ public record ConstantInsert() implements Shortcut {
     List<UniqueKey> all = table.schema().uniqueKeys();
     UniqueKey last = all.get(all.size() - 1);
     // A new id sends the row to any table, where it is unlikely to meet its former self.
-    boolean anywhere = generatesIds && requireNonNull(table.placement()).keyType().column().isAutoIncrement();
+    boolean anywhere =
+        generatesIds && requireNonNull(table.placement()).keyType().column().isAutoIncrement();
     boolean keepsValues =
         table.schema().columns().stream()
             .filter(column -> all.stream().anyMatch(key -> key.dependsOn(column)))
             .noneMatch(column -> Assignments.upsertTakesNew(insert, column, table));
-    return routed.numbers().size() == 1 && spanning.equals(List.of(last)) && keepsValues && !anywhere && table.triggers().all().isEmpty()
+    return routed.numbers().size() == 1
+            && spanning.equals(List.of(last))
+            && keepsValues
+            && !anywhere
+            && table.triggers().all().isEmpty()
         ? CheckedWrite.OwnTable.DECIDES
         : CheckedWrite.OwnTable.MEETS;
   }

@@ -107,7 +107,8 @@ public record UniqueKeyCheck() implements WriteStep {
                           new Duplicates(batch).ignored(duplicate.get(), batch.rows().get(0)))
                       : Future.failedFuture(duplicate.get());
                 }
-                return new CheckedWrite(batch, List.copyOf(values), CheckedWrite.OwnTable.FAILS, this::checkUnclear)
+                return new CheckedWrite(
+                        batch, List.copyOf(values), CheckedWrite.OwnTable.FAILS, this::checkUnclear)
                     .attempt(next)
                     .compose(
                         reply ->
