@@ -98,7 +98,9 @@ final class Dispatcher {
     } else if (statement instanceof Execute execute) {
       return namedStatements
           .bind(execute, execution)
-          .compose(bound -> dispatch(bound, execution, sink));
+          .compose(
+              bound ->
+                  dispatch(planner.cache().share(bound, execution.catalog()), execution, sink));
     } else if (statement instanceof Deallocate deallocate) {
       namedStatements.deallocate(deallocate);
       return Future.succeededFuture(Ok.NOTHING);

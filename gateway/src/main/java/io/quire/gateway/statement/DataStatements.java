@@ -82,7 +82,10 @@ public final class DataStatements {
     if (memo == null || memo.find(Check.PASSED, Check.class) == null) {
       if (ViewExpansion.appliesTo(written.text(), catalog)) {
         return views.run(
-            written, execution, sink, (expanded, rows) -> run(expanded, execution, rows));
+            written,
+            execution,
+            sink,
+            (expanded, rows) -> run(planner.cache().share(expanded, catalog), execution, rows));
       }
       List<TableName> tables = InformationSchema.checkQuery(written.text(), catalog);
       Statement statement = resolved(written, catalog);

@@ -169,6 +169,25 @@ class PlanCacheIT {
   }
 
   @Test
+  void viewsAndNamedStatementsHaveKeptPlans() {
+    try (Twin twin = fresh();
+        Shards shards = deployment.shards()) {
+      twin.agree("CREATE VIEW v AS SELECT id, s FROM t");
+      twin.agree("PREPARE p FROM 'SELECT n FROM t WHERE id = ?'");
+      long executed = shards.status("Com_stmt_execute");
+      for (int id : new int[] {1, 9, 17, 25, 2}) {
+        twin.agree("SET @id = " + id, "EXECUTE p USING @id");
+      }
+      twin.agree("DEALLOCATE PREPARE p");
+      repeat(twin, "SELECT s FROM v WHERE id = #", 1, 2, 9);
+      assertThat(shards.status("Com_stmt_execute") - executed).isGreaterThanOrEqualTo(TIMES);
+      twin.agree("CREATE OR REPLACE VIEW v AS SELECT id, n AS s FROM t");
+      repeat(twin, "SELECT s FROM v WHERE id = #", 1, 2, 9);
+      twin.agree("DROP VIEW v");
+    }
+  }
+
+  @Test
   void aTransactionExecutesPreparedStatementsInItsSnapshot() {
     String query = "SELECT n FROM t WHERE id = #";
     try (Twin reader = fresh();

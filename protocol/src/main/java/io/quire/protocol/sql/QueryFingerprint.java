@@ -21,6 +21,9 @@ public final class QueryFingerprint {
   private static final int BYTES_OF_A_STATEMENT = 2048;
   private static final int BYTES_OF_A_TOKEN = 128;
 
+  /** The rows of an INSERT are in no parse tree that is kept. */
+  private static final int BYTES_OF_AN_INSERTED_TOKEN = 32;
+
   private static final Set<String> TYPES_OF_STRINGS = Words.of("DATE TIME TIMESTAMP");
   private static final List<String> COMPARISONS =
       List.of("=", "<", "<=", ">", ">=", "<>", "!=", "<=>", "BETWEEN", "LIKE");
@@ -202,7 +205,11 @@ public final class QueryFingerprint {
 
   /** About how much memory it takes, with its statement's parse tree. */
   public long bytes() {
-    return BYTES_OF_A_STATEMENT + tokens.sql().length + (long) BYTES_OF_A_TOKEN * tokens.size();
+    long each =
+        tokens.is(0, "INSERT") && !tokens.facts().selects()
+            ? BYTES_OF_AN_INSERTED_TOKEN
+            : BYTES_OF_A_TOKEN;
+    return BYTES_OF_A_STATEMENT + tokens.sql().length + each * tokens.size();
   }
 
   public int slots() {

@@ -73,13 +73,28 @@ public final class PlanCache {
       return Statement.parse(matched.sharing(likely.memo));
     }
     Statement statement = Statement.parse(Lexer.lex(sql, dialect, nesting));
-    if (statement.verb().isData() || statement.verb().controlsTransaction()) {
-      QueryFingerprint fingerprint = new QueryFingerprint(statement.text());
-      Entry entry = now.entries.computeIfAbsent(fingerprint, now::add);
-      fingerprint.sharing(entry.memo);
+    Entry entry = enter(statement, now);
+    if (entry != null) {
       now.recent.set(place, entry);
     }
     return statement;
+  }
+
+  /** Gives a statement that stands for a client's, as a view's or an EXECUTE's does, its memo. */
+  public Statement share(Statement statement, Catalog catalog) {
+    enter(statement, knownUnder(catalog));
+    return statement;
+  }
+
+  private static @Nullable Entry enter(Statement statement, Known now) {
+    if (statement.text().sql().length > LONGEST_BYTES
+        || !(statement.verb().isData() || statement.verb().controlsTransaction())) {
+      return null;
+    }
+    QueryFingerprint fingerprint = new QueryFingerprint(statement.text());
+    Entry entry = now.entries.computeIfAbsent(fingerprint, now::add);
+    fingerprint.sharing(entry.memo);
+    return entry;
   }
 
   /** The plan for this execution to run. Null if the statement has to be planned. */
