@@ -135,10 +135,11 @@ record KeyQueries(List<Table> tables, Dice dice, Queries queries) {
     return switch (dice.below(5)) {
       case 0 -> "SELECT a0.id, " + subquery("a0", 0) + in.from() + end;
       case 1 -> "SELECT a0.*, (SELECT s9.id" + newest + ")" + in.from() + end;
+      // Under a LIMIT, MySQL 8.4 may take it that an inner join to one such row keeps every row.
       case 2 ->
           "SELECT a0.id, l.*"
               + in.from()
-              + dice.maybe(2, " LEFT")
+              + (end.contains(" LIMIT ") ? " LEFT" : dice.maybe(2, " LEFT"))
               + " JOIN LATERAL (SELECT s9.id AS other"
               + newest
               + ") l ON TRUE"

@@ -24,6 +24,11 @@ record LookupQueries(List<Table> tables, Dice dice) {
     if (dice.oneIn(8)) {
       return dice.oneIn(2) ? "SELECT COUNT(*)" + rest : "SELECT EXISTS (SELECT 1" + rest + ")";
     }
+    if (dice.oneIn(5)) {
+      String one = dice.pick(joined).alias();
+      String shown = dice.pick("%1$s.id, %1$s.create_time", "%1$s.create_time, %1$s.id, %1$s.g").formatted(one);
+      return "SELECT " + dice.maybe(2, "DISTINCT ") + shown + rest + " ORDER BY 1" + dice.maybe(2, " DESC") + ", 2" + dice.maybe(2, " LIMIT 1, 4");
+    }
     String items = dice.oneIn(6) ? "*" : String.join(", ", dice.some(3, () -> item(joined)));
     return "SELECT " + items + rest + (dice.oneIn(4) ? "" : order(joined));
   }

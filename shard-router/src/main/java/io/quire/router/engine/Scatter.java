@@ -1,5 +1,6 @@
 package io.quire.router.engine;
 
+import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
@@ -22,9 +23,15 @@ public record Scatter(Scan scan) implements Operator {
     return runEach(execution, position -> sink);
   }
 
-  /** Gives each table's rows to the sink for its position. */
+  /**
+   * Gives each table's rows to the sink for its position. If they should be few, each server is
+   * first asked for all of its own with one statement.
+   */
   public Future<Ok> runEach(Execution execution, IntFunction<RowSink> sinks) {
-    execution.admit(scan);
+    return new Batch(scan, sinks).run(execution, RowSink.DISCARD);
+  }
+
+  private Future<Ok> tableByTable(Execution execution, IntFunction<RowSink> sinks) {
     return execution.read(
         scan,
         connections ->
@@ -59,5 +66,43 @@ public record Scatter(Scan scan) implements Operator {
   public Future<ExplainNode> describe(Execution execution) {
     return Future.succeededFuture(
         ExplainNode.of("Scatter " + scan.table().name(), scan, this::sql));
+  }
+
+  /** A gather selects each value in a form that a UNION leaves as it is. */
+  private record Batch(Scan scan, IntFunction<RowSink> sinks) implements Batchable {
+    @Override
+    public boolean isBatched() {
+      Select select = scan.select();
+      return scan.parts().size() > 1
+          && select.isRowByRow()
+          && select.orderBy().isEmpty()
+          && scan.limit().end() > BatchedRead.MOST_ROWS
+          && BatchedRead.suits(scan)
+          && new ShortReads(scan).isShort();
+    }
+
+    @Override
+    public BatchedQuery.Arm arm() {
+      return new Concatenate(scan).arm();
+    }
+
+    @Override
+    public boolean give(BatchedRead read, Execution execution, RowSink sink) {
+      for (TableShard part : scan.parts()) {
+        RowSink rows = sinks.apply(part.position());
+        read.rowsOf(part).forEach(row -> rows.row(Merger.visiblePart(row, read.visibleColumns())));
+      }
+      return true;
+    }
+
+    @Override
+    public Future<Ok> runUnbatched(Execution execution, RowSink sink) {
+      return new Scatter(scan).tableByTable(execution, sinks);
+    }
+
+    @Override
+    public Future<ExplainNode> describe(Execution execution) {
+      return new Scatter(scan).describe(execution);
+    }
   }
 }

@@ -65,7 +65,7 @@ final class InlineStatement {
 
   /** Whether the statement and its columns' types allow it. Some values may yet not. */
   boolean isPossible(Execution execution, boolean readsPlain) {
-    return (!readsPlain || comparedSets.stream().allMatch(this::becomesJoin))
+    return comparedSets.stream().allMatch(set -> becomesJoin(set) || !(readsPlain || readsDerived(set)))
         && !execution.catalog().facts().isMariaDb()
         && byName.values().stream()
             .flatMap(table -> table.slots().stream())
@@ -237,6 +237,15 @@ final class InlineStatement {
                 test != null
                     && test.operator() == Comparison.Operator.IN
                     && test.right().span().equals(set));
+  }
+
+  /** Where it runs such a subquery for each row, MySQL 8.4 drops its WHERE clause. */
+  private boolean readsDerived(Span set) {
+    return !tokens.queries().commonTables().isEmpty()
+        || tokens.queries().blocks().stream()
+            .filter(block -> set.contains(block.span()))
+            .flatMap(block -> block.from().tables().stream())
+            .anyMatch(reference -> reference.name() == null);
   }
 
   private static boolean hasIntegerKey(TempTable table) {

@@ -1,5 +1,6 @@
 package io.quire.router.gather;
 
+import java.util.HashSet;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.From;
@@ -41,8 +42,10 @@ final class JoinSteps {
   private final Map<From.Table, List<JoinStep.Item>> items = new HashMap<>();
   private final List<Integer> output = new ArrayList<>();
   private final List<JoinPlan.Sort> sort = new ArrayList<>();
-  private String firstOrder = "";
-  private boolean followsFirst;
+  private final Set<String> selected = new HashSet<>();
+  private final Set<String> sorted = new HashSet<>();
+  private String order = "";
+  private int sortedBy;
 
   JoinSteps(Binder binder, QueryBlock block, JoinConditions conditions, From.Table first) {
     this.binder = binder;
@@ -58,11 +61,15 @@ final class JoinSteps {
     if (!placeTables() || !addItems() || !addOrder()) {
       return null;
     }
-    boolean isPage = followsFirst && limit.end() <= JoinPlan.MOST_ROWS;
+    boolean isPage = sortedBy == 0 && limit.end() <= JoinPlan.MOST_ROWS;
     if (!isPage && !binder.isLookedUp(first)) {
       return null;
     }
     List<JoinStep.Place> nulls = conditions.nulls().stream().map(this::place).toList();
+    int distinct = block.isDistinct() ? output.get(0) : JoinPlan.NO_STEP;
+    if (block.isDistinct() && !canDropDuplicates(distinct)) {
+      return null;
+    }
     long rows =
         isPage ? Math.min(JoinPlan.MOST_ROWS, limit.end() + spareRows()) : JoinPlan.MOST_ROWS + 1;
     List<JoinStep> steps = new ArrayList<>();
@@ -74,14 +81,25 @@ final class JoinSteps {
               leads ? firstKind() : kind(table),
               mapped == null || mapped.isBroadcast() ? null : mapped,
               table.named(),
+              steps.size() == distinct,
               items.getOrDefault(table, List.of()),
               requireNonNull(hidden.get(table)),
               conditions.filters(table),
               matches.getOrDefault(table, List.of()),
-              leads ? firstOrder : "",
+              steps.size() == sortedBy ? order : "",
               leads ? rows : JoinPlan.MOST_ROWS + 1));
     }
-    return new JoinPlan(steps, output, nulls, followsFirst, sort, limit);
+    return new JoinPlan(steps, output, nulls, sortedBy, sort, distinct, limit);
+  }
+
+  /** One table must give all columns, and among them all by which it is joined or sorted. */
+  private boolean canDropDuplicates(int step) {
+    From.Table table = placed.get(step);
+    return kind(table) == JoinStep.Kind.INNER
+        && output.stream().allMatch(each -> each == step)
+        && sort.isEmpty()
+        && (order.isEmpty() || sortedBy == step)
+        && (selected.containsAll(requireNonNull(hidden.get(table))) && selected.containsAll(sorted));
   }
 
   private JoinStep.Kind firstKind() {
@@ -91,7 +109,7 @@ final class JoinSteps {
   /** A bare inner join mostly follows a foreign key, and keeps every row. */
   private long spareRows() {
     boolean drops =
-        !conditions.nulls().isEmpty()
+        block.isDistinct() || !conditions.nulls().isEmpty()
             || placed.stream()
                 .skip(1)
                 .anyMatch(
@@ -187,8 +205,17 @@ final class JoinSteps {
         if (meant.isEmpty()) {
           return false;
         }
-        meant.forEach(table -> addItem(table, new JoinStep.Item(item.whole(), table.alias())));
+        for (From.Table table : meant) {
+          addItem(table, new JoinStep.Item(item.whole(), table.alias()));
+          // A plain table's column may later be made invisible.
+          if (relation(table).sharded() != null) {
+            relation(table).schema().visibleColumns().forEach(column -> selected.add(sql(new Binder.Field(table, column))));
+          }
+        }
       } else if (field != null || item.expression().position() > 0) {
+        if (field != null) {
+          selected.add(sql(field));
+        }
         addItem(field == null ? first : field.reference(), new JoinStep.Item(item.whole(), null));
       } else {
         return false;
@@ -202,7 +229,7 @@ final class JoinSteps {
     output.add(placed.indexOf(table));
   }
 
-  /** The first table's servers sort as far as that decides the order, and the gateway the rest. */
+  /** One table's servers sort as far as that decides the order, and the gateway the rest. */
   private boolean addOrder() {
     List<OrderBy.Term> terms = block.orderBy().terms();
     List<Binder.Field> fields = new ArrayList<>();
@@ -213,26 +240,31 @@ final class JoinSteps {
       }
       fields.add(term.field());
     }
+    From.Table leader = fields.isEmpty() ? first : fields.get(0).reference();
     List<Column> own =
         fields.stream()
-            .takeWhile(field -> field.reference().equals(first))
+            .takeWhile(field -> field.reference().equals(leader))
             .map(Binder.Field::column)
             .toList();
-    followsFirst =
-        own.size() == fields.size() || (!own.isEmpty() && relation(first).schema().isUnique(own));
-    StringJoiner order = new StringJoiner(", ", " ORDER BY ", "").setEmptyValue("");
+    boolean decides =
+        own.size() == fields.size()
+            ? leader.equals(first) || kind(leader) == JoinStep.Kind.INNER
+            : leader.equals(first) && relation(first).schema().isUnique(own);
+    sortedBy = decides ? placed.indexOf(leader) : JoinPlan.NO_STEP;
+    StringJoiner clause = new StringJoiner(", ", " ORDER BY ", "").setEmptyValue("");
     for (int i = 0; i < fields.size(); i++) {
       Binder.Field field = fields.get(i);
       boolean descending = terms.get(i).descending();
-      if (followsFirst && i < own.size()) {
-        order.add(sql(field) + (descending ? " DESC" : ""));
+      if (decides && i < own.size()) {
+        clause.add(sql(field) + (descending ? " DESC" : ""));
+        sorted.add(sql(field));
       } else if (SORTABLE.contains(field.column().kind())) {
         sort.add(new JoinPlan.Sort(place(field), descending));
       } else {
         return false;
       }
     }
-    firstOrder = order.toString();
+    order = clause.toString();
     return true;
   }
 

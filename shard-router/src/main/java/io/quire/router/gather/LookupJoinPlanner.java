@@ -67,7 +67,7 @@ record LookupJoinPlanner(Binder binder, PlanContext context) {
             QueryBlock.Clause.WHERE,
             QueryBlock.Clause.ORDER,
             QueryBlock.Clause.LIMIT)
-        && block.options().isEmpty()
+        && block.options().size() == (block.isDistinct() ? 1 : 0)
         && (limit == null || limit.count() > 0)
         && tokens.queries().locks().isEmpty()
         && !binder.isStateful()
@@ -142,7 +142,7 @@ record LookupJoinPlanner(Binder binder, PlanContext context) {
    * but a name without its table might come to mean another column, and a key may cease to be one.
    */
   private boolean survivesAlteredTables(JoinPlan plan, JoinConditions conditions) {
-    if (plan.steps().get(0).table() == null && plan.followsFirst() && !plan.sort().isEmpty()) {
+    if (!plan.sort().isEmpty() && plan.sortedBy() == 0 && plan.steps().get(0).table() == null) {
       return false;
     }
     return conditions.kinds().keySet().stream().allMatch(table -> relation(table).sharded() != null)

@@ -8,19 +8,23 @@ import java.util.List;
  *
  * @param output for each item of the result, its step. A step's items come in their own order.
  * @param nulls the columns that must be NULL once all is joined
- * @param followsFirst whether the result keeps the first step's order, so that its first rows can
- *     fill the page. Otherwise all its rows are needed.
- * @param sort what the gateway sorts by, after that order if it is kept
+ * @param sortedBy the step whose order the result keeps, or {@link #NO_STEP}. If it is the first,
+ *     its first rows can fill the page. Otherwise all its rows are needed.
+ * @param sort what the gateway sorts by, after that order
+ * @param distinct the step of whose rows each is given once, or {@link #NO_STEP}
  */
 public record JoinPlan(
     List<JoinStep> steps,
     List<Integer> output,
     List<JoinStep.Place> nulls,
-    boolean followsFirst,
+    int sortedBy,
     List<Sort> sort,
+    int distinct,
     Limit limit) {
   /** A step that has more rows leaves the statement to a gather. */
   public static final int MOST_ROWS = 1_000;
+
+  public static final int NO_STEP = -1;
 
   /** A column of numbers or dates. */
   public record Sort(JoinStep.Place place, boolean descending) {}

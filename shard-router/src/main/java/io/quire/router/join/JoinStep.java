@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param table null for one that home has whole
  * @param named the table's name and alias
+ * @param distinct whether it drops duplicates
  * @param items its share of the select list
  * @param hidden the columns after those, which the gateway reads
  * @param matches what a row must equal to be a partner
@@ -23,6 +24,7 @@ public record JoinStep(
     Kind kind,
     @Nullable ShardedTable table,
     Span named,
+    boolean distinct,
     List<Item> items,
     List<String> hidden,
     List<Span> filters,
@@ -40,7 +42,7 @@ public record JoinStep(
     NOT_EXISTS
   }
 
-  /** An item of the select list. For a bare star it is this table's, and the span is empty. */
+  /** An item of the select list, or one table's share of a star. */
   public record Item(Span span, @Nullable String starOf) {}
 
   /** A hidden column of some step. */
@@ -52,7 +54,7 @@ public record JoinStep(
   /** The query, with conditions of the gateway's own. */
   byte[] sql(Tokens client, List<String> conditions, long limit) {
     SqlBuilder sql = new SqlBuilder(client);
-    String separator = "SELECT ";
+    String separator = distinct ? "SELECT DISTINCT " : "SELECT ";
     for (Item item : items) {
       sql.add(separator);
       if (item.starOf == null) {

@@ -62,7 +62,7 @@ final class JoinedRows {
     }
     if (index == 0) {
       start(step, answer);
-      return plan.followsFirst() || !answer.isCut();
+      return plan.sortedBy() == 0 || !answer.isCut();
     }
     return !answer.isCut() && join(index, step, answer);
   }
@@ -134,10 +134,14 @@ final class JoinedRows {
   /** After the last step, gives the result. Or gives nothing and says so, if the page is short. */
   boolean give(RowSink sink) {
     joined.removeIf(each -> plan.nulls().stream().anyMatch(place -> number(each, place) != null));
+    if (plan.distinct() != JoinPlan.NO_STEP) {
+      Set<Integer> seen = new HashSet<>();
+      joined = new ArrayList<>(joined.stream().filter(each -> seen.add(each[plan.distinct()])).toList());
+    }
     if (answers.get(0).isCut() && joined.size() < plan.limit().end()) {
       return false;
     }
-    if (!plan.sort().isEmpty()) {
+    if (plan.sortedBy() > 0 || !plan.sort().isEmpty()) {
       joined.sort(order());
     }
     List<Cell> cells = cells();
@@ -149,7 +153,7 @@ final class JoinedRows {
   }
 
   private Comparator<int[]> order() {
-    Comparator<int[]> order = Comparator.comparingInt(each -> plan.followsFirst() ? each[0] : 0);
+    Comparator<int[]> order = Comparator.comparingInt(each -> plan.sortedBy() == JoinPlan.NO_STEP ? 0 : each[plan.sortedBy()]);
     for (JoinPlan.Sort term : plan.sort()) {
       Comparator<@Nullable BigDecimal> ascending = Comparator.nullsFirst(Comparator.naturalOrder());
       int sign = term.descending() ? -1 : 1;

@@ -29,11 +29,14 @@ import java.util.Set;
  *
  * <p>Nothing is given before all is known. After too many rows, a short page or any warning, the
  * statement is gathered.
+ *
+ * @param asksEachOnce whether no server gets more than one statement, and so may need no transaction
  */
 record LookupJoin(
     LookupJoinRule rule,
     Statement query,
     Set<Server> servers,
+    boolean asksEachOnce,
     Visibility visibility,
     Planner planner)
     implements Operator {
@@ -42,7 +45,7 @@ record LookupJoin(
     if (execution.transactions().hasLockedTables() || !rule.isWorthTrying()) {
       return gather(execution, sink);
     }
-    return (checksOwnSnapshots(execution) ? withCheck(execution) : afterCheck(execution))
+    return (asksEachOnce ? atOnce(execution) : inSnapshot(execution))
         .compose(
             rows -> {
               if (rows.isPresent() && rows.get().give(sink)) {
@@ -61,6 +64,22 @@ record LookupJoin(
               execution.noteStrategy(plan.name());
               return plan.run(execution, sink);
             });
+  }
+
+  private Future<Optional<JoinedRows>> atOnce(Execution execution) {
+    return execution
+        .transactions()
+        .reads()
+        .readAtOnce(
+            servers,
+            execution.settings(),
+            visibility,
+            connections -> rounds(new JoinedRows(rule.steps()), connections, execution))
+        .compose(read -> read == null ? inSnapshot(execution) : Future.succeededFuture(read));
+  }
+
+  private Future<Optional<JoinedRows>> inSnapshot(Execution execution) {
+    return checksOwnSnapshots(execution) ? withCheck(execution) : afterCheck(execution);
   }
 
   private boolean checksOwnSnapshots(Execution execution) {

@@ -1,5 +1,6 @@
 package io.quire.router.join;
 
+import java.util.ArrayList;
 import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Limit;
@@ -50,7 +51,7 @@ public final class LookupJoinRule implements QueryRule {
   /** As {@link #bind}, unless one server may be able to run the statement whole. */
   @Override
   public @Nullable Operator plan(Statement query, PlanContext context) {
-    Set<Server> first = serversOfFirst(query.text(), context);
+    List<Server> first = serversOfFirst(query.text(), context);
     boolean beside = !readsHome() || first.contains(context.catalog().map().home().server());
     return mayFitOneServer && first.size() == 1 && beside ? null : bind(query, first, context);
   }
@@ -60,7 +61,7 @@ public final class LookupJoinRule implements QueryRule {
     return bind(query, serversOfFirst(query.text(), context), context);
   }
 
-  private @Nullable Operator bind(Statement query, Set<Server> servers, PlanContext context) {
+  private @Nullable Operator bind(Statement query, List<Server> first, PlanContext context) {
     SessionView session = context.session();
     Visibility visibility = session.reads().visibility(mapped, readsHome(), RowAccess.CONSISTENT);
     if (!visibility.allowsRounds()
@@ -72,36 +73,39 @@ public final class LookupJoinRule implements QueryRule {
     if (query.facts().readsClock()) {
       context.shareClock();
     }
+    List<Server> asked = new ArrayList<>(first);
     for (JoinStep step : plan.steps().subList(1, plan.steps().size())) {
       ShardedTable table = step.table();
       if (table == null) {
-        servers.add(context.catalog().map().home().server());
+        asked.add(context.catalog().map().home().server());
       } else {
-        table.parts().forEach(part -> servers.add(part.server()));
+        table.parts().forEach(part -> asked.add(part.server()));
       }
     }
-    return new LookupJoin(this, query, servers, visibility, context.planner());
+    Set<Server> servers = new HashSet<>(asked);
+    boolean asksEachOnce =
+        servers.size() == asked.size()
+            && plan.steps().stream().map(JoinStep::table).allMatch(table -> table == null || table.rule().lookup().isEmpty())
+            && first.size() == 1
+            && plan.steps().stream().skip(1).allMatch(step -> step.table() == null);
+    return new LookupJoin(this, query, servers, asksEachOnce, visibility, context.planner());
   }
 
   private boolean readsHome() {
     return plan.steps().stream().anyMatch(step -> step.table() == null);
   }
 
-  private Set<Server> serversOfFirst(Tokens query, PlanContext context) {
+  /** One for each table that the first step asks. */
+  private List<Server> serversOfFirst(Tokens query, PlanContext context) {
     JoinStep first = plan.steps().get(0);
     ShardedTable table = first.table();
-    Set<Server> servers = new HashSet<>();
     if (table == null) {
-      servers.add(context.catalog().map().home().server());
-      return servers;
+      return List.of(context.catalog().map().home().server());
     }
     Condition filter =
         new Condition.All(
             first.filters().stream().map(span -> new Expression(query, span).condition()).toList());
-    for (TableShard part : context.prune(query, filter, table)) {
-      servers.add(part.server());
-    }
-    return servers;
+    return context.prune(query, filter, table).stream().map(TableShard::server).toList();
   }
 
   JoinPlan steps() {

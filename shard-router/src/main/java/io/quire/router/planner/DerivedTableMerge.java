@@ -1,5 +1,11 @@
 package io.quire.router.planner;
 
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ShardedTable;
+import io.quire.router.schema.Column;
+import io.quire.protocol.sql.TableName;
+import io.quire.protocol.sql.ColumnName;
+import java.util.ArrayList;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.Call;
@@ -21,20 +27,21 @@ import org.jspecify.annotations.Nullable;
 final class DerivedTableMerge implements QueryRule {
   @Override
   public @Nullable Operator plan(Statement query, PlanContext context) {
-    Tokens merged = merge(query.text());
+    Catalog catalog = context.catalog();
+    Tokens merged = merge(query.text(), catalog);
     if (merged == null) {
       return null;
     }
     // What has been taken away may have had a mistake.
     context.describe(query.text().sql());
-    for (Tokens further = merge(merged); further != null; further = merge(merged)) {
+    for (Tokens further = merge(merged, catalog); further != null; further = merge(merged, catalog)) {
       merged = further;
     }
     return context.planner().query(Statement.parse(merged), context);
   }
 
   /** The same query without it, or null. */
-  private static @Nullable Tokens merge(Tokens tokens) {
+  private static @Nullable Tokens merge(Tokens tokens, Catalog catalog) {
     QueryBlock outer = tokens.queries().rootBlock();
     if (outer == null) {
       return null;
@@ -47,7 +54,7 @@ final class DerivedTableMerge implements QueryRule {
       return null;
     }
     QueryBlock inner = tokens.queries().blockAt(tables.get(0).body());
-    if (inner == null || inner.limit() != null || !givesEachRow(inner)) {
+    if (inner == null || inner.limit() != null || !(givesEachRow(inner) || isDistinctByKey(inner, catalog))) {
       return null;
     }
     SqlBuilder sql =
@@ -70,10 +77,34 @@ final class DerivedTableMerge implements QueryRule {
    * Whether a block gives one row for each that its FROM and WHERE leave, and does nothing else.
    */
   static boolean givesEachRow(QueryBlock block) {
+    return !block.isDistinct() && givesEachRowButForDistinct(block);
+  }
+
+  /** Whether its DISTINCT has no effect, since it selects a unique key of its one table. */
+  private static boolean isDistinctByKey(QueryBlock block, Catalog catalog) {
+    List<From.Table> tables = block.from().tables();
+    TableName name = tables.size() == 1 ? tables.get(0).name() : null;
+    if (name == null || !catalog.isMapped(name.name()) || !givesEachRowButForDistinct(block)) {
+      return false;
+    }
+    ShardedTable table = catalog.table(name.name());
+    List<Column> selected = new ArrayList<>();
+    for (SelectItem item : block.items()) {
+      ColumnName column = item.expression().column();
+      Column own = column == null ? null : table.schema().column(column.name());
+      if (own != null) {
+        selected.add(own);
+      } else if (item.isStar()) {
+        selected.addAll(table.schema().visibleColumns());
+      }
+    }
+    return !table.isUnion() && table.schema().isUnique(selected);
+  }
+
+  private static boolean givesEachRowButForDistinct(QueryBlock block) {
     StatementFacts facts = block.tokens().facts();
     Span source = block.span(QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE);
-    return !block.isDistinct()
-        && block.has(QueryBlock.Clause.FROM)
+    return block.has(QueryBlock.Clause.FROM)
         && block.hasOnly(
             QueryBlock.Clause.FROM,
             QueryBlock.Clause.WHERE,

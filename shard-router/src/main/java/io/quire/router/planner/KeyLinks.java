@@ -147,7 +147,7 @@ final class KeyLinks {
   }
 
   /** What a reference's rows must meet by themselves. */
-  private Condition condition(Scope scope, From.Table reference) {
+  Condition condition(Scope scope, From.Table reference) {
     List<Condition> parts = new ArrayList<>();
     for (Expression conjunct : conjuncts(scope, reference)) {
       if (!conjunct.hasQuery()

@@ -1,5 +1,6 @@
 package io.quire.router.planner;
 
+import org.jspecify.annotations.Nullable;
 import io.quire.protocol.sql.Memo;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.WriteStatement;
@@ -60,10 +61,8 @@ public final class Planner {
   }
 
   Operator query(Statement query, PlanContext context) {
-    // A late rule may have left one of its own, which takes this fingerprint's queries at once.
     Memo memo = Memo.of(query.text(), context.catalog());
-    QueryRule known = memo == null ? null : memo.find(QueryRule.class, QueryRule.class);
-    Operator ready = known == null ? null : known.plan(query, context);
+    Operator ready = memo == null ? null : known(query, memo, context);
     if (ready != null) {
       return ready;
     }
@@ -74,6 +73,13 @@ public final class Planner {
       }
     }
     throw query.unsupported();
+  }
+
+  /** By what a late rule has left for this fingerprint's queries, which spares them the others. */
+  private static @Nullable Operator known(Statement query, Memo memo, PlanContext context) {
+    Operator routed = SingleServerRule.known(query.text(), memo, context);
+    QueryRule left = routed == null ? memo.find(QueryRule.class, QueryRule.class) : null;
+    return left == null ? routed : left.plan(query, context);
   }
 
   public WritePlanner writes() {

@@ -1,5 +1,10 @@
 package io.quire.router.planner;
 
+import io.quire.protocol.sql.Memo;
+import io.quire.protocol.sql.Condition;
+import io.quire.protocol.sql.QueryFingerprint;
+import java.util.Optional;
+import io.quire.router.planner.Scopes.Scope;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.SqlError;
@@ -38,6 +43,25 @@ import org.jspecify.annotations.Nullable;
  * lie on one server. Plain tables may be among them if that server is home's.
  */
 final class SingleServerRule implements QueryRule {
+  /** A table beside whose physical table all of a fingerprint's others can be read. */
+  private record Leader(ShardedTable table, Condition filter) {}
+
+  /** The key in a {@link Memo} of the route by one of its physical tables. */
+  private record Position(int position) {}
+
+  /** The plan of a query whose fingerprint has led to the same tables before, or null. */
+  static @Nullable Operator known(Tokens tokens, Memo memo, PlanContext context) {
+    Leader leader = memo.find(Leader.class, Leader.class);
+    QueryFingerprint query = QueryFingerprint.known(tokens);
+    if (leader == null || query == null) {
+      return null;
+    }
+    List<TableShard> parts = context.prune(tokens, CachedPlan.bound(leader.filter, query), leader.table);
+    SingleServerRoute route =
+        parts.size() == 1 ? memo.find(new Position(parts.get(0).position()), SingleServerRoute.class) : null;
+    return route == null ? null : route.bind(tokens, context);
+  }
+
   @Override
   public @Nullable Operator plan(Statement query, PlanContext context) {
     Tokens tokens = query.text();
@@ -47,7 +71,6 @@ final class SingleServerRule implements QueryRule {
         || facts.hasInto()
         || facts.calculatesFoundRows()
         || facts.calls("AGAINST")
-        || !context.session().selectLimit().equals(Limit.NONE)
         || ShardCapabilities.firstHomeOnly(tokens, context.catalog()).isPresent()) {
       return null;
     }
@@ -69,60 +92,22 @@ final class SingleServerRule implements QueryRule {
     if (first == null || positions.values().stream().anyMatch(each -> each.cardinality() > 1)) {
       return null;
     }
-    ShardedTable firstTable = requireNonNull(scopes.mapped(first));
-    TableShard firstPart =
-        firstTable.parts().get(requireNonNull(positions.get(first)).nextSetBit(0));
-    Database home = context.catalog().map().home();
-    Map<Span, String> names = new HashMap<>();
-    List<PhysicalTable> physical = new ArrayList<>();
-    Map<String, String> logical = new HashMap<>();
-    boolean readsPlain = false;
-    for (From.Table reference : scopes.tables()) {
-      ShardedTable table = scopes.mapped(reference);
-      if (table == null) {
-        readsPlain = true;
-        String name =
-            SqlBuilder.quoted(home.name())
-                + "."
-                + SqlBuilder.quoted(requireNonNull(reference.name()).name());
-        names.put(reference.named(), Joins.aliased(name, reference));
-        continue;
-      }
-      TableShard part =
-          table.isBroadcast()
-              ? table.copyIn(firstPart.table().database())
-              : table.parts().get(requireNonNull(positions.get(reference)).nextSetBit(0));
-      if (!Colocation.isUniform(table) || !part.server().equals(firstPart.server())) {
-        return null;
-      }
-      names.put(reference.named(), Joins.aliased(part.sql(), reference));
-      physical.add(part.table());
-      logical.put(part.table().database().name() + "." + part.table().name(), table.name());
+    int position = requireNonNull(positions.get(first)).nextSetBit(0);
+    Optional<SingleServerRoute> route =
+        SingleServerRoute.of(
+            scopes,
+            first,
+            reference -> requireNonNull(positions.get(reference)).nextSetBit(0),
+            context.catalog().map().home());
+    Memo memo = Memo.of(tokens, context.catalog());
+    if (memo != null
+        && route.isPresent()
+        && positions.values().stream().allMatch(each -> each.get(position))
+        && links.following(List.of(first)).containsAll(positions.keySet())) {
+      Scope scope = scopes.around(first.named()).get(0);
+      memo.keep(new Position(position), route.get());
+      memo.keep(Leader.class, new Leader(requireNonNull(scopes.mapped(first)), links.condition(scope, first)));
     }
-    SessionView session = context.session();
-    // A temporary table or a table lock is on a connection of its own.
-    if (readsPlain
-        && (!firstPart.server().equals(home.server()) || session.hasReservedConnection())) {
-      return null;
-    }
-    if (tokens.facts().readsClock() && !session.clocksAgree()) {
-      context.shareClock();
-    }
-    Visibility visibility = session.reads().visibility(physical, readsPlain, RowAccess.of(tokens));
-    QueryBlock block = requireNonNull(scopes.around(first.named()).get(0).block());
-    Select select = Select.of(block, first);
-    Scan leading =
-        new Scan(
-            select,
-            firstTable,
-            List.of(firstPart),
-            List.of(),
-            block.limit() == null ? Limit.NONE : block.limit(),
-            visibility);
-    Fragment sql =
-        new SqlBuilder(tokens)
-            .add(tokens.all(), Substitution.keepingLabels(tokens, names))
-            .fragment();
-    return new SingleServer(leading, sql, Map.copyOf(logical));
+    return route.map(found -> found.bind(tokens, context)).orElse(null);
   }
 }
