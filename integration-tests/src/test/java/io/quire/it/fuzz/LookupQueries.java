@@ -1,5 +1,6 @@
 package io.quire.it.fuzz;
 
+import static java.util.stream.Collectors.joining;
 import io.quire.it.fuzz.Expressions.Named;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,7 +12,7 @@ import java.util.List;
 record LookupQueries(List<Table> tables, Dice dice) {
   String next() {
     List<Named> joined = new ArrayList<>(List.of(new Named(dice.pick(tables), "a0")));
-    StringBuilder from = new StringBuilder(" FROM " + joined.get(0).table().name() + " a0");
+    StringBuilder from = new StringBuilder(" FROM " + first(joined.get(0)) + " a0");
     for (int i = dice.below(3); i > 0; i--) {
       Named next = new Named(dice.pick(tables), "a" + joined.size());
       from.append(dice.pick(" JOIN ", " LEFT JOIN ") + next.table().name() + " " + next.alias())
@@ -30,12 +31,22 @@ record LookupQueries(List<Table> tables, Dice dice) {
       return "SELECT " + dice.maybe(2, "DISTINCT ") + shown + rest + " ORDER BY 1" + dice.maybe(2, " DESC") + ", 2" + dice.maybe(2, " LIMIT 1, 4");
     }
     String items = dice.oneIn(6) ? "*" : String.join(", ", dice.some(3, () -> item(joined)));
-    return "SELECT " + items + rest + (dice.oneIn(4) ? "" : order(joined));
+    return "SELECT " + items + rest + (dice.oneIn(4) ? "" : order(joined, dice.oneIn(2)));
+  }
+
+  /** The table, or now and then a page of it. */
+  private String first(Named table) {
+    String name = table.table().name();
+    if (!dice.oneIn(4)) {
+      return name;
+    }
+    String columns = table.table().columns().stream().map(each -> "a0." + each.name()).collect(joining(", "));
+    return "(SELECT " + dice.pick("*", columns) + " FROM " + name + " a0" + dice.maybe(3, " WHERE " + test(table)) + order(List.of(table), true) + ")";
   }
 
   private String where(List<Named> joined) {
     List<String> tests = new ArrayList<>();
-    if (!dice.oneIn(3)) {
+    if (dice.oneIn(2)) {
       tests.add(lookUp(dice.oneIn(3) ? dice.pick(joined) : joined.get(0)));
     }
     if (dice.oneIn(4)) {
@@ -99,7 +110,7 @@ record LookupQueries(List<Table> tables, Dice dice) {
         : table.alias() + "." + (dice.oneIn(4) ? "*" : dice.pick(table.table().columns()).name());
   }
 
-  private String order(List<Named> joined) {
+  private String order(List<Named> joined, boolean limited) {
     List<String> terms = new ArrayList<>();
     if (dice.oneIn(2)) {
       terms.add(
@@ -108,6 +119,6 @@ record LookupQueries(List<Table> tables, Dice dice) {
     joined.forEach(each -> terms.add(each.alias() + ".id" + dice.maybe(3, " DESC")));
     return " ORDER BY "
         + String.join(", ", terms)
-        + dice.maybe(2, " LIMIT " + dice.maybe(2, dice.below(20) + ", ") + (1 + dice.below(9)));
+        + (limited ? " LIMIT " + dice.maybe(2, dice.below(20) + ", ") + (1 + dice.below(9)) : "");
   }
 }

@@ -30,7 +30,7 @@ record ShortReads(Scan scan) {
   /** The same for all queries of its fingerprint. */
   boolean isShortForAnyValues() {
     Condition condition = scan.condition();
-    return scan.limit().count() == 0 || isShallowPage(condition) || isLookUp(condition) || isVoid();
+    return scan.limit().count() == 0 || isShallowPage(condition) || isLookUp(condition) || isVoid() || new JoinedLookUp(scan.joins()).isShort();
   }
 
   /** Whether this filter leaves at most the one row that has some value of a unique key. */
@@ -159,7 +159,7 @@ record ShortReads(Scan scan) {
     return fixed;
   }
 
-  private static boolean isConverted(Column column, List<Literal> values) {
+  static boolean isConverted(Column column, List<Literal> values) {
     return (column.kind() == TypeKind.TEXT || column.kind() == TypeKind.BYTES)
         && values.stream().anyMatch(value -> value.kind() == Literal.Kind.NUMBER);
   }

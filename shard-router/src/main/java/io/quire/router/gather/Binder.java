@@ -1,5 +1,6 @@
 package io.quire.router.gather;
 
+import io.quire.protocol.sql.SqlBuilder;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.Aggregate;
@@ -33,7 +34,11 @@ import org.jspecify.annotations.Nullable;
 final class Binder {
 
   /** A column of one table reference. */
-  record Field(From.Table reference, Column column) {}
+  record Field(From.Table reference, Column column) {
+    String sql() {
+      return SqlBuilder.quoted(reference.alias()) + "." + SqlBuilder.quoted(column.name());
+    }
+  }
 
   private final QueryBlocks queryBlocks;
   private final Tokens tokens;
@@ -50,6 +55,20 @@ final class Binder {
                 relations.put(
                     each, requireNonNull(byName.get(requireNonNull(each.name()).name()))));
     this.stateful = tokens.facts().assigns() || tokens.facts().hasCall(Call::isSeededRandom);
+  }
+
+  private Binder(Binder other) {
+    this.queryBlocks = other.queryBlocks;
+    this.tokens = other.tokens;
+    this.stateful = other.stateful;
+    relations.putAll(other.relations);
+  }
+
+  /** One for which a derived table has the columns of the table that it is a page of. */
+  Binder through(DerivedPage page) {
+    Binder wider = new Binder(this);
+    wider.relations.put(page.reference(), requireNonNull(relations.get(page.table())));
+    return wider;
   }
 
   Tokens tokens() {

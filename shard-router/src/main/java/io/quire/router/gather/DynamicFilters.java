@@ -111,9 +111,7 @@ record DynamicFilters(Binder binder) {
   }
 
   private static Source.Link link(Binder.Field own, Binder.Field other) {
-    String sql =
-        SqlBuilder.quoted(own.reference().alias()) + "." + SqlBuilder.quoted(own.column().name());
-    return new Source.Link(sql, own.column(), other);
+    return new Source.Link(own.sql(), own.column(), other);
   }
 
   /** The real column whose values a name gives, also through derived tables and outer blocks. */

@@ -34,6 +34,7 @@ final class JoinSteps {
   private final QueryBlock block;
   private final JoinConditions conditions;
   private final From.Table first;
+  private final @Nullable DerivedPage page;
   private final Limit limit;
   private final List<From.Table> placed = new ArrayList<>();
   private final List<JoinConditions.Equality> unused;
@@ -43,11 +44,11 @@ final class JoinSteps {
   private final List<Integer> output = new ArrayList<>();
   private final List<JoinPlan.Sort> sort = new ArrayList<>();
   private final Set<String> selected = new HashSet<>();
-  private final Set<String> sorted = new HashSet<>();
-  private String order = "";
+  private final Map<From.Table, List<SortColumn>> orders = new HashMap<>();
   private int sortedBy;
 
-  JoinSteps(Binder binder, QueryBlock block, JoinConditions conditions, From.Table first) {
+  JoinSteps(Binder binder, QueryBlock block, JoinConditions conditions, From.Table first, @Nullable DerivedPage page) {
+    this.page = page;
     this.binder = binder;
     this.block = block;
     this.conditions = conditions;
@@ -61,48 +62,62 @@ final class JoinSteps {
     if (!placeTables() || !addItems() || !addOrder()) {
       return null;
     }
-    boolean isPage = sortedBy == 0 && limit.end() <= JoinPlan.MOST_ROWS;
-    if (!isPage && !binder.isLookedUp(first)) {
-      return null;
-    }
     List<JoinStep.Place> nulls = conditions.nulls().stream().map(this::place).toList();
-    int distinct = block.isDistinct() ? output.get(0) : JoinPlan.NO_STEP;
-    if (block.isDistinct() && !canDropDuplicates(distinct)) {
+    Limit rows = rowsOfFirst();
+    if (rows == null || (block.isDistinct() && !canDropDuplicates())) {
       return null;
     }
-    long rows =
-        isPage ? Math.min(JoinPlan.MOST_ROWS, limit.end() + spareRows()) : JoinPlan.MOST_ROWS + 1;
+    int distinct = block.isDistinct() ? output.get(0) : JoinPlan.NO_STEP;
     List<JoinStep> steps = new ArrayList<>();
     for (From.Table table : placed) {
       boolean leads = table.equals(first);
+      DerivedPage own = leads ? page : null;
       ShardedTable mapped = relation(table).sharded();
       steps.add(
           new JoinStep(
               leads ? firstKind() : kind(table),
               mapped == null || mapped.isBroadcast() ? null : mapped,
-              table.named(),
+              (own == null ? table : own.table()).named(),
               steps.size() == distinct,
               items.getOrDefault(table, List.of()),
               requireNonNull(hidden.get(table)),
-              conditions.filters(table),
+              own == null ? conditions.filters(table) : own.filters(),
               matches.getOrDefault(table, List.of()),
-              steps.size() == sortedBy ? order : "",
-              leads ? rows : JoinPlan.MOST_ROWS + 1));
+              SortColumn.clause(orders.getOrDefault(table, List.of())),
+              leads ? rows : JoinPlan.ONE_TOO_MANY));
     }
     return new JoinPlan(steps, output, nulls, sortedBy, sort, distinct, limit);
   }
 
+  private @Nullable Limit rowsOfFirst() {
+    if (page != null) {
+      // Such a filter comes after the page's LIMIT.
+      return conditions.filters(first).isEmpty() ? page.body().limit() : null;
+    }
+    if (sortedBy == 0 && limit.end() <= JoinPlan.MOST_ROWS) {
+      return new Limit(0, Math.min(JoinPlan.MOST_ROWS, limit.end() + spareRows()));
+    }
+    return binder.isLookedUp(first) ? JoinPlan.ONE_TOO_MANY : null;
+  }
+
   /** One table must give all columns, and among them all by which it is joined or sorted. */
-  private boolean canDropDuplicates(int step) {
+  private boolean canDropDuplicates() {
+    int step = output.get(0);
     From.Table table = placed.get(step);
-    return kind(table) == JoinStep.Kind.INNER
+    return page == null
+        && kind(table) == JoinStep.Kind.INNER
         && output.stream().allMatch(each -> each == step)
         && sort.isEmpty()
-        && (order.isEmpty() || sortedBy == step)
-        && (selected.containsAll(requireNonNull(hidden.get(table))) && selected.containsAll(sorted));
+        && selected.containsAll(requireNonNull(hidden.get(table)))
+        && orders.values().stream()
+            .flatMap(List::stream)
+            .allMatch(term -> selected.contains(term.field().sql()));
   }
 
   private JoinStep.Kind firstKind() {
+    if (page != null) {
+      return JoinStep.Kind.FIRST_PAGE;
+    }
     return kind(first) == JoinStep.Kind.INNER ? JoinStep.Kind.FIRST : JoinStep.Kind.FIRST_DISTINCT;
   }
 
@@ -206,15 +221,16 @@ final class JoinSteps {
           return false;
         }
         for (From.Table table : meant) {
-          addItem(table, new JoinStep.Item(item.whole(), table.alias()));
+          (page != null && table.equals(first) ? page.items() : List.of(new JoinStep.Item(item.whole(), table.alias())))
+              .forEach(each -> addItem(table, each));
           // A plain table's column may later be made invisible.
           if (relation(table).sharded() != null) {
-            relation(table).schema().visibleColumns().forEach(column -> selected.add(sql(new Binder.Field(table, column))));
+            relation(table).schema().visibleColumns().forEach(column -> selected.add(new Binder.Field(table, column).sql()));
           }
         }
       } else if (field != null || item.expression().position() > 0) {
         if (field != null) {
-          selected.add(sql(field));
+          selected.add(field.sql());
         }
         addItem(field == null ? first : field.reference(), new JoinStep.Item(item.whole(), null));
       } else {
@@ -231,55 +247,37 @@ final class JoinSteps {
 
   /** One table's servers sort as far as that decides the order, and the gateway the rest. */
   private boolean addOrder() {
-    List<OrderBy.Term> terms = block.orderBy().terms();
-    List<Binder.Field> fields = new ArrayList<>();
-    for (OrderBy.Term written : terms) {
-      Terms.Term term = new Terms(binder, block).term(written.expression(), true);
-      if (term == null || term.field() == null) {
-        return false;
-      }
-      fields.add(term.field());
+    List<SortColumn> terms = SortColumn.of(binder, block);
+    List<SortColumn> ofPage = page == null ? List.of() : SortColumn.of(binder, page.body());
+    if (terms == null || ofPage == null) {
+      return false;
     }
-    From.Table leader = fields.isEmpty() ? first : fields.get(0).reference();
-    List<Column> own =
-        fields.stream()
-            .takeWhile(field -> field.reference().equals(leader))
-            .map(Binder.Field::column)
-            .toList();
+    From.Table leader = terms.isEmpty() ? first : terms.get(0).field().reference();
+    List<SortColumn> own = terms.stream().takeWhile(term -> term.field().reference().equals(leader)).toList();
     boolean decides =
-        own.size() == fields.size()
+        own.size() == terms.size()
             ? leader.equals(first) || kind(leader) == JoinStep.Kind.INNER
-            : leader.equals(first) && relation(first).schema().isUnique(own);
-    sortedBy = decides ? placed.indexOf(leader) : JoinPlan.NO_STEP;
-    StringJoiner clause = new StringJoiner(", ", " ORDER BY ", "").setEmptyValue("");
-    for (int i = 0; i < fields.size(); i++) {
-      Binder.Field field = fields.get(i);
-      boolean descending = terms.get(i).descending();
-      if (decides && i < own.size()) {
-        clause.add(sql(field) + (descending ? " DESC" : ""));
-        sorted.add(sql(field));
-      } else if (SORTABLE.contains(field.column().kind())) {
-        sort.add(new JoinPlan.Sort(place(field), descending));
-      } else {
-        return false;
-      }
+            : leader.equals(first) && relation(first).schema().isUnique(own.stream().map(term -> term.field().column()).toList());
+    if (page != null) {
+      orders.put(first, ofPage);
+      List<SortColumn> start = ofPage.subList(0, Math.min(own.size(), ofPage.size()));
+      decides &= !leader.equals(first) || SortColumn.clause(start).equals(SortColumn.clause(own));
     }
-    order = clause.toString();
-    return true;
+    if (decides) {
+      orders.putIfAbsent(leader, own);
+    }
+    sortedBy = decides ? placed.indexOf(leader) : JoinPlan.NO_STEP;
+    List<SortColumn> rest = terms.subList(decides ? own.size() : 0, terms.size());
+    rest.forEach(term -> sort.add(new JoinPlan.Sort(place(term.field()), term.descending())));
+    return rest.stream().allMatch(term -> SORTABLE.contains(term.field().column().kind()));
   }
 
   private JoinStep.Place place(Binder.Field field) {
     List<String> columns = hidden.computeIfAbsent(field.reference(), any -> new ArrayList<>());
-    if (!columns.contains(sql(field))) {
-      columns.add(sql(field));
+    if (!columns.contains(field.sql())) {
+      columns.add(field.sql());
     }
-    return new JoinStep.Place(placed.indexOf(field.reference()), columns.indexOf(sql(field)));
-  }
-
-  private static String sql(Binder.Field field) {
-    return SqlBuilder.quoted(field.reference().alias())
-        + "."
-        + SqlBuilder.quoted(field.column().name());
+    return new JoinStep.Place(placed.indexOf(field.reference()), columns.indexOf(field.sql()));
   }
 
   private JoinStep.Kind kind(From.Table table) {

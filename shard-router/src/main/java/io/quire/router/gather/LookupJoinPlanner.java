@@ -35,11 +35,17 @@ record LookupJoinPlanner(Binder binder, PlanContext context) {
   /** Null unless the statement, which home has accepted, is such a join. */
   @Nullable Operator plan(Statement query, QueryRule gather) {
     QueryBlock block = binder.tokens().queries().rootBlock();
-    JoinConditions conditions =
-        block != null && query.text().equals(binder.tokens()) && isPlain(block)
-            ? JoinConditions.of(binder, block)
-            : null;
-    JoinPlan plan = block == null || conditions == null ? null : plan(block, conditions);
+    if (block == null || !query.text().equals(binder.tokens()) || !isPlain(block)) {
+      return null;
+    }
+    DerivedPage page = DerivedPage.of(binder, block);
+    return new LookupJoinPlanner(page == null ? binder : binder.through(page), context)
+        .plan(query, block, page, gather);
+  }
+
+  private @Nullable Operator plan(Statement query, QueryBlock block, @Nullable DerivedPage page, QueryRule gather) {
+    JoinConditions conditions = JoinConditions.of(binder, block);
+    JoinPlan plan = conditions == null ? null : plan(block, conditions, page);
     if (conditions == null || plan == null) {
       return null;
     }
@@ -80,10 +86,13 @@ record LookupJoinPlanner(Binder binder, PlanContext context) {
   }
 
   /** A table that constants look up is the best start. Only without one is a page tried. */
-  private @Nullable JoinPlan plan(QueryBlock block, JoinConditions conditions) {
+  private @Nullable JoinPlan plan(QueryBlock block, JoinConditions conditions, @Nullable DerivedPage page) {
     List<From.Table> tables = List.copyOf(conditions.kinds().keySet());
     if (tables.size() < 2 || !tables.stream().allMatch(this::isOrdinary)) {
       return null;
+    }
+    if (page != null) {
+      return new JoinSteps(binder, block, conditions, page.reference(), page).plan();
     }
     List<From.Table> lookedUp =
         tables.stream().filter(table -> !table.outer() && binder.isLookedUp(table)).toList();
@@ -99,7 +108,7 @@ record LookupJoinPlanner(Binder binder, PlanContext context) {
         .sorted(
             Comparator.comparing((From.Table table) -> !lookedUp.contains(table))
                 .thenComparing(table -> relation(table).sharded() == null))
-        .map(first -> new JoinSteps(binder, block, conditions, first).plan())
+        .map(first -> new JoinSteps(binder, block, conditions, first, null).plan())
         .filter(Objects::nonNull)
         .findFirst()
         .orElse(null);

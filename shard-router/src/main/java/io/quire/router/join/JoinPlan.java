@@ -24,6 +24,9 @@ public record JoinPlan(
   /** A step that has more rows leaves the statement to a gather. */
   public static final int MOST_ROWS = 1_000;
 
+  /** Enough to tell whether a step has more. */
+  public static final Limit ONE_TOO_MANY = new Limit(0, MOST_ROWS + 1);
+
   public static final int NO_STEP = -1;
 
   /** A column of numbers or dates. */

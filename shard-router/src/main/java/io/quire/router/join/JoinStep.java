@@ -1,5 +1,6 @@
 package io.quire.router.join;
 
+import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
@@ -18,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param hidden the columns after those, which the gateway reads
  * @param matches what a row must equal to be a partner
  * @param order an ORDER BY clause, or nothing
- * @param rows the most that it asks for
+ * @param rows those that it asks for
  */
 public record JoinStep(
     Kind kind,
@@ -30,12 +31,14 @@ public record JoinStep(
     List<Span> filters,
     List<Match> matches,
     String order,
-    long rows) {
+    Limit rows) {
   /** What its rows do to those that have been joined so far. */
   public enum Kind {
     FIRST,
     /** The first, as a subquery of IN, where a repeated value counts once. */
     FIRST_DISTINCT,
+    /** The first, whose LIMIT is the client's own. */
+    FIRST_PAGE,
     INNER,
     LEFT,
     EXISTS,
@@ -52,7 +55,7 @@ public record JoinStep(
   public record Match(int hidden, Place other) {}
 
   /** The query, with conditions of the gateway's own. */
-  byte[] sql(Tokens client, List<String> conditions, long limit) {
+  byte[] sql(Tokens client, List<String> conditions, Limit limit) {
     SqlBuilder sql = new SqlBuilder(client);
     String separator = distinct ? "SELECT DISTINCT " : "SELECT ";
     for (Item item : items) {
@@ -74,6 +77,6 @@ public record JoinStep(
       sql.add(separator + condition);
       separator = " AND ";
     }
-    return sql.add(order + " LIMIT " + limit).build();
+    return sql.add(order + limit.sql()).build();
   }
 }

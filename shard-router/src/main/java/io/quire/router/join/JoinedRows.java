@@ -85,7 +85,7 @@ final class JoinedRows {
   private void start(JoinStep step, StepRows answer) {
     Set<@Nullable BigDecimal> seen = new HashSet<>();
     for (int row = 0; row < answer.rows().size(); row++) {
-      if (step.kind() == JoinStep.Kind.FIRST
+      if (step.kind() != JoinStep.Kind.FIRST_DISTINCT
           || seen.add(answer.number(answer.rows().get(row), 0))) {
         int[] first = new int[plan.steps().size()];
         Arrays.fill(first, NO_ROW);
@@ -127,7 +127,7 @@ final class JoinedRows {
       case LEFT -> partners.isEmpty() ? List.of(NO_ROW) : partners;
       case EXISTS -> partners.isEmpty() ? List.of() : List.of(NO_ROW);
       case NOT_EXISTS -> partners.isEmpty() ? List.of(NO_ROW) : List.of();
-      case FIRST, FIRST_DISTINCT, INNER -> partners;
+      case FIRST, FIRST_DISTINCT, FIRST_PAGE, INNER -> partners;
     };
   }
 

@@ -1,5 +1,8 @@
 package io.quire.router.join;
 
+import io.quire.protocol.sql.SqlBuilder;
+import io.quire.router.planner.RewrittenQuery;
+import io.quire.protocol.sql.Limit;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.Tokens;
@@ -150,13 +153,13 @@ record LookupJoin(
       conditions.add(step.hidden().get(match.hidden()) + " IN (" + list(keys, step) + ")");
     }
     // Even without partners, the result needs this table's columns.
-    byte[] sql = step.sql(query.text(), conditions, none ? 0 : step.rows());
+    byte[] sql = step.sql(query.text(), conditions, none ? new Limit(0, 0) : step.rows());
     StepRows answer = new StepRows(step);
     Execution own = execution.seeing(visibility).on(connections);
     Future<Ok> reply =
         step.table() == null
             ? own.readOne(own.home(), visibility, home -> home.query(sql, answer))
-            : plan(sql, own).compose(plan -> plan.run(own, answer));
+            : operator(sql).run(own, answer);
     return reply.map(ok -> ok.warnings() == 0 ? Optional.of(answer) : Optional.empty());
   }
 
@@ -174,13 +177,9 @@ record LookupJoin(
     return String.join(",", list);
   }
 
-  private Future<Operator> plan(byte[] sql, Execution execution) {
-    Statement step = planner.cache().parse(sql, query.text().dialect(), execution.catalog());
-    Operator cached = planner.cache().find(step, execution);
-    return cached != null
-        ? Future.succeededFuture(cached)
-        : PlanInputFetcher.plan(planner, step, execution)
-            .onSuccess(plan -> planner.cache().learn(step, plan, execution));
+  private Operator operator(byte[] sql) {
+    Tokens tokens = query.text();
+    return new RewrittenQuery(planner, new SqlBuilder(tokens).add(sql).fragment(), tokens.dialect());
   }
 
   @Override
@@ -191,7 +190,7 @@ record LookupJoin(
     Future<ExplainNode> start =
         first.table() == null
             ? Future.succeededFuture(describe(first))
-            : plan(first.sql(query.text(), List.of(), first.rows()), own).compose(own::describe);
+            : operator(first.sql(query.text(), List.of(), first.rows())).describe(own);
     return start.map(
         node -> {
           List<ExplainNode> children = new ArrayList<>(List.of(node));

@@ -51,7 +51,7 @@ final class StepRows implements RowSink {
 
   /** Whether its LIMIT may have left rows out. */
   boolean isCut() {
-    return rows.size() >= step.rows();
+    return step.kind() != JoinStep.Kind.FIRST_PAGE && rows.size() >= step.rows().count();
   }
 
   /** A plain table may have been altered since planning, so only its answer tells the types. */

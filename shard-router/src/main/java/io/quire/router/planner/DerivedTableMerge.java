@@ -1,5 +1,7 @@
 package io.quire.router.planner;
 
+import io.quire.protocol.sql.Memo;
+import io.quire.protocol.sql.Limit;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.schema.Column;
@@ -36,6 +38,12 @@ final class DerivedTableMerge implements QueryRule {
     context.describe(query.text().sql());
     for (Tokens further = merge(merged, catalog); further != null; further = merge(merged, catalog)) {
       merged = further;
+    }
+    SessionView session = context.session();
+    if (Memo.of(query.text(), catalog) != null
+        && session.selectLimit().equals(Limit.NONE)
+        && !session.acceptsStaleCounts()) {
+      return new RewrittenQuery(context.planner(), new SqlBuilder(merged).add(merged.sql()).fragment(), merged.dialect());
     }
     return context.planner().query(Statement.parse(merged), context);
   }
