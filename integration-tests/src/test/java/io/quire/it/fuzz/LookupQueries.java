@@ -1,6 +1,7 @@
 package io.quire.it.fuzz;
 
 import static java.util.stream.Collectors.joining;
+
 import io.quire.it.fuzz.Expressions.Named;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,8 +28,35 @@ record LookupQueries(List<Table> tables, Dice dice) {
     }
     if (dice.oneIn(5)) {
       String one = dice.pick(joined).alias();
-      String shown = dice.pick("%1$s.id, %1$s.create_time", "%1$s.create_time, %1$s.id, %1$s.g").formatted(one);
-      return "SELECT " + dice.maybe(2, "DISTINCT ") + shown + rest + " ORDER BY 1" + dice.maybe(2, " DESC") + ", 2" + dice.maybe(2, " LIMIT 1, 4");
+      String shown =
+          dice.pick("%1$s.id, %1$s.create_time", "%1$s.create_time, %1$s.id, %1$s.g")
+              .formatted(one);
+      return "SELECT "
+          + dice.maybe(2, "DISTINCT ")
+          + shown
+          + rest
+          + " ORDER BY 1"
+          + dice.maybe(2, " DESC")
+          + ", 2"
+          + dice.maybe(2, " LIMIT 1, 4");
+    }
+    if (dice.oneIn(6)) {
+      return "SELECT "
+          + dice.pick("*", "COUNT(*)", "x.id + 1")
+          + " FROM (SELECT a0.id"
+          + rest
+          + order(joined, true)
+          + ") x";
+    }
+    if (dice.oneIn(6)) {
+      String last = joined.get(joined.size() - 1).alias();
+      return "SELECT a0.id, COUNT(%1$s.id), MAX(%1$s.create_time)".formatted(last)
+          + rest
+          + " GROUP BY a0.id ORDER BY a0.id"
+          + dice.maybe(2, " DESC")
+          + " LIMIT "
+          + dice.below(9)
+          + ", 5";
     }
     String items = dice.oneIn(6) ? "*" : String.join(", ", dice.some(3, () -> item(joined)));
     return "SELECT " + items + rest + (dice.oneIn(4) ? "" : order(joined, dice.oneIn(2)));
@@ -40,8 +68,16 @@ record LookupQueries(List<Table> tables, Dice dice) {
     if (!dice.oneIn(4)) {
       return name;
     }
-    String columns = table.table().columns().stream().map(each -> "a0." + each.name()).collect(joining(", "));
-    return "(SELECT " + dice.pick("*", columns) + " FROM " + name + " a0" + dice.maybe(3, " WHERE " + test(table)) + order(List.of(table), true) + ")";
+    String columns =
+        table.table().columns().stream().map(each -> "a0." + each.name()).collect(joining(", "));
+    return "(SELECT "
+        + dice.pick("*", columns)
+        + " FROM "
+        + name
+        + " a0"
+        + dice.maybe(3, " WHERE " + test(table))
+        + order(List.of(table), true)
+        + ")";
   }
 
   private String where(List<Named> joined) {

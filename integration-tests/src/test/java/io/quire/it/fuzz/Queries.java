@@ -336,7 +336,13 @@ record Queries(List<Table> tables, Dice dice) {
     String time = dice.pick(Type.DATETIME.values());
     String rest = source.sql + source.in.where(false);
     return switch (dice.below(5)) {
-      case 0 -> "SELECT COUNT(*) FROM (SELECT " + dice.pick("*", "DISTINCT *", "DISTINCT create_time, id") + rest + order + dice.maybe(4, limit()) + ") x";
+      case 0 ->
+          "SELECT COUNT(*) FROM (SELECT "
+              + dice.pick("*", "DISTINCT *", "DISTINCT create_time, id")
+              + rest
+              + order
+              + dice.maybe(4, limit())
+              + ") x";
       case 1 ->
           "SELECT z.* FROM "
               + name

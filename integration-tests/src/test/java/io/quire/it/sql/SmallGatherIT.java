@@ -16,10 +16,15 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Gathers whose rows travel inline, and what home need not be asked again for them. */
+/**
+ * Joins of few rows, which travel inline or are joined in the gateway, and what home need not be
+ * asked again for them.
+ */
 class SmallGatherIT {
   private static final String JOIN =
-      "SELECT t.*, p.* FROM t JOIN p ON p.id = t.p_id WHERE t.k = %d ORDER BY t.id";
+      "SELECT t.*, p.*, -t.id FROM t JOIN p ON p.id = t.p_id WHERE t.k = %d ORDER BY t.id";
+  private static final String LOOKUP =
+      "SELECT t.id, p.* FROM t LEFT JOIN p ON p.id = t.p_id WHERE t.k = %d ORDER BY t.id";
 
   @AutoClose private static Deployment deployment;
 
@@ -79,11 +84,12 @@ class SmallGatherIT {
 
   @Test
   void aTransactionSeesItsOwnWritesAndItsSnapshotOfAPlainTable() {
-    twin.agree("BEGIN", "UPDATE p SET name = 'own' WHERE id = 2", JOIN.formatted(7));
+    twin.agree(
+        "BEGIN", "UPDATE p SET name = 'own' WHERE id = 2", JOIN.formatted(7), LOOKUP.formatted(7));
     try (Twin other = deployment.twin()) {
       other.agree("UPDATE p SET name = 'later' WHERE id = 4");
     }
-    agreeInline(JOIN.formatted(7), "ROLLBACK", JOIN.formatted(7));
+    agreeInline(JOIN.formatted(7), LOOKUP.formatted(7), "ROLLBACK", JOIN.formatted(7));
   }
 
   @ParameterizedTest
@@ -99,6 +105,39 @@ class SmallGatherIT {
         twin.gateway().plan("ANALYZE SELECT t.id, name FROM t JOIN p ON p.id = t.p_id + 0");
     assertThat(plan).contains("rows=1000");
     twin.agree("COMMIT");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT t.id, name FROM t JOIN p ON p.id = t.p_id WHERE t.id IN (%d, 13) ORDER BY t.id",
+        "SELECT t.id, b.k FROM t JOIN t b ON b.id = t.p_id ORDER BY t.id DESC LIMIT %d, 5",
+        "SELECT t.id FROM t LEFT JOIN p ON p.id = t.p_id WHERE t.id IN (%d, 13) AND p.id IS NULL",
+        "SELECT * FROM p WHERE id IN (SELECT p_id FROM t WHERE t.id IN (%d, 8, 15)) ORDER BY name",
+        "SELECT DISTINCT p.id, name FROM p JOIN t ON p.id = p_id WHERE t.id IN (%d, 8) ORDER BY name",
+        "SELECT * FROM (SELECT id, p_id FROM t WHERE id > %d ORDER BY id LIMIT 3, 9) t"
+            + " LEFT JOIN p ON p.id = t.p_id ORDER BY t.id"
+      })
+  void plainColumnsAreJoinedInTheGateway(String query) {
+    assertThat(twin.gateway().plan(query.formatted(1))).startsWith("LookupJoin");
+    for (int value = 0; value < 7; value++) {
+      agreeInline(query.formatted(value));
+    }
+  }
+
+  @Test
+  void aShortPageOrAWarningLeavesTheJoinToAGather() {
+    twin.agree(
+        "SELECT t.id FROM t JOIN p ON p.id = t.p_id ORDER BY t.id LIMIT 50",
+        "SELECT t.id FROM t JOIN p ON p.id = t.p_id WHERE t.id = 8 AND name = 0",
+        "SHOW WARNINGS");
+  }
+
+  @Test
+  void aSubqueryOfNotInKeepsItsFilterOnADerivedTable() {
+    twin.agree(
+        "SELECT id FROM t WHERE id < 9 AND id NOT IN (SELECT n FROM (SELECT LAG(id) OVER (ORDER BY id)"
+            + " AS n, id FROM t WHERE id < 5) d WHERE d.id > 1) ORDER BY id");
   }
 
   @Test
@@ -139,20 +178,21 @@ class SmallGatherIT {
               "ALTER TABLE p ADD more INT DEFAULT 3",
               "ALTER TABLE p MODIFY name CHAR(20)",
               "ALTER TABLE p ADD k INT",
+              "ALTER TABLE p MODIFY id DECIMAL(4, 1)",
               "DROP TABLE p")) {
         for (int i = 0; i < 4; i++) {
-          compare(JOIN.formatted(i), bare);
+          compare(JOIN.formatted(i), LOOKUP.formatted(i), bare);
         }
         home.run(change);
         twin.oracle().run(change);
-        compare(JOIN.formatted(7), bare);
+        compare(JOIN.formatted(7), LOOKUP.formatted(1), LOOKUP.formatted(2), bare);
       }
     }
   }
 
   @Test
   void otherConstantsNeedNoNewDescription() {
-    String query = "SELECT a.id, %d FROM t a JOIN t b ON b.id = a.p_id WHERE a.k = %d ORDER BY 1";
+    String query = "SELECT -a.id, %d FROM t a JOIN t b ON b.id = a.p_id WHERE a.k = %d ORDER BY 1";
     twin.agree(query.formatted(1, 1), query.formatted(100, 1));
     long before = deployment.shards().status("Com_stmt_close");
     for (int k = 2; k < 22; k++) {

@@ -1,7 +1,7 @@
 package io.quire.router.engine;
 
-import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.Select;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Connection;
@@ -55,6 +55,11 @@ public record Scatter(Scan scan) implements Operator {
     }
     List<Ok> replies = new ArrayList<>();
     return Steps.inTurn(scan.parts(), part -> send.apply(part).map(replies::add)).map(replies);
+  }
+
+  /** Whether an index should keep its rows few. */
+  public boolean isShort() {
+    return new ShortReads(scan).isShort();
   }
 
   /** One table's statement. */

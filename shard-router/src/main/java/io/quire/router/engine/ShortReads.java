@@ -30,7 +30,11 @@ record ShortReads(Scan scan) {
   /** The same for all queries of its fingerprint. */
   boolean isShortForAnyValues() {
     Condition condition = scan.condition();
-    return scan.limit().count() == 0 || isShallowPage(condition) || isLookUp(condition) || isVoid() || new JoinedLookUp(scan.joins()).isShort();
+    return scan.limit().count() == 0
+        || isShallowPage(condition)
+        || isLookUp(condition)
+        || isVoid()
+        || new JoinedLookUp(scan.joins()).isShort();
   }
 
   /** Whether this filter leaves at most the one row that has some value of a unique key. */

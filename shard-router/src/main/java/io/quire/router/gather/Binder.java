@@ -1,6 +1,5 @@
 package io.quire.router.gather;
 
-import io.quire.protocol.sql.SqlBuilder;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.Aggregate;
@@ -13,6 +12,7 @@ import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.planner.Relation;

@@ -37,7 +37,10 @@ record DerivedPage(From.Table reference, QueryBlock body) {
             && inner.alias().equals(first.alias())
             && body.options().isEmpty()
             && body.hasOnly(
-                QueryBlock.Clause.FROM, QueryBlock.Clause.WHERE, QueryBlock.Clause.ORDER, QueryBlock.Clause.LIMIT)
+                QueryBlock.Clause.FROM,
+                QueryBlock.Clause.WHERE,
+                QueryBlock.Clause.ORDER,
+                QueryBlock.Clause.LIMIT)
             && binder.isAbout(body, inner, body.where())
             && body.items().stream().allMatch(item -> keepsItsName(binder, body, item))
         ? new DerivedPage(first, body)
@@ -46,7 +49,8 @@ record DerivedPage(From.Table reference, QueryBlock body) {
 
   private static boolean keepsItsName(Binder binder, QueryBlock body, SelectItem item) {
     ColumnName name = item.expression().column();
-    return item.isStar() || (binder.resolve(body, name) != null && item.label().equals(requireNonNull(name).name()));
+    return item.isStar()
+        || (binder.resolve(body, name) != null && item.label().equals(requireNonNull(name).name()));
   }
 
   From.Table table() {

@@ -8,7 +8,6 @@ import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.Span;
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.planner.Colocation;
 import java.util.ArrayList;
 import java.util.List;

@@ -70,6 +70,10 @@ record GatherInput(Source source, @Nullable Scan scan, @Nullable Operator operat
     return Objects.requireNonNullElse(merged ? selects.choose(scan, catalog) : null, scatter);
   }
 
+  boolean isShort() {
+    return scan != null && new Scatter(scan).isShort();
+  }
+
   /** Whether the rows before its offset have been left out. */
   boolean skipsOffset() {
     return !(operator instanceof Scatter);

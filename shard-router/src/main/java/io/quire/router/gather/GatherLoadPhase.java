@@ -89,16 +89,20 @@ final class GatherLoadPhase {
 
   /** The source that is likely to be smallest, whose keys may then narrow others. */
   private int next(List<GatherInput> left) {
-    Comparator<Source> sooner =
+    Comparator<GatherInput> sooner =
         Comparator.comparing(
-                (Source source) -> source.links().isEmpty() ? source.kind() : Source.Kind.ROWS)
-            .thenComparing(source -> source.links().stream().noneMatch(this::isReady))
-            .thenComparing(source -> source.filters().isEmpty())
-            .thenComparing(source -> !source.links().isEmpty())
-            .thenComparing(source -> !source.isPlain());
+                (GatherInput input) ->
+                    input.source().links().isEmpty() ? input.source().kind() : Source.Kind.ROWS)
+            .thenComparing(
+                input ->
+                    !input.isShort() && input.source().links().stream().noneMatch(this::isReady))
+            .thenComparing(input -> input.source().links().stream().noneMatch(this::isReady))
+            .thenComparing(input -> input.source().filters().isEmpty())
+            .thenComparing(input -> !input.source().links().isEmpty())
+            .thenComparing(input -> !input.source().isPlain());
     return IntStream.range(0, left.size())
         .boxed()
-        .min(Comparator.comparing(i -> left.get(i).source(), sooner))
+        .min(Comparator.comparing(left::get, sooner))
         .orElseThrow();
   }
 

@@ -62,7 +62,12 @@ record GatherPlanner(PlanContext context) {
   Operator query(
       Tokens written, Binder binder, List<byte[]> columns, Limit selectLimit, String locking) {
     Draft draft = draft(written, binder, locking, false);
-    JoinPage page = draft.allowsRounds() ? JoinPage.of(draft.binder) : null;
+    // The session's limit and character set could hide from the gateway that a page is full.
+    boolean mayGrow =
+        draft.allowsRounds()
+            && !context.session().settings().variables().hasWideResults()
+            && selectLimit.equals(Limit.NONE);
+    JoinPage page = mayGrow ? JoinPage.of(draft.binder) : null;
     DrivingRows.Batch batch = page == null ? null : page.firstBatch(draft.binder, draft.rewrite);
     return query(draft, page, batch, written, columns, selectLimit);
   }

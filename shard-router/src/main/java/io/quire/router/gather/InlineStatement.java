@@ -65,7 +65,8 @@ final class InlineStatement {
 
   /** Whether the statement and its columns' types allow it. Some values may yet not. */
   boolean isPossible(Execution execution, boolean readsPlain) {
-    return comparedSets.stream().allMatch(set -> becomesJoin(set) || !(readsPlain || readsDerived(set)))
+    return comparedSets.stream()
+            .allMatch(set -> becomesJoin(set) || !(readsPlain || readsDerived(set)))
         && !execution.catalog().facts().isMariaDb()
         && byName.values().stream()
             .flatMap(table -> table.slots().stream())

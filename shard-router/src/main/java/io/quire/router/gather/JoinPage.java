@@ -8,6 +8,7 @@ import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.wire.TextRow;
@@ -25,14 +26,15 @@ import org.jspecify.annotations.Nullable;
  *
  * @param order the driving table's ORDER BY clause, which may be empty
  * @param limit the rows that the block must give
+ * @param counted whether the statement gives their number, and not a row for each
  */
-record JoinPage(QueryBlock block, From.Table driver, Fragment order, Limit limit) {
+record JoinPage(QueryBlock block, From.Table driver, Fragment order, Limit limit, boolean counted) {
   /** From this offset on, skipping rows is worth a test for orphans. */
   private static final int DEEP = 1_000;
 
   private static final int MOST_SPARE_ROWS = 100;
 
-  /** Null unless the statement is such a block, or only asks whether one has a row. */
+  /** Null unless the statement is such a block, or its result shows how many rows one has. */
   static @Nullable JoinPage of(Binder binder) {
     Tokens tokens = binder.tokens();
     QueryBlock root = tokens.queries().onlyOuterBlock(tokens.all());
@@ -49,14 +51,33 @@ record JoinPage(QueryBlock block, From.Table driver, Fragment order, Limit limit
     if (root.hasOnly(QueryBlock.Clause.LIMIT) && root.items().size() == 1) {
       QueryBlock tested = root.items().get(0).expression().unbracketed().existing();
       return tested != null && BlockSources.onlyShowsExistence(binder, tested)
-          ? of(binder, tested, new Limit(0, 1))
+          ? of(binder, tested, new Limit(0, 1), true)
           : null;
     }
-    Limit limit = root.limit();
-    return limit == null || limit.count() == 0 ? null : of(binder, root, limit);
+    QueryBlock inner = wrapped(binder, root);
+    QueryBlock block = inner == null ? root : inner;
+    Limit limit = block.limit();
+    return limit == null || limit.count() == 0
+        ? null
+        : of(binder, block, limit, inner != null && root.items().get(0).countsRows());
   }
 
-  private static @Nullable JoinPage of(Binder binder, QueryBlock block, Limit limit) {
+  /**
+   * The derived table whose rows a block only counts, or gives one for one. Null if it does more.
+   */
+  private static @Nullable QueryBlock wrapped(Binder binder, QueryBlock root) {
+    List<From.Table> tables = root.from().tables();
+    return tables.size() == 1
+            && root.hasOnly(QueryBlock.Clause.FROM, QueryBlock.Clause.ORDER)
+            && !binder.isEntangled(root)
+            && (root.items().stream().allMatch(SelectItem::countsRows)
+                || BlockSources.isRowByRow(binder, root))
+        ? binder.tokens().queries().blockAt(tables.get(0).body())
+        : null;
+  }
+
+  private static @Nullable JoinPage of(
+      Binder binder, QueryBlock block, Limit limit, boolean counted) {
     if (!block.from().flat()
         || block.rollsUp()
         || block.expressions().hasWindowFunction()
@@ -92,7 +113,7 @@ record JoinPage(QueryBlock block, From.Table driver, Fragment order, Limit limit
     Fragment order =
         new Terms(binder, block)
             .orderBy(block.orderBy().terms().subList(0, own.size()), relation.sharded() != null);
-    return order == null ? null : new JoinPage(block, driver, order, limit);
+    return order == null ? null : new JoinPage(block, driver, order, limit, counted);
   }
 
   /**
@@ -185,7 +206,7 @@ record JoinPage(QueryBlock block, From.Table driver, Fragment order, Limit limit
 
   /** Whether a row of the statement's result shows, with those before it, that the page is full. */
   boolean isFilledBy(byte[] row, long number) {
-    return block.isUnderExists() ? new TextRow(row).number(0) == 1 : number == limit.count();
+    return (counted ? new TextRow(row).number(0) : number) == limit.count();
   }
 
   /** The driving table's source. Rows that tie, or have no order, keep its order on every page. */

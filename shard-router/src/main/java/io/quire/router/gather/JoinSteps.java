@@ -1,14 +1,11 @@
 package io.quire.router.gather;
 
-import java.util.HashSet;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Limit;
-import io.quire.protocol.sql.OrderBy;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SelectItem;
-import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.join.JoinPlan;
 import io.quire.router.join.JoinStep;
@@ -17,11 +14,11 @@ import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /** One attempt to write a block as a {@link JoinPlan}, which starts from a given table. */
@@ -47,7 +44,12 @@ final class JoinSteps {
   private final Map<From.Table, List<SortColumn>> orders = new HashMap<>();
   private int sortedBy;
 
-  JoinSteps(Binder binder, QueryBlock block, JoinConditions conditions, From.Table first, @Nullable DerivedPage page) {
+  JoinSteps(
+      Binder binder,
+      QueryBlock block,
+      JoinConditions conditions,
+      From.Table first,
+      @Nullable DerivedPage page) {
     this.page = page;
     this.binder = binder;
     this.block = block;
@@ -124,7 +126,8 @@ final class JoinSteps {
   /** A bare inner join mostly follows a foreign key, and keeps every row. */
   private long spareRows() {
     boolean drops =
-        block.isDistinct() || !conditions.nulls().isEmpty()
+        block.isDistinct()
+            || !conditions.nulls().isEmpty()
             || placed.stream()
                 .skip(1)
                 .anyMatch(
@@ -221,11 +224,16 @@ final class JoinSteps {
           return false;
         }
         for (From.Table table : meant) {
-          (page != null && table.equals(first) ? page.items() : List.of(new JoinStep.Item(item.whole(), table.alias())))
+          (page != null && table.equals(first)
+                  ? page.items()
+                  : List.of(new JoinStep.Item(item.whole(), table.alias())))
               .forEach(each -> addItem(table, each));
           // A plain table's column may later be made invisible.
           if (relation(table).sharded() != null) {
-            relation(table).schema().visibleColumns().forEach(column -> selected.add(new Binder.Field(table, column).sql()));
+            relation(table)
+                .schema()
+                .visibleColumns()
+                .forEach(column -> selected.add(new Binder.Field(table, column).sql()));
           }
         }
       } else if (field != null || item.expression().position() > 0) {
@@ -253,11 +261,15 @@ final class JoinSteps {
       return false;
     }
     From.Table leader = terms.isEmpty() ? first : terms.get(0).field().reference();
-    List<SortColumn> own = terms.stream().takeWhile(term -> term.field().reference().equals(leader)).toList();
+    List<SortColumn> own =
+        terms.stream().takeWhile(term -> term.field().reference().equals(leader)).toList();
     boolean decides =
         own.size() == terms.size()
             ? leader.equals(first) || kind(leader) == JoinStep.Kind.INNER
-            : leader.equals(first) && relation(first).schema().isUnique(own.stream().map(term -> term.field().column()).toList());
+            : leader.equals(first)
+                && relation(first)
+                    .schema()
+                    .isUnique(own.stream().map(term -> term.field().column()).toList());
     if (page != null) {
       orders.put(first, ofPage);
       List<SortColumn> start = ofPage.subList(0, Math.min(own.size(), ofPage.size()));

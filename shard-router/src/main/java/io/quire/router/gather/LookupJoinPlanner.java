@@ -43,7 +43,8 @@ record LookupJoinPlanner(Binder binder, PlanContext context) {
         .plan(query, block, page, gather);
   }
 
-  private @Nullable Operator plan(Statement query, QueryBlock block, @Nullable DerivedPage page, QueryRule gather) {
+  private @Nullable Operator plan(
+      Statement query, QueryBlock block, @Nullable DerivedPage page, QueryRule gather) {
     JoinConditions conditions = JoinConditions.of(binder, block);
     JoinPlan plan = conditions == null ? null : plan(block, conditions, page);
     if (conditions == null || plan == null) {
@@ -86,7 +87,8 @@ record LookupJoinPlanner(Binder binder, PlanContext context) {
   }
 
   /** A table that constants look up is the best start. Only without one is a page tried. */
-  private @Nullable JoinPlan plan(QueryBlock block, JoinConditions conditions, @Nullable DerivedPage page) {
+  private @Nullable JoinPlan plan(
+      QueryBlock block, JoinConditions conditions, @Nullable DerivedPage page) {
     List<From.Table> tables = List.copyOf(conditions.kinds().keySet());
     if (tables.size() < 2 || !tables.stream().allMatch(this::isOrdinary)) {
       return null;

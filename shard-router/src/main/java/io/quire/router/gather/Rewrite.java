@@ -114,10 +114,11 @@ final class Rewrite {
     return tempTables;
   }
 
-  /** Whether nothing in a block has been replaced yet but its tables. */
+  /** Whether nothing in a block has been replaced yet but its tables, or how it is paged. */
   boolean isUntouched(QueryBlock block) {
     return replacements.keySet().stream()
         .filter(block.span()::contains)
+        .filter(span -> !span.isEmpty() && !span.equals(block.clause(QueryBlock.Clause.LIMIT)))
         .allMatch(
             span -> block.from().tables().stream().anyMatch(table -> table.span().equals(span)));
   }

@@ -156,7 +156,8 @@ record Terms(Binder binder, QueryBlock block) {
         if (--left == 0) {
           return plain(item.expression());
         }
-      } else if (block.from().tables().size() != 1 || binder.relation(block.from().tables().get(0)) == null) {
+      } else if (block.from().tables().size() != 1
+          || binder.relation(block.from().tables().get(0)) == null) {
         return null;
       } else {
         From.Table reference = block.from().tables().get(0);

@@ -136,7 +136,8 @@ final class JoinedRows {
     joined.removeIf(each -> plan.nulls().stream().anyMatch(place -> number(each, place) != null));
     if (plan.distinct() != JoinPlan.NO_STEP) {
       Set<Integer> seen = new HashSet<>();
-      joined = new ArrayList<>(joined.stream().filter(each -> seen.add(each[plan.distinct()])).toList());
+      joined =
+          new ArrayList<>(joined.stream().filter(each -> seen.add(each[plan.distinct()])).toList());
     }
     if (answers.get(0).isCut() && joined.size() < plan.limit().end()) {
       return false;
@@ -153,7 +154,9 @@ final class JoinedRows {
   }
 
   private Comparator<int[]> order() {
-    Comparator<int[]> order = Comparator.comparingInt(each -> plan.sortedBy() == JoinPlan.NO_STEP ? 0 : each[plan.sortedBy()]);
+    Comparator<int[]> order =
+        Comparator.comparingInt(
+            each -> plan.sortedBy() == JoinPlan.NO_STEP ? 0 : each[plan.sortedBy()]);
     for (JoinPlan.Sort term : plan.sort()) {
       Comparator<@Nullable BigDecimal> ascending = Comparator.nullsFirst(Comparator.naturalOrder());
       int sign = term.descending() ? -1 : 1;

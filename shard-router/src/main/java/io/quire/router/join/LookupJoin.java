@@ -1,10 +1,9 @@
 package io.quire.router.join;
 
-import io.quire.protocol.sql.SqlBuilder;
-import io.quire.router.planner.RewrittenQuery;
-import io.quire.protocol.sql.Limit;
 import static java.util.Objects.requireNonNull;
 
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.Ok;
@@ -15,6 +14,7 @@ import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.planner.Planner;
+import io.quire.router.planner.RewrittenQuery;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
@@ -33,7 +33,8 @@ import java.util.Set;
  * <p>Nothing is given before all is known. After too many rows, a short page or any warning, the
  * statement is gathered.
  *
- * @param asksEachOnce whether no server gets more than one statement, and so may need no transaction
+ * @param asksEachOnce whether no server gets more than one statement, and so may need no
+ *     transaction
  */
 record LookupJoin(
     LookupJoinRule rule,
@@ -179,7 +180,8 @@ record LookupJoin(
 
   private Operator operator(byte[] sql) {
     Tokens tokens = query.text();
-    return new RewrittenQuery(planner, new SqlBuilder(tokens).add(sql).fragment(), tokens.dialect());
+    return new RewrittenQuery(
+        planner, new SqlBuilder(tokens).add(sql).fragment(), tokens.dialect());
   }
 
   @Override

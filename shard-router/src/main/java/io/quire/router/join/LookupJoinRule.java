@@ -1,6 +1,5 @@
 package io.quire.router.join;
 
-import java.util.ArrayList;
 import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Limit;
@@ -16,6 +15,7 @@ import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.QueryRule;
 import io.quire.router.planner.SessionView;
 import io.quire.router.txn.Visibility;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -85,7 +85,9 @@ public final class LookupJoinRule implements QueryRule {
     Set<Server> servers = new HashSet<>(asked);
     boolean asksEachOnce =
         servers.size() == asked.size()
-            && plan.steps().stream().map(JoinStep::table).allMatch(table -> table == null || table.rule().lookup().isEmpty())
+            && plan.steps().stream()
+                .map(JoinStep::table)
+                .allMatch(table -> table == null || table.rule().lookup().isEmpty())
             && first.size() == 1
             && plan.steps().stream().skip(1).allMatch(step -> step.table() == null);
     return new LookupJoin(this, query, servers, asksEachOnce, visibility, context.planner());

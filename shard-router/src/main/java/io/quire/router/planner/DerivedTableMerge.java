@@ -1,27 +1,27 @@
 package io.quire.router.planner;
 
-import io.quire.protocol.sql.Memo;
-import io.quire.protocol.sql.Limit;
-import io.quire.router.catalog.Catalog;
-import io.quire.router.catalog.ShardedTable;
-import io.quire.router.schema.Column;
-import io.quire.protocol.sql.TableName;
-import io.quire.protocol.sql.ColumnName;
-import java.util.ArrayList;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.Call;
+import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Lexer;
+import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.Memo;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.SelectItem;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.StatementFacts;
+import io.quire.protocol.sql.TableName;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.Statement;
+import io.quire.router.catalog.Catalog;
+import io.quire.router.catalog.ShardedTable;
 import io.quire.router.engine.Operator;
+import io.quire.router.schema.Column;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -36,14 +36,17 @@ final class DerivedTableMerge implements QueryRule {
     }
     // What has been taken away may have had a mistake.
     context.describe(query.text().sql());
-    for (Tokens further = merge(merged, catalog); further != null; further = merge(merged, catalog)) {
+    for (Tokens further = merge(merged, catalog);
+        further != null;
+        further = merge(merged, catalog)) {
       merged = further;
     }
     SessionView session = context.session();
     if (Memo.of(query.text(), catalog) != null
         && session.selectLimit().equals(Limit.NONE)
         && !session.acceptsStaleCounts()) {
-      return new RewrittenQuery(context.planner(), new SqlBuilder(merged).add(merged.sql()).fragment(), merged.dialect());
+      return new RewrittenQuery(
+          context.planner(), new SqlBuilder(merged).add(merged.sql()).fragment(), merged.dialect());
     }
     return context.planner().query(Statement.parse(merged), context);
   }
@@ -62,7 +65,9 @@ final class DerivedTableMerge implements QueryRule {
       return null;
     }
     QueryBlock inner = tokens.queries().blockAt(tables.get(0).body());
-    if (inner == null || inner.limit() != null || !(givesEachRow(inner) || isDistinctByKey(inner, catalog))) {
+    if (inner == null
+        || inner.limit() != null
+        || !(givesEachRow(inner) || isDistinctByKey(inner, catalog))) {
       return null;
     }
     SqlBuilder sql =

@@ -1,12 +1,12 @@
 package io.quire.router.planner;
 
-import org.jspecify.annotations.Nullable;
 import io.quire.protocol.sql.Memo;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.WriteStatement;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.Operator;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The one entry to planning. A plan is a function of the statement, the catalog, the session and

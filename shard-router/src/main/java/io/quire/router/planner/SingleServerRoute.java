@@ -82,7 +82,13 @@ record SingleServerRoute(
     Tokens tokens = scopes.tokens();
     return Optional.of(
         new SingleServerRoute(
-            new Scan(Select.of(block, first), firstTable, List.of(firstPart), List.of(), limit, Visibility.LATEST),
+            new Scan(
+                Select.of(block, first),
+                firstTable,
+                List.of(firstPart),
+                List.of(),
+                limit,
+                Visibility.LATEST),
             Substitution.keepingLabels(tokens, names),
             physical,
             Map.copyOf(logical),
@@ -94,7 +100,8 @@ record SingleServerRoute(
   @Nullable Operator bind(Tokens query, PlanContext context) {
     SessionView session = context.session();
     // A temporary table or a table lock is on a connection of its own.
-    if ((readsPlain && session.hasReservedConnection()) || !session.selectLimit().equals(Limit.NONE)) {
+    if ((readsPlain && session.hasReservedConnection())
+        || !session.selectLimit().equals(Limit.NONE)) {
       return null;
     }
     if (query.facts().readsClock() && !session.clocksAgree()) {
@@ -102,7 +109,13 @@ record SingleServerRoute(
     }
     Visibility visibility = session.reads().visibility(tables, readsPlain, access);
     return new SingleServer(
-        new Scan(leading.select(), leading.table(), leading.parts(), List.of(), leading.limit(), visibility),
+        new Scan(
+            leading.select(),
+            leading.table(),
+            leading.parts(),
+            List.of(),
+            leading.limit(),
+            visibility),
         new SqlBuilder(query).add(query.all(), names).fragment(),
         logicalNames);
   }

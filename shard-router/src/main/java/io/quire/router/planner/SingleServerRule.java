@@ -1,41 +1,25 @@
 package io.quire.router.planner;
 
-import io.quire.protocol.sql.Memo;
-import io.quire.protocol.sql.Condition;
-import io.quire.protocol.sql.QueryFingerprint;
-import java.util.Optional;
-import io.quire.router.planner.Scopes.Scope;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.SqlError;
-import io.quire.protocol.sql.Fragment;
+import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.From;
-import io.quire.protocol.sql.Limit;
-import io.quire.protocol.sql.QueryBlock;
-import io.quire.protocol.sql.RowAccess;
-import io.quire.protocol.sql.Select;
-import io.quire.protocol.sql.Span;
-import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.sql.Memo;
+import io.quire.protocol.sql.QueryFingerprint;
 import io.quire.protocol.sql.StatementFacts;
-import io.quire.protocol.sql.Substitution;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.QueryStatement;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.statement.Verb;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
-import io.quire.router.config.Database;
-import io.quire.router.config.PhysicalTable;
-import io.quire.router.engine.Joins;
 import io.quire.router.engine.Operator;
-import io.quire.router.engine.Scan;
-import io.quire.router.engine.SingleServer;
-import io.quire.router.txn.Visibility;
-import java.util.ArrayList;
+import io.quire.router.planner.Scopes.Scope;
 import java.util.BitSet;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -56,9 +40,12 @@ final class SingleServerRule implements QueryRule {
     if (leader == null || query == null) {
       return null;
     }
-    List<TableShard> parts = context.prune(tokens, CachedPlan.bound(leader.filter, query), leader.table);
+    List<TableShard> parts =
+        context.prune(tokens, CachedPlan.bound(leader.filter, query), leader.table);
     SingleServerRoute route =
-        parts.size() == 1 ? memo.find(new Position(parts.get(0).position()), SingleServerRoute.class) : null;
+        parts.size() == 1
+            ? memo.find(new Position(parts.get(0).position()), SingleServerRoute.class)
+            : null;
     return route == null ? null : route.bind(tokens, context);
   }
 
@@ -106,7 +93,9 @@ final class SingleServerRule implements QueryRule {
         && links.following(List.of(first)).containsAll(positions.keySet())) {
       Scope scope = scopes.around(first.named()).get(0);
       memo.keep(new Position(position), route.get());
-      memo.keep(Leader.class, new Leader(requireNonNull(scopes.mapped(first)), links.condition(scope, first)));
+      memo.keep(
+          Leader.class,
+          new Leader(requireNonNull(scopes.mapped(first)), links.condition(scope, first)));
     }
     return route.map(found -> found.bind(tokens, context)).orElse(null);
   }
