@@ -202,12 +202,13 @@ public final class Lease implements Registration, AutoCloseable {
     return new SchemaChangePublisher(map, connections, identity, instance, true);
   }
 
+  @Override
   public boolean isHeld() {
     return term.lasts();
   }
 
   @Override
-  public boolean isCurrent() {
+  public boolean isListed() {
     return isHeld() || probes.values().stream().anyMatch(ShardLeaseProbe::vouches);
   }
 

@@ -8,6 +8,7 @@ import io.quire.it.rig.Answer;
 import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
+import io.quire.it.rig.LongRun;
 import io.quire.it.rig.MySql;
 import io.quire.it.rig.Relay;
 import io.quire.it.rig.Servers;
@@ -18,6 +19,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -29,6 +31,7 @@ import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A commit on three servers is stopped at each step, and a second gateway brings it to its end. */
@@ -276,6 +279,47 @@ class CommitStepsIT {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({"START TRANSACTION, 1", "XA START, 1", "START TRANSACTION, 0", "XA START, 0"})
+  void aWriteWhoseBeginIsRefusedIsNotMade(String begin, int autocommit) {
+    try (Client client = victim.connect()) {
+      int first = writeEachServer(client);
+      client.run("ROLLBACK", "SET autocommit = " + autocommit);
+      Answer answer;
+      relays.forEach(relay -> relay.rewrite(begin, begin.replace("START", "STORT")));
+      try {
+        answer = client.answer("INSERT INTO t VALUES (%d), (%d)".formatted(first + 1, first + 2));
+      } finally {
+        relays.forEach(relay -> relay.rewrite(begin, begin));
+      }
+      assertThat(awaitEnd(first)).isFalse();
+      assertThat(codeOf(answer)).as("%s", answer).isNotIn(0, UNKNOWN);
+    }
+  }
+
+  @Test
+  @LongRun
+  void commitsGoOnWithoutHomeUntilTheGatewayIsTakenForGone() {
+    try (Client client = victim.connect("useLocalSessionState=true")) {
+      writeEachServer(client);
+      client.run("COMMIT");
+      relays.get(0).cut();
+      long leaseOver = System.nanoTime() + TimeUnit.SECONDS.toNanos(6);
+      Await.until(
+          "home's lease is over",
+          () -> {
+            boolean over = System.nanoTime() - leaseOver > 0;
+            writeAllButHome(client);
+            client.run("COMMIT");
+            return over;
+          });
+      int first = writeAllButHome(client);
+      rescuer.serve();
+      assertThat(client.failure("COMMIT").code()).isEqualTo(ROLLED_BACK);
+      assertThat(awaitEnd(first)).isFalse();
+    }
+  }
+
   @Test
   void branchesOfOthersAreLeftAlone() {
     // The second has the form of Quire's, as another deployment would write it.
@@ -354,6 +398,16 @@ class CommitStepsIT {
         "BEGIN",
         "INSERT INTO t VALUES (" + (first + 1) + ")",
         "INSERT INTO t VALUES (" + first + "), (" + (first + 2) + ")");
+    return first;
+  }
+
+  private static int writeAllButHome(Client client) {
+    int first = nextId;
+    nextId += 3;
+    client.run(
+        "BEGIN",
+        "INSERT INTO t VALUES (" + (first + 1) + ")",
+        "INSERT INTO t VALUES (" + (first + 2) + ")");
     return first;
   }
 

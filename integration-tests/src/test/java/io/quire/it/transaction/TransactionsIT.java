@@ -87,8 +87,8 @@ class TransactionsIT {
 
   @Test
   void aWriteBehindItsBeginIsStillRolledBack() {
-    // From the second time on a connection, the two leave together.
-    for (int round = 0; round < 3; round++) {
+    for (int autocommit = 0; autocommit < 2; autocommit++) {
+      twin.agree("SET autocommit = " + autocommit);
       twin.agree("BEGIN", "UPDATE t SET v = 1 WHERE id = 1", "UPDATE t SET v = 1 WHERE id = 0");
       twin.agree("ROLLBACK", ALL);
       twin.failAlike("INSERT INTO t VALUES (4, 0), (5, 0), (3, 0)");

@@ -3,6 +3,7 @@ package io.quire.it.transaction;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.quire.it.rig.Answer;
+import io.quire.it.rig.Await;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Relay;
@@ -74,6 +75,36 @@ class UnfinishedCommitIT {
           Twin.assertSame(READS.get(i), answers.get(i).join(), twin.oracle().answer(READS.get(i)));
         }
       }
+    }
+  }
+
+  /** Such a reader locks them server by server, and a commit in another order would deadlock. */
+  @Test
+  void commitsLockTheirMarksInOrderBesideAReadOnlyGateway() {
+    try (Deployment writer = new Deployment("ordered", TABLES).serve();
+        Deployment reader = writer.sibling();
+        Client client = writer.connect();
+        Shards shards = writer.shards()) {
+      client.run("CREATE TABLE t (id INT PRIMARY KEY)");
+      reader.serve("--read-only");
+      List<Client> servers = List.of(shards.home(), shards.s1());
+      String site = "SELECT MAX(site) FROM _quire_marks";
+      int last = servers.get(0).number(site) > servers.get(1).number(site) ? 0 : 1;
+      Client first = servers.get(1 - last);
+      String lock = "SELECT lane FROM _quire_marks FOR SHARE SKIP LOCKED";
+      first.run("BEGIN", lock);
+      client.run("BEGIN", "INSERT INTO t VALUES (" + last + ")");
+      client.run("INSERT INTO t VALUES (" + (1 - last) + ")");
+      CompletableFuture<Answer> told =
+          CompletableFuture.supplyAsync(
+              () -> client.answer("COMMIT"), task -> new Thread(task).start());
+      String waiting =
+          "SELECT id FROM information_schema.processlist WHERE info LIKE 'UPDATE `ordered%'";
+      Await.until("the commit waits", () -> !first.column(waiting).isEmpty());
+      List<String> free = servers.get(last).column(lock);
+      first.run("ROLLBACK");
+      assertThat(told.join()).isInstanceOf(Answer.Affected.class);
+      assertThat(free).hasSize(32);
     }
   }
 

@@ -3,8 +3,6 @@ package io.quire.router.txn;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
-import io.quire.protocol.error.SqlError;
-import io.quire.protocol.error.TransactionErrors;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.backend.Connection;
 import io.quire.router.config.Server;
@@ -26,7 +24,7 @@ final class Branch {
   /** So many of the transaction's savepoints are set here. It has done nothing since the others. */
   private int savepoints;
 
-  private boolean writesUnconfirmed;
+  private Future<Ok> begun = Future.succeededFuture(Ok.NOTHING);
 
   /** True also until it has begun. */
   private boolean over = true;
@@ -96,38 +94,13 @@ final class Branch {
       boolean implied = !requireNonNull(wanted.readOnly()) && !requireNonNull(session.readOnly());
       sql = implied ? "START TRANSACTION" : "START TRANSACTION " + access;
     }
-    return connection
-        .execute(sql)
-        .andThen(
-            (ok, cause) -> {
-              if (cause == null) {
-                connection.notes().add(kind());
-              } else {
-                connection.close(
-                    writesUnconfirmed
-                            && !SqlError.is(cause, Errors.CONNECTION_LOST, Errors.INTERRUPTED)
-                        ? TransactionErrors.outcomeUnknown(connection.shards(), cause)
-                        : cause);
-              }
-              writesUnconfirmed = false;
-            });
+    begun = connection.require(sql);
+    return begun;
   }
 
-  /**
-   * Whether one of its kind has begun on its connection before. A server, proxy or firewall that
-   * refuses the statement does so the first time.
-   */
-  boolean isProven() {
-    return connection.notes().contains(kind());
-  }
-
-  private String kind() {
-    return xid == null ? "START TRANSACTION" : "XA START";
-  }
-
-  /** Notes that a write is sent before the reply to {@link #begin}. */
-  void writeUnconfirmed() {
-    writesUnconfirmed = true;
+  /** The reply to its latest {@link #begin}. */
+  Future<Ok> begun() {
+    return begun;
   }
 
   /** Sends those of the savepoints that it lacks. A failure closes the connection. */

@@ -11,11 +11,9 @@ import io.quire.router.xa.XaParticipants;
 import io.quire.router.xa.Xid;
 import io.vertx.core.Future;
 import java.util.Collection;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,7 +31,6 @@ final class Branches {
   private final long id;
   private final long began = System.currentTimeMillis();
   private final Map<Server, Branch> byServer = new LinkedHashMap<>();
-  private final Set<Server> dropped = new HashSet<>();
   private final boolean apart;
   private @Nullable Connection lent;
 
@@ -136,20 +133,11 @@ final class Branches {
   }
 
   /**
-   * Whether the server has no reason to refuse its beginning. An earlier branch of the same name is
-   * one, as its rollback may still be on its way.
-   */
-  boolean willBegin(Branch branch) {
-    return branch.isProven() && !dropped.contains(branch.server());
-  }
-
-  /**
    * Rolls back what has not ended. The result never fails: a server rolls back what it has lost the
    * connection of.
    */
   Future<?> drop(Branch branch) {
     byServer.remove(branch.server(), branch);
-    dropped.add(branch.server());
     if (branch.connection().equals(lent)) {
       return Future.succeededFuture();
     }

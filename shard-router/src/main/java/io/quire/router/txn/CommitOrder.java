@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
 public final class CommitOrder {
   /** What the registry's rows come to. The list has the instances whose windows commits await. */
   private record Others(
+      boolean exist,
       boolean write,
       boolean spanServers,
       boolean keepSums,
@@ -58,7 +59,7 @@ public final class CommitOrder {
   private final Map<Server, Long> committingIds = new ConcurrentHashMap<>();
   private final AtomicLong changes = new AtomicLong();
   private @Nullable List<Long> known;
-  private volatile Others others = new Others(false, false, true, List.of(), Map.of());
+  private volatile Others others = new Others(false, false, false, true, List.of(), Map.of());
 
   public CommitOrder(ParticipantRegistry participants, Registration registration) {
     ShardMap map = participants.map();
@@ -100,6 +101,7 @@ public final class CommitOrder {
     doubts.keySet().forEach(this::doubt);
     others =
         new Others(
+            !peers.isEmpty(),
             write,
             !spanning.isEmpty(),
             spanning.stream().allMatch(peer -> peer.has(Role.KEEPS_SUMS)),
@@ -177,7 +179,7 @@ public final class CommitOrder {
     return ordersReads
         && !othersSpanServers()
         && !participants.map().readOnly()
-        && registration.isCurrent();
+        && registration.isHeld();
   }
 
   /**
@@ -187,7 +189,7 @@ public final class CommitOrder {
   boolean sumsCoverCommits(Server server) {
     return keepsSums
         && !participants.map().readOnly()
-        && registration.isCurrent()
+        && registration.isHeld()
         && others.keepSums
         && !isDoubted(server);
   }
@@ -199,13 +201,12 @@ public final class CommitOrder {
         : new LockedRecords(participant, participants.current().ids());
   }
 
-  /** Whether nobody but this gateway's commits is locking commit records. */
+  /**
+   * Whether nobody but this gateway's commits is locking commit records. A read-only gateway's
+   * readers may, even if no commit waits for their windows.
+   */
   boolean commitsLockAlone() {
-    Others now = others;
-    return !now.spanServers
-        && now.readers.isEmpty()
-        && !locks.hasLockedRecordsLately()
-        && registration.isCurrent();
+    return !others.exist && !locks.hasLockedRecordsLately() && registration.isHeld();
   }
 
   /** Grows when the gateways change, or the MySQL that commits find at a server's address. */

@@ -9,12 +9,9 @@ import io.quire.router.backend.Connection;
 import io.quire.router.config.Server;
 import io.quire.router.xa.XaParticipant;
 import io.vertx.core.Future;
-import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -53,7 +50,8 @@ record Enlistment(
 
   /**
    * A statement goes out with its BEGIN, whose failure closes the connection. But behind a BEGIN
-   * that failed, a write would commit by itself. So it waits for one that the server could refuse.
+   * that failed, a write would commit by itself, so it waits for the reply unless autocommit is
+   * off.
    *
    * @param changed those of the servers whose rows it may change
    * @param locking whether it takes locks on the others
@@ -65,13 +63,12 @@ record Enlistment(
       Collection<Server> changed,
       boolean locking) {
     Map<Server, Connection> reached = new LinkedHashMap<>();
-    Map<Branch, Future<?>> begun = new HashMap<>();
     return Steps.inTurn(
             sessionConnections.ordered(servers),
             server ->
-                join(server, settings, snapshot, begun)
+                join(server, settings, snapshot)
                     .onSuccess(connection -> reached.put(server, connection)))
-        .compose(ignored -> awaitDoubtful(begun, changed, settings))
+        .compose(ignored -> awaitBegun(changed, settings))
         .map(
             ignored -> {
               // Even a read-only transaction may write temporary tables, and its routines take
@@ -84,31 +81,13 @@ record Enlistment(
             });
   }
 
-  private Future<?> awaitDoubtful(
-      Map<Branch, Future<?>> begun, Collection<Server> changed, Settings settings) {
-    if (begun.isEmpty() || "0".equals(settings.variables().get("autocommit"))) {
-      return Future.succeededFuture();
-    }
-    List<Future<?>> awaited = new ArrayList<>();
-    begun.forEach(
-        (branch, reply) -> {
-          if (!changed.contains(branch.server())) {
-            return;
-          }
-          if (reply.isComplete() || !branches.willBegin(branch)) {
-            awaited.add(reply);
-          } else {
-            branch.writeUnconfirmed();
-          }
-        });
-    return Future.join(awaited);
+  private Future<?> awaitBegun(Collection<Server> changed, Settings settings) {
+    return "0".equals(settings.variables().get("autocommit"))
+        ? Future.succeededFuture()
+        : Steps.together(changed, server -> requireNonNull(branches.on(server)).begun());
   }
 
-  private Future<Connection> join(
-      Server server,
-      Settings settings,
-      TransactionSnapshot snapshot,
-      Map<Branch, Future<?>> begun) {
+  private Future<Connection> join(Server server, Settings settings, TransactionSnapshot snapshot) {
     Branch branch = branches.on(server);
     if (branch != null) {
       branch.setSavepoints(savepoints.count());
@@ -122,7 +101,7 @@ record Enlistment(
         .add(server, settings.variables())
         .map(
             added -> {
-              begun.put(added, begin(added, settings, false));
+              begin(added, settings, false);
               return added.connection();
             });
   }

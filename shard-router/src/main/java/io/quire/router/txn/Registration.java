@@ -8,9 +8,12 @@ public interface Registration {
   /** Its key in the registry. */
   long instance();
 
-  /** Whether no other gateway can have taken it for gone, or have started without its knowing. */
-  boolean isCurrent();
+  /** Whether no other gateway can have started without its knowing. Only home can show that. */
+  boolean isHeld();
 
-  /** Succeeds once home has shown that again. */
+  /** Whether the others cannot have taken it for gone, which any one server can show. */
+  boolean isListed();
+
+  /** Succeeds once home has shown both again. */
   Future<?> confirm(Context context);
 }

@@ -139,7 +139,7 @@ final class TwoPhaseCommit {
    */
   private Future<?> confirmRegistration() {
     Registration registration = runtime.order().registration();
-    return registration.isCurrent()
+    return registration.isListed()
         ? Future.succeededFuture()
         : registration.confirm(runtime.context());
   }
