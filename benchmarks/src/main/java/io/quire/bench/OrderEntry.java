@@ -21,7 +21,7 @@ final class OrderEntry {
 
   private static final int DELIVERED_ORDERS = 20;
   private static final int LOADED_LINES = 10;
-  private static final Duration WARM_UP = Duration.ofSeconds(30);
+  private static final Duration WARM_UP = Duration.ofSeconds(40);
   private static final Duration TURN = Duration.ofSeconds(2);
   private static final String BY_DISTRICT = " GROUP BY w_id, d_id";
 

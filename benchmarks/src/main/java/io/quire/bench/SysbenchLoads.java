@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 final class SysbenchLoads {
   private static final int ROWS = 100_000;
   private static final int RANGE = 100;
-  private static final Duration WARM_UP = Duration.ofSeconds(25);
+  private static final Duration WARM_UP = Duration.ofSeconds(40);
   private static final Duration SYSBENCH_TURN = Duration.ofSeconds(2);
   private static final Duration JAVA_TURN = Duration.ofSeconds(1);
   private static final String IN_RANGE = " FROM sbtest1 WHERE id BETWEEN ? AND ?";
