@@ -3,6 +3,7 @@ package io.quire.it.sql;
 import static io.quire.it.rig.Deployment.eightTables;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.quire.it.rig.Answer;
 import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.EveryType;
@@ -29,6 +30,8 @@ class PlanCacheIT {
                 + eightTables("kinds", "hash", "id")
                 + eightTables("days", "hash", "day")
                 + eightTables("tokens", "hash", "id")
+                + eightTables("wide", "mod", "id")
+                + eightTables("altered", "mod", "id")
                 + eightTables("words", "mod", "id"));
     deployment.serve();
     try (Twin twin = deployment.twin()) {
@@ -164,6 +167,40 @@ class PlanCacheIT {
           String sql = "SELECT * FROM words WHERE id = 1 AND %s '2024-%s'".formatted(column, date);
           Twin.assertSame(sql, twin.gateway().answer(sql), twin.oracle().answer(sql));
         }
+      }
+    }
+  }
+
+  @Test
+  void neitherParametersNorUnionsConvertValues() {
+    try (Twin twin = fresh()) {
+      twin.create("wide", "id INT PRIMARY KEY, s VARCHAR(4) CHARSET utf16, n DECIMAL(65)");
+      twin.fill("wide", 16, i -> "%d, 'x', %s".formatted(i, i % 8 == 3 ? "9".repeat(65) : "1"));
+      for (String total : List.of("SUM(n)", "AVG(n)")) {
+        String sql = "SELECT " + total + " FROM wide";
+        Answer answer = twin.gateway().answer(sql);
+        // A gather has no column for such a part, and says so.
+        if (!(answer instanceof Answer.Failure)) {
+          Twin.assertSame(sql, answer, twin.oracle().answer(sql));
+        }
+      }
+      twin.agree("SET character_set_connection = binary");
+      repeat(twin, "SELECT id FROM wide WHERE id = 1 AND s < '#'", "ab", "cd");
+    }
+  }
+
+  @Test
+  void aKeptStarDoesNotHideAColumnThatWasAddedDirectly() {
+    String query = "SELECT * FROM altered WHERE id IN (#, 2, 4, 5)";
+    try (Twin twin = fresh();
+        Shards shards = deployment.shards()) {
+      twin.create("altered", "id INT PRIMARY KEY");
+      twin.fill("altered", 8, Integer::toString);
+      repeat(twin, query, 1, 3);
+      shards.onEachTable("ALTER TABLE altered_%d ADD n INT");
+      // The table is refused if the gateway has just looked, and found only some of them altered.
+      if (twin.gateway().answer(query.replace("#", "1")) instanceof Answer.Rows rows) {
+        assertThat(rows.columns()).hasSize(2);
       }
     }
   }

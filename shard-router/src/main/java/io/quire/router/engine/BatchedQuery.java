@@ -76,7 +76,17 @@ final class BatchedQuery {
   record Columns(
       Variables variables, List<byte[]> ofTable, List<byte[]> ofUnion, boolean printAlike) {}
 
-  private record Place(int position, boolean describes) {}
+  /** How a table's select list is written. */
+  private enum Form {
+    /** As the client wrote it, for a table that is asked by itself. */
+    ALONE,
+    /** With its stars, so that a UNION fails or has other labels once the table is altered. */
+    FIRST,
+    /** By names, since a UNION matches columns by their places and would hide a change of order. */
+    LATER
+  }
+
+  private record Place(int position, Form form) {}
 
   private final Batchable plan;
   private final Scan scan;
@@ -87,7 +97,8 @@ final class BatchedQuery {
   private final boolean hasAllGaps;
   private final @Nullable FilterMarkers markers;
   private final int visibleColumns;
-  private final byte[] namedColumns;
+  private final byte[] firstColumns;
+  private final byte[] laterColumns;
   private final Map<Place, SqlBuilder.Gapped> arms = new ConcurrentHashMap<>();
   private final Map<Boolean, List<Statement>> ofSampleTables = new ConcurrentHashMap<>();
   private volatile @Nullable Columns columns;
@@ -117,7 +128,8 @@ final class BatchedQuery {
     }
     this.markers = keys == null && isWorthPreparing() ? FilterMarkers.of(scan, sample) : null;
     this.visibleColumns = scan.visibleColumns();
-    this.namedColumns = namedColumns().add(arm.hidden).build();
+    this.firstColumns = selectList(Form.FIRST).add(arm.hidden).build();
+    this.laterColumns = selectList(Form.LATER).add(arm.hidden).build();
   }
 
   Batchable plan() {
@@ -149,7 +161,7 @@ final class BatchedQuery {
 
   /** About how long its statements are if they ask every table. */
   long bytes() {
-    return (long) (namedColumns.length + sample.tokens().sql().length)
+    return (long) (laterColumns.length + sample.tokens().sql().length)
         * scan.table().parts().size();
   }
 
@@ -225,8 +237,9 @@ final class BatchedQuery {
     PayloadWriter piece = new PayloadWriter();
     for (int i = 0; i < tables.size(); i++) {
       TableShard part = tables.get(i);
+      Form form = describes ? Form.ALONE : i == 0 ? Form.FIRST : Form.LATER;
       SqlBuilder.Gapped sql =
-          arms.computeIfAbsent(new Place(part.position(), describes), any -> sql(part, describes));
+          arms.computeIfAbsent(new Place(part.position(), form), any -> sql(part, form));
       piece.bytes((i == 0 ? "" : " UNION ALL ").getBytes(US_ASCII)).bytes(sql.pieces().get(0));
       for (int at = 0; at < sql.gaps().size(); at++) {
         Span gap = sql.gaps().get(at);
@@ -240,19 +253,18 @@ final class BatchedQuery {
     return new Statement(tables, describes, new StatementTemplate(pieces), all);
   }
 
-  private SqlBuilder.Gapped sql(TableShard part, boolean describes) {
+  private SqlBuilder.Gapped sql(TableShard part, Form form) {
     SqlBuilder sql = new SqlBuilder(scan.select().tokens());
-    if (describes) {
+    if (form == Form.ALONE) {
       sql.add(scan.selectList().add(arm.hidden).build());
     } else {
-      sql.add("(").add(namedColumns);
+      sql.add("(").add(form == Form.FIRST ? firstColumns : laterColumns);
     }
     arm.rest.accept(sql.add(", " + part.position() + " " + OwnNames.PREFIX + "_table"), part);
-    return sql.add(describes ? "" : ")").buildAround(gaps);
+    return sql.add(form == Form.ALONE ? "" : ")").buildAround(gaps);
   }
 
-  /** A UNION matches columns by their places, so a star would hide that a table was altered. */
-  private SqlBuilder namedColumns() {
+  private SqlBuilder selectList(Form form) {
     Select select = scan.select();
     int start = select.items().get(0).whole().from();
     SqlBuilder sql =
@@ -262,7 +274,7 @@ final class BatchedQuery {
     for (SelectItem item : select.items()) {
       sql.add(separator);
       separator = ", ";
-      if (item.isStar()) {
+      if (item.isStar() && form == Form.LATER) {
         sql.add(scan.starOf(item).stream().map(this::name).collect(Collectors.joining(", ")));
       } else {
         sql.add(item.whole());

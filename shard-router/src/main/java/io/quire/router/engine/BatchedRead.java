@@ -48,8 +48,11 @@ public final class BatchedRead {
   private static final int ROW_OVERHEAD = 24;
   private static final Set<String> OPTIONS = Set.of("DISTINCT", "DISTINCTROW", "ALL");
 
-  /** The tables have come to differ, or their columns are too many or too wide for a UNION. */
-  private static final int[] UNFIT = {SqlError.UNKNOWN_COLUMN, 1117, 1118, 1222, 1267, 1271};
+  /**
+   * The tables have come to differ, their columns are too many or too wide for a UNION, or their
+   * rows together pass max_join_size.
+   */
+  private static final int[] UNFIT = {SqlError.UNKNOWN_COLUMN, 1104, 1117, 1118, 1222, 1267, 1271};
 
   private final BatchedQuery query;
   private final List<TableShard> parts;

@@ -11,6 +11,7 @@ import io.quire.router.schema.TypeKind;
 import java.math.BigInteger;
 import java.time.YearMonth;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.IntUnaryOperator;
 import java.util.regex.Matcher;
@@ -25,6 +26,13 @@ import org.jspecify.annotations.Nullable;
 final class FilterMarkers {
   /** A longer list comes in too many lengths, and parsing is a small part of its cost. */
   private static final int MOST_IN_A_TEST = 2;
+
+  /**
+   * These do not store ASCII as it is. A parameter is converted to them, but the literal of a
+   * binary connection is not.
+   */
+  private static final Set<String> UNLIKE_ASCII =
+      Set.of("swe7", "ucs2", "utf16", "utf16le", "utf32");
 
   private static final Pattern DATE =
       Pattern.compile(
@@ -111,7 +119,6 @@ final class FilterMarkers {
     return new Values(integers, strings);
   }
 
-  /** One character set, swe7, has other letters in the places of some signs of ASCII. */
   private static boolean isPlain(String text, Column column) {
     for (int i = 0; i < text.length(); i++) {
       char c = text.charAt(i);
@@ -121,7 +128,7 @@ final class FilterMarkers {
     }
     return text.length() <= column.length()
         && column.collation() != null
-        && !column.collation().characterSet().equals("swe7");
+        && !UNLIKE_ASCII.contains(column.collation().characterSet());
   }
 
   private static boolean isDate(String text, TypeKind kind) {

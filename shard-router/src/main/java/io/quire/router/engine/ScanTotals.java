@@ -95,6 +95,9 @@ public record ScanTotals(
             comparing(keys.stream().map(each -> new Sort(each.place, each.key::compare)).toList()));
     for (byte[] payload : read.rows()) {
       TextRow row = new TextRow(payload);
+      if (!totals.stream().allMatch(total -> total.fits(row))) {
+        return false;
+      }
       groups.computeIfAbsent(row, first -> new ArrayList<>()).add(row);
     }
     int visible = read.visibleColumns();

@@ -20,10 +20,21 @@ public sealed interface Total {
   /** The most digits after the point that a DECIMAL shows. It may then have more inside. */
   int MOST_DECIMALS = 30;
 
+  /**
+   * A DECIMAL has at most 65 digits, and a UNION cuts a larger sum down to that without a warning.
+   * Parts with no more than these were not cut, and nor would MySQL cut their total.
+   */
+  int MOST_DIGITS = 60;
+
   byte @Nullable [] of(List<TextRow> partials, List<ColumnType> types);
 
   /** Whether, with these types, {@link #of} gives the very bytes that one MySQL would. */
   default boolean isExact(List<ColumnType> types) {
+    return true;
+  }
+
+  /** Whether one table's numbers are far enough from the greatest that MySQL can hold. */
+  default boolean fits(TextRow partial) {
     return true;
   }
 
@@ -47,6 +58,12 @@ public sealed interface Total {
       ColumnType type = types.get(column);
       return type.code() == ColumnType.LONGLONG
           || (type.code() == ColumnType.NEW_DECIMAL && type.decimals() < MOST_DECIMALS);
+    }
+
+    @Override
+    public boolean fits(TextRow partial) {
+      byte[] number = partial.bytes(column);
+      return number == null || number.length <= MOST_DIGITS;
     }
 
     private @Nullable BigDecimal add(List<TextRow> partials) {
@@ -78,6 +95,11 @@ public sealed interface Total {
       return sum.isExact(types)
           && new Sum(column).isExact(types)
           && types.get(column).decimals() % DIGITS_IN_A_WORD != 0;
+    }
+
+    @Override
+    public boolean fits(TextRow partial) {
+      return new Sum(column).fits(partial);
     }
   }
 
