@@ -22,8 +22,8 @@ class WarningsIT {
         new Deployment(
             "warnings", "t: { method: mod, shard_key: id, physical: [s0.t_0, s1.t_1, s0.t_2] }");
     try (Twin twin = deployment.serve().twin()) {
-      twin.create("t", "id INT PRIMARY KEY, n INT, w VARCHAR(3)");
-      twin.fill("t", 6, id -> id + ", " + id + ", 'x'");
+      twin.create("t", "id INT PRIMARY KEY, n INT, w VARCHAR(3), m INT NOT NULL");
+      twin.fill("t", 6, id -> id + ", " + id + ", 'x', 0");
     }
   }
 
@@ -46,6 +46,7 @@ class WarningsIT {
         "DELETE FROM t WHERE n > 1 && n < 9",
         "INSERT INTO t (id) VALUES (1), (2), (3) ON DUPLICATE KEY UPDATE n = VALUES(n)",
         "INSERT INTO t (id, w) VALUES (11, 'long'), (10, 'long'), (9, 'long')",
+        "INSERT INTO t (id, m) VALUES (9, DEFAULT), (10, DEFAULT), (11, DEFAULT)",
         "INSERT INTO t (id) SELECT id + 10 FROM t WHERE n > 1 && n < 9"
       })
   void theyAreCountedAndShownAsOnOneMySql(String sql) throws Exception {

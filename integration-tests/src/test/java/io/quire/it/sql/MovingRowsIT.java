@@ -259,6 +259,20 @@ class MovingRowsIT {
     }
   }
 
+  @Test
+  void anInsertThatWaitsOnTheFirstServerHoldsNothingOnTheSecond() {
+    twin.create("t", "id INT AUTO_INCREMENT PRIMARY KEY, k INT NOT NULL, v INT");
+    try (Client inserter = deployment.connect();
+        Shards shards = deployment.shards()) {
+      twin.gateway().run("BEGIN", "DELETE FROM t WHERE k = 0");
+      CompletableFuture<?> inserting =
+          CompletableFuture.runAsync(() -> inserter.run("INSERT INTO t (k) VALUES (0), (1)"));
+      awaitIn(shards.s0(), "`moving_rows_0`.`t_0`", inserting);
+      twin.gateway().run("DELETE FROM t", "COMMIT");
+      inserting.join();
+    }
+  }
+
   private static Object inAnyOrder(Answer answer) {
     return answer instanceof Answer.Rows result
         ? result.rows().stream().map(Object::toString).sorted().toList()

@@ -2,6 +2,7 @@ package io.quire.protocol.sql;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.quire.protocol.error.Errors;
 import java.io.ByteArrayOutputStream;
@@ -120,6 +121,14 @@ public final class Lexer {
       at++;
     } else if (c == '#' || (lookingAt("--") && (peek(at + 2) <= ' ' || peek(at + 2) == 0x7f))) {
       skipWhile(next -> next != '\n' && next != 0);
+    } else if (c == '-'
+        && peek(at + 2) >= 0x80
+        && lookingAt("--")
+        && !dialect.charset().equals(UTF_8)) {
+      // Some such sets have blanks there, and the server would then see a comment.
+      throw Errors.unsupported(
+          "\"--\" directly before a character outside ASCII in this character set",
+          "Put a space between them.");
     } else if (c == '/' && (lookingAt("/*!") || lookingAt("/*M!"))) {
       openExecutableComment();
     } else if (c == '/' && lookingAt("/*")) {

@@ -50,6 +50,13 @@ class LexerTest {
   }
 
   @Test
+  void refusesWhatOnlyTheServersCharacterSetMakesAComment() {
+    byte[] sql = {'1', '-', '-', (byte) 0xa0, '2'};
+    assertThatThrownBy(() -> Lexer.lex(sql, Dialect.of("latin1", "", 80402)))
+        .hasMessageContaining("outside ASCII");
+  }
+
+  @Test
   void refusesEndlessNesting() {
     assertThatThrownBy(() -> lex("(".repeat(100_000), "")).hasMessageContaining("nested brackets");
   }

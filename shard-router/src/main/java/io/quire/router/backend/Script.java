@@ -49,6 +49,19 @@ public final class Script implements Exchange {
     this.ended = ended;
   }
 
+  /**
+   * Whether a statement may be part of one. Without a semicolon it cannot become two, even if the
+   * server should read its quotes or comments otherwise than the gateway does.
+   */
+  public static boolean takes(byte[] statement) {
+    for (byte each : statement) {
+      if (each == ';') {
+        return false;
+      }
+    }
+    return true;
+  }
+
   /** Takes the comment that the connection puts before a query, which each statement needs. */
   Future<Outcome> send(List<byte[]> statements, byte[] label) {
     PayloadWriter sql = new PayloadWriter().bytes(statements.get(0));

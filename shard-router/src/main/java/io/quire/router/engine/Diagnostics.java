@@ -201,14 +201,14 @@ public final class Diagnostics {
     }
     boolean inserts = statement.verb() == Verb.INSERT || statement.verb() == Verb.REPLACE;
     boolean numbered = inserts && ofRows.stream().allMatch(row -> rowNumber(row) > 0);
-    if (numbered) {
-      // They have come table by table.
-      ofRows.sort(Comparator.comparingInt(Diagnostics::rowNumber));
-    }
     if (surplus > 0 || numbered) {
       rows.clear();
       rows.addAll(once);
       rows.addAll(ofRows);
+    }
+    if (numbered) {
+      // They have come table by table.
+      rows.sort(Comparator.comparingDouble(Diagnostics::place));
     }
     int count =
         ok.warnings() > fetched
@@ -223,6 +223,13 @@ public final class Diagnostics {
             ok.status(),
             count,
             ok.info().replaceFirst("\\d+$", Integer.toString(count)));
+  }
+
+  /** MySQL misses a default once it has stored the first row's values. */
+  private static double place(byte[] warning) {
+    return new TextRow(warning).text(1).equals(StatementLevelWarnings.NO_DEFAULT)
+        ? 1.5
+        : rowNumber(warning);
   }
 
   private static int rowNumber(byte[] warning) {

@@ -1,5 +1,6 @@
 package io.quire.router.engine;
 
+import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.wire.TextRow;
 import java.util.HashMap;
@@ -23,6 +24,9 @@ final class StatementLevelWarnings {
   /** A value that could not be converted, which may be a constant or a row's. */
   private static final Set<String> OF_A_VALUE = Set.of("1292 1411".split(" "));
 
+  /** A column has no default: raised once if it is left out, and for each row that says DEFAULT. */
+  static final String NO_DEFAULT = "1364";
+
   private static final Pattern QUOTED = Pattern.compile("'(.*?)'(?:$| )");
 
   record Warning(String code, String text) {
@@ -44,7 +48,11 @@ final class StatementLevelWarnings {
   void note(List<Warning> warnings) {
     Map<Warning, Integer> counts = new HashMap<>();
     warnings.stream()
-        .filter(each -> OF_THE_TEXT.contains(each.code) || OF_A_VALUE.contains(each.code))
+        .filter(
+            each ->
+                OF_THE_TEXT.contains(each.code)
+                    || OF_A_VALUE.contains(each.code)
+                    || each.code.equals(NO_DEFAULT))
         .forEach(each -> counts.merge(each, 1, Integer::sum));
     counts.forEach((warning, count) -> add(warning, new Counts(count, count)));
   }
@@ -66,8 +74,12 @@ final class StatementLevelWarnings {
     seen.forEach(
         (warning, counts) -> {
           Matcher value = QUOTED.matcher(warning.text);
-          if (OF_THE_TEXT.contains(warning.code)
-              || (value.find() && counts.most <= constants.getOrDefault(value.group(1), 0))) {
+          boolean once =
+              warning.code.equals(NO_DEFAULT)
+                  ? !new Expression(statement, statement.all()).usesDefault()
+                  : OF_THE_TEXT.contains(warning.code)
+                      || (value.find() && counts.most <= constants.getOrDefault(value.group(1), 0));
+          if (once) {
             wanted.put(warning, counts.most);
           }
         });

@@ -219,9 +219,11 @@ public record ColocatedWrite(ShardedTable table, List<Share> shares) {
         if (read == null || !Colocation.isUniform(read)) {
           return null;
         }
-        // Another table's share could already have changed what this one reads.
-        boolean mayBeChanged = needed.cardinality() > 1 && read.name().equals(table.name());
         BitSet own = positions.get(reference);
+        // Another table's share could already have changed what this one reads. And MySQL refuses
+        // some subqueries of the changed table, which it must see to be the same.
+        boolean mayBeChanged =
+            read.name().equals(table.name()) && (needed.cardinality() > 1 || !needed.equals(own));
         TableShard beside =
             own == null || following.contains(reference)
                 ? new Joins.Member(reference, read).beside(part)

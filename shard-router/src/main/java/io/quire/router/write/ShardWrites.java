@@ -1,7 +1,5 @@
 package io.quire.router.write;
 
-import io.quire.protocol.error.SqlError;
-import io.quire.protocol.error.TransactionErrors;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.backend.Connection;
 import io.quire.router.backend.Script;
@@ -26,15 +24,6 @@ public final class ShardWrites {
 
   /** Of one round, whose warnings are held in memory. */
   private static final int MOST_STATEMENTS = 250;
-
-  enum Order {
-    /** One statement may make room for the next. */
-    AS_GIVEN,
-    /** See {@link #inLockOrder}. */
-    BY_SERVER,
-    /** The servers work at the same time. */
-    ANY
-  }
 
   private final ShardedTable table;
   private final Execution execution;
@@ -62,25 +51,29 @@ public final class ShardWrites {
     return parts.stream().sorted(byServer(execution)).toList();
   }
 
-  private static Comparator<TableShard> byServer(Execution execution) {
+  /** The order in which every write takes its locks on the servers. */
+  public static Comparator<TableShard> byServer(Execution execution) {
     List<Server> servers = execution.transactions().runtime().pools().servers();
     return Comparator.comparingInt(part -> servers.indexOf(part.server()));
   }
 
-  /** Gives the replies in the order of the statements. */
-  Future<List<Ok>> send(Order order) {
+  /**
+   * Gives the replies in the order of the statements. Even an INSERT takes the servers in turn,
+   * since it may wait for a gap on one while the gap's holder waits for its row on the next.
+   *
+   * @param asGiven whether one statement may make room for the next, or else {@link #inLockOrder}
+   */
+  Future<List<Ok>> send(boolean asGiven) {
     if (statements.size() == 1) {
       return alone(0).map(List::of);
     }
-    List<List<Integer>> runs = runs(order);
-    return (order == Order.ANY ? together(runs) : Steps.inTurn(runs, this::onServer))
-        .map(ignored -> List.of(replies));
+    return Steps.inTurn(runs(asGiven), this::onServer).map(ignored -> List.of(replies));
   }
 
   /** The numbers of the statements that follow each other on one server. */
-  private List<List<Integer>> runs(Order order) {
+  private List<List<Integer>> runs(boolean asGiven) {
     List<Integer> numbers = new ArrayList<>(IntStream.range(0, statements.size()).boxed().toList());
-    if (order != Order.AS_GIVEN) {
+    if (!asGiven) {
       numbers.sort(Comparator.comparing(i -> statements.get(i).part(), byServer(execution)));
     }
     List<List<Integer>> runs = new ArrayList<>();
@@ -91,22 +84,6 @@ public final class ShardWrites {
       runs.get(runs.size() - 1).add(numbers.get(i));
     }
     return runs;
-  }
-
-  /**
-   * A deadlock outweighs other errors, since the client must learn that its transaction is over.
-   */
-  private Future<Void> together(List<List<Integer>> runs) {
-    List<Future<Void>> sent = runs.stream().map(this::onServer).toList();
-    return Future.join(sent)
-        .transform(
-            ignored ->
-                sent.stream()
-                    .filter(Future::failed)
-                    .min(
-                        Comparator.comparing(
-                            each -> !SqlError.is(each.cause(), TransactionErrors.DEADLOCK)))
-                    .orElseGet(Future::succeededFuture));
   }
 
   private Future<Void> onServer(List<Integer> run) {
@@ -125,7 +102,7 @@ public final class ShardWrites {
         && statements.get(left.element()).lastId() == ShardWrite.LastId.NOTHING) {
       byte[] sql = statements.get(left.element()).sql().get();
       bytes += sql.length;
-      if (bytes > MOST_BYTES) {
+      if (bytes > MOST_BYTES || !Script.takes(sql)) {
         break;
       }
       taken.add(left.remove());

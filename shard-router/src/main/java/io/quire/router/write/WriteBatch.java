@@ -117,7 +117,7 @@ public final class WriteBatch {
     if (statements.size() > 1 || !execution.clocksAgree()) {
       shareClock();
     }
-    ShardWrites.Order order = statements.size() > 1 ? order() : ShardWrites.Order.AS_GIVEN;
+    boolean asGiven = statements.size() == 1 || write.keepsOrder();
     List<Ok> replies = new ArrayList<>();
     return connect(
             statements,
@@ -126,7 +126,8 @@ public final class WriteBatch {
                 Steps.inTurn(hooks, hook -> hook.before(connections))
                     .compose(
                         ignored ->
-                            new ShardWrites(table, execution, connections, statements).send(order))
+                            new ShardWrites(table, execution, connections, statements)
+                                .send(asGiven))
                     .compose(
                         sent -> {
                           for (int i = 0; i < sent.size(); i++) {
@@ -136,18 +137,6 @@ public final class WriteBatch {
                               hooks, hook -> hook.after(statements, replies, connections));
                         }))
         .map(ignored -> replies.size() == 1 ? replies.get(0) : write.merge(statements, replies));
-  }
-
-  /** Two inserts can only wait for each other over values that both have. */
-  private ShardWrites.Order order() {
-    if (write.keepsOrder()) {
-      return ShardWrites.Order.AS_GIVEN;
-    }
-    OwnWrites.Kind kind = kind();
-    return (kind == OwnWrites.Kind.NEW_KEYS && table.schema().uniqueKeys().size() == 1)
-            || (kind != OwnWrites.Kind.ANY && hooks.stream().anyMatch(WriteHook::survivesDeadlock))
-        ? ShardWrites.Order.ANY
-        : ShardWrites.Order.BY_SERVER;
   }
 
   /**

@@ -26,11 +26,6 @@ public interface WriteHook {
     return null;
   }
 
-  /** Whether a deadlock would cost the client only time, since the write would start again. */
-  default boolean survivesDeadlock() {
-    return false;
-  }
-
   /** If not, it is given none where another step sends the statements, and only runs after them. */
   default boolean usesConnections() {
     return true;

@@ -15,6 +15,7 @@ import io.quire.router.write.ConstantRows;
 import io.quire.router.write.RoutedInsert;
 import io.quire.router.write.Row;
 import io.quire.router.write.RowChange;
+import io.quire.router.write.ShardWrites;
 import io.quire.router.write.WriteBatch;
 import io.quire.router.write.WriteStep;
 import io.quire.router.write.evaluation.RowEvaluation;
@@ -59,12 +60,17 @@ record ConstantParents(List<ForeignKey> keys, ForeignKeyStep exact) implements W
     return true;
   }
 
-  /** Takes all locks in one round. Which key fails, and with what error, is found out apart. */
+  /** Takes one round for each server. Which key fails, and with what error, is found out apart. */
   private Future<Ok> expectingParents(WriteBatch batch, List<Reference> references, Next next) {
     Runnable forgetWarnings = Attempt.warningsFromHere(batch);
     List<ParentLocks.Lock> locks = new ArrayList<>();
     return Steps.inTurn(
             keys, key -> locksFor(key, references, batch.execution()).map(locks::addAll))
+        .onSuccess(
+            ignored ->
+                locks.sort(
+                    Comparator.comparing(
+                        ParentLocks.Lock::part, ShardWrites.byServer(batch.execution()))))
         .compose(
             ignored ->
                 locks.size() < references.size()

@@ -26,6 +26,7 @@ import io.quire.router.txn.Visibility;
 import io.quire.router.write.HomeWrite;
 import io.quire.router.write.Row;
 import io.quire.router.write.RowChange;
+import io.quire.router.write.ShardWrites;
 import io.vertx.core.Future;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -365,6 +366,7 @@ record KeySearch(ShardedTable table, List<String> key, Planner planner, Executio
   private Map<Server, List<TableShard>> byServer(Set<Integer> parts) {
     return parts.stream()
         .map(table.parts()::get)
+        .sorted(ShardWrites.byServer(execution))
         .collect(groupingBy(TableShard::server, LinkedHashMap::new, Collectors.toList()));
   }
 

@@ -3,6 +3,7 @@ package io.quire.router.write.foreignkey;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
 import io.quire.protocol.error.SqlError;
@@ -16,6 +17,7 @@ import io.quire.router.write.RoutedInsert;
 import io.quire.router.write.RoutedWrite;
 import io.quire.router.write.WriteHook;
 import io.vertx.core.Future;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The locks come before the rows, as in InnoDB. Otherwise the holder of a parent could meet an
  * uncommitted child whose writer waits for it.
  *
+ * @param locks in the order in which writes take the servers
  * @param carrier the value in whose place a statement can take the locks itself, if it has one
  */
 record ParentLocks(List<Lock> locks, @Nullable Carrier carrier) implements WriteHook {
@@ -73,17 +76,19 @@ record ParentLocks(List<Lock> locks, @Nullable Carrier carrier) implements Write
 
   @Override
   public Future<?> before(Connections connections) {
-    return Steps.together(
-            locks.stream().collect(groupingBy(lock -> lock.part.server())).entrySet(),
-            each -> {
-              Connection connection = connections.to(each.getKey());
-              return connection.rows(
-                  connection.encode(
-                      "SELECT 1 FROM DUAL WHERE " + all(each.getValue()) + " LIMIT 1"));
-            })
+    return Steps.inTurn(
+        locks.stream()
+            .collect(groupingBy(lock -> lock.part.server(), LinkedHashMap::new, toList()))
+            .entrySet(),
+        each -> take(each.getValue(), connections.to(each.getKey())));
+  }
+
+  private static Future<?> take(List<Lock> locks, Connection connection) {
+    return connection
+        .rows(connection.encode("SELECT 1 FROM DUAL WHERE " + all(locks) + " LIMIT 1"))
         .compose(
             found ->
-                found.stream().anyMatch(List::isEmpty)
+                found.isEmpty()
                     ? Future.failedFuture(new SqlError(NOT_FOUND, "22003", new byte[0]))
                     : Future.succeededFuture());
   }

@@ -91,12 +91,14 @@ record PlainJoin(
             .map(column -> ConstantTable.type(column, context.session().settings().variables()))
             .filter(Objects::nonNull)
             .toList();
-    // A view has no key. A derived table has no defaults, and no database to qualify its name.
+    // A view has no key. A derived table has no defaults, no _rowid, and no database to qualify its
+    // name.
     Expression whole = new Expression(dml.tokens(), dml.tokens().all());
     if (own.isEmpty()
         || context.catalog().facts().isMariaDb()
         || schema.rowKey().isEmpty()
         || whole.usesDefault()
+        || dml.tokens().facts().mentions("_rowid"::equalsIgnoreCase)
         || whole.qualifiers().stream()
             .anyMatch(each -> each.name().equalsIgnoreCase(context.catalog().map().home().name()))
         || types.size() < columns.size()) {

@@ -131,6 +131,11 @@ record SingleTableWritePlanner(List<WriteRule> rules, @Nullable BulkIds bulk)
 
   private static WritePipeline dml(
       Dml dml, ShardedTable table, List<WriteStep> added, PlanContext context) {
+    if (dml.order().terms().stream()
+        .anyMatch(term -> term.expression().unbracketed().literal() != null)) {
+      // MySQL refuses a position here, which a step's query for the rows would accept.
+      context.describe(dml.tokens().sql());
+    }
     DmlRoute route =
         DmlRoute.plan(dml, table, context.prune(dml.tokens(), dml.where().condition(), table));
     List<WriteStep> steps = new ArrayList<>();

@@ -1,6 +1,5 @@
 package io.quire.router.write.unique;
 
-import io.quire.protocol.sql.Insert;
 import io.quire.protocol.wire.Ok;
 import io.quire.router.engine.Execution;
 import io.quire.router.txn.Connections;
@@ -71,11 +70,6 @@ record CheckedWrite(
     return careful && values.size() <= KeyLocks.MOST
         ? new KeyLocks(batch.execution(), values).around(probed)
         : probed.get();
-  }
-
-  @Override
-  public boolean survivesDeadlock() {
-    return batch.statement() instanceof Insert && !isCareful();
   }
 
   /** A rival gives way soon. If it is as patient, the random number of repeats decides. */
