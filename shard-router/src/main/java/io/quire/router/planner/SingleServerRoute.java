@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Limit;
+import io.quire.protocol.sql.Memo;
 import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.QueryFingerprint;
 import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.sql.Select;
 import io.quire.protocol.sql.Span;
@@ -42,7 +44,8 @@ record SingleServerRoute(
     List<PhysicalTable> tables,
     Map<String, String> logicalNames,
     boolean readsPlain,
-    RowAccess access) {
+    RowAccess access)
+    implements Memo.Sized {
   /** Empty unless the tables at these positions lie on one server, with any plain ones. */
   static Optional<SingleServerRoute> of(
       Scopes scopes, From.Table first, ToIntFunction<From.Table> positions, Database home) {
@@ -118,5 +121,11 @@ record SingleServerRoute(
             visibility),
         new SqlBuilder(query).add(query.all(), names).fragment(),
         logicalNames);
+  }
+
+  /** Each route of a fingerprint holds the parse tree of another query. */
+  @Override
+  public long bytes() {
+    return new QueryFingerprint(leading.select().tokens()).bytes();
   }
 }
