@@ -8,7 +8,9 @@ import io.quire.it.rig.Client;
 import io.quire.it.rig.Deployment;
 import io.quire.it.rig.Servers;
 import io.quire.it.rig.Twin;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -133,6 +135,75 @@ class SmallGatherIT {
         "SHOW WARNINGS");
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SUM(t.id % t.p_id)",
+        "SUM(t.id DIV t.p_id)",
+        "SUM((t.p_id = 0) * 4000000000 * 4000000000)",
+        "t.k DIV t.p_id > 999 AS g, COUNT(*)",
+        "CAST(t.p_id AS UNSIGNED) - 1 AS g, COUNT(*)"
+      })
+  void rowsThatAJoinDropsNeitherWarnNorFail(String items) {
+    twin.agree(
+        "SELECT %s FROM t JOIN p ON t.p_id = p.id + 0 AND p.id = 1%s"
+            .formatted(items, items.contains(" AS g") ? " GROUP BY g" : ""),
+        "SHOW WARNINGS");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT SUM(t.k * t.p_id), SUM(CASE WHEN t.k > 5 THEN 1 END) FROM %s",
+        "SELECT t.k > 5 AS g, COUNT(*) FROM %s GROUP BY g"
+      })
+  void safeExpressionsAreComputedBeforeAJoin(String form) {
+    String query = form.formatted("t JOIN p ON p.id = t.p_id");
+    assertThat(twin.gateway().plan(query))
+        .contains("Load groups")
+        .doesNotContain("GROUP BY `t`.`k`");
+    twin.agree(query);
+  }
+
+  @Test
+  void aJoinThatNoServerIsSentKeepsItsWarningsAndErrors() {
+    String count = "SELECT COUNT(*) FROM t LEFT JOIN p ON p.id = t.p_id ";
+    twin.agree("ALTER TABLE p ADD day DATE");
+    assertThat(twin.gateway().plan(count + "AND p.day IS NULL AND name = 'p1' AND p.id > 1"))
+        .doesNotContain("Gather");
+    twin.agree(count + "AND p.day = '2024-01-01'", count + "&& p.id > 1", "SHOW WARNINGS");
+    twin.failAlike(count + "AND p.day = 'never'");
+    twin.agree("SELECT t.id FROM t JOIN p ON p.id = t.p_id && t.id = 8", "SHOW WARNINGS");
+  }
+
+  @Test
+  void theStepsOfAJoinSeeTheSameCommits() {
+    twin.create("u", "id INT PRIMARY KEY, k INT NOT NULL, other INT NOT NULL, n INT NOT NULL");
+    twin.agree("INSERT INTO u VALUES (1, 1, 2, 0), (2, 2, 3, 0), (3, 3, 4, 0), (4, 4, 1, 0)");
+    twin.agree("UPDATE p SET name = '0'");
+    List<String> joins = new ArrayList<>();
+    for (int key = 1; key <= 4; key++) {
+      joins.add("SELECT a.n, b.n FROM u a JOIN u b ON b.id = a.other WHERE a.id = " + key);
+      joins.add("SELECT u.n, p.name FROM u JOIN p ON p.id = u.other WHERE u.k = " + key);
+    }
+    assertThat(twin.gateway().plan(joins.get(0))).startsWith("LookupJoin");
+    try (Client writer = deployment.connect()) {
+      CompletableFuture<Void> commits =
+          CompletableFuture.runAsync(
+              () -> {
+                for (int n = 1; n <= 100; n++) {
+                  writer.run(
+                      "BEGIN", "UPDATE u SET n = " + n, "UPDATE p SET name = " + n, "COMMIT");
+                }
+              });
+      for (int i = 0; !commits.isDone(); i++) {
+        List<String> row = twin.gateway().rows(joins.get(i % joins.size())).get(0);
+        assertThat(row.get(0)).isEqualTo(row.get(1));
+      }
+      commits.join();
+    }
+  }
+
   @Test
   void aSubqueryOfNotInKeepsItsFilterOnADerivedTable() {
     twin.agree(
@@ -166,6 +237,13 @@ class SmallGatherIT {
         "SELECT *, secret, f * 1e0, e + 0, UNIX_TIMESTAMP(at), HEX(west), COERCIBILITY(old),"
             + " COLLATION(old), j IS NULL FROM u JOIN p ON p.id = u.id + 0 ORDER BY e, u.id";
     agreeInline("SET time_zone = '" + AutumnZone.NAME + "'", all, "SHOW WARNINGS");
+    String times = "SELECT u.id, at, -p.id FROM u JOIN p ON p.id = u.id + 0 ORDER BY u.id";
+    twin.agree(
+        "SET explicit_defaults_for_timestamp = 0",
+        times,
+        "SET explicit_defaults_for_timestamp = 1, collation_connection = 'binary'",
+        times,
+        "SET NAMES utf8mb4");
     twin.agree("UPDATE u SET j = 'null' WHERE k = 1", all);
   }
 

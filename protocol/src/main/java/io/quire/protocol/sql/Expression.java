@@ -298,6 +298,11 @@ public record Expression(Tokens tokens, Span span) {
     return hasDivision() || calls().stream().anyMatch(call -> call.name().equals("AVG"));
   }
 
+  /** Whether it has {@code &&}, whose warning is lost if its conjuncts are sent one by one. */
+  public boolean hasDeprecatedAnd() {
+    return has("&&");
+  }
+
   /** Whether it has a {@code :=}. */
   public boolean assigns() {
     return has(":=");

@@ -42,6 +42,7 @@ final class GroupsBeforeJoin {
   private final From.Table reference;
   private final Relation relation;
   private final Partials partials;
+  private final SafeExpressions safe;
   private final Map<Span, String> replaced = new HashMap<>();
   private final List<Terms.Term> terms = new ArrayList<>();
 
@@ -52,6 +53,7 @@ final class GroupsBeforeJoin {
     this.reference = reference;
     this.relation = requireNonNull(binder.relation(reference));
     this.partials = new Partials(binder, block, reference.outer());
+    this.safe = new SafeExpressions(binder, block);
   }
 
   /** Null if that would be wrong, or leave as many rows. */
@@ -129,7 +131,7 @@ final class GroupsBeforeJoin {
 
   /**
    * Whether the shards can compute it. They do so for rows that a join will drop too, so it must
-   * not warn. And where an outer join has no row, only a bare column is sure to give NULL.
+   * not warn or fail. And where an outer join has no row, only a bare column is sure to give NULL.
    */
   private boolean isOwn(Aggregate call) {
     if (call.operands().size() != 1 || !Partials.FUNCTIONS.contains(call.function())) {
@@ -141,7 +143,7 @@ final class GroupsBeforeJoin {
     }
     boolean bare = argument.column() != null;
     return binder.isAbout(block, reference, argument)
-        && (bare || (!reference.outer() && !argument.hasDivision() && argument.calls().isEmpty()))
+        && (bare || (!reference.outer() && safe.isSafe(argument)))
         && ((bare && !Set.of("SUM", "AVG").contains(call.function()))
             || binder.named(block, reference, List.of(argument.span())).stream()
                 .allMatch(
@@ -149,7 +151,7 @@ final class GroupsBeforeJoin {
                         column.kind() == TypeKind.INTEGER || column.kind() == TypeKind.DECIMAL));
   }
 
-  /** The shards group by the terms that read this table alone, and by the columns of the others. */
+  /** The shards group by the safe terms of this table alone, and by the columns of the others. */
   private boolean addTerms(List<Span> exact) {
     for (Expression written : block.groupBy()) {
       Terms.Term term = new Terms(binder, block).term(written, false);
@@ -160,7 +162,10 @@ final class GroupsBeforeJoin {
       Expression meant = new Terms(binder, block).meaning(written);
       if (field != null
           ? field.reference().equals(reference)
-          : !term.constant() && meant != null && binder.isAbout(block, reference, meant)) {
+          : !term.constant()
+              && meant != null
+              && binder.isAbout(block, reference, meant)
+              && safe.isSafe(meant)) {
         terms.add(term);
       } else if (field == null && !term.constant()) {
         if (meant == null) {

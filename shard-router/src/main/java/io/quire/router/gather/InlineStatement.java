@@ -65,13 +65,16 @@ final class InlineStatement {
 
   /** Whether the statement and its columns' types allow it. Some values may yet not. */
   boolean isPossible(Execution execution, boolean readsPlain) {
+    Variables session = execution.settings().variables();
     return comparedSets.stream()
             .allMatch(set -> becomesJoin(set) || !(readsPlain || readsDerived(set)))
         && !execution.catalog().facts().isMariaDb()
+        // MySQL refuses a path that is a binary string.
+        && !"binary".equals(session.inForce("collation_connection"))
         && byName.values().stream()
             .flatMap(table -> table.slots().stream())
-            .allMatch(slot -> !slot.mustFit() && InlineValues.type(slot.column()) != null)
-        && (!namesDeprecatedCharset() || canTellOwnWarnings(execution.settings().variables()))
+            .allMatch(slot -> !slot.mustFit() && InlineValues.canCarry(slot.column(), session))
+        && (!namesDeprecatedCharset() || canTellOwnWarnings(session))
         && tokens.queries().blocks().stream().allMatch(this::canHideColumns);
   }
 

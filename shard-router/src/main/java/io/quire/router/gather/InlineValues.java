@@ -2,6 +2,7 @@ package io.quire.router.gather;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.quire.router.backend.Variables;
 import io.quire.router.catalog.ServerFacts;
 import io.quire.router.copy.ValueCodec;
 import io.quire.router.schema.Collation;
@@ -20,6 +21,8 @@ final class InlineValues {
   /** MySQL warns wherever a statement names it. */
   static final String DEPRECATED_CHARSET = "utf8mb3";
 
+  static final String EXPLICIT_TIMESTAMPS = "explicit_defaults_for_timestamp";
+
   /** Their text passes through JSON's utf8mb4 without loss. */
   private static final Set<String> CHARSETS =
       Set.of("utf8mb4", DEPRECATED_CHARSET, "latin1", "ascii");
@@ -33,6 +36,14 @@ final class InlineValues {
   private static final String UNICODE = "_utf8mb4 ";
 
   private InlineValues() {}
+
+  /** Whether a session's JSON_TABLE can have a column. */
+  static boolean canCarry(Column column, Variables session) {
+    // Without explicit defaults a TIMESTAMP is NOT NULL, and takes the time for a NULL.
+    return type(column) != null
+        && (column.kind() != TypeKind.TIMESTAMP
+            || "1".equals(session.inForce(EXPLICIT_TIMESTAMPS)));
+  }
 
   /** A column's type as JSON_TABLE is told it, or null. Deprecated forms would raise warnings. */
   static @Nullable String type(Column column) {
@@ -72,7 +83,7 @@ final class InlineValues {
       // As a number, a whole one above 2^63 would be stored as negative.
       return UNICODE + "'" + constant + "'";
     }
-    // Without an introducer, text would have the connection's character set, which may be binary.
+    // Without an introducer, text would have the connection's character set.
     return constant.startsWith("'")
         ? UNICODE + constant
         : constant.replace("_" + DEPRECATED_CHARSET + " ", UNICODE);

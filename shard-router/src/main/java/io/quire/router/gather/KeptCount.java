@@ -42,7 +42,8 @@ record KeptCount(KeptRows kept, Operator count, Gather otherwise) implements Ope
         || block.expressions().isVolatile()
         || !gather.selectLimit().equals(Limit.NONE)
         || !block.items().stream().allMatch(SelectItem::countsRows)
-        || !reads.keySet().containsAll(block.from().tables())) {
+        || !reads.keySet().containsAll(block.from().tables())
+        || !joinsSafely(binder, block)) {
       return gather;
     }
     for (From.Table table : block.from().tables()) {
@@ -73,6 +74,15 @@ record KeptCount(KeptRows kept, Operator count, Gather otherwise) implements Ope
       }
     }
     return gather;
+  }
+
+  /** No server is sent the joins, so none could raise their warnings and errors. */
+  private static boolean joinsSafely(Binder binder, QueryBlock block) {
+    return !new Expression(binder.tokens(), block.span()).hasDeprecatedAnd()
+        && block.from().tables().stream()
+            .filter(From.Table::outer)
+            .flatMap(table -> table.conjuncts().stream())
+            .allMatch(new SafeExpressions(binder, block)::isSafe);
   }
 
   @Override

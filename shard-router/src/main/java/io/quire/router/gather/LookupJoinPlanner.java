@@ -78,6 +78,7 @@ record LookupJoinPlanner(Binder binder, PlanContext context) {
         && (limit == null || limit.count() > 0)
         && tokens.queries().locks().isEmpty()
         && !binder.isStateful()
+        && !new Expression(tokens, tokens.all()).hasDeprecatedAnd()
         && !tokens.facts().calls("AGAINST")
         && tokens.facts().variables().isEmpty()
         && !tokens.text(tokens.all()).contains("/*+")

@@ -83,6 +83,9 @@ final class TempSession {
   private Variables ownVariables() {
     if (own == null) {
       own = RowCopier.exact(execution.apart().settings().variables());
+      // MySQL refuses to change this one inside a transaction.
+      String explicit = clients.get(InlineValues.EXPLICIT_TIMESTAMPS);
+      own = explicit == null ? own : own.with(InlineValues.EXPLICIT_TIMESTAMPS, explicit);
     }
     return own;
   }
