@@ -50,12 +50,18 @@ public final class TableReferences {
       } else if ((inList && tokens.is(i, ",")) || (!afterFor && precedesOne(i, word, inList))) {
         i = table(i + 1);
         continue;
-      } else if (tokens.is(i, ";") || (!afterFor && ENDS_LIST.contains(word))) {
+      } else if (tokens.is(i, ";")
+          || (!afterFor && ENDS_LIST.contains(word))
+          || startsLockedAliases(i)) {
         inList = false;
         inQuery |= word.equals("SELECT");
       }
       i = tokens.after(i);
     }
+  }
+
+  private boolean startsLockedAliases(int index) {
+    return tokens.is(index, "OF") && QueryBlock.startsLock(tokens, index - 2);
   }
 
   private boolean startsList(int index, String word, boolean inQuery, boolean inDeleteTargets) {
