@@ -20,6 +20,7 @@ class MetadataIT {
   private static final String TABLES =
       """
       t_order: { method: mod, shard_key: id, physical: [s0.part_0, s1.part_1, inhome.part_2] }
+      t_line: { method: mod, shard_key: id, physical: [s0.line_0, s1.line_1, inhome.line_2] }
       "o`d'd\\\\": { method: mod, shard_key: "k`'\\\\", physical: [s0.odd_0, s1.odd_1] }
       """;
   private static final String ODD = "`o``d'd\\`";
@@ -36,6 +37,7 @@ class MetadataIT {
       twin.create(
           "t_order",
           "id INT PRIMARY KEY, name VARCHAR(9) NOT NULL DEFAULT 'é' COMMENT 'it''s', at DATETIME(3), UNIQUE KEY by_name (name, id)");
+      twin.create("t_line", "id INT PRIMARY KEY, n INT");
       twin.create(ODD, "`k``'\\` INT PRIMARY KEY, v VARCHAR(20)");
       twin.create(
           "plain", "id INT PRIMARY KEY, parent INT, FOREIGN KEY (parent) REFERENCES plain (id)");
@@ -128,7 +130,7 @@ class MetadataIT {
     for (int rows = 0; rows < 3; rows++) {
       assertThat(client.rows("SHOW TABLE STATUS"))
           .extracting(row -> row.get(0) + " " + row.get(4))
-          .containsExactly("o`d'd\\ " + rows, "plain 0", "seen \\N", "t_order 1234");
+          .containsExactly("o`d'd\\ " + rows, "plain 0", "seen \\N", "t_line 0", "t_order 1234");
       assertThat(client.number("SELECT SUM(table_rows) FROM information_schema.TABLES"))
           .isEqualTo(1234 + rows);
       assertThat(client.rows("SELECT * FROM information_schema.TABLES WHERE table_rows > 1000"))
@@ -174,6 +176,8 @@ class MetadataIT {
             "SELECT o.name AS n, id + 1 FROM t_order o ORDER BY id LIMIT 1",
             "SELECT meta.t_order.id FROM meta.t_order LIMIT 1",
             "SELECT COUNT(*) FROM t_order",
+            "SELECT * FROM t_order o JOIN (SELECT id, n, n + 1 FROM t_line) d ON d.id = o.id",
+            "SELECT * FROM (SELECT name, n FROM t_order JOIN t_line USING (id)) d",
             "SELECT * FROM " + ODD)) {
       assertThat(columns(twin.gateway(), sql)).as(sql).isEqualTo(columns(twin.oracle(), sql));
     }

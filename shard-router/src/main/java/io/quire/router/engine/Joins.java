@@ -3,9 +3,11 @@ package io.quire.router.engine;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Span;
 import io.quire.protocol.sql.SqlBuilder;
+import io.quire.protocol.wire.ColumnDefinition;
 import io.quire.router.catalog.ShardedTable;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.schema.Column;
+import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -84,6 +86,21 @@ public record Joins(
   /** Whether an alias in FROM means a query's result. */
   boolean isDerived(String alias) {
     return members.stream().anyMatch(each -> each.derived && each.reference.alias().equals(alias));
+  }
+
+  /** The table that a derived table's column comes from, which a server names by its own part. */
+  byte[] originOf(byte[] definition, Charset charset) {
+    String database = new String(ColumnDefinition.database(definition), charset);
+    String name = new String(ColumnDefinition.table(definition), charset);
+    for (Member member : nested) {
+      for (TableShard part : member.table.parts()) {
+        if (part.table().name().equalsIgnoreCase(name)
+            && (database.isEmpty() || part.table().database().name().equalsIgnoreCase(database))) {
+          return member.table.name().getBytes(charset);
+        }
+      }
+    }
+    return ColumnDefinition.table(definition);
   }
 
   /** What {@code *} stands for, or with an alias {@code alias.*}. */

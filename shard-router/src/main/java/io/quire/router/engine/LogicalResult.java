@@ -138,6 +138,9 @@ public final class LogicalResult implements RowSink {
       return scan.table().name().getBytes(charset);
     }
     String alias = new String(ColumnDefinition.alias(definition), charset);
+    if (scan.joins().isDerived(alias)) {
+      return scan.joins().originOf(definition, charset);
+    }
     return scan.joins().members().stream()
         .filter(member -> member.reference().alias().equals(alias))
         .map(Joins.Member::table)
