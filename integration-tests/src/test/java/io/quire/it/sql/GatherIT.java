@@ -25,6 +25,8 @@ class GatherIT {
   private static final int ROWS = 60_000;
   private static final int LIMIT = 100_000;
   private static final String ORDER = " ORDER BY create_time, id";
+  private static final String READ_COMMITTED =
+      "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED";
 
   @AutoClose private static Deployment deployment;
   @AutoClose private final Twin twin = deployment.twin();
@@ -128,6 +130,104 @@ class GatherIT {
       })
   void aPageWhoseJoinDropsMostRowsReadsOnlyAPartOfItsTable(String sql) {
     assertThat(shards.rowsReadBy(() -> twin.agree(sql))).isLessThan(ROWS / 2);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT id, mail FROM t JOIN p ON p.k = t.k ORDER BY create_time DESC, id DESC LIMIT 20",
+        "SELECT id, mail FROM t JOIN p ON p.k = t.k WHERE mail = 'own' ORDER BY id LIMIT 3",
+        "SELECT id, w FROM t LEFT JOIN u ON u.k = t.v ORDER BY id DESC LIMIT 5, 20",
+        "SELECT id, w FROM t JOIN p ON p.k = t.v JOIN u ON u.k = p.k WHERE t.k = 7 ORDER BY id",
+        "SELECT id FROM t WHERE EXISTS (SELECT * FROM u WHERE u.k = t.v AND w > 4)"
+            + ORDER
+            + " LIMIT 9"
+      })
+  void aJoinReadsFewRowsUnderReadCommittedAfterAWrite(String sql) {
+    twin.agree(
+        READ_COMMITTED,
+        "BEGIN",
+        "UPDATE t SET k = 7 WHERE id = " + (ROWS - 2),
+        "UPDATE p SET mail = 'own' WHERE k = 7");
+    assertThat(shards.rowsReadBy(() -> twin.agree(sql))).isLessThan(12_000);
+    try (Twin other = deployment.twin()) {
+      other.agree("SELECT id FROM t WHERE id = " + (ROWS - 1) + " FOR UPDATE NOWAIT");
+    }
+    twin.agree("ROLLBACK");
+  }
+
+  @Test
+  void aSourceWarnsUnderReadCommittedAfterAWrite() {
+    String sql = "SELECT -SUM(w), (SELECT 1 FROM p LIMIT 1) FROM u WHERE k < 50 AND w = '3x'";
+    twin.agree(READ_COMMITTED, "BEGIN", "UPDATE u SET w = 3 WHERE k = 7");
+    twin.gateway().rows(sql);
+    assertThat(twin.gateway().rows("SHOW WARNINGS").toString()).contains("'3x'");
+    twin.agree("ROLLBACK");
+  }
+
+  /** With more rows than travel inline, an attempt has to empty its temporary tables. */
+  @ParameterizedTest
+  @ValueSource(ints = {2, 400})
+  void aKeyThatChangesUnderReadCommittedStillFindsItsPartner(int rows) {
+    String sql =
+        "SELECT COUNT(*), COUNT(b.k), COUNT(DISTINCT a.k) FROM u a LEFT JOIN u b ON b.k = a.w WHERE a.k < "
+            + rows;
+    twin.agree(READ_COMMITTED, "BEGIN", "UPDATE p SET mail = 'own' WHERE k = 7");
+    String restore = "UPDATE u SET w = %d WHERE k = 1".formatted(twin.oracle().number("SELECT w FROM u WHERE k = 1"));
+    try (Writers writer =
+        new Writers(
+            1,
+            i -> deployment.connect(),
+            (client, round) -> client.run("UPDATE u SET w = " + round % 4000 + " WHERE k = 1"))) {
+      for (int i = 0; i < 8; i++) {
+        writer.awaitRounds(1);
+        twin.agree(sql);
+      }
+      writer.finish();
+    } finally {
+      twin.agree("ROLLBACK");
+      twin.gateway().run(restore);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT k, (SELECT v FROM t WHERE g = p.k ORDER BY id DESC LIMIT 1) FROM p ORDER BY k LIMIT 9",
+        "SELECT k, (SELECT id FROM t WHERE g = u.k AND v > 9 ORDER BY id LIMIT 2, 1) FROM u"
+            + " WHERE k IN (1, 2, 99) ORDER BY k",
+        "SELECT -p.k, id FROM p JOIN t ON t.g = p.k ORDER BY p.k, id DESC LIMIT 3, 9",
+        "SELECT -u.k, id FROM u LEFT JOIN t ON t.g = u.k ORDER BY u.k, id LIMIT 9",
+        "SELECT p.k, id FROM p JOIN t ON t.g = p.k ORDER BY p.k, id LIMIT 4 FOR UPDATE"
+      })
+  void onlyTheFirstOfManyPartnersAreGathered(String sql) {
+    assertThat(shards.rowsReadBy(() -> twin.agree(sql))).isLessThan(ROWS / 3);
+    twin.agree(READ_COMMITTED, "BEGIN", "DELETE FROM t WHERE id IN (1, " + (ROWS - 1) + ")");
+    assertThat(shards.rowsReadBy(() -> twin.agree(sql))).isLessThan(ROWS / 3);
+    twin.agree("ROLLBACK");
+  }
+
+  @Test
+  void partnersThatAnotherConditionTestsAreAllGathered() {
+    twin.agree(
+        "SELECT p.k, id FROM p JOIN t ON t.g = p.k AND id > p.k + 900 WHERE p.k = 1 ORDER BY p.k, id LIMIT 3",
+        "SELECT (SELECT id FROM t WHERE g = u.k AND id > u.k * 900 ORDER BY id LIMIT 1) FROM u WHERE k = 1");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", " AND p.k > 40"})
+  void aJoinedPageLocksLittleMoreThanItsRows(String filter) {
+    twin.agree(
+        "BEGIN",
+        "SELECT id, mail FROM t JOIN p ON p.k = t.v" + filter + " ORDER BY id LIMIT 5 FOR UPDATE");
+    int first = filter.isEmpty() ? 3 : 43;
+    try (Twin other = deployment.twin()) {
+      other.failAlike("SELECT * FROM t WHERE id = " + first + " FOR UPDATE NOWAIT");
+      other.failAlike("SELECT * FROM p WHERE k = " + first + " FOR UPDATE NOWAIT");
+      other.gateway().rows("SELECT * FROM t WHERE id = 300 FOR UPDATE NOWAIT");
+      other.gateway().rows("SELECT * FROM p WHERE k = 300 FOR UPDATE NOWAIT");
+    }
+    twin.agree("ROLLBACK");
   }
 
   @Test

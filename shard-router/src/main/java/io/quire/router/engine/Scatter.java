@@ -1,5 +1,6 @@
 package io.quire.router.engine;
 
+import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.sql.Select;
 import io.quire.protocol.wire.Ok;
@@ -81,14 +82,19 @@ public record Scatter(Scan scan) implements Operator {
       return scan.parts().size() > 1
           && select.isRowByRow()
           && select.orderBy().isEmpty()
-          && scan.limit().end() > BatchedRead.MOST_ROWS
+          && scan.limit().offset() == 0
           && BatchedRead.suits(scan)
           && new ShortReads(scan).isShort();
     }
 
     @Override
     public BatchedQuery.Arm arm() {
-      return new Concatenate(scan).arm();
+      long rows = Math.min(scan.limit().end(), BatchedRead.MOST_ROWS + 1);
+      return new BatchedQuery.Arm(
+          Fragment.EMPTY,
+          false,
+          (sql, part) -> scan.from(sql, part, "", false).add(" LIMIT " + rows),
+          BatchedRead.MOST_ROWS);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.quire.router.gather;
 
+import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.Limit;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
@@ -9,6 +10,7 @@ import io.quire.router.engine.Operator;
 import io.quire.router.planner.Planner;
 import io.vertx.core.Future;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,10 +22,12 @@ final class DrivingRows implements Operator {
    *
    * @param rows of the driving table, from its first on
    * @param skipsOffset whether it is only the page's own rows, as the joins seem to keep every row
+   * @param locks whether the rows get locked, so that few should be read in vain
    */
-  record Batch(long rows, boolean skipsOffset) {
+  record Batch(long rows, boolean skipsOffset, boolean locks) {
     private static final int LEAST_GROWTH = 4;
     private static final int MOST_GROWTH = 16;
+    private static final double LEAST_LOCKING_GROWTH = 1.25;
     private static final int LEAST_AFTER_FIRST = 200;
 
     /** Whether it costs so little that it is worth trying before any search for a better start. */
@@ -34,13 +38,17 @@ final class DrivingRows implements Operator {
     /** One that should fill a page of which this gave so many rows. Null if all must be tried. */
     @Nullable Batch next(Limit page, long found, long gatherRows) {
       if (skipsOffset) {
-        return page.end() > gatherRows / 2 ? null : new Batch(page.end(), false);
+        return page.end() > gatherRows / 2 ? null : new Batch(page.end(), false, locks);
       }
       double missing = found == 0 ? MOST_GROWTH : (double) page.end() / (page.offset() + found);
       double growth = Math.min(MOST_GROWTH, Math.max(LEAST_GROWTH, 2 * missing));
+      long wanted =
+          locks
+              ? 1 + (long) (rows * Math.min(2, Math.max(LEAST_LOCKING_GROWTH, missing)))
+              : Math.max(LEAST_AFTER_FIRST, (long) (rows * growth));
       // Its partners need room too.
-      long more = Math.min(gatherRows / 2, Math.max(LEAST_AFTER_FIRST, (long) (rows * growth)));
-      return more > rows ? new Batch(more, false) : null;
+      long more = Math.min(gatherRows / 2, wanted);
+      return more > rows ? new Batch(more, false, locks) : null;
     }
   }
 
@@ -49,6 +57,7 @@ final class DrivingRows implements Operator {
   private final PartnerKeys partners;
   private final @Nullable KeptRows kept;
   private boolean sufficed;
+  private boolean tooLarge;
 
   /** Takes, for a batch that skips the offset, what must hold for that. */
   DrivingRows(Batch batch, TableRead read, PartnerKeys partners, @Nullable KeptRows kept) {
@@ -58,8 +67,25 @@ final class DrivingRows implements Operator {
     this.kept = kept;
   }
 
-  Batch batch() {
-    return batch;
+  /** After a run whose page had only so many rows. Null if all must be tried. */
+  @Nullable Batch next(Limit page, long found, long gatherRows) {
+    return tooLarge ? null : batch.next(page, found, gatherRows);
+  }
+
+  /** Whether it may lock other tables' rows before its own. */
+  boolean mayAskPartners() {
+    return partners.mayAsk(read);
+  }
+
+  /** As {@link PartnerKeys#conditions}, for one who reads the batch in its place. */
+  Future<List<Fragment>> conditions(Execution execution, Consumer<PartnerKeys.Answer> used) {
+    return partners.conditions(read, execution, used);
+  }
+
+  /** Stands for a run, given the batch that such a reader has. */
+  void give(MergedPages rows, RowSink sink) {
+    tooLarge = !rows.areComplete();
+    sufficed = !tooLarge && rows.give(sink) < batch.rows();
   }
 
   Planner planner() {
@@ -82,8 +108,7 @@ final class DrivingRows implements Operator {
               })
           .map(Ok.NOTHING);
     }
-    return partners
-        .conditions(read, execution)
+    return conditions(execution, answer -> {})
         .compose(conditions -> read.run(conditions, execution, sink))
         .onSuccess(rows -> sufficed = rows < batch.rows())
         // Home evaluates the filters again, and gives their warnings.

@@ -110,7 +110,7 @@ record DynamicFilters(Binder binder) {
   }
 
   private static Source.Link link(Binder.Field own, Binder.Field other) {
-    return new Source.Link(own.sql(), own.column(), other);
+    return new Source.Link(own.sql(), own.column(), other, null);
   }
 
   /** The real column whose values a name gives, also through derived tables and outer blocks. */

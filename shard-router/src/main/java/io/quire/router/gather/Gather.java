@@ -13,10 +13,13 @@ import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Variables;
 import io.quire.router.config.Server;
+import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.ExplainNode;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
+import io.quire.router.engine.StrictMode;
+import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.planner.Planner;
 import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
@@ -127,6 +130,35 @@ record Gather(
                             .isEmpty());
   }
 
+  /** Home sees only the rows that have passed, so a write would miss the errors of the others. */
+  void checkStrictly(Ok reply, Diagnostics left, Execution execution) {
+    if (StrictMode.appliesTo(tokens, execution.settings())) {
+      StrictMode.check(reply, left);
+    }
+  }
+
+  /** Plans other queries of an input's table, which ask no other physical tables than it does. */
+  Future<List<GatherInput>> replan(GatherInput input, List<Source> queries, Execution execution) {
+    Scan planned = input.scan();
+    if (planned == null || queries.equals(List.of(input.source()))) {
+      return Future.succeededFuture(
+          queries.stream().map(query -> new GatherInput(query, planned, null)).toList());
+    }
+    return PlanInputFetcher.run(
+        planner,
+        execution,
+        context -> {
+          List<GatherInput> inputs = new ArrayList<>();
+          context.forEach(
+              queries,
+              query -> {
+                Scan scan = GatherInput.scan(query.query(tokens), visibility, context);
+                inputs.add(new GatherInput(query, scan.within(planned.parts()), null));
+              });
+          return inputs;
+        });
+  }
+
   Set<Server> servers(Execution execution) {
     Set<Server> servers = new HashSet<>();
     for (GatherInput input : inputs) {
@@ -159,7 +191,7 @@ record Gather(
         operator == null
             ? Future.succeededFuture(
                 ExplainNode.sql(
-                    "home: ", source.query(tokens, List.of()).sql(), tokens.dialect().charset()))
+                    "home: ", source.query(tokens).sql(), tokens.dialect().charset()))
             : reading.describe(operator);
     String keys =
         source.links().stream()

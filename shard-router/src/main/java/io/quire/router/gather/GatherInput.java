@@ -14,7 +14,6 @@ import io.quire.router.planner.Colocation;
 import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.ScanPlanner;
 import io.quire.router.txn.Visibility;
-import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -22,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * A source with the way in which it is read.
  *
  * @param scan null for a table in home
- * @param operator null for a table in home that is read as it stands
+ * @param operator null for a table in home that is read as it stands, and for a narrowed query
  */
 record GatherInput(Source source, @Nullable Scan scan, @Nullable Operator operator) {
   /** Plans a source's query like any client's, so that it is pruned, paged and counted alike. */
@@ -37,7 +36,7 @@ record GatherInput(Source source, @Nullable Scan scan, @Nullable Operator operat
     }
     return of(
         source,
-        scan(source.query(statement, List.of()), visibility, context),
+        scan(source.query(statement), visibility, context),
         selects,
         context.catalog());
   }

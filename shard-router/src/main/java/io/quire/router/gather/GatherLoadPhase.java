@@ -1,70 +1,58 @@
 package io.quire.router.gather;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
+import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.RowAccess;
 import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
-import io.quire.protocol.wire.TextRow;
 import io.quire.router.backend.Connection;
-import io.quire.router.catalog.TableShard;
-import io.quire.router.config.Server;
 import io.quire.router.copy.ValueCodec;
-import io.quire.router.engine.Diagnostics;
 import io.quire.router.engine.Execution;
 import io.quire.router.engine.LockingRead;
 import io.quire.router.engine.Operator;
 import io.quire.router.engine.Scan;
 import io.quire.router.engine.Scatter;
-import io.quire.router.engine.StrictMode;
 import io.quire.router.lookup.LookupSearch;
-import io.quire.router.planner.PlanInputFetcher;
 import io.quire.router.schema.Column;
 import io.quire.router.txn.Connections;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
 import io.vertx.core.Future;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.Comparator;
-import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.BiConsumer;
 import java.util.function.Function;
-import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
 
 /** One run's reading of its sources, from one snapshot on each server. */
 final class GatherLoadPhase {
-  private static final int MOST_KEYS = 10_000;
-  private static final int MOST_KEY_BYTES = 1 << 20;
-
   private final Gather plan;
   private final GatherRun run;
   private final GatheredRows rows;
   private final Connections connections;
   private final Execution execution;
   private final Execution reading;
-  private final Set<TempTable> loaded = Collections.newSetFromMap(new IdentityHashMap<>());
+  private final LoadOrder order;
   private int warnings;
 
   GatherLoadPhase(
       Gather plan,
       GatherRun run,
+      LoadOrder order,
       GatheredRows rows,
       Connections connections,
       Execution execution,
       Execution reading) {
     this.plan = plan;
     this.run = run;
+    this.order = order;
     this.rows = rows;
     this.connections = connections;
     this.execution = execution;
@@ -73,107 +61,134 @@ final class GatherLoadPhase {
 
   /** Gives the number of warnings that only the shards raised. */
   Future<Integer> run() {
-    List<GatherInput> left = new ArrayList<>(plan.inputs());
-    Future<?> together =
-        plan.visibility() == Visibility.PER_STATEMENT
-            ? loadTogether(left)
-            : Future.succeededFuture();
-    return together
-        .compose(
-            ignored ->
-                Steps.repeat(
-                    () -> !left.isEmpty() && !run.leavesInPlace(left, rows),
-                    () -> load(left.remove(next(left)))))
+    return Steps.repeat(
+            () -> !order.left().isEmpty() && !run.leavesInPlace(order.left(), rows),
+            () -> load(order.next(any -> true).orElseThrow()))
         .map(ignored -> warnings);
   }
 
-  /** The source that is likely to be smallest, whose keys may then narrow others. */
-  private int next(List<GatherInput> left) {
-    Comparator<GatherInput> sooner =
-        Comparator.comparing(
-                (GatherInput input) ->
-                    input.source().links().isEmpty() ? input.source().kind() : Source.Kind.ROWS)
-            .thenComparing(
-                input ->
-                    !input.isShort() && input.source().links().stream().noneMatch(this::isReady))
-            .thenComparing(input -> input.source().links().stream().noneMatch(this::isReady))
-            .thenComparing(input -> input.source().filters().isEmpty())
-            .thenComparing(input -> !input.source().links().isEmpty())
-            .thenComparing(input -> !input.source().isPlain());
-    return IntStream.range(0, left.size())
-        .boxed()
-        .min(Comparator.comparing(left::get, sooner))
-        .orElseThrow();
-  }
-
   private Future<?> load(GatherInput input) {
-    List<String> narrowing = new ArrayList<>();
+    Map<Source.Link, List<String>> narrowing = new LinkedHashMap<>();
     Loader loader = rows.loader(input.source());
-    Execution own = reading.on(loaded.isEmpty() ? connections : connections.keepingLocks());
+    boolean locksFirst =
+        order.isAtStart()
+            && !(input.operator() instanceof DrivingRows driver && driver.mayAskPartners());
+    Execution own = reading.on(locksFirst ? connections : connections.keepingLocks());
     return Steps.inTurn(
-            input.source().links().stream().filter(this::isReady).toList(),
-            link -> condition(link).onSuccess(found -> found.ifPresent(narrowing::add)))
+            order.readyLinks(input),
+            link -> keys(link).onSuccess(found -> found.ifPresent(few -> narrowing.put(link, few))))
         .compose(ignored -> run.lendBack())
         .compose(ignored -> read(input, narrowing, loader, own))
         .compose(
             ok -> {
-              checkStrictly(ok, own.diagnostics());
-              // Home evaluates a table's own filters again, and so repeats their warnings.
-              if (input.source().kind() != Source.Kind.ROWS
-                  || input.source().tempTables().size() > 1) {
+              plan.checkStrictly(ok, own.diagnostics(), execution);
+              if (!input.source().isFilteredAgain()) {
                 execution.diagnostics().absorb(own.diagnostics());
                 warnings += ok.warnings();
               }
-              loaded.addAll(input.source().tempTables());
+              order.noteLoaded(input);
               return rows.settle();
             });
   }
 
-  /** Home sees only the rows that have passed, so a write would miss the errors of the others. */
-  private void checkStrictly(Ok reply, Diagnostics left) {
-    if (StrictMode.appliesTo(plan.tokens(), execution.settings())) {
-      StrictMode.check(reply, left);
+  private Future<Ok> read(
+      GatherInput input, Map<Source.Link, List<String>> narrowing, Loader loader, Execution own) {
+    Operator operator = input.operator();
+    if (operator != null && narrowing.isEmpty() && !(operator instanceof Scatter)) {
+      return own.measure(operator, loader::rows, () -> operator.run(own, loader.sink(0)));
     }
+    Supplier<Future<Ok>> read = () -> readNarrowed(input, narrowing, loader, own);
+    return operator == null ? read.get() : own.measure(operator, loader::rows, read);
   }
 
-  private Future<Ok> read(GatherInput input, List<String> narrowing, Loader loader, Execution own) {
-    Source source = input.source();
-    Scan planned = input.scan();
-    if (planned == null) {
-      Operator given = input.operator();
-      return given != null
-          ? own.run(given, loader.sink(0))
-          : readPlain(source.query(plan.tokens(), narrowing), loader.sink(0), own);
+  private Future<Ok> readNarrowed(
+      GatherInput input, Map<Source.Link, List<String>> narrowing, Loader loader, Execution own) {
+    List<Fragment> conditions = new ArrayList<>();
+    narrowing.forEach((link, keys) -> conditions.add(link.among(keys, plan.tokens())));
+    Source source = input.source().filtered(conditions);
+    Supplier<Future<Ok>> whole = () -> readRows(input, source, loader::sink, own);
+    Source.Link link = narrowing.keySet().stream().findFirst().orElse(null);
+    FirstPartners first = link == null ? null : link.first();
+    List<String> keys = narrowing.getOrDefault(link, List.of());
+    if (link == null
+        || first == null
+        || !FirstPartners.canAskEach(input, keys)
+        || execution.transactions().hasLockedTables()) {
+      return whole.get();
     }
-    Operator operator = requireNonNull(input.operator());
-    Future<Operator> narrowed =
-        narrowing.isEmpty()
-            ? Future.succeededFuture(operator)
-            : PlanInputFetcher.run(
-                    plan.planner(),
+    FewRows few = new FewRows(execution.catalog());
+    return readRows(input, FewRows.query(source), few::sink, own)
+        .compose(
+            ok -> {
+              if (few.give(loader::sink)) {
+                return Future.succeededFuture(ok);
+              }
+              List<Source> pages = first.pages(input.source(), link, keys, plan.tokens());
+              if (plan.visibility() == Visibility.LOCKED || !source.locking().isEmpty()) {
+                return lockPages(input, pages, loader.sink(0), own);
+              }
+              return readPages(input, pages, own)
+                  .compose(
+                      merged -> {
+                        merged.ifPresent(all -> all.give(loader.sink(0)));
+                        return merged.isPresent() ? Future.succeededFuture(ok) : whole.get();
+                      });
+            });
+  }
+
+  /** Each is a query by itself, so that it locks only its own rows and misses none that moves. */
+  private Future<Ok> lockPages(GatherInput input, List<Source> pages, RowSink sink, Execution own) {
+    return Steps.inTurn(
+            pages,
+            page ->
+                input.scan() == null
+                    ? readPlain(page.query(plan.tokens()), sink, own)
+                    : plan.replan(input, List.of(page), own)
+                        .compose(again -> operator(again.get(0)).run(own.beside(), sink)))
+        .map(Ok.NOTHING);
+  }
+
+  private Operator operator(GatherInput page) {
+    Scan scan = requireNonNull(page.scan());
+    return requireNonNull(
+        GatherInput.of(page.source(), scan, plan.planner().selects(), execution.catalog())
+            .operator());
+  }
+
+  /** Empty if they are too large, or after a warning, with which a UNION may have zeroed a date. */
+  private Future<Optional<MergedPages>> readPages(
+      GatherInput input, List<Source> pages, Execution own) {
+    UnionRead read = new UnionRead(plan.tokens(), own);
+    UnionRead.Sender sender = (server, sql, sink) -> connections.to(server).query(sql, sink);
+    return plan.replan(input, pages, own)
+        .map(inputs -> new MergedPages(inputs, read))
+        .compose(
+            merged ->
+                own.watching(connections.byServer().values(), () -> read.send(sender))
+                    .map(
+                        replies ->
+                            merged.areComplete()
+                                    && replies.stream().allMatch(ok -> ok.warnings() == 0)
+                                ? Optional.of(merged)
+                                : Optional.empty()));
+  }
+
+  private Future<Ok> readRows(
+      GatherInput input, Source source, IntFunction<RowSink> sinks, Execution own) {
+    if (input.scan() == null) {
+      return readPlain(source.query(plan.tokens()), sinks.apply(0), own);
+    }
+    return plan.replan(input, List.of(source), own)
+        .compose(
+            again -> LookupSearch.narrow(requireNonNull(again.get(0).scan()), own, connections))
+        .compose(
+            scan ->
+                LockingRead.run(
+                    scan,
                     own,
-                    context ->
-                        GatherInput.scan(
-                            source.query(plan.tokens(), narrowing), plan.visibility(), context))
-                .map(again -> new Scatter(again.within(planned.parts())));
-    return narrowed.compose(
-        chosen ->
-            own.measure(
-                operator,
-                loader::rows,
-                () ->
-                    chosen instanceof Scatter scatter
-                        ? LookupSearch.narrow(scatter.scan(), own, connections)
-                            .compose(scan -> scatter(scan, loader, own))
-                        : chosen.run(own, loader.sink(0))));
-  }
-
-  private static Future<Ok> scatter(Scan scan, Loader loader, Execution own) {
-    return LockingRead.run(
-        scan,
-        own,
-        (pass, through) ->
-            new Scatter(scan).runEach(pass, position -> through.apply(loader.sink(position))));
+                    (pass, through) ->
+                        new Scatter(scan)
+                            .runEach(pass, position -> through.apply(sinks.apply(position)))));
   }
 
   /** Only the connection that has locked tables can read them. */
@@ -185,115 +200,18 @@ final class GatherLoadPhase {
         : read.apply(connections.to(execution.home()));
   }
 
-  /** Where each statement has a snapshot of its own, a server gets one for all its tables. */
-  private Future<?> loadTogether(List<GatherInput> left) {
-    boolean plainToo = !execution.transactions().hasLockedTables();
-    List<GatherInput> inputs =
-        left.stream().filter(input -> input.scan() != null || plainToo).toList();
-    left.removeIf(input -> input.scan() != null || plainToo);
-    int width = inputs.stream().mapToInt(input -> input.source().width()).max().orElse(0) + 1;
-    Map<Server, SqlBuilder> statements = new LinkedHashMap<>();
-    List<RowSink> sinks = new ArrayList<>();
-    for (GatherInput input : inputs) {
-      Loader loader = rows.loader(input.source());
-      loaded.addAll(input.source().tempTables());
-      // A UNION would otherwise convert unlike values to one type.
-      String values =
-          IntStream.range(0, width)
-              .mapToObj(
-                  i ->
-                      i < input.source().width()
-                          ? "CAST(" + Source.label(i) + " AS BINARY)"
-                          : "NULL")
-              .collect(joining(", "));
-      BiConsumer<Server, byte[]> add =
-          (server, query) -> {
-            String opening = statements.containsKey(server) ? " UNION ALL " : "";
-            statements
-                .computeIfAbsent(server, ignored -> new SqlBuilder(plan.tokens()))
-                .add(opening + "SELECT " + values + ", " + sinks.size() + " FROM (")
-                .add(query)
-                .add(") AS part");
-          };
-      Scan scan = input.scan();
-      if (scan == null) {
-        add.accept(execution.home(), input.source().query(plan.tokens(), List.of()).sql());
-        sinks.add(loader.sink(0));
-      } else {
-        execution.admit(scan);
-        for (TableShard part : scan.parts()) {
-          add.accept(part.server(), new Scatter(scan).sql(part));
-          sinks.add(loader.sink(part.position()));
-        }
-      }
-    }
-    return Steps.together(
-            statements.entrySet(),
-            each -> {
-              Connection connection = connections.to(each.getKey());
-              Diagnostics raised = new Diagnostics();
-              return connections
-                  .queryTogether(each.getKey(), each.getValue().build(), dealing(sinks, width))
-                  .compose(ok -> raised.noteWarnings(connection, ok, text -> text))
-                  .map(
-                      ok -> {
-                        checkStrictly(ok, raised);
-                        return ok;
-                      });
-            })
-        .compose(ignored -> rows.settle());
-  }
-
-  /** Hands each row to the sink whose number follows its values. */
-  private static RowSink dealing(List<RowSink> sinks, int width) {
-    return new RowSink() {
-      private RowSink latest = RowSink.DISCARD;
-
-      @Override
-      public void row(byte[] row) {
-        latest = sinks.get((int) new TextRow(row).number(width));
-        latest.row(row);
-      }
-
-      @Override
-      public @Nullable Future<Void> congestion() {
-        return latest.congestion();
-      }
-    };
-  }
-
-  private boolean isReady(Source.Link link) {
-    From.Table other = link.other().reference();
-    TempTable tempTable = plan.tempTables().get(other);
-    return tempTable == null
-        ? plan.filteredInHome().containsKey(other)
-        : loaded.contains(tempTable) && !carriers(link, tempTable).isEmpty();
-  }
-
-  /**
-   * The columns in which a temporary table has the other table's values, or their minima and
-   * maxima.
-   */
-  private static List<Column> carriers(Source.Link link, TempTable tempTable) {
-    return tempTable.slots().stream()
-        .filter(slot -> link.other().column().equals(slot.origin()))
-        .map(TempTable.Slot::column)
-        .toList();
-  }
-
-  /** That the column is among the other table's values, unless those are too many. */
-  private Future<Optional<String>> condition(Source.Link link) {
+  /** The other table's values, unless those are too many. */
+  private Future<Optional<List<String>>> keys(Source.Link link) {
     From.Table other = link.other().reference();
     Column column = link.other().column();
     TempTable tempTable = plan.tempTables().get(other);
-    List<Column> carriers = tempTable == null ? List.of(column) : carriers(link, tempTable);
+    List<Column> carriers = tempTable == null ? List.of(column) : link.carriers(tempTable);
     if (carriers.size() > 1) {
       return Future.succeededFuture(Optional.empty());
     }
     if (tempTable != null && rows.areHeld()) {
       return Future.succeededFuture(
-          Optional.of(
-              among(link, rows.loaderOf(tempTable).heldValues(tempTable, carriers.get(0)))));
+          Optional.of(rows.loaderOf(tempTable).heldValues(tempTable, carriers.get(0))));
     }
     String value =
         ValueCodec.pattern(column)
@@ -305,26 +223,11 @@ final class GatherLoadPhase {
     } else {
       sql.add(QueryBlocks.aliased(tempTable.name(), other));
     }
-    List<String> keys = new ArrayList<>();
-    long[] bytes = {0};
-    RowSink reader =
-        row -> {
-          bytes[0] += row.length;
-          if (bytes[0] <= MOST_KEY_BYTES) {
-            keys.add(ValueCodec.constant(column, new TextRow(row).bytes(0)));
-          }
-        };
-    byte[] query = sql.add(" LIMIT " + (MOST_KEYS + 1)).build();
+    KeySet keys = new KeySet(column, 0);
+    // One more may be NULL.
+    byte[] query = sql.add(" LIMIT " + (KeySet.MOST_KEYS + 2)).build();
     return run.session()
-        .compose(session -> session.asClient(home -> home.query(query, reader)))
-        .map(
-            ignored ->
-                keys.size() > MOST_KEYS || bytes[0] > MOST_KEY_BYTES
-                    ? Optional.empty()
-                    : Optional.of(among(link, keys)));
-  }
-
-  private static String among(Source.Link link, List<String> keys) {
-    return keys.isEmpty() ? "FALSE" : link.columnSql() + " IN (" + String.join(", ", keys) + ")";
+        .compose(session -> session.asClient(home -> home.query(query, keys::add)))
+        .map(ignored -> keys.constants());
   }
 }

@@ -16,6 +16,7 @@ import io.quire.protocol.sql.Tokens;
 import io.quire.router.catalog.TableShard;
 import io.quire.router.config.PhysicalTable;
 import io.quire.router.engine.Operator;
+import io.quire.router.engine.Scan;
 import io.quire.router.engine.StrictMode;
 import io.quire.router.planner.PlanContext;
 import io.quire.router.planner.Relation;
@@ -64,11 +65,11 @@ record GatherPlanner(PlanContext context) {
     Draft draft = draft(written, binder, locking, false);
     // The session's limit and character set could hide from the gateway that a page is full.
     boolean mayGrow =
-        draft.allowsRounds()
+        locking.isEmpty()
             && !context.session().settings().variables().hasWideResults()
             && selectLimit.equals(Limit.NONE);
     JoinPage page = mayGrow ? JoinPage.of(draft.binder) : null;
-    DrivingRows.Batch batch = page == null ? null : page.firstBatch(draft.binder, draft.rewrite);
+    DrivingRows.Batch batch = page == null ? null : page.firstBatch(draft.binder, draft.rewrite, draft.visibility);
     return query(draft, page, batch, written, columns, selectLimit);
   }
 
@@ -79,6 +80,7 @@ record GatherPlanner(PlanContext context) {
       Tokens written,
       List<byte[]> columns,
       Limit selectLimit) {
+    draft.isQuery = true;
     draft.onlyReads = !draft.rewrite.locks();
     if (page == null || batch == null) {
       Gather gather = draft.complete(columns, selectLimit);
@@ -191,6 +193,7 @@ record GatherPlanner(PlanContext context) {
     private final Map<From.Table, TableRead> tableReads = new HashMap<>();
     private LinkPaths paths;
     private Set<From.Table> plainOnTheWay = Set.of();
+    private boolean isQuery;
     private boolean onlyReads;
     private boolean readsHome;
     private boolean readsView;
@@ -220,7 +223,9 @@ record GatherPlanner(PlanContext context) {
     @Nullable DrivingRows drive(JoinPage page, DrivingRows.Batch batch) {
       Source source = page.source(binder, rewrite, batch);
       GatherInput planned = GatherInput.of(source, binder.tokens(), visibility, reads, context);
-      if (!planned.skipsOffset()) {
+      Scan scan = planned.scan();
+      if (visibility == Visibility.PER_STATEMENT
+ ? scan != null && !MergedPages.isExact(scan) : !planned.skipsOffset()) {
         return null;
       }
       KeptRows kept =
@@ -243,7 +248,20 @@ record GatherPlanner(PlanContext context) {
     Gather complete(List<byte[]> columns, Limit selectLimit) {
       plainOnTheWay = gathersAll || !onlyReads ? Set.of() : paths.plainOnTheWay();
       context.forEach(binder.blocks(), this::add);
+      inputs.stream()
+          .flatMap(input -> input.source().links().stream())
+          .filter(link -> link.first() != null)
+          .forEach(link -> askForAllKeys(link.other().reference()));
       return finish(columns, selectLimit);
+    }
+
+    /** Even all keys of a table that home reads in place are then worth having. */
+    private void askForAllKeys(From.Table reference) {
+      if (!rewrite.tempTables().containsKey(reference)
+          && !Source.mayBeView(requireNonNull(binder.relation(reference)))) {
+        filteredInHome.putIfAbsent(
+            reference, new SqlBuilder(binder.tokens()).add(reference.named()).build());
+      }
     }
 
     private void add(QueryBlock block) {
@@ -326,7 +344,11 @@ record GatherPlanner(PlanContext context) {
               ? new GroupsBeforeJoin(new BlockSources(binder, rewrite, block), reference)
                   .plan(links, context)
               : null;
-      return grouped != null ? grouped : tables.rows(block, reference, links);
+      if (grouped != null) {
+        return grouped;
+      }
+      return tables.rows(
+          block, reference, mayPage && isQuery ? FirstPartners.mark(binder, block, reference, links) : links);
     }
 
     private TableRead note(From.Table reference, GatherInput input) {

@@ -33,6 +33,7 @@ final class GatherRun {
   private final RowSink sink;
   private final BiFunction<TempSession, Ok, Future<Ok>> sequel;
   private final InlineStatement inline;
+  private final LoadOrder order;
 
   /** Whether home's tables must be in the snapshot that the shards' rows come from. */
   private final boolean sharesSnapshot;
@@ -58,6 +59,7 @@ final class GatherRun {
     this.sink = sink;
     this.sequel = sequel;
     this.inline = new InlineStatement(plan.tokens(), plan.tempTables().values());
+    this.order = new LoadOrder(plan);
     this.sharesSnapshot = plan.readsHome() && plan.visibility() == Visibility.SNAPSHOT;
   }
 
@@ -162,17 +164,15 @@ final class GatherRun {
     boolean copiesPlain = plan.inputs().stream().anyMatch(input -> input.scan() == null);
     boolean mayHold = !plan.readsHome() && inline.isPossible(execution, copiesPlain);
     GatheredRows rows = new GatheredRows(execution.catalog(), mayHold, null, this::createTables);
+    if (plan.visibility() == Visibility.PER_STATEMENT) {
+      return loadInOneStatement(new OneStatementLoad(plan, order, rows, execution), rows)
+          .compose(warnings -> finishApart(rows, warnings));
+    }
     Promise<Ok> finishedInPlace = Promise.promise();
-    return execution
-        .transactions()
-        .reads()
-        .read(
-            plan.servers(execution),
-            reading.settings(),
-            plan.visibility(),
+    return readSources(
+            rows,
             connections ->
-                ready(rows)
-                    .compose(ignored -> load(rows, connections))
+                load(rows, connections)
                     .compose(
                         warnings ->
                             inPlace.isEmpty()
@@ -182,6 +182,35 @@ final class GatherRun {
                                     .map(warnings)))
         .compose(
             warnings -> inPlace.isEmpty() ? finishApart(rows, warnings) : finishedInPlace.future());
+  }
+
+  /** Each attempt is a read by itself, since one read opens its snapshots only once. */
+  private Future<Integer> loadInOneStatement(OneStatementLoad sources, GatheredRows rows) {
+    return readSources(
+            rows,
+            connections ->
+                sources
+                    .attempt(connections)
+                    .compose(
+                        ignored ->
+                            sources.isDone() ? load(rows, connections) : Future.succeededFuture(0)))
+        .compose(
+            warnings ->
+                sources.isDone()
+                    ? Future.succeededFuture(warnings + sources.passOnWarnings())
+                    : loadInOneStatement(sources, rows));
+  }
+
+  private Future<Integer> readSources(
+      GatheredRows rows, Function<Connections, Future<Integer>> work) {
+    return execution
+        .transactions()
+        .reads()
+        .read(
+            plan.servers(execution),
+            reading.settings(),
+            plan.visibility(),
+            connections -> ready(rows).compose(ignored -> work.apply(connections)));
   }
 
   /** What is sure to be needed is made first, so that it fails before any row is locked. */
@@ -208,7 +237,7 @@ final class GatherRun {
   }
 
   private Future<Integer> load(GatheredRows rows, Connections connections) {
-    return new GatherLoadPhase(plan, this, rows, connections, execution, reading).run();
+    return new GatherLoadPhase(plan, this, order, rows, connections, execution, reading).run();
   }
 
   private Future<Ok> finishApart(GatheredRows rows, int earlierWarnings) {

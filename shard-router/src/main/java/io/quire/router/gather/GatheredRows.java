@@ -3,6 +3,7 @@ package io.quire.router.gather;
 import static java.util.Objects.requireNonNull;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.wire.RowSink;
 import io.quire.router.catalog.Catalog;
 import io.quire.router.engine.SpillFile;
 import io.quire.router.txn.Steps;
@@ -107,6 +108,23 @@ final class GatheredRows {
   void stopHolding() {
     held = false;
     loaders.forEach(Loader::release);
+  }
+
+  /** Drops all rows, so that the sources can be read again. */
+  Future<?> clear() {
+    return settle()
+        .compose(
+            ignored ->
+                Steps.inTurn(
+                    held ? List.<String>of() : byTable.keySet(),
+                    name -> tables().compose(own -> own.own("DELETE FROM " + name, RowSink.DISCARD))))
+        .onSuccess(
+            ignored -> {
+              loaders.clear();
+              byTable.clear();
+              rows = 0;
+              heldBytes = 0;
+            });
   }
 
   /** Waits until all rows so far are held or in their tables. No source may be under way. */

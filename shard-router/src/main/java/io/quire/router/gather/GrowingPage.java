@@ -50,7 +50,7 @@ record GrowingPage(JoinPage page, Gather gather, DrivingRows driver, Replan repl
               }
               if (!held.full && !driver.sufficed()) {
                 long most = execution.catalog().map().limits().gatherRows();
-                return again(driver.batch().next(page.limit(), held.count, most), execution, sink);
+                return again(driver.next(page.limit(), held.count, most), execution, sink);
               }
               execution.diagnostics().absorb(attempt.diagnostics());
               sink.columns(held.definitions);

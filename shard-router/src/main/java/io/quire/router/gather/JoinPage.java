@@ -15,6 +15,7 @@ import io.quire.protocol.wire.TextRow;
 import io.quire.router.planner.Relation;
 import io.quire.router.planner.ShardCapabilities;
 import io.quire.router.schema.Column;
+import io.quire.router.txn.Visibility;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -174,19 +175,20 @@ record JoinPage(QueryBlock block, From.Table driver, Fragment order, Limit limit
   }
 
   /** What to try first. Null if gathering all that the filters leave is as good. */
-  DrivingRows.@Nullable Batch firstBatch(Binder binder, Rewrite rewrite) {
+  DrivingRows.@Nullable Batch firstBatch(Binder binder, Rewrite rewrite, Visibility visibility) {
+    boolean locks = visibility == Visibility.LOCKED || visibility == Visibility.PARTLY_LOCKED;
     long most = binder.catalog().map().limits().gatherRows() / 2;
     boolean sharded = requireNonNull(binder.relation(driver)).sharded() != null;
     if (limit.count() > most || new BlockSources(binder, rewrite, block).isPossible()) {
       return null;
     }
     List<KeptRows.Reference> references =
-        limit.offset() > 0 && BlockSources.isRowByRow(binder, block)
+        limit.offset() > 0 && visibility.allowsRounds() && BlockSources.isRowByRow(binder, block)
             ? KeptRows.references(binder, block, driver)
             : null;
     if (references != null
         && (references.isEmpty() || (limit.offset() >= DEEP && !binder.isLookedUp(driver)))) {
-      return new DrivingRows.Batch(limit.count(), true);
+      return new DrivingRows.Batch(limit.count(), true, false);
     }
     if (limit.end() > most
         || (sharded && TableSources.leadingOrder(binder, block, driver) != null)) {
@@ -200,8 +202,8 @@ record JoinPage(QueryBlock block, From.Table driver, Fragment order, Limit limit
                 .anyMatch(
                     each ->
                         each.equatedColumns().isEmpty() && !binder.isAbout(block, driver, each));
-    long spare = drops ? Math.min(MOST_SPARE_ROWS, 3 * limit.end() + 4) : 0;
-    return new DrivingRows.Batch(Math.min(most, limit.end() + spare), false);
+    long spare = drops && !locks ? Math.min(MOST_SPARE_ROWS, 3 * limit.end() + 4) : 0;
+    return new DrivingRows.Batch(Math.min(most, limit.end() + spare), false, locks);
   }
 
   /** Whether a row of the statement's result shows, with those before it, that the page is full. */

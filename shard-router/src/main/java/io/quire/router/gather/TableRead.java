@@ -55,7 +55,7 @@ record TableRead(
         reference, new GatherInput(source, null, null), binder.tokens(), visibility, planner);
   }
 
-  /** The same table's values in a column, at most so many and maybe repeated. */
+  /** The same table's values in a column, at most so many, maybe repeated, and locked alike. */
   Source values(Column column, List<Fragment> filters, Fragment rest, int most) {
     Source source = input.source();
     Relation relation = source.tempTables().get(0).relation();
@@ -67,7 +67,7 @@ record TableRead(
         filters,
         rest,
         new Limit(0, most),
-        "",
+        source.locking(),
         List.of(),
         null);
   }
@@ -92,7 +92,7 @@ record TableRead(
             context ->
                 GatherInput.of(
                     other,
-                    GatherInput.scan(other.query(tokens, List.of()), visibility, context)
+                    GatherInput.scan(other.query(tokens), visibility, context)
                         .within(planned.parts()),
                     planner.selects(),
                     context.catalog()))
@@ -111,7 +111,7 @@ record TableRead(
                 visibility,
                 home ->
                     own.resources()
-                        .send(planned.source().query(tokens, List.of()), home, own, counted));
+                        .send(planned.source().query(tokens), home, own, counted));
     return reply.map(ignored -> counted.rows());
   }
 
@@ -122,7 +122,7 @@ record TableRead(
         : Future.succeededFuture(
             ExplainNode.sql(
                 "home: ",
-                input.source().query(tokens, List.of()).sql(),
+                input.source().query(tokens).sql(),
                 tokens.dialect().charset()));
   }
 

@@ -108,7 +108,7 @@ class GatherRuleTest {
 
   private static List<String> queries(Gather plan) {
     return sources(plan).stream()
-        .map(source -> source.query(plan.tokens(), List.of()))
+        .map(source -> source.query(plan.tokens()))
         .map(query -> query.text(query.all()))
         .toList();
   }
