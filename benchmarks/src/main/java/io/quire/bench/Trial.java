@@ -14,6 +14,7 @@ final class Trial {
   private static final Pattern ORDERED = Pattern.compile("(?i)ORDER BY");
   private static final int COUNTED_CALLS = 4;
   private static final Duration COUNTING_LIMIT = Duration.ofMillis(300);
+  private static final Duration PAUSE_LIMIT = Duration.ofSeconds(10);
 
   /** Long enough that requests which are sent together are seen to overlap. */
   static final Duration COUNTING_DELAY = Duration.ofMillis(3);
@@ -75,10 +76,13 @@ final class Trial {
       throws InterruptedException, SQLException {
     long trips = Long.MAX_VALUE;
     long rows = Long.MAX_VALUE;
-    long deadline = System.nanoTime() + COUNTING_LIMIT.toNanos();
+    long deadline = 0;
     for (int i = 0; i < COUNTED_CALLS && (i < 2 || System.nanoTime() - deadline < 0); i++) {
-      // What a gateway sends after its answer belongs to the call before.
-      Thread.sleep(3 * COUNTING_DELAY.toMillis());
+      awaitPause(network);
+      if (i == 1) {
+        // The first call also plans, and opens connections.
+        deadline = System.nanoTime() + COUNTING_LIMIT.toNanos();
+      }
       long rowsBefore = servers.status("Innodb_rows_read");
       long tripsBefore = network.sequentialTrips();
       String answer = call(client, false, 0);
@@ -88,6 +92,19 @@ final class Trial {
       Answers.requireEqual(name, answer, answers.get(0));
     }
     return new Cost(trips, rows);
+  }
+
+  /**
+   * What a gateway sends after its answer belongs to the call before, and its checks of tables and
+   * counters to no call. After its start those go on for seconds.
+   */
+  private static void awaitPause(Network network) throws InterruptedException {
+    long deadline = System.nanoTime() + PAUSE_LIMIT.toNanos();
+    long before;
+    do {
+      before = network.sequentialTrips();
+      Thread.sleep(5 * COUNTING_DELAY.toMillis());
+    } while (network.sequentialTrips() != before && System.nanoTime() - deadline < 0);
   }
 
   private String call(Client client, boolean prepared, int variant) throws SQLException {

@@ -173,7 +173,9 @@ class GatherIT {
         "SELECT COUNT(*), COUNT(b.k), COUNT(DISTINCT a.k) FROM u a LEFT JOIN u b ON b.k = a.w WHERE a.k < "
             + rows;
     twin.agree(READ_COMMITTED, "BEGIN", "UPDATE p SET mail = 'own' WHERE k = 7");
-    String restore = "UPDATE u SET w = %d WHERE k = 1".formatted(twin.oracle().number("SELECT w FROM u WHERE k = 1"));
+    String restore =
+        "UPDATE u SET w = %d WHERE k = 1"
+            .formatted(twin.oracle().number("SELECT w FROM u WHERE k = 1"));
     try (Writers writer =
         new Writers(
             1,

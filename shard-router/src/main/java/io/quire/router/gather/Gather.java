@@ -190,8 +190,7 @@ record Gather(
     Future<ExplainNode> read =
         operator == null
             ? Future.succeededFuture(
-                ExplainNode.sql(
-                    "home: ", source.query(tokens).sql(), tokens.dialect().charset()))
+                ExplainNode.sql("home: ", source.query(tokens).sql(), tokens.dialect().charset()))
             : reading.describe(operator);
     String keys =
         source.links().stream()

@@ -35,10 +35,7 @@ record GatherInput(Source source, @Nullable Scan scan, @Nullable Operator operat
       return new GatherInput(source, null, null);
     }
     return of(
-        source,
-        scan(source.query(statement), visibility, context),
-        selects,
-        context.catalog());
+        source, scan(source.query(statement), visibility, context), selects, context.catalog());
   }
 
   static GatherInput of(Source source, Scan scan, ScanPlanner selects, Catalog catalog) {

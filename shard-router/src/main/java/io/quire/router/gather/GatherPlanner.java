@@ -69,7 +69,8 @@ record GatherPlanner(PlanContext context) {
             && !context.session().settings().variables().hasWideResults()
             && selectLimit.equals(Limit.NONE);
     JoinPage page = mayGrow ? JoinPage.of(draft.binder) : null;
-    DrivingRows.Batch batch = page == null ? null : page.firstBatch(draft.binder, draft.rewrite, draft.visibility);
+    DrivingRows.Batch batch =
+        page == null ? null : page.firstBatch(draft.binder, draft.rewrite, draft.visibility);
     return query(draft, page, batch, written, columns, selectLimit);
   }
 
@@ -225,7 +226,8 @@ record GatherPlanner(PlanContext context) {
       GatherInput planned = GatherInput.of(source, binder.tokens(), visibility, reads, context);
       Scan scan = planned.scan();
       if (visibility == Visibility.PER_STATEMENT
- ? scan != null && !MergedPages.isExact(scan) : !planned.skipsOffset()) {
+          ? scan != null && !MergedPages.isExact(scan)
+          : !planned.skipsOffset()) {
         return null;
       }
       KeptRows kept =
@@ -348,7 +350,9 @@ record GatherPlanner(PlanContext context) {
         return grouped;
       }
       return tables.rows(
-          block, reference, mayPage && isQuery ? FirstPartners.mark(binder, block, reference, links) : links);
+          block,
+          reference,
+          mayPage && isQuery ? FirstPartners.mark(binder, block, reference, links) : links);
     }
 
     private TableRead note(From.Table reference, GatherInput input) {

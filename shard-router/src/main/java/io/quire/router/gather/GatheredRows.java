@@ -117,7 +117,8 @@ final class GatheredRows {
             ignored ->
                 Steps.inTurn(
                     held ? List.<String>of() : byTable.keySet(),
-                    name -> tables().compose(own -> own.own("DELETE FROM " + name, RowSink.DISCARD))))
+                    name ->
+                        tables().compose(own -> own.own("DELETE FROM " + name, RowSink.DISCARD))))
         .onSuccess(
             ignored -> {
               loaders.clear();

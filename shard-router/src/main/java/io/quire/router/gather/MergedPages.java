@@ -54,7 +54,8 @@ final class MergedPages {
   }
 
   static boolean isMergeable(Scan scan) {
-    return scan.select().isRowByRow() && scan.select().orderBy().isEmpty() == scan.order().isEmpty();
+    return scan.select().isRowByRow()
+        && scan.select().orderBy().isEmpty() == scan.order().isEmpty();
   }
 
   private void add(GatherInput input, UnionRead read) {

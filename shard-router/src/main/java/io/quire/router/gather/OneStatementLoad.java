@@ -67,8 +67,8 @@ final class OneStatementLoad {
   }
 
   /**
-   * Once it is done, gives the client the warnings that only the shards raised, and their number.
-   * A server does not say which source raised one, so home may repeat some.
+   * Once it is done, gives the client the warnings that only the shards raised, and their number. A
+   * server does not say which source raised one, so home may repeat some.
    */
   int passOnWarnings() {
     if (steps.stream().allMatch(Step::isFilteredAgain)) {
@@ -127,7 +127,8 @@ final class OneStatementLoad {
     List<Runnable> finishes = new ArrayList<>();
     return Steps.inTurn(
             steps,
-            step -> step.addTo(read, rows.loader(step.input.source())::sink, own).map(finishes::add))
+            step ->
+                step.addTo(read, rows.loader(step.input.source())::sink, own).map(finishes::add))
         .compose(ignored -> Steps.inTurn(partnerKeys, answer -> askAgain(answer, read, own)))
         .compose(ignored -> read.send((server, sql, sink) -> send(connections, server, sql, sink)))
         .map(ignored -> finish(finishes));
@@ -157,7 +158,10 @@ final class OneStatementLoad {
             });
   }
 
-  /** How a source of which only the first rows matter is read. Each is left for a later one if it fails. */
+  /**
+   * How a source of which only the first rows matter is read. Each is left for a later one if it
+   * fails.
+   */
   private enum Way {
     WHILE_FEW,
     EACH_KEY,
@@ -254,8 +258,7 @@ final class OneStatementLoad {
 
     private Future<?> add(
         Source source, UnionRead read, IntFunction<RowSink> sinks, Execution own) {
-      return plan.replan(input, List.of(source), own)
-          .map(inputs -> read.add(inputs.get(0), sinks));
+      return plan.replan(input, List.of(source), own).map(inputs -> read.add(inputs.get(0), sinks));
     }
 
     private Future<MergedPages> addPages(List<Source> pages, UnionRead read, Execution own) {

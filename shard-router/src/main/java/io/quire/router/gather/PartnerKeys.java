@@ -57,7 +57,8 @@ record PartnerKeys(Binder binder, Map<From.Table, TableRead> reads, DrivingRows.
               return partner == null || !asked.add(partner.reference())
                   ? Future.succeededFuture()
                   : conditions(partner, asked, execution, used)
-                      .compose(further -> keys(partner, link.other().column(), further, execution, used))
+                      .compose(
+                          further -> keys(partner, link.other().column(), further, execution, used))
                       .onSuccess(
                           keys ->
                               keys.ifPresent(few -> found.add(table.among(link.column(), few))));
@@ -67,15 +68,22 @@ record PartnerKeys(Binder binder, Map<From.Table, TableRead> reads, DrivingRows.
 
   /** Empty if they are too many, or likely to be. */
   private Future<Optional<List<String>>> keys(
-      TableRead partner, Column column, List<Fragment> further, Execution execution, Consumer<Answer> used) {
+      TableRead partner,
+      Column column,
+      List<Fragment> further,
+      Execution execution,
+      Consumer<Answer> used) {
     From.Table reference = partner.reference();
     List<Fragment> filters = new ArrayList<>(further);
     binder.filters(binder.blockOf(reference), reference).forEach(each -> filters.add(each.sql()));
     if (further.isEmpty()
-        && ((batch.isSmall() || batch.locks()) ? !binder.isLookedUp(reference) : filters.isEmpty())) {
+        && ((batch.isSmall() || batch.locks())
+            ? !binder.isLookedUp(reference)
+            : filters.isEmpty())) {
       return Future.succeededFuture(Optional.empty());
     }
-    int most = batch.isSmall() ? MOST_KEYS_AT_FIRST : (int) Math.min(KeySet.MOST_KEYS, batch.rows());
+    int most =
+        batch.isSmall() ? MOST_KEYS_AT_FIRST : (int) Math.min(KeySet.MOST_KEYS, batch.rows());
     KeySet keys = new KeySet(column, 0);
     Source query = partner.values(column, filters, Fragment.EMPTY, most + 1);
     return partner

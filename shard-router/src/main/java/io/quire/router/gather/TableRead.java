@@ -109,9 +109,7 @@ record TableRead(
             : own.readOne(
                 own.home(),
                 visibility,
-                home ->
-                    own.resources()
-                        .send(planned.source().query(tokens), home, own, counted));
+                home -> own.resources().send(planned.source().query(tokens), home, own, counted));
     return reply.map(ignored -> counted.rows());
   }
 
@@ -121,9 +119,7 @@ record TableRead(
         ? execution.describe(operator)
         : Future.succeededFuture(
             ExplainNode.sql(
-                "home: ",
-                input.source().query(tokens).sql(),
-                tokens.dialect().charset()));
+                "home: ", input.source().query(tokens).sql(), tokens.dialect().charset()));
   }
 
   /** That a column is among some constants. */
