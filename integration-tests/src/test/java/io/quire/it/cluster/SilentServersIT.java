@@ -52,6 +52,8 @@ class SilentServersIT {
     try (Client client = deployment.serve().connect();
         Shards shards = deployment.shards()) {
       client.run("CREATE TABLE far (id INT PRIMARY KEY)");
+      // A count has each server's counters checked, and only a check that was made can lapse.
+      assertThat(client.number("SELECT COUNT(*) FROM far")).isZero();
       compact(client, 2);
       assertThat(threads()).isLessThan(withTwoServers + FAR_SERVERS);
 
