@@ -61,7 +61,7 @@ final class HomeVariables {
   }
 
   private static String typeAndValue(String variable) {
-    return "JSON_TYPE(JSON_EXTRACT(JSON_ARRAY(%1$s), '$[0]')), HEX(CONVERT(%1$s USING utf8mb4))"
+    return "JSON_TYPE(JSON_EXTRACT(JSON_ARRAY(%1$s), _utf8mb4 '$[0]')), HEX(CONVERT(%1$s USING utf8mb4))"
         .formatted(variable);
   }
 

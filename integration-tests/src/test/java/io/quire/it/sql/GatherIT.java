@@ -199,6 +199,7 @@ class GatherIT {
         "SELECT k, (SELECT id FROM t WHERE g = u.k AND v > 9 ORDER BY id LIMIT 2, 1) FROM u"
             + " WHERE k IN (1, 2, 99) ORDER BY k",
         "SELECT -p.k, id FROM p JOIN t ON t.g = p.k ORDER BY p.k, id DESC LIMIT 3, 9",
+        "SELECT -p.k, id FROM p JOIN t ON t.g = p.k WHERE p.k = 1 ORDER BY p.k LIMIT 9, 9",
         "SELECT -u.k, id FROM u LEFT JOIN t ON t.g = u.k ORDER BY u.k, id LIMIT 9",
         "SELECT p.k, id FROM p JOIN t ON t.g = p.k ORDER BY p.k, id LIMIT 4 FOR UPDATE"
       })

@@ -163,6 +163,7 @@ class GatheredValuesIT {
     }
     assertThat(twin.gateway().plan("ANALYZE " + both + " ORDER BY at LIMIT 70, 10"))
         .startsWith("UnionPage");
+    twin.agree("SET collation_connection = 'binary'", both + " ORDER BY at LIMIT 70, 10");
   }
 
   @Test

@@ -166,6 +166,42 @@ class SmallGatherIT {
   }
 
   @Test
+  void zeroDatesThatAJoinDropsDoNotWarn() {
+    twin.create("u", "k INT PRIMARY KEY, p_id INT NOT NULL, at DATETIME");
+    twin.agree(
+        "SET sql_mode = ''",
+        "INSERT INTO u VALUES (1, 1, '2024-01-02 03:00'), (2, 1, '2024-01-02'), (3, 1, NULL),"
+            + " (4, 1, '2024-01-03'), (5, 99, '0000-00-00'), (6, 99, '2024-00-00')",
+        "SET sql_mode = DEFAULT");
+    for (String day : List.of("DATE(at)", "CAST(u.at AS DATE)", "LAST_DAY(at)")) {
+      String query =
+          "SELECT %s AS g, COUNT(*) FROM u JOIN p ON p.id = u.p_id + 0 GROUP BY g ORDER BY g"
+              .formatted(day);
+      assertThat(twin.gateway().plan(query)).contains("Load groups", "DATE_FORMAT");
+      twin.agree(query, "SHOW WARNINGS");
+    }
+  }
+
+  @Test
+  void jsonIsCopiedOverABinaryConnection() {
+    twin.create("u", "id INT PRIMARY KEY, k INT NOT NULL, j JSON");
+    twin.agree(
+        "INSERT INTO u VALUES (1, 1, JSON_OBJECT('a', 1.50, 'b', JSON_ARRAY(2, 'é')))",
+        "SET collation_connection = 'binary'",
+        "SELECT j, -p.id, @@max_connections > 0 FROM u JOIN p ON p.id = u.id + 0",
+        "UPDATE u SET k = k + 1",
+        "SELECT * FROM u");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"ascii", "cp1251"})
+  void aColumnThatTheSessionCannotNameIsNotGathered(String charset) {
+    twin.create("u", "k INT PRIMARY KEY, `é` INT, `ü` INT");
+    twin.agree("SET NAMES " + charset, "SELECT k, -p.id FROM u JOIN p ON p.id = u.k + 0");
+    twin.refused("SELECT u.*, -p.id FROM u JOIN p ON p.id = u.k + 0");
+  }
+
+  @Test
   void aJoinThatNoServerIsSentKeepsItsWarningsAndErrors() {
     String count = "SELECT COUNT(*) FROM t LEFT JOIN p ON p.id = t.p_id ";
     twin.agree("ALTER TABLE p ADD day DATE");

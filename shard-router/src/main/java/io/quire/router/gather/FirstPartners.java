@@ -9,10 +9,12 @@ import io.quire.protocol.sql.FullTextSearch;
 import io.quire.protocol.sql.OrderBy;
 import io.quire.protocol.sql.QueryBlock;
 import io.quire.protocol.sql.Span;
+import io.quire.protocol.sql.SqlBuilder;
 import io.quire.protocol.sql.Tokens;
 import io.quire.router.engine.Scan;
 import io.quire.router.planner.Relation;
 import io.quire.router.planner.ShardCapabilities;
+import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -26,11 +28,15 @@ import org.jspecify.annotations.Nullable;
  * page. Rows with one value meet the same rows of all other tables, so the order alone decides
  * among them.
  *
- * @param order the block's ORDER BY clause as far as it is about this table, which may be empty
+ * @param order the block's ORDER BY clause as far as it is about this table, and what decides its
+ *     ties. It may be empty.
  * @param rows how many of them reach to the end of the page
  */
 record FirstPartners(Fragment order, long rows) {
   private static final int MOST_QUERIES = 4_000;
+
+  /** Of the filters, which each of those queries repeats. */
+  private static final int MOST_BYTES = 1 << 20;
 
   /** The same links, of which an only one says so if that holds. */
   static List<Source.Link> mark(
@@ -59,6 +65,7 @@ record FirstPartners(Fragment order, long rows) {
     }
     Terms terms = new Terms(binder, block);
     List<OrderBy.Term> own = new ArrayList<>();
+    List<Column> sorted = new ArrayList<>(List.of(link.column()));
     for (OrderBy.Term written : block.orderBy().terms()) {
       Terms.Term term = terms.term(written.expression(), true);
       Binder.Field field = term == null ? null : term.field();
@@ -67,10 +74,27 @@ record FirstPartners(Fragment order, long rows) {
       }
       if (field.reference().equals(reference)) {
         own.add(written);
+        sorted.add(field.column());
       }
     }
     Fragment order = terms.orderBy(own, relation.sharded() != null);
-    return order == null ? null : new FirstPartners(order, requireNonNull(block.limit()).end());
+    if (order == null) {
+      return null;
+    }
+    SqlBuilder sql = new SqlBuilder(binder.tokens()).add(order);
+    // Home has ties in the order of the primary key, so a longer page must only add later ones.
+    // After a descending term that would keep the shards from using an index.
+    if (own.stream().noneMatch(OrderBy.Term::descending) && !relation.schema().isUnique(sorted)) {
+      String separator = own.isEmpty() ? " ORDER BY " : ", ";
+      for (String name : relation.schema().primaryKey()) {
+        Column column = relation.column(name);
+        if (!sorted.contains(column)) {
+          sql.add(separator + new Binder.Field(reference, column).sql());
+          separator = ", ";
+        }
+      }
+    }
+    return new FirstPartners(sql.fragment(), requireNonNull(block.limit()).end());
   }
 
   /** Whether nothing in FROM and WHERE reads its columns but its own filters and the link. */
@@ -98,7 +122,9 @@ record FirstPartners(Fragment order, long rows) {
   /** Whether a query for each value and table is within reason. */
   static boolean canAskEach(GatherInput input, Collection<String> keys) {
     Scan scan = input.scan();
-    return (long) keys.size() * (scan == null ? 1 : scan.parts().size()) <= MOST_QUERIES;
+    long queries = (long) keys.size() * (scan == null ? 1 : scan.parts().size());
+    long bytes = input.source().filters().stream().mapToLong(each -> each.toBytes().length).sum();
+    return queries <= MOST_QUERIES && queries * bytes <= MOST_BYTES;
   }
 
   /** A page for each of these distinct values. */

@@ -1,9 +1,11 @@
 package io.quire.router.gather;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.quire.protocol.error.Errors;
+import io.quire.protocol.error.SqlError;
 import io.quire.protocol.sql.Expression;
 import io.quire.protocol.sql.From;
 import io.quire.protocol.sql.Limit;
@@ -25,6 +27,7 @@ import io.quire.router.txn.Settings;
 import io.quire.router.txn.Steps;
 import io.quire.router.txn.Visibility;
 import io.vertx.core.Future;
+import java.nio.charset.CharsetEncoder;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -60,6 +63,7 @@ record Gather(
     Limit selectLimit,
     Planner planner)
     implements Operator {
+  private static final int DUPLICATE_COLUMN = 1060;
 
   @Override
   public Future<Ok> run(Execution execution, RowSink sink) {
@@ -76,7 +80,26 @@ record Gather(
       @Nullable Function<TempSession, Future<?>> staging,
       RowSink sink,
       BiFunction<TempSession, Ok, Future<Ok>> sequel) {
-    return new GatherRun(this, execution, staging, sink, sequel).run();
+    return new GatherRun(this, execution, staging, sink, sequel)
+        .run()
+        .recover(failure -> Future.failedFuture(explained(failure, execution)));
+  }
+
+  /** A star or a key may bring a column that the session's character set cannot name. */
+  private Throwable explained(Throwable failure, Execution execution) {
+    if (!SqlError.is(failure, SqlError.UNKNOWN_COLUMN, DUPLICATE_COLUMN)) {
+      return failure;
+    }
+    String client = execution.settings().variables().inForce("character_set_client");
+    CharsetEncoder encoder =
+        ("ascii".equals(client) ? US_ASCII : tokens.dialect().charset()).newEncoder();
+    return tempTables.values().stream()
+            .flatMap(table -> table.columns().stream())
+            .allMatch(column -> encoder.canEncode(column.name()))
+        ? failure
+        : Errors.unsupported(
+            "gathering a column whose name the session's character set cannot hold",
+            "Use utf8mb4.");
   }
 
   static String definition(TempTable tempTable, String numbering, Execution execution) {

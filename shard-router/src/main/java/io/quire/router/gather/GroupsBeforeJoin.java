@@ -160,18 +160,19 @@ final class GroupsBeforeJoin {
       }
       Binder.Field field = term.field();
       Expression meant = new Terms(binder, block).meaning(written);
-      if (field != null
-          ? field.reference().equals(reference)
-          : !term.constant()
-              && meant != null
-              && binder.isAbout(block, reference, meant)
-              && safe.isSafe(meant)) {
+      if (field != null && field.reference().equals(reference)) {
         terms.add(term);
       } else if (field == null && !term.constant()) {
         if (meant == null) {
           return false;
         }
-        exact.add(meant.span());
+        Fragment own =
+            binder.isAbout(block, reference, meant) ? safe.groupingLike(meant, term.sql()) : null;
+        if (own != null) {
+          terms.add(new Terms.Term(own, null, false));
+        } else {
+          exact.add(meant.span());
+        }
       }
     }
     return true;

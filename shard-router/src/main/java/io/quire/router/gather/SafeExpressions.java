@@ -2,17 +2,21 @@ package io.quire.router.gather;
 
 import io.quire.protocol.sql.Arithmetic;
 import io.quire.protocol.sql.CalendarUse;
+import io.quire.protocol.sql.Call;
 import io.quire.protocol.sql.ColumnName;
 import io.quire.protocol.sql.Condition;
 import io.quire.protocol.sql.Expression;
+import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.sql.Literal;
 import io.quire.protocol.sql.QueryBlock;
+import io.quire.protocol.sql.SqlBuilder;
 import io.quire.router.planner.Colocation;
 import io.quire.router.schema.Column;
 import io.quire.router.schema.TypeKind;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,13 +30,30 @@ record SafeExpressions(Binder binder, QueryBlock block) {
   private static final int DIGITS_OF_A_DECIMAL = 65;
   private static final int DIGITS_OF_A_BIGINT = 20;
 
+  private static final Set<String> GIVING_DATES = Set.of("DATE", "CAST", "LAST_DAY");
+
   boolean isSafe(Expression expression) {
     Expression inner = expression.unbracketed();
     return inner.column() != null
         || isExactArithmetic(inner)
-        || isPartOfDate(inner)
+        || (isPartOfDate(inner) && !mayGiveZeroDate(inner))
         || equatesLikeColumns(inner)
         || isPlainTest(inner);
+  }
+
+  /** SQL that is safe, and puts rows in one group only if this term does. Null if none is known. */
+  @Nullable Fragment groupingLike(Expression term, Fragment sql) {
+    Expression inner = term.unbracketed();
+    if (isSafe(inner)) {
+      return sql;
+    }
+    return isPartOfDate(inner)
+        ? new SqlBuilder(binder.tokens())
+            .add("DATE_FORMAT(")
+            .add(inner.columns().get(0).span())
+            .add(", '%Y%m%d')")
+            .fragment()
+        : null;
   }
 
   private boolean isExactArithmetic(Expression expression) {
@@ -80,6 +101,12 @@ record SafeExpressions(Binder binder, QueryBlock block) {
             ? null
             : CalendarUse.of(List.of(expression), column.name());
     return calendar != null && expression.calls().size() == (calendar.converts() ? 2 : 1);
+  }
+
+  /** MySQL warns when it stores one to group by it. CONVERT_TZ would first make it NULL. */
+  private static boolean mayGiveZeroDate(Expression partOfDate) {
+    List<Call> calls = partOfDate.calls();
+    return calls.size() == 1 && GIVING_DATES.contains(calls.get(0).name());
   }
 
   private boolean equatesLikeColumns(Expression expression) {

@@ -28,7 +28,8 @@ record LocalTimePage(
 
   /** Whether the clock shows less than four days' advance over the four days around a date. */
   private static final String NEAR_A_CHANGE =
-      "SELECT 1 FROM JSON_TABLE('[%s]', '$[*]' COLUMNS (d DATE PATH '$' NULL ON ERROR)) AS days"
+      "SELECT 1 FROM JSON_TABLE(_utf8mb4 '[%s]', _utf8mb4 '$[*]'"
+          + " COLUMNS (d DATE PATH _utf8mb4 '$' NULL ON ERROR)) AS days"
           + " WHERE TIMESTAMPDIFF(SECOND, FROM_UNIXTIME(UNIX_TIMESTAMP(d) - 172800),"
           + " FROM_UNIXTIME(UNIX_TIMESTAMP(d) + 172800)) < 345600 LIMIT 1";
 

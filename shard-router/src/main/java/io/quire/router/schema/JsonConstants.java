@@ -27,11 +27,14 @@ final class JsonConstants {
   private static final String SURVIVES =
       REREAD + " = %1$s AND CAST(" + REREAD + " AS BINARY) = CAST(%1$s AS BINARY)";
 
-  /** Each number after three letters of its type: those of all objects, then of all arrays. */
+  /**
+   * Each number after three letters of its type: those of all objects, then of all arrays. A path
+   * must name its character set, since MySQL refuses a binary connection's.
+   */
   private static final String NUMBERS =
       "(SELECT JSON_ARRAYAGG(CONCAT(LEFT(JSON_TYPE(_quire_n), 3), _quire_n))"
-          + " FROM JSON_TABLE(JSON_EXTRACT(JSON_ARRAY(%1$s), '$**.*', '$**[*]'),"
-          + " '$[*]' COLUMNS (_quire_n JSON PATH '$')) AS _quire_numbers"
+          + " FROM JSON_TABLE(JSON_EXTRACT(JSON_ARRAY(%1$s), _utf8mb4 '$**.*', _utf8mb4 '$**[*]'),"
+          + " _utf8mb4 '$[*]' COLUMNS (_quire_n JSON PATH _utf8mb4 '$')) AS _quire_numbers"
           + " WHERE JSON_TYPE(_quire_n) IN ('INTEGER', 'UNSIGNED INTEGER', 'DECIMAL', 'DOUBLE'))";
 
   /** The text after 1 if it would be equal when read again, and otherwise after 0. */
@@ -99,7 +102,7 @@ final class JsonConstants {
     for (int i = 0; i < places.size(); i++) {
       parts.set(places.get(i).part, typed(numbers.get(i).substring(0, 3), found.get(i)));
     }
-    return "JSON_EXTRACT(JSON_ARRAY(" + String.join("", parts) + "), '$[0]')";
+    return "JSON_EXTRACT(JSON_ARRAY(" + String.join("", parts) + "), _utf8mb4 '$[0]')";
   }
 
   private void add(JsonParser parser, JsonToken token, boolean inArray, int container)
