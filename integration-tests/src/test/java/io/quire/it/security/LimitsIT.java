@@ -87,12 +87,22 @@ class LimitsIT {
   @Test
   void nesting() throws IOException {
     serve("nesting: 1000");
-    String within =
-        "SELECT id FROM t WHERE "
-            + "id = 1 OR (id > 0 AND ".repeat(1000)
-            + "id = 2"
-            + ")".repeat(1000);
-    assertThat(wire.query(within)).doesNotContain("error 1041", "error 1105");
+    String within = "t.id = 1 OR (t.id > 0 AND ".repeat(1000) + "t.id = 2" + ")".repeat(1000);
+    for (String start :
+        List.of(
+            "SELECT id FROM t",
+            "SELECT SUM(id) FROM t",
+            "SELECT t.id FROM t JOIN t u ON u.id = t.id",
+            "SELECT t.id FROM t JOIN t u ON u.id = t.id + 1",
+            "UPDATE t SET id = id",
+            "UPDATE t JOIN t u ON u.id = t.id SET t.id = t.id")) {
+      // The second finds the first one's plan.
+      for (int i = 0; i < 2; i++) {
+        assertThat(wire.query(start + " WHERE " + within))
+            .as(start)
+            .doesNotContain("error 1041", "error 1105");
+      }
+    }
     succeeds(
         wire.query("SELECT id FROM t WHERE " + "(".repeat(1000) + "id = 2" + ")".repeat(1000)));
     String past = "SELECT " + "(".repeat(1001) + "1" + ")".repeat(1001);

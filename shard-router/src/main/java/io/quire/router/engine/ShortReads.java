@@ -21,6 +21,9 @@ record ShortReads(Scan scan) {
   /** A page that ends within this many rows is shallow. */
   private static final int SHALLOW_ROWS = 2_000;
 
+  /** How many ORs may lie within each other. Many more would overflow the stack. */
+  private static final int LOOK_UP_DEPTH = 8;
+
   private static final Pattern INTEGER = Pattern.compile("-?\\d{1,18}");
 
   boolean isShort() {
@@ -32,7 +35,7 @@ record ShortReads(Scan scan) {
     Condition condition = scan.condition();
     return scan.limit().count() == 0
         || isShallowPage(condition)
-        || isLookUp(condition)
+        || isLookUp(condition, 0)
         || isVoid()
         || new JoinedLookUp(scan.joins()).isShort();
   }
@@ -123,7 +126,10 @@ record ShortReads(Scan scan) {
                             || part.indexFor(scan.order(), fixed) != null));
   }
 
-  private boolean isLookUp(Condition condition) {
+  private boolean isLookUp(Condition condition, int depth) {
+    if (depth > LOOK_UP_DEPTH) {
+      return false;
+    }
     List<Column> fixed = fixedColumns(condition);
     return scan.parts().stream()
             .allMatch(
@@ -132,7 +138,7 @@ record ShortReads(Scan scan) {
             .anyMatch(
                 each ->
                     each instanceof Condition.Any
-                        && each.parts().stream().allMatch(this::isLookUp));
+                        && each.parts().stream().allMatch(part -> isLookUp(part, depth + 1)));
   }
 
   /** Columns that are counted or grouped over tend to have few values, each in many rows. */
