@@ -21,7 +21,10 @@ final class OrderEntry {
 
   private static final int DELIVERED_ORDERS = 20;
   private static final int LOADED_LINES = 10;
-  private static final Duration WARM_UP = Duration.ofSeconds(40);
+
+  /** On two cores that this load fills, a JVM is still compiling after a minute. */
+  private static final Duration WARM_UP = Duration.ofSeconds(100);
+
   private static final Duration TURN = Duration.ofSeconds(2);
   private static final String BY_DISTRICT = " GROUP BY w_id, d_id";
 
