@@ -133,6 +133,8 @@ class UnionAllIT {
 
   @Test
   void aDeepPageMovesFewRows() {
+    // The servers count what they send for folding too.
+    shards.awaitFolding();
     long before = shards.status("Bytes_sent");
     twin.agree("SELECT * FROM a UNION ALL SELECT * FROM b ORDER BY create_time, id LIMIT 7500, 20");
     assertThat(shards.status("Bytes_sent") - before).isLessThan(120_000);
