@@ -85,6 +85,18 @@ class SmallGatherIT {
   }
 
   @Test
+  void aSemiJoinRepeatsNoRow() {
+    twin.create("q", "id INT PRIMARY KEY, k INT");
+    twin.fill("q", 40, i -> i + ", " + i % 3);
+    String outer = "SELECT SUM(a.id) FROM t a WHERE a.id < 20 AND ";
+    String exists = "q.id < 36 AND EXISTS (SELECT 1 FROM t b WHERE b.id = q.id)";
+    twin.agree(
+        outer + "a.p_id IN (SELECT q.k FROM q WHERE " + exists + ")",
+        outer + "EXISTS (SELECT 1 FROM q WHERE q.k = a.p_id AND " + exists + ")",
+        outer + "a.p_id IN (SELECT q.k FROM q JOIN t b ON b.id = q.id WHERE q.id < 36)");
+  }
+
+  @Test
   void aTransactionSeesItsOwnWritesAndItsSnapshotOfAPlainTable() {
     twin.agree(
         "BEGIN", "UPDATE p SET name = 'own' WHERE id = 2", JOIN.formatted(7), LOOKUP.formatted(7));

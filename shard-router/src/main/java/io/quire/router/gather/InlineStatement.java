@@ -46,6 +46,12 @@ final class InlineStatement {
 
   private final List<Span> comparedSets;
 
+  /**
+   * The subqueries that may become semi-joins. MySQL may drop the duplicates of such a join by the
+   * ids of the outer rows, and a JSON_TABLE that is filled again gives its rows new ids.
+   */
+  private final List<Span> semiJoins;
+
   /** The aliases by which the statement reads the numbers of rows, and the empty one for none. */
   private final Set<String> numbered = new HashSet<>();
 
@@ -54,6 +60,10 @@ final class InlineStatement {
     this.tokens = tokens;
     tempTables.forEach(table -> byName.put(table.name(), table));
     this.comparedSets = new Expression(tokens, tokens.all()).comparedSets();
+    this.semiJoins = new ArrayList<>(comparedSets);
+    tokens.queries().blocks().stream()
+        .filter(QueryBlock::isUnderExists)
+        .forEach(block -> semiJoins.add(block.span()));
     if (tokens.facts().mentions(TempTable.ROW::equals)) {
       new Expression(tokens, tokens.all())
           .names().stream()
@@ -68,6 +78,7 @@ final class InlineStatement {
     Variables session = execution.settings().variables();
     return comparedSets.stream()
             .allMatch(set -> becomesJoin(set) || !(readsPlain || readsDerived(set)))
+        && comparedSets.stream().noneMatch(this::needsRowIds)
         && !execution.catalog().facts().isMariaDb()
         // MySQL refuses a path that is a binary string.
         && !"binary".equals(session.inForce("collation_connection"))
@@ -223,12 +234,18 @@ final class InlineStatement {
   private boolean isBare(
       QueryBlock block, From.Table reference, TempTable table, GatheredRows rows) {
     boolean leads =
-        block.span().equals(tokens.all()) && !reference.outer() && rows.cameFirst(table);
+        block.span().equals(tokens.all())
+            && !reference.outer()
+            && rows.cameFirst(table)
+            && semiJoins.isEmpty();
     return (leads && hasIntegerKey(table))
-        || comparedSets.stream().anyMatch(set -> set.contains(reference.span()))
-        || (!comparedSets.isEmpty()
-            && tokens.queries().commonTables().stream()
-                .anyMatch(common -> common.whole().contains(reference.span())));
+        || comparedSets.stream().anyMatch(set -> set.contains(reference.span()));
+  }
+
+  /** Whether a table that it reads, which must stand by itself, may be outside a semi-join. */
+  private boolean needsRowIds(Span set) {
+    return !tokens.queries().commonTables().isEmpty()
+        || semiJoins.stream().anyMatch(other -> !other.equals(set) && set.contains(other));
   }
 
   /** Any other subquery may be run for each row of a large table, and fill its JSON_TABLE anew. */
@@ -245,11 +262,10 @@ final class InlineStatement {
 
   /** Where it runs such a subquery for each row, MySQL 8.4 drops its WHERE clause. */
   private boolean readsDerived(Span set) {
-    return !tokens.queries().commonTables().isEmpty()
-        || tokens.queries().blocks().stream()
-            .filter(block -> set.contains(block.span()))
-            .flatMap(block -> block.from().tables().stream())
-            .anyMatch(reference -> reference.name() == null);
+    return tokens.queries().blocks().stream()
+        .filter(block -> set.contains(block.span()))
+        .flatMap(block -> block.from().tables().stream())
+        .anyMatch(reference -> reference.name() == null);
   }
 
   private static boolean hasIntegerKey(TempTable table) {
