@@ -88,12 +88,16 @@ class SmallGatherIT {
   void aSemiJoinRepeatsNoRow() {
     twin.create("q", "id INT PRIMARY KEY, k INT");
     twin.fill("q", 40, i -> i + ", " + i % 3);
-    String outer = "SELECT SUM(a.id) FROM t a WHERE a.id < 20 AND ";
+    String outer = "SELECT SUM(ABS(a.id - 5)) FROM t a WHERE a.id < 20 AND a.k <> 3 AND ";
     String exists = "q.id < 36 AND EXISTS (SELECT 1 FROM t b WHERE b.id = q.id)";
     twin.agree(
         outer + "a.p_id IN (SELECT q.k FROM q WHERE " + exists + ")",
         outer + "EXISTS (SELECT 1 FROM q WHERE q.k = a.p_id AND " + exists + ")",
-        outer + "a.p_id IN (SELECT q.k FROM q JOIN t b ON b.id = q.id WHERE q.id < 36)");
+        outer
+            + "a.p_id IN (SELECT /*+ SEMIJOIN(DUPSWEEDOUT) */ q.k FROM q JOIN t b ON b.id = q.id WHERE q.id < 36)",
+        outer + "a.p_id IN (SELECT /*+ SEMIJOIN(DUPSWEEDOUT) */ b.p_id FROM t b WHERE b.id < 36)",
+        outer
+            + "EXISTS (SELECT /*+ SEMIJOIN(DUPSWEEDOUT) */ 1 FROM t b WHERE b.p_id = a.p_id AND b.id < 36)");
   }
 
   @Test
