@@ -6,6 +6,7 @@ import io.quire.protocol.sql.Tokens;
 import io.quire.protocol.statement.QueryStatement;
 import io.quire.protocol.statement.Statement;
 import io.quire.protocol.wire.ColumnDefinition;
+import io.quire.protocol.wire.MappedColumns;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.quire.router.backend.Variables;
@@ -19,7 +20,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,7 +50,7 @@ final class ViewStatements {
     List<byte[]> known = key == null ? null : described.get(key);
     ViewExpansion early = known == null ? null : expand(written, execution);
     if (known != null && early != null && isSimple(early, catalog)) {
-      return run.apply(enter(early, execution), new Renamed(known, sink));
+      return run.apply(enter(early, execution), renamed(known, sink));
     }
     return execution
         .transactions()
@@ -61,7 +61,7 @@ final class ViewStatements {
               if (key != null && isSimple(expansion, catalog)) {
                 remember(key, signature.columns());
               }
-              return run.apply(enter(expansion, execution), new Renamed(signature.columns(), sink));
+              return run.apply(enter(expansion, execution), renamed(signature.columns(), sink));
             });
   }
 
@@ -124,25 +124,7 @@ final class ViewStatements {
   }
 
   /** Gives a result's columns the labels and origins that they have in the client's statement. */
-  private record Renamed(List<byte[]> described, RowSink sink) implements RowSink {
-    @Override
-    public void columns(List<byte[]> definitions) {
-      sink.columns(
-          definitions.size() != described.size()
-              ? definitions
-              : IntStream.range(0, definitions.size())
-                  .mapToObj(i -> ColumnDefinition.withNamesOf(described.get(i), definitions.get(i)))
-                  .toList());
-    }
-
-    @Override
-    public void row(byte[] row) {
-      sink.row(row);
-    }
-
-    @Override
-    public @Nullable Future<Void> congestion() {
-      return sink.congestion();
-    }
+  private static RowSink renamed(List<byte[]> described, RowSink sink) {
+    return MappedColumns.merging(described, ColumnDefinition::withNamesOf, sink);
   }
 }

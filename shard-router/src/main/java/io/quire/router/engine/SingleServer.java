@@ -2,13 +2,12 @@ package io.quire.router.engine;
 
 import io.quire.protocol.sql.Fragment;
 import io.quire.protocol.wire.ColumnDefinition;
+import io.quire.protocol.wire.MappedColumns;
 import io.quire.protocol.wire.Ok;
 import io.quire.protocol.wire.RowSink;
 import io.vertx.core.Future;
 import java.nio.charset.Charset;
-import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A query of any form whose tables all lie on one server, which is sent all of it.
@@ -22,22 +21,8 @@ public record SingleServer(Scan leading, Fragment sql, Map<String, String> logic
   public Future<Ok> run(Execution execution, RowSink sink) {
     execution.admit(leading);
     RowSink renaming =
-        new RowSink() {
-          @Override
-          public void columns(List<byte[]> definitions) {
-            sink.columns(definitions.stream().map(each -> logical(each, execution)).toList());
-          }
-
-          @Override
-          public void row(byte[] row) {
-            sink.row(row);
-          }
-
-          @Override
-          public @Nullable Future<Void> congestion() {
-            return sink.congestion();
-          }
-        };
+        new MappedColumns(
+            given -> given.stream().map(each -> logical(each, execution)).toList(), sink);
     return execution.readOne(
         leading.parts().get(0).server(),
         leading.visibility(),

@@ -252,7 +252,7 @@ final class GatherRun {
     Tokens statement = rows.areHeld() ? inline.with(rows, inPlace) : plan.tokens();
     // The numbers of staged rows are no ids of the client's.
     Execution last = staging != null ? execution.with(execution.settings()) : execution;
-    RowSink described = new DescribedResult(plan.columns(), sink);
+    RowSink described = DescribedResult.of(plan.columns(), sink);
     return execution
         .watching(
             List.of(home),
